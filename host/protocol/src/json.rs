@@ -1,0 +1,104 @@
+//! Reads untrusted JSON, from clients and plugins alike, within fixed bounds.
+//!
+//! `Value`'s own `Deserialize` has no bound on the number of values, and gives some keys a private
+//! meaning whenever any crate in the build turns on a `serde_json` feature.
+
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use std::{cell::Cell, fmt};
+
+pub const MAX_DEPTH: usize = 100;
+/// Two bytes of text become about a hundred in memory, so the length alone is no bound.
+pub const MAX_VALUES: usize = 1_000_000;
+
+/// Parses one value. Of duplicate keys the last counts, and `5.0` is the integer `5`.
+pub fn parse(text: &[u8]) -> Result<Value, serde_json::Error> {
+    parse_counting(text).map(|(value, _)| value)
+}
+
+/// Like [`parse`], and also counts the values.
+pub fn parse_counting(text: &[u8]) -> Result<(Value, usize), serde_json::Error> {
+    let count = Cell::new(0);
+    let mut reader = serde_json::Deserializer::from_slice(text);
+    let value = Bounded { depth: 0, count: &count }.deserialize(&mut reader)?;
+    reader.end()?;
+    Ok((value, count.get()))
+}
+
+#[derive(Clone, Copy)]
+struct Bounded<'a> {
+    depth: usize,
+    count: &'a Cell<usize>,
+}
+
+impl Bounded<'_> {
+    fn descend<E: Error>(self) -> Result<Self, E> {
+        if self.depth == MAX_DEPTH {
+            return Err(E::custom(format_args!("nested more than {MAX_DEPTH} levels deep")));
+        }
+        Ok(Self { depth: self.depth + 1, ..self })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Bounded<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Value, D::Error> {
+        if self.count.replace(self.count.get() + 1) == MAX_VALUES {
+            return Err(Error::custom(format_args!("more than {MAX_VALUES} values")));
+        }
+        reader.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Bounded<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
+        Ok(flag.into())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    // JSON Schema calls 5.0 an integer, and the typed decoders in plugins do not.
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        let exact_integer = number.fract() == 0.0 && number.abs() < 2f64.powi(53);
+        Ok(if exact_integer { (number as i64).into() } else { number.into() })
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
+        let inner = self.descend()?;
+        let mut items = Vec::new();
+        while let Some(item) = source.next_element_seed(inner)? {
+            items.push(item);
+        }
+        Ok(items.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
+        let inner = self.descend()?;
+        let mut object = crate::Object::new();
+        while let Some(key) = source.next_key()? {
+            object.insert(key, source.next_value_seed(inner)?);
+        }
+        Ok(object.into())
+    }
+}

@@ -1,0 +1,165 @@
+//! JSON-RPC 2.0 messages, as MCP restricts them.
+
+use crate::{Object, json};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub const MAX_BATCH: usize = 100;
+const MAX_ID: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Id {
+    Number(serde_json::Number),
+    Text(String),
+}
+
+impl Id {
+    pub fn from_value(value: Value) -> Option<Self> {
+        match value {
+            Value::Number(number) if !number.is_f64() => Some(Self::Number(number)),
+            Value::String(text) if text.len() <= MAX_ID => Some(Self::Text(text)),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: i64,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Box<Value>>,
+}
+
+impl Error {
+    pub const PARSE: i64 = -32700;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const NO_METHOD: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    pub const HEADER_MISMATCH: i64 = -32020;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
+    /// The host is full. MCP wants a server's own codes outside JSON-RPC's range.
+    pub const BUSY: i64 = 503;
+    /// The tenant is over its quota.
+    pub const OVER_QUOTA: i64 = 429;
+
+    pub fn new(code: i64, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), data: None }
+    }
+
+    pub fn invalid_request(message: impl Into<String>) -> Self {
+        Self::new(Self::INVALID_REQUEST, message)
+    }
+
+    pub fn invalid_params(message: impl Into<String>) -> Self {
+        Self::new(Self::INVALID_PARAMS, message)
+    }
+
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::new(Self::INTERNAL, message)
+    }
+
+    pub fn with_data(self, data: Value) -> Self {
+        Self { data: Some(Box::new(data)), ..self }
+    }
+
+    /// Reads an error object that a client or a plugin wrote.
+    pub fn from_value(mut value: Value) -> Option<Self> {
+        let object = value.as_object_mut()?;
+        let error = Self::new(object.get("code")?.as_i64()?, object.get("message")?.as_str()?);
+        Some(Self { data: object.remove("data").map(Box::new), ..error })
+    }
+
+    /// The response. It has no `id` where the request's could not be read.
+    pub fn encode(&self, id: Option<&Id>) -> Bytes {
+        let mut response = json!({"jsonrpc": "2.0"});
+        if let Some(id) = id {
+            response["id"] = json!(id);
+        }
+        response["error"] = json!(self);
+        response.to_string().into()
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Message {
+    Request { id: Id, method: String, params: Object },
+    Notification { method: String, params: Object },
+    Response { id: Id, outcome: Result<Value, Error> },
+    /// Needs no reply: an error response without an id, or a notification with bad params.
+    Ignored,
+    Invalid { id: Option<Id>, error: Error },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Payload {
+    One(Message),
+    Batch(Vec<Message>),
+}
+
+/// Parses a frame or an HTTP body, and estimates how many bytes of memory the outcome holds.
+pub fn parse(text: &[u8]) -> Result<(Payload, usize), Error> {
+    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+    let (value, count) = json::parse_counting(text).map_err(|error| {
+        let cause = std::str::from_utf8(text).map_or_else(|bad| format!("not UTF-8: {bad}"), |_| error.to_string());
+        Error::new(Error::PARSE, format!("cannot parse the message: {cause}"))
+    })?;
+    let payload = match value {
+        Value::Array(items) if items.is_empty() || items.len() > MAX_BATCH => {
+            return Err(Error::invalid_request(format!("a batch must hold 1 to {MAX_BATCH} messages")));
+        }
+        Value::Array(items) => Payload::Batch(items.into_iter().map(classify).collect()),
+        value => Payload::One(classify(value)),
+    };
+    Ok((payload, text.len() + count * size_of::<Value>()))
+}
+
+fn classify(value: Value) -> Message {
+    let invalid = |id, why: &str| Message::Invalid { id, error: Error::invalid_request(why) };
+    let Value::Object(mut object) = value else {
+        return invalid(None, "a message must be a JSON object");
+    };
+    let id = object.swap_remove("id").map(Id::from_value);
+    if object.get("jsonrpc").and_then(Value::as_str) != Some("2.0") {
+        return invalid(id.flatten(), r#"a message must have "jsonrpc": "2.0""#);
+    }
+    let method = match object.swap_remove("method") {
+        Some(Value::String(method)) => method,
+        Some(_) => return invalid(id.flatten(), "`method` must be a string"),
+        None => {
+            let error = |error| Error::from_value(error).unwrap_or_else(|| Error::internal("a malformed error"));
+            return match (id.flatten(), object.swap_remove("result"), object.swap_remove("error")) {
+                (Some(id), _, Some(failure)) => Message::Response { id, outcome: Err(error(failure)) },
+                (Some(id), Some(result), None) => Message::Response { id, outcome: Ok(result) },
+                (None, _, Some(_)) => Message::Ignored,
+                (id, ..) => invalid(id, "a message must have a `method`, a `result` or an `error`"),
+            };
+        }
+    };
+    let params = match object.swap_remove("params") {
+        None | Some(Value::Null) => Some(Object::new()),
+        Some(Value::Object(params)) => Some(params),
+        Some(_) => None,
+    };
+    match (id, params) {
+        (Some(None), _) => invalid(None, "`id` must be an integer, or a string of at most 1024 bytes"),
+        (Some(Some(id)), Some(params)) => Message::Request { id, method, params },
+        (Some(id), None) => Message::Invalid { id, error: Error::invalid_params("`params` must be an object") },
+        (None, Some(params)) => Message::Notification { method, params },
+        (None, None) => Message::Ignored,
+    }
+}
+
+/// Joins encoded responses into the response to a batch.
+pub fn encode_batch(responses: &[Bytes]) -> Bytes {
+    [b"[", responses.join(&b',').as_slice(), b"]"].concat().into()
+}
+
+pub(crate) fn encode_notification(method: &str, params: Value) -> Bytes {
+    json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string().into()
+}

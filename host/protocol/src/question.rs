@@ -1,0 +1,149 @@
+//! What a plugin asks of the client, and the client's answers.
+
+use crate::shape::Shape::{self, Content, Count, List, Number, Object, Record, Text, Uri, Word};
+use crate::shape::{ROLE, optional, required};
+use crate::{Client, Error, Id, Revision};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+const FORM: Shape = Record(&[
+    optional("mode", Word(&["form"])),
+    required("message", Text),
+    required(
+        "requestedSchema",
+        Record(&[required("type", Word(&["object"])), required("properties", Object), optional("required", List(&Text))]),
+    ),
+]);
+const FORM_FIELD: Shape = Record(&[required("type", Word(&["string", "number", "integer", "boolean", "array"]))]);
+const LINK: Shape = Record(&[required("message", Text), required("url", Uri)]);
+const SAMPLING: Shape = Record(&[
+    required("messages", List(&Record(&[required("role", ROLE)]))),
+    required("maxTokens", Count),
+    optional("systemPrompt", Text),
+    optional("temperature", Number),
+    optional("stopSequences", List(&Text)),
+    optional("modelPreferences", Object),
+    optional("tools", List(&crate::shape::TOOL)),
+]);
+
+const ELICITED: Shape = Record(&[required("action", Word(&["accept", "decline", "cancel"])), optional("content", Object)]);
+const SAMPLED: Shape = Record(&[required("role", ROLE), required("model", Text)]);
+const ROOTS: Shape = Record(&[required("roots", List(&Record(&[required("uri", Text), optional("name", Text)])))]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Topic {
+    Elicitation,
+    Sampling,
+    Roots,
+}
+
+impl Topic {
+    pub const ALL: [Self; 3] = [Self::Elicitation, Self::Sampling, Self::Roots];
+
+    fn method(self) -> &'static str {
+        ["elicitation/create", "sampling/createMessage", "roots/list"][self as usize]
+    }
+
+    /// The name of the client capability, and of the grant.
+    pub fn name(self) -> &'static str {
+        ["elicitation", "sampling", "roots"][self as usize]
+    }
+
+    pub fn check_answer(self, key: &str, answer: &mut Value) -> Result<(), Error> {
+        [ELICITED, SAMPLED, ROOTS][self as usize].check(answer).map_err(|mismatch| {
+            Error::invalid_params(format!("the answer to {:?} is no result of {}: {mismatch}", crate::excerpt(key), self.method()))
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub topic: Topic,
+    params: Value,
+}
+
+impl Question {
+    /// Checks a plugin's question, and marks it with the plugin's name.
+    pub fn new(plugin: &str, method: &str, mut params: Value) -> Result<Self, String> {
+        let topic = Topic::ALL.into_iter().find(|topic| topic.method() == method);
+        let topic = topic.ok_or_else(|| format!("{:?} is not something to ask a client", crate::excerpt(method)))?;
+        let is_link = params["mode"] == "url";
+        let shape = match topic {
+            Topic::Elicitation if is_link => LINK,
+            Topic::Elicitation => FORM,
+            Topic::Sampling => SAMPLING,
+            Topic::Roots => Object,
+        };
+        shape.check(&mut params).map_err(|mismatch| mismatch.to_string())?;
+        if topic == Topic::Elicitation {
+            // A client opens this in a browser, where `file:` or `javascript:` would do harm.
+            if is_link && !params["url"].as_str().is_some_and(|url| url.starts_with("https://") || url.starts_with("http://")) {
+                return Err("`url` must begin with https:// or http://".into());
+            }
+            for (name, field) in form_fields(&mut params) {
+                FORM_FIELD.check(field).map_err(|mismatch| format!("the form's field {name:?}: {mismatch}"))?;
+            }
+            params["message"] = format!("[{plugin}] {}", params["message"].as_str().unwrap_or_default()).into();
+        }
+        if let Value::Object(params) = &mut params {
+            // To the client every plugin is "this server", so context would cross between them.
+            params.shift_remove("includeContext");
+            params.shift_remove("task");
+            params.insert("_meta".into(), json!({"toolbay/plugin": plugin}));
+        }
+        Ok(Self { topic, params })
+    }
+
+    /// Fails unless the client can answer.
+    pub fn check_client(&self, client: &Client) -> Result<(), Error> {
+        client.require(match self.topic {
+            Topic::Elicitation if self.params["mode"] == "url" => &["elicitation", "url"],
+            Topic::Elicitation => &["elicitation", "form"],
+            Topic::Sampling if self.params.get("tools").is_some() => &["sampling", "tools"],
+            Topic::Sampling => &["sampling"],
+            Topic::Roots => &["roots"],
+        })?;
+        let mut fields = self.params["requestedSchema"]["properties"].as_object().into_iter().flatten();
+        if client.revision < Revision::V2025_11_25 && fields.any(|(_, field)| field["type"] == "array") {
+            return Err(Error::new(Error::MISSING_CAPABILITY, "this call asks for a multiple choice, which needs MCP 2025-11-25"));
+        }
+        Ok(())
+    }
+
+    /// As an entry of `inputRequests`.
+    pub fn embedded(&self) -> Value {
+        json!({"method": self.topic.method(), "params": self.params})
+    }
+
+    /// As a request from the host.
+    pub fn encode(&self, id: &Id, client: &Client) -> Bytes {
+        let mut params = self.params.clone();
+        match self.topic {
+            Topic::Elicitation if params["mode"] == "url" => {
+                params["elicitationId"] = json!(id).to_string().trim_matches('"').into();
+            }
+            Topic::Elicitation if client.revision < Revision::V2025_11_25 => {
+                form_fields(&mut params).for_each(|(_, field)| name_choices(field));
+            }
+            Topic::Sampling => {
+                let messages = params["messages"].as_array_mut().into_iter().flatten();
+                messages.for_each(|message| Content.fit(&mut message["content"], client.revision));
+            }
+            _ => {}
+        }
+        json!({"jsonrpc": "2.0", "id": id, "method": self.topic.method(), "params": params}).to_string().into()
+    }
+}
+
+fn form_fields(params: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+    params.pointer_mut("/requestedSchema/properties").and_then(Value::as_object_mut).into_iter().flatten()
+}
+
+/// Before 2025-11-25, choices with titles were `enum` and `enumNames`.
+fn name_choices(field: &mut Value) {
+    if let Some(Value::Array(choices)) = field.as_object_mut().and_then(|field| field.shift_remove("oneOf")) {
+        field["enum"] = choices.iter().map(|choice| choice["const"].clone()).collect();
+        field["enumNames"] = choices.iter().map(|choice| choice.get("title").unwrap_or(&choice["const"]).clone()).collect();
+    }
+}

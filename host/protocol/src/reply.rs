@@ -1,0 +1,247 @@
+//! Encodes the outcome of a request for the client's revision.
+
+use crate::client::TASKS;
+use crate::notice::SUBSCRIPTION;
+use crate::{Client, Error, Id, List, Object, Revision, shape};
+use bytes::Bytes;
+use serde_json::{Value, json};
+use std::sync::{Arc, OnceLock};
+
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+const MAX_COMPLETIONS: usize = 100;
+
+/// Fields of a result that only the host may set.
+pub const RESERVED: [&str; 5] = ["resultType", "cacheScope", "inputRequests", "requestState", "taskId"];
+
+/// What a request came to. Each `Value` is an object that has passed its [`shape`].
+#[derive(Debug)]
+pub enum Reply {
+    Empty,
+    /// To `initialize` and `server/discover`.
+    Welcome { instructions: Option<String> },
+    Page { page: Arc<Page>, next_cursor: Option<String> },
+    Tool(Value),
+    /// The tool did not finish. The model reads the message.
+    ToolFailed(String),
+    BadToolArguments(String),
+    Prompt(Value),
+    Resource(Value),
+    NoSuchResource(String),
+    Completion(Vec<String>),
+    InputRequired { requests: Object, state: String },
+    TaskCreated(Value),
+    TaskState(Value),
+    ListenEnded,
+    Error(Error),
+}
+
+/// A response, ready to send.
+#[derive(Debug)]
+pub struct Response {
+    pub body: Bytes,
+    /// The HTTP status, where the response is the whole body.
+    pub status: u16,
+}
+
+impl Response {
+    /// For a request that was refused before anything was known of its client.
+    pub fn refusal(id: Option<&Id>, error: &Error) -> Self {
+        let status = match error.code {
+            Error::BUSY | Error::OVER_QUOTA => error.code as u16,
+            Error::NO_METHOD => 404,
+            Error::INTERNAL => 500,
+            _ => 400,
+        };
+        Self { body: error.encode(id), status }
+    }
+}
+
+/// One page of a list. It is serialized once for each revision that asks.
+#[derive(Debug)]
+pub struct Page {
+    list: List,
+    items: Vec<Arc<Value>>,
+    serialized: [OnceLock<String>; Revision::ALL.len()],
+}
+
+impl Page {
+    pub fn new(list: List, items: Vec<Arc<Value>>) -> Self {
+        Self { list, items, serialized: Default::default() }
+    }
+
+    pub fn items(&self) -> &[Arc<Value>] {
+        &self.items
+    }
+
+    /// The result's field that holds the list, as `"name":[...]`.
+    fn field(&self, revision: Revision) -> &str {
+        self.serialized[revision as usize].get_or_init(|| {
+            let (name, shape) = match self.list {
+                List::Tools => ("tools", shape::TOOL),
+                List::Prompts => ("prompts", shape::PROMPT),
+                List::Resources => ("resources", shape::RESOURCE),
+                List::Templates => ("resourceTemplates", shape::TEMPLATE),
+            };
+            let fitted = self.items.iter().map(|item| {
+                let mut item = Value::clone(item);
+                shape.fit(&mut item, revision);
+                if self.list == List::Tools && !revision.is_stateless() {
+                    fit_schemas(&mut item);
+                }
+                item
+            });
+            format!("\"{name}\":{}", fitted.collect::<Value>())
+        })
+    }
+}
+
+/// Older clients reject the whole list over a schema that is not of an object, or a property whose
+/// schema is `true` or `false`.
+fn fit_schemas(tool: &mut Value) {
+    if let Value::Object(tool) = tool {
+        tool.retain(|key, schema| key != "outputSchema" || schema["type"] == "object");
+    }
+    for path in ["/inputSchema/properties", "/outputSchema/properties"] {
+        for (_, property) in tool.pointer_mut(path).and_then(Value::as_object_mut).into_iter().flatten() {
+            if let Some(anything) = property.as_bool() {
+                *property = if anything { json!({}) } else { json!({"not": {}}) };
+            }
+        }
+    }
+}
+
+fn fit_structured(result: &mut Value, revision: Revision) {
+    let fits = |structured: &Value| revision.is_stateless() || (revision >= Revision::V2025_06_18 && structured.is_object());
+    if result.get("structuredContent").is_some_and(|structured| !fits(structured))
+        && let Value::Object(result) = result
+        && let Some(structured) = result.shift_remove("structuredContent")
+        && let Some(Value::Array(content)) = result.get_mut("content")
+        && content.is_empty()
+    {
+        content.push(json!({"type": "text", "text": structured.to_string()}));
+    }
+}
+
+fn server_info() -> Value {
+    json!({"name": "toolbay", "version": env!("CARGO_PKG_VERSION")})
+}
+
+fn welcome(revision: Revision, instructions: Option<String>) -> Value {
+    let mut capabilities = json!({
+        "tools": {"listChanged": true},
+        "prompts": {"listChanged": true},
+        "resources": {"listChanged": true, "subscribe": true},
+        "logging": {},
+        "completions": {},
+    });
+    let mut result = if revision.is_stateless() {
+        capabilities["extensions"] = json!({TASKS: {}, "io.modelcontextprotocol/ui": {}});
+        json!({"supportedVersions": Revision::names()})
+    } else {
+        json!({"protocolVersion": revision.name(), "serverInfo": server_info()})
+    };
+    result["capabilities"] = capabilities;
+    if let Some(instructions) = instructions {
+        result["instructions"] = instructions.into();
+    }
+    result
+}
+
+impl Reply {
+    fn into_result(self, id: &Id, revision: Revision) -> Result<Value, Error> {
+        let fitted = |mut result: Value, shape: shape::Shape| {
+            if revision < Revision::NEWEST {
+                shape.fit(&mut result, revision);
+            }
+            result
+        };
+        Ok(match self {
+            Self::Empty | Self::Page { next_cursor: None, .. } => json!({}),
+            Self::Page { next_cursor, .. } => json!({"nextCursor": next_cursor}),
+            Self::Welcome { instructions } => welcome(revision, instructions),
+            Self::Tool(mut result) => {
+                fit_structured(&mut result, revision);
+                fitted(result, shape::TOOL_RESULT)
+            }
+            Self::BadToolArguments(message) if revision < Revision::V2025_11_25 => return Err(Error::invalid_params(message)),
+            Self::ToolFailed(message) | Self::BadToolArguments(message) => {
+                json!({"content": [{"type": "text", "text": message}], "isError": true})
+            }
+            Self::Prompt(result) => fitted(result, shape::PROMPT_RESULT),
+            Self::Resource(result) => fitted(result, shape::RESOURCE_RESULT),
+            Self::NoSuchResource(uri) => {
+                let code = if revision.is_stateless() { Error::INVALID_PARAMS } else { -32002 };
+                return Err(Error::new(code, format!("unknown resource {:?}", crate::excerpt(&uri))).with_data(json!({"uri": uri})));
+            }
+            Self::Completion(mut values) => {
+                let total = values.len();
+                values.truncate(MAX_COMPLETIONS);
+                json!({"completion": {"values": values, "total": total, "hasMore": total > MAX_COMPLETIONS}})
+            }
+            Self::InputRequired { requests, state } if requests.is_empty() => json!({"requestState": state}),
+            Self::InputRequired { requests, state } => json!({"inputRequests": requests, "requestState": state}),
+            Self::TaskCreated(task) | Self::TaskState(task) => task,
+            Self::ListenEnded => json!({"_meta": {SUBSCRIPTION: id}}),
+            // Older revisions have no such code.
+            Self::Error(error) if error.code == Error::MISSING_CAPABILITY && !revision.is_stateless() => {
+                return Err(Error { code: Error::INVALID_REQUEST, ..error });
+            }
+            Self::Error(error) => return Err(error),
+        })
+    }
+
+    /// The result or error that a finished task holds.
+    pub fn into_task_outcome(self) -> Result<Value, Error> {
+        let mut result = self.into_result(&Id::Text(String::new()), Revision::NEWEST)?;
+        result["resultType"] = "complete".into();
+        Ok(result)
+    }
+
+    pub fn encode(self, id: &Id, client: &Client) -> Response {
+        let revision = client.revision;
+        let page = if let Self::Page { page, .. } = &self { Some(page.clone()) } else { None };
+        let cacheable = matches!(self, Self::Welcome { .. } | Self::Page { .. } | Self::Resource(_));
+        let result_type = match self {
+            Self::InputRequired { .. } => "input_required",
+            Self::TaskCreated(_) => "task",
+            _ => "complete",
+        };
+        let mut result = match self.into_result(id, revision) {
+            Ok(result) => result,
+            Err(error) => return Response { status: error_status(&error, revision), body: error.encode(Some(id)) },
+        };
+        if revision.is_stateless() {
+            result["resultType"] = result_type.into();
+            result["_meta"][SERVER_INFO] = server_info();
+            if cacheable {
+                // A plugin can appear at any moment, and what a tenant sees is its own.
+                result["ttlMs"] = result["ttlMs"].as_u64().unwrap_or(0).into();
+                result["cacheScope"] = "private".into();
+            }
+        }
+        let mut body = Vec::with_capacity(512);
+        body.extend(br#"{"jsonrpc":"2.0","id":"#);
+        serde_json::to_writer(&mut body, id).expect("an id is JSON");
+        body.extend(br#","result":"#);
+        serde_json::to_writer(&mut body, &result).expect("a value is JSON");
+        if let Some(page) = page {
+            body.pop();
+            if body.last() != Some(&b'{') {
+                body.push(b',');
+            }
+            body.extend(page.field(revision).as_bytes());
+            body.push(b'}');
+        }
+        body.push(b'}');
+        Response { body: body.into(), status: 200 }
+    }
+}
+
+/// Older clients read any other status than 200 as a failure of the transport.
+fn error_status(error: &Error, revision: Revision) -> u16 {
+    match error.code {
+        Error::BUSY | Error::OVER_QUOTA => error.code as u16,
+        Error::HEADER_MISMATCH | Error::MISSING_CAPABILITY if revision.is_stateless() => 400,
+        _ => 200,
+    }
+}

@@ -1,0 +1,30 @@
+//! Generated bindings. Their behaviour is in each capability's module.
+
+wasmtime::component::bindgen!({
+    path: "wit",
+    inline: "
+        package toolbay:host;
+        world host {
+            include toolbay:plugin/plugin@0.1.0;
+            include wasi:keyvalue/imports@0.2.0-draft2;
+            import wasi:config/store@0.2.0-rc.1;
+        }
+    ",
+    world: "toolbay:host/host",
+    imports: { "wasi:keyvalue": async | trappable },
+    exports: { default: async },
+    with: {
+        "wasi:keyvalue/store.bucket": crate::storage::Bucket,
+        "wasi:keyvalue/atomics.cas": crate::storage::Cas,
+    },
+});
+
+/// The types of the plugin contract. `wit/plugin.wit` describes each.
+pub mod contract {
+    pub use super::exports::toolbay::plugin::completions::Target;
+    pub use super::exports::toolbay::plugin::prompts::{Conversation, Message, Parameter, Prompt, Role};
+    pub use super::exports::toolbay::plugin::resources::{Listing, Reading};
+    pub use super::exports::toolbay::plugin::tools::{Output as ToolOutput, Tool};
+    pub use super::toolbay::plugin::context::{Change, Level};
+    pub use super::toolbay::plugin::types::{Body, Content, Document, Media, Pause, Question, Stop, TaskNeed};
+}

@@ -1,0 +1,90 @@
+//! Compiled code on disk, by content and engine.
+//!
+//! An entry is Wasmtime's serialized component followed by its CRC-32. Entries appear and vanish
+//! only by rename and unlink, so processes can share the folder without a lock.
+
+use anyhow::ensure;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+/// The CRC-32 of any data followed by its own CRC-32.
+const CRC_RESIDUE: u32 = 0x2144_df1c;
+
+pub(crate) struct Cache {
+    folder: PathBuf,
+    size: u64,
+    engine: Engine,
+    engine_hash: u64,
+}
+
+impl Cache {
+    pub fn open(folder: &Path, size: u64, engine: &Engine) -> anyhow::Result<Self> {
+        crate::private::folder(folder)?;
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        Ok(Self { folder: folder.to_owned(), size, engine: engine.clone(), engine_hash: hasher.finish() })
+    }
+
+    fn path(&self, digest: &str) -> PathBuf {
+        self.folder.join(format!("{digest}-{:016x}.cwasm", self.engine_hash))
+    }
+
+    pub fn get(&self, digest: &str) -> Option<Component> {
+        let path = self.path(digest);
+        let file = File::open(&path).ok()?;
+        let damaged = |error: &_| tracing::warn!(?path, cause = ?format!("{error:#}"), "compiling again in place of a damaged cache entry");
+        self.load(&path, file).inspect_err(damaged).ok()
+    }
+
+    fn load(&self, path: &Path, file: File) -> anyhow::Result<Component> {
+        let mut checksum = crc32fast::Hasher::new();
+        let mut reader = BufReader::with_capacity(64 << 10, &file);
+        while let chunk @ [_, ..] = reader.fill_buf()? {
+            checksum.update(chunk);
+            let read = chunk.len();
+            reader.consume(read);
+        }
+        ensure!(checksum.finalize() == CRC_RESIDUE, "its checksum is wrong");
+        // Eviction goes by this time. An entry that cannot be touched merely goes sooner.
+        let _ = file.set_modified(SystemTime::now());
+        // SAFETY: Wasmtime runs this file as native code, so it must be Wasmtime's own output and
+        // must not change while mapped. Only this user can reach the folder, no grant may contain
+        // it, the checksum has ruled out damage, and `put` never writes to an entry in place.
+        #[expect(unsafe_code)]
+        Ok(unsafe { Component::deserialize_file(&self.engine, path) }?)
+    }
+
+    pub fn put(&self, digest: &str, component: &Component) -> anyhow::Result<()> {
+        let mut entry = component.serialize()?;
+        entry.extend(crc32fast::hash(&entry).to_le_bytes());
+        ensure!(entry.len() as u64 <= self.size, "the compiled code is larger than the whole cache");
+        crate::private::folder(&self.folder)?;
+        crate::private::replace(&self.path(digest), &entry)?;
+        self.evict()
+    }
+
+    /// Deletes the entries used longest ago until the rest fit. A process that has one mapped keeps it.
+    fn evict(&self) -> anyhow::Result<()> {
+        let stat = |entry: std::io::Result<fs::DirEntry>| {
+            let entry = entry.ok()?;
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        };
+        let mut entries: Vec<_> = fs::read_dir(&self.folder)?.filter_map(stat).collect();
+        entries.sort();
+        let mut kept = 0;
+        for (_, size, path) in entries.into_iter().rev() {
+            kept += size;
+            if kept > self.size {
+                // Another process may have deleted it first.
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}

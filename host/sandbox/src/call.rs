@@ -1,0 +1,118 @@
+//! A binding, and the one path that every call takes.
+
+use crate::folders::Folders;
+use crate::instance::Instance;
+use crate::network::Network;
+use crate::operation::Part;
+use crate::schedule::{self, CORES};
+use crate::secrets::Secret;
+use crate::storage::Storage;
+use crate::trace::Trace;
+use crate::{Budget, Caller, Code, Fault, Limits, Operation, Output, Remedy, Sandbox};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::Semaphore;
+
+/// Each piece of an output counts for at least this much, as it will once it is JSON.
+const PART_OVERHEAD: u64 = 16;
+
+/// A tenant's share of the machine.
+pub struct Share {
+    pub tenant: String,
+    pub budget: Budget,
+    turns: Arc<Semaphore>,
+}
+
+impl Share {
+    pub fn new(tenant: String) -> Self {
+        Self { tenant, budget: Budget::new(u64::MAX), turns: Arc::new(Semaphore::new(*CORES)) }
+    }
+}
+
+/// Everything that one tenant's plugin is granted, and bounded by.
+pub struct Terms {
+    pub plugin: String,
+    pub share: Arc<Share>,
+    pub remedy: Remedy,
+    pub limits: Limits,
+    pub env: Vec<(String, String)>,
+    pub folders: Folders,
+    pub network: Network,
+    pub secrets: Vec<Arc<Secret>>,
+    pub storage: Option<Storage>,
+}
+
+pub struct Binding {
+    pub(crate) sandbox: Arc<Sandbox>,
+    pub code: Arc<Code>,
+    pub terms: Terms,
+    /// Each call in the background holds a clone.
+    long_calls: Arc<()>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub output: Result<Output, Fault>,
+    /// What the plugin tried and was refused, each with what the operator can do about it.
+    pub denials: Vec<String>,
+}
+
+impl Binding {
+    pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
+        Arc::new(Self { sandbox, code, terms, long_calls: Arc::new(()) })
+    }
+
+    /// Runs `operation` in a new instance. Dropping the future stops the guest.
+    pub async fn call(self: &Arc<Self>, operation: Operation, caller: Arc<dyn Caller>, timeout: Duration) -> Outcome {
+        let trace = Arc::new(Trace::new(self.clone(), caller));
+        let output = tokio::time::timeout(timeout, self.schedule(operation, &trace)).await;
+        let denials = std::mem::take(&mut *trace.denials.lock());
+        Outcome { output: output.unwrap_or(Err(Fault::Timeout(timeout))), denials }
+    }
+
+    async fn schedule(&self, operation: Operation, trace: &Arc<Trace>) -> Result<Output, Fault> {
+        let mut call = Box::pin(run(operation, trace.clone()));
+        // A plugin that already keeps every core busy is unlikely to be brief this time.
+        let saturated = Arc::strong_count(&self.long_calls) > *CORES;
+        if !saturated && let Some(output) = schedule::in_place(&mut call, &trace.outlasted).await {
+            return output;
+        }
+        let _long = self.long_calls.clone();
+        let finished = schedule::in_background(call, self.terms.share.turns.clone()).await;
+        finished.unwrap_or_else(|error| Err(Fault::Crash(error.to_string(), Default::default())))
+    }
+}
+
+async fn run(operation: Operation, trace: Arc<Trace>) -> Result<Output, Fault> {
+    let is_listing = matches!(operation, Operation::ListTools | Operation::ListPrompts | Operation::ListResources);
+    if !is_listing {
+        trace.secrets.iter().try_for_each(|secret| secret.check_revealed()).map_err(Fault::Setup)?;
+    }
+    let binding = &trace.binding;
+    let mut store = Instance::store(&trace);
+    let output = {
+        let mut guest = pin!(operation.run(&binding.code, &mut store));
+        poll_fn(|context| binding.sandbox.ticker.during(|| guest.as_mut().poll(context))).await
+    };
+    let mut output = output.map_err(|error| Fault::of(&error, store.data_mut()))?;
+    drop(store);
+
+    let mut size = 0;
+    output.visit(&mut |part| {
+        let length = match part {
+            Part::Text(text) => {
+                *text = trace.redactor.text(std::mem::take(text));
+                text.len()
+            }
+            Part::Binary(bytes) => {
+                *bytes = trace.redactor.bytes(std::mem::take(bytes));
+                bytes.len()
+            }
+        };
+        size += length as u64 + PART_OVERHEAD;
+    });
+    let limit = binding.terms.limits.output;
+    if size > limit { Err(Fault::Output(limit)) } else { Ok(output) }
+}

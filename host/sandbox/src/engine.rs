@@ -1,0 +1,105 @@
+//! The Wasmtime engine and linker, made once for the process.
+
+use crate::bindings::{toolbay::plugin::context, wasi::keyvalue};
+use crate::cache::Cache;
+use crate::instance::Instance;
+use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
+use crate::schedule::Ticker;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::sync::Semaphore;
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+/// What cannot change while the process runs.
+pub struct Options {
+    /// The most instances that will exist at once. Callers must keep to it.
+    pub instances: u32,
+    /// The folder for compiled code, and its size in bytes.
+    pub cache: Option<(PathBuf, u64)>,
+}
+
+pub struct Sandbox {
+    pub(crate) engine: Engine,
+    pub(crate) linker: Linker<Instance>,
+    pub(crate) cache: Option<Cache>,
+    pub(crate) ticker: Ticker,
+    pub(crate) reading: Semaphore,
+    /// Small and large components wait apart, so that no small one waits for a large one.
+    pub(crate) compiling: [Semaphore; 2],
+    /// The memory of all calls together.
+    pub budget: Budget,
+}
+
+impl Sandbox {
+    pub fn new(options: Options) -> anyhow::Result<Arc<Self>> {
+        let engine = Engine::new(&pooled(options.instances)).or_else(|error| {
+            tracing::info!(cause = ?format!("{error:#}"), "no address space for the instance pool; allocating on demand");
+            Engine::new(&on_demand())
+        })?;
+        let cache = options.cache.and_then(|(folder, size)| {
+            let unusable = |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
+            Cache::open(&folder, size, &engine).inspect_err(unusable).ok()
+        });
+        Ok(Arc::new(Self {
+            linker: link(&engine)?,
+            ticker: Ticker::start(&engine)?,
+            engine,
+            cache,
+            reading: Semaphore::new(4),
+            compiling: [Semaphore::new(2), Semaphore::new(1)],
+            budget: Budget::new(u64::MAX),
+        }))
+    }
+}
+
+fn base() -> Config {
+    let mut config = Config::new();
+    config.epoch_interruption(true).max_wasm_stack(STACK).async_stack_size(STACK + (1 << 20));
+    config
+}
+
+fn pooled(instances: u32) -> Config {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(instances)
+        .total_stacks(instances)
+        .total_core_instances(instances * MAX_CORE_INSTANCES)
+        .total_memories(instances * MAX_MEMORIES)
+        .total_tables(instances * MAX_TABLES)
+        .max_core_instances_per_component(MAX_CORE_INSTANCES)
+        .max_memories_per_component(MAX_MEMORIES)
+        .max_memories_per_module(MAX_MEMORIES)
+        .max_tables_per_component(MAX_TABLES)
+        .max_tables_per_module(MAX_TABLES)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .max_core_instance_size(8 << 20)
+        .max_component_instance_size(32 << 20)
+        // Resetting dirty pages in place is cheaper than faulting them in again.
+        .pagemap_scan(Enabled::Auto)
+        .linear_memory_keep_resident(2 << 20)
+        .table_keep_resident(64 << 10)
+        .max_unused_warm_slots(16);
+    let mut config = base();
+    config.allocation_strategy(pool);
+    config
+}
+
+/// Reserves little address space, at the price of explicit bounds checks.
+fn on_demand() -> Config {
+    let mut config = base();
+    config.memory_reservation(0).memory_reservation_for_growth(8 << 20).memory_guard_size(64 << 10);
+    config
+}
+
+fn link(engine: &Engine) -> wasmtime::Result<Linker<Instance>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    context::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
+    keyvalue::store::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
+    keyvalue::atomics::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
+    keyvalue::batch::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
+    crate::settings::link(&mut linker)?;
+    crate::folders::link(&mut linker)?;
+    Ok(linker)
+}

@@ -1,0 +1,75 @@
+//! Why the sandbox ended a call.
+
+use crate::instance::Instance;
+use crate::limits::{MAX_TABLE_ELEMENTS, STACK};
+use bytesize::ByteSize;
+use std::time::Duration;
+use wasmtime::Trap;
+use wasmtime::component::ResourceTableError;
+
+/// Each message continues a sentence that begins with the plugin's name.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("ran past its timeout of {}", humantime::format_duration(*.0))]
+    Timeout(Duration),
+    #[error("needed more than its memory limit of {} (limits.memory)", ByteSize(*.0))]
+    Memory(u64),
+    #[error("needed more memory than is left of this tenant's {} (quota.memory)", ByteSize(*.0))]
+    TenantMemory(u64),
+    #[error("needed more memory than is left of the host's {} (host.memory)", ByteSize(*.0))]
+    HostMemory(u64),
+    #[error("returned more than its output limit of {} (limits.output)", ByteSize(*.0))]
+    Output(u64),
+    #[error("held more than its limit of {0} handles (limits.handles)")]
+    Handles(usize),
+    #[error("grew a table past the limit of {MAX_TABLE_ELEMENTS} elements")]
+    Table,
+    #[error("overflowed its stack of {}", ByteSize(STACK as u64))]
+    Stack,
+    #[error("exited with status {0}{1}")]
+    Exit(i32, LastWords),
+    #[error("crashed: {0}{1}")]
+    Crash(String, LastWords),
+    #[error("cannot start: {0}")]
+    Setup(String),
+}
+
+/// The end of what the guest wrote to stderr, where a panic or an exception says what happened.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LastWords(String);
+
+impl std::fmt::Display for LastWords {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        // Rust's hint about RUST_BACKTRACE is of no use in WebAssembly.
+        let mut lines = self.0.lines().filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
+        lines.try_for_each(|line| write!(f, "\n{line}"))
+    }
+}
+
+impl Fault {
+    pub(crate) fn of(error: &wasmtime::Error, instance: &mut Instance) -> Self {
+        let limits = instance.trace.binding.terms.limits;
+        let last_words = LastWords(instance.trace.console.lock().last_words(&instance.trace));
+        let cause = error.root_cause().to_string();
+        if let Some(refusal) = instance.meter.refusal.take() {
+            refusal
+        } else if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
+            Self::Exit(exit.0, last_words)
+        } else if let Some(trap) = error.downcast_ref::<Trap>() {
+            match trap {
+                Trap::StackOverflow => Self::Stack,
+                // Compilers keep part of the stack in linear memory, and it runs off the start.
+                Trap::MemoryOutOfBounds => Self::Crash("a stack overflow, or another access outside its memory".into(), last_words),
+                Trap::UnreachableCodeReached => Self::Crash("it aborted".into(), last_words),
+                _ => Self::Crash(cause, last_words),
+            }
+        // Wasmtime has no public types for the last two errors.
+        } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("handle limit exceeded") {
+            Self::Handles(limits.handles)
+        } else if cause.contains("fuel allocated for hostcalls") {
+            Self::Output(limits.output)
+        } else {
+            Self::Crash(instance.trace.redactor.text(cause), last_words)
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Decides whether a granted path is safe to open, and opens it.
+
+use super::Folder;
+use anyhow::{bail, ensure};
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+const MAX_SYMLINKS: usize = 40;
+
+/// Something of the host's that no grant may reach.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Protected {
+    pub path: PathBuf,
+    /// Such as "Toolbay's config".
+    pub what: &'static str,
+    /// Whether reading it is harmless.
+    pub readable: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Guard {
+    protected: Vec<Protected>,
+    /// Every folder that any plugin may write to.
+    writable: Vec<PathBuf>,
+    real_writable: OnceLock<HashSet<PathBuf>>,
+}
+
+impl PartialEq for Guard {
+    fn eq(&self, other: &Self) -> bool {
+        self.protected == other.protected && self.writable == other.writable
+    }
+}
+
+impl Guard {
+    pub fn new(given: Vec<Protected>, writable: Vec<PathBuf>) -> Self {
+        let mut protected = Vec::new();
+        for each in given {
+            // Replacing a symlink on the way to a file is as good as replacing the file.
+            let real = resolve(&each.path, |link| {
+                protected.push(Protected { path: link.to_owned(), readable: true, ..each });
+                Ok(())
+            });
+            protected.push(Protected { path: real.unwrap_or(each.path), ..each });
+        }
+        // These hold the host's environment, its open files, and raw disks.
+        let system = ["/proc", "/sys", "/dev"].into_iter().filter(|_| cfg!(unix));
+        protected.extend(system.map(|path| Protected { path: path.into(), what: "the system's processes and devices", readable: false }));
+        Self { protected, writable, real_writable: OnceLock::new() }
+    }
+
+    /// Where `path` really is, if it may be granted.
+    pub fn check(&self, path: &Path, write: bool) -> anyhow::Result<PathBuf> {
+        let real = resolve(path, |link| {
+            let roots = self.real_writable.get_or_init(|| self.writable.iter().filter_map(|root| resolve(root, |_| Ok(())).ok()).collect());
+            match link.ancestors().skip(1).find(|folder| roots.contains(*folder)) {
+                Some(root) => bail!("the symlink {link:?} is in {root:?}, where a plugin could swap it for another; grant its target"),
+                None => Ok(()),
+            }
+        })?;
+        for Protected { path, what, .. } in self.protected.iter().filter(|each| write || !each.readable) {
+            ensure!(!path.starts_with(&real), "it contains {what} ({path:?}); grant a folder beside it or further down");
+            ensure!(!real.starts_with(path), "it is inside {what} ({path:?})");
+        }
+        Ok(real)
+    }
+
+    /// Opens the folder, and says where it is as granted and where it really is.
+    pub(super) fn open(&self, folder: &Folder, tenant: &str, subject: Option<&str>) -> anyhow::Result<(File, [PathBuf; 2])> {
+        let path = folder.path.expand(tenant, subject);
+        let real = self.check(&path, folder.write)?;
+        // Nobody can make a folder ahead for a name that a token will bring.
+        let may_create = if folder.write { path.iter().count() - folder.path.fixed_part().iter().count() } else { 0 };
+        Ok((open_without_symlinks(&real, may_create)?, [path, real]))
+    }
+}
+
+/// Like `canonicalize`, but shows each symlink to `on_link`, and accepts parts that do not exist.
+fn resolve(path: &Path, mut on_link: impl FnMut(&Path) -> anyhow::Result<()>) -> anyhow::Result<PathBuf> {
+    let mut path = path.to_owned();
+    'restart: for _ in 0..MAX_SYMLINKS {
+        let mut real = PathBuf::new();
+        let mut parts = path.components();
+        while let Some(part) = parts.next() {
+            if part == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(part);
+            if let Ok(target) = real.read_link() {
+                on_link(&real)?;
+                real.pop();
+                path = real.join(target).join(parts.as_path());
+                continue 'restart;
+            }
+        }
+        // Where the file system ignores case, this is the spelling to compare by.
+        return Ok(if cfg!(target_os = "macos") { real.canonicalize().unwrap_or(real) } else { real });
+    }
+    bail!("it has more than {MAX_SYMLINKS} symlinks")
+}
+
+/// A symlink that was moved into the path since it was checked makes this fail.
+#[cfg(unix)]
+fn open_without_symlinks(real: &Path, may_create: usize) -> io::Result<File> {
+    use rustix::fs::{Mode, OFlags, mkdirat, open, openat};
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    // A folder on the way need only be searchable.
+    #[cfg(target_os = "linux")]
+    let passing = flags | OFlags::PATH;
+    #[cfg(not(target_os = "linux"))]
+    let passing = flags;
+    let mut folder = open("/", passing, Mode::empty())?;
+    let depth = real.iter().count();
+    for (index, name) in real.iter().enumerate().skip(1) {
+        if index + may_create >= depth {
+            match mkdirat(&folder, name, Mode::RWXU) {
+                Ok(()) | Err(rustix::io::Errno::EXIST) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        folder = openat(&folder, name, passing, Mode::empty())?;
+    }
+    Ok(openat(&folder, ".", flags, Mode::empty())?.into())
+}
+
+#[cfg(not(unix))]
+fn open_without_symlinks(real: &Path, may_create: usize) -> io::Result<File> {
+    if may_create > 0 {
+        std::fs::create_dir_all(real)?;
+    }
+    cap_primitives::fs::open_ambient_dir(real, cap_primitives::ambient_authority())
+}

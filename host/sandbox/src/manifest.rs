@@ -1,0 +1,62 @@
+//! What a plugin says of itself in its `toolbay.manifest` section. It grants nothing.
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use wasmtime::wasmparser::{Parser, Payload};
+
+const SECTION: &str = "toolbay.manifest";
+const MAX_SIZE: usize = 64 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    /// For the model.
+    pub instructions: String,
+    pub needs: Needs,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Needs {
+    /// What the plugin would read a folder for.
+    pub read: Option<String>,
+    /// What the plugin would write to a folder for.
+    pub write: Option<String>,
+    pub network: Vec<String>,
+    pub storage: Option<String>,
+    pub client: Vec<String>,
+    /// Each variable's name and description.
+    pub env: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, SecretNeed>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SecretNeed {
+    pub description: String,
+    pub hosts: Vec<String>,
+    #[serde(rename = "in")]
+    pub places: Vec<String>,
+    pub reveal: bool,
+}
+
+impl Manifest {
+    /// Finds the section, in the component or in a module inside it, without running anything.
+    pub fn read(component: &[u8]) -> anyhow::Result<Option<Self>> {
+        let mut found = None;
+        for payload in Parser::new(0).parse_all(component) {
+            if let Payload::CustomSection(section) = payload.context("it is damaged or incomplete")?
+                && section.name() == SECTION
+            {
+                found = Some(section.data());
+            }
+        }
+        let Some(json) = found else { return Ok(None) };
+        ensure!(json.len() <= MAX_SIZE, "its `{SECTION}` section is larger than 64 KiB");
+        serde_json::from_slice(json).map(Some).with_context(|| format!("its `{SECTION}` section is not valid"))
+    }
+}

@@ -1,0 +1,177 @@
+//! A grant of hosts, and the places that requests go to.
+
+use std::fmt;
+use std::str::FromStr;
+use url::Host;
+
+/// A scheme, host and port, normalized so that `0x7f.1` is `127.0.0.1` and case does not count.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Destination {
+    pub(crate) secure: bool,
+    pub(crate) host: Host,
+    pub(crate) port: u16,
+}
+
+impl Destination {
+    pub fn of(uri: &http::Uri) -> Option<Self> {
+        let secure = secure(uri.scheme_str()?)?;
+        let (host, port) = split_port(uri.authority()?.as_str());
+        let port = port.map_or(Some(default_port(secure)), |port| port.parse().ok())?;
+        Some(Self { secure, host: parse_host(host)?, port })
+    }
+
+    /// Whether the name means this machine, whatever a resolver says.
+    pub(crate) fn is_localhost(&self) -> bool {
+        matches!(&self.host, Host::Domain(name) if name == "localhost" || name.ends_with(".localhost"))
+    }
+
+    /// The narrowest rule that allows it.
+    pub fn rule(&self) -> Rule {
+        Rule { secure: self.secure, hosts: Hosts::Exactly(self.host.clone()), port: Some(self.port) }
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", if self.secure { "https://" } else { "" }, self.rule())
+    }
+}
+
+/// `host`, `*.domain` or `*`, with an optional scheme before it and a port or `:*` after it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    secure: bool,
+    hosts: Hosts,
+    port: Option<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Hosts {
+    Exactly(Host),
+    /// Names with this ending, which is empty or begins with a dot.
+    Ending(String),
+}
+
+impl Rule {
+    pub fn matches(&self, destination: &Destination) -> bool {
+        let host = match (&self.hosts, &destination.host) {
+            (Hosts::Exactly(host), other) => host == other,
+            (Hosts::Ending(ending), Host::Domain(name)) => name.ends_with(ending) && !destination.is_localhost(),
+            (Hosts::Ending(_), _) => false,
+        };
+        host && self.secure == destination.secure && self.port.is_none_or(|port| port == destination.port)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.hosts, Hosts::Exactly(_))
+    }
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let (scheme, rest) = text.split_once("://").unwrap_or(("https", text));
+            let secure = secure(scheme)?;
+            let (host, port) = split_port(rest.strip_suffix('/').unwrap_or(rest));
+            let port = match port {
+                None => Some(default_port(secure)),
+                Some("*") => None,
+                Some(port) => Some(port.parse().ok()?),
+            };
+            let hosts = match host.strip_prefix("*.").map(parse_host) {
+                _ if host == "*" => Hosts::Ending(String::new()),
+                Some(Some(Host::Domain(domain))) => Hosts::Ending(format!(".{domain}")),
+                Some(_) => return None,
+                None => Hosts::Exactly(parse_host(host)?),
+            };
+            Some(Self { secure, hosts, port })
+        };
+        parse().ok_or_else(|| format!("{text:?} is no host; write api.example.com, http://host:8080, *.example.com or *, without a path"))
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if self.secure { "" } else { "http://" })?;
+        match &self.hosts {
+            Hosts::Exactly(host) => write!(f, "{host}")?,
+            Hosts::Ending(ending) => write!(f, "*{ending}")?,
+        }
+        match self.port {
+            None => f.write_str(":*"),
+            Some(port) if port == default_port(self.secure) => Ok(()),
+            Some(port) => write!(f, ":{port}"),
+        }
+    }
+}
+
+fn secure(scheme: &str) -> Option<bool> {
+    ["http", "https"].iter().position(|known| scheme.eq_ignore_ascii_case(known)).map(|index| index == 1)
+}
+
+fn default_port(secure: bool) -> u16 {
+    if secure { 443 } else { 80 }
+}
+
+fn split_port(authority: &str) -> (&str, Option<&str>) {
+    match authority.rsplit_once(':') {
+        Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
+        _ => (authority, None),
+    }
+}
+
+fn parse_host(text: &str) -> Option<Host> {
+    let is_label = |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
+    match Host::parse(text.strip_suffix('.').unwrap_or(text)).ok()? {
+        Host::Domain(name) if name.len() > 253 || !name.split('.').all(is_label) => None,
+        host => Some(host),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_match_by_scheme_host_and_port() {
+        for (rule, url, allowed) in [
+            ("api.example.com", "https://API.example.com./a", true),
+            ("api.example.com", "http://api.example.com", false),
+            ("api.example.com", "https://api.example.com:8443", false),
+            ("api.example.com", "https://api.example.com.evil.test", false),
+            ("api.example.com", "https://api.example.com@evil.test", false),
+            ("api.example.com", "https://api.example.com:99999", false),
+            ("bücher.example", "https://xn--bcher-kva.example", true),
+            ("http://host:8080/", "http://host:8080", true),
+            ("http://host:*", "http://host:1", true),
+            ("*.example.com", "https://a.b.example.com", true),
+            ("*.example.com", "https://example.com", false),
+            ("*.example.com", "https://badexample.com", false),
+            ("*", "https://example.com", true),
+            ("*", "http://example.com", false),
+            ("*", "https://localhost", false),
+            ("*", "https://app.LOCALHOST.", false),
+            ("*", "https://127.0.0.1", false),
+            ("*", "https://2130706433", false),
+            ("*", "https://0x7f.1", false),
+            ("*", "https://[::1]", false),
+            ("localhost", "https://127.0.0.1", false),
+            ("127.0.0.1", "https://0x7f.1", true),
+            ("[::1]:8443", "https://[0::1]:8443", true),
+        ] {
+            let rule: Rule = rule.parse().unwrap();
+            let destination = Destination::of(&url.parse().unwrap());
+            assert_eq!(destination.is_some_and(|destination| rule.matches(&destination)), allowed, "{rule} and {url}");
+            assert_eq!(rule.to_string().parse(), Ok(rule));
+        }
+    }
+
+    #[test]
+    fn malformed_rules_are_refused() {
+        for rule in ["", "ftp://host", "host/path", "a*.com", "*.", "*.1.2.3.4", "host:port", "user@host", "a b", "a;b"] {
+            assert!(rule.parse::<Rule>().is_err(), "{rule}");
+        }
+    }
+}

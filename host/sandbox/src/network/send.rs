@@ -1,0 +1,101 @@
+//! Checks and sends one request of a guest's.
+
+use super::connect::ConnectError;
+use super::{Destination, response};
+use crate::trace::Trace;
+use http::header::{self, HeaderValue};
+use http::{Method, Request, Response};
+use std::sync::Arc;
+use tokio::sync::Semaphore;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+/// For each call. A request holds its place until its response has been read or dropped.
+const MAX_IN_FLIGHT: usize = 16;
+/// For each binding. Beyond this, connections close after use and do not wait in the pool.
+const MAX_POOLED: usize = 64;
+
+type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
+
+pub(crate) struct Outgoing {
+    trace: Arc<Trace>,
+    in_flight: Option<Arc<Semaphore>>,
+}
+
+impl Outgoing {
+    pub fn new(trace: Arc<Trace>) -> Self {
+        Self { trace, in_flight: None }
+    }
+}
+
+impl WasiHttpHooks for Outgoing {
+    fn send_request(
+        &mut self,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Done,
+    ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
+        let trace = self.trace.clone();
+        // Decided now, so that a denial is recorded even if the guest never looks at the response.
+        let admitted = admit(&trace, request);
+        let in_flight = self.in_flight.get_or_insert_with(|| Arc::new(Semaphore::new(MAX_IN_FLIGHT))).clone();
+        Box::new(async move {
+            let (request, destination, has_secrets) = admitted?;
+            let place = in_flight.acquire_owned().await.map_err(|_| Error::ConnectionLimitReached)?;
+            let options = options.unwrap_or_default();
+            let patience = options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
+            let sent = response::within(patience, trace.binding.terms.network.client().request(request)).await?;
+            let response = sent.map_err(|error| explain(&trace, &destination, &error))?;
+            let response = response::guard(response, has_secrets.then_some(trace), options.between_bytes_timeout, place)?;
+            Ok((response, Box::new(async { Ok(()) }) as Done))
+        })
+    }
+}
+
+/// Also says whether the destination is one that a secret may go to.
+fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<(Request<WasiBody>, Destination, bool), Error> {
+    let policy = &trace.binding.terms.network.policy;
+    let (mut head, body) = request.into_parts();
+    let destination = Destination::of(&head.uri).ok_or(Error::HttpRequestUriInvalid)?;
+    if !policy.rules.iter().any(|rule| rule.matches(&destination)) {
+        trace.deny(&format!("connect to {destination}"), "network", &destination.rule().to_string());
+        return Err(Error::HttpRequestDenied);
+    }
+    // CONNECT would ask a granted host for a tunnel to one that is not.
+    if head.method == Method::CONNECT {
+        return Err(Error::HttpRequestMethodInvalid);
+    }
+    let mut has_secrets = false;
+    for secret in trace.secrets.iter().filter(|secret| secret.is_for(&destination)) {
+        has_secrets = true;
+        secret.insert(&mut head).map_err(|cause| {
+            trace.note(format!("{} cannot call {destination}: {cause}", trace.binding.terms.plugin));
+            Error::ConfigurationError
+        })?;
+    }
+    if has_secrets {
+        // Compressed, or fetched a few bytes at a time, an echoed secret could not be recognized.
+        head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        for name in [header::RANGE, header::IF_RANGE, header::TE] {
+            head.headers.remove(name);
+        }
+    }
+    if Arc::strong_count(&policy.connections) > MAX_POOLED {
+        head.headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    Ok((Request::from_parts(head, body), destination, has_secrets))
+}
+
+fn explain(trace: &Trace, destination: &Destination, error: &hyper_util::client::legacy::Error) -> Error {
+    let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    match causes().find_map(|cause| cause.downcast_ref::<ConnectError>()) {
+        Some(cause @ ConnectError::Private(address)) => {
+            trace.deny(&format!("connect to {destination}: {cause}"), "private-network", &address.to_string());
+            Error::DestinationIpProhibited
+        }
+        Some(ConnectError::Lookup(_)) => Error::DnsError { rcode: None, info_code: None },
+        Some(ConnectError::Timeout) => Error::ConnectionTimeout,
+        Some(ConnectError::Socket(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused => Error::ConnectionRefused,
+        // The codes of `wasi:http` would lose the reason, such as what is wrong with a certificate.
+        _ => Error::InternalError(causes().last().map(|cause| trace.redactor.text(cause.to_string()))),
+    }
+}

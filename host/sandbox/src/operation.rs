@@ -1,0 +1,133 @@
+//! The functions of the contract, as values.
+
+use crate::Code;
+use crate::contract::{Body, Content, Conversation, Document, Listing, Prompt, Reading, Stop, Target, Tool, ToolOutput};
+use crate::instance::Instance;
+use wasmtime::Store;
+
+/// Each `arguments` and `others` is a JSON object.
+#[derive(Clone, Debug)]
+pub enum Operation {
+    ListTools,
+    ListPrompts,
+    ListResources,
+    CallTool { name: String, arguments: String },
+    GetPrompt { name: String, arguments: String },
+    ReadResource { uri: String },
+    Complete { target: Target, argument: String, typed: String, others: String },
+}
+
+#[derive(Debug)]
+pub enum Output {
+    Tools(Vec<Tool>),
+    Prompts(Vec<Prompt>),
+    Resources(Vec<Listing>),
+    Tool(ToolOutput),
+    Prompt(Conversation),
+    Resource(Reading),
+    Completions(Vec<String>),
+    Stopped(Stop),
+}
+
+impl Operation {
+    /// An interface that the component does not export has nothing in it.
+    pub(crate) async fn run(self, code: &Code, store: &mut Store<Instance>) -> wasmtime::Result<Output> {
+        let instance = code.pre.instantiate_async(&mut *store).await?;
+        macro_rules! guest {
+            ($interface:ident) => {
+                match &code.$interface {
+                    Some(indices) => indices.load(&mut *store, &instance)?,
+                    None => return Ok(Output::Stopped(Stop::NotFound)),
+                }
+            };
+        }
+        let output = match self {
+            Self::ListTools => guest!(tools).call_list_tools(store).await?.map(Output::Tools).map_err(Stop::Failed),
+            Self::ListPrompts => guest!(prompts).call_list_prompts(store).await?.map(Output::Prompts).map_err(Stop::Failed),
+            Self::ListResources => guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed),
+            Self::CallTool { name, arguments } => guest!(tools).call_call_tool(store, &name, &arguments).await?.map(Output::Tool),
+            Self::GetPrompt { name, arguments } => guest!(prompts).call_get_prompt(store, &name, &arguments).await?.map(Output::Prompt),
+            Self::ReadResource { uri } => guest!(resources).call_read_resource(store, &uri).await?.map(Output::Resource),
+            Self::Complete { target, argument, typed, others } => {
+                guest!(completions).call_complete(store, &target, &argument, &typed, &others).await?.map(Output::Completions)
+            }
+        };
+        Ok(output.unwrap_or_else(Output::Stopped))
+    }
+}
+
+/// A piece of an output that the guest filled.
+pub(crate) enum Part<'a> {
+    Text(&'a mut String),
+    Binary(&'a mut Vec<u8>),
+}
+
+type Visit<'v> = &'v mut dyn FnMut(Part);
+
+fn texts<'a>(visit: Visit, texts: impl IntoIterator<Item = &'a mut String>) {
+    texts.into_iter().for_each(|text| visit(Part::Text(text)));
+}
+
+fn document(visit: Visit, Document { uri, mime_type, body, extra }: &mut Document) {
+    texts(visit, [uri].into_iter().chain(mime_type).chain(extra));
+    visit(match body {
+        Body::Text(text) => Part::Text(text),
+        Body::Blob(blob) => Part::Binary(blob),
+    });
+}
+
+fn content(visit: Visit, content: &mut Content) {
+    match content {
+        Content::Text(text) | Content::Other(text) => visit(Part::Text(text)),
+        Content::Image(media) | Content::Audio(media) => {
+            visit(Part::Text(&mut media.mime_type));
+            visit(Part::Binary(&mut media.data));
+        }
+        Content::Embedded(embedded) => document(visit, embedded),
+    }
+}
+
+impl Output {
+    /// Visits everything that the guest wrote, to measure it and to take secrets out of it.
+    pub(crate) fn visit(&mut self, visit: Visit) {
+        match self {
+            Self::Tools(tools) => {
+                for Tool { name, description, input_schema, output_schema, extra } in tools {
+                    texts(visit, [name, description, input_schema].into_iter().chain(output_schema).chain(extra));
+                }
+            }
+            Self::Prompts(prompts) => {
+                for Prompt { name, description, parameters, extra } in prompts {
+                    texts(visit, [name].into_iter().chain(description).chain(extra));
+                    for parameter in parameters {
+                        texts(visit, [&mut parameter.name].into_iter().chain(&mut parameter.description).chain(&mut parameter.extra));
+                    }
+                }
+            }
+            Self::Resources(listings) => {
+                for Listing { uri, name, description, mime_type, extra, is_template: _ } in listings {
+                    texts(visit, [uri, name].into_iter().chain(description).chain(mime_type).chain(extra));
+                }
+            }
+            Self::Tool(output) => {
+                output.content.iter_mut().for_each(|block| content(visit, block));
+                texts(visit, output.structured.iter_mut().chain(&mut output.extra));
+            }
+            Self::Prompt(Conversation { messages, extra }) => {
+                messages.iter_mut().for_each(|message| content(visit, &mut message.content));
+                texts(visit, extra);
+            }
+            Self::Resource(Reading { documents, extra }) => {
+                documents.iter_mut().for_each(|each| document(visit, each));
+                texts(visit, extra);
+            }
+            Self::Completions(values) => texts(visit, values),
+            Self::Stopped(Stop::Failed(text) | Stop::InvalidArguments(text) | Stop::Other(text)) => visit(Part::Text(text)),
+            // The saved state goes only back to the plugin, and the host bounds it apart.
+            Self::Stopped(Stop::NeedsInput(pause)) => {
+                texts(visit, pause.questions.iter_mut().flat_map(|question| [&mut question.key, &mut question.method, &mut question.params]));
+            }
+            Self::Stopped(Stop::NotFound | Stop::NeedsTask(_)) => {}
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Folders and files that only their user may read.
+
+use anyhow::Context;
+use std::io::Write;
+use std::path::Path;
+
+/// Creates `folder` if need be, and makes sure that no other user can reach into it.
+pub fn folder(folder: &Path) -> anyhow::Result<()> {
+    let secure = || -> anyhow::Result<()> {
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, PermissionsExt};
+            let metadata = folder.metadata()?;
+            anyhow::ensure!(metadata.uid() == rustix::process::geteuid().as_raw(), "it belongs to another user");
+            // Tightening the mode would not undo what others may have put there.
+            anyhow::ensure!(metadata.mode() & 0o002 == 0, "other users can write to it; delete it, or check it and run `chmod 700`");
+            if metadata.mode() & 0o077 != 0 {
+                std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
+            }
+        }
+        Ok(())
+    };
+    secure().with_context(|| format!("cannot use the folder {folder:?}"))
+}
+
+/// Replaces `path` in one step. An existing file keeps its mode, and a new one is private.
+pub fn replace(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    let write = || -> anyhow::Result<()> {
+        // People keep their config behind a symlink, which must stay one.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(contents)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {path:?}"))
+}

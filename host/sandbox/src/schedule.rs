@@ -1,0 +1,124 @@
+//! Where guests run.
+//!
+//! A call starts on the thread that received it, because a hop to another costs more than most
+//! calls do. Once it outlasts its first time slice it moves to background threads of lower
+//! priority, where tenants take turns.
+
+use std::future::poll_fn;
+use std::num::NonZero;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+use std::task::Poll;
+use std::thread::{self, Thread};
+use std::time::Duration;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
+
+const TICK: Duration = Duration::from_millis(1);
+/// The first tick may come at once, so a slice is at least one whole tick.
+pub(crate) const SLICE_TICKS: u64 = 2;
+/// Waking the ticker is a system call, so it stays awake through the gaps in a burst of calls.
+const IDLE_TICKS: u32 = 50;
+
+pub(crate) static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+
+static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(*CORES).thread_name("toolbay-long").on_thread_start(lower_priority);
+    // Each poll is a whole slice, so look for timers, I/O and new calls after every one.
+    builder.event_interval(1).global_queue_interval(1).enable_all().build().expect("cannot start threads")
+});
+
+/// Lets the threads that do I/O run first. Only Linux has a priority for each thread.
+pub(crate) fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(5);
+}
+
+/// Advances the engine's epoch while any guest runs, and rests otherwise.
+pub(crate) struct Ticker {
+    activity: Arc<Activity>,
+    thread: Thread,
+}
+
+#[derive(Default)]
+struct Activity {
+    running: AtomicUsize,
+    recent: AtomicBool,
+    resting: AtomicBool,
+}
+
+impl Ticker {
+    pub fn start(engine: &wasmtime::Engine) -> std::io::Result<Self> {
+        let activity = Arc::new(Activity::default());
+        let (seen, engine) = (activity.clone(), engine.weak());
+        let tick = move || {
+            let mut idle = IDLE_TICKS;
+            loop {
+                if idle >= IDLE_TICKS {
+                    seen.resting.store(true, SeqCst);
+                    if seen.running.load(SeqCst) == 0 {
+                        thread::park();
+                    }
+                    seen.resting.store(false, SeqCst);
+                }
+                thread::sleep(TICK);
+                let Some(engine) = engine.upgrade() else { return };
+                engine.increment_epoch();
+                let active = seen.recent.swap(false, SeqCst) || seen.running.load(SeqCst) > 0;
+                idle = if active { 0 } else { idle + 1 };
+            }
+        };
+        let thread = thread::Builder::new().name("toolbay-ticker".into()).spawn(tick)?.thread().clone();
+        Ok(Self { activity, thread })
+    }
+
+    /// Runs `guest` with the epoch advancing.
+    pub fn during<T>(&self, guest: impl FnOnce() -> T) -> T {
+        self.activity.running.fetch_add(1, SeqCst);
+        self.activity.recent.store(true, SeqCst);
+        if self.activity.resting.load(SeqCst) {
+            self.thread.unpark();
+        }
+        let outcome = guest();
+        self.activity.running.fetch_sub(1, SeqCst);
+        outcome
+    }
+}
+
+impl Drop for Ticker {
+    fn drop(&mut self) {
+        self.thread.unpark();
+    }
+}
+
+/// Polls `call` in place until it ends, or until `outlasted` is set.
+pub(crate) async fn in_place<F: Future + Unpin>(call: &mut F, outlasted: &AtomicBool) -> Option<F::Output> {
+    poll_fn(|context| match Pin::new(&mut *call).poll(context) {
+        Poll::Pending if outlasted.load(SeqCst) => Poll::Ready(None),
+        polled => polled.map(Some),
+    })
+    .await
+}
+
+/// Finishes `call` in the background, and stops it if dropped. Each slice needs a permit from the
+/// tenant's `turns`, so a tenant with many calls gets no more of the processors than one with few.
+pub(crate) async fn in_background<F>(mut call: F, turns: Arc<Semaphore>) -> Result<F::Output, tokio::task::JoinError>
+where
+    F: Future<Output: Send> + Unpin + Send + 'static,
+{
+    let take_turns = async move {
+        loop {
+            let turn = turns.acquire().await;
+            if let Poll::Ready(outcome) = futures_util::poll!(&mut call) {
+                return outcome;
+            }
+            drop(turn);
+            // `call` has this task's waker.
+            futures_util::pending!();
+        }
+    };
+    AbortOnDropHandle::new(BACKGROUND.spawn(take_turns)).await
+}

@@ -1,0 +1,75 @@
+//! The folders that the operator granted. `std::fs` works inside them.
+//!
+//! Outside them every path simply does not exist, and the host never hears of the attempt. Pass a
+//! path through [`readable`] or [`writable`] first, so that the caller learns why.
+
+use crate::{Error, HOSTED, Result};
+use std::path::{Component, Path, PathBuf};
+use wasip2::filesystem::{preopens, types::DescriptorFlags};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub writable: bool,
+}
+
+/// In a native test, the whole file system.
+pub fn granted() -> Vec<Folder> {
+    if !HOSTED {
+        return vec![Folder { path: "/".into(), writable: true }];
+    }
+    let folders = preopens::get_directories().into_iter().map(|(descriptor, path)| Folder {
+        path: path.into(),
+        writable: descriptor.get_flags().is_ok_and(|flags| flags.contains(DescriptorFlags::MUTATE_DIRECTORY)),
+    });
+    folders.collect()
+}
+
+/// Makes a path absolute, and fails with the way to grant it unless the plugin may read there.
+///
+/// `~` is the user's home. A relative path starts at the first granted folder in which it exists,
+/// or else at the first that would do.
+pub fn readable(path: impl AsRef<Path>) -> Result<PathBuf> {
+    resolve(path.as_ref(), &granted(), false)
+}
+
+/// Like [`readable`], for a path that the plugin will change.
+pub fn writable(path: impl AsRef<Path>) -> Result<PathBuf> {
+    resolve(path.as_ref(), &granted(), true)
+}
+
+fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
+    let usable = || folders.iter().filter(|folder| folder.writable || !write);
+    let path = match (given.strip_prefix("~"), std::env::var_os("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(&home).join(rest),
+        (Ok(_), None) => given.into(),
+        (Err(_), _) => {
+            let existing = folders.iter().map(|folder| folder.path.join(given)).find(|path| path.symlink_metadata().is_ok());
+            existing.or_else(|| Some(usable().next()?.path.join(given))).unwrap_or(given.into())
+        }
+    };
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(part);
+        }
+    }
+    if usable().any(|folder| normal.starts_with(&folder.path)) { Ok(normal) } else { Err(denial(&normal, folders, write)) }
+}
+
+fn denial(path: &Path, folders: &[Folder], write: bool) -> Error {
+    let verb = if write { "write" } else { "read" };
+    let plugin = std::env::args().next().unwrap_or_default();
+    let mut message = format!("{plugin} may not {verb} {}\n", path.display());
+    let names: Vec<_> = folders.iter().map(|each| format!("{}{}", each.path.display(), if each.writable { "" } else { " (read only)" })).collect();
+    message += &format!("Granted folders: {}", if names.is_empty() { "none".into() } else { names.join(", ") });
+    // Nothing outside the grants can be examined, so an extension is the only sign of a file.
+    let folder = path.parent().filter(|_| path.extension().is_some() || path.is_file()).unwrap_or(path);
+    let folder = folder.to_string_lossy().replace(char::is_control, "?");
+    if let (Ok(remedy), Ok(folder)) = (std::env::var("TOOLBAY_GRANT"), shlex::try_quote(if folder.is_empty() { "DIR" } else { &folder })) {
+        message += &format!("\n{}", remedy.replacen("{}", &format!("--{verb} {folder}"), 1));
+    }
+    Error::new(message)
+}
