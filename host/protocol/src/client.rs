@@ -39,6 +39,16 @@ impl Client {
         Self { revision, capabilities: Object::new(), log_level: None, declared: false }
     }
 
+    /// Toolbay's own command line.
+    pub fn terminal() -> Self {
+        Self { log_level: Some(Level::Info), ..Self::assumed(Revision::NEWEST) }
+    }
+
+    /// Any other client of the newest revision declares itself with each request.
+    pub fn is_terminal(&self) -> bool {
+        !self.declared && self.revision.is_stateless()
+    }
+
     pub(crate) fn new(revision: Revision, mut capabilities: Object, log_level: Option<Level>) -> Result<Self, Error> {
         if !capabilities.is_empty() && json!(capabilities).to_string().len() > MAX_CAPABILITIES {
             return Err(Error::invalid_params("the client's capabilities are larger than 16 KiB"));
@@ -70,11 +80,6 @@ impl Client {
     /// Whether the client answers a question by repeating its request. If not, the host must send
     /// the question as a request of its own.
     pub fn answers_by_retry(&self) -> bool {
-        self.revision.is_stateless()
-    }
-
-    /// Whether closing a request's HTTP stream cancels the request.
-    pub fn cancels_by_closing(&self) -> bool {
         self.revision.is_stateless()
     }
 

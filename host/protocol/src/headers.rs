@@ -19,7 +19,9 @@ pub fn assumed_client(headers: &dyn Headers) -> Result<Client, Error> {
     let Some(name) = single(headers, VERSION_HEADER)? else {
         return Ok(Client::assumed(Revision::V2025_03_26));
     };
-    Revision::parse(name).map(Client::assumed).ok_or_else(|| request::unsupported_version(name))
+    // A stateless request describes its own client.
+    let revision = Revision::parse(name).ok_or_else(|| request::unsupported_version(name))?;
+    Ok(Client::assumed(revision.min(Revision::NEWEST_STATEFUL)))
 }
 
 /// Checks the headers that mirror a request's revision, method and name.

@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const MAX_COMPLETIONS: usize = 100;
 
-/// Fields of a result that only the host may set.
-pub const RESERVED: [&str; 5] = ["resultType", "cacheScope", "inputRequests", "requestState", "taskId"];
+/// Fields, and keys of `_meta`, that only the host may set.
+pub const RESERVED: [&str; 9] = ["resultType", "cacheScope", "inputRequests", "requestState", "taskId", "execution", SERVER_INFO, SUBSCRIPTION, "io.modelcontextprotocol/related-task"];
 
 /// What a request came to. Each `Value` is an object that has passed its [`shape`].
 #[derive(Debug)]

@@ -43,7 +43,9 @@ fn forbid_null(schema: &mut Schema) {
         }
         if let Some([Value::Object(only)]) = property.get("anyOf").and_then(Value::as_array).cloned().as_deref() {
             property.shift_remove("anyOf");
-            only.iter().for_each(|(keyword, value)| drop(property.entry(keyword).or_insert(value.clone())));
+            for (keyword, value) in only {
+                property.entry(keyword).or_insert(value.clone());
+            }
         }
         property.retain(|keyword, value| keyword != "default" || !value.is_null());
     }

@@ -45,8 +45,11 @@ fn expand(options: Options, mut module: ItemMod) -> syn::Result<proc_macro2::Tok
         pub struct ToolbayPlugin;
 
         const _: () = {
-            use ::toolbay_sdk::__private as __sdk;
+            use ::toolbay_sdk::__private::{self as __sdk, Definition as _};
             #definition
+
+            // In a native build nothing else uses the functions.
+            let _ = (ToolbayPlugin::TOOLS, ToolbayPlugin::PROMPTS, ToolbayPlugin::RESOURCES, ToolbayPlugin::COMPLETERS);
 
             #[cfg(target_family = "wasm")]
             const _: () = {

@@ -1,0 +1,204 @@
+//! What one plugin offers, checked and named. An entry that is wrong is left out, and its siblings stay.
+
+use super::interner::{Digest, Interner};
+use super::json::{object, parse};
+use super::names;
+use super::schema::Schema;
+use crate::config::Settings;
+use regex::Regex;
+use serde_json::Value;
+use sha2::{Digest as _, Sha256};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use toolbay_protocol::headers::Mirrors;
+use toolbay_protocol::{List, excerpt, shape};
+use toolbay_sandbox::contract;
+use wildmatch::WildMatch;
+
+const MAX_TEMPLATES: usize = 200;
+
+/// As the plugin returned it.
+#[derive(Debug, Default)]
+pub struct Listed {
+    pub tools: Vec<contract::Tool>,
+    pub prompts: Vec<contract::Prompt>,
+    pub resources: Vec<contract::Listing>,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub digest: Digest,
+    /// For each [`List`], every served name or URI and its definition, in the plugin's order.
+    entries: [Vec<(String, Arc<Value>)>; 4],
+    pub tools: HashMap<String, Arc<Tool>>,
+    pub prompts: HashMap<String, Prompt>,
+    uris: HashSet<String>,
+    templates: HashMap<String, Regex>,
+    pub problems: Vec<String>,
+}
+
+pub struct Tool {
+    /// As the plugin knows it.
+    pub name: String,
+    pub input: Arc<Schema>,
+    pub output: Option<Arc<Schema>>,
+    pub mirrors: Mirrors,
+}
+
+pub struct Prompt {
+    pub name: String,
+    pub required: Vec<String>,
+}
+
+impl Listing {
+    pub(super) fn shared(equal: &Interner<Self>, plugin: &str, settings: &Settings, mut listed: Listed) -> Arc<Self> {
+        if let Some(patterns) = &settings.tools {
+            let patterns: Vec<_> = patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
+            listed.tools.retain(|tool| patterns.iter().any(|pattern| pattern.matches(&tool.name)));
+        }
+        let digest = Sha256::digest(format!("{plugin} {} {listed:?}", settings.prefix)).into();
+        equal.get_or_make(digest, || Self::new(digest, settings.prefix.then_some(plugin), listed))
+    }
+
+    fn new(digest: Digest, prefix: Option<&str>, listed: Listed) -> Self {
+        let mut listing = Self { digest, ..Self::default() };
+        let claims: HashSet<_> = listed.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
+        for tool in listed.tools {
+            let served = names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
+            let added = listing.add_tool(served, &tool);
+            listing.note("tool", &tool.name, added);
+        }
+        let claims: HashSet<_> = listed.prompts.iter().map(|prompt| names::joined(prefix, &prompt.name)).collect();
+        for prompt in listed.prompts {
+            let served = names::served(prefix, &prompt.name, |name| claims.contains(name) || listing.prompts.contains_key(name));
+            let added = listing.add_prompt(served, &prompt);
+            listing.note("prompt", &prompt.name, added);
+        }
+        for resource in listed.resources {
+            let added = listing.add_resource(&resource);
+            listing.note("resource", &resource.uri, added);
+        }
+        listing
+    }
+
+    fn note(&mut self, kind: &str, name: &str, added: Result<(), String>) {
+        self.problems.extend(added.err().map(|why| format!("the {kind} {:?} is left out: {why}", excerpt(name))));
+    }
+
+    fn add(&mut self, list: List, key: &str, mut definition: Value) -> Result<(), String> {
+        let shape = [shape::TOOL, shape::PROMPT, shape::RESOURCE, shape::TEMPLATE][list as usize];
+        shape.check(&mut definition).map_err(|mismatch| mismatch.to_string())?;
+        if self.offers(list, key) {
+            return Err("it is listed twice".into());
+        }
+        self.entries[list as usize].push((key.into(), Arc::new(definition)));
+        Ok(())
+    }
+
+    fn add_tool(&mut self, served: String, tool: &contract::Tool) -> Result<(), String> {
+        if tool.name.is_empty() {
+            return Err("it has no name".into());
+        }
+        let compile = |what: &str, text: &str| {
+            let schema = parse(what, text)?;
+            Ok::<_, String>((Arc::new(Schema::compile(&schema).map_err(|why| format!("{what} {why}"))?), schema))
+        };
+        let (input, input_schema) = compile("its input schema", &tool.input_schema)?;
+        let (output, output_schema) = tool.output_schema.as_deref().map(|text| compile("its output schema", text)).transpose()?.unzip();
+        let mirrors = Mirrors::of(&input_schema)?;
+        let typed = [
+            ("name", Some(served.as_str().into())),
+            ("description", Some(tool.description.as_str().into())),
+            ("inputSchema", Some(input_schema)),
+            ("outputSchema", output_schema),
+        ];
+        self.add(List::Tools, &served, object(typed, tool.extra.as_deref())?)?;
+        self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output, mirrors }));
+        Ok(())
+    }
+
+    fn add_prompt(&mut self, served: String, prompt: &contract::Prompt) -> Result<(), String> {
+        let parameter = |given: &contract::Parameter| {
+            let typed = [("name", Some(given.name.as_str().into())), ("description", text(&given.description)), ("required", Some(given.required.into()))];
+            object(typed, given.extra.as_deref())
+        };
+        let parameters = prompt.parameters.iter().map(parameter).collect::<Result<Value, _>>()?;
+        let typed = [("name", Some(served.as_str().into())), ("description", text(&prompt.description)), ("arguments", Some(parameters))];
+        self.add(List::Prompts, &served, object(typed, prompt.extra.as_deref())?)?;
+        let required = prompt.parameters.iter().filter(|given| given.required).map(|given| given.name.clone()).collect();
+        self.prompts.insert(served, Prompt { name: prompt.name.clone(), required });
+        Ok(())
+    }
+
+    fn add_resource(&mut self, resource: &contract::Listing) -> Result<(), String> {
+        let uri = Some(Value::from(resource.uri.as_str()));
+        let typed = [
+            ("uri", uri.clone().filter(|_| !resource.is_template)),
+            ("uriTemplate", uri.filter(|_| resource.is_template)),
+            ("name", Some(resource.name.as_str().into())),
+            ("description", text(&resource.description)),
+            ("mimeType", text(&resource.mime_type)),
+        ];
+        let definition = object(typed, resource.extra.as_deref())?;
+        if !resource.is_template {
+            self.add(List::Resources, &resource.uri, definition)?;
+            self.uris.insert(resource.uri.clone());
+        } else if self.templates.len() < MAX_TEMPLATES {
+            let pattern = template_pattern(&resource.uri).ok_or("it is not an RFC 6570 template")?;
+            self.add(List::Templates, &resource.uri, definition)?;
+            self.templates.insert(resource.uri.clone(), pattern);
+        } else {
+            return Err(format!("a plugin can have at most {MAX_TEMPLATES} templates"));
+        }
+        Ok(())
+    }
+
+    pub fn entries(&self, list: List) -> &[(String, Arc<Value>)] {
+        &self.entries[list as usize]
+    }
+
+    /// Whether it has anything that a change notice for `list` covers.
+    pub fn has(&self, list: List) -> bool {
+        !self.entries(list).is_empty() || (list == List::Resources && !self.templates.is_empty())
+    }
+
+    /// Whether it lists exactly this name, URI or template.
+    pub fn offers(&self, list: List, key: &str) -> bool {
+        match list {
+            List::Tools => self.tools.contains_key(key),
+            List::Prompts => self.prompts.contains_key(key),
+            List::Resources => self.uris.contains(key),
+            List::Templates => self.templates.contains_key(key),
+        }
+    }
+
+    /// Like `offers`, but a template also answers for each URI that it matches.
+    pub fn answers(&self, list: List, key: &str) -> bool {
+        self.offers(list, key) || (list == List::Resources && self.templates.values().any(|pattern| pattern.is_match(key)))
+    }
+}
+
+fn text(given: &Option<String>) -> Option<Value> {
+    given.as_deref().map(Value::from)
+}
+
+/// Matches every URI that the template can expand to.
+fn template_pattern(template: &str) -> Option<Regex> {
+    let mut parts = template.split('{');
+    let mut pattern = format!("^{}", regex::escape(parts.next()?));
+    for part in parts {
+        let (expression, literal) = part.split_once('}')?;
+        pattern += match expression.chars().next()? {
+            '+' => ".+",
+            '#' => "(?:#.*)?",
+            '.' => r"(?:\.[^/?#]*)?",
+            '/' => "(?:/[^?#]*)?",
+            ';' => "(?:;[^/?#]*)?",
+            '?' => r"(?:\?[^#]*)?",
+            '&' => "(?:&[^#]*)?",
+            _ => "[^/?#]+",
+        };
+        pattern += &regex::escape(literal);
+    }
+    regex::RegexBuilder::new(&(pattern + "$")).size_limit(256 << 10).build().ok()
+}

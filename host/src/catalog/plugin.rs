@@ -1,0 +1,198 @@
+//! One tenant's use of one plugin: the binding, what it lists, and the gate for its calls.
+
+use super::gate::{Gate, Pass};
+use super::listing::{Listed, Listing};
+use super::slot::Slot;
+use super::tenant::Commons;
+use super::Services;
+use crate::config::{Config, Settings};
+use arc_swap::{ArcSwap, ArcSwapOption};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit};
+use toolbay_protocol::notice::Change;
+use toolbay_protocol::{Error, List};
+use toolbay_sandbox::contract::Stop;
+use toolbay_sandbox::folders::{Folders, Guard};
+use toolbay_sandbox::network::Network;
+use toolbay_sandbox::storage::Storage;
+use toolbay_sandbox::{Binding, Caller, Code, Manifest, Operation, Output, Terms};
+
+/// A client's first list waits for every plugin, so none may take its whole timeout over it.
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+
+type Loaded = Result<Arc<Ready>, String>;
+
+pub struct Plugin {
+    pub name: String,
+    pub settings: Arc<Settings>,
+    slot: Arc<Slot>,
+    guard: Arc<Guard>,
+    services: Arc<Services>,
+    commons: Arc<Commons>,
+    gate: Gate,
+    loaded: ArcSwap<OnceCell<Loaded>>,
+    last_ready: ArcSwapOption<Ready>,
+    retries: AtomicU32,
+}
+
+pub struct Ready {
+    pub binding: Arc<Binding>,
+    pub listing: Arc<Listing>,
+}
+
+struct Lister(#[expect(dead_code)] OwnedSemaphorePermit);
+
+impl Caller for Lister {}
+
+impl Plugin {
+    pub(super) fn new(services: &Arc<Services>, commons: &Arc<Commons>, slot: &Arc<Slot>, config: &Config) -> Arc<Self> {
+        let settings = config.settings(&slot.name).clone();
+        Arc::new(Self {
+            name: slot.name.clone(),
+            gate: Gate::new(settings.calls, settings.queue, services.calls.clone()),
+            settings,
+            slot: slot.clone(),
+            guard: config.guard.clone(),
+            services: services.clone(),
+            commons: commons.clone(),
+            loaded: ArcSwap::default(),
+            last_ready: ArcSwapOption::empty(),
+            retries: 0.into(),
+        })
+    }
+
+    pub(super) fn is_current(&self, slot: &Arc<Slot>, config: &Config) -> bool {
+        let same_guard = self.settings.folders.is_empty() || self.guard == config.guard;
+        Arc::ptr_eq(&self.slot, slot) && self.settings == *config.settings(&self.name) && same_guard
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.slot.file.path
+    }
+
+    pub async fn code(&self) -> Result<Arc<Code>, String> {
+        self.slot.code().await
+    }
+
+    pub async fn manifest(&self) -> Option<Manifest> {
+        self.slot.manifest().await
+    }
+
+    pub async fn enter(&self, patience: Duration) -> Result<Pass, Error> {
+        self.gate.enter(&self.name, patience).await
+    }
+
+    /// Waits for the plugin to compile and to list what it has. The error says why it cannot.
+    pub async fn ready(self: &Arc<Self>) -> Loaded {
+        if let Some(loaded) = self.loaded.load().get() {
+            return loaded.clone();
+        }
+        // Spawned, so that no cancelled or stalled request can hold up the others that wait.
+        let (this, cell) = (self.clone(), self.loaded.load_full());
+        let loading = tokio::spawn(async move { cell.get_or_init(|| this.load()).await.clone() });
+        loading.await.unwrap_or_else(|error| Err(error.to_string()))
+    }
+
+    pub(super) fn last_ready(&self) -> Option<Arc<Ready>> {
+        self.last_ready.load_full()
+    }
+
+    /// Tells subscribers of a change. A list is read again when it is next needed.
+    pub fn changed(&self, change: Change) {
+        if let Change::List(_) = change {
+            self.loaded.store(Arc::default());
+            self.commons.lists_changed();
+        }
+        self.commons.announce(change);
+    }
+
+    async fn load(self: &Arc<Self>) -> Loaded {
+        let (plugin, file) = (&self.name, self.path());
+        let ready = match (self.bind(&self.slot).await, self.slot.stand_in()) {
+            (Ok(ready), _) => Ok(ready),
+            (Err(cause), Some(earlier)) => {
+                tracing::error!(plugin, ?file, cause, "the new file is broken, so the old version is still served");
+                self.bind(&earlier).await
+            }
+            (Err(cause), None) => Err(cause),
+        };
+        let ready = ready.map(Arc::new);
+        let before = self.last_ready.swap(ready.clone().ok());
+        match &ready {
+            Ok(ready) if before.is_some_and(|before| before.listing.digest == ready.listing.digest) => {}
+            Ok(ready) => {
+                tracing::info!(plugin, tools = ready.listing.entries(List::Tools).len(), digest = &ready.binding.code.digest[..12], "loaded");
+                ready.listing.problems.iter().for_each(|problem| tracing::warn!(plugin, problem, "left out"));
+            }
+            Err(cause) => {
+                tracing::error!(plugin, ?file, cause, "cannot load");
+                // A file that compiles may have failed to list for a reason that passes.
+                if self.slot.code().await.is_ok() {
+                    retry(Arc::downgrade(self), FIRST_RETRY * (1 << self.retries.fetch_add(1, Relaxed).min(8)));
+                }
+            }
+        }
+        ready
+    }
+
+    async fn bind(&self, slot: &Slot) -> Result<Ready, String> {
+        let binding = self.binding(slot.code().await?);
+        let mut listed = Listed::default();
+        for operation in [Operation::ListTools, Operation::ListPrompts, Operation::ListResources] {
+            let place = self.services.listings.clone().acquire_owned().await.map_err(|error| error.to_string())?;
+            let outcome = binding.call(operation, Arc::new(Lister(place)), self.settings.timeout.min(LIST_TIMEOUT)).await;
+            let failure = |cause: String| [format!("it cannot list what it offers: {cause}")].into_iter().chain(outcome.denials).collect::<Vec<_>>().join("\n");
+            match outcome.output {
+                Ok(Output::Tools(tools)) => listed.tools = tools,
+                Ok(Output::Prompts(prompts)) => listed.prompts = prompts,
+                Ok(Output::Resources(resources)) => listed.resources = resources,
+                Ok(Output::Stopped(Stop::Failed(cause))) => return Err(failure(cause)),
+                Ok(_) => {}
+                Err(fault) => return Err(failure(format!("it {fault}"))),
+            }
+        }
+        let (services, name, settings) = (self.services.clone(), self.name.clone(), self.settings.clone());
+        let listing = tokio::task::spawn_blocking(move || Listing::shared(&services.equal_listings, &name, &settings, listed));
+        let listing = listing.await.map_err(|error| error.to_string())?;
+        slot.prove();
+        Ok(Ready { binding, listing })
+    }
+
+    fn binding(&self, code: Arc<Code>) -> Arc<Binding> {
+        if let Some(ready) = self.last_ready().filter(|ready| Arc::ptr_eq(&ready.binding.code, &code)) {
+            return ready.binding.clone();
+        }
+        let (settings, services) = (&self.settings, &self.services);
+        let terms = Terms {
+            plugin: self.name.clone(),
+            share: self.commons.share.clone(),
+            remedy: services.origin.remedy(&self.name),
+            limits: settings.limits,
+            env: settings.env.clone(),
+            folders: Folders { granted: settings.folders.clone(), guard: self.guard.clone(), home: Some(services.origin.places.home.clone()) },
+            network: Network::new(settings.network.clone(), settings.private_network.clone(), services.dialer.clone()),
+            secrets: settings.secrets.clone(),
+            storage: settings.storage.map(|(quota, per_tenant)| Storage { store: services.store.clone(), quota, per_tenant }),
+        };
+        Binding::new(services.sandbox.clone(), code, terms)
+    }
+}
+
+/// Tries again in the background, so that no request waits for a plugin that is known to fail.
+fn retry(plugin: Weak<Plugin>, delay: Duration) {
+    let attempt: futures_util::future::BoxFuture<()> = Box::pin(async move {
+        tokio::time::sleep(delay).await;
+        let Some(plugin) = plugin.upgrade() else { return };
+        if let Ok(ready) = plugin.load().await {
+            plugin.loaded.store(Arc::new(OnceCell::from(Ok(ready.clone()))));
+            plugin.commons.lists_changed();
+            let lists = [List::Tools, List::Prompts, List::Resources].into_iter().filter(|list| ready.listing.has(*list));
+            lists.for_each(|list| plugin.commons.announce(Change::List(list)));
+        }
+    });
+    tokio::spawn(attempt);
+}

@@ -1,0 +1,86 @@
+//! Finds the plugin files that a config names.
+
+use super::names::plugin_name;
+use crate::config::Config;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// Changes whenever a file's contents may have. It follows symlinks, so a swapped one counts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    /// The device, inode and change time, which a copy that keeps times cannot keep.
+    #[cfg(unix)]
+    identity: (u64, u64, i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        let metadata = path.metadata().ok()?;
+        Some(Self {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            identity: (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct File {
+    pub path: PathBuf,
+    stamp: Stamp,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub files: BTreeMap<String, File>,
+    pub problems: Vec<String>,
+    /// A folder exists but could not be read, so its plugins may still be there.
+    pub unreadable: Vec<PathBuf>,
+}
+
+pub fn scan(config: &Config) -> Found {
+    let mut found = Found::default();
+    let mut candidates = config.files.clone();
+    for folder in &config.folders {
+        match std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()) {
+            Ok(paths) => candidates.extend(paths.into_iter().filter(|path| is_plugin(path, config)).map(|path| (None, path))),
+            Err(error) => {
+                found.problems.push(format!("cannot read the plugin folder {folder:?}: {error}"));
+                found.unreadable.extend((error.kind() != std::io::ErrorKind::NotFound).then(|| folder.clone()));
+            }
+        }
+    }
+    candidates.sort();
+    candidates.dedup();
+
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for (name, path) in candidates {
+        match (name.map_or_else(|| plugin_name(&path), Ok), Stamp::of(&path)) {
+            (Ok(name), Some(stamp)) => by_name.entry(name).or_default().push(File { path, stamp }),
+            (Ok(_), None) => found.problems.push(format!("{path:?} is not served: there is no such file")),
+            (Err(why), _) => found.problems.push(format!("{path:?} is not served: {why}")),
+        }
+    }
+    for (name, mut files) in by_name {
+        files.dedup_by(|a, b| cfg!(unix) && a.stamp == b.stamp);
+        // Grants follow the name, so it must be plain which file gets them.
+        if let [first, second, ..] = &files[..] {
+            found.problems.push(format!("{name} is not served: both {:?} and {:?} have that name; rename one", first.path, second.path));
+        } else {
+            found.files.extend(files.pop().map(|file| (name, file)));
+        }
+    }
+    found
+}
+
+/// Hidden files are editors' and copiers' own. A file that is some plugin's `source` has its name already.
+fn is_plugin(path: &Path, config: &Config) -> bool {
+    let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !hidden && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm")) && config.files.iter().all(|(_, file)| file != path)
+}

@@ -1,0 +1,98 @@
+//! What one tenant sees of one snapshot, and which plugin answers for a name.
+
+use super::lists::{Lists, conflict};
+use super::tenant::Commons;
+use super::{Plugin, Ready, Services, Snapshot, names};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use toolbay_protocol::{Error, List, excerpt, nearest};
+
+const MAX_INSTRUCTIONS: usize = 4 << 10;
+
+pub struct View {
+    plugins: BTreeMap<String, Arc<Plugin>>,
+    /// The plugins that could answer for any name.
+    unprefixed: Vec<Arc<Plugin>>,
+    services: Arc<Services>,
+    commons: Arc<Commons>,
+    /// With the tenant's generation that they were made in.
+    lists: Mutex<Option<(u64, Arc<Lists>)>>,
+}
+
+#[derive(Clone)]
+pub struct Route {
+    pub plugin: Arc<Plugin>,
+    pub ready: Arc<Ready>,
+}
+
+impl View {
+    pub(super) fn new(services: &Arc<Services>, snapshot: &Snapshot, commons: &Arc<Commons>, previous: Option<&Self>) -> Self {
+        let plugin = |(name, slot): (&String, _)| {
+            let kept = previous.and_then(|view| view.plugins.get(name)).filter(|plugin| plugin.is_current(slot, &snapshot.config));
+            (name.clone(), kept.cloned().unwrap_or_else(|| Plugin::new(services, commons, slot, &snapshot.config)))
+        };
+        let plugins: BTreeMap<_, _> = snapshot.slots.iter().map(plugin).collect();
+        let unprefixed = plugins.values().filter(|plugin| !plugin.settings.prefix).cloned().collect();
+        Self { plugins, unprefixed, services: services.clone(), commons: commons.clone(), lists: Mutex::default() }
+    }
+
+    pub fn plugins(&self) -> impl Iterator<Item = &Arc<Plugin>> {
+        self.plugins.values()
+    }
+
+    pub fn plugin(&self, name: &str) -> Option<&Arc<Plugin>> {
+        self.plugins.get(name)
+    }
+
+    /// Waits for every plugin, since many clients never ask twice.
+    pub async fn lists(&self) -> Arc<Lists> {
+        let generation = self.commons.generation();
+        if let Some((_, lists)) = self.lists.lock().clone().filter(|(made_in, _)| *made_in == generation) {
+            return lists;
+        }
+        let listings = self.plugins().map(|plugin| async { Some((plugin.name.clone(), plugin.ready().await.ok()?.listing.clone())) });
+        let listings: Vec<_> = join_all(listings).await.into_iter().flatten().collect();
+        let lists = Lists::shared(&self.services.equal_lists, &listings);
+        *self.lists.lock() = Some((generation, lists.clone()));
+        lists
+    }
+
+    /// Every plugin's instructions for the model, each under its plugin's name.
+    pub async fn instructions(&self) -> Option<String> {
+        let mut sections = Vec::new();
+        for plugin in self.plugins() {
+            if let Some(text) = plugin.manifest().await.map(|manifest| manifest.instructions).filter(|text| !text.is_empty()) {
+                sections.push(format!("Plugin {}: {}", plugin.name, &text[..text.floor_char_boundary(MAX_INSTRUCTIONS)]));
+            }
+        }
+        (!sections.is_empty()).then(|| sections.join("\n\n"))
+    }
+
+    /// The one plugin that answers for `key`. A prefixed name waits for no other plugin to load.
+    pub async fn route(&self, list: List, key: &str) -> Result<Option<Route>, Error> {
+        let by_name = matches!(list, List::Tools | List::Prompts);
+        let owner = self.plugins.get(names::owner(key)).filter(|plugin| by_name && plugin.settings.prefix);
+        let candidates: Vec<_> = if by_name { owner.into_iter().chain(&self.unprefixed).collect() } else { self.plugins().collect() };
+        let (mut found, mut broken) = (None::<Route>, None);
+        for plugin in candidates {
+            match (plugin.ready().await, &found) {
+                (Ok(ready), _) if !ready.listing.answers(list, key) => {}
+                (Ok(_), Some(first)) => return Err(Error::invalid_params(conflict(key, &first.plugin.name, &plugin.name))),
+                (Ok(ready), None) => found = Some(Route { plugin: plugin.clone(), ready }),
+                (Err(cause), _) if by_name && plugin.name == names::owner(key) => broken = Some(format!("{} cannot be loaded: {cause}", plugin.name)),
+                (Err(_), _) => {}
+            }
+        }
+        broken.filter(|_| found.is_none()).map_or(Ok(found), |cause| Err(Error::invalid_params(cause)))
+    }
+
+    /// The error for a tool or prompt that nothing answers for.
+    pub async fn unknown(&self, list: List, name: &str) -> Error {
+        let lists = self.lists().await;
+        let known = lists.items(list).filter_map(|item| item["name"].as_str());
+        let hint = nearest(name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
+        Error::invalid_params(format!("unknown {} {:?}{hint}", if list == List::Tools { "tool" } else { "prompt" }, excerpt(name)))
+    }
+}

@@ -1,0 +1,130 @@
+//! Follows the config and the plugin files, and publishes a new snapshot when they change.
+//!
+//! File events only say when to look. What changed always comes from a scan, which is why renames,
+//! swapped symlinks and missed events need no cases of their own.
+
+use super::scan::{self, Stamp};
+use super::slot::Slot;
+use super::{Catalog, Snapshot};
+use crate::config::{Config, DEFAULT_TENANT};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::Notify;
+
+/// Lets a burst of writes finish.
+const SETTLE: Duration = Duration::from_millis(100);
+/// For changes that raise no event: a symlink's target, a network mount, a folder made later.
+const POLL: Duration = Duration::from_secs(1);
+
+struct Watch {
+    catalog: Arc<Catalog>,
+    wake: Arc<Notify>,
+    events: Option<RecommendedWatcher>,
+    watched: BTreeSet<PathBuf>,
+    config_stamp: Option<Stamp>,
+    /// The newest version of each file. It is served once it has compiled.
+    newest: BTreeMap<String, Arc<Slot>>,
+}
+
+impl Catalog {
+    /// Compiles every plugin now, and follows changes from here on.
+    pub fn watch(self: &Arc<Self>) {
+        let snapshot = self.snapshot();
+        snapshot.problems.iter().for_each(|problem| tracing::warn!(problem, "skipped"));
+        self.tenant(DEFAULT_TENANT).warm();
+
+        let wake = Arc::new(Notify::new());
+        let waker = wake.clone();
+        let on_event = move |event: notify::Result<notify::Event>| {
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                waker.notify_one();
+            }
+        };
+        let events = notify::recommended_watcher(on_event).inspect_err(|error| tracing::info!(%error, "polling for changes"));
+        let mut watch =
+            Watch { catalog: self.clone(), wake, events: events.ok(), watched: BTreeSet::new(), config_stamp: None, newest: snapshot.slots.clone() };
+        tokio::spawn(async move {
+            loop {
+                let wake = watch.wake.clone();
+                let Ok(back) = tokio::task::spawn_blocking(move || watch.look()).await else { return };
+                watch = back;
+                if tokio::time::timeout(POLL, wake.notified()).await.is_ok() {
+                    tokio::time::sleep(SETTLE).await;
+                }
+            }
+        });
+    }
+}
+
+impl Watch {
+    fn look(mut self) -> Self {
+        let old = self.catalog.snapshot();
+        let config = self.reload(&old.config).unwrap_or_else(|| old.config.clone());
+        self.follow(&config);
+        let found = scan::scan(&config);
+
+        let still_there = |slot: &Slot| found.unreadable.iter().any(|folder| slot.file.path.starts_with(folder));
+        self.newest.retain(|name, slot| found.files.contains_key(name) || still_there(slot));
+        for (name, file) in found.files {
+            if self.newest.get(&name).is_none_or(|slot| slot.file != file) {
+                let slot = Slot::new(&self.catalog.services.sandbox, name.clone(), file, old.slots.get(&name));
+                self.newest.insert(name, slot.clone());
+                let wake = self.wake.clone();
+                tokio::spawn(async move {
+                    let _ = slot.code().await;
+                    wake.notify_one();
+                });
+            }
+        }
+        let serving = |(name, slot): (&String, &Arc<Slot>)| Some((name.clone(), if slot.is_loaded() { slot } else { old.slots.get(name)? }.clone()));
+        let slots: BTreeMap<_, _> = self.newest.iter().filter_map(serving).collect();
+
+        let same_slots = slots.values().map(Arc::as_ptr).eq(old.slots.values().map(Arc::as_ptr));
+        if !same_slots || !Arc::ptr_eq(&config, &old.config) || found.problems != old.problems {
+            found.problems.iter().filter(|problem| !old.problems.contains(problem)).for_each(|problem| tracing::warn!(problem, "skipped"));
+            old.slots.keys().filter(|name| !slots.contains_key(*name)).for_each(|plugin| tracing::info!(plugin, "removed"));
+            self.catalog.publish(Snapshot { config, slots, problems: found.problems });
+        }
+        self
+    }
+
+    /// The new config, if the file has changed and is good.
+    fn reload(&mut self, old: &Config) -> Option<Arc<Config>> {
+        let origin = &self.catalog.services.origin;
+        let path = origin.file.as_deref()?;
+        let stamp = Stamp::of(path);
+        if stamp == self.config_stamp {
+            return None;
+        }
+        // A file caught between being emptied and being written would be a valid config.
+        let loaded = origin.load();
+        std::thread::sleep(SETTLE / 2);
+        if stamp != Stamp::of(path) {
+            self.wake.notify_one();
+            return None;
+        }
+        let is_first_look = std::mem::replace(&mut self.config_stamp, stamp).is_none();
+        let config = loaded.inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "keeping the last good config")).ok()?;
+        if (config.host.calls, config.host.cache, config.http.listen) != (old.host.calls, old.host.cache, old.http.listen) {
+            tracing::warn!("host.calls, host.cache and http.listen change only on a restart");
+        }
+        if !is_first_look {
+            tracing::info!("reloaded the config");
+        }
+        Some(Arc::new(config))
+    }
+
+    fn follow(&mut self, config: &Config) {
+        let Some(events) = &mut self.events else { return };
+        let files = config.files.iter().map(|(_, file)| file).chain(&self.catalog.services.origin.file);
+        let folders = files.filter_map(|file| file.parent()).chain(config.folders.iter().map(PathBuf::as_path));
+        let wanted: BTreeSet<_> = folders.filter_map(|folder| Path::canonicalize(folder).ok()).collect();
+        // A watch that fails, or that has gone with its folder, leaves that folder to the poll.
+        self.watched.difference(&wanted).for_each(|folder| drop(events.unwatch(folder)));
+        wanted.difference(&self.watched).for_each(|folder| drop(events.watch(folder, RecursiveMode::NonRecursive)));
+        self.watched = wanted;
+    }
+}

@@ -1,0 +1,120 @@
+//! `toolbay grant` and `revoke`, and the flags that they share with the commands that run plugins.
+
+use super::Global;
+use super::terminal::note;
+use crate::catalog;
+use crate::config::edit::{self, Grant};
+use crate::config::values::PluginName;
+use crate::config::{DEFAULT_TENANT, Places};
+use anyhow::{Context, ensure};
+use std::process::ExitCode;
+use toolbay_sandbox::folders::Template;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The grants last only as long as the command.
+    Run,
+    Grant,
+    Revoke,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Grants")]
+pub struct Flags {
+    /// A folder to read
+    #[arg(long, value_name = "DIR")]
+    read: Vec<String>,
+    /// A folder to read and change
+    #[arg(long, value_name = "DIR")]
+    write: Vec<String>,
+    /// A host to connect to: api.example.com, http://host:8080, '*.example.com' or '*'
+    #[arg(long, value_name = "HOST")]
+    network: Vec<String>,
+    /// Private addresses that those hosts may resolve to, such as 10.1.0.0/16
+    #[arg(long, value_name = "RANGE")]
+    private_network: Vec<String>,
+    /// Storage that lasts between calls
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "64MiB")]
+    storage: Option<String>,
+    /// An environment variable that is no secret
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+    /// A secret, and a host that it may be sent to
+    #[arg(long, value_name = "NAME@HOST")]
+    secret: Vec<String>,
+    /// Something to ask of the client: sampling or roots
+    #[arg(long, value_name = "WHAT")]
+    client: Vec<String>,
+}
+
+impl Flags {
+    pub fn grants(&self, places: &Places, purpose: Purpose) -> anyhow::Result<Vec<Grant>> {
+        let mut grants = Vec::new();
+        for (list, folders) in [("read", &self.read), ("write", &self.write)] {
+            for folder in folders {
+                grants.push(Grant::Item(list, folder_entry(folder, places, purpose)?));
+            }
+        }
+        for (list, items) in [("network", &self.network), ("private-network", &self.private_network), ("client", &self.client)] {
+            grants.extend(items.iter().map(|item| Grant::Item(list, item.clone())));
+        }
+        grants.extend(self.storage.iter().map(|size| Grant::Storage(if purpose == Purpose::Revoke { String::new() } else { size.clone() })));
+        for pair in &self.env {
+            let split = pair.split_once('=').or((purpose == Purpose::Revoke).then_some((pair, "")));
+            let (name, value) = split.with_context(|| format!("expected --env NAME=VALUE, not {pair:?}"))?;
+            grants.push(Grant::Env(name.into(), value.into()));
+        }
+        for secret in &self.secret {
+            ensure!(!secret.contains('='), "a secret's value never goes on the command line; use --secret NAME@HOST and `toolbay secret set NAME`");
+            let (name, host) = secret.split_once('@').map_or((secret.as_str(), None), |(name, host)| (name, Some(host.into())));
+            let from_env = purpose == Purpose::Run && !name.is_empty() && std::env::var_os(name).is_some();
+            grants.push(Grant::Secret { name: name.into(), host, from_env });
+        }
+        Ok(grants)
+    }
+}
+
+/// A path that means the same from the config's folder as it did from here.
+fn folder_entry(given: &str, places: &Places, purpose: Purpose) -> anyhow::Result<String> {
+    ensure!(!given.is_empty(), "a folder's path is empty");
+    let mut path = places.absolute(given, &std::env::current_dir().unwrap_or_default());
+    if path.iter().any(|part| part == "..") {
+        path = path.canonicalize().unwrap_or(path);
+    }
+    let fixed = Template::new(path.clone()).map_err(anyhow::Error::msg)?.fixed_part();
+    ensure!(purpose == Purpose::Revoke || fixed.is_dir(), "{fixed:?} is not a folder");
+    let short = path.strip_prefix(&places.home).map(|rest| std::path::Path::new("~").join(rest)).unwrap_or(path);
+    short.into_os_string().into_string().ok().with_context(|| format!("the path of {given:?} is not UTF-8"))
+}
+
+#[derive(clap::Args)]
+pub struct Edit {
+    /// The plugin's name, as `toolbay list` shows it
+    plugin: PluginName,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Edit {
+    pub fn run(self, global: &Global, purpose: Purpose) -> anyhow::Result<ExitCode> {
+        let (origin, plugin) = (global.file_origin()?, self.plugin.0);
+        let grants = self.flags.grants(&origin.places, purpose)?;
+        ensure!(!grants.is_empty(), "name at least one grant, such as --read DIR or --network HOST");
+        edit::apply(&origin, &plugin, &grants, purpose == Purpose::Revoke)?;
+        let config = origin.load();
+        for grant in &grants {
+            note(&if purpose == Purpose::Revoke { format!("Revoked from {plugin}: {grant}") } else { format!("Granted to {plugin}: {grant}") });
+            if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
+                && !origin.places.secret(DEFAULT_TENANT, name).exists()
+            {
+                note(&format!("To give it a value, run: toolbay secret set {name}"));
+            }
+        }
+        let names = config.map(|config| catalog::plugin_names(&config)).unwrap_or_default();
+        if purpose == Purpose::Grant && !names.contains(&plugin) {
+            let hint = toolbay_protocol::nearest(&plugin, names.iter().map(String::as_str)).map(|name| format!(" Did you mean {name}?"));
+            note(&format!("No plugin is named {plugin} yet. Any that gets the name gets these grants.{}", hint.unwrap_or_default()));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,83 @@
+//! `toolbay list`
+
+use super::terminal::{emit, note, show};
+use super::{Global, grant};
+use crate::catalog::{Catalog, Listing};
+use crate::config::DEFAULT_TENANT;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const KINDS: [(toolbay_protocol::List, &str, &str); 4] = [
+    (toolbay_protocol::List::Tools, "tools", "tool"),
+    (toolbay_protocol::List::Prompts, "prompts", "prompt"),
+    (toolbay_protocol::List::Resources, "resources", "resource"),
+    (toolbay_protocol::List::Templates, "resourceTemplates", "template"),
+];
+
+#[derive(clap::Args)]
+pub struct List {
+    /// A .wasm file or a folder of them. Without --config, only these are listed
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print JSON, with every definition in full
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    grants: grant::Flags,
+}
+
+impl List {
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
+        let (snapshot, view) = (catalog.snapshot(), catalog.tenant(DEFAULT_TENANT).view());
+        let lists = view.lists().await;
+        let mut problems = [&snapshot.problems[..], &lists.conflicts].concat();
+        let mut plugins = Vec::new();
+        for plugin in view.plugins() {
+            let (name, file) = (&plugin.name, plugin.path());
+            match plugin.ready().await {
+                Ok(ready) => {
+                    problems.extend(ready.listing.problems.iter().map(|problem| format!("{name}: {problem}")));
+                    let mut entry = json!({"name": name, "file": file.to_string_lossy(), "digest": ready.binding.code.digest});
+                    add_definitions(&mut entry, &ready.listing);
+                    if !self.json {
+                        show(&format!("{name} ({})", file.display()))?;
+                        show_entries(&ready.listing)?;
+                    }
+                    plugins.push(entry);
+                }
+                Err(cause) => problems.push(format!("{name} ({}) is not served: {cause}", file.display())),
+            }
+        }
+        let absent = snapshot.config.named().filter(|name| view.plugin(name).is_none());
+        problems.extend(absent.map(|name| format!("the config has [plugins.{name}], and no plugin has that name")));
+        if self.json {
+            emit(&format!("{:#}", json!({"plugins": plugins, "problems": problems})))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        problems.iter().try_for_each(|problem| show(&format!("problem: {problem}")))?;
+        if view.plugins().next().is_none() {
+            note(&snapshot.config.folders.first().map_or("No plugins. Name a folder of them in the config's `folders`.".into(), |folder| {
+                format!("No plugins. Copy a .wasm file into {}", folder.display())
+            }));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn add_definitions(entry: &mut Value, listing: &Listing) {
+    for (list, field, _) in KINDS {
+        entry[field] = listing.entries(list).iter().map(|(_, definition)| Value::clone(definition)).collect();
+    }
+}
+
+pub fn show_entries(listing: &Listing) -> std::io::Result<()> {
+    let entries = || KINDS.into_iter().flat_map(|(list, _, kind)| listing.entries(list).iter().map(move |entry| (kind, entry)));
+    let width = entries().map(|(_, (name, _))| name.len()).max().unwrap_or(0).min(40);
+    entries().try_for_each(|(kind, (name, definition))| {
+        let description = definition["description"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        let sentence = description.split_inclusive(". ").next().unwrap_or_default();
+        show(format!("  {kind:8} {:width$}  {}", name.replace('\n', " "), toolbay_protocol::excerpt(sentence)).trim_end())
+    })
+}

@@ -1,0 +1,132 @@
+//! The command line. Data goes to stdout, and everything else to stderr.
+
+mod call;
+mod grant;
+mod inspect;
+mod list;
+mod log;
+mod secret;
+mod serve;
+mod terminal;
+
+use crate::config::{Origin, Places, edit};
+use anyhow::{Context, ensure};
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// An MCP server that runs sandboxed WebAssembly plugins.
+#[derive(Parser)]
+#[command(name = "toolbay", version, after_help = "\
+Examples:
+  toolbay serve files.wasm --read ~/notes
+  toolbay call time_get_current_time timezone=Europe/Paris
+  toolbay grant fetch --network example.com")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Global {
+    /// The config file [default: toolbay.toml in the user's config folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The least level to log: error, warn, info or debug [default: info for serve, else warn]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    log: Option<tracing::Level>,
+    /// Log one JSON object to a line
+    #[arg(long, global = true)]
+    log_json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve the plugins to an MCP client, over stdio unless --http is given
+    Serve(serve::Serve),
+    /// Show the plugins, what each offers, and why any is not served
+    List(list::List),
+    /// Call one tool and print its result
+    Call(call::Call),
+    /// Show what a plugin file offers and needs, running it with no grants
+    Inspect(inspect::Inspect),
+    /// Allow a plugin more, by editing the config
+    Grant(grant::Edit),
+    /// Take grants from a plugin, by editing the config
+    Revoke(grant::Edit),
+    /// Store and remove secrets
+    #[command(subcommand)]
+    Secret(secret::Secret),
+}
+
+impl Global {
+    /// The config file, given or default.
+    fn file_origin(&self) -> anyhow::Result<Origin> {
+        let places = Places::of_user()?;
+        let file = self.config.as_ref().map_or(Ok(places.config_file()), std::path::absolute)?;
+        Ok(Origin { places, file: Some(file), paths: Vec::new(), flags: String::new() })
+    }
+
+    /// Without `--config`, paths on the command line are all that is served, with only their flags' grants.
+    fn origin(&self, paths: &[PathBuf], grants: &grant::Flags) -> anyhow::Result<Origin> {
+        let mut origin = self.file_origin()?;
+        for path in paths {
+            path.metadata().with_context(|| format!("cannot read {path:?}"))?;
+            origin.paths.push(std::path::absolute(path)?);
+        }
+        let grants = grants.grants(&origin.places, grant::Purpose::Run)?;
+        if self.config.is_none() && !paths.is_empty() {
+            return Ok(Origin { file: None, flags: edit::table(&grants, &origin.places)?, ..origin });
+        }
+        ensure!(grants.is_empty(), "flags grant only to plugins named by path, without --config; to change the config, use `toolbay grant`");
+        if self.config.is_none() {
+            // So that there is a folder to drop a plugin in. If it cannot be made, the scan says so.
+            let _ = std::fs::create_dir_all(origin.places.plugins());
+        }
+        Ok(origin)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let default_level = match command {
+        Command::Serve(_) => tracing::Level::INFO,
+        _ => tracing::Level::WARN,
+    };
+    let log = log::start(global.log, default_level, global.log_json, matches!(command, Command::Serve(_)));
+    let outcome = run(command, &global);
+    drop(log);
+    outcome.unwrap_or_else(|error| {
+        let closed_pipe = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+        if !closed_pipe {
+            terminal::note(&format!("error: {error:#}"));
+        }
+        ExitCode::from(2)
+    })
+}
+
+fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
+    // One client needs one thread, and a request then never changes threads.
+    let mut builder = match &command {
+        Command::Serve(serve) if serve.is_http() => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(serve) => serve.run(global).await,
+            Command::List(list) => list.run(global).await,
+            Command::Call(call) => call.run(global).await,
+            Command::Inspect(inspect) => inspect.run(global).await,
+            Command::Grant(edit) => edit.run(global, grant::Purpose::Grant),
+            Command::Revoke(edit) => edit.run(global, grant::Purpose::Revoke),
+            Command::Secret(secret) => secret.run(global),
+        }
+    });
+    // Neither a compile nor a read of stdin may hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

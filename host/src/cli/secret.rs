@@ -1,0 +1,53 @@
+//! `toolbay secret`
+
+use super::Global;
+use super::terminal::note;
+use crate::config::DEFAULT_TENANT;
+use crate::config::values::Variable;
+use anyhow::{Context, ensure};
+use std::io::{IsTerminal, Read};
+use std::process::ExitCode;
+use toolbay_sandbox::private;
+
+const MAX_SIZE: u64 = 64 << 10;
+
+#[derive(clap::Subcommand)]
+pub enum Secret {
+    /// Store a secret that only you can read. It asks for the value, or reads it from stdin
+    Set {
+        name: Variable,
+        /// Only here so that a value given by mistake is refused without being repeated.
+        #[arg(hide = true, allow_hyphen_values = true)]
+        value: Option<String>,
+    },
+    /// Delete a stored secret
+    Remove { name: Variable },
+}
+
+impl Secret {
+    pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let places = global.file_origin()?.places;
+        match self {
+            Self::Set { name: Variable(name), value } => {
+                ensure!(value.is_none(), "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in");
+                let mut value = String::new();
+                if std::io::stdin().is_terminal() {
+                    value = rpassword::prompt_password(format!("Value of {name}: "))?;
+                } else {
+                    std::io::stdin().take(MAX_SIZE + 1).read_to_string(&mut value).context("cannot read the value from stdin")?;
+                }
+                ensure!(!value.trim().is_empty(), "the value is empty");
+                ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
+                let file = places.secret(DEFAULT_TENANT, &name);
+                private::folder(file.parent().context("the secret has no folder")?)?;
+                private::replace(&file, value.as_bytes())?;
+                note(&format!("Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST"));
+            }
+            Self::Remove { name: Variable(name) } => {
+                std::fs::remove_file(places.secret(DEFAULT_TENANT, &name)).with_context(|| format!("cannot remove the secret {name}"))?;
+                note(&format!("Removed {name}"));
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

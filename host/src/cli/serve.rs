@@ -1,0 +1,56 @@
+//! `toolbay serve`
+
+use super::{Global, grant};
+use crate::catalog::Catalog;
+use crate::config::values::Address;
+use crate::server::Server;
+use crate::transport;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// A .wasm file or a folder of them. Without --config, only these are served
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Serve over HTTP, on a port or a loopback address [default: 127.0.0.1:8420]
+    #[arg(long, value_name = "ADDR")]
+    http: Option<Option<Address>>,
+    #[command(flatten)]
+    grants: grant::Flags,
+}
+
+impl Serve {
+    pub fn is_http(&self) -> bool {
+        self.http.is_some()
+    }
+
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        raise_descriptor_limit();
+        let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
+        let config = catalog.snapshot().config.clone();
+        config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
+        catalog.watch();
+        let server = Server::new(catalog);
+        if let Some(address) = self.http {
+            transport::http::serve(server, address.map_or(config.http.listen, |address| address.0)).await?;
+        } else {
+            if std::io::stdin().is_terminal() {
+                tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
+            }
+            transport::stdio::serve(server).await?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The usual soft limit of 1,024 is less than a few calls may hold between them.
+fn raise_descriptor_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Nofile);
+        let _ = setrlimit(Nofile, Rlimit { current: limit.maximum.or(Some(1 << 16)).max(limit.current), ..limit });
+    }
+}

@@ -1,0 +1,218 @@
+//! Adds grants to the config and takes them away, leaving the rest of the file as it was.
+
+use super::values::{GrantedTopic, Range, Size, Variable};
+use super::{Origin, Places};
+use anyhow::{Context, bail, ensure};
+use std::path::Path;
+use std::str::FromStr;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toolbay_sandbox::network::Rule;
+
+/// One grant. Each string is as it goes into the file.
+#[derive(Clone, Debug)]
+pub enum Grant {
+    /// An item of the list `read`, `write`, `network`, `private-network` or `client`.
+    Item(&'static str, String),
+    Storage(String),
+    Env(String, String),
+    Secret { name: String, host: Option<String>, from_env: bool },
+}
+
+impl std::fmt::Display for Grant {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Item(list, item) => write!(f, "{list} {item}"),
+            Self::Storage(size) => write!(f, "{}", format!("storage {size}").trim_end()),
+            Self::Env(name, _) => write!(f, "env {name}"),
+            Self::Secret { name, host: Some(host), .. } => write!(f, "secret {name} for {host}"),
+            Self::Secret { name, .. } => write!(f, "secret {name}"),
+        }
+    }
+}
+
+/// Tells whether two spellings of a list's item mean the same.
+struct Sameness<'a>(&'a Places, &'a Path);
+
+impl Sameness<'_> {
+    fn holds(&self, list: &str, value: &Value, wanted: &str) -> bool {
+        fn parsed<T: FromStr + PartialEq>(a: &str, b: &str) -> bool {
+            a.parse::<T>().is_ok_and(|a| b.parse::<T>().is_ok_and(|b| a == b))
+        }
+        let Some(text) = value.as_str().or_else(|| value.as_inline_table()?.get("path")?.as_str()) else { return false };
+        match list {
+            "read" | "write" => self.0.absolute(text, self.1) == self.0.absolute(wanted, self.1),
+            "network" | "hosts" => parsed::<Rule>(text, wanted),
+            "private-network" => parsed::<Range>(text, wanted),
+            _ => text == wanted,
+        }
+    }
+}
+
+fn check<T: FromStr<Err = String>>(text: &str) -> anyhow::Result<()> {
+    text.parse::<T>().map(drop).map_err(anyhow::Error::msg)
+}
+
+/// The table under `key`, made in the style of `new` if it is missing.
+fn child<'a>(parent: &'a mut dyn TableLike, key: &str, new: impl Into<Item>) -> anyhow::Result<&'a mut dyn TableLike> {
+    if !parent.contains_key(key) {
+        parent.insert(key, new.into());
+    }
+    parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("`{key}` is not a table"))
+}
+
+fn dotted() -> InlineTable {
+    let mut table = InlineTable::new();
+    table.set_dotted(true);
+    table
+}
+
+/// Sets a value, and keeps the comments around the old one.
+fn set(table: &mut dyn TableLike, key: &str, text: &str) {
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            let decor = old.decor().clone();
+            *old = text.into();
+            *old.decor_mut() = decor;
+        }
+        None => drop(table.insert(key, text.into())),
+    }
+}
+
+fn push(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> anyhow::Result<()> {
+    let items = table.entry(list).or_insert(Array::new().into()).as_array_mut().with_context(|| format!("`{list}` is not a list in brackets"))?;
+    if items.iter().any(|value| same.holds(list, value, item)) {
+        return Ok(());
+    }
+    // In a list of one item to a line, the new item goes after the last one's comment.
+    let indent = items.iter().last().and_then(|last| Some(last.decor().prefix()?.as_str()?.rsplit_once('\n')?.1.to_owned()));
+    match indent.zip(items.trailing().as_str().and_then(|trailing| trailing.rsplit_once('\n')).map(|(a, b)| (a.to_owned(), b.to_owned()))) {
+        Some((indent, (comment, closing))) => {
+            items.push_formatted(Value::from(item).decorated(format!("{comment}\n{indent}"), ""));
+            items.set_trailing(format!("\n{closing}"));
+        }
+        None => items.push(item),
+    }
+    Ok(())
+}
+
+/// Whether the item was there.
+fn pull(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> bool {
+    let Some(items) = table.get_mut(list).and_then(Item::as_array_mut) else { return false };
+    let before = items.len();
+    while let Some(index) = { items.iter().position(|value| same.holds(list, value, item)) } {
+        // A comment after an item is stored before the next one. The removed item's own goes with
+        // it, and the one that its prefix holds belongs to its neighbour.
+        let removed = items.remove(index);
+        let prefix = removed.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
+        let joined = |following: Option<&str>| match (prefix.rsplit_once('\n'), following.and_then(|text| text.split_once('\n'))) {
+            (Some((earlier, _)), Some((_, later))) => Some(format!("{earlier}\n{later}")),
+            _ => None,
+        };
+        if let Some(next) = items.get_mut(index) {
+            let kept = joined(next.decor().prefix().and_then(|prefix| prefix.as_str())).unwrap_or(prefix.into());
+            next.decor_mut().set_prefix(kept);
+        } else if let Some(kept) = joined(items.trailing().as_str()) {
+            items.set_trailing(kept);
+        }
+    }
+    items.len() < before
+}
+
+impl Grant {
+    fn add(&self, plugin: &mut dyn TableLike, same: &Sameness) -> anyhow::Result<()> {
+        match self {
+            Self::Item(list, item) => {
+                match *list {
+                    "network" => check::<Rule>(item)?,
+                    "private-network" => check::<Range>(item)?,
+                    "client" => check::<GrantedTopic>(item)?,
+                    _ => {}
+                }
+                push(plugin, list, item, same)?;
+            }
+            Self::Storage(size) => {
+                check::<Size>(size)?;
+                match plugin.get_mut("storage").and_then(Item::as_table_like_mut) {
+                    Some(storage) => set(storage, "size", size),
+                    None => set(plugin, "storage", size),
+                }
+            }
+            Self::Env(name, value) => {
+                check::<Variable>(name)?;
+                set(child(plugin, "env", dotted())?, name, value);
+            }
+            Self::Secret { name, host, from_env } => {
+                check::<Variable>(name)?;
+                let host = host.as_ref().with_context(|| format!("say where it may be sent, as in --secret {name}@api.example.com"))?;
+                check::<Rule>(host)?;
+                let secret = child(child(plugin, "secrets", dotted())?, name, InlineTable::new())?;
+                if *from_env {
+                    set(secret, "env", name);
+                }
+                push(secret, "hosts", host, same)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the plugin had it.
+    fn remove(&self, plugin: &mut dyn TableLike, same: &Sameness) -> bool {
+        match self {
+            Self::Item(list, item) => pull(plugin, list, item, same),
+            Self::Storage(_) => plugin.remove("storage").is_some(),
+            Self::Env(name, _) => plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| env.remove(name).is_some()),
+            Self::Secret { name, host, .. } => {
+                let Some(secrets) = plugin.get_mut("secrets").and_then(Item::as_table_like_mut) else { return false };
+                let Some(secret) = secrets.get_mut(name).and_then(Item::as_table_like_mut) else { return false };
+                let found = host.as_ref().is_none_or(|host| pull(secret, "hosts", host, same));
+                if found && (host.is_none() || secret.get("hosts").and_then(Item::as_array).is_some_and(Array::is_empty)) {
+                    secrets.remove(name);
+                }
+                found
+            }
+        }
+    }
+}
+
+/// The grants, as the keys of a plugin's table.
+pub fn table(grants: &[Grant], places: &Places) -> anyhow::Result<String> {
+    let mut document = DocumentMut::new();
+    grants.iter().try_for_each(|grant| grant.add(document.as_table_mut(), &Sameness(places, Path::new("/"))))?;
+    Ok(document.to_string())
+}
+
+/// Grants or revokes. The file changes only if all of it succeeds and the outcome is a valid config.
+pub fn apply(origin: &Origin, plugin: &str, grants: &[Grant], revoke: bool) -> anyhow::Result<()> {
+    let path = origin.file.as_deref().context("there is no config file")?;
+    let folder = path.parent().context("the config has no folder")?;
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
+    // The file is replaced by rename, so a lock on the file itself would not hold off another editor.
+    let lock = std::fs::File::open(folder).ok();
+    lock.iter().try_for_each(std::fs::File::lock)?;
+
+    let old = if path.exists() { origin.read()? } else { String::new() };
+    let mut document: DocumentMut = old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
+    let mut plugins = Table::new();
+    plugins.set_implicit(true);
+    let table = child(child(document.as_table_mut(), "plugins", plugins)?, plugin, Table::new())?;
+    let same = Sameness(&origin.places, folder);
+    for grant in grants {
+        if revoke {
+            ensure!(grant.remove(table, &same), "{plugin} has no grant of {grant} in {}", path.display());
+        } else if let Err(error) = grant.add(table, &same) {
+            bail!("cannot grant {grant}: {error:#}");
+        }
+    }
+    let mut new = document.to_string();
+    if old.contains("\r\n") {
+        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if old.starts_with('\u{feff}') && !new.starts_with('\u{feff}') {
+        new.insert(0, '\u{feff}');
+    }
+    // Revoking must work on a config that is refused, since that is how to mend it.
+    if !revoke {
+        origin.interpret(&new)?;
+    }
+    toolbay_sandbox::private::replace(path, new.as_bytes())
+}

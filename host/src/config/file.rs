@@ -1,0 +1,141 @@
+//! `toolbay.toml` as it is written. `docs/config.md` describes each key.
+
+use super::values::{Address, GrantedTopic, Keyed, PluginName, Range, Short, Size, Span, Text, Variable, WebAddress};
+use anyhow::anyhow;
+use serde::Deserialize;
+use std::convert::Infallible;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::Path;
+use std::str::FromStr;
+use toolbay_sandbox::network::Rule;
+use toolbay_sandbox::secrets::Place;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct File {
+    pub folders: Option<Vec<String>>,
+    pub limits: Limits,
+    pub host: Host,
+    pub http: Http,
+    pub plugins: Keyed<PluginName, Plugin>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Limits {
+    pub timeout: Option<Text<Span>>,
+    pub task_timeout: Option<Text<Span>>,
+    pub answer_timeout: Option<Text<Span>>,
+    pub memory: Option<Text<Size>>,
+    pub output: Option<Text<Size>>,
+    pub handles: Option<NonZeroU32>,
+    pub calls: Option<NonZeroU16>,
+    pub queue: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Host {
+    pub calls: Option<NonZeroU16>,
+    pub memory: Option<Text<Size>>,
+    pub cache: Option<Text<Size>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Http {
+    pub listen: Option<Text<Address>>,
+    pub url: Option<Text<WebAddress>>,
+    pub origins: Option<Vec<Text<WebAddress>>>,
+    pub sessions: Option<NonZeroU32>,
+    pub session_timeout: Option<Text<Span>>,
+    pub heartbeat: Option<Text<Span>>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Plugin {
+    pub source: Option<String>,
+    pub prefix: Option<bool>,
+    pub tools: Option<Vec<String>>,
+    pub limits: Limits,
+    pub read: Vec<Short<Folder>>,
+    pub write: Vec<Short<Folder>>,
+    pub network: Vec<Text<Rule>>,
+    pub private_network: Vec<Text<Range>>,
+    pub env: Keyed<Variable, String>,
+    pub secrets: Keyed<Variable, Secret>,
+    pub storage: Option<Short<Storage>>,
+    pub client: Vec<Text<GrantedTopic>>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Folder {
+    pub path: String,
+    pub at: Option<String>,
+}
+
+impl FromStr for Folder {
+    type Err = Infallible;
+
+    fn from_str(path: &str) -> Result<Self, Infallible> {
+        Ok(Self { path: path.into(), at: None })
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Secret {
+    pub env: Option<Text<Variable>>,
+    pub file: Option<String>,
+    pub hosts: Vec<Text<Rule>>,
+    #[serde(rename = "in")]
+    pub places: Option<Vec<Text<Place>>>,
+    pub reveal: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Storage {
+    pub size: Text<Size>,
+    #[serde(default)]
+    pub per: Per,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Per {
+    #[default]
+    Subject,
+    Tenant,
+}
+
+impl FromStr for Storage {
+    type Err = String;
+
+    fn from_str(size: &str) -> Result<Self, String> {
+        Ok(Self { size: Text(size.parse()?), per: Per::default() })
+    }
+}
+
+impl File {
+    /// An error names the line and never quotes it, since a line may hold a value that is private.
+    pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
+        toml::from_str(text).map_err(|error| {
+            let line = error.span().map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count()) + 1;
+            anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
+        })
+    }
+}
+
+/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(key) = quoted.next().filter(|_| message.starts_with("unknown field")) else { return message.trim().into() };
+    let known: Vec<_> = quoted.collect();
+    match toolbay_protocol::nearest(key, known.iter().copied()) {
+        Some(nearest) => format!("unknown key `{key}`; did you mean `{nearest}`?"),
+        None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),
+    }
+}

@@ -1,0 +1,52 @@
+//! Where Toolbay keeps its files. The working directory is never one of them.
+
+use anyhow::Context;
+use etcetera::BaseStrategy;
+use std::path::{Path, PathBuf};
+use toolbay_sandbox::folders::{Protected, Template};
+
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub home: PathBuf,
+    config: PathBuf,
+    data: PathBuf,
+    cache: PathBuf,
+}
+
+impl Places {
+    pub fn of_user() -> anyhow::Result<Self> {
+        let base = etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?;
+        let [config, data, cache] = [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("toolbay"));
+        Ok(Self { home: base.home_dir().into(), config, data, cache })
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("toolbay.toml")
+    }
+
+    pub fn plugins(&self) -> PathBuf {
+        self.data.join("plugins")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data.join("storage").join("storage.sqlite")
+    }
+
+    pub fn secret(&self, tenant: &str, name: &str) -> PathBuf {
+        self.data.join("secrets").join(Template::escape(tenant)).join(name)
+    }
+
+    pub fn compiled(&self) -> PathBuf {
+        self.cache.join("compiled")
+    }
+
+    /// Expands `~`, and starts a relative path at `base`.
+    pub fn absolute(&self, path: &str, base: &Path) -> PathBuf {
+        Path::new(path).strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
+    }
+
+    pub fn protected(&self) -> impl Iterator<Item = Protected> {
+        let own = [(&self.config, "Toolbay's config"), (&self.data, "Toolbay's secrets and data"), (&self.cache, "Toolbay's compiled code")];
+        own.into_iter().map(|(path, what)| Protected { path: path.clone(), what, readable: false })
+    }
+}

@@ -1,0 +1,135 @@
+//! Values of the config that are checked as they are read, so that an error has their line.
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use std::fmt::{self, Display};
+use std::marker::PhantomData;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::str::FromStr;
+use std::time::Duration;
+use toolbay_protocol::question::Topic;
+
+const MAX_PLUGIN_NAME: usize = 48;
+
+/// A `T`, written as a string.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Text<T>(pub T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        String::deserialize(source)?.parse().map(Self).map_err(Error::custom)
+    }
+}
+
+/// A `T`, written as a table or as a string that stands for its main field.
+#[derive(Clone, Debug)]
+pub struct Short<T>(pub T);
+
+impl<'de, T: Deserialize<'de> + FromStr<Err: Display>> Deserialize<'de> for Short<T> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        struct Either<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de> + FromStr<Err: Display>> Visitor<'de> for Either<T> {
+            type Value = T;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a string or a table")
+            }
+
+            fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+                text.parse().map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(table))
+            }
+        }
+        source.deserialize_any(Either(PhantomData)).map(Self)
+    }
+}
+
+/// Declares a checked wrapper, from a function that gives the value and a sentence on what is expected.
+macro_rules! checked {
+    ($(#[$doc:meta])* $name:ident($inner:ty), $expected:literal, $parse:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct $name(pub $inner);
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let parse: fn(&str) -> Option<$inner> = $parse;
+                parse(text).map(Self).ok_or_else(|| format!("expected {}, not {text:?}", $expected))
+            }
+        }
+    };
+}
+
+checked!(Size(u64), "a size above zero, such as \"64MiB\"", |text| {
+    let size = text.parse::<bytesize::ByteSize>().ok()?.as_u64();
+    (text.ends_with(char::is_alphabetic) && (1..1 << 60).contains(&size)).then_some(size)
+});
+
+checked!(Span(Duration), "a time above zero and up to a year, such as \"30s\" or \"2m\"", |text| {
+    humantime::parse_duration(text).ok().filter(|span| !span.is_zero() && span.as_secs() <= 366 * 24 * 3600)
+});
+
+checked!(Range(ipnet::IpNet), "an address or a range, such as \"10.1.0.0/16\"", |text| {
+    text.parse().ok().or_else(|| Some(text.parse::<IpAddr>().ok()?.into()))
+});
+
+checked!(
+    /// A question that a plugin may put only with a grant.
+    GrantedTopic(Topic),
+    "\"sampling\" or \"roots\"",
+    |text| [Topic::Sampling, Topic::Roots].into_iter().find(|topic| topic.name() == text)
+);
+
+checked!(Address(SocketAddr), "a port, or an address such as \"127.0.0.1:8420\"", |text| {
+    let port = text.strip_prefix("localhost").unwrap_or(text).trim_start_matches(':').parse();
+    port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).ok().or_else(|| text.parse().ok())
+});
+
+checked!(WebAddress(url::Url), "an address such as \"https://app.example.com\"", |text| {
+    url::Url::parse(text).ok().filter(url::Url::has_host)
+});
+
+checked!(PluginName(String), "a plugin's name: up to 48 lower-case letters, digits and hyphens", |text| {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    ((1..=MAX_PLUGIN_NAME).contains(&text.len()) && text.chars().all(is_allowed) && !text.starts_with('-')).then(|| text.into())
+});
+
+checked!(Variable(String), "a variable's name: letters, digits and underscores", |text| {
+    (!text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then(|| text.into())
+});
+
+/// A table whose keys are each a checked `K`.
+#[derive(Clone, Debug)]
+pub struct Keyed<K, V>(pub Vec<(K, V)>);
+
+impl<K, V> Default for Keyed<K, V> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Deserialize<'de> for Keyed<K, V> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Visitor<'de> for Keyed<K, V> {
+            type Value = Self;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a table")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<Self, A::Error> {
+                while let Some((Text(key), value)) = table.next_entry()? {
+                    self.0.push((key, value));
+                }
+                Ok(self)
+            }
+        }
+        source.deserialize_map(Self::default())
+    }
+}

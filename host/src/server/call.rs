@@ -1,0 +1,146 @@
+//! The one path of tools, prompts, resources and completion: find the plugin, check the request,
+//! and run rounds until there is a reply.
+
+use super::caller::{Audience, Origin};
+use super::round::{Job, Step};
+use super::{GRACE, Link, Room, Server, ask};
+use crate::catalog::{Pass, Route, Tool, View};
+use serde_json::Value;
+use std::sync::Arc;
+use toolbay_protocol::request::{Call, Reference, Target};
+use toolbay_protocol::{Client, Error, List, Reply, excerpt};
+use toolbay_sandbox::Operation;
+use toolbay_sandbox::contract::{self, TaskNeed};
+
+/// What a request comes to once its name has been looked up.
+struct Resolved {
+    route: Route,
+    operation: Operation,
+    tool: Option<Arc<Tool>>,
+}
+
+impl Server {
+    pub(super) async fn call(
+        self: &Arc<Self>,
+        call: Call,
+        client: &Arc<Client>,
+        link: &Link,
+        room: Arc<Room>,
+        pass: &mut Option<Arc<Pass>>,
+    ) -> Result<Reply, Error> {
+        let Call { target, arguments, answers, sealed_state, progress_token, meta } = call;
+        let view = self.catalog.tenant(&link.session.principal.tenant).view();
+        let Resolved { route, operation, tool } = match resolve(&view, &target, arguments, client, link).await? {
+            Ok(resolved) => resolved,
+            Err(reply) => return Ok(reply),
+        };
+        drop(view);
+        let origin = Arc::new(Origin { principal: link.session.principal.clone(), client: client.clone(), meta, plugin: route.plugin.clone() });
+        let mut job = Job::new(route.ready, operation, tool, target, origin);
+        match sealed_state {
+            Some(sealed) => job.resume(self.seal.open(&sealed, &job)?, answers)?,
+            None => job.take_early_answers(answers)?,
+        }
+        let audience = Audience::Client { outlet: link.outlet.clone(), progress_token };
+        self.within_grace(self.converse(job, audience, link, room, pass)).await
+    }
+
+    async fn converse(self: &Arc<Self>, mut job: Job, audience: Audience, link: &Link, room: Arc<Room>, pass: &mut Option<Arc<Pass>>) -> Result<Reply, Error> {
+        let client = job.origin.client.clone();
+        loop {
+            let (step, held) = job.run(audience.clone()).await?;
+            if let Step::Done(reply) = step {
+                *pass = Some(held);
+                return Ok(reply);
+            }
+            drop(held);
+            match step {
+                Step::Ask(questions) if client.answers_by_retry() => {
+                    let requests = questions.iter().map(|(key, question)| (key.clone(), question.embedded())).collect();
+                    return Ok(Reply::InputRequired { requests, state: self.seal.close(&job) });
+                }
+                Step::Ask(questions) => match self.await_answers(&job, ask::directly(questions, &client, link)).await {
+                    Ok(answers) => job.take_answers(answers)?,
+                    Err(why) => return Ok(job.failed(why)),
+                },
+                Step::BecomeTask(need) => match client.check_tasks() {
+                    Ok(()) if job.is_tool() => return self.start_task(job, room),
+                    // On the command line a person is waiting, however long it takes.
+                    Err(error) if need == TaskNeed::Required && !client.is_terminal() => return Err(error),
+                    _ => {}
+                },
+                Step::Done(_) => unreachable!("returned above"),
+            }
+        }
+    }
+
+    /// No sandbox waits here. The error is for the caller to read.
+    pub(super) async fn await_answers<T>(&self, job: &Job, answers: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+        let patience = job.origin.plugin.settings.answer_timeout;
+        let answers = match self.stopping.run_until_cancelled(tokio::time::timeout(patience, answers)).await {
+            Some(Ok(answers)) => answers,
+            Some(Err(_)) => Err(format!("none came within {} (limits.answer-timeout)", humantime::format_duration(patience))),
+            None => Err("Toolbay is stopping".into()),
+        };
+        answers.map_err(|why| format!("{} got no answer to its question: {why}", job.origin.plugin.name))
+    }
+
+    pub(super) async fn within_grace(&self, work: impl Future<Output = Result<Reply, Error>>) -> Result<Reply, Error> {
+        tokio::select! {
+            biased;
+            reply = work => reply,
+            () = async { self.stopping.cancelled().await; tokio::time::sleep(GRACE).await } => {
+                Err(Error::internal(format!("Toolbay is stopping, and the call did not finish within {GRACE:?}")))
+            }
+        }
+    }
+}
+
+/// The inner error is a reply that needs no plugin.
+async fn resolve(view: &View, target: &Target, arguments: Value, client: &Client, link: &Link) -> Result<Result<Resolved, Reply>, Error> {
+    let (list, key) = match target {
+        Target::Tool(name) => (List::Tools, name),
+        Target::Prompt(name) | Target::Completion { of: Reference::Prompt(name), .. } => (List::Prompts, name),
+        Target::Resource(uri) => (List::Resources, uri),
+        Target::Completion { of: Reference::Template(uri), .. } => (if uri.contains('{') { List::Templates } else { List::Resources }, uri),
+    };
+    let Some(route) = view.route(list, key).await? else {
+        return if matches!(list, List::Tools | List::Prompts) { Err(view.unknown(list, key).await) } else { Ok(Err(Reply::NoSuchResource(key.clone()))) };
+    };
+    let listing = &route.ready.listing;
+    let tool = listing.tools.get(key).filter(|_| list == List::Tools).cloned();
+    let operation = match (target, &tool) {
+        (_, Some(tool)) => {
+            if let Some(headers) = &link.headers {
+                tool.mirrors.check(client, &**headers, &arguments)?;
+            }
+            match tool.check_arguments(arguments).await {
+                Ok(checked) => Operation::CallTool { name: tool.name.clone(), arguments: checked.to_string() },
+                Err(problems) => return Ok(Err(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}")))),
+            }
+        }
+        (Target::Completion { argument, typed, .. }, _) => Operation::Complete {
+            target: if list == List::Prompts { contract::Target::Prompt(listing.prompts[key].name.clone()) } else { contract::Target::Template(key.clone()) },
+            argument: argument.clone(),
+            typed: typed.clone(),
+            others: strings(arguments)?.to_string(),
+        },
+        (Target::Prompt(_), _) => {
+            let (prompt, arguments) = (&listing.prompts[key], strings(arguments)?);
+            if let Some(missing) = prompt.required.iter().find(|name| arguments.get(name).is_none()) {
+                return Err(Error::invalid_params(format!("the prompt {key} needs the argument {:?}", excerpt(missing))));
+            }
+            Operation::GetPrompt { name: prompt.name.clone(), arguments: arguments.to_string() }
+        }
+        _ => Operation::ReadResource { uri: key.clone() },
+    };
+    Ok(Ok(Resolved { route, operation, tool }))
+}
+
+/// A prompt's arguments are all strings.
+fn strings(arguments: Value) -> Result<Value, Error> {
+    match arguments.as_object().into_iter().flatten().find(|(_, value)| !value.is_string()) {
+        Some((name, _)) => Err(Error::invalid_params(format!("the argument {:?} must be a string", excerpt(name)))),
+        None => Ok(arguments),
+    }
+}

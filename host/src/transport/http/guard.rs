@@ -1,0 +1,59 @@
+//! Keeps web pages out: `Host` against DNS rebinding, `Origin` against other sites.
+
+use super::Site;
+use super::exchange::Refusal;
+use crate::config::Http;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use http::header::{HOST, HeaderName, ORIGIN, RETRY_AFTER};
+use http::{Method, StatusCode};
+use std::sync::Arc;
+use std::time::Duration;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
+use url::{Host, Url};
+
+pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) -> Result<Response, Refusal> {
+    let config = site.config();
+    let headers = request.headers();
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    if !text(HOST).is_some_and(|host| is_our_host(host, &config.http)) {
+        return Err(Refusal::new(StatusCode::FORBIDDEN, "this Host is not allowed; to allow it, set `url` under [http] in the config"));
+    }
+    if !text(ORIGIN).is_none_or(|origin| is_allowed_origin(origin, &config.http)) {
+        return Err(Refusal::new(StatusCode::FORBIDDEN, "this Origin is not allowed; to allow it, add it to `origins` under [http] in the config"));
+    }
+    Ok(next.run(request).await)
+}
+
+/// Only origins that passed [`check`] come this far.
+pub fn cors() -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .expose_headers([HeaderName::from_static(super::streamable::SESSION), RETRY_AFTER])
+        .max_age(Duration::from_secs(600))
+}
+
+fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
+    match host {
+        Host::Domain(name) => name.as_ref() == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    }
+}
+
+fn is_our_host(header: &str, config: &Http) -> bool {
+    let name = header.rsplit_once(':').filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit())).map_or(header, |(name, _)| name);
+    Host::parse(name).is_ok_and(|host| is_loopback(&host) || config.url.as_ref().and_then(Url::host).is_some_and(|ours| ours == host))
+}
+
+fn is_allowed_origin(header: &str, config: &Http) -> bool {
+    let Ok(origin) = Url::parse(header) else { return false };
+    let same = |allowed: &Url| (allowed.scheme(), allowed.host(), allowed.port()) == (origin.scheme(), origin.host(), origin.port());
+    match &config.origins {
+        Some(allowed) => allowed.iter().any(same),
+        None => origin.host().is_some_and(|host| is_loopback(&host)),
+    }
+}

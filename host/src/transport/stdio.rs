@@ -1,0 +1,99 @@
+//! MCP over stdin and stdout, in the framing that the client's first message uses.
+
+use super::{log_bad_input, parse, pipes, signal};
+use crate::server::{Inbox, Link, Outgoing, Outlet, Principal, Server, Session};
+use bytes::BytesMut;
+use parking_lot::Mutex;
+use std::io;
+use std::sync::Arc;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use toolbay_protocol::framing::{Decoder, Flaw, Frame, Framing};
+use toolbay_protocol::reply::Response;
+use toolbay_protocol::{Client, Error, Revision};
+
+const BUFFER: usize = 128 << 10;
+
+pub async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
+    let pipes::Pipes { input, output, restore: _restore } = pipes::open()?;
+    let (outlet, inbox) = Outlet::new(None);
+    let session = Session::new(Principal::unauthenticated(), Client::assumed(Revision::NEWEST_STATEFUL));
+    let framing = Arc::new(Mutex::new(Framing::Lines));
+
+    let mut writer = tokio::spawn(write(output, inbox, framing.clone()));
+    let link = Link { session, outlet, headers: None };
+    let (first_signal, serving) = (signal(), server.clone());
+    // A task of its own, so that a request wakes nothing else.
+    tokio::spawn(async move {
+        let server = serving;
+        let notices = server.notify(&link.session, link.outlet.clone());
+        let requests = async {
+            if let Some(Err(error)) = server.stopping().run_until_cancelled(read(input, &server, &link, &framing)).await {
+                tracing::error!(%error, "cannot read stdin");
+            }
+            server.drain().await;
+        };
+        tokio::join!(notices, requests);
+    });
+    // A client that has stopped reading must not keep a signal from ending the host.
+    let interrupted = async {
+        first_signal.await;
+        tokio::select! {
+            () = server.stop_regardless() => {}
+            () = signal() => {}
+        }
+    };
+    tokio::select! {
+        _ = &mut writer => {}
+        () = pipes::output_closed() => tracing::info!("stdout was closed"),
+        () = interrupted => {}
+    }
+    Ok(())
+}
+
+async fn read(mut input: impl AsyncRead + Unpin, server: &Arc<Server>, link: &Link, framing: &Mutex<Framing>) -> io::Result<()> {
+    let (mut decoder, mut buffer) = (Decoder::default(), BytesMut::new());
+    loop {
+        // A buffer that grew for one large message would otherwise stay that large.
+        if buffer.is_empty() && (buffer.try_reclaim(8 * BUFFER) || !buffer.try_reclaim(BUFFER)) {
+            buffer = BytesMut::new();
+        }
+        buffer.reserve(BUFFER);
+        let ended = input.read_buf(&mut buffer).await? == 0;
+        while let Some(frame) = decoder.decode(&mut buffer).or_else(|| ended.then(|| decoder.finish(&mut buffer))?) {
+            *framing.lock() = decoder.framing();
+            link.outlet.ready().await;
+            accept(frame, server, link).await;
+        }
+        if ended {
+            return Ok(());
+        }
+    }
+}
+
+async fn accept(frame: Frame, server: &Arc<Server>, link: &Link) {
+    let parsed = frame.map_err(|bad| {
+        log_bad_input(&bad.flaw, &bad.start);
+        Error::new(if bad.flaw == Flaw::TooLarge { Error::INVALID_REQUEST } else { Error::PARSE }, bad.flaw.to_string())
+    });
+    match parsed.and_then(|message| parse(&message)) {
+        Ok((payload, size)) => server.accept(payload, link.clone(), server.intake.wait_for(size).await),
+        Err(error) => link.outlet.send(Outgoing::Response(Response::refusal(None, &error))).await,
+    };
+}
+
+/// Ends when every message has been written, or when stdout fails.
+async fn write(mut output: impl AsyncWrite + Unpin, mut inbox: Inbox, framing: Arc<Mutex<Framing>>) -> io::Result<()> {
+    let mut buffer = Vec::new();
+    while let Some(first) = inbox.next().await {
+        let framing = *framing.lock();
+        framing.write(first.bytes(), &mut buffer);
+        while let Some(next) = (buffer.len() < BUFFER).then(|| inbox.next_if_ready()).flatten() {
+            framing.write(next.bytes(), &mut buffer);
+        }
+        output.write_all(&buffer).await?;
+        output.flush().await?;
+        buffer.clear();
+        buffer.shrink_to(2 * BUFFER);
+    }
+    Ok(())
+}
