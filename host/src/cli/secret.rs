@@ -15,7 +15,7 @@ const MAX_SIZE: u64 = 64 << 10;
 pub enum Secret {
     /// Store a secret that only you can read. It asks for the value, or reads it from stdin
     Set {
-        name: Variable,
+        name: String,
         /// Only here so that a value given by mistake is refused without being repeated.
         #[arg(hide = true, allow_hyphen_values = true)]
         value: Option<String>,
@@ -28,8 +28,9 @@ impl Secret {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let places = global.file_origin()?.places;
         match self {
-            Self::Set { name: Variable(name), value } => {
-                ensure!(value.is_none(), "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in");
+            Self::Set { name, value } => {
+                ensure!(value.is_none() && !name.contains('='), "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in");
+                let Variable(name) = name.parse().map_err(anyhow::Error::msg)?;
                 let mut value = String::new();
                 if std::io::stdin().is_terminal() {
                     value = rpassword::prompt_password(format!("Value of {name}: "))?;

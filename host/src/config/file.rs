@@ -64,7 +64,7 @@ pub struct Plugin {
     pub network: Vec<Text<Rule>>,
     pub private_network: Vec<Text<Range>>,
     pub env: Keyed<Variable, String>,
-    pub secrets: Keyed<Variable, Secret>,
+    pub secrets: Keyed<Variable, Short<Secret>>,
     pub storage: Option<Short<Storage>>,
     pub client: Vec<Text<GrantedTopic>>,
 }
@@ -93,6 +93,14 @@ pub struct Secret {
     #[serde(rename = "in")]
     pub places: Option<Vec<Text<Place>>>,
     pub reveal: bool,
+}
+
+impl FromStr for Secret {
+    type Err = &'static str;
+
+    fn from_str(_: &str) -> Result<Self, Self::Err> {
+        Err(r#"a secret's value never goes in the config; write { hosts = ["api.example.com"] } and run `toolbay secret set`"#)
+    }
 }
 
 #[derive(Clone, Deserialize)]

@@ -50,7 +50,7 @@ impl Settings {
             ensure!(!clash, "two folders are granted at {:?}", folder.at.as_deref().unwrap_or_default());
         }
         let env: Vec<_> = plugin.env.0.into_iter().map(|(name, value)| (name.0, value)).collect();
-        let secret = |(name, given): (super::values::Variable, _)| {
+        let secret = |(name, Short(given)): (super::values::Variable, _)| {
             ensure!(env.iter().all(|(other, _)| *other != name.0), "{} is both in `env` and in `secrets`", name.0);
             secret(&name.0, given, base, places).with_context(|| format!("the secret {}", name.0))
         };

@@ -116,6 +116,10 @@ impl<K, V> Default for Keyed<K, V> {
 
 impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Deserialize<'de> for Keyed<K, V> {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        source.deserialize_map(Self::default())
+    }
+}
+
         impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Visitor<'de> for Keyed<K, V> {
             type Value = Self;
 
@@ -130,6 +134,3 @@ impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Deserialize<'de> for Ke
                 Ok(self)
             }
         }
-        source.deserialize_map(Self::default())
-    }
-}

@@ -1,1 +1,63 @@
-fn main(){}
+//! The official Rust SDK as Toolbay's peer.
+//!
+//! `rmcp-peer serve [ADDR]` is a native `echo` server, the benchmark's baseline.
+//! `rmcp-peer call URL | COMMAND...` lists a server's tools, calls `echo`, and prints both as JSON.
+
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::CallToolRequestParams;
+use rmcp::transport::streamable_http_server::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpClientTransport, StreamableHttpServerConfig, TokioChildProcess};
+use rmcp::{ServiceExt, tool, tool_router};
+use serde_json::json;
+
+#[derive(Clone)]
+struct Echo;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Arguments {
+    message: String,
+}
+
+#[tool_router(server_handler)]
+impl Echo {
+    #[tool(description = "Repeat a message back.")]
+    fn echo(&self, Parameters(Arguments { message }): Parameters<Arguments>) -> String {
+        message
+    }
+}
+
+async fn serve_http(address: &str) -> anyhow::Result<()> {
+    let config = StreamableHttpServerConfig::default().with_json_response(true);
+    let service = StreamableHttpService::new(|| Ok(Echo), LocalSessionManager::default().into(), config);
+    let listener = tokio::net::TcpListener::bind(address).await?;
+    eprintln!("listening mcp=\"http://{}/mcp\"", listener.local_addr()?);
+    let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
+    Ok(axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await?)
+}
+
+async fn call(target: &str, arguments: &[&str]) -> anyhow::Result<()> {
+    let client = if target.starts_with("http://") {
+        ().serve(StreamableHttpClientTransport::from_uri(target)).await?
+    } else {
+        let mut command = tokio::process::Command::new(target);
+        command.args(arguments);
+        ().serve(TokioChildProcess::new(command)?).await?
+    };
+    let tools = client.list_all_tools().await?;
+    let echoed = client.call_tool(CallToolRequestParams::new("echo").with_arguments(rmcp::object!({"message": "hi"}))).await?;
+    println!("{}", json!({"tools": tools, "echoed": echoed}));
+    client.cancel().await?;
+    Ok(())
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["serve"] => Ok(Echo.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?),
+        ["serve", address] => serve_http(address).await,
+        ["call", target, ref arguments @ ..] => call(target, arguments).await,
+        _ => anyhow::bail!("usage: rmcp-peer serve [ADDR] | call URL | call COMMAND..."),
+    }
+}

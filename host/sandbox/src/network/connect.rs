@@ -73,6 +73,12 @@ pub(super) enum ConnectError {
     Socket(#[from] io::Error),
 }
 
+impl ConnectError {
+    pub fn within<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a Self> {
+        error.downcast_ref().or_else(|| Self::within(error.source()?))
+    }
+}
+
 impl Policy {
     /// The addresses of a granted destination that may be dialled.
     async fn addresses(&self, destination: &Destination) -> Result<Vec<IpAddr>, ConnectError> {

@@ -5,6 +5,8 @@ mod connect;
 mod response;
 mod rule;
 mod send;
+#[cfg(test)]
+mod tests;
 
 pub use connect::{Dialer, Resolve};
 pub use rule::{Destination, Rule};

@@ -87,7 +87,7 @@ fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<(Request<WasiBody>
 
 fn explain(trace: &Trace, destination: &Destination, error: &hyper_util::client::legacy::Error) -> Error {
     let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    match causes().find_map(|cause| cause.downcast_ref::<ConnectError>()) {
+    match ConnectError::within(error) {
         Some(cause @ ConnectError::Private(address)) => {
             trace.deny(&format!("connect to {destination}: {cause}"), "private-network", &address.to_string());
             Error::DestinationIpProhibited

@@ -82,10 +82,11 @@ fn field(parameter: &mut PatType, fields: &mut Vec<TokenStream>, defaults: &mut 
     let Pat::Ident(pattern) = &*parameter.pat else { return Err(Error::new(parameter.pat.span(), "give this parameter a plain name")) };
     let name = &pattern.ident;
     let (stored, value) = match &*parameter.ty {
-        Type::Reference(to) => {
-            let borrowed = &to.elem;
-            (quote!(<#borrowed as ::std::borrow::ToOwned>::Owned), quote!(&decoded.#name))
-        }
+        Type::Reference(to) => match &*to.elem {
+            Type::Slice(syn::TypeSlice { elem, .. }) => (quote!(::std::vec::Vec<#elem>), quote!(&decoded.#name)),
+            text if last_segment(text).is_some_and(|last| last.ident == "str") => (quote!(::std::string::String), quote!(&decoded.#name)),
+            other => (quote!(#other), quote!(&decoded.#name)),
+        },
         owned => (quote!(#owned), quote!(decoded.#name)),
     };
     let mut attributes = Vec::new();

@@ -1,0 +1,67 @@
+# Each target does its own set-up. What it installs goes under target/.
+
+BUILD := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
+TOOLS := $(BUILD)/tools
+WASM := $(BUILD)/wasm32-wasip2/plugin
+PREFIX ?= $(HOME)/.local
+
+PLUGINS := $(notdir $(wildcard plugins/*))
+GUESTS := $(notdir $(wildcard tests/guests/*))
+
+export TOOLBAY_BUILD := $(BUILD)
+export PATH := $(TOOLS)/python/bin:$(TOOLS)/node/bin:$(PATH)
+
+.PHONY: run test lint bench install plugins standard-plugins release debug wasm-target clients
+
+run: release standard-plugins
+	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
+	@echo "  npx @modelcontextprotocol/inspector --cli http://127.0.0.1:8420/mcp --transport http --method tools/list"
+	@echo "Drop a .wasm file in target/plugins to add its tools. Ctrl-C stops the server."
+	@$(BUILD)/release/toolbay serve target/plugins --http
+
+test: plugins debug clients
+	cargo test --locked --workspace
+	python -m pytest
+
+lint: wasm-target clients
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --target wasm32-wasip2 $(PLUGINS:%=-p plugin-%) $(GUESTS:%=-p guest-%) -- -D warnings
+	ruff format --check
+	ruff check
+	mypy tests/bench
+	cd tests/clients && npx prettier --check . && npx eslint
+
+bench: release standard-plugins
+	cargo build --locked --release -p rmcp-peer
+	python3 tests/bench/bench.py
+
+install: release
+	install -d "$(PREFIX)/bin"
+	install "$(BUILD)/release/toolbay" "$(PREFIX)/bin/"
+
+release:
+	cargo build --locked --release -p toolbay
+
+debug:
+	cargo build --locked --workspace --all-targets
+
+# $(call build,PREFIX,NAMES,FOLDER). Each is renamed into place, since a server may be watching.
+define build
+	cargo build --locked --target wasm32-wasip2 --profile plugin $(2:%=-p $(1)-%)
+	@mkdir -p $(3)
+	@for name in $(2); do cmp -s "$(WASM)/$$name.wasm" $(3)/$$name.wasm || \
+		{ cp "$(WASM)/$$name.wasm" $(3)/.new && mv $(3)/.new $(3)/$$name.wasm; } || exit; done
+endef
+
+standard-plugins: wasm-target
+	$(call build,plugin,$(PLUGINS),target/plugins)
+
+plugins: standard-plugins
+	$(call build,guest,$(GUESTS),target/test-plugins)
+
+wasm-target:
+	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2
+
+clients:
+	@tests/setup "$(TOOLS)"

@@ -1,0 +1,114 @@
+//! Resolving and proxies, with an injected resolver. Every address in it is on loopback.
+
+use super::{Dialer, Network, connect::ConnectError};
+use futures_util::FutureExt;
+use http_body_util::{BodyExt, Empty};
+use hyper_util::client::proxy::matcher::Matcher;
+use parking_lot::Mutex;
+use std::net::IpAddr;
+use std::sync::Arc;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
+
+/// Answers every request with `status`, and records each one's first line.
+async fn mock(status: u16) -> (u16, Arc<Mutex<Vec<String>>>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (port, seen) = (listener.local_addr().unwrap().port(), Arc::new(Mutex::new(Vec::new())));
+    let record = seen.clone();
+    tokio::spawn(async move {
+        while let Ok((mut stream, _)) = listener.accept().await {
+            let mut request = [0; 4096];
+            let length = stream.read(&mut request).await.unwrap();
+            record.lock().push(String::from_utf8_lossy(&request[..length]).lines().next().unwrap_or_default().to_owned());
+            let _ = stream.write_all(format!("HTTP/1.1 {status} x\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").as_bytes()).await;
+        }
+    });
+    (port, seen)
+}
+
+/// The resolver gives each of `answers` once, in order, and then fails.
+fn network(rule: &str, private: &[&str], answers: &[&str], proxies: Matcher) -> Network {
+    let answers: Vec<Vec<IpAddr>> = answers.iter().rev().map(|answer| answer.split(' ').map(|address| address.parse().unwrap()).collect()).collect();
+    let answers = Mutex::new(answers);
+    let resolve = move |_| std::future::ready(answers.lock().pop().ok_or(std::io::ErrorKind::NotFound.into())).boxed();
+    let private = private.iter().map(|range| range.parse().unwrap()).collect();
+    Network::new(vec![rule.parse().unwrap()], private, Arc::new(Dialer::new(Box::new(resolve), proxies)))
+}
+
+async fn get(network: &Network, url: &str) -> Result<u16, String> {
+    let request = http::Request::get(url).body(Empty::new().map_err(Into::into).boxed_unsync()).unwrap();
+    let response = network.client().request(request).await;
+    response.map(|response| response.status().as_u16()).map_err(|error| ConnectError::within(&error).map(ToString::to_string).unwrap_or_default())
+}
+
+fn direct() -> Matcher {
+    Matcher::builder().build()
+}
+
+#[tokio::test]
+async fn a_name_reaches_a_private_address_only_in_a_listed_range() {
+    let (port, seen) = mock(200).await;
+    let url = format!("http://api.test:{port}/");
+    for rule in ["http://api.test:*", "http://*:*"] {
+        for answer in ["127.0.0.1", "::ffff:127.0.0.1"] {
+            for private in [&[][..], &["127.9.0.0/16"]] {
+                assert_eq!(get(&network(rule, private, &[answer], direct()), &url).await.unwrap_err(), "it resolves to the private address 127.0.0.1");
+            }
+        }
+    }
+    assert!(seen.lock().is_empty());
+    assert_eq!(get(&network("http://*:*", &["127.0.0.0/24"], &["127.0.0.1"], direct()), &url).await, Ok(200));
+}
+
+#[tokio::test]
+async fn only_the_address_that_was_checked_is_dialled() {
+    let (port, seen) = mock(200).await;
+    let url = format!("http://api.test:{port}/");
+    // The mock is on 127.0.0.1, which is refused, and nothing listens on the allowed address.
+    let rebinding = network("http://api.test:*", &["127.0.0.2/32"], &["127.0.0.1 127.0.0.2", "127.0.0.1"], direct());
+    assert!(get(&rebinding, &url).await.unwrap_err().contains("refused"));
+    assert!(get(&rebinding, &url).await.unwrap_err().contains("private address"));
+    assert!(seen.lock().is_empty());
+}
+
+#[tokio::test]
+async fn localhost_is_never_left_to_the_resolver() {
+    let (port, _) = mock(200).await;
+    assert_eq!(get(&network("http://localhost:*", &[], &[], direct()), &format!("http://localhost:{port}/")).await, Ok(200));
+}
+
+#[tokio::test]
+async fn a_proxy_gets_the_checked_address_and_a_name_only_if_it_was_granted_exactly() {
+    for (rule, answers, bypass, expected) in [
+        ("*.test", &["127.0.0.1"][..], "", &["127.0.0.1"][..]),
+        ("api.test", &["127.0.0.1"], "", &["127.0.0.1", "api.test"]),
+        ("api.test", &[], "", &["api.test"]),
+        ("*.test", &[], "", &[]),
+        ("api.test", &["127.0.0.9"], "", &[]),
+        ("api.test", &["127.0.0.1"], "api.test", &[]),
+    ] {
+        let ((proxy, asked), (port, reached)) = (mock(403).await, mock(200).await);
+        let proxies = Matcher::builder().https(format!("http://127.0.0.1:{proxy}")).no(bypass).build();
+        let network = network(&format!("{rule}:*"), &["127.0.0.1/32"], answers, proxies);
+        get(&network, &format!("https://api.test:{port}/")).await.unwrap_err();
+        assert_eq!(*asked.lock(), expected.iter().map(|target| format!("CONNECT {target}:{port} HTTP/1.1")).collect::<Vec<_>>(), "{rule}");
+        assert_eq!(reached.lock().len(), usize::from(!bypass.is_empty()));
+    }
+}
+
+#[tokio::test]
+async fn tls_starts_inside_a_proxys_tunnel() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let proxies = Matcher::builder().https(format!("http://user:word@{}", listener.local_addr().unwrap())).build();
+    let network = network("api.test", &["127.0.0.1/32"], &["127.0.0.1"], proxies);
+    let proxy = async {
+        let (mut stream, mut buffer) = (listener.accept().await.unwrap().0, [0; 4096]);
+        let length = stream.read(&mut buffer).await.unwrap();
+        assert!(String::from_utf8_lossy(&buffer[..length]).contains("Basic dXNlcjp3b3Jk"));
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+        let length = stream.read(&mut buffer).await.unwrap();
+        buffer[..length].to_vec()
+    };
+    let (hello, _) = tokio::join!(proxy, get(&network, "https://api.test/"));
+    assert!(hello[0] == 0x16 && memchr::memmem::find(&hello, b"api.test").is_some(), "a TLS hello for the name");
+}

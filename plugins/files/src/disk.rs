@@ -1,0 +1,122 @@
+//! Reading and replacing files, with errors that name the path.
+
+use std::fs::{self, File};
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use toolbay_sdk::{Error, Result, folders};
+
+const MAX_READ: u64 = 32 << 20;
+/// A lock this old belongs to a call that was cancelled or killed.
+const STALE_LOCK: Duration = Duration::from_secs(10);
+
+pub trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| {
+            let cause = match error.kind() {
+                ErrorKind::NotFound => "ENOENT: no such file or directory".into(),
+                _ if path.is_dir() && !matches!(error.kind(), ErrorKind::PermissionDenied) => "EISDIR: it is a directory".into(),
+                ErrorKind::PermissionDenied => "not permitted: it is protected, a special file, or behind a symlink that is absolute or leaves the granted folder".into(),
+                _ => error.to_string(),
+            };
+            Error::new(format!("{cause}, '{}'", path.display()))
+        })
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let size = path.metadata().at(path)?.len();
+    if size > MAX_READ {
+        return Err(Error::new(format!("{} has {size} bytes, and the limit is 32 MiB; read a part with `head` or `tail`", path.display())));
+    }
+    fs::read(path).at(path)
+}
+
+pub fn head(path: &Path, count: usize) -> io::Result<Vec<u8>> {
+    let lines = BufReader::new(File::open(path)?.take(MAX_READ)).split(b'\n').take(count);
+    Ok(lines.collect::<io::Result<Vec<_>>>()?.join(&b'\n'))
+}
+
+pub fn tail(path: &Path, count: usize) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let (size, mut span) = (file.metadata()?.len(), 64 << 10);
+    loop {
+        let mut end = Vec::new();
+        file.seek(SeekFrom::Start(size.saturating_sub(span)))?;
+        Read::by_ref(&mut file).take(span).read_to_end(&mut end)?;
+        let breaks = (0..end.len().saturating_sub(1)).rev().filter(|at| end[*at] == b'\n');
+        match { breaks }.nth(count - 1) {
+            Some(before) => return Ok(end.split_off(before + 1)),
+            None if span >= size.min(MAX_READ) => return Ok(end),
+            None => span *= 2,
+        }
+    }
+}
+
+/// Where a write to `given` should go. Renaming over a symlink would replace the link itself.
+pub fn target(given: &str) -> Result<PathBuf> {
+    let mut path = folders::writable(given)?;
+    for _ in 0..40 {
+        if !path.is_symlink() {
+            return Ok(path);
+        }
+        path = path.with_file_name(path.read_link().at(&path)?);
+    }
+    Err(Error::new(format!("{given} is a loop of symlinks")))
+}
+
+fn sibling(path: &Path, mark: impl std::fmt::Display) -> PathBuf {
+    path.with_file_name(format!(".toolbay-{mark}"))
+}
+
+/// The right to replace one file. Without it, two edits at once would each undo the other.
+pub struct Lock<'a> {
+    path: &'a Path,
+    marker: PathBuf,
+}
+
+impl<'a> Lock<'a> {
+    pub fn take(path: &'a Path) -> Result<Self> {
+        let mut name = std::hash::DefaultHasher::new();
+        path.file_name().hash(&mut name);
+        let marker = sibling(path, format_args!("{:x}.lock", std::hash::Hasher::finish(&name)));
+        loop {
+            match File::create_new(&marker) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                created => return created.map(|_| Self { path, marker }).at(path),
+            }
+            let age = marker.metadata().and_then(|found| found.modified()).map(|made| made.elapsed().unwrap_or_else(|ahead| ahead.duration()));
+            if age.is_ok_and(|age| age > STALE_LOCK) {
+                let _ = fs::remove_file(&marker);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    /// A reader sees all of the old contents or all of the new. The host carries the mode over.
+    pub fn replace(self, contents: &[u8]) -> Result {
+        // A rename would succeed even over a file that is read-only.
+        if self.path.exists() {
+            File::options().write(true).open(self.path).at(self.path)?;
+        }
+        let draft = sibling(self.path, format_args!("{:x}.tmp", RandomState::new().hash_one(self.path)));
+        let write = || {
+            let mut file = File::create_new(&draft)?;
+            file.write_all(contents)?;
+            file.sync_all()?;
+            fs::rename(&draft, self.path)
+        };
+        write().inspect_err(|_| _ = fs::remove_file(&draft)).at(self.path)
+    }
+}
+
+impl Drop for Lock<'_> {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.marker);
+    }
+}

@@ -1,0 +1,45 @@
+import pytest
+from harness import BUILD, MODERN, REVISIONS, Bay, schema
+from harness.mock import Mock
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not schema.FOLDER:
+        terminalreporter.write_line("MCP_SCHEMAS is not set, so messages were not checked against the official schemas")
+
+
+@pytest.fixture
+def bay(tmp_path):
+    bay = Bay(tmp_path, BUILD / "test-cache")
+    yield bay
+    bay.close()
+
+
+@pytest.fixture
+def mock():
+    servers = []
+
+    def start(pages, tls=None):
+        servers.append(Mock(pages, tls))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture(params=["stdio", "headers", "http", "sse"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture(params=REVISIONS)
+def revision(request):
+    return request.param
+
+
+@pytest.fixture(params=["2025-11-25", MODERN])
+def era(request):
+    """The newest revision with a handshake, and the stateless one."""
+    return request.param

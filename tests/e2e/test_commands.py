@@ -1,0 +1,135 @@
+"""The commands, and the config file as people write it."""
+
+import hashlib
+import json
+
+import pytest
+from harness import wasm
+
+
+def test_list_shows_each_plugin_and_each_problem(bay):
+    assert bay.run("list").stderr == f"No plugins. Copy a .wasm file into {bay.plugins}\n"
+    assert bay.install("echo", config="[plugins.ecko]").run("list").stdout == (
+        f"echo ({bay.plugins}/echo.wasm)\n  tool     echo  Repeat a message back.\nproblem: the config has [plugins.ecko], and no plugin has that name\n"
+    )
+
+
+def test_call_takes_pairs_json_or_stdin_and_has_three_statuses(bay):
+    bay.install("showcase")
+    assert bay.run("call", "showcase_add", "a=1", "b=2").stdout == "3\n"
+    assert bay.run("call", "showcase_add", '{"a": 1, "b": 2}').stdout == "3\n"
+    assert json.loads(bay.run("call", "--json", "showcase_add", "-", stdin='{"a": 1, "b": 2}').stdout)["structuredContent"] == 3
+    assert bay.run("call", "echo", "message=007=x", "--plugin", wasm("echo")).stdout == "007=x\n"
+    assert bay.run("call", "showcase_report", "label=x").stderr == "[1/3] x\n[2/3] x\n[3/3] x\nwarning: x\n"
+    assert bay.run("call", "showcase_draw", 'at={"x":1}', "scale=-1", status=1).stderr == "the scale is negative\n"
+    assert bay.run("call", "add", status=2).stderr == 'error: unknown tool "add"; did you mean "showcase_add"?\n'
+    assert bay.run("call", "showcase_add", "1", status=2).stderr == 'error: expected KEY=VALUE, not "1"\n'
+
+
+def test_inspect_shows_the_manifest(bay):
+    report = json.loads(bay.run("inspect", "--json", wasm("probe")).stdout)
+    assert report["digest"] == hashlib.sha256(wasm("probe").read_bytes()).hexdigest()
+    assert report["manifest"]["needs"]["secrets"]["TOKEN"]["hosts"] == ["api.example.com"]
+    assert (
+        "  --read DIR  (to test)\n  --network api.example.com\n  --client roots\n  --env GREETING=VALUE  (what to say)\n"
+    ) in bay.run("inspect", wasm("probe")).stdout
+    assert "--storage 1MiB" in bay.run("inspect", wasm("showcase")).stdout
+    bay.configure("")
+    assert "it is empty" in bay.run("inspect", bay.config, status=2).stderr
+
+
+def test_a_plugins_text_cannot_drive_the_terminal(bay):
+    tools = json.dumps([{"name": "t", "description": "\x1b]0;owned\x07\u202e"}])
+    bay.install("shapeshift", "rogue", config=f"plugins.shapeshift.env.TOOLS = {json.dumps(tools)}")
+    assert r"\u{1b}]0;owned\u{7}\u{202e}" in bay.run("list").stdout
+    assert "\x1b" not in bay.run("call", "rogue_panic", "message=\x1b[2J", status=1).stderr
+
+
+def test_the_log_can_be_json(bay):
+    lines = bay.install("echo").run("serve", "--log-json", stdin="nonsense").stderr.splitlines()
+    assert [line["start"] for line in map(json.loads, lines) if line["message"] == "bad input"] == [b"nonsense".hex()]
+
+
+@pytest.mark.parametrize(
+    "config, error",
+    [
+        ('\n[plugins.a]\nnetwrk = ["a"]', "line 3: unknown key `netwrk`; did you mean `network`?"),
+        ("[plugins.a]\nread = [{ path = 'a', att = '/b' }]", "line 2: unknown key `att`; did you mean `at`?"),
+        ("zzz = 1", "line 1: unknown key `zzz`; the keys here are folders, limits"),
+        ('[limits]\ntimeout = "30"', 'line 2: expected a time above zero and up to a year, such as "30s"'),
+        ('[limits]\nmemory = "256"', "line 2: expected a size"),
+        ("[limits]\ncalls = 0", "line 2: invalid value"),
+        ("[plugins.My_Plugin]", "line 1: expected a plugin's name"),
+        ('plugins.a.network = ["example.com/path"]', "is no host"),
+        ('plugins.a.write = ["/srv/x-{tenant}"]', "whole folder name"),
+        ('plugins.a.secrets.T = { env = "T" }', "[plugins.a]: the secret T: it needs `hosts`"),
+        ('plugins.a.secrets.T = "hunter2"', "a secret's value never goes in the config"),
+    ],
+)
+def test_a_broken_config_stops_a_start_and_says_where(bay, config, error):
+    bay.configure(config)
+    message = bay.run("serve", status=2).stderr
+    assert f"{bay.config}, " in message and error in message and "hunter2" not in message
+
+
+def test_relative_paths_start_at_the_config(bay):
+    (bay.folder / "é b").mkdir()
+    (bay.folder / "é b/x.wasm").write_bytes(wasm("echo").read_bytes())
+    (bay.folder / "é b/c.toml").write_bytes('\ufeff# é\r\n[plugins.named]\r\nsource = "x.wasm"\r\n'.encode())
+    assert bay.install("rogue").run("--config", "é b/c.toml", "call", "named_echo", "message=hi").stdout == "hi\n"
+    assert "rogue" not in bay.run("list", "--config", "é b/c.toml").stdout
+    assert "cannot read the config" in bay.run("list", "--config", "absent.toml", status=2).stderr
+
+
+BEFORE = """\
+# Mine.
+[plugins.probe] # the probe
+network = [
+  "a.example", # first
+  "b.example", # second
+]
+storage = "1MiB" # small
+
+[limits]
+timeout = "5s"
+"""
+AFTER = """\
+# Mine.
+[plugins.probe] # the probe
+network = [
+  "b.example", # second
+  "c.example",
+]
+storage = "2MiB" # small
+read = ["~/notes"]
+env.ORG = 'a "b"'
+secrets.TOKEN = { hosts = ["c.example"] }
+
+[limits]
+timeout = "5s"
+"""
+
+
+@pytest.mark.parametrize("start, ending", [("", "\n"), ("\ufeff", "\r\n")])
+def test_grant_and_revoke_keep_the_rest_of_the_file(bay, start, ending):
+    (bay.home / "notes").mkdir()
+    real = bay.folder / "real.toml"
+    real.write_bytes((start + BEFORE.replace("\n", ending)).encode())
+    real.chmod(0o640)
+    bay.config.symlink_to(real)
+    for _ in range(2):
+        grants = ["--network", "c.example", "--read", "notes", "--storage", "2MiB", "--env", 'ORG=a "b"', "--secret", "TOKEN@c.example"]
+        bay.run("grant", "probe", *grants, cwd=bay.home)
+    bay.run("revoke", "probe", "--network", "https://A.example:443")
+    assert real.read_bytes().decode() == start + AFTER.replace("\n", ending)
+    assert real.stat().st_mode & 0o777 == 0o640
+
+    assert "has no grant of network a.example" in bay.run("revoke", "probe", "--network", "a.example", "--storage", status=2).stderr
+    bay.run("revoke", "probe", "--storage", "--env", "ORG", "--secret", "TOKEN", "--read", "~/notes")
+    assert not any(word in real.read_text() for word in ("storage", "ORG", "TOKEN", "notes"))
+
+
+def test_grant_starts_a_config_and_warns_of_an_unknown_plugin(bay):
+    assert "Did you mean echo?" in bay.install("echo").run("grant", "ecko", "--storage").stderr
+    assert bay.config.read_text() == '[plugins.ecko]\nstorage = "64MiB"\n'
+    assert "is not a folder" in bay.run("grant", "echo", "--read", "absent", status=2).stderr

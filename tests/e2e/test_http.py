@@ -1,0 +1,180 @@
+"""What is particular to the two HTTP transports."""
+
+import time
+
+import httpx
+import pytest
+from harness import MODERN, eventually, text
+from harness.wires import events, mirrored
+
+HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
+PING = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
+
+
+@pytest.fixture
+def web(bay):
+    with httpx.Client(trust_env=False, verify=False, timeout=60) as http:
+
+        def start(config=""):
+            http.base_url = bay.install("showcase", config=config).listen()
+            return http
+
+        yield start
+
+
+def session(http):
+    return {"mcp-session-id": http.post("/mcp", json=HELLO).headers["mcp-session-id"]}
+
+
+def test_health_checks_answer_to_any_host(web):
+    http = web()
+    assert [http.get(path, headers={"host": "10.0.0.1"}).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+
+
+@pytest.mark.parametrize(
+    "config, headers, status",
+    [
+        ("", {"origin": "http://localhost:6274"}, 200),
+        ("", {"origin": "http://[::1]:1", "host": "localhost:1"}, 200),
+        ("", {"origin": "https://evil.example"}, 403),
+        ("", {"origin": "http://localhost.evil.example"}, 403),
+        ("", {"origin": "null"}, 403),
+        ("", {"host": "evil.example"}, 403),
+        ("", {"host": "127.0.0.1.evil.example:80"}, 403),
+        ('http.url = "https://tools.example"', {"host": "tools.example"}, 200),
+        ('http.origins = ["https://app.example"]', {"origin": "https://app.example"}, 200),
+        ('http.origins = ["https://app.example"]', {"origin": "http://app.example"}, 403),
+        ('http.origins = ["https://app.example"]', {"origin": "http://localhost"}, 403),
+    ],
+)
+def test_origin_and_host_are_checked_on_every_endpoint(web, config, headers, status):
+    http = web(config)
+    response = http.post("/mcp", json=PING, headers=headers)
+    assert response.status_code == status
+    assert response.headers.get("access-control-allow-origin") == (headers.get("origin") if status == 200 else None)
+    with http.stream("GET", "/sse", headers=headers) as stream:
+        assert stream.status_code == status
+    assert http.post("/message?sessionId=x", json=PING, headers=headers).status_code == (404 if status == 200 else 403)
+
+
+def test_a_browser_can_preflight_and_read_the_session(web):
+    http, origin = web(), {"origin": "http://localhost:6274"}
+    asked = {"access-control-request-method": "POST", "access-control-request-headers": "mcp-session-id,mcp-param-region"}
+    allowed = http.options("/mcp", headers=origin | asked).headers
+    assert allowed["access-control-allow-headers"] == "mcp-session-id,mcp-param-region"
+    assert "POST" in allowed["access-control-allow-methods"]
+    assert "mcp-session-id" in http.post("/mcp", json=HELLO, headers=origin).headers["access-control-expose-headers"]
+
+
+def test_only_json_is_taken(web):
+    response = web().post("/mcp", content=b"{}", headers={"content-type": "text/plain"})
+    assert (response.status_code, "Content-Type: application/json" in response.text) == (415, True)
+
+
+def test_a_session_ends_when_deleted(web):
+    http = web()
+    headers = session(http)
+    assert http.post("/mcp", json=PING, headers=headers).status_code == 200
+    assert http.post("/mcp", json=PING, headers=headers | {"mcp-protocol-version": "1999-01-01"}).status_code == 400
+    assert http.post(f"/message?sessionId={headers['mcp-session-id']}", json=PING).status_code == 404
+    assert http.delete("/mcp", headers=headers).status_code == 200
+    assert http.post("/mcp", json=PING, headers=headers).status_code == 404
+    assert (http.get("/mcp").status_code, http.delete("/mcp").status_code) == (405, 405)
+
+
+def test_sessions_are_capped_and_only_idle_ones_expire(web):
+    http = web('http = { sessions = 2, session-timeout = "2s" }')
+    streaming = session(http)
+    with http.stream("GET", "/mcp", headers=streaming):
+        idle = session(http)
+        full = http.post("/mcp", json=HELLO)
+        assert (full.status_code, full.headers["retry-after"], full.json()["id"]) == (503, "1", 1)
+        assert http.get("/sse").status_code == 503
+        eventually(lambda: http.post("/mcp", json=HELLO).status_code == 200)
+        assert [http.post("/mcp", json=PING, headers=each).status_code for each in (idle, streaming)] == [404, 200]
+
+
+def test_a_closed_sse_stream_frees_its_session(web):
+    http = web("http.sessions = 1")
+    with http.stream("GET", "/sse") as stream:
+        _, endpoint = next(events(stream))
+    eventually(lambda: http.post(endpoint, json=PING).status_code == 404)
+    assert http.post("/mcp", json=HELLO).status_code == 200
+
+
+def test_quiet_streams_have_heartbeats(web):
+    http = web('http.heartbeat = "50ms"')
+    with http.stream("GET", "/sse") as stream:
+        assert [name for (name, _), _ in zip(events(stream), range(3), strict=False)] == ["endpoint", ":", ":"]
+    slow = {**PING, "method": "tools/call", "params": {"name": "showcase_slow", "arguments": {"seconds": 0.5}}}
+    with http.stream("POST", "/mcp", json=slow) as stream:
+        names = [name for name, _ in events(stream)]
+    assert (names[0], names[-1]) == (":", "message")
+    assert text(http.post("/mcp", json=slow, headers={"accept": "application/json"}).json()["result"]) == "done for nobody"
+
+
+def test_a_change_made_between_streams_still_arrives(bay, web):
+    http = web()
+    headers = session(http)
+    bay.install("echo").logged('loaded plugin="echo"')
+    with http.stream("GET", "/mcp", headers=headers) as stream:
+        assert "tools/list_changed" in next(data for name, data in events(stream) if name == "message")
+
+
+@pytest.mark.parametrize(
+    "changed, arguments, status",
+    [
+        ({"mcp-param-region": "eu"}, {"region": "eu"}, 200),
+        ({"mcp-param-region": "=?base64?w6k=?=", "mcp-param-shard": "7.0"}, {"region": "é", "shard": 7}, 200),
+        ({}, {"region": "eu"}, 400),
+        ({"mcp-param-region": "us"}, {"region": "eu"}, 400),
+        ({"mcp-param-region": "eu", "mcp-param-shard": "1"}, {"region": "eu"}, 400),
+        ({"mcp-param-region": "=?base64?w6k?="}, {"region": "é"}, 400),
+        ({"mcp-param-region": "eu", "mcp-name": "showcase_add"}, {"region": "eu"}, 400),
+        ({"mcp-param-region": "eu", "mcp-method": "tools/list"}, {"region": "eu"}, 400),
+        ({"mcp-param-region": "eu", "mcp-protocol-version": "2025-11-25"}, {"region": "eu"}, 400),
+    ],
+)
+def test_headers_must_agree_with_the_body(bay, changed, arguments, status):
+    client = bay.install("showcase").connect("http")
+    message = client.message("tools/call", name="showcase_route", arguments=arguments)
+    response = client.wire.http.post("/mcp", json=message, headers=mirrored(message) | changed)
+    assert response.status_code == status
+    if status == 200:
+        assert text(response.json()["result"]).startswith(arguments["region"])
+    else:
+        assert response.json()["error"]["code"] == -32020
+
+
+def test_stateless_errors_have_their_statuses(bay):
+    client = bay.install("showcase").connect("http")
+    for message, status, code in [
+        (client.message("nothing/here"), 404, -32601),
+        (client.message("tools/call", name="showcase_sign_in"), 400, -32021),
+        (client.message("tools/call", name="nothing"), 200, -32602),
+        (PING, 400, -32602),
+    ]:
+        response = client.wire.http.post("/mcp", json=message, headers={"mcp-protocol-version": MODERN} | mirrored(message))
+        assert (response.status_code, response.json()["error"]["code"], response.json()["id"]) == (status, code, message["id"])
+
+
+def test_closing_a_stream_cancels_only_a_stateless_request(bay, era):
+    client = bay.install("rogue", config='limits = { calls = 1, queue = 0, timeout = "10m" }').connect("http", era)
+    message = client.message("tools/call", name="rogue_spin", _meta={"progressToken": 1})
+    headers = mirrored(message) or {"mcp-session-id": client.wire.session}
+    with client.wire.http.stream("POST", "/mcp", json=message, headers=headers) as stream:
+        next(events(stream))
+    probe = client.message("tools/call", name="rogue_count")
+
+    def status():
+        return client.wire.http.post("/mcp", json=probe, headers=mirrored(probe)).status_code
+
+    if not client.modern:
+        time.sleep(0.3)
+        assert status() == 503
+        client.notify("notifications/cancelled", requestId=message["id"])
+    eventually(lambda: status() == 200)
+
+
+def test_an_address_beyond_loopback_is_refused(bay):
+    assert "only on loopback" in bay.run("serve", "--http", "0.0.0.0:0", status=2).stderr
