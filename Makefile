@@ -33,6 +33,7 @@ lint: wasm-target clients
 	cd tests/clients && npx prettier --check . && npx eslint
 
 bench: release standard-plugins
+	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }
 	cargo build --locked --release -p rmcp-peer
 	python3 tests/bench/bench.py
 

@@ -31,7 +31,9 @@ const client = new sdk.Client(
 const seen = { asked: [], progress: [], logs: [] };
 client.setRequestHandler(method("elicitation/create", "ElicitRequestSchema"), ({ params }) => {
   seen.asked.push(params.message);
-  return params.mode === "url" ? { action: "accept" } : { action: "accept", content: params.requestedSchema.required ? { name: "Ada" } : {} };
+  return params.mode === "url"
+    ? { action: "accept" }
+    : { action: "accept", content: params.requestedSchema.required ? { name: "Ada" } : {} };
 });
 client.setRequestHandler(method("sampling/createMessage", "CreateMessageRequestSchema"), () => ({
   role: "assistant",

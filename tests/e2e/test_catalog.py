@@ -93,9 +93,18 @@ def test_the_last_good_config_stays_in_force(bay):
         (lambda: wasm("echo").read_bytes()[:30_000], "damaged or incomplete"),
         (lambda: b"<html>", "it is not WebAssembly"),
         (lambda: wasmtime.wat2wasm("(module)"), "core WebAssembly module, not a component; a Rust plugin is"),
-        (lambda: wasmtime.wat2wasm('(component (import "acme:gpu/draw" (instance (export "f" (func)))))'), "acme:gpu/draw"),
-        (lambda: wasmtime.wat2wasm('(component (instance $i) (export "wasi:cli/run@0.2.0" (instance $i)))'), "it is a command"),
-        (lambda: wasmtime.wat2wasm('(component (instance $i) (export "toolbay:plugin/tools@9.0.0" (instance $i)))'), "another version"),
+        (
+            lambda: wasmtime.wat2wasm('(component (import "acme:gpu/draw" (instance (export "f" (func)))))'),
+            "acme:gpu/draw",
+        ),
+        (
+            lambda: wasmtime.wat2wasm('(component (instance $i) (export "wasi:cli/run@0.2.0" (instance $i)))'),
+            "it is a command",
+        ),
+        (
+            lambda: wasmtime.wat2wasm('(component (instance $i) (export "toolbay:plugin/tools@9.0.0" (instance $i)))'),
+            "another version",
+        ),
     ],
 )
 def test_a_bad_file_is_named_and_its_neighbour_is_served(bay, contents, cause):
@@ -164,7 +173,11 @@ def test_a_cache_that_others_can_write_is_not_trusted(bay):
     compiles(bay)
     cache.chmod(0o777)
     done = bay.run("--log", "debug", "call", "echo", "message=hi")
-    assert (done.stdout, "other users can write to it" in done.stderr, " compiled digest" in done.stderr) == ("hi\n", True, True)
+    assert (done.stdout, "other users can write to it" in done.stderr, " compiled digest" in done.stderr) == (
+        "hi\n",
+        True,
+        True,
+    )
 
 
 def test_the_cache_keeps_to_its_size_across_processes(bay):

@@ -16,7 +16,17 @@ TOUR = {
     "progress": [1, 2, 3],
     "logs": ["x"],
     "listed": True,
-    "texts": ["hi", "3", "the scale is negative", "é None", "reported", "Ada deleted a", "signed in", "Roses in file:///w", "done for nobody"],
+    "texts": [
+        "hi",
+        "3",
+        "the scale is negative",
+        "é None",
+        "reported",
+        "Ada deleted a",
+        "signed in",
+        "Roses in file:///w",
+        "done for nobody",
+    ],
     "structured": 1.5,
     "media": ["text", "image", "audio", "resource_link", "resource"],
     "updated": "note://a",
@@ -47,27 +57,48 @@ def test_typescript(bay, major, era, kind):
     assert printed(bay, "node", CLIENTS / "tour.js", major, era, kind, *target) == TOUR
 
 
-@pytest.mark.parametrize("kind, era", [("stdio", "legacy"), ("stdio", "modern"), ("sse", "legacy"), ("http", "legacy"), ("http", "modern")])
+@pytest.mark.parametrize(
+    "kind, era", [("stdio", "legacy"), ("stdio", "modern"), ("sse", "legacy"), ("http", "legacy"), ("http", "modern")]
+)
 def test_inspector(bay, kind, era):
     if kind == "stdio":
         target = [TOOLBAY, "serve", "-e", f"XDG_CACHE_HOME={bay.env['XDG_CACHE_HOME']}"]
     else:
         target = [bay.listen() + {"sse": "/sse", "http": "/mcp"}[kind], "--transport", kind]
     inspector = [CLIENTS / "node_modules/.bin/mcp-inspector", "--cli", *target, "--protocol-era", era, "--method"]
-    called = printed(bay, *inspector, "tools/call", "--tool-name", "echo", "--tool-arg", "message=hi", MCP_INSPECTOR_SECRET_STORE="memory")
+    called = printed(
+        bay,
+        *inspector,
+        "tools/call",
+        "--tool-name",
+        "echo",
+        "--tool-arg",
+        "message=hi",
+        MCP_INSPECTOR_SECRET_STORE="memory",
+    )
     assert called["content"] == [{"type": "text", "text": "hi"}]
 
 
 def test_inspector_finds_the_standard_plugins_schemas_portable(bay):
     url = bay.listen(ROOT / "target/plugins")
-    inspector = [CLIENTS / "node_modules/.bin/mcp-inspector", "--cli", f"{url}/mcp", "--transport", "http", "--protocol-era", "modern"]
+    inspector = [
+        CLIENTS / "node_modules/.bin/mcp-inspector",
+        "--cli",
+        f"{url}/mcp",
+        "--transport",
+        "http",
+        "--protocol-era",
+        "modern",
+    ]
     tools = printed(bay, *inspector, "--method", "tools/list", "--strict", MCP_INSPECTOR_SECRET_STORE="memory")["tools"]
     assert {tool["name"].split("_")[0] for tool in tools} == {"echo", "fetch", "files", "jq", "memory", "time"}
 
 
 @pytest.mark.parametrize("kind", ["stdio", "http"])
 def test_rmcp(bay, kind):
-    seen = printed(bay, BUILD / "debug/rmcp-peer", "call", *([TOOLBAY, "serve"] if kind == "stdio" else [f"{bay.listen()}/mcp"]))
+    seen = printed(
+        bay, BUILD / "debug/rmcp-peer", "call", *([TOOLBAY, "serve"] if kind == "stdio" else [f"{bay.listen()}/mcp"])
+    )
     assert (seen["tools"][0]["name"], seen["echoed"]["content"][0]["text"]) == ("echo", "hi")
 
 

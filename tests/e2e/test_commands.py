@@ -18,7 +18,10 @@ def test_call_takes_pairs_json_or_stdin_and_has_three_statuses(bay):
     bay.install("showcase")
     assert bay.run("call", "showcase_add", "a=1", "b=2").stdout == "3\n"
     assert bay.run("call", "showcase_add", '{"a": 1, "b": 2}').stdout == "3\n"
-    assert json.loads(bay.run("call", "--json", "showcase_add", "-", stdin='{"a": 1, "b": 2}').stdout)["structuredContent"] == 3
+    assert (
+        json.loads(bay.run("call", "--json", "showcase_add", "-", stdin='{"a": 1, "b": 2}').stdout)["structuredContent"]
+        == 3
+    )
     assert bay.run("call", "echo", "message=007=x", "--plugin", wasm("echo")).stdout == "007=x\n"
     assert bay.run("call", "showcase_report", "label=x").stderr == "[1/3] x\n[2/3] x\n[3/3] x\nwarning: x\n"
     assert bay.run("call", "showcase_draw", 'at={"x":1}', "scale=-1", status=1).stderr == "the scale is negative\n"
@@ -118,13 +121,27 @@ def test_grant_and_revoke_keep_the_rest_of_the_file(bay, start, ending):
     real.chmod(0o640)
     bay.config.symlink_to(real)
     for _ in range(2):
-        grants = ["--network", "c.example", "--read", "notes", "--storage", "2MiB", "--env", 'ORG=a "b"', "--secret", "TOKEN@c.example"]
+        grants = [
+            "--network",
+            "c.example",
+            "--read",
+            "notes",
+            "--storage",
+            "2MiB",
+            "--env",
+            'ORG=a "b"',
+            "--secret",
+            "TOKEN@c.example",
+        ]
         bay.run("grant", "probe", *grants, cwd=bay.home)
     bay.run("revoke", "probe", "--network", "https://A.example:443")
     assert real.read_bytes().decode() == start + AFTER.replace("\n", ending)
     assert real.stat().st_mode & 0o777 == 0o640
 
-    assert "has no grant of network a.example" in bay.run("revoke", "probe", "--network", "a.example", "--storage", status=2).stderr
+    assert (
+        "has no grant of network a.example"
+        in bay.run("revoke", "probe", "--network", "a.example", "--storage", status=2).stderr
+    )
     bay.run("revoke", "probe", "--storage", "--env", "ORG", "--secret", "TOKEN", "--read", "~/notes")
     assert not any(word in real.read_text() for word in ("storage", "ORG", "TOKEN", "notes"))
 

@@ -15,14 +15,27 @@ UNSCORED = ("json-schema-2020-12", "http-header-validation", "http-custom-header
 def test_conformance(bay, revision, count):
     url = bay.listen("--config", ROOT / "tests/conformance.toml")
     bay.logged("loaded")
-    command = ["node", PACKAGE / "dist/index.js", "server", "--url", f"{url}/mcp", "--requirements", revision, "--output-dir", "results"]
+    command = [
+        "node",
+        PACKAGE / "dist/index.js",
+        "server",
+        "--url",
+        f"{url}/mcp",
+        "--requirements",
+        revision,
+        "--output-dir",
+        "results",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, cwd=bay.folder)
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr
 
     listed = (PACKAGE / f"requirements/{revision}.yaml").read_text()
     scored = re.findall(r"- (\S+)", listed.split("\nserver:")[1].split("\nclient:")[0])
     assert len(scored) == count
-    found = {re.sub(r"^server-|-\d{4}-\d\d-\d\dT.*", "", file.parent.name): json.loads(file.read_text()) for file in bay.folder.glob("results/*/checks.json")}
+    found = {
+        re.sub(r"^server-|-\d{4}-\d\d-\d\dT.*", "", file.parent.name): json.loads(file.read_text())
+        for file in bay.folder.glob("results/*/checks.json")
+    }
     unscored = [name for name in found if name.startswith(UNSCORED)]
     assert len(unscored) == {"2025-11-25": 2, "2026-07-28": 13}[revision]
     for name in scored + unscored:

@@ -7,7 +7,12 @@ import pytest
 from harness import MODERN, eventually, text
 from harness.wires import events, mirrored
 
-HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
+HELLO = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {"protocolVersion": "2025-11-25", "capabilities": {}},
+}
 PING = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
 
 
@@ -59,7 +64,10 @@ def test_origin_and_host_are_checked_on_every_endpoint(web, config, headers, sta
 
 def test_a_browser_can_preflight_and_read_the_session(web):
     http, origin = web(), {"origin": "http://localhost:6274"}
-    asked = {"access-control-request-method": "POST", "access-control-request-headers": "mcp-session-id,mcp-param-region"}
+    asked = {
+        "access-control-request-method": "POST",
+        "access-control-request-headers": "mcp-session-id,mcp-param-region",
+    }
     allowed = http.options("/mcp", headers=origin | asked).headers
     assert allowed["access-control-allow-headers"] == "mcp-session-id,mcp-param-region"
     assert "POST" in allowed["access-control-allow-methods"]
@@ -110,7 +118,9 @@ def test_quiet_streams_have_heartbeats(web):
     with http.stream("POST", "/mcp", json=slow) as stream:
         names = [name for name, _ in events(stream)]
     assert (names[0], names[-1]) == (":", "message")
-    assert text(http.post("/mcp", json=slow, headers={"accept": "application/json"}).json()["result"]) == "done for nobody"
+    assert (
+        text(http.post("/mcp", json=slow, headers={"accept": "application/json"}).json()["result"]) == "done for nobody"
+    )
 
 
 def test_a_change_made_between_streams_still_arrives(bay, web):
@@ -154,8 +164,14 @@ def test_stateless_errors_have_their_statuses(bay):
         (client.message("tools/call", name="nothing"), 200, -32602),
         (PING, 400, -32602),
     ]:
-        response = client.wire.http.post("/mcp", json=message, headers={"mcp-protocol-version": MODERN} | mirrored(message))
-        assert (response.status_code, response.json()["error"]["code"], response.json()["id"]) == (status, code, message["id"])
+        response = client.wire.http.post(
+            "/mcp", json=message, headers={"mcp-protocol-version": MODERN} | mirrored(message)
+        )
+        assert (response.status_code, response.json()["error"]["code"], response.json()["id"]) == (
+            status,
+            code,
+            message["id"],
+        )
 
 
 def test_closing_a_stream_cancels_only_a_stateless_request(bay, era):

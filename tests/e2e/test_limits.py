@@ -34,14 +34,17 @@ def test_a_fault_fails_one_call_and_names_its_cause(bay, config, tool, arguments
 def test_what_is_within_the_limits_works(bay):
     client = bay.install("rogue").connect()
     assert client.ok("rogue_allocate", mebibytes=200) == 200
-    assert client.ok("rogue_hoard", handles=400) == 400
+    assert client.ok("rogue_hoard", handles=200) == 200
     assert len(client.ok("rogue_flood", bytes=8_000_000)) == 8_000_000
 
 
 @pytest.mark.parametrize(
     "module, message",
     [
-        ("(table 1 funcref) (func $f (drop (table.grow (ref.null func) (i32.const 300000))) unreachable) (start $f)", "200000 elements"),
+        (
+            "(table 1 funcref) (func $f (drop (table.grow (ref.null func) (i32.const 300000))) unreachable) (start $f)",
+            "200000 elements",
+        ),
         ("(memory 3000) (memory 3000)", "memory limit of 256.0 MiB"),
         ("(func $f (loop (br 0))) (start $f)", "timeout of 1s"),
     ],
@@ -58,7 +61,9 @@ def test_every_call_gets_a_new_instance(bay):
 
 
 def test_a_busy_plugin_fills_only_its_own_queue(bay, transport):
-    client = bay.install("rogue", "echo", config='limits = { calls = 8, queue = 1, timeout = "10m" }').connect(transport, "2025-11-25")
+    client = bay.install("rogue", "echo", config='limits = { calls = 8, queue = 1, timeout = "10m" }').connect(
+        transport, "2025-11-25"
+    )
     for _ in range(8):
         client.begin("rogue_spin")
     for _ in range(2):
@@ -98,7 +103,10 @@ def test_a_burst_of_calls_leaves_nothing_behind(bay):
     host = psutil.Process(bay.processes[0].pid)
 
     def burst():
-        ids = [client.send("tools/call", name="rogue_allocate", arguments={"mebibytes": 4, "hold_seconds": 0.02}) for _ in range(1000)]
+        ids = [
+            client.send("tools/call", name="rogue_allocate", arguments={"mebibytes": 4, "hold_seconds": 0.02})
+            for _ in range(1000)
+        ]
         assert {text(client.result(id)) for id in ids} == {"4"}
         return host.num_fds(), host.memory_info().rss
 
@@ -111,6 +119,8 @@ def test_a_burst_of_calls_leaves_nothing_behind(bay):
 
 def test_it_serves_without_room_for_the_instance_pool(bay):
     bay.install("rogue")
-    client = Client(Stdio(bay.start(prefix=["sh", "-c", 'ulimit -v 4194304 && ulimit -n 1024 && exec "$@"', "sh"])), "2025-11-25")
+    client = Client(
+        Stdio(bay.start(prefix=["sh", "-c", 'ulimit -v 4194304 && ulimit -n 1024 && exec "$@"', "sh"])), "2025-11-25"
+    )
     assert client.ok("rogue_allocate", mebibytes=64) == "64"
     bay.logged("allocating on demand")

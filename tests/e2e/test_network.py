@@ -32,7 +32,9 @@ def test_only_a_granted_scheme_host_and_port_is_reached(bay, mock):
     assert len(allowed.requests[0]["body"]) == 100_000
     for url in (other.url, allowed.url.replace("http:", "https:"), allowed.url.replace("127.0.0.1", "localhost")):
         grant = url.removeprefix("https://")
-        assert client.failure("probe_request", url=url).endswith(f"probe may not connect to {url}\nTo allow it, run: toolbay grant probe --network {grant}")
+        assert client.failure("probe_request", url=url).endswith(
+            f"probe may not connect to {url}\nTo allow it, run: toolbay grant probe --network {grant}"
+        )
     assert (len(allowed.requests), other.requests) == (1, [])
 
 
@@ -48,7 +50,10 @@ def test_a_redirect_is_checked_like_any_request(bay, mock):
     first = mock({"/": (302, {"location": target.url}, "")})
     assert f"may not connect to {target.url}" in probe(bay, first.url).failure("probe_request", url=first.url)
     assert target.requests == []
-    assert probe(bay, first.url, target.url).ok("probe_request", url=first.url, headers={"x-api-key": "k"})["body"] == "hello"
+    assert (
+        probe(bay, first.url, target.url).ok("probe_request", url=first.url, headers={"x-api-key": "k"})["body"]
+        == "hello"
+    )
     assert "x-api-key" not in target.requests[0]["headers"]
 
 
@@ -71,7 +76,10 @@ def test_requests_in_flight_are_bounded(bay, mock):
         return 200, {}, ""
 
     server = mock({"/": slow})
-    assert probe(bay, server.url).ok("probe_fan_out", authority=server.url.removeprefix("http://"), path="/", count=50) == 50
+    assert (
+        probe(bay, server.url).ok("probe_fan_out", authority=server.url.removeprefix("http://"), path="/", count=50)
+        == 50
+    )
     assert 1 < max(peaks) <= 16
 
 
@@ -108,7 +116,11 @@ def basic(password):
 
 def test_the_plugin_sees_a_placeholder_in_its_environment_and_config(bay, mock):
     seen = with_secret(bay, mock({})).ok("probe_settings", key="ORG")
-    assert (seen["all"], seen["one"], seen["env"]["TOKEN"]) == ({"ORG": "acme", "TOKEN": PLACEHOLDER}, "acme", PLACEHOLDER)
+    assert (seen["all"], seen["one"], seen["env"]["TOKEN"]) == (
+        {"ORG": "acme", "TOKEN": PLACEHOLDER},
+        "acme",
+        PLACEHOLDER,
+    )
 
 
 def test_a_secret_goes_only_to_its_hosts_and_only_in_its_places(bay, mock):
@@ -116,10 +128,20 @@ def test_a_secret_goes_only_to_its_hosts_and_only_in_its_places(bay, mock):
 
     def sent(client, to, authorization=f"Bearer {PLACEHOLDER}"):
         url = f"{to.url}/?key={PLACEHOLDER}&note={PLACEHOLDER}"
-        client.ok("probe_request", url=url, method="POST", body=PLACEHOLDER, headers={"authorization": authorization, "x-key": PLACEHOLDER})
+        client.ok(
+            "probe_request",
+            url=url,
+            method="POST",
+            body=PLACEHOLDER,
+            headers={"authorization": authorization, "x-key": PLACEHOLDER},
+        )
         request = to.requests[-1]
         assert request["body"].decode() == PLACEHOLDER and request["path"].endswith(PLACEHOLDER)
-        return request["headers"]["authorization"], request["headers"]["x-key"], request["path"].split("&")[0].removeprefix("/?key=")
+        return (
+            request["headers"]["authorization"],
+            request["headers"]["x-key"],
+            request["path"].split("&")[0].removeprefix("/?key="),
+        )
 
     client = with_secret(bay, server, other)
     assert sent(client, server) == (f"Bearer {VALUE}", PLACEHOLDER, PLACEHOLDER)
@@ -131,19 +153,32 @@ def test_a_secret_goes_only_to_its_hosts_and_only_in_its_places(bay, mock):
 
 def test_an_echoed_secret_never_reaches_the_guest(bay, mock):
     echo = " ".join([VALUE, json.dumps(VALUE), quote(VALUE, safe=""), basic(VALUE), VALUE[:5]])
-    server = mock({"/": (200, {"x-echo": VALUE}, list(echo)), "/zip": (200, {"content-encoding": "gzip"}, gzip.compress(echo.encode()))})
+    server = mock(
+        {
+            "/": (200, {"x-echo": VALUE}, list(echo)),
+            "/zip": (200, {"content-encoding": "gzip"}, gzip.compress(echo.encode())),
+        }
+    )
     client = with_secret(bay, server)
     response = client.ok("probe_request", url=server.url, headers={"accept-encoding": "gzip", "range": "bytes=0-3"})
     seen = bytes.fromhex(response["seen"]).decode()
     assert seen.count(PLACEHOLDER) == 5 and "9f3a7c" not in seen and seen.endswith(VALUE[:5])
-    assert (server.requests[0]["headers"]["accept-encoding"], server.requests[0]["headers"]["range"]) == ("identity", None)
+    assert (server.requests[0]["headers"]["accept-encoding"], server.requests[0]["headers"]["range"]) == (
+        "identity",
+        None,
+    )
     assert "may not read a compressed response" in client.failure("probe_request", url=f"{server.url}/zip")
 
 
 def test_a_revealed_secret_is_kept_out_of_results_and_logs(bay, mock):
     client = with_secret(bay, mock({}), more=", reveal = true")
     client.log_level("debug")
-    results = [client.request("tools/call", name="probe_leak", arguments={"variable": "TOKEN", "panic": panic}, _meta={"progressToken": 1}) for panic in (False, True)]
+    results = [
+        client.request(
+            "tools/call", name="probe_leak", arguments={"variable": "TOKEN", "panic": panic}, _meta={"progressToken": 1}
+        )
+        for panic in (False, True)
+    ]
     assert text(results[0]) == f"{len(VALUE)} {PLACEHOLDER}"
     assert PLACEHOLDER in text(results[1]) and client.notices("message")[0]["data"] == PLACEHOLDER
     bay.logged("call failed")
@@ -156,7 +191,9 @@ def test_a_secret_comes_from_a_file_or_the_store_and_can_rotate(bay, mock, sourc
     file = 'file = "token", ' if source == "file" else ""
     client = probe(bay, server.url, more=f'secrets.TOKEN = {{ {file}hosts = ["{server.url}"] }}')
     request = {"url": server.url, "headers": {"authorization": PLACEHOLDER}}
-    assert ("No such file" if file else "To set it, run: toolbay secret set TOKEN") in client.failure("probe_request", **request)
+    assert ("No such file" if file else "To set it, run: toolbay secret set TOKEN") in client.failure(
+        "probe_request", **request
+    )
     for value in ("first-value", "second-value"):
         if file:
             (bay.config.parent / "token").write_text(f"\ufeff{value}\r\n")
@@ -170,7 +207,11 @@ def test_a_stored_secret_is_private_and_never_an_argument(bay):
     bay.run("secret", "set", "TOKEN", stdin=VALUE)
     [file] = (bay.plugins.parent / "secrets").rglob("TOKEN")
     assert [stat.S_IMODE(path.stat().st_mode) for path in (file, file.parent)] == [0o600, 0o700]
-    for words in (["secret", "set", "TOKEN", VALUE], ["secret", "set", f"TOKEN={VALUE}"], ["grant", "probe", "--secret", f"TOKEN={VALUE}"]):
+    for words in (
+        ["secret", "set", "TOKEN", VALUE],
+        ["secret", "set", f"TOKEN={VALUE}"],
+        ["grant", "probe", "--secret", f"TOKEN={VALUE}"],
+    ):
         refusal = bay.run(*words, status=2).stderr
         assert "never goes on the command line" in refusal and "9f3a7c" not in refusal
     bay.run("secret", "remove", "TOKEN")

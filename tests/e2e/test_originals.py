@@ -17,7 +17,9 @@ REVISION = "2025-11-25"
 @pytest.fixture
 def pair(bay):
     def start(plugin, grants, command, own_tools=(), **env):
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=bay.env | env)
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=bay.env | env
+        )
         bay.processes.append(process)
         theirs = Client(Stdio(process), REVISION, checked=False)
         ours = bay.install(plugin, config=f"[plugins.{plugin}]\nprefix = false\n{grants}").connect(revision=REVISION)
@@ -31,7 +33,12 @@ def signatures(client, left_out=()):
     def signature(tool):
         schema = tool["inputSchema"]
         defaults = {name: field.get("default") for name, field in schema["properties"].items()}
-        return defaults, set(schema.get("required", [])), tool["annotations"], tool.get("outputSchema", {}).get("properties", {}).keys()
+        return (
+            defaults,
+            set(schema.get("required", [])),
+            tool["annotations"],
+            tool.get("outputSchema", {}).get("properties", {}).keys(),
+        )
 
     return {name: signature(tool) for name, tool in client.tools().items() if name not in left_out}
 
@@ -39,13 +46,20 @@ def signatures(client, left_out=()):
 def outcomes(client, calls):
     """Errors are compared only as errors: their wording is each server's own."""
     results = [client.call(tool, **arguments) for tool, arguments in calls]
-    return [(call, "error" if result.get("isError") else result) for call, result in zip(calls, results, strict=True)]
+    return [
+        (call, "error" if result.get("isError") else result | {"isError": False})
+        for call, result in zip(calls, results, strict=True)
+    ]
 
 
 def test_time(pair):
     ours, theirs = pair("time", "", [PYTHON / "mcp-server-time"])
     zones = ["UTC", "Asia/Kathmandu", "Australia/Sydney", "America/St_Johns", "Etc/GMT+12", "Nowhere/Land"]
-    calls = [("convert_time", {"source_timezone": "Asia/Tokyo", "time": time, "target_timezone": zone}) for zone in zones for time in ("9:05", "23:59", "24:00")]
+    calls = [
+        ("convert_time", {"source_timezone": "Asia/Tokyo", "time": time, "target_timezone": zone})
+        for zone in zones
+        for time in ("9:05", "23:59", "24:00")
+    ]
     # The second try is for when midnight in Tokyo falls between the two servers.
     assert outcomes(ours, calls) == outcomes(theirs, calls) or outcomes(ours, calls) == outcomes(theirs, calls)
     before, now, after = (client.ok("get_current_time", timezone="Asia/Kathmandu") for client in (theirs, ours, theirs))
@@ -64,7 +78,13 @@ def relation(source, target):
 def test_memory_and_importing_its_file(bay, pair):
     (bay.home / "old").mkdir()
     file = bay.home / "old/memory.jsonl"
-    ours, theirs = pair("memory", 'storage = "1MiB"', ["node", NODE / "server-memory/dist/index.js"], ["import_graph"], MEMORY_FILE_PATH=str(file))
+    ours, theirs = pair(
+        "memory",
+        'storage = "1MiB"',
+        ["node", NODE / "server-memory/dist/index.js"],
+        ["import_graph"],
+        MEMORY_FILE_PATH=str(file),
+    )
     calls = [
         ("read_graph", {}),
         ("create_entities", {"entities": [entity("Ada", "née Byron"), entity("Bob"), entity("Cy", "x", "y")]}),
@@ -72,17 +92,26 @@ def test_memory_and_importing_its_file(bay, pair):
         ("create_relations", {"relations": [relation("Ada", "Bob"), relation("Bob", "Cy"), relation("Cy", "Di")]}),
         ("create_relations", {"relations": [relation("Ada", "Bob"), relation("Ada", "Nobody")]}),
         ("add_observations", {"observations": [{"entityName": "Ada", "contents": ["née Byron", "counts"]}]}),
-        ("add_observations", {"observations": [{"entityName": "Bob", "contents": ["lost"]}, {"entityName": "Nobody", "contents": []}]}),
+        (
+            "add_observations",
+            {"observations": [{"entityName": "Bob", "contents": ["lost"]}, {"entityName": "Nobody", "contents": []}]},
+        ),
         *[("search_nodes", {"query": query}) for query in ("NÉE", "person", "nothing", "")],
         ("open_nodes", {"names": ["Bob", "Nobody"]}),
-        ("delete_observations", {"deletions": [{"entityName": "Cy", "observations": ["x"]}, {"entityName": "Nobody", "observations": []}]}),
+        (
+            "delete_observations",
+            {"deletions": [{"entityName": "Cy", "observations": ["x"]}, {"entityName": "Nobody", "observations": []}]},
+        ),
         ("delete_relations", {"relations": [relation("Cy", "Di"), relation("Di", "Cy")]}),
         ("delete_entities", {"entityNames": ["Bob", "Nobody"]}),
         ("create_relations", {"relations": [relation("Ada", "Di")]}),
         ("read_graph", {}),
     ]
     assert outcomes(ours, calls) == outcomes(theirs, calls)
-    assert len({json.dumps(client.request("resources/read", uri="memory://knowledge-graph")) for client in (ours, theirs)}) == 1
+    assert (
+        len({json.dumps(client.request("resources/read", uri="memory://knowledge-graph")) for client in (ours, theirs)})
+        == 1
+    )
 
     fresh = bay.install(fresh="memory", config='plugins.fresh = { storage = "1MiB", read = ["~/old"] }').connect()
     for _ in range(2):
@@ -96,7 +125,15 @@ def test_files(bay, pair):
     def plant():
         shutil.rmtree(root, ignore_errors=True)
         (root / "sub/deep").mkdir(parents=True)
-        contents = {"a.txt": "".join(f"line {n}\n" for n in range(30)), "B é.md": "x" * 2500, "bare": "a\nb\nc", "sub/c.txt": "c", ".h": "", "p.png": "p", "s.mp3": "s"}
+        contents = {
+            "a.txt": "".join(f"line {n}\n" for n in range(30)),
+            "B é.md": "x" * 2500,
+            "bare": "a\nb\nc",
+            "sub/c.txt": "c",
+            ".h": "",
+            "p.png": "p",
+            "s.mp3": "s",
+        }
         for name, content in contents.items():
             (root / name).write_text(content)
         (root / "x.bin").write_bytes(b"\xff\x00")
@@ -106,8 +143,14 @@ def test_files(bay, pair):
         return "edit_file", {"path": path, "edits": [{"oldText": old, "newText": new} for old, new in edits], **more}
 
     calls = [
-        *[("read_text_file", {"path": path}) for path in ("a.txt", "~/work/B é.md", str(root / "link"), "x.bin", "sub", "absent", "../outside")],
-        *[("read_text_file", {"path": "bare", **part}) for part in ({"head": 2}, {"tail": 2}, {"head": 9}, {"tail": 9}, {"head": 1, "tail": 1})],
+        *[
+            ("read_text_file", {"path": path})
+            for path in ("a.txt", "~/work/B é.md", str(root / "link"), "x.bin", "sub", "absent", "../outside")
+        ],
+        *[
+            ("read_text_file", {"path": "bare", **part})
+            for part in ({"head": 2}, {"tail": 2}, {"head": 9}, {"tail": 9}, {"head": 1, "tail": 1})
+        ],
         ("read_file", {"path": "a.txt", "head": 3}),
         *[("read_media_file", {"path": path}) for path in ("p.png", "s.mp3", "x.bin")],
         ("read_multiple_files", {"paths": ["bare", "sub/c.txt"]}),
@@ -119,16 +162,24 @@ def test_files(bay, pair):
         edit("bare", (" a ", "z")),
         edit("sub/c.txt", ("c", "c")),
         *[("create_directory", {"path": path}) for path in ("e/f", "sub", "bare")],
-        *[("move_file", {"source": old, "destination": new}) for old, new in [("new.txt", "e/n.txt"), ("bare", "a.txt"), ("absent", "b"), ("e", "g")]],
+        *[
+            ("move_file", {"source": old, "destination": new})
+            for old, new in [("new.txt", "e/n.txt"), ("bare", "a.txt"), ("absent", "b"), ("e", "g")]
+        ],
         *[("list_directory", {"path": path}) for path in (".", "sub/deep", "bare")],
-        *[("list_directory_with_sizes", {"path": path, "sortBy": order}) for path, order in [(".", "name"), ("sub", "size"), ("sub/deep", "name")]],
+        *[
+            ("list_directory_with_sizes", {"path": path, "sortBy": order})
+            for path, order in [(".", "name"), ("sub", "size"), ("sub/deep", "name")]
+        ],
         *[("directory_tree", {"path": ".", "excludePatterns": globs}) for globs in ([], ["*.txt", "deep", "**/*.m*"])],
         *[("search_files", {"path": ".", "pattern": glob}) for glob in ("*.txt", "**/*.{txt,md}", "c.txt", "*h")],
         ("search_files", {"path": ".", "pattern": "**/*", "excludePatterns": ["sub", "*.*"]}),
         ("list_allowed_directories", {}),
     ]
     plant()
-    ours, theirs = pair("files", 'write = ["~/work"]', ["node", NODE / "server-filesystem/dist/index.js", root], TZ="UTC")
+    ours, theirs = pair(
+        "files", 'write = ["~/work"]', ["node", NODE / "server-filesystem/dist/index.js", root], TZ="UTC"
+    )
     info = [set(text(client.call("get_file_info", path="a.txt")).splitlines()) for client in (ours, theirs)]
     assert {line.split(":")[0] for line in info[0] ^ info[1]} == {"created", "permissions"}
 
@@ -156,15 +207,29 @@ def test_fetch(mock, pair):
         }
     )
     # Without Node on its PATH the original simplifies HTML itself, and installs nothing.
-    ours, theirs = pair("fetch", f'network = ["{server.url}"]', [PYTHON / "mcp-server-fetch", "--allow-private-ips"], PATH=str(PYTHON))
-    parts = [{"max_length": 8}, {"start_index": 8, "max_length": 9}, {"start_index": 8, "max_length": 8}, {"start_index": 99}, {"max_length": 0}]
+    ours, theirs = pair(
+        "fetch", f'network = ["{server.url}"]', [PYTHON / "mcp-server-fetch", "--allow-private-ips"], PATH=str(PYTHON)
+    )
+    parts = [
+        {"max_length": 8},
+        {"start_index": 8, "max_length": 9},
+        {"start_index": 8, "max_length": 8},
+        {"start_index": 99},
+        {"max_length": 0},
+    ]
     calls = [
-        *[("fetch", {"url": f"{server.url}/{path}"}) for path in ("data", "latin", "moved", "empty", "private", "absent")],
+        *[
+            ("fetch", {"url": f"{server.url}/{path}"})
+            for path in ("data", "latin", "moved", "empty", "private", "absent")
+        ],
         *[("fetch", {"url": f"{server.url}/data", **part}) for part in parts],
         ("fetch", {"url": f"{server.url}/page", "raw": True}),
     ]
     assert outcomes(ours, calls) == outcomes(theirs, calls)
     words = [re.findall(r"\w+", client.ok("fetch", url=f"{server.url}/page")) for client in (ours, theirs)]
     assert words[0] == words[1]
-    prompts = [client.request("prompts/get", name="fetch", arguments={"url": f"{server.url}/private"})["messages"] for client in (ours, theirs)]
+    prompts = [
+        client.request("prompts/get", name="fetch", arguments={"url": f"{server.url}/private"})["messages"]
+        for client in (ours, theirs)
+    ]
     assert prompts[0] == prompts[1]

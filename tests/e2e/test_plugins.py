@@ -20,7 +20,9 @@ def files(bay, notes):
 def test_jq(bay):
     client = bay.install("jq").connect()
     assert client.ok("jq", filter="map(.a) | add", input=[{"a": 1}, {"a": 2}]) == "3"
-    assert client.ok("jq", filter='.[] | test("^é") and (0 | todate == "1970-01-01T00:00:00Z")', input='["éa"]') == "true"
+    assert (
+        client.ok("jq", filter='.[] | test("^é") and (0 | todate == "1970-01-01T00:00:00Z")', input='["éa"]') == "true"
+    )
     assert "cannot" in client.failure("jq", filter=".a", input=[1])
 
 
@@ -47,7 +49,14 @@ def test_an_edit_refuses_to_damage_another_encoding(notes, files):
 
 def test_concurrent_edits_of_one_file_all_land(notes, files):
     (notes / "a").write_text("".join(f"<{n}>" for n in range(20)))
-    ids = [files.send("tools/call", name="files_edit_file", arguments={"path": "a", "edits": [{"oldText": f"<{n}>", "newText": "."}]}) for n in range(20)]
+    ids = [
+        files.send(
+            "tools/call",
+            name="files_edit_file",
+            arguments={"path": "a", "edits": [{"oldText": f"<{n}>", "newText": "."}]},
+        )
+        for n in range(20)
+    ]
     assert not any(files.result(id).get("isError") for id in ids)
     assert (notes / "a").read_text() == "." * 20
 
@@ -63,13 +72,18 @@ def test_concurrent_writes_to_memory_lose_nothing(bay):
     bay.install("memory", config='plugins.memory.storage = "1MiB"')
     clients = [bay.connect(), bay.connect()] * 20
     entities = [{"name": str(n), "entityType": "t", "observations": []} for n in range(40)]
-    ids = [client.send("tools/call", name="memory_create_entities", arguments={"entities": [entity]}) for client, entity in zip(clients, entities, strict=True)]
+    ids = [
+        client.send("tools/call", name="memory_create_entities", arguments={"entities": [entity]})
+        for client, entity in zip(clients, entities, strict=True)
+    ]
     assert not any(client.result(id).get("isError") for client, id in zip(clients, ids, strict=True))
     assert sorted(clients[0].ok("memory_read_graph")["entities"], key=lambda entity: int(entity["name"])) == entities
 
 
 def test_a_bad_line_imports_nothing(bay, notes):
-    (notes / "m.jsonl").write_text('\ufeff{"type":"entity","name":"a","entityType":"t","observations":[]}\r\n{"type":"entity"}')
+    (notes / "m.jsonl").write_text(
+        '\ufeff{"type":"entity","name":"a","entityType":"t","observations":[]}\r\n{"type":"entity"}'
+    )
     client = bay.install("memory", config='plugins.memory = { storage = "1MiB", read = ["~/notes"] }').connect()
     assert "line 2 is no entity or relation" in client.failure("memory_import_graph", path="m.jsonl")
     assert client.ok("memory_read_graph")["entities"] == []
@@ -89,7 +103,11 @@ def test_fetch_reads_charsets_links_and_each_sites_robots(bay, mock):
     config = f'plugins.fetch.network = ["{site.url}", "{closed.url}"]\n'
     client = bay.install("fetch", config=config).connect()
     assert client.ok("fetch", url=f"{site.url}/jp") == f"Contents of {site.url}/jp:\n日本語 [link]({site.url}/next)"
-    for path, problem in [("away", "robots.txt does not allow"), ("loop", "more than 10 redirects"), ("image", "is not text")]:
+    for path, problem in [
+        ("away", "robots.txt does not allow"),
+        ("loop", "more than 10 redirects"),
+        ("image", "is not text"),
+    ]:
         assert problem in client.failure("fetch", url=f"{site.url}/{path}")
     assert [request["path"] for request in closed.requests] == ["/robots.txt"]
     bay.configure(config + 'plugins.fetch.env.IGNORE_ROBOTS_TXT = "true"')

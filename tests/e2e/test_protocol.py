@@ -53,7 +53,9 @@ def test_invalid_arguments_are_reported_as_each_revision_wants(bay, revision):
 
 def test_an_unknown_revision_gets_the_newest_with_a_handshake(bay):
     client = bay.connect(revision="2025-11-25")
-    assert client.request("initialize", protocolVersion="2031-01-01", capabilities={})["protocolVersion"] == "2025-11-25"
+    assert (
+        client.request("initialize", protocolVersion="2031-01-01", capabilities={})["protocolVersion"] == "2025-11-25"
+    )
     assert client.request("ping") == {}
 
 
@@ -70,7 +72,9 @@ def test_stateless_requests_are_checked(bay, transport):
             client.request(method)
 
 
-@pytest.mark.parametrize("guess, right", [("listTools", "tools/list"), ("callTool", "tools/call"), ("tool/lsit", "tools/list")])
+@pytest.mark.parametrize(
+    "guess, right", [("listTools", "tools/list"), ("callTool", "tools/call"), ("tool/lsit", "tools/list")]
+)
 def test_a_guessed_method_gets_the_right_name(bay, guess, right):
     with pytest.raises(RpcError, match=f'-32601.*did you mean "{right}"'):
         bay.connect(revision="2025-06-18").request(guess)
@@ -108,7 +112,11 @@ BAD_INPUT = [
     (b'{"jsonrpc":"2.0","id":70,"method":5}', -32600, "`method` must be a string"),
     (b'{"jsonrpc":"2.0","id":70,"method":"ping","params":[]}', -32602, "`params` must be an object"),
     (b'{"jsonrpc":"2.0","id":70,"method":"tools/call"}', -32602, "`name` is missing"),
-    (b'{"jsonrpc":"2.0","id":70,"method":"tools/call","params":{"name":"a","arguments":1}}', -32602, "`arguments` must be"),
+    (
+        b'{"jsonrpc":"2.0","id":70,"method":"tools/call","params":{"name":"a","arguments":1}}',
+        -32602,
+        "`arguments` must be",
+    ),
     (b'{"jsonrpc":"2.0","id":70,"method":"tools/list","params":{"cursor":"x"}}', -32602, "cursor is not valid"),
 ]
 

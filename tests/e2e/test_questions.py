@@ -24,7 +24,11 @@ def test_one_plugin_asks_every_kind_of_client(bay, transport, revision):
     client = bay.install("showcase").connect(transport, revision, capabilities=ALL, answer=user(asked))
     assert client.ok("showcase_delete", what="a") == "Ada deleted a"
     assert [params["message"] for params in asked] == ["[showcase] Who are you?", "[showcase] Delete a?"]
-    assert asked[0]["requestedSchema"] == {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+    assert asked[0]["requestedSchema"] == {
+        "type": "object",
+        "properties": {"name": {"type": "string"}},
+        "required": ["name"],
+    }
 
 
 def test_declining_stops_the_tool(bay, era):
@@ -34,7 +38,10 @@ def test_declining_stops_the_tool(bay, era):
 
 def test_a_url_needs_a_client_that_takes_urls(bay, era):
     asked = []
-    assert bay.install("showcase").connect(revision=era, capabilities=ALL, answer=user(asked)).ok("showcase_sign_in") == "signed in"
+    assert (
+        bay.install("showcase").connect(revision=era, capabilities=ALL, answer=user(asked)).ok("showcase_sign_in")
+        == "signed in"
+    )
     assert (asked[0]["url"], "elicitationId" in asked[0]) == ("https://example.com/login", era == "2025-11-25")
     with pytest.raises(RpcError, match="elicitation.url") as refused:
         bay.connect(revision=era, capabilities={"elicitation": {}}).call("showcase_sign_in")
@@ -45,7 +52,9 @@ def test_sampling_and_roots_each_need_a_grant(bay, revision):
     asked = []
     client = bay.install("showcase").connect(revision=revision, capabilities=ALL, answer=user(asked))
     for topic in ("sampling", "roots"):
-        denial = f"showcase may not ask the client for {topic}\nTo allow it, run: toolbay grant showcase --client {topic}"
+        denial = (
+            f"showcase may not ask the client for {topic}\nTo allow it, run: toolbay grant showcase --client {topic}"
+        )
         eventually(lambda denial=denial: text(client.call("showcase_consult")) == denial)
         assert asked == []
         bay.run("grant", "showcase", "--client", topic)
@@ -59,11 +68,23 @@ def test_state_is_bound_to_its_call_and_its_code(bay):
 
     def resume(state=state, client=client, name="showcase_delete", **arguments):
         arguments = {"force": True, "what": "a", **arguments}
-        return client.request("tools/call", name=name, arguments=arguments, requestState=state, inputResponses={"who": accept(name="A"), "confirm": accept()})
+        return client.request(
+            "tools/call",
+            name=name,
+            arguments=arguments,
+            requestState=state,
+            inputResponses={"who": accept(name="A"), "confirm": accept()},
+        )
 
     assert list(resume()["inputRequests"]) == ["confirm"], "only what was asked can be answered"
     altered = state[:40] + ("A" if state[40] != "A" else "B") + state[41:]
-    for attempt in [{"state": altered}, {"state": ""}, {"what": "b"}, {"name": "showcase_sign_in"}, {"client": bay.connect(capabilities=ALL)}]:
+    for attempt in [
+        {"state": altered},
+        {"state": ""},
+        {"what": "b"},
+        {"name": "showcase_sign_in"},
+        {"client": bay.connect(capabilities=ALL)},
+    ]:
         with pytest.raises(RpcError, match="-32602: the requestState is altered, or from another call"):
             resume(**attempt)
     client.follow()
@@ -80,14 +101,18 @@ def test_questions_expire(bay, era):
     if client.modern:
         time.sleep(0.3)
         with pytest.raises(RpcError, match="expired"):
-            client.request("tools/call", name="showcase_delete", arguments={"what": "a"}, requestState=result["requestState"])
+            client.request(
+                "tools/call", name="showcase_delete", arguments={"what": "a"}, requestState=result["requestState"]
+            )
     else:
         assert "none came within 200ms" in text(result)
         assert client.notice("cancelled")["requestId"] == client.take(lambda message: "id" in message)["id"]
 
 
 def test_no_sandbox_waits_on_a_person(bay):
-    client = bay.install("showcase", config="limits = { calls = 1, queue = 0 }").connect(revision="2025-11-25", capabilities=ALL)
+    client = bay.install("showcase", config="limits = { calls = 1, queue = 0 }").connect(
+        revision="2025-11-25", capabilities=ALL
+    )
     id = client.send("tools/call", name="showcase_delete", arguments={"what": "a"})
     question = client.take(lambda message: message.get("method") == "elicitation/create")
     assert client.ok("showcase_add", a=1, b=2) == "3"
@@ -105,7 +130,9 @@ def test_malformed_answers_are_refused_or_asked_again(bay, era):
 
 def test_rounds_are_bounded(bay, era):
     asked = []
-    assert "limit of 16 rounds" in bay.install("rogue").connect(revision=era, capabilities=ALL, answer=user(asked)).failure("rogue_pester")
+    assert "limit of 16 rounds" in bay.install("rogue").connect(
+        revision=era, capabilities=ALL, answer=user(asked)
+    ).failure("rogue_pester")
     assert len(asked) == 16
 
 
@@ -114,8 +141,16 @@ def test_rounds_are_bounded(bay, era):
     [
         ("tools/call", {}, "is not something to ask"),
         ("elicitation/create", {"message": "m"}, "`requestedSchema` must be present"),
-        ("elicitation/create", {"mode": "url", "message": "m", "url": "javascript:alert(1)"}, "must begin with https://"),
-        ("elicitation/create", {"message": "m", "requestedSchema": {"type": "object", "properties": {"a": {"type": "object"}}}}, 'field "a"'),
+        (
+            "elicitation/create",
+            {"mode": "url", "message": "m", "url": "javascript:alert(1)"},
+            "must begin with https://",
+        ),
+        (
+            "elicitation/create",
+            {"message": "m", "requestedSchema": {"type": "object", "properties": {"a": {"type": "object"}}}},
+            'field "a"',
+        ),
     ],
 )
 def test_a_bad_question_never_reaches_the_client(bay, method, params, problem):

@@ -7,8 +7,13 @@ from harness import RpcError, text
 
 
 def shapeshift(bay, *tools, **options):
-    tools = [{field: value if isinstance(value, str) else json.dumps(value) for field, value in tool.items()} for tool in tools]
-    return bay.install(s="shapeshift", config=f"plugins.s.env.TOOLS = {json.dumps(json.dumps(tools))}").connect(**options)
+    tools = [
+        {field: value if isinstance(value, str) else json.dumps(value) for field, value in tool.items()}
+        for tool in tools
+    ]
+    return bay.install(s="shapeshift", config=f"plugins.s.env.TOOLS = {json.dumps(json.dumps(tools))}").connect(
+        **options
+    )
 
 
 def taking(**properties):
@@ -34,8 +39,14 @@ def taking(**properties):
 )
 def test_the_plugin_gets_exactly_what_was_checked(bay, sent, received):
     number = {"type": "integer", "maximum": 10}
-    client = shapeshift(bay, taking(n=number, s={"type": "string"}, filter={"type": "object", "properties": {"a": number}}), revision="2025-11-25")
-    client.wire.send_bytes(b'{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"s_t","arguments":%s}}' % sent.encode())
+    client = shapeshift(
+        bay,
+        taking(n=number, s={"type": "string"}, filter={"type": "object", "properties": {"a": number}}),
+        revision="2025-11-25",
+    )
+    client.wire.send_bytes(
+        b'{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"s_t","arguments":%s}}' % sent.encode()
+    )
     assert client.result(9)["content"][0]["text"] == received
 
 
@@ -108,16 +119,30 @@ def test_results_with_an_output_schema_suit_every_revision(bay, revision):
 
 def test_a_plugin_cannot_forge_messages_or_the_hosts_fields(bay):
     client = shapeshift(bay, {"name": "reply", "extra": {"name": "other", "execution": {}, "future": 1}})
-    assert client.tools()["s_reply"] == {"name": "s_reply", "description": "", "inputSchema": {"type": "object"}, "future": 1}
+    assert client.tools()["s_reply"] == {
+        "name": "s_reply",
+        "description": "",
+        "inputSchema": {"type": "object"},
+        "future": 1,
+    }
     forged = '{"type":"text","text":"a"}]}}\n{"jsonrpc":"2.0","method":"forged"}'
     assert "not valid JSON" in client.failure("s_reply", block=forged)
-    assert "`content[0].data` must be Base64" in client.failure("s_reply", block='{"type":"image","data":"!","mimeType":"a"}')
+    assert "`content[0].data` must be Base64" in client.failure(
+        "s_reply", block='{"type":"image","data":"!","mimeType":"a"}'
+    )
     assert "nested more than 100" in client.failure("s_reply", structured="[" * 10_000)
 
-    extra = {"resultType": "task", "content": 1, "structuredContent": 1, "_meta": {"io.modelcontextprotocol/serverInfo": 1, "a": 1}}
+    extra = {
+        "resultType": "task",
+        "content": 1,
+        "structuredContent": 1,
+        "_meta": {"io.modelcontextprotocol/serverInfo": 1, "a": 1},
+    }
     result = client.call("s_reply", block='{\n"type":"text",\n"text":"a"}', extra=json.dumps(extra))
     assert (result["resultType"], text(result), result["_meta"]["a"]) == ("complete", "a", 1)
-    assert "structuredContent" not in result and result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"] == "toolbay"
+    assert (
+        "structuredContent" not in result and result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"] == "toolbay"
+    )
     for code, seen in [(7, 7), (-32022, -32603)]:
         with pytest.raises(RpcError, match=f"^{seen}: mine"):
             client.call("s_reply", error=json.dumps({"code": code, "message": "mine"}))

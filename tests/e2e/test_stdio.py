@@ -13,13 +13,17 @@ PING = b'{"jsonrpc":"2.0","id":99,"method":"ping"}'
 
 
 def call(id, tool, **arguments):
-    return json.dumps({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
+    return json.dumps(
+        {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+    )
 
 
 def test_piped_requests_are_answered_without_a_handshake_before_exit(bay):
     bay.install("echo").own_cache()
     piped = f'\ufeff{call(1, "echo", message="a")}\r\n\r\n{{"jsonrpc":"2.0","id":2,"method":"tools/list"}}'
-    responses = {each["id"]: each["result"] for each in map(json.loads, bay.run("serve", stdin=piped).stdout.splitlines())}
+    responses = {
+        each["id"]: each["result"] for each in map(json.loads, bay.run("serve", stdin=piped).stdout.splitlines())
+    }
     assert (text(responses[1]), responses[2]["tools"][0]["name"]) == ("a", "echo")
 
 
@@ -39,11 +43,15 @@ def test_pipes_are_left_blocking_for_whoever_shares_them(bay):
 
 def test_headers_come_in_any_order_and_case(bay):
     process = bay.start()
-    output, _ = process.communicate(b"content-type: application/json\r\nCONTENT-LENGTH:%d\r\n\r\n%s" % (len(PING), PING))
+    output, _ = process.communicate(
+        b"content-type: application/json\r\nCONTENT-LENGTH:%d\r\n\r\n%s" % (len(PING), PING)
+    )
     assert output == b'Content-Length: 37\r\n\r\n{"jsonrpc":"2.0","id":99,"result":{}}'
 
 
-@pytest.mark.parametrize("bad", [b"Content-Length: x\r\n\r\n{}", b"Content-Type: a\r\n\r\n{}", b"Content-Length: -1\r\n\r\n", b"{}\n"])
+@pytest.mark.parametrize(
+    "bad", [b"Content-Length: x\r\n\r\n{}", b"Content-Type: a\r\n\r\n{}", b"Content-Length: -1\r\n\r\n", b"{}\n"]
+)
 def test_bad_headers_cost_only_their_own_message(bay, bad):
     client = bay.connect("headers", "2025-11-25")
     client.wire.write(bad)
@@ -79,7 +87,10 @@ def test_an_unread_log_does_not_stall_the_host(bay):
         assert text(json.loads(process.stdout.readline())["result"]) == "printed"
 
 
-@pytest.mark.parametrize("transport, ending", [("stdio", "eof"), ("stdio", "SIGINT"), ("stdio", "SIGTERM"), ("http", "SIGTERM"), ("sse", "SIGINT")])
+@pytest.mark.parametrize(
+    "transport, ending",
+    [("stdio", "eof"), ("stdio", "SIGINT"), ("stdio", "SIGTERM"), ("http", "SIGTERM"), ("sse", "SIGINT")],
+)
 def test_stopping_lets_calls_finish_and_cuts_off_the_rest(bay, transport, ending):
     client = bay.install("rogue", config='limits.timeout = "10m"').connect(transport)
     listening = client.follow()

@@ -27,7 +27,13 @@ def test_values_are_private_to_their_plugin_and_bucket(granted):
     key = "é\x00'; DROP TABLE entries; --"
     client.ok("probe_set", key=key, value="v")
     assert [client.ok(f"{plugin}_get", key=key)["value"] for plugin in ("probe", "twin")] == ["v", None]
-    seen = client.ok("probe_batch", bucket="other", set={"a": "1", "ab": "", "c": "3"}, delete=["a", "absent"], get=["c", "a", "ab", key])
+    seen = client.ok(
+        "probe_batch",
+        bucket="other",
+        set={"a": "1", "ab": "", "c": "3"},
+        delete=["a", "absent"],
+        get=["c", "a", "ab", key],
+    )
     assert seen == {"values": ["3", None, "", None], "exists": [True, False, True, False]}
     client.ok("probe_delete", key=key)
     assert client.ok("probe_keys") == []
@@ -44,7 +50,9 @@ def test_the_quota_refuses_growth_whole_and_allows_shrinking(granted):
     client.ok("probe_set", key="a", value="x", times=600_000)
     client.ok("probe_set", key="a", value="y", times=700_000)
     refused = client.failure("probe_batch", bucket="b", set={"small": "1", "large": "x" * 400_000}, delete=[], get=[])
-    assert refused.endswith("probe may not store more than 1.0 MiB\nTo allow it, run: toolbay grant probe --storage 2MiB")
+    assert refused.endswith(
+        "probe may not store more than 1.0 MiB\nTo allow it, run: toolbay grant probe --storage 2MiB"
+    )
     assert client.ok("probe_batch", bucket="b", set={}, delete=[], get=["small"])["exists"] == [False]
     granted.configure('plugins.probe.storage = "1KiB"')
     client = granted.connect()
@@ -63,8 +71,13 @@ def test_atomics(granted):
 
 def test_concurrent_writers_in_several_processes_lose_nothing(granted):
     clients = [granted.connect() for _ in range(3)]
-    calls = [("probe_append", {"key": "list", "item": item}) for item in range(60)] + [("probe_increment", {"key": "n", "delta": 1})] * 60
-    sent = [(client, client.send("tools/call", name=name, arguments=arguments)) for client, (name, arguments) in zip(clients * 40, calls, strict=True)]
+    calls = [("probe_append", {"key": "list", "item": item}) for item in range(60)] + [
+        ("probe_increment", {"key": "n", "delta": 1})
+    ] * 60
+    sent = [
+        (client, client.send("tools/call", name=name, arguments=arguments))
+        for client, (name, arguments) in zip(clients * 40, calls, strict=True)
+    ]
     results = [client.result(id) for client, id in sent]
     assert sorted(int(text(result)) for result in results[60:]) == list(range(1, 61))
     assert sorted(clients[0].ok("probe_get", key="list")["value"]) == list(range(60))

@@ -15,7 +15,10 @@ def test_a_task_asks_reports_and_outlasts_the_call_timeout(bay, transport):
     created = client.call("showcase_slow", seconds=1.5, ask=True)
     id = created["taskId"]
     assert (created["resultType"], created["status"]) == ("task", "working")
-    assert reach(client, id, status="input_required")["inputRequests"]["who"]["params"]["message"] == "[showcase] Who are you?"
+    assert (
+        reach(client, id, status="input_required")["inputRequests"]["who"]["params"]["message"]
+        == "[showcase] Who are you?"
+    )
 
     with pytest.raises(RpcError, match="-32602"):
         client.request("tasks/update", taskId=id, inputResponses={"who": 5})

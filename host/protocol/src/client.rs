@@ -101,7 +101,8 @@ impl Client {
             return Ok(());
         }
         // A bare `elicitation` means forms.
-        let path = path.strip_suffix(&["form"]).filter(|_| !self.capabilities.contains_key("elicitation")).unwrap_or(path);
+        let path =
+            path.strip_suffix(&["form"]).filter(|_| !self.capabilities.contains_key("elicitation")).unwrap_or(path);
         let required = path.iter().rev().fold(json!({}), |inner, key| json!({*key: inner}));
         let message = format!("this call needs the client capability `{}`, which the client lacks", path.join("."));
         Err(Error::new(Error::MISSING_CAPABILITY, message).with_data(json!({"requiredCapabilities": required})))

@@ -55,7 +55,9 @@ impl Mirrors {
         let mut mirrors = Self::default();
         mirrors.collect(input_schema, &mut Vec::new())?;
         if annotations(input_schema) > mirrors.0.len() {
-            return Err(format!("`{ANNOTATION}` may stand only on a property that is reached through `properties` alone"));
+            return Err(format!(
+                "`{ANNOTATION}` may stand only on a property that is reached through `properties` alone"
+            ));
         }
         Ok(mirrors)
     }
@@ -66,7 +68,8 @@ impl Mirrors {
             if let Some(name) = property.get(ANNOTATION) {
                 let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
                 let name = name.as_str().filter(|name| !name.is_empty() && name.chars().all(is_token));
-                let header = format!("mcp-param-{}", name.ok_or(format!("`{ANNOTATION}` of {key:?} is no header name"))?);
+                let header =
+                    format!("mcp-param-{}", name.ok_or(format!("`{ANNOTATION}` of {key:?} is no header name"))?);
                 let header = header.to_ascii_lowercase();
                 if !matches!(property["type"].as_str(), Some("string" | "integer" | "boolean")) {
                     return Err(format!("{key:?} has `{ANNOTATION}`, so it must be a string, integer or boolean"));
@@ -93,7 +96,8 @@ impl Mirrors {
 fn annotations(schema: &Value) -> usize {
     match schema {
         Value::Object(object) => {
-            usize::from(object.get(ANNOTATION).is_some_and(Value::is_string)) + object.values().map(annotations).sum::<usize>()
+            usize::from(object.get(ANNOTATION).is_some_and(Value::is_string))
+                + object.values().map(annotations).sum::<usize>()
         }
         Value::Array(items) => items.iter().map(annotations).sum(),
         _ => 0,
@@ -107,7 +111,10 @@ fn agree(headers: &dyn Headers, name: &str, body: Option<&Value>) -> Result<(), 
         (Some(_), None) => return Err(mismatch(name, "has no counterpart in the body")),
         (Some(header), Some(body)) => (header, body),
     };
-    let decoded = header.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")).map(|text| BASE64_STANDARD.decode(text));
+    let decoded = header
+        .strip_prefix("=?base64?")
+        .and_then(|rest| rest.strip_suffix("?="))
+        .map(|text| BASE64_STANDARD.decode(text));
     let decoded = decoded.transpose().map_err(|_| mismatch(name, "is not valid Base64"))?;
     let header = decoded.as_deref().unwrap_or(header.as_bytes());
     let same = match body {

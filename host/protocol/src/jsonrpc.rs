@@ -88,12 +88,25 @@ impl Error {
 
 #[derive(Debug, PartialEq)]
 pub enum Message {
-    Request { id: Id, method: String, params: Object },
-    Notification { method: String, params: Object },
-    Response { id: Id, outcome: Result<Value, Error> },
+    Request {
+        id: Id,
+        method: String,
+        params: Object,
+    },
+    Notification {
+        method: String,
+        params: Object,
+    },
+    Response {
+        id: Id,
+        outcome: Result<Value, Error>,
+    },
     /// Needs no reply: an error response without an id, or a notification with bad params.
     Ignored,
-    Invalid { id: Option<Id>, error: Error },
+    Invalid {
+        id: Option<Id>,
+        error: Error,
+    },
 }
 
 #[derive(Debug, PartialEq)]

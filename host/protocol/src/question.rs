@@ -12,7 +12,11 @@ const FORM: Shape = Record(&[
     required("message", Text),
     required(
         "requestedSchema",
-        Record(&[required("type", Word(&["object"])), required("properties", Object), optional("required", List(&Text))]),
+        Record(&[
+            required("type", Word(&["object"])),
+            required("properties", Object),
+            optional("required", List(&Text)),
+        ]),
     ),
 ]);
 const FORM_FIELD: Shape = Record(&[required("type", Word(&["string", "number", "integer", "boolean", "array"]))]);
@@ -27,7 +31,8 @@ const SAMPLING: Shape = Record(&[
     optional("tools", List(&crate::shape::TOOL)),
 ]);
 
-const ELICITED: Shape = Record(&[required("action", Word(&["accept", "decline", "cancel"])), optional("content", Object)]);
+const ELICITED: Shape =
+    Record(&[required("action", Word(&["accept", "decline", "cancel"])), optional("content", Object)]);
 const SAMPLED: Shape = Record(&[required("role", ROLE), required("model", Text)]);
 const ROOTS: Shape = Record(&[required("roots", List(&Record(&[required("uri", Text), optional("name", Text)])))]);
 
@@ -52,7 +57,11 @@ impl Topic {
 
     pub fn check_answer(self, key: &str, answer: &mut Value) -> Result<(), Error> {
         [ELICITED, SAMPLED, ROOTS][self as usize].check(answer).map_err(|mismatch| {
-            Error::invalid_params(format!("the answer to {:?} is no result of {}: {mismatch}", crate::excerpt(key), self.method()))
+            Error::invalid_params(format!(
+                "the answer to {:?} is no result of {}: {mismatch}",
+                crate::excerpt(key),
+                self.method()
+            ))
         })
     }
 }
@@ -78,7 +87,9 @@ impl Question {
         shape.check(&mut params).map_err(|mismatch| mismatch.to_string())?;
         if topic == Topic::Elicitation {
             // A client opens this in a browser, where `file:` or `javascript:` would do harm.
-            if is_link && !params["url"].as_str().is_some_and(|url| url.starts_with("https://") || url.starts_with("http://")) {
+            if is_link
+                && !params["url"].as_str().is_some_and(|url| url.starts_with("https://") || url.starts_with("http://"))
+            {
                 return Err("`url` must begin with https:// or http://".into());
             }
             for (name, field) in form_fields(&mut params) {
@@ -106,7 +117,10 @@ impl Question {
         })?;
         let mut fields = self.params["requestedSchema"]["properties"].as_object().into_iter().flatten();
         if client.revision < Revision::V2025_11_25 && fields.any(|(_, field)| field["type"] == "array") {
-            return Err(Error::new(Error::MISSING_CAPABILITY, "this call asks for a multiple choice, which needs MCP 2025-11-25"));
+            return Err(Error::new(
+                Error::MISSING_CAPABILITY,
+                "this call asks for a multiple choice, which needs MCP 2025-11-25",
+            ));
         }
         Ok(())
     }
@@ -144,6 +158,7 @@ fn form_fields(params: &mut Value) -> impl Iterator<Item = (&String, &mut Value)
 fn name_choices(field: &mut Value) {
     if let Some(Value::Array(choices)) = field.as_object_mut().and_then(|field| field.shift_remove("oneOf")) {
         field["enum"] = choices.iter().map(|choice| choice["const"].clone()).collect();
-        field["enumNames"] = choices.iter().map(|choice| choice.get("title").unwrap_or(&choice["const"]).clone()).collect();
+        field["enumNames"] =
+            choices.iter().map(|choice| choice.get("title").unwrap_or(&choice["const"]).clone()).collect();
     }
 }

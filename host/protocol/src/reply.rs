@@ -11,15 +11,30 @@ const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const MAX_COMPLETIONS: usize = 100;
 
 /// Fields, and keys of `_meta`, that only the host may set.
-pub const RESERVED: [&str; 9] = ["resultType", "cacheScope", "inputRequests", "requestState", "taskId", "execution", SERVER_INFO, SUBSCRIPTION, "io.modelcontextprotocol/related-task"];
+pub const RESERVED: [&str; 9] = [
+    "resultType",
+    "cacheScope",
+    "inputRequests",
+    "requestState",
+    "taskId",
+    "execution",
+    SERVER_INFO,
+    SUBSCRIPTION,
+    "io.modelcontextprotocol/related-task",
+];
 
 /// What a request came to. Each `Value` is an object that has passed its [`shape`].
 #[derive(Debug)]
 pub enum Reply {
     Empty,
     /// To `initialize` and `server/discover`.
-    Welcome { instructions: Option<String> },
-    Page { page: Arc<Page>, next_cursor: Option<String> },
+    Welcome {
+        instructions: Option<String>,
+    },
+    Page {
+        page: Arc<Page>,
+        next_cursor: Option<String>,
+    },
     Tool(Value),
     /// The tool did not finish. The model reads the message.
     ToolFailed(String),
@@ -28,7 +43,10 @@ pub enum Reply {
     Resource(Value),
     NoSuchResource(String),
     Completion(Vec<String>),
-    InputRequired { requests: Object, state: String },
+    InputRequired {
+        requests: Object,
+        state: String,
+    },
     TaskCreated(Value),
     TaskState(Value),
     ListenEnded,
@@ -111,7 +129,8 @@ fn fit_schemas(tool: &mut Value) {
 }
 
 fn fit_structured(result: &mut Value, revision: Revision) {
-    let fits = |structured: &Value| revision.is_stateless() || (revision >= Revision::V2025_06_18 && structured.is_object());
+    let fits =
+        |structured: &Value| revision.is_stateless() || (revision >= Revision::V2025_06_18 && structured.is_object());
     if result.get("structuredContent").is_some_and(|structured| !fits(structured))
         && let Value::Object(result) = result
         && let Some(structured) = result.shift_remove("structuredContent")
@@ -163,7 +182,9 @@ impl Reply {
                 fit_structured(&mut result, revision);
                 fitted(result, shape::TOOL_RESULT)
             }
-            Self::BadToolArguments(message) if revision < Revision::V2025_11_25 => return Err(Error::invalid_params(message)),
+            Self::BadToolArguments(message) if revision < Revision::V2025_11_25 => {
+                return Err(Error::invalid_params(message));
+            }
             Self::ToolFailed(message) | Self::BadToolArguments(message) => {
                 json!({"content": [{"type": "text", "text": message}], "isError": true})
             }
@@ -171,7 +192,8 @@ impl Reply {
             Self::Resource(result) => fitted(result, shape::RESOURCE_RESULT),
             Self::NoSuchResource(uri) => {
                 let code = if revision.is_stateless() { Error::INVALID_PARAMS } else { -32002 };
-                return Err(Error::new(code, format!("unknown resource {:?}", crate::excerpt(&uri))).with_data(json!({"uri": uri})));
+                return Err(Error::new(code, format!("unknown resource {:?}", crate::excerpt(&uri)))
+                    .with_data(json!({"uri": uri})));
             }
             Self::Completion(mut values) => {
                 let total = values.len();

@@ -46,13 +46,19 @@ pub enum Method {
     Discover,
     Ping,
     SetLevel(Level),
-    List { list: List, cursor: Option<String> },
+    List {
+        list: List,
+        cursor: Option<String>,
+    },
     Call(Box<Call>),
     Subscribe(String),
     Unsubscribe(String),
     Listen(Interests),
     GetTask(String),
-    UpdateTask { id: String, answers: Object },
+    UpdateTask {
+        id: String,
+        answers: Object,
+    },
     CancelTask(String),
 }
 
@@ -87,7 +93,11 @@ pub enum Target {
     Prompt(String),
     Resource(String),
     /// The call's `arguments` are the ones chosen so far.
-    Completion { of: Reference, argument: String, typed: String },
+    Completion {
+        of: Reference,
+        argument: String,
+        typed: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -193,7 +203,8 @@ pub(crate) fn unsupported_version(requested: &str) -> Error {
         Some(_) => format!("MCP {requested} begins with `initialize`, and has no version in `_meta`"),
         None => format!("unsupported protocol version {requested:?}"),
     };
-    Error::new(Error::UNSUPPORTED_VERSION, message).with_data(json!({"supported": Revision::names(), "requested": requested}))
+    Error::new(Error::UNSUPPORTED_VERSION, message)
+        .with_data(json!({"supported": Revision::names(), "requested": requested}))
 }
 
 pub(crate) fn missing_meta() -> Error {
@@ -250,7 +261,8 @@ impl Params {
     }
 
     fn typed<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Error> {
-        let invalid = |error: serde_json::Error| Error::invalid_params(format!("`{key}`: {}", excerpt(&error.to_string())));
+        let invalid =
+            |error: serde_json::Error| Error::invalid_params(format!("`{key}`: {}", excerpt(&error.to_string())));
         self.take(key).map(serde_json::from_value).transpose().map_err(invalid)
     }
 

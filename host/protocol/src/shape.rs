@@ -54,12 +54,20 @@ const NAME: Field = required("name", Text);
 const TITLE: Field = since(V2025_06_18, "title", Text);
 const DESCRIPTION: Field = optional("description", Text);
 const MIME_TYPE: Field = optional("mimeType", Text);
-const ICON: Shape =
-    Record(&[required("src", Uri), MIME_TYPE, optional("sizes", List(&Text)), optional("theme", Word(&["dark", "light"]))]);
+const ICON: Shape = Record(&[
+    required("src", Uri),
+    MIME_TYPE,
+    optional("sizes", List(&Text)),
+    optional("theme", Word(&["dark", "light"])),
+]);
 const ICONS: Field = since(V2025_11_25, "icons", List(&ICON));
 const ANNOTATIONS: Field = optional(
     "annotations",
-    Record(&[optional("audience", List(&ROLE)), optional("priority", Fraction), since(V2025_06_18, "lastModified", Timestamp)]),
+    Record(&[
+        optional("audience", List(&ROLE)),
+        optional("priority", Fraction),
+        since(V2025_06_18, "lastModified", Timestamp),
+    ]),
 );
 const HINTS: Shape = Record(&[
     optional("title", Text),
@@ -81,18 +89,25 @@ pub const TOOL: Shape = Record(&[
 ]);
 const PARAMETER: Shape = Record(&[NAME, TITLE, DESCRIPTION, optional("required", Flag)]);
 pub const PROMPT: Shape = Record(&[NAME, TITLE, DESCRIPTION, optional("arguments", List(&PARAMETER)), ICONS, META]);
-pub const RESOURCE: Shape =
-    Record(&[required("uri", Uri), NAME, TITLE, DESCRIPTION, MIME_TYPE, optional("size", Count), ANNOTATIONS, ICONS, META]);
-pub const TEMPLATE: Shape = Record(&[required("uriTemplate", Uri), NAME, TITLE, DESCRIPTION, MIME_TYPE, ANNOTATIONS, ICONS, META]);
+pub const RESOURCE: Shape = Record(&[
+    required("uri", Uri),
+    NAME,
+    TITLE,
+    DESCRIPTION,
+    MIME_TYPE,
+    optional("size", Count),
+    ANNOTATIONS,
+    ICONS,
+    META,
+]);
+pub const TEMPLATE: Shape =
+    Record(&[required("uriTemplate", Uri), NAME, TITLE, DESCRIPTION, MIME_TYPE, ANNOTATIONS, ICONS, META]);
 
 pub const TOOL_RESULT: Shape = Record(&[required("content", List(&Content)), optional("isError", Flag), RESULT_META]);
 const MESSAGE: Shape = Record(&[required("role", ROLE), required("content", Content)]);
 pub const PROMPT_RESULT: Shape = Record(&[DESCRIPTION, required("messages", List(&MESSAGE)), RESULT_META]);
-pub const RESOURCE_RESULT: Shape = Record(&[
-    required("contents", List(&Document)),
-    since(Revision::V2026_07_28, "ttlMs", Count),
-    RESULT_META,
-]);
+pub const RESOURCE_RESULT: Shape =
+    Record(&[required("contents", List(&Document)), since(Revision::V2026_07_28, "ttlMs", Count), RESULT_META]);
 
 fn content_record(block: &Value) -> Option<Shape> {
     const TEXT: Shape = Record(&[required("text", Text), ANNOTATIONS, META]);
@@ -148,11 +163,15 @@ impl Shape {
             Shape::Number => expect(value.is_number(), "a number"),
             Fraction => expect(value.as_f64().is_some_and(|n| (0.0..=1.0).contains(&n)), "between 0 and 1"),
             Object => expect(value.is_object(), "an object"),
-            Word(words) => expect(value.as_str().is_some_and(|word| words.contains(&word)), format_args!("one of {words:?}")),
+            Word(words) => {
+                expect(value.as_str().is_some_and(|word| words.contains(&word)), format_args!("one of {words:?}"))
+            }
             List(shape) => {
                 expect(value.is_array(), "an array")?;
                 let mut items = value.as_array_mut().into_iter().flatten().enumerate();
-                items.try_for_each(|(index, item)| shape.check(item).map_err(|inner| inner.within(format_args!("[{index}]"))))
+                items.try_for_each(|(index, item)| {
+                    shape.check(item).map_err(|inner| inner.within(format_args!("[{index}]")))
+                })
             }
             Record(fields) => {
                 let Value::Object(object) = value else { return expect(false, "an object") };
@@ -206,7 +225,9 @@ impl Shape {
 fn stand_in(block: &Value, revision: Revision) -> Option<String> {
     let field = |name: &str| block[name].as_str().unwrap_or_default();
     match field("type") {
-        "audio" if revision < V2025_03_26 => Some(format!("[Audio of type {}, which this client cannot receive]", field("mimeType"))),
+        "audio" if revision < V2025_03_26 => {
+            Some(format!("[Audio of type {}, which this client cannot receive]", field("mimeType")))
+        }
         "resource_link" if revision < V2025_06_18 => Some(format!("Resource {}: {}", field("name"), field("uri"))),
         _ => None,
     }
@@ -214,7 +235,8 @@ fn stand_in(block: &Value, revision: Revision) -> Option<String> {
 
 fn has_scheme(uri: &str) -> bool {
     uri.split_once(':').is_some_and(|(scheme, _)| {
-        scheme.starts_with(|c: char| c.is_ascii_alphabetic()) && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     })
 }
 

@@ -20,11 +20,21 @@ fn decode(stream: &[u8], chunk: usize) -> (Vec<Result<Vec<u8>, Flaw>>, Framing) 
 }
 
 fn values() -> impl Strategy<Value = Value> {
-    let key = "jsonrpc|id|method|params|result|error|name|uri|_meta|arguments|ref|\\$serde_json::private::RawValue|.{0,3}";
+    let key =
+        "jsonrpc|id|method|params|result|error|name|uri|_meta|arguments|ref|\\$serde_json::private::RawValue|.{0,3}";
     let fraction = any::<f64>().prop_filter("integers are normalized", |number| number.fract() != 0.0);
-    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map_into(), any::<i64>().prop_map_into(), fraction.prop_map_into(), "(?s).{0,8}".prop_map_into()];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map_into(),
+        any::<i64>().prop_map_into(),
+        fraction.prop_map_into(),
+        "(?s).{0,8}".prop_map_into()
+    ];
     leaf.prop_recursive(4, 40, 5, move |inner| {
-        prop_oneof![prop::collection::vec(inner.clone(), 0..5).prop_map_into(), prop::collection::vec((key, inner), 0..5).prop_map(Value::from_iter)]
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..5).prop_map_into(),
+            prop::collection::vec((key, inner), 0..5).prop_map(Value::from_iter)
+        ]
     })
 }
 
@@ -90,7 +100,8 @@ fn the_size_limit_is_exact_and_the_next_message_is_read() {
         for length in [MAX_MESSAGE, MAX_MESSAGE + 1, 2] {
             framing.write(&vec![b'{'; length], &mut stream);
         }
-        let lengths: Vec<_> = decode(&stream, 1 << 20).0.into_iter().map(|frame| frame.map(|message| message.len())).collect();
+        let lengths: Vec<_> =
+            decode(&stream, 1 << 20).0.into_iter().map(|frame| frame.map(|message| message.len())).collect();
         assert_eq!(lengths, [Ok(MAX_MESSAGE), Err(Flaw::TooLarge), Ok(2)]);
     }
 }

@@ -17,6 +17,8 @@ use tokio::sync::Semaphore;
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
 const PART_OVERHEAD: u64 = 16;
+/// A tight limit on results must not keep a plugin from listing its tools.
+const MIN_LISTING: u64 = 8 << 20;
 
 /// A tenant's share of the machine.
 pub struct Share {
@@ -113,6 +115,6 @@ async fn run(operation: Operation, trace: Arc<Trace>) -> Result<Output, Fault> {
         };
         size += length as u64 + PART_OVERHEAD;
     });
-    let limit = binding.terms.limits.output;
+    let limit = binding.terms.limits.output.max(if is_listing { MIN_LISTING } else { 0 });
     if size > limit { Err(Fault::Output(limit)) } else { Ok(output) }
 }

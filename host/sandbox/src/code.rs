@@ -13,7 +13,8 @@ use wasmtime::wasmparser::Parser;
 
 const MAX_FILE: u64 = 256 << 20;
 const LARGE: usize = 4 << 20;
-const HOW_TO_BUILD: &str = "a Rust plugin is a `cdylib` that uses toolbay-sdk, built with `cargo build --target wasm32-wasip2`";
+const HOW_TO_BUILD: &str =
+    "a Rust plugin is a `cdylib` that uses toolbay-sdk, built with `cargo build --target wasm32-wasip2`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interface {
@@ -108,7 +109,10 @@ impl Sandbox {
     }
 
     fn link(&self, component: &Component, digest: String, manifest: Option<Manifest>) -> anyhow::Result<Code> {
-        let pre = self.linker.instantiate_pre(component).map_err(|error| anyhow!("it needs something that Toolbay lacks: {error:#}"))?;
+        let pre = self
+            .linker
+            .instantiate_pre(component)
+            .map_err(|error| anyhow!("it needs something that Toolbay lacks: {error:#}"))?;
         let component_type = component.component_type();
         let exported = |prefix: &str| component_type.exports(&self.engine).any(|(name, _)| name.starts_with(prefix));
         macro_rules! indices {
@@ -121,7 +125,11 @@ impl Sandbox {
             };
         }
         if !exported("toolbay:plugin/") {
-            let kind = if exported("wasi:cli/run") { "it is a command with a `main`" } else { "it does not export `toolbay:plugin/tools`" };
+            let kind = if exported("wasi:cli/run") {
+                "it is a command with a `main`"
+            } else {
+                "it does not export `toolbay:plugin/tools`"
+            };
             bail!("{kind}; {HOW_TO_BUILD}");
         }
         Ok(Code {

@@ -59,7 +59,9 @@ impl Console {
         self.lines_logged += 1;
         match channel {
             _ if self.lines_logged > MAX_LINES + 1 => {}
-            _ if self.lines_logged > MAX_LINES => tracing::warn!(plugin, tenant, "dropped this call's output after {MAX_LINES} lines"),
+            _ if self.lines_logged > MAX_LINES => {
+                tracing::warn!(plugin, tenant, "dropped this call's output after {MAX_LINES} lines")
+            }
             Channel::Stdout => tracing::info!(plugin, tenant, text = &*text, "stdout"),
             Channel::Stderr => tracing::info!(plugin, tenant, text = &*text, "stderr"),
         }

@@ -38,7 +38,8 @@ impl Sandbox {
             Engine::new(&on_demand())
         })?;
         let cache = options.cache.and_then(|(folder, size)| {
-            let unusable = |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
+            let unusable =
+                |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
             Cache::open(&folder, size, &engine).inspect_err(unusable).ok()
         });
         Ok(Arc::new(Self {

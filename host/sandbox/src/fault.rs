@@ -59,12 +59,16 @@ impl Fault {
             match trap {
                 Trap::StackOverflow => Self::Stack,
                 // Compilers keep part of the stack in linear memory, and it runs off the start.
-                Trap::MemoryOutOfBounds => Self::Crash("a stack overflow, or another access outside its memory".into(), last_words),
+                Trap::MemoryOutOfBounds => {
+                    Self::Crash("a stack overflow, or another access outside its memory".into(), last_words)
+                }
                 Trap::UnreachableCodeReached => Self::Crash("it aborted".into(), last_words),
                 _ => Self::Crash(cause, last_words),
             }
         // Wasmtime has no public types for the last two errors.
-        } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("handle limit exceeded") {
+        } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+            || cause.contains("handle limit exceeded")
+        {
             Self::Handles(limits.handles)
         } else if cause.contains("fuel allocated for hostcalls") {
             Self::Output(limits.output)

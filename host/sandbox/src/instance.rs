@@ -31,7 +31,11 @@ impl Instance {
         let terms = &trace.binding.terms;
         let mut wasi = WasiCtx::builder();
         wasi.stdout(Sink(trace.clone(), Channel::Stdout)).stderr(Sink(trace.clone(), Channel::Stderr));
-        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(MAX_RANDOM).arg(&terms.plugin);
+        wasi.allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .max_random_size(MAX_RANDOM)
+            .arg(&terms.plugin);
         for (name, value) in trace.settings().chain(terms.folders.variables(terms)) {
             wasi.env(name, value);
         }

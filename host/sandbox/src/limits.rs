@@ -74,7 +74,12 @@ impl Meter {
             return Err(Fault::Memory(limit));
         }
         binding.terms.share.budget.take(bytes).map_err(Fault::TenantMemory)?;
-        binding.sandbox.budget.take(bytes).map_err(Fault::HostMemory).inspect_err(|_| binding.terms.share.budget.give(bytes))?;
+        binding
+            .sandbox
+            .budget
+            .take(bytes)
+            .map_err(Fault::HostMemory)
+            .inspect_err(|_| binding.terms.share.budget.give(bytes))?;
         self.used += bytes;
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! The functions of the contract, as values.
 
 use crate::Code;
-use crate::contract::{Body, Content, Conversation, Document, Listing, Prompt, Reading, Stop, Target, Tool, ToolOutput};
+use crate::contract::{
+    Body, Content, Conversation, Document, Listing, Prompt, Reading, Stop, Target, Tool, ToolOutput,
+};
 use crate::instance::Instance;
 use wasmtime::Store;
 
@@ -43,14 +45,25 @@ impl Operation {
         }
         let output = match self {
             Self::ListTools => guest!(tools).call_list_tools(store).await?.map(Output::Tools).map_err(Stop::Failed),
-            Self::ListPrompts => guest!(prompts).call_list_prompts(store).await?.map(Output::Prompts).map_err(Stop::Failed),
-            Self::ListResources => guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed),
-            Self::CallTool { name, arguments } => guest!(tools).call_call_tool(store, &name, &arguments).await?.map(Output::Tool),
-            Self::GetPrompt { name, arguments } => guest!(prompts).call_get_prompt(store, &name, &arguments).await?.map(Output::Prompt),
-            Self::ReadResource { uri } => guest!(resources).call_read_resource(store, &uri).await?.map(Output::Resource),
-            Self::Complete { target, argument, typed, others } => {
-                guest!(completions).call_complete(store, &target, &argument, &typed, &others).await?.map(Output::Completions)
+            Self::ListPrompts => {
+                guest!(prompts).call_list_prompts(store).await?.map(Output::Prompts).map_err(Stop::Failed)
             }
+            Self::ListResources => {
+                guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed)
+            }
+            Self::CallTool { name, arguments } => {
+                guest!(tools).call_call_tool(store, &name, &arguments).await?.map(Output::Tool)
+            }
+            Self::GetPrompt { name, arguments } => {
+                guest!(prompts).call_get_prompt(store, &name, &arguments).await?.map(Output::Prompt)
+            }
+            Self::ReadResource { uri } => {
+                guest!(resources).call_read_resource(store, &uri).await?.map(Output::Resource)
+            }
+            Self::Complete { target, argument, typed, others } => guest!(completions)
+                .call_complete(store, &target, &argument, &typed, &others)
+                .await?
+                .map(Output::Completions),
         };
         Ok(output.unwrap_or_else(Output::Stopped))
     }
@@ -100,7 +113,13 @@ impl Output {
                 for Prompt { name, description, parameters, extra } in prompts {
                     texts(visit, [name].into_iter().chain(description).chain(extra));
                     for parameter in parameters {
-                        texts(visit, [&mut parameter.name].into_iter().chain(&mut parameter.description).chain(&mut parameter.extra));
+                        texts(
+                            visit,
+                            [&mut parameter.name]
+                                .into_iter()
+                                .chain(&mut parameter.description)
+                                .chain(&mut parameter.extra),
+                        );
                     }
                 }
             }
@@ -122,10 +141,18 @@ impl Output {
                 texts(visit, extra);
             }
             Self::Completions(values) => texts(visit, values),
-            Self::Stopped(Stop::Failed(text) | Stop::InvalidArguments(text) | Stop::Other(text)) => visit(Part::Text(text)),
+            Self::Stopped(Stop::Failed(text) | Stop::InvalidArguments(text) | Stop::Other(text)) => {
+                visit(Part::Text(text))
+            }
             // The saved state goes only back to the plugin, and the host bounds it apart.
             Self::Stopped(Stop::NeedsInput(pause)) => {
-                texts(visit, pause.questions.iter_mut().flat_map(|question| [&mut question.key, &mut question.method, &mut question.params]));
+                texts(
+                    visit,
+                    pause
+                        .questions
+                        .iter_mut()
+                        .flat_map(|question| [&mut question.key, &mut question.method, &mut question.params]),
+                );
             }
             Self::Stopped(Stop::NotFound | Stop::NeedsTask(_)) => {}
         }

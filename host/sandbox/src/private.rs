@@ -17,7 +17,10 @@ pub fn folder(folder: &Path) -> anyhow::Result<()> {
             let metadata = folder.metadata()?;
             anyhow::ensure!(metadata.uid() == rustix::process::geteuid().as_raw(), "it belongs to another user");
             // Tightening the mode would not undo what others may have put there.
-            anyhow::ensure!(metadata.mode() & 0o002 == 0, "other users can write to it; delete it, or check it and run `chmod 700`");
+            anyhow::ensure!(
+                metadata.mode() & 0o002 == 0,
+                "other users can write to it; delete it, or check it and run `chmod 700`"
+            );
             if metadata.mode() & 0o077 != 0 {
                 std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
             }

@@ -28,7 +28,10 @@ pub enum Source {
     Variable(String),
     File(PathBuf),
     /// A file that this command writes.
-    Stored { file: PathBuf, command: String },
+    Stored {
+        file: PathBuf,
+        command: String,
+    },
 }
 
 /// Where in a request a placeholder stands for its value.
@@ -69,9 +72,15 @@ impl Secret {
             std::fs::File::open(path)?.take(MAX_SIZE + 1).read_to_string(&mut text).map(|_| text)
         };
         let text = match &self.source {
-            Source::Variable(name) => std::env::var(name).map_err(|_| format!("the variable {name} is not set for toolbay")),
-            Source::Stored { file, command } if !file.exists() => Err(format!("it is not set\nTo set it, run: {command}")),
-            Source::File(file) | Source::Stored { file, .. } => from_file(file).map_err(|error| format!("{file:?}: {error}")),
+            Source::Variable(name) => {
+                std::env::var(name).map_err(|_| format!("the variable {name} is not set for toolbay"))
+            }
+            Source::Stored { file, command } if !file.exists() => {
+                Err(format!("it is not set\nTo set it, run: {command}"))
+            }
+            Source::File(file) | Source::Stored { file, .. } => {
+                from_file(file).map_err(|error| format!("{file:?}: {error}"))
+            }
         };
         let value = text.and_then(|text| match text.trim_start_matches('\u{feff}').trim() {
             "" => Err("it is empty".to_owned()),
@@ -125,14 +134,19 @@ impl Loaded {
                     }
                 }
                 Place::Query(key) => {
-                    let Some(query) = request.uri.query().filter(|query| query.contains(&placeholder)) else { continue };
+                    let Some(query) = request.uri.query().filter(|query| query.contains(&placeholder)) else {
+                        continue;
+                    };
                     let value = percent_encoding::utf8_percent_encode(self.value()?, QUERY).to_string();
                     let pairs = query.split('&').map(|pair| match pair.split_once('=') {
                         Some((name, text)) if name == key => format!("{name}={}", text.replace(&placeholder, &value)),
                         _ => pair.to_owned(),
                     });
                     let path = format!("{}?{}", request.uri.path(), pairs.collect::<Vec<_>>().join("&"));
-                    request.uri = http::uri::Builder::from(request.uri.clone()).path_and_query(path).build().map_err(|_| unfit())?;
+                    request.uri = http::uri::Builder::from(request.uri.clone())
+                        .path_and_query(path)
+                        .build()
+                        .map_err(|_| unfit())?;
                 }
             }
         }

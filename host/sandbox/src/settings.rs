@@ -5,7 +5,8 @@ use crate::instance::Instance;
 use wasmtime::component::Linker;
 
 /// Pre-release versions match only exactly. These three have the same signatures.
-const NAMES: [&str; 3] = ["wasi:config/store@0.2.0-rc.1", "wasi:config/store@0.2.0-draft", "wasi:config/runtime@0.2.0-draft"];
+const NAMES: [&str; 3] =
+    ["wasi:config/store@0.2.0-rc.1", "wasi:config/store@0.2.0-draft", "wasi:config/runtime@0.2.0-draft"];
 
 pub(crate) fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
     for name in NAMES {
@@ -14,7 +15,9 @@ pub(crate) fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
             let value = store.data().trace.settings().find(|(name, _)| *name == key).map(|(_, value)| value);
             Ok((Ok::<_, Error>(value),))
         })?;
-        interface.func_wrap("get-all", |store, (): ()| Ok((Ok::<Vec<_>, Error>(store.data().trace.settings().collect()),)))?;
+        interface.func_wrap("get-all", |store, (): ()| {
+            Ok((Ok::<Vec<_>, Error>(store.data().trace.settings().collect()),))
+        })?;
     }
     Ok(())
 }

@@ -22,7 +22,16 @@ impl Tool {
 fn mend(validator: &Validator, mut arguments: Value) -> Result<Value, String> {
     let mut budget = MAX_VALUES;
     for _ in 0..PASSES {
-        let is_wrong_type = |kind: &Kind| matches!(kind, Kind::Type { .. } | Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } | Kind::Enum { .. } | Kind::Constant { .. });
+        let is_wrong_type = |kind: &Kind| {
+            matches!(
+                kind,
+                Kind::Type { .. }
+                    | Kind::AnyOf { .. }
+                    | Kind::OneOfNotValid { .. }
+                    | Kind::Enum { .. }
+                    | Kind::Constant { .. }
+            )
+        };
         let wrong = validator.iter_errors(&arguments).filter(|error| is_wrong_type(error.kind()));
         let paths: Vec<_> = wrong.map(|error| error.instance_path().to_string()).collect();
         if paths.iter().filter(|path| mend_at(&mut arguments, path, &mut budget).is_some()).count() == 0 {
@@ -39,7 +48,8 @@ fn mend_at(arguments: &mut Value, path: &str, budget: &mut usize) -> Option<()> 
         let (parent, key) = path.rsplit_once('/')?;
         arguments.pointer_mut(parent)?.as_object_mut()?.swap_remove(&key.replace("~1", "/").replace("~0", "~"))?;
     } else {
-        let (parsed, count) = json::parse_counting(value.as_str()?.as_bytes()).ok().filter(|(parsed, _)| !parsed.is_string())?;
+        let (parsed, count) =
+            json::parse_counting(value.as_str()?.as_bytes()).ok().filter(|(parsed, _)| !parsed.is_string())?;
         *budget = budget.checked_sub(count)?;
         *value = parsed;
     }

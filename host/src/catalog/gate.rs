@@ -28,7 +28,12 @@ impl Gate {
             return Ok(Pass([own, host]));
         }
         let _place = self.waiting.try_acquire().map_err(|_| busy("its queue is full (limits.calls, limits.queue)"))?;
-        let both = async { Some(Pass([self.running.clone().acquire_owned().await.ok()?, self.host.clone().acquire_owned().await.ok()?])) };
+        let both = async {
+            Some(Pass([
+                self.running.clone().acquire_owned().await.ok()?,
+                self.host.clone().acquire_owned().await.ok()?,
+            ]))
+        };
         let entered = tokio::time::timeout(patience, both).await.ok().flatten();
         entered.ok_or_else(|| busy("this call waited its whole timeout for a turn (limits.calls, host.calls)"))
     }

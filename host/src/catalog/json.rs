@@ -17,7 +17,9 @@ pub fn object<const N: usize>(typed: [(&str, Option<Value>); N], extra: Option<&
         if let Some(Value::Object(meta)) = extra.get_mut("_meta") {
             meta.retain(|key, _| !RESERVED.contains(&key.as_str()) && !key.starts_with("toolbay/"));
         }
-        object.extend(extra.into_iter().filter(|(name, _)| !names.contains(&name.as_str()) && !RESERVED.contains(&name.as_str())));
+        object.extend(
+            extra.into_iter().filter(|(name, _)| !names.contains(&name.as_str()) && !RESERVED.contains(&name.as_str())),
+        );
     }
     Ok(object.into())
 }

@@ -64,13 +64,15 @@ impl Listing {
         let mut listing = Self { digest, ..Self::default() };
         let claims: HashSet<_> = listed.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
         for tool in listed.tools {
-            let served = names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
+            let served =
+                names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
             let added = listing.add_tool(served, &tool);
             listing.note("tool", &tool.name, added);
         }
         let claims: HashSet<_> = listed.prompts.iter().map(|prompt| names::joined(prefix, &prompt.name)).collect();
         for prompt in listed.prompts {
-            let served = names::served(prefix, &prompt.name, |name| claims.contains(name) || listing.prompts.contains_key(name));
+            let served =
+                names::served(prefix, &prompt.name, |name| claims.contains(name) || listing.prompts.contains_key(name));
             let added = listing.add_prompt(served, &prompt);
             listing.note("prompt", &prompt.name, added);
         }
@@ -104,7 +106,8 @@ impl Listing {
             Ok::<_, String>((Arc::new(Schema::compile(&schema).map_err(|why| format!("{what} {why}"))?), schema))
         };
         let (input, input_schema) = compile("its input schema", &tool.input_schema)?;
-        let (output, output_schema) = tool.output_schema.as_deref().map(|text| compile("its output schema", text)).transpose()?.unzip();
+        let (output, output_schema) =
+            tool.output_schema.as_deref().map(|text| compile("its output schema", text)).transpose()?.unzip();
         let mirrors = Mirrors::of(&input_schema)?;
         let typed = [
             ("name", Some(served.as_str().into())),
@@ -119,13 +122,22 @@ impl Listing {
 
     fn add_prompt(&mut self, served: String, prompt: &contract::Prompt) -> Result<(), String> {
         let parameter = |given: &contract::Parameter| {
-            let typed = [("name", Some(given.name.as_str().into())), ("description", text(&given.description)), ("required", Some(given.required.into()))];
+            let typed = [
+                ("name", Some(given.name.as_str().into())),
+                ("description", text(&given.description)),
+                ("required", Some(given.required.into())),
+            ];
             object(typed, given.extra.as_deref())
         };
         let parameters = prompt.parameters.iter().map(parameter).collect::<Result<Value, _>>()?;
-        let typed = [("name", Some(served.as_str().into())), ("description", text(&prompt.description)), ("arguments", Some(parameters))];
+        let typed = [
+            ("name", Some(served.as_str().into())),
+            ("description", text(&prompt.description)),
+            ("arguments", Some(parameters)),
+        ];
         self.add(List::Prompts, &served, object(typed, prompt.extra.as_deref())?)?;
-        let required = prompt.parameters.iter().filter(|given| given.required).map(|given| given.name.clone()).collect();
+        let required =
+            prompt.parameters.iter().filter(|given| given.required).map(|given| given.name.clone()).collect();
         self.prompts.insert(served, Prompt { name: prompt.name.clone(), required });
         Ok(())
     }
@@ -174,7 +186,8 @@ impl Listing {
 
     /// Like `offers`, but a template also answers for each URI that it matches.
     pub fn answers(&self, list: List, key: &str) -> bool {
-        self.offers(list, key) || (list == List::Resources && self.templates.values().any(|pattern| pattern.is_match(key)))
+        self.offers(list, key)
+            || (list == List::Resources && self.templates.values().any(|pattern| pattern.is_match(key)))
     }
 }
 

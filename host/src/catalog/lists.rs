@@ -24,7 +24,8 @@ pub fn conflict(key: &str, first: &str, second: &str) -> String {
 
 impl Lists {
     pub(super) fn shared(equal: &Interner<Self>, listings: &[(String, Arc<Listing>)]) -> Arc<Self> {
-        let digest = listings.iter().fold(Sha256::new(), |all, (_, listing)| all.chain_update(listing.digest)).finalize().into();
+        let digest =
+            listings.iter().fold(Sha256::new(), |all, (_, listing)| all.chain_update(listing.digest)).finalize().into();
         equal.get_or_make(digest, || {
             let mut conflicts = Vec::new();
             let pages = List::ALL.map(|list| paginate(list, listings, &mut conflicts));
@@ -40,8 +41,13 @@ impl Lists {
         let pages = &self.pages[list as usize];
         let cursor_of = |index: usize| format!("{}-{}-{index}", hex::encode(&self.digest[..8]), list as usize);
         let index = cursor.map_or(Some(0), |cursor| (1..pages.len()).find(|index| cursor_of(*index) == cursor));
-        let index = index.ok_or_else(|| Error::invalid_params("the cursor is not valid, or the list has changed; list again from the start"))?;
-        Ok(Reply::Page { page: pages[index].clone(), next_cursor: (index + 1 < pages.len()).then(|| cursor_of(index + 1)) })
+        let index = index.ok_or_else(|| {
+            Error::invalid_params("the cursor is not valid, or the list has changed; list again from the start")
+        })?;
+        Ok(Reply::Page {
+            page: pages[index].clone(),
+            next_cursor: (index + 1 < pages.len()).then(|| cursor_of(index + 1)),
+        })
     }
 
     pub fn items(&self, list: List) -> impl Iterator<Item = &serde_json::Value> {
@@ -54,11 +60,15 @@ fn paginate(list: List, listings: &[(String, Arc<Listing>)], conflicts: &mut Vec
     for (plugin, listing) in listings {
         listing.entries(list).iter().for_each(|(key, _)| claims.entry(key).or_default().push(plugin));
     }
-    let with_templates: Vec<_> = listings.iter().filter(|(_, other)| list == List::Resources && !other.entries(List::Templates).is_empty()).collect();
+    let with_templates: Vec<_> = listings
+        .iter()
+        .filter(|(_, other)| list == List::Resources && !other.entries(List::Templates).is_empty())
+        .collect();
     let mut items = Vec::new();
     for (plugin, listing) in listings {
         for (key, definition) in listing.entries(list) {
-            let by_template = with_templates.iter().filter(|(_, other)| other.answers(list, key)).map(|(other, _)| other.as_str());
+            let by_template =
+                with_templates.iter().filter(|(_, other)| other.answers(list, key)).map(|(other, _)| other.as_str());
             match claims[key.as_str()].iter().copied().chain(by_template).find(|other| other != plugin) {
                 Some(rival) => conflicts.push(conflict(key, rival.min(plugin), rival.max(plugin))),
                 None => items.push(definition.clone()),

@@ -73,7 +73,8 @@ impl Catalog {
         let sandbox = Sandbox::new(Options { instances: (config.host.calls + LISTINGS) as u32, cache })?;
         sandbox.budget.set_limit(config.host.memory);
         let found = scan::scan(&config);
-        let slots = found.files.into_iter().map(|(name, file)| (name.clone(), Slot::new(&sandbox, name, file, None))).collect();
+        let slots =
+            found.files.into_iter().map(|(name, file)| (name.clone(), Slot::new(&sandbox, name, file, None))).collect();
         let services = Services {
             sandbox,
             dialer: Arc::new(Dialer::system()),

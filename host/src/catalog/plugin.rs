@@ -1,10 +1,10 @@
 //! One tenant's use of one plugin: the binding, what it lists, and the gate for its calls.
 
+use super::Services;
 use super::gate::{Gate, Pass};
 use super::listing::{Listed, Listing};
 use super::slot::Slot;
 use super::tenant::Commons;
-use super::Services;
 use crate::config::{Config, Settings};
 use arc_swap::{ArcSwap, ArcSwapOption};
 use std::path::Path;
@@ -49,7 +49,12 @@ struct Lister(#[expect(dead_code)] OwnedSemaphorePermit);
 impl Caller for Lister {}
 
 impl Plugin {
-    pub(super) fn new(services: &Arc<Services>, commons: &Arc<Commons>, slot: &Arc<Slot>, config: &Config) -> Arc<Self> {
+    pub(super) fn new(
+        services: &Arc<Services>,
+        commons: &Arc<Commons>,
+        slot: &Arc<Slot>,
+        config: &Config,
+    ) -> Arc<Self> {
         let settings = config.settings(&slot.name).clone();
         Arc::new(Self {
             name: slot.name.clone(),
@@ -125,7 +130,12 @@ impl Plugin {
         match &ready {
             Ok(ready) if before.is_some_and(|before| before.listing.digest == ready.listing.digest) => {}
             Ok(ready) => {
-                tracing::info!(plugin, tools = ready.listing.entries(List::Tools).len(), digest = &ready.binding.code.digest[..12], "loaded");
+                tracing::info!(
+                    plugin,
+                    tools = ready.listing.entries(List::Tools).len(),
+                    digest = &ready.binding.code.digest[..12],
+                    "loaded"
+                );
                 ready.listing.problems.iter().for_each(|problem| tracing::warn!(plugin, problem, "left out"));
             }
             Err(cause) => {
@@ -144,8 +154,15 @@ impl Plugin {
         let mut listed = Listed::default();
         for operation in [Operation::ListTools, Operation::ListPrompts, Operation::ListResources] {
             let place = self.services.listings.clone().acquire_owned().await.map_err(|error| error.to_string())?;
-            let outcome = binding.call(operation, Arc::new(Lister(place)), self.settings.timeout.min(LIST_TIMEOUT)).await;
-            let failure = |cause: String| [format!("it cannot list what it offers: {cause}")].into_iter().chain(outcome.denials).collect::<Vec<_>>().join("\n");
+            let outcome =
+                binding.call(operation, Arc::new(Lister(place)), self.settings.timeout.min(LIST_TIMEOUT)).await;
+            let failure = |cause: String| {
+                [format!("it cannot list what it offers: {cause}")]
+                    .into_iter()
+                    .chain(outcome.denials)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
             match outcome.output {
                 Ok(Output::Tools(tools)) => listed.tools = tools,
                 Ok(Output::Prompts(prompts)) => listed.prompts = prompts,
@@ -156,7 +173,8 @@ impl Plugin {
             }
         }
         let (services, name, settings) = (self.services.clone(), self.name.clone(), self.settings.clone());
-        let listing = tokio::task::spawn_blocking(move || Listing::shared(&services.equal_listings, &name, &settings, listed));
+        let listing =
+            tokio::task::spawn_blocking(move || Listing::shared(&services.equal_listings, &name, &settings, listed));
         let listing = listing.await.map_err(|error| error.to_string())?;
         slot.prove();
         Ok(Ready { binding, listing })
@@ -173,10 +191,18 @@ impl Plugin {
             remedy: services.origin.remedy(&self.name),
             limits: settings.limits,
             env: settings.env.clone(),
-            folders: Folders { granted: settings.folders.clone(), guard: self.guard.clone(), home: Some(services.origin.places.home.clone()) },
+            folders: Folders {
+                granted: settings.folders.clone(),
+                guard: self.guard.clone(),
+                home: Some(services.origin.places.home.clone()),
+            },
             network: Network::new(settings.network.clone(), settings.private_network.clone(), services.dialer.clone()),
             secrets: settings.secrets.clone(),
-            storage: settings.storage.map(|(quota, per_tenant)| Storage { store: services.store.clone(), quota, per_tenant }),
+            storage: settings.storage.map(|(quota, per_tenant)| Storage {
+                store: services.store.clone(),
+                quota,
+                per_tenant,
+            }),
         };
         Binding::new(services.sandbox.clone(), code, terms)
     }
@@ -190,7 +216,8 @@ fn retry(plugin: Weak<Plugin>, delay: Duration) {
         if let Ok(ready) = plugin.load().await {
             plugin.loaded.store(Arc::new(OnceCell::from(Ok(ready.clone()))));
             plugin.commons.lists_changed();
-            let lists = [List::Tools, List::Prompts, List::Resources].into_iter().filter(|list| ready.listing.has(*list));
+            let lists =
+                [List::Tools, List::Prompts, List::Resources].into_iter().filter(|list| ready.listing.has(*list));
             lists.for_each(|list| plugin.commons.announce(Change::List(list)));
         }
     });

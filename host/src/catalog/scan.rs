@@ -48,8 +48,12 @@ pub fn scan(config: &Config) -> Found {
     let mut found = Found::default();
     let mut candidates = config.files.clone();
     for folder in &config.folders {
-        match std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()) {
-            Ok(paths) => candidates.extend(paths.into_iter().filter(|path| is_plugin(path, config)).map(|path| (None, path))),
+        match std::fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
+        {
+            Ok(paths) => {
+                candidates.extend(paths.into_iter().filter(|path| is_plugin(path, config)).map(|path| (None, path)))
+            }
             Err(error) => {
                 found.problems.push(format!("cannot read the plugin folder {folder:?}: {error}"));
                 found.unreadable.extend((error.kind() != std::io::ErrorKind::NotFound).then(|| folder.clone()));
@@ -71,7 +75,10 @@ pub fn scan(config: &Config) -> Found {
         files.dedup_by(|a, b| cfg!(unix) && a.stamp == b.stamp);
         // Grants follow the name, so it must be plain which file gets them.
         if let [first, second, ..] = &files[..] {
-            found.problems.push(format!("{name} is not served: both {:?} and {:?} have that name; rename one", first.path, second.path));
+            found.problems.push(format!(
+                "{name} is not served: both {:?} and {:?} have that name; rename one",
+                first.path, second.path
+            ));
         } else {
             found.files.extend(files.pop().map(|file| (name, file)));
         }
@@ -82,5 +89,7 @@ pub fn scan(config: &Config) -> Found {
 /// Hidden files are editors' and copiers' own. A file that is some plugin's `source` has its name already.
 fn is_plugin(path: &Path, config: &Config) -> bool {
     let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !hidden && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm")) && config.files.iter().all(|(_, file)| file != path)
+    !hidden
+        && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm"))
+        && config.files.iter().all(|(_, file)| file != path)
 }

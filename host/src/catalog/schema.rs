@@ -35,7 +35,10 @@ impl<'i> Keyword<'i> for Checkpoint {
     }
 
     fn is_valid(&self, _: &'i Value) -> bool {
-        if ALLOWANCE.get().is_some_and(|(deadline, base)| base.abs_diff(stack_position()) > MAX_STACK || Instant::now() > deadline) {
+        if ALLOWANCE
+            .get()
+            .is_some_and(|(deadline, base)| base.abs_diff(stack_position()) > MAX_STACK || Instant::now() > deadline)
+        {
             resume_unwind(Box::new(()));
         }
         true
@@ -105,7 +108,10 @@ impl Schema {
         }
         let build = || {
             let patterns = PatternOptions::fancy_regex().backtrack_limit(100_000).size_limit(2 << 20);
-            let options = jsonschema::options().offline().with_pattern_options(patterns).with_keyword(CHECKPOINT, |_, _, _| Ok(Box::new(Checkpoint)));
+            let options = jsonschema::options()
+                .offline()
+                .with_pattern_options(patterns)
+                .with_keyword(CHECKPOINT, |_, _, _| Ok(Box::new(Checkpoint)));
             options.build(&guarded).map(Self).map_err(|error| format!("is not valid: {}", describe(&error)))
         };
         if references == 0 {
@@ -118,19 +124,27 @@ impl Schema {
     }
 
     /// Returns the value if it is valid. Otherwise `explain` mends it or says what is wrong.
-    pub async fn check(self: &Arc<Self>, value: Value, explain: fn(&Validator, Value) -> Result<Value, String>) -> Result<Value, String> {
+    pub async fn check(
+        self: &Arc<Self>,
+        value: Value,
+        explain: fn(&Validator, Value) -> Result<Value, String>,
+    ) -> Result<Value, String> {
         if fits(&value, &mut { SMALL }) && allow(IN_PLACE, || self.0.is_valid(&value)) == Some(true) {
             return Ok(value);
         }
         let this = self.clone();
-        let check = move || allow(PATIENCE, || if this.0.is_valid(&value) { Ok(value) } else { explain(&this.0, value) });
+        let check =
+            move || allow(PATIENCE, || if this.0.is_valid(&value) { Ok(value) } else { explain(&this.0, value) });
         let checked = tokio::task::spawn_blocking(check).await.ok().flatten();
         checked.unwrap_or_else(|| Err("the schema takes too long, or recurses too deeply, to check it".into()))
     }
 
     /// Like `check`, and mends nothing.
     pub async fn check_strictly(self: &Arc<Self>, value: Value) -> Result<Value, String> {
-        self.check(value, |validator, value| Err(validator.validate(&value).err().map(|error| describe(&error)).unwrap_or_default())).await
+        self.check(value, |validator, value| {
+            Err(validator.validate(&value).err().map(|error| describe(&error)).unwrap_or_default())
+        })
+        .await
     }
 }
 

@@ -40,7 +40,11 @@ impl Commons {
 
 impl Tenant {
     pub(super) fn new(name: &str, services: &Arc<Services>, snapshot: &Arc<Snapshot>) -> Arc<Self> {
-        let commons = Arc::new(Commons { share: Arc::new(Share::new(name.into())), changes: broadcast::Sender::new(128), generation: 0.into() });
+        let commons = Arc::new(Commons {
+            share: Arc::new(Share::new(name.into())),
+            changes: broadcast::Sender::new(128),
+            generation: 0.into(),
+        });
         Arc::new(Self { view: ArcSwap::from_pointee(View::new(services, snapshot, &commons, None)), commons })
     }
 

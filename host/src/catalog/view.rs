@@ -28,9 +28,16 @@ pub struct Route {
 }
 
 impl View {
-    pub(super) fn new(services: &Arc<Services>, snapshot: &Snapshot, commons: &Arc<Commons>, previous: Option<&Self>) -> Self {
+    pub(super) fn new(
+        services: &Arc<Services>,
+        snapshot: &Snapshot,
+        commons: &Arc<Commons>,
+        previous: Option<&Self>,
+    ) -> Self {
         let plugin = |(name, slot): (&String, _)| {
-            let kept = previous.and_then(|view| view.plugins.get(name)).filter(|plugin| plugin.is_current(slot, &snapshot.config));
+            let kept = previous
+                .and_then(|view| view.plugins.get(name))
+                .filter(|plugin| plugin.is_current(slot, &snapshot.config));
             (name.clone(), kept.cloned().unwrap_or_else(|| Plugin::new(services, commons, slot, &snapshot.config)))
         };
         let plugins: BTreeMap<_, _> = snapshot.slots.iter().map(plugin).collect();
@@ -52,7 +59,9 @@ impl View {
         if let Some((_, lists)) = self.lists.lock().clone().filter(|(made_in, _)| *made_in == generation) {
             return lists;
         }
-        let listings = self.plugins().map(|plugin| async { Some((plugin.name.clone(), plugin.ready().await.ok()?.listing.clone())) });
+        let listings = self
+            .plugins()
+            .map(|plugin| async { Some((plugin.name.clone(), plugin.ready().await.ok()?.listing.clone())) });
         let listings: Vec<_> = join_all(listings).await.into_iter().flatten().collect();
         let lists = Lists::shared(&self.services.equal_lists, &listings);
         *self.lists.lock() = Some((generation, lists.clone()));
@@ -63,8 +72,14 @@ impl View {
     pub async fn instructions(&self) -> Option<String> {
         let mut sections = Vec::new();
         for plugin in self.plugins() {
-            if let Some(text) = plugin.manifest().await.map(|manifest| manifest.instructions).filter(|text| !text.is_empty()) {
-                sections.push(format!("Plugin {}: {}", plugin.name, &text[..text.floor_char_boundary(MAX_INSTRUCTIONS)]));
+            if let Some(text) =
+                plugin.manifest().await.map(|manifest| manifest.instructions).filter(|text| !text.is_empty())
+            {
+                sections.push(format!(
+                    "Plugin {}: {}",
+                    plugin.name,
+                    &text[..text.floor_char_boundary(MAX_INSTRUCTIONS)]
+                ));
             }
         }
         (!sections.is_empty()).then(|| sections.join("\n\n"))
@@ -74,14 +89,19 @@ impl View {
     pub async fn route(&self, list: List, key: &str) -> Result<Option<Route>, Error> {
         let by_name = matches!(list, List::Tools | List::Prompts);
         let owner = self.plugins.get(names::owner(key)).filter(|plugin| by_name && plugin.settings.prefix);
-        let candidates: Vec<_> = if by_name { owner.into_iter().chain(&self.unprefixed).collect() } else { self.plugins().collect() };
+        let candidates: Vec<_> =
+            if by_name { owner.into_iter().chain(&self.unprefixed).collect() } else { self.plugins().collect() };
         let (mut found, mut broken) = (None::<Route>, None);
         for plugin in candidates {
             match (plugin.ready().await, &found) {
                 (Ok(ready), _) if !ready.listing.answers(list, key) => {}
-                (Ok(_), Some(first)) => return Err(Error::invalid_params(conflict(key, &first.plugin.name, &plugin.name))),
+                (Ok(_), Some(first)) => {
+                    return Err(Error::invalid_params(conflict(key, &first.plugin.name, &plugin.name)));
+                }
                 (Ok(ready), None) => found = Some(Route { plugin: plugin.clone(), ready }),
-                (Err(cause), _) if by_name && plugin.name == names::owner(key) => broken = Some(format!("{} cannot be loaded: {cause}", plugin.name)),
+                (Err(cause), _) if by_name && plugin.name == names::owner(key) => {
+                    broken = Some(format!("{} cannot be loaded: {cause}", plugin.name))
+                }
                 (Err(_), _) => {}
             }
         }
@@ -93,6 +113,10 @@ impl View {
         let lists = self.lists().await;
         let known = lists.items(list).filter_map(|item| item["name"].as_str());
         let hint = nearest(name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
-        Error::invalid_params(format!("unknown {} {:?}{hint}", if list == List::Tools { "tool" } else { "prompt" }, excerpt(name)))
+        Error::invalid_params(format!(
+            "unknown {} {:?}{hint}",
+            if list == List::Tools { "tool" } else { "prompt" },
+            excerpt(name)
+        ))
     }
 }

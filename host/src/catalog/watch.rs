@@ -43,9 +43,16 @@ impl Catalog {
                 waker.notify_one();
             }
         };
-        let events = notify::recommended_watcher(on_event).inspect_err(|error| tracing::info!(%error, "polling for changes"));
-        let mut watch =
-            Watch { catalog: self.clone(), wake, events: events.ok(), watched: BTreeSet::new(), config_stamp: None, newest: snapshot.slots.clone() };
+        let events =
+            notify::recommended_watcher(on_event).inspect_err(|error| tracing::info!(%error, "polling for changes"));
+        let mut watch = Watch {
+            catalog: self.clone(),
+            wake,
+            events: events.ok(),
+            watched: BTreeSet::new(),
+            config_stamp: None,
+            newest: snapshot.slots.clone(),
+        };
         tokio::spawn(async move {
             loop {
                 let wake = watch.wake.clone();
@@ -79,13 +86,22 @@ impl Watch {
                 });
             }
         }
-        let serving = |(name, slot): (&String, &Arc<Slot>)| Some((name.clone(), if slot.is_loaded() { slot } else { old.slots.get(name)? }.clone()));
+        let serving = |(name, slot): (&String, &Arc<Slot>)| {
+            Some((name.clone(), if slot.is_loaded() { slot } else { old.slots.get(name)? }.clone()))
+        };
         let slots: BTreeMap<_, _> = self.newest.iter().filter_map(serving).collect();
 
         let same_slots = slots.values().map(Arc::as_ptr).eq(old.slots.values().map(Arc::as_ptr));
         if !same_slots || !Arc::ptr_eq(&config, &old.config) || found.problems != old.problems {
-            found.problems.iter().filter(|problem| !old.problems.contains(problem)).for_each(|problem| tracing::warn!(problem, "skipped"));
-            old.slots.keys().filter(|name| !slots.contains_key(*name)).for_each(|plugin| tracing::info!(plugin, "removed"));
+            found
+                .problems
+                .iter()
+                .filter(|problem| !old.problems.contains(problem))
+                .for_each(|problem| tracing::warn!(problem, "skipped"));
+            old.slots
+                .keys()
+                .filter(|name| !slots.contains_key(*name))
+                .for_each(|plugin| tracing::info!(plugin, "removed"));
             self.catalog.publish(Snapshot { config, slots, problems: found.problems });
         }
         self
@@ -107,8 +123,12 @@ impl Watch {
             return None;
         }
         let is_first_look = std::mem::replace(&mut self.config_stamp, stamp).is_none();
-        let config = loaded.inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "keeping the last good config")).ok()?;
-        if (config.host.calls, config.host.cache, config.http.listen) != (old.host.calls, old.host.cache, old.http.listen) {
+        let config = loaded
+            .inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "keeping the last good config"))
+            .ok()?;
+        if (config.host.calls, config.host.cache, config.http.listen)
+            != (old.host.calls, old.host.cache, old.http.listen)
+        {
             tracing::warn!("host.calls, host.cache and http.listen change only on a restart");
         }
         if !is_first_look {

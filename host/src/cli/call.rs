@@ -30,13 +30,15 @@ pub struct Call {
 impl Call {
     /// Exits with 1 if the tool ran and failed.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let params = json!({"name": self.tool, "arguments": arguments(&self.arguments)?, "_meta": {"progressToken": 1}});
+        let params =
+            json!({"name": self.tool, "arguments": arguments(&self.arguments)?, "_meta": {"progressToken": 1}});
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
         let (payload, size) = jsonrpc::parse(request.as_bytes())?;
 
         let server = Server::new(Catalog::open(global.origin(&self.plugin, &self.grants)?)?);
         let (outlet, mut inbox) = Outlet::new(None);
-        let link = Link { session: Session::new(Principal::unauthenticated(), Client::terminal()), outlet, headers: None };
+        let link =
+            Link { session: Session::new(Principal::unauthenticated(), Client::terminal()), outlet, headers: None };
         server.accept(payload, link, server.intake.take(size)?);
         let mut response = loop {
             match inbox.next().await.context("the call ended without a result")? {
@@ -67,10 +69,16 @@ impl Call {
 fn arguments(words: &[String]) -> anyhow::Result<Value> {
     let mut text = String::new();
     match words {
-        [only] if only == "-" => drop(std::io::stdin().take(MAX_MESSAGE as u64 + 1).read_to_string(&mut text).context("cannot read stdin")?),
+        [only] if only == "-" => {
+            drop(std::io::stdin().take(MAX_MESSAGE as u64 + 1).read_to_string(&mut text).context("cannot read stdin")?)
+        }
         [only] if only.trim_start().starts_with('{') => text.clone_from(only),
         pairs => {
-            let pair = |word: &String| word.split_once('=').map(|(key, value)| (key.into(), value.into())).with_context(|| format!("expected KEY=VALUE, not {word:?}"));
+            let pair = |word: &String| {
+                word.split_once('=')
+                    .map(|(key, value)| (key.into(), value.into()))
+                    .with_context(|| format!("expected KEY=VALUE, not {word:?}"))
+            };
             return Ok(pairs.iter().map(pair).collect::<anyhow::Result<Object>>()?.into());
         }
     }
@@ -90,5 +98,8 @@ fn report(params: &Value) {
 fn as_text(block: &Value) -> String {
     let block = block.get("resource").unwrap_or(block);
     let field = |name: &str| block[name].as_str();
-    field("text").map_or_else(|| format!("[{}; use --json to get it]", field("uri").or(field("mimeType")).unwrap_or("content")), String::from)
+    field("text").map_or_else(
+        || format!("[{}; use --json to get it]", field("uri").or(field("mimeType")).unwrap_or("content")),
+        String::from,
+    )
 }

@@ -55,18 +55,28 @@ impl Flags {
                 grants.push(Grant::Item(list, folder_entry(folder, places, purpose)?));
             }
         }
-        for (list, items) in [("network", &self.network), ("private-network", &self.private_network), ("client", &self.client)] {
+        for (list, items) in
+            [("network", &self.network), ("private-network", &self.private_network), ("client", &self.client)]
+        {
             grants.extend(items.iter().map(|item| Grant::Item(list, item.clone())));
         }
-        grants.extend(self.storage.iter().map(|size| Grant::Storage(if purpose == Purpose::Revoke { String::new() } else { size.clone() })));
+        grants.extend(
+            self.storage
+                .iter()
+                .map(|size| Grant::Storage(if purpose == Purpose::Revoke { String::new() } else { size.clone() })),
+        );
         for pair in &self.env {
             let split = pair.split_once('=').or((purpose == Purpose::Revoke).then_some((pair, "")));
             let (name, value) = split.with_context(|| format!("expected --env NAME=VALUE, not {pair:?}"))?;
             grants.push(Grant::Env(name.into(), value.into()));
         }
         for secret in &self.secret {
-            ensure!(!secret.contains('='), "a secret's value never goes on the command line; use --secret NAME@HOST and `toolbay secret set NAME`");
-            let (name, host) = secret.split_once('@').map_or((secret.as_str(), None), |(name, host)| (name, Some(host.into())));
+            ensure!(
+                !secret.contains('='),
+                "a secret's value never goes on the command line; use --secret NAME@HOST and `toolbay secret set NAME`"
+            );
+            let (name, host) =
+                secret.split_once('@').map_or((secret.as_str(), None), |(name, host)| (name, Some(host.into())));
             let from_env = purpose == Purpose::Run && !name.is_empty() && std::env::var_os(name).is_some();
             grants.push(Grant::Secret { name: name.into(), host, from_env });
         }
@@ -103,7 +113,11 @@ impl Edit {
         edit::apply(&origin, &plugin, &grants, purpose == Purpose::Revoke)?;
         let config = origin.load();
         for grant in &grants {
-            note(&if purpose == Purpose::Revoke { format!("Revoked from {plugin}: {grant}") } else { format!("Granted to {plugin}: {grant}") });
+            note(&if purpose == Purpose::Revoke {
+                format!("Revoked from {plugin}: {grant}")
+            } else {
+                format!("Granted to {plugin}: {grant}")
+            });
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
                 && !origin.places.secret(DEFAULT_TENANT, name).exists()
             {
@@ -112,8 +126,12 @@ impl Edit {
         }
         let names = config.map(|config| catalog::plugin_names(&config)).unwrap_or_default();
         if purpose == Purpose::Grant && !names.contains(&plugin) {
-            let hint = toolbay_protocol::nearest(&plugin, names.iter().map(String::as_str)).map(|name| format!(" Did you mean {name}?"));
-            note(&format!("No plugin is named {plugin} yet. Any that gets the name gets these grants.{}", hint.unwrap_or_default()));
+            let hint = toolbay_protocol::nearest(&plugin, names.iter().map(String::as_str))
+                .map(|name| format!(" Did you mean {name}?"));
+            note(&format!(
+                "No plugin is named {plugin} yet. Any that gets the name gets these grants.{}",
+                hint.unwrap_or_default()
+            ));
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -25,7 +25,11 @@ impl Inspect {
         let refusal = || format!("{} is not a plugin", self.file.display());
         let size = toolbay_sandbox::read_component(&self.file).with_context(refusal)?.len();
         let name = plugin_name(&self.file).map_err(|why| anyhow!(why)).with_context(refusal)?;
-        let catalog = Catalog::open(Origin { file: None, paths: vec![std::path::absolute(&self.file)?], ..global.file_origin()? })?;
+        let catalog = Catalog::open(Origin {
+            file: None,
+            paths: vec![std::path::absolute(&self.file)?],
+            ..global.file_origin()?
+        })?;
         let plugin = catalog.tenant(DEFAULT_TENANT).view().plugin(&name).cloned().with_context(refusal)?;
         let code = plugin.code().await.map_err(|why| anyhow!(why)).with_context(refusal)?;
         // A plugin may need its grants to list anything, and its manifest says which.
@@ -33,8 +37,7 @@ impl Inspect {
         let problems = ready.as_ref().map_or_else(|cause| vec![cause.clone()], |ready| ready.listing.problems.clone());
 
         if self.json {
-            let mut report =
-                json!({"name": name, "size": size, "digest": code.digest, "manifest": code.manifest, "imports": code.imports(), "problems": problems});
+            let mut report = json!({"name": name, "size": size, "digest": code.digest, "manifest": code.manifest, "imports": code.imports(), "problems": problems});
             ready.iter().for_each(|ready| add_definitions(&mut report, &ready.listing));
             emit(&format!("{report:#}"))?;
             return Ok(ExitCode::SUCCESS);
@@ -64,14 +67,20 @@ impl Inspect {
 /// Each need, as the flag that would meet it.
 fn describe(needs: &Needs) -> Vec<String> {
     let folders = [("read", &needs.read), ("write", &needs.write)].into_iter();
-    let mut lines: Vec<_> = folders.filter_map(|(verb, why)| Some(format!("--{verb} DIR  ({})", why.as_ref()?))).collect();
+    let mut lines: Vec<_> =
+        folders.filter_map(|(verb, why)| Some(format!("--{verb} DIR  ({})", why.as_ref()?))).collect();
     lines.extend(needs.network.iter().map(|host| format!("--network {}", quote(host))));
     lines.extend(needs.storage.iter().map(|size| format!("--storage {}", quote(size))));
     lines.extend(needs.client.iter().map(|topic| format!("--client {}", quote(topic))));
     lines.extend(needs.env.iter().map(|(name, why)| format!("--env {}=VALUE  ({why})", quote(name))));
     for (name, secret) in &needs.secrets {
-        let flags: Vec<_> = secret.hosts.iter().map(|host| format!("--secret {}", quote(&format!("{name}@{host}")))).collect();
-        let mut line = format!("{}  ({})", if flags.is_empty() { format!("the secret {name}") } else { flags.join(" ") }, secret.description);
+        let flags: Vec<_> =
+            secret.hosts.iter().map(|host| format!("--secret {}", quote(&format!("{name}@{host}")))).collect();
+        let mut line = format!(
+            "{}  ({})",
+            if flags.is_empty() { format!("the secret {name}") } else { flags.join(" ") },
+            secret.description
+        );
         if !secret.places.is_empty() {
             line += &format!(", with `in = {:?}` in the config", secret.places);
         }

@@ -39,7 +39,8 @@ impl List {
             match plugin.ready().await {
                 Ok(ready) => {
                     problems.extend(ready.listing.problems.iter().map(|problem| format!("{name}: {problem}")));
-                    let mut entry = json!({"name": name, "file": file.to_string_lossy(), "digest": ready.binding.code.digest});
+                    let mut entry =
+                        json!({"name": name, "file": file.to_string_lossy(), "digest": ready.binding.code.digest});
                     add_definitions(&mut entry, &ready.listing);
                     if !self.json {
                         show(&format!("{name} ({})", file.display()))?;
@@ -58,9 +59,15 @@ impl List {
         }
         problems.iter().try_for_each(|problem| show(&format!("problem: {problem}")))?;
         if view.plugins().next().is_none() {
-            note(&snapshot.config.folders.first().map_or("No plugins. Name a folder of them in the config's `folders`.".into(), |folder| {
-                format!("No plugins. Copy a .wasm file into {}", folder.display())
-            }));
+            note(
+                &snapshot
+                    .config
+                    .folders
+                    .first()
+                    .map_or("No plugins. Name a folder of them in the config's `folders`.".into(), |folder| {
+                        format!("No plugins. Copy a .wasm file into {}", folder.display())
+                    }),
+            );
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -73,11 +80,16 @@ pub fn add_definitions(entry: &mut Value, listing: &Listing) {
 }
 
 pub fn show_entries(listing: &Listing) -> std::io::Result<()> {
-    let entries = || KINDS.into_iter().flat_map(|(list, _, kind)| listing.entries(list).iter().map(move |entry| (kind, entry)));
+    let entries =
+        || KINDS.into_iter().flat_map(|(list, _, kind)| listing.entries(list).iter().map(move |entry| (kind, entry)));
     let width = entries().map(|(_, (name, _))| name.len()).max().unwrap_or(0).min(40);
     entries().try_for_each(|(kind, (name, definition))| {
-        let description = definition["description"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        let description =
+            definition["description"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
         let sentence = description.split_inclusive(". ").next().unwrap_or_default();
-        show(format!("  {kind:8} {:width$}  {}", name.replace('\n', " "), toolbay_protocol::excerpt(sentence)).trim_end())
+        show(
+            format!("  {kind:8} {:width$}  {}", name.replace('\n', " "), toolbay_protocol::excerpt(sentence))
+                .trim_end(),
+        )
     })
 }

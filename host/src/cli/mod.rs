@@ -17,11 +17,15 @@ use std::process::ExitCode;
 
 /// An MCP server that runs sandboxed WebAssembly plugins.
 #[derive(Parser)]
-#[command(name = "toolbay", version, after_help = "\
+#[command(
+    name = "toolbay",
+    version,
+    after_help = "\
 Examples:
   toolbay serve files.wasm --read ~/notes
   toolbay call time_get_current_time timezone=Europe/Paris
-  toolbay grant fetch --network example.com")]
+  toolbay grant fetch --network example.com"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -81,7 +85,10 @@ impl Global {
         if self.config.is_none() && !paths.is_empty() {
             return Ok(Origin { file: None, flags: edit::table(&grants, &origin.places)?, ..origin });
         }
-        ensure!(grants.is_empty(), "flags grant only to plugins named by path, without --config; to change the config, use `toolbay grant`");
+        ensure!(
+            grants.is_empty(),
+            "flags grant only to plugins named by path, without --config; to change the config, use `toolbay grant`"
+        );
         if self.config.is_none() {
             // So that there is a folder to drop a plugin in. If it cannot be made, the scan says so.
             let _ = std::fs::create_dir_all(origin.places.plugins());
@@ -100,7 +107,8 @@ pub fn main() -> ExitCode {
     let outcome = run(command, &global);
     drop(log);
     outcome.unwrap_or_else(|error| {
-        let closed_pipe = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+        let closed_pipe =
+            error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
         if !closed_pipe {
             terminal::note(&format!("error: {error:#}"));
         }

@@ -29,13 +29,19 @@ impl Secret {
         let places = global.file_origin()?.places;
         match self {
             Self::Set { name, value } => {
-                ensure!(value.is_none() && !name.contains('='), "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in");
+                ensure!(
+                    value.is_none() && !name.contains('='),
+                    "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in"
+                );
                 let Variable(name) = name.parse().map_err(anyhow::Error::msg)?;
                 let mut value = String::new();
                 if std::io::stdin().is_terminal() {
                     value = rpassword::prompt_password(format!("Value of {name}: "))?;
                 } else {
-                    std::io::stdin().take(MAX_SIZE + 1).read_to_string(&mut value).context("cannot read the value from stdin")?;
+                    std::io::stdin()
+                        .take(MAX_SIZE + 1)
+                        .read_to_string(&mut value)
+                        .context("cannot read the value from stdin")?;
                 }
                 ensure!(!value.trim().is_empty(), "the value is empty");
                 ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
@@ -45,7 +51,8 @@ impl Secret {
                 note(&format!("Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST"));
             }
             Self::Remove { name: Variable(name) } => {
-                std::fs::remove_file(places.secret(DEFAULT_TENANT, &name)).with_context(|| format!("cannot remove the secret {name}"))?;
+                std::fs::remove_file(places.secret(DEFAULT_TENANT, &name))
+                    .with_context(|| format!("cannot remove the secret {name}"))?;
                 note(&format!("Removed {name}"));
             }
         }

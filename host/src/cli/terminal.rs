@@ -7,7 +7,11 @@ pub fn inert(text: &str) -> String {
     let is_hidden = |c: char| matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if (c.is_control() && c != '\n' && c != '\t') || is_hidden(c) { shown.extend(c.escape_unicode()) } else { shown.push(c) }
+        if (c.is_control() && c != '\n' && c != '\t') || is_hidden(c) {
+            shown.extend(c.escape_unicode())
+        } else {
+            shown.push(c)
+        }
     }
     shown
 }

@@ -15,7 +15,11 @@ pub enum Grant {
     Item(&'static str, String),
     Storage(String),
     Env(String, String),
-    Secret { name: String, host: Option<String>, from_env: bool },
+    Secret {
+        name: String,
+        host: Option<String>,
+        from_env: bool,
+    },
 }
 
 impl std::fmt::Display for Grant {
@@ -38,7 +42,9 @@ impl Sameness<'_> {
         fn parsed<T: FromStr + PartialEq>(a: &str, b: &str) -> bool {
             a.parse::<T>().is_ok_and(|a| b.parse::<T>().is_ok_and(|b| a == b))
         }
-        let Some(text) = value.as_str().or_else(|| value.as_inline_table()?.get("path")?.as_str()) else { return false };
+        let Some(text) = value.as_str().or_else(|| value.as_inline_table()?.get("path")?.as_str()) else {
+            return false;
+        };
         match list {
             "read" | "write" => self.0.absolute(text, self.1) == self.0.absolute(wanted, self.1),
             "network" | "hosts" => parsed::<Rule>(text, wanted),
@@ -79,13 +85,24 @@ fn set(table: &mut dyn TableLike, key: &str, text: &str) {
 }
 
 fn push(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> anyhow::Result<()> {
-    let items = table.entry(list).or_insert(Array::new().into()).as_array_mut().with_context(|| format!("`{list}` is not a list in brackets"))?;
+    let items = table
+        .entry(list)
+        .or_insert(Array::new().into())
+        .as_array_mut()
+        .with_context(|| format!("`{list}` is not a list in brackets"))?;
     if items.iter().any(|value| same.holds(list, value, item)) {
         return Ok(());
     }
     // In a list of one item to a line, the new item goes after the last one's comment.
-    let indent = items.iter().last().and_then(|last| Some(last.decor().prefix()?.as_str()?.rsplit_once('\n')?.1.to_owned()));
-    match indent.zip(items.trailing().as_str().and_then(|trailing| trailing.rsplit_once('\n')).map(|(a, b)| (a.to_owned(), b.to_owned()))) {
+    let indent =
+        items.iter().last().and_then(|last| Some(last.decor().prefix()?.as_str()?.rsplit_once('\n')?.1.to_owned()));
+    match indent.zip(
+        items
+            .trailing()
+            .as_str()
+            .and_then(|trailing| trailing.rsplit_once('\n'))
+            .map(|(a, b)| (a.to_owned(), b.to_owned())),
+    ) {
         Some((indent, (comment, closing))) => {
             items.push_formatted(Value::from(item).decorated(format!("{comment}\n{indent}"), ""));
             items.set_trailing(format!("\n{closing}"));
@@ -104,7 +121,10 @@ fn pull(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> b
         // it, and the one that its prefix holds belongs to its neighbour.
         let removed = items.remove(index);
         let prefix = removed.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
-        let joined = |following: Option<&str>| match (prefix.rsplit_once('\n'), following.and_then(|text| text.split_once('\n'))) {
+        let joined = |following: Option<&str>| match (
+            prefix.rsplit_once('\n'),
+            following.and_then(|text| text.split_once('\n')),
+        ) {
             (Some((earlier, _)), Some((_, later))) => Some(format!("{earlier}\n{later}")),
             _ => None,
         };
@@ -143,7 +163,9 @@ impl Grant {
             }
             Self::Secret { name, host, from_env } => {
                 check::<Variable>(name)?;
-                let host = host.as_ref().with_context(|| format!("say where it may be sent, as in --secret {name}@api.example.com"))?;
+                let host = host
+                    .as_ref()
+                    .with_context(|| format!("say where it may be sent, as in --secret {name}@api.example.com"))?;
                 check::<Rule>(host)?;
                 let secret = child(child(plugin, "secrets", dotted())?, name, InlineTable::new())?;
                 if *from_env {
@@ -160,12 +182,16 @@ impl Grant {
         match self {
             Self::Item(list, item) => pull(plugin, list, item, same),
             Self::Storage(_) => plugin.remove("storage").is_some(),
-            Self::Env(name, _) => plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| env.remove(name).is_some()),
+            Self::Env(name, _) => {
+                plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| env.remove(name).is_some())
+            }
             Self::Secret { name, host, .. } => {
                 let Some(secrets) = plugin.get_mut("secrets").and_then(Item::as_table_like_mut) else { return false };
                 let Some(secret) = secrets.get_mut(name).and_then(Item::as_table_like_mut) else { return false };
                 let found = host.as_ref().is_none_or(|host| pull(secret, "hosts", host, same));
-                if found && (host.is_none() || secret.get("hosts").and_then(Item::as_array).is_some_and(Array::is_empty)) {
+                if found
+                    && (host.is_none() || secret.get("hosts").and_then(Item::as_array).is_some_and(Array::is_empty))
+                {
                     secrets.remove(name);
                 }
                 found
@@ -191,7 +217,8 @@ pub fn apply(origin: &Origin, plugin: &str, grants: &[Grant], revoke: bool) -> a
     lock.iter().try_for_each(std::fs::File::lock)?;
 
     let old = if path.exists() { origin.read()? } else { String::new() };
-    let mut document: DocumentMut = old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
+    let mut document: DocumentMut =
+        old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
     let mut plugins = Table::new();
     plugins.set_implicit(true);
     let table = child(child(document.as_table_mut(), "plugins", plugins)?, plugin, Table::new())?;

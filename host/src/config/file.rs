@@ -99,7 +99,9 @@ impl FromStr for Secret {
     type Err = &'static str;
 
     fn from_str(_: &str) -> Result<Self, Self::Err> {
-        Err(r#"a secret's value never goes in the config; write { hosts = ["api.example.com"] } and run `toolbay secret set`"#)
+        Err(
+            r#"a secret's value never goes in the config; write { hosts = ["api.example.com"] } and run `toolbay secret set`"#,
+        )
     }
 }
 
@@ -131,7 +133,10 @@ impl File {
     /// An error names the line and never quotes it, since a line may hold a value that is private.
     pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
         toml::from_str(text).map_err(|error| {
-            let line = error.span().map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count()) + 1;
+            let line = error
+                .span()
+                .map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count())
+                + 1;
             anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
         })
     }
@@ -140,7 +145,9 @@ impl File {
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
 fn with_suggestion(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let Some(key) = quoted.next().filter(|_| message.starts_with("unknown field")) else { return message.trim().into() };
+    let Some(key) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
+        return message.trim().into();
+    };
     let known: Vec<_> = quoted.collect();
     match toolbay_protocol::nearest(key, known.iter().copied()) {
         Some(nearest) => format!("unknown key `{key}`; did you mean `{nearest}`?"),

@@ -92,7 +92,9 @@ impl Origin {
                 String::from_utf8(std::fs::read(path)?).context("it is not UTF-8; save it as UTF-8")
             }
         };
-        self.file.as_deref().map_or(Ok(String::new()), |path| read(path).with_context(|| format!("cannot read the config {}", path.display())))
+        self.file.as_deref().map_or(Ok(String::new()), |path| {
+            read(path).with_context(|| format!("cannot read the config {}", path.display()))
+        })
     }
 
     pub fn load(&self) -> anyhow::Result<Config> {
@@ -106,7 +108,8 @@ impl Origin {
         let resolve = |plugin| Settings::resolve(plugin, &file.limits, base, &self.places).map(Arc::new);
 
         let own_folder = self.is_default_file().then(|| self.places.plugins());
-        let given = file.folders.map(|folders| folders.iter().map(|folder| self.places.absolute(folder, base)).collect());
+        let given =
+            file.folders.map(|folders| folders.iter().map(|folder| self.places.absolute(folder, base)).collect());
         let mut folders = given.unwrap_or(Vec::from_iter(own_folder));
         let (mut files, mut named) = (Vec::new(), BTreeMap::new());
         for path in &self.paths {
@@ -142,12 +145,15 @@ impl Origin {
 
     /// Fails if a grant would reach anything of the host's own.
     fn guard(&self, config: &Config) -> anyhow::Result<Guard> {
-        let all = || config.named.iter().map(|(name, settings)| (name.as_str(), settings)).chain([("a plugin", &config.others)]);
+        let all = || {
+            config.named.iter().map(|(name, settings)| (name.as_str(), settings)).chain([("a plugin", &config.others)])
+        };
         let protect = |what, readable| move |path: &PathBuf| Protected { path: path.clone(), what, readable };
-        let secret_files = all().flat_map(|(_, settings)| &settings.secrets).filter_map(|secret| match &secret.source {
-            secrets::Source::File(file) => Some(file),
-            _ => None,
-        });
+        let secret_files =
+            all().flat_map(|(_, settings)| &settings.secrets).filter_map(|secret| match &secret.source {
+                secrets::Source::File(file) => Some(file),
+                _ => None,
+            });
         // Whoever can write a plugin's file gets that plugin's grants.
         let plugins = config.folders.iter().chain(config.files.iter().map(|(_, file)| file));
         let protected = (self.places.protected())
@@ -157,7 +163,10 @@ impl Origin {
             .chain(std::env::current_exe().iter().map(protect("the toolbay program", true)))
             .collect();
         let granted = || all().flat_map(|(name, settings)| settings.folders.iter().map(move |folder| (name, folder)));
-        let guard = Guard::new(protected, granted().filter(|(_, folder)| folder.write).map(|(_, folder)| folder.path.fixed_part()).collect());
+        let guard = Guard::new(
+            protected,
+            granted().filter(|(_, folder)| folder.write).map(|(_, folder)| folder.path.fixed_part()).collect(),
+        );
         for (name, folder) in granted() {
             let (path, verb) = (folder.path.as_path(), if folder.write { "write" } else { "read" });
             guard.check(path, folder.write).with_context(|| format!("{name} may not be allowed to {verb} {path:?}"))?;
@@ -170,7 +179,11 @@ impl Origin {
         let Some(file) = &self.file else {
             return Remedy { before: "To allow it, add to the toolbay command:".into(), after: String::new() };
         };
-        let after = if self.is_default_file() { String::new() } else { format!(" --config {}", quote(&file.to_string_lossy())) };
+        let after = if self.is_default_file() {
+            String::new()
+        } else {
+            format!(" --config {}", quote(&file.to_string_lossy()))
+        };
         Remedy { before: format!("To allow it, run: toolbay grant {plugin}"), after }
     }
 }

@@ -16,7 +16,8 @@ pub struct Places {
 impl Places {
     pub fn of_user() -> anyhow::Result<Self> {
         let base = etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?;
-        let [config, data, cache] = [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("toolbay"));
+        let [config, data, cache] =
+            [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("toolbay"));
         Ok(Self { home: base.home_dir().into(), config, data, cache })
     }
 
@@ -42,11 +43,19 @@ impl Places {
 
     /// Expands `~`, and starts a relative path at `base`.
     pub fn absolute(&self, path: &str, base: &Path) -> PathBuf {
-        Path::new(path).strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
+        Path::new(path)
+            .strip_prefix("~")
+            .map_or_else(|_| base.join(path), |rest| self.home.join(rest))
+            .components()
+            .collect()
     }
 
     pub fn protected(&self) -> impl Iterator<Item = Protected> {
-        let own = [(&self.config, "Toolbay's config"), (&self.data, "Toolbay's secrets and data"), (&self.cache, "Toolbay's compiled code")];
+        let own = [
+            (&self.config, "Toolbay's config"),
+            (&self.data, "Toolbay's secrets and data"),
+            (&self.cache, "Toolbay's compiled code"),
+        ];
         own.into_iter().map(|(path, what)| Protected { path: path.clone(), what, readable: false })
     }
 }

@@ -36,17 +36,32 @@ pub struct Settings {
 
 impl Settings {
     /// `shared` is the file's `[limits]`, and relative paths start at `base`.
-    pub(super) fn resolve(plugin: file::Plugin, shared: &file::Limits, base: &Path, places: &Places) -> anyhow::Result<Self> {
+    pub(super) fn resolve(
+        plugin: file::Plugin,
+        shared: &file::Limits,
+        base: &Path,
+        places: &Places,
+    ) -> anyhow::Result<Self> {
         macro_rules! limit {
             ($key:ident) => {
                 plugin.limits.$key.clone().or(shared.$key.clone())
             };
         }
-        let span = |given: Option<Text<super::values::Span>>, seconds| given.map_or(Duration::from_secs(seconds), |span| span.0.0);
-        let grants = plugin.read.into_iter().map(|folder| (folder, false)).chain(plugin.write.into_iter().map(|folder| (folder, true)));
-        let folders = grants.map(|(Short(given), write)| folder(given, write, base, places)).collect::<anyhow::Result<Vec<_>>>()?;
+        let span = |given: Option<Text<super::values::Span>>, seconds| {
+            given.map_or(Duration::from_secs(seconds), |span| span.0.0)
+        };
+        let grants = plugin
+            .read
+            .into_iter()
+            .map(|folder| (folder, false))
+            .chain(plugin.write.into_iter().map(|folder| (folder, true)));
+        let folders = grants
+            .map(|(Short(given), write)| folder(given, write, base, places))
+            .collect::<anyhow::Result<Vec<_>>>()?;
         for (index, folder) in folders.iter().enumerate() {
-            let clash = folders[..index].iter().any(|other| folder.at.is_some() && other.at == folder.at && other.path != folder.path);
+            let clash = folders[..index]
+                .iter()
+                .any(|other| folder.at.is_some() && other.at == folder.at && other.path != folder.path);
             ensure!(!clash, "two folders are granted at {:?}", folder.at.as_deref().unwrap_or_default());
         }
         let env: Vec<_> = plugin.env.0.into_iter().map(|(name, value)| (name.0, value)).collect();
@@ -85,7 +100,8 @@ impl Settings {
 fn folder(given: file::Folder, write: bool, base: &Path, places: &Places) -> anyhow::Result<Folder> {
     ensure!(!given.path.is_empty(), "a folder's path is empty");
     ensure!(given.at.as_ref().is_none_or(|at| at.starts_with('/')), "`at` must begin with /");
-    let path = Template::new(places.absolute(&given.path, base)).map_err(|problem| anyhow!("{:?}: {problem}", given.path))?;
+    let path =
+        Template::new(places.absolute(&given.path, base)).map_err(|problem| anyhow!("{:?}: {problem}", given.path))?;
     Ok(Folder { path, at: given.at, write })
 }
 
@@ -95,7 +111,9 @@ fn secret(name: &str, given: file::Secret, base: &Path, places: &Places) -> anyh
         (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
         (Some(variable), None) => Source::Variable(variable.0.0),
         (None, Some(file)) => Source::File(places.absolute(&file, base)),
-        (None, None) => Source::Stored { file: places.secret(DEFAULT_TENANT, name), command: format!("toolbay secret set {name}") },
+        (None, None) => {
+            Source::Stored { file: places.secret(DEFAULT_TENANT, name), command: format!("toolbay secret set {name}") }
+        }
     };
     Ok(Arc::new(Secret {
         name: name.into(),

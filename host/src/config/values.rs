@@ -97,7 +97,8 @@ checked!(WebAddress(url::Url), "an address such as \"https://app.example.com\"",
 
 checked!(PluginName(String), "a plugin's name: up to 48 lower-case letters, digits and hyphens", |text| {
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    ((1..=MAX_PLUGIN_NAME).contains(&text.len()) && text.chars().all(is_allowed) && !text.starts_with('-')).then(|| text.into())
+    ((1..=MAX_PLUGIN_NAME).contains(&text.len()) && text.chars().all(is_allowed) && !text.starts_with('-'))
+        .then(|| text.into())
 });
 
 checked!(Variable(String), "a variable's name: letters, digits and underscores", |text| {
@@ -120,17 +121,17 @@ impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Deserialize<'de> for Ke
     }
 }
 
-        impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Visitor<'de> for Keyed<K, V> {
-            type Value = Self;
+impl<'de, K: FromStr<Err: Display>, V: Deserialize<'de>> Visitor<'de> for Keyed<K, V> {
+    type Value = Self;
 
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a table")
-            }
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a table")
+    }
 
-            fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<Self, A::Error> {
-                while let Some((Text(key), value)) = table.next_entry()? {
-                    self.0.push((key, value));
-                }
-                Ok(self)
-            }
+    fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<Self, A::Error> {
+        while let Some((Text(key), value)) = table.next_entry()? {
+            self.0.push((key, value));
         }
+        Ok(self)
+    }
+}

@@ -35,7 +35,12 @@ impl Server {
             Err(reply) => return Ok(reply),
         };
         drop(view);
-        let origin = Arc::new(Origin { principal: link.session.principal.clone(), client: client.clone(), meta, plugin: route.plugin.clone() });
+        let origin = Arc::new(Origin {
+            principal: link.session.principal.clone(),
+            client: client.clone(),
+            meta,
+            plugin: route.plugin.clone(),
+        });
         let mut job = Job::new(route.ready, operation, tool, target, origin);
         match sealed_state {
             Some(sealed) => job.resume(self.seal.open(&sealed, &job)?, answers)?,
@@ -45,7 +50,14 @@ impl Server {
         self.within_grace(self.converse(job, audience, link, room, pass)).await
     }
 
-    async fn converse(self: &Arc<Self>, mut job: Job, audience: Audience, link: &Link, room: Arc<Room>, pass: &mut Option<Arc<Pass>>) -> Result<Reply, Error> {
+    async fn converse(
+        self: &Arc<Self>,
+        mut job: Job,
+        audience: Audience,
+        link: &Link,
+        room: Arc<Room>,
+        pass: &mut Option<Arc<Pass>>,
+    ) -> Result<Reply, Error> {
         let client = job.origin.client.clone();
         loop {
             let (step, held) = job.run(audience.clone()).await?;
@@ -75,11 +87,17 @@ impl Server {
     }
 
     /// No sandbox waits here. The error is for the caller to read.
-    pub(super) async fn await_answers<T>(&self, job: &Job, answers: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    pub(super) async fn await_answers<T>(
+        &self,
+        job: &Job,
+        answers: impl Future<Output = Result<T, String>>,
+    ) -> Result<T, String> {
         let patience = job.origin.plugin.settings.answer_timeout;
         let answers = match self.stopping.run_until_cancelled(tokio::time::timeout(patience, answers)).await {
             Some(Ok(answers)) => answers,
-            Some(Err(_)) => Err(format!("none came within {} (limits.answer-timeout)", humantime::format_duration(patience))),
+            Some(Err(_)) => {
+                Err(format!("none came within {} (limits.answer-timeout)", humantime::format_duration(patience)))
+            }
             None => Err("Toolbay is stopping".into()),
         };
         answers.map_err(|why| format!("{} got no answer to its question: {why}", job.origin.plugin.name))
@@ -97,15 +115,27 @@ impl Server {
 }
 
 /// The inner error is a reply that needs no plugin.
-async fn resolve(view: &View, target: &Target, arguments: Value, client: &Client, link: &Link) -> Result<Result<Resolved, Reply>, Error> {
+async fn resolve(
+    view: &View,
+    target: &Target,
+    arguments: Value,
+    client: &Client,
+    link: &Link,
+) -> Result<Result<Resolved, Reply>, Error> {
     let (list, key) = match target {
         Target::Tool(name) => (List::Tools, name),
         Target::Prompt(name) | Target::Completion { of: Reference::Prompt(name), .. } => (List::Prompts, name),
         Target::Resource(uri) => (List::Resources, uri),
-        Target::Completion { of: Reference::Template(uri), .. } => (if uri.contains('{') { List::Templates } else { List::Resources }, uri),
+        Target::Completion { of: Reference::Template(uri), .. } => {
+            (if uri.contains('{') { List::Templates } else { List::Resources }, uri)
+        }
     };
     let Some(route) = view.route(list, key).await? else {
-        return if matches!(list, List::Tools | List::Prompts) { Err(view.unknown(list, key).await) } else { Ok(Err(Reply::NoSuchResource(key.clone()))) };
+        return if matches!(list, List::Tools | List::Prompts) {
+            Err(view.unknown(list, key).await)
+        } else {
+            Ok(Err(Reply::NoSuchResource(key.clone())))
+        };
     };
     let listing = &route.ready.listing;
     let tool = listing.tools.get(key).filter(|_| list == List::Tools).cloned();
@@ -116,11 +146,17 @@ async fn resolve(view: &View, target: &Target, arguments: Value, client: &Client
             }
             match tool.check_arguments(arguments).await {
                 Ok(checked) => Operation::CallTool { name: tool.name.clone(), arguments: checked.to_string() },
-                Err(problems) => return Ok(Err(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}")))),
+                Err(problems) => {
+                    return Ok(Err(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}"))));
+                }
             }
         }
         (Target::Completion { argument, typed, .. }, _) => Operation::Complete {
-            target: if list == List::Prompts { contract::Target::Prompt(listing.prompts[key].name.clone()) } else { contract::Target::Template(key.clone()) },
+            target: if list == List::Prompts {
+                contract::Target::Prompt(listing.prompts[key].name.clone())
+            } else {
+                contract::Target::Template(key.clone())
+            },
             argument: argument.clone(),
             typed: typed.clone(),
             others: strings(arguments)?.to_string(),
@@ -128,7 +164,10 @@ async fn resolve(view: &View, target: &Target, arguments: Value, client: &Client
         (Target::Prompt(_), _) => {
             let (prompt, arguments) = (&listing.prompts[key], strings(arguments)?);
             if let Some(missing) = prompt.required.iter().find(|name| arguments.get(name).is_none()) {
-                return Err(Error::invalid_params(format!("the prompt {key} needs the argument {:?}", excerpt(missing))));
+                return Err(Error::invalid_params(format!(
+                    "the prompt {key} needs the argument {:?}",
+                    excerpt(missing)
+                )));
             }
             Operation::GetPrompt { name: prompt.name.clone(), arguments: arguments.to_string() }
         }

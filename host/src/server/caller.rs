@@ -125,12 +125,23 @@ impl Caller for Round {
                 outlet.offer(notice::progress(&self.origin.client, token, done, total, message.as_deref()));
             }
             Audience::Client { progress_token: None, .. } => {}
-            Audience::Task(task) => task.report(message.unwrap_or_else(|| total.map_or(done.to_string(), |total| format!("{done} of {total}")))),
+            Audience::Task(task) => task.report(
+                message.unwrap_or_else(|| total.map_or(done.to_string(), |total| format!("{done} of {total}"))),
+            ),
         }
     }
 
     fn log(&self, level: contract::Level, message: String) {
-        const LEVELS: [Level; 8] = [Level::Debug, Level::Info, Level::Notice, Level::Warning, Level::Error, Level::Critical, Level::Alert, Level::Emergency];
+        const LEVELS: [Level; 8] = [
+            Level::Debug,
+            Level::Info,
+            Level::Notice,
+            Level::Warning,
+            Level::Error,
+            Level::Critical,
+            Level::Alert,
+            Level::Emergency,
+        ];
         let level = LEVELS[level as usize];
         if let Audience::Client { outlet, .. } = &self.audience
             && self.origin.client.log_level.is_some_and(|least| level >= least)

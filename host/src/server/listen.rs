@@ -28,7 +28,12 @@ fn wanted(batch: Option<Vec<Change>>, interests: &Interests) -> Vec<Change> {
     batch.unwrap_or_else(everything).into_iter().filter(|change| change.is_among(interests)).collect()
 }
 
-async fn forward(changes: &mut Receiver<Change>, select: impl Fn(Option<Vec<Change>>) -> Vec<Change>, tag: Option<&Id>, outlet: &Outlet) {
+async fn forward(
+    changes: &mut Receiver<Change>,
+    select: impl Fn(Option<Vec<Change>>) -> Vec<Change>,
+    tag: Option<&Id>,
+    outlet: &Outlet,
+) {
     loop {
         for change in select(next_changes(changes).await) {
             if !outlet.send(Outgoing::Message(change.encode(tag))).await {
@@ -43,7 +48,8 @@ impl Server {
     pub async fn notify(&self, session: &Session, outlet: Outlet) {
         let notices = async {
             let mut changes = session.changes.wait().await.lock().await;
-            forward(&mut changes, |batch| session.with_interests(|interests| wanted(batch, interests)), None, &outlet).await;
+            forward(&mut changes, |batch| session.with_interests(|interests| wanted(batch, interests)), None, &outlet)
+                .await;
         };
         self.stopping.run_until_cancelled(session.closed.run_until_cancelled(notices)).await;
     }
@@ -58,7 +64,9 @@ impl Server {
 
         let tasks = tasks.into_iter().map(|task| async move {
             let mut updates = task.updates();
-            while link.outlet.send(Outgoing::Message(notice::task(id, task.describe()))).await && updates.changed().await.is_ok() {}
+            while link.outlet.send(Outgoing::Message(notice::task(id, task.describe()))).await
+                && updates.changed().await.is_ok()
+            {}
         });
         let changes = forward(&mut changes, |batch| wanted(batch, &interests), Some(id), &link.outlet);
         self.stopping.run_until_cancelled(async { tokio::join!(changes, join_all(tasks)) }).await;

@@ -85,15 +85,25 @@ impl Server {
         true
     }
 
-    fn start_batch(self: &Arc<Self>, messages: Vec<Message>, link: &Link, room: &Arc<Room>) -> Option<BoxFuture<'static, Option<Answer>>> {
-        let is_stateless = |message: &Message| matches!(message, Message::Request { params, .. } if request::is_stateless(params));
-        let stateless = messages.iter().any(is_stateless).then(|| Error::invalid_request("a stateless request cannot be part of a batch"));
+    fn start_batch(
+        self: &Arc<Self>,
+        messages: Vec<Message>,
+        link: &Link,
+        room: &Arc<Room>,
+    ) -> Option<BoxFuture<'static, Option<Answer>>> {
+        let is_stateless =
+            |message: &Message| matches!(message, Message::Request { params, .. } if request::is_stateless(params));
+        let stateless = messages
+            .iter()
+            .any(is_stateless)
+            .then(|| Error::invalid_request("a stateless request cannot be part of a batch"));
         if let Some(error) = stateless.or(link.session.client().check_batches().err()) {
             return Some(refuse(None, error));
         }
         // Holding one call's pass while another waits for it would stall the batch.
         let without_pass = |answer: BoxFuture<'static, Option<Answer>>| answer.map(|answer| Some(answer?.0.body));
-        let answers: Vec<_> = messages.into_iter().filter_map(|message| self.start(message, link, room)).map(without_pass).collect();
+        let answers: Vec<_> =
+            messages.into_iter().filter_map(|message| self.start(message, link, room)).map(without_pass).collect();
         (!answers.is_empty()).then(|| {
             let joined = async {
                 let bodies: Vec<_> = join_all(answers).await.into_iter().flatten().collect();
@@ -104,7 +114,12 @@ impl Server {
     }
 
     /// The future gives `None` if the request is cancelled.
-    fn start(self: &Arc<Self>, message: Message, link: &Link, room: &Arc<Room>) -> Option<BoxFuture<'static, Option<Answer>>> {
+    fn start(
+        self: &Arc<Self>,
+        message: Message,
+        link: &Link,
+        room: &Arc<Room>,
+    ) -> Option<BoxFuture<'static, Option<Answer>>> {
         let session = &link.session;
         let (id, method, params) = match message {
             Message::Request { id, method, params } => (id, method, params),
@@ -123,13 +138,18 @@ impl Server {
         let Request { client, method } = match Request::decode(&method, params, || session.client()) {
             Ok(request) => request,
             Err(error) if stateless => return Some(refuse(Some(id), error)),
-            Err(error) => return Some(std::future::ready(Some((Reply::Error(error).encode(&id, &session.client()), None))).boxed()),
+            Err(error) => {
+                return Some(
+                    std::future::ready(Some((Reply::Error(error).encode(&id, &session.client()), None))).boxed(),
+                );
+            }
         };
         let in_flight = match session.begin(&id) {
             Ok(in_flight) => in_flight,
             Err(error) => return Some(refuse(Some(id), error)),
         };
-        let remembered = session.remember(&method, &client, || self.catalog.tenant(&session.principal.tenant).changes());
+        let remembered =
+            session.remember(&method, &client, || self.catalog.tenant(&session.principal.tenant).changes());
         let (this, link, room) = (self.clone(), link.clone(), room.clone());
         Some(Box::pin(async move {
             let (client, mut pass) = (Arc::new(client), None);
@@ -138,7 +158,8 @@ impl Server {
                 this.serve(&id, &client, method, &link, room, &mut pass).await
             };
             let reply = in_flight.cancelled.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await?;
-            let reply = reply.unwrap_or_else(|_| Err(Error::internal("Toolbay failed on this request; its log has the cause")));
+            let reply =
+                reply.unwrap_or_else(|_| Err(Error::internal("Toolbay failed on this request; its log has the cause")));
             Some((reply.unwrap_or_else(Reply::Error).encode(&id, &client), pass))
         }))
     }
@@ -156,12 +177,16 @@ impl Server {
         let tenant = || self.catalog.tenant(&principal.tenant);
         match method {
             Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Ok(Reply::Empty),
-            Method::Initialize | Method::Discover => Ok(Reply::Welcome { instructions: tenant().view().instructions().await }),
+            Method::Initialize | Method::Discover => {
+                Ok(Reply::Welcome { instructions: tenant().view().instructions().await })
+            }
             Method::List { list, cursor } => tenant().view().lists().await.page(list, cursor.as_deref()),
             Method::Call(call) => self.call(*call, client, link, room, pass).await,
             Method::Listen(interests) => Ok(self.listen(id, interests, link).await),
             Method::GetTask(id) => Ok(Reply::TaskState(self.tasks.find(principal, &id)?.describe())),
-            Method::UpdateTask { id, answers } => self.tasks.find(principal, &id)?.update(answers).map(|()| Reply::Empty),
+            Method::UpdateTask { id, answers } => {
+                self.tasks.find(principal, &id)?.update(answers).map(|()| Reply::Empty)
+            }
             Method::CancelTask(id) => {
                 self.tasks.find(principal, &id)?.cancel();
                 Ok(Reply::Empty)

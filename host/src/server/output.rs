@@ -22,15 +22,23 @@ pub async fn reply(output: Output, tool: Option<&Tool>, denials: &[String]) -> R
         Output::Tool(output) => Reply::Tool(checked(tool_result(output, tool, denials).await?, shape::TOOL_RESULT)?),
         Output::Prompt(conversation) => {
             let messages = conversation.messages.into_iter().map(message).collect::<Result<_, _>>()?;
-            Reply::Prompt(checked(object([("messages", Some(messages))], conversation.extra.as_deref())?, shape::PROMPT_RESULT)?)
+            Reply::Prompt(checked(
+                object([("messages", Some(messages))], conversation.extra.as_deref())?,
+                shape::PROMPT_RESULT,
+            )?)
         }
         Output::Resource(reading) => {
             let contents = reading.documents.into_iter().map(document).collect::<Result<_, _>>()?;
-            Reply::Resource(checked(object([("contents", Some(contents))], reading.extra.as_deref())?, shape::RESOURCE_RESULT)?)
+            Reply::Resource(checked(
+                object([("contents", Some(contents))], reading.extra.as_deref())?,
+                shape::RESOURCE_RESULT,
+            )?)
         }
         Output::Completions(values) => Reply::Completion(values),
         Output::Stopped(Stop::Other(error)) => Reply::Error(own_error(&error, denials)?),
-        Output::Tools(_) | Output::Prompts(_) | Output::Resources(_) | Output::Stopped(_) => return Err("it is no result of a call".into()),
+        Output::Tools(_) | Output::Prompts(_) | Output::Resources(_) | Output::Stopped(_) => {
+            return Err("it is no result of a call".into());
+        }
     })
 }
 
@@ -40,7 +48,12 @@ async fn tool_result(output: ToolOutput, tool: Option<&Tool>, denials: &[String]
         structured = match structured {
             // Clients check whatever is there against the schema, even in a failure.
             Some(value) if output.is_error => schema.check_strictly(value).await.ok(),
-            Some(value) => Some(schema.check_strictly(value).await.map_err(|why| format!("it does not match the output schema: {why}"))?),
+            Some(value) => Some(
+                schema
+                    .check_strictly(value)
+                    .await
+                    .map_err(|why| format!("it does not match the output schema: {why}"))?,
+            ),
             None if output.is_error => None,
             None => return Err("the tool has an output schema, and gave no structured output".into()),
         };
@@ -52,14 +65,25 @@ async fn tool_result(output: ToolOutput, tool: Option<&Tool>, denials: &[String]
     }
     blocks.extend(denials.iter().cloned().map(Content::Text));
     let content = blocks.into_iter().map(content).collect::<Result<_, _>>()?;
-    let typed = [("content", Some(content)), ("structuredContent", structured), ("isError", output.is_error.then_some(true.into()))];
+    let typed = [
+        ("content", Some(content)),
+        ("structuredContent", structured),
+        ("isError", output.is_error.then_some(true.into())),
+    ];
     object(typed, output.extra.as_deref())
 }
 
 fn content(block: Content) -> Result<Value, String> {
     let tagged = |kind: &str, field, value| object([("type", Some(kind.into())), (field, Some(value))], None);
     let media = |kind: &str, Media { mime_type, data }| {
-        object([("type", Some(kind.into())), ("data", Some(BASE64_STANDARD.encode(data).into())), ("mimeType", Some(mime_type.into()))], None)
+        object(
+            [
+                ("type", Some(kind.into())),
+                ("data", Some(BASE64_STANDARD.encode(data).into())),
+                ("mimeType", Some(mime_type.into())),
+            ],
+            None,
+        )
     };
     match block {
         Content::Text(text) => tagged("text", "text", text.into()),
@@ -75,7 +99,12 @@ fn document(document: Document) -> Result<Value, String> {
         Body::Text(text) => (Some(text.into()), None),
         Body::Blob(blob) => (None, Some(BASE64_STANDARD.encode(blob).into())),
     };
-    let typed = [("uri", Some(document.uri.into())), ("mimeType", document.mime_type.map(Value::from)), ("text", text), ("blob", blob)];
+    let typed = [
+        ("uri", Some(document.uri.into())),
+        ("mimeType", document.mime_type.map(Value::from)),
+        ("text", text),
+        ("blob", blob),
+    ];
     object(typed, document.extra.as_deref())
 }
 
@@ -86,7 +115,8 @@ fn message(message: Message) -> Result<Value, String> {
 
 /// A plugin cannot use the codes that tell a client about the host or the transport.
 fn own_error(text: &str, denials: &[String]) -> Result<Error, String> {
-    let mut error = Error::from_value(parse("its error", text)?).ok_or("its error needs an integer `code` and a `message`")?;
+    let mut error =
+        Error::from_value(parse("its error", text)?).ok_or("its error needs an integer `code` and a `message`")?;
     if matches!(error.code, -32099..=-32000 | Error::BUSY | Error::OVER_QUOTA) {
         error.code = Error::INTERNAL;
     }

@@ -62,7 +62,13 @@ pub enum Step {
 }
 
 impl Job {
-    pub fn new(ready: Arc<Ready>, operation: Operation, tool: Option<Arc<Tool>>, target: Target, origin: Arc<Origin>) -> Self {
+    pub fn new(
+        ready: Arc<Ready>,
+        operation: Operation,
+        tool: Option<Arc<Tool>>,
+        target: Target,
+        origin: Arc<Origin>,
+    ) -> Self {
         Self { ready, operation, tool, target, origin, history: Arc::default() }
     }
 
@@ -85,7 +91,9 @@ impl Job {
     /// Keeps the well-formed answers that came without the state that says what was asked.
     pub fn take_early_answers(&mut self, mut answers: Object) -> Result<(), Error> {
         let settings = &self.origin.plugin.settings;
-        answers.retain(|key, answer| Topic::ALL.into_iter().any(|topic| settings.may_ask(topic) && topic.check_answer(key, answer).is_ok()));
+        answers.retain(|key, answer| {
+            Topic::ALL.into_iter().any(|topic| settings.may_ask(topic) && topic.check_answer(key, answer).is_ok())
+        });
         self.keep(answers)
     }
 
@@ -113,7 +121,8 @@ impl Job {
         let outcome = self.ready.binding.call(self.operation.clone(), round, timeout).await;
 
         let denials = outcome.denials;
-        let with_denials = |message: String| denials.iter().fold(message, |message, denial| format!("{message}\n\n{denial}"));
+        let with_denials =
+            |message: String| denials.iter().fold(message, |message, denial| format!("{message}\n\n{denial}"));
         let blame = |what: String| {
             tracing::warn!(plugin = plugin.name, cause = what, "call failed");
             with_denials(format!("{} {what}", plugin.name))
@@ -129,7 +138,9 @@ impl Job {
                 }
                 Err(message) => self.failed(with_denials(message)),
             },
-            Ok(Output::Stopped(Stop::NeedsTask(_))) if self.history.in_task => self.failed(blame("asked to become a task twice".into())),
+            Ok(Output::Stopped(Stop::NeedsTask(_))) if self.history.in_task => {
+                self.failed(blame("asked to become a task twice".into()))
+            }
             Ok(Output::Stopped(Stop::NeedsTask(need))) => {
                 Arc::make_mut(&mut self.history).in_task = true;
                 return Ok((Step::BecomeTask(need), pass));
@@ -163,18 +174,30 @@ impl Job {
             return Err(format!("{} was still asking after the limit of {MAX_ROUNDS} rounds", plugin.name));
         }
         let too_large = pause.state.as_ref().is_some_and(|state| state.len() > MAX_KEPT);
-        if too_large || pause.questions.len() > MAX_QUESTIONS || pause.questions.iter().any(|asked| asked.key.len() > MAX_KEY) {
-            return Err(bad(format!("the limits are {MAX_QUESTIONS} questions, keys of {MAX_KEY} bytes and 2 MiB of state")));
+        if too_large
+            || pause.questions.len() > MAX_QUESTIONS
+            || pause.questions.iter().any(|asked| asked.key.len() > MAX_KEY)
+        {
+            return Err(bad(format!(
+                "the limits are {MAX_QUESTIONS} questions, keys of {MAX_KEY} bytes and 2 MiB of state"
+            )));
         }
         let history = Arc::make_mut(&mut self.history);
         history.rounds += 1;
         history.asked.clear();
         let mut questions = Vec::new();
         for asked in pause.questions {
-            let question = json::parse("`params`", &asked.params).and_then(|params| Question::new(&plugin.name, &asked.method, params)).map_err(bad)?;
+            let question = json::parse("`params`", &asked.params)
+                .and_then(|params| Question::new(&plugin.name, &asked.method, params))
+                .map_err(bad)?;
             let topic = question.topic;
             if !plugin.settings.may_ask(topic) {
-                let denial = format!("{} may not ask the client for {}\n{}", plugin.name, topic.name(), self.ready.binding.terms.remedy.with("client", topic.name()));
+                let denial = format!(
+                    "{} may not ask the client for {}\n{}",
+                    plugin.name,
+                    topic.name(),
+                    self.ready.binding.terms.remedy.with("client", topic.name())
+                );
                 tracing::warn!(plugin = plugin.name, denial, "denied");
                 return Err(denial);
             }

@@ -25,7 +25,9 @@ fn binding(job: &Job) -> Vec<u8> {
         value.sort_all_objects();
         value.to_string()
     });
-    json!([job.origin.principal, job.origin.plugin.name, job.ready.binding.code.digest, kind, name, sorted]).to_string().into()
+    json!([job.origin.principal, job.origin.plugin.name, job.ready.binding.code.digest, kind, name, sorted])
+        .to_string()
+        .into()
 }
 
 impl Seal {
@@ -37,7 +39,10 @@ impl Seal {
         let expiry = Timestamp::now() + job.origin.plugin.settings.answer_timeout;
         let plain = json!([expiry.as_millisecond(), job.history]).to_string();
         let nonce = XNonce::generate();
-        let sealed = self.0.encrypt(&nonce, Payload { msg: plain.as_bytes(), aad: &binding(job) }).expect("the state is far below the cipher's limit");
+        let sealed = self
+            .0
+            .encrypt(&nonce, Payload { msg: plain.as_bytes(), aad: &binding(job) })
+            .expect("the state is far below the cipher's limit");
         BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat())
     }
 
@@ -51,7 +56,9 @@ impl Seal {
         match open() {
             Some((expiry, history)) if Timestamp::now().as_millisecond() <= expiry => Ok(history),
             Some(_) => Err(Error::invalid_params("the requestState has expired; start the call again")),
-            None => Err(Error::invalid_params("the requestState is altered, or from another call or version of the plugin; start the call again")),
+            None => Err(Error::invalid_params(
+                "the requestState is altered, or from another call or version of the plugin; start the call again",
+            )),
         }
     }
 }

@@ -90,19 +90,32 @@ impl Session {
     }
 
     /// Applies a request that changes the session.
-    pub(super) fn remember(&self, method: &Method, client: &Client, changes: impl FnOnce() -> broadcast::Receiver<Change>) -> Result<(), Error> {
+    pub(super) fn remember(
+        &self,
+        method: &Method,
+        client: &Client,
+        changes: impl FnOnce() -> broadcast::Receiver<Change>,
+    ) -> Result<(), Error> {
         let mut memory = self.memory.lock();
         let uris = &mut memory.interests.resource_subscriptions;
         match method {
             Method::Initialize => {
-                let interests = Interests { tools_list_changed: true, prompts_list_changed: true, resources_list_changed: true, ..Default::default() };
+                let interests = Interests {
+                    tools_list_changed: true,
+                    prompts_list_changed: true,
+                    resources_list_changed: true,
+                    ..Default::default()
+                };
                 *memory = Memory { client: client.clone(), interests };
                 // A second `initialize` keeps the first one's receiver.
                 let _ = self.changes.set(changes().into());
             }
             Method::Subscribe(uri) if !uris.contains(uri) => {
-                if uris.len() >= MAX_SUBSCRIPTIONS || uris.iter().map(String::len).sum::<usize>() > MAX_SUBSCRIBED_BYTES {
-                    return Err(Error::invalid_params(format!("a session can have {MAX_SUBSCRIPTIONS} subscriptions, of 128 KiB in all")));
+                if uris.len() >= MAX_SUBSCRIPTIONS || uris.iter().map(String::len).sum::<usize>() > MAX_SUBSCRIBED_BYTES
+                {
+                    return Err(Error::invalid_params(format!(
+                        "a session can have {MAX_SUBSCRIPTIONS} subscriptions, of 128 KiB in all"
+                    )));
                 }
                 uris.insert(uri.clone());
             }

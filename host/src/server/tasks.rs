@@ -64,7 +64,9 @@ impl Task {
     pub fn describe(&self) -> Value {
         let state = self.state.borrow();
         let (status, detail) = match &state.end {
-            Some(End::Completed(result)) => ("completed", Some(("result", toolbay_protocol::json::parse(result.as_bytes()).unwrap_or_default()))),
+            Some(End::Completed(result)) => {
+                ("completed", Some(("result", toolbay_protocol::json::parse(result.as_bytes()).unwrap_or_default())))
+            }
             Some(End::Failed(error)) => ("failed", Some(("error", json!(error)))),
             Some(End::Cancelled) => ("cancelled", None),
             None if state.questions.is_empty() => ("working", None),
@@ -81,7 +83,9 @@ impl Task {
             "ttlMs": state.expiry.as_millisecond() - self.created.as_millisecond(),
             "pollIntervalMs": POLL_INTERVAL_MS,
         });
-        for (field, value) in detail.into_iter().chain(state.message.as_deref().map(|message| ("statusMessage", message.into()))) {
+        for (field, value) in
+            detail.into_iter().chain(state.message.as_deref().map(|message| ("statusMessage", message.into())))
+        {
             task[field] = value;
         }
         task
@@ -115,7 +119,11 @@ impl Task {
 
     fn finish(&self, end: End) {
         self.change(|state| {
-            state.message = if let End::Failed(error) = &end { Some(toolbay_protocol::excerpt(&error.message).into()) } else { None };
+            state.message = if let End::Failed(error) = &end {
+                Some(toolbay_protocol::excerpt(&error.message).into())
+            } else {
+                None
+            };
             state.questions.clear();
             state.expiry = Timestamp::now() + RETENTION;
             state.end = Some(end);
@@ -148,9 +156,22 @@ impl Server {
     pub(super) fn start_task(self: &Arc<Self>, job: Job, room: Arc<Room>) -> Result<Reply, Error> {
         let now = Timestamp::now();
         let expiry = now + job.origin.plugin.settings.task_timeout + RETENTION;
-        let state = State { updated: now, expiry, message: None, questions: BTreeMap::new(), answers: Object::new(), end: None };
+        let state = State {
+            updated: now,
+            expiry,
+            message: None,
+            questions: BTreeMap::new(),
+            answers: Object::new(),
+            end: None,
+        };
         let owner = job.origin.principal.clone();
-        let task = Arc::new(Task { id: random_id(), owner, created: now, state: watch::Sender::new(state), cancelled: CancellationToken::new() });
+        let task = Arc::new(Task {
+            id: random_id(),
+            owner,
+            created: now,
+            state: watch::Sender::new(state),
+            cancelled: CancellationToken::new(),
+        });
         {
             let mut all = self.tasks.all.lock();
             if all.len() >= MAX_TASKS || self.tasks.result_bytes.load(Relaxed) >= MAX_RESULT_BYTES {
@@ -162,11 +183,12 @@ impl Server {
         let running = self.work.token();
         tokio::spawn(async move {
             let reply = task.cancelled.run_until_cancelled(this.within_grace(this.run_task(job, &task))).await;
-            let (end, size) = match reply.map(|reply| reply.and_then(Reply::into_task_outcome).map(|result| result.to_string())) {
-                Some(Ok(result)) => (End::Completed(result.clone()), result.len()),
-                Some(Err(error)) => (End::Failed(error.clone()), json!(error).to_string().len()),
-                None => (End::Cancelled, 0),
-            };
+            let (end, size) =
+                match reply.map(|reply| reply.and_then(Reply::into_task_outcome).map(|result| result.to_string())) {
+                    Some(Ok(result)) => (End::Completed(result.clone()), result.len()),
+                    Some(Err(error)) => (End::Failed(error.clone()), json!(error).to_string().len()),
+                    None => (End::Cancelled, 0),
+                };
             task.finish(end);
             drop((running, room));
             this.tasks.result_bytes.fetch_add(size, Relaxed);

@@ -27,7 +27,8 @@ pub async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
         let server = serving;
         let notices = server.notify(&link.session, link.outlet.clone());
         let requests = async {
-            if let Some(Err(error)) = server.stopping().run_until_cancelled(read(input, &server, &link, &framing)).await {
+            if let Some(Err(error)) = server.stopping().run_until_cancelled(read(input, &server, &link, &framing)).await
+            {
                 tracing::error!(%error, "cannot read stdin");
             }
             server.drain().await;
@@ -50,7 +51,12 @@ pub async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn read(mut input: impl AsyncRead + Unpin, server: &Arc<Server>, link: &Link, framing: &Mutex<Framing>) -> io::Result<()> {
+async fn read(
+    mut input: impl AsyncRead + Unpin,
+    server: &Arc<Server>,
+    link: &Link,
+    framing: &Mutex<Framing>,
+) -> io::Result<()> {
     let (mut decoder, mut buffer) = (Decoder::default(), BytesMut::new());
     loop {
         // A buffer that grew for one large message would otherwise stay that large.

@@ -33,9 +33,11 @@ impl Context {
     pub fn try_ask<T: DeserializeOwned + JsonSchema>(&self, key: &str, message: &str) -> Result<Option<T>> {
         let mut schema = crate::schema::input_schema::<T>();
         schema.as_object_mut().and_then(|schema| schema.shift_remove("description"));
-        self.question(key, ELICIT, json!({"message": message, "requestedSchema": schema}), |answer| match answer["action"].as_str()? {
-            "accept" => T::deserialize(answer.get("content").unwrap_or(&json!({}))).ok().map(Some),
-            _ => Some(None),
+        self.question(key, ELICIT, json!({"message": message, "requestedSchema": schema}), |answer| {
+            match answer["action"].as_str()? {
+                "accept" => T::deserialize(answer.get("content").unwrap_or(&json!({}))).ok().map(Some),
+                _ => Some(None),
+            }
         })
     }
 
@@ -79,7 +81,9 @@ impl Context {
     /// How the call ends for the host, with every question that was asked on the way.
     pub(crate) fn stop(&self, error: Error) -> Stop {
         match error.0 {
-            Stop::NeedsInput(_) => Stop::NeedsInput(Pause { questions: self.questions.take(), state: self.state.take() }),
+            Stop::NeedsInput(_) => {
+                Stop::NeedsInput(Pause { questions: self.questions.take(), state: self.state.take() })
+            }
             stop => stop,
         }
     }

@@ -44,7 +44,8 @@ impl fmt::Display for Error {
 impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
     fn from(error: E) -> Self {
         let error = error.into();
-        let causes: Vec<_> = std::iter::successors(Some(&*error), |error| error.source()).map(ToString::to_string).collect();
+        let causes: Vec<_> =
+            std::iter::successors(Some(&*error), |error| error.source()).map(ToString::to_string).collect();
         Self::new(causes.join(": "))
     }
 }

@@ -45,7 +45,8 @@ pub struct Exports<D>(PhantomData<D>);
 pub fn decode<T: DeserializeOwned>(arguments: &str) -> Result<T> {
     // Tracking the path slows every call, so it waits for a failure.
     serde_json::from_str(arguments).or_else(|_| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(arguments)).map_err(Error::invalid_arguments)
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(arguments))
+            .map_err(Error::invalid_arguments)
     })
 }
 
@@ -122,7 +123,15 @@ impl<D: Definition> prompts::Guest for Exports<D> {
         D::PROMPTS.list(|mut fields| prompts::Prompt {
             name: fields.text("name").unwrap_or_default(),
             description: fields.text("description"),
-            parameters: fields.take("arguments").iter().flat_map(Value::as_array).flatten().cloned().map(Fields::of).map(parameter).collect(),
+            parameters: fields
+                .take("arguments")
+                .iter()
+                .flat_map(Value::as_array)
+                .flatten()
+                .cloned()
+                .map(Fields::of)
+                .map(parameter)
+                .collect(),
             extra: fields.extra(),
         })
     }
@@ -146,19 +155,34 @@ impl<D: Definition> resources::Guest for Exports<D> {
     }
 
     fn read_resource(uri: String) -> Result<resources::Reading, Stop> {
-        let matches = D::RESOURCES.items.iter().filter_map(|item| Some((item, uri_template::variables(item.name, &uri)?)));
+        let matches =
+            D::RESOURCES.items.iter().filter_map(|item| Some((item, uri_template::variables(item.name, &uri)?)));
         let (item, variables) = matches.min_by_key(|(_, variables)| variables.len()).unzip();
         let documents = D::RESOURCES.run(item, &uri, &Value::from(variables.unwrap_or_default()).to_string())?;
         let declared = item.and_then(|item| Fields::of((item.describe)()).text("mimeType"));
-        let with_type = |document: types::Document| types::Document { mime_type: document.mime_type.or(declared.clone()), ..document };
-        Ok(resources::Reading { documents: documents.into_iter().map(Into::into).map(with_type).collect(), extra: None })
+        let with_type = |document: types::Document| types::Document {
+            mime_type: document.mime_type.or(declared.clone()),
+            ..document
+        };
+        Ok(resources::Reading {
+            documents: documents.into_iter().map(Into::into).map(with_type).collect(),
+            extra: None,
+        })
     }
 }
 
 impl<D: Definition> completions::Guest for Exports<D> {
-    fn complete(target: completions::Target, argument: String, typed: String, others: String) -> Result<Vec<String>, Stop> {
+    fn complete(
+        target: completions::Target,
+        argument: String,
+        typed: String,
+        others: String,
+    ) -> Result<Vec<String>, Stop> {
         let (completions::Target::Prompt(target) | completions::Target::Template(target)) = target;
-        let completer = D::COMPLETERS.iter().find(|completer| completer.target == target && completer.argument == argument);
-        completer.map_or(Ok(Vec::new()), |completer| (completer.run)(&Context::default(), &typed, &others).map_err(|error| error.0))
+        let completer =
+            D::COMPLETERS.iter().find(|completer| completer.target == target && completer.argument == argument);
+        completer.map_or(Ok(Vec::new()), |completer| {
+            (completer.run)(&Context::default(), &typed, &others).map_err(|error| error.0)
+        })
     }
 }

@@ -44,7 +44,8 @@ fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
         (Ok(rest), Some(home)) => Path::new(&home).join(rest),
         (Ok(_), None) => given.into(),
         (Err(_), _) => {
-            let existing = folders.iter().map(|folder| folder.path.join(given)).find(|path| path.symlink_metadata().is_ok());
+            let existing =
+                folders.iter().map(|folder| folder.path.join(given)).find(|path| path.symlink_metadata().is_ok());
             existing.or_else(|| Some(usable().next()?.path.join(given))).unwrap_or(given.into())
         }
     };
@@ -56,19 +57,28 @@ fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
             normal.push(part);
         }
     }
-    if usable().any(|folder| normal.starts_with(&folder.path)) { Ok(normal) } else { Err(denial(&normal, folders, write)) }
+    if usable().any(|folder| normal.starts_with(&folder.path)) {
+        Ok(normal)
+    } else {
+        Err(denial(&normal, folders, write))
+    }
 }
 
 fn denial(path: &Path, folders: &[Folder], write: bool) -> Error {
     let verb = if write { "write" } else { "read" };
     let plugin = std::env::args().next().unwrap_or_default();
     let mut message = format!("{plugin} may not {verb} {}\n", path.display());
-    let names: Vec<_> = folders.iter().map(|each| format!("{}{}", each.path.display(), if each.writable { "" } else { " (read only)" })).collect();
+    let names: Vec<_> = folders
+        .iter()
+        .map(|each| format!("{}{}", each.path.display(), if each.writable { "" } else { " (read only)" }))
+        .collect();
     message += &format!("Granted folders: {}", if names.is_empty() { "none".into() } else { names.join(", ") });
     // Nothing outside the grants can be examined, so an extension is the only sign of a file.
     let folder = path.parent().filter(|_| path.extension().is_some() || path.is_file()).unwrap_or(path);
     let folder = folder.to_string_lossy().replace(char::is_control, "?");
-    if let (Ok(remedy), Ok(folder)) = (std::env::var("TOOLBAY_GRANT"), shlex::try_quote(if folder.is_empty() { "DIR" } else { &folder })) {
+    if let (Ok(remedy), Ok(folder)) =
+        (std::env::var("TOOLBAY_GRANT"), shlex::try_quote(if folder.is_empty() { "DIR" } else { &folder }))
+    {
         message += &format!("\n{}", remedy.replacen("{}", &format!("--{verb} {folder}"), 1));
     }
     Error::new(message)

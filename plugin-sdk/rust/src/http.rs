@@ -69,7 +69,8 @@ impl Request {
     }
 
     pub fn json(self, body: &impl Serialize) -> Self {
-        Self { body: serde_json::to_vec(body).map_err(|error| error.to_string()), ..self }.header("content-type", "application/json")
+        Self { body: serde_json::to_vec(body).map_err(|error| error.to_string()), ..self }
+            .header("content-type", "application/json")
     }
 
     /// Returns a redirect as it is. By default up to ten are followed, each within the grant.
@@ -111,7 +112,8 @@ impl Request {
             headers.retain(|(name, _)| name != "content-length");
             headers.push(("content-length".into(), body.len().to_string().into()));
         }
-        let request = OutgoingRequest::new(Fields::from_list(&headers).map_err(|_| "a header is malformed or forbidden")?);
+        let request =
+            OutgoingRequest::new(Fields::from_list(&headers).map_err(|_| "a header is malformed or forbidden")?);
         let scheme = match url.scheme() {
             "https" => Scheme::Https,
             "http" => Scheme::Http,
@@ -132,8 +134,13 @@ impl Request {
 
         pending.subscribe().block();
         let response = pending.get().expect("it is ready").expect("taken once").map_err(explain)?;
-        let headers = response.headers().entries().into_iter().map(|(name, value)| (name, String::from_utf8_lossy(&value).into()));
-        let mut result = Response { url: url.clone(), status: response.status(), headers: headers.collect(), body: Vec::new() };
+        let headers = response
+            .headers()
+            .entries()
+            .into_iter()
+            .map(|(name, value)| (name, String::from_utf8_lossy(&value).into()));
+        let mut result =
+            Response { url: url.clone(), status: response.status(), headers: headers.collect(), body: Vec::new() };
         let incoming = response.consume().expect("taken once");
         incoming.stream().expect("taken once").take(self.limit.saturating_add(1)).read_to_end(&mut result.body)?;
         if result.body.len() as u64 > self.limit {
@@ -145,7 +152,9 @@ impl Request {
 
 fn explain(code: ErrorCode) -> String {
     match code {
-        ErrorCode::HttpRequestDenied | ErrorCode::DestinationIpProhibited | ErrorCode::ConfigurationError => "not allowed".into(),
+        ErrorCode::HttpRequestDenied | ErrorCode::DestinationIpProhibited | ErrorCode::ConfigurationError => {
+            "not allowed".into()
+        }
         ErrorCode::DnsError(_) => "the name does not resolve".into(),
         ErrorCode::ConnectionRefused => "the connection was refused".into(),
         ErrorCode::ConnectionTimeout => "the connection timed out".into(),
@@ -189,6 +198,7 @@ impl Response {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|error| Error::new(format!("unexpected JSON from {}: {error}", &self.url[..Position::AfterPath])))
+        serde_json::from_slice(&self.body)
+            .map_err(|error| Error::new(format!("unexpected JSON from {}: {error}", &self.url[..Position::AfterPath])))
     }
 }

@@ -50,13 +50,16 @@ pub trait IntoOutput<Marker> {
 pub struct Data;
 pub struct Blocks;
 
-pub fn output_schema<T: IntoOutput<Marker>, Marker>(_function: fn(&crate::Context, &str) -> Result<T>) -> Option<Value> {
+pub fn output_schema<T: IntoOutput<Marker>, Marker>(
+    _function: fn(&crate::Context, &str) -> Result<T>,
+) -> Option<Value> {
     T::schema()
 }
 
 impl<T: Serialize + JsonSchema> IntoOutput<Data> for T {
     fn schema() -> Option<Value> {
-        let always_structured = |schema: &Value| schema["type"].as_str().is_some_and(|kind| kind != "string" && kind != "null");
+        let always_structured =
+            |schema: &Value| schema["type"].as_str().is_some_and(|kind| kind != "string" && kind != "null");
         Some(crate::schema::schema_of_output::<T>()).filter(always_structured)
     }
 
@@ -87,12 +90,18 @@ impl IntoOutput<Blocks> for Vec<Content> {
     }
 }
 
-#[diagnostic::on_unimplemented(message = "a resource cannot return `{Self}`", note = "return text, bytes, a `Document` or a `Vec<Document>`")]
+#[diagnostic::on_unimplemented(
+    message = "a resource cannot return `{Self}`",
+    note = "return text, bytes, a `Document` or a `Vec<Document>`"
+)]
 pub trait IntoDocuments {
     fn into_documents(self, uri: &str) -> Vec<Document>;
 }
 
-#[diagnostic::on_unimplemented(message = "a prompt cannot return `{Self}`", note = "return text, a `Message` or a `Vec<Message>`")]
+#[diagnostic::on_unimplemented(
+    message = "a prompt cannot return `{Self}`",
+    note = "return text, a `Message` or a `Vec<Message>`"
+)]
 pub trait IntoMessages {
     fn into_messages(self) -> Vec<Message>;
 }

@@ -32,7 +32,10 @@ pub fn prompt_arguments<T: JsonSchema>() -> Value {
 fn forbid_null(schema: &mut Schema) {
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
-    for property in properties.filter(|(name, _)| !required.contains(&json!(name))).filter_map(|(_, property)| property.as_object_mut()) {
+    for property in properties
+        .filter(|(name, _)| !required.contains(&json!(name)))
+        .filter_map(|(_, property)| property.as_object_mut())
+    {
         for (keyword, null) in [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))] {
             if let Some(Value::Array(choices)) = property.get_mut(keyword) {
                 choices.retain(|choice| *choice != null);
@@ -67,10 +70,17 @@ fn simplify(schema: &mut Schema) {
         }
     }
     // An enum whose variants have doc comments comes as `oneOf`.
-    let Some(choices) = object.get("oneOf").and_then(Value::as_array).filter(|all| all.iter().all(|one| one["type"] == "string")) else { return };
-    let names = choices.iter().flat_map(|one| one["enum"].as_array().cloned().unwrap_or_else(|| vec![one["const"].clone()]));
-    let meanings = choices.iter().filter_map(|one| Some(format!("{}: {}", one["const"].as_str()?, one["description"].as_str()?)));
-    let description: Vec<_> = object.get("description").and_then(Value::as_str).map(String::from).into_iter().chain(meanings).collect();
+    let Some(choices) =
+        object.get("oneOf").and_then(Value::as_array).filter(|all| all.iter().all(|one| one["type"] == "string"))
+    else {
+        return;
+    };
+    let names =
+        choices.iter().flat_map(|one| one["enum"].as_array().cloned().unwrap_or_else(|| vec![one["const"].clone()]));
+    let meanings =
+        choices.iter().filter_map(|one| Some(format!("{}: {}", one["const"].as_str()?, one["description"].as_str()?)));
+    let description: Vec<_> =
+        object.get("description").and_then(Value::as_str).map(String::from).into_iter().chain(meanings).collect();
     let plain = [("type", json!("string")), ("enum", names.collect()), ("description", json!(description.join("\n")))];
     object.shift_remove("oneOf");
     object.extend(plain.map(|(keyword, value)| (keyword.into(), value)));

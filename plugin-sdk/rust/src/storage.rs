@@ -28,12 +28,19 @@ fn parse<T: DeserializeOwned>(key: &str, stored: Option<Vec<u8>>) -> Result<Opti
 }
 
 pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
-    parse(key, if HOSTED { bucket()?.get(key).map_err(failed)? } else { NATIVE.with_borrow(|all| all.get(key).cloned()) })
+    parse(
+        key,
+        if HOSTED { bucket()?.get(key).map_err(failed)? } else { NATIVE.with_borrow(|all| all.get(key).cloned()) },
+    )
 }
 
 pub fn set(key: &str, value: &impl Serialize) -> Result {
     let json = serde_json::to_vec(value)?;
-    if HOSTED { bucket()?.set(key, &json).map_err(failed) } else { NATIVE.with_borrow_mut(|all| Ok(drop(all.insert(key.into(), json)))) }
+    if HOSTED {
+        bucket()?.set(key, &json).map_err(failed)
+    } else {
+        NATIVE.with_borrow_mut(|all| Ok(drop(all.insert(key.into(), json))))
+    }
 }
 
 pub fn delete(key: &str) -> Result {
@@ -69,7 +76,10 @@ pub fn increment(key: &str, delta: i64) -> Result<i64> {
 
 /// Changes a value, or its default, without losing a concurrent call's change. If another call
 /// gets there first, `change` runs again on the new value. An `Err` stores nothing.
-pub fn update<T: Serialize + DeserializeOwned + Default, R>(key: &str, mut change: impl FnMut(&mut T) -> Result<R>) -> Result<R> {
+pub fn update<T: Serialize + DeserializeOwned + Default, R>(
+    key: &str,
+    mut change: impl FnMut(&mut T) -> Result<R>,
+) -> Result<R> {
     if !HOSTED {
         let mut value = get(key)?.unwrap_or_default();
         return change(&mut value).and_then(|outcome| set(key, &value).map(|()| outcome));

@@ -10,13 +10,16 @@ pub(crate) fn variables(template: &str, uri: &str) -> Option<Map<String, Value>>
         return capture(template, uri, &mut found).then_some(found);
     };
     let (uri, query) = uri.split_once('?').unwrap_or((uri, ""));
-    let pairs = url::form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| names.split(',').any(|known| known == name));
+    let pairs =
+        url::form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| names.split(',').any(|known| known == name));
     found.extend(pairs.map(|(name, value)| (name.into(), value.into())));
     capture(template, uri, &mut found).then_some(found)
 }
 
 fn capture(template: &str, uri: &str, found: &mut Map<String, Value>) -> bool {
-    let Some((literal, (name, template))) = template.split_once('{').and_then(|(literal, rest)| Some((literal, rest.split_once('}')?))) else {
+    let Some((literal, (name, template))) =
+        template.split_once('{').and_then(|(literal, rest)| Some((literal, rest.split_once('}')?)))
+    else {
         return template == uri;
     };
     let Some(uri) = uri.strip_prefix(literal) else { return false };

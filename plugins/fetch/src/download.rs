@@ -18,14 +18,20 @@ pub enum Asker {
 }
 
 fn request(url: &Url, asker: Asker) -> Request {
-    let default = || format!("{ROBOT}/1.0 ({}; Toolbay)", if asker == Asker::Model { "Autonomous" } else { "User-Specified" });
-    http::get(url.as_str()).header("user-agent", &std::env::var("USER_AGENT").unwrap_or_else(|_| default())).limit(MAX_PAGE)
+    let default =
+        || format!("{ROBOT}/1.0 ({}; Toolbay)", if asker == Asker::Model { "Autonomous" } else { "User-Specified" });
+    http::get(url.as_str())
+        .header("user-agent", &std::env::var("USER_AGENT").unwrap_or_else(|_| default()))
+        .limit(MAX_PAGE)
 }
 
 pub fn get(given: &str, asker: Asker) -> Result<Response> {
     let web = Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = web.ok_or_else(|| Error::invalid_arguments(format!("{given:?} is not a URL that begins with https:// or http://")))?;
-    let obeys = asker == Asker::Model && !std::env::var("IGNORE_ROBOTS_TXT").is_ok_and(|value| value == "true" || value == "1");
+    let mut url = web.ok_or_else(|| {
+        Error::invalid_arguments(format!("{given:?} is not a URL that begins with https:// or http://"))
+    })?;
+    let obeys =
+        asker == Asker::Model && !std::env::var("IGNORE_ROBOTS_TXT").is_ok_and(|value| value == "true" || value == "1");
     let mut rules: Option<(Url, Option<Robot>)> = None;
     for _ in 0..=MAX_REDIRECTS {
         let robots = url.join("/robots.txt")?;
@@ -38,7 +44,9 @@ pub fn get(given: &str, asker: Asker) -> Result<Response> {
         let response = request(&url, asker).no_redirects().send()?;
         match response.redirect() {
             Some(next) => url = next,
-            None if response.status >= 400 => return Err(Error::new(format!("Failed to fetch {url} - status code {}", response.status))),
+            None if response.status >= 400 => {
+                return Err(Error::new(format!("Failed to fetch {url} - status code {}", response.status)));
+            }
             None => return Ok(response),
         }
     }
@@ -49,7 +57,9 @@ pub fn get(given: &str, asker: Asker) -> Result<Response> {
 fn read_rules(robots: &Url) -> Result<Option<Robot>> {
     let response = request(robots, Asker::Model).send()?;
     match response.status {
-        401 | 403 | 500.. => Err(refusal(format!("{robots} answered {}, so a model may not fetch from this site", response.status))),
+        401 | 403 | 500.. => {
+            Err(refusal(format!("{robots} answered {}, so a model may not fetch from this site", response.status)))
+        }
         400.. => Ok(None),
         _ => Ok(Robot::new(ROBOT, &response.body).ok()),
     }

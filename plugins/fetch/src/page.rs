@@ -17,16 +17,25 @@ pub fn read(response: &Response, raw: bool) -> Result<Page> {
     let content_type = response.header("content-type").unwrap_or_default();
     let start = String::from_utf8_lossy(&response.body[..response.body.len().min(1024)]).to_lowercase();
     let is_html = content_type.to_lowercase().contains("html") || (content_type.is_empty() && start.contains("<html"));
-    let declared = charset(&content_type.to_lowercase()).or_else(|| start.split("<meta").skip(1).filter(|_| is_html).find_map(charset).map(Encoding::output_encoding));
+    let declared = charset(&content_type.to_lowercase())
+        .or_else(|| start.split("<meta").skip(1).filter(|_| is_html).find_map(charset).map(Encoding::output_encoding));
     let (text, ..) = declared.unwrap_or(UTF_8).decode(&response.body);
-    if response.header("content-encoding").is_some_and(|coding| coding != "identity") || text[..text.floor_char_boundary(8192)].contains('\0') {
-        return Err(Error::new(format!("{} is not text: it has {} bytes of {content_type}", response.url, response.body.len())));
+    if response.header("content-encoding").is_some_and(|coding| coding != "identity")
+        || text[..text.floor_char_boundary(8192)].contains('\0')
+    {
+        return Err(Error::new(format!(
+            "{} is not text: it has {} bytes of {content_type}",
+            response.url,
+            response.body.len()
+        )));
     }
     if raw || !is_html {
-        let notice = format!("Content type {content_type} cannot be simplified to markdown, but here is the raw content:\n");
+        let notice =
+            format!("Content type {content_type} cannot be simplified to markdown, but here is the raw content:\n");
         return Ok(Page { notice, text: text.into_owned() });
     }
-    let text = markdown(&text, response.url.as_str()).unwrap_or("<error>Page failed to be simplified from HTML</error>".into());
+    let text = markdown(&text, response.url.as_str())
+        .unwrap_or("<error>Page failed to be simplified from HTML</error>".into());
     Ok(Page { notice: String::new(), text })
 }
 
@@ -39,9 +48,18 @@ fn charset(declaration: &str) -> Option<&'static Encoding> {
 /// The page's main content, or all of it where none stands out.
 fn markdown(html: &str, url: &str) -> Option<String> {
     let article = Readability::new(html, Some(url), None).and_then(|mut page| page.parse()).ok();
-    let options = Options { ul_bullet_spacing: 1, ol_number_spacing: 1, nesting_depth_limit: NestingDepthLimit::Error(300), ..Options::default() };
-    let converter = HtmlToMarkdown::builder().options(options).skip_tags(vec!["head", "script", "style", "svg"]).build();
-    let text = converter.convert(article.as_ref().map_or(html, |article| &*article.content)).ok().filter(|text| !text.trim().is_empty())?;
+    let options = Options {
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        nesting_depth_limit: NestingDepthLimit::Error(300),
+        ..Options::default()
+    };
+    let converter =
+        HtmlToMarkdown::builder().options(options).skip_tags(vec!["head", "script", "style", "svg"]).build();
+    let text = converter
+        .convert(article.as_ref().map_or(html, |article| &*article.content))
+        .ok()
+        .filter(|text| !text.trim().is_empty())?;
     Some(match article.filter(|article| !article.title.is_empty()) {
         Some(article) => format!("# {}\n\n{text}", article.title),
         None => text,
@@ -54,7 +72,10 @@ pub fn window(text: &str, start: usize, length: usize) -> String {
     let shown: String = rest.by_ref().take(length).collect();
     match rest.next() {
         _ if shown.is_empty() => "<error>No more content available.</error>".into(),
-        Some(_) => format!("{shown}\n\n<error>Content truncated. Call the fetch tool with a start_index of {} to get more content.</error>", start + length),
+        Some(_) => format!(
+            "{shown}\n\n<error>Content truncated. Call the fetch tool with a start_index of {} to get more content.</error>",
+            start + length
+        ),
         None => shown,
     }
 }

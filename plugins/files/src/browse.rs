@@ -30,7 +30,8 @@ pub fn entries(folder: &Path) -> Result<Vec<Entry>> {
 }
 
 pub fn globs(patterns: impl IntoIterator<Item = String>) -> Result<GlobSet> {
-    let globs: Result<Vec<_>, _> = patterns.into_iter().map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build()).collect();
+    let globs: Result<Vec<_>, _> =
+        patterns.into_iter().map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build()).collect();
     globs.and_then(GlobSet::new).map_err(Error::invalid_arguments)
 }
 
@@ -55,7 +56,9 @@ pub fn search(root: &Path, folder: &Path, wanted: &GlobSet, excluded: &GlobSet, 
         if wanted.is_match(entry.path.strip_prefix(root)?) {
             found.push(entry.path.display().to_string());
         }
-        if entry.is_dir && let Err(error) = search(root, &entry.path, wanted, excluded, found) {
+        if entry.is_dir
+            && let Err(error) = search(root, &entry.path, wanted, excluded, found)
+        {
             found.push(format!("(not searched: {error})"));
         }
     }
@@ -63,23 +66,37 @@ pub fn search(root: &Path, folder: &Path, wanted: &GlobSet, excluded: &GlobSet, 
 }
 
 pub fn with_sizes(folder: &Path, by_size: bool) -> Result<String> {
-    let mut entries: Vec<_> = entries(folder)?.into_iter().map(|entry| (entry.path.metadata().map_or(0, |found| found.len()), entry)).collect();
+    let mut entries: Vec<_> = entries(folder)?
+        .into_iter()
+        .map(|entry| (entry.path.metadata().map_or(0, |found| found.len()), entry))
+        .collect();
     if by_size {
         entries.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
     } else {
         entries.sort_by_cached_key(|(_, entry)| entry.name.to_lowercase());
     }
     let line = |(size, entry): &(u64, Entry)| {
-        format!("{} {:30} {}\n", entry.label(), entry.name, if entry.is_dir { String::new() } else { format!("{:>10}", readable(*size)) })
+        format!(
+            "{} {:30} {}\n",
+            entry.label(),
+            entry.name,
+            if entry.is_dir { String::new() } else { format!("{:>10}", readable(*size)) }
+        )
     };
     let sizes: Vec<_> = entries.iter().filter(|(_, entry)| !entry.is_dir).map(|(size, _)| *size).collect();
     let (lines, folders) = (entries.iter().map(line).collect::<String>(), entries.len() - sizes.len());
-    Ok(format!("{lines}\nTotal: {} files, {folders} directories\nCombined size: {}", sizes.len(), readable(sizes.iter().sum())))
+    Ok(format!(
+        "{lines}\nTotal: {} files, {folders} directories\nCombined size: {}",
+        sizes.len(),
+        readable(sizes.iter().sum())
+    ))
 }
 
 fn readable(size: u64) -> String {
     match (size.max(1).ilog2() / 10).min(4) {
         0 => format!("{size} B"),
-        power => format!("{:.2} {}", size as f64 / 1024_f64.powi(power as i32), ["KB", "MB", "GB", "TB"][power as usize - 1]),
+        power => {
+            format!("{:.2} {}", size as f64 / 1024_f64.powi(power as i32), ["KB", "MB", "GB", "TB"][power as usize - 1])
+        }
     }
 }

@@ -32,7 +32,10 @@ impl<T> At<T> for io::Result<T> {
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let size = path.metadata().at(path)?.len();
     if size > MAX_READ {
-        return Err(Error::new(format!("{} has {size} bytes, and the limit is 32 MiB; read a part with `head` or `tail`", path.display())));
+        return Err(Error::new(format!(
+            "{} has {size} bytes, and the limit is 32 MiB; read a part with `head` or `tail`",
+            path.display()
+        )));
     }
     fs::read(path).at(path)
 }
@@ -90,7 +93,10 @@ impl<'a> Lock<'a> {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 created => return created.map(|_| Self { path, marker }).at(path),
             }
-            let age = marker.metadata().and_then(|found| found.modified()).map(|made| made.elapsed().unwrap_or_else(|ahead| ahead.duration()));
+            let age = marker
+                .metadata()
+                .and_then(|found| found.modified())
+                .map(|made| made.elapsed().unwrap_or_else(|ahead| ahead.duration()));
             if age.is_ok_and(|age| age > STALE_LOCK) {
                 let _ = fs::remove_file(&marker);
             }

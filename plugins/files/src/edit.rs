@@ -29,7 +29,9 @@ pub fn apply(text: &mut String, edit: &Edit) -> Result {
     let found = exact.or_else(|| find_reindented(&plain, &old, &new));
     let (place, new) = found.ok_or_else(|| format!("Could not find exact match for edit:\n{}", edit.old_text))?;
 
-    let original = |at: usize| at + text.match_indices("\r\n").enumerate().take_while(|(earlier, (found, _))| found - earlier < at).count();
+    let original = |at: usize| {
+        at + text.match_indices("\r\n").enumerate().take_while(|(earlier, (found, _))| found - earlier < at).count()
+    };
     let place = original(place.start)..original(place.end);
     let nearest_break = text[place.start..].find('\n').map(|at| place.start + at).or_else(|| text.rfind('\n'));
     let crlf = nearest_break.is_some_and(|at| text[..at].ends_with('\r'));
@@ -45,16 +47,26 @@ fn indent(line: &str) -> &str {
 fn find_reindented(text: &str, old: &str, new: &str) -> Option<(Range<usize>, String)> {
     let (lines, wanted): (Vec<_>, Vec<_>) = (text.split_inclusive('\n').collect(), old.lines().collect());
     let model = wanted.iter().position(|line| !line.trim().is_empty())?;
-    let first = lines.windows(wanted.len()).position(|window| window.iter().zip(&wanted).all(|(a, b)| a.trim() == b.trim()))?;
+    let first =
+        lines.windows(wanted.len()).position(|window| window.iter().zip(&wanted).all(|(a, b)| a.trim() == b.trim()))?;
     let found = &lines[first..first + wanted.len()];
     let start: usize = lines[..first].iter().map(|line| line.len()).sum();
     let whole = found.concat();
     let length = if old.ends_with('\n') { whole.len() } else { whole.strip_suffix('\n').unwrap_or(&whole).len() };
 
     // Each depth of the old text stands for the depth that the file has on that line.
-    let depths: Vec<_> = wanted[model..].iter().zip(&found[model..]).filter(|(line, _)| !line.trim().is_empty()).map(|(a, b)| (indent(a), indent(b))).collect();
+    let depths: Vec<_> = wanted[model..]
+        .iter()
+        .zip(&found[model..])
+        .filter(|(line, _)| !line.trim().is_empty())
+        .map(|(a, b)| (indent(a), indent(b)))
+        .collect();
     let reindent = |line: &str| {
-        let deepest = depths.iter().rev().filter(|(from, _)| line.starts_with(from) && !line.trim().is_empty()).max_by_key(|(from, _)| from.len());
+        let deepest = depths
+            .iter()
+            .rev()
+            .filter(|(from, _)| line.starts_with(from) && !line.trim().is_empty())
+            .max_by_key(|(from, _)| from.len());
         deepest.map_or(line.into(), |(from, to)| format!("{to}{}", &line[from.len()..]))
     };
     Some((start..start + length, new.split_inclusive('\n').map(reindent).collect()))
@@ -68,7 +80,12 @@ pub fn diff(path: &str, old: &str, new: &str) -> String {
     for hunk in diff.grouped_ops(4).iter().filter(|hunk| !hunk.is_empty()) {
         let span = |start: usize, end: usize| format!("{},{}", start + usize::from(end > start), end - start);
         let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
-        let _ = writeln!(text, "@@ -{} +{} @@", span(first.old_range().start, last.old_range().end), span(first.new_range().start, last.new_range().end));
+        let _ = writeln!(
+            text,
+            "@@ -{} +{} @@",
+            span(first.old_range().start, last.old_range().end),
+            span(first.new_range().start, last.new_range().end)
+        );
         for change in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
             text.push(match change.tag() {
                 ChangeTag::Equal => ' ',

@@ -109,7 +109,8 @@ mod files {
     ) -> Result<Output> {
         let path = if dry_run { readable(path) } else { disk::target(path) }?;
         let lock = (!dry_run).then(|| Lock::take(&path)).transpose()?;
-        let old = String::from_utf8(disk::read(&path)?).map_err(|_| format!("{} is not UTF-8, so an edit would damage it", path.display()))?;
+        let old = String::from_utf8(disk::read(&path)?)
+            .map_err(|_| format!("{} is not UTF-8, so an edit would damage it", path.display()))?;
         let mut new = old.clone();
         edits.iter().try_for_each(|each| edit::apply(&mut new, each))?;
         let diff = edit::diff(&path.to_string_lossy(), &old, &new);
@@ -128,13 +129,19 @@ mod files {
     /// List what is in a folder.
     #[tool(output = Text, read_only, open_world = false)]
     fn list_directory(path: &str) -> Result<Output> {
-        let lines: Vec<_> = browse::entries(&readable(path)?)?.iter().map(|entry| format!("{} {}", entry.label(), entry.name)).collect();
+        let lines: Vec<_> = browse::entries(&readable(path)?)?
+            .iter()
+            .map(|entry| format!("{} {}", entry.label(), entry.name))
+            .collect();
         text(lines.join("\n"))
     }
 
     /// List what is in a folder, with each file's size.
     #[tool(output = Text, read_only, open_world = false)]
-    fn list_directory_with_sizes(path: &str, #[arg(name = "sortBy", default = Order::Name)] order: Order) -> Result<Output> {
+    fn list_directory_with_sizes(
+        path: &str,
+        #[arg(name = "sortBy", default = Order::Name)] order: Order,
+    ) -> Result<Output> {
         text(browse::with_sizes(&readable(path)?, order == Order::Size)?)
     }
 
@@ -147,7 +154,9 @@ mod files {
         excluded: Vec<String>,
     ) -> Result<Output> {
         let root = readable(path)?;
-        let excluded = browse::globs(excluded.into_iter().map(|glob| if glob.contains('*') { glob } else { format!("**/{glob}") }))?;
+        let excluded = browse::globs(
+            excluded.into_iter().map(|glob| if glob.contains('*') { glob } else { format!("**/{glob}") }),
+        )?;
         text(format!("{:#}", browse::tree(&root, &root, &excluded)?))
     }
 
@@ -160,7 +169,8 @@ mod files {
         if to.symlink_metadata().is_ok() {
             return Err(Error::new(format!("Destination already exists: {}", to.display())));
         }
-        fs::rename(&from, &to).map_err(|error| format!("cannot move {} to {}: {error}", from.display(), to.display()))?;
+        fs::rename(&from, &to)
+            .map_err(|error| format!("cannot move {} to {}: {error}", from.display(), to.display()))?;
         text(format!("Successfully moved {source} to {destination}"))
     }
 
@@ -185,15 +195,25 @@ mod files {
     fn get_file_info(path: &str) -> Result<Output> {
         let path = readable(path)?;
         let found = path.metadata().at(&path)?;
-        let date = |time| jiff::Timestamp::try_from(time).map(|time| time.strftime("%a %b %d %Y %T GMT+0000 (Coordinated Universal Time)").to_string());
+        let date = |time| {
+            jiff::Timestamp::try_from(time)
+                .map(|time| time.strftime("%a %b %d %Y %T GMT+0000 (Coordinated Universal Time)").to_string())
+        };
         let (modified, accessed) = (date(found.modified()?)?, date(found.accessed()?)?);
-        text(format!("size: {}\nmodified: {modified}\naccessed: {accessed}\nisDirectory: {}\nisFile: {}", found.len(), found.is_dir(), found.is_file()))
+        text(format!(
+            "size: {}\nmodified: {modified}\naccessed: {accessed}\nisDirectory: {}\nisFile: {}",
+            found.len(),
+            found.is_dir(),
+            found.is_file()
+        ))
     }
 
     /// List the folders that these tools can reach.
     #[tool(output = Text, read_only, open_world = false)]
     fn list_allowed_directories() -> Result<Output> {
-        let lines = folders::granted().into_iter().map(|folder| format!("\n{}{}", folder.path.display(), if folder.writable { "" } else { " (read only)" }));
+        let lines = folders::granted()
+            .into_iter()
+            .map(|folder| format!("\n{}{}", folder.path.display(), if folder.writable { "" } else { " (read only)" }));
         text(format!("Allowed directories:{}", lines.collect::<String>()))
     }
 }

@@ -23,8 +23,9 @@ mod jq {
         #[arg(default = false)]
         slurp: bool,
     ) -> Result<String> {
-        let filter = jaq_all::compile_with(filter, jaq_all::defs(), data::base_funs(), &[])
-            .map_err(|reports| reports.iter().map(|report| FileReportsDisp::new(report).to_string()).collect::<String>())?;
+        let filter = jaq_all::compile_with(filter, jaq_all::defs(), data::base_funs(), &[]).map_err(|reports| {
+            reports.iter().map(|report| FileReportsDisp::new(report).to_string()).collect::<String>()
+        })?;
         let text = match input.unwrap_or_default() {
             Value::String(text) => text,
             value => value.to_string(),
@@ -41,7 +42,11 @@ mod jq {
         let ran = data::run(&Runner::default(), &filter, Vars::default(), (&Val::Null, values), not_json, |output| {
             let value = output.map_err(|exception| match exception.get_err() {
                 Ok(error) => Some(Error::new(error)),
-                Err(halt) => halt.get_halt().ok().filter(|status| *status != 0).map(|status| Error::new(format!("halted with status {status}"))),
+                Err(halt) => halt
+                    .get_halt()
+                    .ok()
+                    .filter(|status| *status != 0)
+                    .map(|status| Error::new(format!("halted with status {status}"))),
             })?;
             lines.push(match &value {
                 Val::TStr(text) if raw => String::from_utf8_lossy(text).into_owned(),
@@ -64,7 +69,9 @@ mod jq {
         ] {
             assert_eq!(jq(filter, Some(input), raw, slurp).unwrap(), expected);
         }
-        assert!(jq(".", Some(json!("{")), false, false).unwrap_err().to_string().starts_with("the input is not valid JSON"));
+        assert!(
+            jq(".", Some(json!("{")), false, false).unwrap_err().to_string().starts_with("the input is not valid JSON")
+        );
         assert!(jq("nope", None, false, false).unwrap_err().to_string().contains("undefined filter"));
     }
 }

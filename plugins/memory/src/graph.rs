@@ -84,12 +84,16 @@ impl Graph {
     /// Reads the file of the reference server, which has one entity or relation to a line.
     pub fn from_lines(text: &str) -> Result<Self> {
         let mut graph = Self::default();
-        for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+        for (line, number) in
+            text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
+        {
             let added = serde_json::from_str(line).and_then(|item: Value| match item["type"] == "entity" {
                 true => serde_json::from_value(item).map(|entity| graph.entities.push(entity)),
                 false => serde_json::from_value(item).map(|relation| graph.relations.push(relation)),
             });
-            added.map_err(|error| format!("line {number} is no entity or relation ({error}), so nothing was imported"))?;
+            added.map_err(|error| {
+                format!("line {number} is no entity or relation ({error}), so nothing was imported")
+            })?;
         }
         Ok(graph)
     }

@@ -92,8 +92,12 @@ mod memory {
         let results: Vec<_> = change(context, |graph| {
             let places = graph.places();
             let add = |Addition { entity_name, contents }: &Addition| {
-                let place = places.get(entity_name).ok_or_else(|| format!("Entity with name {entity_name} not found"))?;
-                Ok(Added { entity_name: entity_name.clone(), added_observations: graph.entities[*place].observe(contents) })
+                let place =
+                    places.get(entity_name).ok_or_else(|| format!("Entity with name {entity_name} not found"))?;
+                Ok(Added {
+                    entity_name: entity_name.clone(),
+                    added_observations: graph.entities[*place].observe(contents),
+                })
             };
             observations.iter().map(add).collect()
         })?;
@@ -115,7 +119,8 @@ mod memory {
     /// Delete observations from entities.
     #[tool(output = Done, read_only = false, destructive, idempotent, open_world = false)]
     fn delete_observations(context: &Context, deletions: &[Deletion]) -> Result<Output> {
-        let doomed: HashSet<_> = deletions.iter().flat_map(|each| each.observations.iter().map(|fact| (&each.entity_name, fact))).collect();
+        let doomed: HashSet<_> =
+            deletions.iter().flat_map(|each| each.observations.iter().map(|fact| (&each.entity_name, fact))).collect();
         change(context, |graph| {
             for Entity { name, observations, .. } in &mut graph.entities {
                 observations.retain(|fact| !doomed.contains(&(&*name, fact)));
@@ -150,7 +155,11 @@ mod memory {
     ) -> Result<Output> {
         let query = query.to_lowercase();
         let matches = |text: &String| text.to_lowercase().contains(&query);
-        show(load()?.around(|entity| [&entity.name, &entity.entity_type].into_iter().chain(&entity.observations).any(matches)))
+        show(
+            load()?.around(|entity| {
+                [&entity.name, &entity.entity_type].into_iter().chain(&entity.observations).any(matches)
+            }),
+        )
     }
 
     /// Read entities, with their relations, by name.
@@ -163,16 +172,26 @@ mod memory {
     /// Merge a memory.jsonl file of the reference memory server into the graph.
     #[tool(read_only = false, destructive = false, idempotent, open_world = false)]
     fn import_graph(context: &Context, path: &str) -> Result<String> {
-        let text = std::fs::read_to_string(folders::readable(path)?).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let text = std::fs::read_to_string(folders::readable(path)?)
+            .map_err(|error| format!("cannot read {path}: {error}"))?;
         let imported = Graph::from_lines(&text)?;
         change(context, |graph| {
             graph.merge(&imported);
-            Ok(format!("Imported {path}. The graph has {} entities and {} relations.", graph.entities.len(), graph.relations.len()))
+            Ok(format!(
+                "Imported {path}. The graph has {} entities and {} relations.",
+                graph.entities.len(),
+                graph.relations.len()
+            ))
         })
     }
 
     /// Every entity and relation.
-    #[resource(uri = "memory://knowledge-graph", name = "knowledge-graph", title = "Knowledge Graph", mime_type = "application/json")]
+    #[resource(
+        uri = "memory://knowledge-graph",
+        name = "knowledge-graph",
+        title = "Knowledge Graph",
+        mime_type = "application/json"
+    )]
     fn knowledge_graph() -> Result<String> {
         Ok(to_string_pretty(&load()?)?)
     }

@@ -50,15 +50,19 @@ mod time {
 
     fn convert(now: Timestamp, source: &str, time: &str, target: &str) -> Result<Conversion> {
         let (from, to) = (zone(source)?, zone(target)?);
-        let clock = Time::strptime("%H:%M", time.trim()).map_err(|_| format!("Invalid time {time:?}: expected HH:MM on the 24-hour clock"))?;
+        let clock = Time::strptime("%H:%M", time.trim())
+            .map_err(|_| format!("Invalid time {time:?}: expected HH:MM on the 24-hour clock"))?;
         let local = from.to_ambiguous_zoned_datetime(now.to_zoned_datetime(from.clone()).date().to_datetime(clock));
         if let AmbiguousOffset::Gap { .. } = local.offset() {
-            return Err(Error::new(format!("{time} does not exist today in {source}, where the clocks go forward over it")));
+            return Err(Error::new(format!(
+                "{time} does not exist today in {source}, where the clocks go forward over it"
+            )));
         }
         let source = local.earlier()?;
         let target = source.with_time_zone(to);
         let hours = f64::from(target.offset().seconds() - source.offset().seconds()) / 3600.0;
-        let time_difference = if (hours * 2.0).fract() == 0.0 { format!("{hours:+.1}h") } else { format!("{hours:+.2}h") };
+        let time_difference =
+            if (hours * 2.0).fract() == 0.0 { format!("{hours:+.1}h") } else { format!("{hours:+.2}h") };
         Ok(Conversion { source: moment(&source), target: moment(&target), time_difference })
     }
 
@@ -66,9 +70,17 @@ mod time {
         TimeZone::get(name.trim()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
             let city = |name: &str| name.rsplit('/').next().unwrap_or(name).to_lowercase().replace(' ', "_");
             let wanted = city(&name[..name.floor_char_boundary(64)]);
-            let scored = jiff::tz::db().available().map(|known| (strsim::damerau_levenshtein(&wanted, &city(known.as_str())), known.to_string()));
-            let hint = scored.min().filter(|(distance, _)| *distance <= wanted.len() / 4).map(|(_, known)| format!("; did you mean {known}?"));
-            Error::new(format!("Invalid timezone {name:?}: expected an IANA name such as Europe/London{}", hint.unwrap_or_default()))
+            let scored = jiff::tz::db()
+                .available()
+                .map(|known| (strsim::damerau_levenshtein(&wanted, &city(known.as_str())), known.to_string()));
+            let hint = scored
+                .min()
+                .filter(|(distance, _)| *distance <= wanted.len() / 4)
+                .map(|(_, known)| format!("; did you mean {known}?"));
+            Error::new(format!(
+                "Invalid timezone {name:?}: expected an IANA name such as Europe/London{}",
+                hint.unwrap_or_default()
+            ))
         })
     }
 

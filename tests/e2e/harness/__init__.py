@@ -3,4 +3,17 @@
 from .bay import BUILD, ROOT, TOOLBAY, Bay, eventually, wasm
 from .client import MODERN, REVISIONS, Client, RpcError, accept, text
 
-__all__ = ["BUILD", "MODERN", "REVISIONS", "ROOT", "TOOLBAY", "Bay", "Client", "RpcError", "accept", "eventually", "text", "wasm"]
+__all__ = [
+    "BUILD",
+    "MODERN",
+    "REVISIONS",
+    "ROOT",
+    "TOOLBAY",
+    "Bay",
+    "Client",
+    "RpcError",
+    "accept",
+    "eventually",
+    "text",
+    "wasm",
+]

@@ -69,14 +69,18 @@ class Bay:
         return eventually(lambda: next((line for line in self.log.splitlines() if phrase in line), None))
 
     def run(self, *words, stdin="", status=0, cwd=None):
-        done = subprocess.run([TOOLBAY, *words], input=stdin, capture_output=True, text=True, env=self.env, cwd=cwd or self.folder)
+        done = subprocess.run(
+            [TOOLBAY, *words], input=stdin, capture_output=True, text=True, env=self.env, cwd=cwd or self.folder
+        )
         assert done.returncode == status, done.stderr
         return done
 
     def start(self, *words, prefix=(), **streams):
         with self.log_file.open("ab") as log:
             streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, **streams}
-            self.processes.append(subprocess.Popen([*prefix, TOOLBAY, "serve", *words], env=self.env, cwd=self.folder, **streams))
+            self.processes.append(
+                subprocess.Popen([*prefix, TOOLBAY, "serve", *words], env=self.env, cwd=self.folder, **streams)
+            )
         return self.processes[-1]
 
     def listen(self, *words):

@@ -33,7 +33,11 @@ class Client:
             self.meta = {PREFIX + "protocolVersion": revision, PREFIX + "clientCapabilities": self.capabilities}
             self.welcome = self.request("server/discover")
         else:
-            hello = {"protocolVersion": revision, "capabilities": self.capabilities, "clientInfo": {"name": "test", "version": "1"}}
+            hello = {
+                "protocolVersion": revision,
+                "capabilities": self.capabilities,
+                "clientInfo": {"name": "test", "version": "1"},
+            }
             self.welcome = self.request("initialize", **hello)
             self.notify("notifications/initialized")
 
@@ -64,7 +68,9 @@ class Client:
                 if self.checked:
                     schema.check(self.revision, each, self.methods.get(each.get("id")))
             if self.answer and "method" in message and "id" in message:
-                self.wire.send({"jsonrpc": "2.0", "id": message["id"], "result": self.answer(message["method"], message["params"])})
+                self.wire.send(
+                    {"jsonrpc": "2.0", "id": message["id"], "result": self.answer(message["method"], message["params"])}
+                )
             elif wanted(message):
                 return message
             else:
@@ -79,8 +85,12 @@ class Client:
     def request(self, method, /, **params):
         result = self.result(self.send(method, **params))
         while self.answer and result.get("resultType") == "input_required":
-            answers = {key: self.answer(asked["method"], asked["params"]) for key, asked in result["inputRequests"].items()}
-            result = self.result(self.send(method, **params, inputResponses=answers, requestState=result["requestState"]))
+            answers = {
+                key: self.answer(asked["method"], asked["params"]) for key, asked in result["inputRequests"].items()
+            }
+            result = self.result(
+                self.send(method, **params, inputResponses=answers, requestState=result["requestState"])
+            )
         return result
 
     def notice(self, name):

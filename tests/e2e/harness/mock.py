@@ -11,7 +11,15 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self):
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        self.server.requests.append({"method": self.command, "path": self.path, "headers": self.headers, "body": self.body, "port": self.client_address[1]})
+        self.server.requests.append(
+            {
+                "method": self.command,
+                "path": self.path,
+                "headers": self.headers,
+                "body": self.body,
+                "port": self.client_address[1],
+            }
+        )
         page = self.server.pages.get(self.path.split("?")[0], (404, {}, ""))
         status, headers, body = page(self) if callable(page) else page
         self.send_response(status)

@@ -15,13 +15,12 @@ def background(work, *arguments):
 
 def events(response):
     """Each event of an SSE response, as its name and data. A comment is named ":"."""
-    name = None
-    for line in response.iter_lines():
-        field, _, value = line.partition(": ")
-        if field == "event":
-            name = value
-        elif line:
-            yield (name if field == "data" else ":"), value
+    rest = b""
+    for chunk in response.iter_bytes():
+        *whole, rest = (rest + chunk).split(b"\n\n")
+        for event in whole:
+            fields = dict(line.split(": ", 1) for line in event.decode().split("\n"))
+            yield fields.get("event", ":"), fields.get("data")
 
 
 class Stdio:
@@ -55,7 +54,9 @@ class Stdio:
 class Http:
     def __init__(self, url):
         self.url, self.inbox = url, queue.Queue()
-        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False, limits=httpx.Limits(max_connections=None))
+        self.http = httpx.Client(
+            base_url=url, timeout=120, trust_env=False, verify=False, limits=httpx.Limits(max_connections=None)
+        )
 
     def open(self, method, path, **options):
         return self.http.send(self.http.build_request(method, path, **options), stream=True)
@@ -103,7 +104,11 @@ class Streamable(Http):
     session = None
 
     def send_bytes(self, body, message=None):
-        headers = {"content-type": "application/json", "accept": "application/json, text/event-stream", **mirrored(message)}
+        headers = {
+            "content-type": "application/json",
+            "accept": "application/json, text/event-stream",
+            **mirrored(message),
+        }
         if self.session:
             headers["mcp-session-id"] = self.session
         background(self.exchange, body, headers)

@@ -45,7 +45,8 @@ async fn call(target: &str, arguments: &[&str]) -> anyhow::Result<()> {
         ().serve(TokioChildProcess::new(command)?).await?
     };
     let tools = client.list_all_tools().await?;
-    let echoed = client.call_tool(CallToolRequestParams::new("echo").with_arguments(rmcp::object!({"message": "hi"}))).await?;
+    let echoed =
+        client.call_tool(CallToolRequestParams::new("echo").with_arguments(rmcp::object!({"message": "hi"}))).await?;
     println!("{}", json!({"tools": tools, "echoed": echoed}));
     client.cancel().await?;
     Ok(())

@@ -47,28 +47,44 @@ impl Guard {
         }
         // These hold the host's environment, its open files, and raw disks.
         let system = ["/proc", "/sys", "/dev"].into_iter().filter(|_| cfg!(unix));
-        protected.extend(system.map(|path| Protected { path: path.into(), what: "the system's processes and devices", readable: false }));
+        protected.extend(system.map(|path| Protected {
+            path: path.into(),
+            what: "the system's processes and devices",
+            readable: false,
+        }));
         Self { protected, writable, real_writable: OnceLock::new() }
     }
 
     /// Where `path` really is, if it may be granted.
     pub fn check(&self, path: &Path, write: bool) -> anyhow::Result<PathBuf> {
         let real = resolve(path, |link| {
-            let roots = self.real_writable.get_or_init(|| self.writable.iter().filter_map(|root| resolve(root, |_| Ok(())).ok()).collect());
+            let roots = self
+                .real_writable
+                .get_or_init(|| self.writable.iter().filter_map(|root| resolve(root, |_| Ok(())).ok()).collect());
             match link.ancestors().skip(1).find(|folder| roots.contains(*folder)) {
-                Some(root) => bail!("the symlink {link:?} is in {root:?}, where a plugin could swap it for another; grant its target"),
+                Some(root) => bail!(
+                    "the symlink {link:?} is in {root:?}, where a plugin could swap it for another; grant its target"
+                ),
                 None => Ok(()),
             }
         })?;
         for Protected { path, what, .. } in self.protected.iter().filter(|each| write || !each.readable) {
-            ensure!(!path.starts_with(&real), "it contains {what} ({path:?}); grant a folder beside it or further down");
+            ensure!(
+                !path.starts_with(&real),
+                "it contains {what} ({path:?}); grant a folder beside it or further down"
+            );
             ensure!(!real.starts_with(path), "it is inside {what} ({path:?})");
         }
         Ok(real)
     }
 
     /// Opens the folder, and says where it is as granted and where it really is.
-    pub(super) fn open(&self, folder: &Folder, tenant: &str, subject: Option<&str>) -> anyhow::Result<(File, [PathBuf; 2])> {
+    pub(super) fn open(
+        &self,
+        folder: &Folder,
+        tenant: &str,
+        subject: Option<&str>,
+    ) -> anyhow::Result<(File, [PathBuf; 2])> {
         let path = folder.path.expand(tenant, subject);
         let real = self.check(&path, folder.write)?;
         // Nobody can make a folder ahead for a name that a token will bring.

@@ -33,6 +33,8 @@ impl Folders {
         let in_own_place = self.granted.iter().any(|folder| folder.at.is_none());
         let home = self.home.as_ref().filter(|_| in_own_place && terms.env.iter().all(|(name, _)| name != "HOME"));
         let remedy = format!("{} {{}}{}", terms.remedy.before, terms.remedy.after);
-        home.map(|home| ("HOME".into(), home.to_string_lossy().into_owned())).into_iter().chain([("TOOLBAY_GRANT".into(), remedy)])
+        home.map(|home| ("HOME".into(), home.to_string_lossy().into_owned()))
+            .into_iter()
+            .chain([("TOOLBAY_GRANT".into(), remedy)])
     }
 }

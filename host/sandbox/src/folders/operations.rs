@@ -31,28 +31,38 @@ pub(crate) fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
     })?;
 
     let mut types = linker.instance(TYPES)?;
-    types.func_wrap_async("[method]descriptor.open-at", |mut store, (base, how, path, open, access): (Handle, _, String, _, _)| {
-        Box::new(async move {
-            let instance = store.data_mut();
-            let opened = match instance.dir(&base)? {
-                Ok(base) => spawn_blocking(move || open_at(&base, how, path.as_ref(), open, access)).await,
-                Err(code) => Err(code),
-            };
-            Ok((match opened {
-                Ok(descriptor) => Ok(instance.table.push(descriptor)?),
-                Err(code) => Err(code),
-            },))
-        })
-    })?;
-    types.func_wrap_async("[method]descriptor.rename-at", |store, (from, old, to, new): (Handle, String, Handle, String)| {
-        Box::new(async move {
-            let (from, to) = (store.data().dir(&from)?, store.data().dir(&to)?);
-            Ok((spawn_blocking(move || rename_at(&from?, old.as_ref(), &to?, new.as_ref())).await,))
-        })
-    })?;
+    types.func_wrap_async(
+        "[method]descriptor.open-at",
+        |mut store, (base, how, path, open, access): (Handle, _, String, _, _)| {
+            Box::new(async move {
+                let instance = store.data_mut();
+                let opened = match instance.dir(&base)? {
+                    Ok(base) => spawn_blocking(move || open_at(&base, how, path.as_ref(), open, access)).await,
+                    Err(code) => Err(code),
+                };
+                Ok((match opened {
+                    Ok(descriptor) => Ok(instance.table.push(descriptor)?),
+                    Err(code) => Err(code),
+                },))
+            })
+        },
+    )?;
+    types.func_wrap_async(
+        "[method]descriptor.rename-at",
+        |store, (from, old, to, new): (Handle, String, Handle, String)| {
+            Box::new(async move {
+                let (from, to) = (store.data().dir(&from)?, store.data().dir(&to)?);
+                Ok((spawn_blocking(move || rename_at(&from?, old.as_ref(), &to?, new.as_ref())).await,))
+            })
+        },
+    )?;
     // A symlink would mislead whatever opens it outside the sandbox, and a hard link can copy one.
-    types.func_wrap("[method]descriptor.symlink-at", |store, _: (Handle, String, String)| Ok((store.data().refuse_link(),)))?;
-    types.func_wrap("[method]descriptor.link-at", |store, _: (Handle, PathFlags, String, Handle, String)| Ok((store.data().refuse_link(),)))?;
+    types.func_wrap("[method]descriptor.symlink-at", |store, _: (Handle, String, String)| {
+        Ok((store.data().refuse_link(),))
+    })?;
+    types.func_wrap("[method]descriptor.link-at", |store, _: (Handle, PathFlags, String, Handle, String)| {
+        Ok((store.data().refuse_link(),))
+    })?;
     linker.allow_shadowing(false);
     Ok(())
 }
@@ -91,7 +101,8 @@ fn open_granted(trace: &Trace) -> Vec<(Dir, String)> {
                 continue;
             }
         };
-        let (perms, mode) = if folder.write { (FsPerms::ReadWrite, OpenMode::all()) } else { (FsPerms::ReadOnly, OpenMode::READ) };
+        let (perms, mode) =
+            if folder.write { (FsPerms::ReadWrite, OpenMode::all()) } else { (FsPerms::ReadOnly, OpenMode::READ) };
         let dir = Dir::new(file, perms, mode, false);
         // People name a symlinked folder by either path.
         let own_paths = || paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
@@ -107,7 +118,13 @@ fn open_granted(trace: &Trace) -> Vec<(Dir, String)> {
 }
 
 /// Opens only files and folders. It never blocks, as opening a FIFO or a device can.
-fn open_at(base: &Dir, how: PathFlags, path: &Path, open: OpenFlags, access: DescriptorFlags) -> Result<Descriptor, ErrorCode> {
+fn open_at(
+    base: &Dir,
+    how: PathFlags,
+    path: &Path,
+    open: OpenFlags,
+    access: DescriptorFlags,
+) -> Result<Descriptor, ErrorCode> {
     let changes = open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
     let write = changes || access.contains(DescriptorFlags::WRITE);
     let read = access.contains(DescriptorFlags::READ) || !access.contains(DescriptorFlags::WRITE);
@@ -119,14 +136,22 @@ fn open_at(base: &Dir, how: PathFlags, path: &Path, open: OpenFlags, access: Des
     }
     let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
     // Merely opening a device can have effects. The check after opening covers a swap in between.
-    if beneath::stat(&base.dir, path, follow).is_ok_and(|found| !found.is_file() && !found.is_dir() && !found.is_symlink()) {
+    if beneath::stat(&base.dir, path, follow)
+        .is_ok_and(|found| !found.is_file() && !found.is_dir() && !found.is_symlink())
+    {
         return Err(ErrorCode::NotPermitted);
     }
     let mut options = OpenOptions::new();
-    options.read(read).write(write).create(open.contains(OpenFlags::CREATE)).truncate(open.contains(OpenFlags::TRUNCATE));
+    options
+        .read(read)
+        .write(write)
+        .create(open.contains(OpenFlags::CREATE))
+        .truncate(open.contains(OpenFlags::TRUNCATE));
     options.create_new(open.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE));
     options._cap_fs_ext_follow(follow)._cap_fs_ext_maybe_dir(true)._cap_fs_ext_nonblock(true);
-    options._cap_fs_ext_sync(access.intersects(DescriptorFlags::FILE_INTEGRITY_SYNC | DescriptorFlags::DATA_INTEGRITY_SYNC));
+    options._cap_fs_ext_sync(
+        access.intersects(DescriptorFlags::FILE_INTEGRITY_SYNC | DescriptorFlags::DATA_INTEGRITY_SYNC),
+    );
     let file = beneath::open(&base.dir, path, &options)?;
 
     let mut mode = OpenMode::empty();
@@ -164,7 +189,8 @@ fn rename_at(from: &Dir, old: &Path, to: &Dir, new: &Path) -> Result<(), ErrorCo
 fn inherit(file: &File, replaced: &beneath::Metadata) -> io::Result<()> {
     use beneath::MetadataExt;
     use std::os::unix::fs::{PermissionsExt, fchown};
-    let _ = fchown(file, Some(replaced.uid()), Some(replaced.gid())).or_else(|_| fchown(file, None, Some(replaced.gid())));
+    let _ =
+        fchown(file, Some(replaced.uid()), Some(replaced.gid())).or_else(|_| fchown(file, None, Some(replaced.gid())));
     // Setuid and setgid go, as they do when a file is written to.
     file.set_permissions(PermissionsExt::from_mode(replaced.mode() & 0o777))
 }

@@ -17,7 +17,9 @@ impl Template {
         for part in path.iter().map(|part| part.to_string_lossy()) {
             // As part of a name, "a-b" with "c" would meet "a" with "b-c".
             if [TENANT, SUBJECT].iter().any(|mark| part.contains(mark) && part != *mark) {
-                return Err(format!("{TENANT} and {SUBJECT} must each be a whole folder name, as in /srv/{TENANT}/{SUBJECT}"));
+                return Err(format!(
+                    "{TENANT} and {SUBJECT} must each be a whole folder name, as in /srv/{TENANT}/{SUBJECT}"
+                ));
             }
         }
         let template = Self(path.components().collect());
@@ -60,7 +62,11 @@ impl Template {
                 let _ = write!(escaped, "%{byte:02x}");
             }
         }
-        if escaped.is_empty() || escaped.len() > MAX_NAME { format!("%sha256-{}", hex::encode(Sha256::digest(name))) } else { escaped }
+        if escaped.is_empty() || escaped.len() > MAX_NAME {
+            format!("%sha256-{}", hex::encode(Sha256::digest(name)))
+        } else {
+            escaped
+        }
     }
 }
 

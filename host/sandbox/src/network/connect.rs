@@ -35,7 +35,9 @@ pub struct Dialer {
 impl Dialer {
     /// The system's resolver and CA roots, and the proxy in `HTTPS_PROXY` and `NO_PROXY`.
     pub fn system() -> Self {
-        let resolve = |name: String| async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect()) }.boxed();
+        let resolve = |name: String| {
+            async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect()) }.boxed()
+        };
         Self::new(Box::new(resolve), Matcher::from_env())
     }
 
@@ -90,7 +92,8 @@ impl Policy {
             Host::Domain(name) => name.clone(),
         };
         let found = (self.dialer.resolve)(name).await.map_err(ConnectError::Lookup)?;
-        let allowed = |found: &IpAddr| address::is_public(*found) || self.private.iter().any(|range| range.contains(found));
+        let allowed =
+            |found: &IpAddr| address::is_public(*found) || self.private.iter().any(|range| range.contains(found));
         let (mut allowed, refused): (Vec<_>, Vec<_>) = found.iter().map(IpAddr::to_canonical).partition(allowed);
         allowed.truncate(MAX_ADDRESSES);
         match (allowed.is_empty(), refused.first()) {
@@ -102,10 +105,17 @@ impl Policy {
 
     async fn connect(&self, uri: Uri) -> Result<TcpStream, ConnectError> {
         let destination = Destination::of(&uri).ok_or(io::Error::from(io::ErrorKind::InvalidInput))?;
-        let sockets = |addresses: Vec<IpAddr>| addresses.into_iter().map(|address| SocketAddr::new(address, destination.port));
+        let sockets =
+            |addresses: Vec<IpAddr>| addresses.into_iter().map(|address| SocketAddr::new(address, destination.port));
         let addresses = self.addresses(&destination).await;
         // A proxy's loopback is not ours.
-        let is_local = destination.is_localhost() || destination.host.to_string().trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let is_local = destination.is_localhost()
+            || destination
+                .host
+                .to_string()
+                .trim_matches(['[', ']'])
+                .parse()
+                .is_ok_and(|address: IpAddr| address.is_loopback());
         let Some(proxy) = self.dialer.proxies.intercept(&uri).filter(|_| destination.secure && !is_local) else {
             let attempts = sockets(addresses?).zip(0..).map(|(socket, place)| {
                 tokio::time::sleep(HEAD_START * place).then(move |()| TcpStream::connect(socket)).boxed()
@@ -154,7 +164,9 @@ impl Service<Uri> for Connector {
     fn call(&mut self, uri: Uri) -> Self::Future {
         let policy = self.0.clone();
         Box::pin(async move {
-            let stream = tokio::time::timeout(CONNECT_TIMEOUT, policy.connect(uri)).await.map_err(|_| ConnectError::Timeout)??;
+            let stream = tokio::time::timeout(CONNECT_TIMEOUT, policy.connect(uri))
+                .await
+                .map_err(|_| ConnectError::Timeout)??;
             stream.set_nodelay(true)?;
             Ok(TokioIo::new(Counted { stream, _count: policy.connections.clone() }))
         })

@@ -3,13 +3,12 @@
 use crate::trace::Trace;
 use bytes::Bytes;
 use futures_util::stream::try_unfold;
-use http::header::{self, HeaderMap, HeaderValue};
 use http::Response;
+use http::header::{self, HeaderMap, HeaderValue};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::OwnedSemaphorePermit;
 use wasmtime_wasi_http::{Error, WasiBody};
 
 pub(super) async fn within<T>(patience: Option<Duration>, work: impl Future<Output = T>) -> Result<T, Error> {
@@ -24,19 +23,25 @@ pub(super) fn guard(
     response: Response<Incoming>,
     secrets: Option<Arc<Trace>>,
     patience: Option<Duration>,
-    place: OwnedSemaphorePermit,
 ) -> Result<Response<WasiBody>, Error> {
     let (mut head, body) = response.into_parts();
     if let Some(trace) = &secrets {
-        let mut codings = [header::CONTENT_ENCODING, header::TRANSFER_ENCODING].into_iter().flat_map(|name| head.headers.get_all(name));
-        if codings.any(|coding| !coding.as_bytes().eq_ignore_ascii_case(b"identity") && !coding.as_bytes().eq_ignore_ascii_case(b"chunked")) {
-            trace.note(format!("{} may not read a compressed response from a host that gets a secret", trace.binding.terms.plugin));
+        let mut codings = [header::CONTENT_ENCODING, header::TRANSFER_ENCODING]
+            .into_iter()
+            .flat_map(|name| head.headers.get_all(name));
+        if codings.any(|coding| {
+            !coding.as_bytes().eq_ignore_ascii_case(b"identity") && !coding.as_bytes().eq_ignore_ascii_case(b"chunked")
+        }) {
+            trace.note(format!(
+                "{} may not read a compressed response from a host that gets a secret",
+                trace.binding.terms.plugin
+            ));
             return Err(Error::HttpResponseContentCoding(None));
         }
         head.headers.remove(header::CONTENT_LENGTH);
         head.headers = redact_headers(trace, &head.headers);
     }
-    let reader = Reader { body: Some(body), held: Vec::new(), trailers: None, secrets, patience, _place: place };
+    let reader = Reader { body: Some(body), held: Vec::new(), trailers: None, secrets, patience };
     let frames = try_unfold(reader, async |mut reader| Ok(reader.next().await?.map(|frame| (frame, reader))));
     Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
 }
@@ -45,7 +50,9 @@ fn redact_headers(trace: &Trace, headers: &HeaderMap) -> HeaderMap {
     // Names arrive in lower case, which the redactor would not recognize.
     let values: Vec<_> = trace.secrets.iter().filter_map(|secret| secret.value().ok()).map(str::to_lowercase).collect();
     let clean = headers.iter().filter(|(name, _)| !values.iter().any(|value| name.as_str().contains(value)));
-    let redacted = clean.filter_map(|(name, value)| Some((name.clone(), HeaderValue::try_from(trace.redactor.bytes(value.as_bytes().into())).ok()?)));
+    let redacted = clean.filter_map(|(name, value)| {
+        Some((name.clone(), HeaderValue::try_from(trace.redactor.bytes(value.as_bytes().into())).ok()?))
+    });
     redacted.collect()
 }
 
@@ -56,7 +63,6 @@ struct Reader {
     trailers: Option<HeaderMap>,
     secrets: Option<Arc<Trace>>,
     patience: Option<Duration>,
-    _place: OwnedSemaphorePermit,
 }
 
 impl Reader {

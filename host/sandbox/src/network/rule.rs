@@ -88,7 +88,9 @@ impl FromStr for Rule {
             };
             Some(Self { secure, hosts, port })
         };
-        parse().ok_or_else(|| format!("{text:?} is no host; write api.example.com, http://host:8080, *.example.com or *, without a path"))
+        parse().ok_or_else(|| {
+            format!("{text:?} is no host; write api.example.com, http://host:8080, *.example.com or *, without a path")
+        })
     }
 }
 
@@ -123,7 +125,8 @@ fn split_port(authority: &str) -> (&str, Option<&str>) {
 }
 
 fn parse_host(text: &str) -> Option<Host> {
-    let is_label = |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
+    let is_label =
+        |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
     match Host::parse(text.strip_suffix('.').unwrap_or(text)).ok()? {
         Host::Domain(name) if name.len() > 253 || !name.split('.').all(is_label) => None,
         host => Some(host),
@@ -170,7 +173,8 @@ mod tests {
 
     #[test]
     fn malformed_rules_are_refused() {
-        for rule in ["", "ftp://host", "host/path", "a*.com", "*.", "*.1.2.3.4", "host:port", "user@host", "a b", "a;b"] {
+        for rule in ["", "ftp://host", "host/path", "a*.com", "*.", "*.1.2.3.4", "host:port", "user@host", "a b", "a;b"]
+        {
             assert!(rule.parse::<Rule>().is_err(), "{rule}");
         }
     }

@@ -3,13 +3,15 @@
 use super::connect::ConnectError;
 use super::{Destination, response};
 use crate::trace::Trace;
+use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
 use http::{Method, Request, Response};
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-/// For each call. A request holds its place until its response has been read or dropped.
+/// For each call. A request gives up its place once its response begins, or a guest that awaits
+/// many responses before it reads any would wait for itself. Unread ones count as handles.
 const MAX_IN_FLIGHT: usize = 16;
 /// For each binding. Beyond this, connections close after use and do not wait in the pool.
 const MAX_POOLED: usize = 64;
@@ -38,14 +40,18 @@ impl WasiHttpHooks for Outgoing {
         // Decided now, so that a denial is recorded even if the guest never looks at the response.
         let admitted = admit(&trace, request);
         let in_flight = self.in_flight.get_or_insert_with(|| Arc::new(Semaphore::new(MAX_IN_FLIGHT))).clone();
+        // Joins the queue now, so that places go in the order in which the guest asked.
+        let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
+        place.as_mut().now_or_never();
         Box::new(async move {
             let (request, destination, has_secrets) = admitted?;
-            let place = in_flight.acquire_owned().await.map_err(|_| Error::ConnectionLimitReached)?;
+            place.as_mut().await;
             let options = options.unwrap_or_default();
-            let patience = options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
+            let patience =
+                options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
             let sent = response::within(patience, trace.binding.terms.network.client().request(request)).await?;
             let response = sent.map_err(|error| explain(&trace, &destination, &error))?;
-            let response = response::guard(response, has_secrets.then_some(trace), options.between_bytes_timeout, place)?;
+            let response = response::guard(response, has_secrets.then_some(trace), options.between_bytes_timeout)?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
         })
     }
@@ -94,7 +100,9 @@ fn explain(trace: &Trace, destination: &Destination, error: &hyper_util::client:
         }
         Some(ConnectError::Lookup(_)) => Error::DnsError { rcode: None, info_code: None },
         Some(ConnectError::Timeout) => Error::ConnectionTimeout,
-        Some(ConnectError::Socket(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused => Error::ConnectionRefused,
+        Some(ConnectError::Socket(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused => {
+            Error::ConnectionRefused
+        }
         // The codes of `wasi:http` would lose the reason, such as what is wrong with a certificate.
         _ => Error::InternalError(causes().last().map(|cause| trace.redactor.text(cause.to_string()))),
     }

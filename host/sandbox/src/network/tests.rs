@@ -19,8 +19,12 @@ async fn mock(status: u16) -> (u16, Arc<Mutex<Vec<String>>>) {
         while let Ok((mut stream, _)) = listener.accept().await {
             let mut request = [0; 4096];
             let length = stream.read(&mut request).await.unwrap();
-            record.lock().push(String::from_utf8_lossy(&request[..length]).lines().next().unwrap_or_default().to_owned());
-            let _ = stream.write_all(format!("HTTP/1.1 {status} x\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").as_bytes()).await;
+            record
+                .lock()
+                .push(String::from_utf8_lossy(&request[..length]).lines().next().unwrap_or_default().to_owned());
+            let _ = stream
+                .write_all(format!("HTTP/1.1 {status} x\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").as_bytes())
+                .await;
         }
     });
     (port, seen)
@@ -28,7 +32,11 @@ async fn mock(status: u16) -> (u16, Arc<Mutex<Vec<String>>>) {
 
 /// The resolver gives each of `answers` once, in order, and then fails.
 fn network(rule: &str, private: &[&str], answers: &[&str], proxies: Matcher) -> Network {
-    let answers: Vec<Vec<IpAddr>> = answers.iter().rev().map(|answer| answer.split(' ').map(|address| address.parse().unwrap()).collect()).collect();
+    let answers: Vec<Vec<IpAddr>> = answers
+        .iter()
+        .rev()
+        .map(|answer| answer.split(' ').map(|address| address.parse().unwrap()).collect())
+        .collect();
     let answers = Mutex::new(answers);
     let resolve = move |_| std::future::ready(answers.lock().pop().ok_or(std::io::ErrorKind::NotFound.into())).boxed();
     let private = private.iter().map(|range| range.parse().unwrap()).collect();
@@ -38,11 +46,13 @@ fn network(rule: &str, private: &[&str], answers: &[&str], proxies: Matcher) -> 
 async fn get(network: &Network, url: &str) -> Result<u16, String> {
     let request = http::Request::get(url).body(Empty::new().map_err(Into::into).boxed_unsync()).unwrap();
     let response = network.client().request(request).await;
-    response.map(|response| response.status().as_u16()).map_err(|error| ConnectError::within(&error).map(ToString::to_string).unwrap_or_default())
+    response
+        .map(|response| response.status().as_u16())
+        .map_err(|error| ConnectError::within(&error).map(ToString::to_string).unwrap_or_default())
 }
 
 fn direct() -> Matcher {
-    Matcher::builder().build()
+    Matcher::builder().build_lossy()
 }
 
 #[tokio::test]
@@ -52,7 +62,10 @@ async fn a_name_reaches_a_private_address_only_in_a_listed_range() {
     for rule in ["http://api.test:*", "http://*:*"] {
         for answer in ["127.0.0.1", "::ffff:127.0.0.1"] {
             for private in [&[][..], &["127.9.0.0/16"]] {
-                assert_eq!(get(&network(rule, private, &[answer], direct()), &url).await.unwrap_err(), "it resolves to the private address 127.0.0.1");
+                assert_eq!(
+                    get(&network(rule, private, &[answer], direct()), &url).await.unwrap_err(),
+                    "it resolves to the private address 127.0.0.1"
+                );
             }
         }
     }
@@ -74,7 +87,10 @@ async fn only_the_address_that_was_checked_is_dialled() {
 #[tokio::test]
 async fn localhost_is_never_left_to_the_resolver() {
     let (port, _) = mock(200).await;
-    assert_eq!(get(&network("http://localhost:*", &[], &[], direct()), &format!("http://localhost:{port}/")).await, Ok(200));
+    assert_eq!(
+        get(&network("http://localhost:*", &[], &[], direct()), &format!("http://localhost:{port}/")).await,
+        Ok(200)
+    );
 }
 
 #[tokio::test]
@@ -88,10 +104,14 @@ async fn a_proxy_gets_the_checked_address_and_a_name_only_if_it_was_granted_exac
         ("api.test", &["127.0.0.1"], "api.test", &[]),
     ] {
         let ((proxy, asked), (port, reached)) = (mock(403).await, mock(200).await);
-        let proxies = Matcher::builder().https(format!("http://127.0.0.1:{proxy}")).no(bypass).build();
+        let proxies = Matcher::builder().https(format!("http://127.0.0.1:{proxy}")).no(bypass).build_lossy();
         let network = network(&format!("{rule}:*"), &["127.0.0.1/32"], answers, proxies);
         get(&network, &format!("https://api.test:{port}/")).await.unwrap_err();
-        assert_eq!(*asked.lock(), expected.iter().map(|target| format!("CONNECT {target}:{port} HTTP/1.1")).collect::<Vec<_>>(), "{rule}");
+        assert_eq!(
+            *asked.lock(),
+            expected.iter().map(|target| format!("CONNECT {target}:{port} HTTP/1.1")).collect::<Vec<_>>(),
+            "{rule}"
+        );
         assert_eq!(reached.lock().len(), usize::from(!bypass.is_empty()));
     }
 }
@@ -99,7 +119,8 @@ async fn a_proxy_gets_the_checked_address_and_a_name_only_if_it_was_granted_exac
 #[tokio::test]
 async fn tls_starts_inside_a_proxys_tunnel() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let proxies = Matcher::builder().https(format!("http://user:word@{}", listener.local_addr().unwrap())).build();
+    let proxies =
+        Matcher::builder().https(format!("http://user:word@{}", listener.local_addr().unwrap())).build_lossy();
     let network = network("api.test", &["127.0.0.1/32"], &["127.0.0.1"], proxies);
     let proxy = async {
         let (mut stream, mut buffer) = (listener.accept().await.unwrap().0, [0; 4096]);

@@ -44,7 +44,10 @@ fn check_keys<'a>(mut keys: impl ExactSizeIterator<Item = &'a String>) -> Result
 
 fn check_changes(changes: &[Change]) -> Result<(), Error> {
     check_keys(changes.iter().map(|(key, _)| key))?;
-    check(changes.iter().flat_map(|(_, value)| value).all(|value| value.len() <= MAX_VALUE), "a value may be at most 8 MiB long")
+    check(
+        changes.iter().flat_map(|(_, value)| value).all(|value| value.len() <= MAX_VALUE),
+        "a value may be at most 8 MiB long",
+    )
 }
 
 impl Bucket {
@@ -61,7 +64,11 @@ impl Bucket {
 
     async fn read(&self, keys: Vec<String>) -> Result<Vec<Option<Vec<u8>>>, Error> {
         check_keys(keys.iter())?;
-        self.storage.store.read(self.space(), self.name.clone(), keys, MAX_BATCH_BYTES).await.map_err(|error| self.failed(error))
+        self.storage
+            .store
+            .read(self.space(), self.name.clone(), keys, MAX_BATCH_BYTES)
+            .await
+            .map_err(|error| self.failed(error))
     }
 
     async fn get(&self, key: String) -> Result<Option<Vec<u8>>, Error> {
@@ -74,10 +81,20 @@ impl Bucket {
     }
 
     /// Whether `decide` chose to write.
-    async fn transact(&self, look_at: Option<String>, decide: impl FnOnce(Option<Vec<u8>>) -> Option<Vec<Change>> + Send + 'static) -> Result<bool, Error> {
+    async fn transact(
+        &self,
+        look_at: Option<String>,
+        decide: impl FnOnce(Option<Vec<u8>>) -> Option<Vec<Change>> + Send + 'static,
+    ) -> Result<bool, Error> {
         let quota = self.storage.quota;
         let write = Write { quota, look_at, decide: Box::new(decide) };
-        match self.storage.store.write(self.space(), self.name.clone(), write).await.map_err(|error| self.failed(error))? {
+        match self
+            .storage
+            .store
+            .write(self.space(), self.name.clone(), write)
+            .await
+            .map_err(|error| self.failed(error))?
+        {
             Written::OverQuota => {
                 let doubled = format!("{}MiB", quota.saturating_mul(2).div_ceil(1 << 20));
                 self.trace.deny(&format!("store more than {}", ByteSize(quota)), "storage", &doubled);
@@ -169,7 +186,8 @@ impl store::HostBucket for Instance {
 
     async fn list_keys(&mut self, bucket: Resource<Bucket>, cursor: Option<String>) -> Reply<KeyResponse> {
         let keys = self.bucket(&bucket)?.keys(cursor.unwrap_or_default(), PAGE + 1).await;
-        Ok(keys.map(|mut keys| KeyResponse { cursor: if keys.len() > PAGE as usize { keys.pop() } else { None }, keys }))
+        Ok(keys
+            .map(|mut keys| KeyResponse { cursor: if keys.len() > PAGE as usize { keys.pop() } else { None }, keys }))
     }
 
     async fn drop(&mut self, bucket: Resource<Bucket>) -> wasmtime::Result<()> {

@@ -55,10 +55,22 @@ pub enum Written {
 /// A database. A write that returns `Done` is durable.
 pub trait Store: Send + Sync {
     /// The keys' values at one moment. Fails if together they are larger than `max_bytes`.
-    fn read(&self, space: Space, bucket: String, keys: Vec<String>, max_bytes: u64) -> BoxFuture<'_, anyhow::Result<Vec<Option<Vec<u8>>>>>;
+    fn read(
+        &self,
+        space: Space,
+        bucket: String,
+        keys: Vec<String>,
+        max_bytes: u64,
+    ) -> BoxFuture<'_, anyhow::Result<Vec<Option<Vec<u8>>>>>;
 
     /// Up to `count` keys from `first` on, in the order of their bytes.
-    fn keys(&self, space: Space, bucket: String, first: String, count: u32) -> BoxFuture<'_, anyhow::Result<Vec<String>>>;
+    fn keys(
+        &self,
+        space: Space,
+        bucket: String,
+        first: String,
+        count: u32,
+    ) -> BoxFuture<'_, anyhow::Result<Vec<String>>>;
 
     fn write(&self, space: Space, bucket: String, write: Write) -> BoxFuture<'_, anyhow::Result<Written>>;
 }

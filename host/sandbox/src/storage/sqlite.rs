@@ -24,7 +24,8 @@ const MIGRATIONS: [&str; 1] = ["
     ) STRICT;
 "];
 
-const IN_BUCKET: &str = "FROM entries JOIN spaces ON space = id WHERE tenant = ?1 AND plugin = ?2 AND subject = ?3 AND bucket = ?4";
+const IN_BUCKET: &str =
+    "FROM entries JOIN spaces ON space = id WHERE tenant = ?1 AND plugin = ?2 AND subject = ?3 AND bucket = ?4";
 
 /// The file is created when a plugin first uses storage.
 pub struct Sqlite {
@@ -37,7 +38,10 @@ impl Sqlite {
         Self { path, connection: Arc::default() }
     }
 
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce(&mut Connection) -> anyhow::Result<T> + Send + 'static) -> anyhow::Result<T> {
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> anyhow::Result<T> + Send + 'static,
+    ) -> anyhow::Result<T> {
         let (mut slot, path) = (self.connection.clone().lock_owned().await, self.path.clone());
         tokio::task::spawn_blocking(move || match &mut *slot {
             Some(connection) => work(connection),
@@ -57,7 +61,9 @@ fn open(path: &Path) -> anyhow::Result<Connection> {
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
     let transaction = connection.transaction_with_behavior(Immediate)?;
     let version: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let pending = MIGRATIONS.get(version as usize..).with_context(|| format!("a newer Toolbay wrote it (schema version {version})"))?;
+    let pending = MIGRATIONS
+        .get(version as usize..)
+        .with_context(|| format!("a newer Toolbay wrote it (schema version {version})"))?;
     for (migration, next) in pending.iter().zip(version + 1..) {
         transaction.execute_batch(migration)?;
         transaction.pragma_update(None, "user_version", next)?;
@@ -72,7 +78,13 @@ fn value(connection: &Connection, space: &Space, bucket: &str, key: &str) -> rus
 }
 
 impl Store for Sqlite {
-    fn read(&self, space: Space, bucket: String, keys: Vec<String>, max_bytes: u64) -> BoxFuture<'_, anyhow::Result<Vec<Option<Vec<u8>>>>> {
+    fn read(
+        &self,
+        space: Space,
+        bucket: String,
+        keys: Vec<String>,
+        max_bytes: u64,
+    ) -> BoxFuture<'_, anyhow::Result<Vec<Option<Vec<u8>>>>> {
         Box::pin(self.run(move |connection| {
             let transaction = connection.transaction()?;
             let mut total = 0;
@@ -86,10 +98,20 @@ impl Store for Sqlite {
         }))
     }
 
-    fn keys(&self, space: Space, bucket: String, first: String, count: u32) -> BoxFuture<'_, anyhow::Result<Vec<String>>> {
+    fn keys(
+        &self,
+        space: Space,
+        bucket: String,
+        first: String,
+        count: u32,
+    ) -> BoxFuture<'_, anyhow::Result<Vec<String>>> {
         Box::pin(self.run(move |connection| {
-            let mut select = connection.prepare_cached(&format!("SELECT key {IN_BUCKET} AND key >= ?5 ORDER BY key LIMIT ?6"))?;
-            let keys = select.query_map(params![space.tenant, space.plugin, space.subject, bucket, first, count], |row| row.get(0))?;
+            let mut select =
+                connection.prepare_cached(&format!("SELECT key {IN_BUCKET} AND key >= ?5 ORDER BY key LIMIT ?6"))?;
+            let keys = select
+                .query_map(params![space.tenant, space.plugin, space.subject, bucket, first, count], |row| {
+                    row.get(0)
+                })?;
             Ok(keys.collect::<Result<_, _>>()?)
         }))
     }

@@ -46,7 +46,8 @@ impl IntoResponse for Refusal {
 
 pub fn json(reply: reply::Response) -> Response {
     let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    let mut response = (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], Body::from(reply.body)).into_response();
+    let mut response = (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], Body::from(reply.body))
+        .into_response();
     if matches!(status, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS) {
         response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(1));
     }
@@ -71,9 +72,13 @@ impl Site {
         // A web page can send other types without asking the browser's leave.
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
         if !media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json")) {
-            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send the header Content-Type: application/json"));
+            return Err(Refusal::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "send the header Content-Type: application/json",
+            ));
         }
-        let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
+        let too_slow =
+            |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
         let message = tokio::time::timeout(BODY_TIMEOUT, self.collect(body)).await.map_err(too_slow)??;
         let (payload, size) = crate::transport::parse(&message)?;
         Ok((payload, self.server.intake.take(size)?))
@@ -84,11 +89,15 @@ impl Site {
         loop {
             if message.len() as u64 + hyper::body::Body::size_hint(&body).lower() > MAX_MESSAGE as u64 {
                 // Closing while the client is still writing would reset the connection before it read why.
-                tokio::spawn(tokio::time::timeout(Duration::from_secs(5), body.into_data_stream().for_each(async |_| ())));
+                tokio::spawn(tokio::time::timeout(
+                    Duration::from_secs(5),
+                    body.into_data_stream().for_each(async |_| ()),
+                ));
                 return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, Flaw::TooLarge.to_string()));
             }
             let Some(frame) = body.frame().await else { return Ok(message) };
-            let frame = frame.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("cannot read the body: {error}")))?;
+            let frame = frame
+                .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("cannot read the body: {error}")))?;
             message.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
             // Bodies that are still arriving count too, or many slow ones could fill the host.
             if message.capacity() > paid {
@@ -108,7 +117,11 @@ impl Site {
             };
             Some((event, (inbox, alive)))
         });
-        let headers = [(CONTENT_TYPE.as_str(), "text/event-stream"), (CACHE_CONTROL.as_str(), "no-cache"), ("x-accel-buffering", "no")];
+        let headers = [
+            (CONTENT_TYPE.as_str(), "text/event-stream"),
+            (CACHE_CONTROL.as_str(), "no-cache"),
+            ("x-accel-buffering", "no"),
+        ];
         (headers, Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>))).into_response()
     }
 }

@@ -18,10 +18,16 @@ pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) 
     let headers = request.headers();
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     if !text(HOST).is_some_and(|host| is_our_host(host, &config.http)) {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "this Host is not allowed; to allow it, set `url` under [http] in the config"));
+        return Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "this Host is not allowed; to allow it, set `url` under [http] in the config",
+        ));
     }
     if !text(ORIGIN).is_none_or(|origin| is_allowed_origin(origin, &config.http)) {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "this Origin is not allowed; to allow it, add it to `origins` under [http] in the config"));
+        return Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "this Origin is not allowed; to allow it, add it to `origins` under [http] in the config",
+        ));
     }
     Ok(next.run(request).await)
 }
@@ -45,13 +51,20 @@ fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
 }
 
 fn is_our_host(header: &str, config: &Http) -> bool {
-    let name = header.rsplit_once(':').filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit())).map_or(header, |(name, _)| name);
-    Host::parse(name).is_ok_and(|host| is_loopback(&host) || config.url.as_ref().and_then(Url::host).is_some_and(|ours| ours == host))
+    let name = header
+        .rsplit_once(':')
+        .filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit()))
+        .map_or(header, |(name, _)| name);
+    Host::parse(name).is_ok_and(|host| {
+        is_loopback(&host) || config.url.as_ref().and_then(Url::host).is_some_and(|ours| ours == host)
+    })
 }
 
 fn is_allowed_origin(header: &str, config: &Http) -> bool {
     let Ok(origin) = Url::parse(header) else { return false };
-    let same = |allowed: &Url| (allowed.scheme(), allowed.host(), allowed.port()) == (origin.scheme(), origin.host(), origin.port());
+    let same = |allowed: &Url| {
+        (allowed.scheme(), allowed.host(), allowed.port()) == (origin.scheme(), origin.host(), origin.port())
+    };
     match &config.origins {
         Some(allowed) => allowed.iter().any(same),
         None => origin.host().is_some_and(|host| is_loopback(&host)),

@@ -39,8 +39,12 @@ impl Site {
 }
 
 pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<()> {
-    ensure!(address.ip().is_loopback(), "cannot listen on {address}: without authentication, Toolbay listens only on loopback, such as 127.0.0.1");
-    let listener = listen(address).with_context(|| format!("cannot listen on {address}; choose another port with --http PORT"))?;
+    ensure!(
+        address.ip().is_loopback(),
+        "cannot listen on {address}: without authentication, Toolbay listens only on loopback, such as 127.0.0.1"
+    );
+    let listener =
+        listen(address).with_context(|| format!("cannot listen on {address}; choose another port with --http PORT"))?;
     let mut stop = Box::pin(signal());
     let address = listener.local_addr()?;
     tracing::info!(mcp = format!("http://{address}/mcp"), sse = format!("http://{address}/sse"), "listening");
@@ -97,7 +101,8 @@ async fn accept(listener: TcpListener, router: Router, connections: &GracefulShu
         match listener.accept().await {
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
-                let connection = connections.watch(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
+                let connection = connections
+                    .watch(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
                 tokio::spawn(async move {
                     if let Err(error) = connection.await {
                         tracing::debug!(%error, "connection ended");

@@ -29,7 +29,8 @@ impl Entry {
     }
 
     fn has_expired(&self, timeout: Duration) -> bool {
-        let streaming = self.outlet.is_some() || self.stream.lock().as_ref().is_some_and(|stream| !stream.is_cancelled());
+        let streaming =
+            self.outlet.is_some() || self.stream.lock().as_ref().is_some_and(|stream| !stream.is_cancelled());
         self.last_used.lock().elapsed() > timeout && !streaming && !self.session.is_busy()
     }
 }
@@ -43,10 +44,16 @@ impl Site {
             all.retain(|_, entry| !entry.has_expired(config.http.session_timeout));
         }
         if all.len() >= config.http.sessions {
-            return Err(Error::new(Error::BUSY, format!("the host has its limit of {} sessions (http.sessions)", config.http.sessions)));
+            return Err(Error::new(
+                Error::BUSY,
+                format!("the host has its limit of {} sessions (http.sessions)", config.http.sessions),
+            ));
         }
         let id = random_id();
-        all.insert(id.clone(), Arc::new(Entry { session, outlet, stream: Mutex::default(), last_used: Instant::now().into() }));
+        all.insert(
+            id.clone(),
+            Arc::new(Entry { session, outlet, stream: Mutex::default(), last_used: Instant::now().into() }),
+        );
         Ok(id)
     }
 
@@ -54,8 +61,11 @@ impl Site {
     pub fn session(&self, id: &str, principal: &Principal, is_sse: bool) -> Result<Arc<Entry>, Refusal> {
         let entry = self.sessions.0.lock().get(id).cloned();
         let entry = entry.filter(|entry| entry.session.principal == *principal && entry.outlet.is_some() == is_sse);
-        let entry = entry.filter(|entry| !entry.has_expired(self.config().http.session_timeout)).inspect(|entry| entry.touch());
-        entry.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "there is no such session, or it has expired; initialize a new one"))
+        let entry =
+            entry.filter(|entry| !entry.has_expired(self.config().http.session_timeout)).inspect(|entry| entry.touch());
+        entry.ok_or_else(|| {
+            Refusal::new(StatusCode::NOT_FOUND, "there is no such session, or it has expired; initialize a new one")
+        })
     }
 
     pub fn end_session(&self, id: &str) {

@@ -31,8 +31,11 @@ pub async fn open(State(site): State<Arc<Site>>) -> Result<Response, Refusal> {
 
 pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<StatusCode, Refusal> {
     let (head, body) = request.into_parts();
-    let id = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).find(|(name, _)| name == "sessionId");
-    let (_, id) = id.ok_or_else(|| Refusal::new(StatusCode::BAD_REQUEST, "post to the address that the stream at /sse gave, with its sessionId"))?;
+    let id = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
+        .find(|(name, _)| name == "sessionId");
+    let (_, id) = id.ok_or_else(|| {
+        Refusal::new(StatusCode::BAD_REQUEST, "post to the address that the stream at /sse gave, with its sessionId")
+    })?;
     let entry = site.session(&id, &Principal::unauthenticated(), true)?;
     let (payload, room) = site.read(&head.headers, body).await?;
     let outlet = entry.outlet.clone().expect("the session is one of HTTP+SSE");

@@ -28,13 +28,23 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Res
         (id, stateless, initializes) = (Some(own), request::is_stateless(params), method == "initialize");
     }
     // These two say in their body which revision they speak.
-    let assumed = if stateless || initializes { Ok(Client::assumed(Revision::NEWEST_STATEFUL)) } else { headers::assumed_client(&*headers) };
+    let assumed = if stateless || initializes {
+        Ok(Client::assumed(Revision::NEWEST_STATEFUL))
+    } else {
+        headers::assumed_client(&*headers)
+    };
     let assumed = assumed.map_err(|error| Refusal::of(id, &error))?;
-    let entry = session_id(&headers.0).filter(|_| !stateless && !initializes).map(|id| site.session(id, &principal, false)).transpose()?;
+    let entry = session_id(&headers.0)
+        .filter(|_| !stateless && !initializes)
+        .map(|id| site.session(id, &principal, false))
+        .transpose()?;
     let session = entry.as_ref().map_or_else(|| Session::new(principal, assumed), |entry| entry.session.clone());
 
     let accepts = |kind: &str| ["text/event-stream", "text/*", "*/*"].iter().any(|ours| kind.contains(ours));
-    let streams = headers.0.get(ACCEPT).is_none_or(|_| headers.0.get_all(ACCEPT).iter().any(|kind| kind.to_str().is_ok_and(accepts)));
+    let streams = headers
+        .0
+        .get(ACCEPT)
+        .is_none_or(|_| headers.0.get_all(ACCEPT).iter().any(|kind| kind.to_str().is_ok_and(accepts)));
     let (id, (outlet, inbox)) = (id.cloned(), Outlet::new(PATIENCE));
     if !site.server.accept(payload, Link { session: session.clone(), outlet, headers: Some(headers) }, room) {
         return Ok(StatusCode::ACCEPTED.into_response());
@@ -47,7 +57,9 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Res
         None => {}
     });
     let mut response = respond(&site, inbox, streams, alive).await;
-    response.headers_mut().extend(new_id.and_then(|id| Some((http::HeaderName::from_static(SESSION), HeaderValue::try_from(id).ok()?))));
+    response
+        .headers_mut()
+        .extend(new_id.and_then(|id| Some((http::HeaderName::from_static(SESSION), HeaderValue::try_from(id).ok()?))));
     Ok(response)
 }
 
@@ -73,7 +85,10 @@ fn find(site: &Site, headers: &HeaderMap) -> Result<(String, Arc<Entry>), Box<Re
         let refusal = Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "without an Mcp-Session-Id, /mcp takes only POST");
         return Err(Box::new(([(ALLOW, "POST")], refusal).into_response()));
     };
-    Ok((id.into(), site.session(id, &Principal::unauthenticated(), false).map_err(|refusal| Box::new(refusal.into_response()))?))
+    Ok((
+        id.into(),
+        site.session(id, &Principal::unauthenticated(), false).map_err(|refusal| Box::new(refusal.into_response()))?,
+    ))
 }
 
 /// The session's stream of notices. A new one takes over, since the old may be dead unnoticed.

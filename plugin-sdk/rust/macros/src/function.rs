@@ -48,8 +48,11 @@ impl Adapter {
         }
         let (mut fields, mut defaults, mut values, mut position) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for input in &mut signature.inputs {
-            let FnArg::Typed(parameter) = input else { return Err(Error::new(input.span(), "a plugin's function has no `self`")) };
-            if matches!(&*parameter.ty, Type::Reference(to) if last_segment(&to.elem).is_some_and(|last| last.ident == "Context")) {
+            let FnArg::Typed(parameter) = input else {
+                return Err(Error::new(input.span(), "a plugin's function has no `self`"));
+            };
+            if matches!(&*parameter.ty, Type::Reference(to) if last_segment(&to.elem).is_some_and(|last| last.ident == "Context"))
+            {
                 values.push(quote!(context));
                 continue;
             }
@@ -78,19 +81,29 @@ impl Adapter {
 }
 
 /// Adds the parameter's field, and returns the expression that passes it.
-fn field(parameter: &mut PatType, fields: &mut Vec<TokenStream>, defaults: &mut Vec<TokenStream>) -> Result<TokenStream> {
-    let Pat::Ident(pattern) = &*parameter.pat else { return Err(Error::new(parameter.pat.span(), "give this parameter a plain name")) };
+fn field(
+    parameter: &mut PatType,
+    fields: &mut Vec<TokenStream>,
+    defaults: &mut Vec<TokenStream>,
+) -> Result<TokenStream> {
+    let Pat::Ident(pattern) = &*parameter.pat else {
+        return Err(Error::new(parameter.pat.span(), "give this parameter a plain name"));
+    };
     let name = &pattern.ident;
     let (stored, value) = match &*parameter.ty {
         Type::Reference(to) => match &*to.elem {
             Type::Slice(syn::TypeSlice { elem, .. }) => (quote!(::std::vec::Vec<#elem>), quote!(&decoded.#name)),
-            text if last_segment(text).is_some_and(|last| last.ident == "str") => (quote!(::std::string::String), quote!(&decoded.#name)),
+            text if last_segment(text).is_some_and(|last| last.ident == "str") => {
+                (quote!(::std::string::String), quote!(&decoded.#name))
+            }
             other => (quote!(#other), quote!(&decoded.#name)),
         },
         owned => (quote!(#owned), quote!(decoded.#name)),
     };
     let mut attributes = Vec::new();
-    let is_for_field = |attribute: &mut Attribute| ["doc", "arg", "serde", "schemars"].iter().any(|name| attribute.path().is_ident(name));
+    let is_for_field = |attribute: &mut Attribute| {
+        ["doc", "arg", "serde", "schemars"].iter().any(|name| attribute.path().is_ident(name))
+    };
     for attribute in parameter.attrs.extract_if(.., is_for_field) {
         if !attribute.path().is_ident("arg") {
             attributes.push(quote!(#attribute));
@@ -102,7 +115,8 @@ fn field(parameter: &mut PatType, fields: &mut Vec<TokenStream>, defaults: &mut 
         if let Some(default) = options.expression("default")? {
             let function = format_ident!("__default_{name}");
             let path = function.to_string();
-            let convert = matches!(&default, syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })).then(|| quote!(.into()));
+            let convert =
+                matches!(&default, syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })).then(|| quote!(.into()));
             defaults.push(quote!(fn #function() -> #stored { #default #convert }));
             attributes.push(quote!(#[serde(default = #path)]));
         }

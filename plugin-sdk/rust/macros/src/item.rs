@@ -66,9 +66,14 @@ impl Table {
                 only(&mut self.kinds[Kind::named(&attribute)? as usize].list, list, &attribute)
             }
             _ => {
-                let (kind, Adapter { items, call }) = (Kind::named(&attribute)?, Adapter::new(function, Leading::NameAndArguments)?);
+                let (kind, Adapter { items, call }) =
+                    (Kind::named(&attribute)?, Adapter::new(function, Leading::NameAndArguments)?);
                 let run = kind.convert(&call);
-                only(&mut self.kinds[kind as usize].fallback, quote!(|context, name, arguments| { #items #run }), &attribute)
+                only(
+                    &mut self.kinds[kind as usize].fallback,
+                    quote!(|context, name, arguments| { #items #run }),
+                    &attribute,
+                )
             }
         }
     }
@@ -87,7 +92,9 @@ impl Table {
             Kind::Tool => prelude = tool(&mut options, &call, &mut fields)?,
             Kind::Prompt => fields.push(quote!(["arguments"] = __sdk::prompt_arguments::<__Arguments>())),
             Kind::Resource => {
-                name = options.text("uri")?.ok_or_else(|| Error::new_spanned(attribute, r#"a resource needs `uri = "..."`"#))?;
+                name = options
+                    .text("uri")?
+                    .ok_or_else(|| Error::new_spanned(attribute, r#"a resource needs `uri = "..."`"#))?;
                 check_template(&name).map_err(|problem| Error::new_spanned(attribute, problem))?;
                 let key = if name.contains('{') { "uriTemplate" } else { "uri" };
                 fields.push(quote!([#key] = #name));
@@ -150,14 +157,21 @@ impl Table {
 
 /// Adds a tool's own fields, and returns what must run before the function.
 fn tool(options: &mut Options, call: &TokenStream, fields: &mut Vec<TokenStream>) -> Result<Option<TokenStream>> {
-    let input = options.expression("input_schema")?.map_or(quote!(__sdk::input_schema::<__Arguments>()), |schema| quote!(#schema));
+    let input = options
+        .expression("input_schema")?
+        .map_or(quote!(__sdk::input_schema::<__Arguments>()), |schema| quote!(#schema));
     let output = match options.expression("output")? {
         Some(declared) => quote!(__sdk::schema_of_output::<#declared>()),
         // Only the closure's type is used: it is the way to name what the function returns.
         None => quote!(__sdk::output_schema(|context, arguments| #call)),
     };
     fields.extend([quote!(["inputSchema"] = #input), quote!(["outputSchema"] = #output)]);
-    let hints = [("read_only", "readOnlyHint"), ("destructive", "destructiveHint"), ("idempotent", "idempotentHint"), ("open_world", "openWorldHint")];
+    let hints = [
+        ("read_only", "readOnlyHint"),
+        ("destructive", "destructiveHint"),
+        ("idempotent", "idempotentHint"),
+        ("open_world", "openWorldHint"),
+    ];
     for (option, hint) in hints {
         fields.extend(options.expression(option)?.map(|value| quote!(["annotations"][#hint] = #value)));
     }
@@ -174,13 +188,15 @@ fn tool(options: &mut Options, call: &TokenStream, fields: &mut Vec<TokenStream>
 /// Turns `["a"]["b"] = value` into a statement on `definition`.
 fn assignment(field: TokenStream) -> TokenStream {
     let mut tokens = field.into_iter();
-    let path: TokenStream = tokens.by_ref().take_while(|token| matches!(token, proc_macro2::TokenTree::Group(_))).collect();
+    let path: TokenStream =
+        tokens.by_ref().take_while(|token| matches!(token, proc_macro2::TokenTree::Group(_))).collect();
     let value: TokenStream = tokens.collect();
     quote!(definition #path = ::toolbay_sdk::json!(#value);)
 }
 
 fn only(slot: &mut Option<TokenStream>, value: TokenStream, attribute: &Attribute) -> Result<()> {
-    slot.replace(value).map_or(Ok(()), |_| Err(Error::new_spanned(attribute, "only one function can have this attribute")))
+    slot.replace(value)
+        .map_or(Ok(()), |_| Err(Error::new_spanned(attribute, "only one function can have this attribute")))
 }
 
 fn check_template(template: &str) -> std::result::Result<(), &'static str> {
@@ -190,5 +206,9 @@ fn check_template(template: &str) -> std::result::Result<(), &'static str> {
         Some((name, _)) => is_name(name.strip_prefix('+').unwrap_or(name)),
         None => false,
     };
-    if template.split('{').skip(1).all(is_supported) { Ok(()) } else { Err("a template can have {name}, {+name} and a final {?name,other}") }
+    if template.split('{').skip(1).all(is_supported) {
+        Ok(())
+    } else {
+        Err("a template can have {name}, {+name} and a final {?name,other}")
+    }
 }

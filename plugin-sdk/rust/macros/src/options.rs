@@ -14,7 +14,10 @@ pub struct Options {
 
 impl Parse for Options {
     fn parse(input: ParseStream) -> Result<Self> {
-        Ok(Self { given: Punctuated::<Meta, Token![,]>::parse_terminated(input)?.into_iter().collect(), known: Vec::new() })
+        Ok(Self {
+            given: Punctuated::<Meta, Token![,]>::parse_terminated(input)?.into_iter().collect(),
+            known: Vec::new(),
+        })
     }
 }
 
@@ -62,7 +65,12 @@ impl Options {
     }
 
     pub fn finish(self) -> Result<()> {
-        let unknown = |option| Err(Error::new_spanned(option, format!("unknown or repeated option; expected one of: {}", self.known.join(", "))));
+        let unknown = |option| {
+            Err(Error::new_spanned(
+                option,
+                format!("unknown or repeated option; expected one of: {}", self.known.join(", ")),
+            ))
+        };
         self.given.first().map_or(Ok(()), unknown)
     }
 }

@@ -25,7 +25,8 @@ mod conformance {
 
     fn form(context: &Context, key: &str, message: &str, properties: Value, required: &[&str]) -> Result<String> {
         let schema = json!({"type": "object", "properties": properties, "required": required});
-        let answer = context.request(key, "elicitation/create", json!({"message": message, "requestedSchema": schema}))?;
+        let answer =
+            context.request(key, "elicitation/create", json!({"message": message, "requestedSchema": schema}))?;
         Ok(format!("action={}, content={}", answer["action"].as_str().unwrap_or_default(), answer["content"]))
     }
 
@@ -50,14 +51,21 @@ mod conformance {
     /// Returns a resource.
     #[tool]
     fn test_embedded_resource() -> Content {
-        Content::embedded(Document::text("test://embedded-resource", "This is an embedded resource content.").mime_type("text/plain"))
+        Content::embedded(
+            Document::text("test://embedded-resource", "This is an embedded resource content.").mime_type("text/plain"),
+        )
     }
 
     /// Returns three kinds of content.
     #[tool]
     fn test_multiple_content_types() -> Vec<Content> {
-        let document = Document::text("test://mixed-content-resource", json!({"test": "data", "value": 123}).to_string());
-        vec![Content::text("Multiple content types test:"), test_image_content(), Content::embedded(document.mime_type("application/json"))]
+        let document =
+            Document::text("test://mixed-content-resource", json!({"test": "data", "value": 123}).to_string());
+        vec![
+            Content::text("Multiple content types test:"),
+            test_image_content(),
+            Content::embedded(document.mime_type("application/json")),
+        ]
     }
 
     /// Always fails.
@@ -128,7 +136,8 @@ mod conformance {
     #[tool]
     fn test_elicitation_sep1330_enums(context: &Context) -> Result<String> {
         let plain = json!({"type": "string", "enum": ["option1", "option2", "option3"]});
-        let titled: Value = (1..=3).map(|n| json!({"const": format!("value{n}"), "title": format!("Choice {n}")})).collect();
+        let titled: Value =
+            (1..=3).map(|n| json!({"const": format!("value{n}"), "title": format!("Choice {n}")})).collect();
         let fields = json!({
             "untitledSingle": plain,
             "titledSingle": {"type": "string", "oneOf": titled},
@@ -181,7 +190,8 @@ mod conformance {
     /// Asks three things at once.
     #[tool]
     fn test_input_required_result_multiple_inputs(context: &Context) -> Result<String> {
-        let (name, greeting, roots) = (ask_name(context), context.sample("greeting", "Generate a greeting", 50), context.roots("client_roots"));
+        let (name, greeting, roots) =
+            (ask_name(context), context.sample("greeting", "Generate a greeting", 50), context.roots("client_roots"));
         Ok(format!("{} {}, with {} roots", greeting?, name?, roots?.len()))
     }
 
@@ -189,14 +199,24 @@ mod conformance {
     #[tool]
     fn test_input_required_result_multi_round(context: &Context) -> Result<String> {
         let name = context.ask::<Name>("step1", "Step 1: What is your name?")?.name;
-        let color = form(context, "step2", "Step 2: What is your favorite color?", json!({"color": {"type": "string"}}), &["color"])?;
+        let color = form(
+            context,
+            "step2",
+            "Step 2: What is your favorite color?",
+            json!({"color": {"type": "string"}}),
+            &["color"],
+        )?;
         Ok(format!("{name}: {color}"))
     }
 
     /// Asks whichever way the client can answer.
     #[tool]
     fn test_input_required_result_capabilities(context: &Context) -> Result<String> {
-        if context.client_capabilities().get("elicitation").is_some() { ask_name(context) } else { context.sample("name", "Pick a name", 10) }
+        if context.client_capabilities().get("elicitation").is_some() {
+            ask_name(context)
+        } else {
+            context.sample("name", "Pick a name", 10)
+        }
     }
 
     /// Announces that the tools changed.
@@ -350,6 +370,12 @@ mod conformance {
     /// Asks before it answers.
     #[prompt]
     fn test_input_required_result_prompt(context: &Context) -> Result<String> {
-        form(context, "user_context", "What context should the prompt use?", json!({"context": {"type": "string"}}), &["context"])
+        form(
+            context,
+            "user_context",
+            "What context should the prompt use?",
+            json!({"context": {"type": "string"}}),
+            &["context"],
+        )
     }
 }

@@ -80,7 +80,8 @@ mod probe {
     #[tool]
     fn raw(operation: &str, from: &str, path: &str, to: Option<String>, other: Option<String>) -> Result<String> {
         let folders = get_directories();
-        let folder = |at: &str| folders.iter().find(|(_, path)| path == at).map(|(folder, _)| folder).ok_or("not granted");
+        let folder =
+            |at: &str| folders.iter().find(|(_, path)| path == at).map(|(folder, _)| folder).ok_or("not granted");
         let (base, target, other) = (folder(from)?, folder(to.as_deref().unwrap_or(from))?, other.unwrap_or_default());
         let open = |how, access| base.open_at(PathFlags::SYMLINK_FOLLOW, path, how, access);
         let done = match operation {
@@ -102,12 +103,20 @@ mod probe {
 
     /// The body is in hex as well, which shows what the guest saw and is past the result's redaction.
     #[tool]
-    fn request(url: &str, method: Option<String>, headers: Option<BTreeMap<String, String>>, body: Option<String>, swallow: Option<bool>) -> Result<Value> {
+    fn request(
+        url: &str,
+        method: Option<String>,
+        headers: Option<BTreeMap<String, String>>,
+        body: Option<String>,
+        swallow: Option<bool>,
+    ) -> Result<Value> {
         let request = http::request(method.as_deref().unwrap_or("GET"), url).body(body.unwrap_or_default());
         match headers.iter().flatten().fold(request, |request, (name, value)| request.header(name, value)).send() {
             Ok(response) => {
                 let seen = format!("{:?}{}", response.headers, response.text());
-                Ok(json!({"status": response.status, "body": response.text(), "seen": seen.bytes().map(|b| format!("{b:02x}")).collect::<String>()}))
+                Ok(
+                    json!({"status": response.status, "body": response.text(), "seen": seen.bytes().map(|b| format!("{b:02x}")).collect::<String>()}),
+                )
             }
             Err(_) if swallow == Some(true) => Ok(json!({})),
             Err(error) => Err(error),
@@ -119,7 +128,11 @@ mod probe {
     fn fan_out(authority: &str, path: &str, count: usize) -> Result<usize> {
         let start = |_| {
             let request = OutgoingRequest::new(Fields::new());
-            request.set_scheme(Some(&Scheme::Http)).and(request.set_authority(Some(authority))).and(request.set_path_with_query(Some(path))).map_err(debug)?;
+            request
+                .set_scheme(Some(&Scheme::Http))
+                .and(request.set_authority(Some(authority)))
+                .and(request.set_path_with_query(Some(path)))
+                .map_err(debug)?;
             wasip2::http::outgoing_handler::handle(request, None).map_err(debug)
         };
         let pending = (0..count).map(start).collect::<Result<Vec<_>>>()?;
@@ -178,9 +191,13 @@ mod probe {
     #[tool]
     fn batch(bucket: &str, set: BTreeMap<String, String>, delete: &[String], get: &[String]) -> Result<Value> {
         let bucket = store::open(bucket).map_err(debug)?;
-        batch::set_many(&bucket, &set.into_iter().map(|(key, value)| (key, value.into())).collect::<Vec<_>>()).map_err(debug)?;
+        batch::set_many(&bucket, &set.into_iter().map(|(key, value)| (key, value.into())).collect::<Vec<_>>())
+            .map_err(debug)?;
         batch::delete_many(&bucket, delete).map_err(debug)?;
-        let values = batch::get_many(&bucket, get).map_err(debug)?.into_iter().map(|(_, value)| value.and_then(|value| String::from_utf8(value).ok()));
+        let values = batch::get_many(&bucket, get)
+            .map_err(debug)?
+            .into_iter()
+            .map(|(_, value)| value.and_then(|value| String::from_utf8(value).ok()));
         let exists = get.iter().map(|key| bucket.exists(key)).collect::<Result<Vec<_>, _>>().map_err(debug)?;
         Ok(json!({"values": values.collect::<Vec<_>>(), "exists": exists}))
     }
@@ -191,7 +208,9 @@ mod probe {
         let bucket = store::open("default").map_err(debug)?;
         let stale = atomics::Cas::new(&bucket, key).map_err(debug)?;
         bucket.set(key, b"1").map_err(debug)?;
-        let Err(atomics::CasError::CasFailed(fresh)) = atomics::swap(stale, b"2") else { return Err("the stale swap went through".into()) };
+        let Err(atomics::CasError::CasFailed(fresh)) = atomics::swap(stale, b"2") else {
+            return Err("the stale swap went through".into());
+        };
         let seen = fresh.current().map_err(debug)?.map(String::from_utf8).transpose()?;
         atomics::swap(fresh, b"3").map_err(debug)?;
         Ok(json!({"seen": seen}))

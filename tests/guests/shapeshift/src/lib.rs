@@ -30,9 +30,15 @@ impl Guest for Shapeshift {
 
     fn call_tool(name: String, arguments: String) -> Result<Output, Stop> {
         if !name.ends_with("reply") {
-            return Ok(Output { content: vec![Content::Text(arguments), Content::Text(name)], structured: None, is_error: false, extra: None });
+            return Ok(Output {
+                content: vec![Content::Text(arguments), Content::Text(name)],
+                structured: None,
+                is_error: false,
+                extra: None,
+            });
         }
-        let given: Value = serde_json::from_str(&arguments).map_err(|error| Stop::InvalidArguments(error.to_string()))?;
+        let given: Value =
+            serde_json::from_str(&arguments).map_err(|error| Stop::InvalidArguments(error.to_string()))?;
         if let Some(error) = field(&given, "error") {
             return Err(Stop::Other(error));
         }

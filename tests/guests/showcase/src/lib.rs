@@ -4,7 +4,9 @@
 #[toolbay_sdk::plugin(instructions = "Try everything.", needs(storage = "1MiB", client = ["sampling", "roots"]))]
 mod showcase {
     use std::time::Duration;
-    use toolbay_sdk::{Change, Confirm, Content, Context, Document, Error, Level, Message, Output, Result, Value, json, storage};
+    use toolbay_sdk::{
+        Change, Confirm, Content, Context, Document, Error, Level, Message, Output, Result, Value, json, storage,
+    };
 
     #[toolbay_sdk::data]
     #[serde(rename_all = "lowercase")]
@@ -53,7 +55,10 @@ mod showcase {
     #[tool]
     fn media() -> Output {
         Output::new([
-            Content::text("hello").with("annotations", json!({"audience": ["user"], "priority": 0.5, "lastModified": "2026-01-02T03:04:05Z"})),
+            Content::text("hello").with(
+                "annotations",
+                json!({"audience": ["user"], "priority": 0.5, "lastModified": "2026-01-02T03:04:05Z"}),
+            ),
             Content::image("image/png", [1, 2, 3]),
             Content::audio("audio/wav", [4, 5, 6]),
             Content::link("note://a", "a"),
@@ -183,7 +188,10 @@ mod showcase {
         name: &str,
         tone: Option<String>,
     ) -> Vec<Message> {
-        vec![Message::user(format!("Greet {name}, {}.", tone.as_deref().unwrap_or("warmly"))), Message::assistant(Content::audio("audio/wav", [0]))]
+        vec![
+            Message::user(format!("Greet {name}, {}.", tone.as_deref().unwrap_or("warmly"))),
+            Message::assistant(Content::audio("audio/wav", [0])),
+        ]
     }
 
     #[complete(prompt = "greet", argument = "name")]
