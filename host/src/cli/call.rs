@@ -70,7 +70,7 @@ fn arguments(words: &[String]) -> anyhow::Result<Value> {
     let mut text = String::new();
     match words {
         [only] if only == "-" => {
-            drop(std::io::stdin().take(MAX_MESSAGE as u64 + 1).read_to_string(&mut text).context("cannot read stdin")?)
+            std::io::stdin().take(MAX_MESSAGE as u64 + 1).read_to_string(&mut text).context("cannot read stdin")?;
         }
         [only] if only.trim_start().starts_with('{') => text.clone_from(only),
         pairs => {

@@ -37,14 +37,18 @@ pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
 pub fn set(key: &str, value: &impl Serialize) -> Result {
     let json = serde_json::to_vec(value)?;
     if HOSTED {
-        bucket()?.set(key, &json).map_err(failed)
-    } else {
-        NATIVE.with_borrow_mut(|all| Ok(drop(all.insert(key.into(), json))))
+        return bucket()?.set(key, &json).map_err(failed);
     }
+    NATIVE.with_borrow_mut(|all| all.insert(key.into(), json));
+    Ok(())
 }
 
 pub fn delete(key: &str) -> Result {
-    if HOSTED { bucket()?.delete(key).map_err(failed) } else { NATIVE.with_borrow_mut(|all| Ok(drop(all.remove(key)))) }
+    if HOSTED {
+        return bucket()?.delete(key).map_err(failed);
+    }
+    NATIVE.with_borrow_mut(|all| all.remove(key));
+    Ok(())
 }
 
 /// Every key, in order.

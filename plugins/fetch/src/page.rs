@@ -55,7 +55,7 @@ fn markdown(html: &str, url: &str) -> Option<String> {
         ..Options::default()
     };
     let converter =
-        HtmlToMarkdown::builder().options(options).skip_tags(vec!["head", "script", "style", "svg"]).build();
+        HtmlToMarkdown::builder().options(options).skip_tags(vec!["head", "nav", "script", "style", "svg"]).build();
     let text = converter
         .convert(article.as_ref().map_or(html, |article| &*article.content))
         .ok()
