@@ -5,7 +5,7 @@ TOOLS := $(BUILD)/tools
 WASM := $(BUILD)/wasm32-wasip2/plugin
 PREFIX ?= $(HOME)/.local
 
-PLUGINS := $(notdir $(wildcard plugins/*))
+PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)

@@ -6,5 +6,6 @@
 mod catalog;
 pub mod cli;
 mod config;
+mod project;
 mod server;
 mod transport;

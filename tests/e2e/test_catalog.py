@@ -92,7 +92,7 @@ def test_the_last_good_config_stays_in_force(bay):
     [
         (lambda: wasm("echo").read_bytes()[:30_000], "damaged or incomplete"),
         (lambda: b"<html>", "it is not WebAssembly"),
-        (lambda: wasmtime.wat2wasm("(module)"), "core WebAssembly module, not a component; a Rust plugin is"),
+        (lambda: wasmtime.wat2wasm("(module)"), "core WebAssembly module, not a component; `toolbay new` starts"),
         (
             lambda: wasmtime.wat2wasm('(component (import "acme:gpu/draw" (instance (export "f" (func)))))'),
             "acme:gpu/draw",

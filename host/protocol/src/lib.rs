@@ -10,6 +10,7 @@ pub mod json;
 pub mod jsonrpc;
 pub mod notice;
 pub mod question;
+pub mod quirks;
 pub mod reply;
 pub mod request;
 pub mod revision;

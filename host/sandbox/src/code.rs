@@ -2,6 +2,7 @@
 
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
 use crate::instance::Instance;
+use crate::plain::{Docs, Plain};
 use crate::{Manifest, Sandbox};
 use anyhow::{Context, anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
@@ -14,15 +15,7 @@ use wasmtime::wasmparser::Parser;
 const MAX_FILE: u64 = 256 << 20;
 const LARGE: usize = 4 << 20;
 const HOW_TO_BUILD: &str =
-    "a Rust plugin is a `cdylib` that uses toolbay-sdk, built with `cargo build --target wasm32-wasip2`";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interface {
-    Tools,
-    Resources,
-    Prompts,
-    Completions,
-}
+    "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 
 /// A compiled and linked component. It holds nothing of any tenant's.
 pub struct Code {
@@ -30,6 +23,8 @@ pub struct Code {
     pub digest: String,
     pub manifest: Option<Manifest>,
     pub(crate) pre: InstancePre<Instance>,
+    /// For a component that does not export the contract.
+    pub(crate) plain: Option<Plain>,
     pub(crate) tools: Option<tools::GuestIndices>,
     pub(crate) resources: Option<resources::GuestIndices>,
     pub(crate) prompts: Option<prompts::GuestIndices>,
@@ -37,13 +32,9 @@ pub struct Code {
 }
 
 impl Code {
-    pub fn exports(&self, interface: Interface) -> bool {
-        match interface {
-            Interface::Tools => self.tools.is_some(),
-            Interface::Resources => self.resources.is_some(),
-            Interface::Prompts => self.prompts.is_some(),
-            Interface::Completions => self.completions.is_some(),
-        }
+    /// The exported functions that are not served as tools, each with the reason.
+    pub fn left_out(&self) -> &[String] {
+        self.plain.as_ref().map_or(&[], |plain| &plain.left_out)
     }
 
     pub fn imports(&self) -> Vec<String> {
@@ -68,12 +59,12 @@ impl Sandbox {
     pub async fn load(self: &Arc<Self>, path: PathBuf) -> anyhow::Result<Code> {
         let reading = self.reading.acquire().await?;
         let this = self.clone();
-        let (bytes, digest, manifest, cached) = spawn_blocking(move || {
+        let (docs, bytes, digest, manifest, cached) = spawn_blocking(move || {
             let bytes = read_component(&path)?;
             let manifest = Manifest::read(&bytes)?;
             let digest = hex::encode(Sha256::digest(&bytes));
             let cached = this.cache.as_ref().and_then(|cache| cache.get(&digest));
-            anyhow::Ok((bytes, digest, manifest, cached))
+            anyhow::Ok((Docs::read(&bytes), bytes, digest, manifest, cached))
         })
         .await??;
         drop(reading);
@@ -86,7 +77,7 @@ impl Sandbox {
                 spawn_blocking(move || this.compile(&bytes, &digest)).await??
             }
         };
-        self.link(&component, digest, manifest)
+        self.link(&component, digest, manifest, &docs)
     }
 
     fn compile(&self, bytes: &[u8], digest: &str) -> anyhow::Result<Component> {
@@ -108,7 +99,7 @@ impl Sandbox {
         Ok(cache.get(digest).unwrap_or(component))
     }
 
-    fn link(&self, component: &Component, digest: String, manifest: Option<Manifest>) -> anyhow::Result<Code> {
+    fn link(&self, component: &Component, digest: String, manifest: Option<Manifest>, docs: &Docs) -> anyhow::Result<Code> {
         let pre = self
             .linker
             .instantiate_pre(component)
@@ -124,17 +115,15 @@ impl Sandbox {
                     .context("it was built for another version of the plugin contract")?
             };
         }
-        if !exported("toolbay:plugin/") {
-            let kind = if exported("wasi:cli/run") {
-                "it is a command with a `main`"
-            } else {
-                "it does not export `toolbay:plugin/tools`"
-            };
-            bail!("{kind}; {HOW_TO_BUILD}");
+        let plain = (!exported("toolbay:plugin/")).then(|| Plain::new(component, docs));
+        if let Some(plain) = plain.as_ref().filter(|plain| plain.is_empty()) {
+            let kind = if exported("wasi:cli/run") { "it is a command with a `main`" } else { "it exports no function that can be a tool" };
+            bail!("{kind}; {}{HOW_TO_BUILD}", plain.left_out.iter().map(|why| format!("{why}; ")).collect::<String>());
         }
         Ok(Code {
             digest,
             manifest,
+            plain,
             tools: indices!(tools),
             resources: indices!(resources),
             prompts: indices!(prompts),

@@ -20,6 +20,7 @@ mod limits;
 mod manifest;
 pub mod network;
 mod operation;
+mod plain;
 pub mod private;
 mod redact;
 mod schedule;
@@ -30,7 +31,7 @@ mod trace;
 
 pub use bindings::contract;
 pub use call::{Binding, Outcome, Share, Terms};
-pub use code::{Code, Interface, read_component};
+pub use code::{Code, read_component};
 pub use context::Caller;
 pub use engine::{Options, Sandbox};
 pub use fault::Fault;

@@ -3,6 +3,7 @@
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use wasm_encoder::ComponentSection;
 use wasmtime::wasmparser::{Parser, Payload};
 
 const SECTION: &str = "toolbay.manifest";
@@ -45,6 +46,14 @@ pub struct SecretNeed {
 }
 
 impl Manifest {
+    /// Adds the section to the end of a component.
+    pub fn append_to(&self, component: &mut Vec<u8>) -> anyhow::Result<()> {
+        let json = serde_json::to_vec(self)?;
+        ensure!(json.len() <= MAX_SIZE, "the manifest is larger than 64 KiB");
+        wasm_encoder::CustomSection { name: SECTION.into(), data: json.into() }.append_to_component(component);
+        Ok(())
+    }
+
     /// Finds the section, in the component or in a module inside it, without running anything.
     pub fn read(component: &[u8]) -> anyhow::Result<Option<Self>> {
         let mut found = None;

@@ -35,6 +35,9 @@ impl Operation {
     /// An interface that the component does not export has nothing in it.
     pub(crate) async fn run(self, code: &Code, store: &mut Store<Instance>) -> wasmtime::Result<Output> {
         let instance = code.pre.instantiate_async(&mut *store).await?;
+        if let Some(plain) = &code.plain {
+            return plain.run(self, instance, store).await;
+        }
         macro_rules! guest {
             ($interface:ident) => {
                 match &code.$interface {

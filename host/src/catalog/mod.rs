@@ -22,6 +22,7 @@ pub use gate::Pass;
 pub use listing::{Listing, Tool};
 pub use names::plugin_name;
 pub use plugin::{Plugin, Ready};
+pub use scan::Stamp;
 pub use tenant::Tenant;
 pub use view::{Route, View};
 
@@ -91,6 +92,10 @@ impl Catalog {
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshot.load_full()
+    }
+
+    pub fn remedy(&self, plugin: &str) -> toolbay_sandbox::Remedy {
+        self.services.origin.remedy(plugin)
     }
 
     pub fn tenant(&self, name: &str) -> Arc<Tenant> {

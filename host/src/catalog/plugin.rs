@@ -44,6 +44,13 @@ pub struct Ready {
     pub listing: Arc<Listing>,
 }
 
+impl Ready {
+    /// What is left out of the plugin's lists, and why.
+    pub fn problems(&self) -> impl Iterator<Item = &String> {
+        self.binding.code.left_out().iter().chain(&self.listing.problems)
+    }
+}
+
 struct Lister(#[expect(dead_code)] OwnedSemaphorePermit);
 
 impl Caller for Lister {}
@@ -136,7 +143,7 @@ impl Plugin {
                     digest = &ready.binding.code.digest[..12],
                     "loaded"
                 );
-                ready.listing.problems.iter().for_each(|problem| tracing::warn!(plugin, problem, "left out"));
+                ready.problems().for_each(|problem| tracing::warn!(plugin, problem, "left out"));
             }
             Err(cause) => {
                 tracing::error!(plugin, ?file, cause, "cannot load");

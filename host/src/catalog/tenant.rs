@@ -58,7 +58,8 @@ impl Tenant {
 
     /// Loads every plugin in the background.
     pub(super) fn warm(&self) {
-        for plugin in self.view().plugins().cloned() {
+        for plugin in self.view().plugins() {
+            let plugin = plugin.clone();
             tokio::spawn(async move { plugin.ready().await.is_ok() });
         }
     }

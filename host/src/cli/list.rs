@@ -2,7 +2,7 @@
 
 use super::terminal::{emit, note, show};
 use super::{Global, grant};
-use crate::catalog::{Catalog, Listing};
+use crate::catalog::{Catalog, Listing, Snapshot, View};
 use crate::config::DEFAULT_TENANT;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -31,28 +31,17 @@ impl List {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
         let (snapshot, view) = (catalog.snapshot(), catalog.tenant(DEFAULT_TENANT).view());
-        let lists = view.lists().await;
-        let mut problems = [&snapshot.problems[..], &lists.conflicts].concat();
-        let mut plugins = Vec::new();
+        let (problems, mut plugins) = (problems(&snapshot, &view).await, Vec::new());
         for plugin in view.plugins() {
-            let (name, file) = (&plugin.name, plugin.path());
-            match plugin.ready().await {
-                Ok(ready) => {
-                    problems.extend(ready.listing.problems.iter().map(|problem| format!("{name}: {problem}")));
-                    let mut entry =
-                        json!({"name": name, "file": file.to_string_lossy(), "digest": ready.binding.code.digest});
-                    add_definitions(&mut entry, &ready.listing);
-                    if !self.json {
-                        show(&format!("{name} ({})", file.display()))?;
-                        show_entries(&ready.listing)?;
-                    }
-                    plugins.push(entry);
-                }
-                Err(cause) => problems.push(format!("{name} ({}) is not served: {cause}", file.display())),
+            let (name, file, Ok(ready)) = (&plugin.name, plugin.path(), plugin.ready().await) else { continue };
+            let mut entry = json!({"name": name, "file": file.to_string_lossy(), "digest": ready.binding.code.digest});
+            add_definitions(&mut entry, &ready.listing);
+            plugins.push(entry);
+            if !self.json {
+                show(&format!("{name} ({})", file.display()))?;
+                show_entries(&ready.listing)?;
             }
         }
-        let absent = snapshot.config.named().filter(|name| view.plugin(name).is_none());
-        problems.extend(absent.map(|name| format!("the config has [plugins.{name}], and no plugin has that name")));
         if self.json {
             emit(&format!("{:#}", json!({"plugins": plugins, "problems": problems})))?;
             return Ok(ExitCode::SUCCESS);
@@ -71,6 +60,20 @@ impl List {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Why any file, plugin or tool is not served.
+pub async fn problems(snapshot: &Snapshot, view: &View) -> Vec<String> {
+    let mut problems = [&snapshot.problems[..], &view.lists().await.conflicts].concat();
+    for plugin in view.plugins() {
+        match plugin.ready().await {
+            Ok(ready) => problems.extend(ready.problems().map(|problem| format!("{}: {problem}", plugin.name))),
+            Err(cause) => problems.push(format!("{} ({}) is not served: {cause}", plugin.name, plugin.path().display())),
+        }
+    }
+    let absent = snapshot.config.named().filter(|name| view.plugin(name).is_none());
+    problems.extend(absent.map(|name| format!("the config has [plugins.{name}], and no plugin has that name")));
+    problems
 }
 
 pub fn add_definitions(entry: &mut Value, listing: &Listing) {

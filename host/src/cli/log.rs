@@ -11,18 +11,18 @@ use tracing_subscriber::util::SubscriberInitExt;
 ///
 /// A command that is not `serving` reports problems itself. Unless a level is `given`, it logs
 /// only what plugins print and trouble with the cache.
-pub fn start(given: Option<Level>, default: Level, json: bool, serving: bool) -> WorkerGuard {
+pub fn start(given: Option<Level>, json: bool, serving: bool) -> WorkerGuard {
     // Some clients never read our stderr. Lines are dropped rather than let that stall the host.
     let (writer, guard) =
         NonBlockingBuilder::default().lossy(true).buffered_lines_limit(4096).finish(std::io::stderr());
     // Libraries' own logs can hold URLs and headers, and so secrets.
     let targets = if serving || given.is_some() {
-        Targets::new().with_target("toolbay", given.unwrap_or(default))
+        Targets::new().with_target("toolbay", given.unwrap_or(Level::INFO))
     } else {
         let own = ["toolbay_sandbox::cache", "toolbay_sandbox::engine", "toolbay_sandbox::code"];
         Targets::new()
             .with_target("toolbay_sandbox::console", Level::INFO)
-            .with_targets(own.map(|target| (target, default)))
+            .with_targets(own.map(|target| (target, Level::WARN)))
     };
     let format = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();

@@ -1,6 +1,8 @@
 //! The command line. Data goes to stdout, and everything else to stderr.
 
+mod author;
 mod call;
+mod check;
 mod grant;
 mod inspect;
 mod list;
@@ -57,6 +59,14 @@ enum Command {
     Call(call::Call),
     /// Show what a plugin file offers and needs, running it with no grants
     Inspect(inspect::Inspect),
+    /// Find missing grants, and names and schemas that known clients reject
+    Check(check::Check),
+    /// Start a plugin in Rust, Python, TypeScript, Go or C
+    New(author::New),
+    /// Build the plugin in this folder into NAME.wasm
+    Build(author::Build),
+    /// Serve the plugin in this folder, and build it again at each save
+    Dev(author::Dev),
     /// Allow a plugin more, by editing the config
     Grant(grant::Edit),
     /// Take grants from a plugin, by editing the config
@@ -99,11 +109,7 @@ impl Global {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    let default_level = match command {
-        Command::Serve(_) => tracing::Level::INFO,
-        _ => tracing::Level::WARN,
-    };
-    let log = log::start(global.log, default_level, global.log_json, matches!(command, Command::Serve(_)));
+    let log = log::start(global.log, global.log_json, matches!(command, Command::Serve(_) | Command::Dev(_)));
     let outcome = run(command, &global);
     drop(log);
     outcome.unwrap_or_else(|error| {
@@ -129,6 +135,10 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::List(list) => list.run(global).await,
             Command::Call(call) => call.run(global).await,
             Command::Inspect(inspect) => inspect.run(global).await,
+            Command::Check(check) => check.run(global).await,
+            Command::New(new) => new.run(),
+            Command::Build(build) => build.run(global),
+            Command::Dev(dev) => dev.run(global).await,
             Command::Grant(edit) => edit.run(global, grant::Purpose::Grant),
             Command::Revoke(edit) => edit.run(global, grant::Purpose::Revoke),
             Command::Secret(secret) => secret.run(global),

@@ -2,6 +2,7 @@
 
 use super::{Global, grant};
 use crate::catalog::Catalog;
+use crate::config::Origin;
 use crate::config::values::Address;
 use crate::server::Server;
 use crate::transport;
@@ -27,22 +28,27 @@ impl Serve {
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        raise_descriptor_limit();
-        let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
-        let config = catalog.snapshot().config.clone();
-        config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
-        catalog.watch();
-        let server = Server::new(catalog);
-        if let Some(address) = self.http {
-            transport::http::serve(server, address.map_or(config.http.listen, |address| address.0)).await?;
-        } else {
-            if std::io::stdin().is_terminal() {
-                tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
-            }
-            transport::stdio::serve(server).await?;
-        }
-        Ok(ExitCode::SUCCESS)
+        serve(global.origin(&self.paths, &self.grants)?, self.http).await
     }
+}
+
+/// `http` is `None` for stdio, and `Some(None)` for the config's address.
+pub async fn serve(origin: Origin, http: Option<Option<Address>>) -> anyhow::Result<ExitCode> {
+    raise_descriptor_limit();
+    let catalog = Catalog::open(origin)?;
+    let config = catalog.snapshot().config.clone();
+    config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
+    catalog.watch();
+    let server = Server::new(catalog);
+    if let Some(address) = http {
+        transport::http::serve(server, address.map_or(config.http.listen, |address| address.0)).await?;
+    } else {
+        if std::io::stdin().is_terminal() {
+            tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
+        }
+        transport::stdio::serve(server).await?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The usual soft limit of 1,024 is less than a few calls may hold between them.

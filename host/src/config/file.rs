@@ -129,17 +129,12 @@ impl FromStr for Storage {
     }
 }
 
-impl File {
-    /// An error names the line and never quotes it, since a line may hold a value that is private.
-    pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
-        toml::from_str(text).map_err(|error| {
-            let line = error
-                .span()
-                .map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count())
-                + 1;
-            anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
-        })
-    }
+/// An error names the line and never quotes it, since a line may hold a value that is private.
+pub fn parse<T: serde::de::DeserializeOwned>(text: &str, path: &Path) -> anyhow::Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count()) + 1;
+        anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
+    })
 }
 
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".

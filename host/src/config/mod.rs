@@ -6,6 +6,7 @@ mod places;
 mod settings;
 pub mod values;
 
+pub use file::parse;
 pub use places::Places;
 pub use settings::Settings;
 
@@ -104,7 +105,7 @@ impl Origin {
     /// The config that this text would be.
     pub fn interpret(&self, text: &str) -> anyhow::Result<Config> {
         let path = self.file.as_deref().unwrap_or(Path::new(""));
-        let (file, base) = (File::parse(text, path)?, path.parent().unwrap_or(path));
+        let (file, base) = (parse::<File>(text, path)?, path.parent().unwrap_or(path));
         let resolve = |plugin| Settings::resolve(plugin, &file.limits, base, &self.places).map(Arc::new);
 
         let own_folder = self.is_default_file().then(|| self.places.plugins());

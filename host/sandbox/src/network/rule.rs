@@ -62,6 +62,18 @@ impl Rule {
         host && self.secure == destination.secure && self.port.is_none_or(|port| port == destination.port)
     }
 
+    /// Whether some destination matches both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let covers = |wide: &Self, narrow: &Self| {
+            let host = match &narrow.hosts {
+                Hosts::Exactly(host) => host.clone(),
+                Hosts::Ending(ending) => Host::Domain(format!("any{ending}")),
+            };
+            wide.matches(&Destination { secure: narrow.secure, host, port: narrow.port.or(wide.port).unwrap_or(1) })
+        };
+        covers(self, other) || covers(other, self)
+    }
+
     pub fn is_exact(&self) -> bool {
         matches!(self.hosts, Hosts::Exactly(_))
     }

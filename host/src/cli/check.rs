@@ -1,0 +1,73 @@
+//! `toolbay check`
+
+use super::terminal::{emit, show};
+use super::{Global, grant, list};
+use crate::catalog::Catalog;
+use crate::config::{DEFAULT_TENANT, Settings};
+use serde_json::json;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use toolbay_protocol::{List, quirks};
+use toolbay_sandbox::network::Rule;
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// A .wasm file or a folder of them. Without --config, only these are checked
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    grants: grant::Flags,
+}
+
+impl Check {
+    /// Exits with 1 if there is a problem. What only some clients reject is a warning.
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
+        let view = catalog.tenant(DEFAULT_TENANT).view();
+        let mut problems = list::problems(&catalog.snapshot(), &view).await;
+        for plugin in view.plugins() {
+            if let Ok(code) = plugin.code().await {
+                problems.extend(unmet(&plugin.name, &code.manifest.clone().unwrap_or_default().needs, &plugin.settings, &catalog.remedy(&plugin.name)));
+            }
+        }
+        let lists = view.lists().await;
+        let tools: Vec<_> = lists.items(List::Tools).collect();
+        let warnings = quirks::rejections(&tools);
+
+        if self.json {
+            emit(&format!("{:#}", json!({"problems": problems, "warnings": warnings})))?;
+        } else {
+            problems.iter().try_for_each(|problem| show(&format!("problem: {}", problem.replace('\n', "\n  "))))?;
+            warnings.iter().try_for_each(|warning| show(&format!("warning: {warning}")))?;
+            show(&format!("plugins: {}, tools: {}, problems: {}, warnings: {}", view.plugins().count(), tools.len(), problems.len(), warnings.len()))?;
+        }
+        Ok(ExitCode::from(u8::from(!problems.is_empty())))
+    }
+}
+
+/// The declared needs that have no grant, and the grants that cannot be used.
+fn unmet(plugin: &str, needs: &toolbay_sandbox::Needs, settings: &Settings, remedy: &toolbay_sandbox::Remedy) -> Vec<String> {
+    let mut missing = Vec::new();
+    // A plugin that can use either kind of folder works with one of them.
+    match (&needs.read, &needs.write) {
+        (Some(_), _) if settings.folders.is_empty() => missing.push(("read", "DIR".to_owned())),
+        (None, Some(_)) if settings.folders.iter().all(|folder| !folder.write) => missing.push(("write", "DIR".into())),
+        _ => {}
+    }
+    // A wildcard asks for whichever such hosts the operator chooses.
+    let is_met = |need: &&String| need.parse::<Rule>().is_ok_and(|need| settings.network.iter().any(|granted| granted.overlaps(&need)));
+    missing.extend(needs.network.iter().filter(|need| !is_met(need)).map(|host| ("network", host.clone())));
+    missing.extend(needs.storage.iter().filter(|_| settings.storage.is_none()).map(|size| ("storage", size.clone())));
+    missing.extend(needs.client.iter().filter(|need| settings.client.iter().all(|topic| topic.name() != *need)).map(|topic| ("client", topic.clone())));
+    missing.extend(needs.env.keys().filter(|need| settings.env.iter().all(|(name, _)| name != *need)).map(|name| ("env", format!("{name}=VALUE"))));
+    let absent = needs.secrets.iter().filter(|(need, _)| settings.secrets.iter().all(|secret| secret.name != **need));
+    missing.extend(absent.map(|(name, need)| ("secret", format!("{name}@{}", need.hosts.first().map_or("HOST", String::as_str)))));
+
+    let missing = missing.into_iter().map(|(flag, value)| format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(flag, &value)));
+    let secrets = settings.secrets.iter().filter_map(|secret| secret.read().err()).map(|why| format!("{plugin}: {why}"));
+    let folders = settings.folders.iter().map(|folder| folder.path.fixed_part()).filter(|path| !path.is_dir());
+    missing.chain(secrets).chain(folders.map(|path| format!("{plugin}: the granted folder {path:?} does not exist"))).collect()
+}

@@ -1,0 +1,52 @@
+//! The SDKs, templates and contract that the binary carries.
+
+use super::{Language, bindings};
+use anyhow::Context;
+use include_dir::{Dir, DirEntry, include_dir};
+use std::path::Path;
+
+static SDKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin-sdk");
+static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");
+
+/// Leaves a file that is already right untouched, so that the language's own build can skip it.
+pub fn write(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    if std::fs::read(path).is_ok_and(|old| old == contents) {
+        return Ok(());
+    }
+    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, contents));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Each file below `folder`, with its path from there.
+fn files(folder: &'static Dir) -> Vec<(&'static Path, &'static [u8])> {
+    let (mut found, mut pending) = (Vec::new(), vec![folder]);
+    while let Some(next) = pending.pop() {
+        for entry in next.entries() {
+            match entry {
+                DirEntry::Dir(inner) => pending.push(inner),
+                DirEntry::File(file) => found.extend(file.path().strip_prefix(folder.path()).map(|path| (path, file.contents()))),
+            }
+        }
+    }
+    found
+}
+
+fn carried(path: &str) -> anyhow::Result<Vec<(&'static Path, &'static [u8])>> {
+    SDKS.get_dir(path).map(files).with_context(|| format!("this toolbay was built without plugin-sdk/{path}"))
+}
+
+/// A template's files end in `.in` where a tool would otherwise take them for a project's own.
+pub fn write_template(language: Language, name: &str, folder: &Path) -> anyhow::Result<()> {
+    carried(&format!("templates/{}", language.name()))?.into_iter().try_for_each(|(path, contents)| {
+        let path = path.to_string_lossy();
+        let text = String::from_utf8_lossy(contents).replace("PLUGIN-NAME", name);
+        write(&folder.join(path.strip_suffix(".in").unwrap_or(&path)), text.as_bytes())
+    })
+}
+
+pub fn write_sdk(language: Language, kit: &Path) -> anyhow::Result<()> {
+    for (folder, files) in [("sdk", carried(language.name())?), ("wit", files(&WIT))] {
+        files.into_iter().try_for_each(|(path, contents)| write(&kit.join(folder).join(path), contents))?;
+    }
+    bindings::generate(language, kit)
+}
