@@ -1,0 +1,155 @@
+"""The decorators, and the table that they fill."""
+
+import functools
+import inspect
+import re
+import typing
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar, overload
+
+from ._content import Content, Json, Output
+from ._context import Context
+from ._errors import InvalidArguments
+from ._schema import MISSING, Field, decode_fields, object_schema, parts, schema
+
+F = TypeVar("F", bound=Callable[..., Any])
+Kind = Literal["tools", "prompts", "resources"]
+HINTS = {"read_only": "readOnlyHint", "destructive": "destructiveHint", "idempotent": "idempotentHint", "open_world": "openWorldHint"}
+
+
+def read_docstring(text: str) -> tuple[str, dict[str, str]]:
+    """The description, and each parameter's from an `Args:` section or `:param name:` lines."""
+    sections = re.split(r"^(Args|Arguments|Parameters|Returns|Raises):\s*$", text, flags=re.MULTILINE)
+    listed = "".join(body for title, body in zip(sections[1::2], sections[2::2], strict=True) if title not in ("Returns", "Raises"))
+    found = re.findall(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 +.*)*)", listed, re.MULTILINE)
+    found += re.findall(r"^():param (\w+):(.*(?:\n +.*)*)", text, re.MULTILINE)
+    return re.split(r"^:\w+.*?:", sections[0], flags=re.MULTILINE)[0].strip(), {name: " ".join(words.split()) for _, name, words in found}
+
+
+class Function:
+    """Its signature is read when first needed, since hints may name classes that come later."""
+
+    def __init__(self, function: Callable[..., Any], name: str | None = None, fields: Json | None = None) -> None:
+        self.function, self.name = function, name or function.__name__
+        self.fields = {field: value for field, value in (fields or {}).items() if value}
+        self.task: bool | str = False
+
+    @functools.cached_property
+    def hints(self) -> Json:
+        return typing.get_type_hints(self.function, include_extras=True)
+
+    @functools.cached_property
+    def parameters(self) -> list[Field]:
+        return [
+            Field(name, self.hints.get(name, Any), each.default is each.empty, MISSING if each.default is each.empty else each.default)
+            for name, each in inspect.signature(self.function).parameters.items()
+            if self.hints.get(name) is not Context and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        ]
+
+    def describe(self, kind: Kind) -> Json:
+        description, notes = read_docstring(inspect.getdoc(self.function) or "")
+        taken = object_schema([field._replace(description=notes.get(field.name, "")) for field in self.parameters])
+        definition: Json = {"name": self.name, "description": description}
+        if kind == "tools":
+            definition |= {"inputSchema": taken, "outputSchema": self.output_schema()}
+        elif kind == "prompts":
+            definition["arguments"] = [
+                {"name": name, "description": field.get("description"), "required": name in taken.get("required", [])} for name, field in taken["properties"].items()
+            ]
+        return definition | self.fields
+
+    def output_schema(self) -> Json | None:
+        returned = self.hints.get("return", Any)
+        if {returned, *(part for part in parts(returned)[1] if isinstance(part, type))} & {Content, Output}:
+            return None
+        described = schema(returned, output=True)
+        return described if described.get("type", "null") not in ("string", "null") else None
+
+    def call(self, context: Context, arguments: Json) -> Any:
+        if self.task:
+            context.become_task(self.task == "required")
+        try:
+            decoded = decode_fields(self.parameters, arguments)
+        except ValueError as error:
+            raise InvalidArguments(str(error)) from None
+        outcome = self.function(**decoded, **{name: context for name, hint in self.hints.items() if hint is Context})
+        if inspect.iscoroutine(outcome):
+            import asyncio
+
+            return asyncio.run(outcome)
+        return outcome
+
+
+items: dict[Kind, dict[str, Function]] = {"tools": {}, "prompts": {}, "resources": {}}
+listings: list[Function] = []
+completers: dict[tuple[str, str], Function] = {}
+
+
+def clear() -> None:
+    for table in (*items.values(), listings, completers):
+        table.clear()  # type: ignore[attr-defined]
+
+
+def register(kind: Kind, function: F, name: str | None, fields: Json, key: str | None = None, task: bool | str = False) -> F:
+    entry = Function(function, name, fields)
+    entry.task = task
+    if items[kind].setdefault(key or entry.name, entry) is not entry:
+        raise ValueError(f"{key or entry.name!r} is defined twice")
+    return function
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    read_only: bool | None = None,
+    destructive: bool | None = None,
+    idempotent: bool | None = None,
+    open_world: bool | None = None,
+    task: bool | Literal["required"] = False,
+    extra: Json | None = None,
+) -> Callable[[F], F]: ...
+def tool(function: Any = None, /, *, name: str | None = None, title: str | None = None, task: bool | str = False, extra: Json | None = None, **hints: Any) -> Any:
+    """Serves a function as a tool. `extra` has further MCP fields, such as `icons` and `_meta`."""
+    if unknown := hints.keys() - HINTS.keys():
+        raise TypeError(f"tool() has no option {unknown.pop()!r}")
+    fields = {"title": title, "annotations": {HINTS[hint]: value for hint, value in hints.items() if value is not None}, **(extra or {})}
+    decorate = functools.partial(register, "tools", name=name, fields=fields, task=task)
+    return decorate(function) if function else decorate
+
+
+@overload
+def prompt(function: F, /) -> F: ...
+@overload
+def prompt(*, name: str | None = None, title: str | None = None, extra: Json | None = None) -> Callable[[F], F]: ...
+def prompt(function: Any = None, /, *, name: str | None = None, title: str | None = None, extra: Json | None = None) -> Any:
+    """Serves a function of strings as a prompt. It returns text, a `Message` or a list of those."""
+    decorate = functools.partial(register, "prompts", name=name, fields={"title": title, **(extra or {})})
+    return decorate(function) if function else decorate
+
+
+def resource(uri: str, *, name: str | None = None, title: str | None = None, mime_type: str | None = None, extra: Json | None = None) -> Callable[[F], F]:
+    """Serves a function as a resource. It takes each `{name}` and `{+name}` of the URI, and returns text, bytes or `Document`s."""
+    if re.search(r"[{}]", re.sub(r"\{\+?\w+\}", "", uri)):
+        raise ValueError(f"{uri!r}: a template can have only {{name}} and {{+name}}")
+    fields = {"uriTemplate" if "{" in uri else "uri": uri, "title": title, "mimeType": mime_type, **(extra or {})}
+    return lambda function: register("resources", function, name, fields, uri)
+
+
+def listing(function: F) -> F:
+    """The function returns more resources to list, in MCP's JSON. A template must answer for them."""
+    listings.append(Function(function))
+    return function
+
+
+def complete(target: str, argument: str) -> Callable[[F], F]:
+    """Suggests values for an argument of a prompt or a template. The function takes `typed`, and other arguments by name."""
+
+    def decorate(function: F) -> F:
+        completers[target, argument] = Function(function)
+        return function
+
+    return decorate

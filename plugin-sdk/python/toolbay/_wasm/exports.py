@@ -1,0 +1,172 @@
+"""The contract's interfaces, served from the registry."""
+
+import json
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+from componentize_py_types import Err
+from wit_world.exports import prompts, resources, tools
+from wit_world.imports import preopens
+from wit_world.imports import toolbay_plugin_types as wit
+
+from .. import _registry
+from .._content import Content, Document, Json, Message, Output
+from .._context import Context
+from .._errors import InvalidArguments, NeedsInput, NeedsTask, NotFound, ToolError
+from .._schema import dumps
+from . import loader
+from .archive import PACKAGES, PROJECT
+
+
+def explain(error: BaseException) -> str:
+    """The traceback from the author's first frame on. It goes to the log too."""
+    frames = error.__traceback__
+    while frames and not frames.tb_frame.f_code.co_filename.startswith(f"{PROJECT}/"):
+        frames = frames.tb_next
+    text = re.sub(f'File "({PROJECT}|{PACKAGES})/', 'File "', "".join(traceback.format_exception(type(error), error, frames))).rstrip()
+    if isinstance(error, FileNotFoundError):
+        text += f"\nGranted folders: {', '.join(path for _, path in preopens.get_directories()) or 'none'}"
+    print(text, file=sys.stderr)
+    return text
+
+
+def serve(work: Callable[[Context], Any]) -> Any:
+    context = Context()
+    try:
+        loader.load()
+        return work(context)
+    except NeedsTask as task:
+        stop = wit.Stop_NeedsTask(wit.TaskNeed(int(task.required)))
+    except NotFound:
+        stop = wit.Stop_NotFound()
+    except ToolError as error:
+        stop = (wit.Stop_InvalidArguments if isinstance(error, InvalidArguments) else wit.Stop_Failed)(str(error))
+    except BaseException as error:
+        if isinstance(error, NeedsInput) or (isinstance(error, BaseExceptionGroup) and error.subgroup(NeedsInput)):
+            questions = [wit.Question(key, method, dumps(params)) for key, (method, params) in context._questions.items()]
+            stop = wit.Stop_NeedsInput(wit.Pause(questions, context._state))
+        else:
+            stop = wit.Stop_Failed(whole(explain(error)))
+    raise Err(stop)
+
+
+def whole(text: str) -> str:
+    """A lone surrogate cannot cross into the host."""
+    return text.encode(errors="replace").decode()
+
+
+def listed(kind: _registry.Kind, entry: Callable[[Json], Any]) -> Any:
+    def work(context: Context) -> Any:
+        definitions = [function.describe(kind) for function in _registry.items[kind].values()]
+        definitions += [dict(each) for function in _registry.listings if kind == "resources" for each in function.call(context, {})]
+        return [entry(definition) for definition in definitions]
+
+    try:
+        return serve(work)
+    except Err as error:
+        raise Err(str(getattr(error.value, "value", "it found nothing"))) from None
+
+
+def find(kind: _registry.Kind, name: str) -> _registry.Function:
+    if name not in _registry.items[kind]:
+        raise NotFound
+    return _registry.items[kind][name]
+
+
+def optional(value: Any) -> str | None:
+    return None if value is None else whole(dumps(value))
+
+
+def meta(value: Json | None) -> str | None:
+    return optional(value and {"_meta": value})
+
+
+def block(content: Content) -> Any:
+    is_plain = content.json.keys() == {"type", "text"}
+    return wit.Content_Text(whole(content.json["text"])) if is_plain else wit.Content_Other(optional(content.json))
+
+
+def as_output(value: Any) -> Output:
+    if isinstance(value, Output):
+        return value
+    if isinstance(value, str | Content):
+        return Output(value)
+    if isinstance(value, list) and any(isinstance(each, Content) for each in value):
+        return Output(*value)
+    # The host adds the text. What is a string in JSON, such as a date, is only text.
+    return Output(json.loads(text)) if (text := dumps(value)).startswith('"') else Output(structured=value)
+
+
+def many(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+class Tools:
+    def list_tools(self) -> Any:
+        return listed("tools", lambda d: tools.Tool(d.pop("name"), d.pop("description"), dumps(d.pop("inputSchema")), optional(d.pop("outputSchema")), dumps(d)))
+
+    def call_tool(self, name: str, arguments: str) -> Any:
+        def work(context: Context) -> Any:
+            output = as_output(find("tools", name).call(context, json.loads(arguments)))
+            return tools.Output([block(each) for each in output.content], optional(output.structured), output.is_error, meta(output.meta))
+
+        return serve(work)
+
+
+class Prompts:
+    def list_prompts(self) -> Any:
+        def entry(definition: Json) -> Any:
+            parameters = [prompts.Parameter(**argument, extra=None) for argument in definition.pop("arguments")]
+            return prompts.Prompt(definition.pop("name"), definition.pop("description") or None, parameters, dumps(definition))
+
+        return listed("prompts", entry)
+
+    def get_prompt(self, name: str, arguments: str) -> Any:
+        def work(context: Context) -> Any:
+            messages = [each if isinstance(each, Message) else Message(each) for each in many(find("prompts", name).call(context, json.loads(arguments)))]
+            return prompts.Conversation([prompts.Message(prompts.Role[each.role.upper()], block(each.content)) for each in messages], None)
+
+        return serve(work)
+
+
+def variables(template: str, uri: str) -> Json | None:
+    pattern = re.sub(r"\\\{(\\\+)?(\w+)\\\}", lambda part: f"(?P<{part[2]}>{'.+' if part[1] else '[^/?#]+'})", re.escape(template))
+    found = re.fullmatch(pattern, uri)
+    return {name: unquote(value) for name, value in found.groupdict().items()} if found else None
+
+
+class Resources:
+    def list_resources(self) -> Any:
+        def entry(d: Json) -> Any:
+            template = d.pop("uriTemplate", None)
+            return resources.Listing(template or d.pop("uri"), bool(template), d.pop("name"), d.pop("description", None) or None, d.pop("mimeType", None), dumps(d))
+
+        return listed("resources", entry)
+
+    def read_resource(self, uri: str) -> Any:
+        def work(context: Context) -> Any:
+            for template, function in sorted(_registry.items["resources"].items(), key=lambda item: item[0].count("{")):
+                if (arguments := variables(template, uri)) is not None:
+                    documents = [each if isinstance(each, Document) else Document(uri, each) for each in many(function.call(context, arguments))]
+                    return resources.Reading([document(each, function.fields.get("mimeType")) for each in documents], None)
+            raise NotFound
+
+        return serve(work)
+
+
+def document(given: Document, declared_type: str | None) -> Any:
+    body = wit.Body_Text(whole(given.body)) if isinstance(given.body, str) else wit.Body_Blob(bytes(given.body))
+    return wit.Document(given.uri, given.mime_type or declared_type, body, meta(given.meta))
+
+
+class Completions:
+    def complete(self, target: Any, argument: str, typed: str, others: str) -> Any:
+        def work(context: Context) -> Any:
+            function = _registry.completers.get((target.value, argument))
+            return [str(value) for value in function.call(context, json.loads(others) | {"typed": typed})] if function else []
+
+        return serve(work)

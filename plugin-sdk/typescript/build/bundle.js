@@ -1,0 +1,77 @@
+// Bundles the project, its dependencies and the SDK into one module that the engine can run.
+
+import { tokenizer, tokTypes } from "acorn";
+import { build } from "esbuild";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { SourceMap } from "node:module";
+import { dirname } from "node:path";
+import rewritePattern from "regexpu-core";
+import { stagesThatKeep } from "./probe.js";
+
+const SDK = "./.toolbay/sdk/src";
+const isOwn = (path) => !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)/.test(path);
+const OPTIONS = { bundle: true, write: false, format: "esm", platform: "browser", target: "es2022", external: ["toolbay:*", "wasi:*"], logLevel: "error" };
+
+/** Says what to use in place of a Node module, where esbuild would only say that it is missing. */
+const noNode = {
+  name: "no-node",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind, resolveDir }) =>
+      path === "node:buffer"
+        ? bundler.resolve("buffer", { kind, resolveDir })
+        : { errors: [{ text: `a plugin does not run on Node, and has no ${path}; use fetch, crypto, or files and storage from "toolbay"` }] },
+    );
+  },
+};
+
+const bundled = (contents, more) => build({ ...OPTIONS, plugins: [noNode], stdin: { contents, resolveDir: process.cwd() }, ...more });
+
+/** The packages that the project's own files import. */
+async function dependencies(main) {
+  const { inputs } = (await bundled(`import ${JSON.stringify(main)}`, { metafile: true })).metafile;
+  const own = Object.keys(inputs).filter(isOwn);
+  const hasPolyfill = Object.keys(inputs).some((path) => /node_modules\/(@formatjs|intl)\b/.test(path));
+  for (const path of hasPolyfill ? [] : own) {
+    const line = readFileSync(path, "utf8").split("\n").findIndex((text) => /\bIntl\./.test(text.split("//")[0])) + 1;
+    if (line) throw new Error(`${path}, line ${line}: a plugin has no Intl; import a polyfill such as @formatjs/intl-numberformat`);
+  }
+  return [...new Set(own.flatMap((path) => inputs[path].imports.filter((each) => !each.external && !isOwn(each.path)).map((each) => `./${each.path}`)))];
+}
+
+/** The engine has no `\p{…}`, so literals that use it are spelled out. */
+function expandProperties(code) {
+  const literals = /\\[pP]\{/.test(code) ? [...tokenizer(code, { ecmaVersion: "latest", sourceType: "module" })] : [];
+  for (const { start, end, value } of literals.filter(({ type, value }) => type === tokTypes.regexp && /\\[pP]\{/.test(value.pattern)).reverse()) {
+    const pattern = rewritePattern(value.pattern, value.flags, { unicodePropertyEscapes: "transform" });
+    code = `${code.slice(0, start)}/${pattern}/${value.flags}${code.slice(end)}`;
+  }
+  return code;
+}
+
+/** Each line of the bundle that comes from the project, with its file and line there. */
+function origins(code, map) {
+  const sources = new SourceMap(JSON.parse(map));
+  const places = code.split("\n").map((text, index) => [index, sources.findEntry(index, text.length)]);
+  const own = places.filter(([index, place]) => place.generatedLine === index && isOwn(place.originalSource));
+  return Object.fromEntries(own.map(([index, place]) => [index + 1, `${place.originalSource}:${place.originalLine + 1}`]));
+}
+
+export async function bundle(output) {
+  const main = ["./plugin.ts", "./plugin.js"].find((file) => existsSync(file));
+  if (!main) throw new Error("the project has neither plugin.ts nor plugin.js");
+  const imports = (await dependencies(main)).map((path) => `await import(${JSON.stringify(path)});`).join("");
+  const stages = `[async () => { ${imports} }, () => import(${JSON.stringify(main)})]`;
+
+  const probe = await bundled(`import { entries } from "${SDK}/registry.ts"; import { host } from "${SDK}/host.ts"; probed = { stages: ${stages}, entries, host };`);
+  const kept = await stagesThatKeep(probe.outputFiles[0].text);
+  const entry = `
+    import "${SDK}/wasm/globals.ts";
+    import { start } from "${SDK}/wasm/exports.ts";
+    export { tools, prompts, resources, completions } from "${SDK}/wasm/exports.ts";
+    const stages = ${stages};
+    for (const stage of stages.splice(0, ${kept})) await stage();
+    start(async () => { for (const stage of stages) await stage(); });`;
+  const [map, { text }] = (await bundled(entry, { sourcemap: "external", outfile: "plugin.js" })).outputFiles;
+  mkdirSync(dirname(output), { recursive: true });
+  writeFileSync(output, `${expandProperties(text)}\nvar TOOLBAY_LINES = ${JSON.stringify(origins(text, map.text))};\n`);
+}

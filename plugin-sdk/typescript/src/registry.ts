@@ -1,0 +1,111 @@
+// Declaring tools, prompts and resources, and the table that this fills.
+
+import type { Document, Json, Message, Output } from "./content.ts";
+import type { Context } from "./context.ts";
+import { check, jsonSchema, type Schema } from "./schema.ts";
+
+type Awaitable<T> = T | Promise<T>;
+type Strings = Record<string, string>;
+type Complete = Record<string, (typed: string, others: Strings) => Awaitable<string[]>>;
+type Contents = string | Uint8Array | Document;
+
+interface Common {
+  name: string;
+  description?: string;
+  title?: string;
+  /** Further MCP fields, such as `icons` and `_meta`. */
+  extra?: Json;
+}
+
+export interface ToolOptions<In, Out> extends Common {
+  input?: Schema<In>;
+  output?: Schema<Out>;
+  readOnly?: boolean;
+  destructive?: boolean;
+  idempotent?: boolean;
+  openWorld?: boolean;
+  task?: boolean | "required";
+}
+
+export interface PromptOptions<In> extends Common {
+  /** An object of strings. */
+  input?: Schema<In>;
+  /** Suggests values, for each argument by name. */
+  complete?: Complete;
+}
+
+export interface ResourceOptions extends Common {
+  /** A URI, or a template with `{name}` and `{+name}`. */
+  uri: string;
+  mimeType?: string;
+  complete?: Complete;
+}
+
+export interface Entry {
+  describe: () => Json;
+  run: (input: Json, context: Context) => Promise<unknown>;
+  complete?: Complete;
+}
+
+export const entries = { tools: new Map<string, Entry>(), prompts: new Map<string, Entry>(), resources: new Map<string, Entry>() };
+export const listings: (() => Awaitable<Json[]>)[] = [];
+
+function register(kind: keyof typeof entries, key: string, options: Common, entry: Entry): void {
+  if (entries[kind].has(key)) throw new Error(`${JSON.stringify(key)} is defined twice`);
+  const { name, description, title, extra } = options;
+  entries[kind].set(key, { ...entry, describe: () => ({ name, description, title, ...entry.describe(), ...extra }) });
+}
+
+async function checked<In>(schema: Schema<In> | undefined, input: Json): Promise<In> {
+  return schema ? check(schema, input) : (input as In);
+}
+
+/** The handler returns text, an `Output`, or a value that becomes structured output. */
+export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Output> = Awaitable<Out | Output>>(
+  options: ToolOptions<In, Out>,
+  handler: (input: In, context: Context) => Result,
+): (input: In, context?: Context) => Result {
+  const { readOnly, destructive, idempotent, openWorld, output } = options;
+  const hints = { readOnlyHint: readOnly, destructiveHint: destructive, idempotentHint: idempotent, openWorldHint: openWorld };
+  register("tools", options.name, options, {
+    describe: () => ({
+      inputSchema: options.extra?.inputSchema ?? jsonSchema(options.input, "input"),
+      outputSchema: options.extra?.outputSchema ?? (output && jsonSchema(output, "output")),
+      annotations: JSON.stringify(hints) === "{}" ? undefined : hints,
+    }),
+    async run(input, context) {
+      if (options.task) context.becomeTask(options.task === "required" ? "required" : "preferred");
+      return handler(await checked(options.input, input), context);
+    },
+  });
+  return handler as (input: In, context?: Context) => Result;
+}
+
+export function prompt<In = Strings>(options: PromptOptions<In>, handler: (input: In, context: Context) => Awaitable<string | Message | (string | Message)[]>): typeof handler {
+  register("prompts", options.name, options, {
+    describe() {
+      const { properties = {}, required = [] } = jsonSchema(options.input, "input") as { properties?: Record<string, Json>; required?: string[] };
+      return { arguments: Object.entries(properties).map(([name, { description }]) => ({ name, description, required: required.includes(name) })) };
+    },
+    run: async (input, context) => handler(await checked(options.input, input), context),
+    complete: options.complete,
+  });
+  return handler;
+}
+
+/** The handler gets the template's variables. */
+export function resource(options: ResourceOptions, handler: (variables: Strings, context: Context) => Awaitable<Contents | Contents[]>): typeof handler {
+  const { uri, mimeType, complete } = options;
+  if (/[{}]/.test(uri.replace(/\{\+?\w+\}/g, ""))) throw new Error(`${uri}: a template can have only {name} and {+name}`);
+  register("resources", uri, options, {
+    describe: () => ({ [uri.includes("{") ? "uriTemplate" : "uri"]: uri, mimeType }),
+    run: async (input, context) => handler(input as Strings, context),
+    complete,
+  });
+  return handler;
+}
+
+/** The function returns more resources to list, in MCP's JSON. A template must answer for them. */
+export function listing(list: () => Awaitable<Json[]>): void {
+  listings.push(list);
+}

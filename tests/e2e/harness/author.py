@@ -1,0 +1,31 @@
+"""Makes and builds plugin projects outside the checkout, as an author would."""
+
+import os
+import shutil
+import subprocess
+
+from .bay import BUILD, TOOLBAY
+
+# Toolchains keep their caches in the real home folder.
+ENV = os.environ | {"CARGO_TARGET_DIR": str(BUILD / "test-projects"), "XDG_CACHE_HOME": str(BUILD / "test-cache"), "GOTOOLCHAIN": "local"}
+
+
+def run(folder, *command, status=0, **env):
+    done = subprocess.run(command, cwd=folder, env=ENV | env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def toolbay(folder, *words, **options):
+    return run(folder, TOOLBAY, *words, **options)
+
+
+def new(parent, name, language):
+    toolbay(parent, "new", name, "--lang", language)
+    return parent / name
+
+
+def overlay(source, project):
+    """Copies a project's files over another's. As in templates, a name can end in `.in`."""
+    ignored = shutil.ignore_patterns(".*", "node_modules", "*.wasm", "package-lock.json")
+    shutil.copytree(source, project, dirs_exist_ok=True, ignore=ignored, copy_function=lambda old, new: shutil.copy(old, new.removesuffix(".in")))

@@ -1,0 +1,227 @@
+"""One plugin, written in each language in `tests/languages`, and one set of expectations."""
+
+import gzip
+import json
+import shutil
+import time
+
+import pytest
+from harness import ROOT, RpcError, accept, author, eventually, text
+
+pytestmark = pytest.mark.timeout(900)
+ALL = ["rust", "python", "typescript", "go", "c"]
+
+
+def languages(*names):
+    """Each language stays on one worker, so that it is built once."""
+    return pytest.mark.parametrize("language", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names])
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    projects = {}
+
+    def build(language):
+        if language not in projects:
+            project = author.new(tmp_path_factory.mktemp("é projects"), "suite", language)
+            author.overlay(ROOT / "tests/languages" / language, project)
+            author.toolbay(project, "build")
+            projects[language] = project
+        return projects[language]
+
+    return build
+
+
+@pytest.fixture
+def serve(bay, built, language):
+    shutil.copy(built(language) / "suite.wasm", bay.plugins)
+    (bay.home / "work").mkdir()
+
+    def start(config="", color="red", **options):
+        bay.configure(f'[plugins.suite]\nprefix = false\nstorage = "1MiB"\nwrite = ["~/work"]\nclient = ["sampling"]\nenv.COLOR = "{color}"\n{config}')
+        return bay.connect(**options)
+
+    return start
+
+
+@languages(*ALL)
+def test_tools_schemas_and_failures(bay, serve, language):
+    client = serve()
+    tools = client.tools()
+    assert (tools["greet"]["description"], tools["greet"]["annotations"]["readOnlyHint"]) == ("Greet someone.", True)
+    name = {"type": "string", "description": "Whom to greet."}
+    assert tools["greet"]["inputSchema"] == {"type": "object", "properties": {"name": name, "excited": {"type": "boolean"}}, "required": ["name"]}
+    odd = 'é😀 "\\\n\x01}'
+    assert client.ok("greet", other={"name": ['"]']}, name=odd, excited=True) == f"Hello, {odd}!"
+    assert client.ok("greet", name="x" * 3_000_000) == f"Hello, {'x' * 3_000_000}."
+
+    assert tools["stats"]["outputSchema"]["properties"]["mean"] == {"type": "number"}
+    result = client.call("stats", values=[1, 2])
+    assert result["structuredContent"] == json.loads(text(result)) == {"count": 2, "mean": 1.5}
+    assert client.failure("stats", values=[]) == "no values"
+
+    crash = client.failure("crash")
+    file = {"rust": "src/lib.rs", "python": "plugin.py", "typescript": "plugin.ts", "go": "plugin.go", "c": "plugin.c"}[language]
+    line = 1 + (ROOT / "tests/languages" / language / file).read_text().split("out of cheese")[0].count("\n")
+    place = {"python": f'{file}", line {line}', "c": f"{file}: crash: {line}"}.get(language, f"{file}:{line}")
+    assert "out of cheese" in crash and place in crash
+
+
+@languages(*ALL)
+def test_randomness_the_clock_and_the_environment_are_each_calls_own(serve):
+    seen = []
+    for color in ("red", "blue"):
+        client = serve(color=color)
+        for _ in range(2):
+            before, call = time.time() - 0.01, client.ok("fresh")
+            for view in filter(None, [call, call.get("top")]):
+                assert (view["env"], before <= view["now"] <= time.time() + 0.01) == (color, True)
+                seen.append(view["random"])
+    assert len(set(seen)) == len(seen)
+
+
+@languages(*ALL)
+def test_the_manifest_declares_its_needs(bay, serve):
+    manifest = json.loads(bay.run("inspect", "--json", bay.plugins / "suite.wasm").stdout)["manifest"]
+    assert (manifest["instructions"], manifest["needs"]["storage"]) == ("Test me.", "1MiB")
+    assert manifest["needs"]["secrets"]["TOKEN"]["hosts"] == ["api.example.com"]
+
+
+@languages(*ALL[:4])
+def test_reports_questions_and_tasks(bay, serve):
+    answers = iter([accept(name=5), accept(name="Ada"), {"role": "assistant", "model": "m", "content": {"type": "text", "text": "Roses"}}, {"action": "decline"}])
+    capabilities = {"elicitation": {}, "sampling": {}, "extensions": {"io.modelcontextprotocol/tasks": {}}}
+    client = serve(capabilities=capabilities, answer=lambda *_: next(answers))
+    client.log_level("info")
+    result = client.request("tools/call", name="report", _meta={"progressToken": 1})
+    assert result["content"] == [{"type": "image", "mimeType": "image/png", "data": "AQID"}]
+    assert client.notices("progress") == [{"progressToken": 1, "progress": 1, "total": 2, "message": "half"}]
+    assert client.notices("message") == [{"level": "warning", "logger": "suite", "data": "careful"}]
+    bay.logged('text="printed"')
+
+    assert client.ok("interview") == "Ada: Roses"
+    assert client.failure("interview") == "The user did not accept: Who are you?"
+    id = client.call("slow")["taskId"]
+    assert text(eventually(lambda: client.request("tasks/get", taskId=id).get("result"))) == "done"
+
+
+@languages(*ALL[:4])
+def test_storage_resources_prompts_and_completion(serve):
+    client = serve()
+    ids = [client.send("tools/call", name="save", arguments={"name": "a", "text": "é"}) for _ in range(12)]
+    assert sorted(int(text(client.result(id))) for id in ids) == list(range(1, 13))
+    assert [each["uri"] for each in client.request("resources/list")["resources"]] == ["suite://logo", "note://a"]
+    assert client.request("resources/read", uri="note://%61")["contents"] == [{"uri": "note://%61", "mimeType": "text/plain", "text": "é"}]
+    assert client.request("resources/read", uri="suite://logo")["contents"] == [{"uri": "suite://logo", "mimeType": "image/png", "blob": "AQID"}]
+    with pytest.raises(RpcError, match="unknown resource"):
+        client.request("resources/read", uri="note://b")
+    assert "--storage 2MiB" in client.failure("save", name="b", text="x" * (1 << 20))
+
+    assert client.request("prompts/list")["prompts"][0]["arguments"] == [{"name": "name", "required": True}]
+    messages = client.request("prompts/get", name="hello", arguments={"name": "Ada"})["messages"]
+    assert messages == [{"role": "user", "content": {"type": "text", "text": "Say hello to Ada."}}]
+    completion = client.request("completion/complete", ref={"type": "ref/prompt", "name": "hello"}, argument={"name": "name", "value": "A"})
+    assert completion["completion"]["values"] == ["Ada"]
+
+
+@languages(*ALL[:4])
+def test_files(bay, serve):
+    client, work = serve(), bay.home / "work"
+    (work / "é.txt").write_text("é" * 700_000)
+    assert client.ok("copy", source=f"{work}/é.txt", target=f"{work}/b.txt") == (work / "b.txt").read_text() == "é" * 700_000
+    assert f"Granted folders: {work}" in client.failure("copy", source=str(bay.config), target=f"{work}/b.txt")
+
+
+@languages(*ALL[:4])
+def test_http(bay, serve, mock, language):
+    big = "é" * 3_000_000
+    other = mock({"/big": (200, {}, big), "/zip": (200, {"content-encoding": "gzip"}, gzip.compress(b"unzipped"))})
+    server = mock({"/echo": lambda request: (200, {}, request.body), "/away": (303, {"location": f"{other.url}/big"}, "")})
+    bay.env["TOKEN"] = "s3cret-value"
+    client = serve(f'network = ["{server.url}", "{other.url}"]\nsecrets.TOKEN = {{ env = "TOKEN", hosts = ["{server.url}"] }}')
+    for library in ["requests", "urllib", "httpx", "async httpx"] if language == "python" else [""]:
+        assert client.ok("post", url=f"{server.url}/echo?a=1", body="é" * 50_000, client=library) == "é" * 50_000
+        assert (server.requests[-1]["path"], server.requests[-1]["headers"]["authorization"]) == ("/echo?a=1", "Bearer s3cret-value")
+        assert client.ok("post", url=f"{server.url}/away", body="", client=library) == big
+        assert other.requests[-1]["method"] == "GET" and "s3cret" not in str(other.requests[-1]["headers"])
+        # These two never ask for compression, here or anywhere.
+        if library != "urllib" and language != "rust":
+            assert client.ok("post", url=f"{other.url}/zip", body="", client=library) == "unzipped"
+        assert "toolbay grant suite --network localhost:1" in client.failure("post", url="https://localhost:1/", body="", client=library)
+
+
+@languages("python")
+def test_pythons_library_and_types(bay, serve):
+    client = serve('env.TMPDIR = "' + str(bay.home / "work") + '"')
+    for code, result in [
+        ("import csv; result = next(csv.reader(['a,\"b,c\"']))", "['a', 'b,c']"),
+        ("import datetime; result = datetime.datetime.strptime('2 Jan 2026', '%d %b %Y').date()", "2026-01-02"),
+        ("result = '日'.encode('shift_jis').hex(), 'é'.encode('cp1252').hex()", "('93fa', 'e9')"),
+        ("import datetime, zoneinfo; result = datetime.datetime(2026, 7, 1, tzinfo=zoneinfo.ZoneInfo('Europe/Oslo')).utcoffset()", "2:00:00"),
+        ("import pathlib; result = (pathlib.Path(__file__).parent / 'data/note.txt').read_text()", "from data\n"),
+        ("import importlib.resources; result = importlib.resources.files('helpers').joinpath('note.txt').read_text()", "from a package\n"),
+        ("import importlib.metadata; result = importlib.metadata.version('python-slugify')", "8.0.4"),
+        ("import slugify; result = slugify.slugify('Ünï Cöde')", "uni-code"),
+        ("import pathlib; result = pathlib.Path.home()", str(bay.home)),
+        ("import sqlite3; result = sqlite3.connect(':memory:').execute('select 1 + 1').fetchone()", "(2,)"),
+        ("import concurrent.futures as f; result = list(f.ThreadPoolExecutor().map(abs, [-1, -2]))", "[1, 2]"),
+        ("import tempfile\nwith tempfile.NamedTemporaryFile() as file: result = file.write(b'abc')", "3"),
+    ]:
+        assert client.ok("evaluate", code=code) == result
+    assert "pydantic_core cannot run in a plugin" in client.failure("evaluate", code="from pydantic import BaseModel")
+    assert "a plugin has no sockets" in client.failure("evaluate", code="import socket; socket.socket()")
+    assert "--env TMPDIR=DIR" in serve().failure("evaluate", code="import tempfile; tempfile.mkstemp()")
+
+    assert client.tools()["typed"]["inputSchema"]["properties"]["limit"] == {"type": "integer", "description": "At most.", "minimum": 1, "default": 3}
+    assert client.ok("typed", order={"size": "small", "due": "2026-01-02T03:04"}, pair=[1, "b"]) == "SMALL 2026 (1, 'b') a 3"
+    assert "Invalid isoformat" in client.failure("typed", order={"size": "small", "due": "soon"}, pair=[1, "b"])
+
+
+@languages("typescript")
+def test_what_the_javascript_engine_lacks(bay, serve):
+    seen = serve().ok("platform", folder=str(bay.home / "work"))
+    assert seen == {"buffer": "w6k=", "normalized": 2, "letters": ["é", "ж"], "listed": [{"name": "g", "isFolder": False}]}
+
+
+@languages("c")
+def test_numbers_in_c(serve):
+    assert serve().ok("numbers", a=-(2**63), b=1.5) == f"{-(2**63)} -1 1.5"
+
+
+BROKEN = {
+    "python": [
+        ("from pydantic import BaseModel", "pydantic_core cannot run in a plugin"),
+        ("def f():\n    import absent", "No module named 'absent'"),
+        ("import threading\nthreading.Thread()", "plugin.py, line 2: threading.Thread: a plugin has no threads"),
+        ("from toolbay import tool\n@tool\ndef f(a: complex): ...", "has no JSON Schema"),
+        ("\n1 / 0", 'File "plugin.py", line 2'),
+    ],
+    "typescript": [
+        ('import "node:fs";', "has no node:fs"),
+        ("\nnew Intl.Collator();", "plugin.ts, line 2: a plugin has no Intl"),
+        ('throw new Error("at the top");', "the plugin fails as it loads: Error: at the top"),
+    ],
+    "go": [("package main\nfunc main() { nope() }", "undefined: nope")],
+    "c": [("nope", "unknown type name")],
+}
+
+
+@languages(*BROKEN)
+def test_what_cannot_work_stops_the_build_and_keeps_the_last_plugin(built, language):
+    project = built(language)
+    [main] = [file for file in project.glob("plugin.*") if file.suffix != ".toml" and file.stem == "plugin"]
+    good, plugin = main.read_text(), (project / "suite.wasm").read_bytes()
+    try:
+        for source, message in BROKEN[language]:
+            main.write_text(source)
+            assert message in author.toolbay(project, "build", status=2)
+    finally:
+        main.write_text(good)
+    assert (project / "suite.wasm").read_bytes() == plugin
+
+
+@languages("go")
+def test_the_go_sdk_passes_vet(built, language):
+    # Only a project has the generated bindings, which convert addresses as WebAssembly requires.
+    author.run(built(language), "go", "vet", "./...", "toolbay/...")
+    assert author.run(built(language), "go", "vet", "-unsafeptr=false", "./...", "toolbay/...", GOOS="wasip1", GOARCH="wasm") == ""

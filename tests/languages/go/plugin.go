@@ -1,0 +1,142 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"toolbay"
+	"toolbay/storage"
+)
+
+type (
+	ctx  = *toolbay.Context
+	none struct{}
+
+	greeting struct {
+		Name    string `json:"name" description:"Whom to greet."`
+		Excited bool   `json:"excited,omitempty"`
+	}
+	person struct {
+		Name string `json:"name"`
+	}
+	sample struct {
+		Values []float64 `json:"values"`
+	}
+	stats struct {
+		Count int     `json:"count"`
+		Mean  float64 `json:"mean"`
+	}
+	texts = map[string]string
+)
+
+func observe() toolbay.Object {
+	return toolbay.Object{"random": rand.Float64(), "now": float64(time.Now().UnixMicro()) / 1e6, "env": os.Getenv("COLOR")}
+}
+
+var top = observe()
+
+func crash(ctx, none) (string, error) { panic("out of cheese") }
+
+func post(_ ctx, in texts) (string, error) {
+	request, err := http.NewRequest("POST", in["url"], strings.NewReader(in["body"]))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Authorization", "Bearer "+os.Getenv("TOKEN"))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return string(body), err
+}
+
+func init() {
+	toolbay.AddTool(toolbay.Tool{Name: "greet", Description: "Greet someone.", ReadOnly: true}, func(_ ctx, in greeting) (string, error) {
+		return "Hello, " + in.Name + map[bool]string{true: "!", false: "."}[in.Excited], nil
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "stats"}, func(_ ctx, in sample) (stats, error) {
+		if len(in.Values) == 0 {
+			return stats{}, errors.New("no values")
+		}
+		sum := make(chan float64)
+		go func() {
+			time.Sleep(10 * time.Millisecond)
+			total := 0.0
+			for _, value := range in.Values {
+				total += value
+			}
+			sum <- total
+		}()
+		return stats{len(in.Values), <-sum / float64(len(in.Values))}, nil
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "crash"}, crash)
+	toolbay.AddTool(toolbay.Tool{Name: "fresh"}, func(ctx, none) (toolbay.Object, error) {
+		seen := observe()
+		seen["top"] = top
+		return seen, nil
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "report"}, func(c ctx, _ none) (toolbay.Block, error) {
+		fmt.Println("printed")
+		c.Progress(1, 2, "half")
+		c.Log(toolbay.Warning, "careful")
+		return toolbay.Media("image/png", []byte{1, 2, 3}), nil
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "interview"}, func(c ctx, _ none) (string, error) {
+		var who person
+		if err := c.Ask("who", "Who are you?", &who); err != nil {
+			return "", err
+		}
+		poem, err := c.Sample("poem", "Write a poem", 50)
+		return who.Name + ": " + poem, err
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "slow", Task: true}, func(ctx, none) (string, error) { return "done", nil })
+	toolbay.AddTool(toolbay.Tool{Name: "post"}, post)
+	toolbay.AddTool(toolbay.Tool{Name: "copy"}, func(_ ctx, in texts) (string, error) {
+		data, err := os.ReadFile(in["source"])
+		if err != nil {
+			return "", err
+		}
+		return string(data), os.WriteFile(in["target"], data, 0o600)
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "save"}, func(c ctx, in texts) (string, error) {
+		if err := storage.Set(in["name"], in["text"]); err != nil {
+			return "", err
+		}
+		c.Changed("resources")
+		count, err := storage.Increment("#", 1)
+		return fmt.Sprint(count), err
+	})
+	toolbay.AddListing(func() (listed []toolbay.Object, err error) {
+		names, err := storage.Keys()
+		for _, name := range names {
+			if name != "#" {
+				listed = append(listed, toolbay.Object{"uri": "note://" + name, "name": name})
+			}
+		}
+		return listed, err
+	})
+	toolbay.AddResource(toolbay.Resource{URI: "note://{name}", Name: "note", MimeType: "text/plain"}, func(_ ctx, in texts) (toolbay.Document, error) {
+		text, found, err := storage.Get[string](in["name"])
+		if err == nil && !found {
+			err = toolbay.ErrNotFound
+		}
+		return toolbay.Document{Text: text}, err
+	})
+	toolbay.AddResource(toolbay.Resource{URI: "suite://logo", Name: "logo", MimeType: "image/png"}, func(ctx, texts) (toolbay.Document, error) {
+		return toolbay.Document{Blob: []byte{1, 2, 3}}, nil
+	})
+	names := func(typed string, _ texts) ([]string, error) { return []string{typed + "da"}, nil }
+	toolbay.AddPrompt(toolbay.Prompt{Name: "hello", Complete: toolbay.Completers{"name": names}}, func(_ ctx, in person) ([]toolbay.Message, error) {
+		return []toolbay.Message{{Content: toolbay.Text("Say hello to " + in.Name + ".")}}, nil
+	})
+}
+
+func main() {}

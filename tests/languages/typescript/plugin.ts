@@ -1,0 +1,82 @@
+import { content, files, listing, NotFound, Output, prompt, resource, storage, tool, ToolError } from "toolbay";
+import { z } from "zod";
+
+const observe = () => ({ random: Math.random(), now: Date.now() / 1000, env: process.env.COLOR });
+const top = observe();
+
+tool(
+  {
+    name: "greet",
+    description: "Greet someone.",
+    input: z.object({ name: z.string().describe("Whom to greet."), excited: z.boolean().optional() }),
+    readOnly: true,
+  },
+  ({ name, excited }) => `Hello, ${name}${excited ? "!" : "."}`,
+);
+
+tool({ name: "stats", input: z.object({ values: z.array(z.number()) }), output: z.object({ count: z.int(), mean: z.number() }) }, async ({ values }) => {
+  if (!values.length) throw new ToolError("no values");
+  await new Promise((resolve) => setTimeout(resolve, 10));
+  return { count: values.length, mean: values.reduce((a, b) => a + b) / values.length };
+});
+
+tool({ name: "crash" }, function crash() {
+  throw new Error("out of cheese");
+});
+
+tool({ name: "fresh" }, () => ({ ...observe(), top }));
+
+tool({ name: "report" }, (_, context) => {
+  console.log("printed");
+  context.progress(1, 2, "half");
+  context.log("warning", "careful");
+  return new Output([content.image("image/png", new Uint8Array([1, 2, 3]))]);
+});
+
+tool({ name: "interview" }, async (_, context) => {
+  const { name } = await context.ask("who", "Who are you?", z.object({ name: z.string() }));
+  return `${name}: ${await context.sample("poem", "Write a poem", 50)}`;
+});
+
+tool({ name: "slow", task: true }, () => "done");
+
+tool({ name: "post", input: z.object({ url: z.string(), body: z.string() }) }, async ({ url, body }) => {
+  const response = await fetch(url, { method: "POST", body, headers: { authorization: `Bearer ${process.env.TOKEN}` } });
+  return response.text();
+});
+
+tool({ name: "copy", input: z.object({ source: z.string(), target: z.string() }) }, ({ source, target }) => {
+  files.write(target, files.read(source));
+  return files.readText(target);
+});
+
+tool({ name: "save", input: z.object({ name: z.string(), text: z.string() }) }, ({ name, text }, context) => {
+  storage.set(name, text);
+  context.changed("resources");
+  return String(storage.increment("#"));
+});
+
+listing(() => storage.keys().flatMap((name) => (name === "#" ? [] : [{ uri: `note://${name}`, name }])));
+
+resource({ uri: "note://{name}", name: "note", mimeType: "text/plain" }, ({ name }) => {
+  const text = storage.get<string>(name);
+  if (text === undefined) throw new NotFound();
+  return text;
+});
+
+resource({ uri: "suite://logo", name: "logo", mimeType: "image/png" }, () => new Uint8Array([1, 2, 3]));
+
+prompt({ name: "hello", input: z.object({ name: z.string() }), complete: { name: (typed) => [`${typed}da`] } }, ({ name }) => `Say hello to ${name}.`);
+
+tool({ name: "platform", input: z.object({ folder: z.string() }) }, ({ folder }) => {
+  files.makeFolder(`${folder}/a`);
+  for (let round = 0; round < 600; round++) files.write(`${folder}/a/f`, "");
+  files.rename(`${folder}/a/f`, `${folder}/g`);
+  files.remove(`${folder}/a`);
+  return {
+    buffer: Buffer.from("é").toString("base64"),
+    normalized: "é".normalize("NFD").length,
+    letters: "é1ж".match(/\p{L}/gu),
+    listed: files.list(folder),
+  };
+});
