@@ -8,11 +8,38 @@ use serde_json::{Value, json};
 pub const MAX_BATCH: usize = 100;
 const MAX_ID: usize = 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
 pub enum Id {
     Number(serde_json::Number),
     Text(String),
+}
+
+/// Unlike a derived one, this buffers nothing of a value that is no id.
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        struct Scalar;
+        impl serde::de::Visitor<'_> for Scalar {
+            type Value = Id;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("an integer or a string")
+            }
+
+            fn visit_i64<E>(self, number: i64) -> Result<Id, E> {
+                Ok(Id::Number(number.into()))
+            }
+
+            fn visit_u64<E>(self, number: u64) -> Result<Id, E> {
+                Ok(Id::Number(number.into()))
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Id, E> {
+                Ok(Id::Text(text.into()))
+            }
+        }
+        source.deserialize_any(Scalar)
+    }
 }
 
 impl Id {
@@ -132,6 +159,23 @@ pub fn parse(text: &[u8]) -> Result<(Payload, usize), Error> {
     Ok((payload, text.len() + count * size_of::<Value>()))
 }
 
+/// Whom a message that cannot be parsed concerns, if its outline can be read. A lone surrogate, a
+/// huge number or a limit would otherwise leave a request without an answer that it can match.
+pub fn salvage(text: &[u8], error: &Error) -> Option<Message> {
+    #[derive(Deserialize)]
+    struct Outline {
+        id: Id,
+        method: Option<serde::de::IgnoredAny>,
+    }
+    let Outline { id, method } = serde_json::from_slice(text).ok()?;
+    let (id, error) = (Id::from_value(json!(id))?, error.clone());
+    Some(if method.is_some() {
+        Message::Invalid { id: Some(id), error }
+    } else {
+        Message::Response { id, outcome: Err(error) }
+    })
+}
+
 fn classify(value: Value) -> Message {
     let invalid = |id, why: &str| Message::Invalid { id, error: Error::invalid_request(why) };
     let Value::Object(mut object) = value else {
@@ -170,7 +214,11 @@ fn classify(value: Value) -> Message {
 
 /// Joins encoded responses into the response to a batch.
 pub fn encode_batch(responses: &[Bytes]) -> Bytes {
-    [b"[", responses.join(&b',').as_slice(), b"]"].concat().into()
+    let separated = responses
+        .iter()
+        .enumerate()
+        .flat_map(|(index, response)| [if index == 0 { &b"["[..] } else { b"," }, response]);
+    separated.chain([&b"]"[..]]).collect::<Vec<_>>().concat().into()
 }
 
 pub(crate) fn encode_notification(method: &str, params: Value) -> Bytes {

@@ -9,7 +9,7 @@ pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 
-pub const MAX_SUBSCRIPTIONS: usize = 1000;
+const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI: usize = 8 << 10;
 
 const METHODS: [&str; 18] = [
@@ -120,6 +120,22 @@ pub struct Interests {
     pub resource_subscriptions: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub task_ids: BTreeSet<String>,
+}
+
+impl Interests {
+    /// Roughly the memory that it takes.
+    pub fn size(&self) -> usize {
+        self.resource_subscriptions.iter().chain(&self.task_ids).map(|name| name.len() + 64).sum()
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        if self.resource_subscriptions.len() + self.task_ids.len() > MAX_SUBSCRIPTIONS || self.size() > 256 << 10 {
+            return Err(Error::invalid_params(format!(
+                "a client can have {MAX_SUBSCRIPTIONS} subscriptions, of 256 KiB in all"
+            )));
+        }
+        Ok(())
+    }
 }
 
 /// Whether the request carries its own revision, and so belongs to no session.
@@ -280,9 +296,7 @@ impl Params {
 
     fn interests(&mut self, client: &Client) -> Result<Interests, Error> {
         let interests: Interests = self.typed("notifications")?.ok_or_else(|| missing("notifications"))?;
-        if interests.resource_subscriptions.len() + interests.task_ids.len() > MAX_SUBSCRIPTIONS {
-            return Err(Error::invalid_params(format!("more than {MAX_SUBSCRIPTIONS} subscriptions")));
-        }
+        interests.check()?;
         if !interests.task_ids.is_empty() {
             client.check_tasks()?;
         }

@@ -14,8 +14,7 @@ use wasmtime::wasmparser::Parser;
 
 const MAX_FILE: u64 = 256 << 20;
 const LARGE: usize = 4 << 20;
-const HOW_TO_BUILD: &str =
-    "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
+const HOW_TO_BUILD: &str = "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 
 /// A compiled and linked component. It holds nothing of any tenant's.
 pub struct Code {
@@ -99,7 +98,13 @@ impl Sandbox {
         Ok(cache.get(digest).unwrap_or(component))
     }
 
-    fn link(&self, component: &Component, digest: String, manifest: Option<Manifest>, docs: &Docs) -> anyhow::Result<Code> {
+    fn link(
+        &self,
+        component: &Component,
+        digest: String,
+        manifest: Option<Manifest>,
+        docs: &Docs,
+    ) -> anyhow::Result<Code> {
         let pre = self
             .linker
             .instantiate_pre(component)
@@ -117,7 +122,11 @@ impl Sandbox {
         }
         let plain = (!exported("toolbay:plugin/")).then(|| Plain::new(component, docs));
         if let Some(plain) = plain.as_ref().filter(|plain| plain.is_empty()) {
-            let kind = if exported("wasi:cli/run") { "it is a command with a `main`" } else { "it exports no function that can be a tool" };
+            let kind = if exported("wasi:cli/run") {
+                "it is a command with a `main`"
+            } else {
+                "it exports no function that can be a tool"
+            };
             bail!("{kind}; {}{HOW_TO_BUILD}", plain.left_out.iter().map(|why| format!("{why}; ")).collect::<String>());
         }
         Ok(Code {

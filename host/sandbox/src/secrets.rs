@@ -1,7 +1,6 @@
 //! Secrets: the plugin holds a placeholder, and the host puts the value into its requests.
 
 use crate::network::{Destination, Rule};
-use crate::redact::QUERY;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use http::request::Parts;
@@ -12,6 +11,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 const MAX_SIZE: u64 = 64 << 10;
+const QUERY: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Secret {
@@ -68,6 +69,10 @@ impl Secret {
     /// The value as it is now. The error never holds any of it.
     pub fn read(&self) -> Result<SecretString, String> {
         let from_file = |path: &PathBuf| {
+            // Opening a FIFO would block the thread that serves every call.
+            if !path.metadata()?.is_file() {
+                return Err(std::io::Error::other("it is not a regular file"));
+            }
             let mut text = String::new();
             std::fs::File::open(path)?.take(MAX_SIZE + 1).read_to_string(&mut text).map(|_| text)
         };

@@ -1,7 +1,7 @@
 //! Checks a tool's arguments, and forgives the two mistakes that models and clients often make.
 
 use super::Tool;
-use super::schema::describe;
+use super::schema::{UNEXPLAINED, can_explain, describe};
 use jsonschema::Validator;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
@@ -36,6 +36,9 @@ fn mend(validator: &Validator, mut arguments: Value) -> Result<Value, String> {
         let paths: Vec<_> = wrong.map(|error| error.instance_path().to_string()).collect();
         if paths.iter().filter(|path| mend_at(&mut arguments, path, &mut budget).is_some()).count() == 0 {
             break;
+        }
+        if !can_explain(&arguments) {
+            return if validator.is_valid(&arguments) { Ok(arguments) } else { Err(UNEXPLAINED.into()) };
         }
     }
     let problems: Vec<_> = validator.iter_errors(&arguments).take(MAX_REPORTED).map(|error| describe(&error)).collect();

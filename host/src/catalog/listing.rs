@@ -3,7 +3,7 @@
 use super::interner::{Digest, Interner};
 use super::json::{object, parse};
 use super::names;
-use super::schema::Schema;
+use super::schema::{Allowance, Schema};
 use crate::config::Settings;
 use regex::Regex;
 use serde_json::Value;
@@ -34,6 +34,7 @@ pub struct Listing {
     pub prompts: HashMap<String, Prompt>,
     uris: HashSet<String>,
     templates: HashMap<String, Regex>,
+    allowance: Allowance,
     pub problems: Vec<String>,
 }
 
@@ -101,9 +102,12 @@ impl Listing {
         if tool.name.is_empty() {
             return Err("it has no name".into());
         }
-        let compile = |what: &str, text: &str| {
+        let mut compile = |what: &str, text: &str| {
             let schema = parse(what, text)?;
-            Ok::<_, String>((Arc::new(Schema::compile(&schema).map_err(|why| format!("{what} {why}"))?), schema))
+            Ok::<_, String>((
+                Arc::new(Schema::compile(&schema, &mut self.allowance).map_err(|why| format!("{what} {why}"))?),
+                schema,
+            ))
         };
         let (input, input_schema) = compile("its input schema", &tool.input_schema)?;
         let (output, output_schema) =

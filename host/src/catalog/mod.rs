@@ -4,6 +4,7 @@
 //! its [`View`] of a snapshot on first use, with a [`Plugin`] that binds each slot to its grants.
 
 mod arguments;
+mod checkpoints;
 mod gate;
 mod interner;
 pub mod json;
@@ -18,7 +19,7 @@ mod tenant;
 mod view;
 mod watch;
 
-pub use gate::Pass;
+pub use gate::{Entrant, Pass};
 pub use listing::{Listing, Tool};
 pub use names::plugin_name;
 pub use plugin::{Plugin, Ready};
@@ -53,7 +54,7 @@ struct Services {
     sandbox: Arc<Sandbox>,
     dialer: Arc<Dialer>,
     store: Arc<dyn Store>,
-    calls: Arc<Semaphore>,
+    calls: Arc<gate::Places>,
     listings: Arc<Semaphore>,
     equal_listings: Interner<Listing>,
     equal_lists: Interner<lists::Lists>,
@@ -80,7 +81,7 @@ impl Catalog {
             sandbox,
             dialer: Arc::new(Dialer::system()),
             store: Arc::new(Sqlite::new(origin.places.database())),
-            calls: Arc::new(Semaphore::new(config.host.calls)),
+            calls: Arc::new(gate::Places::new(config.host.calls)),
             listings: Arc::new(Semaphore::new(LISTINGS)),
             equal_listings: Interner::default(),
             equal_lists: Interner::default(),

@@ -1,14 +1,14 @@
 //! One tenant's use of one plugin: the binding, what it lists, and the gate for its calls.
 
 use super::Services;
-use super::gate::{Gate, Pass};
+use super::gate::{Entrant, Gate, Pass};
 use super::listing::{Listed, Listing};
 use super::slot::Slot;
 use super::tenant::Commons;
 use crate::config::{Config, Settings};
 use arc_swap::{ArcSwap, ArcSwapOption};
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit};
@@ -33,10 +33,13 @@ pub struct Plugin {
     guard: Arc<Guard>,
     services: Arc<Services>,
     commons: Arc<Commons>,
-    gate: Gate,
+    gate: Arc<Gate>,
+    /// What a reload put in its place. A call that began here may still change the lists.
+    successor: ArcSwapOption<Self>,
     loaded: ArcSwap<OnceCell<Loaded>>,
     last_ready: ArcSwapOption<Ready>,
     retries: AtomicU32,
+    retry_is_due: AtomicBool,
 }
 
 pub struct Ready {
@@ -61,11 +64,16 @@ impl Plugin {
         commons: &Arc<Commons>,
         slot: &Arc<Slot>,
         config: &Config,
+        replaces: Option<&Arc<Self>>,
     ) -> Arc<Self> {
         let settings = config.settings(&slot.name).clone();
-        Arc::new(Self {
+        // The calls that are still running count against the same places.
+        let same_gate =
+            replaces.filter(|old| (old.settings.calls, old.settings.queue) == (settings.calls, settings.queue));
+        let plugin = Arc::new(Self {
             name: slot.name.clone(),
-            gate: Gate::new(settings.calls, settings.queue, services.calls.clone()),
+            gate: same_gate
+                .map_or_else(|| Arc::new(Gate::new(&settings, services.calls.clone())), |old| old.gate.clone()),
             settings,
             slot: slot.clone(),
             guard: config.guard.clone(),
@@ -74,7 +82,11 @@ impl Plugin {
             loaded: ArcSwap::default(),
             last_ready: ArcSwapOption::empty(),
             retries: 0.into(),
-        })
+            retry_is_due: false.into(),
+            successor: ArcSwapOption::empty(),
+        });
+        replaces.inspect(|old| old.successor.store(Some(plugin.clone())));
+        plugin
     }
 
     pub(super) fn is_current(&self, slot: &Arc<Slot>, config: &Config) -> bool {
@@ -91,11 +103,14 @@ impl Plugin {
     }
 
     pub async fn manifest(&self) -> Option<Manifest> {
-        self.slot.manifest().await
+        match self.last_ready() {
+            Some(ready) => ready.binding.code.manifest.clone(),
+            None => self.slot.manifest().await,
+        }
     }
 
-    pub async fn enter(&self, patience: Duration) -> Result<Pass, Error> {
-        self.gate.enter(&self.name, patience).await
+    pub async fn enter(&self, entrant: Entrant) -> Result<Pass, Error> {
+        self.gate.enter(&self.name, entrant).await
     }
 
     /// Waits for the plugin to compile and to list what it has. The error says why it cannot.
@@ -117,6 +132,8 @@ impl Plugin {
     pub fn changed(&self, change: Change) {
         if let Change::List(_) = change {
             self.loaded.store(Arc::default());
+            std::iter::successors(self.successor.load_full(), |later| later.successor.load_full())
+                .for_each(|later| later.loaded.store(Arc::default()));
             self.commons.lists_changed();
         }
         self.commons.announce(change);
@@ -124,7 +141,12 @@ impl Plugin {
 
     async fn load(self: &Arc<Self>) -> Loaded {
         let (plugin, file) = (&self.name, self.path());
-        let ready = match (self.bind(&self.slot).await, self.slot.stand_in()) {
+        let newest = self.bind(&self.slot).await;
+        // A file that compiles may have failed to list for a reason that passes.
+        if newest.is_err() && self.slot.code().await.is_ok() && !self.retry_is_due.swap(true, Relaxed) {
+            retry(Arc::downgrade(self), FIRST_RETRY * (1 << self.retries.fetch_add(1, Relaxed).min(8)));
+        }
+        let ready = match (newest, self.slot.stand_in()) {
             (Ok(ready), _) => Ok(ready),
             (Err(cause), Some(earlier)) => {
                 tracing::error!(plugin, ?file, cause, "the new file is broken, so the old version is still served");
@@ -145,13 +167,7 @@ impl Plugin {
                 );
                 ready.problems().for_each(|problem| tracing::warn!(plugin, problem, "left out"));
             }
-            Err(cause) => {
-                tracing::error!(plugin, ?file, cause, "cannot load");
-                // A file that compiles may have failed to list for a reason that passes.
-                if self.slot.code().await.is_ok() {
-                    retry(Arc::downgrade(self), FIRST_RETRY * (1 << self.retries.fetch_add(1, Relaxed).min(8)));
-                }
-            }
+            Err(cause) => tracing::error!(plugin, ?file, cause, "cannot load"),
         }
         ready
     }
@@ -219,8 +235,12 @@ impl Plugin {
 fn retry(plugin: Weak<Plugin>, delay: Duration) {
     let attempt: futures_util::future::BoxFuture<()> = Box::pin(async move {
         tokio::time::sleep(delay).await;
-        let Some(plugin) = plugin.upgrade() else { return };
-        if let Ok(ready) = plugin.load().await {
+        let Some(plugin) = plugin.upgrade().filter(|plugin| plugin.successor.load().is_none()) else { return };
+        plugin.retry_is_due.store(false, Relaxed);
+        let served = plugin.last_ready().map(|ready| ready.binding.code.digest.clone());
+        if let Some(ready) =
+            plugin.load().await.ok().filter(|ready| served.as_ref() != Some(&ready.binding.code.digest))
+        {
             plugin.loaded.store(Arc::new(OnceCell::from(Ok(ready.clone()))));
             plugin.commons.lists_changed();
             let lists =

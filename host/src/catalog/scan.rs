@@ -66,6 +66,12 @@ pub fn scan(config: &Config) -> Found {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for (name, path) in candidates {
         match (name.map_or_else(|| plugin_name(&path), Ok), Stamp::of(&path)) {
+            // The config's own check covers the folder, and not where a link in it leads.
+            (Ok(_), Some(_)) if path.is_symlink() && config.guard.is_writable(&path) => {
+                found.problems.push(format!(
+                    "{path:?} is not served: it links into a folder that a plugin may write to; copy the file instead"
+                ));
+            }
             (Ok(name), Some(stamp)) => by_name.entry(name).or_default().push(File { path, stamp }),
             (Ok(_), None) => found.problems.push(format!("{path:?} is not served: there is no such file")),
             (Err(why), _) => found.problems.push(format!("{path:?} is not served: {why}")),

@@ -1,61 +1,39 @@
-//! A plugin's JSON Schema, and validation that the plugin cannot turn against the host.
-//!
-//! The validator is native code, outside the sandbox, and a few lines of `$ref` can make it take
-//! exponential time or recurse without end. So the compiled copy of a schema passes a checkpoint
-//! at each reference and each long list of choices, and a checkpoint unwinds once time or stack runs out.
+//! A plugin's JSON Schema, compiled and checked within bounds.
 
-use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
-use serde_json::{Value, json};
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use super::checkpoints::{self, Checkpoint};
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use serde_json::Value;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::sync::Semaphore;
 
-const MAX_VALUES: usize = 20_000;
-const MAX_REFERENCES: usize = 500;
+const MAX_PARTS: usize = 20_000;
 /// Compiling recurses through references.
 const COMPILE_STACK: usize = 256 << 20;
-const MAX_STACK: usize = 1 << 20;
-/// A value with more parts, or one that takes longer, is checked off the I/O threads.
-const SMALL: usize = 2000;
-const IN_PLACE: Duration = Duration::from_millis(2);
+/// The schema's parts times the value's. More work than this is done off the I/O threads.
+const IN_PLACE: usize = 50_000;
 const PATIENCE: Duration = Duration::from_secs(5);
-const CHECKPOINT: &str = "x-toolbay-checkpoint";
+/// Each error holds its whole path, so a value with more path than this is not explained.
+const MAX_PATHS: usize = 16 << 20;
 
-thread_local!(static ALLOWANCE: Cell<Option<(Instant, usize)>> = const { Cell::new(None) });
+/// What all of one plugin's schemas may take together.
+pub struct Allowance {
+    parts: usize,
+    patterns: usize,
+}
 
-pub struct Schema(Validator);
-
-struct Checkpoint;
-
-impl<'i> Keyword<'i> for Checkpoint {
-    fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
-        self.is_valid(value);
-        Ok(())
-    }
-
-    fn is_valid(&self, _: &'i Value) -> bool {
-        if ALLOWANCE
-            .get()
-            .is_some_and(|(deadline, base)| base.abs_diff(stack_position()) > MAX_STACK || Instant::now() > deadline)
-        {
-            resume_unwind(Box::new(()));
-        }
-        true
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { parts: 500_000, patterns: 500 }
     }
 }
 
-fn stack_position() -> usize {
-    let marker = 0_u8;
-    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
-}
-
-/// `None` if `work` ran out of time or stack.
-fn allow<T>(time: Duration, work: impl FnOnce() -> T) -> Option<T> {
-    ALLOWANCE.set(Some((Instant::now() + time, stack_position())));
-    let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
-    ALLOWANCE.set(None);
-    outcome
+pub struct Schema {
+    validator: Validator,
+    /// How many parts a value can have and still be checked in place.
+    small: usize,
+    /// One schema cannot take all the blocking threads.
+    turns: Arc<Semaphore>,
 }
 
 /// Whether the value has at most `budget` parts, where a long string counts for several.
@@ -69,57 +47,51 @@ fn fits(value: &Value, budget: &mut usize) -> bool {
     }
 }
 
-/// Returns the number of references.
-fn add_checkpoints(schema: &mut Value) -> usize {
-    let object = match schema {
-        Value::Array(items) => return items.iter_mut().map(add_checkpoints).sum(),
-        Value::Object(object) => object,
-        _ => return 0,
-    };
-    let mut count = object.values_mut().map(add_checkpoints).sum();
-    for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
-        if object.get(keyword).is_some_and(Value::is_string) {
-            let reference = object.shift_remove(keyword);
-            if let Value::Array(all) = object.entry("allOf").or_insert(json!([])) {
-                all.extend([json!({CHECKPOINT: true}), json!({keyword: reference})]);
-            }
-            count += 1;
-        }
+/// Whether there is memory for an error about every part of the value.
+pub fn can_explain(value: &Value) -> bool {
+    fn paths(value: &Value, own: usize) -> usize {
+        let below = match value {
+            Value::Array(items) => items.iter().map(|item| paths(item, own + 8)).sum(),
+            Value::Object(object) => object.iter().map(|(key, item)| paths(item, own + key.len())).sum(),
+            _ => 0,
+        };
+        own + below
     }
-    // These multiply the work on each part of a large value.
-    for keyword in ["anyOf", "oneOf", "allOf"] {
-        if object.get(keyword).and_then(Value::as_array).is_some_and(|choices| choices.len() > 16) {
-            object.insert(CHECKPOINT.into(), true.into());
-        }
-    }
-    count
+    paths(value, 128) <= MAX_PATHS
 }
+
+pub const UNEXPLAINED: &str = "it does not match the schema, and is too large to say where";
 
 impl Schema {
     /// The error continues "the schema ...". Remote references are never fetched.
-    pub fn compile(schema: &Value) -> Result<Self, String> {
-        if !fits(schema, &mut { MAX_VALUES }) {
-            return Err(format!("has more than {MAX_VALUES} parts"));
+    pub fn compile(schema: &Value, allowance: &mut Allowance) -> Result<Self, String> {
+        let mut left = MAX_PARTS;
+        if !fits(schema, &mut left) {
+            return Err(format!("has more than {MAX_PARTS} parts"));
         }
-        let mut guarded = schema.clone();
-        let references = add_checkpoints(&mut guarded);
-        if references > MAX_REFERENCES {
-            return Err(format!("has more than {MAX_REFERENCES} references"));
-        }
+        let (parts, mut guarded) = (MAX_PARTS - left, schema.clone());
+        let survey = checkpoints::add(&mut guarded)?;
+        let rest = allowance.parts.checked_sub(parts).zip(allowance.patterns.checked_sub(survey.patterns));
+        (allowance.parts, allowance.patterns) =
+            rest.ok_or("is past the limit of 500,000 parts and 500 patterns in one plugin's schemas")?;
+
         let build = || {
-            let patterns = PatternOptions::fancy_regex().backtrack_limit(100_000).size_limit(2 << 20);
-            let options = jsonschema::options()
-                .offline()
-                .with_pattern_options(patterns)
-                .with_keyword(CHECKPOINT, |_, _, _| Ok(Box::new(Checkpoint)));
-            options.build(&guarded).map(Self).map_err(|error| format!("is not valid: {}", describe(&error)))
+            let patterns = PatternOptions::fancy_regex().backtrack_limit(100_000).size_limit(512 << 10);
+            let options = jsonschema::options().offline().with_pattern_options(patterns);
+            let options = options.with_keyword(checkpoints::KEYWORD, |_, _, _| Ok(Box::new(Checkpoint)));
+            options.build(&guarded).map_err(|error| format!("is not valid: {}", describe(&error)))
         };
-        if references == 0 {
-            return build();
-        }
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(COMPILE_STACK).spawn_scoped(scope, build);
-            thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Err("cannot be compiled".into()))
+        let validator = match survey.references {
+            0 => build(),
+            _ => std::thread::scope(|scope| {
+                let thread = std::thread::Builder::new().stack_size(COMPILE_STACK).spawn_scoped(scope, build);
+                thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Err("cannot be compiled".into()))
+            }),
+        }?;
+        Ok(Self {
+            validator,
+            small: if survey.is_costly { 0 } else { IN_PLACE / parts },
+            turns: Arc::new(Semaphore::new(2)),
         })
     }
 
@@ -129,12 +101,18 @@ impl Schema {
         value: Value,
         explain: fn(&Validator, Value) -> Result<Value, String>,
     ) -> Result<Value, String> {
-        if fits(&value, &mut { SMALL }) && allow(IN_PLACE, || self.0.is_valid(&value)) == Some(true) {
+        if fits(&value, &mut { self.small }) && self.validator.is_valid(&value) {
             return Ok(value);
         }
-        let this = self.clone();
-        let check =
-            move || allow(PATIENCE, || if this.0.is_valid(&value) { Ok(value) } else { explain(&this.0, value) });
+        let (this, turn) = (self.clone(), self.turns.clone().acquire_owned().await);
+        let check = move || {
+            let _turn = turn;
+            checkpoints::allow(PATIENCE, || match this.validator.is_valid(&value) {
+                true => Ok(value),
+                false if can_explain(&value) => explain(&this.validator, value),
+                false => Err(UNEXPLAINED.into()),
+            })
+        };
         let checked = tokio::task::spawn_blocking(check).await.ok().flatten();
         checked.unwrap_or_else(|| Err("the schema takes too long, or recurses too deeply, to check it".into()))
     }

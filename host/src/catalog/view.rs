@@ -35,10 +35,9 @@ impl View {
         previous: Option<&Self>,
     ) -> Self {
         let plugin = |(name, slot): (&String, _)| {
-            let kept = previous
-                .and_then(|view| view.plugins.get(name))
-                .filter(|plugin| plugin.is_current(slot, &snapshot.config));
-            (name.clone(), kept.cloned().unwrap_or_else(|| Plugin::new(services, commons, slot, &snapshot.config)))
+            let old = previous.and_then(|view| view.plugins.get(name));
+            let kept = old.filter(|plugin| plugin.is_current(slot, &snapshot.config));
+            (name.clone(), kept.cloned().unwrap_or_else(|| Plugin::new(services, commons, slot, &snapshot.config, old)))
         };
         let plugins: BTreeMap<_, _> = snapshot.slots.iter().map(plugin).collect();
         let unprefixed = plugins.values().filter(|plugin| !plugin.settings.prefix).cloned().collect();

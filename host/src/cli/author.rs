@@ -23,12 +23,22 @@ pub struct New {
 
 impl New {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let name = plugin_name(&std::path::absolute(&self.name)?.with_added_extension("wasm")).map_err(|why| anyhow!("{:?}: {why}", self.name))?;
-        ensure!(name.starts_with(char::is_alphabetic) && name != "toolbay", "choose a name that begins with a letter, other than toolbay");
+        let name = plugin_name(&std::path::absolute(&self.name)?.with_added_extension("wasm"))
+            .map_err(|why| anyhow!("{:?}: {why}", self.name))?;
+        ensure!(
+            name.starts_with(char::is_alphabetic) && name != "toolbay",
+            "choose a name that begins with a letter, other than toolbay"
+        );
         Project::create(&self.name, &name, self.lang)?;
         let folder = quote(&self.name.to_string_lossy());
-        note(&format!("Made {folder}. Its tools are in {}. Next:\n  cd {folder}\n  toolbay build", self.lang.main_file()));
-        note(&format!("  toolbay call {} name=Ada --plugin {name}.wasm", if name == "greet" { name.clone() } else { format!("{name}_greet") }));
+        note(&format!(
+            "Made {folder}. Its tools are in {}. Next:\n  cd {folder}\n  toolbay build",
+            self.lang.main_file()
+        ));
+        note(&format!(
+            "  toolbay call {} name=Ada --plugin {name}.wasm",
+            if name == "greet" { name.clone() } else { format!("{name}_greet") }
+        ));
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -75,7 +85,10 @@ impl Dev {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let project = Project::open(&self.folder)?;
         // The file is not there until the first build succeeds.
-        let origin = crate::config::Origin { paths: vec![project.output()], ..global.origin(std::slice::from_ref(&project.folder), &self.grants)? };
+        let origin = crate::config::Origin {
+            paths: vec![project.output()],
+            ..global.origin(std::slice::from_ref(&project.folder), &self.grants)?
+        };
         std::thread::spawn(move || rebuild_on_change(&project.folder));
         serve::serve(origin, (!self.stdio).then_some(self.http)).await
     }
@@ -102,7 +115,8 @@ fn sources(folder: &Path) -> Vec<(PathBuf, Option<Stamp>)> {
     entries.sort_by_key(std::fs::DirEntry::file_name);
     let stamps = |entry: std::fs::DirEntry| {
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        let is_built = ["target", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"].contains(&name.as_str());
+        let is_built =
+            ["target", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"].contains(&name.as_str());
         match entry.file_type() {
             _ if is_built || name.starts_with('.') || name.ends_with(".wasm") || name.ends_with('~') => Vec::new(),
             Ok(kind) if kind.is_dir() => sources(&path),

@@ -37,8 +37,12 @@ impl Call {
 
         let server = Server::new(Catalog::open(global.origin(&self.plugin, &self.grants)?)?);
         let (outlet, mut inbox) = Outlet::new(None);
-        let link =
-            Link { session: Session::new(Principal::unauthenticated(), Client::terminal()), outlet, headers: None };
+        let link = Link {
+            session: Session::new(Principal::unauthenticated(), Client::terminal()),
+            outlet,
+            headers: None,
+            streams: true,
+        };
         server.accept(payload, link, server.intake.take(size)?);
         let mut response = loop {
             match inbox.next().await.context("the call ended without a result")? {

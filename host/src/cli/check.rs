@@ -30,7 +30,12 @@ impl Check {
         let mut problems = list::problems(&catalog.snapshot(), &view).await;
         for plugin in view.plugins() {
             if let Ok(code) = plugin.code().await {
-                problems.extend(unmet(&plugin.name, &code.manifest.clone().unwrap_or_default().needs, &plugin.settings, &catalog.remedy(&plugin.name)));
+                problems.extend(unmet(
+                    &plugin.name,
+                    &code.manifest.clone().unwrap_or_default().needs,
+                    &plugin.settings,
+                    &catalog.remedy(&plugin.name),
+                ));
             }
         }
         let lists = view.lists().await;
@@ -42,14 +47,25 @@ impl Check {
         } else {
             problems.iter().try_for_each(|problem| show(&format!("problem: {}", problem.replace('\n', "\n  "))))?;
             warnings.iter().try_for_each(|warning| show(&format!("warning: {warning}")))?;
-            show(&format!("plugins: {}, tools: {}, problems: {}, warnings: {}", view.plugins().count(), tools.len(), problems.len(), warnings.len()))?;
+            show(&format!(
+                "plugins: {}, tools: {}, problems: {}, warnings: {}",
+                view.plugins().count(),
+                tools.len(),
+                problems.len(),
+                warnings.len()
+            ))?;
         }
         Ok(ExitCode::from(u8::from(!problems.is_empty())))
     }
 }
 
 /// The declared needs that have no grant, and the grants that cannot be used.
-fn unmet(plugin: &str, needs: &toolbay_sandbox::Needs, settings: &Settings, remedy: &toolbay_sandbox::Remedy) -> Vec<String> {
+fn unmet(
+    plugin: &str,
+    needs: &toolbay_sandbox::Needs,
+    settings: &Settings,
+    remedy: &toolbay_sandbox::Remedy,
+) -> Vec<String> {
     let mut missing = Vec::new();
     // A plugin that can use either kind of folder works with one of them.
     match (&needs.read, &needs.write) {
@@ -58,16 +74,38 @@ fn unmet(plugin: &str, needs: &toolbay_sandbox::Needs, settings: &Settings, reme
         _ => {}
     }
     // A wildcard asks for whichever such hosts the operator chooses.
-    let is_met = |need: &&String| need.parse::<Rule>().is_ok_and(|need| settings.network.iter().any(|granted| granted.overlaps(&need)));
+    let is_met = |need: &&String| {
+        need.parse::<Rule>().is_ok_and(|need| settings.network.iter().any(|granted| granted.overlaps(&need)))
+    };
     missing.extend(needs.network.iter().filter(|need| !is_met(need)).map(|host| ("network", host.clone())));
     missing.extend(needs.storage.iter().filter(|_| settings.storage.is_none()).map(|size| ("storage", size.clone())));
-    missing.extend(needs.client.iter().filter(|need| settings.client.iter().all(|topic| topic.name() != *need)).map(|topic| ("client", topic.clone())));
-    missing.extend(needs.env.keys().filter(|need| settings.env.iter().all(|(name, _)| name != *need)).map(|name| ("env", format!("{name}=VALUE"))));
+    missing.extend(
+        needs
+            .client
+            .iter()
+            .filter(|need| settings.client.iter().all(|topic| topic.name() != *need))
+            .map(|topic| ("client", topic.clone())),
+    );
+    missing.extend(
+        needs
+            .env
+            .keys()
+            .filter(|need| settings.env.iter().all(|(name, _)| name != *need))
+            .map(|name| ("env", format!("{name}=VALUE"))),
+    );
     let absent = needs.secrets.iter().filter(|(need, _)| settings.secrets.iter().all(|secret| secret.name != **need));
-    missing.extend(absent.map(|(name, need)| ("secret", format!("{name}@{}", need.hosts.first().map_or("HOST", String::as_str)))));
+    missing.extend(
+        absent.map(|(name, need)| ("secret", format!("{name}@{}", need.hosts.first().map_or("HOST", String::as_str)))),
+    );
 
-    let missing = missing.into_iter().map(|(flag, value)| format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(flag, &value)));
-    let secrets = settings.secrets.iter().filter_map(|secret| secret.read().err()).map(|why| format!("{plugin}: {why}"));
+    let missing = missing.into_iter().map(|(flag, value)| {
+        format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(flag, &value))
+    });
+    let secrets =
+        settings.secrets.iter().filter_map(|secret| secret.read().err()).map(|why| format!("{plugin}: {why}"));
     let folders = settings.folders.iter().map(|folder| folder.path.fixed_part()).filter(|path| !path.is_dir());
-    missing.chain(secrets).chain(folders.map(|path| format!("{plugin}: the granted folder {path:?} does not exist"))).collect()
+    missing
+        .chain(secrets)
+        .chain(folders.map(|path| format!("{plugin}: the granted folder {path:?} does not exist")))
+        .collect()
 }

@@ -33,8 +33,8 @@ pub struct Flags {
     /// Private addresses that those hosts may resolve to, such as 10.1.0.0/16
     #[arg(long, value_name = "RANGE")]
     private_network: Vec<String>,
-    /// Storage that lasts between calls
-    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "64MiB")]
+    /// Storage that lasts between calls: 64MiB, unless a size is given
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "")]
     storage: Option<String>,
     /// An environment variable that is no secret
     #[arg(long, value_name = "NAME=VALUE")]

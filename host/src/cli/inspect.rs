@@ -34,7 +34,8 @@ impl Inspect {
         let code = plugin.code().await.map_err(|why| anyhow!(why)).with_context(refusal)?;
         // A plugin may need its grants to list anything, and its manifest says which.
         let ready = plugin.ready().await;
-        let problems = ready.as_ref().map_or_else(|cause| vec![cause.clone()], |ready| ready.problems().cloned().collect());
+        let problems =
+            ready.as_ref().map_or_else(|cause| vec![cause.clone()], |ready| ready.problems().cloned().collect());
 
         if self.json {
             let mut report = json!({"name": name, "size": size, "digest": code.digest, "manifest": code.manifest, "imports": code.imports(), "problems": problems});

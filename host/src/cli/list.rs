@@ -68,7 +68,9 @@ pub async fn problems(snapshot: &Snapshot, view: &View) -> Vec<String> {
     for plugin in view.plugins() {
         match plugin.ready().await {
             Ok(ready) => problems.extend(ready.problems().map(|problem| format!("{}: {problem}", plugin.name))),
-            Err(cause) => problems.push(format!("{} ({}) is not served: {cause}", plugin.name, plugin.path().display())),
+            Err(cause) => {
+                problems.push(format!("{} ({}) is not served: {cause}", plugin.name, plugin.path().display()))
+            }
         }
     }
     let absent = snapshot.config.named().filter(|name| view.plugin(name).is_none());

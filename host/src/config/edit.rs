@@ -13,6 +13,7 @@ use toolbay_sandbox::network::Rule;
 pub enum Grant {
     /// An item of the list `read`, `write`, `network`, `private-network` or `client`.
     Item(&'static str, String),
+    /// Empty for the quota that the plugin has, or else the default.
     Storage(String),
     Env(String, String),
     Secret {
@@ -84,6 +85,30 @@ fn set(table: &mut dyn TableLike, key: &str, text: &str) {
     }
 }
 
+/// Without a last comma, what follows the last item is stored with it. This moves that to the list.
+fn gather_trailing(items: &mut Array) {
+    let has_comma = items.trailing_comma();
+    if let Some(last) = items.iter_mut().last().filter(|_| !has_comma)
+        && let Some(suffix) = last
+            .decor()
+            .suffix()
+            .and_then(|suffix| suffix.as_str())
+            .filter(|suffix| suffix.contains('\n'))
+            .map(String::from)
+    {
+        last.decor_mut().set_suffix("");
+        items.set_trailing(suffix);
+        items.set_trailing_comma(true);
+    }
+}
+
+/// Removes a key, and adds the comments above it to `orphans`.
+fn take(table: &mut dyn TableLike, key: &str, orphans: &mut String) -> bool {
+    let above = table.key(key).and_then(|key| key.leaf_decor().prefix()?.as_str());
+    orphans.extend(above.filter(|above| above.contains('#')));
+    table.remove(key).is_some()
+}
+
 fn push(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> anyhow::Result<()> {
     let items = table
         .entry(list)
@@ -93,6 +118,7 @@ fn push(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> a
     if items.iter().any(|value| same.holds(list, value, item)) {
         return Ok(());
     }
+    gather_trailing(items);
     // In a list of one item to a line, the new item goes after the last one's comment.
     let indent =
         items.iter().last().and_then(|last| Some(last.decor().prefix()?.as_str()?.rsplit_once('\n')?.1.to_owned()));
@@ -116,6 +142,7 @@ fn push(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> a
 fn pull(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> bool {
     let Some(items) = table.get_mut(list).and_then(Item::as_array_mut) else { return false };
     let before = items.len();
+    gather_trailing(items);
     while let Some(index) = { items.iter().position(|value| same.holds(list, value, item)) } {
         // A comment after an item is stored before the next one. The removed item's own goes with
         // it, and the one that its prefix holds belongs to its neighbour.
@@ -150,6 +177,7 @@ impl Grant {
                 }
                 push(plugin, list, item, same)?;
             }
+            Self::Storage(size) if size.is_empty() => _ = plugin.entry("storage").or_insert("64MiB".into()),
             Self::Storage(size) => {
                 check::<Size>(size)?;
                 match plugin.get_mut("storage").and_then(Item::as_table_like_mut) {
@@ -178,21 +206,22 @@ impl Grant {
     }
 
     /// Whether the plugin had it.
-    fn remove(&self, plugin: &mut dyn TableLike, same: &Sameness) -> bool {
+    fn remove(&self, plugin: &mut dyn TableLike, same: &Sameness, orphans: &mut String) -> bool {
         match self {
             Self::Item(list, item) => pull(plugin, list, item, same),
-            Self::Storage(_) => plugin.remove("storage").is_some(),
+            Self::Storage(_) => take(plugin, "storage", orphans),
             Self::Env(name, _) => {
-                plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| env.remove(name).is_some())
+                plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| take(env, name, orphans))
             }
             Self::Secret { name, host, .. } => {
                 let Some(secrets) = plugin.get_mut("secrets").and_then(Item::as_table_like_mut) else { return false };
                 let Some(secret) = secrets.get_mut(name).and_then(Item::as_table_like_mut) else { return false };
                 let found = host.as_ref().is_none_or(|host| pull(secret, "hosts", host, same));
-                if found
-                    && (host.is_none() || secret.get("hosts").and_then(Item::as_array).is_some_and(Array::is_empty))
-                {
-                    secrets.remove(name);
+                let is_revealed = secret.get("reveal").and_then(Item::as_bool) == Some(true);
+                let is_unused =
+                    !is_revealed && secret.get("hosts").and_then(Item::as_array).is_some_and(Array::is_empty);
+                if found && (host.is_none() || is_unused) {
+                    take(secrets, name, orphans);
                 }
                 found
             }
@@ -219,18 +248,32 @@ pub fn apply(origin: &Origin, plugin: &str, grants: &[Grant], revoke: bool) -> a
     let old = if path.exists() { origin.read()? } else { String::new() };
     let mut document: DocumentMut =
         old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
+    // Comments at the end of the file stay above a table that is added there.
+    let is_new = document.get("plugins").and_then(|all| all.get(plugin)).is_none();
+    let (mut fresh, mut orphans) = (Table::new(), String::new());
+    if let Some(last) = document.trailing().as_str().filter(|last| is_new && last.contains('#')).map(String::from) {
+        fresh.decor_mut().set_prefix(format!("{}\n\n", last.trim_end()));
+        document.set_trailing("");
+    }
     let mut plugins = Table::new();
     plugins.set_implicit(true);
-    let table = child(child(document.as_table_mut(), "plugins", plugins)?, plugin, Table::new())?;
+    let table = child(child(document.as_table_mut(), "plugins", plugins)?, plugin, fresh)?;
     let same = Sameness(&origin.places, folder);
     for grant in grants {
         if revoke {
-            ensure!(grant.remove(table, &same), "{plugin} has no grant of {grant} in {}", path.display());
+            ensure!(grant.remove(table, &same, &mut orphans), "{plugin} has no grant of {grant} in {}", path.display());
         } else if let Err(error) = grant.add(table, &same) {
             bail!("cannot grant {grant}: {error:#}");
         }
     }
-    let mut new = document.to_string();
+    // Comments whose key has gone move to the top of the plugin's table.
+    if let Some(table) =
+        document["plugins"][plugin].as_table_mut().filter(|table| !orphans.is_empty() && !table.is_dotted())
+    {
+        let beside = table.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default().to_owned();
+        table.decor_mut().set_suffix(format!("{beside}\n{}", std::mem::take(&mut orphans).trim()));
+    }
+    let mut new = document.to_string() + &orphans;
     if old.contains("\r\n") {
         new = new.replace("\r\n", "\n").replace('\n', "\r\n");
     }

@@ -132,13 +132,18 @@ impl FromStr for Storage {
 /// An error names the line and never quotes it, since a line may hold a value that is private.
 pub fn parse<T: serde::de::DeserializeOwned>(text: &str, path: &Path) -> anyhow::Result<T> {
     toml::from_str(text).map_err(|error| {
-        let line = error.span().map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count()) + 1;
+        let line =
+            error.span().map_or(0, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count())
+                + 1;
         anyhow!("{}, line {line}: {}", path.display(), with_suggestion(error.message()))
     })
 }
 
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
 fn with_suggestion(message: &str) -> String {
+    if let Some((_, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type")) {
+        return format!("expected {expected}");
+    }
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(key) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
         return message.trim().into();

@@ -51,11 +51,13 @@ impl Places {
     }
 
     pub fn protected(&self) -> impl Iterator<Item = Protected> {
+        // The config file is named as well as its folder, since it may be a link to somewhere else.
         let own = [
-            (&self.config, "Toolbay's config"),
-            (&self.data, "Toolbay's secrets and data"),
-            (&self.cache, "Toolbay's compiled code"),
+            (self.config.clone(), "Toolbay's config"),
+            (self.config_file(), "Toolbay's config"),
+            (self.data.clone(), "Toolbay's secrets and data"),
+            (self.cache.clone(), "Toolbay's compiled code"),
         ];
-        own.into_iter().map(|(path, what)| Protected { path: path.clone(), what, readable: false })
+        own.into_iter().map(|(path, what)| Protected { path, what, readable: false })
     }
 }

@@ -22,7 +22,7 @@ pub struct Settings {
     pub task_timeout: Duration,
     pub answer_timeout: Duration,
     pub calls: usize,
-    pub queue: usize,
+    pub queue: Option<usize>,
     pub limits: Limits,
     pub folders: Vec<Folder>,
     pub network: Vec<Rule>,
@@ -76,7 +76,7 @@ impl Settings {
             task_timeout: span(limit!(task_timeout), 600),
             answer_timeout: span(limit!(answer_timeout), 600),
             calls: limit!(calls).map_or(32, |calls| calls.get().into()),
-            queue: limit!(queue).unwrap_or(1024) as usize,
+            queue: limit!(queue).map(|queue| queue as usize),
             limits: Limits {
                 memory: limit!(memory).map_or(256 << 20, |size| size.0.0),
                 output: limit!(output).map_or(8 << 20, |size| size.0.0),

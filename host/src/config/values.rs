@@ -49,6 +49,7 @@ impl<'de, T: Deserialize<'de> + FromStr<Err: Display>> Deserialize<'de> for Shor
 }
 
 /// Declares a checked wrapper, from a function that gives the value and a sentence on what is expected.
+/// The error never repeats the text, which may be a secret that was put in the wrong place.
 macro_rules! checked {
     ($(#[$doc:meta])* $name:ident($inner:ty), $expected:literal, $parse:expr) => {
         $(#[$doc])*
@@ -60,7 +61,7 @@ macro_rules! checked {
 
             fn from_str(text: &str) -> Result<Self, String> {
                 let parse: fn(&str) -> Option<$inner> = $parse;
-                parse(text).map(Self).ok_or_else(|| format!("expected {}, not {text:?}", $expected))
+                parse(text).map(Self).ok_or_else(|| format!("expected {}", $expected))
             }
         }
     };

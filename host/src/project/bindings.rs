@@ -2,7 +2,9 @@
 
 use super::{Language, kit};
 use std::path::Path;
-use wasi_preview1_component_adapter_provider::{WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+};
 use wit_bindgen_core::Files;
 use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_component::{ComponentEncoder, StringEncoding};
@@ -20,7 +22,11 @@ pub fn generate(language: Language, kit: &Path) -> anyhow::Result<()> {
     let (mut generator, folder) = match language {
         Language::C => (wit_bindgen_c::Opts { no_object_file: true, ..Default::default() }.build(), "sdk/bindings"),
         Language::Go => {
-            let options = wit_bindgen_go::Opts { format: wit_bindgen_go::Format::False, pkg_name: Some(GO_PACKAGE.into()), ..Default::default() };
+            let options = wit_bindgen_go::Opts {
+                format: wit_bindgen_go::Format::False,
+                pkg_name: Some(GO_PACKAGE.into()),
+                ..Default::default()
+            };
             (options.build(), "sdk/internal/bindings")
         }
         _ => return Ok(()),
@@ -29,7 +35,8 @@ pub fn generate(language: Language, kit: &Path) -> anyhow::Result<()> {
     generator.generate(&mut resolve, world, &mut files)?;
     files.iter().filter(|(name, _)| *name != "go.mod").try_for_each(|(name, contents)| {
         // The SDK has the little that the bindings need at run time, so a project has no dependency.
-        let text = String::from_utf8_lossy(contents).replace("go.bytecodealliance.org/pkg/wit/", "toolbay/internal/abi/");
+        let text =
+            String::from_utf8_lossy(contents).replace("go.bytecodealliance.org/pkg/wit/", "toolbay/internal/abi/");
         kit::write(&kit.join(folder).join(name), text.as_bytes())
     })
 }
@@ -38,5 +45,9 @@ pub fn componentize(language: Language, kit: &Path, mut module: Vec<u8>) -> anyh
     let (resolve, world) = world(language, kit)?;
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
     let mut encoder = ComponentEncoder::default();
-    encoder.validate(true).module(&module)?.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()
+    encoder
+        .validate(true)
+        .module(&module)?
+        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
+        .encode()
 }

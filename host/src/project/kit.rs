@@ -24,7 +24,9 @@ fn files(folder: &'static Dir) -> Vec<(&'static Path, &'static [u8])> {
         for entry in next.entries() {
             match entry {
                 DirEntry::Dir(inner) => pending.push(inner),
-                DirEntry::File(file) => found.extend(file.path().strip_prefix(folder.path()).map(|path| (path, file.contents()))),
+                DirEntry::File(file) => {
+                    found.extend(file.path().strip_prefix(folder.path()).map(|path| (path, file.contents())))
+                }
             }
         }
     }

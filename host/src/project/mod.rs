@@ -59,7 +59,11 @@ pub struct Project {
 impl Project {
     /// The folder must be missing or empty, so that nothing is overwritten.
     pub fn create(folder: &Path, name: &str, language: Language) -> anyhow::Result<Self> {
-        ensure!(folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none()), "{} already exists", folder.display());
+        ensure!(
+            folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none()),
+            "{} already exists",
+            folder.display()
+        );
         kit::write_template(language, name, folder)?;
         let project = Self::open(folder)?;
         kit::write_sdk(language, &project.kit())?;
@@ -70,9 +74,14 @@ impl Project {
         let path = std::path::absolute(folder.join(FILE))?;
         let text = std::fs::read_to_string(&path);
         let text = text.with_context(|| format!("cannot read {}; `toolbay new` makes a project", path.display()))?;
-        let Description { name, language, version, description, instructions, needs } = crate::config::parse(&text, &path)?;
+        let Description { name, language, version, description, instructions, needs } =
+            crate::config::parse(&text, &path)?;
         let describes = version.is_some() || description.is_some() || instructions.is_some() || needs.is_some();
-        ensure!(language != Language::Rust || !describes, "{}: in Rust, the manifest comes from Cargo.toml and #[plugin]", path.display());
+        ensure!(
+            language != Language::Rust || !describes,
+            "{}: in Rust, the manifest comes from Cargo.toml and #[plugin]",
+            path.display()
+        );
         let manifest = Manifest {
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),
@@ -80,7 +89,12 @@ impl Project {
             instructions: instructions.unwrap_or_default(),
             needs: read_needs(needs.unwrap_or_default()).with_context(|| format!("{}, [needs]", path.display()))?,
         };
-        Ok(Self { folder: folder.canonicalize()?, name: name.0.0, language, manifest: (language != Language::Rust).then_some(manifest) })
+        Ok(Self {
+            folder: folder.canonicalize()?,
+            name: name.0.0,
+            language,
+            manifest: (language != Language::Rust).then_some(manifest),
+        })
     }
 
     fn kit(&self) -> PathBuf {
@@ -108,7 +122,9 @@ impl Project {
 /// A plugin's manifest may have keys from a later Toolbay, but here an unknown one is a mistake.
 fn read_needs(given: toml::Table) -> anyhow::Result<Needs> {
     fn unknown<'a>(given: &'a toml::Table, known: &serde_json::Value) -> Option<&'a String> {
-        given.iter().find_map(|(key, value)| known.get(key).map_or(Some(key), |known| unknown(value.as_table()?, known)))
+        given
+            .iter()
+            .find_map(|(key, value)| known.get(key).map_or(Some(key), |known| unknown(value.as_table()?, known)))
     }
     let needs: Needs = given.clone().try_into()?;
     unknown(&given, &serde_json::to_value(&needs)?).map_or(Ok(needs), |key| Err(anyhow::anyhow!("unknown key `{key}`")))

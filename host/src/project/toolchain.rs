@@ -18,18 +18,36 @@ pub fn build(project: &Project) -> anyhow::Result<Vec<u8>> {
         Language::Rust => return Ok(std::fs::read(rust(project)?)?),
         Language::Python => {
             let mut python = project.command(if cfg!(windows) { "python" } else { "python3" });
-            run(python.arg(kit.join("sdk/build.py")).arg(&output), "Python 3.11 or later, from https://www.python.org")?;
+            run(
+                python.arg(kit.join("sdk/build.py")).arg(&output),
+                "Python 3.11 or later, from https://www.python.org",
+            )?;
         }
-        Language::Typescript => run(project.command("node").arg(kit.join("sdk/build/main.js")).arg(&output), "Node 20 or later, from https://nodejs.org")?,
+        Language::Typescript => run(
+            project.command("node").arg(kit.join("sdk/build/main.js")).arg(&output),
+            "Node 20 or later, from https://nodejs.org",
+        )?,
         Language::Go => {
             let mut go = project.command("go");
-            go.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-checklinkname=0 -s -w", "-o"]).arg(&output);
+            go.args([
+                "build",
+                "-buildmode=c-shared",
+                "-buildvcs=false",
+                "-trimpath",
+                "-ldflags=-checklinkname=0 -s -w",
+                "-o",
+            ])
+            .arg(&output);
             run(go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]), "Go 1.25 or later, from https://go.dev/dl")?;
         }
         Language::C => c(project, &output)?,
     }
     let built = std::fs::read(output)?;
-    if matches!(project.language, Language::Go | Language::C) { bindings::componentize(project.language, &kit, built) } else { Ok(built) }
+    if matches!(project.language, Language::Go | Language::C) {
+        bindings::componentize(project.language, &kit, built)
+    } else {
+        Ok(built)
+    }
 }
 
 impl Project {
@@ -56,29 +74,52 @@ fn run(command: &mut Command, needed: &str) -> anyhow::Result<()> {
 
 fn rust(project: &Project) -> anyhow::Result<PathBuf> {
     let needed = "Rust, from https://rustup.rs";
-    let libraries = capture(project.command("rustc").args(["--print", "target-libdir", "--target", RUST_TARGET]).stdout(Stdio::piped()), needed)?;
+    let libraries = capture(
+        project.command("rustc").args(["--print", "target-libdir", "--target", RUST_TARGET]).stdout(Stdio::piped()),
+        needed,
+    )?;
     if !Path::new(libraries.trim()).is_dir() {
         run(project.command("rustup").args(["target", "add", RUST_TARGET]), &format!("Rust's {RUST_TARGET} target"))?;
     }
     let mut cargo = project.command("cargo");
-    cargo.args(["build", "--release", "--target", RUST_TARGET, "--message-format=json-render-diagnostics"]).stdout(Stdio::piped());
-    let messages: Vec<Value> = capture(&mut cargo, needed)?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-    let files = messages.iter().rev().filter_map(|message| message["filenames"].as_array()).flatten().filter_map(Value::as_str);
-    { files }.find(|file| file.ends_with(".wasm")).map(PathBuf::from).context("cargo made no .wasm file; Cargo.toml needs crate-type = [\"cdylib\"]")
+    cargo
+        .args(["build", "--release", "--target", RUST_TARGET, "--message-format=json-render-diagnostics"])
+        .stdout(Stdio::piped());
+    let messages: Vec<Value> =
+        capture(&mut cargo, needed)?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let files =
+        messages.iter().rev().filter_map(|message| message["filenames"].as_array()).flatten().filter_map(Value::as_str);
+    { files }
+        .find(|file| file.ends_with(".wasm"))
+        .map(PathBuf::from)
+        .context("cargo made no .wasm file; Cargo.toml needs crate-type = [\"cdylib\"]")
 }
 
 fn c(project: &Project, output: &Path) -> anyhow::Result<()> {
     let (sdk, flags) = (project.kit().join("sdk"), ["--target=wasm32-wasi", "-mexec-model=reactor", "-Wno-deprecated"]);
     let wasi_sdk = std::env::var_os("WASI_SDK_PATH").map(|root| Path::new(&root).join("bin/clang"));
-    let candidates = wasi_sdk.into_iter().chain(["clang".into()]).chain((15..=25).rev().map(|version| format!("clang-{version}").into()));
+    let candidates = wasi_sdk
+        .into_iter()
+        .chain(["clang".into()])
+        .chain((15..=25).rev().map(|version| format!("clang-{version}").into()));
     // Most systems' clang lacks the linker or the library, which only linking something shows.
     let links = |clang: &PathBuf| {
         let mut trial = project.command(clang);
-        trial.args(flags).args(["-x", "c", "-include", "stdio.h", "-", "-o"]).arg(output).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+        trial
+            .args(flags)
+            .args(["-x", "c", "-include", "stdio.h", "-", "-o"])
+            .arg(output)
+            .stderr(Stdio::null())
+            .status()
+            .is_ok_and(|status| status.success())
     };
     let Some(clang) = { candidates }.find(links) else { bail!("this project needs {C_TOOLS}") };
-    let is_source = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "c") && !path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("test"));
-    let mut sources: Vec<_> = project.folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_source).collect();
+    let is_source = |path: &PathBuf| {
+        path.extension().is_some_and(|ending| ending == "c")
+            && !path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("test"))
+    };
+    let mut sources: Vec<_> =
+        project.folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_source).collect();
     sources.sort();
     sources.extend(["toolbay.c", "exports.c", "bindings/tool_plugin.c"].map(|name| sdk.join(name)));
     let mut command = project.command(clang);

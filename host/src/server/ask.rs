@@ -17,6 +17,9 @@ impl Drop for Asked<'_> {
 }
 
 pub async fn directly(questions: Vec<(String, Question)>, client: &Client, link: &Link) -> Result<Object, String> {
+    if !link.streams {
+        return Err("the client's request does not accept text/event-stream, so it cannot be asked".into());
+    }
     let ask = |(key, question): (String, Question)| async move {
         let asked = Asked(Id::Text(random_id()), link);
         let answer = link.session.expect(asked.0.clone());

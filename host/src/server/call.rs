@@ -140,17 +140,15 @@ async fn resolve(
     let listing = &route.ready.listing;
     let tool = listing.tools.get(key).filter(|_| list == List::Tools).cloned();
     let operation = match (target, &tool) {
-        (_, Some(tool)) => {
-            if let Some(headers) = &link.headers {
-                tool.mirrors.check(client, &**headers, &arguments)?;
+        (_, Some(tool)) => match tool.check_arguments(arguments).await {
+            Ok(checked) => {
+                link.headers.iter().try_for_each(|headers| tool.mirrors.check(client, &**headers, &checked))?;
+                Operation::CallTool { name: tool.name.clone(), arguments: checked.to_string() }
             }
-            match tool.check_arguments(arguments).await {
-                Ok(checked) => Operation::CallTool { name: tool.name.clone(), arguments: checked.to_string() },
-                Err(problems) => {
-                    return Ok(Err(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}"))));
-                }
+            Err(problems) => {
+                return Ok(Err(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}"))));
             }
-        }
+        },
         (Target::Completion { argument, typed, .. }, _) => Operation::Complete {
             target: if list == List::Prompts {
                 contract::Target::Prompt(listing.prompts[key].name.clone())

@@ -21,6 +21,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -28,14 +29,17 @@ use toolbay_protocol::headers::Headers;
 use toolbay_protocol::jsonrpc::{self, Message, Payload};
 use toolbay_protocol::reply::Response;
 use toolbay_protocol::request::{self, Method};
-use toolbay_protocol::{Error, Id, Reply, Request};
+use toolbay_protocol::{Error, Id, MAX_MESSAGE, Reply, Request};
 
 /// How long a call may go on once the host is stopping and the call's plugin has loaded.
 const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub catalog: Arc<Catalog>,
+    /// For requests that are not yet answered, responses that are not yet read, and listeners.
     pub intake: Intake,
+    unread: Intake,
+    listening: Intake,
     seal: seal::Seal,
     tasks: tasks::Tasks,
     work: TaskTracker,
@@ -48,16 +52,20 @@ pub struct Link {
     pub session: Arc<Session>,
     pub outlet: Outlet,
     pub headers: Option<Arc<dyn Headers>>,
+    /// Whether anything but the response can reach the client.
+    pub streams: bool,
 }
 
-/// A response, and the permits to hold until it is on its way. So a slow reader slows new calls.
+/// A response, and the pass to hold until there is room for it. So slow readers slow new calls.
 type Answer = (Response, Option<Arc<crate::catalog::Pass>>);
 
 impl Server {
     pub fn new(catalog: Arc<Catalog>) -> Arc<Self> {
         Arc::new(Self {
             catalog,
-            intake: Intake::default(),
+            intake: Intake::new(512 << 20),
+            unread: Intake::new(512 << 20),
+            listening: Intake::new(256 << 20),
             seal: seal::Seal::new(),
             tasks: tasks::Tasks::default(),
             work: TaskTracker::new(),
@@ -74,12 +82,12 @@ impl Server {
             Payload::Batch(messages) => self.start_batch(messages, &link, &room),
         };
         let Some(answer) = answer else { return false };
+        let this = self.clone();
         self.work.spawn(async move {
-            if let Some((response, _pass)) = answer.await
-                && !link.outlet.send(Outgoing::Response(response)).await
-            {
-                tracing::debug!("the client left before its response");
-            }
+            let Some((Response { body, status }, pass)) = answer.await else { return };
+            let body = this.unread.hold(body).await;
+            drop(pass);
+            link.outlet.send(Outgoing::Response(Response { body, status })).await;
             drop(room);
         });
         true
@@ -100,10 +108,24 @@ impl Server {
         if let Some(error) = stateless.or(link.session.client().check_batches().err()) {
             return Some(refuse(None, error));
         }
-        // Holding one call's pass while another waits for it would stall the batch.
-        let without_pass = |answer: BoxFuture<'static, Option<Answer>>| answer.map(|answer| Some(answer?.0.body));
-        let answers: Vec<_> =
-            messages.into_iter().filter_map(|message| self.start(message, link, room)).map(without_pass).collect();
+        let size = Arc::new(AtomicUsize::new(0));
+        let start = |message: Message| {
+            let (id, size) =
+                (if let Message::Request { id, .. } = &message { Some(id.clone()) } else { None }, size.clone());
+            // The pass goes at once: holding one call's while another waits for it would stall the batch.
+            let body = move |answer: Option<Answer>| {
+                let body = answer?.0.body;
+                let fits = size.fetch_add(body.len(), Relaxed) + body.len() <= MAX_MESSAGE;
+                Some(if fits {
+                    body
+                } else {
+                    Error::internal("the request ran, and its batch's results are larger than 16 MiB together")
+                        .encode(id.as_ref())
+                })
+            };
+            Some(self.start(message, link, room)?.map(body))
+        };
+        let answers: Vec<_> = messages.into_iter().filter_map(start).collect();
         (!answers.is_empty()).then(|| {
             let joined = async {
                 let bodies: Vec<_> = join_all(answers).await.into_iter().flatten().collect();
@@ -182,7 +204,12 @@ impl Server {
             }
             Method::List { list, cursor } => tenant().view().lists().await.page(list, cursor.as_deref()),
             Method::Call(call) => self.call(*call, client, link, room, pass).await,
-            Method::Listen(interests) => Ok(self.listen(id, interests, link).await),
+            Method::Listen(interests) => {
+                // It may last for days, so it keeps only what it needs, and not where requests need room.
+                let _kept = self.listening.take(interests.size())?;
+                room.release();
+                Ok(self.listen(id, interests, link).await)
+            }
             Method::GetTask(id) => Ok(Reply::TaskState(self.tasks.find(principal, &id)?.describe())),
             Method::UpdateTask { id, answers } => {
                 self.tasks.find(principal, &id)?.update(answers).map(|()| Reply::Empty)

@@ -58,6 +58,15 @@ impl Outlet {
         space.and_then(Result::ok).map(|space| space.forget()).is_some() && self.sender.send(message).is_ok()
     }
 
+    /// Whether other clients share the host.
+    pub fn is_shared(&self) -> bool {
+        self.patience.is_some()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.space.is_closed()
+    }
+
     /// Drops the message if there is no space.
     pub fn offer(&self, message: Bytes) {
         let message = Outgoing::Message(message);

@@ -2,7 +2,7 @@
 
 use super::caller::{Audience, Origin, Round};
 use super::output;
-use crate::catalog::{Pass, Ready, Tool, json};
+use crate::catalog::{Entrant, Pass, Ready, Tool, json};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -115,7 +115,9 @@ impl Job {
     pub async fn run(&mut self, audience: Audience) -> Result<(Step, Arc<Pass>), Error> {
         let plugin = self.origin.plugin.clone();
         let timeout = if self.history.in_task { plugin.settings.task_timeout } else { plugin.settings.timeout };
-        let pass = Arc::new(plugin.enter(timeout).await?);
+        let shares_host = matches!(&audience, Audience::Client { outlet, .. } if outlet.is_shared());
+        let pass =
+            Arc::new(plugin.enter(Entrant { patience: timeout, is_task: self.history.in_task, shares_host }).await?);
         let is_task = matches!(audience, Audience::Task(_));
         let round = Arc::new(Round::new(self.origin.clone(), self.history.clone(), audience, pass.clone()));
         let outcome = self.ready.binding.call(self.operation.clone(), round, timeout).await;

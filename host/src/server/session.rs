@@ -10,11 +10,8 @@ use std::sync::Arc;
 use tokio::sync::{SetOnce, broadcast, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::notice::Change;
-use toolbay_protocol::request::{Interests, MAX_SUBSCRIPTIONS, Method};
+use toolbay_protocol::request::{Interests, Method};
 use toolbay_protocol::{Client, Error, Id};
-
-/// Of all a session's subscribed URIs together.
-const MAX_SUBSCRIBED_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Principal {
@@ -111,13 +108,8 @@ impl Session {
                 let _ = self.changes.set(changes().into());
             }
             Method::Subscribe(uri) if !uris.contains(uri) => {
-                if uris.len() >= MAX_SUBSCRIPTIONS || uris.iter().map(String::len).sum::<usize>() > MAX_SUBSCRIBED_BYTES
-                {
-                    return Err(Error::invalid_params(format!(
-                        "a session can have {MAX_SUBSCRIPTIONS} subscriptions, of 128 KiB in all"
-                    )));
-                }
                 uris.insert(uri.clone());
+                memory.interests.check().inspect_err(|_| _ = memory.interests.resource_subscriptions.remove(uri))?;
             }
             Method::Unsubscribe(uri) => drop(uris.remove(uri)),
             Method::SetLevel(level) => memory.client.log_level = Some(*level),

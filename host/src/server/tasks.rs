@@ -53,6 +53,24 @@ enum End {
 }
 
 impl Tasks {
+    /// How a task ends, and the bytes that were set aside to keep that. `None` is a cancellation.
+    fn reserve(&self, outcome: Option<Result<Value, Error>>) -> (End, usize) {
+        let (size, end) = match outcome.map(|outcome| outcome.map(|result| result.to_string())) {
+            Some(Ok(result)) => (result.len(), End::Completed(result)),
+            Some(Err(error)) => (json!(error).to_string().len(), End::Failed(error)),
+            None => (0, End::Cancelled),
+        };
+        match self
+            .result_bytes
+            .fetch_update(Relaxed, Relaxed, |used| Some(used + size).filter(|used| *used <= MAX_RESULT_BYTES))
+        {
+            Ok(_) => (end, size),
+            Err(_) => {
+                (End::Failed(Error::new(Error::BUSY, "the task ran, and the host has no room to keep its result")), 0)
+            }
+        }
+    }
+
     /// Another principal's task looks like one that does not exist.
     pub fn find(&self, principal: &Principal, id: &str) -> Result<Arc<Task>, Error> {
         let task = self.all.lock().get(id).filter(|task| task.owner == *principal).cloned();
@@ -65,7 +83,7 @@ impl Task {
         let state = self.state.borrow();
         let (status, detail) = match &state.end {
             Some(End::Completed(result)) => {
-                ("completed", Some(("result", toolbay_protocol::json::parse(result.as_bytes()).unwrap_or_default())))
+                ("completed", Some(("result", serde_json::from_str(result).expect("the host wrote it"))))
             }
             Some(End::Failed(error)) => ("failed", Some(("error", json!(error)))),
             Some(End::Cancelled) => ("cancelled", None),
@@ -183,15 +201,9 @@ impl Server {
         let running = self.work.token();
         tokio::spawn(async move {
             let reply = task.cancelled.run_until_cancelled(this.within_grace(this.run_task(job, &task))).await;
-            let (end, size) =
-                match reply.map(|reply| reply.and_then(Reply::into_task_outcome).map(|result| result.to_string())) {
-                    Some(Ok(result)) => (End::Completed(result.clone()), result.len()),
-                    Some(Err(error)) => (End::Failed(error.clone()), json!(error).to_string().len()),
-                    None => (End::Cancelled, 0),
-                };
+            let (end, size) = this.tasks.reserve(reply.map(|reply| reply.and_then(Reply::into_task_outcome)));
             task.finish(end);
             drop((running, room));
-            this.tasks.result_bytes.fetch_add(size, Relaxed);
             tokio::time::sleep(RETENTION).await;
             this.tasks.all.lock().remove(&task.id);
             this.tasks.result_bytes.fetch_sub(size, Relaxed);

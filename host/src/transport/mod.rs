@@ -10,7 +10,10 @@ use toolbay_protocol::jsonrpc::{self, Payload};
 
 /// The payload, and the memory that it takes.
 fn parse(message: &[u8]) -> Result<(Payload, usize), Error> {
-    jsonrpc::parse(message).inspect_err(|error| log_bad_input(error, message))
+    jsonrpc::parse(message).or_else(|error| {
+        log_bad_input(&error, message);
+        jsonrpc::salvage(message, &error).map(|message| (Payload::One(message), 0)).ok_or(error)
+    })
 }
 
 /// Hex shows what a terminal would hide or obey: a BOM, UTF-16, an escape.

@@ -20,7 +20,7 @@ pub async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
     let framing = Arc::new(Mutex::new(Framing::Lines));
 
     let mut writer = tokio::spawn(write(output, inbox, framing.clone()));
-    let link = Link { session, outlet, headers: None };
+    let link = Link { session, outlet, headers: None, streams: true };
     let (first_signal, serving) = (signal(), server.clone());
     // A task of its own, so that a request wakes nothing else.
     tokio::spawn(async move {

@@ -27,8 +27,8 @@ pub fn granted() -> Vec<Folder> {
 
 /// Makes a path absolute, and fails with the way to grant it unless the plugin may read there.
 ///
-/// `~` is the user's home. A relative path starts at the first granted folder in which it exists,
-/// or else at the first that would do.
+/// End the path with `/` if it names a folder, and a denial names that one and not its parent.
+/// `~` is the user's home. A relative path starts at the first granted folder in which the most of it exists.
 pub fn readable(path: impl AsRef<Path>) -> Result<PathBuf> {
     resolve(path.as_ref(), &granted(), false)
 }
@@ -44,9 +44,11 @@ fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
         (Ok(rest), Some(home)) => Path::new(&home).join(rest),
         (Ok(_), None) => given.into(),
         (Err(_), _) => {
-            let existing =
-                folders.iter().map(|folder| folder.path.join(given)).find(|path| path.symlink_metadata().is_ok());
-            existing.or_else(|| Some(usable().next()?.path.join(given))).unwrap_or(given.into())
+            let depth = |folder: &&Folder| {
+                given.ancestors().take_while(|part| folder.path.join(part).symlink_metadata().is_err()).count()
+            };
+            let best = folders.iter().min_by_key(|folder| (depth(folder), write && !folder.writable));
+            best.map_or(given.into(), |folder| folder.path.join(given))
         }
     };
     let mut normal = PathBuf::new();
@@ -60,11 +62,11 @@ fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
     if usable().any(|folder| normal.starts_with(&folder.path)) {
         Ok(normal)
     } else {
-        Err(denial(&normal, folders, write))
+        Err(denial(&normal, folders, write, given.to_string_lossy().ends_with('/')))
     }
 }
 
-fn denial(path: &Path, folders: &[Folder], write: bool) -> Error {
+fn denial(path: &Path, folders: &[Folder], write: bool, names_folder: bool) -> Error {
     let verb = if write { "write" } else { "read" };
     let plugin = std::env::args().next().unwrap_or_default();
     let mut message = format!("{plugin} may not {verb} {}\n", path.display());
@@ -73,8 +75,12 @@ fn denial(path: &Path, folders: &[Folder], write: bool) -> Error {
         .map(|each| format!("{}{}", each.path.display(), if each.writable { "" } else { " (read only)" }))
         .collect();
     message += &format!("Granted folders: {}", if names.is_empty() { "none".into() } else { names.join(", ") });
-    // Nothing outside the grants can be examined, so an extension is the only sign of a file.
-    let folder = path.parent().filter(|_| path.extension().is_some() || path.is_file()).unwrap_or(path);
+    let folder = if names_folder { path } else { path.parent().unwrap_or(path) };
+    if std::env::var_os("HOME").is_some_and(|home| Path::new(&home).starts_with(folder)) || folder == Path::new("~") {
+        return Error::new(format!(
+            "{message}\nThe home folder, and those above it, cannot be granted. Use a folder inside it."
+        ));
+    }
     let folder = folder.to_string_lossy().replace(char::is_control, "?");
     if let (Ok(remedy), Ok(folder)) =
         (std::env::var("TOOLBAY_GRANT"), shlex::try_quote(if folder.is_empty() { "DIR" } else { &folder }))

@@ -17,7 +17,7 @@ use wasip2::http::types::{ErrorCode, Fields, Method, OutgoingBody, OutgoingReque
 
 const MAX_REDIRECTS: usize = 10;
 /// The headers that follow a redirect to another origin. Any other may be a credential.
-const HARMLESS: [&str; 4] = ["accept", "accept-language", "content-type", "user-agent"];
+const HARMLESS: [&str; 5] = ["accept", "accept-encoding", "accept-language", "content-type", "user-agent"];
 
 pub fn get(url: &str) -> Request {
     request("GET", url)
@@ -29,7 +29,7 @@ pub fn post(url: &str) -> Request {
 
 pub fn request(method: &str, url: &str) -> Request {
     let url = Url::parse(url).map_err(|error| format!("{url:?} is not a URL: {error}"));
-    let headers = vec![("user-agent".into(), "toolbay".into())];
+    let headers = vec![("user-agent".into(), "toolbay".into()), ("accept-encoding".into(), "identity".into())];
     Request { method: method.to_uppercase(), url, headers, body: Ok(Vec::new()), follow: true, limit: 32 << 20 }
 }
 
@@ -87,7 +87,9 @@ impl Request {
     pub fn send(mut self) -> Result<Response> {
         let mut url = self.url.clone()?;
         for _ in 0..=MAX_REDIRECTS {
-            let failed = |cause| Error::new(format!("{} {}: {cause}", self.method, &url[..Position::AfterPath]));
+            let failed = |cause| {
+                Error::new(format!("{} {}{}: {cause}", self.method, url.origin().ascii_serialization(), url.path()))
+            };
             let response = self.exchange(&url).map_err(failed)?;
             let Some(next) = response.redirect().filter(|_| self.follow) else { return Ok(response) };
             if next.origin() != url.origin() {
@@ -105,6 +107,9 @@ impl Request {
     fn exchange(&self, url: &Url) -> Result<Response> {
         if !HOSTED {
             return Err("HTTP works only in a built plugin".into());
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err("a URL cannot hold a login; send it in the Authorization header".into());
         }
         let body = self.body.as_deref().map_err(String::as_str)?;
         let mut headers = self.headers.clone();

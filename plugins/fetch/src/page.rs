@@ -15,7 +15,7 @@ pub struct Page {
 
 pub fn read(response: &Response, raw: bool) -> Result<Page> {
     let content_type = response.header("content-type").unwrap_or_default();
-    let start = String::from_utf8_lossy(&response.body[..response.body.len().min(1024)]).to_lowercase();
+    let start = String::from_utf8_lossy(&response.body[..response.body.len().min(64 << 10)]).to_lowercase();
     let is_html = content_type.to_lowercase().contains("html") || (content_type.is_empty() && start.contains("<html"));
     let declared = charset(&content_type.to_lowercase())
         .or_else(|| start.split("<meta").skip(1).filter(|_| is_html).find_map(charset).map(Encoding::output_encoding));
@@ -56,14 +56,22 @@ fn markdown(html: &str, url: &str) -> Option<String> {
     };
     let converter =
         HtmlToMarkdown::builder().options(options).skip_tags(vec!["head", "nav", "script", "style", "svg"]).build();
-    let text = converter
-        .convert(article.as_ref().map_or(html, |article| &*article.content))
-        .ok()
-        .filter(|text| !text.trim().is_empty())?;
+    // Markdown has no table without a header, and the converter would give each cell a paragraph.
+    let html = with_table_headers(article.as_ref().map_or(html, |article| &*article.content));
+    let text = converter.convert(html.as_str()).ok().filter(|text| !text.trim().is_empty())?;
     Some(match article.filter(|article| !article.title.is_empty()) {
         Some(article) => format!("# {}\n\n{text}", article.title),
         None => text,
     })
+}
+
+fn with_table_headers(html: &str) -> String {
+    let page = dom_query::Document::from(html);
+    for table in page.select("table:not(:has(th, table))").iter() {
+        let columns = table.select("tr").iter().map(|row| row.select("td").length()).max().unwrap_or(0);
+        table.prepend_html(format!("<thead><tr>{}</tr></thead>", "<th></th>".repeat(columns)));
+    }
+    page.html().into()
 }
 
 /// Counts in characters.

@@ -1,7 +1,7 @@
 //! Reading and replacing files, with errors that name the path.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::Hash;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -73,10 +73,6 @@ pub fn target(given: &str) -> Result<PathBuf> {
     Err(Error::new(format!("{given} is a loop of symlinks")))
 }
 
-fn sibling(path: &Path, mark: impl std::fmt::Display) -> PathBuf {
-    path.with_file_name(format!(".toolbay-{mark}"))
-}
-
 /// The right to replace one file. Without it, two edits at once would each undo the other.
 pub struct Lock<'a> {
     path: &'a Path,
@@ -87,7 +83,7 @@ impl<'a> Lock<'a> {
     pub fn take(path: &'a Path) -> Result<Self> {
         let mut name = std::hash::DefaultHasher::new();
         path.file_name().hash(&mut name);
-        let marker = sibling(path, format_args!("{:x}.lock", std::hash::Hasher::finish(&name)));
+        let marker = path.with_file_name(format!(".toolbay-{:x}.lock", std::hash::Hasher::finish(&name)));
         loop {
             match File::create_new(&marker) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -110,7 +106,14 @@ impl<'a> Lock<'a> {
         if self.path.exists() {
             File::options().write(true).open(self.path).at(self.path)?;
         }
-        let draft = sibling(self.path, format_args!("{:x}.tmp", RandomState::new().hash_one(self.path)));
+        // The host gives a file of this name the original's mode from the start. One that is there is a cancelled call's.
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let draft = if name.len() < 240 {
+            self.path.with_file_name(format!(".{name}.toolbay-draft"))
+        } else {
+            self.marker.with_extension("draft")
+        };
+        let _ = fs::remove_file(&draft);
         let write = || {
             let mut file = File::create_new(&draft)?;
             file.write_all(contents)?;

@@ -34,6 +34,10 @@ mod files {
         Size,
     }
 
+    fn as_folder(path: &str) -> String {
+        format!("{}/", if path.is_empty() { "." } else { path })
+    }
+
     fn text(content: String) -> Result<Output> {
         Output::text(content.clone()).structured(&Text { content })
     }
@@ -121,7 +125,7 @@ mod files {
     /// Create a folder, and any that are missing above it.
     #[tool(output = Text, read_only = false, idempotent, destructive = false, open_world = false)]
     fn create_directory(path: &str) -> Result<Output> {
-        let folder = writable(path)?;
+        let folder = writable(as_folder(path))?;
         fs::create_dir_all(&folder).at(&folder)?;
         text(format!("Successfully created directory {path}"))
     }
@@ -129,7 +133,7 @@ mod files {
     /// List what is in a folder.
     #[tool(output = Text, read_only, open_world = false)]
     fn list_directory(path: &str) -> Result<Output> {
-        let lines: Vec<_> = browse::entries(&readable(path)?)?
+        let lines: Vec<_> = browse::entries(&readable(as_folder(path))?)?
             .iter()
             .map(|entry| format!("{} {}", entry.label(), entry.name))
             .collect();
@@ -142,7 +146,7 @@ mod files {
         path: &str,
         #[arg(name = "sortBy", default = Order::Name)] order: Order,
     ) -> Result<Output> {
-        text(browse::with_sizes(&readable(path)?, order == Order::Size)?)
+        text(browse::with_sizes(&readable(as_folder(path))?, order == Order::Size)?)
     }
 
     /// Get everything under a folder, as a JSON tree.
@@ -153,7 +157,7 @@ mod files {
         #[arg(name = "excludePatterns", default = Vec::new())]
         excluded: Vec<String>,
     ) -> Result<Output> {
-        let root = readable(path)?;
+        let root = readable(as_folder(path))?;
         let excluded = browse::globs(
             excluded.into_iter().map(|glob| if glob.contains('*') { glob } else { format!("**/{glob}") }),
         )?;
@@ -163,9 +167,19 @@ mod files {
     /// Move or rename a file or a folder. It fails if the destination exists.
     #[tool(output = Text, read_only = false, idempotent = false, destructive, open_world = false)]
     fn move_file(source: &str, destination: &str) -> Result<Output> {
-        let (from, to) = (writable(source)?, writable(destination)?);
+        let from = writable(source)?;
+        // Two relative paths are meant in the same granted folder.
+        let beside = folders::granted().into_iter().find(|folder| {
+            folder.path.join(source) == from && !source.starts_with('/') && !destination.starts_with('~')
+        });
+        let to = writable(beside.map_or(destination.into(), |folder| folder.path.join(destination)))?;
         from.symlink_metadata().at(&from)?;
-        let _lock = Lock::take(&to)?;
+        // In one order, so that two moves cannot wait for each other. A granted folder itself has no place for a lock.
+        let _locks = std::collections::BTreeSet::from([&from, &to])
+            .into_iter()
+            .filter(|path| !path.is_dir())
+            .map(|path| Lock::take(path))
+            .collect::<Result<Vec<_>>>()?;
         if to.symlink_metadata().is_ok() {
             return Err(Error::new(format!("Destination already exists: {}", to.display())));
         }
@@ -185,7 +199,7 @@ mod files {
         #[arg(name = "excludePatterns", default = Vec::new())]
         excluded: Vec<String>,
     ) -> Result<Output> {
-        let (root, mut found) = (readable(path)?, Vec::new());
+        let (root, mut found) = (readable(as_folder(path))?, Vec::new());
         browse::search(&root, &root, &browse::globs([pattern])?, &browse::globs(excluded)?, &mut found)?;
         text(if found.is_empty() { "No matches found".into() } else { found.join("\n") })
     }

@@ -8,7 +8,13 @@ mod jq {
     use jaq_all::load::FileReportsDisp;
     use toolbay_sdk::{Error, Result, Value};
 
-    /// Run a jq filter on JSON, and get one result to a line.
+    /// The common filters of jq that jaq leaves out.
+    fn more_definitions() -> Vec<jaq_all::jaq_core::load::parse::Def> {
+        jaq_all::jaq_core::load::parse(include_str!("more.jq"), |parser| parser.defs()).expect("the tests parse it")
+    }
+
+    /// Run a jq filter on JSON, and get one result to a line. Unlike in jq, an assignment creates no
+    /// missing parents: write `.a += {b: 1}` for `.a.b = 1`, and start a `reduce` from `{}`, not null.
     #[tool(read_only, idempotent, open_world = false)]
     fn jq(
         /// The filter, such as `.items[] | select(.price < 10) | .name`.
@@ -23,7 +29,8 @@ mod jq {
         #[arg(default = false)]
         slurp: bool,
     ) -> Result<String> {
-        let filter = jaq_all::compile_with(filter, jaq_all::defs(), data::base_funs(), &[]).map_err(|reports| {
+        let filter = jaq_all::compile_with(filter, jaq_all::defs().chain(more_definitions()), data::base_funs(), &[])
+            .map_err(|reports| {
             reports.iter().map(|report| FileReportsDisp::new(report).to_string()).collect::<String>()
         })?;
         let text = match input.unwrap_or_default() {
@@ -65,6 +72,16 @@ mod jq {
             (".name", json!("\u{feff}{\"name\": \"é\"}\r\n{\"name\": \"b\"}"), true, false, "é\nb"),
             ("add", json!("1 2 3"), false, true, "6"),
             (". + 1", json!("123456789012345678901234567890"), false, false, "123456789012345678901234567891"),
+            (r#"[1, "a\"b", null] | @csv, @tsv"#, Value::Null, true, false, "1,\"a\"\"b\",\n1\ta\"b\t"),
+            (
+                "INDEX(.id), (.[0].id | IN(1, 2)), IN(.[].id; 3)",
+                json!([{"id": 1}]),
+                false,
+                false,
+                "{\"1\":{\"id\":1}}\ntrue\nfalse",
+            ),
+            ("[tostream]", json!({"a": [1]}), false, false, r#"[[["a",0],1],[["a",0]],[["a"]]]"#),
+            (".a += {b: 1}", json!({}), false, false, r#"{"a":{"b":1}}"#),
             ("1, halt, 2", Value::Null, false, false, "1"),
         ] {
             assert_eq!(jq(filter, Some(input), raw, slurp).unwrap(), expected);

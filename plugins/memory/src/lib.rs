@@ -61,7 +61,12 @@ mod memory {
     }
 
     fn change<R>(context: &Context, change: impl FnMut(&mut Graph) -> Result<R>) -> Result<R> {
-        storage::update(KEY, change).inspect(|_| context.changed(Change::Document(URI.into())))
+        let explain = |error: toolbay_sdk::Error| match error.to_string().contains("at most 8 MiB") {
+            true => "The graph is full at 8 MiB, so nothing was changed. Delete entities or observations to make room."
+                .into(),
+            false => error,
+        };
+        storage::update(KEY, change).map_err(explain).inspect(|_| context.changed(Change::Document(URI.into())))
     }
 
     fn show(graph: Graph) -> Result<Output> {

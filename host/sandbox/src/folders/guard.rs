@@ -55,18 +55,30 @@ impl Guard {
         Self { protected, writable, real_writable: OnceLock::new() }
     }
 
+    fn writable_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let roots = self
+            .real_writable
+            .get_or_init(|| self.writable.iter().filter_map(|root| resolve(root, |_| Ok(())).ok()).collect());
+        path.ancestors().skip(1).find(|folder| roots.contains(*folder))
+    }
+
+    /// Whether some plugin could change what `path` leads to.
+    pub fn is_writable(&self, path: &Path) -> bool {
+        let mut on_the_way = false;
+        let real = resolve(path, |link| {
+            on_the_way |= self.writable_above(link).is_some();
+            Ok(())
+        });
+        on_the_way || real.is_ok_and(|real| self.writable_above(&real).is_some())
+    }
+
     /// Where `path` really is, if it may be granted.
     pub fn check(&self, path: &Path, write: bool) -> anyhow::Result<PathBuf> {
-        let real = resolve(path, |link| {
-            let roots = self
-                .real_writable
-                .get_or_init(|| self.writable.iter().filter_map(|root| resolve(root, |_| Ok(())).ok()).collect());
-            match link.ancestors().skip(1).find(|folder| roots.contains(*folder)) {
-                Some(root) => bail!(
-                    "the symlink {link:?} is in {root:?}, where a plugin could swap it for another; grant its target"
-                ),
-                None => Ok(()),
+        let real = resolve(path, |link| match self.writable_above(link) {
+            Some(root) => {
+                bail!("the symlink {link:?} is in {root:?}, where a plugin could swap it for another; grant its target")
             }
+            None => Ok(()),
         })?;
         for Protected { path, what, .. } in self.protected.iter().filter(|each| write || !each.readable) {
             ensure!(

@@ -154,6 +154,13 @@ fn open_at(
     );
     let file = beneath::open(&base.dir, path, &options)?;
 
+    if let Some(original) = draft_of(path).filter(|_| open.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE))
+        && let Ok(original) = beneath::stat(&base.dir, &original, FollowSymlinks::No)
+        && original.is_file()
+    {
+        inherit(&file, &original)?;
+    }
+
     let mut mode = OpenMode::empty();
     mode.set(OpenMode::READ, read);
     mode.set(OpenMode::WRITE, write);
@@ -163,6 +170,11 @@ fn open_at(
         kind if kind.is_file() => Ok(Descriptor::File(filesystem::File::new(file, base.perms, mode, false))),
         _ => Err(ErrorCode::NotPermitted),
     }
+}
+
+/// `.NAME.toolbay-draft` is a draft of `NAME`, and must be as private from its first byte.
+fn draft_of(path: &Path) -> Option<std::path::PathBuf> {
+    Some(path.with_file_name(path.file_name()?.to_str()?.strip_prefix('.')?.strip_suffix(".toolbay-draft")?))
 }
 
 fn rename_at(from: &Dir, old: &Path, to: &Dir, new: &Path) -> Result<(), ErrorCode> {

@@ -131,5 +131,5 @@ async fn tls_starts_inside_a_proxys_tunnel() {
         buffer[..length].to_vec()
     };
     let (hello, _) = tokio::join!(proxy, get(&network, "https://api.test/"));
-    assert!(hello[0] == 0x16 && memchr::memmem::find(&hello, b"api.test").is_some(), "a TLS hello for the name");
+    assert!(hello[0] == 0x16 && hello.windows(8).any(|name| name == b"api.test"), "a TLS hello for the name");
 }

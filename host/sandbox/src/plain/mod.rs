@@ -41,7 +41,8 @@ impl Plain {
         exports.iter().for_each(|(_, name, ..)| *uses.entry(name).or_default() += 1);
         for (interface, name, signature, index) in &exports {
             let short = interface.as_deref().map(short_name);
-            let served = short.filter(|_| uses[name] > 1).map_or(name.clone(), |interface| format!("{interface}_{name}"));
+            let served =
+                short.filter(|_| uses[name] > 1).map_or(name.clone(), |interface| format!("{interface}_{name}"));
             match Function::new(served.clone(), docs.of(short, name), signature, *index) {
                 Ok(function) => plain.functions.push(function),
                 Err(why) => plain.left_out.push(format!("the function {served:?} is left out: {why}")),
@@ -54,10 +55,19 @@ impl Plain {
         self.functions.is_empty()
     }
 
-    pub async fn run(&self, operation: Operation, instance: wasmtime::component::Instance, store: &mut Store<Instance>) -> wasmtime::Result<Output> {
+    pub async fn run(
+        &self,
+        operation: Operation,
+        instance: wasmtime::component::Instance,
+        store: &mut Store<Instance>,
+    ) -> wasmtime::Result<Output> {
         let called = match operation {
-            Operation::ListTools => return Ok(Output::Tools(self.functions.iter().map(|function| function.tool.clone()).collect())),
-            Operation::CallTool { name, arguments } => self.functions.iter().find(|function| function.tool.name == name).zip(Some(arguments)),
+            Operation::ListTools => {
+                return Ok(Output::Tools(self.functions.iter().map(|function| function.tool.clone()).collect()));
+            }
+            Operation::CallTool { name, arguments } => {
+                self.functions.iter().find(|function| function.tool.name == name).zip(Some(arguments))
+            }
             _ => None,
         };
         let Some((function, arguments)) = called else { return Ok(Output::Stopped(Stop::NotFound)) };
@@ -66,11 +76,15 @@ impl Plain {
         store.set_hostcall_fuel(memory);
         let fields = function.parameters.iter().map(|(name, ty)| (name.as_str(), ty.clone()));
         let arguments = serde_json::from_str(&arguments).map_err(|error| error.to_string());
-        let arguments: Vec<_> = match arguments.and_then(|given| value::Reader { values_left: memory / size_of::<Val>() }.fields(fields, &given)) {
+        let arguments: Vec<_> = match arguments
+            .and_then(|given| value::Reader { values_left: memory / size_of::<Val>() }.fields(fields, &given))
+        {
             Ok(fields) => fields.into_iter().map(|(_, value)| value).collect(),
             Err(why) => return Ok(Output::Stopped(Stop::InvalidArguments(why))),
         };
-        let callee = instance.get_func(&mut *store, function.index).ok_or_else(|| wasmtime::format_err!("the export is no function"))?;
+        let callee = instance
+            .get_func(&mut *store, function.index)
+            .ok_or_else(|| wasmtime::format_err!("the export is no function"))?;
         let mut results = vec![Val::Bool(false); callee.ty(&*store).results().len()];
         callee.call_async(store, &arguments, &mut results).await?;
         Ok(function.output(results.pop()).map_or_else(|failure| Output::Stopped(Stop::Failed(failure)), Output::Tool))
@@ -87,11 +101,15 @@ fn exports(component: &Component) -> Vec<Export> {
     let (engine, mut found) = (component.engine(), Vec::new());
     for (outer, _) in component.component_type().exports(engine) {
         match component.get_export(None, outer) {
-            Some((ComponentItem::ComponentFunc(signature), index)) => found.push((None, outer.into(), signature, index)),
+            Some((ComponentItem::ComponentFunc(signature), index)) => {
+                found.push((None, outer.into(), signature, index))
+            }
             // These make it a command or a web server, which is not a thing to call.
             Some((ComponentItem::ComponentInstance(interface), within)) if !outer.starts_with("wasi:") => {
                 for (name, _) in interface.exports(engine) {
-                    if let Some((ComponentItem::ComponentFunc(signature), index)) = component.get_export(Some(&within), name) {
+                    if let Some((ComponentItem::ComponentFunc(signature), index)) =
+                        component.get_export(Some(&within), name)
+                    {
                         found.push((Some(outer.into()), name.into(), signature, index));
                     }
                 }
@@ -103,9 +121,15 @@ fn exports(component: &Component) -> Vec<Export> {
 }
 
 impl Function {
-    fn new(name: String, description: Option<String>, signature: &ComponentFunc, index: ComponentExportIndex) -> Result<Self, String> {
+    fn new(
+        name: String,
+        description: Option<String>,
+        signature: &ComponentFunc,
+        index: ComponentExportIndex,
+    ) -> Result<Self, String> {
         let parameters: Vec<_> = signature.params().map(|(name, ty)| (name.to_owned(), ty)).collect();
-        let is_componentize_py = name.ends_with("init") && parameters.first().is_some_and(|(first, _)| first == "app-name");
+        let is_componentize_py =
+            name.ends_with("init") && parameters.first().is_some_and(|(first, _)| first == "app-name");
         if is_componentize_py || name.starts_with("wizer") {
             return Err("it is the toolchain's own".into());
         }
@@ -120,21 +144,36 @@ impl Function {
         // What may be a string or nothing is given only as text.
         let output = output.filter(|schema| schema["type"].as_str().is_some_and(|kind| kind != "string"));
         let description = description.unwrap_or_else(|| format!("Calls the function {name}."));
-        let tool = Tool { name, description, input_schema: input.to_string(), output_schema: output.map(|schema| schema.to_string()), extra: None };
+        let tool = Tool {
+            name,
+            description,
+            input_schema: input.to_string(),
+            output_schema: output.map(|schema| schema.to_string()),
+            extra: None,
+        };
         Ok(Self { index, parameters, result, tool })
     }
 
     fn output(&self, returned: Option<Val>) -> Result<ToolOutput, String> {
-        let json = |value: Option<Val>, ty: &Option<Type>| value.zip(ty.as_ref()).map(|(value, ty)| value::write(value, ty)).transpose();
+        let json = |value: Option<Val>, ty: &Option<Type>| {
+            value.zip(ty.as_ref()).map(|(value, ty)| value::write(value, ty)).transpose()
+        };
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         let value = match returned {
             Some(Val::Result(Err(error))) => {
-                return Err(json(error.map(|error| *error), &self.result.1)?.as_ref().map_or("the function failed".into(), text));
+                return Err(json(error.map(|error| *error), &self.result.1)?
+                    .as_ref()
+                    .map_or("the function failed".into(), text));
             }
             Some(Val::Result(Ok(value))) => json(value.map(|value| *value), &self.result.0)?,
             value => json(value, &self.result.0)?,
         };
         let structured = value.as_ref().filter(|_| self.tool.output_schema.is_some()).map(Value::to_string);
-        Ok(ToolOutput { content: value.iter().map(text).map(Content::Text).collect(), structured, is_error: false, extra: None })
+        Ok(ToolOutput {
+            content: value.iter().map(text).map(Content::Text).collect(),
+            structured,
+            is_error: false,
+            extra: None,
+        })
     }
 }

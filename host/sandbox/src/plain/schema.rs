@@ -45,7 +45,9 @@ impl Schemas {
             Type::Float32 | Type::Float64 => json!({"type": "number"}),
             Type::Char => json!({"type": "string", "minLength": 1, "maxLength": 1}),
             Type::String => json!({"type": "string"}),
-            Type::List(list) if list.ty() == Type::U8 => json!({"type": "string", "contentEncoding": "base64", "description": "Bytes in Base64."}),
+            Type::List(list) if list.ty() == Type::U8 => {
+                json!({"type": "string", "contentEncoding": "base64", "description": "Bytes in Base64."})
+            }
             Type::List(list) => json!({"type": "array", "items": self.of(&list.ty())?}),
             Type::Record(record) => self.fields(record.fields().map(|field| (field.name, field.ty)))?,
             Type::Tuple(tuple) => {
@@ -54,7 +56,9 @@ impl Schemas {
                 json!({"type": "array", "prefixItems": parts, "items": {}, "minItems": parts.len(), "maxItems": parts.len()})
             }
             Type::Enum(names) => json!({"type": "string", "enum": names.names().collect::<Vec<_>>()}),
-            Type::Flags(names) => json!({"type": "array", "items": {"type": "string", "enum": names.names().collect::<Vec<_>>()}, "uniqueItems": true}),
+            Type::Flags(names) => {
+                json!({"type": "array", "items": {"type": "string", "enum": names.names().collect::<Vec<_>>()}, "uniqueItems": true})
+            }
             Type::Option(option) => json!({"anyOf": [self.some(&option.ty())?, {"type": "null"}]}),
             Type::Variant(_) | Type::Result(_) => {
                 let case = |(name, payload): (&str, Option<Type>)| match payload {

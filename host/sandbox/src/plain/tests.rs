@@ -9,7 +9,8 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, Type, Val};
 
 fn type_texts() -> impl Strategy<Value = String> {
-    let leaves = r#"bool|[us](8|16|32|64)|f32|f64|char|string|\(list u8\)|\(enum "x" "y-z"\)|\(flags "p" "q"\)|\(result\)"#;
+    let leaves =
+        r#"bool|[us](8|16|32|64)|f32|f64|char|string|\(list u8\)|\(enum "x" "y-z"\)|\(flags "p" "q"\)|\(result\)"#;
     leaves.prop_recursive(4, 12, 2, |inner| {
         (0..7, inner.clone(), inner).prop_map(|(kind, a, b)| match kind {
             0 => format!("(list {a})"),
@@ -32,7 +33,8 @@ fn compile(engine: &Engine, text: &str) -> Type {
                 let mut part = stack.pop().unwrap() + ")";
                 if !["(field", "(case", "(error"].iter().any(|inner| part.starts_with(inner)) {
                     count += 1;
-                    definitions += &format!(r#"(type $d{count} {part}) (export $t{count} "t{count}" (type $d{count}))"#);
+                    definitions +=
+                        &format!(r#"(type $d{count} {part}) (export $t{count} "t{count}" (type $d{count}))"#);
                     part = format!("$t{count}");
                 }
                 *stack.last_mut().unwrap() += &part;
@@ -51,7 +53,9 @@ fn values(ty: &Type) -> BoxedStrategy<Val> {
             prop_oneof![any::<$integer>(), Just(<$integer>::MIN), Just(<$integer>::MAX)].prop_map(Val::$case).boxed()
         };
     }
-    let payload = |ty: Option<Type>| ty.map_or(Just(None).boxed(), |ty| values(&ty).prop_map(|value| Some(Box::new(value))).boxed());
+    let payload = |ty: Option<Type>| {
+        ty.map_or(Just(None).boxed(), |ty| values(&ty).prop_map(|value| Some(Box::new(value))).boxed())
+    };
     match ty {
         Type::Bool => any::<bool>().prop_map(Val::Bool).boxed(),
         Type::U8 => integers!(U8, u8),
@@ -68,11 +72,22 @@ fn values(ty: &Type) -> BoxedStrategy<Val> {
         Type::String => "(?s).{0,5}".prop_map(Val::String).boxed(),
         Type::List(list) => prop::collection::vec(values(&list.ty()), 0..4).prop_map(Val::List).boxed(),
         Type::Tuple(tuple) => tuple.types().map(|ty| values(&ty)).collect::<Vec<_>>().prop_map(Val::Tuple).boxed(),
-        Type::Record(record) => record.fields().map(|field| (Just(field.name.to_owned()), values(&field.ty))).collect::<Vec<_>>().prop_map(Val::Record).boxed(),
-        Type::Enum(names) => prop::sample::select(names.names().map(String::from).collect::<Vec<_>>()).prop_map(Val::Enum).boxed(),
-        Type::Flags(names) => prop::sample::subsequence(names.names().map(String::from).collect::<Vec<_>>(), 0..=2).prop_map(Val::Flags).boxed(),
+        Type::Record(record) => record
+            .fields()
+            .map(|field| (Just(field.name.to_owned()), values(&field.ty)))
+            .collect::<Vec<_>>()
+            .prop_map(Val::Record)
+            .boxed(),
+        Type::Enum(names) => {
+            prop::sample::select(names.names().map(String::from).collect::<Vec<_>>()).prop_map(Val::Enum).boxed()
+        }
+        Type::Flags(names) => prop::sample::subsequence(names.names().map(String::from).collect::<Vec<_>>(), 0..=2)
+            .prop_map(Val::Flags)
+            .boxed(),
         Type::Option(option) => prop_oneof![payload(None), payload(Some(option.ty()))].prop_map(Val::Option).boxed(),
-        Type::Result(result) => prop_oneof![payload(result.ok()).prop_map(Ok), payload(result.err()).prop_map(Err)].prop_map(Val::Result).boxed(),
+        Type::Result(result) => prop_oneof![payload(result.ok()).prop_map(Ok), payload(result.err()).prop_map(Err)]
+            .prop_map(Val::Result)
+            .boxed(),
         _ => {
             let cases = schema::cases(ty).into_iter().map(|(name, ty)| (Just(name.to_owned()), payload(ty)));
             Union::new(cases).prop_map(|(name, payload)| Val::Variant(name, payload)).boxed()
@@ -83,7 +98,14 @@ fn values(ty: &Type) -> BoxedStrategy<Val> {
 #[test]
 fn values_survive_json_and_match_their_schema() {
     let engine = Engine::default();
-    let runner = |cases| TestRunner::new(ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() });
+    let runner = |cases| {
+        TestRunner::new(ProptestConfig {
+            cases,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })
+    };
     let check_type = |text: String| {
         let ty = compile(&engine, &text);
         let validator = jsonschema::validator_for(&schema::Schemas::default().of(&ty).unwrap()).unwrap();

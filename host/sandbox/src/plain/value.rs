@@ -12,12 +12,21 @@ pub(super) struct Reader {
 
 impl Reader {
     fn spend(&mut self, values: usize) -> Result<(), String> {
-        self.values_left = self.values_left.checked_sub(values).ok_or("it is too large for the memory limit (limits.memory)")?;
+        self.values_left =
+            self.values_left.checked_sub(values).ok_or("it is too large for the memory limit (limits.memory)")?;
         Ok(())
     }
 
-    pub fn fields<'a>(&mut self, fields: impl Iterator<Item = (&'a str, Type)>, given: &Value) -> Result<Vec<(String, Val)>, String> {
-        fields.map(|(name, ty)| Ok((name.into(), self.read(&given[name], &ty).map_err(|why| format!("`{name}`: {why}"))?))).collect()
+    pub fn fields<'a>(
+        &mut self,
+        fields: impl Iterator<Item = (&'a str, Type)>,
+        given: &Value,
+    ) -> Result<Vec<(String, Val)>, String> {
+        fields
+            .map(|(name, ty)| {
+                Ok((name.into(), self.read(&given[name], &ty).map_err(|why| format!("`{name}`: {why}"))?))
+            })
+            .collect()
     }
 
     pub fn read(&mut self, json: &Value, ty: &Type) -> Result<Val, String> {
@@ -39,7 +48,9 @@ impl Reader {
             Type::S16 => Val::S16(integer(json)?),
             Type::S32 => Val::S32(integer(json)?),
             Type::S64 => Val::S64(integer(json)?),
-            Type::Float32 => Val::Float32(fit(json.as_f64().map(|number| number as f32).filter(|number| number.is_finite()))?),
+            Type::Float32 => {
+                Val::Float32(fit(json.as_f64().map(|number| number as f32).filter(|number| number.is_finite()))?)
+            }
             Type::Float64 => Val::Float64(fit(json.as_f64())?),
             Type::Char => Val::Char(fit(text()?.parse().ok())?),
             Type::String => Val::String(text()?.into()),
@@ -49,17 +60,26 @@ impl Reader {
                 self.spend(bytes.len())?;
                 Val::List(bytes.into_iter().map(Val::U8).collect())
             }
-            Type::List(list) => Val::List(items()?.iter().map(|item| self.read(item, &list.ty())).collect::<Result<_, _>>()?),
-            Type::Tuple(tuple) => Val::Tuple(items()?.iter().zip(tuple.types()).map(|(item, ty)| self.read(item, &ty)).collect::<Result<_, _>>()?),
+            Type::List(list) => {
+                Val::List(items()?.iter().map(|item| self.read(item, &list.ty())).collect::<Result<_, _>>()?)
+            }
+            Type::Tuple(tuple) => Val::Tuple(
+                items()?.iter().zip(tuple.types()).map(|(item, ty)| self.read(item, &ty)).collect::<Result<_, _>>()?,
+            ),
             Type::Flags(_) => Val::Flags(fit(items()?.iter().map(|name| name.as_str().map(String::from)).collect())?),
-            Type::Record(record) => Val::Record(self.fields(record.fields().map(|field| (field.name, field.ty)), json)?),
+            Type::Record(record) => {
+                Val::Record(self.fields(record.fields().map(|field| (field.name, field.ty)), json)?)
+            }
             Type::Option(_) if json.is_null() => Val::Option(None),
             Type::Option(option) => {
                 let inner = option.ty();
-                Val::Option(Some(self.read(if matches!(inner, Type::Option(_)) { &json["some"] } else { json }, &inner)?.into()))
+                Val::Option(Some(
+                    self.read(if matches!(inner, Type::Option(_)) { &json["some"] } else { json }, &inner)?.into(),
+                ))
             }
             _ => {
-                let (name, payload) = fit(cases(ty).into_iter().find(|(name, _)| json == name || json.get(name).is_some()))?;
+                let (name, payload) =
+                    fit(cases(ty).into_iter().find(|(name, _)| json == name || json.get(name).is_some()))?;
                 let payload = payload.map(|ty| self.read(&json[name], &ty).map(Box::new)).transpose()?;
                 match ty {
                     Type::Result(_) => Val::Result(if name == "ok" { Ok(payload) } else { Err(payload) }),
@@ -71,10 +91,16 @@ impl Reader {
 }
 
 pub(super) fn write(value: Val, ty: &Type) -> Result<Value, String> {
-    let number = |number: f64| serde_json::Number::from_f64(number).map(Value::from).ok_or(format!("the result holds {number}, which JSON cannot"));
+    let number = |number: f64| {
+        serde_json::Number::from_f64(number)
+            .map(Value::from)
+            .ok_or(format!("the result holds {number}, which JSON cannot"))
+    };
     let case = |name: &str, payload: Option<Box<Val>>| {
         let payload_type = cases(ty).into_iter().find(|(case, _)| *case == name).and_then(|(_, ty)| ty);
-        payload.zip(payload_type).map_or(Ok(json!(name)), |(payload, ty)| write(*payload, &ty).map(|payload| Value::from_iter([(name, payload)])))
+        payload.zip(payload_type).map_or(Ok(json!(name)), |(payload, ty)| {
+            write(*payload, &ty).map(|payload| Value::from_iter([(name, payload)]))
+        })
     };
     Ok(match (value, ty) {
         (Val::Bool(flag), _) => flag.into(),
@@ -87,7 +113,9 @@ pub(super) fn write(value: Val, ty: &Type) -> Result<Value, String> {
         (Val::S32(n), _) => n.into(),
         (Val::S64(n), _) => n.into(),
         // Through its shortest text, or 0.1 would be 0.10000000149011612.
-        (Val::Float32(n), _) => number(n.to_string().parse().ok().filter(|wide| *wide as f32 == n).unwrap_or(f64::from(n)))?,
+        (Val::Float32(n), _) => {
+            number(n.to_string().parse().ok().filter(|wide| *wide as f32 == n).unwrap_or(f64::from(n)))?
+        }
         (Val::Float64(n), _) => number(n)?,
         (Val::Char(c), _) => c.to_string().into(),
         (Val::String(text) | Val::Enum(text), _) => text.into(),
@@ -96,10 +124,15 @@ pub(super) fn write(value: Val, ty: &Type) -> Result<Value, String> {
             let bytes = items.into_iter().filter_map(|item| if let Val::U8(byte) = item { Some(byte) } else { None });
             BASE64_STANDARD.encode(bytes.collect::<Vec<_>>()).into()
         }
-        (Val::List(items), Type::List(list)) => items.into_iter().map(|item| write(item, &list.ty())).collect::<Result<_, _>>()?,
-        (Val::Tuple(items), Type::Tuple(tuple)) => items.into_iter().zip(tuple.types()).map(|(item, ty)| write(item, &ty)).collect::<Result<_, _>>()?,
+        (Val::List(items), Type::List(list)) => {
+            items.into_iter().map(|item| write(item, &list.ty())).collect::<Result<_, _>>()?
+        }
+        (Val::Tuple(items), Type::Tuple(tuple)) => {
+            items.into_iter().zip(tuple.types()).map(|(item, ty)| write(item, &ty)).collect::<Result<_, _>>()?
+        }
         (Val::Record(fields), Type::Record(record)) => {
-            let present = fields.into_iter().zip(record.fields()).filter(|((_, value), _)| !matches!(value, Val::Option(None)));
+            let present =
+                fields.into_iter().zip(record.fields()).filter(|((_, value), _)| !matches!(value, Val::Option(None)));
             present.map(|((name, value), field)| Ok((name, write(value, &field.ty)?))).collect::<Result<_, String>>()?
         }
         (Val::Option(None), _) => Value::Null,

@@ -108,12 +108,12 @@ impl Site {
     }
 
     /// Streams `first` and then the inbox. `alive` is dropped when the stream ends or the client leaves.
-    pub fn event_stream(&self, first: Bytes, inbox: Inbox, alive: impl Send + 'static) -> Response {
+    pub fn event_stream(&self, first: Vec<Bytes>, inbox: Inbox, alive: impl Send + 'static) -> Response {
         let heartbeat = self.config().http.heartbeat;
         let rest = stream::unfold((inbox, alive), move |(mut inbox, alive)| async move {
             let event = match tokio::time::timeout(heartbeat, inbox.next()).await {
                 Ok(message) => event(&message?),
-                Err(_) => HEARTBEAT,
+                Err(_) => vec![HEARTBEAT],
             };
             Some((event, (inbox, alive)))
         });
@@ -122,13 +122,15 @@ impl Site {
             (CACHE_CONTROL.as_str(), "no-cache"),
             ("x-accel-buffering", "no"),
         ];
-        (headers, Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>))).into_response()
+        (headers, Body::from_stream(stream::iter([first]).chain(rest).flat_map(stream::iter).map(Ok::<_, Infallible>)))
+            .into_response()
     }
 }
 
 pub const HEARTBEAT: Bytes = Bytes::from_static(b": heartbeat\n\n");
 
 /// The host's JSON never holds a raw line break, so one `data` line is enough.
-pub fn event(message: &Outgoing) -> Bytes {
-    [b"event: message\ndata: ", &message.bytes()[..], b"\n\n"].concat().into()
+/// The message is not copied, since it holds its room until it has been written.
+pub fn event(message: &Outgoing) -> Vec<Bytes> {
+    vec![Bytes::from_static(b"event: message\ndata: "), message.bytes().clone(), Bytes::from_static(b"\n\n")]
 }

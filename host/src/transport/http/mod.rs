@@ -101,6 +101,8 @@ async fn accept(listener: TcpListener, router: Router, connections: &GracefulShu
         match listener.accept().await {
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
+                let mut stream = Box::pin(tokio_io_timeout::TimeoutWriter::new(stream));
+                stream.as_mut().set_timeout_pinned(exchange::PATIENCE);
                 let connection = connections
                     .watch(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
                 tokio::spawn(async move {

@@ -26,7 +26,7 @@ pub async fn open(State(site): State<Arc<Site>>) -> Result<Response, Refusal> {
         }
         notifier.end_session(&id);
     });
-    Ok(site.event_stream(endpoint.into(), inbox, OnDrop(move || closed.cancel())))
+    Ok(site.event_stream(vec![endpoint.into()], inbox, OnDrop(move || closed.cancel())))
 }
 
 pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<StatusCode, Refusal> {
@@ -40,6 +40,10 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Sta
     let (payload, room) = site.read(&head.headers, body).await?;
     let outlet = entry.outlet.clone().expect("the session is one of HTTP+SSE");
     outlet.ready().await;
-    site.server.accept(payload, Link { session: entry.session.clone(), outlet, headers: None }, room);
+    if outlet.is_closed() {
+        site.end_session(&id);
+        return Err(Refusal::new(StatusCode::NOT_FOUND, "the session has ended, since its stream was not being read"));
+    }
+    site.server.accept(payload, Link { session: entry.session.clone(), outlet, headers: None, streams: true }, room);
     Ok(StatusCode::ACCEPTED)
 }

@@ -46,7 +46,7 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Res
         .get(ACCEPT)
         .is_none_or(|_| headers.0.get_all(ACCEPT).iter().any(|kind| kind.to_str().is_ok_and(accepts)));
     let (id, (outlet, inbox)) = (id.cloned(), Outlet::new(PATIENCE));
-    if !site.server.accept(payload, Link { session: session.clone(), outlet, headers: Some(headers) }, room) {
+    if !site.server.accept(payload, Link { session: session.clone(), outlet, headers: Some(headers), streams }, room) {
         return Ok(StatusCode::ACCEPTED.into_response());
     }
     let new_id = (initializes && session.is_initialized()).then(|| site.add_session(session.clone(), None));
@@ -70,9 +70,9 @@ async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send 
         match tokio::time::timeout(heartbeat, inbox.next()).await {
             Ok(Some(Outgoing::Response(response))) => return exchange::json(response),
             Ok(Some(message)) if streams => break exchange::event(&message),
-            Err(_) if streams => break HEARTBEAT,
+            Err(_) if streams => break vec![HEARTBEAT],
             // The request was cancelled, and so has no response.
-            Ok(None) if streams => break HEARTBEAT,
+            Ok(None) if streams => break vec![HEARTBEAT],
             Ok(None) => return StatusCode::ACCEPTED.into_response(),
             _ => {}
         }
@@ -106,7 +106,7 @@ pub async fn get(State(site): State<Arc<Site>>, headers: HeaderMap) -> Response 
         stream.cancel();
         entry.touch();
     });
-    site.event_stream(HEARTBEAT, inbox, alive)
+    site.event_stream(vec![HEARTBEAT], inbox, alive)
 }
 
 pub async fn delete(State(site): State<Arc<Site>>, headers: HeaderMap) -> Response {
