@@ -57,7 +57,10 @@ def install(dependencies: list[str]) -> dict[str, str]:
     for package in importlib.metadata.distributions(path=[str(PACKAGES)]):
         for file in package.files or []:
             if set(file.suffixes) & set(NATIVE):
-                native[".".join([*file.parts[:-1], file.name.split(".")[0]])] = package.name
+                module = [*file.parts[:-1], file.name.split(".")[0]]
+                # A module that was only compiled for speed has its source beside it.
+                if not PACKAGES.joinpath(*module).with_suffix(".py").exists():
+                    native[".".join(module)] = package.name
                 (PACKAGES / file).unlink(missing_ok=True)
     record.write_text(json.dumps({"wanted": wanted, "native": native}))
     return native

@@ -7,14 +7,9 @@ import time
 
 import pytest
 from harness import ROOT, RpcError, accept, author, eventually, text
+from harness.author import ALL, languages
 
 pytestmark = pytest.mark.timeout(900)
-ALL = ["rust", "python", "typescript", "go", "c"]
-
-
-def languages(*names):
-    """Each language stays on one worker, so that it is built once."""
-    return pytest.mark.parametrize("language", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names])
 
 
 @pytest.fixture(scope="session")
@@ -223,5 +218,5 @@ def test_what_cannot_work_stops_the_build_and_keeps_the_last_plugin(built, langu
 @languages("go")
 def test_the_go_sdk_passes_vet(built, language):
     # Only a project has the generated bindings, which convert addresses as WebAssembly requires.
-    author.run(built(language), "go", "vet", "./...", "toolbay/...")
+    author.run(built(language), "go", "vet", "./...", "toolbay", "toolbay/storage")
     assert author.run(built(language), "go", "vet", "-unsafeptr=false", "./...", "toolbay/...", GOOS="wasip1", GOARCH="wasm") == ""

@@ -19,7 +19,7 @@ from harness.wires import Stdio
         ("", "allocate", {"mebibytes": 300}, "memory limit of 256.0 MiB (limits.memory)"),
         ('plugins.rogue.limits.memory = "8MiB"', "allocate", {"mebibytes": 9}, "memory limit of 8.0 MiB"),
         ('host.memory = "32MiB"', "allocate", {"mebibytes": 40}, "the host's 32.0 MiB (host.memory)"),
-        ("", "hoard", {"handles": 600}, "limit of 512 handles"),
+        ("", "hoard", {"handles": 5000}, "limit of 4096 handles"),
         ("", "random", {"bytes": 2 << 20}, "exceeds limit"),
         ("", "flood", {"bytes": 9 << 20}, "output limit of 8.0 MiB"),
         ("", "flood", {"bytes": 100 << 20}, "output limit of 8.0 MiB"),

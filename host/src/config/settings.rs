@@ -80,7 +80,7 @@ impl Settings {
             limits: Limits {
                 memory: limit!(memory).map_or(256 << 20, |size| size.0.0),
                 output: limit!(output).map_or(8 << 20, |size| size.0.0),
-                handles: limit!(handles).map_or(512, |handles| handles.get() as usize),
+                handles: limit!(handles).map_or(4096, |handles| handles.get() as usize),
             },
             folders,
             network: plugin.network.into_iter().map(|rule| rule.0).collect(),

@@ -4,10 +4,18 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from .bay import BUILD, TOOLBAY
 
 # Toolchains keep their caches in the real home folder.
 ENV = os.environ | {"CARGO_TARGET_DIR": str(BUILD / "test-projects"), "XDG_CACHE_HOME": str(BUILD / "test-cache"), "GOTOOLCHAIN": "local"}
+ALL = ["rust", "python", "typescript", "go", "c"]
+
+
+def languages(*names):
+    """Each language stays on one worker, so that it is built once."""
+    return pytest.mark.parametrize("language", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names])
 
 
 def run(folder, *command, status=0, **env):

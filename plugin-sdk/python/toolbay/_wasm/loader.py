@@ -52,7 +52,7 @@ def prepare() -> None:
     global loaded
     with open(f"{PROJECT}/.build.json") as file:
         build = json.load(file)
-    sys.meta_path.append(NativeModules(build["native"]))
+    sys.meta_path.insert(0, NativeModules(build["native"]))
     importlib.machinery.SourceFileLoader.get_code = keep_compiled  # type: ignore[method-assign,assignment]
     stale, environment = False, type(os.environ)
     reads = {environment.__getitem__.__code__, environment.__iter__.__code__}

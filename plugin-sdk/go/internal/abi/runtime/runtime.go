@@ -33,39 +33,35 @@ func Allocate(pinner *runtime.Pinner, size, _ uintptr) unsafe.Pointer {
 // Unpin would let go of what the host has allocated. An instance serves one call, so it is all kept.
 func Unpin() {}
 
+const block = 1 << 20
+
 var (
 	// The WASI adapter allocates its stack and its state while Go's runtime is still starting.
-	early     [(256 << 10) / 8]uint64
-	earlyUsed uint32
-	started   bool
-	kept      [][]uint64
+	early      [(256 << 10) / 8]uint64
+	next, left uintptr
 )
 
-func init() { started = true }
+//go:linkname sbrk runtime.sbrk
+func sbrk(size uintptr) unsafe.Pointer
 
-// Allocating can start the collector, which reads the clock, and nothing may call the host from here.
+// Nothing may call the host from here, and Go's allocator can: it starts the collector, which reads the
+// clock and runs other goroutines. So this memory is outside Go's heap.
 //
-//go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
-func pauseClock(paused bool)
-
 //go:wasmexport cabi_realloc
 //go:nosplit
 func reallocate(old unsafe.Pointer, oldSize, _, size uint32) unsafe.Pointer {
-	if !started {
-		memory := unsafe.Pointer(&early[earlyUsed])
-		earlyUsed += size/8 + 1
-		return memory
+	if next == 0 {
+		next, left = uintptr(unsafe.Pointer(&early)), unsafe.Sizeof(early)
 	}
-	pauseClock(true)
-	memory := grow(old, oldSize, size)
-	pauseClock(false)
-	return memory
-}
-
-func grow(old unsafe.Pointer, oldSize, size uint32) unsafe.Pointer {
-	words := make([]uint64, size/8+1)
-	kept = append(kept, words)
-	memory := unsafe.Pointer(&words[0])
-	copy(unsafe.Slice((*byte)(memory), size), unsafe.Slice((*byte)(old), oldSize))
+	wanted := uintptr(size)&^7 + 8
+	if wanted > left {
+		left = (wanted/block + 1) * block
+		next = uintptr(sbrk(left))
+	}
+	memory := unsafe.Pointer(next)
+	next, left = next+wanted, left-wanted
+	if kept := min(oldSize, size); kept > 0 {
+		copy(unsafe.Slice((*byte)(memory), kept), unsafe.Slice((*byte)(old), kept))
+	}
 	return memory
 }

@@ -1,0 +1,41 @@
+"""Components that know nothing of the contract."""
+
+import json
+
+from harness.bay import wasm
+
+DRAWING = {"shape": {"circle": 1.5}, "unit": "inch", "style": ["dashed"], "id": 2**64 - 2, "image": "AQID"}
+
+
+def test_functions_are_tools_and_values_are_json(bay):
+    client = bay.install("plain").connect()
+    assert sorted(client.tools()) == ["plain_load", "plain_next", "plain_spin"]
+    assert client.ok("plain_next", drawing=DRAWING) == DRAWING | {"id": 2**64 - 1, "image": "AwIB"}
+    assert client.ok("plain_next", drawing=DRAWING | {"shape": "point", "label": "é"})["label"] == "é"
+    for wrong in ({"id": -1}, {"unit": "ell"}, {"shape": "circle"}, {"style": ["thin"]}):
+        assert next(iter(wrong)) in client.failure("plain_next", drawing=DRAWING | wrong)
+    listed = bay.run("list")
+    assert '"[constructor]pen" is left out' in listed.stdout + listed.stderr
+
+
+def test_grants_and_limits_apply(bay):
+    (bay.home / "open").mkdir()
+    for file in ("open/a", "closed"):
+        (bay.home / file).write_text("text")
+    client = bay.install("plain", config='[plugins.plain]\nread = ["~/open"]\nlimits.timeout = "2s"').connect()
+    assert client.ok("plain_load", path=str(bay.home / "open/a")) == "text"
+    assert "os error" in client.failure("plain_load", path=str(bay.home / "closed"))
+    assert "limit" in client.failure("plain_spin")
+
+
+def test_descriptions_come_from_package_docs(bay):
+    docs = {
+        "worlds": {"shapes": {"func_exports": {"load": {"docs": "Read."}}}},
+        "interfaces": {"geometry": {"funcs": {"next": {"docs": "Step."}}}},
+    }
+    body = b"\x0cpackage-docs\x01" + json.dumps(docs).encode()
+    section = bytes([0, len(body) & 127 | 128, len(body) >> 7]) + body
+    (bay.plugins / "plain.wasm").write_bytes(wasm("plain").read_bytes() + section)
+    tools = bay.connect().tools()
+    described = [tools[f"plain_{name}"]["description"] for name in ("load", "next", "spin")]
+    assert described == ["Read.", "Step.", "Calls the function spin."]
