@@ -4,12 +4,13 @@ BUILD := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 TOOLS := $(BUILD)/tools
 WASM := $(BUILD)/wasm32-wasip2/plugin
 PREFIX ?= $(HOME)/.local
+CLANG_FORMAT ?= clang-format-19
 
 PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)
-export PATH := $(TOOLS)/python/bin:$(TOOLS)/node/bin:$(PATH)
+export PATH := $(TOOLS)/python/bin:$(TOOLS)/node/bin:$(TOOLS)/go/bin:$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
 .PHONY: run test lint bench install plugins standard-plugins release debug wasm-target clients
 
@@ -29,8 +30,12 @@ lint: wasm-target clients
 	cargo clippy --locked --target wasm32-wasip2 $(PLUGINS:%=-p plugin-%) $(GUESTS:%=-p guest-%) -- -D warnings
 	ruff format --check
 	ruff check
-	mypy tests/bench
-	cd tests/clients && npx prettier --check . && npx eslint
+	mypy
+	prettier --check '{plugin-sdk,plugins,tests}/**/*.{js,ts}'
+	eslint --config tests/clients/eslint.config.js plugin-sdk plugins tests
+	tsc --project tests/clients
+	unformatted=$$(gofmt -l plugin-sdk plugins tests) && echo "$$unformatted" && test -z "$$unformatted"
+	$(CLANG_FORMAT) --dry-run --Werror $$(git ls-files '*.c' '*.h')
 
 bench: release standard-plugins
 	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }

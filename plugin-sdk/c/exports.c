@@ -20,7 +20,8 @@ static exports_toolbay_plugin_tools_option_json_t optional(const char *json) {
     return (exports_toolbay_plugin_tools_option_json_t){.is_some = json != NULL, .val = copy(json)};
 }
 
-bool exports_toolbay_plugin_tools_list_tools(exports_toolbay_plugin_tools_list_tool_t *list, tool_plugin_string_t *error) {
+bool exports_toolbay_plugin_tools_list_tools(exports_toolbay_plugin_tools_list_tool_t *list,
+                                             tool_plugin_string_t *error) {
     (void)error;
     for (list->len = 0; toolbay_tools[list->len].name;) list->len++;
     list->ptr = calloc(list->len, sizeof *list->ptr);
@@ -29,16 +30,18 @@ bool exports_toolbay_plugin_tools_list_tools(exports_toolbay_plugin_tools_list_t
         list->ptr[index] = (exports_toolbay_plugin_tools_tool_t){
             .name = copy(tool->name),
             .description = copy(tool->description),
-            .input_schema = copy(tool->input_schema ? tool->input_schema : TOOLBAY_JSON({"type": "object", "properties": {}})),
+            .input_schema =
+                copy(tool->input_schema ? tool->input_schema : TOOLBAY_JSON({"type" : "object", "properties" : {}})),
             .output_schema = optional(tool->output_schema),
-            .extra = optional(tool->read_only ? TOOLBAY_JSON({"annotations": {"readOnlyHint": true}}) : NULL),
+            .extra = optional(tool->read_only ? TOOLBAY_JSON({"annotations" : {"readOnlyHint" : true}}) : NULL),
         };
     }
     return true;
 }
 
 bool exports_toolbay_plugin_tools_call_tool(tool_plugin_string_t *name, exports_toolbay_plugin_tools_json_t *arguments,
-                                            exports_toolbay_plugin_tools_output_t *output, exports_toolbay_plugin_tools_stop_t *stop) {
+                                            exports_toolbay_plugin_tools_output_t *output,
+                                            exports_toolbay_plugin_tools_stop_t *stop) {
     const toolbay_tool *tool = toolbay_tools;
     while (tool->name && (strlen(tool->name) != name->len || memcmp(tool->name, name->ptr, name->len))) tool++;
     if (!tool->name) {

@@ -46,11 +46,25 @@ def install(dependencies: list[str]) -> dict[str, str]:
         return dict(installed["native"])
     print("Installing the build tools and the dependencies", file=sys.stderr)
     record.unlink(missing_ok=True)
-    run(sys.executable, "-m", "venv", VENV, failure="this project needs Python's venv module; on Debian run `apt install python3-venv`")
+    run(
+        sys.executable,
+        "-m",
+        "venv",
+        VENV,
+        failure="this project needs Python's venv module; on Debian run `apt install python3-venv`",
+    )
     pip: list[str | Path] = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run(*pip, COMPONENTIZE, failure=f"cannot install {COMPONENTIZE}")
     shutil.rmtree(PACKAGES, ignore_errors=True)
-    run(*pip, "--no-compile", "--target", PACKAGES, "tzdata", *dependencies, failure="cannot install the dependencies in pyproject.toml")
+    run(
+        *pip,
+        "--no-compile",
+        "--target",
+        PACKAGES,
+        "tzdata",
+        *dependencies,
+        failure="cannot install the dependencies in pyproject.toml",
+    )
     # So that .venv can run the tests, and an editor can find the types.
     next(VENV.rglob("site-packages")).joinpath("toolbay.pth").write_text(f"{SDK}\n{PACKAGES}\n", "utf-8")
     native = {}
@@ -73,7 +87,11 @@ def stage() -> None:
     for path in Path().iterdir():
         if path.suffix == ".py" and not path.name.startswith("test_"):
             shutil.copy(path, STAGE)
-        elif path.is_dir() and path.name != "tests" and (path.name == "data" or (path.name.isidentifier() and any(path.glob("*.py")))):
+        elif (
+            path.is_dir()
+            and path.name != "tests"
+            and (path.name == "data" or (path.name.isidentifier() and any(path.glob("*.py"))))
+        ):
             shutil.copytree(path, STAGE / path.name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
 
 
@@ -111,12 +129,26 @@ def main(output: str) -> None:
     native = install(read_toml("pyproject.toml").get("project", {}).get("dependencies", []))
     stage()
     imports, needs = scan(), read_toml("plugin.toml").get("needs", {})
-    required, variables = [name for name in imports if imports[name]], [*needs.get("env", []), *needs.get("secrets", [])]
-    (STAGE / ".build.json").write_text(json.dumps({"native": native, "imports": list(imports), "required": required, "variables": variables}))
+    required, variables = (
+        [name for name in imports if imports[name]],
+        [*needs.get("env", []), *needs.get("secrets", [])],
+    )
+    (STAGE / ".build.json").write_text(
+        json.dumps({"native": native, "imports": list(imports), "required": required, "variables": variables})
+    )
 
-    command: list[str | Path] = [PROGRAMS / "componentize-py", "--quiet", "--wit-path", SDK.parent / "wit", "--world", "toolbay:plugin/sdk"]
+    command: list[str | Path] = [
+        PROGRAMS / "componentize-py",
+        "--quiet",
+        "--wit-path",
+        SDK.parent / "wit",
+        "--world",
+        "toolbay:plugin/sdk",
+    ]
     command += ["componentize", "-p", STAGE, "-p", PACKAGES, "-p", SDK, "toolbay._wasm.app", "--output", output]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"VIRTUAL_ENV": str(VENV), "RUST_BACKTRACE": "0"})
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"VIRTUAL_ENV": str(VENV), "RUST_BACKTRACE": "0"}
+    )
     if done.returncode:
         # The plugin's own traceback is inside the tool's, and a backtrace of the interpreter follows it.
         cause = done.stderr.split("AssertionError: ", 1)[-1].split("\nCaused by:")[0].strip()

@@ -1,4 +1,12 @@
+// For all the JavaScript and TypeScript in the repository. Run it from the root.
+
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.node } }];
+export default [
+  { ignores: ["**/.toolbay/"] },
+  js.configs.recommended,
+  ...typescript.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+];

@@ -197,3 +197,11 @@ def test_paths_on_the_command_line_are_all_that_is_served(bay):
     assert list(bay.connect(serve=[wasm("echo")]).tools()) == ["echo"]
     bay.configure("")
     assert [plugin["name"] for plugin in json.loads(bay.run("list", "--json").stdout)["plugins"]] == ["rogue"]
+
+
+def test_a_plugin_that_another_could_rewrite_is_not_served(bay):
+    (bay.home / "work").mkdir()
+    (bay.home / "work/echo.wasm").write_bytes(wasm("echo").read_bytes())
+    (bay.plugins / "echo.wasm").symlink_to(bay.home / "work/echo.wasm")
+    assert "echo" not in bay.install("files", config='plugins.files.write = ["~/work"]').connect().tools()
+    bay.logged("links into a folder that a plugin may write to")

@@ -150,3 +150,16 @@ def test_grant_starts_a_config_and_warns_of_an_unknown_plugin(bay):
     assert "Did you mean echo?" in bay.install("echo").run("grant", "ecko", "--storage").stderr
     assert bay.config.read_text() == '[plugins.ecko]\nstorage = "64MiB"\n'
     assert "is not a folder" in bay.run("grant", "echo", "--read", "absent", status=2).stderr
+
+
+def test_a_bare_storage_grant_keeps_the_quota(bay):
+    bay.install("memory", config='[plugins.memory]\nstorage = "1GiB"\n')
+    bay.run("grant", "memory", "--storage")
+    assert 'storage = "1GiB"' in bay.config.read_text()
+
+
+@pytest.mark.parametrize("line", ['secrets.TOKEN = "hunter2"', 'env = "hunter2"', "env.TOKEN = hunter2"])
+def test_a_config_error_does_not_repeat_a_value(bay, line):
+    bay.configure(f"[plugins.echo]\n{line}")
+    error = bay.run("list", status=2).stderr
+    assert "toolbay.toml" in error and "hunter2" not in error

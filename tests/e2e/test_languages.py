@@ -33,7 +33,9 @@ def serve(bay, built, language):
     (bay.home / "work").mkdir()
 
     def start(config="", color="red", **options):
-        bay.configure(f'[plugins.suite]\nprefix = false\nstorage = "1MiB"\nwrite = ["~/work"]\nclient = ["sampling"]\nenv.COLOR = "{color}"\n{config}')
+        bay.configure(
+            f'[plugins.suite]\nprefix = false\nstorage = "1MiB"\nwrite = ["~/work"]\nclient = ["sampling"]\nenv.COLOR = "{color}"\n{config}'
+        )
         return bay.connect(**options)
 
     return start
@@ -45,7 +47,11 @@ def test_tools_schemas_and_failures(bay, serve, language):
     tools = client.tools()
     assert (tools["greet"]["description"], tools["greet"]["annotations"]["readOnlyHint"]) == ("Greet someone.", True)
     name = {"type": "string", "description": "Whom to greet."}
-    assert tools["greet"]["inputSchema"] == {"type": "object", "properties": {"name": name, "excited": {"type": "boolean"}}, "required": ["name"]}
+    assert tools["greet"]["inputSchema"] == {
+        "type": "object",
+        "properties": {"name": name, "excited": {"type": "boolean"}},
+        "required": ["name"],
+    }
     odd = 'é😀 "\\\n\x01}'
     assert client.ok("greet", other={"name": ['"]']}, name=odd, excited=True) == f"Hello, {odd}!"
     assert client.ok("greet", name="x" * 3_000_000) == f"Hello, {'x' * 3_000_000}."
@@ -56,7 +62,9 @@ def test_tools_schemas_and_failures(bay, serve, language):
     assert client.failure("stats", values=[]) == "no values"
 
     crash = client.failure("crash")
-    file = {"rust": "src/lib.rs", "python": "plugin.py", "typescript": "plugin.ts", "go": "plugin.go", "c": "plugin.c"}[language]
+    file = {"rust": "src/lib.rs", "python": "plugin.py", "typescript": "plugin.ts", "go": "plugin.go", "c": "plugin.c"}[
+        language
+    ]
     line = 1 + (ROOT / "tests/languages" / language / file).read_text().split("out of cheese")[0].count("\n")
     place = {"python": f'{file}", line {line}', "c": f"{file}: crash: {line}"}.get(language, f"{file}:{line}")
     assert "out of cheese" in crash and place in crash
@@ -84,7 +92,14 @@ def test_the_manifest_declares_its_needs(bay, serve):
 
 @languages(*ALL[:4])
 def test_reports_questions_and_tasks(bay, serve):
-    answers = iter([accept(name=5), accept(name="Ada"), {"role": "assistant", "model": "m", "content": {"type": "text", "text": "Roses"}}, {"action": "decline"}])
+    answers = iter(
+        [
+            accept(name=5),
+            accept(name="Ada"),
+            {"role": "assistant", "model": "m", "content": {"type": "text", "text": "Roses"}},
+            {"action": "decline"},
+        ]
+    )
     capabilities = {"elicitation": {}, "sampling": {}, "extensions": {"io.modelcontextprotocol/tasks": {}}}
     client = serve(capabilities=capabilities, answer=lambda *_: next(answers))
     client.log_level("info")
@@ -106,8 +121,12 @@ def test_storage_resources_prompts_and_completion(serve):
     ids = [client.send("tools/call", name="save", arguments={"name": "a", "text": "é"}) for _ in range(12)]
     assert sorted(int(text(client.result(id))) for id in ids) == list(range(1, 13))
     assert [each["uri"] for each in client.request("resources/list")["resources"]] == ["suite://logo", "note://a"]
-    assert client.request("resources/read", uri="note://%61")["contents"] == [{"uri": "note://%61", "mimeType": "text/plain", "text": "é"}]
-    assert client.request("resources/read", uri="suite://logo")["contents"] == [{"uri": "suite://logo", "mimeType": "image/png", "blob": "AQID"}]
+    assert client.request("resources/read", uri="note://%61")["contents"] == [
+        {"uri": "note://%61", "mimeType": "text/plain", "text": "é"}
+    ]
+    assert client.request("resources/read", uri="suite://logo")["contents"] == [
+        {"uri": "suite://logo", "mimeType": "image/png", "blob": "AQID"}
+    ]
     with pytest.raises(RpcError, match="unknown resource"):
         client.request("resources/read", uri="note://b")
     assert "--storage 2MiB" in client.failure("save", name="b", text="x" * (1 << 20))
@@ -115,7 +134,9 @@ def test_storage_resources_prompts_and_completion(serve):
     assert client.request("prompts/list")["prompts"][0]["arguments"] == [{"name": "name", "required": True}]
     messages = client.request("prompts/get", name="hello", arguments={"name": "Ada"})["messages"]
     assert messages == [{"role": "user", "content": {"type": "text", "text": "Say hello to Ada."}}]
-    completion = client.request("completion/complete", ref={"type": "ref/prompt", "name": "hello"}, argument={"name": "name", "value": "A"})
+    completion = client.request(
+        "completion/complete", ref={"type": "ref/prompt", "name": "hello"}, argument={"name": "name", "value": "A"}
+    )
     assert completion["completion"]["values"] == ["Ada"]
 
 
@@ -123,7 +144,11 @@ def test_storage_resources_prompts_and_completion(serve):
 def test_files(bay, serve):
     client, work = serve(), bay.home / "work"
     (work / "é.txt").write_text("é" * 700_000)
-    assert client.ok("copy", source=f"{work}/é.txt", target=f"{work}/b.txt") == (work / "b.txt").read_text() == "é" * 700_000
+    assert (
+        client.ok("copy", source=f"{work}/é.txt", target=f"{work}/b.txt")
+        == (work / "b.txt").read_text()
+        == "é" * 700_000
+    )
     assert f"Granted folders: {work}" in client.failure("copy", source=str(bay.config), target=f"{work}/b.txt")
 
 
@@ -131,18 +156,27 @@ def test_files(bay, serve):
 def test_http(bay, serve, mock, language):
     big = "é" * 3_000_000
     other = mock({"/big": (200, {}, big), "/zip": (200, {"content-encoding": "gzip"}, gzip.compress(b"unzipped"))})
-    server = mock({"/echo": lambda request: (200, {}, request.body), "/away": (303, {"location": f"{other.url}/big"}, "")})
+    server = mock(
+        {"/echo": lambda request: (200, {}, request.body), "/away": (303, {"location": f"{other.url}/big"}, "")}
+    )
     bay.env["TOKEN"] = "s3cret-value"
-    client = serve(f'network = ["{server.url}", "{other.url}"]\nsecrets.TOKEN = {{ env = "TOKEN", hosts = ["{server.url}"] }}')
+    client = serve(
+        f'network = ["{server.url}", "{other.url}"]\nsecrets.TOKEN = {{ env = "TOKEN", hosts = ["{server.url}"] }}'
+    )
     for library in ["requests", "urllib", "httpx", "async httpx"] if language == "python" else [""]:
         assert client.ok("post", url=f"{server.url}/echo?a=1", body="é" * 50_000, client=library) == "é" * 50_000
-        assert (server.requests[-1]["path"], server.requests[-1]["headers"]["authorization"]) == ("/echo?a=1", "Bearer s3cret-value")
+        assert (server.requests[-1]["path"], server.requests[-1]["headers"]["authorization"]) == (
+            "/echo?a=1",
+            "Bearer s3cret-value",
+        )
         assert client.ok("post", url=f"{server.url}/away", body="", client=library) == big
         assert other.requests[-1]["method"] == "GET" and "s3cret" not in str(other.requests[-1]["headers"])
         # These two never ask for compression, here or anywhere.
         if library != "urllib" and language != "rust":
             assert client.ok("post", url=f"{other.url}/zip", body="", client=library) == "unzipped"
-        assert "toolbay grant suite --network localhost:1" in client.failure("post", url="https://localhost:1/", body="", client=library)
+        assert "toolbay grant suite --network localhost:1" in client.failure(
+            "post", url="https://localhost:1/", body="", client=library
+        )
 
 
 @languages("python")
@@ -152,9 +186,15 @@ def test_pythons_library_and_types(bay, serve):
         ("import csv; result = next(csv.reader(['a,\"b,c\"']))", "['a', 'b,c']"),
         ("import datetime; result = datetime.datetime.strptime('2 Jan 2026', '%d %b %Y').date()", "2026-01-02"),
         ("result = '日'.encode('shift_jis').hex(), 'é'.encode('cp1252').hex()", "('93fa', 'e9')"),
-        ("import datetime, zoneinfo; result = datetime.datetime(2026, 7, 1, tzinfo=zoneinfo.ZoneInfo('Europe/Oslo')).utcoffset()", "2:00:00"),
+        (
+            "import datetime, zoneinfo; result = datetime.datetime(2026, 7, 1, tzinfo=zoneinfo.ZoneInfo('Europe/Oslo')).utcoffset()",
+            "2:00:00",
+        ),
         ("import pathlib; result = (pathlib.Path(__file__).parent / 'data/note.txt').read_text()", "from data\n"),
-        ("import importlib.resources; result = importlib.resources.files('helpers').joinpath('note.txt').read_text()", "from a package\n"),
+        (
+            "import importlib.resources; result = importlib.resources.files('helpers').joinpath('note.txt').read_text()",
+            "from a package\n",
+        ),
         ("import importlib.metadata; result = importlib.metadata.version('python-slugify')", "8.0.4"),
         ("import slugify; result = slugify.slugify('Ünï Cöde')", "uni-code"),
         ("import pathlib; result = pathlib.Path.home()", str(bay.home)),
@@ -167,15 +207,28 @@ def test_pythons_library_and_types(bay, serve):
     assert "a plugin has no sockets" in client.failure("evaluate", code="import socket; socket.socket()")
     assert "--env TMPDIR=DIR" in serve().failure("evaluate", code="import tempfile; tempfile.mkstemp()")
 
-    assert client.tools()["typed"]["inputSchema"]["properties"]["limit"] == {"type": "integer", "description": "At most.", "minimum": 1, "default": 3}
-    assert client.ok("typed", order={"size": "small", "due": "2026-01-02T03:04"}, pair=[1, "b"]) == "SMALL 2026 (1, 'b') a 3"
+    assert client.tools()["typed"]["inputSchema"]["properties"]["limit"] == {
+        "type": "integer",
+        "description": "At most.",
+        "minimum": 1,
+        "default": 3,
+    }
+    assert (
+        client.ok("typed", order={"size": "small", "due": "2026-01-02T03:04"}, pair=[1, "b"])
+        == "SMALL 2026 (1, 'b') a 3"
+    )
     assert "Invalid isoformat" in client.failure("typed", order={"size": "small", "due": "soon"}, pair=[1, "b"])
 
 
 @languages("typescript")
 def test_what_the_javascript_engine_lacks(bay, serve):
     seen = serve().ok("platform", folder=str(bay.home / "work"))
-    assert seen == {"buffer": "w6k=", "normalized": 2, "letters": ["é", "ж"], "listed": [{"name": "g", "isFolder": False}]}
+    assert seen == {
+        "buffer": "w6k=",
+        "normalized": 2,
+        "letters": ["é", "ж"],
+        "listed": [{"name": "g", "isFolder": False}],
+    }
 
 
 @languages("c")
@@ -219,4 +272,9 @@ def test_what_cannot_work_stops_the_build_and_keeps_the_last_plugin(built, langu
 def test_the_go_sdk_passes_vet(built, language):
     # Only a project has the generated bindings, which convert addresses as WebAssembly requires.
     author.run(built(language), "go", "vet", "./...", "toolbay", "toolbay/storage")
-    assert author.run(built(language), "go", "vet", "-unsafeptr=false", "./...", "toolbay/...", GOOS="wasip1", GOARCH="wasm") == ""
+    assert (
+        author.run(
+            built(language), "go", "vet", "-unsafeptr=false", "./...", "toolbay/...", GOOS="wasip1", GOARCH="wasm"
+        )
+        == ""
+    )

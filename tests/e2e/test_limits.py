@@ -124,3 +124,10 @@ def test_it_serves_without_room_for_the_instance_pool(bay):
     )
     assert client.ok("rogue_allocate", mebibytes=64) == "64"
     bay.logged("allocating on demand")
+
+
+def test_a_piped_burst_loses_no_call(bay):
+    client = bay.install("rogue", config="limits.calls = 1").connect(checked=False)
+    client.send("tools/call", name="rogue_sleep", arguments={"seconds": 1})
+    calls = [client.send("tools/call", name="rogue_count", arguments={}) for _ in range(1500)]
+    assert [client.result(id)["structuredContent"] for id in calls] == [1] * 1500

@@ -112,3 +112,11 @@ def test_fetch_reads_charsets_links_and_each_sites_robots(bay, mock):
     assert [request["path"] for request in closed.requests] == ["/robots.txt"]
     bay.configure(config + 'plugins.fetch.env.IGNORE_ROBOTS_TXT = "true"')
     assert bay.connect().ok("fetch", url=f"{site.url}/away").endswith("closed")
+
+
+def test_fetch_keeps_a_tables_rows_and_refuses_a_login_in_a_url(bay, mock):
+    table = "<table><tr><td>a</td><td>b</td></tr><tr><td>c</td><td>d</td></tr></table>"
+    site = mock({"/": (200, {"content-type": "text/html"}, table)})
+    client = bay.install("fetch", config=f'plugins.fetch.network = ["{site.url}"]').connect()
+    assert "|a|b|\n|c|d|" in client.ok("fetch", url=site.url).replace(" ", "")
+    assert "cannot hold a login" in client.failure("fetch", url=site.url.replace("//", "//me:word@"))

@@ -146,3 +146,18 @@ def test_cancellation_stops_a_busy_loop(bay, transport):
     client.notify("notifications/cancelled", requestId=id)
     assert client.ok("rogue_count") == "1"
     assert client.received == []
+
+
+@pytest.mark.parametrize("value", [rb'"\ud800"', b"1e999", b"[" * 120 + b"]" * 120])
+def test_a_request_that_cannot_be_parsed_is_answered_under_its_id(bay, value):
+    client = bay.connect()
+    client.wire.send_bytes(b'{"jsonrpc": "2.0", "id": "mine", "method": "ping", "params": {"a": %s}}' % value)
+    assert client.take(lambda message: "error" in message)["id"] == "mine"
+
+
+def test_a_batchs_results_are_bounded(bay):
+    client = bay.install("rogue").connect("stdio", "2025-03-26")
+    client.wire.send([client.message("tools/call", name="rogue_flood", arguments={"bytes": 6 << 20}) for _ in "abc"])
+    answers = client.take(lambda message: isinstance(message, list))
+    [error] = [answer["error"] for answer in answers if "result" not in answer]
+    assert "larger than 16 MiB" in error["message"]

@@ -6,4 +6,18 @@ from ._context import Context
 from ._errors import NotFound, ToolError
 from ._registry import complete, listing, prompt, resource, tool
 
-__all__ = ["Content", "Context", "Document", "Message", "NotFound", "Output", "ToolError", "complete", "listing", "prompt", "resource", "storage", "tool"]
+__all__ = [
+    "Content",
+    "Context",
+    "Document",
+    "Message",
+    "NotFound",
+    "Output",
+    "ToolError",
+    "complete",
+    "listing",
+    "prompt",
+    "resource",
+    "storage",
+    "tool",
+]

@@ -39,7 +39,11 @@ class Content:
     def embedded(cls, document: Document, **more: Any) -> "Content":
         body = document.body
         held = {"text": body} if isinstance(body, str) else {"blob": base64.b64encode(body).decode()}
-        return cls(type="resource", resource={"uri": document.uri, "mimeType": document.mime_type, "_meta": document.meta, **held}, **more)
+        return cls(
+            type="resource",
+            resource={"uri": document.uri, "mimeType": document.mime_type, "_meta": document.meta, **held},
+            **more,
+        )
 
 
 def as_content(block: str | Content) -> Content:
@@ -56,6 +60,8 @@ class Message:
 class Output:
     """A tool's whole result, for when a plain return value says too little."""
 
-    def __init__(self, *content: str | Content, structured: Any = None, is_error: bool = False, meta: Json | None = None) -> None:
+    def __init__(
+        self, *content: str | Content, structured: Any = None, is_error: bool = False, meta: Json | None = None
+    ) -> None:
         self.content = [as_content(block) for block in content]
         self.structured, self.is_error, self.meta = structured, is_error, meta

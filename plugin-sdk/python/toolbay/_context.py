@@ -73,7 +73,9 @@ class Context:
 
     def ask(self, key: str, message: str, form: type[T]) -> T:
         """Shows a form with the fields of a dataclass. Raises `ToolError` if the user declines."""
-        return self._elicit(key, {"message": message, "requestedSchema": schema(form)}, lambda content: decode(form, content))  # type: ignore[no-any-return]
+        question = {"message": message, "requestedSchema": schema(form)}
+        answer: T = self._elicit(key, question, lambda content: decode(form, content))
+        return answer
 
     def confirm(self, key: str, message: str) -> None:
         """Raises `ToolError` unless the user accepts."""
@@ -85,7 +87,9 @@ class Context:
     def sample(self, key: str, prompt: str, max_tokens: int) -> str:
         """Asks the client's model. Needs the grant `client = ["sampling"]`."""
         messages = [{"role": "user", "content": {"type": "text", "text": prompt}}]
-        content = self.request(key, "sampling/createMessage", {"messages": messages, "maxTokens": max_tokens})["content"]
+        content = self.request(key, "sampling/createMessage", {"messages": messages, "maxTokens": max_tokens})[
+            "content"
+        ]
         return "".join(block.get("text", "") for block in (content if isinstance(content, list) else [content]))
 
     def roots(self, key: str) -> list[Json]:

@@ -14,16 +14,25 @@ from ._schema import MISSING, Field, decode_fields, object_schema, parts, schema
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["tools", "prompts", "resources"]
-HINTS = {"read_only": "readOnlyHint", "destructive": "destructiveHint", "idempotent": "idempotentHint", "open_world": "openWorldHint"}
+HINTS = {
+    "read_only": "readOnlyHint",
+    "destructive": "destructiveHint",
+    "idempotent": "idempotentHint",
+    "open_world": "openWorldHint",
+}
 
 
 def read_docstring(text: str) -> tuple[str, dict[str, str]]:
     """The description, and each parameter's from an `Args:` section or `:param name:` lines."""
     sections = re.split(r"^(Args|Arguments|Parameters|Returns|Raises):\s*$", text, flags=re.MULTILINE)
-    listed = "".join(body for title, body in zip(sections[1::2], sections[2::2], strict=True) if title not in ("Returns", "Raises"))
+    listed = "".join(
+        body for title, body in zip(sections[1::2], sections[2::2], strict=True) if title not in ("Returns", "Raises")
+    )
     found = re.findall(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 +.*)*)", listed, re.MULTILINE)
     found += re.findall(r"^():param (\w+):(.*(?:\n +.*)*)", text, re.MULTILINE)
-    return re.split(r"^:\w+.*?:", sections[0], flags=re.MULTILINE)[0].strip(), {name: " ".join(words.split()) for _, name, words in found}
+    return re.split(r"^:\w+.*?:", sections[0], flags=re.MULTILINE)[0].strip(), {
+        name: " ".join(words.split()) for _, name, words in found
+    }
 
 
 class Function:
@@ -41,7 +50,12 @@ class Function:
     @functools.cached_property
     def parameters(self) -> list[Field]:
         return [
-            Field(name, self.hints.get(name, Any), each.default is each.empty, MISSING if each.default is each.empty else each.default)
+            Field(
+                name,
+                self.hints.get(name, Any),
+                each.default is each.empty,
+                MISSING if each.default is each.empty else each.default,
+            )
             for name, each in inspect.signature(self.function).parameters.items()
             if self.hints.get(name) is not Context and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         ]
@@ -54,7 +68,8 @@ class Function:
             definition |= {"inputSchema": taken, "outputSchema": self.output_schema()}
         elif kind == "prompts":
             definition["arguments"] = [
-                {"name": name, "description": field.get("description"), "required": name in taken.get("required", [])} for name, field in taken["properties"].items()
+                {"name": name, "description": field.get("description"), "required": name in taken.get("required", [])}
+                for name, field in taken["properties"].items()
             ]
         return definition | self.fields
 
@@ -90,7 +105,9 @@ def clear() -> None:
         table.clear()  # type: ignore[attr-defined]
 
 
-def register(kind: Kind, function: F, name: str | None, fields: Json, key: str | None = None, task: bool | str = False) -> F:
+def register(
+    kind: Kind, function: F, name: str | None, fields: Json, key: str | None = None, task: bool | str = False
+) -> F:
     entry = Function(function, name, fields)
     entry.task = task
     if items[kind].setdefault(key or entry.name, entry) is not entry:
@@ -112,11 +129,24 @@ def tool(
     task: bool | Literal["required"] = False,
     extra: Json | None = None,
 ) -> Callable[[F], F]: ...
-def tool(function: Any = None, /, *, name: str | None = None, title: str | None = None, task: bool | str = False, extra: Json | None = None, **hints: Any) -> Any:
+def tool(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    task: bool | str = False,
+    extra: Json | None = None,
+    **hints: Any,
+) -> Any:
     """Serves a function as a tool. `extra` has further MCP fields, such as `icons` and `_meta`."""
     if unknown := hints.keys() - HINTS.keys():
         raise TypeError(f"tool() has no option {unknown.pop()!r}")
-    fields = {"title": title, "annotations": {HINTS[hint]: value for hint, value in hints.items() if value is not None}, **(extra or {})}
+    fields = {
+        "title": title,
+        "annotations": {HINTS[hint]: value for hint, value in hints.items() if value is not None},
+        **(extra or {}),
+    }
     decorate = functools.partial(register, "tools", name=name, fields=fields, task=task)
     return decorate(function) if function else decorate
 
@@ -125,13 +155,22 @@ def tool(function: Any = None, /, *, name: str | None = None, title: str | None 
 def prompt(function: F, /) -> F: ...
 @overload
 def prompt(*, name: str | None = None, title: str | None = None, extra: Json | None = None) -> Callable[[F], F]: ...
-def prompt(function: Any = None, /, *, name: str | None = None, title: str | None = None, extra: Json | None = None) -> Any:
+def prompt(
+    function: Any = None, /, *, name: str | None = None, title: str | None = None, extra: Json | None = None
+) -> Any:
     """Serves a function of strings as a prompt. It returns text, a `Message` or a list of those."""
     decorate = functools.partial(register, "prompts", name=name, fields={"title": title, **(extra or {})})
     return decorate(function) if function else decorate
 
 
-def resource(uri: str, *, name: str | None = None, title: str | None = None, mime_type: str | None = None, extra: Json | None = None) -> Callable[[F], F]:
+def resource(
+    uri: str,
+    *,
+    name: str | None = None,
+    title: str | None = None,
+    mime_type: str | None = None,
+    extra: Json | None = None,
+) -> Callable[[F], F]:
     """Serves a function as a resource. It takes each `{name}` and `{+name}` of the URI, and returns text, bytes or `Document`s."""
     if re.search(r"[{}]", re.sub(r"\{\+?\w+\}", "", uri)):
         raise ValueError(f"{uri!r}: a template can have only {{name}} and {{+name}}")

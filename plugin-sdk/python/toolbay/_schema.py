@@ -63,7 +63,9 @@ def dumps(value: Any) -> str:
 def parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
     hint = hint.__value__ if type(hint).__name__ == "TypeAliasType" else hint
     origin = typing.get_origin(hint) or hint
-    return (typing.Union if origin is types.UnionType else type(None) if origin is None else origin), typing.get_args(hint)
+    return (typing.Union if origin is types.UnionType else type(None) if origin is None else origin), typing.get_args(
+        hint
+    )
 
 
 def fields(of: Any) -> list[Field] | None:
@@ -72,7 +74,12 @@ def fields(of: Any) -> list[Field] | None:
         return None
     hints = typing.get_type_hints(of, include_extras=True)
     if dataclasses.is_dataclass(of):
-        return [Field(each.name, hints[each.name], each.default is MISSING and each.default_factory is MISSING, each.default) for each in dataclasses.fields(of)]
+        return [
+            Field(
+                each.name, hints[each.name], each.default is MISSING and each.default_factory is MISSING, each.default
+            )
+            for each in dataclasses.fields(of)
+        ]
     return [Field(name, hint, name in of.__required_keys__) for name, hint in hints.items()]
 
 
@@ -122,13 +129,21 @@ def schema(hint: Any, output: bool = False, within: tuple[Any, ...] = ()) -> Jso
         return {"anyOf": [inner(index) for index in range(len(arguments))]}
     if origin is tuple and arguments and arguments[-1] is not ...:
         count = len(arguments)
-        return {"type": "array", "prefixItems": [inner(index) for index in range(count)], "items": {}, "minItems": count, "maxItems": count}
+        return {
+            "type": "array",
+            "prefixItems": [inner(index) for index in range(count)],
+            "items": {},
+            "minItems": count,
+            "maxItems": count,
+        }
     if origin in SEQUENCES:
         return {"type": "array", "items": inner(0)}
     if origin in MAPPINGS:
         return {"type": "object", "properties": {}, "additionalProperties": inner(1) or True}
     if (members := fields(origin)) is None:
-        raise TypeError(f"{hint!r} has no JSON Schema; use a built-in type, a dataclass, a TypedDict, an Enum or a Literal")
+        raise TypeError(
+            f"{hint!r} has no JSON Schema; use a built-in type, a dataclass, a TypedDict, an Enum or a Literal"
+        )
     # An inlined schema cannot refer to itself, so a type within itself is just an object.
     return object_schema([], output) if origin in within else object_schema(members, output, (*within, origin))
 
@@ -169,13 +184,20 @@ def decode(hint: Any, value: Any) -> Any:
         return origin(value)
     if origin in SEQUENCES:
         expect(isinstance(value, list))
-        hints = arguments if origin is tuple and arguments and arguments[-1] is not ... else (arguments[:1] or (Any,)) * len(value)
+        hints = (
+            arguments
+            if origin is tuple and arguments and arguments[-1] is not ...
+            else (arguments[:1] or (Any,)) * len(value)
+        )
         items = [decode(hint, item) for hint, item in zip(hints, value, strict=True)]
         return items if origin is collections.abc.Sequence else origin(items)
     if origin in MAPPINGS:
         expect(isinstance(value, dict))
         key_hint, item_hint = arguments or (str, Any)
-        return {int(key) if key_hint is int else decode(key_hint, key): decode(item_hint, item) for key, item in value.items()}
+        return {
+            int(key) if key_hint is int else decode(key_hint, key): decode(item_hint, item)
+            for key, item in value.items()
+        }
     if (members := fields(origin)) is not None:
         expect(isinstance(value, dict))
         return origin(**decode_fields(members, value))

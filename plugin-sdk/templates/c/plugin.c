@@ -10,9 +10,9 @@ const toolbay_tool toolbay_tools[] = {
         .name = "greet",
         .description = "Greet someone.",
         .input_schema = TOOLBAY_JSON({
-            "type": "object",
-            "properties": {"name": {"type": "string"}, "excited": {"type": "boolean"}},
-            "required": ["name"]
+            "type" : "object",
+            "properties" : {"name" : {"type" : "string"}, "excited" : {"type" : "boolean"}},
+            "required" : ["name"]
         }),
         .read_only = true,
         .run = greet,

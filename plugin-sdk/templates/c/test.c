@@ -6,7 +6,7 @@
 #include "toolbay.h"
 
 int main(void) {
-    toolbay_call call = {.arguments = TOOLBAY_JSON({"name": "Ada"})};
+    toolbay_call call = {.arguments = TOOLBAY_JSON({"name" : "Ada"})};
     toolbay_tools[0].run(&call);
     assert(strcmp(call.text, "Hello, Ada.") == 0);
 }

@@ -10,7 +10,15 @@ import { stagesThatKeep } from "./probe.js";
 
 const SDK = "./.toolbay/sdk/src";
 const isOwn = (path) => !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)/.test(path);
-const OPTIONS = { bundle: true, write: false, format: "esm", platform: "browser", target: "es2022", external: ["toolbay:*", "wasi:*"], logLevel: "error" };
+const OPTIONS = {
+  bundle: true,
+  write: false,
+  format: "esm",
+  platform: "browser",
+  target: "es2022",
+  external: ["toolbay:*", "wasi:*"],
+  logLevel: "error",
+};
 
 /** Says what to use in place of a Node module, where esbuild would only say that it is missing. */
 const noNode = {
@@ -19,12 +27,19 @@ const noNode = {
     bundler.onResolve({ filter: /^node:/ }, ({ path, kind, resolveDir }) =>
       path === "node:buffer"
         ? bundler.resolve("buffer", { kind, resolveDir })
-        : { errors: [{ text: `a plugin does not run on Node, and has no ${path}; use fetch, crypto, or files and storage from "toolbay"` }] },
+        : {
+            errors: [
+              {
+                text: `a plugin does not run on Node, and has no ${path}; use fetch, crypto, or files and storage from "toolbay"`,
+              },
+            ],
+          },
     );
   },
 };
 
-const bundled = (contents, more) => build({ ...OPTIONS, plugins: [noNode], stdin: { contents, resolveDir: process.cwd() }, ...more });
+const bundled = (contents, more) =>
+  build({ ...OPTIONS, plugins: [noNode], stdin: { contents, resolveDir: process.cwd() }, ...more });
 
 /** The packages that the project's own files import. */
 async function dependencies(main) {
@@ -32,16 +47,30 @@ async function dependencies(main) {
   const own = Object.keys(inputs).filter(isOwn);
   const hasPolyfill = Object.keys(inputs).some((path) => /node_modules\/(@formatjs|intl)\b/.test(path));
   for (const path of hasPolyfill ? [] : own) {
-    const line = readFileSync(path, "utf8").split("\n").findIndex((text) => /\bIntl\./.test(text.split("//")[0])) + 1;
-    if (line) throw new Error(`${path}, line ${line}: a plugin has no Intl; import a polyfill such as @formatjs/intl-numberformat`);
+    const line =
+      readFileSync(path, "utf8")
+        .split("\n")
+        .findIndex((text) => /\bIntl\./.test(text.split("//")[0])) + 1;
+    if (line)
+      throw new Error(
+        `${path}, line ${line}: a plugin has no Intl; import a polyfill such as @formatjs/intl-numberformat`,
+      );
   }
-  return [...new Set(own.flatMap((path) => inputs[path].imports.filter((each) => !each.external && !isOwn(each.path)).map((each) => `./${each.path}`)))];
+  return [
+    ...new Set(
+      own.flatMap((path) =>
+        inputs[path].imports.filter((each) => !each.external && !isOwn(each.path)).map((each) => `./${each.path}`),
+      ),
+    ),
+  ];
 }
 
 /** The engine has no `\p{…}`, so literals that use it are spelled out. */
 function expandProperties(code) {
   const literals = /\\[pP]\{/.test(code) ? [...tokenizer(code, { ecmaVersion: "latest", sourceType: "module" })] : [];
-  for (const { start, end, value } of literals.filter(({ type, value }) => type === tokTypes.regexp && /\\[pP]\{/.test(value.pattern)).reverse()) {
+  for (const { start, end, value } of literals
+    .filter(({ type, value }) => type === tokTypes.regexp && /\\[pP]\{/.test(value.pattern))
+    .reverse()) {
     const pattern = rewritePattern(value.pattern, value.flags, { unicodePropertyEscapes: "transform" });
     code = `${code.slice(0, start)}/${pattern}/${value.flags}${code.slice(end)}`;
   }
@@ -53,7 +82,9 @@ function origins(code, map) {
   const sources = new SourceMap(JSON.parse(map));
   const places = code.split("\n").map((text, index) => [index, sources.findEntry(index, text.length)]);
   const own = places.filter(([index, place]) => place.generatedLine === index && isOwn(place.originalSource));
-  return Object.fromEntries(own.map(([index, place]) => [index + 1, `${place.originalSource}:${place.originalLine + 1}`]));
+  return Object.fromEntries(
+    own.map(([index, place]) => [index + 1, `${place.originalSource}:${place.originalLine + 1}`]),
+  );
 }
 
 export async function bundle(output) {
@@ -62,7 +93,9 @@ export async function bundle(output) {
   const imports = (await dependencies(main)).map((path) => `await import(${JSON.stringify(path)});`).join("");
   const stages = `[async () => { ${imports} }, () => import(${JSON.stringify(main)})]`;
 
-  const probe = await bundled(`import { entries } from "${SDK}/registry.ts"; import { host } from "${SDK}/host.ts"; probed = { stages: ${stages}, entries, host };`);
+  const probe = await bundled(
+    `import { entries } from "${SDK}/registry.ts"; import { host } from "${SDK}/host.ts"; probed = { stages: ${stages}, entries, host };`,
+  );
   const kept = await stagesThatKeep(probe.outputFiles[0].text);
   const entry = `
     import "${SDK}/wasm/globals.ts";

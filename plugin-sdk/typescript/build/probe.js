@@ -12,17 +12,52 @@ const MODES = ["NODE_ENV", "DEBUG", "NO_COLOR", "FORCE_COLOR"];
 export async function stagesThatKeep(code) {
   let [stage, stale] = [0, false];
   const touch = () => void (stale = true);
-  const watched = (target) => new Proxy(target, { get: (real, key) => (touch(), real[key]?.bind?.(real) ?? real[key]) });
+  const watched = (target) =>
+    new Proxy(target, { get: (real, key) => (touch(), real[key]?.bind?.(real) ?? real[key]) });
   const read = (_, key) => (stage === 0 && MODES.includes(key) ? undefined : touch());
   const env = new Proxy({}, { get: read, has: (_, key) => Boolean(read(_, key)), ownKeys: () => (touch(), []) });
   const unavailable = () => {
     touch();
     throw new Error("this works only during a call");
   };
-  const web = { TextEncoder, TextDecoder, URL, URLSearchParams, Headers, Request, Response, Blob, FormData, AbortController, AbortSignal, Event, EventTarget };
+  const web = {
+    TextEncoder,
+    TextDecoder,
+    URL,
+    URLSearchParams,
+    Headers,
+    Request,
+    Response,
+    Blob,
+    FormData,
+    AbortController,
+    AbortSignal,
+    Event,
+    EventTarget,
+  };
   const sandbox = createContext({
-    ...{ ...web, ReadableStream, WritableStream, TransformStream, Buffer, atob, btoa, structuredClone, queueMicrotask, console, clearTimeout, touch },
-    ...{ process: { env }, crypto: watched(crypto), performance: watched(performance), fetch: unavailable, setTimeout: unavailable, setInterval: unavailable },
+    ...{
+      ...web,
+      ReadableStream,
+      WritableStream,
+      TransformStream,
+      Buffer,
+      atob,
+      btoa,
+      structuredClone,
+      queueMicrotask,
+      console,
+      clearTimeout,
+      touch,
+    },
+    ...{
+      process: { env },
+      crypto: watched(crypto),
+      performance: watched(performance),
+      fetch: unavailable,
+      setTimeout: unavailable,
+      setInterval: unavailable,
+    },
   });
   await runInContext(
     `self = globalThis;

@@ -20,7 +20,8 @@ export interface Message {
 
 function base64(data: Uint8Array): string {
   let binary = "";
-  for (let start = 0; start < data.length; start += 8192) binary += String.fromCharCode(...data.subarray(start, start + 8192));
+  for (let start = 0; start < data.length; start += 8192)
+    binary += String.fromCharCode(...data.subarray(start, start + 8192));
   return btoa(binary);
 }
 

@@ -16,7 +16,11 @@ const ELICIT = "elicitation/create";
 export class Context {
   #answers: Record<string, Json>;
   /** @internal Why this round must end. It holds even if the function catches the `Pause`. */
-  pending: { questions: Map<string, { method: string; params: Json }>; task?: "preferred" | "required"; state?: string } = { questions: new Map() };
+  pending: {
+    questions: Map<string, { method: string; params: Json }>;
+    task?: "preferred" | "required";
+    state?: string;
+  } = { questions: new Map() };
 
   /** A native test passes the client's answers, by key, in MCP's JSON. */
   constructor(answers: Record<string, Json> = {}) {
@@ -94,7 +98,10 @@ export class Context {
   async sample(key: string, prompt: string, maxTokens: number): Promise<string> {
     const messages = [{ role: "user", content: { type: "text", text: prompt } }];
     const { content } = await this.request(key, "sampling/createMessage", { messages, maxTokens });
-    return [content as Block | Block[]].flat().map((block) => block.text ?? "").join("");
+    return [content as Block | Block[]]
+      .flat()
+      .map((block) => block.text ?? "")
+      .join("");
   }
 
   /** Needs the grant `client = ["roots"]`. */

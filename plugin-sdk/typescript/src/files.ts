@@ -5,7 +5,8 @@ export const files = {
   granted: (): string[] => host.folders(),
   read: (path: string): Uint8Array => host.read(path),
   readText: (path: string): string => new TextDecoder().decode(host.read(path)),
-  write: (path: string, data: string | Uint8Array): void => host.write(path, typeof data === "string" ? new TextEncoder().encode(data) : data),
+  write: (path: string, data: string | Uint8Array): void =>
+    host.write(path, typeof data === "string" ? new TextEncoder().encode(data) : data),
   list: (path: string): { name: string; isFolder: boolean }[] => host.list(path),
   makeFolder: (path: string): void => host.makeFolder(path),
   /** Removes a file or an empty folder. */

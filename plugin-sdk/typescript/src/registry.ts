@@ -47,7 +47,11 @@ export interface Entry {
   complete?: Complete;
 }
 
-export const entries = { tools: new Map<string, Entry>(), prompts: new Map<string, Entry>(), resources: new Map<string, Entry>() };
+export const entries = {
+  tools: new Map<string, Entry>(),
+  prompts: new Map<string, Entry>(),
+  resources: new Map<string, Entry>(),
+};
 export const listings: (() => Awaitable<Json[]>)[] = [];
 
 function register(kind: keyof typeof entries, key: string, options: Common, entry: Entry): void {
@@ -66,7 +70,12 @@ export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Ou
   handler: (input: In, context: Context) => Result,
 ): (input: In, context?: Context) => Result {
   const { readOnly, destructive, idempotent, openWorld, output } = options;
-  const hints = { readOnlyHint: readOnly, destructiveHint: destructive, idempotentHint: idempotent, openWorldHint: openWorld };
+  const hints = {
+    readOnlyHint: readOnly,
+    destructiveHint: destructive,
+    idempotentHint: idempotent,
+    openWorldHint: openWorld,
+  };
   register("tools", options.name, options, {
     describe: () => ({
       inputSchema: options.extra?.inputSchema ?? jsonSchema(options.input, "input"),
@@ -81,11 +90,23 @@ export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Ou
   return handler as (input: In, context?: Context) => Result;
 }
 
-export function prompt<In = Strings>(options: PromptOptions<In>, handler: (input: In, context: Context) => Awaitable<string | Message | (string | Message)[]>): typeof handler {
+export function prompt<In = Strings>(
+  options: PromptOptions<In>,
+  handler: (input: In, context: Context) => Awaitable<string | Message | (string | Message)[]>,
+): typeof handler {
   register("prompts", options.name, options, {
     describe() {
-      const { properties = {}, required = [] } = jsonSchema(options.input, "input") as { properties?: Record<string, Json>; required?: string[] };
-      return { arguments: Object.entries(properties).map(([name, { description }]) => ({ name, description, required: required.includes(name) })) };
+      const { properties = {}, required = [] } = jsonSchema(options.input, "input") as {
+        properties?: Record<string, Json>;
+        required?: string[];
+      };
+      return {
+        arguments: Object.entries(properties).map(([name, { description }]) => ({
+          name,
+          description,
+          required: required.includes(name),
+        })),
+      };
     },
     run: async (input, context) => handler(await checked(options.input, input), context),
     complete: options.complete,
@@ -94,9 +115,13 @@ export function prompt<In = Strings>(options: PromptOptions<In>, handler: (input
 }
 
 /** The handler gets the template's variables. */
-export function resource(options: ResourceOptions, handler: (variables: Strings, context: Context) => Awaitable<Contents | Contents[]>): typeof handler {
+export function resource(
+  options: ResourceOptions,
+  handler: (variables: Strings, context: Context) => Awaitable<Contents | Contents[]>,
+): typeof handler {
   const { uri, mimeType, complete } = options;
-  if (/[{}]/.test(uri.replace(/\{\+?\w+\}/g, ""))) throw new Error(`${uri}: a template can have only {name} and {+name}`);
+  if (/[{}]/.test(uri.replace(/\{\+?\w+\}/g, "")))
+    throw new Error(`${uri}: a template can have only {name} and {+name}`);
   register("resources", uri, options, {
     describe: () => ({ [uri.includes("{") ? "uriTemplate" : "uri"]: uri, mimeType }),
     run: async (input, context) => handler(input as Strings, context),

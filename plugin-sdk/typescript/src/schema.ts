@@ -17,8 +17,11 @@ export interface Schema<T = unknown> {
 export async function check<T>(schema: Schema<T>, value: unknown): Promise<T> {
   const checked = await schema["~standard"].validate(value);
   if (!checked.issues) return checked.value;
-  const place = (issue: Issue) => issue.path?.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
-  throw new InvalidArguments(checked.issues.map((issue) => (place(issue) ? `\`${place(issue)}\`: ${issue.message}` : issue.message)).join("; "));
+  const place = (issue: Issue) =>
+    issue.path?.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
+  throw new InvalidArguments(
+    checked.issues.map((issue) => (place(issue) ? `\`${place(issue)}\`: ${issue.message}` : issue.message)).join("; "),
+  );
 }
 
 export function jsonSchema(schema: Schema | undefined, side: "input" | "output"): Json {
@@ -27,6 +30,9 @@ export function jsonSchema(schema: Schema | undefined, side: "input" | "output")
   if (!convert) throw new TypeError("this schema library gives no JSON Schema; give one as `extra: { inputSchema }`");
   // A reviver that returns nothing drops its key. These two say nothing, and some clients refuse them.
   const plain = (key: string, value: unknown) =>
-    (key === "$schema" && typeof value === "string") || (/^m(in|ax)imum$/.test(key) && Math.abs(value as number) === Number.MAX_SAFE_INTEGER) ? undefined : value;
+    (key === "$schema" && typeof value === "string") ||
+    (/^m(in|ax)imum$/.test(key) && Math.abs(value as number) === Number.MAX_SAFE_INTEGER)
+      ? undefined
+      : value;
   return JSON.parse(JSON.stringify(convert[side]({ target: "draft-2020-12" })), plain);
 }

@@ -13,8 +13,9 @@ static const struct {
     const char *name;
     double (*apply)(double);
 } functions[] = {
-    {"abs", fabs}, {"acos", acos}, {"asin", asin},   {"atan", atan}, {"ceil", ceil},   {"cos", cos},   {"exp", exp}, {"floor", floor},
-    {"ln", log},   {"log2", log2}, {"log10", log10}, {"sin", sin},   {"round", round}, {"sqrt", sqrt}, {"tan", tan},
+    {"abs", fabs},    {"acos", acos}, {"asin", asin},   {"atan", atan}, {"ceil", ceil},
+    {"cos", cos},     {"exp", exp},   {"floor", floor}, {"ln", log},    {"log2", log2},
+    {"log10", log10}, {"sin", sin},   {"round", round}, {"sqrt", sqrt}, {"tan", tan},
 };
 
 // Each call has its own instance, so these are never shared.
@@ -30,7 +31,8 @@ static double fail(const char *why) {
 static bool take(const char *token) {
     while (isspace((unsigned char)*at)) at++;
     size_t length = strlen(token);
-    if (strncmp(at, token, length) || (isalpha((unsigned char)*token) && isalnum((unsigned char)at[length]))) return false;
+    if (strncmp(at, token, length) || (isalpha((unsigned char)*token) && isalnum((unsigned char)at[length])))
+        return false;
     at += length;
     return true;
 }
@@ -75,18 +77,25 @@ static double signed_power(void) {
 
 static double product(void) {
     for (double value = signed_power();;) {
-        if (take("*")) value *= signed_power();
-        else if (take("/")) value /= signed_power();
-        else if (take("%")) value = fmod(value, signed_power());
-        else return value;
+        if (take("*"))
+            value *= signed_power();
+        else if (take("/"))
+            value /= signed_power();
+        else if (take("%"))
+            value = fmod(value, signed_power());
+        else
+            return value;
     }
 }
 
 static double sum(void) {
     for (double value = product();;) {
-        if (take("+")) value += product();
-        else if (take("-")) value -= product();
-        else return value;
+        if (take("+"))
+            value += product();
+        else if (take("-"))
+            value -= product();
+        else
+            return value;
     }
 }
 
@@ -94,17 +103,22 @@ static void calc(toolbay_call *call) {
     const char *expression = at = toolbay_string(call, "expression", "");
     double value = sum();
     if (*at) fail("expected an operator");
-    if (problem) toolbay_fail(call, "%s, at character %d", problem, (int)(problem_at - expression) + 1);
-    else if (!isfinite(value)) toolbay_fail(call, "the result is not a finite number");
-    else toolbay_print(call, "%.15g", value);
+    if (problem)
+        toolbay_fail(call, "%s, at character %d", problem, (int)(problem_at - expression) + 1);
+    else if (!isfinite(value))
+        toolbay_fail(call, "the result is not a finite number");
+    else
+        toolbay_print(call, "%.15g", value);
 }
 
 const toolbay_tool toolbay_tools[] = {
     {
         .name = "calc",
-        .description = "Evaluate arithmetic to 15 significant digits. It has + - * / % ^, pi and e, and abs, ceil, floor, round, "
-                       "sqrt, exp, ln, log2, log10, and sin, cos and tan in radians with their inverses.",
-        .input_schema = TOOLBAY_JSON({"type": "object", "properties": {"expression": {"type": "string"}}, "required": ["expression"]}),
+        .description =
+            "Evaluate arithmetic to 15 significant digits. It has + - * / % ^, pi and e, and abs, ceil, floor, round, "
+            "sqrt, exp, ln, log2, log10, and sin, cos and tan in radians with their inverses.",
+        .input_schema = TOOLBAY_JSON(
+            {"type" : "object", "properties" : {"expression" : {"type" : "string"}}, "required" : ["expression"]}),
         .read_only = true,
         .run = calc,
     },

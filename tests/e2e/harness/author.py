@@ -9,13 +9,19 @@ import pytest
 from .bay import BUILD, TOOLBAY
 
 # Toolchains keep their caches in the real home folder.
-ENV = os.environ | {"CARGO_TARGET_DIR": str(BUILD / "test-projects"), "XDG_CACHE_HOME": str(BUILD / "test-cache"), "GOTOOLCHAIN": "local"}
+ENV = os.environ | {
+    "CARGO_TARGET_DIR": str(BUILD / "test-projects"),
+    "XDG_CACHE_HOME": str(BUILD / "test-cache"),
+    "GOTOOLCHAIN": "local",
+}
 ALL = ["rust", "python", "typescript", "go", "c"]
 
 
 def languages(*names):
     """Each language stays on one worker, so that it is built once."""
-    return pytest.mark.parametrize("language", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names])
+    return pytest.mark.parametrize(
+        "language", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+    )
 
 
 def run(folder, *command, status=0, **env):
@@ -36,4 +42,10 @@ def new(parent, name, language):
 def overlay(source, project):
     """Copies a project's files over another's. As in templates, a name can end in `.in`."""
     ignored = shutil.ignore_patterns(".*", "node_modules", "*.wasm", "package-lock.json")
-    shutil.copytree(source, project, dirs_exist_ok=True, ignore=ignored, copy_function=lambda old, new: shutil.copy(old, new.removesuffix(".in")))
+    shutil.copytree(
+        source,
+        project,
+        dirs_exist_ok=True,
+        ignore=ignored,
+        copy_function=lambda old, new: shutil.copy(old, new.removesuffix(".in")),
+    )

@@ -8,13 +8,15 @@
 static char json[256];
 
 static void greet(toolbay_call *call) {
-    toolbay_print(call, "Hello, %s%s", toolbay_string(call, "name", ""), toolbay_bool(call, "excited", false) ? "!" : ".");
+    toolbay_print(call, "Hello, %s%s", toolbay_string(call, "name", ""),
+                  toolbay_bool(call, "excited", false) ? "!" : ".");
 }
 
 static void stats(toolbay_call *call) {
     int count = 0;
     double sum = 0;
-    for (char *at = (char *)toolbay_json(call, "values"); *at != ']' && at[1] != ']'; count++) sum += strtod(at + 1, &at);
+    for (char *at = (char *)toolbay_json(call, "values"); *at != ']' && at[1] != ']'; count++)
+        sum += strtod(at + 1, &at);
     if (!count) return toolbay_fail(call, "no values");
     snprintf(json, sizeof json, "{\"count\": %d, \"mean\": %.17g}", count, sum / count);
     call->structured = json;
@@ -25,12 +27,14 @@ static void crash(toolbay_call *call) { assert(!call && "out of cheese"); }
 static void fresh(toolbay_call *call) {
     struct timeval now;
     gettimeofday(&now, NULL);
-    snprintf(json, sizeof json, "{\"random\": %u, \"now\": %.6f, \"env\": \"%s\"}", arc4random(), now.tv_sec + now.tv_usec / 1e6, getenv("COLOR"));
+    snprintf(json, sizeof json, "{\"random\": %u, \"now\": %.6f, \"env\": \"%s\"}", arc4random(),
+             now.tv_sec + now.tv_usec / 1e6, getenv("COLOR"));
     call->structured = json;
 }
 
 static void numbers(toolbay_call *call) {
-    toolbay_print(call, "%lld %lld %g", toolbay_integer(call, "a", 0), toolbay_integer(call, "b", -1), toolbay_number(call, "b", 0));
+    toolbay_print(call, "%lld %lld %g", toolbay_integer(call, "a", 0), toolbay_integer(call, "b", -1),
+                  toolbay_number(call, "b", 0));
 }
 
 const toolbay_tool toolbay_tools[] = {
@@ -38,16 +42,18 @@ const toolbay_tool toolbay_tools[] = {
         .name = "greet",
         .description = "Greet someone.",
         .input_schema = TOOLBAY_JSON({
-            "type": "object",
-            "properties": {"name": {"type": "string", "description": "Whom to greet."}, "excited": {"type": "boolean"}},
-            "required": ["name"]
+            "type" : "object",
+            "properties" :
+                {"name" : {"type" : "string", "description" : "Whom to greet."}, "excited" : {"type" : "boolean"}},
+            "required" : ["name"]
         }),
         .read_only = true,
         .run = greet,
     },
     {
         .name = "stats",
-        .output_schema = TOOLBAY_JSON({"type": "object", "properties": {"count": {"type": "integer"}, "mean": {"type": "number"}}}),
+        .output_schema = TOOLBAY_JSON(
+            {"type" : "object", "properties" : {"count" : {"type" : "integer"}, "mean" : {"type" : "number"}}}),
         .run = stats,
     },
     {.name = "crash", .run = crash},

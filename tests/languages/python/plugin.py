@@ -139,7 +139,12 @@ class Order(TypedDict):
 
 
 @tool
-def typed(order: Order, pair: tuple[int, str], mode: Literal["a", "b"] = "a", limit: Annotated[int, "At most.", {"minimum": 1}] = 3) -> str:
+def typed(
+    order: Order,
+    pair: tuple[int, str],
+    mode: Literal["a", "b"] = "a",
+    limit: Annotated[int, "At most.", {"minimum": 1}] = 3,
+) -> str:
     return f"{order['size'].name} {order['due'].year} {pair} {mode} {limit}"
 
 

@@ -14,11 +14,18 @@ tool(
   ({ name, excited }) => `Hello, ${name}${excited ? "!" : "."}`,
 );
 
-tool({ name: "stats", input: z.object({ values: z.array(z.number()) }), output: z.object({ count: z.int(), mean: z.number() }) }, async ({ values }) => {
-  if (!values.length) throw new ToolError("no values");
-  await new Promise((resolve) => setTimeout(resolve, 10));
-  return { count: values.length, mean: values.reduce((a, b) => a + b) / values.length };
-});
+tool(
+  {
+    name: "stats",
+    input: z.object({ values: z.array(z.number()) }),
+    output: z.object({ count: z.int(), mean: z.number() }),
+  },
+  async ({ values }) => {
+    if (!values.length) throw new ToolError("no values");
+    await new Promise((resolve) => setTimeout(resolve, 10));
+    return { count: values.length, mean: values.reduce((a, b) => a + b) / values.length };
+  },
+);
 
 tool({ name: "crash" }, function crash() {
   throw new Error("out of cheese");
@@ -41,7 +48,11 @@ tool({ name: "interview" }, async (_, context) => {
 tool({ name: "slow", task: true }, () => "done");
 
 tool({ name: "post", input: z.object({ url: z.string(), body: z.string() }) }, async ({ url, body }) => {
-  const response = await fetch(url, { method: "POST", body, headers: { authorization: `Bearer ${process.env.TOKEN}` } });
+  const response = await fetch(url, {
+    method: "POST",
+    body,
+    headers: { authorization: `Bearer ${process.env.TOKEN}` },
+  });
   return response.text();
 });
 
@@ -66,7 +77,10 @@ resource({ uri: "note://{name}", name: "note", mimeType: "text/plain" }, ({ name
 
 resource({ uri: "suite://logo", name: "logo", mimeType: "image/png" }, () => new Uint8Array([1, 2, 3]));
 
-prompt({ name: "hello", input: z.object({ name: z.string() }), complete: { name: (typed) => [`${typed}da`] } }, ({ name }) => `Say hello to ${name}.`);
+prompt(
+  { name: "hello", input: z.object({ name: z.string() }), complete: { name: (typed) => [`${typed}da`] } },
+  ({ name }) => `Say hello to ${name}.`,
+);
 
 tool({ name: "platform", input: z.object({ folder: z.string() }) }, ({ folder }) => {
   files.makeFolder(`${folder}/a`);

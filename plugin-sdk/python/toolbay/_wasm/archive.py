@@ -20,7 +20,18 @@ from typing import Any
 
 # componentize-py numbers the folders that `build.py` gives it.
 PROJECT, PACKAGES, LIBRARY = "/0", "/1", "/python"
-UNUSABLE = {"__pycache__", "curses", "ensurepip", "idlelib", "pydoc_data", "site-packages", "tkinter", "turtledemo", "venv", "_pyrepl"}
+UNUSABLE = {
+    "__pycache__",
+    "curses",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "site-packages",
+    "tkinter",
+    "turtledemo",
+    "venv",
+    "_pyrepl",
+}
 
 files: dict[str, tuple[int, bytes]] = {}
 folders: dict[str, list[str]] = {}
@@ -29,7 +40,9 @@ folders: dict[str, list[str]] = {}
 def add(folder: str) -> None:
     folders[folder] = []
     for entry in os.scandir(folder):
-        if entry.name == "__pycache__" or (folder == LIBRARY and (entry.name in UNUSABLE or entry.name.startswith("config-"))):
+        if entry.name == "__pycache__" or (
+            folder == LIBRARY and (entry.name in UNUSABLE or entry.name.startswith("config-"))
+        ):
             continue
         folders[folder].append(entry.name)
         if entry.is_dir():
@@ -65,7 +78,14 @@ def stored_names(path: str) -> list[str]:
     return list(folders[path])
 
 
-def stored_open(path: str, mode: str = "r", buffering: int = -1, encoding: str | None = None, errors: str | None = None, newline: str | None = None) -> Any:
+def stored_open(
+    path: str,
+    mode: str = "r",
+    buffering: int = -1,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+) -> Any:
     if set(mode) & set("wax+"):
         raise OSError(errno.EROFS, "a plugin's own files are read-only", path)
     if path not in files:
@@ -133,7 +153,8 @@ def install() -> None:
         add(root)
     sys.dont_write_bytecode = True
     sys.path[:] = [PROJECT, LIBRARY, PACKAGES]
-    for name, stored in [("stat", stored_stat), ("lstat", stored_stat), ("listdir", stored_names), ("scandir", Entries)]:
+    replaced: dict[str, Any] = {"stat": stored_stat, "lstat": stored_stat, "listdir": stored_names, "scandir": Entries}
+    for name, stored in replaced.items():
         overlay = Overlay(getattr(posix, name), stored)
         setattr(os, name, overlay)
         setattr(posix, name, overlay)
@@ -144,5 +165,7 @@ def install() -> None:
     def read_code(path: str, *_: Any) -> Any:
         return opener(path, "rb")
 
-    vars(importlib._bootstrap_external)["_io"] = types.SimpleNamespace(**{**vars(_io), "open_code": read_code, "FileIO": read_code})
+    vars(importlib._bootstrap_external)["_io"] = types.SimpleNamespace(
+        **{**vars(_io), "open_code": read_code, "FileIO": read_code}
+    )
     vars(io)["open_code"] = read_code

@@ -27,7 +27,9 @@ def explain(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and not frames.tb_frame.f_code.co_filename.startswith(f"{PROJECT}/"):
         frames = frames.tb_next
-    text = re.sub(f'File "({PROJECT}|{PACKAGES})/', 'File "', "".join(traceback.format_exception(type(error), error, frames))).rstrip()
+    text = re.sub(
+        f'File "({PROJECT}|{PACKAGES})/', 'File "', "".join(traceback.format_exception(type(error), error, frames))
+    ).rstrip()
     if isinstance(error, FileNotFoundError):
         text += f"\nGranted folders: {', '.join(path for _, path in preopens.get_directories()) or 'none'}"
     print(text, file=sys.stderr)
@@ -47,7 +49,9 @@ def serve(work: Callable[[Context], Any]) -> Any:
         stop = (wit.Stop_InvalidArguments if isinstance(error, InvalidArguments) else wit.Stop_Failed)(str(error))
     except BaseException as error:
         if isinstance(error, NeedsInput) or (isinstance(error, BaseExceptionGroup) and error.subgroup(NeedsInput)):
-            questions = [wit.Question(key, method, dumps(params)) for key, (method, params) in context._questions.items()]
+            questions = [
+                wit.Question(key, method, dumps(params)) for key, (method, params) in context._questions.items()
+            ]
             stop = wit.Stop_NeedsInput(wit.Pause(questions, context._state))
         else:
             stop = wit.Stop_Failed(whole(explain(error)))
@@ -62,7 +66,9 @@ def whole(text: str) -> str:
 def listed(kind: _registry.Kind, entry: Callable[[Json], Any]) -> Any:
     def work(context: Context) -> Any:
         definitions = [function.describe(kind) for function in _registry.items[kind].values()]
-        definitions += [dict(each) for function in _registry.listings if kind == "resources" for each in function.call(context, {})]
+        definitions += [
+            dict(each) for function in _registry.listings if kind == "resources" for each in function.call(context, {})
+        ]
         return [entry(definition) for definition in definitions]
 
     try:
@@ -107,12 +113,26 @@ def many(value: Any) -> list[Any]:
 
 class Tools:
     def list_tools(self) -> Any:
-        return listed("tools", lambda d: tools.Tool(d.pop("name"), d.pop("description"), dumps(d.pop("inputSchema")), optional(d.pop("outputSchema")), dumps(d)))
+        return listed(
+            "tools",
+            lambda d: tools.Tool(
+                d.pop("name"),
+                d.pop("description"),
+                dumps(d.pop("inputSchema")),
+                optional(d.pop("outputSchema")),
+                dumps(d),
+            ),
+        )
 
     def call_tool(self, name: str, arguments: str) -> Any:
         def work(context: Context) -> Any:
             output = as_output(find("tools", name).call(context, json.loads(arguments)))
-            return tools.Output([block(each) for each in output.content], optional(output.structured), output.is_error, meta(output.meta))
+            return tools.Output(
+                [block(each) for each in output.content],
+                optional(output.structured),
+                output.is_error,
+                meta(output.meta),
+            )
 
         return serve(work)
 
@@ -121,20 +141,29 @@ class Prompts:
     def list_prompts(self) -> Any:
         def entry(definition: Json) -> Any:
             parameters = [prompts.Parameter(**argument, extra=None) for argument in definition.pop("arguments")]
-            return prompts.Prompt(definition.pop("name"), definition.pop("description") or None, parameters, dumps(definition))
+            return prompts.Prompt(
+                definition.pop("name"), definition.pop("description") or None, parameters, dumps(definition)
+            )
 
         return listed("prompts", entry)
 
     def get_prompt(self, name: str, arguments: str) -> Any:
         def work(context: Context) -> Any:
-            messages = [each if isinstance(each, Message) else Message(each) for each in many(find("prompts", name).call(context, json.loads(arguments)))]
-            return prompts.Conversation([prompts.Message(prompts.Role[each.role.upper()], block(each.content)) for each in messages], None)
+            messages = [
+                each if isinstance(each, Message) else Message(each)
+                for each in many(find("prompts", name).call(context, json.loads(arguments)))
+            ]
+            return prompts.Conversation(
+                [prompts.Message(prompts.Role[each.role.upper()], block(each.content)) for each in messages], None
+            )
 
         return serve(work)
 
 
 def variables(template: str, uri: str) -> Json | None:
-    pattern = re.sub(r"\\\{(\\\+)?(\w+)\\\}", lambda part: f"(?P<{part[2]}>{'.+' if part[1] else '[^/?#]+'})", re.escape(template))
+    pattern = re.sub(
+        r"\\\{(\\\+)?(\w+)\\\}", lambda part: f"(?P<{part[2]}>{'.+' if part[1] else '[^/?#]+'})", re.escape(template)
+    )
     found = re.fullmatch(pattern, uri)
     return {name: unquote(value) for name, value in found.groupdict().items()} if found else None
 
@@ -143,7 +172,14 @@ class Resources:
     def list_resources(self) -> Any:
         def entry(d: Json) -> Any:
             template = d.pop("uriTemplate", None)
-            return resources.Listing(template or d.pop("uri"), bool(template), d.pop("name"), d.pop("description", None) or None, d.pop("mimeType", None), dumps(d))
+            return resources.Listing(
+                template or d.pop("uri"),
+                bool(template),
+                d.pop("name"),
+                d.pop("description", None) or None,
+                d.pop("mimeType", None),
+                dumps(d),
+            )
 
         return listed("resources", entry)
 
@@ -151,8 +187,13 @@ class Resources:
         def work(context: Context) -> Any:
             for template, function in sorted(_registry.items["resources"].items(), key=lambda item: item[0].count("{")):
                 if (arguments := variables(template, uri)) is not None:
-                    documents = [each if isinstance(each, Document) else Document(uri, each) for each in many(function.call(context, arguments))]
-                    return resources.Reading([document(each, function.fields.get("mimeType")) for each in documents], None)
+                    documents = [
+                        each if isinstance(each, Document) else Document(uri, each)
+                        for each in many(function.call(context, arguments))
+                    ]
+                    return resources.Reading(
+                        [document(each, function.fields.get("mimeType")) for each in documents], None
+                    )
             raise NotFound
 
         return serve(work)
@@ -167,6 +208,10 @@ class Completions:
     def complete(self, target: Any, argument: str, typed: str, others: str) -> Any:
         def work(context: Context) -> Any:
             function = _registry.completers.get((target.value, argument))
-            return [str(value) for value in function.call(context, json.loads(others) | {"typed": typed})] if function else []
+            return (
+                [str(value) for value in function.call(context, json.loads(others) | {"typed": typed})]
+                if function
+                else []
+            )
 
         return serve(work)

@@ -22,14 +22,28 @@ def bucket() -> Iterator[Any]:
 
 class WasmHost(Host):
     def __init__(self) -> None:
-        for name in ("tenant", "subject", "call_id", "client_capabilities", "request_meta", "in_task", "answer", "saved_state", "progress"):
+        for name in (
+            "tenant",
+            "subject",
+            "call_id",
+            "client_capabilities",
+            "request_meta",
+            "in_task",
+            "answer",
+            "saved_state",
+            "progress",
+        ):
             setattr(self, name, getattr(context, name))
 
     def log(self, level: str, message: str) -> None:
         context.log(context.Level[level.upper()], message)
 
     def changed(self, what: str) -> None:
-        lists = {"tools": context.Change_Tools, "prompts": context.Change_Prompts, "resources": context.Change_Resources}
+        lists = {
+            "tools": context.Change_Tools,
+            "prompts": context.Change_Prompts,
+            "resources": context.Change_Resources,
+        }
         context.changed(lists[what]() if what in lists else context.Change_Document(what))
 
     def get(self, key: str) -> bytes | None:

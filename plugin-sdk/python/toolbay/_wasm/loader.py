@@ -17,7 +17,18 @@ from .archive import PACKAGES, PROJECT
 
 MAIN = "plugin"
 FRESH = {
-    *("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns", "localtime", "gmtime", "ctime", "asctime"),
+    *(
+        "time",
+        "time_ns",
+        "monotonic",
+        "monotonic_ns",
+        "perf_counter",
+        "perf_counter_ns",
+        "localtime",
+        "gmtime",
+        "ctime",
+        "asctime",
+    ),
     *("now", "utcnow", "today", "urandom", "random", "getrandbits", "seed", "open", "stat", "listdir", "scandir"),
 }
 compiled: dict[str, Any] = {}
@@ -32,7 +43,9 @@ class NativeModules:
 
     def find_spec(self, name: str, *_: Any) -> None:
         if owner := self.owners.get(name):
-            raise ImportError(f"{owner} cannot run in a plugin: its module {name} is native code. Use a pure-Python package")
+            raise ImportError(
+                f"{owner} cannot run in a plugin: its module {name} is native code. Use a pure-Python package"
+            )
 
 
 def running_module(frame: types.FrameType | None) -> str:
@@ -63,8 +76,14 @@ def prepare() -> None:
         if reads_variable or (event == "c_call" and callee.__name__ in FRESH):
             module = running_module(frame)
             stale |= module.startswith(f"{PROJECT}/")
-            if reads_variable and module.startswith(f"{PACKAGES}/") and (name := frame.f_locals.get("key")) in build["variables"]:
-                raise SystemExit(f"{module.removeprefix(PACKAGES + '/')} reads {name} as it is imported, which is before any call has it")
+            if (
+                reads_variable
+                and module.startswith(f"{PACKAGES}/")
+                and (name := frame.f_locals.get("key")) in build["variables"]
+            ):
+                raise SystemExit(
+                    f"{module.removeprefix(PACKAGES + '/')} reads {name} as it is imported, which is before any call has it"
+                )
 
     sys.setprofile(watch)
     try:

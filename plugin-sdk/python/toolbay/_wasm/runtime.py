@@ -51,7 +51,9 @@ def no_socket(*_: Any, **__: Any) -> None:
 def temporary_folder() -> str:
     if folder := os.environ.get("TMPDIR"):
         return folder
-    raise FileNotFoundError("a plugin has no temporary folder; use io.BytesIO, or grant it one with --write DIR --env TMPDIR=DIR")
+    raise FileNotFoundError(
+        "a plugin has no temporary folder; use io.BytesIO, or grant it one with --write DIR --env TMPDIR=DIR"
+    )
 
 
 def expanduser(path: Any, real: Callable[[Any], Any] = posixpath.expanduser) -> Any:

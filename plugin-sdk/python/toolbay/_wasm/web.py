@@ -13,7 +13,16 @@ from wit_world.imports import outgoing_handler, streams
 from wit_world.imports import wasi_http_types as wasi
 
 # The host's own. It refuses a request that sets one.
-FORBIDDEN = {"connection", "content-length", "host", "keep-alive", "proxy-authorization", "proxy-connection", "transfer-encoding", "upgrade"}
+FORBIDDEN = {
+    "connection",
+    "content-length",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "transfer-encoding",
+    "upgrade",
+}
 
 
 def as_bytes(body: Any) -> bytes:
@@ -31,10 +40,16 @@ def explain(code: Any) -> OSError:
     return TimeoutError(name) if "Timeout" in name else ConnectionError(f"{name} {getattr(code, 'value', '')}".strip())
 
 
-def send(method: str, url: str, headers: Iterable[tuple[str, Any]], body: Any, timeout: Any) -> http.client.HTTPResponse:
+def send(
+    method: str, url: str, headers: Iterable[tuple[str, Any]], body: Any, timeout: Any
+) -> http.client.HTTPResponse:
     """Follows no redirect. Raises `OSError`."""
     data, parts = as_bytes(body), urlsplit(url)
-    fields = [(name, value.encode("latin-1") if isinstance(value, str) else value) for name, value in headers if name.lower() not in FORBIDDEN]
+    fields = [
+        (name, value.encode("latin-1") if isinstance(value, str) else value)
+        for name, value in headers
+        if name.lower() not in FORBIDDEN
+    ]
     if data or method in ("POST", "PUT", "PATCH"):
         fields.append(("content-length", b"%d" % len(data)))
     try:
@@ -76,7 +91,9 @@ def read(response: Any, method: str) -> http.client.HTTPResponse:
     status, raw = response.status(), io.BytesIO()
     raw.write(f"HTTP/1.1 {status} {http.client.responses.get(status, '')}\r\n".encode())
     with response.headers() as headers:
-        raw.writelines(b"%s: %s\r\n" % (name.encode(), value) for name, value in headers.entries() if name != "transfer-encoding")
+        raw.writelines(
+            b"%s: %s\r\n" % (name.encode(), value) for name, value in headers.entries() if name != "transfer-encoding"
+        )
     raw.write(b"\r\n")
     with response.consume() as incoming, incoming.stream() as stream:
         try:

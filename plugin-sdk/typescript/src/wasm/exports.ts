@@ -19,7 +19,10 @@ export function start(plugin: typeof load): void {
 /** The stack as the engine gives it, without the frames that are not the author's. */
 function explain(error: unknown): string {
   const frames = (error instanceof Error && error.stack) || "";
-  const text = `${String(error)}\n${frames.replace(/^(.*?)@.*:(\d+):\d+$/gm, (_, name, line) => locate(name, Number(line)))}`.replace(/\n+/g, "\n").trim();
+  const text =
+    `${String(error)}\n${frames.replace(/^(.*?)@.*:(\d+):\d+$/gm, (_, name, line) => locate(name, Number(line)))}`
+      .replace(/\n+/g, "\n")
+      .trim();
   console.error(text);
   return text;
 }
@@ -28,7 +31,9 @@ function explain(error: unknown): string {
 declare const TOOLBAY_LINES: Record<number, string>;
 
 function locate(name: string, line: number): string {
-  return TOOLBAY_LINES[line] ? `    at ${name.replace(/^.*\*|[</]+$/g, "") || "<anonymous>"} (${TOOLBAY_LINES[line]})` : "";
+  return TOOLBAY_LINES[line]
+    ? `    at ${name.replace(/^.*\*|[</]+$/g, "") || "<anonymous>"} (${TOOLBAY_LINES[line]})`
+    : "";
 }
 
 async function serve<T>(work: (context: Context) => Promise<T>): Promise<T> {
@@ -45,12 +50,16 @@ async function serve<T>(work: (context: Context) => Promise<T>): Promise<T> {
   let stop: Stop;
   if (questions.size) {
     const asked = [...questions].map(([key, { method, params }]) => ({ key, method, params: JSON.stringify(params) }));
-    stop = { tag: "needs-input", val: { questions: asked, state: state === undefined ? undefined : new TextEncoder().encode(state) } };
+    stop = {
+      tag: "needs-input",
+      val: { questions: asked, state: state === undefined ? undefined : new TextEncoder().encode(state) },
+    };
   } else if (task) stop = { tag: "needs-task", val: task };
   else if ("value" in outcome) return outcome.value;
   else if (outcome.error instanceof NotFound) stop = { tag: "not-found" };
   else if (outcome.error instanceof InvalidArguments) stop = { tag: "invalid-arguments", val: outcome.error.message };
-  else stop = { tag: "failed", val: outcome.error instanceof ToolError ? outcome.error.message : explain(outcome.error) };
+  else
+    stop = { tag: "failed", val: outcome.error instanceof ToolError ? outcome.error.message : explain(outcome.error) };
   throw stop;
 }
 
@@ -70,7 +79,8 @@ function find(kind: Kind, name: string): Entry {
 
 const json = (value: unknown): string | undefined => JSON.stringify(value);
 const meta = (value?: Json) => json(value && { _meta: value });
-const block = (content: string | Block) => (typeof content === "string" ? { tag: "text", val: content } : { tag: "other", val: json(content) });
+const block = (content: string | Block) =>
+  typeof content === "string" ? { tag: "text", val: content } : { tag: "other", val: json(content) };
 
 export const tools = {
   listTools: () =>
@@ -85,13 +95,29 @@ export const tools = {
     serve(async (context) => {
       const value = await find("tools", name).run(JSON.parse(input), context);
       // The host adds the text of structured output.
-      const { content, options } = value instanceof Output ? value : typeof value === "string" ? new Output([value]) : new Output([], { structured: value });
-      return { content: content.map(block), structured: json(options.structured), isError: options.isError ?? false, extra: meta(options.meta) };
+      const { content, options } =
+        value instanceof Output
+          ? value
+          : typeof value === "string"
+            ? new Output([value])
+            : new Output([], { structured: value });
+      return {
+        content: content.map(block),
+        structured: json(options.structured),
+        isError: options.isError ?? false,
+        extra: meta(options.meta),
+      };
     }),
 };
 
 export const prompts = {
-  listPrompts: () => listed("prompts", ({ name, description, arguments: parameters, ...extra }) => ({ name, description, parameters, extra: json(extra) })),
+  listPrompts: () =>
+    listed("prompts", ({ name, description, arguments: parameters, ...extra }) => ({
+      name,
+      description,
+      parameters,
+      extra: json(extra),
+    })),
   getPrompt: (name: string, input: string) =>
     serve(async (context) => {
       const given = [await find("prompts", name).run(JSON.parse(input), context)].flat() as (string | Message)[];
@@ -101,9 +127,12 @@ export const prompts = {
 };
 
 function variables(template: string, uri: string): Json | undefined {
-  const part = (text: string, wide?: string, name?: string) => (name ? `(?<${name}>${wide ? ".+" : "[^/?#]+"})` : `\\${text}`);
+  const part = (text: string, wide?: string, name?: string) =>
+    name ? `(?<${name}>${wide ? ".+" : "[^/?#]+"})` : `\\${text}`;
   const found = new RegExp(`^${template.replace(/\{(\+?)(\w+)\}|[.*+?^$()|[\]\\]/g, part)}$`).exec(uri);
-  return found ? Object.fromEntries(Object.entries(found.groups ?? {}).map(([name, value]) => [name, decodeURIComponent(value)])) : undefined;
+  return found
+    ? Object.fromEntries(Object.entries(found.groups ?? {}).map(([name, value]) => [name, decodeURIComponent(value)]))
+    : undefined;
 }
 
 export const resources = {
@@ -118,10 +147,16 @@ export const resources = {
     })),
   readResource: (uri: string) =>
     serve(async (context) => {
-      const template = entries.resources.has(uri) ? uri : [...entries.resources.keys()].find((template) => variables(template, uri));
+      const template = entries.resources.has(uri)
+        ? uri
+        : [...entries.resources.keys()].find((template) => variables(template, uri));
       const entry = find("resources", template ?? uri);
-      const given = [await entry.run(variables(template ?? uri, uri) ?? {}, context)].flat() as (string | Uint8Array | Document)[];
-      const documents = given.map((each): Document => (typeof each === "string" || each instanceof Uint8Array ? { uri, body: each } : each));
+      const given = [await entry.run(variables(template ?? uri, uri) ?? {}, context)].flat() as (
+        string | Uint8Array | Document
+      )[];
+      const documents = given.map((each): Document =>
+        typeof each === "string" || each instanceof Uint8Array ? { uri, body: each } : each,
+      );
       return {
         documents: documents.map(({ uri, body, mimeType, meta: more }) => ({
           uri,

@@ -13,10 +13,14 @@ async function fetch(input: RequestInfo | URL, init: RequestInit = {}): Promise<
   let [url, method, headers] = [new URL(request.url), request.method, [...request.headers]];
   let body = ["GET", "HEAD"].includes(method) ? undefined : await request.arrayBuffer();
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await bareFetch(url.href, { method, headers, body: body?.slice(0), signal: init.signal }).catch((cause: unknown) => {
-      // The host adds the reason for a denial to the result.
-      throw init.signal?.aborted ? cause : new TypeError(`fetch failed: ${url.origin} is not granted, or cannot be reached`, { cause });
-    });
+    const response = await bareFetch(url.href, { method, headers, body: body?.slice(0), signal: init.signal }).catch(
+      (cause: unknown) => {
+        // The host adds the reason for a denial to the result.
+        throw init.signal?.aborted
+          ? cause
+          : new TypeError(`fetch failed: ${url.origin} is not granted, or cannot be reached`, { cause });
+      },
+    );
     const { status } = response;
     const location = [301, 302, 303, 307, 308].includes(status) && response.headers.get("location");
     if (!location || init.redirect === "manual") return decoded(response, method, url, redirects > 0);
@@ -36,7 +40,11 @@ function decoded(response: Response, method: string, url: URL, redirected: boole
   const coding = response.headers.get("content-encoding");
   if ((coding === "gzip" || coding === "deflate") && response.body && method !== "HEAD") {
     const { status, statusText } = response;
-    response = new Response(response.body.pipeThrough(new DecompressionStream(coding)), { status, statusText, headers: [...response.headers] });
+    response = new Response(response.body.pipeThrough(new DecompressionStream(coding)), {
+      status,
+      statusText,
+      headers: [...response.headers],
+    });
   }
   return Object.defineProperties(response, { url: { value: url.href }, redirected: { value: redirected } });
 }

@@ -36,7 +36,7 @@ function stored<T>(work: (bucket: Bucket) => T): T {
 }
 
 function update(bucket: Bucket, key: string, change: (value?: string) => string): void {
-  for (let cas = Cas.new(bucket, key); ; ) {
+  for (let cas = Cas.new(bucket, key); ;) {
     const value = encode(change(decode(cas.current())));
     try {
       return swap(cas, value);
@@ -53,7 +53,8 @@ const granted = () => (folders ??= getDirectories().sort((a, b) => b[1].length -
 
 function at<T>(path: string, work: (folder: Descriptor, rest: string) => T): T {
   const found = granted().find(([, folder]) => `${path}/`.startsWith(folder.replace(/\/?$/, "/")));
-  if (!found) throw new ToolError(`${path} is in no granted folder\nGranted folders: ${host.folders().join(", ") || "none"}`);
+  if (!found)
+    throw new ToolError(`${path} is in no granted folder\nGranted folders: ${host.folders().join(", ") || "none"}`);
   try {
     return work(found[0], path.slice(found[1].length).replace(/^\/+/, "") || ".");
   } catch (error) {
@@ -63,13 +64,15 @@ function at<T>(path: string, work: (folder: Descriptor, rest: string) => T): T {
 }
 
 function opened<T>(path: string, how: Record<string, boolean>, work: (file: Descriptor) => T): T {
-  return at(path, (folder, rest) => using(folder.openAt({ symlinkFollow: true }, rest, how, how.create ? { write: true } : { read: true }), work));
+  return at(path, (folder, rest) =>
+    using(folder.openAt({ symlinkFollow: true }, rest, how, how.create ? { write: true } : { read: true }), work),
+  );
 }
 
 function read(file: Descriptor): Uint8Array {
   const chunks = [];
   let size = 0;
-  for (let ended = false; !ended; ) {
+  for (let ended = false; !ended;) {
     const [chunk, end] = file.read(1n << 20n, BigInt(size));
     chunks.push([size, chunk] as const);
     [size, ended] = [size + chunk.length, end];
@@ -90,25 +93,30 @@ export function connect(): void {
     keys: () =>
       stored((bucket) => {
         const pages = [bucket.listKeys(undefined)];
-        for (let cursor; (cursor = pages[pages.length - 1].cursor) !== undefined; ) pages.push(bucket.listKeys(cursor));
+        for (let cursor; (cursor = pages[pages.length - 1].cursor) !== undefined;) pages.push(bucket.listKeys(cursor));
         return pages.flatMap((page) => page.keys);
       }),
     folders: () => granted().map(([, path]) => path),
     read: (path) => opened(path, {}, read),
     write: (path, data) =>
       opened(path, { create: true, truncate: true }, (file) => {
-        for (let done = 0; done < data.length; ) done += Number(file.write(data.slice(done, done + (1 << 20)), BigInt(done)));
+        for (let done = 0; done < data.length;)
+          done += Number(file.write(data.slice(done, done + (1 << 20)), BigInt(done)));
       }),
     list: (path) =>
       opened(path, { directory: true }, (folder) =>
         using(folder.readDirectory(), (entries) => {
           const found = [];
-          for (let entry; (entry = entries.readDirectoryEntry()); ) found.push({ name: entry.name, isFolder: entry.type === "directory" });
+          for (let entry; (entry = entries.readDirectoryEntry());)
+            found.push({ name: entry.name, isFolder: entry.type === "directory" });
           return found;
         }),
       ),
     makeFolder: (path) => at(path, (folder, rest) => folder.createDirectoryAt(rest)),
-    remove: (path) => at(path, (folder, rest) => (folder.statAt({}, rest).type === "directory" ? folder.removeDirectoryAt(rest) : folder.unlinkFileAt(rest))),
+    remove: (path) =>
+      at(path, (folder, rest) =>
+        folder.statAt({}, rest).type === "directory" ? folder.removeDirectoryAt(rest) : folder.unlinkFileAt(rest),
+      ),
     rename: (from, to) => at(from, (folder, rest) => at(to, (target, name) => folder.renameAt(rest, target, name))),
   };
   Object.assign(host, connected);

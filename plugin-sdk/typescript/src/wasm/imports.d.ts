@@ -24,6 +24,7 @@ declare module "wasi:keyvalue/store@0.2.0-draft2" {
 
 declare module "wasi:keyvalue/atomics@0.2.0-draft2" {
   export class Cas {
+    // eslint-disable-next-line @typescript-eslint/no-misused-new -- WIT names it so.
     static new(bucket: import("wasi:keyvalue/store@0.2.0-draft2").Bucket, key: string): Cas;
     current(): Uint8Array | undefined;
   }
