@@ -69,7 +69,9 @@ fn with_table_headers(html: &str) -> String {
     let page = dom_query::Document::from(html);
     for table in page.select("table:not(:has(th, table))").iter() {
         let columns = table.select("tr").iter().map(|row| row.select("td").length()).max().unwrap_or(0);
-        table.prepend_html(format!("<thead><tr>{}</tr></thead>", "<th></th>".repeat(columns)));
+        // A header is parsed only inside a table, so the whole table is written again.
+        let header = "<th></th>".repeat(columns);
+        table.replace_with_html(format!("<table><thead><tr>{header}</tr></thead>{}</table>", table.inner_html()));
     }
     page.html().into()
 }
