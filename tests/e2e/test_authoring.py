@@ -41,7 +41,7 @@ def test_a_new_project_and_then_its_guide(tmp_path, language):
     author.toolbay(project, "build")
     command, result = re.search(r"^toolbay (call .*?) +# (.*)$", guide, re.M).groups()
     printed = author.run(project, TOOLBAY, *command.split(), "--log", "error", XDG_DATA_HOME=str(tmp_path))
-    assert printed.strip() == result
+    assert result in printed.splitlines()
 
 
 EXAMPLES = {

@@ -25,7 +25,7 @@ def test_grants_and_limits_apply(bay):
     client = bay.install("plain", config='[plugins.plain]\nread = ["~/open"]\nlimits.timeout = "2s"').connect()
     assert client.ok("plain_load", path=str(bay.home / "open/a")) == "text"
     assert "os error" in client.failure("plain_load", path=str(bay.home / "closed"))
-    assert "limit" in client.failure("plain_spin")
+    assert "timeout of 2s" in client.failure("plain_spin")
 
 
 def test_descriptions_come_from_package_docs(bay):

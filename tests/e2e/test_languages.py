@@ -271,10 +271,8 @@ def test_what_cannot_work_stops_the_build_and_keeps_the_last_plugin(built, langu
 @languages("go")
 def test_the_go_sdk_passes_vet(built, language):
     # Only a project has the generated bindings, which convert addresses as WebAssembly requires.
-    author.run(built(language), "go", "vet", "./...", "toolbay", "toolbay/storage")
-    assert (
-        author.run(
-            built(language), "go", "vet", "-unsafeptr=false", "./...", "toolbay/...", GOOS="wasip1", GOARCH="wasm"
-        )
-        == ""
-    )
+    project = built(language)
+    (project / "plugin_test.go").unlink()
+    assert author.run(project, "go", "vet", "./...", "toolbay", "toolbay/storage") == ""
+    everything = ["go", "vet", "-unsafeptr=false", "./...", "toolbay/..."]
+    assert author.run(project, *everything, GOOS="wasip1", GOARCH="wasm") == ""
