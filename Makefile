@@ -10,7 +10,9 @@ PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)
-export PATH := $(TOOLS)/python/bin:$(TOOLS)/node/bin:$(TOOLS)/go/bin:$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
+SPACE := $() $()
+INSTALLED := python node go nginx oras cosign postgres docker-registry
+export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
 .PHONY: run test lint bench install plugins standard-plugins release debug wasm-target clients
 

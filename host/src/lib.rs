@@ -6,6 +6,15 @@
 mod catalog;
 pub mod cli;
 mod config;
+mod database;
+mod observe;
 mod project;
 mod server;
 mod transport;
+
+/// 128 random bits in hex, for anything that a client must not be able to guess.
+fn random_id() -> String {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the system has no random numbers");
+    hex::encode(bytes)
+}

@@ -1,6 +1,7 @@
 import pytest
 from harness import BUILD, MODERN, REVISIONS, Bay, schema
 from harness.mock import Mock
+from harness.services import Postgres
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -13,6 +14,13 @@ def bay(tmp_path):
     bay = Bay(tmp_path, BUILD / "test-cache")
     yield bay
     bay.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
 
 
 @pytest.fixture

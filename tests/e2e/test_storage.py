@@ -1,20 +1,36 @@
-"""`wasi:keyvalue`, through the probe."""
+"""`wasi:keyvalue`, through the probe, on each database."""
 
 import contextlib
+import functools
 import sqlite3
 
 import pytest
 from harness import ROOT, text
+from harness.services import sql
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def bay(bay, request):
+    """Its `sql(script)` reaches the database, and its config always names it."""
+    bay.kind, configure = request.param, bay.configure
+    if bay.kind == "postgres":
+        url = request.getfixturevalue("postgres").new_database()
+        bay.configure = lambda text: configure(f'database = "{url}"\n{text}')
+        bay.sql = functools.partial(sql, url)
+    else:
+        bay.sql = functools.partial(sqlite, bay.plugins.parent / "storage/storage.sqlite")
+    return bay
+
+
+def sqlite(file, script):
+    file.parent.mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(file)) as stored:
+        stored.executescript(script)
 
 
 @pytest.fixture
 def granted(bay):
     return bay.install("probe", twin="probe", config='plugins.probe.storage = "1MiB"\nplugins.twin.storage = "1MiB"')
-
-
-def database(bay):
-    (bay.plugins.parent / "storage").mkdir(exist_ok=True)
-    return contextlib.closing(sqlite3.connect(bay.plugins.parent / "storage/storage.sqlite"))
 
 
 def test_storage_needs_a_grant(bay):
@@ -92,8 +108,7 @@ def test_an_acknowledged_write_survives_kill_9(granted):
 
 
 def test_data_in_the_first_schema_opens_whole(bay):
-    with database(bay) as stored:
-        stored.executescript((ROOT / "tests/stored/storage-1.sql").read_text())
+    bay.sql((ROOT / f"tests/stored/{bay.kind}-1.sql").read_text())
     client = bay.install("memory", config='plugins.memory.storage = "1MiB"').connect()
     client.ok("memory_add_observations", observations=[{"entityName": "Ada", "contents": ["new"]}])
     assert client.ok("memory_read_graph") == {
@@ -103,6 +118,7 @@ def test_data_in_the_first_schema_opens_whole(bay):
 
 
 def test_a_newer_schema_is_left_alone(granted):
-    with database(granted) as stored:
-        stored.execute("PRAGMA user_version = 99")
-    assert "a newer Toolbay wrote it (schema version 99)" in granted.connect().failure("probe_get", key="a")
+    granted.connect().ok("probe_set", key="a", value="")
+    granted.sql({"sqlite": "PRAGMA user_version = 99", "postgres": "UPDATE toolbay.version SET version = 99"}[granted.kind])
+    assert granted.connect().failure("probe_get", key="a")
+    granted.logged("a newer Toolbay wrote it (schema version 99)")

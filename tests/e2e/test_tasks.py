@@ -1,13 +1,7 @@
 """The tasks extension."""
 
 import pytest
-from harness import RpcError, accept, eventually, text
-
-TASKS = {"extensions": {"io.modelcontextprotocol/tasks": {}}, "elicitation": {}}
-
-
-def reach(client, id, **wanted):
-    return eventually(lambda: (task := client.request("tasks/get", taskId=id)).items() >= wanted.items() and task)
+from harness import TASKS, RpcError, accept, eventually, reach, text
 
 
 def test_a_task_asks_reports_and_outlasts_the_call_timeout(bay, transport):

@@ -52,7 +52,7 @@ impl Id {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub code: i64,
@@ -74,6 +74,12 @@ impl Error {
     pub const BUSY: i64 = 503;
     /// The tenant is over its quota.
     pub const OVER_QUOTA: i64 = 429;
+    /// The caller's key or tenant is not known.
+    pub const UNAUTHORIZED: i64 = 401;
+    /// The caller's token does not reach this far. `data.scope` says which scope would.
+    pub const FORBIDDEN: i64 = 403;
+    /// The codes that are also the response's HTTP status.
+    pub const STATUSES: [i64; 4] = [Self::BUSY, Self::OVER_QUOTA, Self::UNAUTHORIZED, Self::FORBIDDEN];
 
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
@@ -140,6 +146,15 @@ pub enum Message {
 pub enum Payload {
     One(Message),
     Batch(Vec<Message>),
+}
+
+impl Payload {
+    pub fn messages(&self) -> &[Message] {
+        match self {
+            Self::One(message) => std::slice::from_ref(message),
+            Self::Batch(messages) => messages,
+        }
+    }
 }
 
 /// Parses a frame or an HTTP body, and estimates how many bytes of memory the outcome holds.

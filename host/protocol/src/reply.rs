@@ -65,7 +65,7 @@ impl Response {
     /// For a request that was refused before anything was known of its client.
     pub fn refusal(id: Option<&Id>, error: &Error) -> Self {
         let status = match error.code {
-            Error::BUSY | Error::OVER_QUOTA => error.code as u16,
+            code if Error::STATUSES.contains(&code) => code as u16,
             Error::NO_METHOD => 404,
             Error::INTERNAL => 500,
             _ => 400,
@@ -262,7 +262,7 @@ impl Reply {
 /// Older clients read any other status than 200 as a failure of the transport.
 fn error_status(error: &Error, revision: Revision) -> u16 {
     match error.code {
-        Error::BUSY | Error::OVER_QUOTA => error.code as u16,
+        code if Error::STATUSES.contains(&code) => code as u16,
         Error::HEADER_MISMATCH | Error::MISSING_CAPABILITY if revision.is_stateless() => 400,
         _ => 200,
     }

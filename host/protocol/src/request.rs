@@ -144,8 +144,8 @@ pub fn is_stateless(params: &Object) -> bool {
 }
 
 /// The request that a notification cancels, if it is a cancellation.
-pub fn cancelled(method: &str, mut params: Object) -> Option<Id> {
-    (method == "notifications/cancelled").then(|| Id::from_value(params.remove("requestId")?))?
+pub fn cancelled(method: &str, params: &Object) -> Option<Id> {
+    (method == "notifications/cancelled").then(|| Id::from_value(params.get("requestId")?.clone()))?
 }
 
 impl Request {

@@ -24,12 +24,19 @@ const MIN_LISTING: u64 = 8 << 20;
 pub struct Share {
     pub tenant: String,
     pub budget: Budget,
+    /// Few, so that one tenant cannot take every connection to the database.
+    pub queries: Semaphore,
     turns: Arc<Semaphore>,
 }
 
 impl Share {
     pub fn new(tenant: String) -> Self {
-        Self { tenant, budget: Budget::new(u64::MAX), turns: Arc::new(Semaphore::new(*CORES)) }
+        Self {
+            tenant,
+            budget: Budget::new(u64::MAX),
+            queries: Semaphore::new(4),
+            turns: Arc::new(Semaphore::new(*CORES)),
+        }
     }
 }
 

@@ -39,3 +39,6 @@ pub use limits::{Budget, Limits};
 pub use manifest::{Manifest, Needs, SecretNeed};
 pub use operation::{Operation, Output};
 pub use trace::{Remedy, quote};
+
+/// The tenant of every request that is not authenticated.
+pub const DEFAULT_TENANT: &str = "default";

@@ -1,5 +1,6 @@
 //! Secrets: the plugin holds a placeholder, and the host puts the value into its requests.
 
+use crate::folders::Template;
 use crate::network::{Destination, Rule};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
@@ -27,12 +28,9 @@ pub struct Secret {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     Variable(String),
-    File(PathBuf),
-    /// A file that this command writes.
-    Stored {
-        file: PathBuf,
-        command: String,
-    },
+    File(Template),
+    /// A file that `toolbay secret set` writes.
+    Stored(Template),
 }
 
 /// Where in a request a placeholder stands for its value.
@@ -67,7 +65,7 @@ impl Secret {
     }
 
     /// The value as it is now. The error never holds any of it.
-    pub fn read(&self) -> Result<SecretString, String> {
+    pub fn read(&self, tenant: &str, subject: Option<&str>) -> Result<SecretString, String> {
         let from_file = |path: &PathBuf| {
             // Opening a FIFO would block the thread that serves every call.
             if !path.metadata()?.is_file() {
@@ -80,11 +78,14 @@ impl Secret {
             Source::Variable(name) => {
                 std::env::var(name).map_err(|_| format!("the variable {name} is not set for toolbay"))
             }
-            Source::Stored { file, command } if !file.exists() => {
-                Err(format!("it is not set\nTo set it, run: {command}"))
+            Source::Stored(file) if !file.expand(tenant, subject).exists() => {
+                let own = file.is_per_tenant() && tenant != crate::DEFAULT_TENANT;
+                let flag = if own { format!(" --tenant {}", crate::quote(tenant)) } else { String::new() };
+                Err(format!("it is not set\nTo set it, run: toolbay secret set {}{flag}", self.name))
             }
-            Source::File(file) | Source::Stored { file, .. } => {
-                from_file(file).map_err(|error| format!("{file:?}: {error}"))
+            Source::File(file) | Source::Stored(file) => {
+                let file = file.expand(tenant, subject);
+                from_file(&file).map_err(|error| format!("{file:?}: {error}"))
             }
         };
         let value = text.and_then(|text| match text.trim_start_matches('\u{feff}').trim() {
@@ -103,8 +104,8 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub fn read(grant: &Arc<Secret>) -> Self {
-        Self { grant: grant.clone(), value: grant.read() }
+    pub fn read(grant: &Arc<Secret>, tenant: &str, subject: Option<&str>) -> Self {
+        Self { grant: grant.clone(), value: grant.read(tenant, subject) }
     }
 
     pub fn value(&self) -> Result<&str, String> {

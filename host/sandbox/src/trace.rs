@@ -42,7 +42,8 @@ pub(crate) struct Trace {
 
 impl Trace {
     pub fn new(binding: Arc<Binding>, caller: Arc<dyn Caller>) -> Self {
-        let secrets: Vec<_> = binding.terms.secrets.iter().map(Loaded::read).collect();
+        let read = |secret| Loaded::read(secret, &binding.terms.share.tenant, caller.subject());
+        let secrets: Vec<_> = binding.terms.secrets.iter().map(read).collect();
         Self {
             redactor: Redactor::new(&secrets),
             secrets,

@@ -14,11 +14,22 @@ const SHARED_QUEUE: usize = 1024;
 pub struct Places {
     all: Arc<Semaphore>,
     for_tasks: Arc<Semaphore>,
+    count: usize,
+    queue: Semaphore,
 }
 
 impl Places {
     pub fn new(count: usize) -> Self {
-        Self { all: Arc::new(Semaphore::new(count)), for_tasks: Arc::new(Semaphore::new(count.div_ceil(2))) }
+        Self::with_queue(count, SHARED_QUEUE)
+    }
+
+    fn with_queue(count: usize, queue: usize) -> Self {
+        let [all, for_tasks] = [count, count.div_ceil(2)].map(|count| Arc::new(Semaphore::new(count)));
+        Self { all, for_tasks, count, queue: Semaphore::new(queue) }
+    }
+
+    pub fn taken(&self) -> usize {
+        self.count - self.all.available_permits()
     }
 }
 
@@ -26,7 +37,6 @@ impl Places {
 pub struct Gate {
     own: Places,
     host: Arc<Places>,
-    queue: Semaphore,
     queue_is_given: bool,
 }
 
@@ -43,32 +53,37 @@ pub struct Pass(#[expect(dead_code)] Vec<OwnedSemaphorePermit>);
 
 impl Gate {
     pub fn new(settings: &Settings, host: Arc<Places>) -> Self {
-        let queue = Semaphore::new(settings.queue.unwrap_or(SHARED_QUEUE));
-        Self { own: Places::new(settings.calls), host, queue, queue_is_given: settings.queue.is_some() }
+        let own = Places::with_queue(settings.calls, settings.queue.unwrap_or(SHARED_QUEUE));
+        Self { own, host, queue_is_given: settings.queue.is_some() }
     }
 
-    pub async fn enter(&self, plugin: &str, entrant: Entrant) -> Result<Pass, Error> {
+    pub async fn enter(&self, plugin: &str, tenant: Option<&Places>, entrant: Entrant) -> Result<Pass, Error> {
+        let levels = [Some(&self.own), tenant, Some(&*self.host)];
+        let mut wanted = Vec::with_capacity(6);
+        if entrant.is_task {
+            wanted.extend(levels.iter().flatten().map(|level| &level.for_tasks));
+        }
+        wanted.extend(levels.iter().flatten().map(|level| &level.all));
+        let mut permits: Vec<_> =
+            wanted.iter().map_while(|places| Arc::clone(places).try_acquire_owned().ok()).collect();
+        if permits.len() == wanted.len() {
+            return Ok(Pass(permits));
+        }
         let busy = |why: &str| Error::new(Error::BUSY, format!("{plugin} is busy: {why}; try again later"));
+        let is_bounded = !entrant.is_task && (entrant.shares_host || self.queue_is_given);
+        let _queued = (is_bounded.then(|| self.own.queue.try_acquire()).transpose())
+            .map_err(|_| busy("its queue is full (limits.calls, limits.queue)"))?;
+        let _queued =
+            tenant.filter(|_| is_bounded).map(|tenant| tenant.queue.try_acquire()).transpose().map_err(|_| {
+                Error::new(Error::OVER_QUOTA, "this tenant has too many calls waiting (quota.calls); try again later")
+            })?;
         let enter = async {
-            let (mut permits, mut queued) = (Vec::with_capacity(4), None);
-            for places in [&self.own.for_tasks, &self.host.for_tasks].into_iter().filter(|_| entrant.is_task) {
+            for places in wanted.into_iter().skip(permits.len()) {
                 permits.extend(places.clone().acquire_owned().await);
             }
-            for places in [&self.own.all, &self.host.all] {
-                if let Ok(permit) = places.clone().try_acquire_owned() {
-                    permits.push(permit);
-                    continue;
-                }
-                if queued.is_none() && (entrant.shares_host || self.queue_is_given) {
-                    queued = Some(
-                        self.queue.try_acquire().map_err(|_| busy("its queue is full (limits.calls, limits.queue)"))?,
-                    );
-                }
-                permits.extend(places.clone().acquire_owned().await);
-            }
-            Ok(Pass(permits))
+            Pass(permits)
         };
-        let late = |_| busy("this call waited its whole timeout for a turn (limits.calls, host.calls)");
-        tokio::time::timeout(entrant.patience, enter).await.map_err(late)?
+        let late = |_| busy("this call waited its whole timeout for a turn (limits.calls, quota.calls, host.calls)");
+        tokio::time::timeout(entrant.patience, enter).await.map_err(late)
     }
 }

@@ -36,10 +36,22 @@ impl Lists {
         })
     }
 
-    /// A cursor holds the lists' digest, so that a change between pages cannot skip or repeat entries.
-    pub fn page(&self, list: List, cursor: Option<&str>) -> Result<Reply, Error> {
+    /// Only the entries whose name or URI passes.
+    pub fn narrowed(&self, passes: impl Fn(&str) -> bool) -> Self {
+        let pages = List::ALL.map(|list| {
+            let key = ["name", "name", "uri", "uriTemplate"][list as usize];
+            let items = self.pages[list as usize].iter().flat_map(|page| page.items());
+            cut(list, items.filter(|item| item[key].as_str().is_some_and(&passes)).cloned().collect())
+        });
+        Self { digest: self.digest, pages, conflicts: Vec::new() }
+    }
+
+    /// A cursor is made from its owner and the lists' digest, so that a change between pages cannot skip or
+    /// repeat entries.
+    pub fn page(&self, list: List, cursor: Option<&str>, owner: &impl std::fmt::Debug) -> Result<Reply, Error> {
         let pages = &self.pages[list as usize];
-        let cursor_of = |index: usize| format!("{}-{}-{index}", hex::encode(&self.digest[..8]), list as usize);
+        let cursor_of =
+            |index: usize| hex::encode(&Sha256::digest(format!("{:?}", (self.digest, owner, list, index)))[..16]);
         let index = cursor.map_or(Some(0), |cursor| (1..pages.len()).find(|index| cursor_of(*index) == cursor));
         let index = index.ok_or_else(|| {
             Error::invalid_params("the cursor is not valid, or the list has changed; list again from the start")
@@ -75,6 +87,10 @@ fn paginate(list: List, listings: &[(String, Arc<Listing>)], conflicts: &mut Vec
             }
         }
     }
+    cut(list, items)
+}
+
+fn cut(list: List, items: Vec<Arc<serde_json::Value>>) -> Vec<Arc<Page>> {
     let pages = items.chunks(PAGE).map(<[_]>::to_vec).chain(items.is_empty().then(Vec::new));
     pages.map(|items| Arc::new(Page::new(list, items))).collect()
 }

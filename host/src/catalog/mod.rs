@@ -6,6 +6,7 @@
 mod arguments;
 mod checkpoints;
 mod gate;
+mod intake;
 mod interner;
 pub mod json;
 mod listing;
@@ -16,18 +17,23 @@ mod scan;
 mod schema;
 mod slot;
 mod tenant;
+mod usage;
 mod view;
 mod watch;
 
 pub use gate::{Entrant, Pass};
+pub use intake::{Intakes, Room};
 pub use listing::{Listing, Tool};
 pub use names::plugin_name;
 pub use plugin::{Plugin, Ready};
 pub use scan::Stamp;
 pub use tenant::Tenant;
+pub use usage::Seat;
 pub use view::{Route, View};
 
 use crate::config::{Config, Origin};
+use crate::database::Database;
+use anyhow::Context;
 use arc_swap::ArcSwap;
 use interner::Interner;
 use parking_lot::Mutex;
@@ -43,8 +49,11 @@ use toolbay_sandbox::{Options, Sandbox};
 const LISTINGS: usize = 8;
 
 pub struct Catalog {
+    pub database: Option<Arc<Database>>,
     services: Arc<Services>,
     snapshot: ArcSwap<Snapshot>,
+    /// From before the config was first read.
+    config_stamp: Option<Stamp>,
     tenants: Mutex<HashMap<String, Arc<Tenant>>>,
 }
 
@@ -55,6 +64,7 @@ struct Services {
     dialer: Arc<Dialer>,
     store: Arc<dyn Store>,
     calls: Arc<gate::Places>,
+    intakes: Intakes,
     listings: Arc<Semaphore>,
     equal_listings: Interner<Listing>,
     equal_lists: Interner<lists::Lists>,
@@ -67,9 +77,16 @@ pub struct Snapshot {
     pub problems: Vec<String>,
 }
 
+impl Snapshot {
+    pub fn has(&self, plugin: &str) -> bool {
+        self.slots.contains_key(plugin)
+    }
+}
+
 impl Catalog {
     /// Finds the plugins. Each is compiled when it is first needed.
     pub fn open(origin: Origin) -> anyhow::Result<Arc<Self>> {
+        let config_stamp = origin.file.as_deref().and_then(Stamp::of);
         let config = Arc::new(origin.load()?);
         let cache = Some((origin.places.compiled(), config.host.cache));
         let sandbox = Sandbox::new(Options { instances: (config.host.calls + LISTINGS) as u32, cache })?;
@@ -77,10 +94,17 @@ impl Catalog {
         let found = scan::scan(&config);
         let slots =
             found.files.into_iter().map(|(name, file)| (name.clone(), Slot::new(&sandbox, name, file, None))).collect();
+        let dialer = Arc::new(Dialer::system());
+        let database = config.services.database.as_ref().map(|database| Database::new(database, &dialer));
+        let database = database.transpose().context("cannot use the config's `database`")?;
         let services = Services {
             sandbox,
-            dialer: Arc::new(Dialer::system()),
-            store: Arc::new(Sqlite::new(origin.places.database())),
+            dialer,
+            store: match &database {
+                Some(database) => database.clone(),
+                None => Arc::new(Sqlite::new(origin.places.database())),
+            },
+            intakes: Intakes::of_host(config.host.memory),
             calls: Arc::new(gate::Places::new(config.host.calls)),
             listings: Arc::new(Semaphore::new(LISTINGS)),
             equal_listings: Interner::default(),
@@ -88,25 +112,41 @@ impl Catalog {
             origin,
         };
         let snapshot = ArcSwap::from_pointee(Snapshot { config, slots, problems: found.problems });
-        Ok(Arc::new(Self { services: Arc::new(services), snapshot, tenants: Mutex::default() }))
+        Ok(Arc::new(Self { database, config_stamp, services: Arc::new(services), snapshot, tenants: Mutex::default() }))
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshot.load_full()
     }
 
-    pub fn remedy(&self, plugin: &str) -> toolbay_sandbox::Remedy {
-        self.services.origin.remedy(plugin)
-    }
-
-    pub fn tenant(&self, name: &str) -> Arc<Tenant> {
+    /// `None` if the config has no such tenant.
+    pub fn tenant(&self, name: &str) -> Option<Arc<Tenant>> {
         let mut tenants = self.tenants.lock();
         if let Some(tenant) = tenants.get(name) {
-            return tenant.clone();
+            return Some(tenant.clone());
         }
-        let tenant = Tenant::new(name, &self.services, &self.snapshot());
+        let snapshot = self.snapshot();
+        snapshot.config.roster(name)?;
+        if tenants.len() == tenants.capacity() {
+            tenants.retain(|_, tenant| !tenant.is_idle());
+        }
+        let tenant = Tenant::new(name, &self.services, &snapshot);
         tenants.insert(name.into(), tenant.clone());
-        tenant
+        Some(tenant)
+    }
+
+    /// The tenant, if anything has used it lately.
+    pub fn active_tenant(&self, name: &str) -> Option<Arc<Tenant>> {
+        self.tenants.lock().get(name).cloned()
+    }
+
+    pub fn active_tenants(&self) -> Vec<Arc<Tenant>> {
+        self.tenants.lock().values().cloned().collect()
+    }
+
+    /// The calls that are running, and the bytes of memory that they have.
+    pub fn load(&self) -> (usize, u64) {
+        (self.services.calls.taken(), self.services.sandbox.budget.used())
     }
 
     /// Waits until every plugin has compiled, or has failed to.
@@ -118,9 +158,10 @@ impl Catalog {
         let snapshot = Arc::new(snapshot);
         self.services.sandbox.budget.set_limit(snapshot.config.host.memory);
         // Under the lock, so that a tenant made meanwhile cannot miss this snapshot.
-        let tenants = self.tenants.lock();
+        let mut tenants = self.tenants.lock();
         self.snapshot.store(snapshot.clone());
         tenants.values().for_each(|tenant| tenant.adopt(&self.services, &snapshot));
+        tenants.retain(|name, _| snapshot.config.roster(name).is_some());
     }
 }
 

@@ -18,7 +18,7 @@ use toolbay_sandbox::contract::Stop;
 use toolbay_sandbox::folders::{Folders, Guard};
 use toolbay_sandbox::network::Network;
 use toolbay_sandbox::storage::Storage;
-use toolbay_sandbox::{Binding, Caller, Code, Manifest, Operation, Output, Terms};
+use toolbay_sandbox::{Binding, Caller, Code, Manifest, Operation, Output, Remedy, Terms};
 
 /// A client's first list waits for every plugin, so none may take its whole timeout over it.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -31,6 +31,8 @@ pub struct Plugin {
     pub settings: Arc<Settings>,
     slot: Arc<Slot>,
     guard: Arc<Guard>,
+    /// The name under [tenants] that its settings come from.
+    table: Option<Box<str>>,
     services: Arc<Services>,
     commons: Arc<Commons>,
     gate: Arc<Gate>,
@@ -63,10 +65,11 @@ impl Plugin {
         services: &Arc<Services>,
         commons: &Arc<Commons>,
         slot: &Arc<Slot>,
+        settings: &Arc<Settings>,
         config: &Config,
         replaces: Option<&Arc<Self>>,
     ) -> Arc<Self> {
-        let settings = config.settings(&slot.name).clone();
+        let settings = settings.clone();
         // The calls that are still running count against the same places.
         let same_gate =
             replaces.filter(|old| (old.settings.calls, old.settings.queue) == (settings.calls, settings.queue));
@@ -77,6 +80,7 @@ impl Plugin {
             settings,
             slot: slot.clone(),
             guard: config.guard.clone(),
+            table: commons.table(config).map(Box::from),
             services: services.clone(),
             commons: commons.clone(),
             loaded: ArcSwap::default(),
@@ -89,9 +93,16 @@ impl Plugin {
         plugin
     }
 
-    pub(super) fn is_current(&self, slot: &Arc<Slot>, config: &Config) -> bool {
+    pub(super) fn is_current(&self, slot: &Arc<Slot>, settings: &Arc<Settings>, config: &Config) -> bool {
         let same_guard = self.settings.folders.is_empty() || self.guard == config.guard;
-        Arc::ptr_eq(&self.slot, slot) && self.settings == *config.settings(&self.name) && same_guard
+        Arc::ptr_eq(&self.slot, slot)
+            && self.settings == *settings
+            && same_guard
+            && self.table.as_deref() == self.commons.table(config)
+    }
+
+    pub fn remedy(&self) -> Remedy {
+        self.services.origin.remedy(&self.name, self.table.as_deref())
     }
 
     pub fn path(&self) -> &Path {
@@ -110,7 +121,7 @@ impl Plugin {
     }
 
     pub async fn enter(&self, entrant: Entrant) -> Result<Pass, Error> {
-        self.gate.enter(&self.name, entrant).await
+        self.gate.enter(&self.name, self.commons.places.load_full().as_deref(), entrant).await
     }
 
     /// Waits for the plugin to compile and to list what it has. The error says why it cannot.
@@ -131,16 +142,20 @@ impl Plugin {
     /// Tells subscribers of a change. A list is read again when it is next needed.
     pub fn changed(&self, change: Change) {
         if let Change::List(_) = change {
-            self.loaded.store(Arc::default());
-            std::iter::successors(self.successor.load_full(), |later| later.successor.load_full())
-                .for_each(|later| later.loaded.store(Arc::default()));
-            self.commons.lists_changed();
+            self.forget_lists();
         }
         self.commons.announce(change);
     }
 
+    pub fn forget_lists(&self) {
+        self.loaded.store(Arc::default());
+        std::iter::successors(self.successor.load_full(), |later| later.successor.load_full())
+            .for_each(|later| later.loaded.store(Arc::default()));
+        self.commons.lists_changed();
+    }
+
     async fn load(self: &Arc<Self>) -> Loaded {
-        let (plugin, file) = (&self.name, self.path());
+        let (plugin, file, tenant) = (&self.name, self.path(), self.table.as_ref().map(|_| &self.commons.share.tenant));
         let newest = self.bind(&self.slot).await;
         // A file that compiles may have failed to list for a reason that passes.
         if newest.is_err() && self.slot.code().await.is_ok() && !self.retry_is_due.swap(true, Relaxed) {
@@ -149,7 +164,13 @@ impl Plugin {
         let ready = match (newest, self.slot.stand_in()) {
             (Ok(ready), _) => Ok(ready),
             (Err(cause), Some(earlier)) => {
-                tracing::error!(plugin, ?file, cause, "the new file is broken, so the old version is still served");
+                tracing::error!(
+                    plugin,
+                    tenant,
+                    ?file,
+                    cause,
+                    "the new file is broken, so the old version is still served"
+                );
                 self.bind(&earlier).await
             }
             (Err(cause), None) => Err(cause),
@@ -158,6 +179,7 @@ impl Plugin {
         let before = self.last_ready.swap(ready.clone().ok());
         match &ready {
             Ok(ready) if before.is_some_and(|before| before.listing.digest == ready.listing.digest) => {}
+            Ok(_) if self.table.is_some() => tracing::debug!(plugin, tenant, "loaded"),
             Ok(ready) => {
                 tracing::info!(
                     plugin,
@@ -167,7 +189,7 @@ impl Plugin {
                 );
                 ready.problems().for_each(|problem| tracing::warn!(plugin, problem, "left out"));
             }
-            Err(cause) => tracing::error!(plugin, ?file, cause, "cannot load"),
+            Err(cause) => tracing::error!(plugin, tenant, ?file, cause, "cannot load"),
         }
         ready
     }
@@ -211,7 +233,7 @@ impl Plugin {
         let terms = Terms {
             plugin: self.name.clone(),
             share: self.commons.share.clone(),
-            remedy: services.origin.remedy(&self.name),
+            remedy: self.remedy(),
             limits: settings.limits,
             env: settings.env.clone(),
             folders: Folders {

@@ -34,12 +34,18 @@ impl View {
         commons: &Arc<Commons>,
         previous: Option<&Self>,
     ) -> Self {
-        let plugin = |(name, slot): (&String, _)| {
-            let old = previous.and_then(|view| view.plugins.get(name));
-            let kept = old.filter(|plugin| plugin.is_current(slot, &snapshot.config));
-            (name.clone(), kept.cloned().unwrap_or_else(|| Plugin::new(services, commons, slot, &snapshot.config, old)))
-        };
-        let plugins: BTreeMap<_, _> = snapshot.slots.iter().map(plugin).collect();
+        let (config, mut plugins) = (&snapshot.config, BTreeMap::new());
+        if let Some(roster) = config.roster(&commons.share.tenant) {
+            let names: Vec<_> =
+                if roster.others.is_some() { snapshot.slots.keys().collect() } else { roster.plugins.keys().collect() };
+            for name in names {
+                let Some((slot, settings)) = snapshot.slots.get(name).zip(roster.settings(name)) else { continue };
+                let old = previous.and_then(|view| view.plugins.get(name));
+                let kept = old.filter(|plugin| plugin.is_current(slot, settings, config)).cloned();
+                let plugin = kept.unwrap_or_else(|| Plugin::new(services, commons, slot, settings, config, old));
+                plugins.insert(name.clone(), plugin);
+            }
+        }
         let unprefixed = plugins.values().filter(|plugin| !plugin.settings.prefix).cloned().collect();
         Self { plugins, unprefixed, services: services.clone(), commons: commons.clone(), lists: Mutex::default() }
     }
@@ -108,9 +114,9 @@ impl View {
     }
 
     /// The error for a tool or prompt that nothing answers for.
-    pub async fn unknown(&self, list: List, name: &str) -> Error {
+    pub async fn unknown(&self, list: List, name: &str, is_visible: impl Fn(&str) -> bool) -> Error {
         let lists = self.lists().await;
-        let known = lists.items(list).filter_map(|item| item["name"].as_str());
+        let known = lists.items(list).filter_map(|item| item["name"].as_str()).filter(|name| is_visible(name));
         let hint = nearest(name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
         Error::invalid_params(format!(
             "unknown {} {:?}{hint}",

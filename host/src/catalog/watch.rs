@@ -34,7 +34,9 @@ impl Catalog {
     pub fn watch(self: &Arc<Self>) {
         let snapshot = self.snapshot();
         snapshot.problems.iter().for_each(|problem| tracing::warn!(problem, "skipped"));
-        self.tenant(DEFAULT_TENANT).warm();
+        self.tenant(DEFAULT_TENANT).filter(|_| snapshot.config.tenants.is_none()).inspect(|tenant| tenant.warm());
+        let this = self.clone();
+        tokio::spawn(async move { this.loaded().await });
 
         let wake = Arc::new(Notify::new());
         let waker = wake.clone();
@@ -50,7 +52,7 @@ impl Catalog {
             wake,
             events: events.ok(),
             watched: BTreeSet::new(),
-            config_stamp: None,
+            config_stamp: self.config_stamp.clone(),
             newest: snapshot.slots.clone(),
         };
         tokio::spawn(async move {
@@ -122,18 +124,23 @@ impl Watch {
             self.wake.notify_one();
             return None;
         }
-        let is_first_look = std::mem::replace(&mut self.config_stamp, stamp).is_none();
-        let config = loaded
+        self.config_stamp = stamp;
+        let mut config = loaded
             .inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "keeping the last good config"))
             .ok()?;
-        if (config.host.calls, config.host.cache, config.http.listen)
-            != (old.host.calls, old.host.cache, old.http.listen)
+        if (config.host.calls, config.host.cache, config.http.listen, &config.services)
+            != (old.host.calls, old.host.cache, old.http.listen, &old.services)
         {
-            tracing::warn!("host.calls, host.cache and http.listen change only on a restart");
+            tracing::warn!(
+                "host.calls, host.cache, http.listen, http.tls, database, audit, metrics and traces change only on a restart"
+            );
         }
-        if !is_first_look {
-            tracing::info!("reloaded the config");
+        // A config that was emptied by mistake must not open the host to everyone, and its keys must stop working.
+        if old.tenants.is_some() && config.tenants.is_none() {
+            tracing::warn!("the config has no tenants now, so HTTP serves nobody until it has, or until a restart");
+            config.tenants = Some(Default::default());
         }
+        tracing::info!("reloaded the config");
         Some(Arc::new(config))
     }
 

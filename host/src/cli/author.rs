@@ -90,7 +90,7 @@ impl Dev {
             ..global.origin(std::slice::from_ref(&project.folder), &self.grants)?
         };
         std::thread::spawn(move || rebuild_on_change(&project.folder));
-        serve::serve(origin, (!self.stdio).then_some(self.http)).await
+        serve::serve(origin, (!self.stdio).then_some(self.http), crate::config::DEFAULT_TENANT).await
     }
 }
 

@@ -3,7 +3,7 @@
 use super::terminal::{emit, note};
 use super::{Global, grant};
 use crate::catalog::Catalog;
-use crate::server::{Link, Outgoing, Outlet, Principal, Server, Session};
+use crate::server::{Access, Link, Outgoing, Outlet, Server, Session};
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
 use std::io::Read;
@@ -24,6 +24,8 @@ pub struct Call {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    tenant: super::ForTenant,
+    #[command(flatten)]
     grants: grant::Flags,
 }
 
@@ -35,21 +37,20 @@ impl Call {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
         let (payload, size) = jsonrpc::parse(request.as_bytes())?;
 
-        let server = Server::new(Catalog::open(global.origin(&self.plugin, &self.grants)?)?);
+        let server = Server::new(Catalog::open(global.origin(&self.plugin, &self.grants)?)?)?;
+        let access = Access::local(&server.catalog, self.tenant.name())?;
+        let room = access.tenant.intakes.requests.take(size)?;
         let (outlet, mut inbox) = Outlet::new(None);
-        let link = Link {
-            session: Session::new(Principal::unauthenticated(), Client::terminal()),
-            outlet,
-            headers: None,
-            streams: true,
-        };
-        server.accept(payload, link, server.intake.take(size)?);
+        let link =
+            Link { session: Session::new(&access, Client::terminal()), access, outlet, headers: None, streams: true };
+        server.accept(payload, link, room);
         let mut response = loop {
             match inbox.next().await.context("the call ended without a result")? {
                 Outgoing::Message(message) => report(&json::parse(&message)?["params"]),
                 Outgoing::Response(response) => break json::parse(&response.body)?,
             }
         };
+        server.observer.close();
         if let Some(message) = response["error"]["message"].as_str() {
             bail!("{message}");
         }

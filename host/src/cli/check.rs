@@ -3,8 +3,10 @@
 use super::terminal::{emit, show};
 use super::{Global, grant, list};
 use crate::catalog::Catalog;
-use crate::config::{DEFAULT_TENANT, Settings};
+use crate::config::{DEFAULT_TENANT, Settings, TEMPLATE};
+use crate::server::Access;
 use serde_json::json;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use toolbay_protocol::{List, quirks};
@@ -19,6 +21,8 @@ pub struct Check {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    tenant: super::ForTenant,
+    #[command(flatten)]
     grants: grant::Flags,
 }
 
@@ -26,21 +30,34 @@ impl Check {
     /// Exits with 1 if there is a problem. What only some clients reject is a warning.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
-        let view = catalog.tenant(DEFAULT_TENANT).view();
-        let mut problems = list::problems(&catalog.snapshot(), &view).await;
-        for plugin in view.plugins() {
-            if let Ok(code) = plugin.code().await {
-                problems.extend(unmet(
-                    &plugin.name,
-                    &code.manifest.clone().unwrap_or_default().needs,
-                    &plugin.settings,
-                    &catalog.remedy(&plugin.name),
-                ));
+        let snapshot = catalog.snapshot();
+        let tenants: Vec<_> = match (self.tenant.given(), &snapshot.config.tenants) {
+            (None, Some(tenants)) if !tenants.rosters.is_empty() => {
+                tenants.rosters.keys().map(|name| &**name).collect()
             }
+            (given, _) => vec![given.unwrap_or(DEFAULT_TENANT)],
+        };
+        let (mut problems, mut warnings, mut plugins, mut tools) =
+            (Vec::new(), Vec::new(), HashSet::new(), HashSet::new());
+        for tenant in tenants {
+            let view = Access::local(&catalog, tenant)?.tenant.view();
+            problems.extend(list::problems(&snapshot, &view).await);
+            for plugin in view.plugins() {
+                plugins.insert(plugin.name.clone());
+                if let Ok(code) = plugin.code().await {
+                    let needs = code.manifest.clone().unwrap_or_default().needs;
+                    problems.extend(unmet(&plugin.name, tenant, &needs, &plugin.settings, &plugin.remedy()));
+                }
+            }
+            let lists = view.lists().await;
+            let listed: Vec<_> = lists.items(List::Tools).collect();
+            warnings.extend(quirks::rejections(&listed));
+            tools.extend(listed.iter().map(|tool| tool["name"].to_string()));
         }
-        let lists = view.lists().await;
-        let tools: Vec<_> = lists.items(List::Tools).collect();
-        let warnings = quirks::rejections(&tools);
+        for found in [&mut problems, &mut warnings] {
+            let mut seen = HashSet::new();
+            found.retain(|each| seen.insert(each.clone()));
+        }
 
         if self.json {
             emit(&format!("{:#}", json!({"problems": problems, "warnings": warnings})))?;
@@ -49,7 +66,7 @@ impl Check {
             warnings.iter().try_for_each(|warning| show(&format!("warning: {warning}")))?;
             show(&format!(
                 "plugins: {}, tools: {}, problems: {}, warnings: {}",
-                view.plugins().count(),
+                plugins.len(),
                 tools.len(),
                 problems.len(),
                 warnings.len()
@@ -62,6 +79,7 @@ impl Check {
 /// The declared needs that have no grant, and the grants that cannot be used.
 fn unmet(
     plugin: &str,
+    tenant: &str,
     needs: &toolbay_sandbox::Needs,
     settings: &Settings,
     remedy: &toolbay_sandbox::Remedy,
@@ -101,8 +119,12 @@ fn unmet(
     let missing = missing.into_iter().map(|(flag, value)| {
         format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(flag, &value))
     });
-    let secrets =
-        settings.secrets.iter().filter_map(|secret| secret.read().err()).map(|why| format!("{plugin}: {why}"));
+    let secrets = settings
+        .secrets
+        .iter()
+        .filter(|_| tenant != TEMPLATE)
+        .filter_map(|secret| secret.read(tenant, None).err())
+        .map(|why| format!("{plugin}: {why}"));
     let folders = settings.folders.iter().map(|folder| folder.path.fixed_part()).filter(|path| !path.is_dir());
     missing
         .chain(secrets)

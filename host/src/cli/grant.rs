@@ -3,9 +3,9 @@
 use super::Global;
 use super::terminal::note;
 use crate::catalog;
-use crate::config::edit::{self, Grant};
+use crate::config::grant::Grant;
 use crate::config::values::PluginName;
-use crate::config::{DEFAULT_TENANT, Places};
+use crate::config::{Draft, Places};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
 use toolbay_sandbox::folders::Template;
@@ -102,6 +102,8 @@ pub struct Edit {
     /// The plugin's name, as `toolbay list` shows it
     plugin: PluginName,
     #[command(flatten)]
+    tenant: super::ForTenant,
+    #[command(flatten)]
     flags: Flags,
 }
 
@@ -109,8 +111,19 @@ impl Edit {
     pub fn run(self, global: &Global, purpose: Purpose) -> anyhow::Result<ExitCode> {
         let (origin, plugin) = (global.file_origin()?, self.plugin.0);
         let grants = self.flags.grants(&origin.places, purpose)?;
-        ensure!(!grants.is_empty(), "name at least one grant, such as --read DIR or --network HOST");
-        edit::apply(&origin, &plugin, &grants, purpose == Purpose::Revoke)?;
+        let (tenant, revoke) = (self.tenant.given(), purpose == Purpose::Revoke);
+        ensure!(
+            !grants.is_empty() || tenant.is_some(),
+            "name at least one grant, such as --read DIR or --network HOST"
+        );
+        let mut draft = Draft::open(&origin)?;
+        draft.grant(&plugin, tenant, &grants, revoke)?;
+        draft.save(revoke)?;
+        tenant.inspect(|tenant| match (revoke, grants.is_empty()) {
+            (false, _) => note(&format!("{tenant} has {plugin}")),
+            (true, true) => note(&format!("{tenant} no longer has {plugin}")),
+            (true, false) => {}
+        });
         let config = origin.load();
         for grant in &grants {
             note(&if purpose == Purpose::Revoke {
@@ -119,9 +132,10 @@ impl Edit {
                 format!("Granted to {plugin}: {grant}")
             });
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
-                && !origin.places.secret(DEFAULT_TENANT, name).exists()
+                && !origin.places.secret(self.tenant.name(), name).exists()
             {
-                note(&format!("To give it a value, run: toolbay secret set {name}"));
+                let flag = tenant.map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant)));
+                note(&format!("To give it a value, run: toolbay secret set {name}{}", flag.unwrap_or_default()));
             }
         }
         let names = config.map(|config| catalog::plugin_names(&config)).unwrap_or_default();

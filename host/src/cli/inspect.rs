@@ -30,7 +30,10 @@ impl Inspect {
             paths: vec![std::path::absolute(&self.file)?],
             ..global.file_origin()?
         })?;
-        let plugin = catalog.tenant(DEFAULT_TENANT).view().plugin(&name).cloned().with_context(refusal)?;
+        let plugin = catalog
+            .tenant(DEFAULT_TENANT)
+            .and_then(|tenant| tenant.view().plugin(&name).cloned())
+            .with_context(refusal)?;
         let code = plugin.code().await.map_err(|why| anyhow!(why)).with_context(refusal)?;
         // A plugin may need its grants to list anything, and its manifest says which.
         let ready = plugin.ready().await;

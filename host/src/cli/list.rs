@@ -3,7 +3,7 @@
 use super::terminal::{emit, note, show};
 use super::{Global, grant};
 use crate::catalog::{Catalog, Listing, Snapshot, View};
-use crate::config::DEFAULT_TENANT;
+use crate::server::Access;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -24,13 +24,15 @@ pub struct List {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    tenant: super::ForTenant,
+    #[command(flatten)]
     grants: grant::Flags,
 }
 
 impl List {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
-        let (snapshot, view) = (catalog.snapshot(), catalog.tenant(DEFAULT_TENANT).view());
+        let (snapshot, view) = (catalog.snapshot(), Access::local(&catalog, self.tenant.name())?.tenant.view());
         let (problems, mut plugins) = (problems(&snapshot, &view).await, Vec::new());
         for plugin in view.plugins() {
             let (name, file, Ok(ready)) = (&plugin.name, plugin.path(), plugin.ready().await) else { continue };
@@ -73,7 +75,7 @@ pub async fn problems(snapshot: &Snapshot, view: &View) -> Vec<String> {
             }
         }
     }
-    let absent = snapshot.config.named().filter(|name| view.plugin(name).is_none());
+    let absent = snapshot.config.named().into_iter().filter(|name| !snapshot.has(name));
     problems.extend(absent.map(|name| format!("the config has [plugins.{name}], and no plugin has that name")));
     problems
 }

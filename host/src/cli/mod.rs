@@ -5,13 +5,15 @@ mod call;
 mod check;
 mod grant;
 mod inspect;
+mod key;
 mod list;
 mod log;
 mod secret;
 mod serve;
 mod terminal;
 
-use crate::config::{Origin, Places, edit};
+use crate::config::values::Name;
+use crate::config::{self, DEFAULT_TENANT, Origin, Places};
 use anyhow::{Context, ensure};
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
@@ -49,6 +51,23 @@ struct Global {
     log_json: bool,
 }
 
+#[derive(Args)]
+struct ForTenant {
+    /// Act for this tenant of the config
+    #[arg(long, value_name = "NAME")]
+    tenant: Option<Name>,
+}
+
+impl ForTenant {
+    fn given(&self) -> Option<&str> {
+        self.tenant.as_ref().map(|name| name.0.as_str())
+    }
+
+    fn name(&self) -> &str {
+        self.given().unwrap_or(DEFAULT_TENANT)
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Serve the plugins to an MCP client, over stdio unless --http is given
@@ -74,6 +93,9 @@ enum Command {
     /// Store and remove secrets
     #[command(subcommand)]
     Secret(secret::Secret),
+    /// Make, list and revoke the bearer keys of tenants
+    #[command(subcommand)]
+    Key(key::Key),
 }
 
 impl Global {
@@ -93,7 +115,7 @@ impl Global {
         }
         let grants = grants.grants(&origin.places, grant::Purpose::Run)?;
         if self.config.is_none() && !paths.is_empty() {
-            return Ok(Origin { file: None, flags: edit::table(&grants, &origin.places)?, ..origin });
+            return Ok(Origin { file: None, flags: config::grant::table(&grants, &origin.places)?, ..origin });
         }
         ensure!(
             grants.is_empty(),
@@ -142,6 +164,7 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::Grant(edit) => edit.run(global, grant::Purpose::Grant),
             Command::Revoke(edit) => edit.run(global, grant::Purpose::Revoke),
             Command::Secret(secret) => secret.run(global),
+            Command::Key(key) => key.run(global),
         }
     });
     // Neither a compile nor a read of stdin may hold up the exit.

@@ -1,8 +1,7 @@
 //! `toolbay secret`
 
-use super::Global;
 use super::terminal::note;
-use crate::config::DEFAULT_TENANT;
+use super::{ForTenant, Global};
 use crate::config::values::Variable;
 use anyhow::{Context, ensure};
 use std::io::{IsTerminal, Read};
@@ -19,19 +18,29 @@ pub enum Secret {
         /// Only here so that a value given by mistake is refused without being repeated.
         #[arg(hide = true, allow_hyphen_values = true)]
         value: Option<String>,
+        #[command(flatten)]
+        tenant: ForTenant,
     },
     /// Delete a stored secret
-    Remove { name: Variable },
+    Remove {
+        name: Variable,
+        #[command(flatten)]
+        tenant: ForTenant,
+    },
 }
 
 impl Secret {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let places = global.file_origin()?.places;
         match self {
-            Self::Set { name, value } => {
+            Self::Set { name, value, tenant } => {
                 ensure!(
                     value.is_none() && !name.contains('='),
                     "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in"
+                );
+                ensure!(
+                    tenant.name() != crate::config::TEMPLATE,
+                    "each tenant has its own secrets; name one, or mark the secret `shared = true` and leave out --tenant"
                 );
                 let Variable(name) = name.parse().map_err(anyhow::Error::msg)?;
                 let mut value = String::new();
@@ -45,13 +54,13 @@ impl Secret {
                 }
                 ensure!(!value.trim().is_empty(), "the value is empty");
                 ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
-                let file = places.secret(DEFAULT_TENANT, &name);
+                let file = places.secret(tenant.name(), &name);
                 private::folder(file.parent().context("the secret has no folder")?)?;
                 private::replace(&file, value.as_bytes())?;
                 note(&format!("Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST"));
             }
-            Self::Remove { name: Variable(name) } => {
-                std::fs::remove_file(places.secret(DEFAULT_TENANT, &name))
+            Self::Remove { name: Variable(name), tenant } => {
+                std::fs::remove_file(places.secret(tenant.name(), &name))
                     .with_context(|| format!("cannot remove the secret {name}"))?;
                 note(&format!("Removed {name}"));
             }

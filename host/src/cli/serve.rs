@@ -4,7 +4,7 @@ use super::{Global, grant};
 use crate::catalog::Catalog;
 use crate::config::Origin;
 use crate::config::values::Address;
-use crate::server::Server;
+use crate::server::{Access, Server};
 use crate::transport;
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -15,9 +15,11 @@ pub struct Serve {
     /// A .wasm file or a folder of them. Without --config, only these are served
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Serve over HTTP, on a port or a loopback address [default: 127.0.0.1:8420]
+    /// Serve over HTTP, on a port or an address [default: 127.0.0.1:8420]
     #[arg(long, value_name = "ADDR")]
     http: Option<Option<Address>>,
+    #[command(flatten)]
+    tenant: super::ForTenant,
     #[command(flatten)]
     grants: grant::Flags,
 }
@@ -28,26 +30,32 @@ impl Serve {
     }
 
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        serve(global.origin(&self.paths, &self.grants)?, self.http).await
+        anyhow::ensure!(
+            self.http.is_none() || self.tenant.given().is_none(),
+            "over HTTP, a request's key or token chooses its tenant; leave out --tenant"
+        );
+        serve(global.origin(&self.paths, &self.grants)?, self.http, self.tenant.name()).await
     }
 }
 
 /// `http` is `None` for stdio, and `Some(None)` for the config's address.
-pub async fn serve(origin: Origin, http: Option<Option<Address>>) -> anyhow::Result<ExitCode> {
+pub async fn serve(origin: Origin, http: Option<Option<Address>>, tenant: &str) -> anyhow::Result<ExitCode> {
     raise_descriptor_limit();
     let catalog = Catalog::open(origin)?;
-    let config = catalog.snapshot().config.clone();
-    config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
+    let listen = catalog.snapshot().config.http.listen;
+    catalog.snapshot().config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
     catalog.watch();
-    let server = Server::new(catalog);
+    let server = Server::new(catalog)?;
+    server.join_replicas().await;
     if let Some(address) = http {
-        transport::http::serve(server, address.map_or(config.http.listen, |address| address.0)).await?;
+        transport::http::serve(server.clone(), address.map_or(listen, |address| address.0)).await?;
     } else {
         if std::io::stdin().is_terminal() {
             tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
         }
-        transport::stdio::serve(server).await?;
+        transport::stdio::serve(server.clone(), Access::local(&server.catalog, tenant)?).await?;
     }
+    server.observer.close();
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,288 +1,162 @@
-//! Adds grants to the config and takes them away, leaving the rest of the file as it was.
+//! Changes the config file, and leaves the rest of it as it was.
 
-use super::values::{GrantedTopic, Range, Size, Variable};
-use super::{Origin, Places};
+use super::Origin;
+use super::grant::{Grant, Sameness, child, dotted, set, take};
+use super::values::KeyDigest;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
-use std::str::FromStr;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
-use toolbay_sandbox::network::Rule;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-/// One grant. Each string is as it goes into the file.
-#[derive(Clone, Debug)]
-pub enum Grant {
-    /// An item of the list `read`, `write`, `network`, `private-network` or `client`.
-    Item(&'static str, String),
-    /// Empty for the quota that the plugin has, or else the default.
-    Storage(String),
-    Env(String, String),
-    Secret {
-        name: String,
-        host: Option<String>,
-        from_env: bool,
-    },
+/// The file, locked against other editors. It changes only at `save`.
+pub struct Draft<'a> {
+    origin: &'a Origin,
+    path: &'a Path,
+    old: String,
+    document: DocumentMut,
+    /// Comments whose key has gone.
+    orphans: String,
+    _lock: Option<std::fs::File>,
 }
 
-impl std::fmt::Display for Grant {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Item(list, item) => write!(f, "{list} {item}"),
-            Self::Storage(size) => write!(f, "{}", format!("storage {size}").trim_end()),
-            Self::Env(name, _) => write!(f, "env {name}"),
-            Self::Secret { name, host: Some(host), .. } => write!(f, "secret {name} for {host}"),
-            Self::Secret { name, .. } => write!(f, "secret {name}"),
+impl<'a> Draft<'a> {
+    pub fn open(origin: &'a Origin) -> anyhow::Result<Self> {
+        let path = origin.file.as_deref().context("there is no config file")?;
+        let folder = path.parent().context("the config has no folder")?;
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
+        // The file is replaced by rename, so a lock on the file itself would not hold off another editor.
+        let lock = std::fs::File::open(folder).ok();
+        lock.iter().try_for_each(std::fs::File::lock)?;
+        let old = if path.exists() { origin.read()? } else { String::new() };
+        let document = old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
+        Ok(Self { origin, path, old, document, orphans: String::new(), _lock: lock })
+    }
+
+    fn get(&self, path: &[&str]) -> Option<&Item> {
+        path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+    }
+
+    /// The table at `path`, which is made if it is missing.
+    fn table(&mut self, path: &[&str]) -> anyhow::Result<&mut dyn TableLike> {
+        let mut fresh = Table::new();
+        // Comments at the end of the file stay above a table that is added there.
+        if let Some(last) =
+            self.document.trailing().as_str().filter(|last| self.get(path).is_none() && last.contains('#'))
+        {
+            fresh.decor_mut().set_prefix(format!("{}\n\n", last.trim_end()));
+            self.document.set_trailing("");
+        }
+        let (last, parents) = path.split_last().context("a table has a name")?;
+        let mut unseen = Table::new();
+        unseen.set_implicit(true);
+        let root: &mut dyn TableLike = self.document.as_table_mut();
+        child(parents.iter().try_fold(root, |parent, key| child(parent, key, unseen.clone()))?, last, fresh)
+    }
+
+    fn remove(&mut self, path: &[&str]) -> anyhow::Result<bool> {
+        let Some((key, parent)) = path.split_last().filter(|_| self.get(path).is_some()) else { return Ok(false) };
+        let above = self.get(path).and_then(|item| item.as_table()?.decor().prefix()?.as_str());
+        let mut orphans = above.filter(|above| above.contains('#')).unwrap_or_default().to_owned();
+        take(self.table(parent)?, key, &mut orphans);
+        self.orphans += &orphans;
+        Ok(true)
+    }
+
+    /// Moves the orphaned comments to the top of the table at `path`.
+    fn settle(&mut self, path: &[&str]) {
+        let item =
+            path.iter().try_fold(self.document.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key));
+        if let Some(table) =
+            item.and_then(Item::as_table_mut).filter(|table| !table.is_dotted() && !self.orphans.is_empty())
+        {
+            let beside = table.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default().to_owned();
+            table.decor_mut().set_suffix(format!("{beside}\n{}", std::mem::take(&mut self.orphans).trim()));
+            table.set_implicit(false);
         }
     }
-}
 
-/// Tells whether two spellings of a list's item mean the same.
-struct Sameness<'a>(&'a Places, &'a Path);
-
-impl Sameness<'_> {
-    fn holds(&self, list: &str, value: &Value, wanted: &str) -> bool {
-        fn parsed<T: FromStr + PartialEq>(a: &str, b: &str) -> bool {
-            a.parse::<T>().is_ok_and(|a| b.parse::<T>().is_ok_and(|b| a == b))
-        }
-        let Some(text) = value.as_str().or_else(|| value.as_inline_table()?.get("path")?.as_str()) else {
-            return false;
-        };
-        match list {
-            "read" | "write" => self.0.absolute(text, self.1) == self.0.absolute(wanted, self.1),
-            "network" | "hosts" => parsed::<Rule>(text, wanted),
-            "private-network" => parsed::<Range>(text, wanted),
-            _ => text == wanted,
-        }
-    }
-}
-
-fn check<T: FromStr<Err = String>>(text: &str) -> anyhow::Result<()> {
-    text.parse::<T>().map(drop).map_err(anyhow::Error::msg)
-}
-
-/// The table under `key`, made in the style of `new` if it is missing.
-fn child<'a>(parent: &'a mut dyn TableLike, key: &str, new: impl Into<Item>) -> anyhow::Result<&'a mut dyn TableLike> {
-    if !parent.contains_key(key) {
-        parent.insert(key, new.into());
-    }
-    parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("`{key}` is not a table"))
-}
-
-fn dotted() -> InlineTable {
-    let mut table = InlineTable::new();
-    table.set_dotted(true);
-    table
-}
-
-/// Sets a value, and keeps the comments around the old one.
-fn set(table: &mut dyn TableLike, key: &str, text: &str) {
-    match table.get_mut(key).and_then(Item::as_value_mut) {
-        Some(old) => {
-            let decor = old.decor().clone();
-            *old = text.into();
-            *old.decor_mut() = decor;
-        }
-        None => drop(table.insert(key, text.into())),
-    }
-}
-
-/// Without a last comma, what follows the last item is stored with it. This moves that to the list.
-fn gather_trailing(items: &mut Array) {
-    let has_comma = items.trailing_comma();
-    if let Some(last) = items.iter_mut().last().filter(|_| !has_comma)
-        && let Some(suffix) = last
-            .decor()
-            .suffix()
-            .and_then(|suffix| suffix.as_str())
-            .filter(|suffix| suffix.contains('\n'))
-            .map(String::from)
-    {
-        last.decor_mut().set_suffix("");
-        items.set_trailing(suffix);
-        items.set_trailing_comma(true);
-    }
-}
-
-/// Removes a key, and adds the comments above it to `orphans`.
-fn take(table: &mut dyn TableLike, key: &str, orphans: &mut String) -> bool {
-    let above = table.key(key).and_then(|key| key.leaf_decor().prefix()?.as_str());
-    orphans.extend(above.filter(|above| above.contains('#')));
-    table.remove(key).is_some()
-}
-
-fn push(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> anyhow::Result<()> {
-    let items = table
-        .entry(list)
-        .or_insert(Array::new().into())
-        .as_array_mut()
-        .with_context(|| format!("`{list}` is not a list in brackets"))?;
-    if items.iter().any(|value| same.holds(list, value, item)) {
-        return Ok(());
-    }
-    gather_trailing(items);
-    // In a list of one item to a line, the new item goes after the last one's comment.
-    let indent =
-        items.iter().last().and_then(|last| Some(last.decor().prefix()?.as_str()?.rsplit_once('\n')?.1.to_owned()));
-    match indent.zip(
-        items
-            .trailing()
-            .as_str()
-            .and_then(|trailing| trailing.rsplit_once('\n'))
-            .map(|(a, b)| (a.to_owned(), b.to_owned())),
-    ) {
-        Some((indent, (comment, closing))) => {
-            items.push_formatted(Value::from(item).decorated(format!("{comment}\n{indent}"), ""));
-            items.set_trailing(format!("\n{closing}"));
-        }
-        None => items.push(item),
-    }
-    Ok(())
-}
-
-/// Whether the item was there.
-fn pull(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> bool {
-    let Some(items) = table.get_mut(list).and_then(Item::as_array_mut) else { return false };
-    let before = items.len();
-    gather_trailing(items);
-    while let Some(index) = { items.iter().position(|value| same.holds(list, value, item)) } {
-        // A comment after an item is stored before the next one. The removed item's own goes with
-        // it, and the one that its prefix holds belongs to its neighbour.
-        let removed = items.remove(index);
-        let prefix = removed.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
-        let joined = |following: Option<&str>| match (
-            prefix.rsplit_once('\n'),
-            following.and_then(|text| text.split_once('\n')),
-        ) {
-            (Some((earlier, _)), Some((_, later))) => Some(format!("{earlier}\n{later}")),
-            _ => None,
-        };
-        if let Some(next) = items.get_mut(index) {
-            let kept = joined(next.decor().prefix().and_then(|prefix| prefix.as_str())).unwrap_or(prefix.into());
-            next.decor_mut().set_prefix(kept);
-        } else if let Some(kept) = joined(items.trailing().as_str()) {
-            items.set_trailing(kept);
-        }
-    }
-    items.len() < before
-}
-
-impl Grant {
-    fn add(&self, plugin: &mut dyn TableLike, same: &Sameness) -> anyhow::Result<()> {
-        match self {
-            Self::Item(list, item) => {
-                match *list {
-                    "network" => check::<Rule>(item)?,
-                    "private-network" => check::<Range>(item)?,
-                    "client" => check::<GrantedTopic>(item)?,
-                    _ => {}
-                }
-                push(plugin, list, item, same)?;
-            }
-            Self::Storage(size) if size.is_empty() => _ = plugin.entry("storage").or_insert("64MiB".into()),
-            Self::Storage(size) => {
-                check::<Size>(size)?;
-                match plugin.get_mut("storage").and_then(Item::as_table_like_mut) {
-                    Some(storage) => set(storage, "size", size),
-                    None => set(plugin, "storage", size),
-                }
-            }
-            Self::Env(name, value) => {
-                check::<Variable>(name)?;
-                set(child(plugin, "env", dotted())?, name, value);
-            }
-            Self::Secret { name, host, from_env } => {
-                check::<Variable>(name)?;
-                let host = host
-                    .as_ref()
-                    .with_context(|| format!("say where it may be sent, as in --secret {name}@api.example.com"))?;
-                check::<Rule>(host)?;
-                let secret = child(child(plugin, "secrets", dotted())?, name, InlineTable::new())?;
-                if *from_env {
-                    set(secret, "env", name);
-                }
-                push(secret, "hosts", host, same)?;
+    /// With a tenant and no grants, it gives the tenant the plugin or takes it away.
+    pub fn grant(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant], revoke: bool) -> anyhow::Result<()> {
+        let path = tenant.map_or(vec!["plugins", plugin], |tenant| vec!["tenants", tenant, "plugins", plugin]);
+        if let Some(tenant) = tenant.filter(|_| revoke) {
+            ensure!(self.get(&path).is_some(), "{tenant} does not have {plugin} in {}", self.path.display());
+            if grants.is_empty() {
+                self.remove(&path)?;
+                return self.keep_tenant(tenant);
             }
         }
+        // A tenant's list replaces the plugin's, so it starts as a copy of that.
+        for keys in grants.iter().filter_map(Grant::list).filter(|_| tenant.is_some()) {
+            let inherited = self.get(&[&["plugins", plugin], &keys[..]].concat()).cloned();
+            if let Some((list, (key, parents))) = inherited.zip(keys.split_last()) {
+                let own = parents.iter().try_fold(self.table(&path)?, |table, key| child(table, key, dotted()))?;
+                own.entry(key).or_insert(list);
+            }
+        }
+        let (file, mut orphans) = (self.path, String::new());
+        let same = Sameness(&self.origin.places, file.parent().unwrap_or(file));
+        let table = self.table(&path)?;
+        for grant in grants {
+            if revoke {
+                ensure!(
+                    grant.remove(table, &same, &mut orphans, tenant.is_some()),
+                    "{plugin} has no grant of {grant} in {}",
+                    file.display()
+                );
+            } else if let Err(error) = grant.add(table, &same) {
+                bail!("cannot grant {grant}: {error:#}");
+            }
+        }
+        self.orphans += &orphans;
+        self.settle(&path);
         Ok(())
     }
 
-    /// Whether the plugin had it.
-    fn remove(&self, plugin: &mut dyn TableLike, same: &Sameness, orphans: &mut String) -> bool {
-        match self {
-            Self::Item(list, item) => pull(plugin, list, item, same),
-            Self::Storage(_) => take(plugin, "storage", orphans),
-            Self::Env(name, _) => {
-                plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| take(env, name, orphans))
-            }
-            Self::Secret { name, host, .. } => {
-                let Some(secrets) = plugin.get_mut("secrets").and_then(Item::as_table_like_mut) else { return false };
-                let Some(secret) = secrets.get_mut(name).and_then(Item::as_table_like_mut) else { return false };
-                let found = host.as_ref().is_none_or(|host| pull(secret, "hosts", host, same));
-                let is_revealed = secret.get("reveal").and_then(Item::as_bool) == Some(true);
-                let is_unused =
-                    !is_revealed && secret.get("hosts").and_then(Item::as_array).is_some_and(Array::is_empty);
-                if found && (host.is_none() || is_unused) {
-                    take(secrets, name, orphans);
-                }
-                found
-            }
+    /// A tenant whose last line has gone must stay, or the host would no longer ask who is calling.
+    fn keep_tenant(&mut self, tenant: &str) -> anyhow::Result<()> {
+        let is_bare = |item: &Item| item.as_table_like().is_some_and(|table| table.iter().next().is_none());
+        let table = self.table(&["tenants", tenant])?;
+        let bare: Vec<_> = table.iter().filter(|(_, item)| is_bare(item)).map(|(key, _)| key.to_owned()).collect();
+        bare.iter().for_each(|key| drop(table.remove(key)));
+        if table.iter().next().is_none() {
+            table.set_dotted(false);
+            self.document["tenants"][tenant].as_table_mut().into_iter().for_each(|table| table.set_implicit(false));
         }
+        self.settle(&["tenants", tenant]);
+        Ok(())
     }
-}
 
-/// The grants, as the keys of a plugin's table.
-pub fn table(grants: &[Grant], places: &Places) -> anyhow::Result<String> {
-    let mut document = DocumentMut::new();
-    grants.iter().try_for_each(|grant| grant.add(document.as_table_mut(), &Sameness(places, Path::new("/"))))?;
-    Ok(document.to_string())
-}
-
-/// Grants or revokes. The file changes only if all of it succeeds and the outcome is a valid config.
-pub fn apply(origin: &Origin, plugin: &str, grants: &[Grant], revoke: bool) -> anyhow::Result<()> {
-    let path = origin.file.as_deref().context("there is no config file")?;
-    let folder = path.parent().context("the config has no folder")?;
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
-    // The file is replaced by rename, so a lock on the file itself would not hold off another editor.
-    let lock = std::fs::File::open(folder).ok();
-    lock.iter().try_for_each(std::fs::File::lock)?;
-
-    let old = if path.exists() { origin.read()? } else { String::new() };
-    let mut document: DocumentMut =
-        old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
-    // Comments at the end of the file stay above a table that is added there.
-    let is_new = document.get("plugins").and_then(|all| all.get(plugin)).is_none();
-    let (mut fresh, mut orphans) = (Table::new(), String::new());
-    if let Some(last) = document.trailing().as_str().filter(|last| is_new && last.contains('#')).map(String::from) {
-        fresh.decor_mut().set_prefix(format!("{}\n\n", last.trim_end()));
-        document.set_trailing("");
+    pub fn add_key(&mut self, tenant: &str, subject: &str, digest: KeyDigest, replace: bool) -> anyhow::Result<()> {
+        let is_free = replace || self.get(&["tenants", tenant, "keys", subject]).is_none();
+        ensure!(is_free, "{subject} has a key in {tenant}; to revoke that for a new one, add --replace");
+        set(child(self.table(&["tenants", tenant])?, "keys", dotted())?, subject, &digest.to_string());
+        Ok(())
     }
-    let mut plugins = Table::new();
-    plugins.set_implicit(true);
-    let table = child(child(document.as_table_mut(), "plugins", plugins)?, plugin, fresh)?;
-    let same = Sameness(&origin.places, folder);
-    for grant in grants {
-        if revoke {
-            ensure!(grant.remove(table, &same, &mut orphans), "{plugin} has no grant of {grant} in {}", path.display());
-        } else if let Err(error) = grant.add(table, &same) {
-            bail!("cannot grant {grant}: {error:#}");
+
+    pub fn revoke_key(&mut self, tenant: &str, subject: &str) -> anyhow::Result<()> {
+        ensure!(self.remove(&["tenants", tenant, "keys", subject])?, "{subject} has no key in {tenant}");
+        self.keep_tenant(tenant)
+    }
+
+    pub fn text(&self) -> String {
+        let mut new = self.document.to_string() + &self.orphans;
+        if self.old.contains("\r\n") {
+            new = new.replace("\r\n", "\n").replace('\n', "\r\n");
         }
+        if self.old.starts_with('\u{feff}') && !new.starts_with('\u{feff}') {
+            new.insert(0, '\u{feff}');
+        }
+        new
     }
-    // Comments whose key has gone move to the top of the plugin's table.
-    if let Some(table) =
-        document["plugins"][plugin].as_table_mut().filter(|table| !orphans.is_empty() && !table.is_dotted())
-    {
-        let beside = table.decor().suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default().to_owned();
-        table.decor_mut().set_suffix(format!("{beside}\n{}", std::mem::take(&mut orphans).trim()));
+
+    /// Writes the file, if it is a valid config. One that was refused before may stay so, since taking
+    /// things out of it is how to mend it.
+    pub fn save(self, is_removal: bool) -> anyhow::Result<()> {
+        let new = self.text();
+        if let Err(error) = self.origin.interpret(&new)
+            && !(is_removal && self.origin.interpret(&self.old).is_err())
+        {
+            return Err(error);
+        }
+        toolbay_sandbox::private::replace(self.path, new.as_bytes())
     }
-    let mut new = document.to_string() + &orphans;
-    if old.contains("\r\n") {
-        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    if old.starts_with('\u{feff}') && !new.starts_with('\u{feff}') {
-        new.insert(0, '\u{feff}');
-    }
-    // Revoking must work on a config that is refused, since that is how to mend it.
-    if !revoke {
-        origin.interpret(&new)?;
-    }
-    toolbay_sandbox::private::replace(path, new.as_bytes())
 }

@@ -1,6 +1,10 @@
 //! `toolbay.toml` as it is written. `docs/config.md` describes each key.
 
-use super::values::{Address, GrantedTopic, Keyed, PluginName, Range, Short, Size, Span, Text, Variable, WebAddress};
+use super::hosting::{Audit, Database, Metrics, OAuth, Tls, Traces};
+use super::values::{
+    Address, GrantedTopic, KeyDigest, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable,
+    WebAddress,
+};
 use anyhow::anyhow;
 use serde::Deserialize;
 use std::convert::Infallible;
@@ -18,9 +22,31 @@ pub struct File {
     pub host: Host,
     pub http: Http,
     pub plugins: Keyed<PluginName, Plugin>,
+    pub tenants: Option<Keyed<Name, Tenant>>,
+    pub database: Option<Short<Database>>,
+    pub audit: Option<Audit>,
+    pub metrics: Option<Metrics>,
+    pub traces: Option<Traces>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tenant {
+    pub keys: Keyed<Name, Text<KeyDigest>>,
+    pub quota: Quota,
+    pub plugins: Keyed<PluginName, Plugin>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quota {
+    pub rate: Option<Text<Rate>>,
+    pub calls: Option<NonZeroU16>,
+    pub memory: Option<Text<Size>>,
+    pub sessions: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Limits {
     pub timeout: Option<Text<Span>>,
@@ -50,49 +76,60 @@ pub struct Http {
     pub sessions: Option<NonZeroU32>,
     pub session_timeout: Option<Text<Span>>,
     pub heartbeat: Option<Text<Span>>,
+    pub oauth: Option<OAuth>,
+    pub tls: Option<Tls>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Plugin {
     pub source: Option<String>,
     pub prefix: Option<bool>,
     pub tools: Option<Vec<String>>,
     pub limits: Limits,
-    pub read: Vec<Short<Folder>>,
-    pub write: Vec<Short<Folder>>,
-    pub network: Vec<Text<Rule>>,
-    pub private_network: Vec<Text<Range>>,
+    pub read: Option<Vec<Short<Folder>>>,
+    pub write: Option<Vec<Short<Folder>>>,
+    pub network: Option<Vec<Text<Rule>>>,
+    pub private_network: Option<Vec<Text<Range>>>,
     pub env: Keyed<Variable, String>,
     pub secrets: Keyed<Variable, Short<Secret>>,
     pub storage: Option<Short<Storage>>,
-    pub client: Vec<Text<GrantedTopic>>,
+    pub client: Option<Vec<Text<GrantedTopic>>>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Folder {
     pub path: String,
     pub at: Option<String>,
+    #[serde(default)]
+    pub shared: bool,
 }
 
 impl FromStr for Folder {
     type Err = Infallible;
 
     fn from_str(path: &str) -> Result<Self, Infallible> {
-        Ok(Self { path: path.into(), at: None })
+        Ok(Self { path: path.into(), at: None, shared: false })
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secret {
     pub env: Option<Text<Variable>>,
     pub file: Option<String>,
-    pub hosts: Vec<Text<Rule>>,
+    pub hosts: Option<Vec<Text<Rule>>>,
     #[serde(rename = "in")]
     pub places: Option<Vec<Text<Place>>>,
-    pub reveal: bool,
+    pub reveal: Option<bool>,
+    pub shared: bool,
+}
+
+impl Secret {
+    pub fn has_source(&self) -> bool {
+        self.env.is_some() || self.file.is_some()
+    }
 }
 
 impl FromStr for Secret {
@@ -105,7 +142,7 @@ impl FromStr for Secret {
     }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Storage {
     pub size: Text<Size>,

@@ -1,14 +1,21 @@
 //! The config: read from a file or from flags, checked once, and immutable from then on.
 
-pub mod edit;
+mod edit;
 mod file;
+pub mod grant;
+pub mod hosting;
 mod places;
 mod settings;
+mod tenants;
 pub mod values;
 
+pub use edit::Draft;
 pub use file::parse;
+pub use hosting::OAuth;
 pub use places::Places;
 pub use settings::Settings;
+pub use tenants::{Credential, Principal, Quota, Roster, TEMPLATE, Tenants};
+pub use toolbay_sandbox::DEFAULT_TENANT;
 
 use anyhow::{Context, ensure};
 use file::File;
@@ -21,8 +28,6 @@ use toolbay_sandbox::folders::{Guard, Protected};
 use toolbay_sandbox::{Remedy, quote, secrets};
 use url::Url;
 
-/// The tenant of every request that is not authenticated.
-pub const DEFAULT_TENANT: &str = "default";
 const MAX_FILE: u64 = 64 << 20;
 /// The instance pool reserves about 16 GiB of address space for each.
 const MAX_CALLS: usize = 4096;
@@ -47,8 +52,22 @@ pub struct Config {
     pub host: Host,
     pub http: Http,
     pub guard: Arc<Guard>,
-    named: BTreeMap<String, Arc<Settings>>,
-    others: Arc<Settings>,
+    /// With tenants, HTTP serves nobody else.
+    pub tenants: Option<Tenants>,
+    /// For whoever runs the command, and for HTTP without tenants.
+    pub local: Arc<Roster>,
+    pub services: Services,
+}
+
+/// What the host connects to and reports to. It changes only on a restart.
+#[derive(Clone, PartialEq)]
+pub struct Services {
+    pub database: Option<hosting::Database>,
+    /// Its `file` is always there.
+    pub audit: Option<hosting::Audit>,
+    pub metrics: Option<hosting::Metrics>,
+    pub traces: Option<hosting::Traces>,
+    pub tls: Option<hosting::Tls>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,16 +85,53 @@ pub struct Http {
     pub sessions: usize,
     pub session_timeout: Duration,
     pub heartbeat: Duration,
+    pub oauth: Option<Arc<OAuth>>,
 }
 
 impl Config {
-    pub fn settings(&self, plugin: &str) -> &Arc<Settings> {
-        self.named.get(plugin).unwrap_or(&self.others)
+    pub fn roster(&self, tenant: &str) -> Option<&Arc<Roster>> {
+        let hosted = self.tenants.as_ref().and_then(|tenants| tenants.roster(tenant));
+        hosted.or((tenant == DEFAULT_TENANT).then_some(&self.local))
     }
 
-    /// The plugins that have a table of their own.
-    pub fn named(&self) -> impl Iterator<Item = &str> {
-        self.named.keys().map(String::as_str)
+    /// Whether this credential opens this tenant.
+    pub fn honours(&self, tenant: &str, credential: &Credential) -> bool {
+        match (credential, &self.tenants) {
+            (Credential::Local, _) => self.roster(tenant).is_some(),
+            (Credential::Anonymous, tenants) => tenants.is_none(),
+            (Credential::Key(digest, holder), Some(tenants)) => tenants.keys.get(digest) == Some(holder),
+            (Credential::Token(oauth), Some(tenants)) => {
+                self.http.oauth.as_ref() == Some(oauth) && tenant != TEMPLATE && tenants.roster(tenant).is_some()
+            }
+            (_, None) => false,
+        }
+    }
+
+    /// The plugins that have a table anywhere.
+    pub fn named(&self) -> std::collections::BTreeSet<&str> {
+        self.rosters().flat_map(|roster| roster.plugins.keys()).map(String::as_str).collect()
+    }
+
+    fn rosters(&self) -> impl Iterator<Item = &Arc<Roster>> {
+        self.tenants.iter().flat_map(|tenants| tenants.rosters.values()).chain([&self.local])
+    }
+
+    /// Each plugin's settings, for each tenant.
+    fn all_settings(&self) -> impl Iterator<Item = (&str, &Settings)> {
+        let named =
+            self.rosters().flat_map(|roster| &roster.plugins).map(|(name, settings)| (name.as_str(), &**settings));
+        named.chain(self.local.others.as_deref().map(|others| ("a plugin", others)))
+    }
+}
+
+impl Services {
+    fn files(&mut self) -> impl Iterator<Item = (&mut PathBuf, &'static str)> {
+        let database = self.database.iter_mut().flat_map(|database| database.file.iter_mut().chain(&mut database.ca));
+        let tls = self.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]);
+        let audit = self.audit.iter_mut().flat_map(|audit| &mut audit.file);
+        (database.map(|file| (file, "the database's credentials")))
+            .chain(tls.map(|file| (file, "Toolbay's TLS key")))
+            .chain(audit.map(|file| (file, "the audit log")))
     }
 }
 
@@ -116,16 +172,16 @@ impl Origin {
         for path in &self.paths {
             if path.is_dir() { folders.push(path.clone()) } else { files.push((None, path.clone())) }
         }
-        for (values::PluginName(name), plugin) in file.plugins.0 {
+        for (values::PluginName(name), plugin) in &file.plugins.0 {
             let within = || format!("{}, [plugins.{name}]", path.display());
             if let Some(source) = &plugin.source {
                 ensure!(!source.contains("://"), "{}: `source` must be the path of a .wasm file", within());
                 files.push((Some(name.clone()), self.places.absolute(source, base)));
             }
-            named.insert(name.clone(), resolve(plugin).with_context(within)?);
+            named.insert(name.clone(), resolve(plugin.clone()).with_context(within)?);
         }
         let host = Host {
-            calls: file.host.calls.map_or(128, |calls| calls.get().into()),
+            calls: file.host.calls.map_or(if file.tenants.is_some() { 512 } else { 128 }, |calls| calls.get().into()),
             memory: file.host.memory.map_or(4 << 30, |size| size.0.0),
             cache: file.host.cache.map_or(1 << 30, |size| size.0.0),
         };
@@ -137,29 +193,58 @@ impl Origin {
             sessions: file.http.sessions.map_or(10_000, |sessions| sessions.get() as usize),
             session_timeout: file.http.session_timeout.map_or(Duration::from_secs(3600), |span| span.0.0),
             heartbeat: file.http.heartbeat.map_or(Duration::from_secs(15), |span| span.0.0),
+            oauth: file.http.oauth.map(Arc::new),
         };
-        let others = resolve(toml::from_str(&self.flags)?)?;
-        let mut config = Config { folders, files, host, http, guard: Arc::default(), named, others };
+        if let Some(oauth) = &http.oauth {
+            let check = || {
+                ensure!(http.url.is_some(), "it needs `url` under [http], the address that tokens are made for");
+                ensure!(file.tenants.is_some(), "it needs a tenant, or the template [tenants.\"*\"]");
+                oauth.check()
+            };
+            check().with_context(|| format!("{}, http.oauth", path.display()))?;
+        }
+        let others = Some(resolve(toml::from_str(&self.flags)?)?);
+        let local = Arc::new(Roster { plugins: named, others, quota: None, is_template: false, subjects: Vec::new() });
+        let basis = tenants::Basis {
+            written: file.plugins.0.iter().map(|(name, plugin)| (name.0.as_str(), plugin)).collect(),
+            local: &local,
+            host,
+            resolve: &resolve,
+            absolute: &|path| self.places.absolute(path, base),
+        };
+        let tenants = file.tenants.map(|tenants| Tenants::resolve(tenants, &basis)).transpose();
+        let tenants = tenants.with_context(|| path.display().to_string())?;
+
+        let audit =
+            file.audit.or(tenants.is_some().then(Default::default)).filter(|audit| audit.enabled != Some(false));
+        let mut services = Services {
+            database: file.database.map(|database| database.0),
+            audit: audit.map(|audit| hosting::Audit { file: audit.file.or(Some(self.places.audit())), ..audit }),
+            metrics: file.metrics,
+            traces: file.traces,
+            tls: file.http.tls,
+        };
+        services.files().for_each(|(file, _)| *file = self.places.absolute(&file, base));
+        let mut config = Config { folders, files, host, http, guard: Arc::default(), tenants, local, services };
         config.guard = Arc::new(self.guard(&config)?);
         Ok(config)
     }
 
     /// Fails if a grant would reach anything of the host's own.
     fn guard(&self, config: &Config) -> anyhow::Result<Guard> {
-        let all = || {
-            config.named.iter().map(|(name, settings)| (name.as_str(), settings)).chain([("a plugin", &config.others)])
-        };
+        let all = || config.all_settings();
         let protect = |what, readable| move |path: &PathBuf| Protected { path: path.clone(), what, readable };
         let secret_files =
             all().flat_map(|(_, settings)| &settings.secrets).filter_map(|secret| match &secret.source {
-                secrets::Source::File(file) => Some(file),
+                secrets::Source::File(file) => Some(file.fixed_part()),
                 _ => None,
             });
         // Whoever can write a plugin's file gets that plugin's grants.
         let plugins = config.folders.iter().chain(config.files.iter().map(|(_, file)| file));
         let protected = (self.places.protected())
             .chain(self.file.iter().map(protect("Toolbay's config", false)))
-            .chain(secret_files.map(protect("a secret", false)))
+            .chain(secret_files.map(|path| Protected { path, what: "a secret", readable: false }))
+            .chain(config.services.clone().files().map(|(path, what)| protect(what, false)(path)))
             .chain(plugins.map(protect("plugins that Toolbay runs", true)))
             .chain(std::env::current_exe().iter().map(protect("the toolbay program", true)))
             .collect();
@@ -168,7 +253,8 @@ impl Origin {
             protected,
             granted().filter(|(_, folder)| folder.write).map(|(_, folder)| folder.path.fixed_part()).collect(),
         );
-        for (name, folder) in granted() {
+        let mut checked = std::collections::HashSet::new();
+        for (name, folder) in granted().filter(|(_, folder)| checked.insert((&folder.path, folder.write))) {
             let (path, verb) = (folder.path.as_path(), if folder.write { "write" } else { "read" });
             guard.check(path, folder.write).with_context(|| format!("{name} may not be allowed to {verb} {path:?}"))?;
         }
@@ -176,15 +262,22 @@ impl Origin {
     }
 
     /// How the operator can grant `plugin` more.
-    pub fn remedy(&self, plugin: &str) -> Remedy {
-        let Some(file) = &self.file else {
+    pub fn remedy(&self, plugin: &str, tenant: Option<&str>) -> Remedy {
+        if self.file.is_none() {
             return Remedy { before: "To allow it, add to the toolbay command:".into(), after: String::new() };
+        }
+        let before = match tenant {
+            Some(tenant) => {
+                format!("To allow it, the operator can run: toolbay grant {plugin} --tenant {}", quote(tenant))
+            }
+            None => format!("To allow it, run: toolbay grant {plugin}"),
         };
-        let after = if self.is_default_file() {
-            String::new()
-        } else {
-            format!(" --config {}", quote(&file.to_string_lossy()))
-        };
-        Remedy { before: format!("To allow it, run: toolbay grant {plugin}"), after }
+        Remedy { before, after: self.config_flag() }
+    }
+
+    /// What a command needs at its end to use this config.
+    pub fn config_flag(&self) -> String {
+        let file = self.file.as_ref().filter(|_| !self.is_default_file());
+        file.map(|file| format!(" --config {}", quote(&file.to_string_lossy()))).unwrap_or_default()
     }
 }

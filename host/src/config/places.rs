@@ -33,8 +33,16 @@ impl Places {
         self.data.join("storage").join("storage.sqlite")
     }
 
+    pub fn audit(&self) -> PathBuf {
+        self.data.join("audit.jsonl")
+    }
+
+    pub fn secrets(&self) -> PathBuf {
+        self.data.join("secrets")
+    }
+
     pub fn secret(&self, tenant: &str, name: &str) -> PathBuf {
-        self.data.join("secrets").join(Template::escape(tenant)).join(name)
+        self.secrets().join(Template::escape(tenant)).join(name)
     }
 
     pub fn compiled(&self) -> PathBuf {
@@ -42,12 +50,9 @@ impl Places {
     }
 
     /// Expands `~`, and starts a relative path at `base`.
-    pub fn absolute(&self, path: &str, base: &Path) -> PathBuf {
-        Path::new(path)
-            .strip_prefix("~")
-            .map_or_else(|_| base.join(path), |rest| self.home.join(rest))
-            .components()
-            .collect()
+    pub fn absolute(&self, path: impl AsRef<Path>, base: &Path) -> PathBuf {
+        let path = path.as_ref();
+        path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
     }
 
     pub fn protected(&self) -> impl Iterator<Item = Protected> {

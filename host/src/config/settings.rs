@@ -34,6 +34,42 @@ pub struct Settings {
     pub client: Vec<Topic>,
 }
 
+/// Fills each of these fields of `own` that is not given from `base`.
+macro_rules! inherit {
+    ($own:ident, $base:ident: $($field:ident)+) => {
+        $($own.$field = $own.$field.or_else(|| $base.$field.clone());)+
+    };
+}
+
+impl file::Limits {
+    fn over(mut self, base: &Self) -> Self {
+        inherit!(self, base: timeout task_timeout answer_timeout memory output handles calls queue);
+        self
+    }
+}
+
+impl file::Plugin {
+    /// A tenant's settings over the plugin's own: tables merge by key, and lists replace.
+    pub(super) fn over(mut self, base: &Self) -> Self {
+        inherit!(self, base: source prefix tools read write network private_network storage client);
+        self.limits = self.limits.over(&base.limits);
+        self.env = self.env.over(&base.env, |own, _| own);
+        self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
+            if !own.has_source() {
+                inherit!(own, base: env file);
+                own.shared |= base.shared;
+            }
+            inherit!(own, base: hosts places reveal);
+            Short(own)
+        });
+        self
+    }
+
+    pub(super) fn says_which_code(&self) -> bool {
+        self.source.is_some()
+    }
+}
+
 impl Settings {
     /// `shared` is the file's `[limits]`, and relative paths start at `base`.
     pub(super) fn resolve(
@@ -42,19 +78,16 @@ impl Settings {
         base: &Path,
         places: &Places,
     ) -> anyhow::Result<Self> {
-        macro_rules! limit {
-            ($key:ident) => {
-                plugin.limits.$key.clone().or(shared.$key.clone())
-            };
-        }
+        let limits = plugin.limits.over(shared);
         let span = |given: Option<Text<super::values::Span>>, seconds| {
             given.map_or(Duration::from_secs(seconds), |span| span.0.0)
         };
         let grants = plugin
             .read
             .into_iter()
+            .flatten()
             .map(|folder| (folder, false))
-            .chain(plugin.write.into_iter().map(|folder| (folder, true)));
+            .chain(plugin.write.into_iter().flatten().map(|folder| (folder, true)));
         let folders = grants
             .map(|(Short(given), write)| folder(given, write, base, places))
             .collect::<anyhow::Result<Vec<_>>>()?;
@@ -72,23 +105,23 @@ impl Settings {
         Ok(Self {
             prefix: plugin.prefix.unwrap_or(true),
             tools: plugin.tools,
-            timeout: span(limit!(timeout), 30),
-            task_timeout: span(limit!(task_timeout), 600),
-            answer_timeout: span(limit!(answer_timeout), 600),
-            calls: limit!(calls).map_or(32, |calls| calls.get().into()),
-            queue: limit!(queue).map(|queue| queue as usize),
+            timeout: span(limits.timeout, 30),
+            task_timeout: span(limits.task_timeout, 600),
+            answer_timeout: span(limits.answer_timeout, 600),
+            calls: limits.calls.map_or(32, |calls| calls.get().into()),
+            queue: limits.queue.map(|queue| queue as usize),
             limits: Limits {
-                memory: limit!(memory).map_or(256 << 20, |size| size.0.0),
-                output: limit!(output).map_or(8 << 20, |size| size.0.0),
-                handles: limit!(handles).map_or(4096, |handles| handles.get() as usize),
+                memory: limits.memory.map_or(256 << 20, |size| size.0.0),
+                output: limits.output.map_or(8 << 20, |size| size.0.0),
+                handles: limits.handles.map_or(4096, |handles| handles.get() as usize),
             },
             folders,
-            network: plugin.network.into_iter().map(|rule| rule.0).collect(),
-            private_network: plugin.private_network.into_iter().map(|range| range.0.0).collect(),
+            network: plugin.network.into_iter().flatten().map(|rule| rule.0).collect(),
+            private_network: plugin.private_network.into_iter().flatten().map(|range| range.0.0).collect(),
             secrets: plugin.secrets.0.into_iter().map(secret).collect::<anyhow::Result<_>>()?,
             env,
             storage: plugin.storage.map(|Short(storage)| (storage.size.0.0, storage.per == Per::Tenant)),
-            client: plugin.client.into_iter().map(|topic| topic.0.0).collect(),
+            client: plugin.client.into_iter().flatten().map(|topic| topic.0.0).collect(),
         })
     }
 
@@ -100,26 +133,28 @@ impl Settings {
 fn folder(given: file::Folder, write: bool, base: &Path, places: &Places) -> anyhow::Result<Folder> {
     ensure!(!given.path.is_empty(), "a folder's path is empty");
     ensure!(given.at.as_ref().is_none_or(|at| at.starts_with('/')), "`at` must begin with /");
-    let path =
-        Template::new(places.absolute(&given.path, base)).map_err(|problem| anyhow!("{:?}: {problem}", given.path))?;
-    Ok(Folder { path, at: given.at, write })
+    Ok(Folder { path: template(places.absolute(&given.path, base))?, at: given.at, write })
+}
+
+fn template(path: std::path::PathBuf) -> anyhow::Result<Template> {
+    Template::new(path.clone()).map_err(|problem| anyhow!("{path:?}: {problem}"))
 }
 
 fn secret(name: &str, given: file::Secret, base: &Path, places: &Places) -> anyhow::Result<Arc<Secret>> {
-    ensure!(given.reveal || !given.hosts.is_empty(), "it needs `hosts`, to say where it may be sent");
+    let reveal = given.reveal.unwrap_or_default();
+    ensure!(reveal || given.hosts.is_some(), "it needs `hosts`, to say where it may be sent");
     let source = match (given.env, given.file) {
         (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
         (Some(variable), None) => Source::Variable(variable.0.0),
-        (None, Some(file)) => Source::File(places.absolute(&file, base)),
-        (None, None) => {
-            Source::Stored { file: places.secret(DEFAULT_TENANT, name), command: format!("toolbay secret set {name}") }
-        }
+        (None, Some(file)) => Source::File(template(places.absolute(&file, base))?),
+        (None, None) if given.shared => Source::Stored(template(places.secret(DEFAULT_TENANT, name))?),
+        (None, None) => Source::Stored(template(places.secrets().join("{tenant}").join(name))?),
     };
     Ok(Arc::new(Secret {
         name: name.into(),
         source,
-        hosts: given.hosts.into_iter().map(|rule| rule.0).collect(),
+        hosts: given.hosts.into_iter().flatten().map(|rule| rule.0).collect(),
         places: given.places.map_or(vec![Place::default()], |places| places.into_iter().map(|place| place.0).collect()),
-        reveal: given.reveal,
+        reveal,
     }))
 }

@@ -23,7 +23,7 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
 }
 
 /// A `T`, written as a table or as a string that stands for its main field.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Short<T>(pub T);
 
 impl<'de, T: Deserialize<'de> + FromStr<Err: Display>> Deserialize<'de> for Short<T> {
@@ -106,9 +106,68 @@ checked!(Variable(String), "a variable's name: letters, digits and underscores",
     (!text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then(|| text.into())
 });
 
+checked!(Name(String), "the name of a tenant or a subject: 1 to 256 bytes, with no control characters", |text| {
+    ((1..=256).contains(&text.len()) && !text.chars().any(char::is_control)).then(|| text.into())
+});
+
+checked!(Scope(String), "a scope: ASCII with no spaces, quotes or backslashes", |text| {
+    (!text.is_empty() && text.bytes().all(|b| b.is_ascii_graphic() && b != b'"' && b != b'\\')).then(|| text.into())
+});
+
+checked!(
+    #[derive(Copy)]
+    Rate(governor::Quota),
+    "a rate such as \"100/s\", \"600/m\" or \"1000/h\"",
+    |text| {
+        let (count, period) = text.split_once('/')?;
+        let count = count.trim().parse().ok().filter(|count: &std::num::NonZeroU32| count.get() <= 100_000_000)?;
+        match period.trim() {
+            "s" => Some(governor::Quota::per_second(count)),
+            "m" | "min" => Some(governor::Quota::per_minute(count)),
+            "h" => Some(governor::Quota::per_hour(count)),
+            _ => None,
+        }
+    }
+);
+
+checked!(
+    #[derive(Copy, Eq, Hash)]
+    KeyDigest([u8; 32]),
+    "a key's digest, as `toolbay key add` writes it: \"sha256:\" and 64 hex digits",
+    |text| hex::decode(text.strip_prefix("sha256:")?).ok()?.try_into().ok()
+);
+
+impl KeyDigest {
+    pub fn of(key: &str) -> Self {
+        Self(<sha2::Sha256 as sha2::Digest>::digest(key).into())
+    }
+}
+
+impl Display for KeyDigest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "sha256:{}", hex::encode(self.0))
+    }
+}
+
 /// A table whose keys are each a checked `K`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Keyed<K, V>(pub Vec<(K, V)>);
+
+impl<K: PartialEq + Clone, V: Clone> Keyed<K, V> {
+    pub fn get(&self, wanted: &K) -> Option<&V> {
+        self.0.iter().find(|(key, _)| key == wanted).map(|(_, value)| value)
+    }
+
+    /// Adds the entries of `base`. Where both have a key, `merge` gets this one's value and that one's.
+    pub fn over(self, base: &Self, merge: impl Fn(V, &V) -> V) -> Self {
+        let mut all: Vec<_> = base.0.iter().filter(|(key, _)| self.get(key).is_none()).cloned().collect();
+        all.extend(self.0.into_iter().map(|(key, own)| match base.get(&key) {
+            Some(base) => (key, merge(own, base)),
+            None => (key, own),
+        }));
+        Self(all)
+    }
+}
 
 impl<K, V> Default for Keyed<K, V> {
     fn default() -> Self {

@@ -1,6 +1,7 @@
 //! Puts questions to a client that expects them as requests from the host.
 
-use super::{Link, Outgoing, random_id};
+use super::{Link, Outgoing};
+use crate::random_id;
 use futures_util::future::try_join_all;
 use toolbay_protocol::question::Question;
 use toolbay_protocol::{Client, Id, Object, excerpt, notice};

@@ -5,6 +5,7 @@ use super::caller::{Audience, Origin};
 use super::round::{Job, Step};
 use super::{GRACE, Link, Room, Server, ask};
 use crate::catalog::{Pass, Route, Tool, View};
+use crate::observe::Record;
 use serde_json::Value;
 use std::sync::Arc;
 use toolbay_protocol::request::{Call, Reference, Target};
@@ -28,26 +29,49 @@ impl Server {
         room: Arc<Room>,
         pass: &mut Option<Arc<Pass>>,
     ) -> Result<Reply, Error> {
-        let Call { target, arguments, answers, sealed_state, progress_token, meta } = call;
-        let view = self.catalog.tenant(&link.session.principal.tenant).view();
-        let Resolved { route, operation, tool } = match resolve(&view, &target, arguments, client, link).await? {
-            Ok(resolved) => resolved,
-            Err(reply) => return Ok(reply),
+        let header = |name: &str| Some(String::from_utf8_lossy(link.headers.as_ref()?.values(name).first()?).into());
+        let record = self.observer.begin(&link.access.principal, &call, header)?;
+        let reply = async {
+            match self.prepare(call, client, link, record.clone()).await? {
+                Ok((job, audience)) => self.within_grace(self.converse(job, audience, link, room, pass)).await,
+                Err(reply) => Ok(reply),
+            }
         };
+        let reply = reply.await;
+        record.inspect(|record| record.ended(&reply));
+        reply
+    }
+
+    /// The inner error is a reply that needs no plugin.
+    async fn prepare(
+        &self,
+        call: Call,
+        client: &Arc<Client>,
+        link: &Link,
+        record: Option<Arc<Record>>,
+    ) -> Result<Result<(Job, Audience), Reply>, Error> {
+        let Call { target, arguments, answers, sealed_state, progress_token, meta } = call;
+        let view = link.access.tenant.view();
+        let Resolved { route, operation, tool } =
+            match resolve(&view, &target, arguments, client, link, record.as_deref()).await? {
+                Ok(resolved) => resolved,
+                Err(reply) => return Ok(Err(reply)),
+            };
         drop(view);
         let origin = Arc::new(Origin {
-            principal: link.session.principal.clone(),
+            access: link.access.clone(),
+            record,
+            relay: self.relay.clone(),
             client: client.clone(),
             meta,
             plugin: route.plugin.clone(),
         });
         let mut job = Job::new(route.ready, operation, tool, target, origin);
         match sealed_state {
-            Some(sealed) => job.resume(self.seal.open(&sealed, &job)?, answers)?,
+            Some(sealed) => job.resume(self.seal.open(&sealed, &job).await?, answers)?,
             None => job.take_early_answers(answers)?,
         }
-        let audience = Audience::Client { outlet: link.outlet.clone(), progress_token };
-        self.within_grace(self.converse(job, audience, link, room, pass)).await
+        Ok(Ok((job, Audience::Client { outlet: link.outlet.clone(), progress_token })))
     }
 
     async fn converse(
@@ -69,14 +93,14 @@ impl Server {
             match step {
                 Step::Ask(questions) if client.answers_by_retry() => {
                     let requests = questions.iter().map(|(key, question)| (key.clone(), question.embedded())).collect();
-                    return Ok(Reply::InputRequired { requests, state: self.seal.close(&job) });
+                    return Ok(Reply::InputRequired { requests, state: self.seal.close(&job).await? });
                 }
                 Step::Ask(questions) => match self.await_answers(&job, ask::directly(questions, &client, link)).await {
                     Ok(answers) => job.take_answers(answers)?,
                     Err(why) => return Ok(job.failed(why)),
                 },
                 Step::BecomeTask(need) => match client.check_tasks() {
-                    Ok(()) if job.is_tool() => return self.start_task(job, room),
+                    Ok(()) if job.is_tool() => return self.start_task(job, room).await,
                     // On the command line a person is waiting, however long it takes.
                     Err(error) if need == TaskNeed::Required && !client.is_terminal() => return Err(error),
                     _ => {}
@@ -121,6 +145,7 @@ async fn resolve(
     arguments: Value,
     client: &Client,
     link: &Link,
+    record: Option<&Record>,
 ) -> Result<Result<Resolved, Reply>, Error> {
     let (list, key) = match target {
         Target::Tool(name) => (List::Tools, name),
@@ -132,11 +157,13 @@ async fn resolve(
     };
     let Some(route) = view.route(list, key).await? else {
         return if matches!(list, List::Tools | List::Prompts) {
-            Err(view.unknown(list, key).await)
+            Err(view.unknown(list, key, |name| link.access.reaches(name)).await)
         } else {
             Ok(Err(Reply::NoSuchResource(key.clone())))
         };
     };
+    record.inspect(|record| record.found(&route.plugin.name, &route.ready.binding.code.digest));
+    link.access.check(key)?;
     let listing = &route.ready.listing;
     let tool = listing.tools.get(key).filter(|_| list == List::Tools).cloned();
     let operation = match (target, &tool) {

@@ -1,9 +1,12 @@
 //! What a running plugin sees of its caller, and where its reports go.
 
+use super::replica::{Event, Relay};
 use super::round::History;
-use super::tasks::Task;
-use super::{Outlet, Principal, random_id};
+use super::task::Task;
+use super::{Access, Outlet};
 use crate::catalog::{Pass, Plugin};
+use crate::observe::Record;
+use crate::random_id;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -20,10 +23,20 @@ const PER_SECOND: f64 = 20.0;
 
 /// What stays the same in every round of a call.
 pub struct Origin {
-    pub principal: Principal,
+    pub access: Arc<Access>,
     pub client: Arc<Client>,
     pub meta: Object,
     pub plugin: Arc<Plugin>,
+    pub record: Option<Arc<Record>>,
+    pub(super) relay: Arc<Relay>,
+}
+
+impl Origin {
+    fn changed(&self, change: Change) {
+        let (tenant, plugin) = (self.access.principal.tenant.clone(), self.plugin.name.clone());
+        self.plugin.changed(change.clone());
+        self.relay.offer(Event::Changed { tenant, plugin, change });
+    }
 }
 
 #[derive(Clone)]
@@ -68,13 +81,13 @@ impl Round {
 
 impl Drop for Round {
     fn drop(&mut self) {
-        self.reports.get_mut().deferred.drain().for_each(|change| self.origin.plugin.changed(change));
+        self.reports.get_mut().deferred.drain().for_each(|change| self.origin.changed(change));
     }
 }
 
 impl Caller for Round {
     fn subject(&self) -> Option<&str> {
-        self.origin.principal.subject.as_deref()
+        self.origin.access.principal.subject.as_deref()
     }
 
     /// Without what the plugin may not use, so that it can choose another way.
@@ -160,7 +173,7 @@ impl Caller for Round {
         };
         let mut reports = self.reports.lock();
         if self.allow(&mut reports.changes) {
-            self.origin.plugin.changed(change);
+            self.origin.changed(change);
         } else if reports.deferred.len() < MAX_DEFERRED || matches!(change, Change::List(_)) {
             reports.deferred.insert(change);
         }

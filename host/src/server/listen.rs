@@ -1,11 +1,16 @@
 //! Carries change notices to those who asked for them.
 
 use super::{Link, Outgoing, Outlet, Server, Session};
-use futures_util::future::join_all;
+use futures_util::future::OptionFuture;
+use sha2::{Digest, Sha256};
+use std::collections::HashMap;
 use tokio::sync::broadcast::Receiver;
 use toolbay_protocol::notice::{self, Change};
 use toolbay_protocol::request::Interests;
 use toolbay_protocol::{Id, List, Reply};
+
+/// In place of a task's id, when any may have changed.
+pub(super) const EVERY_TASK: &str = "*";
 
 /// The next changes, each once. `None` if some were missed.
 async fn next_changes(changes: &mut Receiver<Change>) -> Option<Vec<Change>> {
@@ -54,22 +59,42 @@ impl Server {
         self.stopping.run_until_cancelled(session.closed.run_until_cancelled(notices)).await;
     }
 
-    /// Serves `subscriptions/listen` until the host stops.
+    /// Serves `subscriptions/listen` until the host stops or the token expires.
     pub(super) async fn listen(&self, id: &Id, mut interests: Interests, link: &Link) -> Reply {
-        let principal = &link.session.principal;
-        let mut changes = self.catalog.tenant(&principal.tenant).changes();
-        let mut tasks = Vec::new();
-        interests.task_ids.retain(|id| self.tasks.find(principal, id).map(|task| tasks.push(task)).is_ok());
+        let access = &link.access;
+        let mut changes = access.tenant.changes();
+        let task_changes = (!interests.task_ids.is_empty()).then(|| access.tenant.task_changes());
+        interests.resource_subscriptions.retain(|uri| access.reaches(uri));
+        for task in std::mem::take(&mut interests.task_ids) {
+            if self.describe_task(access, &task).await.is_ok() {
+                interests.task_ids.insert(task);
+            }
+        }
         link.outlet.send(Outgoing::Message(notice::acknowledged(id, &interests))).await;
 
-        let tasks = tasks.into_iter().map(|task| async move {
-            let mut updates = task.updates();
-            while link.outlet.send(Outgoing::Message(notice::task(id, task.describe()))).await
-                && updates.changed().await.is_ok()
-            {}
-        });
+        let tasks = OptionFuture::from(task_changes.map(|changes| self.follow_tasks(id, &interests, changes, link)));
         let changes = forward(&mut changes, |batch| wanted(batch, &interests), Some(id), &link.outlet);
-        self.stopping.run_until_cancelled(async { tokio::join!(changes, join_all(tasks)) }).await;
+        tokio::select! {
+            biased;
+            () = self.stopping.cancelled() => {}
+            () = access.lapsed() => {}
+            _ = async { tokio::join!(changes, tasks) } => {}
+        }
         Reply::ListenEnded
+    }
+
+    async fn follow_tasks(&self, id: &Id, interests: &Interests, mut changes: Receiver<String>, link: &Link) {
+        let (mut sent, mut changed) = (HashMap::new(), EVERY_TASK.to_owned());
+        loop {
+            for task in interests.task_ids.iter().filter(|task| changed == EVERY_TASK || changed == **task) {
+                let Ok(state) = self.describe_task(&link.access, task).await else { continue };
+                let notice = notice::task(id, state);
+                let digest = Sha256::digest(&notice);
+                if sent.insert(task, digest) != Some(digest) && !link.outlet.send(Outgoing::Message(notice)).await {
+                    return;
+                }
+            }
+            changed = changes.recv().await.unwrap_or(EVERY_TASK.into());
+        }
     }
 }

@@ -1,22 +1,27 @@
 //! Dispatch: turns a client's messages into work, whatever transport they came by.
 
+mod access;
 mod ask;
 mod call;
 mod caller;
-mod intake;
 mod listen;
 mod outlet;
 mod output;
+mod replica;
 mod round;
 mod seal;
 mod session;
+mod sessions;
+mod task;
 mod tasks;
 
-pub use intake::{Intake, Room};
+pub use access::Access;
 pub use outlet::{Inbox, Outgoing, Outlet};
-pub use session::{Principal, Session};
+pub use session::Session;
+pub use sessions::Entry;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Room};
+use crate::observe::{Gauges, Observer};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use std::panic::AssertUnwindSafe;
@@ -36,10 +41,9 @@ const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub catalog: Arc<Catalog>,
-    /// For requests that are not yet answered, responses that are not yet read, and listeners.
-    pub intake: Intake,
-    unread: Intake,
-    listening: Intake,
+    pub observer: Arc<Observer>,
+    pub sessions: sessions::Sessions,
+    relay: Arc<replica::Relay>,
     seal: seal::Seal,
     tasks: tasks::Tasks,
     work: TaskTracker,
@@ -50,6 +54,7 @@ pub struct Server {
 #[derive(Clone)]
 pub struct Link {
     pub session: Arc<Session>,
+    pub access: Arc<Access>,
     pub outlet: Outlet,
     pub headers: Option<Arc<dyn Headers>>,
     /// Whether anything but the response can reach the client.
@@ -60,17 +65,30 @@ pub struct Link {
 type Answer = (Response, Option<Arc<crate::catalog::Pass>>);
 
 impl Server {
-    pub fn new(catalog: Arc<Catalog>) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(catalog: Arc<Catalog>) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            observer: Observer::new(&catalog.snapshot().config.services)?,
+            sessions: Default::default(),
+            relay: Arc::default(),
+            seal: seal::Seal::new(catalog.database.clone()),
             catalog,
-            intake: Intake::new(512 << 20),
-            unread: Intake::new(512 << 20),
-            listening: Intake::new(256 << 20),
-            seal: seal::Seal::new(),
             tasks: tasks::Tasks::default(),
             work: TaskTracker::new(),
             stopping: CancellationToken::new(),
-        })
+        }))
+    }
+
+    pub fn gauges(&self) -> Gauges {
+        let (calls, memory) = self.catalog.load();
+        let mut gauges = vec![
+            ("calls_running", "Calls that have an instance", calls as u64),
+            ("memory_bytes", "Memory of those instances", memory),
+            ("sessions", "Sessions on this replica", self.sessions.count() as u64),
+            ("ready", "0 while stopping", (!self.stopping.is_cancelled()).into()),
+        ];
+        let database = self.catalog.database.as_ref();
+        gauges.extend(database.map(|database| ("database_up", "1 while it is connected", database.is_up().into())));
+        gauges
     }
 
     /// Acts on a payload, and says whether anything in it calls for a response. What affects later
@@ -82,10 +100,9 @@ impl Server {
             Payload::Batch(messages) => self.start_batch(messages, &link, &room),
         };
         let Some(answer) = answer else { return false };
-        let this = self.clone();
         self.work.spawn(async move {
             let Some((Response { body, status }, pass)) = answer.await else { return };
-            let body = this.unread.hold(body).await;
+            let body = link.access.tenant.intakes.unread.hold(body).await;
             drop(pass);
             link.outlet.send(Outgoing::Response(Response { body, status })).await;
             drop(room);
@@ -147,7 +164,7 @@ impl Server {
             Message::Request { id, method, params } => (id, method, params),
             Message::Invalid { id, error } => return Some(refuse(id, error)),
             Message::Notification { method, params } => {
-                request::cancelled(&method, params).inspect(|id| session.cancel(id));
+                request::cancelled(&method, &params).inspect(|id| session.cancel(id));
                 return None;
             }
             Message::Response { id, outcome } => {
@@ -170,14 +187,13 @@ impl Server {
             Ok(in_flight) => in_flight,
             Err(error) => return Some(refuse(Some(id), error)),
         };
-        let remembered =
-            session.remember(&method, &client, || self.catalog.tenant(&session.principal.tenant).changes());
+        let remembered = session.remember(&method, &client, &link.access);
         let (this, link, room) = (self.clone(), link.clone(), room.clone());
         Some(Box::pin(async move {
             let (client, mut pass) = (Arc::new(client), None);
             let work = async {
                 remembered?;
-                this.serve(&id, &client, method, &link, room, &mut pass).await
+                link.access.unless_revoked(this.serve(&id, &client, method, &link, room, &mut pass)).await
             };
             let reply = in_flight.cancelled.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await?;
             let reply =
@@ -195,29 +211,33 @@ impl Server {
         room: Arc<Room>,
         pass: &mut Option<Arc<crate::catalog::Pass>>,
     ) -> Result<Reply, Error> {
-        let principal = &link.session.principal;
-        let tenant = || self.catalog.tenant(&principal.tenant);
+        let (access, tenant) = (&link.access, &link.access.tenant);
+        if let Some(edit) = session::Edit::of(&method) {
+            Box::pin(self.share_edit(link, edit)).await?;
+        }
         match method {
             Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Ok(Reply::Empty),
             Method::Initialize | Method::Discover => {
-                Ok(Reply::Welcome { instructions: tenant().view().instructions().await })
+                Ok(Reply::Welcome { instructions: tenant.view().instructions().await })
             }
-            Method::List { list, cursor } => tenant().view().lists().await.page(list, cursor.as_deref()),
+            Method::List { list, cursor } => {
+                let lists = tenant.view().lists().await;
+                let narrowed = access.scopes.as_ref().map(|_| lists.narrowed(|name| access.reaches(name)));
+                let owner = (&access.principal, access.scopes.as_ref().map(|(_, held)| held));
+                narrowed.as_ref().unwrap_or(&lists).page(list, cursor.as_deref(), &owner)
+            }
             Method::Call(call) => self.call(*call, client, link, room, pass).await,
             Method::Listen(interests) => {
                 // It may last for days, so it keeps only what it needs, and not where requests need room.
-                let _kept = self.listening.take(interests.size())?;
+                let _kept = (tenant.intakes.listeners.take(interests.size())?, self.take_seat(access)?);
                 room.release();
-                Ok(self.listen(id, interests, link).await)
+                Ok(Box::pin(self.listen(id, interests, link)).await)
             }
-            Method::GetTask(id) => Ok(Reply::TaskState(self.tasks.find(principal, &id)?.describe())),
+            Method::GetTask(id) => Box::pin(self.describe_task(access, &id)).await.map(Reply::TaskState),
             Method::UpdateTask { id, answers } => {
-                self.tasks.find(principal, &id)?.update(answers).map(|()| Reply::Empty)
+                Box::pin(self.steer_task(access, id, tasks::Steer::Answer(answers))).await
             }
-            Method::CancelTask(id) => {
-                self.tasks.find(principal, &id)?.cancel();
-                Ok(Reply::Empty)
-            }
+            Method::CancelTask(id) => Box::pin(self.steer_task(access, id, tasks::Steer::Cancel)).await,
         }
     }
 
@@ -242,11 +262,4 @@ impl Server {
 
 fn refuse(id: Option<Id>, error: Error) -> BoxFuture<'static, Option<Answer>> {
     std::future::ready(Some((Response::refusal(id.as_ref(), &error), None))).boxed()
-}
-
-/// 128 random bits in hex, for anything that a client must not be able to guess.
-pub fn random_id() -> String {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).expect("the system has no random numbers");
-    hex::encode(bytes)
 }

@@ -63,6 +63,11 @@ impl Outlet {
         self.patience.is_some()
     }
 
+    /// Ends the stream, without what is still queued.
+    pub fn close(&self) {
+        self.space.close();
+    }
+
     pub fn is_closed(&self) -> bool {
         self.space.is_closed()
     }

@@ -117,7 +117,7 @@ fn message(message: Message) -> Result<Value, String> {
 fn own_error(text: &str, denials: &[String]) -> Result<Error, String> {
     let mut error =
         Error::from_value(parse("its error", text)?).ok_or("its error needs an integer `code` and a `message`")?;
-    if matches!(error.code, -32099..=-32000 | Error::BUSY | Error::OVER_QUOTA) {
+    if (-32099..=-32000).contains(&error.code) || Error::STATUSES.contains(&error.code) {
         error.code = Error::INTERNAL;
     }
     error.message.extend(denials.iter().map(|denial| format!("\n\n{denial}")));

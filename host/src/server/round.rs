@@ -47,7 +47,7 @@ mod once {
     use std::sync::OnceLock;
 
     pub fn serialize<S: Serializer>(id: &OnceLock<String>, target: S) -> Result<S::Ok, S::Error> {
-        target.serialize_str(id.get_or_init(crate::server::random_id))
+        target.serialize_str(id.get_or_init(crate::random_id))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<OnceLock<String>, D::Error> {
@@ -123,6 +123,7 @@ impl Job {
         let outcome = self.ready.binding.call(self.operation.clone(), round, timeout).await;
 
         let denials = outcome.denials;
+        self.origin.record.as_ref().inspect(|record| record.denied(&denials));
         let with_denials =
             |message: String| denials.iter().fold(message, |message, denial| format!("{message}\n\n{denial}"));
         let blame = |what: String| {
@@ -201,6 +202,7 @@ impl Job {
                     self.ready.binding.terms.remedy.with("client", topic.name())
                 );
                 tracing::warn!(plugin = plugin.name, denial, "denied");
+                self.origin.record.as_ref().inspect(|record| record.denied(std::slice::from_ref(&denial)));
                 return Err(denial);
             }
             if history.asked.insert(asked.key.clone(), topic).is_some() {

@@ -1,16 +1,21 @@
 //! Seals a call's history into `requestState`, so that the client carries it and the host keeps nothing.
 
 use super::round::{History, Job};
+use crate::database::Database;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chacha20poly1305::aead::{Aead, Generate, Key, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use jiff::Timestamp;
 use serde_json::json;
+use std::sync::Arc;
 use toolbay_protocol::Error;
 use toolbay_sandbox::Operation;
 
-/// The key lasts as long as the process.
-pub struct Seal(XChaCha20Poly1305);
+pub enum Seal {
+    /// The key lasts as long as the process.
+    Own(XChaCha20Poly1305),
+    Shared(Arc<Database>),
+}
 
 /// What a state is bound to: who called which code, for what.
 fn binding(job: &Job) -> Vec<u8> {
@@ -25,32 +30,43 @@ fn binding(job: &Job) -> Vec<u8> {
         value.sort_all_objects();
         value.to_string()
     });
-    json!([job.origin.principal, job.origin.plugin.name, job.ready.binding.code.digest, kind, name, sorted])
+    json!([job.origin.access.principal, job.origin.plugin.name, job.ready.binding.code.digest, kind, name, sorted])
         .to_string()
         .into()
 }
 
 impl Seal {
-    pub fn new() -> Self {
-        Self(XChaCha20Poly1305::new(&Key::<XChaCha20Poly1305>::generate()))
+    pub fn new(database: Option<Arc<Database>>) -> Self {
+        database.map_or_else(|| Self::Own(XChaCha20Poly1305::new(&Key::<XChaCha20Poly1305>::generate())), Self::Shared)
     }
 
-    pub fn close(&self, job: &Job) -> String {
+    async fn cipher(&self) -> Result<XChaCha20Poly1305, Error> {
+        match self {
+            Self::Own(cipher) => Ok(cipher.clone()),
+            Self::Shared(database) => {
+                let key = Box::pin(database.state_key()).await.map_err(super::replica::unavailable)?;
+                Ok(XChaCha20Poly1305::new(&key.into()))
+            }
+        }
+    }
+
+    pub async fn close(&self, job: &Job) -> Result<String, Error> {
+        let cipher = self.cipher().await?;
         let expiry = Timestamp::now() + job.origin.plugin.settings.answer_timeout;
         let plain = json!([expiry.as_millisecond(), job.history]).to_string();
         let nonce = XNonce::generate();
-        let sealed = self
-            .0
+        let sealed = cipher
             .encrypt(&nonce, Payload { msg: plain.as_bytes(), aad: &binding(job) })
             .expect("the state is far below the cipher's limit");
-        BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat())
+        Ok(BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
     }
 
-    pub fn open(&self, sealed: &str, job: &Job) -> Result<History, Error> {
+    pub async fn open(&self, sealed: &str, job: &Job) -> Result<History, Error> {
+        let cipher = self.cipher().await?;
         let open = || {
             let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
             let (nonce, sealed) = bytes.split_first_chunk::<24>()?;
-            let plain = self.0.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: &binding(job) }).ok()?;
+            let plain = cipher.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: &binding(job) }).ok()?;
             serde_json::from_slice::<(i64, History)>(&plain).ok()
         };
         match open() {

@@ -1,40 +1,74 @@
 //! One client's connection: who it is, what it told us, and what is in flight either way.
 
-use crate::config::DEFAULT_TENANT;
+use super::Access;
+use crate::catalog::Tenant;
+use crate::config::Principal;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use tokio::sync::{SetOnce, broadcast, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::request::{Interests, Method};
-use toolbay_protocol::{Client, Error, Id};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Principal {
-    pub tenant: Arc<str>,
-    pub subject: Option<Arc<str>>,
-}
-
-impl Principal {
-    pub fn unauthenticated() -> Self {
-        Self { tenant: DEFAULT_TENANT.into(), subject: None }
-    }
-}
+use toolbay_protocol::{Client, Error, Id, Level};
 
 /// All that a session remembers. It is plain data.
 #[derive(Serialize, Deserialize)]
 struct Memory {
+    /// Counts its changes in the database.
+    version: u64,
     client: Client,
     interests: Interests,
+}
+
+/// A request that changes a session.
+pub(super) enum Edit {
+    Subscribe(String),
+    Unsubscribe(String),
+    SetLevel(Level),
+}
+
+impl Edit {
+    pub fn of(method: &Method) -> Option<Self> {
+        match method {
+            Method::Subscribe(uri) => Some(Self::Subscribe(uri.clone())),
+            Method::Unsubscribe(uri) => Some(Self::Unsubscribe(uri.clone())),
+            Method::SetLevel(level) => Some(Self::SetLevel(*level)),
+            _ => None,
+        }
+    }
+
+    fn apply(&self, memory: &mut Memory) -> Result<(), Error> {
+        let uris = &mut memory.interests.resource_subscriptions;
+        match self {
+            Self::Subscribe(uri) if uris.contains(uri) => {}
+            Self::Subscribe(uri) => {
+                uris.insert(uri.clone());
+                memory.interests.check().inspect_err(|_| _ = memory.interests.resource_subscriptions.remove(uri))?;
+            }
+            Self::Unsubscribe(uri) => drop(uris.remove(uri)),
+            Self::SetLevel(level) => memory.client.log_level = Some(*level),
+        }
+        Ok(())
+    }
+
+    pub fn apply_to_saved(&self, saved: &str) -> anyhow::Result<String> {
+        let mut memory = serde_json::from_str(saved)?;
+        self.apply(&mut memory)?;
+        memory.version += 1;
+        Ok(serde_json::to_string(&memory)?)
+    }
 }
 
 /// A stateless request has a session too, which lasts only as long as the request.
 pub struct Session {
     pub principal: Principal,
+    pub(super) tenant: Arc<Tenant>,
+    /// Its id, if it is in the database.
+    pub(super) shared_as: OnceLock<String>,
     memory: Mutex<Memory>,
     in_flight: Mutex<HashMap<Id, CancellationToken>>,
     awaited: Mutex<HashMap<Id, oneshot::Sender<Result<Value, Error>>>>,
@@ -59,15 +93,40 @@ impl Drop for InFlight {
 
 impl Session {
     /// `client` is what to assume until the client introduces itself.
-    pub fn new(principal: Principal, client: Client) -> Arc<Self> {
+    pub fn new(access: &Access, client: Client) -> Arc<Self> {
         Arc::new(Self {
-            principal,
-            memory: Mutex::new(Memory { client, interests: Interests::default() }),
+            principal: access.principal.clone(),
+            tenant: access.tenant.clone(),
+            shared_as: OnceLock::new(),
+            memory: Mutex::new(Memory { version: 0, client, interests: Interests::default() }),
             in_flight: Mutex::default(),
             awaited: Mutex::default(),
             changes: SetOnce::new(),
             closed: CancellationToken::new(),
         })
+    }
+
+    pub(super) fn save(&self) -> String {
+        serde_json::to_string(&*self.memory.lock()).expect("it is plain data")
+    }
+
+    /// A copy of a session that another replica has saved.
+    pub(super) fn resume(id: &str, access: &Access, saved: &str) -> anyhow::Result<Arc<Self>> {
+        let memory: Memory = serde_json::from_str(saved)?;
+        let session = Self::new(access, memory.client.clone());
+        *session.memory.lock() = memory;
+        session.shared_as.get_or_init(|| id.into());
+        let _ = session.changes.set(session.tenant.changes().into());
+        Ok(session)
+    }
+
+    /// Takes what was saved, if that is newer.
+    pub(super) fn restore(&self, saved: &str) -> anyhow::Result<()> {
+        let (saved, mut memory) = (serde_json::from_str::<Memory>(saved)?, self.memory.lock());
+        if saved.version > memory.version {
+            *memory = saved;
+        }
+        Ok(())
     }
 
     pub fn client(&self) -> Client {
@@ -86,15 +145,16 @@ impl Session {
         !self.in_flight.lock().is_empty()
     }
 
+    pub(super) fn is_serving(&self, id: &Id) -> bool {
+        self.in_flight.lock().contains_key(id)
+    }
+
+    pub(super) fn awaits(&self, id: &Id) -> bool {
+        self.awaited.lock().contains_key(id)
+    }
+
     /// Applies a request that changes the session.
-    pub(super) fn remember(
-        &self,
-        method: &Method,
-        client: &Client,
-        changes: impl FnOnce() -> broadcast::Receiver<Change>,
-    ) -> Result<(), Error> {
-        let mut memory = self.memory.lock();
-        let uris = &mut memory.interests.resource_subscriptions;
+    pub(super) fn remember(&self, method: &Method, client: &Client, access: &Access) -> Result<(), Error> {
         match method {
             Method::Initialize => {
                 let interests = Interests {
@@ -103,19 +163,15 @@ impl Session {
                     resources_list_changed: true,
                     ..Default::default()
                 };
-                *memory = Memory { client: client.clone(), interests };
+                let mut memory = self.memory.lock();
+                *memory = Memory { version: memory.version, client: client.clone(), interests };
                 // A second `initialize` keeps the first one's receiver.
-                let _ = self.changes.set(changes().into());
+                let _ = self.changes.set(self.tenant.changes().into());
             }
-            Method::Subscribe(uri) if !uris.contains(uri) => {
-                uris.insert(uri.clone());
-                memory.interests.check().inspect_err(|_| _ = memory.interests.resource_subscriptions.remove(uri))?;
-            }
-            Method::Unsubscribe(uri) => drop(uris.remove(uri)),
-            Method::SetLevel(level) => memory.client.log_level = Some(*level),
+            Method::Subscribe(uri) => access.check(uri)?,
             _ => {}
         }
-        Ok(())
+        Edit::of(method).map_or(Ok(()), |edit| edit.apply(&mut self.memory.lock()))
     }
 
     pub(super) fn begin(self: &Arc<Self>, id: &Id) -> Result<InFlight, Error> {

@@ -1,214 +1,147 @@
-//! Calls that outlive their requests.
+//! Calls that outlive their requests. A task runs where it began, and a database shows it to every replica.
 
 use super::caller::Audience;
+use super::replica::{Event, unavailable};
 use super::round::{Job, Step};
-use super::{Principal, Room, Server, random_id};
-use jiff::Timestamp;
+use super::task::{End, Task};
+use super::{Access, Room, Server};
+use crate::config::Principal;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-use toolbay_protocol::question::Question;
 use toolbay_protocol::{Error, Object, Reply};
 
 /// How long a finished task can still be read.
-const RETENTION: Duration = Duration::from_secs(3600);
-const MAX_TASKS: usize = 10_000;
-const MAX_RESULT_BYTES: usize = 256 << 20;
-const POLL_INTERVAL_MS: u64 = 500;
+pub(super) const RETENTION: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
-pub struct Tasks {
-    all: Mutex<HashMap<String, Arc<Task>>>,
-    result_bytes: AtomicUsize,
-}
+pub struct Tasks(Mutex<HashMap<String, Arc<Task>>>);
 
-pub struct Task {
-    id: String,
-    owner: Principal,
-    created: Timestamp,
-    state: watch::Sender<State>,
-    cancelled: CancellationToken,
-}
-
-pub struct State {
-    updated: Timestamp,
-    expiry: Timestamp,
-    message: Option<String>,
-    /// By the key that the client sees, with the plugin's own key.
-    questions: BTreeMap<String, (String, Question)>,
-    answers: Object,
-    end: Option<End>,
-}
-
-enum End {
-    /// As text, which takes far less memory than a value does.
-    Completed(String),
-    Failed(Error),
-    Cancelled,
+#[derive(Serialize, Deserialize)]
+pub(super) enum Steer {
+    Answer(Object),
+    Cancel,
 }
 
 impl Tasks {
-    /// How a task ends, and the bytes that were set aside to keep that. `None` is a cancellation.
-    fn reserve(&self, outcome: Option<Result<Value, Error>>) -> (End, usize) {
-        let (size, end) = match outcome.map(|outcome| outcome.map(|result| result.to_string())) {
-            Some(Ok(result)) => (result.len(), End::Completed(result)),
-            Some(Err(error)) => (json!(error).to_string().len(), End::Failed(error)),
-            None => (0, End::Cancelled),
-        };
-        match self
-            .result_bytes
-            .fetch_update(Relaxed, Relaxed, |used| Some(used + size).filter(|used| *used <= MAX_RESULT_BYTES))
-        {
-            Ok(_) => (end, size),
-            Err(_) => {
-                (End::Failed(Error::new(Error::BUSY, "the task ran, and the host has no room to keep its result")), 0)
-            }
-        }
-    }
-
     /// Another principal's task looks like one that does not exist.
-    pub fn find(&self, principal: &Principal, id: &str) -> Result<Arc<Task>, Error> {
-        let task = self.all.lock().get(id).filter(|task| task.owner == *principal).cloned();
-        task.ok_or_else(|| Error::invalid_params("there is no such task, or it has expired"))
+    pub(super) fn find(&self, principal: &Principal, id: &str) -> Option<Arc<Task>> {
+        self.0.lock().get(id).filter(|task| task.access.principal == *principal).cloned()
     }
 }
 
-impl Task {
-    pub fn describe(&self) -> Value {
-        let state = self.state.borrow();
-        let (status, detail) = match &state.end {
-            Some(End::Completed(result)) => {
-                ("completed", Some(("result", serde_json::from_str(result).expect("the host wrote it"))))
-            }
-            Some(End::Failed(error)) => ("failed", Some(("error", json!(error)))),
-            Some(End::Cancelled) => ("cancelled", None),
-            None if state.questions.is_empty() => ("working", None),
-            None => {
-                let requests = state.questions.iter().map(|(key, (_, question))| (key.clone(), question.embedded()));
-                ("input_required", Some(("inputRequests", requests.collect())))
-            }
-        };
-        let mut task = json!({
-            "taskId": self.id,
-            "status": status,
-            "createdAt": format!("{:.3}", self.created),
-            "lastUpdatedAt": format!("{:.3}", state.updated),
-            "ttlMs": state.expiry.as_millisecond() - self.created.as_millisecond(),
-            "pollIntervalMs": POLL_INTERVAL_MS,
-        });
-        for (field, value) in
-            detail.into_iter().chain(state.message.as_deref().map(|message| ("statusMessage", message.into())))
-        {
-            task[field] = value;
-        }
-        task
-    }
-
-    pub fn updates(&self) -> watch::Receiver<State> {
-        self.state.subscribe()
-    }
-
-    /// A task that has ended never changes again.
-    fn change(&self, change: impl FnOnce(&mut State)) {
-        self.state.send_if_modified(|state| {
-            let is_live = state.end.is_none();
-            if is_live {
-                change(state);
-                state.updated = Timestamp::now();
-                state.expiry = state.expiry.max(state.updated + RETENTION);
-            }
-            is_live
-        });
-    }
-
-    pub fn report(&self, message: String) {
-        self.change(|state| state.message = Some(message));
-    }
-
-    pub fn cancel(&self) {
-        self.finish(End::Cancelled);
-        self.cancelled.cancel();
-    }
-
-    fn finish(&self, end: End) {
-        self.change(|state| {
-            state.message = if let End::Failed(error) = &end {
-                Some(toolbay_protocol::excerpt(&error.message).into())
-            } else {
-                None
-            };
-            state.questions.clear();
-            state.expiry = Timestamp::now() + RETENTION;
-            state.end = Some(end);
-        });
-    }
-
-    /// Takes answers to any of the open questions, and ignores other keys.
-    pub fn update(&self, mut answers: Object) -> Result<(), Error> {
-        for (key, (_, question)) in &self.state.borrow().questions {
-            answers.get_mut(key).map_or(Ok(()), |answer| question.topic.check_answer(key, answer))?;
-        }
-        self.change(|state| {
-            for (key, answer) in answers {
-                state.answers.extend(state.questions.remove(&key).map(|(own_key, _)| (own_key, answer)));
-            }
-        });
-        Ok(())
-    }
-
-    async fn ask(&self, questions: BTreeMap<String, (String, Question)>) -> Result<Object, String> {
-        self.change(|state| state.questions = questions);
-        self.updates().wait_for(|state| state.questions.is_empty()).await.map_err(|error| error.to_string())?;
-        let mut answers = Object::new();
-        self.change(|state| answers = std::mem::take(&mut state.answers));
-        Ok(answers)
-    }
+fn no_such_task() -> Error {
+    Error::invalid_params("there is no such task, or it has expired")
 }
 
 impl Server {
-    pub(super) fn start_task(self: &Arc<Self>, job: Job, room: Arc<Room>) -> Result<Reply, Error> {
-        let now = Timestamp::now();
-        let expiry = now + job.origin.plugin.settings.task_timeout + RETENTION;
-        let state = State {
-            updated: now,
-            expiry,
-            message: None,
-            questions: BTreeMap::new(),
-            answers: Object::new(),
-            end: None,
-        };
-        let owner = job.origin.principal.clone();
-        let task = Arc::new(Task {
-            id: random_id(),
-            owner,
-            created: now,
-            state: watch::Sender::new(state),
-            cancelled: CancellationToken::new(),
-        });
-        {
-            let mut all = self.tasks.all.lock();
-            if all.len() >= MAX_TASKS || self.tasks.result_bytes.load(Relaxed) >= MAX_RESULT_BYTES {
-                return Err(Error::new(Error::BUSY, "the host holds too many tasks; try again later"));
-            }
-            all.insert(task.id.clone(), task.clone());
+    /// The task, and whether it has ended, as the database has it. Every replica then gives the same answer.
+    async fn stored_task(&self, access: &Access, id: &str) -> Result<(Value, bool), Error> {
+        // PostgreSQL's text cannot hold everything that a client's can.
+        let database = self.catalog.database.as_ref().filter(|_| !id.contains('\0')).ok_or_else(no_such_task)?;
+        let _turn = access.tenant.share().queries.acquire().await;
+        let stored = database.task(id, &access.principal).await.map_err(unavailable)?.ok_or_else(no_such_task)?;
+        let mut task = serde_json::from_str(&stored.description).map_err(|error| unavailable(error.into()))?;
+        if stored.is_lost {
+            Task::mark_lost(&mut task);
         }
-        let (this, created) = (self.clone(), task.describe());
-        let running = self.work.token();
+        Ok((task, stored.has_ended))
+    }
+
+    pub(super) async fn describe_task(&self, access: &Access, id: &str) -> Result<Value, Error> {
+        let here = |error| self.tasks.find(&access.principal, id).map(|task| task.describe()).ok_or(error);
+        self.stored_task(access, id).await.map(|(task, _)| task).or_else(here)
+    }
+
+    pub(super) async fn steer_task(&self, access: &Access, id: String, steer: Steer) -> Result<Reply, Error> {
+        match self.tasks.find(&access.principal, &id) {
+            Some(task) => self.steer_here(&task, steer).await?,
+            None if self.stored_task(access, &id).await?.1 => {}
+            None => self.steer_elsewhere(access, id, steer).await?,
+        }
+        Ok(Reply::Empty)
+    }
+
+    pub(super) async fn steer_here(&self, task: &Task, steer: Steer) -> Result<(), Error> {
+        match steer {
+            Steer::Answer(answers) => task.update(answers)?,
+            Steer::Cancel => task.cancel(),
+        }
+        // So that the client's next look sees it. If this fails, `mirror` tries again.
+        let _ = self.save(task).await;
+        Ok(())
+    }
+
+    /// Whether what it saved was the task's end.
+    async fn save(&self, task: &Task) -> Result<bool, Error> {
+        let Some(database) = &self.catalog.database else { return Ok(true) };
+        let Access { principal, tenant, .. } = &*task.access;
+        let _turn = tenant.share().queries.acquire().await;
+        let (version, has_ended, description) = task.snapshot();
+        let (description, kept_for) = (description.to_string(), has_ended.then_some(RETENTION));
+        if !database.save_task(&task.id, principal, version, &description, kept_for).await.map_err(unavailable)? {
+            task.cancel();
+        }
+        tenant.task_changed(&task.id);
+        self.relay.offer(Event::Task { tenant: principal.tenant.to_string(), id: task.id.clone() });
+        Ok(has_ended)
+    }
+
+    /// Keeps the database's copy current until the task has ended.
+    async fn mirror(&self, task: &Task) {
+        let mut updates = task.updates();
+        loop {
+            match self.save(task).await {
+                Ok(true) => return,
+                Ok(false) => _ = updates.changed().await,
+                Err(_) if self.stopping.is_cancelled() => return,
+                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+            }
+        }
+    }
+
+    pub(super) async fn start_task(self: &Arc<Self>, job: Job, room: Arc<Room>) -> Result<Reply, Error> {
+        let place = job.origin.access.tenant.intakes.tasks.take(0)?;
+        let task = Task::new(job.origin.access.clone(), job.origin.plugin.settings.task_timeout);
+        let (this, created, running) = (self.clone(), task.describe(), self.work.token());
+        let (tell, saved) = tokio::sync::oneshot::channel();
+        // Spawned first, so that a request that is cancelled now cannot leave a task that never runs.
         tokio::spawn(async move {
-            let reply = task.cancelled.run_until_cancelled(this.within_grace(this.run_task(job, &task))).await;
-            let (end, size) = this.tasks.reserve(reply.map(|reply| reply.and_then(Reply::into_task_outcome)));
-            task.finish(end);
+            let first = this.save(&task).await;
+            if first.is_err() {
+                return drop(tell.send(first));
+            }
+            this.tasks.0.lock().insert(task.id.clone(), task.clone());
+            let _ = tell.send(first);
+            let (result_room, ()) = tokio::join!(this.run_to_end(job, &task), this.mirror(&task));
             drop((running, room));
             tokio::time::sleep(RETENTION).await;
-            this.tasks.all.lock().remove(&task.id);
-            this.tasks.result_bytes.fetch_sub(size, Relaxed);
+            this.tasks.0.lock().remove(&task.id);
+            drop((place, result_room));
         });
+        saved.await.map_err(|error| Error::internal(error.to_string()))??;
         Ok(Reply::TaskCreated(created))
+    }
+
+    /// Gives the room that the task's result takes.
+    async fn run_to_end(&self, job: Job, task: &Arc<Task>) -> Option<Room> {
+        let record = job.origin.record.clone();
+        let work = task.access.unless_revoked(self.within_grace(self.run_task(job, task)));
+        let reply = task.cancelled.run_until_cancelled(work).await?;
+        record.inspect(|record| record.ended(&reply));
+        let (size, end) = match reply.and_then(Reply::into_task_outcome).map(|result| result.to_string()) {
+            Ok(result) => (result.len(), End::Completed(result)),
+            Err(error) => (json!(error).to_string().len(), End::Failed(error)),
+        };
+        let room = task.access.tenant.intakes.tasks.take(size).ok();
+        task.finish(match room {
+            Some(_) => end,
+            None => End::Failed(Error::new(Error::BUSY, "the task ran, and the host has no room to keep its result")),
+        });
+        room
     }
 
     async fn run_task(&self, mut job: Job, task: &Arc<Task>) -> Result<Reply, Error> {

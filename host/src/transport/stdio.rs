@@ -1,7 +1,7 @@
 //! MCP over stdin and stdout, in the framing that the client's first message uses.
 
 use super::{log_bad_input, parse, pipes, signal};
-use crate::server::{Inbox, Link, Outgoing, Outlet, Principal, Server, Session};
+use crate::server::{Access, Inbox, Link, Outgoing, Outlet, Server, Session};
 use bytes::BytesMut;
 use parking_lot::Mutex;
 use std::io;
@@ -13,14 +13,14 @@ use toolbay_protocol::{Client, Error, Revision};
 
 const BUFFER: usize = 128 << 10;
 
-pub async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
+pub async fn serve(server: Arc<Server>, access: Arc<Access>) -> anyhow::Result<()> {
     let pipes::Pipes { input, output, restore: _restore } = pipes::open()?;
     let (outlet, inbox) = Outlet::new(None);
-    let session = Session::new(Principal::unauthenticated(), Client::assumed(Revision::NEWEST_STATEFUL));
+    let session = Session::new(&access, Client::assumed(Revision::NEWEST_STATEFUL));
     let framing = Arc::new(Mutex::new(Framing::Lines));
 
     let mut writer = tokio::spawn(write(output, inbox, framing.clone()));
-    let link = Link { session, outlet, headers: None, streams: true };
+    let link = Link { session, access, outlet, headers: None, streams: true };
     let (first_signal, serving) = (signal(), server.clone());
     // A task of its own, so that a request wakes nothing else.
     tokio::spawn(async move {
@@ -82,7 +82,9 @@ async fn accept(frame: Frame, server: &Arc<Server>, link: &Link) {
         Error::new(if bad.flaw == Flaw::TooLarge { Error::INVALID_REQUEST } else { Error::PARSE }, bad.flaw.to_string())
     });
     match parsed.and_then(|message| parse(&message)) {
-        Ok((payload, size)) => server.accept(payload, link.clone(), server.intake.wait_for(size).await),
+        Ok((payload, size)) => {
+            server.accept(payload, link.clone(), link.access.tenant.intakes.requests.wait_for(size).await)
+        }
         Err(error) => link.outlet.send(Outgoing::Response(Response::refusal(None, &error))).await,
     };
 }

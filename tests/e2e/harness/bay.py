@@ -1,5 +1,6 @@
 """An empty home folder, and the toolbay processes that run in it."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -27,6 +28,18 @@ def eventually(check):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def reach(client, id, **wanted):
+    """The task, once it has these values."""
+    return eventually(lambda: (task := client.request("tasks/get", taskId=id)).items() >= wanted.items() and task)
+
+
+def tenant(name, settings, *subjects):
+    """A tenant's table. The key of each subject is `TENANT-SUBJECT`."""
+    digests = {subject: hashlib.sha256(f"{name}-{subject}".encode()).hexdigest() for subject in subjects}
+    keys = "".join(f'keys.{subject} = "sha256:{digest}"\n' for subject, digest in digests.items())
+    return f'[tenants."{name}"]\n{keys}{settings}\n'
 
 
 class Bay:
@@ -83,22 +96,22 @@ class Bay:
             )
         return self.processes[-1]
 
-    def listen(self, *words):
+    def listen(self, *words, port=0, **options):
         """Starts an HTTP server, and gives its address."""
         seen = len(self.log)
-        process = self.start(*words, "--http", "0")
+        process = self.start(*words, "--http", str(port), **options)
 
         def address():
             assert process.poll() is None, self.log
-            return re.search(r'mcp="(http://[^"]+)/mcp"', self.log[seen:])
+            return re.search(r'mcp="(https?://[^"]+)/mcp"', self.log[seen:])
 
         return eventually(address)[1]
 
-    def connect(self, transport="stdio", revision=MODERN, *, url=None, serve=(), **options):
+    def connect(self, transport="stdio", revision=MODERN, *, url=None, key=None, serve=(), **options):
         if transport in ("stdio", "headers"):
             wire = Stdio(self.start(*serve), headers=transport == "headers")
         else:
-            wire = {"http": Streamable, "sse": Sse}[transport](url or self.listen(*serve))
+            wire = {"http": Streamable, "sse": Sse}[transport](url or self.listen(*serve), key)
         self.wires.append(wire)
         return Client(wire, revision, **options)
 

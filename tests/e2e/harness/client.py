@@ -2,11 +2,15 @@
 
 import itertools
 
+import httpx
+
 from . import schema
+from .wires import mirrored
 
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"]
 MODERN = REVISIONS[-1]
 PREFIX = "io.modelcontextprotocol/"
+TASKS = {"extensions": {PREFIX + "tasks": {}}, "elicitation": {}}
 
 
 class RpcError(Exception):
@@ -21,6 +25,17 @@ def text(result):
 
 def accept(**content):
     return {"action": "accept", "content": content}
+
+
+def post(url, method, /, key=None, **params):
+    """The HTTP response to one request, which is stateless unless it is `initialize`."""
+    if method == "initialize":
+        params = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    else:
+        params["_meta"] = {PREFIX + "protocolVersion": MODERN, PREFIX + "clientCapabilities": {}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    headers = mirrored(message) | ({"authorization": f"Bearer {key}"} if key else {})
+    return httpx.post(f"{url}/mcp", json=message, headers=headers, timeout=120, trust_env=False, verify=False)
 
 
 class Client:

@@ -52,20 +52,29 @@ class Stdio:
 
 
 class Http:
-    def __init__(self, url):
-        self.url, self.inbox = url, queue.Queue()
+    def __init__(self, url, key=None):
+        self.url, self.inbox, self.pumping = url, queue.Queue(), []
         self.http = httpx.Client(
             base_url=url, timeout=120, trust_env=False, verify=False, limits=httpx.Limits(max_connections=None)
         )
+        if key:
+            self.http.headers["authorization"] = f"Bearer {key}"
+
+    @property
+    def streams(self):
+        """How many are open."""
+        return len(self.pumping)
 
     def open(self, method, path, **options):
         return self.http.send(self.http.build_request(method, path, **options), stream=True)
 
     def pump(self, stream):
+        self.pumping.append(stream)
         with contextlib.suppress(httpx.HTTPError):
             for name, data in stream:
                 if name == "message":
                     self.inbox.put(json.loads(data))
+        self.pumping.remove(stream)
 
     def send(self, message):
         self.send_bytes(json.dumps(message).encode(), message)
@@ -75,8 +84,8 @@ class Http:
 
 
 class Sse(Http):
-    def __init__(self, url):
-        super().__init__(url)
+    def __init__(self, url, key=None):
+        super().__init__(url, key)
         stream = events(self.open("GET", "/sse"))
         name, self.endpoint = next(stream)
         assert name == "endpoint"

@@ -1,8 +1,9 @@
 //! Decides whether a granted path is safe to open, and opens it.
 
 use super::Folder;
-use anyhow::{bail, ensure};
-use std::collections::HashSet;
+use anyhow::bail;
+use sha2::{Digest, Sha256};
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -11,7 +12,7 @@ use std::sync::OnceLock;
 const MAX_SYMLINKS: usize = 40;
 
 /// Something of the host's that no grant may reach.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Protected {
     pub path: PathBuf,
     /// Such as "Toolbay's config".
@@ -22,28 +23,30 @@ pub struct Protected {
 
 #[derive(Debug, Default)]
 pub struct Guard {
-    protected: Vec<Protected>,
+    /// In the order of their paths, so that a check need not look at every tenant's.
+    protected: BTreeSet<Protected>,
     /// Every folder that any plugin may write to.
-    writable: Vec<PathBuf>,
+    writable: BTreeSet<PathBuf>,
+    digest: [u8; 32],
     real_writable: OnceLock<HashSet<PathBuf>>,
 }
 
 impl PartialEq for Guard {
     fn eq(&self, other: &Self) -> bool {
-        self.protected == other.protected && self.writable == other.writable
+        self.digest == other.digest
     }
 }
 
 impl Guard {
-    pub fn new(given: Vec<Protected>, writable: Vec<PathBuf>) -> Self {
-        let mut protected = Vec::new();
+    pub fn new(given: BTreeSet<Protected>, writable: BTreeSet<PathBuf>) -> Self {
+        let mut protected = BTreeSet::new();
         for each in given {
             // Replacing a symlink on the way to a file is as good as replacing the file.
             let real = resolve(&each.path, |link| {
-                protected.push(Protected { path: link.to_owned(), readable: true, ..each });
+                protected.insert(Protected { path: link.to_owned(), readable: true, ..each });
                 Ok(())
             });
-            protected.push(Protected { path: real.unwrap_or(each.path), ..each });
+            protected.insert(Protected { path: real.unwrap_or(each.path), ..each });
         }
         // These hold the host's environment, its open files, and raw disks.
         let system = ["/proc", "/sys", "/dev"].into_iter().filter(|_| cfg!(unix));
@@ -52,7 +55,8 @@ impl Guard {
             what: "the system's processes and devices",
             readable: false,
         }));
-        Self { protected, writable, real_writable: OnceLock::new() }
+        let digest = Sha256::digest(format!("{protected:?} {writable:?}")).into();
+        Self { protected, writable, digest, real_writable: OnceLock::new() }
     }
 
     fn writable_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
@@ -80,12 +84,16 @@ impl Guard {
             }
             None => Ok(()),
         })?;
-        for Protected { path, what, .. } in self.protected.iter().filter(|each| write || !each.readable) {
-            ensure!(
-                !path.starts_with(&real),
-                "it contains {what} ({path:?}); grant a folder beside it or further down"
-            );
-            ensure!(!real.starts_with(path), "it is inside {what} ({path:?})");
+        let first_from = |path: &Path| {
+            let mut onwards = self.protected.range(Protected { path: path.into(), what: "", readable: false }..);
+            onwards.find(|each| write || !each.readable)
+        };
+        if let Some(Protected { path, what, .. }) = first_from(&real).filter(|each| each.path.starts_with(&real)) {
+            bail!("it contains {what} ({path:?}); grant a folder beside it or further down");
+        }
+        let around = real.ancestors().find_map(|folder| first_from(folder).filter(|each| each.path == folder));
+        if let Some(Protected { path, what, .. }) = around {
+            bail!("it is inside {what} ({path:?})");
         }
         Ok(real)
     }

@@ -57,6 +57,11 @@ impl Bucket {
         Space { tenant: terms.share.tenant.clone(), plugin: terms.plugin.clone(), subject: subject.into() }
     }
 
+    async fn query<T>(&self, query: impl Future<Output = anyhow::Result<T>>) -> Result<T, Error> {
+        let _turn = self.trace.binding.terms.share.queries.acquire().await;
+        query.await.map_err(|error| self.failed(error))
+    }
+
     fn failed(&self, error: anyhow::Error) -> Error {
         tracing::warn!(plugin = self.trace.binding.terms.plugin, cause = format!("{error:#}"), "storage failed");
         Error::Other(error.to_string())
@@ -64,11 +69,7 @@ impl Bucket {
 
     async fn read(&self, keys: Vec<String>) -> Result<Vec<Option<Vec<u8>>>, Error> {
         check_keys(keys.iter())?;
-        self.storage
-            .store
-            .read(self.space(), self.name.clone(), keys, MAX_BATCH_BYTES)
-            .await
-            .map_err(|error| self.failed(error))
+        self.query(self.storage.store.read(self.space(), self.name.clone(), keys, MAX_BATCH_BYTES)).await
     }
 
     async fn get(&self, key: String) -> Result<Option<Vec<u8>>, Error> {
@@ -77,7 +78,7 @@ impl Bucket {
 
     async fn keys(&self, first: String, count: u32) -> Result<Vec<String>, Error> {
         check_keys([&first].into_iter())?;
-        self.storage.store.keys(self.space(), self.name.clone(), first, count).await.map_err(|error| self.failed(error))
+        self.query(self.storage.store.keys(self.space(), self.name.clone(), first, count)).await
     }
 
     /// Whether `decide` chose to write.
@@ -88,13 +89,7 @@ impl Bucket {
     ) -> Result<bool, Error> {
         let quota = self.storage.quota;
         let write = Write { quota, look_at, decide: Box::new(decide) };
-        match self
-            .storage
-            .store
-            .write(self.space(), self.name.clone(), write)
-            .await
-            .map_err(|error| self.failed(error))?
-        {
+        match self.query(self.storage.store.write(self.space(), self.name.clone(), write)).await? {
             Written::OverQuota => {
                 let doubled = format!("{}MiB", quota.saturating_mul(2).div_ceil(1 << 20));
                 self.trace.deny(&format!("store more than {}", ByteSize(quota)), "storage", &doubled);

@@ -73,4 +73,7 @@ pub trait Store: Send + Sync {
     ) -> BoxFuture<'_, anyhow::Result<Vec<String>>>;
 
     fn write(&self, space: Space, bucket: String, write: Write) -> BoxFuture<'_, anyhow::Result<Written>>;
+
+    /// Deletes all of a plugin's data, for every tenant.
+    fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>>;
 }

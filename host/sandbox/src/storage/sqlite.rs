@@ -143,4 +143,12 @@ impl Store for Sqlite {
             Ok(Written::Done)
         }))
     }
+
+    fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(
+            self.run(move |connection| {
+                Ok(connection.execute("DELETE FROM spaces WHERE plugin = ?1", [plugin]).map(drop)?)
+            }),
+        )
+    }
 }

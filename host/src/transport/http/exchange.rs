@@ -1,18 +1,20 @@
 //! Reading a request's body, and writing JSON and event streams, for both HTTP transports.
 
 use super::Site;
-use crate::server::{Inbox, Outgoing, Room};
+use crate::catalog::{Intakes, Room};
+use crate::server::{Access, Entry, Inbox, Outgoing};
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::stream::{self, StreamExt};
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::framing::Flaw;
-use toolbay_protocol::jsonrpc::Payload;
+use toolbay_protocol::jsonrpc::{Message, Payload};
 use toolbay_protocol::{Error, Id, MAX_MESSAGE, reply};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -20,15 +22,25 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 pub const PATIENCE: Option<Duration> = Some(Duration::from_secs(10));
 
 /// An HTTP error, with a JSON-RPC error as its body.
-pub struct Refusal(reply::Response);
+pub struct Refusal(reply::Response, Option<String>);
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self(reply::Response { body: Error::invalid_request(message).encode(None), status: status.as_u16() })
+        Self(reply::Response { body: Error::invalid_request(message).encode(None), status: status.as_u16() }, None)
     }
 
     pub fn of(id: Option<&Id>, error: &Error) -> Self {
-        Self(reply::Response::refusal(id, error))
+        Self(reply::Response::refusal(id, error), None)
+    }
+
+    pub fn challenging(self, challenge: String) -> Self {
+        Self(self.0, Some(challenge))
+    }
+}
+
+impl From<reply::Response> for Refusal {
+    fn from(response: reply::Response) -> Self {
+        Self(response, None)
     }
 }
 
@@ -40,18 +52,40 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        json(self.0)
+        let mut response = json(self.0);
+        response
+            .headers_mut()
+            .extend(self.1.and_then(|challenge| Some((WWW_AUTHENTICATE, challenge.try_into().ok()?))));
+        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(http::header::ALLOW, HeaderValue::from_static("POST"));
+        }
+        response
     }
 }
 
 pub fn json(reply: reply::Response) -> Response {
     let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    let mut response = (status, [(CONTENT_TYPE, HeaderValue::from_static("application/json"))], Body::from(reply.body))
-        .into_response();
-    if matches!(status, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS) {
-        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(1));
-    }
+    let is_busy = matches!(status, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS);
+    let retry_after = is_busy.then(|| error_data(&reply)["retryAfter"].as_u64().unwrap_or(1));
+    let mut response = Response::new(Body::from(reply.body));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response.headers_mut().extend(retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
     response
+}
+
+/// The `data` of an error response, which has what some of the response's headers must say.
+pub fn error_data(reply: &reply::Response) -> serde_json::Value {
+    toolbay_protocol::json::parse(&reply.body).unwrap_or_default()["error"]["data"].clone()
+}
+
+/// Runs a function when dropped.
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
 }
 
 pub struct Headers(pub HeaderMap);
@@ -67,7 +101,13 @@ impl Site {
         if self.server.stopping().is_cancelled() { Err(Error::new(Error::BUSY, "Toolbay is stopping")) } else { Ok(()) }
     }
 
-    pub async fn read(&self, headers: &HeaderMap, body: Body) -> Result<(Payload, Room), Refusal> {
+    pub async fn session(&self, id: &str, access: &Arc<Access>, is_sse: bool) -> Result<Arc<Entry>, Refusal> {
+        self.server.session(id, access, is_sse).await?.ok_or_else(|| {
+            Refusal::new(StatusCode::NOT_FOUND, "there is no such session, or it has expired; initialize a new one")
+        })
+    }
+
+    pub async fn read(&self, access: &Access, headers: &HeaderMap, body: Body) -> Result<(Payload, Room), Refusal> {
         self.check_running()?;
         // A web page can send other types without asking the browser's leave.
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
@@ -79,12 +119,23 @@ impl Site {
         }
         let too_slow =
             |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
-        let message = tokio::time::timeout(BODY_TIMEOUT, self.collect(body)).await.map_err(too_slow)??;
+        let message = tokio::time::timeout(BODY_TIMEOUT, Self::collect(&access.tenant.intakes, body))
+            .await
+            .map_err(too_slow)??;
         let (payload, size) = crate::transport::parse(&message)?;
-        Ok((payload, self.server.intake.take(size)?))
+        // Answers and cancellations are not counted, since they end work.
+        let requests = payload.messages().iter().filter(|message| matches!(message, Message::Request { .. }));
+        let id = if let Payload::One(Message::Request { id, .. }) = &payload { Some(id) } else { None };
+        let room = access
+            .tenant
+            .usage
+            .count_requests(requests.count())
+            .and_then(|()| access.tenant.intakes.requests.take(size));
+        let room = room.map_err(|error| Refusal::of(id, &error))?;
+        Ok((payload, room))
     }
 
-    async fn collect(&self, mut body: Body) -> Result<Vec<u8>, Refusal> {
+    async fn collect(intakes: &Intakes, mut body: Body) -> Result<Vec<u8>, Refusal> {
         let (mut message, mut rooms, mut paid) = (Vec::new(), Vec::new(), 0);
         loop {
             if message.len() as u64 + hyper::body::Body::size_hint(&body).lower() > MAX_MESSAGE as u64 {
@@ -101,7 +152,7 @@ impl Site {
             message.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
             // Bodies that are still arriving count too, or many slow ones could fill the host.
             if message.capacity() > paid {
-                rooms.push(self.server.intake.take(message.capacity() - paid)?);
+                rooms.push(intakes.requests.take(message.capacity() - paid)?);
                 paid = message.capacity();
             }
         }

@@ -3,10 +3,11 @@
 use super::Site;
 use super::exchange::Refusal;
 use crate::config::Http;
+use crate::config::hosting::is_loopback;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
-use http::header::{HOST, HeaderName, ORIGIN, RETRY_AFTER};
+use http::header::{HOST, HeaderName, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{Method, StatusCode};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,9 @@ pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) 
     let config = site.config();
     let headers = request.headers();
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    if !text(HOST).is_some_and(|host| is_our_host(host, &config.http)) {
+    // A page that rebinds its name to this address still has no key.
+    let takes_any_host = config.tenants.is_some() && config.http.url.is_none();
+    if !text(HOST).is_some_and(|host| takes_any_host || is_our_host(host, &config.http)) {
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "this Host is not allowed; to allow it, set `url` under [http] in the config",
@@ -29,7 +32,11 @@ pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) 
             "this Origin is not allowed; to allow it, add it to `origins` under [http] in the config",
         ));
     }
-    Ok(next.run(request).await)
+    let response = next.run(request).await;
+    if response.status().as_u16() >= 400 {
+        site.server.observer.refused(response.status().as_u16());
+    }
+    Ok(response)
 }
 
 /// Only origins that passed [`check`] come this far.
@@ -38,16 +45,8 @@ pub fn cors() -> CorsLayer {
         .allow_origin(AllowOrigin::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
-        .expose_headers([HeaderName::from_static(super::streamable::SESSION), RETRY_AFTER])
+        .expose_headers([HeaderName::from_static(super::streamable::SESSION), RETRY_AFTER, WWW_AUTHENTICATE])
         .max_age(Duration::from_secs(600))
-}
-
-fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
-    match host {
-        Host::Domain(name) => name.as_ref() == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    }
 }
 
 fn is_our_host(header: &str, config: &Http) -> bool {

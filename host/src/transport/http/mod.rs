@@ -1,10 +1,12 @@
 //! Streamable HTTP and HTTP+SSE, on one port.
 
+mod auth;
 mod exchange;
 mod guard;
-mod sessions;
 mod sse;
 mod streamable;
+mod tls;
+mod tokens;
 
 use super::signal;
 use crate::config::Config;
@@ -22,14 +24,16 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
+use tokio_util::either::Either;
 
 const MAX_CONNECTIONS: usize = 16_384;
 /// For a request's headers, and so also for an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Site {
     server: Arc<Server>,
-    sessions: sessions::Sessions,
+    issuer: tokens::Issuer,
 }
 
 impl Site {
@@ -39,20 +43,36 @@ impl Site {
 }
 
 pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<()> {
+    let config = server.catalog.snapshot().config.clone();
     ensure!(
-        address.ip().is_loopback(),
-        "cannot listen on {address}: without authentication, Toolbay listens only on loopback, such as 127.0.0.1"
+        address.ip().is_loopback() || config.tenants.is_some(),
+        "cannot listen on {address}: without authentication, Toolbay listens only on loopback; to add it, run: toolbay key add TENANT SUBJECT"
     );
+    let tls = config.services.tls.as_ref().map(tls::acceptor).transpose()?;
+    if !address.ip().is_loopback()
+        && tls.is_none()
+        && config.http.url.as_ref().is_none_or(|url| url.scheme() != "https")
+    {
+        tracing::warn!("keys will cross the network in clear; set http.tls, or http.url for a proxy that does TLS");
+    }
+    let connections = GracefulShutdown::new();
+    if let Some(metrics) = &config.services.metrics {
+        let address = metrics.listen.0.0;
+        let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
+        tracing::info!(metrics = format!("http://{}/metrics", listener.local_addr()?), "reporting");
+        let router = Router::new().route("/metrics", get(metrics_page)).with_state(server.clone());
+        tokio::spawn(async move { accept(listener, None, router, &GracefulShutdown::new()).await });
+    }
+    drop(config);
     let listener =
         listen(address).with_context(|| format!("cannot listen on {address}; choose another port with --http PORT"))?;
     let mut stop = Box::pin(signal());
-    let address = listener.local_addr()?;
-    tracing::info!(mcp = format!("http://{address}/mcp"), sse = format!("http://{address}/sse"), "listening");
+    let base = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+    tracing::info!(mcp = format!("{base}/mcp"), sse = format!("{base}/sse"), "listening");
 
-    let router = router(Arc::new(Site { server: server.clone(), sessions: Default::default() }));
-    let connections = GracefulShutdown::new();
+    let router = router(Arc::new(Site { server: server.clone(), issuer: Default::default() }));
     {
-        let mut accepting = Box::pin(accept(listener, router, &connections));
+        let mut accepting = Box::pin(accept(listener, tls, router, &connections));
         tokio::select! {
             () = &mut accepting => {}
             () = &mut stop => tracing::info!("stopping"),
@@ -76,12 +96,20 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(4096)
 }
 
+async fn metrics_page(State(server): State<Arc<Server>>) -> impl axum::response::IntoResponse {
+    let page = server.observer.metrics.as_ref().map(|metrics| metrics.report(server.gauges())).unwrap_or_default();
+    ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
+}
+
 fn router(site: Arc<Site>) -> Router {
     let ready = async |State(site): State<Arc<Site>>| match site.server.stopping().is_cancelled() {
         false => (StatusCode::OK, "ready\n"),
         true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
     };
-    Router::new()
+    let metadata = ["", "/mcp", "/sse"].map(|endpoint| format!("{}{endpoint}", auth::METADATA));
+    metadata
+        .iter()
+        .fold(Router::new(), |router, path| router.route(path, get(auth::metadata)))
         .route("/mcp", post(streamable::post).get(streamable::get).delete(streamable::delete))
         .route("/sse", get(sse::open))
         .route("/message", post(sse::post))
@@ -93,7 +121,12 @@ fn router(site: Arc<Site>) -> Router {
         .with_state(site)
 }
 
-async fn accept(listener: TcpListener, router: Router, connections: &GracefulShutdown) {
+async fn accept(
+    listener: TcpListener,
+    tls: Option<tokio_rustls::TlsAcceptor>,
+    router: Router,
+    connections: &GracefulShutdown,
+) {
     let mut builder = hyper::server::conn::http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(128 << 10);
     let places = Arc::new(Semaphore::new(connection_limit()));
@@ -103,10 +136,19 @@ async fn accept(listener: TcpListener, router: Router, connections: &GracefulShu
                 let _ = stream.set_nodelay(true);
                 let mut stream = Box::pin(tokio_io_timeout::TimeoutWriter::new(stream));
                 stream.as_mut().set_timeout_pinned(exchange::PATIENCE);
-                let connection = connections
-                    .watch(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
+                let (builder, tls, watcher) = (builder.clone(), tls.clone(), connections.watcher());
+                let service = TowerToHyperService::new(router.clone());
                 tokio::spawn(async move {
-                    if let Err(error) = connection.await {
+                    let serve = async {
+                        let stream = match tls {
+                            Some(tls) => Either::Left(Box::new(
+                                tokio::time::timeout(HANDSHAKE_TIMEOUT, Box::pin(tls.accept(stream))).await??,
+                            )),
+                            None => Either::Right(stream),
+                        };
+                        anyhow::Ok(watcher.watch(builder.serve_connection(TokioIo::new(stream), service)).await?)
+                    };
+                    if let Err(error) = serve.await {
                         tracing::debug!(%error, "connection ended");
                     }
                     drop(place);

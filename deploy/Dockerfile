@@ -1,0 +1,18 @@
+# From the top of the repository: docker build --file deploy/Dockerfile --tag toolbay .
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN make install PREFIX=/out
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 8420 --create-home --home-dir /var/lib/toolbay toolbay
+COPY --from=build /out /usr/local
+USER 8420
+ENV HOME=/var/lib/toolbay
+EXPOSE 8420
+ENTRYPOINT ["toolbay"]
+CMD ["serve", "--config", "/etc/toolbay/toolbay.toml", "--http", "0.0.0.0:8420", "--log-json"]

@@ -1,0 +1,152 @@
+//! Who the tenants are, and what each one has.
+
+use super::file::{self, Plugin};
+use super::values::{KeyDigest, Keyed, Name, PluginName, Rate, Short};
+use super::{DEFAULT_TENANT, OAuth, Settings};
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+use toolbay_sandbox::folders::Template;
+
+/// The tenant that stands for every one that a token names and the config does not.
+pub const TEMPLATE: &str = "*";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Principal {
+    pub tenant: Arc<str>,
+    pub subject: Option<Arc<str>>,
+}
+
+/// How a principal proved who it is.
+#[derive(Clone, PartialEq)]
+pub enum Credential {
+    /// It started this process.
+    Local,
+    /// It reached a host that asks for nothing.
+    Anonymous,
+    Key(KeyDigest, Principal),
+    Token(Arc<OAuth>),
+}
+
+/// One tenant's plugins and quota.
+pub struct Roster {
+    pub plugins: BTreeMap<String, Arc<Settings>>,
+    /// For the plugins that are not named. Only the local user has those.
+    pub others: Option<Arc<Settings>>,
+    /// The local user has none.
+    pub quota: Option<Quota>,
+    pub is_template: bool,
+    /// The subjects that have keys.
+    pub subjects: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Quota {
+    pub rate: Option<Rate>,
+    pub calls: usize,
+    pub memory: u64,
+    pub sessions: usize,
+}
+
+#[derive(Default)]
+pub struct Tenants {
+    pub rosters: BTreeMap<Arc<str>, Arc<Roster>>,
+    pub keys: HashMap<KeyDigest, Principal>,
+}
+
+impl Roster {
+    pub fn settings(&self, plugin: &str) -> Option<&Arc<Settings>> {
+        self.plugins.get(plugin).or(self.others.as_ref())
+    }
+}
+
+/// What the tenants' settings go over.
+pub(super) struct Basis<'a> {
+    pub written: HashMap<&'a str, &'a Plugin>,
+    pub local: &'a Roster,
+    pub host: super::Host,
+    pub resolve: &'a dyn Fn(Plugin) -> anyhow::Result<Arc<Settings>>,
+    pub absolute: &'a dyn Fn(&str) -> PathBuf,
+}
+
+impl Tenants {
+    pub(super) fn resolve(given: Keyed<Name, file::Tenant>, basis: &Basis) -> anyhow::Result<Self> {
+        let (mut all, mut heirs, nothing) = (Self::default(), HashMap::new(), Plugin::default());
+        for (Name(name), tenant) in given.0 {
+            let (name, mut plugins) = (Arc::<str>::from(name), BTreeMap::new());
+            let is_template = &*name == TEMPLATE;
+            for (PluginName(plugin), own) in tenant.plugins.0 {
+                let within = || format!("[tenants.{name:?}.plugins.{plugin}]");
+                let base = basis.written.get(plugin.as_str()).copied().unwrap_or(&nothing);
+                ensure!(!own.says_which_code(), "{}: which code it runs goes in [plugins.{plugin}]", within());
+                // Whatever the template has, all of its tenants have.
+                let common = if is_template {
+                    inherited(&own.clone().over(base), &nothing, basis)
+                } else {
+                    inherited(base, &own, basis)
+                };
+                for what in common {
+                    let first = heirs.entry(what.clone()).or_insert(name.clone());
+                    ensure!(
+                        *first == name && !is_template,
+                        "{}: tenants would have {what} in common; give each its own, as {{tenant}} in a path does, \
+                         or mark it `shared = true`",
+                        within()
+                    );
+                }
+                let settings = match basis.local.plugins.get(&plugin) {
+                    Some(same) if own == nothing => same.clone(),
+                    _ => (basis.resolve)(own.over(base)).with_context(within)?,
+                };
+                plugins.insert(plugin, settings);
+            }
+            ensure!(!is_template || tenant.keys.0.is_empty(), "[tenants.\"*\"] is a template, and cannot have keys");
+            let mut subjects = Vec::new();
+            for (Name(subject), digest) in tenant.keys.0 {
+                subjects.push(subject.into());
+                let holder = Principal { tenant: name.clone(), subject: subjects.last().cloned() };
+                if let Some(other) = all.keys.insert(digest.0, holder) {
+                    bail!("[tenants.{name:?}] has a key that [tenants.{:?}] has already", other.tenant);
+                }
+            }
+            let quota = Quota {
+                rate: tenant.quota.rate.map(|rate| rate.0),
+                calls: tenant.quota.calls.map_or(32, |calls| calls.get().into()),
+                memory: tenant.quota.memory.map_or(basis.host.memory / 4, |size| size.0.0),
+                sessions: tenant.quota.sessions.map_or(1000, |sessions| sessions.get() as usize),
+            };
+            let roster = Roster { plugins, others: None, quota: Some(quota), is_template, subjects };
+            all.rosters.insert(name, Arc::new(roster));
+        }
+        Ok(all)
+    }
+
+    /// A token cannot become the local user, whose secrets and storage are the operator's.
+    pub fn roster(&self, tenant: &str) -> Option<&Arc<Roster>> {
+        self.rosters.get(tenant).or_else(|| self.rosters.get(TEMPLATE).filter(|_| tenant != DEFAULT_TENANT))
+    }
+}
+
+/// The folders and secrets that `own` leaves to `base`, and that are the same for every tenant.
+fn inherited(base: &Plugin, own: &Plugin, basis: &Basis) -> Vec<String> {
+    let fixed = |path: &str| {
+        Some((basis.absolute)(path)).filter(|path| !Template::new(path.clone()).is_ok_and(|path| path.is_per_tenant()))
+    };
+    let folders = [(&base.read, &own.read), (&base.write, &own.write)]
+        .into_iter()
+        .filter(|(_, own)| own.is_none())
+        .flat_map(|(base, _)| base.iter().flatten())
+        .filter(|Short(folder)| !folder.shared)
+        .filter_map(|Short(folder)| Some(format!("the folder {:?}", fixed(&folder.path)?)));
+    let secrets = (base.secrets.0.iter())
+        .filter(|(name, Short(secret))| {
+            !secret.shared && own.secrets.get(name).is_none_or(|Short(own)| !own.has_source() && !own.shared)
+        })
+        .filter_map(|(_, Short(secret))| match (&secret.env, &secret.file) {
+            (Some(variable), _) => Some(format!("the secret in the variable {}", variable.0.0)),
+            (None, file) => Some(format!("the secret in {:?}", fixed(file.as_ref()?)?)),
+        });
+    folders.chain(secrets).collect()
+}

@@ -1,0 +1,122 @@
+//! The audit log: one JSON object to a line, written in batches by a thread of its own.
+
+use super::Facts;
+use crate::config::hosting;
+use anyhow::Context;
+use parking_lot::{Condvar, Mutex};
+use serde::Serialize;
+use serde_json::Value;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+/// The longest that a line waits, and so the most that `kill -9` can lose.
+const BATCH: Duration = Duration::from_millis(20);
+const MAX_WAITING: usize = 16 << 20;
+const MAX_ARGUMENTS: usize = 64 << 10;
+
+pub struct Audit {
+    log: Arc<Log>,
+    with_arguments: bool,
+}
+
+struct Log {
+    path: PathBuf,
+    size: u64,
+    waiting: Mutex<Vec<u8>>,
+    wake: Condvar,
+    /// What is being written. It stays here for as long as that fails.
+    writing: Mutex<Vec<u8>>,
+}
+
+impl Audit {
+    pub fn open(config: &hosting::Audit) -> anyhow::Result<Self> {
+        let log = Arc::new(Log {
+            path: config.file.clone().context("the audit log has no file")?,
+            size: config.size.as_ref().map_or(1 << 30, |size| size.0.0),
+            waiting: Mutex::default(),
+            wake: Condvar::new(),
+            writing: Mutex::default(),
+        });
+        let opened = log.path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| log.open());
+        opened.with_context(|| format!("cannot write the audit log {:?}", log.path))?;
+        let writer = log.clone();
+        std::thread::Builder::new().name("toolbay-audit".into()).spawn(move || {
+            loop {
+                writer.wake.wait_while(&mut writer.waiting.lock(), |waiting| waiting.is_empty());
+                std::thread::sleep(BATCH);
+                while writer.flush().is_err() {
+                    std::thread::sleep(Duration::from_secs(1));
+                }
+            }
+        })?;
+        Ok(Self { log, with_arguments: config.arguments })
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.log.waiting.lock().len() > MAX_WAITING
+    }
+
+    pub fn arguments(&self, arguments: &Value) -> Option<Value> {
+        let text = self.with_arguments.then(|| arguments.to_string())?;
+        Some(if text.len() > MAX_ARGUMENTS {
+            text[..text.floor_char_boundary(MAX_ARGUMENTS)].into()
+        } else {
+            arguments.clone()
+        })
+    }
+
+    pub(super) fn write(&self, facts: &Facts, start: SystemTime, elapsed: Duration) {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            time: String,
+            ms: f64,
+            #[serde(flatten)]
+            facts: &'a Facts,
+        }
+        let time = format!("{:.3}", jiff::Timestamp::try_from(start).unwrap_or_default());
+        let mut line = Vec::with_capacity(384);
+        serde_json::to_writer(&mut line, &Line { time, ms: elapsed.as_micros() as f64 / 1000.0, facts })
+            .expect("it is JSON");
+        line.push(b'\n');
+        self.log.waiting.lock().extend(line);
+        self.log.wake.notify_one();
+    }
+
+    pub fn flush(&self) {
+        let _ = self.log.flush();
+    }
+}
+
+impl Log {
+    fn open(&self) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        options.append(true).create(true).open(&self.path)
+    }
+
+    /// The file is opened for each batch, so anything may move it away in between.
+    fn flush(&self) -> io::Result<()> {
+        let mut lines = self.writing.lock();
+        let mut write = || {
+            for _ in 0..2 {
+                if lines.is_empty() {
+                    *lines = std::mem::take(&mut *self.waiting.lock());
+                }
+                if self.path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() >= self.size) {
+                    std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
+                }
+                while !lines.is_empty() {
+                    let written = self.open()?.write(&lines)?;
+                    lines.drain(..written);
+                }
+            }
+            Ok(())
+        };
+        write()
+            .inspect_err(|error: &io::Error| tracing::error!(file = ?self.path, %error, "cannot write the audit log"))
+    }
+}

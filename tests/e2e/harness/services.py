@@ -1,0 +1,131 @@
+"""Real servers on loopback, each in a folder of its own."""
+
+import contextlib
+import glob
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from .bay import ROOT, eventually
+
+
+def program(name):
+    """Debian keeps servers off an ordinary user's PATH."""
+    folders = [os.environ["PATH"], "/usr/sbin", *glob.glob("/usr/lib/postgresql/*/bin")]
+    found = shutil.which(name, path=os.pathsep.join(folders))
+    assert found, f"the tests need {name}"
+    return found
+
+
+def free_port():
+    """Below the ports that the system hands out, and apart from those of the other test process."""
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port := next(PORTS)))
+            return port
+
+
+PORTS = itertools.count(20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def running(command, port, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            eventually(lambda: process.poll() is not None or answers(port))
+            assert process.poll() is None, f"{command[0]} did not start"
+            yield process
+        finally:
+            process.terminate()
+
+
+class Postgres:
+    def __init__(self, certificate=None):
+        # It refuses to run as root, and so needs a folder that another user can reach.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        self.folder, self.port, self.count = Path(tempfile.mkdtemp()), free_port(), itertools.count()
+        self.settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories="]
+        if certificate:
+            pem = self.folder / "server.pem"
+            certificate.private_key_and_cert_chain_pem.write_to_path(pem)
+            pem.chmod(0o600)
+            self.settings += ["ssl=on", f"ssl_cert_file={pem}", f"ssl_key_file={pem}"]
+        for path in [self.folder, *self.folder.iterdir()] if self.user else []:
+            shutil.chown(path, self.user)
+        self.options = {"user": self.user, "cwd": self.folder, "stdout": subprocess.DEVNULL}
+        init = [program("initdb"), "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
+        subprocess.run([*init, "data"], check=True, **self.options)
+        self.start()
+
+    def start(self):
+        settings = [f"--{setting}" for setting in self.settings]
+        self.process = subprocess.Popen([program("postgres"), "-D", "data", *settings], **self.options)
+        ready = [program("pg_isready"), "--quiet", "--dbname", self.url("postgres")]
+        eventually(lambda: subprocess.run(ready).returncode == 0)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """It keeps its connections, and answers nothing."""
+        server = psutil.Process(self.process.pid)
+        server.suspend()
+        processes = [server, *server.children()]
+        try:
+            for process in processes:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    def url(self, name):
+        return f"postgres://test@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        name = f"test{next(self.count)}"
+        sql(self.url("postgres"), f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+def sql(url, script):
+    command = [program("psql"), "--no-psqlrc", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1", url]
+    return subprocess.run(command, input=script, check=True, text=True, stdout=subprocess.PIPE).stdout.strip()
+
+
+@contextlib.contextmanager
+def nginx(folder, replicas, certificate):
+    """Runs deploy/nginx.conf in front of these addresses, and gives its own."""
+    port, site = free_port(), (ROOT / "deploy/nginx.conf").read_text()
+    certificate.private_key_pem.write_to_path(folder / "key.pem")
+    certificate.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+    for example, real in zip(["10.0.0.11:8420", "10.0.0.12:8420"], replicas, strict=True):
+        site = site.replace(example, real.removeprefix("http://"))
+    assert "10.0.0." not in site
+    site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace("/etc/toolbay", str(folder))
+    temporary = "".join(f"{kind}_temp_path {folder};" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary}\n{site} }}"
+    )
+    with running([program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], port):
+        yield f"https://localhost:{port}"
