@@ -4,6 +4,8 @@ BUILD := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 TOOLS := $(BUILD)/tools
 WASM := $(BUILD)/wasm32-wasip2/plugin
 PREFIX ?= $(HOME)/.local
+BINARY := $(BUILD)/release/toolbay
+DIST := target/dist
 CLANG_FORMAT ?= clang-format-19
 
 PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
@@ -14,13 +16,13 @@ SPACE := $() $()
 INSTALLED := python node go nginx oras cosign postgres docker-registry
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
-.PHONY: run test lint bench install plugins standard-plugins release debug wasm-target clients
+.PHONY: run test lint bench install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
 
 run: release standard-plugins
 	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
 	@echo "  npx @modelcontextprotocol/inspector --cli http://127.0.0.1:8420/mcp --transport http --method tools/list"
 	@echo "Drop a .wasm file in target/plugins to add its tools. Ctrl-C stops the server."
-	@$(BUILD)/release/toolbay serve target/plugins --http
+	@$(BINARY) serve target/plugins --http
 
 test: plugins debug clients
 	cargo test --locked --workspace
@@ -44,9 +46,25 @@ bench: release standard-plugins
 	cargo build --locked --release -p rmcp-peer
 	python3 tests/bench/bench.py
 
-install: release
+install: release install-plugins
 	install -d "$(PREFIX)/bin"
-	install "$(BUILD)/release/toolbay" "$(PREFIX)/bin/"
+	install "$(BINARY)" "$(PREFIX)/bin/toolbay"
+
+# Where `toolbay add NAME` looks for them.
+install-plugins: standard-plugins
+	install -d "$(PREFIX)/share/toolbay/standard"
+	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) "$(PREFIX)/share/toolbay/standard/"
+
+dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(shell rustc --print host-tuple)
+dist: release standard-plugins
+	rm -rf "$(DIST)/$(ARCHIVE)"
+	$(MAKE) --no-print-directory --old-file=release --old-file=standard-plugins install PREFIX="$(DIST)/$(ARCHIVE)"
+	cp -R README.md LICENSE docs deploy "$(DIST)/$(ARCHIVE)/"
+	tar -czf "$(DIST)/$(ARCHIVE).tar.gz" -C "$(DIST)" "$(ARCHIVE)"
+	@echo "$(DIST)/$(ARCHIVE).tar.gz"
+
+test-install: standard-plugins
+	tests/install
 
 release:
 	cargo build --locked --release -p toolbay

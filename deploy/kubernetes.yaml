@@ -6,7 +6,7 @@ metadata:
   name: toolbay
 data:
   toolbay.toml: |
-    folders = ["/usr/local/share/toolbay/plugins"]
+    folders = ["/usr/local/share/toolbay/standard"]
     database = { env = "DATABASE_URL" }
     host.memory = "3GiB"
     http.url = "https://tools.example.com"

@@ -10,6 +10,7 @@ mod database;
 mod observe;
 mod project;
 mod server;
+mod source;
 mod transport;
 
 /// 128 random bits in hex, for anything that a client must not be able to guess.

@@ -104,6 +104,6 @@ def test_only_a_host_with_tenants_listens_beyond_loopback(bay):
 
 def test_the_config_in_the_kubernetes_manifest_is_valid(bay, postgres):
     manifest = next(yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text()))
-    bay.configure(manifest["data"]["toolbay.toml"].replace("/usr/local/share/toolbay", str(ROOT / "target")))
+    bay.configure(manifest["data"]["toolbay.toml"].replace("/usr/local/share/toolbay/standard", str(ROOT / "target/plugins")))
     bay.env["DATABASE_URL"] = postgres.new_database()
     assert "plugins: 2" in bay.run("check").stdout

@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 use wasmtime::component::{Component, InstancePre};
 use wasmtime::wasmparser::Parser;
 
-const MAX_FILE: u64 = 256 << 20;
+pub const MAX_COMPONENT: u64 = 256 << 20;
 const LARGE: usize = 4 << 20;
 const HOW_TO_BUILD: &str = "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 
@@ -40,13 +40,18 @@ impl Code {
         let component = self.pre.component();
         component.component_type().imports(component.engine()).map(|(name, _)| name.to_owned()).collect()
     }
+
+    pub fn exports(&self) -> Vec<String> {
+        let component = self.pre.component();
+        component.component_type().exports(component.engine()).map(|(name, _)| name.to_owned()).collect()
+    }
 }
 
 /// Reads a file that begins like a component.
 pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
     let metadata = path.metadata()?;
     ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(metadata.len() <= MAX_FILE, "it is larger than the limit of {} MiB", MAX_FILE >> 20);
+    ensure!(metadata.len() <= MAX_COMPONENT, "it is larger than the limit of {} MiB", MAX_COMPONENT >> 20);
     let bytes = std::fs::read(path)?;
     ensure!(!bytes.is_empty(), "it is empty");
     ensure!(!Parser::is_core_wasm(&bytes), "it is a core WebAssembly module, not a component; {HOW_TO_BUILD}");

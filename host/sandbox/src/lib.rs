@@ -31,7 +31,7 @@ mod trace;
 
 pub use bindings::contract;
 pub use call::{Binding, Outcome, Share, Terms};
-pub use code::{Code, read_component};
+pub use code::{Code, MAX_COMPONENT, read_component};
 pub use context::Caller;
 pub use engine::{Options, Sandbox};
 pub use fault::Fault;

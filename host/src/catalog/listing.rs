@@ -23,6 +23,8 @@ pub struct Listed {
     pub tools: Vec<contract::Tool>,
     pub prompts: Vec<contract::Prompt>,
     pub resources: Vec<contract::Listing>,
+    /// The tools that differ from their record.
+    pub withheld: Vec<String>,
 }
 
 #[derive(Default)]
@@ -63,6 +65,10 @@ impl Listing {
 
     fn new(digest: Digest, prefix: Option<&str>, listed: Listed) -> Self {
         let mut listing = Self { digest, ..Self::default() };
+        for name in &listed.withheld {
+            let why = "it is not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
+            listing.note("tool", name, Err(why.into()));
+        }
         let claims: HashSet<_> = listed.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
         for tool in listed.tools {
             let served =

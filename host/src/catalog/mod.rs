@@ -13,6 +13,7 @@ mod listing;
 mod lists;
 mod names;
 mod plugin;
+mod record;
 mod scan;
 mod schema;
 mod slot;
@@ -53,7 +54,7 @@ pub struct Catalog {
     services: Arc<Services>,
     snapshot: ArcSwap<Snapshot>,
     /// From before the config was first read.
-    config_stamp: Option<Stamp>,
+    config_stamp: scan::ConfigStamp,
     tenants: Mutex<HashMap<String, Arc<Tenant>>>,
 }
 
@@ -86,14 +87,21 @@ impl Snapshot {
 impl Catalog {
     /// Finds the plugins. Each is compiled when it is first needed.
     pub fn open(origin: Origin) -> anyhow::Result<Arc<Self>> {
-        let config_stamp = origin.file.as_deref().and_then(Stamp::of);
-        let config = Arc::new(origin.load()?);
+        let (stamp, config) = (scan::config_stamp(&origin), origin.load()?);
+        Self::new(origin, config, stamp)
+    }
+
+    /// For a config that is not the file's.
+    pub fn with(origin: Origin, config: Config) -> anyhow::Result<Arc<Self>> {
+        Self::new(origin, config, Default::default())
+    }
+
+    fn new(origin: Origin, config: Config, config_stamp: scan::ConfigStamp) -> anyhow::Result<Arc<Self>> {
+        let config = Arc::new(config);
         let cache = Some((origin.places.compiled(), config.host.cache));
         let sandbox = Sandbox::new(Options { instances: (config.host.calls + LISTINGS) as u32, cache })?;
         sandbox.budget.set_limit(config.host.memory);
-        let found = scan::scan(&config);
-        let slots =
-            found.files.into_iter().map(|(name, file)| (name.clone(), Slot::new(&sandbox, name, file, None))).collect();
+
         let dialer = Arc::new(Dialer::system());
         let database = config.services.database.as_ref().map(|database| Database::new(database, &dialer));
         let database = database.transpose().context("cannot use the config's `database`")?;
@@ -111,6 +119,12 @@ impl Catalog {
             equal_lists: Interner::default(),
             origin,
         };
+        let found = scan::scan(&config);
+        let slots = found
+            .files
+            .into_iter()
+            .map(|(name, file)| (name.clone(), Slot::new(&services, name, file, None)))
+            .collect();
         let snapshot = ArcSwap::from_pointee(Snapshot { config, slots, problems: found.problems });
         Ok(Arc::new(Self { database, config_stamp, services: Arc::new(services), snapshot, tenants: Mutex::default() }))
     }
@@ -149,6 +163,11 @@ impl Catalog {
         (self.services.calls.taken(), self.services.sandbox.budget.used())
     }
 
+    /// Deletes all that a plugin has stored.
+    pub async fn forget(&self, plugin: &str) -> anyhow::Result<()> {
+        self.services.store.forget(plugin.into()).await
+    }
+
     /// Waits until every plugin has compiled, or has failed to.
     pub async fn loaded(&self) {
         futures_util::future::join_all(self.snapshot().slots.values().map(|slot| slot.code())).await;
@@ -165,7 +184,7 @@ impl Catalog {
     }
 }
 
-/// The names of the plugin files that a config finds, without loading any.
-pub fn plugin_names(config: &Config) -> Vec<String> {
-    scan::scan(config).files.into_keys().collect()
+/// Each plugin that a config finds and its file, without loading any.
+pub fn plugin_files(config: &Config) -> BTreeMap<String, std::path::PathBuf> {
+    scan::scan(config).files.into_iter().map(|(name, file)| (name, file.path)).collect()
 }

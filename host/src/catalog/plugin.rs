@@ -3,9 +3,11 @@
 use super::Services;
 use super::gate::{Entrant, Gate, Pass};
 use super::listing::{Listed, Listing};
+use super::scan::Version;
 use super::slot::Slot;
 use super::tenant::Commons;
 use crate::config::{Config, Settings};
+use crate::source::Definitions;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -194,8 +196,12 @@ impl Plugin {
         ready
     }
 
-    async fn bind(&self, slot: &Slot) -> Result<Ready, String> {
-        let binding = self.binding(slot.code().await?);
+    /// Every tool that it lists now, whatever the settings leave out.
+    pub async fn definitions(&self) -> Result<Definitions, String> {
+        Ok(self.list(&self.binding(self.code().await?)).await?.definitions())
+    }
+
+    async fn list(&self, binding: &Arc<Binding>) -> Result<Listed, String> {
         let mut listed = Listed::default();
         for operation in [Operation::ListTools, Operation::ListPrompts, Operation::ListResources] {
             let place = self.services.listings.clone().acquire_owned().await.map_err(|error| error.to_string())?;
@@ -216,6 +222,17 @@ impl Plugin {
                 Ok(_) => {}
                 Err(fault) => return Err(failure(format!("it {fault}"))),
             }
+        }
+        Ok(listed)
+    }
+
+    async fn bind(&self, slot: &Slot) -> Result<Ready, String> {
+        let binding = self.binding(slot.code().await?);
+        let mut listed = self.list(&binding).await?;
+        if let Version::Pinned(pin) = &slot.file.version
+            && !self.settings.dynamic
+        {
+            listed.keep_to(&pin.tools);
         }
         let (services, name, settings) = (self.services.clone(), self.name.clone(), self.settings.clone());
         let listing =

@@ -1,9 +1,11 @@
 //! Finds the plugin files that a config names.
 
 use super::names::plugin_name;
-use crate::config::Config;
+use crate::config::{Config, Origin};
+use crate::source::{self, Pin, Source};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 /// Changes whenever a file's contents may have. It follows symlinks, so a swapped one counts.
@@ -30,10 +32,24 @@ impl Stamp {
     }
 }
 
+/// Of the config file and its lock file.
+pub type ConfigStamp = [Option<Stamp>; 2];
+
+pub fn config_stamp(origin: &Origin) -> ConfigStamp {
+    origin.file.as_ref().map(|file| [Stamp::of(file), Stamp::of(&origin.lock_file())]).unwrap_or_default()
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct File {
     pub path: PathBuf,
-    stamp: Stamp,
+    pub version: Version,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Version {
+    Local(Stamp),
+    /// The file is fetched when it is missing.
+    Pinned(Arc<Pin>),
 }
 
 #[derive(Default)]
@@ -64,6 +80,15 @@ pub fn scan(config: &Config) -> Found {
     candidates.dedup();
 
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for (name, pinned) in &config.pinned {
+        match &pinned.pin {
+            Ok(pin) => {
+                let file = File { path: pinned.store.path(&pin.digest), version: Version::Pinned(pin.clone()) };
+                found.files.insert(name.clone(), file);
+            }
+            Err(problem) => found.problems.push(problem.clone()),
+        }
+    }
     for (name, path) in candidates {
         match (name.map_or_else(|| plugin_name(&path), Ok), Stamp::of(&path)) {
             // The config's own check covers the folder, and not where a link in it leads.
@@ -72,13 +97,22 @@ pub fn scan(config: &Config) -> Found {
                     "{path:?} is not served: it links into a folder that a plugin may write to; copy the file instead"
                 ));
             }
-            (Ok(name), Some(stamp)) => by_name.entry(name).or_default().push(File { path, stamp }),
+            // Not even while the pinned one is withheld may a file take its grants.
+            (Ok(name), Some(_)) if config.pinned.contains_key(&name) => {
+                found.problems.push(format!("{path:?} is not served: {name} has a remote source; rename the file"));
+            }
+            (Ok(name), Some(stamp)) => {
+                by_name.entry(name).or_default().push(File { path, version: Version::Local(stamp) })
+            }
+            (Ok(name), None) if matches!(config.sources.get(&name), Some(Source::Standard(_))) => {
+                found.problems.push(format!("{name} is not served: {}", source::standard_is_missing(&path)));
+            }
             (Ok(_), None) => found.problems.push(format!("{path:?} is not served: there is no such file")),
             (Err(why), _) => found.problems.push(format!("{path:?} is not served: {why}")),
         }
     }
     for (name, mut files) in by_name {
-        files.dedup_by(|a, b| cfg!(unix) && a.stamp == b.stamp);
+        files.dedup_by(|a, b| cfg!(unix) && a.version == b.version);
         // Grants follow the name, so it must be plain which file gets them.
         if let [first, second, ..] = &files[..] {
             found.problems.push(format!(

@@ -1,11 +1,17 @@
 //! One version of one plugin file, compiled at most once and shared by all tenants.
 
-use super::scan::File;
+use super::Services;
+use super::scan::{File, Version};
+use crate::config::Origin;
+use crate::source::Pin;
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
+use futures_util::future::{BoxFuture, Shared, ready};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use toolbay_sandbox::{Code, Manifest, Sandbox};
+
+const FETCH_AGAIN: Duration = Duration::from_secs(5);
 
 type Once<T> = Shared<BoxFuture<'static, T>>;
 
@@ -15,6 +21,9 @@ pub struct Slot {
     code: Once<Result<Arc<Code>, String>>,
     manifest: Once<Option<Manifest>>,
     standing: Mutex<Standing>,
+    made: Instant,
+    /// How often this same version has failed before.
+    tries: u32,
 }
 
 enum Standing {
@@ -24,21 +33,36 @@ enum Standing {
 }
 
 impl Slot {
-    pub fn new(sandbox: &Arc<Sandbox>, name: String, file: File, replaces: Option<&Arc<Self>>) -> Arc<Self> {
-        let (sandbox, path) = (sandbox.clone(), file.path.clone());
+    pub(super) fn new(services: &Services, name: String, file: File, replaces: Option<&Arc<Self>>) -> Arc<Self> {
+        let (sandbox, path) = (services.sandbox.clone(), file.path.clone());
+        let (load, manifest) = match &file.version {
+            Version::Pinned(pin) => (
+                load_pinned(sandbox, services.origin.clone(), pin.clone()).boxed(),
+                ready(Some(pin.manifest.clone())).boxed(),
+            ),
+            Version::Local(_) => {
+                let file = path.clone();
+                let read = move || Manifest::read(&toolbay_sandbox::read_component(&file).ok()?).ok()?;
+                (
+                    async move { sandbox.load(path).await }.boxed(),
+                    async { tokio::task::spawn_blocking(read).await.ok()? }.boxed(),
+                )
+            }
+        };
         // Spawned, so that it goes on even if the request that first wanted it is cancelled.
-        let load = async move { anyhow::Ok(Arc::new(tokio::spawn(async move { sandbox.load(path).await }).await??)) };
-        let path = file.path.clone();
-        let read = move || Manifest::read(&toolbay_sandbox::read_component(&path).ok()?).ok()?;
+        let load = async move { anyhow::Ok(Arc::new(tokio::spawn(load).await??)) };
         let last_good = replaces.and_then(|old| match &*old.standing.lock() {
             Standing::Unproven(earlier) => earlier.clone(),
             Standing::Proven => Some(old.clone()),
         });
+        let tries = replaces.filter(|old| old.file == file).map_or(0, |old| old.tries + 1);
         Arc::new(Self {
             name,
             file,
             code: load.map(|loaded| loaded.map_err(|error| format!("{error:#}"))).boxed().shared(),
-            manifest: async { tokio::task::spawn_blocking(read).await.ok()? }.boxed().shared(),
+            manifest: manifest.shared(),
+            made: Instant::now(),
+            tries,
             standing: Mutex::new(Standing::Unproven(last_good)),
         })
     }
@@ -49,6 +73,12 @@ impl Slot {
 
     pub fn is_loaded(&self) -> bool {
         self.code.peek().is_some()
+    }
+
+    /// Whether a fetch failed long enough ago to be worth another try.
+    pub fn is_due(&self) -> bool {
+        let is_unfetched = matches!((&self.file.version, self.code.peek()), (Version::Pinned(_), Some(Err(_))));
+        is_unfetched && self.made.elapsed() > FETCH_AGAIN * 2u32.pow(self.tries.min(7))
     }
 
     /// Does not wait for the compiler.
@@ -69,4 +99,20 @@ impl Slot {
     pub fn prove(&self) {
         *self.standing.lock() = Standing::Proven;
     }
+}
+
+async fn load_pinned(sandbox: Arc<Sandbox>, origin: Origin, pin: Arc<Pin>) -> anyhow::Result<Code> {
+    let store = origin.places.store();
+    // A store that cannot be written to is never swept either.
+    let _ = store.enrol(&origin.lock_file());
+    let load = async || {
+        let code = sandbox.load(store.path(&pin.digest)).await?;
+        anyhow::ensure!(code.digest == pin.digest.hex(), "its file is not what is pinned");
+        Ok(code)
+    };
+    if let Ok(code) = load().await {
+        return Ok(code);
+    }
+    pin.restore(&store, &indicatif::ProgressBar::hidden()).await?;
+    load().await
 }

@@ -3,7 +3,7 @@
 //! File events only say when to look. What changed always comes from a scan, which is why renames,
 //! swapped symlinks and missed events need no cases of their own.
 
-use super::scan::{self, Stamp};
+use super::scan::{self, ConfigStamp};
 use super::slot::Slot;
 use super::{Catalog, Snapshot};
 use crate::config::{Config, DEFAULT_TENANT};
@@ -24,7 +24,7 @@ struct Watch {
     wake: Arc<Notify>,
     events: Option<RecommendedWatcher>,
     watched: BTreeSet<PathBuf>,
-    config_stamp: Option<Stamp>,
+    config_stamp: ConfigStamp,
     /// The newest version of each file. It is served once it has compiled.
     newest: BTreeMap<String, Arc<Slot>>,
 }
@@ -78,8 +78,8 @@ impl Watch {
         let still_there = |slot: &Slot| found.unreadable.iter().any(|folder| slot.file.path.starts_with(folder));
         self.newest.retain(|name, slot| found.files.contains_key(name) || still_there(slot));
         for (name, file) in found.files {
-            if self.newest.get(&name).is_none_or(|slot| slot.file != file) {
-                let slot = Slot::new(&self.catalog.services.sandbox, name.clone(), file, old.slots.get(&name));
+            if self.newest.get(&name).is_none_or(|slot| slot.file != file || slot.is_due()) {
+                let slot = Slot::new(&self.catalog.services, name.clone(), file, old.slots.get(&name));
                 self.newest.insert(name, slot.clone());
                 let wake = self.wake.clone();
                 tokio::spawn(async move {
@@ -112,15 +112,14 @@ impl Watch {
     /// The new config, if the file has changed and is good.
     fn reload(&mut self, old: &Config) -> Option<Arc<Config>> {
         let origin = &self.catalog.services.origin;
-        let path = origin.file.as_deref()?;
-        let stamp = Stamp::of(path);
+        let stamp = scan::config_stamp(origin);
         if stamp == self.config_stamp {
             return None;
         }
         // A file caught between being emptied and being written would be a valid config.
         let loaded = origin.load();
         std::thread::sleep(SETTLE / 2);
-        if stamp != Stamp::of(path) {
+        if stamp != scan::config_stamp(origin) {
             self.wake.notify_one();
             return None;
         }

@@ -53,8 +53,11 @@ pub struct Build {
 impl Build {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let project = build(&self.folder)?;
-        let (file, plugins) = (project.output(), global.file_origin()?.places.plugins());
-        note(&format!("To serve it with your other plugins, copy {} into {}", file.display(), plugins.display()));
+        let (file, flag) = (project.output(), global.file_origin()?.config_flag());
+        note(&format!(
+            "To serve it with your other plugins, run: toolbay add {}{flag}",
+            toolbay_sandbox::quote(&file.to_string_lossy())
+        ));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -10,6 +10,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use toolbay_protocol::{List, quirks};
+use toolbay_sandbox::Needs;
 use toolbay_sandbox::network::Rule;
 
 #[derive(clap::Args)]
@@ -76,47 +77,43 @@ impl Check {
     }
 }
 
+/// The needs that have no grant.
+pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
+    let mut needs = needs.clone();
+    // A plugin that can use either kind of folder works with one of them.
+    if settings.folders.iter().any(|folder| folder.write || needs.read.is_some()) {
+        (needs.read, needs.write) = (None, None);
+    }
+    // A wildcard asks for whichever such hosts the operator chooses.
+    let is_met =
+        |need: &str| need.parse::<Rule>().is_ok_and(|need| settings.network.iter().any(|has| has.overlaps(&need)));
+    needs.network.retain(|need| !is_met(need));
+    needs.storage.take_if(|_| settings.storage.is_some());
+    needs.client.retain(|need| settings.client.iter().all(|topic| topic.name() != need));
+    needs.env.retain(|need, _| settings.env.iter().all(|(name, _)| name != need));
+    needs.secrets.retain(|need, _| settings.secrets.iter().all(|secret| secret.name != *need));
+    needs
+}
+
 /// The declared needs that have no grant, and the grants that cannot be used.
-fn unmet(
+pub fn unmet(
     plugin: &str,
     tenant: &str,
-    needs: &toolbay_sandbox::Needs,
+    needs: &Needs,
     settings: &Settings,
     remedy: &toolbay_sandbox::Remedy,
 ) -> Vec<String> {
-    let mut missing = Vec::new();
-    // A plugin that can use either kind of folder works with one of them.
-    match (&needs.read, &needs.write) {
-        (Some(_), _) if settings.folders.is_empty() => missing.push(("read", "DIR".to_owned())),
-        (None, Some(_)) if settings.folders.iter().all(|folder| !folder.write) => missing.push(("write", "DIR".into())),
-        _ => {}
-    }
-    // A wildcard asks for whichever such hosts the operator chooses.
-    let is_met = |need: &&String| {
-        need.parse::<Rule>().is_ok_and(|need| settings.network.iter().any(|granted| granted.overlaps(&need)))
+    let Needs { read, write, network, storage, client, env, secrets } = missing(needs, settings);
+    let secret = |(name, need): (String, toolbay_sandbox::SecretNeed)| {
+        ("secret", format!("{name}@{}", need.hosts.first().map_or("HOST", String::as_str)))
     };
-    missing.extend(needs.network.iter().filter(|need| !is_met(need)).map(|host| ("network", host.clone())));
-    missing.extend(needs.storage.iter().filter(|_| settings.storage.is_none()).map(|size| ("storage", size.clone())));
-    missing.extend(
-        needs
-            .client
-            .iter()
-            .filter(|need| settings.client.iter().all(|topic| topic.name() != *need))
-            .map(|topic| ("client", topic.clone())),
-    );
-    missing.extend(
-        needs
-            .env
-            .keys()
-            .filter(|need| settings.env.iter().all(|(name, _)| name != *need))
-            .map(|name| ("env", format!("{name}=VALUE"))),
-    );
-    let absent = needs.secrets.iter().filter(|(need, _)| settings.secrets.iter().all(|secret| secret.name != **need));
-    missing.extend(
-        absent.map(|(name, need)| ("secret", format!("{name}@{}", need.hosts.first().map_or("HOST", String::as_str)))),
-    );
-
-    let missing = missing.into_iter().map(|(flag, value)| {
+    let missing = (read.map(|_| "read").or(write.map(|_| "write")).map(|verb| (verb, "DIR".to_owned())).into_iter())
+        .chain(network.into_iter().map(|host| ("network", host)))
+        .chain(storage.map(|size| ("storage", size)))
+        .chain(client.into_iter().map(|topic| ("client", topic)))
+        .chain(env.into_keys().map(|name| ("env", format!("{name}=VALUE"))))
+        .chain(secrets.into_iter().map(secret));
+    let missing = missing.map(|(flag, value)| {
         format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(flag, &value))
     });
     let secrets = settings

@@ -84,17 +84,12 @@ impl Flags {
     }
 }
 
-/// A path that means the same from the config's folder as it did from here.
-fn folder_entry(given: &str, places: &Places, purpose: Purpose) -> anyhow::Result<String> {
+pub fn folder_entry(given: &str, places: &Places, purpose: Purpose) -> anyhow::Result<String> {
     ensure!(!given.is_empty(), "a folder's path is empty");
-    let mut path = places.absolute(given, &std::env::current_dir().unwrap_or_default());
-    if path.iter().any(|part| part == "..") {
-        path = path.canonicalize().unwrap_or(path);
-    }
-    let fixed = Template::new(path.clone()).map_err(anyhow::Error::msg)?.fixed_part();
+    let entry = places.portable(given)?;
+    let fixed = Template::new(places.absolute(&entry, &places.home)).map_err(anyhow::Error::msg)?.fixed_part();
     ensure!(purpose == Purpose::Revoke || fixed.is_dir(), "{fixed:?} is not a folder");
-    let short = path.strip_prefix(&places.home).map(|rest| std::path::Path::new("~").join(rest)).unwrap_or(path);
-    short.into_os_string().into_string().ok().with_context(|| format!("the path of {given:?} is not UTF-8"))
+    Ok(entry)
 }
 
 #[derive(clap::Args)]
@@ -138,7 +133,7 @@ impl Edit {
                 note(&format!("To give it a value, run: toolbay secret set {name}{}", flag.unwrap_or_default()));
             }
         }
-        let names = config.map(|config| catalog::plugin_names(&config)).unwrap_or_default();
+        let names = config.map(|config| Vec::from_iter(catalog::plugin_files(&config).into_keys())).unwrap_or_default();
         if purpose == Purpose::Grant && !names.contains(&plugin) {
             let hint = toolbay_protocol::nearest(&plugin, names.iter().map(String::as_str))
                 .map(|name| format!(" Did you mean {name}?"));

@@ -1,20 +1,18 @@
 //! `toolbay inspect`
 
 use super::Global;
+use super::candidate::{self, Candidate};
 use super::list::{add_definitions, show_entries};
 use super::terminal::{emit, show};
-use crate::catalog::{Catalog, plugin_name};
-use crate::config::{DEFAULT_TENANT, Origin};
-use anyhow::{Context, anyhow};
+use crate::config::DEFAULT_TENANT;
 use serde_json::json;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use toolbay_sandbox::{Needs, quote};
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// The plugin's .wasm file
-    file: PathBuf,
+    /// A .wasm file, a standard plugin's name, an https:// URL or an oci:// reference
+    source: String,
     /// Print JSON, with every definition in full
     #[arg(long)]
     json: bool,
@@ -22,19 +20,12 @@ pub struct Inspect {
 
 impl Inspect {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let refusal = || format!("{} is not a plugin", self.file.display());
-        let size = toolbay_sandbox::read_component(&self.file).with_context(refusal)?.len();
-        let name = plugin_name(&self.file).map_err(|why| anyhow!(why)).with_context(refusal)?;
-        let catalog = Catalog::open(Origin {
-            file: None,
-            paths: vec![std::path::absolute(&self.file)?],
-            ..global.file_origin()?
-        })?;
-        let plugin = catalog
-            .tenant(DEFAULT_TENANT)
-            .and_then(|tenant| tenant.view().plugin(&name).cloned())
-            .with_context(refusal)?;
-        let code = plugin.code().await.map_err(|why| anyhow!(why)).with_context(refusal)?;
+        let origin = global.file_origin()?;
+        let source = candidate::source(&self.source, &origin.places)?;
+        let name = candidate::name(&source)?;
+        let candidate = Candidate::fetch(&origin, &name, &source, None).await?;
+        let plugin = candidate.load(None, DEFAULT_TENANT).await?;
+        let (code, size) = (plugin.code().await.map_err(anyhow::Error::msg)?, candidate.file.metadata()?.len());
         // A plugin may need its grants to list anything, and its manifest says which.
         let ready = plugin.ready().await;
         let problems =
@@ -48,7 +39,7 @@ impl Inspect {
         }
         let manifest = code.manifest.clone().unwrap_or_default();
         show(format!("{name} {}\n{}", manifest.version, manifest.description).trim_end())?;
-        show(&format!("{}, sha256:{}", bytesize::ByteSize(size as u64), code.digest))?;
+        show(&format!("{}, sha256:{}", bytesize::ByteSize(size), code.digest))?;
         if !manifest.instructions.is_empty() {
             show(&format!("\nTells the model:\n  {}", manifest.instructions.replace('\n', "\n  ")))?;
         }
@@ -69,7 +60,7 @@ impl Inspect {
 }
 
 /// Each need, as the flag that would meet it.
-fn describe(needs: &Needs) -> Vec<String> {
+pub fn describe(needs: &Needs) -> Vec<String> {
     let folders = [("read", &needs.read), ("write", &needs.write)].into_iter();
     let mut lines: Vec<_> =
         folders.filter_map(|(verb, why)| Some(format!("--{verb} DIR  ({})", why.as_ref()?))).collect();

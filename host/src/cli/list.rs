@@ -50,15 +50,12 @@ impl List {
         }
         problems.iter().try_for_each(|problem| show(&format!("problem: {problem}")))?;
         if view.plugins().next().is_none() {
-            note(
-                &snapshot
-                    .config
-                    .folders
-                    .first()
-                    .map_or("No plugins. Name a folder of them in the config's `folders`.".into(), |folder| {
-                        format!("No plugins. Copy a .wasm file into {}", folder.display())
-                    }),
-            );
+            let drop_in = snapshot
+                .config
+                .folders
+                .first()
+                .map(|folder| format!(", or copy a .wasm file into {}", folder.display()));
+            note(&format!("No plugins. Try `toolbay add time`{}", drop_in.unwrap_or_default()));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -75,7 +72,11 @@ pub async fn problems(snapshot: &Snapshot, view: &View) -> Vec<String> {
             }
         }
     }
-    let absent = snapshot.config.named().into_iter().filter(|name| !snapshot.has(name));
+    let absent = snapshot
+        .config
+        .named()
+        .into_iter()
+        .filter(|name| !snapshot.has(name) && !snapshot.config.sources.contains_key(*name));
     problems.extend(absent.map(|name| format!("the config has [plugins.{name}], and no plugin has that name")));
     problems
 }

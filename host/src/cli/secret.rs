@@ -2,6 +2,7 @@
 
 use super::terminal::note;
 use super::{ForTenant, Global};
+use crate::config::Places;
 use crate::config::values::Variable;
 use anyhow::{Context, ensure};
 use std::io::{IsTerminal, Read};
@@ -52,11 +53,7 @@ impl Secret {
                         .read_to_string(&mut value)
                         .context("cannot read the value from stdin")?;
                 }
-                ensure!(!value.trim().is_empty(), "the value is empty");
-                ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
-                let file = places.secret(tenant.name(), &name);
-                private::folder(file.parent().context("the secret has no folder")?)?;
-                private::replace(&file, value.as_bytes())?;
+                store(&places, tenant.name(), &name, &value)?;
                 note(&format!("Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST"));
             }
             Self::Remove { name: Variable(name), tenant } => {
@@ -67,4 +64,12 @@ impl Secret {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+pub fn store(places: &Places, tenant: &str, name: &str, value: &str) -> anyhow::Result<()> {
+    ensure!(!value.trim().is_empty(), "the value is empty");
+    ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
+    let file = places.secret(tenant, name);
+    private::folder(file.parent().context("the secret has no folder")?)?;
+    private::replace(&file, value.as_bytes())
 }

@@ -3,6 +3,7 @@
 use super::Origin;
 use super::grant::{Grant, Sameness, child, dotted, set, take};
 use super::values::KeyDigest;
+use crate::source::Source;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -72,6 +73,36 @@ impl<'a> Draft<'a> {
             table.decor_mut().set_suffix(format!("{beside}\n{}", std::mem::take(&mut self.orphans).trim()));
             table.set_implicit(false);
         }
+    }
+
+    /// A key or `dynamic` that the plugin has already stays.
+    pub fn set_source(
+        &mut self,
+        plugin: &str,
+        source: &Source,
+        key: Option<&str>,
+        dynamic: bool,
+    ) -> anyhow::Result<()> {
+        let table = self.table(&["plugins", plugin])?;
+        set(table, "source", &source.to_string());
+        key.inspect(|key| set(table, "signed-by", key));
+        if dynamic {
+            table.insert("dynamic", true.into());
+        }
+        Ok(())
+    }
+
+    /// Takes away a plugin's table, and each tenant's. Whether it had any.
+    pub fn remove_plugin(&mut self, plugin: &str) -> anyhow::Result<bool> {
+        let tenants = self.get(&["tenants"]).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+        let mut found = false;
+        for tenant in tenants.map(|(name, _)| name.to_owned()).collect::<Vec<_>>() {
+            if self.remove(&["tenants", &tenant, "plugins", plugin])? {
+                self.keep_tenant(&tenant)?;
+                found = true;
+            }
+        }
+        Ok(self.remove(&["plugins", plugin])? || found)
     }
 
     /// With a tenant and no grants, it gives the tenant the plugin or takes it away.

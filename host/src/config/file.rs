@@ -84,6 +84,8 @@ pub struct Http {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Plugin {
     pub source: Option<String>,
+    pub signed_by: Option<String>,
+    pub dynamic: Option<bool>,
     pub prefix: Option<bool>,
     pub tools: Option<Vec<String>>,
     pub limits: Limits,

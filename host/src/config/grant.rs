@@ -6,6 +6,7 @@ use anyhow::Context;
 use std::path::Path;
 use std::str::FromStr;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
+use toolbay_sandbox::SecretNeed;
 use toolbay_sandbox::network::Rule;
 
 /// One grant. Each string is as it goes into the file.
@@ -21,6 +22,8 @@ pub enum Grant {
         host: Option<String>,
         from_env: bool,
     },
+    /// A secret, on all the terms that the plugin asks for.
+    Declared(String, SecretNeed),
 }
 
 impl std::fmt::Display for Grant {
@@ -31,6 +34,8 @@ impl std::fmt::Display for Grant {
             Self::Env(name, _) => write!(f, "env {name}"),
             Self::Secret { name, host: Some(host), .. } => write!(f, "secret {name} for {host}"),
             Self::Secret { name, .. } => write!(f, "secret {name}"),
+            Self::Declared(name, need) if need.reveal => write!(f, "secret {name}, revealed"),
+            Self::Declared(name, need) => write!(f, "secret {name} for {}", need.hosts.join(", ")),
         }
     }
 }
@@ -60,7 +65,7 @@ fn check<T: FromStr<Err = String>>(text: &str) -> anyhow::Result<()> {
 }
 
 /// The table under `key`, made in the style of `new` if it is missing.
-pub(super) fn child<'a>(
+pub fn child<'a>(
     parent: &'a mut dyn TableLike,
     key: &str,
     new: impl Into<Item>,
@@ -170,6 +175,13 @@ fn pull(table: &mut dyn TableLike, list: &str, item: &str, same: &Sameness) -> b
 }
 
 impl Grant {
+    pub fn secret(&self) -> Option<&str> {
+        match self {
+            Self::Secret { name, .. } | Self::Declared(name, _) => Some(name),
+            _ => None,
+        }
+    }
+
     /// The keys that lead to the list that it is an item of.
     pub(super) fn list(&self) -> Option<Vec<&str>> {
         match self {
@@ -214,6 +226,15 @@ impl Grant {
                 }
                 push(secret, "hosts", host, same)?;
             }
+            Self::Declared(name, need) => {
+                check::<Variable>(name)?;
+                let secret = child(child(plugin, "secrets", dotted())?, name, InlineTable::new())?;
+                need.hosts.iter().try_for_each(|host| push(secret, "hosts", host, same))?;
+                need.places.iter().try_for_each(|place| push(secret, "in", place, same))?;
+                if need.reveal {
+                    secret.insert("reveal", true.into());
+                }
+            }
         }
         Ok(())
     }
@@ -231,6 +252,9 @@ impl Grant {
             Self::Storage(_) => take(plugin, "storage", orphans),
             Self::Env(name, _) => {
                 plugin.get_mut("env").and_then(Item::as_table_like_mut).is_some_and(|env| take(env, name, orphans))
+            }
+            Self::Declared(name, _) => {
+                Self::Secret { name: name.clone(), host: None, from_env: false }.remove(plugin, same, orphans, inherits)
             }
             Self::Secret { name, host, .. } => {
                 let Some(secrets) = plugin.get_mut("secrets").and_then(Item::as_table_like_mut) else { return false };

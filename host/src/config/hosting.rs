@@ -1,13 +1,14 @@
 //! The keys of the config that only a hosted Toolbay needs: OAuth, TLS, the database, and what it reports.
 
 use super::values::{Address, Keyed, Scope, Size, Text, WebAddress};
+use crate::source::is_secure;
 use anyhow::{Context, bail, ensure};
 use jsonwebtoken::{Algorithm, AlgorithmFamily};
 use serde::Deserialize;
 use std::convert::Infallible;
 use std::path::PathBuf;
 use std::str::FromStr;
-use url::{Host, Url};
+use url::Url;
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -43,19 +44,6 @@ impl OAuth {
         );
         Ok(())
     }
-}
-
-pub fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
-    match host {
-        Host::Domain(name) => name.as_ref() == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    }
-}
-
-/// Whether nobody on the way can read or change what it serves.
-pub fn is_secure(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && url.host().is_some_and(|host| is_loopback(&host)))
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -4,6 +4,7 @@ mod edit;
 mod file;
 pub mod grant;
 pub mod hosting;
+mod lock;
 mod places;
 mod settings;
 mod tenants;
@@ -12,11 +13,13 @@ pub mod values;
 pub use edit::Draft;
 pub use file::parse;
 pub use hosting::OAuth;
+pub use lock::{Lock, Pinned};
 pub use places::Places;
 pub use settings::Settings;
 pub use tenants::{Credential, Principal, Quota, Roster, TEMPLATE, Tenants};
 pub use toolbay_sandbox::DEFAULT_TENANT;
 
+use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
 use file::File;
 use std::collections::BTreeMap;
@@ -49,6 +52,10 @@ pub struct Config {
     pub folders: Vec<PathBuf>,
     /// Single plugins, each with its name unless the file's name gives it.
     pub files: Vec<(Option<String>, PathBuf)>,
+    /// Each plugin that has a `source`.
+    pub sources: BTreeMap<String, Source>,
+    /// Those whose source is remote.
+    pub pinned: BTreeMap<String, Pinned>,
     pub host: Host,
     pub http: Http,
     pub guard: Arc<Guard>,
@@ -92,6 +99,11 @@ impl Config {
     pub fn roster(&self, tenant: &str) -> Option<&Arc<Roster>> {
         let hosted = self.tenants.as_ref().and_then(|tenants| tenants.roster(tenant));
         hosted.or((tenant == DEFAULT_TENANT).then_some(&self.local))
+    }
+
+    /// `None` if the tenant does not have the plugin.
+    pub fn settings(&self, tenant: &str, plugin: &str) -> Option<&Arc<Settings>> {
+        self.roster(tenant).and_then(|roster| roster.plugins.get(plugin).or(roster.others.as_ref()))
     }
 
     /// Whether this credential opens this tenant.
@@ -140,6 +152,13 @@ impl Origin {
         self.file == Some(self.places.config_file())
     }
 
+    /// `toolbay.lock` is beside `toolbay.toml`, and each other config has its own.
+    pub fn lock_file(&self) -> PathBuf {
+        let file = self.file.clone().unwrap_or_else(|| self.places.config_file());
+        let is_toml = file.extension().is_some_and(|ending| ending == "toml");
+        if is_toml { file.with_extension("lock") } else { file.with_added_extension("lock") }
+    }
+
     /// The file's text. Only the default file may be missing.
     pub fn read(&self) -> anyhow::Result<String> {
         let read = |path: &Path| match path.metadata() {
@@ -172,12 +191,24 @@ impl Origin {
         for path in &self.paths {
             if path.is_dir() { folders.push(path.clone()) } else { files.push((None, path.clone())) }
         }
+        let (mut sources, mut pinned) = (BTreeMap::new(), BTreeMap::new());
+        let mut lock = None;
         for (values::PluginName(name), plugin) in &file.plugins.0 {
             let within = || format!("{}, [plugins.{name}]", path.display());
-            if let Some(source) = &plugin.source {
-                ensure!(!source.contains("://"), "{}: `source` must be the path of a .wasm file", within());
-                files.push((Some(name.clone()), self.places.absolute(source, base)));
+            let source = plugin.source.as_deref().map(str::parse).transpose().with_context(within)?;
+            let key = plugin.signed_by.as_ref().map(|key| self.places.absolute(key, base));
+            let can_be_signed = matches!(source, Some(Source::Remote(Remote::Oci(_))));
+            ensure!(key.is_none() || can_be_signed, "{}: `signed-by` needs an oci:// source", within());
+            match &source {
+                Some(Source::Path(path)) => files.push((Some(name.clone()), self.places.absolute(path, base))),
+                Some(Source::Standard(standard)) => files.push((Some(name.clone()), self.places.standard(standard))),
+                Some(Source::Remote(remote)) => {
+                    let read = lock.take().map_or_else(|| Lock::read(&self.lock_file()), Ok)?;
+                    pinned.insert(name.clone(), lock.insert(read).pinned(self, name, remote.clone(), key));
+                }
+                None => {}
             }
+            sources.extend(source.map(|source| (name.clone(), source)));
             named.insert(name.clone(), resolve(plugin.clone()).with_context(within)?);
         }
         let host = Host {
@@ -225,7 +256,8 @@ impl Origin {
             tls: file.http.tls,
         };
         services.files().for_each(|(file, _)| *file = self.places.absolute(&file, base));
-        let mut config = Config { folders, files, host, http, guard: Arc::default(), tenants, local, services };
+        let mut config =
+            Config { folders, files, sources, pinned, host, http, guard: Arc::default(), tenants, local, services };
         config.guard = Arc::new(self.guard(&config)?);
         Ok(config)
     }
@@ -243,6 +275,8 @@ impl Origin {
         let plugins = config.folders.iter().chain(config.files.iter().map(|(_, file)| file));
         let protected = (self.places.protected())
             .chain(self.file.iter().map(protect("Toolbay's config", false)))
+            .chain(self.file.iter().map(|_| protect("Toolbay's lock file", true)(&self.lock_file())))
+            .chain(config.pinned.values().flat_map(|pinned| &pinned.key).map(protect("a signer's key", true)))
             .chain(secret_files.map(|path| Protected { path, what: "a secret", readable: false }))
             .chain(config.services.clone().files().map(|(path, what)| protect(what, false)(path)))
             .chain(plugins.map(protect("plugins that Toolbay runs", true)))

@@ -1,5 +1,6 @@
 //! Where Toolbay keeps its files. The working directory is never one of them.
 
+use crate::source::Store;
 use anyhow::Context;
 use etcetera::BaseStrategy;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,18 @@ impl Places {
         self.data.join("plugins")
     }
 
+    pub fn store(&self) -> Store {
+        Store(self.data.join("store"))
+    }
+
+    /// A standard plugin's file: the one installed with this program, or else where it should be put.
+    pub fn standard(&self, name: &str) -> PathBuf {
+        let file = Path::new("standard").join(format!("{name}.wasm"));
+        let program = std::env::current_exe().and_then(|program| program.canonicalize()).unwrap_or_default();
+        let installed = program.ancestors().nth(2).map(|prefix| prefix.join("share").join("toolbay").join(&file));
+        installed.filter(|installed| installed.exists()).unwrap_or_else(|| self.data.join(file))
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data.join("storage").join("storage.sqlite")
     }
@@ -53,6 +66,16 @@ impl Places {
     pub fn absolute(&self, path: impl AsRef<Path>, base: &Path) -> PathBuf {
         let path = path.as_ref();
         path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
+    }
+
+    /// A path as it was typed, written so that it means the same from the config's folder.
+    pub fn portable(&self, given: &str) -> anyhow::Result<String> {
+        let mut path = self.absolute(given, &std::env::current_dir().unwrap_or_default());
+        if path.iter().any(|part| part == "..") {
+            path = path.canonicalize().unwrap_or(path);
+        }
+        let short = path.strip_prefix(&self.home).map(|rest| Path::new("~").join(rest)).unwrap_or(path);
+        short.into_os_string().into_string().ok().with_context(|| format!("the path of {given:?} is not UTF-8"))
     }
 
     pub fn protected(&self) -> impl Iterator<Item = Protected> {

@@ -16,6 +16,8 @@ use toolbay_sandbox::secrets::{Place, Secret, Source};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub prefix: bool,
+    /// Whether a pinned plugin may list tools other than those recorded.
+    pub dynamic: bool,
     /// Patterns of the plugin's own tool names. `None` allows all.
     pub tools: Option<Vec<String>>,
     pub timeout: Duration,
@@ -51,7 +53,7 @@ impl file::Limits {
 impl file::Plugin {
     /// A tenant's settings over the plugin's own: tables merge by key, and lists replace.
     pub(super) fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: source prefix tools read write network private_network storage client);
+        inherit!(self, base: source dynamic prefix tools read write network private_network storage client);
         self.limits = self.limits.over(&base.limits);
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
@@ -66,7 +68,7 @@ impl file::Plugin {
     }
 
     pub(super) fn says_which_code(&self) -> bool {
-        self.source.is_some()
+        self.source.is_some() || self.signed_by.is_some()
     }
 }
 
@@ -104,6 +106,7 @@ impl Settings {
         };
         Ok(Self {
             prefix: plugin.prefix.unwrap_or(true),
+            dynamic: plugin.dynamic.unwrap_or_default(),
             tools: plugin.tools,
             timeout: span(limits.timeout, 30),
             task_timeout: span(limits.task_timeout, 600),

@@ -5,7 +5,6 @@ mod records;
 mod relay;
 mod storage;
 
-pub use records::StoredTask;
 pub use relay::Heard;
 
 use crate::config::hosting;
@@ -104,7 +103,9 @@ fn trusting(file: &std::path::Path) -> anyhow::Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     CertificateDer::pem_file_iter(file)?.try_for_each(|certificate| anyhow::Ok(roots.add(certificate?)?))?;
     ensure!(!roots.is_empty(), "it has none");
-    Ok(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth())
+    let builder =
+        ClientConfig::builder_with_provider(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into());
+    Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// Brings the schema up to date, and gives the state key.

@@ -3,7 +3,7 @@
 use super::{Language, bindings};
 use anyhow::Context;
 use include_dir::{Dir, DirEntry, include_dir};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 static SDKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin-sdk");
 static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");
@@ -37,18 +37,21 @@ fn carried(path: &str) -> anyhow::Result<Vec<(&'static Path, &'static [u8])>> {
     SDKS.get_dir(path).map(files).with_context(|| format!("this toolbay was built without plugin-sdk/{path}"))
 }
 
-/// A template's files end in `.in` where a tool would otherwise take them for a project's own.
+/// A file ends in `.in` where a tool would otherwise take its folder for a project. Cargo leaves those out of a package.
+fn real_name(path: &Path) -> PathBuf {
+    if path.extension().is_some_and(|ending| ending == "in") { path.with_extension("") } else { path.into() }
+}
+
 pub fn write_template(language: Language, name: &str, folder: &Path) -> anyhow::Result<()> {
     carried(&format!("templates/{}", language.name()))?.into_iter().try_for_each(|(path, contents)| {
-        let path = path.to_string_lossy();
         let text = String::from_utf8_lossy(contents).replace("PLUGIN-NAME", name);
-        write(&folder.join(path.strip_suffix(".in").unwrap_or(&path)), text.as_bytes())
+        write(&folder.join(real_name(path)), text.as_bytes())
     })
 }
 
 pub fn write_sdk(language: Language, kit: &Path) -> anyhow::Result<()> {
     for (folder, files) in [("sdk", carried(language.name())?), ("wit", files(&WIT))] {
-        files.into_iter().try_for_each(|(path, contents)| write(&kit.join(folder).join(path), contents))?;
+        files.into_iter().try_for_each(|(path, contents)| write(&kit.join(folder).join(real_name(path)), contents))?;
     }
     bindings::generate(language, kit)
 }

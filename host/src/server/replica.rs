@@ -200,7 +200,9 @@ impl Server {
                 for tenant in self.catalog.active_tenants() {
                     tenant.task_changed(super::listen::EVERY_TASK);
                     tenant.view().plugins().for_each(|plugin| plugin.forget_lists());
-                    [List::Tools, List::Prompts, List::Resources].map(|list| tenant.announce(Change::List(list)));
+                    for list in [List::Tools, List::Prompts, List::Resources] {
+                        tenant.announce(Change::List(list));
+                    }
                 }
                 tokio::spawn(async move { this.reread_sessions(this.catalog.database.as_ref()?).await.ok() });
             }

@@ -48,6 +48,7 @@ class Bay:
         self.home = folder / "hôme dir"
         self.plugins = self.home / ".local/share/toolbay/plugins"
         self.config = self.home / ".config/toolbay/toolbay.toml"
+        self.lock, self.store = self.config.with_suffix(".lock"), self.plugins.with_name("store")
         self.plugins.mkdir(parents=True)
         self.config.parent.mkdir(parents=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "XDG_CACHE_HOME": str(cache)}

@@ -3,7 +3,7 @@
 use super::Site;
 use super::exchange::Refusal;
 use crate::config::Http;
-use crate::config::hosting::is_loopback;
+use crate::source::is_loopback;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;

@@ -19,7 +19,12 @@ struct Certificate {
 
 pub fn acceptor(files: &Tls) -> anyhow::Result<TlsAcceptor> {
     let certificate = Certificate { files: files.clone(), current: Mutex::new((stamps(files), read(files)?)) };
-    Ok(Arc::new(ServerConfig::builder().with_no_client_auth().with_cert_resolver(Arc::new(certificate))).into())
+    let builder =
+        ServerConfig::builder_with_provider(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into());
+    Ok(Arc::new(
+        builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_cert_resolver(Arc::new(certificate)),
+    )
+    .into())
 }
 
 fn stamps(files: &Tls) -> [Option<Stamp>; 2] {

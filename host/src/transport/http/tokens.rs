@@ -1,8 +1,8 @@
 //! Checks JWTs against the issuer's keys, which may change at any time.
 
 use crate::config::OAuth;
-use crate::config::hosting::is_secure;
 use crate::config::values::Name;
+use crate::source::is_secure;
 use anyhow::{Context, ensure};
 use arc_swap::ArcSwapOption;
 use jsonwebtoken::errors::ErrorKind;

@@ -1,0 +1,142 @@
+//! `toolbay add`
+
+use super::candidate::{self, Candidate};
+use super::grant::{Flags, Purpose};
+use super::prompt::Consent;
+use super::review::Offer;
+use super::terminal::note;
+use super::{ForTenant, Global, check, interview, secret};
+use crate::config::values::PluginName;
+use crate::config::{Config, Draft, Origin};
+use crate::source::{Remote, Source};
+use anyhow::{bail, ensure};
+use std::path::Path;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// A standard plugin's name, a .wasm file, an https:// URL or an oci:// reference
+    source: String,
+    /// The plugin's name [default: the last part of the source]
+    #[arg(long)]
+    name: Option<PluginName>,
+    /// Take the place of the plugin that has this name, with its grants and stored data
+    #[arg(long)]
+    replace: bool,
+    /// Require a cosign signature by this public key, now and at each update
+    #[arg(long, value_name = "FILE")]
+    signed_by: Option<String>,
+    /// Serve its tools even when their definitions differ from those recorded
+    #[arg(long)]
+    dynamic: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    tenant: ForTenant,
+    #[command(flatten)]
+    grants: Flags,
+}
+
+impl Add {
+    /// Exits with 1 if it is declined.
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let origin = &global.file_origin()?;
+        let (places, tenant) = (&origin.places, self.tenant.name());
+        let source = candidate::source(&self.source, places)?;
+        let name = &self.name.as_ref().map_or_else(|| candidate::name(&source), |name| Ok(name.0.clone()))?;
+        let mut grants = self.grants.grants(places, Purpose::Grant)?;
+        let signed_by = self.signed_by.as_deref().map(|key| places.portable(key)).transpose()?;
+        let edit = |grants: &[_]| {
+            let mut draft = Draft::open(origin)?;
+            draft.set_source(name, &source, signed_by.as_deref(), self.dynamic)?;
+            draft.grant(name, self.tenant.given(), grants, false)?;
+            anyhow::Ok(draft)
+        };
+        let (before, after) =
+            (origin.interpret(&Draft::open(origin)?.text())?, origin.interpret(&edit(&grants)?.text())?);
+        self.check_name(origin, &before, name, &source)?;
+
+        // Adding what is there already moves nothing: that is what `update` is for.
+        let pinned = after.pinned.get(name);
+        let (candidate, mut offer) = match pinned.and_then(|pinned| pinned.pin.as_ref().ok()) {
+            Some(pin) => {
+                let offer = Offer { manifest: pin.manifest.clone(), tools: pin.tools.clone() };
+                (Candidate::restore(origin, pin).await?, offer)
+            }
+            None => {
+                let key = pinned.and_then(|pinned| pinned.key.as_deref());
+                let candidate = Candidate::fetch(origin, name, &source, key).await?;
+                let offer = candidate.offer().await?;
+                (candidate, offer)
+            }
+        };
+        match before.pinned.get(name).and_then(|old| old.pin.as_ref().ok()) {
+            Some(old) if candidate.latest().is_none_or(|new| new.digest != old.digest) => {
+                note(&format!("This replaces {}.", old.source));
+                offer.show_changes(&Offer { manifest: old.manifest.clone(), tools: old.tools.clone() })?;
+            }
+            _ => offer.show(name)?,
+        }
+        let declined = || {
+            note(&format!("{name} was not added."));
+            Ok(ExitCode::FAILURE)
+        };
+        if !self.consent.given(&format!("Add {name} from {source}?"))? {
+            return declined();
+        }
+        if self.consent.can_ask() {
+            let has = after.settings(tenant, name).cloned();
+            let needs = has.map(|has| check::missing(&offer.manifest.needs, &has)).unwrap_or_default();
+            let is_allowed = |grant: &_| origin.interpret(&edit(std::slice::from_ref(grant))?.text()).map(drop);
+            grants.extend(interview::grants(name, &needs, places, tenant, is_allowed)?);
+            let secrets: std::collections::BTreeSet<_> = grants.iter().filter_map(|grant| grant.secret()).collect();
+            for secret in secrets.into_iter().filter(|secret| !places.secret(tenant, secret).exists()) {
+                let value = rpassword::prompt_password(format!("Value of {secret}, or Enter to set it later: "))?;
+                if !value.trim().is_empty() {
+                    secret::store(places, tenant, secret, &value)?;
+                }
+            }
+        }
+        let config = || origin.interpret(&edit(&grants)?.text());
+        if candidate.latest().is_some() {
+            let Some(granted) = candidate.offer_under(config()?, tenant, &offer, &self.consent).await? else {
+                return declined();
+            };
+            offer = granted;
+        }
+        let needs = offer.manifest.needs.clone();
+        candidate.install(offer, edit(&grants)?)?;
+
+        note(&match (candidate.latest(), &source) {
+            (Some(latest), _) => format!("Added {name}, pinned to {}", latest.digest),
+            (None, Source::Path(path)) => format!("Added {name}. It is served from {path}, and follows that file."),
+            (None, _) => format!("Added {name}"),
+        });
+        grants.iter().for_each(|grant| note(&format!("Granted to {name}: {grant}")));
+        if let Some(settings) = config()?.settings(tenant, name) {
+            let remedy = origin.remedy(name, self.tenant.given());
+            check::unmet(name, tenant, &needs, settings, &remedy).iter().for_each(|unmet| note(unmet));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Grants follow a name, so only a version of the same plugin takes one over unasked.
+    fn check_name(&self, origin: &Origin, config: &Config, name: &str, source: &Source) -> anyhow::Result<()> {
+        let file = crate::catalog::plugin_files(config).remove(name);
+        let base = origin.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let is_same = match (config.sources.get(name), source) {
+            (Some(Source::Remote(old)), Source::Remote(new)) => Remote::is_version_of(old, new),
+            (_, Source::Path(path)) => file == Some(origin.places.absolute(path, base)),
+            (old, new) => old == Some(new),
+        };
+        if let Some(file) = file.filter(|_| !is_same && !config.sources.contains_key(name)) {
+            bail!("{} has the name {name}; run `toolbay remove {name}` first, or add --name", file.display());
+        }
+        ensure!(
+            is_same || self.replace || !config.named().contains(name),
+            "the config has a plugin named {name}; to give this one its place, grants and data, add --replace, or \
+             else choose a --name"
+        );
+        Ok(())
+    }
+}

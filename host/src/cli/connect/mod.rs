@@ -1,0 +1,97 @@
+//! `toolbay connect`
+
+mod client;
+mod document;
+
+use super::terminal::{emit, note};
+use super::{ForTenant, Global};
+use crate::config::values::{Variable, WebAddress};
+use anyhow::{Context, ensure};
+use client::{Client, Target};
+use document::Document;
+use std::process::ExitCode;
+
+/// A client starts its servers with little of the environment, and these say where Toolbay's files are.
+const PLACES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+
+#[derive(clap::Args)]
+pub struct Connect {
+    client: Client,
+    /// Show the entry and where it goes, and write nothing
+    #[arg(long)]
+    print: bool,
+    /// The address of a hosted Toolbay, in place of one that the client starts
+    #[arg(long, conflicts_with_all = ["tenant", "config"])]
+    url: Option<WebAddress>,
+    /// The environment variable from which the client takes its bearer key [default: it signs in with OAuth]
+    #[arg(long, value_name = "NAME", requires = "url")]
+    key_env: Option<Variable>,
+    /// The entry's name in the client
+    #[arg(long, default_value = "toolbay")]
+    name: String,
+    /// Discard an entry of that name that leads to another server
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    tenant: ForTenant,
+}
+
+impl Connect {
+    pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let (client, name) = (self.client, &self.name);
+        let path = client.file(&global.file_origin()?.places.home);
+        let entry = client.entry(self.target(global)?)?;
+        let keys = [client.section(), name];
+        if self.print {
+            let mut document = Document::parse(&path, "")?;
+            document.merge(&keys, &entry)?;
+            note(&format!("For {}:", path.display()));
+            emit(&document.text())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let edit = || {
+            let old = if path.try_exists()? { std::fs::read_to_string(&path)? } else { String::new() };
+            let mut document = Document::parse(&path, &old)?;
+            // Another server's entry may hold its token, which must not be sent to this one.
+            if document.get(&keys).is_some_and(|found| !client::is_same_server(&found, &entry)) {
+                ensure!(self.replace, "its entry {name:?} leads to another server; add --replace, or choose a --name");
+                document.remove(&keys);
+            }
+            document.merge(&keys, &entry)?;
+            Ok((document.text() != old).then(|| document.text()))
+        };
+        match edit().with_context(|| format!("{} is unchanged", path.display()))? {
+            Some(text) => {
+                std::fs::create_dir_all(path.parent().context("the file has no folder")?)?;
+                toolbay_sandbox::private::replace(&path, text.as_bytes())?;
+                note(&format!("Wrote the entry {name:?} to {}. Restart the client to use it.", path.display()));
+            }
+            None => note(&format!("{} already has the entry {name:?}.", path.display())),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn target(&self, global: &Global) -> anyhow::Result<Target> {
+        if let Some(WebAddress(url)) = &self.url {
+            ensure!(
+                crate::source::is_secure(url),
+                "over plain http, anyone on the way could read the client's key; use https"
+            );
+            let url = if url.path() == "/" { url.join("mcp")? } else { url.clone() };
+            return Ok(Target::Hosted { url, key: self.key_env.as_ref().map(|name| name.0.clone()) });
+        }
+        let text = |path: std::path::PathBuf| path.into_os_string().into_string().ok().context("a path is not UTF-8");
+        let mut args = vec!["serve".to_owned()];
+        let origin = global.file_origin()?;
+        let config = origin.load()?;
+        if let Some(file) = origin.file.filter(|_| global.config.is_some()) {
+            args.extend(["--config".into(), text(file)?]);
+        }
+        if let Some(tenant) = self.tenant.given() {
+            ensure!(config.roster(tenant).is_some(), "the config has no tenant named {tenant}");
+            args.extend(["--tenant".into(), tenant.into()]);
+        }
+        let env = PLACES.into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?.into()))).collect();
+        Ok(Target::Local { command: text(std::env::current_exe()?)?, args, env })
+    }
+}

@@ -1,0 +1,63 @@
+//! Asks which of a plugin's needs to grant. Enter always means no.
+
+use super::grant::{Purpose, folder_entry};
+use super::prompt::{ask, confirm};
+use super::review::visible;
+use super::terminal::note;
+use crate::config::Places;
+use crate::config::grant::Grant;
+use toolbay_sandbox::Needs;
+
+/// `is_allowed` says why the config would refuse a grant.
+pub fn grants(
+    plugin: &str,
+    needs: &Needs,
+    places: &Places,
+    tenant: &str,
+    is_allowed: impl Fn(&Grant) -> anyhow::Result<()>,
+) -> anyhow::Result<Vec<Grant>> {
+    let allowed = |grant: anyhow::Result<Grant>| {
+        let checked = grant.and_then(|grant| is_allowed(&grant).map(|()| grant));
+        checked.inspect_err(|error| note(&format!("error: {error:#}"))).ok()
+    };
+    let mut grants = Vec::new();
+    for (list, verb, need) in [("read", "read", &needs.read), ("write", "read and change", &needs.write)] {
+        let question = format!("A folder that {plugin} may {verb}, or Enter for no more:");
+        while let Some(answer) = need.as_ref().map(|_| ask(&question)).transpose()?.filter(|answer| !answer.is_empty())
+        {
+            grants.extend(allowed(folder_entry(&answer, places, Purpose::Grant).map(|path| Grant::Item(list, path))));
+        }
+    }
+    for name in needs.env.keys() {
+        let value = ask(&format!("A value for {}, which is no secret, or Enter for none:", visible(name)))?;
+        grants
+            .extend((!value.is_empty()).then(|| Grant::Env(name.clone(), value)).and_then(|grant| allowed(Ok(grant))));
+    }
+
+    let network = needs.network.iter().map(|host| {
+        let whom = if host == "*" { "any public host" } else { host };
+        (format!("connect to {whom}"), Grant::Item("network", host.clone()))
+    });
+    let storage = needs.storage.iter().map(|size| (format!("store up to {size}"), Grant::Storage(size.clone())));
+    let client =
+        needs.client.iter().map(|topic| (format!("ask your client for {topic}"), Grant::Item("client", topic.clone())));
+    let secrets = needs.secrets.iter().map(|(name, need)| {
+        let which = if places.secret(tenant, name).exists() { "your stored secret" } else { "the secret" };
+        let mut what = match (need.reveal, need.hosts.join(", ")) {
+            (true, _) => format!("READ {which} {name}, and so pass it to anyone"),
+            (false, hosts) => format!("have {which} {name} sent to {hosts}"),
+        };
+        if !need.places.is_empty() {
+            what += &format!(", in {}", need.places.join(", "));
+        }
+        (what, Grant::Declared(name.clone(), need.clone()))
+    });
+    for (what, grant) in network.chain(storage).chain(client).chain(secrets) {
+        if let Some(grant) = allowed(Ok(grant))
+            && confirm(&format!("Let {plugin} {}?", visible(&what)))?
+        {
+            grants.push(grant);
+        }
+    }
+    Ok(grants)
+}

@@ -1,0 +1,56 @@
+//! Questions for the person at the terminal, and progress bars.
+
+use super::terminal::{inert, note};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Accept without asking. This grants nothing
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Consent {
+    pub fn can_ask(&self) -> bool {
+        !self.yes && io::stdin().is_terminal()
+    }
+
+    pub fn given(&self, question: &str) -> io::Result<bool> {
+        if self.can_ask() {
+            return confirm(question);
+        }
+        if !self.yes {
+            note("There is no terminal to ask at. To accept, add --yes.");
+        }
+        Ok(self.yes)
+    }
+}
+
+pub fn ask(question: &str) -> io::Result<String> {
+    write!(io::stderr(), "{} ", inert(question))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().into())
+}
+
+pub fn confirm(question: &str) -> io::Result<bool> {
+    Ok(matches!(ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// It is drawn only on a terminal, and goes when it is dropped.
+fn progress(template: &str, message: String) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::no_length().with_style(style).with_message(message).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    bar
+}
+
+pub fn download(name: &str) -> ProgressBar {
+    progress("{msg} {wide_bar} {bytes}/{total_bytes}", format!("Fetching {name}"))
+}
+
+pub fn spinner(doing: String) -> ProgressBar {
+    progress("{spinner} {msg} ({elapsed})", doing)
+}

@@ -1,0 +1,52 @@
+//! `toolbay remove`
+
+use super::terminal::note;
+use super::{Global, candidate};
+use crate::catalog::{self, Catalog};
+use crate::config::Draft;
+use crate::config::values::PluginName;
+use anyhow::{Context, ensure};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Remove {
+    /// The plugin's name, as `toolbay list` shows it
+    plugin: PluginName,
+    /// Also delete what it stored, for every tenant. This works after the plugin has gone too
+    #[arg(long)]
+    delete_data: bool,
+}
+
+impl Remove {
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let (origin, name) = (global.file_origin()?, self.plugin.0);
+        let mut draft = Draft::open(&origin)?;
+        let had_settings = draft.remove_plugin(&name)?;
+        // What is left once its `source` has gone is a file in a plugin folder.
+        let config = origin.interpret(&draft.text())?;
+        let file = catalog::plugin_files(&config).remove(&name);
+        ensure!(had_settings || file.is_some() || self.delete_data, "no plugin is named {name}; see `toolbay list`");
+        if let Some(file) = &file {
+            let numbered = (2..).map(|number| file.with_added_extension(format!("removed-{number}")));
+            let mut free = [file.with_added_extension("removed")].into_iter().chain(numbered);
+            let aside = free.find(|path| path.symlink_metadata().is_err()).context("no name is free")?;
+            std::fs::rename(file, &aside).with_context(|| format!("cannot move {} aside", file.display()))?;
+            note(&format!("Its file is now {}", aside.display()));
+        }
+        draft.save(true)?;
+        candidate::unpin(&origin, &name, None)?;
+        if had_settings || file.is_some() {
+            note(&format!("Removed {name} and its grants."));
+        }
+        if self.delete_data {
+            Catalog::with(origin, config)?.forget(&name).await.context("cannot delete what it stored")?;
+            note(&format!("Deleted what {name} stored."));
+        } else {
+            let flag = origin.config_flag();
+            note(&format!(
+                "Anything that it stored is kept. To delete that, run: toolbay remove {name} --delete-data{flag}"
+            ));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

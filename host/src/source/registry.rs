@@ -1,0 +1,186 @@
+//! One repository of an OCI registry, reached with Docker's credentials.
+//!
+//! The `oci-client` crate reads manifests and tokens with no bound on their size, so it is not used.
+
+use super::{Digest, web};
+use anyhow::{Context, anyhow, bail, ensure};
+use bytes::Bytes;
+use docker_credential::{CredentialRetrievalError as Missing, DockerCredential};
+use http::header::{ACCEPT, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
+use http::{Method, StatusCode};
+use indicatif::ProgressBar;
+use oci_spec::distribution::Reference;
+use reqwest::{Client, RequestBuilder, Response};
+use serde_json::Value;
+use url::Url;
+
+pub(super) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+pub(super) const MAX_DOCUMENT: u64 = 4 << 20;
+const MANIFESTS: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+                         application/vnd.docker.distribution.manifest.v2+json";
+
+pub(super) struct Registry {
+    client: Client,
+    /// Ends in `/v2/REPOSITORY/`.
+    base: Url,
+    host: String,
+    scope: String,
+    login: Option<Login>,
+}
+
+enum Login {
+    Basic(String, String),
+    Bearer(String),
+}
+
+impl Registry {
+    pub fn new(reference: &Reference) -> anyhow::Result<Self> {
+        Self::open(reference, false)
+    }
+
+    pub fn open(reference: &Reference, pushes: bool) -> anyhow::Result<Self> {
+        let (host, repository) = (reference.resolve_registry(), reference.repository());
+        let host = if host == "index.docker.io" { "registry-1.docker.io" } else { host };
+        let plain = Url::parse(&format!("http://{host}/v2/{repository}/"))?;
+        let base = if web::is_local(&plain) { plain } else { format!("https://{host}/v2/{repository}/").parse()? };
+        Ok(Self {
+            client: web::client(&base, pushes)?,
+            base,
+            host: reference.registry().into(),
+            scope: format!("repository:{repository}:{}", if pushes { "pull,push" } else { "pull" }),
+            login: None,
+        })
+    }
+
+    /// A manifest or an index. `None` if there is none at `path`.
+    pub async fn document(&mut self, path: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        let response = self.send(Method::GET, self.base.join(path)?, None).await?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        web::read(self.accept(response).await?, MAX_DOCUMENT, &ProgressBar::hidden()).await.map(Some)
+    }
+
+    pub async fn blob(&mut self, digest: &Digest, limit: u64, bar: &ProgressBar) -> anyhow::Result<Vec<u8>> {
+        let response = self.send(Method::GET, self.base.join(&format!("blobs/{digest}"))?, None).await?;
+        let bytes = web::read(self.accept(response).await?, limit, bar).await?;
+        digest.check(&bytes).context("the registry sent something other than what was asked for")?;
+        Ok(bytes)
+    }
+
+    pub async fn put_blob(&mut self, bytes: Bytes) -> anyhow::Result<()> {
+        let begin = self.base.join("blobs/uploads/")?;
+        let begun = self.send(Method::POST, begin.clone(), None).await?;
+        let begun = self.accept(begun).await?;
+        let location = begun.headers().get(LOCATION).context("the registry did not say where to upload")?;
+        let mut url = begin.join(location.to_str()?)?;
+        web::check_referral(&self.base, &url)?;
+        url.query_pairs_mut().append_pair("digest", &Digest::of(&bytes).to_string());
+        let response = self.send(Method::PUT, url, Some(("application/octet-stream", bytes))).await?;
+        self.accept(response).await.map(drop)
+    }
+
+    pub async fn put_manifest(&mut self, tag: &str, manifest: Bytes) -> anyhow::Result<()> {
+        let url = self.base.join(&format!("manifests/{tag}"))?;
+        let response = self.send(Method::PUT, url, Some((MANIFEST, manifest))).await?;
+        self.accept(response).await.map(drop)
+    }
+
+    /// Logs in if the registry asks. The login goes to the registry's own origin and no other.
+    async fn send(&mut self, method: Method, url: Url, body: Option<(&str, Bytes)>) -> anyhow::Result<Response> {
+        let is_own = |url: &Url, this: &Self| url.origin() == this.base.origin();
+        let request = |this: &Self| {
+            let request = this.client.request(method.clone(), url.clone()).header(ACCEPT, MANIFESTS);
+            let request = match &body {
+                Some((kind, bytes)) => request.header(CONTENT_TYPE, *kind).body(bytes.clone()),
+                None if method == Method::POST => request.header(http::header::CONTENT_LENGTH, 0),
+                None => request,
+            };
+            match this.login.as_ref().filter(|_| is_own(&url, this)) {
+                Some(Login::Basic(user, password)) => request.basic_auth(user, Some(password)),
+                Some(Login::Bearer(token)) => request.bearer_auth(token),
+                None => request,
+            }
+        };
+        let response = go(request(self)).await?;
+        let is_asked = response.status() == StatusCode::UNAUTHORIZED && is_own(response.url(), self);
+        let Some(challenge) = response.headers().get(WWW_AUTHENTICATE).filter(|_| is_asked) else {
+            return Ok(response);
+        };
+        self.login = self.log_in(challenge.to_str()?).await?;
+        Ok(go(request(self)).await?)
+    }
+
+    async fn log_in(&self, challenges: &str) -> anyhow::Result<Option<Login>> {
+        let credential = self.credential().await?;
+        let challenges = http_auth::parse_challenges(challenges).map_err(|error| anyhow!("{error}"))?;
+        let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) else {
+            return Ok(match credential {
+                Some(DockerCredential::UsernamePassword(user, password)) => Some(Login::Basic(user, password)),
+                _ => None,
+            });
+        };
+        let parameter = |wanted: &str| {
+            bearer
+                .params
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(wanted))
+                .map(|(_, value)| value.to_unescaped())
+        };
+        let mut realm: Url = parameter("realm").context("the registry does not say where to log in")?.parse()?;
+        web::check_referral(&self.base, &realm)?;
+        let mut fields = vec![("scope", self.scope.clone())];
+        fields.extend(parameter("service").map(|service| ("service", service)));
+        let request = if let Some(DockerCredential::IdentityToken(token)) = credential {
+            let grant = [("grant_type", "refresh_token"), ("client_id", "toolbay"), ("refresh_token", &token)];
+            let mut form = url::form_urlencoded::Serializer::new(String::new());
+            let form = form.extend_pairs(fields).extend_pairs(grant).finish();
+            self.client.post(realm).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
+        } else {
+            realm.query_pairs_mut().extend_pairs(fields);
+            match credential {
+                Some(DockerCredential::UsernamePassword(user, password)) => {
+                    self.client.get(realm).basic_auth(user, Some(password))
+                }
+                _ => self.client.get(realm),
+            }
+        };
+        let answer = web::read(self.accept(go(request).await?).await?, MAX_DOCUMENT, &ProgressBar::hidden()).await?;
+        let answer: Value = serde_json::from_slice(&answer).context("the registry's login gave no JSON")?;
+        let token = answer["token"].as_str().or(answer["access_token"].as_str());
+        Ok(Some(Login::Bearer(token.context("the registry's login gave no token")?.into())))
+    }
+
+    async fn credential(&self) -> anyhow::Result<Option<DockerCredential>> {
+        let server = if self.host == "docker.io" { "https://index.docker.io/v1/".into() } else { self.host.clone() };
+        match tokio::task::spawn_blocking(move || docker_credential::get_credential(&server)).await? {
+            Ok(credential) => Ok(Some(credential)),
+            Err(Missing::NoCredentialConfigured | Missing::ConfigNotFound | Missing::ConfigReadError) => Ok(None),
+            Err(Missing::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => Ok(None),
+            // What a helper prints may hold a password.
+            Err(Missing::HelperFailure { helper, .. }) => bail!("Docker's credential helper {helper} failed"),
+            Err(error) => bail!("cannot read Docker's credentials for {}: {error}", self.host),
+        }
+    }
+
+    async fn accept(&self, response: Response) -> anyhow::Result<Response> {
+        let (status, host) = (response.status(), &self.host);
+        if status.is_success() {
+            return Ok(response);
+        }
+        ensure!(
+            !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN),
+            "the registry refused access ({status}); check the name, and that Docker's config.json has a login for \
+             {host}, which `docker login {host}` or `oras login {host}` makes"
+        );
+        let body = web::read(response, MAX_DOCUMENT, &ProgressBar::hidden()).await.unwrap_or_default();
+        let report: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let detail = report["errors"][0]["message"].as_str().map(toolbay_protocol::excerpt);
+        bail!("the registry answered {status}{}", detail.map(|detail| format!(": {detail:?}")).unwrap_or_default())
+    }
+}
+
+/// An error leaves out the URL, whose query may hold a token.
+async fn go(request: RequestBuilder) -> reqwest::Result<Response> {
+    request.send().await.map_err(reqwest::Error::without_url)
+}
