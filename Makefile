@@ -16,7 +16,7 @@ SPACE := $() $()
 INSTALLED := python node go nginx oras cosign postgres docker-registry
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
-.PHONY: run test lint bench install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
+.PHONY: run test lint bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
 
 run: release standard-plugins
 	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
@@ -41,10 +41,30 @@ lint: wasm-target clients
 	unformatted=$$(gofmt -l plugin-sdk plugins tests) && echo "$$unformatted" && test -z "$$unformatted"
 	$(CLANG_FORMAT) --dry-run --Werror $$(git ls-files '*.c' '*.h')
 
-bench: release standard-plugins
+bench: release plugins clients
 	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }
 	cargo build --locked --release -p rmcp-peer
-	python3 tests/bench/bench.py
+	tests/bench/setup "$(BUILD)"
+	$(TOOLS)/peers/bin/python tests/bench/bench.py $(ROWS)
+
+soak: release plugins clients
+	TOOLBAY_SOAK=1 python -m pytest --numprocesses 0 --capture no tests/e2e/test_soak.py
+
+FUZZ_SECONDS ?= 600
+HOST = $(shell rustc --print host-tuple)
+COVERAGE := level=4 inline-8bit-counters pc-table trace-compares
+
+fuzz: fuzz-framing fuzz-messages fuzz-values fuzz-grants
+
+fuzz-%: fuzzer
+	@mkdir -p $(BUILD)/corpus/$*
+	FUZZ_TARGET=$* $(BUILD)/$(HOST)/fuzz/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=tests/fuzz/inputs/$*/ \
+		$(BUILD)/corpus/$* tests/fuzz/inputs/$*
+
+# With --target, the flags do not reach build scripts.
+fuzzer:
+	RUSTFLAGS="-Cpasses=sancov-module $(COVERAGE:%=-Cllvm-args=-sanitizer-coverage-%)" \
+		cargo build --locked --profile fuzz --target $(HOST) -p toolbay-fuzz --features libfuzzer-sys
 
 install: release install-plugins
 	install -d "$(PREFIX)/bin"
@@ -55,7 +75,7 @@ install-plugins: standard-plugins
 	install -d "$(PREFIX)/share/toolbay/standard"
 	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) "$(PREFIX)/share/toolbay/standard/"
 
-dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(shell rustc --print host-tuple)
+dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(HOST)
 dist: release standard-plugins
 	rm -rf "$(DIST)/$(ARCHIVE)"
 	$(MAKE) --no-print-directory --old-file=release --old-file=standard-plugins install PREFIX="$(DIST)/$(ARCHIVE)"

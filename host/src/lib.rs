@@ -5,7 +5,7 @@
 
 mod catalog;
 pub mod cli;
-mod config;
+pub mod config;
 mod database;
 mod observe;
 mod project;

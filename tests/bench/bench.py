@@ -1,87 +1,101 @@
-"""Measures `echo` on Toolbay and on a native rmcp server, in interleaved rounds. Every reply is checked."""
+"""Runs Toolbay and its peers in interleaved rounds, and prints a table. Arguments choose rows by their names."""
 
-import contextlib
-import json
-import os
-import re
+import shutil
 import statistics
-import subprocess
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-ROOT = Path(__file__).resolve().parents[2]
-RELEASE = Path(os.environ.get("TOOLBAY_BUILD", ROOT / "target")) / "release"
-SERVERS = {
-    "toolbay": ([str(RELEASE / "toolbay"), "serve", str(ROOT / "target/plugins/echo.wasm")], ["--http", "0"]),
-    "rmcp": ([str(RELEASE / "rmcp-peer"), "serve"], ["127.0.0.1:0"]),
-}
-ROUNDS = 5
-META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+import measures
+from chart import draw
+from measures import latency, rate, resident, start
+from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, copies, hosting
+
+Measure = Callable[[], float]
 
 
-def request(id: int, message: str) -> str:
-    params = {"name": "echo", "arguments": {"message": message}, "_meta": META}
-    return json.dumps({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
+@dataclass
+class Row:
+    name: str
+    ours: Measure
+    # The first is the one that the target is a ratio to. With none, the target is Toolbay's own figure.
+    peers: dict[str, Measure]
+    at_most: float | None = None
+    at_least: float | None = None
+    rounds: int = 5
 
 
-@contextlib.contextmanager
-def running(command: list[str]) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+def rows() -> list[Row]:
+    serve, rmcp = [TOOLBAY, "serve"], [BUILD / "release/rmcp-peer", "serve"]
+    node = [shutil.which("node") or "node", ROOT / "tests/clients/echo-server.js"]
+    fastmcp = [PEERS / "python", HERE / "peers/fast_echo.py"]
+    act = [PEERS / "act", "run", BUILD / "bench/act/echo.wasm", "--mcp", "--no-audit"]
+    python, typescript = (BUILD / "bench" / language / "echo/echo.wasm" for language in ["python", "typescript"])
+    natives = {"rmcp": rmcp, "ACT": act, "TypeScript SDK": node, "FastMCP": fastmcp}
+    echo, ten, hundred, thousand = [*serve, ECHO], copies(10), [*serve, copies(100)], [*serve, copies(1000)]
+    shutil.copy(ROOT / "target/test-plugins/rogue.wasm", with_rogue := copies(1))
+    audited, alone, crowd, pair = (
+        [*hosting(*how), "--http"] for how in [(1, copies(1), True), (1, ten), (10_000, ten), (2, with_rogue)]
+    )
+    rates: dict[str, Measure] = {"rmcp": partial(rate, rmcp), "ACT": partial(rate, [*act, "--http", "--listen"])}
+    starts: dict[str, Measure] = {"TypeScript SDK": partial(start, node)}
+    compiles: dict[str, Measure] = {"Cranelift alone": partial(measures.full_compile, python)}
+
+    def latencies(size: int, *names: str) -> dict[str, Measure]:
+        return {name: partial(latency, natives[name], size) for name in names or natives}
+
+    def compiled(plugin: object) -> Measure:
+        return partial(measures.optimized_latency, str(plugin))
+
+    # fmt: off
+    return [
+        Row("stdio call, µs", partial(latency, echo), latencies(5), 0.8),
+        Row("stdio call with 64 KiB, µs", partial(latency, echo, 64 << 10), latencies(64 << 10), 1.0),
+        Row("HTTP calls a second", partial(rate, [*echo, "--http"]), rates, at_least=1.5),
+        Row("HTTP calls a second, with a key and audit", partial(rate, audited, "key-0"), {"rmcp": rates["rmcp"]}, at_least=1.2),
+        Row("TypeScript plugin's call, µs", compiled(typescript), latencies(5, "TypeScript SDK"), 2),
+        Row("Python plugin's call, µs", compiled(python), latencies(5, "FastMCP"), 0.5),
+        Row("warm start with 1 plugin, ms", partial(start, echo), starts, 0.05),
+        Row("warm start with 20 plugins, ms", partial(start, [*serve, copies(20)], 20), starts, 0.2),
+        Row("cold start of a Python plugin, ms", partial(measures.cold_start, python), compiles, 0.4, rounds=3),
+        Row("reload of a Python plugin, ms", partial(measures.reload, python), compiles, 0.4, rounds=3),
+        Row("resident with the standard plugins, MiB", partial(resident, [*serve, ECHO.parent]), {"TypeScript SDK": partial(resident, node)}, 0.4),
+        Row("idle wake-ups a second", partial(measures.idle_wakeups, audited), {}, 1, rounds=1),
+        Row("warm start with 1,000 plugins, ms", partial(start, thousand, 1000), {"100 plugins": partial(start, hundred, 100)}, 10),
+        Row("stdio call with 1,000 plugins, µs", compiled(thousand[-1]), {"100 plugins": compiled(hundred[-1])}, 1.1),
+        Row("stdio call with 10 MiB, µs", partial(latency, measures.roomy(ECHO), 10 << 20), {"1 MiB": partial(latency, echo, 1 << 20)}, 10),
+        Row("start with 10,000 tenants, ms", partial(measures.tenants_load, crowd), {}, 2000),
+        Row("idle tenant, KiB", partial(measures.tenant_size, crowd, alone, 10_000), {}, 20, rounds=1),
+        Row("HTTP call with 10,000 tenants, µs", partial(measures.tenant_latency, crowd, 10_000), {"1 tenant": partial(measures.tenant_latency, alone, 1)}, 1.1),
+        Row("p99 beside 16 busy loops, ms", partial(measures.latency_beside_loops, pair), {}, 10, rounds=3),
+    ]
+    # fmt: on
 
 
-def stdio_latency(server: str, size: int, calls: int) -> float:
-    """The median round trip in microseconds, one call at a time, after as many to warm up."""
-    times = []
-    with running(SERVERS[server][0]) as process:
-        assert process.stdin and process.stdout
-        for id in range(2 * calls):
-            message = str(id).ljust(size, "x")
-            line = request(id, message).encode() + b"\n"
-            start = time.perf_counter()
-            process.stdin.write(line)
-            process.stdin.flush()
-            reply = process.stdout.readline()
-            times.append(time.perf_counter() - start)
-            assert json.loads(reply)["result"]["content"][0]["text"] == message, reply
-    return statistics.median(times[calls:]) * 1e6
+def number(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 20 else f"{figure:.1f}"
 
 
-def http_rate(server: str) -> float:
-    """Calls a second over 32 connections."""
-    command, http = SERVERS[server]
-    with running(command + http) as process:
-        assert process.stderr
-        url = next(found[1] for line in process.stderr if (found := re.search(r'mcp="(.*?)"', line.decode())))
-        load = ["wrk", "-t1", "-c32", "--script", str(Path(__file__).with_name("echo.lua")), url]
-        for seconds in (1, 3):
-            report = subprocess.check_output([*load, f"-d{seconds}s", "--", request(1, "hello")], text=True)
-    rate = re.search(r"Requests/sec:\s+([\d.]+)", report)
-    assert rate and "wrong replies: 0\n" in report and "Socket errors" not in report, report
-    return float(rate[1])
-
-
-MEASURES: dict[str, Callable[[str], float]] = {
-    "stdio latency, µs": lambda server: stdio_latency(server, 5, 3000),
-    "stdio latency with 64 KiB, µs": lambda server: stdio_latency(server, 64 << 10, 300),
-    "HTTP calls a second": http_rate,
-}
-
-
-def main() -> None:
-    print(f"| measure | {' | '.join(SERVERS)} | ratio |\n| --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["XDG_CACHE_HOME"] = cache
-        for name, measure in MEASURES.items():
-            rounds = [[measure(server) for server in SERVERS] for _ in range(ROUNDS)]
-            ours, theirs = (statistics.median(figures) for figures in zip(*rounds, strict=True))
-            print(f"| {name} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} |", flush=True)
+def main(wanted: list[str]) -> None:
+    print("| measure | Toolbay | against | ratio | target | |\n| --- | --- | --- | --- | --- | --- |")
+    results = {}
+    for row in rows():
+        if wanted and not any(word in row.name for word in wanted):
+            continue
+        sides = {"Toolbay": row.ours, **row.peers}
+        rounds = [[measure() for measure in sides.values()] for _ in range(row.rounds)]
+        results[row.name] = figures = dict(zip(sides, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+        # Of each round's own ratio, so that a slow spell of the machine cancels out.
+        judged = statistics.median(each[0] / each[1] for each in rounds) if row.peers else figures["Toolbay"]
+        is_met = judged <= row.at_most if row.at_most else judged >= (row.at_least or 0)
+        against = "; ".join(f"{name} {number(figures[name])}" for name in row.peers)
+        target = f"≤ {row.at_most:,}" if row.at_most else f"≥ {row.at_least}"
+        cells = [row.name, number(figures["Toolbay"]), against, f"{judged:.2f}" if row.peers else "", target]
+        print(f"| {' | '.join(cells)} | {'met' if is_met else '**missed**'} |", flush=True)
+    if not wanted:
+        draw(results, ROOT / "target/performance.svg")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,4 +1,4 @@
--- For wrk: posts the request in its argument, and counts the replies that do not echo "hello".
+-- For wrk: posts the request in its last argument, with the key in the one before it, and counts the replies that do not echo "hello".
 
 local threads = {}
 wrong = 0
@@ -10,6 +10,9 @@ end
 function init(arguments)
   wrk.method = "POST"
   wrk.body = arguments[#arguments]
+  if arguments[#arguments - 1] ~= "" then
+    wrk.headers["Authorization"] = "Bearer " .. arguments[#arguments - 1]
+  end
   wrk.headers["Content-Type"] = "application/json"
   wrk.headers["Accept"] = "application/json, text/event-stream"
   wrk.headers["MCP-Protocol-Version"] = "2026-07-28"

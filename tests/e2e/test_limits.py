@@ -117,15 +117,6 @@ def test_a_burst_of_calls_leaves_nothing_behind(bay):
     assert first[1] < memory + (128 << 20) and second[1] < first[1] + (16 << 20)
 
 
-def test_it_serves_without_room_for_the_instance_pool(bay):
-    bay.install("rogue")
-    client = Client(
-        Stdio(bay.start(prefix=["sh", "-c", 'ulimit -v 4194304 && ulimit -n 1024 && exec "$@"', "sh"])), "2025-11-25"
-    )
-    assert client.ok("rogue_allocate", mebibytes=64) == "64"
-    bay.logged("allocating on demand")
-
-
 def test_a_piped_burst_loses_no_call(bay):
     client = bay.install("rogue", config="limits.calls = 1").connect(checked=False)
     client.send("tools/call", name="rogue_sleep", arguments={"seconds": 1})

@@ -68,6 +68,11 @@ impl Cache {
         self.evict()
     }
 
+    pub fn remove(&self, digest: &str) {
+        // Another process may have deleted it first.
+        let _ = fs::remove_file(self.path(digest));
+    }
+
     /// Deletes the entries used longest ago until the rest fit. A process that has one mapped keeps it.
     fn evict(&self) -> anyhow::Result<()> {
         let stat = |entry: std::io::Result<fs::DirEntry>| {

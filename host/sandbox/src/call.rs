@@ -100,9 +100,10 @@ async fn run(operation: Operation, trace: Arc<Trace>) -> Result<Output, Fault> {
         trace.secrets.iter().try_for_each(|secret| secret.check_revealed()).map_err(Fault::Setup)?;
     }
     let binding = &trace.binding;
-    let mut store = Instance::store(&trace);
+    let code = binding.code.linked();
+    let mut store = Instance::store(code.pre.engine(), &trace);
     let output = {
-        let mut guest = pin!(operation.run(&binding.code, &mut store));
+        let mut guest = pin!(operation.run(&code, &mut store));
         poll_fn(|context| binding.sandbox.ticker.during(|| guest.as_mut().poll(context))).await
     };
     let mut output = output.map_err(|error| Fault::of(&error, store.data_mut()))?;

@@ -1,4 +1,4 @@
-//! The Wasmtime engine and linker, made once for the process.
+//! The Wasmtime engines and their linkers, made once for the process.
 
 use crate::bindings::{toolbay::plugin::context, wasi::keyvalue};
 use crate::cache::Cache;
@@ -6,10 +6,10 @@ use crate::instance::Instance;
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use tokio::sync::Semaphore;
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
 
 /// What cannot change while the process runs.
 pub struct Options {
@@ -17,40 +17,72 @@ pub struct Options {
     pub instances: u32,
     /// The folder for compiled code, and its size in bytes.
     pub cache: Option<(PathBuf, u64)>,
+    /// Whether large components may run on Winch's code until Cranelift's is ready.
+    pub quick_start: bool,
+}
+
+/// A compiler, and all that goes with its code.
+pub(crate) struct Tier {
+    pub engine: Engine,
+    pub linker: Linker<Instance>,
+    pub cache: Option<Cache>,
 }
 
 pub struct Sandbox {
-    pub(crate) engine: Engine,
-    pub(crate) linker: Linker<Instance>,
-    pub(crate) cache: Option<Cache>,
+    options: Options,
+    has_pool: bool,
+    pub(crate) optimizing: Tier,
+    quick: OnceLock<Option<Tier>>,
     pub(crate) ticker: Ticker,
     pub(crate) reading: Semaphore,
     /// Small and large components wait apart, so that no small one waits for a large one.
     pub(crate) compiling: [Semaphore; 2],
+    pub(crate) improving: Semaphore,
     /// The memory of all calls together.
     pub budget: Budget,
 }
 
-impl Sandbox {
-    pub fn new(options: Options) -> anyhow::Result<Arc<Self>> {
-        let engine = Engine::new(&pooled(options.instances)).or_else(|error| {
-            tracing::info!(cause = ?format!("{error:#}"), "no address space for the instance pool; allocating on demand");
-            Engine::new(&on_demand())
-        })?;
-        let cache = options.cache.and_then(|(folder, size)| {
+impl Tier {
+    fn new(engine: Engine, options: &Options) -> wasmtime::Result<Self> {
+        let cache = options.cache.as_ref().and_then(|(folder, size)| {
             let unusable =
                 |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
-            Cache::open(&folder, size, &engine).inspect_err(unusable).ok()
+            Cache::open(folder, *size, &engine).inspect_err(unusable).ok()
         });
+        Ok(Self { linker: link(&engine)?, engine, cache })
+    }
+}
+
+impl Sandbox {
+    pub fn new(options: Options) -> anyhow::Result<Arc<Self>> {
+        let pooled = Engine::new(&pooled(options.instances)).inspect_err(|error| {
+            tracing::info!(cause = ?format!("{error:#}"), "no address space for the instance pool; allocating on demand");
+        });
+        let has_pool = pooled.is_ok();
+        let optimizing = Tier::new(pooled.or_else(|_| Engine::new(&on_demand()))?, &options)?;
         Ok(Arc::new(Self {
-            linker: link(&engine)?,
-            ticker: Ticker::start(&engine)?,
-            engine,
-            cache,
+            options,
+            has_pool,
+            ticker: Ticker::start(&optimizing.engine)?,
+            optimizing,
+            quick: OnceLock::new(),
             reading: Semaphore::new(4),
             compiling: [Semaphore::new(2), Semaphore::new(1)],
+            improving: Semaphore::new(1),
             budget: Budget::new(u64::MAX),
         }))
+    }
+
+    /// Winch, on the one processor where Wasmtime gives it the same security support as Cranelift.
+    pub(crate) fn quick(&self) -> Option<&Tier> {
+        let make = || {
+            let mut config = if self.has_pool { base() } else { on_demand() };
+            let tier = Tier::new(Engine::new(config.strategy(Strategy::Winch)).ok()?, &self.options).ok()?;
+            self.ticker.add(&tier.engine);
+            Some(tier)
+        };
+        let is_allowed = self.options.quick_start && cfg!(target_arch = "x86_64");
+        self.quick.get_or_init(|| is_allowed.then(make)?).as_ref()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::trace::Trace;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Store, UpdateDeadline};
+use wasmtime::{Engine, Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -27,7 +27,7 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub fn store(trace: &Arc<Trace>) -> Store<Self> {
+    pub fn store(engine: &Engine, trace: &Arc<Trace>) -> Store<Self> {
         let terms = &trace.binding.terms;
         let mut wasi = WasiCtx::builder();
         wasi.stdout(Sink(trace.clone(), Channel::Stdout)).stderr(Sink(trace.clone(), Channel::Stderr));
@@ -53,7 +53,7 @@ impl Instance {
             http,
             outgoing: Outgoing::new(trace.clone()),
         };
-        let mut store = Store::new(&trace.binding.sandbox.engine, instance);
+        let mut store = Store::new(engine, instance);
         store.limiter(|instance| &mut instance.meter);
         store.set_max_component_handles(terms.limits.handles);
         store.set_hostcall_fuel(terms.limits.output.saturating_mul(2).max(MIN_TRANSFER) as usize);

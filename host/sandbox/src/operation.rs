@@ -1,6 +1,6 @@
 //! The functions of the contract, as values.
 
-use crate::Code;
+use crate::code::Linked;
 use crate::contract::{
     Body, Content, Conversation, Document, Listing, Prompt, Reading, Stop, Target, Tool, ToolOutput,
 };
@@ -33,7 +33,7 @@ pub enum Output {
 
 impl Operation {
     /// An interface that the component does not export has nothing in it.
-    pub(crate) async fn run(self, code: &Code, store: &mut Store<Instance>) -> wasmtime::Result<Output> {
+    pub(crate) async fn run(self, code: &Linked, store: &mut Store<Instance>) -> wasmtime::Result<Output> {
         let instance = code.pre.instantiate_async(&mut *store).await?;
         if let Some(plain) = &code.plain {
             return plain.run(self, instance, store).await;

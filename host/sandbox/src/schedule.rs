@@ -26,18 +26,26 @@ pub(crate) static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_pa
 
 static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
     let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(*CORES).thread_name("toolbay-long").on_thread_start(lower_priority);
+    builder.worker_threads(*CORES).thread_name("toolbay-long").on_thread_start(|| lower_priority(Urgency::Awaited));
     // Each poll is a whole slice, so look for timers, I/O and new calls after every one.
     builder.event_interval(1).global_queue_interval(1).enable_all().build().expect("cannot start threads")
 });
 
-/// Lets the threads that do I/O run first. Only Linux has a priority for each thread.
-pub(crate) fn lower_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(5);
+/// As a niceness.
+#[derive(Clone, Copy)]
+pub(crate) enum Urgency {
+    Awaited = 5,
+    Spare = 15,
 }
 
-/// Advances the engine's epoch while any guest runs, and rests otherwise.
+/// Lets the threads that do I/O run first. Only Linux has a priority for each thread.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn lower_priority(urgency: Urgency) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(urgency as i32);
+}
+
+/// Advances each engine's epoch while any guest runs, and rests otherwise.
 pub(crate) struct Ticker {
     activity: Arc<Activity>,
     thread: Thread,
@@ -48,15 +56,16 @@ struct Activity {
     running: AtomicUsize,
     recent: AtomicBool,
     resting: AtomicBool,
+    engines: parking_lot::Mutex<Vec<wasmtime::Engine>>,
 }
 
 impl Ticker {
     pub fn start(engine: &wasmtime::Engine) -> std::io::Result<Self> {
-        let activity = Arc::new(Activity::default());
-        let (seen, engine) = (activity.clone(), engine.weak());
+        let activity = Arc::new(Activity { engines: vec![engine.clone()].into(), ..Default::default() });
+        let seen = activity.clone();
         let tick = move || {
             let mut idle = IDLE_TICKS;
-            loop {
+            while !seen.engines.lock().is_empty() {
                 if idle >= IDLE_TICKS {
                     seen.resting.store(true, SeqCst);
                     if seen.running.load(SeqCst) == 0 {
@@ -65,14 +74,17 @@ impl Ticker {
                     seen.resting.store(false, SeqCst);
                 }
                 thread::sleep(TICK);
-                let Some(engine) = engine.upgrade() else { return };
-                engine.increment_epoch();
+                seen.engines.lock().iter().for_each(wasmtime::Engine::increment_epoch);
                 let active = seen.recent.swap(false, SeqCst) || seen.running.load(SeqCst) > 0;
                 idle = if active { 0 } else { idle + 1 };
             }
         };
         let thread = thread::Builder::new().name("toolbay-ticker".into()).spawn(tick)?.thread().clone();
         Ok(Self { activity, thread })
+    }
+
+    pub fn add(&self, engine: &wasmtime::Engine) {
+        self.activity.engines.lock().push(engine.clone());
     }
 
     /// Runs `guest` with the epoch advancing.
@@ -90,6 +102,7 @@ impl Ticker {
 
 impl Drop for Ticker {
     fn drop(&mut self) {
+        self.activity.engines.lock().clear();
         self.thread.unpark();
     }
 }

@@ -53,8 +53,6 @@ pub struct Catalog {
     pub database: Option<Arc<Database>>,
     services: Arc<Services>,
     snapshot: ArcSwap<Snapshot>,
-    /// From before the config was first read.
-    config_stamp: scan::ConfigStamp,
     tenants: Mutex<HashMap<String, Arc<Tenant>>>,
 }
 
@@ -87,19 +85,27 @@ impl Snapshot {
 impl Catalog {
     /// Finds the plugins. Each is compiled when it is first needed.
     pub fn open(origin: Origin) -> anyhow::Result<Arc<Self>> {
+        let config = origin.load()?;
+        Self::with(origin, config)
+    }
+
+    /// Like `open`, and it compiles every plugin now and follows changes from here on.
+    pub fn serve(origin: Origin) -> anyhow::Result<Arc<Self>> {
         let (stamp, config) = (scan::config_stamp(&origin), origin.load()?);
-        Self::new(origin, config, stamp)
+        // A host for tenants runs for long, and does without a second compiler to trust.
+        let quick_start = config.tenants.is_none();
+        Self::new(origin, config, quick_start).inspect(|catalog| catalog.watch(stamp))
     }
 
     /// For a config that is not the file's.
     pub fn with(origin: Origin, config: Config) -> anyhow::Result<Arc<Self>> {
-        Self::new(origin, config, Default::default())
+        Self::new(origin, config, false)
     }
 
-    fn new(origin: Origin, config: Config, config_stamp: scan::ConfigStamp) -> anyhow::Result<Arc<Self>> {
+    fn new(origin: Origin, config: Config, quick_start: bool) -> anyhow::Result<Arc<Self>> {
         let config = Arc::new(config);
         let cache = Some((origin.places.compiled(), config.host.cache));
-        let sandbox = Sandbox::new(Options { instances: (config.host.calls + LISTINGS) as u32, cache })?;
+        let sandbox = Sandbox::new(Options { instances: (config.host.calls + LISTINGS) as u32, cache, quick_start })?;
         sandbox.budget.set_limit(config.host.memory);
 
         let dialer = Arc::new(Dialer::system());
@@ -126,7 +132,7 @@ impl Catalog {
             .map(|(name, file)| (name.clone(), Slot::new(&services, name, file, None)))
             .collect();
         let snapshot = ArcSwap::from_pointee(Snapshot { config, slots, problems: found.problems });
-        Ok(Arc::new(Self { database, config_stamp, services: Arc::new(services), snapshot, tenants: Mutex::default() }))
+        Ok(Arc::new(Self { database, services: Arc::new(services), snapshot, tenants: Mutex::default() }))
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {

@@ -50,7 +50,7 @@ impl Slot {
             }
         };
         // Spawned, so that it goes on even if the request that first wanted it is cancelled.
-        let load = async move { anyhow::Ok(Arc::new(tokio::spawn(load).await??)) };
+        let load = async move { tokio::spawn(load).await? };
         let last_good = replaces.and_then(|old| match &*old.standing.lock() {
             Standing::Unproven(earlier) => earlier.clone(),
             Standing::Proven => Some(old.clone()),
@@ -101,7 +101,7 @@ impl Slot {
     }
 }
 
-async fn load_pinned(sandbox: Arc<Sandbox>, origin: Origin, pin: Arc<Pin>) -> anyhow::Result<Code> {
+async fn load_pinned(sandbox: Arc<Sandbox>, origin: Origin, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
     let store = origin.places.store();
     // A store that cannot be written to is never swept either.
     let _ = store.enrol(&origin.lock_file());

@@ -30,9 +30,10 @@ struct Watch {
 }
 
 impl Catalog {
-    /// Compiles every plugin now, and follows changes from here on.
-    pub fn watch(self: &Arc<Self>) {
+    /// `config_stamp` is from before the config was read.
+    pub(super) fn watch(self: &Arc<Self>, config_stamp: ConfigStamp) {
         let snapshot = self.snapshot();
+        snapshot.config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
         snapshot.problems.iter().for_each(|problem| tracing::warn!(problem, "skipped"));
         self.tenant(DEFAULT_TENANT).filter(|_| snapshot.config.tenants.is_none()).inspect(|tenant| tenant.warm());
         let this = self.clone();
@@ -52,7 +53,7 @@ impl Catalog {
             wake,
             events: events.ok(),
             watched: BTreeSet::new(),
-            config_stamp: self.config_stamp.clone(),
+            config_stamp,
             newest: snapshot.slots.clone(),
         };
         tokio::spawn(async move {

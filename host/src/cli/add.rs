@@ -52,8 +52,8 @@ impl Add {
             draft.grant(name, self.tenant.given(), grants, false)?;
             anyhow::Ok(draft)
         };
-        let (before, after) =
-            (origin.interpret(&Draft::open(origin)?.text())?, origin.interpret(&edit(&grants)?.text())?);
+        let before = origin.interpret(&Draft::open(origin)?.text())?;
+        let after = origin.interpret(&edit(&grants)?.text())?;
         self.check_name(origin, &before, name, &source)?;
 
         // Adding what is there already moves nothing: that is what `update` is for.

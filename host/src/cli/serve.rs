@@ -41,10 +41,8 @@ impl Serve {
 /// `http` is `None` for stdio, and `Some(None)` for the config's address.
 pub async fn serve(origin: Origin, http: Option<Option<Address>>, tenant: &str) -> anyhow::Result<ExitCode> {
     raise_descriptor_limit();
-    let catalog = Catalog::open(origin)?;
+    let catalog = Catalog::serve(origin)?;
     let listen = catalog.snapshot().config.http.listen;
-    catalog.snapshot().config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
-    catalog.watch();
     let server = Server::new(catalog)?;
     server.join_replicas().await;
     if let Some(address) = http {

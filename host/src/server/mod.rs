@@ -100,13 +100,17 @@ impl Server {
             Payload::Batch(messages) => self.start_batch(messages, &link, &room),
         };
         let Some(answer) = answer else { return false };
-        self.work.spawn(async move {
+        let mut reply = Box::pin(self.work.track_future(async move {
             let Some((Response { body, status }, pass)) = answer.await else { return };
             let body = link.access.tenant.intakes.unread.hold(body).await;
             drop(pass);
             link.outlet.send(Outgoing::Response(Response { body, status })).await;
             drop(room);
-        });
+        }));
+        // Most requests end at their first poll, and a task would cost as much as they do.
+        if (&mut reply).now_or_never().is_none() {
+            tokio::spawn(reply);
+        }
         true
     }
 

@@ -13,7 +13,7 @@ from .wires import Sse, Stdio, Streamable
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("TOOLBAY_BUILD", ROOT / "target"))
-TOOLBAY = BUILD / "debug" / "toolbay"
+TOOLBAY = BUILD / ("release" if "TOOLBAY_SOAK" in os.environ else "debug") / "toolbay"
 
 
 def wasm(name):

@@ -1,10 +1,10 @@
 //! Serves the exported functions of a component that knows nothing of the contract as tools.
 
 mod docs;
-mod schema;
+pub mod schema;
 #[cfg(test)]
 mod tests;
-mod value;
+pub mod value;
 
 use crate::contract::{Content, Stop, Tool, ToolOutput};
 use crate::instance::Instance;

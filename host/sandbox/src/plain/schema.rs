@@ -7,7 +7,7 @@ use wasmtime::component::Type;
 const MAX_TYPES: usize = 2000;
 
 #[derive(Default)]
-pub(super) struct Schemas {
+pub struct Schemas {
     seen: usize,
 }
 

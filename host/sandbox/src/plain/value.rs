@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use wasmtime::component::{Type, Val};
 
-pub(super) struct Reader {
+pub struct Reader {
     /// How many more values there is memory for.
     pub values_left: usize,
 }
@@ -90,7 +90,7 @@ impl Reader {
     }
 }
 
-pub(super) fn write(value: Val, ty: &Type) -> Result<Value, String> {
+pub fn write(value: Val, ty: &Type) -> Result<Value, String> {
     let number = |number: f64| {
         serde_json::Number::from_f64(number)
             .map(Value::from)
