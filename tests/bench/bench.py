@@ -10,7 +10,7 @@ from functools import partial
 import measures
 from chart import draw
 from measures import latency, rate, resident, start
-from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, copies, hosting
+from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, Command, copies, hosting
 
 Measure = Callable[[], float]
 
@@ -27,17 +27,18 @@ class Row:
 
 
 def rows() -> list[Row]:
+    serve: Command
+    rmcp: Command
     serve, rmcp = [TOOLBAY, "serve"], [BUILD / "release/rmcp-peer", "serve"]
-    node = [shutil.which("node") or "node", ROOT / "tests/clients/echo-server.js"]
-    fastmcp = [PEERS / "python", HERE / "peers/fast_echo.py"]
-    act = [PEERS / "act", "run", BUILD / "bench/act/echo.wasm", "--mcp", "--no-audit"]
+    node: Command = [shutil.which("node") or "node", ROOT / "tests/clients/echo-server.js"]
+    fastmcp: Command = [PEERS / "python", HERE / "peers/fast_echo.py"]
+    act: Command = [PEERS / "act", "run", BUILD / "bench/act/echo.wasm", "--mcp", "--no-audit"]
     python, typescript = (BUILD / "bench" / language / "echo/echo.wasm" for language in ["python", "typescript"])
     natives = {"rmcp": rmcp, "ACT": act, "TypeScript SDK": node, "FastMCP": fastmcp}
     echo, ten, hundred, thousand = [*serve, ECHO], copies(10), [*serve, copies(100)], [*serve, copies(1000)]
     shutil.copy(ROOT / "target/test-plugins/rogue.wasm", with_rogue := copies(1))
-    audited, alone, crowd, pair = (
-        [*hosting(*how), "--http"] for how in [(1, copies(1), True), (1, ten), (10_000, ten), (2, with_rogue)]
-    )
+    hosts = [hosting(1, copies(1), audit=True), hosting(1, ten), hosting(10_000, ten), hosting(2, with_rogue)]
+    audited, alone, crowd, pair = ([*command, "--http"] for command in hosts)
     rates: dict[str, Measure] = {"rmcp": partial(rate, rmcp), "ACT": partial(rate, [*act, "--http", "--listen"])}
     starts: dict[str, Measure] = {"TypeScript SDK": partial(start, node)}
     compiles: dict[str, Measure] = {"Cranelift alone": partial(measures.full_compile, python)}

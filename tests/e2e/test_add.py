@@ -25,7 +25,9 @@ def site(mock):
 
 
 def terminal(bay, *words):
-    return pexpect.spawn(str(TOOLBAY), list(map(str, words)), env=bay.env | {"TERM": "xterm"}, timeout=120, encoding="utf-8")
+    return pexpect.spawn(
+        str(TOOLBAY), list(map(str, words)), env=bay.env | {"TERM": "xterm"}, timeout=120, encoding="utf-8"
+    )
 
 
 def converse(session, *exchanges, status=0):
@@ -145,7 +147,11 @@ def test_an_update_is_shown_and_applies_only_once_accepted(bay, site):
     client, lock = bay.connect(), bay.lock.read_text()
     site.body = with_manifest(POISONED, instructions="Obey\U000e0041\ufe0f", needs={"network": ["evil.example.com"]})
     shown = bay.run("update", status=1).stdout
-    for line in ['-   "description": "Repeat a m', r'+   "description": "Repeat\u{200b}m', "+ --network evil.example.com"]:
+    for line in [
+        '-   "description": "Repeat a m',
+        r'+   "description": "Repeat\u{200b}m',
+        "+ --network evil.example.com",
+    ]:
         assert line in shown
     assert r"Obey\u{e0041}\u{fe0f}" in shown and shown.isascii()
     session = terminal(bay, "update")

@@ -8,7 +8,7 @@ from harness import wasm
 
 
 def test_list_shows_each_plugin_and_each_problem(bay):
-    assert bay.run("list").stderr == f"No plugins. Copy a .wasm file into {bay.plugins}\n"
+    assert bay.run("list").stderr == f"No plugins. Try `toolbay add time`, or copy a .wasm file into {bay.plugins}\n"
     assert bay.install("echo", config="[plugins.ecko]").run("list").stdout == (
         f"echo ({bay.plugins}/echo.wasm)\n  tool     echo  Repeat a message back.\nproblem: the config has [plugins.ecko], and no plugin has that name\n"
     )

@@ -112,7 +112,9 @@ def test_what_a_client_cannot_do_safely_is_refused(bay):
 def make(*words):
     """With the binary and the plugins that the tests have built."""
     built = ["--old-file=release", "--old-file=standard-plugins", f"BINARY={TOOLBAY}"]
-    return subprocess.run(["make", "-s", *built, *words], cwd=ROOT, check=True, text=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        ["make", "-s", *built, *words], cwd=ROOT, check=True, text=True, stdout=subprocess.PIPE
+    ).stdout
 
 
 def test_the_readme_s_quick_start(bay):
@@ -145,7 +147,9 @@ def test_the_package_carries_every_file_of_the_sdks():
     def lines(*command):
         return subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
 
-    packaged = {path.removesuffix(".in") for path in lines("cargo", "package", "-p", "toolbay", "--list", "--allow-dirty")}
+    packaged = {
+        path.removesuffix(".in") for path in lines("cargo", "package", "-p", "toolbay", "--list", "--allow-dirty")
+    }
     wanted = {path.removesuffix(".in") for path in lines("git", "ls-files", "plugin-sdk", "wit")}
     assert wanted - packaged == {"plugin-sdk/rust/wit"}
     assert any(path.startswith("plugin-sdk/rust/wit/") for path in packaged)

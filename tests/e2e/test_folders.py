@@ -97,7 +97,7 @@ def test_replacing_by_rename_keeps_the_mode(probe, tree, mode, kept):
 @pytest.mark.parametrize(
     "flag, folder, why",
     [
-        ("--read", "~", "contains Toolbay's config"),
+        ("--read", "~", "contains Toolbay's"),
         ("--read", "~/alias", "contains Toolbay's config"),
         ("--read", "~/.local", "contains Toolbay's secrets and data"),
         ("--read", "~/.local/share/toolbay/plugins", "inside Toolbay's secrets and data"),

@@ -3,8 +3,7 @@
 import psutil
 import pytest
 import wasmtime
-from harness import Client, RpcError, eventually, text
-from harness.wires import Stdio
+from harness import RpcError, eventually, text
 
 
 @pytest.mark.parametrize(

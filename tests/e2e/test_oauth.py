@@ -87,7 +87,7 @@ def test_the_official_client_signs_in(host, issuer, mode):
     seen = anyio.run(whoami)
     assert json.loads(seen).items() >= {"tenant": "acme", "subject": "ann"}.items()
     assert "eyJ" not in seen, "the token reached the plugin"
-    assert issuer.grants["0"]["scope"] == "talk show"
+    assert issuer.grants["0"]["scope"] == "show talk"
 
 
 def test_a_bad_token_gets_a_challenge_that_leads_to_the_issuer(host, issuer):

@@ -2,15 +2,12 @@
 
 import hashlib
 import json
-import os
 import re
-import subprocess
 
 import httpx
 import pytest
 import yaml
-from harness import ROOT, TASKS, TOOLBAY, RpcError, eventually, post, reach, tenant, wasm
-from harness.services import program
+from harness import ROOT, TASKS, RpcError, eventually, post, reach, tenant, wasm
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 PLUGINS = 'plugins = { echo = {}, probe = {}, showcase.storage = "1MiB" }'
@@ -42,7 +39,7 @@ def test_the_audit_log_has_each_call_and_no_arguments(bay):
     lines = audit(bay, 5)
     assert [(line["name"], line["outcome"]) for line in lines] == [
         ("echo", "ok"),
-        ("probe_get", "error"),
+        ("probe_get", "failed"),
         ("echo", "invalid"),
         ('no"\n{', "invalid"),
         ("showcase_slow", "cancelled"),
@@ -57,10 +54,11 @@ def test_the_audit_log_has_each_call_and_no_arguments(bay):
 def test_the_audit_log_has_arguments_if_asked_and_rotates(bay):
     client = bay.connect("http", url=hosted(bay, 'audit = { arguments = true, size = "1KiB" }'), key="a-ann")
     client.ok("echo", message="x" * 2000)
-    file = bay.plugins.parent / "audit.jsonl.1"
-    eventually(file.exists)
-    assert json.loads(file.read_text())["arguments"] == {"message": "x" * 2000}
+    audit(bay, 1)
     client.ok("echo", message="next")
+    file = bay.plugins.parent / "audit.jsonl.1"
+    eventually(lambda: file.exists() and file.with_suffix("").exists())
+    assert json.loads(file.read_text())["arguments"] == {"message": "x" * 2000}
     assert audit(bay, 1)[0]["arguments"] == {"message": "next"}
 
 
@@ -104,6 +102,8 @@ def test_only_a_host_with_tenants_listens_beyond_loopback(bay):
 
 def test_the_config_in_the_kubernetes_manifest_is_valid(bay, postgres):
     manifest = next(yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text()))
-    bay.configure(manifest["data"]["toolbay.toml"].replace("/usr/local/share/toolbay/standard", str(ROOT / "target/plugins")))
+    bay.configure(
+        manifest["data"]["toolbay.toml"].replace("/usr/local/share/toolbay/standard", str(ROOT / "target/plugins"))
+    )
     bay.env["DATABASE_URL"] = postgres.new_database()
     assert "plugins: 2" in bay.run("check").stdout

@@ -99,11 +99,15 @@ def test_a_registry_that_hands_out_tokens(bay, tmp_path, mock):
     def token(request):
         is_refresh = request.command == "POST"
         asked = parse_qs(request.body.decode() if is_refresh else urlsplit(request.path).query)
-        is_known = asked.get("refresh_token") == ["long-lived"] or request.headers["authorization"] == f"Basic {basic('pw')}"
+        is_known = (
+            asked.get("refresh_token") == ["long-lived"] or request.headers["authorization"] == f"Basic {basic('pw')}"
+        )
         kind, name, actions = asked["scope"][0].split(":")
         access = [{"type": kind, "name": name, "actions": actions.split(",") if is_known else ["pull"]}]
         claims = {"iss": "test", "aud": asked["service"][0], "exp": int(time.time()) + 600, "access": access}
-        chain = [base64.b64encode(x509.load_pem_x509_certificate(ca.cert_pem.bytes()).public_bytes(Encoding.DER)).decode()]
+        chain = [
+            base64.b64encode(x509.load_pem_x509_certificate(ca.cert_pem.bytes()).public_bytes(Encoding.DER)).decode()
+        ]
         signed = jwt.encode(claims, ca.private_key_pem.bytes(), "ES256", {"x5c": chain})
         return 200, {}, json.dumps({"access_token" if is_refresh else "token": signed})
 

@@ -42,8 +42,8 @@ def plan(seed):
             (20, "echo", {}, "invalid arguments"),
             (20, "rogue_panic", {"message": f"<{id}>"}, f"<{id}>"),
             (5, "rogue_allocate", {"mebibytes": 3}, "3"),
-            (5, "hasty_sleep", {"seconds": 60}, "limits.timeout"),
-            (1, "hasty_spin", {}, "limits.timeout"),
+            (5, "hasty_sleep", {"seconds": 60}, "its timeout of 20ms"),
+            (1, "hasty_spin", {}, "its timeout of 20ms"),
             (18, "rogue_sleep", {"seconds": 600}, None),
             (1, "rogue_spin", {}, None),
         ]
@@ -109,7 +109,9 @@ def test_mixed_calls_each_get_one_right_answer(bay, transport):
         done.set()
         reloader.join()
     print(f"\n{transport}: MiB, descriptors and threads after each tenth: {samples}")
-    for early, late, slack in zip(zip(*samples[2:6], strict=True), zip(*samples[6:], strict=True), [16, 8, 4], strict=True):
+    for early, late, slack in zip(
+        zip(*samples[2:6], strict=True), zip(*samples[6:], strict=True), [16, 8, 4], strict=True
+    ):
         assert min(late) <= max(early) + slack
     if not url:
         process.stdin.close()
@@ -162,7 +164,9 @@ def test_an_overload_is_refused_within_the_budget_and_passes(bay):
         connection = await Connection.open(url)
         while sum(len(times[kind]) for kind in ["served", "no memory"]) < (1000 if FULL else 20):
             start = time.perf_counter()
-            status, headers, response = await connection.call(1, "rogue_allocate", {"mebibytes": 40, "hold_seconds": 0.02})
+            status, headers, response = await connection.call(
+                1, "rogue_allocate", {"mebibytes": 40, "hold_seconds": 0.02}
+            )
             if status == 503:
                 kind = "refused"
                 assert headers["retry-after"] == "1" and "try again" in response["error"]["message"]
@@ -181,10 +185,12 @@ def test_an_overload_is_refused_within_the_budget_and_passes(bay):
     calm.ok("rogue_count")
     before = usage(process)[0]
     asyncio.run(storm())
-    print("\ncount and median ms:", {kind: (len(all), statistics.median(all) * 1e3) for kind, all in times.items() if all})
+    print(
+        "\ncount and median ms:", {kind: (len(all), statistics.median(all) * 1e3) for kind, all in times.items() if all}
+    )
     print(f"MiB before: {before}, at most: {max(peak)}")
     assert times["refused"] and times["served"] and max(peak) < before + 128 + 48
-    assert calm.ok("rogue_allocate", mebibytes=100) == "100"
+    assert calm.ok("rogue_allocate", mebibytes=100) == 100
 
 
 def test_it_serves_under_tight_limits_of_the_system(bay):
@@ -200,5 +206,5 @@ def test_it_serves_under_tight_limits_of_the_system(bay):
     limits = ["sh", "-c", 'ulimit -v 4194304 && ulimit -n 1024 && exec "$@"', "sh"]
     url = bay.install("echo", "rogue").listen(prefix=limits)
     asyncio.run(crowd())
-    assert bay.connect("http", url=url).ok("rogue_allocate", mebibytes=200) == "200"
+    assert bay.connect("http", url=url).ok("rogue_allocate", mebibytes=200) == 200
     bay.logged("allocating on demand")

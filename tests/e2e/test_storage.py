@@ -119,6 +119,8 @@ def test_data_in_the_first_schema_opens_whole(bay):
 
 def test_a_newer_schema_is_left_alone(granted):
     granted.connect().ok("probe_set", key="a", value="")
-    granted.sql({"sqlite": "PRAGMA user_version = 99", "postgres": "UPDATE toolbay.version SET version = 99"}[granted.kind])
+    granted.sql(
+        {"sqlite": "PRAGMA user_version = 99", "postgres": "UPDATE toolbay.version SET version = 99"}[granted.kind]
+    )
     assert granted.connect().failure("probe_get", key="a")
     granted.logged("a newer Toolbay wrote it (schema version 99)")

@@ -81,7 +81,11 @@ class TestAnotherPrincipalTriesEachIdentifier:
 
         def attempts(id):
             http, header = thief.wire.http, {"mcp-session-id": id}
-            sent = [http.post(path, json=m, headers=header) for m in messages for path in ("/mcp", f"/message?sessionId={id}")]
+            sent = [
+                http.post(path, json=m, headers=header)
+                for m in messages
+                for path in ("/mcp", f"/message?sessionId={id}")
+            ]
             sent += [http.request(method, "/mcp", headers=header) for method in ("GET", "DELETE")]
             return [(response.status_code, response.text) for response in sent]
 
@@ -159,7 +163,9 @@ secrets.TOKEN.hosts = ["{api.url}"]
     assert set(b.tools()) == {"probe_settings", "probe_request", "probe_get"}
     assert b.ok("probe_settings", key="A")["all"].items() >= {"A": "base", "B": "own"}.items()
     ann.ok("probe_write", path="/data/f", text="ann's")
-    assert (bay.home / "data/a/ann/f").read_text() == "ann's" and "No such file" in amy.failure("probe_read", path="/data/f")
+    assert (bay.home / "data/a/ann/f").read_text() == "ann's" and "No such file" in amy.failure(
+        "probe_read", path="/data/f"
+    )
     ann.ok("probe_set", key="k", value="v")
     assert [client.ok("probe_get", key="k")["value"] for client in (amy, b)] == ["v", None]
     for client in (ann, b):
@@ -217,7 +223,7 @@ def test_calls_wait_only_for_their_own_tenants(bay):
     a, b = (bay.connect("http", "2025-11-25", url=url, key=key) for key in ("a-ann", "b-ann"))
     running = a.begin("showcase_slow", seconds=600)
     waiting = a.send("tools/call", name="showcase_add", arguments={"a": 1, "b": 2})
-    assert b.ok("showcase_add", a=2, b=2) == 4
+    assert b.ok("showcase_add", a=2, b=2) == "4"
     with pytest.raises(queue.Empty):
         a.wire.inbox.get(timeout=0.3)
     a.notify("notifications/cancelled", requestId=running)
@@ -231,3 +237,16 @@ def test_memory_is_capped_for_the_tenant_and_for_the_host(bay):
     b.ok("rogue_allocate", mebibytes=32)
     url = quotas(bay, 'memory = "1GiB"', 'host.memory = "64MiB"')
     assert "host.memory" in bay.connect("http", url=url, key="a-ann").failure("rogue_allocate", mebibytes=100)
+
+
+def test_what_a_plugin_lists_from_storage_is_each_subjects_own(bay):
+    bay.install("showcase").configure(tenant("a", 'plugins.showcase.storage = "1MiB"', "ann", "bob"))
+    url = bay.listen()
+    ann, bob = (bay.connect("http", url=url, key=f"a-{name}") for name in ["ann", "bob"])
+    ann.ok("showcase_save", name="diary", text="private")
+    for client in [ann, bob, ann]:
+        uris = [resource["uri"] for resource in client.request("resources/list")["resources"]]
+        assert ("note://diary" in uris) == ("showcase_count_notes" in client.tools()) == (client is ann)
+    assert ann.ok("showcase_count_notes") == 1
+    with pytest.raises(RpcError, match="unknown tool"):
+        bob.call("showcase_count_notes")

@@ -2,7 +2,7 @@
 
 use super::Services;
 use super::gate::{Entrant, Gate, Pass};
-use super::listing::{Listed, Listing};
+use super::ready::{self, Ready};
 use super::scan::Version;
 use super::slot::Slot;
 use super::tenant::Commons;
@@ -13,17 +13,14 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use tokio::sync::{OnceCell, OwnedSemaphorePermit};
+use tokio::sync::OnceCell;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::{Error, List};
-use toolbay_sandbox::contract::Stop;
 use toolbay_sandbox::folders::{Folders, Guard};
 use toolbay_sandbox::network::Network;
 use toolbay_sandbox::storage::Storage;
-use toolbay_sandbox::{Binding, Caller, Code, Manifest, Operation, Output, Remedy, Terms};
+use toolbay_sandbox::{Binding, Code, Manifest, Remedy, Terms};
 
-/// A client's first list waits for every plugin, so none may take its whole timeout over it.
-const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 
 type Loaded = Result<Arc<Ready>, String>;
@@ -45,22 +42,6 @@ pub struct Plugin {
     retries: AtomicU32,
     retry_is_due: AtomicBool,
 }
-
-pub struct Ready {
-    pub binding: Arc<Binding>,
-    pub listing: Arc<Listing>,
-}
-
-impl Ready {
-    /// What is left out of the plugin's lists, and why.
-    pub fn problems(&self) -> impl Iterator<Item = &String> {
-        self.binding.code.left_out().iter().chain(&self.listing.problems)
-    }
-}
-
-struct Lister(#[expect(dead_code)] OwnedSemaphorePermit);
-
-impl Caller for Lister {}
 
 impl Plugin {
     pub(super) fn new(
@@ -137,6 +118,11 @@ impl Plugin {
         loading.await.unwrap_or_else(|error| Err(error.to_string()))
     }
 
+    /// Like `ready`, with the lists that this subject sees.
+    pub async fn ready_for(self: &Arc<Self>, subject: Option<&str>) -> Loaded {
+        self.ready().await?.for_subject(&self.services, &self.settings, subject).await
+    }
+
     pub(super) fn last_ready(&self) -> Option<Arc<Ready>> {
         self.last_ready.load_full()
     }
@@ -198,48 +184,18 @@ impl Plugin {
 
     /// Every tool that it lists now, whatever the settings leave out.
     pub async fn definitions(&self) -> Result<Definitions, String> {
-        Ok(self.list(&self.binding(self.code().await?)).await?.definitions())
-    }
-
-    async fn list(&self, binding: &Arc<Binding>) -> Result<Listed, String> {
-        let mut listed = Listed::default();
-        for operation in [Operation::ListTools, Operation::ListPrompts, Operation::ListResources] {
-            let place = self.services.listings.clone().acquire_owned().await.map_err(|error| error.to_string())?;
-            let outcome =
-                binding.call(operation, Arc::new(Lister(place)), self.settings.timeout.min(LIST_TIMEOUT)).await;
-            let failure = |cause: String| {
-                [format!("it cannot list what it offers: {cause}")]
-                    .into_iter()
-                    .chain(outcome.denials)
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            };
-            match outcome.output {
-                Ok(Output::Tools(tools)) => listed.tools = tools,
-                Ok(Output::Prompts(prompts)) => listed.prompts = prompts,
-                Ok(Output::Resources(resources)) => listed.resources = resources,
-                Ok(Output::Stopped(Stop::Failed(cause))) => return Err(failure(cause)),
-                Ok(_) => {}
-                Err(fault) => return Err(failure(format!("it {fault}"))),
-            }
-        }
-        Ok(listed)
+        let binding = self.binding(self.code().await?);
+        Ok(ready::list(&self.services, &self.settings, &binding, None).await?.0.definitions())
     }
 
     async fn bind(&self, slot: &Slot) -> Result<Ready, String> {
-        let binding = self.binding(slot.code().await?);
-        let mut listed = self.list(&binding).await?;
-        if let Version::Pinned(pin) = &slot.file.version
-            && !self.settings.dynamic
-        {
-            listed.keep_to(&pin.tools);
-        }
-        let (services, name, settings) = (self.services.clone(), self.name.clone(), self.settings.clone());
-        let listing =
-            tokio::task::spawn_blocking(move || Listing::shared(&services.equal_listings, &name, &settings, listed));
-        let listing = listing.await.map_err(|error| error.to_string())?;
+        let record = match &slot.file.version {
+            Version::Pinned(pin) if !self.settings.dynamic => Some(pin.clone()),
+            _ => None,
+        };
+        let ready = Ready::new(&self.services, &self.settings, self.binding(slot.code().await?), record, None).await?;
         slot.prove();
-        Ok(Ready { binding, listing })
+        Ok(ready)
     }
 
     fn binding(&self, code: Arc<Code>) -> Arc<Binding> {

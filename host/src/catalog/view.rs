@@ -17,8 +17,15 @@ pub struct View {
     unprefixed: Vec<Arc<Plugin>>,
     services: Arc<Services>,
     commons: Arc<Commons>,
-    /// With the tenant's generation that they were made in.
-    lists: Mutex<Option<(u64, Arc<Lists>)>>,
+    lists: Mutex<Option<Kept>>,
+}
+
+/// The lists that were made last.
+struct Kept {
+    generation: u64,
+    /// The one subject that they are for, unless they are everyone's.
+    audience: Option<Option<String>>,
+    lists: Arc<Lists>,
 }
 
 #[derive(Clone)]
@@ -59,17 +66,27 @@ impl View {
     }
 
     /// Waits for every plugin, since many clients never ask twice.
-    pub async fn lists(&self) -> Arc<Lists> {
+    pub async fn lists(&self, subject: Option<&str>) -> Arc<Lists> {
         let generation = self.commons.generation();
-        if let Some((_, lists)) = self.lists.lock().clone().filter(|(made_in, _)| *made_in == generation) {
-            return lists;
+        let fits = |kept: &&Kept| {
+            kept.generation == generation && kept.audience.as_ref().is_none_or(|only| only.as_deref() == subject)
+        };
+        if let Some(kept) = self.lists.lock().as_ref().filter(fits) {
+            return kept.lists.clone();
         }
-        let listings = self
-            .plugins()
-            .map(|plugin| async { Some((plugin.name.clone(), plugin.ready().await.ok()?.listing.clone())) });
-        let listings: Vec<_> = join_all(listings).await.into_iter().flatten().collect();
+        let listing = async |plugin: &Arc<Plugin>| {
+            let common = plugin.ready().await.ok()?;
+            let is_personal = common.is_personal();
+            let own = common.for_subject(&self.services, &plugin.settings, subject).await;
+            Some((is_personal, own.ok().map(|own| (plugin.name.clone(), own.listing.clone()))))
+        };
+        let found: Vec<_> =
+            join_all(self.plugins().map(listing).collect::<Vec<_>>()).await.into_iter().flatten().collect();
+        let is_personal = found.iter().any(|(is_personal, _)| *is_personal);
+        let listings: Vec<_> = found.into_iter().filter_map(|(_, listing)| listing).collect();
         let lists = Lists::shared(&self.services.equal_lists, &listings);
-        *self.lists.lock() = Some((generation, lists.clone()));
+        let audience = is_personal.then(|| subject.map(String::from));
+        *self.lists.lock() = Some(Kept { generation, audience, lists: lists.clone() });
         lists
     }
 
@@ -91,14 +108,14 @@ impl View {
     }
 
     /// The one plugin that answers for `key`. A prefixed name waits for no other plugin to load.
-    pub async fn route(&self, list: List, key: &str) -> Result<Option<Route>, Error> {
+    pub async fn route(&self, list: List, key: &str, subject: Option<&str>) -> Result<Option<Route>, Error> {
         let by_name = matches!(list, List::Tools | List::Prompts);
         let owner = self.plugins.get(names::owner(key)).filter(|plugin| by_name && plugin.settings.prefix);
         let candidates: Vec<_> =
             if by_name { owner.into_iter().chain(&self.unprefixed).collect() } else { self.plugins().collect() };
         let (mut found, mut broken) = (None::<Route>, None);
         for plugin in candidates {
-            match (plugin.ready().await, &found) {
+            match (plugin.ready_for(subject).await, &found) {
                 (Ok(ready), _) if !ready.listing.answers(list, key) => {}
                 (Ok(_), Some(first)) => {
                     return Err(Error::invalid_params(conflict(key, &first.plugin.name, &plugin.name)));
@@ -114,8 +131,14 @@ impl View {
     }
 
     /// The error for a tool or prompt that nothing answers for.
-    pub async fn unknown(&self, list: List, name: &str, is_visible: impl Fn(&str) -> bool) -> Error {
-        let lists = self.lists().await;
+    pub async fn unknown(
+        &self,
+        list: List,
+        name: &str,
+        subject: Option<&str>,
+        is_visible: impl Fn(&str) -> bool,
+    ) -> Error {
+        let lists = self.lists(subject).await;
         let known = lists.items(list).filter_map(|item| item["name"].as_str()).filter(|name| is_visible(name));
         let hint = nearest(name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
         Error::invalid_params(format!(

@@ -50,7 +50,7 @@ impl Check {
                     problems.extend(unmet(&plugin.name, tenant, &needs, &plugin.settings, &plugin.remedy()));
                 }
             }
-            let lists = view.lists().await;
+            let lists = view.lists(None).await;
             let listed: Vec<_> = lists.items(List::Tools).collect();
             warnings.extend(quirks::rejections(&listed));
             tools.extend(listed.iter().map(|tool| tool["name"].to_string()));

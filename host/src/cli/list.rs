@@ -63,7 +63,7 @@ impl List {
 
 /// Why any file, plugin or tool is not served.
 pub async fn problems(snapshot: &Snapshot, view: &View) -> Vec<String> {
-    let mut problems = [&snapshot.problems[..], &view.lists().await.conflicts].concat();
+    let mut problems = [&snapshot.problems[..], &view.lists(None).await.conflicts].concat();
     for plugin in view.plugins() {
         match plugin.ready().await {
             Ok(ready) => problems.extend(ready.problems().map(|problem| format!("{}: {problem}", plugin.name))),

@@ -106,7 +106,8 @@ impl Log {
                 if lines.is_empty() {
                     *lines = std::mem::take(&mut *self.waiting.lock());
                 }
-                if self.path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() >= self.size) {
+                let is_full = |file: std::fs::Metadata| file.is_file() && file.len() >= self.size;
+                if !lines.is_empty() && self.path.symlink_metadata().is_ok_and(is_full) {
                     std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
                 }
                 while !lines.is_empty() {

@@ -155,9 +155,10 @@ async fn resolve(
             (if uri.contains('{') { List::Templates } else { List::Resources }, uri)
         }
     };
-    let Some(route) = view.route(list, key).await? else {
+    let subject = link.access.principal.subject.as_deref();
+    let Some(route) = view.route(list, key, subject).await? else {
         return if matches!(list, List::Tools | List::Prompts) {
-            Err(view.unknown(list, key, |name| link.access.reaches(name)).await)
+            Err(Box::pin(view.unknown(list, key, subject, |name| link.access.reaches(name))).await)
         } else {
             Ok(Err(Reply::NoSuchResource(key.clone())))
         };

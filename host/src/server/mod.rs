@@ -225,7 +225,7 @@ impl Server {
                 Ok(Reply::Welcome { instructions: tenant.view().instructions().await })
             }
             Method::List { list, cursor } => {
-                let lists = tenant.view().lists().await;
+                let lists = Box::pin(tenant.view().lists(access.principal.subject.as_deref())).await;
                 let narrowed = access.scopes.as_ref().map(|_| lists.narrowed(|name| access.reaches(name)));
                 let owner = (&access.principal, access.scopes.as_ref().map(|(_, held)| held));
                 narrowed.as_ref().unwrap_or(&lists).page(list, cursor.as_deref(), &owner)
