@@ -83,7 +83,7 @@ def test_at_a_terminal_each_need_is_asked_about(bay):
         session := terminal(bay, "add", bay.home / "needy.wasm"),
         ("Add needy from ~/needy.wasm? [y/N]", "y"),
         ("may read", "~/.config"),
-        ("Toolbay's config", "~/notes"),
+        ("Toolbay's config", "'~/notes'"),
         ("may read", ""),
         ("A value for ORG", "acme"),
         ("connect to api.example.com?", "y"),
@@ -237,7 +237,8 @@ def test_a_bad_download_leaves_the_plugin_as_it_was(bay, raw, head, body, cause)
         ("oci://127.0.0.1/Bad Name", "oci://REGISTRY/REPOSITORY:TAG"),
         ("fils", "they are echo, fetch, files"),
         ("time", "make install-plugins"),
-        ("nothing.wasm", "No such file"),
+        ("https://127.0.0.1/a.wasm?Token=hunter2", "cannot hold a password or a token"),
+        ("nothing.wasm", "there is no file"),
     ],
 )
 def test_a_bad_source_is_explained(bay, source, cause):
@@ -286,3 +287,49 @@ def test_the_first_version_of_the_lock_file_opens(bay, site):
     assert bay.run("call", "echo", "message=hi").stdout == "hi\n"
     bay.lock.write_text('{"version": 2, "else": []}')
     assert "a newer Toolbay" in bay.run("update", "--yes", status=2).stderr
+
+
+def test_a_replaced_plugin_never_stands_in_for_the_one_that_has_its_name(bay, site):
+    bay.run("add", site.source, "--name", "p", "--dynamic", "--yes")
+    client = bay.connect()
+    assert client.tools()
+    said = bay.run("add", wasm("shapeshift"), "--name", "p", "--replace", "--network", "example.com", "--yes").stderr
+    assert "gets all that p has" in said and "dynamic" not in bay.config.read_text()
+    bay.logged("cannot load")
+    assert client.tools() == {}
+
+
+def test_the_first_review_shows_every_string(bay, site):
+    site.body = ECHO.replace(b"The text to", "Keys\u200b too".encode())
+    assert r"Keys\u{200b} too repeat" in bay.run("add", site.source, status=1).stdout
+
+
+def test_a_config_that_has_moved_keeps_its_pinned_file(bay, site):
+    (bay.home / "old").mkdir()
+    bay.run("add", site.source, "--yes", "--config", bay.home / "old/toolbay.toml")
+    (bay.home / "old").rename(bay.home / "new")
+    bay.run("update", "--config", bay.home / "new/toolbay.toml")
+    assert [file.read_bytes() for file in bay.store.glob("*.wasm")] == [ECHO]
+
+
+def test_comments_stay_where_they_were(bay):
+    bay.configure(before := "# top\n[plugins.a]\nprefix = true\n# of a\n\n[limits]\n# last\n")
+    bay.run("add", wasm("echo"), "--yes")
+    assert bay.config.read_text() == f'{before}\n[plugins.echo]\nsource = "{wasm("echo")}"\n'
+    bay.run("remove", "a")
+    bay.run("remove", "echo")
+    assert bay.config.read_text().split("\n")[:5] == ["# top", "# of a", "", "[limits]", "# last"]
+    bay.configure("[plugins]\n# mine\na.prefix = true\n")
+    bay.run("remove", "a")
+    assert "# mine" in bay.config.read_text()
+
+
+def test_remove_takes_a_source_in_the_plugin_folder_too_and_needs_a_good_lock_file(bay):
+    bay.install("echo").run("add", bay.plugins / "echo.wasm", "--name", "other", "--yes")
+    before = bay.config.read_text()
+    bay.lock.write_text("<<<<<<< HEAD")
+    for command in [["remove", "other"], ["add", wasm("time"), "--yes"]]:
+        assert "restore it" in bay.run(*command, status=2).stderr and bay.config.read_text() == before
+    bay.lock.unlink()
+    bay.run("remove", "other")
+    assert bay.run("list").stdout == ""

@@ -98,10 +98,25 @@ def test_the_rest_of_the_file_stays(bay, client, text):
     assert "\n" not in new.replace("\r\n", "") and stat.S_IMODE(real.stat().st_mode) == 0o640
 
 
-@pytest.mark.parametrize("text", ['{"mcpServers": ', "[]", '{"mcpServers": 3}'])
+@pytest.mark.parametrize("text", ['{"mcpServers": ', "[]", '{"a": 1 b: 2}', '{"mcpServers": 3}'])
 def test_a_file_that_is_not_understood_is_left_alone(bay, text):
     file = settings(bay, "cursor", text)
     assert "is unchanged" in bay.run("connect", "cursor", status=2).stderr and file.read_text() == text
+
+
+def test_nothing_of_an_entry_is_lost_or_left_stale_unasked(bay):
+    text = f'# top\n[mcp_servers.toolbay]\ncommand = "{TOOLBAY.resolve()}"\nargs = [\n  "serve", # mine\n]\n'
+    file = settings(bay, "codex", text + 'env = { XDG_DATA_HOME = "/gone", KEPT = "1" }\n')
+    bay.run("connect", "codex")
+    assert file.read_text().startswith(text) and set(entry("codex", file.read_text())["env"]) == {
+        "KEPT",
+        "XDG_CACHE_HOME",
+    }
+    settings(bay, "codex", text.replace("# mine", '"/plugins"'))
+    assert "other arguments" in bay.run("connect", "codex", status=2).stderr
+    bay.run("connect", "codex", "--replace", "--url", URL, "--key-env", "KEY")
+    assert "sends a key" in bay.run("connect", "codex", "--url", URL, status=2).stderr
+    assert file.read_text().startswith("# top\n") and "args" not in file.read_text()
 
 
 def test_what_a_client_cannot_do_safely_is_refused(bay):

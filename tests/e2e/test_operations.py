@@ -107,3 +107,22 @@ def test_the_config_in_the_kubernetes_manifest_is_valid(bay, postgres):
     )
     bay.env["DATABASE_URL"] = postgres.new_database()
     assert "plugins: 2" in bay.run("check").stdout
+
+
+def test_no_call_goes_unaudited_from_the_first_tenant_on(bay):
+    def status():
+        return post(url, "tools/call", key="a-ann", name="echo", arguments={"message": "hi"}).status_code
+
+    url, file = bay.install("echo").listen(), bay.plugins.parent / "audit.jsonl"
+    bay.configure(tenant("a", "plugins.echo = {}", "ann"))
+    bay.logged("reloaded")
+    eventually(lambda: post(url, "tools/list").status_code == 401)
+    assert status() == 200 and audit(bay, 1)[0]["tenant"] == "a"
+    file.unlink()
+    file.mkdir()
+    for _ in range(2):
+        status()
+        bay.logged("cannot write the audit log")
+    assert status() == 503
+    file.rmdir()
+    eventually(lambda: status() == 200)

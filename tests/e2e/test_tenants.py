@@ -243,6 +243,7 @@ def test_what_a_plugin_lists_from_storage_is_each_subjects_own(bay):
     bay.install("showcase").configure(tenant("a", 'plugins.showcase.storage = "1MiB"', "ann", "bob"))
     url = bay.listen()
     ann, bob = (bay.connect("http", url=url, key=f"a-{name}") for name in ["ann", "bob"])
+    bob.follow("note://diary", "note://own")
     ann.ok("showcase_save", name="diary", text="private")
     for client in [ann, bob, ann]:
         uris = [resource["uri"] for resource in client.request("resources/list")["resources"]]
@@ -250,3 +251,19 @@ def test_what_a_plugin_lists_from_storage_is_each_subjects_own(bay):
     assert ann.ok("showcase_count_notes") == 1
     with pytest.raises(RpcError, match="unknown tool"):
         bob.call("showcase_count_notes")
+    bob.ok("showcase_save", name="own", text="his")
+    assert bob.notice("resources/updated")["uri"] == "note://own"
+
+
+def test_revoking_in_a_broken_config_says_that_it_is_not_yet_in_force(bay):
+    bay.configure("limits.timout = '1s'\n" + tenant("a", "", "ann"))
+    assert "ignores it until the config is valid" in bay.run("key", "revoke", "a", "ann", status=2).stderr
+    assert "ann" not in bay.config.read_text()
+
+
+def test_a_removed_tenants_sessions_free_their_places(bay):
+    bay.configure("http.sessions = 1\n" + tenant("a", "", "ann") + tenant("b", "", "ann"))
+    url = bay.listen()
+    assert [post(url, "initialize", key=f"{name}-ann").status_code for name in "ab"] == [200, 503]
+    bay.configure("http.sessions = 1\n" + tenant("b", "", "ann"))
+    eventually(lambda: post(url, "initialize", key="b-ann").status_code == 200)

@@ -15,6 +15,11 @@ pub enum Change {
     List(List),
     /// The contents of the resource with this URI.
     Document(String),
+    /// The same, of one that only this subject has.
+    Private {
+        uri: String,
+        subject: String,
+    },
 }
 
 impl Change {
@@ -23,7 +28,7 @@ impl Change {
             Self::List(List::Tools) => interests.tools_list_changed,
             Self::List(List::Prompts) => interests.prompts_list_changed,
             Self::List(List::Resources | List::Templates) => interests.resources_list_changed,
-            Self::Document(uri) => interests.resource_subscriptions.contains(uri),
+            Self::Document(uri) | Self::Private { uri, .. } => interests.resource_subscriptions.contains(uri),
         }
     }
 
@@ -33,7 +38,7 @@ impl Change {
             Self::List(List::Tools) => ("notifications/tools/list_changed", json!({})),
             Self::List(List::Prompts) => ("notifications/prompts/list_changed", json!({})),
             Self::List(List::Resources | List::Templates) => ("notifications/resources/list_changed", json!({})),
-            Self::Document(uri) => ("notifications/resources/updated", json!({"uri": uri})),
+            Self::Document(uri) | Self::Private { uri, .. } => ("notifications/resources/updated", json!({"uri": uri})),
         };
         tagged(method, params, subscription)
     }

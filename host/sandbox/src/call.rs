@@ -9,16 +9,18 @@ use crate::secrets::Secret;
 use crate::storage::Storage;
 use crate::trace::Trace;
 use crate::{Budget, Caller, Code, Fault, Limits, Operation, Output, Remedy, Sandbox};
+use anyhow::Context;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
 const PART_OVERHEAD: u64 = 16;
 /// A tight limit on results must not keep a plugin from listing its tools.
 const MIN_LISTING: u64 = 8 << 20;
+const QUERY_PATIENCE: Duration = Duration::from_secs(9);
 
 /// A tenant's share of the machine.
 pub struct Share {
@@ -26,17 +28,26 @@ pub struct Share {
     pub budget: Budget,
     /// Few, so that one tenant cannot take every connection to the database.
     pub queries: Semaphore,
+    /// The same, for the instances that are kept for listing.
+    pub listings: Semaphore,
     turns: Arc<Semaphore>,
 }
 
 impl Share {
     pub fn new(tenant: String) -> Self {
         Self {
-            tenant,
             budget: Budget::new(u64::MAX),
             queries: Semaphore::new(4),
+            listings: Semaphore::new(if tenant == crate::DEFAULT_TENANT { Semaphore::MAX_PERMITS } else { 2 }),
             turns: Arc::new(Semaphore::new(*CORES)),
+            tenant,
         }
+    }
+
+    /// Fails where the queries ahead are stuck.
+    pub async fn query_turn(&self) -> anyhow::Result<SemaphorePermit<'_>> {
+        let turn = tokio::time::timeout(QUERY_PATIENCE, self.queries.acquire()).await;
+        Ok(turn.context("the database is not available; try again later")??)
     }
 }
 

@@ -34,7 +34,8 @@ pub fn folder(folder: &Path) -> anyhow::Result<()> {
 pub fn replace(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     let write = || -> anyhow::Result<()> {
         // People keep their config behind a symlink, which must stay one.
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let unborn = |_| path.read_link().map_or(path.to_owned(), |target| path.with_file_name("").join(target));
+        let path = path.canonicalize().unwrap_or_else(unborn);
         let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions())?;

@@ -49,7 +49,9 @@ use toolbay_sandbox::storage::{Sqlite, Store};
 use toolbay_sandbox::{Options, Sandbox};
 
 /// Instances kept apart for listing, so that busy plugins never hold up a list.
-const LISTINGS: usize = 8;
+fn listings(calls: usize) -> usize {
+    (calls / 16).max(8)
+}
 
 pub struct Catalog {
     pub database: Option<Arc<Database>>,
@@ -107,7 +109,11 @@ impl Catalog {
     fn new(origin: Origin, config: Config, quick_start: bool) -> anyhow::Result<Arc<Self>> {
         let config = Arc::new(config);
         let cache = Some((origin.places.compiled(), config.host.cache));
-        let sandbox = Sandbox::new(Options { instances: (config.host.calls + LISTINGS) as u32, cache, quick_start })?;
+        let sandbox = Sandbox::new(Options {
+            instances: (config.host.calls + listings(config.host.calls)) as u32,
+            cache,
+            quick_start,
+        })?;
         sandbox.budget.set_limit(config.host.memory);
 
         let dialer = Arc::new(Dialer::system());
@@ -122,7 +128,7 @@ impl Catalog {
             },
             intakes: Intakes::of_host(config.host.memory),
             calls: Arc::new(gate::Places::new(config.host.calls)),
-            listings: Arc::new(Semaphore::new(LISTINGS)),
+            listings: Arc::new(Semaphore::new(listings(config.host.calls))),
             equal_listings: Interner::default(),
             equal_lists: Interner::default(),
             origin,

@@ -4,12 +4,13 @@ use super::Services;
 use super::listing::{Listed, Listing};
 use crate::config::Settings;
 use crate::source::Pin;
+use futures_util::TryFutureExt;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit};
 use toolbay_sandbox::contract::Stop;
 use toolbay_sandbox::{Binding, Caller, Operation, Output};
 
@@ -17,13 +18,15 @@ use toolbay_sandbox::{Binding, Caller, Operation, Output};
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_SUBJECTS: usize = 1024;
 
+type Personal = Mutex<HashMap<String, Arc<OnceCell<Arc<Ready>>>>>;
+
 pub struct Ready {
     pub binding: Arc<Binding>,
     pub listing: Arc<Listing>,
     /// What its tools must be.
     record: Option<Arc<Pin>>,
     /// Each subject's own, if listing used anything of a subject's, such as its storage.
-    personal: Option<Box<Mutex<HashMap<String, Arc<Ready>>>>>,
+    personal: Option<Box<Personal>>,
 }
 
 struct Lister {
@@ -72,18 +75,17 @@ impl Ready {
         subject: Option<&str>,
     ) -> Result<Arc<Self>, String> {
         let Some((personal, name)) = self.personal.as_ref().zip(subject) else { return Ok(self) };
-        if let Some(own) = personal.lock().get(name) {
-            return Ok(own.clone());
-        }
-        let own = Arc::new(
-            Box::pin(Self::new(services, settings, self.binding.clone(), self.record.clone(), subject)).await?,
-        );
-        let mut personal = personal.lock();
-        if personal.len() == MAX_SUBJECTS {
-            personal.clear();
-        }
-        personal.insert(name.into(), own.clone());
-        Ok(own)
+        let own = {
+            let mut personal = personal.lock();
+            if personal.len() > MAX_SUBJECTS {
+                personal.clear();
+            }
+            personal.entry(name.into()).or_default().clone()
+        };
+        let list = || {
+            Box::pin(Self::new(services, settings, self.binding.clone(), self.record.clone(), subject)).map_ok(Arc::new)
+        };
+        own.get_or_try_init(list).await.cloned()
     }
 }
 
@@ -94,6 +96,7 @@ pub(super) async fn list(
     binding: &Arc<Binding>,
     subject: Option<&str>,
 ) -> Result<(Listed, bool), String> {
+    let _turn = binding.terms.share.listings.acquire().await;
     let place = services.listings.clone().acquire_owned().await.map_err(|error| error.to_string())?;
     let lister = Arc::new(Lister { subject: subject.map(String::from), is_personal: false.into(), _place: place });
     let mut listed = Listed::default();

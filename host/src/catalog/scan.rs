@@ -52,6 +52,19 @@ pub enum Version {
     Pinned(Arc<Pin>),
 }
 
+impl File {
+    /// Whether `old` may be served, with this one's grants, until this one works. Another plugin's code must not be.
+    pub fn follows(&self, old: &Self) -> bool {
+        match (&self.version, &old.version) {
+            (Version::Local(_), Version::Local(_)) => self.path == old.path,
+            (Version::Pinned(new), Version::Pinned(old)) => {
+                new.source.is_version_of(&old.source) && (new.signature.is_none() || old.signature.is_some())
+            }
+            _ => false,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Found {
     pub files: BTreeMap<String, File>,

@@ -51,7 +51,7 @@ impl Slot {
         };
         // Spawned, so that it goes on even if the request that first wanted it is cancelled.
         let load = async move { tokio::spawn(load).await? };
-        let last_good = replaces.and_then(|old| match &*old.standing.lock() {
+        let last_good = replaces.filter(|old| file.follows(&old.file)).and_then(|old| match &*old.standing.lock() {
             Standing::Unproven(earlier) => earlier.clone(),
             Standing::Proven => Some(old.clone()),
         });

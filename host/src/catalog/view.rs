@@ -83,10 +83,11 @@ impl View {
         let found: Vec<_> =
             join_all(self.plugins().map(listing).collect::<Vec<_>>()).await.into_iter().flatten().collect();
         let is_personal = found.iter().any(|(is_personal, _)| *is_personal);
+        let is_whole = found.iter().all(|(_, listing)| listing.is_some());
         let listings: Vec<_> = found.into_iter().filter_map(|(_, listing)| listing).collect();
         let lists = Lists::shared(&self.services.equal_lists, &listings);
         let audience = is_personal.then(|| subject.map(String::from));
-        *self.lists.lock() = Some(Kept { generation, audience, lists: lists.clone() });
+        *self.lists.lock() = is_whole.then(|| Kept { generation, audience, lists: lists.clone() });
         lists
     }
 

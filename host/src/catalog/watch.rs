@@ -90,7 +90,8 @@ impl Watch {
             }
         }
         let serving = |(name, slot): (&String, &Arc<Slot>)| {
-            Some((name.clone(), if slot.is_loaded() { slot } else { old.slots.get(name)? }.clone()))
+            let earlier = || old.slots.get(name).filter(|earlier| slot.file.follows(&earlier.file));
+            Some((name.clone(), if slot.is_loaded() { slot } else { earlier()? }.clone()))
         };
         let slots: BTreeMap<_, _> = self.newest.iter().filter_map(serving).collect();
 
@@ -132,7 +133,7 @@ impl Watch {
             != (old.host.calls, old.host.cache, old.http.listen, &old.services)
         {
             tracing::warn!(
-                "host.calls, host.cache, http.listen, http.tls, database, audit, metrics and traces change only on a restart"
+                "host.calls, host.cache, http.listen, http.tls, database, metrics, traces and an open audit log change only on a restart"
             );
         }
         // A config that was emptied by mistake must not open the host to everyone, and its keys must stop working.

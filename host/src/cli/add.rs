@@ -46,15 +46,16 @@ impl Add {
         let name = &self.name.as_ref().map_or_else(|| candidate::name(&source), |name| Ok(name.0.clone()))?;
         let mut grants = self.grants.grants(places, Purpose::Grant)?;
         let signed_by = self.signed_by.as_deref().map(|key| places.portable(key)).transpose()?;
+        let before = origin.interpret(&Draft::open(origin)?.text())?;
+        let is_same = self.check_name(origin, &before, name, &source)?;
+        let dynamic = (self.dynamic || !is_same).then_some(self.dynamic);
         let edit = |grants: &[_]| {
             let mut draft = Draft::open(origin)?;
-            draft.set_source(name, &source, signed_by.as_deref(), self.dynamic)?;
+            draft.set_source(name, &source, signed_by.as_deref(), dynamic)?;
             draft.grant(name, self.tenant.given(), grants, false)?;
             anyhow::Ok(draft)
         };
-        let before = origin.interpret(&Draft::open(origin)?.text())?;
         let after = origin.interpret(&edit(&grants)?.text())?;
-        self.check_name(origin, &before, name, &source)?;
 
         // Adding what is there already moves nothing: that is what `update` is for.
         let pinned = after.pinned.get(name);
@@ -71,11 +72,19 @@ impl Add {
             }
         };
         match before.pinned.get(name).and_then(|old| old.pin.as_ref().ok()) {
-            Some(old) if candidate.latest().is_none_or(|new| new.digest != old.digest) => {
+            Some(old) if is_same && candidate.latest().is_none_or(|new| new.digest != old.digest) => {
                 note(&format!("This replaces {}.", old.source));
                 offer.show_changes(&Offer { manifest: old.manifest.clone(), tools: old.tools.clone() })?;
             }
             _ => offer.show(name)?,
+        }
+        if !is_same && before.named().contains(name.as_str()) {
+            note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));
+        }
+        if before.roster(tenant).is_none() {
+            note(&format!(
+                "This makes the tenant {tenant}. With tenants, HTTP serves only those who have a key or a token."
+            ));
         }
         let declined = || {
             note(&format!("{name} was not added."));
@@ -120,8 +129,8 @@ impl Add {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Grants follow a name, so only a version of the same plugin takes one over unasked.
-    fn check_name(&self, origin: &Origin, config: &Config, name: &str, source: &Source) -> anyhow::Result<()> {
+    /// Grants follow a name, so only a version of the same plugin takes one over unasked. Whether it is one.
+    fn check_name(&self, origin: &Origin, config: &Config, name: &str, source: &Source) -> anyhow::Result<bool> {
         let file = crate::catalog::plugin_files(config).remove(name);
         let base = origin.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let is_same = match (config.sources.get(name), source) {
@@ -137,6 +146,6 @@ impl Add {
             "the config has a plugin named {name}; to give this one its place, grants and data, add --replace, or \
              else choose a --name"
         );
-        Ok(())
+        Ok(is_same)
     }
 }

@@ -5,7 +5,7 @@ use super::review::Offer;
 use super::terminal::{note, show};
 use crate::catalog::{Catalog, Plugin};
 use crate::config::{Config, DEFAULT_TENANT, Draft, Lock, Origin, Places};
-use crate::source::{Latest, Pin, Remote, Source, cosign};
+use crate::source::{Digest, Latest, Pin, Remote, Source, cosign};
 use anyhow::{Context, anyhow};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -88,7 +88,11 @@ impl<'a> Candidate<'a> {
             Some((source, _)) => format!("{source} is not a plugin"),
             None => format!("{} is not a plugin", self.file.display()),
         };
-        self.file.metadata().with_context(refusal)?;
+        anyhow::ensure!(
+            self.file.exists(),
+            "there is no file {}; a registry's reference begins with oci://",
+            self.file.display()
+        );
         let catalog = Catalog::with(origin, config)?;
         let plugin = catalog.tenant(tenant).and_then(|tenant| tenant.view().plugin(&self.name).cloned());
         let (plugin, _spinner) = (plugin.with_context(refusal)?, prompt::spinner(format!("Compiling {}", self.name)));
@@ -131,15 +135,15 @@ impl<'a> Candidate<'a> {
     /// Records it, and saves `draft`. A server that looks between any two steps finds a version to serve.
     pub fn install(&self, offer: Offer, draft: Draft) -> anyhow::Result<()> {
         self.origin.interpret(&draft.text())?;
+        let path = self.origin.lock_file();
+        let mut lock = Lock::read(&path)?;
         if let Some((source, Latest { digest, signature })) = &self.remote {
-            let (path, name, source) = (self.origin.lock_file(), self.name.clone(), source.clone());
-            let mut lock = Lock::read(&path)?;
+            let (name, source) = (self.name.clone(), source.clone());
             let replaced = lock.find(&name, &source).map(|pin| pin.digest.clone());
             let Offer { manifest, tools } = offer;
             lock.set(Pin { name, source, digest: digest.clone(), signature: signature.clone(), manifest, tools });
-            self.origin.places.store().enrol(&path)?;
             lock.write(&path)?;
-            replaced.inspect(|old| self.origin.places.store().sweep(old));
+            replaced.inspect(|old| sweep(self.origin, old));
         }
         draft.save(false)?;
         unpin(self.origin, &self.name, self.remote.as_ref().map(|(source, _)| source))
@@ -149,7 +153,7 @@ impl<'a> Candidate<'a> {
 /// What was fetched and not accepted is not kept.
 impl Drop for Candidate<'_> {
     fn drop(&mut self) {
-        self.latest().inspect(|latest| self.origin.places.store().sweep(&latest.digest));
+        self.latest().inspect(|latest| sweep(self.origin, &latest.digest));
     }
 }
 
@@ -161,6 +165,13 @@ pub fn unpin(origin: &Origin, name: &str, kept: Option<&Remote>) -> anyhow::Resu
     if !dropped.is_empty() {
         lock.write(&path)?;
     }
-    dropped.iter().for_each(|pin| origin.places.store().sweep(&pin.digest));
+    dropped.iter().for_each(|pin| sweep(origin, &pin.digest));
     Ok(())
+}
+
+fn sweep(origin: &Origin, digest: &Digest) {
+    let store = origin.places.store();
+    if store.enrol(&origin.lock_file()).is_ok() {
+        store.sweep(digest);
+    }
 }

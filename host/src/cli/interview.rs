@@ -25,6 +25,9 @@ pub fn grants(
         let question = format!("A folder that {plugin} may {verb}, or Enter for no more:");
         while let Some(answer) = need.as_ref().map(|_| ask(&question)).transpose()?.filter(|answer| !answer.is_empty())
         {
+            // A folder that is dragged into a terminal arrives quoted for a shell.
+            let unquoted = shlex::split(&answer).filter(|words| cfg!(unix) && words.len() == 1);
+            let answer = unquoted.map_or(answer, |words| words.concat());
             grants.extend(allowed(folder_entry(&answer, places, Purpose::Grant).map(|path| Grant::Item(list, path))));
         }
     }

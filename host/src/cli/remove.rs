@@ -3,8 +3,8 @@
 use super::terminal::note;
 use super::{Global, candidate};
 use crate::catalog::{self, Catalog};
-use crate::config::Draft;
 use crate::config::values::PluginName;
+use crate::config::{Draft, Lock};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
 
@@ -21,10 +21,16 @@ impl Remove {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let (origin, name) = (global.file_origin()?, self.plugin.0);
         let mut draft = Draft::open(&origin)?;
+        Lock::read(&origin.lock_file())?;
+        let source =
+            origin.interpret(&draft.text()).ok().and_then(|config| catalog::plugin_files(&config).remove(&name));
         let had_settings = draft.remove_plugin(&name)?;
         // What is left once its `source` has gone is a file in a plugin folder.
         let config = origin.interpret(&draft.text())?;
-        let file = catalog::plugin_files(&config).remove(&name);
+        let file = catalog::plugin_files(&config)
+            .into_iter()
+            .find(|(found, file)| *found == name || Some(file) == source.as_ref());
+        let file = file.map(|(_, file)| file).filter(|file| config.files.iter().all(|(_, named)| named != file));
         ensure!(had_settings || file.is_some() || self.delete_data, "no plugin is named {name}; see `toolbay list`");
         if let Some(file) = &file {
             let numbered = (2..).map(|number| file.with_added_extension(format!("removed-{number}")));

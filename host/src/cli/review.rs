@@ -53,6 +53,8 @@ impl Offer {
             let parameters: Vec<_> = parameters.map(|(name, _)| name.as_str()).collect();
             line(HEADING, &format!("Tool {tool}({})", parameters.join(", ")))?;
             quote(definition["description"].as_str().unwrap_or_default())?;
+            let rest = definition.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
+            rest.into_iter().try_for_each(|(key, part)| line(Style::new().dimmed(), &format!("  | {key}: {part}")))?;
         }
         let needs = describe(&manifest.needs);
         line(HEADING, if needs.is_empty() { "Asks for no grants" } else { "Asks for" })?;

@@ -38,7 +38,9 @@ impl<'a> Draft<'a> {
 
     /// The table at `path`, which is made if it is missing.
     fn table(&mut self, path: &[&str]) -> anyhow::Result<&mut dyn TableLike> {
-        let mut fresh = Table::new();
+        let (mut fresh, mut end) = (Table::new(), 0);
+        each_header(self.document.as_table_mut(), &mut |table| end = end.max(table.position().unwrap_or(0)));
+        fresh.set_position(Some(end + 1));
         // Comments at the end of the file stay above a table that is added there.
         if let Some(last) =
             self.document.trailing().as_str().filter(|last| self.get(path).is_none() && last.contains('#'))
@@ -55,9 +57,26 @@ impl<'a> Draft<'a> {
 
     fn remove(&mut self, path: &[&str]) -> anyhow::Result<bool> {
         let Some((key, parent)) = path.split_last().filter(|_| self.get(path).is_some()) else { return Ok(false) };
-        let above = self.get(path).and_then(|item| item.as_table()?.decor().prefix()?.as_str());
-        let mut orphans = above.filter(|above| above.contains('#')).unwrap_or_default().to_owned();
+        let (mut orphans, mut position) = (String::new(), None);
+        if let Some(table) = self.get(path).and_then(Item::as_table) {
+            let dotted = table.get_values().into_iter().filter(|_| table.is_dotted());
+            let decors =
+                [table.decor()].into_iter().chain(dotted.filter_map(|(keys, _)| Some(keys.last()?.leaf_decor())));
+            orphans.extend(decors.filter_map(|decor| decor.prefix()?.as_str()).filter(|above| above.contains('#')));
+            position = table.position().filter(|_| !table.is_dotted());
+        }
         take(self.table(parent)?, key, &mut orphans);
+        // The comments above a table stay where they were, which is now above the next one.
+        let mut next = None;
+        each_header(self.document.as_table_mut(), &mut |table| {
+            next = next.into_iter().chain(table.position().filter(|at| position.is_some_and(|gone| *at > gone))).min();
+        });
+        each_header(self.document.as_table_mut(), &mut |table| {
+            if next.is_some() && table.position() == next {
+                let own = table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default().to_owned();
+                table.decor_mut().set_prefix(std::mem::take(&mut orphans) + &own);
+            }
+        });
         self.orphans += &orphans;
         Ok(true)
     }
@@ -75,19 +94,21 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// A key or `dynamic` that the plugin has already stays.
+    /// What is `None` stays as it is.
     pub fn set_source(
         &mut self,
         plugin: &str,
         source: &Source,
         key: Option<&str>,
-        dynamic: bool,
+        dynamic: Option<bool>,
     ) -> anyhow::Result<()> {
         let table = self.table(&["plugins", plugin])?;
         set(table, "source", &source.to_string());
         key.inspect(|key| set(table, "signed-by", key));
-        if dynamic {
-            table.insert("dynamic", true.into());
+        match dynamic {
+            Some(true) => drop(table.insert("dynamic", true.into())),
+            Some(false) => drop(table.remove("dynamic")),
+            None => {}
         }
         Ok(())
     }
@@ -165,6 +186,10 @@ impl<'a> Draft<'a> {
 
     pub fn revoke_key(&mut self, tenant: &str, subject: &str) -> anyhow::Result<()> {
         ensure!(self.remove(&["tenants", tenant, "keys", subject])?, "{subject} has no key in {tenant}");
+        if self.get(&["http", "oauth"]).is_some() {
+            let retired = self.table(&["tenants", tenant])?.entry("retired").or_insert(toml_edit::Array::new().into());
+            retired.as_array_mut().context("`retired` is not a list")?.push(subject);
+        }
         self.keep_tenant(tenant)
     }
 
@@ -183,11 +208,21 @@ impl<'a> Draft<'a> {
     /// things out of it is how to mend it.
     pub fn save(self, is_removal: bool) -> anyhow::Result<()> {
         let new = self.text();
-        if let Err(error) = self.origin.interpret(&new)
-            && !(is_removal && self.origin.interpret(&self.old).is_err())
-        {
-            return Err(error);
+        let checked = self.origin.interpret(&new).map(drop);
+        if checked.is_ok() || (is_removal && self.origin.interpret(&self.old).is_err()) {
+            toolbay_sandbox::private::replace(self.path, new.as_bytes())?;
+            return checked.context("the change is saved, but a running Toolbay ignores it until the config is valid");
         }
-        toolbay_sandbox::private::replace(self.path, new.as_bytes())
+        checked
+    }
+}
+
+/// Visits each table that has a `[header]`.
+fn each_header(parent: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
+    for table in parent.iter_mut().filter_map(|(_, item)| item.as_table_mut()) {
+        if !table.is_dotted() && !table.is_implicit() {
+            visit(table);
+        }
+        each_header(table, visit);
     }
 }

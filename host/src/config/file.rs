@@ -33,6 +33,7 @@ pub struct File {
 #[serde(default, deny_unknown_fields)]
 pub struct Tenant {
     pub keys: Keyed<Name, Text<KeyDigest>>,
+    pub retired: Vec<String>,
     pub quota: Quota,
     pub plugins: Keyed<PluginName, Plugin>,
 }

@@ -32,6 +32,15 @@ fn subject_claim() -> String {
 }
 
 impl OAuth {
+    /// Whether a token means as much now as it did under `old`.
+    pub(super) fn upholds(&self, old: &Self) -> bool {
+        let keeps_scopes = self.scopes.0.is_empty()
+            || (!old.scopes.0.is_empty() && old.scopes.0.iter().all(|scope| self.scopes.0.contains(scope)));
+        keeps_scopes
+            && (&self.issuer, &self.jwks, &self.audience) == (&old.issuer, &old.jwks, &old.audience)
+            && (&self.tenant_claim, &self.subject_claim) == (&old.tenant_claim, &old.subject_claim)
+    }
+
     pub(super) fn check(&self) -> anyhow::Result<()> {
         let issuer = Url::parse(&self.issuer).context("`issuer` is not an address")?;
         ensure!(

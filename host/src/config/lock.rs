@@ -40,7 +40,9 @@ impl Lock {
             ensure!(lock["version"].as_u64() <= Some(VERSION), "a newer Toolbay wrote it");
             Ok(serde_json::from_value(lock)?)
         };
-        read().with_context(|| format!("cannot read the lock file {}", path.display()))
+        read().with_context(|| {
+            format!("cannot read the lock file {}; restore it, or delete it and run `toolbay update`", path.display())
+        })
     }
 
     pub fn find(&self, name: &str, source: &Remote) -> Option<&Arc<Pin>> {

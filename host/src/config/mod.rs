@@ -113,7 +113,9 @@ impl Config {
             (Credential::Anonymous, tenants) => tenants.is_none(),
             (Credential::Key(digest, holder), Some(tenants)) => tenants.keys.get(digest) == Some(holder),
             (Credential::Token(oauth), Some(tenants)) => {
-                self.http.oauth.as_ref() == Some(oauth) && tenant != TEMPLATE && tenants.roster(tenant).is_some()
+                self.http.oauth.as_ref().is_some_and(|now| now.upholds(oauth))
+                    && tenant != TEMPLATE
+                    && tenants.roster(tenant).is_some()
             }
             (_, None) => false,
         }
@@ -198,7 +200,11 @@ impl Origin {
             let source = plugin.source.as_deref().map(str::parse).transpose().with_context(within)?;
             let key = plugin.signed_by.as_ref().map(|key| self.places.absolute(key, base));
             let can_be_signed = matches!(source, Some(Source::Remote(Remote::Oci(_))));
-            ensure!(key.is_none() || can_be_signed, "{}: `signed-by` needs an oci:// source", within());
+            ensure!(
+                key.is_none() || can_be_signed,
+                "{}: `signed-by` needs an oci:// source; take that line out to do without",
+                within()
+            );
             match &source {
                 Some(Source::Path(path)) => files.push((Some(name.clone()), self.places.absolute(path, base))),
                 Some(Source::Standard(standard)) => files.push((Some(name.clone()), self.places.standard(standard))),

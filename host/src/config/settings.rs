@@ -128,6 +128,12 @@ impl Settings {
         })
     }
 
+    /// Whether each subject has data of its own here.
+    pub fn is_per_subject(&self) -> bool {
+        self.storage.is_some_and(|(_, is_shared)| !is_shared)
+            || self.folders.iter().any(|folder| folder.path.is_per_subject())
+    }
+
     pub fn may_ask(&self, topic: Topic) -> bool {
         topic == Topic::Elicitation || self.client.contains(&topic)
     }

@@ -38,7 +38,7 @@ pub struct Roster {
     /// The local user has none.
     pub quota: Option<Quota>,
     pub is_template: bool,
-    /// The subjects that have keys.
+    /// The subjects that have keys, or had.
     pub subjects: Vec<Arc<str>>,
 }
 
@@ -103,7 +103,7 @@ impl Tenants {
                 plugins.insert(plugin, settings);
             }
             ensure!(!is_template || tenant.keys.0.is_empty(), "[tenants.\"*\"] is a template, and cannot have keys");
-            let mut subjects = Vec::new();
+            let mut subjects: Vec<_> = tenant.retired.into_iter().map(Arc::from).collect();
             for (Name(subject), digest) in tenant.keys.0 {
                 subjects.push(subject.into());
                 let holder = Principal { tenant: name.clone(), subject: subjects.last().cloned() };

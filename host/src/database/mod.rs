@@ -9,7 +9,7 @@ pub use relay::Heard;
 
 use crate::config::hosting;
 use anyhow::{Context, anyhow, ensure};
-use deadpool_postgres::{Manager, Object, Pool};
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{OnceCell, watch};
@@ -25,6 +25,8 @@ const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
 const CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// So that a replica that falls silent keeps no lock, and one that gives up leaves no query waiting.
+const BOUNDS: &str = "SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '10s'";
 
 pub struct Database {
     /// This process's name among the replicas.
@@ -61,7 +63,13 @@ impl Database {
             Some(file) => trusting(file).with_context(|| format!("cannot read the certificates in {file:?}"))?,
             None => dialer.tls(),
         });
-        let pool = Pool::builder(Manager::new(address.clone(), tls.clone())).max_size(CONNECTIONS).build()?;
+        let bound = Hook::async_fn(|client, _| {
+            Box::pin(async { client.batch_execute(BOUNDS).await.map_err(HookError::Backend) })
+        });
+        let pool = Pool::builder(Manager::new(address.clone(), tls.clone()))
+            .max_size(CONNECTIONS)
+            .post_create(bound)
+            .build()?;
         let (replica, up) = (crate::random_id(), watch::Sender::new(None));
         Ok(Arc::new(Self { replica, pool, address, tls, state_key: OnceCell::new(), up }))
     }

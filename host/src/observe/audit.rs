@@ -10,6 +10,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 /// The longest that a line waits, and so the most that `kill -9` can lose.
@@ -29,6 +30,7 @@ struct Log {
     wake: Condvar,
     /// What is being written. It stays here for as long as that fails.
     writing: Mutex<Vec<u8>>,
+    has_failed: AtomicBool,
 }
 
 impl Audit {
@@ -39,6 +41,7 @@ impl Audit {
             waiting: Mutex::default(),
             wake: Condvar::new(),
             writing: Mutex::default(),
+            has_failed: false.into(),
         });
         let opened = log.path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| log.open());
         opened.with_context(|| format!("cannot write the audit log {:?}", log.path))?;
@@ -56,7 +59,7 @@ impl Audit {
     }
 
     pub fn is_stuck(&self) -> bool {
-        self.log.waiting.lock().len() > MAX_WAITING
+        self.log.has_failed.load(Relaxed) || self.log.waiting.lock().len() > MAX_WAITING
     }
 
     pub fn arguments(&self, arguments: &Value) -> Option<Value> {
@@ -117,7 +120,9 @@ impl Log {
             }
             Ok(())
         };
-        write()
+        let written = write();
+        self.has_failed.store(written.is_err(), Relaxed);
+        written
             .inspect_err(|error: &io::Error| tracing::error!(file = ?self.path, %error, "cannot write the audit log"))
     }
 }

@@ -10,13 +10,13 @@ use crate::config::{Principal, Services};
 use anyhow::Context;
 use parking_lot::Mutex;
 use serde::Serialize;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime};
 use toolbay_protocol::request::{Call, Reference, Target};
 use toolbay_protocol::{Error, Reply};
 
 pub struct Observer {
-    audit: Option<audit::Audit>,
+    audit: OnceLock<audit::Audit>,
     pub metrics: Option<metrics::Metrics>,
     traces: Option<traces::Traces>,
 }
@@ -48,10 +48,18 @@ struct Facts {
 impl Observer {
     pub fn new(config: &Services) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            audit: config.audit.as_ref().map(audit::Audit::open).transpose()?,
+            audit: config.audit.as_ref().map(audit::Audit::open).transpose()?.map(OnceLock::from).unwrap_or_default(),
             metrics: config.metrics.as_ref().map(|_| metrics::Metrics::new()),
             traces: config.traces.as_ref().map(traces::Traces::new).transpose().context("cannot use [traces]")?,
         }))
+    }
+
+    /// A reload that brings the first tenant brings the audit log too.
+    pub fn follow(&self, config: &Services) -> Result<(), Error> {
+        let Some(wanted) = config.audit.as_ref().filter(|_| self.audit.get().is_none()) else { return Ok(()) };
+        let opened = audit::Audit::open(wanted).inspect_err(|error| tracing::error!("{error:#}"));
+        let _ = self.audit.set(opened.map_err(|_| unaudited())?);
+        Ok(())
     }
 
     /// `None` if nothing is reported. `header` gives the request's HTTP headers.
@@ -61,11 +69,11 @@ impl Observer {
         call: &Call,
         header: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Arc<Record>>, Error> {
-        if self.audit.is_none() && self.metrics.is_none() && self.traces.is_none() {
+        if self.audit.get().is_none() && self.metrics.is_none() && self.traces.is_none() {
             return Ok(None);
         }
-        if self.audit.as_ref().is_some_and(audit::Audit::is_stuck) {
-            return Err(Error::new(Error::BUSY, "the host cannot write its audit log, so it runs no calls"));
+        if self.audit.get().is_some_and(audit::Audit::is_stuck) {
+            return Err(unaudited());
         }
         let (method, name) = match &call.target {
             Target::Tool(name) => ("tools/call", name),
@@ -83,7 +91,7 @@ impl Observer {
             digest: None,
             outcome: "cancelled",
             denials: Vec::new(),
-            arguments: self.audit.as_ref().and_then(|audit| audit.arguments(&call.arguments)),
+            arguments: self.audit.get().and_then(|audit| audit.arguments(&call.arguments)),
         };
         Ok(Some(Arc::new(Record {
             observer: self.clone(),
@@ -100,9 +108,13 @@ impl Observer {
 
     /// Writes out what is still waiting.
     pub fn close(&self) {
-        self.audit.as_ref().inspect(|audit| audit.flush());
+        self.audit.get().inspect(|audit| audit.flush());
         self.traces.as_ref().inspect(|traces| traces.close());
     }
+}
+
+fn unaudited() -> Error {
+    Error::new(Error::BUSY, "the host cannot write its audit log, so it runs no calls")
 }
 
 impl Record {
@@ -136,7 +148,7 @@ impl Drop for Record {
     fn drop(&mut self) {
         let (facts, (start, elapsed)) = (&*self.facts.get_mut(), (self.started.0, self.started.1.elapsed()));
         let Observer { audit, metrics, traces } = &*self.observer;
-        audit.as_ref().inspect(|audit| audit.write(facts, start, elapsed));
+        audit.get().inspect(|audit| audit.write(facts, start, elapsed));
         metrics.as_ref().inspect(|metrics| metrics.count(facts, elapsed));
         traces
             .as_ref()

@@ -33,6 +33,12 @@ pub struct Origin {
 
 impl Origin {
     fn changed(&self, change: Change) {
+        let change = match (change, &self.access.principal.subject) {
+            (Change::Document(uri), Some(subject)) if self.plugin.settings.is_per_subject() => {
+                Change::Private { uri, subject: subject.to_string() }
+            }
+            (change, _) => change,
+        };
         let (tenant, plugin) = (self.access.principal.tenant.clone(), self.plugin.name.clone());
         self.plugin.changed(change.clone());
         self.relay.offer(Event::Changed { tenant, plugin, change });

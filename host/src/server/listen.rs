@@ -1,6 +1,7 @@
 //! Carries change notices to those who asked for them.
 
 use super::{Link, Outgoing, Outlet, Server, Session};
+use crate::config::Principal;
 use futures_util::future::OptionFuture;
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
@@ -25,12 +26,17 @@ async fn next_changes(changes: &mut Receiver<Change>) -> Option<Vec<Change>> {
 }
 
 /// A listener that missed changes is told that everything it follows has changed.
-fn wanted(batch: Option<Vec<Change>>, interests: &Interests) -> Vec<Change> {
+fn wanted(batch: Option<Vec<Change>>, interests: &Interests, listener: &Principal) -> Vec<Change> {
+    let is_another_s = |change: &Change| matches!(change, Change::Private { subject, .. } if listener.subject.as_deref() != Some(subject));
     let everything = || {
         let lists = [List::Tools, List::Prompts, List::Resources].map(Change::List);
         lists.into_iter().chain(interests.resource_subscriptions.iter().cloned().map(Change::Document)).collect()
     };
-    batch.unwrap_or_else(everything).into_iter().filter(|change| change.is_among(interests)).collect()
+    batch
+        .unwrap_or_else(everything)
+        .into_iter()
+        .filter(|change| change.is_among(interests) && !is_another_s(change))
+        .collect()
 }
 
 async fn forward(
@@ -53,8 +59,13 @@ impl Server {
     pub async fn notify(&self, session: &Session, outlet: Outlet) {
         let notices = async {
             let mut changes = session.changes.wait().await.lock().await;
-            forward(&mut changes, |batch| session.with_interests(|interests| wanted(batch, interests)), None, &outlet)
-                .await;
+            forward(
+                &mut changes,
+                |batch| session.with_interests(|interests| wanted(batch, interests, &session.principal)),
+                None,
+                &outlet,
+            )
+            .await;
         };
         self.stopping.run_until_cancelled(session.closed.run_until_cancelled(notices)).await;
     }
@@ -73,7 +84,8 @@ impl Server {
         link.outlet.send(Outgoing::Message(notice::acknowledged(id, &interests))).await;
 
         let tasks = OptionFuture::from(task_changes.map(|changes| self.follow_tasks(id, &interests, changes, link)));
-        let changes = forward(&mut changes, |batch| wanted(batch, &interests), Some(id), &link.outlet);
+        let changes =
+            forward(&mut changes, |batch| wanted(batch, &interests, &access.principal), Some(id), &link.outlet);
         tokio::select! {
             biased;
             () = self.stopping.cancelled() => {}

@@ -148,7 +148,7 @@ impl Server {
                 _ => continue,
             };
             link.access.tenant.usage.count_requests(1)?;
-            let _turn = link.access.tenant.share().queries.acquire().await;
+            let _turn = link.access.tenant.share().query_turn().await.map_err(unavailable)?;
             self.relay(&event).await?;
         }
         Ok(())
@@ -159,7 +159,7 @@ impl Server {
         let Some((database, id)) = self.catalog.database.as_ref().zip(link.session.shared_as.get()) else {
             return Ok(());
         };
-        let _turn = link.access.tenant.share().queries.acquire().await;
+        let _turn = link.access.tenant.share().query_turn().await.map_err(unavailable)?;
         let memory = database.change_session(id, |memory| edit.apply_to_saved(memory)).await.map_err(unavailable)?;
         link.session.restore(&memory).map_err(unavailable)?;
         self.relay(&Event::Session { id: id.clone(), memory }).await
@@ -173,7 +173,7 @@ impl Server {
             steering.retain(|_, waiter| !waiter.is_closed());
             steering.insert(request.clone(), sender);
         }
-        let turn = access.tenant.share().queries.acquire().await;
+        let turn = access.tenant.share().query_turn().await.map_err(unavailable)?;
         self.relay(&Event::Steer { request, owner: access.principal.clone(), task, steer }).await?;
         drop(turn);
         let outcome = tokio::time::timeout(STEER_TIMEOUT, outcome).await.ok().and_then(Result::ok);

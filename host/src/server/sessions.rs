@@ -55,7 +55,7 @@ impl Entry {
     }
 
     fn has_expired(&self, timeout: Duration) -> bool {
-        self.last_used.lock().elapsed() > timeout && !self.is_in_use()
+        self.access.lock().revoked.is_cancelled() || (self.last_used.lock().elapsed() > timeout && !self.is_in_use())
     }
 
     /// Ends when a stream that was opened with `access` must: once that is revoked, or the newest token has expired.
@@ -136,7 +136,7 @@ impl Server {
     ) -> Result<(String, Arc<Entry>), Error> {
         let (id, seat) = (random_id(), self.take_seat(access)?);
         if let Some(database) = self.catalog.database.as_ref().filter(|_| outlet.is_none()) {
-            let _turn = access.tenant.share().queries.acquire().await;
+            let _turn = access.tenant.share().query_turn().await.map_err(unavailable)?;
             let (memory, life) = (session.save(), life(self.session_timeout()));
             database.add_session(&id, &session.principal, &memory, life).await.map_err(unavailable)?;
             session.shared_as.get_or_init(|| id.clone());
@@ -180,7 +180,7 @@ impl Server {
         access: &Arc<Access>,
         is_usable: impl Fn(&Entry) -> bool,
     ) -> anyhow::Result<Option<Arc<Entry>>> {
-        let _turn = access.tenant.share().queries.acquire().await;
+        let _turn = access.tenant.share().query_turn().await?;
         let Some(memory) = database.session(id, &access.principal).await? else { return Ok(None) };
         let session = Session::resume(id, access, &memory)?;
         let mut entry = Entry::new(session, access, None, access.tenant.usage.take_seat_regardless());

@@ -42,7 +42,7 @@ impl Server {
     async fn stored_task(&self, access: &Access, id: &str) -> Result<(Value, bool), Error> {
         // PostgreSQL's text cannot hold everything that a client's can.
         let database = self.catalog.database.as_ref().filter(|_| !id.contains('\0')).ok_or_else(no_such_task)?;
-        let _turn = access.tenant.share().queries.acquire().await;
+        let _turn = access.tenant.share().query_turn().await.map_err(unavailable)?;
         let stored = database.task(id, &access.principal).await.map_err(unavailable)?.ok_or_else(no_such_task)?;
         let mut task = serde_json::from_str(&stored.description).map_err(|error| unavailable(error.into()))?;
         if stored.is_lost {

@@ -186,8 +186,12 @@ impl FromStr for Remote {
             return reference.parse().map(Self::Oci).context(form);
         }
         let url = Url::parse(text).context("it is not a URL")?;
-        if !url.username().is_empty() || url.password().is_some() {
-            bail!("a source's URL cannot hold a password, which would go in the config and the lock file");
+        let is_secret = |key: &str| ["token", "secret", "password", "signature"].iter().any(|word| key.contains(word));
+        let has_secret = url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()));
+        if has_secret || !url.username().is_empty() || url.password().is_some() {
+            bail!(
+                "a source's URL cannot hold a password or a token, which would go in the config and the lock file; download the file, and add that"
+            );
         }
         ensure!(is_secure(&url), "a source must use https:// or oci://; plain http:// is only for this machine");
         Ok(Self::Url(url))

@@ -155,7 +155,14 @@ impl Registry {
         let server = if self.host == "docker.io" { "https://index.docker.io/v1/".into() } else { self.host.clone() };
         match tokio::task::spawn_blocking(move || docker_credential::get_credential(&server)).await? {
             Ok(credential) => Ok(Some(credential)),
-            Err(Missing::NoCredentialConfigured | Missing::ConfigNotFound | Missing::ConfigReadError) => Ok(None),
+            Err(Missing::NoCredentialConfigured | Missing::ConfigNotFound) => Ok(None),
+            // It is the same error where there is no file.
+            Err(Missing::ConfigReadError) => Ok(None),
+            Err(Missing::HelperCommunicationError) => {
+                bail!(
+                    "cannot run the docker-credential-* program that `credsStore` or `credHelpers` names in Docker's config.json"
+                )
+            }
             Err(Missing::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => Ok(None),
             // What a helper prints may hold a password.
             Err(Missing::HelperFailure { helper, .. }) => bail!("Docker's credential helper {helper} failed"),
@@ -170,7 +177,7 @@ impl Registry {
         }
         ensure!(
             !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN),
-            "the registry refused access ({status}); check the name, and that Docker's config.json has a login for \
+            "the registry refused access ({status}); check the name, and that Docker's config.json is valid and has a login for \
              {host}, which `docker login {host}` or `oras login {host}` makes"
         );
         let body = web::read(response, MAX_DOCUMENT, &ProgressBar::hidden()).await.unwrap_or_default();

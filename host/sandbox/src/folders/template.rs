@@ -33,6 +33,10 @@ impl Template {
         &self.0
     }
 
+    pub fn is_per_subject(&self) -> bool {
+        self.0.iter().any(|part| part == SUBJECT)
+    }
+
     pub fn is_per_tenant(&self) -> bool {
         self.0.iter().any(|part| part == TENANT)
     }

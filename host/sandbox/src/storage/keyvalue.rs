@@ -58,7 +58,7 @@ impl Bucket {
     }
 
     async fn query<T>(&self, query: impl Future<Output = anyhow::Result<T>>) -> Result<T, Error> {
-        let _turn = self.trace.binding.terms.share.queries.acquire().await;
+        let _turn = self.trace.binding.terms.share.query_turn().await.map_err(|error| self.failed(error))?;
         query.await.map_err(|error| self.failed(error))
     }
 

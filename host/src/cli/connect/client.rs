@@ -89,11 +89,18 @@ impl Client {
     }
 }
 
-/// Whether two entries have the same address, or start the same program from whatever folder.
-pub fn is_same_server(a: &Value, b: &Value) -> bool {
+/// Why writing `new` over `old` would lose something. The program may have moved to another folder.
+pub fn conflict(old: &Value, new: &Value) -> Option<&'static str> {
     let identity = |entry: &Value| {
         let program = entry["command"].as_str().and_then(|command| Some(Path::new(command).file_stem()?.to_owned()));
         (program, entry["url"].clone(), entry["httpUrl"].clone())
     };
-    identity(a) == identity(b)
+    let has_key = |entry: &Value| entry["headers"].get("Authorization").or(entry.get("bearer_token_env_var")).is_some();
+    if identity(old) != identity(new) {
+        Some("leads to another server")
+    } else if old.get("args").is_some_and(|args| *args != new["args"] && *args != json!(["serve"])) {
+        Some("has other arguments")
+    } else {
+        (has_key(old) && !has_key(new)).then_some("sends a key")
+    }
 }

@@ -1,6 +1,7 @@
 //! A client's settings, in JSON with comments or in TOML, edited so that the rest stays as it was.
 
 use anyhow::Context;
+use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 use std::path::Path;
@@ -25,7 +26,16 @@ impl Document {
             crate::config::parse::<toml::Table>(&text, path)?;
             Tree::Toml(text.parse()?)
         } else {
-            Tree::Json(CstRootNode::parse(&text, &Default::default()).context("it is not valid JSON")?)
+            // Clients forgive comments and a last comma, and nothing else.
+            let options = ParseOptions {
+                allow_comments: true,
+                allow_trailing_commas: true,
+                allow_loose_object_property_names: false,
+                allow_missing_commas: false,
+                allow_single_quoted_strings: false,
+                ..Default::default()
+            };
+            Tree::Json(CstRootNode::parse(&text, &options).context("it is not valid JSON")?)
         };
         Ok(Self { tree, has_mark: whole.starts_with('\u{feff}'), has_crlf: whole.contains("\r\n") })
     }
@@ -37,10 +47,17 @@ impl Document {
         }
     }
 
-    pub fn remove(&mut self, [section, name]: &[&str; 2]) -> Option<()> {
+    pub fn remove(&mut self, parents: &[&str], key: &str) -> Option<()> {
         match &mut self.tree {
-            Tree::Json(root) => root.object_value()?.object_value(section)?.get(name).map(|entry| entry.remove()),
-            Tree::Toml(root) => root.get_mut(section)?.as_table_like_mut()?.remove(name).map(drop),
+            Tree::Json(root) => {
+                let object = parents.iter().try_fold(root.object_value()?, |object, key| object.object_value(key))?;
+                object.get(key).map(|property| property.remove())
+            }
+            Tree::Toml(root) => {
+                let item =
+                    parents.iter().try_fold(root.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key))?;
+                item.as_table_like_mut()?.remove(key).map(drop)
+            }
         }
     }
 
@@ -101,6 +118,9 @@ fn merge_toml(table: &mut dyn TableLike, wanted: &Value) -> anyhow::Result<()> {
             }
         };
         match table.get_mut(key).and_then(toml_edit::Item::as_value_mut) {
+            Some(old)
+                if old.clone().decorated("", "").to_string().parse::<toml::Value>().ok()
+                    == new.to_string().parse().ok() => {}
             Some(old) => {
                 *new.decor_mut() = old.decor().clone();
                 *old = new;

@@ -6,7 +6,7 @@ mod document;
 use super::terminal::{emit, note};
 use super::{ForTenant, Global};
 use crate::config::values::{Variable, WebAddress};
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use client::{Client, Target};
 use document::Document;
 use std::process::ExitCode;
@@ -29,7 +29,7 @@ pub struct Connect {
     /// The entry's name in the client
     #[arg(long, default_value = "toolbay")]
     name: String,
-    /// Discard an entry of that name that leads to another server
+    /// Discard all that an entry of that name holds now
     #[arg(long)]
     replace: bool,
     #[command(flatten)]
@@ -52,13 +52,21 @@ impl Connect {
         let edit = || {
             let old = if path.try_exists()? { std::fs::read_to_string(&path)? } else { String::new() };
             let mut document = Document::parse(&path, &old)?;
-            // Another server's entry may hold its token, which must not be sent to this one.
-            if document.get(&keys).is_some_and(|found| !client::is_same_server(&found, &entry)) {
-                ensure!(self.replace, "its entry {name:?} leads to another server; add --replace, or choose a --name");
-                document.remove(&keys);
+            if let Some(found) = document.get(&keys) {
+                let conflict = client::conflict(&found, &entry).filter(|_| !self.replace);
+                conflict.map_or(Ok(()), |why| {
+                    Err(anyhow!("its entry {name:?} {why}; add --replace, or choose a --name"))
+                })?;
+                // Another server's entry may hold its token, which must not be sent to this one.
+                for key in found.as_object().into_iter().flatten().map(|(key, _)| key).filter(|_| self.replace) {
+                    document.remove(&keys, key);
+                }
+                for unset in PLACES.into_iter().filter(|name| entry["env"].get(name).is_none()) {
+                    document.remove(&[&keys[..], &["env"]].concat(), unset);
+                }
             }
             document.merge(&keys, &entry)?;
-            Ok((document.text() != old).then(|| document.text()))
+            anyhow::Ok((document.text() != old).then(|| document.text()))
         };
         match edit().with_context(|| format!("{} is unchanged", path.display()))? {
             Some(text) => {
