@@ -1,11 +1,11 @@
-//! Reads untrusted JSON, from clients and plugins alike, within fixed bounds.
+//! Reads untrusted JSON, from clients and plugins alike, within fixed bounds, and writes JSON out.
 //!
 //! `Value`'s own `Deserialize` has no bound on the number of values, and gives some keys a private
 //! meaning whenever any crate in the build turns on a `serde_json` feature.
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use std::{cell::Cell, fmt};
+use std::{cell::Cell, fmt, fmt::Write};
 
 pub const MAX_DEPTH: usize = 100;
 /// Two bytes of text become about a hundred in memory, so the length alone is no bound.
@@ -101,4 +101,53 @@ impl<'de> Visitor<'de> for Bounded<'_> {
         }
         Ok(object.into())
     }
+}
+
+/// The same text as `Value::to_string`.
+pub fn write(value: &Value) -> String {
+    let mut text = String::with_capacity(128);
+    append(value, &mut text);
+    text
+}
+
+pub(crate) fn append(value: &Value, out: &mut String) {
+    match value {
+        Value::String(text) => append_text(text, out),
+        Value::Array(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                out.push_str(if index > 0 { "," } else { "" });
+                append(item, out);
+            }
+            out.push(']');
+        }
+        Value::Object(fields) => {
+            out.push('{');
+            for (index, (key, item)) in fields.iter().enumerate() {
+                out.push_str(if index > 0 { "," } else { "" });
+                append_text(key, out);
+                out.push(':');
+                append(item, out);
+            }
+            out.push('}');
+        }
+        scalar => write!(out, "{scalar}").expect("a string can grow"),
+    }
+}
+
+/// `serde_json` escapes a byte at a time. This finds the pieces that need nothing many times faster.
+fn append_text(mut rest: &str, out: &mut String) {
+    out.reserve(rest.len() + 256);
+    out.push('"');
+    while !rest.is_empty() {
+        let piece;
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(256));
+        if piece.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+            let quoted = serde_json::to_string(piece).expect("a string is JSON");
+            out.push_str(&quoted[1..quoted.len() - 1]);
+        } else {
+            out.push_str(piece);
+        }
+    }
+    out.push('"');
 }

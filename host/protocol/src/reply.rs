@@ -241,11 +241,11 @@ impl Reply {
                 result["cacheScope"] = "private".into();
             }
         }
-        let mut body = Vec::with_capacity(512);
-        body.extend(br#"{"jsonrpc":"2.0","id":"#);
-        serde_json::to_writer(&mut body, id).expect("an id is JSON");
-        body.extend(br#","result":"#);
-        serde_json::to_writer(&mut body, &result).expect("a value is JSON");
+        let id = serde_json::to_string(id).expect("an id is JSON");
+        let mut body = String::with_capacity(1024);
+        body.extend([r#"{"jsonrpc":"2.0","id":"#, &id, r#","result":"#]);
+        crate::json::append(&result, &mut body);
+        let mut body = body.into_bytes();
         if let Some(page) = page {
             body.pop();
             if body.last() != Some(&b'{') {

@@ -69,6 +69,8 @@ proptest! {
 
     #[test]
     fn json_reads_back_as_it_was_written(value in values()) {
+        let long = json!([value.to_string().repeat(30), "é".repeat(200) + "\n", value]);
+        prop_assert_eq!(json::write(&long), long.to_string());
         prop_assert_eq!(json::parse(value.to_string().as_bytes()).unwrap(), value);
     }
 

@@ -13,6 +13,7 @@ use anyhow::Context;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -72,8 +73,13 @@ pub struct Binding {
     long_calls: Arc<()>,
 }
 
-#[derive(Debug)]
+/// The instance of a short call that has ended well. Dropping it clears its memory, which takes a while.
+pub struct Spent(#[expect(dead_code)] parking_lot::Mutex<wasmtime::Store<Instance>>);
+
+type Ended = Result<(Output, Option<Spent>), Fault>;
+
 pub struct Outcome {
+    pub spent: Option<Spent>,
     pub output: Result<Output, Fault>,
     /// What the plugin tried and was refused, each with what the operator can do about it.
     pub denials: Vec<String>,
@@ -87,12 +93,16 @@ impl Binding {
     /// Runs `operation` in a new instance. Dropping the future stops the guest.
     pub async fn call(self: &Arc<Self>, operation: Operation, caller: Arc<dyn Caller>, timeout: Duration) -> Outcome {
         let trace = Arc::new(Trace::new(self.clone(), caller));
-        let output = tokio::time::timeout(timeout, self.schedule(operation, &trace)).await;
+        let ended = tokio::time::timeout(timeout, self.schedule(operation, &trace)).await;
+        let (output, spent) = match ended.unwrap_or(Err(Fault::Timeout(timeout))) {
+            Ok((output, spent)) => (Ok(output), spent),
+            Err(fault) => (Err(fault), None),
+        };
         let denials = std::mem::take(&mut *trace.denials.lock());
-        Outcome { output: output.unwrap_or(Err(Fault::Timeout(timeout))), denials }
+        Outcome { output, spent, denials }
     }
 
-    async fn schedule(&self, operation: Operation, trace: &Arc<Trace>) -> Result<Output, Fault> {
+    async fn schedule(&self, operation: Operation, trace: &Arc<Trace>) -> Ended {
         let mut call = Box::pin(run(operation, trace.clone()));
         // A plugin that already keeps every core busy is unlikely to be brief this time.
         let saturated = Arc::strong_count(&self.long_calls) > *CORES;
@@ -100,12 +110,12 @@ impl Binding {
             return output;
         }
         let _long = self.long_calls.clone();
-        let finished = schedule::in_background(call, self.terms.share.turns.clone()).await;
+        let finished = Box::pin(schedule::in_background(call, self.terms.share.turns.clone())).await;
         finished.unwrap_or_else(|error| Err(Fault::Crash(error.to_string(), Default::default())))
     }
 }
 
-async fn run(operation: Operation, trace: Arc<Trace>) -> Result<Output, Fault> {
+async fn run(operation: Operation, trace: Arc<Trace>) -> Ended {
     let is_listing = matches!(operation, Operation::ListTools | Operation::ListPrompts | Operation::ListResources);
     if !is_listing {
         trace.secrets.iter().try_for_each(|secret| secret.check_revealed()).map_err(Fault::Setup)?;
@@ -118,7 +128,7 @@ async fn run(operation: Operation, trace: Arc<Trace>) -> Result<Output, Fault> {
         poll_fn(|context| binding.sandbox.ticker.during(|| guest.as_mut().poll(context))).await
     };
     let mut output = output.map_err(|error| Fault::of(&error, store.data_mut()))?;
-    drop(store);
+    let spent = Some(Spent(store.into())).filter(|_| !trace.outlasted.load(SeqCst));
 
     let mut size = 0;
     output.visit(&mut |part| {
@@ -135,5 +145,5 @@ async fn run(operation: Operation, trace: Arc<Trace>) -> Result<Output, Fault> {
         size += length as u64 + PART_OVERHEAD;
     });
     let limit = binding.terms.limits.output.max(if is_listing { MIN_LISTING } else { 0 });
-    if size > limit { Err(Fault::Output(limit)) } else { Ok(output) }
+    if size > limit { Err(Fault::Output(limit)) } else { Ok((output, spent)) }
 }

@@ -31,7 +31,7 @@ pub mod storage;
 mod trace;
 
 pub use bindings::contract;
-pub use call::{Binding, Outcome, Share, Terms};
+pub use call::{Binding, Outcome, Share, Spent, Terms};
 pub use code::Code;
 pub use context::Caller;
 pub use engine::{Options, Sandbox};

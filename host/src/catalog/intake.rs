@@ -83,16 +83,21 @@ impl Intake {
 
     /// The same bytes, which hold their room until the last of them has been written or dropped.
     pub async fn hold(&self, bytes: Bytes) -> Bytes {
-        struct Held(Bytes, #[expect(dead_code)] Room);
-        impl AsRef<[u8]> for Held {
-            fn as_ref(&self) -> &[u8] {
-                &self.0
-            }
-        }
         if bytes.len() < OVERHEAD {
             return bytes;
         }
         let room = self.wait_for(bytes.len()).await;
-        Bytes::from_owner(Held(bytes, room))
+        holding(bytes, room)
     }
+}
+
+/// The same bytes, which keep `held` until they are dropped.
+pub fn holding<T: Send + 'static>(bytes: Bytes, held: T) -> Bytes {
+    struct Owner<T>(Bytes, T);
+    impl<T> AsRef<[u8]> for Owner<T> {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    Bytes::from_owner(Owner(bytes, held))
 }

@@ -24,7 +24,7 @@ mod view;
 mod watch;
 
 pub use gate::{Entrant, Pass};
-pub use intake::{Intakes, Room};
+pub use intake::{Intakes, Room, holding};
 pub use listing::{Listing, Tool};
 pub use names::plugin_name;
 pub use plugin::Plugin;

@@ -11,8 +11,8 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
-use tokio::sync::Notify;
 
 /// Lets a burst of writes finish.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_secs(1);
 
 struct Watch {
     catalog: Arc<Catalog>,
-    wake: Arc<Notify>,
+    wake: SyncSender<()>,
     events: Option<RecommendedWatcher>,
     watched: BTreeSet<PathBuf>,
     config_stamp: ConfigStamp,
@@ -39,11 +39,11 @@ impl Catalog {
         let this = self.clone();
         tokio::spawn(async move { this.loaded().await });
 
-        let wake = Arc::new(Notify::new());
+        let (wake, woken) = sync_channel(1);
         let waker = wake.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
             if !event.is_ok_and(|event| event.kind.is_access()) {
-                waker.notify_one();
+                let _ = waker.try_send(());
             }
         };
         let events =
@@ -56,13 +56,13 @@ impl Catalog {
             config_stamp,
             newest: snapshot.slots.clone(),
         };
-        tokio::spawn(async move {
+        let runtime = tokio::runtime::Handle::current();
+        std::thread::spawn(move || {
+            let _runtime = runtime.enter();
             loop {
-                let wake = watch.wake.clone();
-                let Ok(back) = tokio::task::spawn_blocking(move || watch.look()).await else { return };
-                watch = back;
-                if tokio::time::timeout(POLL, wake.notified()).await.is_ok() {
-                    tokio::time::sleep(SETTLE).await;
+                watch.look();
+                if woken.recv_timeout(POLL).is_ok() {
+                    std::thread::sleep(SETTLE);
                 }
             }
         });
@@ -70,7 +70,7 @@ impl Catalog {
 }
 
 impl Watch {
-    fn look(mut self) -> Self {
+    fn look(&mut self) {
         let old = self.catalog.snapshot();
         let config = self.reload(&old.config).unwrap_or_else(|| old.config.clone());
         self.follow(&config);
@@ -85,7 +85,7 @@ impl Watch {
                 let wake = self.wake.clone();
                 tokio::spawn(async move {
                     let _ = slot.code().await;
-                    wake.notify_one();
+                    let _ = wake.try_send(());
                 });
             }
         }
@@ -108,7 +108,6 @@ impl Watch {
                 .for_each(|plugin| tracing::info!(plugin, "removed"));
             self.catalog.publish(Snapshot { config, slots, problems: found.problems });
         }
-        self
     }
 
     /// The new config, if the file has changed and is good.
@@ -122,7 +121,7 @@ impl Watch {
         let loaded = origin.load();
         std::thread::sleep(SETTLE / 2);
         if stamp != scan::config_stamp(origin) {
-            self.wake.notify_one();
+            let _ = self.wake.try_send(());
             return None;
         }
         self.config_stamp = stamp;

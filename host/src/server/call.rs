@@ -2,14 +2,15 @@
 //! and run rounds until there is a reply.
 
 use super::caller::{Audience, Origin};
-use super::round::{Job, Step};
+use super::round::{Held, Job, Step};
 use super::{GRACE, Link, Room, Server, ask};
-use crate::catalog::{Pass, Route, Tool, View};
+use crate::catalog::{Route, Tool, View};
 use crate::observe::Record;
 use serde_json::Value;
+use std::pin::pin;
 use std::sync::Arc;
 use toolbay_protocol::request::{Call, Reference, Target};
-use toolbay_protocol::{Client, Error, List, Reply, excerpt};
+use toolbay_protocol::{Client, Error, List, Reply, excerpt, json};
 use toolbay_sandbox::Operation;
 use toolbay_sandbox::contract::{self, TaskNeed};
 
@@ -27,14 +28,14 @@ impl Server {
         client: &Arc<Client>,
         link: &Link,
         room: Arc<Room>,
-        pass: &mut Option<Arc<Pass>>,
+        held: &mut Option<Held>,
     ) -> Result<Reply, Error> {
         let header = |name: &str| Some(String::from_utf8_lossy(link.headers.as_ref()?.values(name).first()?).into());
         self.observer.follow(&self.catalog.snapshot().config.services)?;
         let record = self.observer.begin(&link.access.principal, &call, header)?;
         let reply = async {
             match self.prepare(call, client, link, record.clone()).await? {
-                Ok((job, audience)) => self.within_grace(self.converse(job, audience, link, room, pass)).await,
+                Ok((job, audience)) => self.within_grace(pin!(self.converse(job, audience, link, room, held))).await,
                 Err(reply) => Ok(reply),
             }
         };
@@ -69,7 +70,7 @@ impl Server {
         });
         let mut job = Job::new(route.ready, operation, tool, target, origin);
         match sealed_state {
-            Some(sealed) => job.resume(self.seal.open(&sealed, &job).await?, answers)?,
+            Some(sealed) => job.resume(Box::pin(self.seal.open(&sealed, &job)).await?, answers)?,
             None => job.take_early_answers(answers)?,
         }
         Ok(Ok((job, Audience::Client { outlet: link.outlet.clone(), progress_token })))
@@ -81,27 +82,29 @@ impl Server {
         audience: Audience,
         link: &Link,
         room: Arc<Room>,
-        pass: &mut Option<Arc<Pass>>,
+        held: &mut Option<Held>,
     ) -> Result<Reply, Error> {
         let client = job.origin.client.clone();
         loop {
-            let (step, held) = job.run(audience.clone()).await?;
+            let (step, kept) = job.run(audience.clone()).await?;
             if let Step::Done(reply) = step {
-                *pass = Some(held);
+                *held = Some(kept);
                 return Ok(reply);
             }
-            drop(held);
+            drop(kept);
             match step {
                 Step::Ask(questions) if client.answers_by_retry() => {
                     let requests = questions.iter().map(|(key, question)| (key.clone(), question.embedded())).collect();
-                    return Ok(Reply::InputRequired { requests, state: self.seal.close(&job).await? });
+                    return Ok(Reply::InputRequired { requests, state: Box::pin(self.seal.close(&job)).await? });
                 }
-                Step::Ask(questions) => match self.await_answers(&job, ask::directly(questions, &client, link)).await {
-                    Ok(answers) => job.take_answers(answers)?,
-                    Err(why) => return Ok(job.failed(why)),
-                },
+                Step::Ask(questions) => {
+                    match Box::pin(self.await_answers(&job, ask::directly(questions, &client, link))).await {
+                        Ok(answers) => job.take_answers(answers)?,
+                        Err(why) => return Ok(job.failed(why)),
+                    }
+                }
                 Step::BecomeTask(need) => match client.check_tasks() {
-                    Ok(()) if job.is_tool() => return self.start_task(job, room).await,
+                    Ok(()) if job.is_tool() => return Box::pin(self.start_task(job, room)).await,
                     // On the command line a person is waiting, however long it takes.
                     Err(error) if need == TaskNeed::Required && !client.is_terminal() => return Err(error),
                     _ => {}
@@ -172,7 +175,7 @@ async fn resolve(
         (_, Some(tool)) => match tool.check_arguments(arguments).await {
             Ok(checked) => {
                 link.headers.iter().try_for_each(|headers| tool.mirrors.check(client, &**headers, &checked))?;
-                Operation::CallTool { name: tool.name.clone(), arguments: checked.to_string() }
+                Operation::CallTool { name: tool.name.clone(), arguments: json::write(&checked) }
             }
             Err(problems) => {
                 return Ok(Err(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}"))));

@@ -24,7 +24,9 @@ use crate::catalog::{Catalog, Room};
 use crate::observe::{Gauges, Observer};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
+use round::Held;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -61,8 +63,8 @@ pub struct Link {
     pub streams: bool,
 }
 
-/// A response, and the pass to hold until there is room for it. So slow readers slow new calls.
-type Answer = (Response, Option<Arc<crate::catalog::Pass>>);
+/// A response, and what its call holds until there is room for it. So slow readers slow new calls.
+type Answer = (Response, Option<Held>);
 
 impl Server {
     pub fn new(catalog: Arc<Catalog>) -> anyhow::Result<Arc<Self>> {
@@ -101,9 +103,14 @@ impl Server {
         };
         let Some(answer) = answer else { return false };
         let mut reply = Box::pin(self.work.track_future(async move {
-            let Some((Response { body, status }, pass)) = answer.await else { return };
-            let body = link.access.tenant.intakes.unread.hold(body).await;
-            drop(pass);
+            let Some((Response { body, status }, mut held)) = answer.await else { return };
+            // A lone client gets its answer first, and the instance is cleared while it reads.
+            let spent = held.as_mut().and_then(|held| held.spent.take()).filter(|_| link.outlet.is_lone_and_idle());
+            let mut body = link.access.tenant.intakes.unread.hold(body).await;
+            drop(held);
+            if let Some(spent) = spent {
+                body = crate::catalog::holding(body, spent);
+            }
             link.outlet.send(Outgoing::Response(Response { body, status })).await;
             drop(room);
         }));
@@ -194,15 +201,19 @@ impl Server {
         let remembered = session.remember(&method, &client, &link.access);
         let (this, link, room) = (self.clone(), link.clone(), room.clone());
         Some(Box::pin(async move {
-            let (client, mut pass) = (Arc::new(client), None);
-            let work = async {
-                remembered?;
-                link.access.unless_revoked(this.serve(&id, &client, method, &link, room, &mut pass)).await
+            let (client, mut held) = (Arc::new(client), None);
+            let reply = {
+                // Each wrapper would otherwise hold a copy of this large future.
+                let serving = pin!(this.serve(&id, &client, method, &link, room, &mut held));
+                let work = async {
+                    remembered?;
+                    link.access.unless_revoked(serving).await
+                };
+                in_flight.cancelled.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await?
             };
-            let reply = in_flight.cancelled.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await?;
             let reply =
                 reply.unwrap_or_else(|_| Err(Error::internal("Toolbay failed on this request; its log has the cause")));
-            Some((reply.unwrap_or_else(Reply::Error).encode(&id, &client), pass))
+            Some((reply.unwrap_or_else(Reply::Error).encode(&id, &client), held))
         }))
     }
 
@@ -213,7 +224,7 @@ impl Server {
         method: Method,
         link: &Link,
         room: Arc<Room>,
-        pass: &mut Option<Arc<crate::catalog::Pass>>,
+        held: &mut Option<Held>,
     ) -> Result<Reply, Error> {
         let (access, tenant) = (&link.access, &link.access.tenant);
         if let Some(edit) = session::Edit::of(&method) {
@@ -222,7 +233,7 @@ impl Server {
         match method {
             Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Ok(Reply::Empty),
             Method::Initialize | Method::Discover => {
-                Ok(Reply::Welcome { instructions: tenant.view().instructions().await })
+                Ok(Reply::Welcome { instructions: Box::pin(tenant.view().instructions()).await })
             }
             Method::List { list, cursor } => {
                 let lists = Box::pin(tenant.view().lists(access.principal.subject.as_deref())).await;
@@ -230,7 +241,7 @@ impl Server {
                 let owner = (&access.principal, access.scopes.as_ref().map(|(_, held)| held));
                 narrowed.as_ref().unwrap_or(&lists).page(list, cursor.as_deref(), &owner)
             }
-            Method::Call(call) => self.call(*call, client, link, room, pass).await,
+            Method::Call(call) => self.call(*call, client, link, room, held).await,
             Method::Listen(interests) => {
                 // It may last for days, so it keeps only what it needs, and not where requests need room.
                 let _kept = (tenant.intakes.listeners.take(interests.size())?, self.take_seat(access)?);

@@ -63,6 +63,11 @@ impl Outlet {
         self.patience.is_some()
     }
 
+    /// Whether the host has no other client, and this one has read all that it was sent.
+    pub fn is_lone_and_idle(&self) -> bool {
+        !self.is_shared() && self.space.available_permits() == CAPACITY
+    }
+
     /// Ends the stream, without what is still queued.
     pub fn close(&self) {
         self.space.close();

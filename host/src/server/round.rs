@@ -10,7 +10,7 @@ use toolbay_protocol::question::{Question, Topic};
 use toolbay_protocol::request::Target;
 use toolbay_protocol::{Error, Object, Reply};
 use toolbay_sandbox::contract::{Pause, Stop, TaskNeed};
-use toolbay_sandbox::{Operation, Output};
+use toolbay_sandbox::{Operation, Output, Spent};
 
 const MAX_ROUNDS: u32 = 16;
 const MAX_QUESTIONS: usize = 16;
@@ -53,6 +53,12 @@ mod once {
     pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<OnceLock<String>, D::Error> {
         String::deserialize(source).map(OnceLock::from)
     }
+}
+
+/// What a round still has when it has ended.
+pub struct Held {
+    pub spent: Option<Spent>,
+    _pass: Arc<Pass>,
 }
 
 pub enum Step {
@@ -112,7 +118,7 @@ impl Job {
     }
 
     /// Runs one round.
-    pub async fn run(&mut self, audience: Audience) -> Result<(Step, Arc<Pass>), Error> {
+    pub async fn run(&mut self, audience: Audience) -> Result<(Step, Held), Error> {
         let plugin = self.origin.plugin.clone();
         let timeout = if self.history.in_task { plugin.settings.task_timeout } else { plugin.settings.timeout };
         let shares_host = matches!(&audience, Audience::Client { outlet, .. } if outlet.is_shared());
@@ -122,7 +128,7 @@ impl Job {
         let round = Arc::new(Round::new(self.origin.clone(), self.history.clone(), audience, pass.clone()));
         let outcome = self.ready.binding.call(self.operation.clone(), round, timeout).await;
 
-        let denials = outcome.denials;
+        let (denials, held) = (outcome.denials, Held { spent: outcome.spent, _pass: pass });
         self.origin.record.as_ref().inspect(|record| record.denied(&denials));
         let with_denials =
             |message: String| denials.iter().fold(message, |message, denial| format!("{message}\n\n{denial}"));
@@ -137,7 +143,7 @@ impl Job {
             Ok(Output::Stopped(Stop::NeedsInput(pause))) => match self.pause(pause) {
                 Ok(questions) => {
                     questions.iter().try_for_each(|(_, question)| question.check_client(&self.origin.client))?;
-                    return Ok((Step::Ask(questions), pass));
+                    return Ok((Step::Ask(questions), held));
                 }
                 Err(message) => self.failed(with_denials(message)),
             },
@@ -146,7 +152,7 @@ impl Job {
             }
             Ok(Output::Stopped(Stop::NeedsTask(need))) => {
                 Arc::make_mut(&mut self.history).in_task = true;
-                return Ok((Step::BecomeTask(need), pass));
+                return Ok((Step::BecomeTask(need), held));
             }
             Ok(Output::Stopped(Stop::Failed(message))) => self.failed(with_denials(message)),
             Ok(Output::Stopped(Stop::InvalidArguments(why))) => match (&self.target, with_denials(why)) {
@@ -163,7 +169,7 @@ impl Job {
                 Err(why) => self.failed(blame(format!("returned a bad result: {why}"))),
             },
         };
-        Ok((Step::Done(reply), pass))
+        Ok((Step::Done(reply), held))
     }
 
     /// Checks the plugin's questions, and notes them for the next round.

@@ -25,6 +25,7 @@ pub fn framing(stream: &[u8]) {
 /// JSON reads back as it was written, and each refusal is one line of JSON with its request's id.
 pub fn messages(text: &[u8]) {
     if let Ok(value) = json::parse(text) {
+        assert_eq!(json::write(&value), value.to_string());
         assert_eq!(json::parse(value.to_string().as_bytes()).ok(), Some(value));
     }
     let read = |reply: &[u8]| {

@@ -89,7 +89,7 @@ impl Site {
             Some(audience) => vec![audience.clone()],
             None => ["", "/", "/mcp", "/sse"].map(|path| format!("{}{path}", base(&config))).into(),
         };
-        let token = self.issuer.verify(oauth, &audiences, bearer).await.map_err(|failure| match failure {
+        let token = Box::pin(self.issuer.verify(oauth, &audiences, bearer)).await.map_err(|failure| match failure {
             Failure::Invalid(why) => invalid(&format!("the token is not valid: {why}")),
             Failure::NoKeys => Error::new(Error::BUSY, "the host cannot get the issuer's keys; try again later").into(),
         })?;

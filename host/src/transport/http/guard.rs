@@ -1,22 +1,15 @@
 //! Keeps web pages out: `Host` against DNS rebinding, `Origin` against other sites.
 
-use super::Site;
 use super::exchange::Refusal;
-use crate::config::Http;
+use crate::config::{Config, Http};
 use crate::source::is_loopback;
-use axum::extract::{Request, State};
-use axum::middleware::Next;
-use axum::response::Response;
 use http::header::{HOST, HeaderName, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
-use http::{Method, StatusCode};
-use std::sync::Arc;
+use http::{HeaderMap, Method, StatusCode};
 use std::time::Duration;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::{Host, Url};
 
-pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) -> Result<Response, Refusal> {
-    let config = site.config();
-    let headers = request.headers();
+pub fn check(config: &Config, headers: &HeaderMap) -> Result<(), Refusal> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     // A page that rebinds its name to this address still has no key.
     let takes_any_host = config.tenants.is_some() && config.http.url.is_none();
@@ -32,11 +25,7 @@ pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) 
             "this Origin is not allowed; to allow it, add it to `origins` under [http] in the config",
         ));
     }
-    let response = next.run(request).await;
-    if response.status().as_u16() >= 400 {
-        site.server.observer.refused(response.status().as_u16());
-    }
-    Ok(response)
+    Ok(())
 }
 
 /// Only origins that passed [`check`] come this far.
@@ -54,9 +43,11 @@ fn is_our_host(header: &str, config: &Http) -> bool {
         .rsplit_once(':')
         .filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit()))
         .map_or(header, |(name, _)| name);
-    Host::parse(name).is_ok_and(|host| {
-        is_loopback(&host) || config.url.as_ref().and_then(Url::host).is_some_and(|ours| ours == host)
-    })
+    // Parsing a name is slow, and these are what local clients send.
+    matches!(name, "127.0.0.1" | "localhost")
+        || Host::parse(name).is_ok_and(|host| {
+            is_loopback(&host) || config.url.as_ref().and_then(Url::host).is_some_and(|ours| ours == host)
+        })
 }
 
 fn is_allowed_origin(header: &str, config: &Http) -> bool {

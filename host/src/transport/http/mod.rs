@@ -13,12 +13,18 @@ use crate::config::Config;
 use crate::server::Server;
 use anyhow::{Context, ensure};
 use axum::Router;
+use axum::body::Body;
 use axum::extract::State;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use http::StatusCode;
+use http::header::ORIGIN;
+use http::{Method, Request, StatusCode};
+use hyper::body::Incoming;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -61,7 +67,9 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
         let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
         tracing::info!(metrics = format!("http://{}/metrics", listener.local_addr()?), "reporting");
         let router = Router::new().route("/metrics", get(metrics_page)).with_state(server.clone());
-        tokio::spawn(async move { accept(listener, None, router, &GracefulShutdown::new()).await });
+        tokio::spawn(async move {
+            accept(listener, None, TowerToHyperService::new(router), &GracefulShutdown::new()).await
+        });
     }
     drop(config);
     let listener =
@@ -70,9 +78,11 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     let base = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     tracing::info!(mcp = format!("{base}/mcp"), sse = format!("{base}/sse"), "listening");
 
-    let router = router(Arc::new(Site { server: server.clone(), issuer: Default::default() }));
+    let site = Arc::new(Site { server: server.clone(), issuer: Default::default() });
+    let router = TowerToHyperService::new(router(site.clone()));
+    let service = service_fn(move |request| handle(site.clone(), router.clone(), request));
     {
-        let mut accepting = Box::pin(accept(listener, tls, router, &connections));
+        let mut accepting = Box::pin(accept(listener, tls, service, &connections));
         tokio::select! {
             () = &mut accepting => {}
             () = &mut stop => tracing::info!("stopping"),
@@ -96,7 +106,7 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(4096)
 }
 
-async fn metrics_page(State(server): State<Arc<Server>>) -> impl axum::response::IntoResponse {
+async fn metrics_page(State(server): State<Arc<Server>>) -> impl IntoResponse {
     let page = server.observer.metrics.as_ref().map(|metrics| metrics.report(server.gauges())).unwrap_or_default();
     ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
 }
@@ -115,18 +125,42 @@ fn router(site: Arc<Site>) -> Router {
         .route("/message", post(sse::post))
         .fallback(async || (StatusCode::NOT_FOUND, "Toolbay serves MCP at /mcp, and HTTP+SSE at /sse\n"))
         .layer(guard::cors())
-        .layer(axum::middleware::from_fn_with_state(site.clone(), guard::check))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .with_state(site)
 }
 
-async fn accept(
+async fn handle(
+    site: Arc<Site>,
+    router: TowerToHyperService<Router>,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
+    let path = request.uri().path();
+    if matches!(path, "/healthz" | "/readyz") {
+        return router.call(request).await;
+    }
+    // Only a web page needs CORS, so other clients' calls are spared the router's layers.
+    let is_plain_post = path == "/mcp" && request.method() == Method::POST && !request.headers().contains_key(ORIGIN);
+    let checked = guard::check(&site.config(), request.headers());
+    let response = match checked {
+        Err(refusal) => refusal.into_response(),
+        Ok(()) if is_plain_post => streamable::post(State(site.clone()), request.map(Body::new)).await.into_response(),
+        Ok(()) => Box::pin(router.call(request)).await?,
+    };
+    if response.status().as_u16() >= 400 {
+        site.server.observer.refused(response.status().as_u16());
+    }
+    Ok(response)
+}
+
+async fn accept<S>(
     listener: TcpListener,
     tls: Option<tokio_rustls::TlsAcceptor>,
-    router: Router,
+    service: S,
     connections: &GracefulShutdown,
-) {
+) where
+    S: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static,
+{
     let mut builder = hyper::server::conn::http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(128 << 10);
     let places = Arc::new(Semaphore::new(connection_limit()));
@@ -137,7 +171,7 @@ async fn accept(
                 let mut stream = Box::pin(tokio_io_timeout::TimeoutWriter::new(stream));
                 stream.as_mut().set_timeout_pinned(exchange::PATIENCE);
                 let (builder, tls, watcher) = (builder.clone(), tls.clone(), connections.watcher());
-                let service = TowerToHyperService::new(router.clone());
+                let service = service.clone();
                 tokio::spawn(async move {
                     let serve = async {
                         let stream = match tls {
