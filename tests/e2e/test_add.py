@@ -8,10 +8,11 @@ import threading
 
 import pexpect
 import pytest
-from harness import TOOLBAY, eventually, tenant, wasm
+from harness import ROOT, TOOLBAY, eventually, tenant, wasm
 from harness.registry import digest, with_manifest
 
 ECHO = wasm("echo").read_bytes()
+EMPTY = b"\0asm\x0d\0\x01\0"
 # As long as the original, so the component stays valid.
 POISONED = ECHO.replace(b"Repeat a ", "Repeat\u200b".encode())
 
@@ -279,12 +280,15 @@ def test_remove_moves_a_dropped_file_aside_and_spares_another_config_s_pin(bay, 
     assert "no plugin is named time" in bay.run("remove", "time", status=2).stderr
 
 
-def test_the_first_version_of_the_lock_file_opens(bay, site):
-    bay.run("add", site.source, "--yes")
-    lock = json.loads(bay.lock.read_text())
-    assert list(lock["plugins"][0]) == ["name", "source", "digest", "manifest", "tools"] and lock["version"] == 1
-    bay.lock.write_bytes(("\ufeff" + json.dumps(lock, indent=1, sort_keys=True).replace("\n", "\r\n")).encode())
-    assert bay.run("call", "echo", "message=hi").stdout == "hi\n"
+def test_the_first_version_of_the_lock_file_opens(bay):
+    """Its plugin is a component of eight bytes, so that it needs no file beside it."""
+    bay.configure('plugins.p = { source = "oci://127.0.0.1:1/p:1", signed-by = "cosign.pub" }')
+    shutil.copy(ROOT / "tests/stored/lock-1.pub", bay.config.with_name("cosign.pub"))
+    stored = (ROOT / "tests/stored/lock-1.json").read_text()
+    bay.lock.write_bytes(("\ufeff" + stored.replace("\n", "\r\n")).encode())
+    bay.store.mkdir()
+    (bay.store / f"{digest(EMPTY)[7:]}.wasm").write_bytes(EMPTY)
+    assert "it exports no function" in bay.run("list").stdout
     bay.lock.write_text('{"version": 2, "else": []}')
     assert "a newer Toolbay" in bay.run("update", "--yes", status=2).stderr
 

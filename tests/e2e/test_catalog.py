@@ -205,3 +205,18 @@ def test_a_plugin_that_another_could_rewrite_is_not_served(bay):
     (bay.plugins / "echo.wasm").symlink_to(bay.home / "work/echo.wasm")
     assert "echo" not in bay.install("files", config='plugins.files.write = ["~/work"]').connect().tools()
     bay.logged("links into a folder that a plugin may write to")
+
+
+def test_a_large_plugin_starts_on_quick_code_and_moves_to_optimized_code(bay):
+    padding = b"\0\x80\x80\x80\x02\x01x" + bytes((4 << 20) - 2)
+    (bay.plugins / "rogue.wasm").write_bytes(wasm("rogue").read_bytes() + padding)
+    bay.configure('limits.timeout = "500ms"')
+    cache = bay.own_cache()
+    client = bay.connect(serve=["--log", "debug"])
+    for is_optimized in [False, True]:
+        assert client.ok("rogue_count") == 1
+        assert bay.log.count("compiled digest") == 1 + is_optimized
+        assert "its timeout" in client.failure("rogue_spin")
+        assert "overflowed its stack" in client.failure("rogue_recurse", on_heap=False)
+        bay.logged("optimized")
+    assert len(list(cache.iterdir())) == 1

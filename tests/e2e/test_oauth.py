@@ -12,7 +12,7 @@ import mcp
 import pytest
 import trustme
 from cryptography.hazmat.primitives.asymmetric import ec
-from harness import eventually, post, tenant
+from harness import TASKS, eventually, post, reach, tenant
 from harness.issuer import Issuer
 from harness.services import free_port
 from mcp.client.auth import OAuthClientProvider
@@ -166,3 +166,20 @@ def test_tls_takes_a_renewed_certificate(bay):
     assert url.startswith("https://") and bay.connect("http", url=url).ok("echo", message="hi") == "hi"
     assert httpx.get(f"{url}/healthz", verify=trust, trust_env=False).text == "ok\n"
     assert httpx.get(f"{url}/healthz", verify=renew(), trust_env=False).text == "ok\n"
+
+
+def test_a_revoked_keys_data_stays_closed_to_tokens(bay, host, issuer):
+    url = host(tenants=tenant("acme", "plugins.echo = {}", "ann"))
+    bay.run("key", "revoke", "acme", "ann")
+    eventually(lambda: post(url, "tools/list", key="acme-ann").status_code == 401)
+    assert [post(url, "tools/list", key=issuer.token(sub=name)).status_code for name in ["ann", "bob"]] == [403, 200]
+
+
+def test_only_a_change_that_takes_from_a_token_ends_its_calls(bay, host, issuer):
+    client = bay.connect("http", url=(url := host(SCOPES)), key=issuer.token(scope="show"), capabilities=TASKS)
+    task = client.call("showcase_slow", seconds=600)["taskId"]
+    bay.configure(bay.config.read_text().replace("scopes = {", 'scopes = { more = ["probe_*"],'))
+    eventually(lambda: "more" in httpx.get(f"{url}/.well-known/oauth-protected-resource").text)
+    assert client.request("tasks/get", taskId=task)["status"] == "working"
+    bay.configure(bay.config.read_text().replace('"showcase_*"', '"showcase_add"'))
+    reach(client, task, status="failed")

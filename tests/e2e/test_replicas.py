@@ -2,13 +2,15 @@
 
 import concurrent.futures
 import contextlib
+import signal
+import subprocess
 import threading
 
 import httpx
 import pytest
 import trustme
 from harness import MODERN, REVISIONS, TASKS, RpcError, accept, eventually, post, reach, tenant, text
-from harness.services import Postgres, nginx
+from harness.services import Postgres, nginx, program, sql
 
 PLUGINS = 'plugins = { echo = {}, probe.storage = "1MiB", showcase.storage = "1MiB" }'
 
@@ -149,3 +151,19 @@ def test_the_databases_certificate_is_checked(bay):
         assert "invalid peer certificate" in refused.stderr and "hunter2" not in refused.stdout + refused.stderr
         authority.cert_pem.write_to_path(bay.home / "ca.pem")
         assert bay.run(*call).stdout == "1\n"
+
+
+def test_the_database_ends_the_transaction_of_a_silent_replica(bay, postgres):
+    configure(bay, f'"{(database := postgres.new_database())}"')
+    stuck, other = (bay.connect("http", key="a-ann") for _ in range(2))
+    stuck.ok("probe_set", key="k", value="1")
+    waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    with subprocess.Popen([program("psql"), "-Xq", database], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdin.write(b"BEGIN; SELECT 'held' FROM toolbay.spaces FOR UPDATE;\n")
+        holder.stdin.flush()
+        holder.stdout.readline()
+        stuck.send("tools/call", name="probe_set", arguments={"key": "k", "value": "2"})
+        eventually(lambda: sql(database, waiting) == "1")
+        bay.processes[0].send_signal(signal.SIGSTOP)
+    other.ok("probe_set", key="k", value="3")
+    assert other.ok("probe_get", key="k") == {"value": "3"}
