@@ -209,7 +209,7 @@ impl Server {
             Event::Session { id, memory } => _ = sessions.get(&id).map(|entry| entry.session.restore(&memory)),
             Event::SessionEnded(id) => sessions.close(&id),
             Event::StreamTaken(id) => {
-                _ = sessions.get(&id).and_then(|entry| Some(entry.stream.lock().take()?.cancel()))
+                _ = sessions.get(&id).and_then(|entry| entry.stream.lock().take()).inspect(|stream| stream.cancel())
             }
             Event::Answer { session, id, outcome } => {
                 sessions.get(&session).inspect(|entry| entry.session.deliver(&id, outcome));
