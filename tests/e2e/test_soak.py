@@ -31,6 +31,15 @@ def usage(process):
     return host.memory_info().rss // MIB, host.num_fds(), host.num_threads()
 
 
+def pooled(process):
+    """The MiB that the pool's slots keep for their next use. Each slot ends at a guard of gigabytes."""
+    maps = psutil.Process(process.pid).memory_maps(grouped=False)
+    return (
+        sum(slot.rss for slot, guard in itertools.pairwise(maps) if guard.perms == "---p" and guard.size > 1 << 30)
+        // MIB
+    )
+
+
 def plan(seed):
     """Each call's id, tool and arguments, and what its answer must hold. With `None`, the client gives it up."""
     choose = random.Random(seed)
@@ -104,13 +113,15 @@ def test_mixed_calls_each_get_one_right_answer(bay, transport):
         for _ in range(10):
             part = itertools.islice(calls, CALLS // 10)
             asyncio.run(over_http(url, part)) if url else over_stdio(process, part)
-            samples.append(usage(process))
+            kept, (memory, *counts) = pooled(process), usage(process)
+            samples.append((memory - kept, *counts))
     finally:
         done.set()
         reloader.join()
-    print(f"\n{transport}: MiB, descriptors and threads after each tenth: {samples}")
+    print(f"\n{transport}: MiB outside the pool, descriptors and threads after each tenth: {samples}; pool: {kept} MiB")
+    assert kept <= 136 * 1.5
     for early, late, slack in zip(
-        zip(*samples[2:6], strict=True), zip(*samples[6:], strict=True), [16, 8, 4], strict=True
+        zip(*samples[2:6], strict=True), zip(*samples[6:], strict=True), [8, 8, 4], strict=True
     ):
         assert min(late) <= max(early) + slack
     if not url:

@@ -19,11 +19,13 @@ use ipnet::IpNet;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+type Pool = Client<hyper_rustls::HttpsConnector<Connector>, wasmtime_wasi_http::WasiBody>;
+
 /// One binding's network grant, and its connections. A connection was checked against this grant
 /// alone, so no other binding may reuse it.
 pub struct Network {
     policy: Arc<Policy>,
-    client: OnceLock<Client<hyper_rustls::HttpsConnector<Connector>, wasmtime_wasi_http::WasiBody>>,
+    client: OnceLock<Box<Pool>>,
 }
 
 struct Policy {
@@ -40,7 +42,7 @@ impl Network {
         Self { policy: Arc::new(Policy { rules, private, dialer, connections: Arc::new(()) }), client: OnceLock::new() }
     }
 
-    fn client(&self) -> &Client<hyper_rustls::HttpsConnector<Connector>, wasmtime_wasi_http::WasiBody> {
+    fn client(&self) -> &Pool {
         self.client.get_or_init(|| {
             let tls = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(self.policy.dialer.tls());
             Client::builder(TokioExecutor::new())
@@ -48,6 +50,7 @@ impl Network {
                 .pool_idle_timeout(Duration::from_secs(30))
                 .pool_max_idle_per_host(16)
                 .build(tls.https_or_http().enable_http1().wrap_connector(Connector(self.policy.clone())))
+                .into()
         })
     }
 }

@@ -3,6 +3,9 @@
 import { Buffer } from "buffer";
 import "unorm";
 
+// Zod would compile each schema again in every call, since each has a new instance.
+Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
+
 const MAX_REDIRECTS = 20;
 /** The headers that follow a redirect to another origin. Any other may be a credential. */
 const HARMLESS = ["accept", "accept-language", "content-type", "user-agent"];
