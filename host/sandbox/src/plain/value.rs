@@ -54,7 +54,7 @@ impl Reader {
             Type::Float64 => Val::Float64(fit(json.as_f64())?),
             Type::Char => Val::Char(fit(text()?.parse().ok())?),
             Type::String => Val::String(text()?.into()),
-            Type::Enum(_) => Val::Enum(text()?.into()),
+            Type::Enum(names) => Val::Enum(fit(names.names().find(|name| json == name))?.into()),
             Type::List(list) if list.ty() == Type::U8 => {
                 let bytes = BASE64_STANDARD.decode(text()?).map_err(|error| format!("it is not Base64: {error}"))?;
                 self.spend(bytes.len())?;
@@ -64,9 +64,18 @@ impl Reader {
                 Val::List(items()?.iter().map(|item| self.read(item, &list.ty())).collect::<Result<_, _>>()?)
             }
             Type::Tuple(tuple) => Val::Tuple(
-                items()?.iter().zip(tuple.types()).map(|(item, ty)| self.read(item, &ty)).collect::<Result<_, _>>()?,
+                fit(json.as_array().filter(|items| items.len() == tuple.types().len()))?
+                    .iter()
+                    .zip(tuple.types())
+                    .map(|(item, ty)| self.read(item, &ty))
+                    .collect::<Result<_, _>>()?,
             ),
-            Type::Flags(_) => Val::Flags(fit(items()?.iter().map(|name| name.as_str().map(String::from)).collect())?),
+            Type::Flags(names) => {
+                let given = items()?;
+                let set: Vec<_> =
+                    names.names().filter(|name| given.iter().any(|item| item == name)).map(String::from).collect();
+                Val::Flags(fit((set.len() == given.len()).then_some(set))?)
+            }
             Type::Record(record) => {
                 Val::Record(self.fields(record.fields().map(|field| (field.name, field.ty)), json)?)
             }
