@@ -67,7 +67,8 @@ def rows() -> list[Row]:
         Row("stdio call with 1,000 plugins, µs", compiled(thousand[-1]), {"100 plugins": compiled(hundred[-1])}, 1.1),
         Row("stdio call with 10 MiB, µs", partial(latency, measures.roomy(ECHO), 10 << 20), {"1 MiB": partial(latency, echo, 1 << 20)}, 10),
         Row("start with 10,000 tenants, ms", partial(measures.tenants_load, crowd), {}, 2000),
-        Row("idle tenant, KiB", partial(measures.tenant_size, crowd, alone, 10_000), {}, 20, rounds=1),
+        Row("idle tenant, before any call, KiB", partial(measures.tenant_size, crowd, alone, 10_000, 1), {}, 20, rounds=1),
+        Row("idle tenant, after calling 10 plugins, KiB", partial(measures.tenant_size, crowd, alone, 10_000, 10_000), {}, 20, rounds=1),
         Row("HTTP call with 10,000 tenants, µs", partial(measures.tenant_latency, crowd, 10_000), {"1 tenant": partial(measures.tenant_latency, alone, 1)}, 1.1),
         Row("p99 beside 16 busy loops, ms", partial(measures.latency_beside_loops, pair), {}, 10, rounds=3),
     ]

@@ -100,10 +100,10 @@ def tenants_load(command: Command) -> float:
         return (time.perf_counter() - begun) * 1e3
 
 
-def tenant_size(command: Command, alone: Command, tenants: int) -> float:
-    """The KiB that each tenant adds, once it has called all ten of its plugins."""
+def tenant_size(command: Command, alone: Command, tenants: int, active: int) -> float:
+    """The KiB that each tenant adds, once `active` of them have called all ten of their plugins."""
     sizes = []
-    for each, count in [(command, tenants), (alone, 1)]:
+    for each, count in [(command, active), (alone, 1)]:
         with listening(each) as (server, port):
             connection = Connection(port)
             for number in range(count):

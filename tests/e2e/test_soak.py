@@ -32,10 +32,14 @@ def usage(process):
 
 
 def pooled(process):
-    """The MiB that the pool's slots keep for their next use. Each slot ends at a guard of gigabytes."""
+    """The MiB that the pool's slots keep for their next use. Each ends in a guard of gigabytes, which has some of it."""
     maps = psutil.Process(process.pid).memory_maps(grouped=False)
     return (
-        sum(slot.rss for slot, guard in itertools.pairwise(maps) if guard.perms == "---p" and guard.size > 1 << 30)
+        sum(
+            slot.rss + guard.rss
+            for slot, guard in itertools.pairwise(maps)
+            if guard.perms == "---p" and guard.size > 1 << 30
+        )
         // MIB
     )
 
@@ -101,13 +105,19 @@ def test_mixed_calls_each_get_one_right_answer(bay, transport):
         for turn in itertools.count():
             if done.wait(1):
                 return
-            (bay.plugins / ".new").write_bytes(wasm("echo").read_bytes() + b"\0\x02\x01%d" % (turn % 3))
+            (bay.plugins / ".new").write_bytes(versions[turn % 3])
             (bay.plugins / ".new").replace(bay.plugins / "echo.wasm")
             bay.configure(f"{LIMITS}plugins.rogue.env.TURN = '{turn}'")
 
+    # A compile would show in the figures, so each version is cached first.
+    for turn, version in enumerate(versions := [wasm("echo").read_bytes() + b"\0\x02\x01%d" % n for n in range(3)]):
+        (bay.folder / f"v{turn}.wasm").write_bytes(version)
+    bay.run("list", bay.folder, wasm("echo"), wasm("rogue"))
     bay.install("echo", "rogue", hasty="rogue", config=LIMITS)
     url = bay.listen() if transport == "http" else None
     process, calls, samples, done = bay.processes[-1] if url else bay.start(), plan(1), [], threading.Event()
+    # Listing has the same short timeout, and on a busy machine may need a second try.
+    eventually(lambda: 'loaded plugin="hasty"' in bay.log)
     (reloader := threading.Thread(target=reload)).start()
     try:
         for _ in range(10):
@@ -119,7 +129,7 @@ def test_mixed_calls_each_get_one_right_answer(bay, transport):
         done.set()
         reloader.join()
     print(f"\n{transport}: MiB outside the pool, descriptors and threads after each tenth: {samples}; pool: {kept} MiB")
-    assert kept <= 136 * 1.5
+    assert 0 < kept <= 136 * 1.5
     for early, late, slack in zip(
         zip(*samples[2:6], strict=True), zip(*samples[6:], strict=True), [8, 8, 4], strict=True
     ):
