@@ -60,10 +60,7 @@ impl Add {
         // Adding what is there already moves nothing: that is what `update` is for.
         let pinned = after.pinned.get(name);
         let (candidate, mut offer) = match pinned.and_then(|pinned| pinned.pin.as_ref().ok()) {
-            Some(pin) => {
-                let offer = Offer { manifest: pin.manifest.clone(), tools: pin.tools.clone() };
-                (Candidate::restore(origin, pin).await?, offer)
-            }
+            Some(pin) => (Candidate::restore(origin, pin).await?, Offer::recorded(pin)),
             None => {
                 let key = pinned.and_then(|pinned| pinned.key.as_deref());
                 let candidate = Candidate::fetch(origin, name, &source, key).await?;
@@ -74,7 +71,7 @@ impl Add {
         match before.pinned.get(name).and_then(|old| old.pin.as_ref().ok()) {
             Some(old) if is_same && candidate.latest().is_none_or(|new| new.digest != old.digest) => {
                 note(&format!("This replaces {}.", old.source));
-                offer.show_changes(&Offer { manifest: old.manifest.clone(), tools: old.tools.clone() })?;
+                offer.show_changes(&Offer::recorded(old))?;
             }
             _ => offer.show(name)?,
         }

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 use toolbay_sandbox::Manifest;
 
-use crate::source::Definitions;
+use crate::source::{Definitions, Pin};
 
 const HEADING: Style = Style::new().bold();
 
@@ -40,6 +40,10 @@ fn quote(text: &str) -> io::Result<()> {
 }
 
 impl Offer {
+    pub fn recorded(pin: &Pin) -> Self {
+        Self { manifest: pin.manifest.clone(), tools: pin.tools.clone() }
+    }
+
     pub fn show(&self, name: &str) -> io::Result<()> {
         let manifest = &self.manifest;
         line(HEADING, format!("{name} {}", manifest.version).trim_end())?;

@@ -55,7 +55,7 @@ impl Update {
         let candidate = Candidate::fetch(origin, name, &source, pinned.key.as_deref()).await?;
         let lock = Lock::read(&origin.lock_file())?;
         let old = lock.find(name, &pinned.source).or(lock.plugins.iter().find(|pin| pin.name == name));
-        let recorded = old.map(|old| Offer { manifest: old.manifest.clone(), tools: old.tools.clone() });
+        let recorded = old.map(|old| Offer::recorded(old));
         let new = candidate.latest().map(|latest| latest.digest.to_string()).unwrap_or_default();
         let is_same_code = old.is_some_and(|old| old.digest.to_string() == new);
 

@@ -103,7 +103,7 @@ impl Config {
 
     /// `None` if the tenant does not have the plugin.
     pub fn settings(&self, tenant: &str, plugin: &str) -> Option<&Arc<Settings>> {
-        self.roster(tenant).and_then(|roster| roster.plugins.get(plugin).or(roster.others.as_ref()))
+        self.roster(tenant)?.settings(plugin)
     }
 
     /// Whether this credential opens this tenant.
