@@ -1,6 +1,8 @@
 """What is particular to the two HTTP transports."""
 
+import socket
 import time
+from http.client import HTTPResponse
 
 import httpx
 import pytest
@@ -77,6 +79,49 @@ def test_a_browser_can_preflight_and_read_the_session(web):
 def test_only_json_is_taken(web):
     response = web().post("/mcp", content=b"{}", headers={"content-type": "text/plain"})
     assert (response.status_code, "Content-Type: application/json" in response.text) == (415, True)
+
+
+@pytest.mark.parametrize(
+    "config, target, headers, status",
+    [
+        ("", "POST /mcp", {"host": "evil.example"}, 403),
+        ("", "POST /mcp", {"origin": "https://evil.example"}, 403),
+        ("", "POST /mcp", {"content-type": "text/plain"}, 415),
+        ("", "POST /mcp", {"content-type": "text/plain", "origin": "http://localhost"}, 415),
+        ("", "POST /mcp", {"content-length": 17 << 20}, 413),
+        ("", "PUT /mcp", {}, 405),
+        ("", "POST /message?sessionId=x", {}, 404),
+        ("", "POST /elsewhere", {}, 404),
+        ("", "GET /healthz", {}, 200),
+        ("[tenants.a]", "POST /mcp", {}, 401),
+    ],
+)
+def test_an_answer_ahead_of_the_body_closes_the_connection_openly(web, config, target, headers, status):
+    url = web(config).base_url
+    headers = {"host": "localhost", "content-type": "application/json", "content-length": 8 << 20} | headers
+    head = f"{target} HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items()) + "\r\n"
+    with socket.create_connection((url.host, url.port), timeout=60) as connection:
+        connection.sendall(head.encode())
+        response = HTTPResponse(connection)
+        response.begin()
+        response.read()
+        assert (response.status, response.getheader("connection")) == (status, "close")
+        connection.sendall(bytes(headers["content-length"]))
+        assert connection.recv(1) == b""
+
+
+def test_a_request_that_was_read_whole_keeps_its_connection(web):
+    http = web()
+    json = {"content-type": "application/json"}
+    responses = [
+        http.post("/mcp", json=PING),
+        http.post("/mcp", content=b"{", headers=json),
+        http.post("/mcp", content=iter([b"{", b"]"]), headers=json),
+        http.get("/elsewhere"),
+        http.get("/healthz"),
+    ]
+    assert [response.status_code for response in responses] == [200, 400, 400, 404, 200]
+    assert len({response.extensions["network_stream"] for response in responses}) == 1
 
 
 def test_a_session_ends_when_deleted(web):

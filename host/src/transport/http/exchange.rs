@@ -139,11 +139,6 @@ impl Site {
         let (mut message, mut rooms, mut paid) = (Vec::new(), Vec::new(), 0);
         loop {
             if message.len() as u64 + hyper::body::Body::size_hint(&body).lower() > MAX_MESSAGE as u64 {
-                // Closing while the client is still writing would reset the connection before it read why.
-                tokio::spawn(tokio::time::timeout(
-                    Duration::from_secs(5),
-                    body.into_data_stream().for_each(async |_| ()),
-                ));
                 return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, Flaw::TooLarge.to_string()));
             }
             let Some(frame) = body.frame().await else { return Ok(message) };

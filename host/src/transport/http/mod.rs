@@ -7,24 +7,24 @@ mod sse;
 mod streamable;
 mod tls;
 mod tokens;
+mod unread;
 
 use super::signal;
 use crate::config::Config;
 use crate::server::Server;
 use anyhow::{Context, ensure};
 use axum::Router;
-use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use http::header::ORIGIN;
-use http::{Method, Request, StatusCode};
-use hyper::body::Incoming;
+use http::{Method, StatusCode};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -67,9 +67,8 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
         let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
         tracing::info!(metrics = format!("http://{}/metrics", listener.local_addr()?), "reporting");
         let router = Router::new().route("/metrics", get(metrics_page)).with_state(server.clone());
-        tokio::spawn(async move {
-            accept(listener, None, TowerToHyperService::new(router), &GracefulShutdown::new()).await
-        });
+        let handler = move |request| route(&router, request);
+        tokio::spawn(async move { accept(listener, None, handler, &GracefulShutdown::new()).await });
     }
     drop(config);
     let listener =
@@ -79,10 +78,10 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     tracing::info!(mcp = format!("{base}/mcp"), sse = format!("{base}/sse"), "listening");
 
     let site = Arc::new(Site { server: server.clone(), issuer: Default::default() });
-    let router = TowerToHyperService::new(router(site.clone()));
-    let service = service_fn(move |request| handle(site.clone(), router.clone(), request));
+    let router = router(site.clone());
+    let handler = move |request| handle(site.clone(), router.clone(), request);
     {
-        let mut accepting = Box::pin(accept(listener, tls, service, &connections));
+        let mut accepting = Box::pin(accept(listener, tls, handler, &connections));
         tokio::select! {
             () = &mut accepting => {}
             () = &mut stop => tracing::info!("stopping"),
@@ -130,37 +129,36 @@ fn router(site: Arc<Site>) -> Router {
         .with_state(site)
 }
 
-async fn handle(
-    site: Arc<Site>,
-    router: TowerToHyperService<Router>,
-    request: Request<Incoming>,
-) -> Result<Response, Infallible> {
+fn route(router: &Router, request: Request) -> BoxFuture<'static, Response> {
+    TowerToHyperService::new(router.clone()).call(request).map(IntoResponse::into_response).boxed()
+}
+
+async fn handle(site: Arc<Site>, router: Router, request: Request) -> Response {
     let path = request.uri().path();
     if matches!(path, "/healthz" | "/readyz") {
-        return router.call(request).await;
+        return route(&router, request).await;
     }
     // Only a web page needs CORS, so other clients' calls are spared the router's layers.
     let is_plain_post = path == "/mcp" && request.method() == Method::POST && !request.headers().contains_key(ORIGIN);
     let checked = guard::check(&site.config(), request.headers());
     let response = match checked {
         Err(refusal) => refusal.into_response(),
-        Ok(()) if is_plain_post => streamable::post(State(site.clone()), request.map(Body::new)).await.into_response(),
-        Ok(()) => Box::pin(router.call(request)).await?,
+        Ok(()) if is_plain_post => streamable::post(State(site.clone()), request).await.into_response(),
+        Ok(()) => route(&router, request).await,
     };
     if response.status().as_u16() >= 400 {
         site.server.observer.refused(response.status().as_u16());
     }
-    Ok(response)
+    response
 }
 
-async fn accept<S>(
+async fn accept<F: Future<Output = Response> + Send + 'static>(
     listener: TcpListener,
     tls: Option<tokio_rustls::TlsAcceptor>,
-    service: S,
+    handler: impl Fn(Request) -> F + Clone + Send + 'static,
     connections: &GracefulShutdown,
-) where
-    S: Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static,
-{
+) {
+    let service = service_fn(move |request| unread::guard(request, handler.clone()).never_error());
     let mut builder = hyper::server::conn::http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(128 << 10);
     let places = Arc::new(Semaphore::new(connection_limit()));
