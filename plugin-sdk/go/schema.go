@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 type field struct {
@@ -13,6 +14,8 @@ type field struct {
 	name     string
 	required bool
 	quoted   bool
+	// How many embedded structs it is within.
+	depth int
 }
 
 // fieldsOf names a struct's fields as encoding/json does. A pointer or omitempty makes one optional.
@@ -28,6 +31,7 @@ func fieldsOf(of reflect.Type) (fields []field) {
 		case each.Anonymous && name == "" && inner.Kind() == reflect.Struct:
 			for _, promoted := range fieldsOf(inner) {
 				promoted.required = promoted.required && inner == each.Type
+				promoted.depth++
 				fields = append(fields, promoted)
 			}
 		case each.IsExported() && name != "-":
@@ -35,23 +39,47 @@ func fieldsOf(of reflect.Type) (fields []field) {
 			if name == "" {
 				name = each.Name
 			}
-			fields = append(fields, field{each, name, !optional, slices.Contains(options, "string")})
+			fields = append(fields, field{each, name, !optional, slices.Contains(options, "string"), 0})
 		}
 	}
-	return fields
+	// Of fields with one name the shallowest counts, or else the tagged one, or else none.
+	all := slices.Clone(fields)
+	rank := func(each field) int {
+		if name, _, _ := strings.Cut(each.Tag.Get("json"), ","); name == "" {
+			return 2*each.depth + 1
+		}
+		return 2 * each.depth
+	}
+	return slices.DeleteFunc(fields, func(each field) bool {
+		rivals := 0
+		for _, other := range all {
+			if other.name == each.name && rank(other) <= rank(each) {
+				rivals++
+			}
+		}
+		return rivals > 1
+	})
 }
 
 // schemaOf inlines everything. In output a nil pointer, slice or map is null.
 // The tags `description:"..."` and `enum:"a,b"` add to a field's schema.
 func schemaOf(of reflect.Type, output bool, within []reflect.Type) Object {
+	asText, asJSON := reflect.TypeFor[encoding.TextUnmarshaler](), reflect.TypeFor[json.Unmarshaler]()
+	if output {
+		asText, asJSON = reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[json.Marshaler]()
+	}
 	var schema Object
 	switch kind := of.Kind(); {
 	case kind == reflect.Pointer:
 		schema = schemaOf(of.Elem(), output, within)
-	case reflect.PointerTo(of).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && of.PkgPath() != "math/big":
-		return Object{"type": "string"}
-	case kind == reflect.Interface || reflect.PointerTo(of).Implements(reflect.TypeFor[json.Unmarshaler]()) || slices.Contains(within, of):
+	case of == reflect.TypeFor[time.Time]():
+		return Object{"type": "string", "format": "date-time", "description": "Such as 2026-01-31T09:00:00Z."}
+	case of == reflect.TypeFor[json.Number]():
+		return Object{"type": "number"}
+	case kind == reflect.Interface || reflect.PointerTo(of).Implements(asJSON) || slices.Contains(within, of):
 		return Object{}
+	case reflect.PointerTo(of).Implements(asText):
+		return Object{"type": "string"}
 	case kind == reflect.Bool:
 		return Object{"type": "boolean"}
 	case kind == reflect.String:
@@ -91,11 +119,26 @@ func structSchema(of reflect.Type, output bool, within []reflect.Type) Object {
 			schema["description"] = description
 		}
 		if choices := each.Tag.Get("enum"); choices != "" && !output {
-			schema["enum"] = strings.Split(choices, ",")
+			restrict(schema, strings.Split(choices, ","))
 		}
 		if properties[each.name] = schema; each.required {
 			required = append(required, each.name)
 		}
 	}
 	return Object{"type": "object", "properties": properties, "required": required}
+}
+
+// restrict allows only these values, or in a list only these items.
+func restrict(schema Object, choices []string) {
+	if items, isList := schema["items"].(Object); isList {
+		restrict(items, choices)
+		return
+	}
+	values := make([]any, len(choices))
+	for index, choice := range choices {
+		if values[index] = choice; schema["type"] != "string" && json.Valid([]byte(choice)) {
+			values[index] = json.RawMessage(choice)
+		}
+	}
+	schema["enum"] = values
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -118,6 +119,8 @@ func AddTool[In, Out any](tool Tool, handler func(*Context, In) (Out, error)) {
 		}
 		out, err := handler(ctx, in)
 		switch out := any(out).(type) {
+		case nil:
+			return Output{}, err
 		case Output:
 			return out, err
 		case Block:
@@ -125,7 +128,11 @@ func AddTool[In, Out any](tool Tool, handler func(*Context, In) (Out, error)) {
 		case string:
 			return Output{Content: []Block{Text(out)}}, err
 		}
-		return Output{Structured: out}, err
+		if value := reflect.ValueOf(out); err == nil && value.Kind() == reflect.Pointer && value.IsNil() {
+			return nil, errors.New(tool.Name + " returned nil, and no error")
+		}
+		// By its address, so that marshalers with pointer receivers count.
+		return Output{Structured: &out}, err
 	}
 	add(&core.Tools, core.Entry{Key: tool.Name, Describe: describe, Run: run})
 }

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.request import url2pathname
 
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("this project needs Python 3.11 or later")
@@ -39,9 +40,22 @@ def run(*command: str | Path, failure: str) -> None:
         sys.exit(failure)
 
 
+def last_change(dependency: str) -> int:
+    """Of one that is given by its path, not counting what installing it writes there."""
+    root = Path(url2pathname(re.sub(r"^(.*@ *)?file:(//)?", "", dependency)))
+    if not re.search(r"^[./]|file:", dependency):
+        return 0
+    files = [file for file in [root, *root.rglob("*")] if file.is_file()]
+    is_made = re.compile(r"(^|/)(\.[^/]+|build|__pycache__|[^/]*\.egg-info)/").search
+    return max((file.stat().st_mtime_ns for file in files if not is_made(file.relative_to(root).as_posix())), default=0)
+
+
 def install(dependencies: list[str]) -> dict[str, str]:
     """Returns each native module's dependency. Those files are deleted, since they cannot run in a plugin."""
-    record, wanted = SDK.parent / "installed.json", [COMPONENTIZE, str(VENV), *dependencies]
+    record, wanted = (
+        SDK.parent / "installed.json",
+        [COMPONENTIZE, str(VENV), *dependencies, *map(last_change, dependencies)],
+    )
     if record.exists() and (installed := json.loads(record.read_text()))["wanted"] == wanted and PROGRAMS.exists():
         return dict(installed["native"])
     print("Installing the build tools and the dependencies", file=sys.stderr)
@@ -90,7 +104,10 @@ def stage() -> None:
         elif (
             path.is_dir()
             and path.name != "tests"
-            and (path.name == "data" or (path.name.isidentifier() and any(path.glob("*.py"))))
+            and (
+                path.name == "data"
+                or (path.name.isidentifier() and any(path.rglob("*.py")) and not (path / "pyvenv.cfg").exists())
+            )
         ):
             shutil.copytree(path, STAGE / path.name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
 

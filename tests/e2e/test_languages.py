@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import shutil
 import time
 
@@ -195,6 +196,7 @@ def test_pythons_library_and_types(bay, serve):
             "import importlib.resources; result = importlib.resources.files('helpers').joinpath('note.txt').read_text()",
             "from a package\n",
         ),
+        ("result = open('data/note.txt').read()", "from data\n"),
         ("import importlib.metadata; result = importlib.metadata.version('python-slugify')", "8.0.4"),
         ("import slugify; result = slugify.slugify('Ünï Cöde')", "uni-code"),
         ("import pathlib; result = pathlib.Path.home()", str(bay.home)),
@@ -218,12 +220,69 @@ def test_pythons_library_and_types(bay, serve):
         == "SMALL 2026 (1, 'b') a 3"
     )
     assert "Invalid isoformat" in client.failure("typed", order={"size": "small", "due": "soon"}, pair=[1, "b"])
+    assert client.tools()["corners"]["description"] == "Try the corners.\n\nNever call this twice."
+    corners = client.ok("corners", square={"side": 3}, limit=None)
+    assert corners == {"2026-01-02": [{"side": 3, "area": 9}, None, "default", 2]}
+    assert (
+        client.request("prompts/get", name="twice", arguments={"number": "4"})["messages"][0]["content"]["text"] == "8"
+    )
+
+
+@languages("python")
+def test_a_python_dependency_keeps_nothing_of_the_build(serve, mock):
+    client = serve()
+    first, second = client.ok("dependency"), client.ok("dependency")
+    assert first[0] != second[0] and first[1:3] == second[1:3] == [random.Random(1).random(), "usual"]
+    server = mock({"/": (200, {}, "reached")})
+    client = serve(f'env.MODE = "odd"\nenv.TOKEN = ""\nnetwork = ["{server.url}"]')
+    assert (client.ok("dependency")[2], client.ok("post", url=server.url, body="", client="httpx")) == (
+        "odd",
+        "reached",
+    )
+
+
+@languages("python")
+def test_a_rebuild_follows_a_local_dependency_and_a_top_level_that_needs_the_host(bay, built, language):
+    project = built(language)
+    files = {
+        file: file.read_bytes()
+        for file in map(project.joinpath, ["plugin.py", "my-dependency/nearby.py", "suite.wasm"])
+    }
+    try:
+        (project / "my-dependency/nearby.py").write_text("VERSION = 2")
+        (project / "plugin.py").write_text(
+            "import nearby\nfrom toolbay import storage, tool\nSEEN = storage.increment('n')\n"
+            "@tool\ndef suite(): return [nearby.VERSION, SEEN]"
+        )
+        assert "warning: with no grants" in author.toolbay(project, "build")
+        shutil.copy(project / "suite.wasm", bay.plugins)
+    finally:
+        for file, content in files.items():
+            file.write_bytes(content)
+    bay.env["XDG_CACHE_HOME"] = author.ENV["XDG_CACHE_HOME"]
+    client = bay.configure('plugins.suite.storage = "1MiB"').connect()
+    version, seen = client.ok("suite")
+    assert (version, client.ok("suite")) == (2, [2, seen + 1])
+
+
+@languages("go")
+def test_gos_types(serve):
+    client, order = serve(), {"name": 1, "tags": ["a"], "when": "2026-01-02T03:04:00Z", "Price": 1.5}
+    assert client.ok("typed", **order) == {"Level": "high", "Local": "12:04PM", "Price": 1.5}
+    assert "`tags/0`" in client.failure("typed", **order | {"tags": ["c"]})
+    assert client.failure("typed", **order | {"name": 2}) == "typed returned nil, and no error"
 
 
 @languages("typescript")
-def test_what_the_javascript_engine_lacks(bay, serve):
-    seen = serve().ok("platform", folder=str(bay.home / "work"))
-    assert seen == {
+def test_what_the_javascript_engine_lacks(bay, serve, mock):
+    server = mock({"/": (302, {"location": "/next"}, "")})
+    client = serve(f'env.NODE_ENV = "production"\nnetwork = ["{server.url}"]')
+    assert client.ok("either", kind="move", url=server.url) == "302"
+    assert "a plugin has no locales" in client.failure("either", kind="price")
+    assert client.ok("platform", folder=str(bay.home / "work")) == {
+        "mode": "production",
+        "sorted": "aAbéZ",
+        "collections": {"set": [1]},
         "buffer": "w6k=",
         "normalized": 2,
         "letters": ["é", "ж"],
@@ -241,7 +300,8 @@ BROKEN = {
         ("from pydantic import BaseModel", "pydantic_core cannot run in a plugin"),
         ("def f():\n    import absent", "No module named 'absent'"),
         ("import threading\nthreading.Thread()", "plugin.py, line 2: threading.Thread: a plugin has no threads"),
-        ("from toolbay import tool\n@tool\ndef f(a: complex): ...", "has no JSON Schema"),
+        ("from toolbay import tool\n@tool\ndef f(a: complex): ...", "f(): <class 'complex'> has no JSON Schema"),
+        ("import time\ntime.strftime('%Y')\nmisspelt", "name 'misspelt' is not defined"),
         ("\n1 / 0", 'File "plugin.py", line 2'),
     ],
     "typescript": [

@@ -34,6 +34,7 @@ pub fn build(project: &Project) -> anyhow::Result<Vec<u8>> {
                 "-buildmode=c-shared",
                 "-buildvcs=false",
                 "-trimpath",
+                "-tags=timetzdata",
                 "-ldflags=-checklinkname=0 -s -w",
                 "-o",
             ])

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, overload
 from ._content import Content, Json, Output
 from ._context import Context
 from ._errors import InvalidArguments
-from ._schema import MISSING, Field, decode_fields, object_schema, parts, schema
+from ._schema import MISSING, Field, decode_fields, from_text, object_schema, parts, schema
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["tools", "prompts", "resources"]
@@ -24,15 +24,11 @@ HINTS = {
 
 def read_docstring(text: str) -> tuple[str, dict[str, str]]:
     """The description, and each parameter's from an `Args:` section or `:param name:` lines."""
-    sections = re.split(r"^(Args|Arguments|Parameters|Returns|Raises):\s*$", text, flags=re.MULTILINE)
-    listed = "".join(
-        body for title, body in zip(sections[1::2], sections[2::2], strict=True) if title not in ("Returns", "Raises")
-    )
-    found = re.findall(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 +.*)*)", listed, re.MULTILINE)
+    section = re.compile(r"^(?:Args|Arguments|Parameters):[ \t]*((?:\n(?: .*|$))*)\n?", re.MULTILINE)
+    found = re.findall(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 +.*)*)", "".join(section.findall(text)), re.MULTILINE)
     found += re.findall(r"^():param (\w+):(.*(?:\n +.*)*)", text, re.MULTILINE)
-    return re.split(r"^:\w+.*?:", sections[0], flags=re.MULTILINE)[0].strip(), {
-        name: " ".join(words.split()) for _, name, words in found
-    }
+    rest = re.sub(r"^:(param|type) \w+:.*(\n +.*)*\n?", "", section.sub("", text), flags=re.MULTILINE)
+    return rest.strip(), {name: " ".join(words.split()) for _, name, words in found}
 
 
 class Function:
@@ -48,6 +44,10 @@ class Function:
         return typing.get_type_hints(self.function, include_extras=True)
 
     @functools.cached_property
+    def contexts(self) -> list[str]:
+        return [name for name, hint in self.hints.items() if name != "return" and hint in (Context, Context | None)]
+
+    @functools.cached_property
     def parameters(self) -> list[Field]:
         return [
             Field(
@@ -57,10 +57,16 @@ class Function:
                 MISSING if each.default is each.empty else each.default,
             )
             for name, each in inspect.signature(self.function).parameters.items()
-            if self.hints.get(name) is not Context and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+            if name not in self.contexts and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         ]
 
     def describe(self, kind: Kind) -> Json:
+        try:
+            return self.definition(kind)
+        except (TypeError, NameError) as error:
+            raise TypeError(f"in the signature of {self.function.__name__}(): {error}") from None
+
+    def definition(self, kind: Kind) -> Json:
         description, notes = read_docstring(inspect.getdoc(self.function) or "")
         taken = object_schema([field._replace(description=notes.get(field.name, "")) for field in self.parameters])
         definition: Json = {"name": self.name, "description": description}
@@ -80,6 +86,11 @@ class Function:
         described = schema(returned, output=True)
         return described if described.get("type", "null") not in ("string", "null") else None
 
+    def call_with_text(self, context: Context, arguments: Json) -> Any:
+        """A prompt's arguments and a URI's variables are all strings, whatever type they stand for."""
+        hints = {field.name: field.hint for field in self.parameters}
+        return self.call(context, {name: from_text(hints.get(name, str), text) for name, text in arguments.items()})
+
     def call(self, context: Context, arguments: Json) -> Any:
         if self.task:
             context.become_task(self.task == "required")
@@ -87,7 +98,7 @@ class Function:
             decoded = decode_fields(self.parameters, arguments)
         except ValueError as error:
             raise InvalidArguments(str(error)) from None
-        outcome = self.function(**decoded, **{name: context for name, hint in self.hints.items() if hint is Context})
+        outcome = self.function(**decoded, **dict.fromkeys(self.contexts, context))
         if inspect.iscoroutine(outcome):
             import asyncio
 

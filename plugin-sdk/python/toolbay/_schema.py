@@ -2,6 +2,7 @@
 
 import base64
 import collections.abc
+import contextlib
 import dataclasses
 import datetime
 import decimal
@@ -25,6 +26,7 @@ TEXTUAL: dict[Any, tuple[Json, Callable[[str], Any]]] = {
     bytes: ({"contentEncoding": "base64"}, lambda text: base64.b64decode(text, validate=True)),
     datetime.datetime: ({"description": "A date and time in ISO 8601."}, datetime.datetime.fromisoformat),
     datetime.date: ({"format": "date"}, datetime.date.fromisoformat),
+    datetime.time: ({"description": "A time of day in ISO 8601."}, datetime.time.fromisoformat),
     decimal.Decimal: ({}, decimal.Decimal),
     pathlib.Path: ({}, pathlib.Path),
     uuid.UUID: ({"format": "uuid"}, uuid.UUID),
@@ -47,7 +49,7 @@ def plain(value: Any) -> Any:
         return value.value
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    if isinstance(value, datetime.date):
+    if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, set | frozenset):
         return list(value)
@@ -56,8 +58,22 @@ def plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 
+def simplified(value: Any) -> Any:
+    """In the types that `json` knows, keys too."""
+    if isinstance(value, dict):
+        return {simplified(key): simplified(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [simplified(item) for item in value]
+    return value if isinstance(value, tuple(PLAIN)) else simplified(plain(value))
+
+
 def dumps(value: Any) -> str:
-    return json.dumps(value, default=plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    encode = json.JSONEncoder(default=plain, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+    try:
+        return encode(value)
+    except TypeError:
+        # The encoder does not ask `plain` about keys, and this way is far slower.
+        return encode(simplified(value))
 
 
 def parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
@@ -68,7 +84,7 @@ def parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
     )
 
 
-def fields(of: Any) -> list[Field] | None:
+def fields(of: Any, output: bool = False) -> list[Field] | None:
     """The fields of a dataclass or a TypedDict."""
     if not (dataclasses.is_dataclass(of) or typing.is_typeddict(of)):
         return None
@@ -79,17 +95,20 @@ def fields(of: Any) -> list[Field] | None:
                 each.name, hints[each.name], each.default is MISSING and each.default_factory is MISSING, each.default
             )
             for each in dataclasses.fields(of)
+            if output or each.init
         ]
-    return [Field(name, hint, name in of.__required_keys__) for name, hint in hints.items()]
+    # Where annotations are strings, the class itself cannot see these marks.
+    marks = {typing.Required: True, typing.NotRequired: False}
+    return [Field(name, hint, marks.get(parts(hint)[0], name in of.__required_keys__)) for name, hint in hints.items()]
 
 
 def object_schema(members: list[Field], output: bool = False, within: tuple[Any, ...] = ()) -> Json:
-    """In input, an optional field is not nullable. The host drops a `null` there."""
+    """In input, a field that is `None` by default is not nullable. The host drops a `null` there."""
     properties = {}
     for field in members:
         described = schema(field.hint, output, within)
         choices = [choice for choice in described.get("anyOf", []) if choice != {"type": "null"}]
-        if not output and not field.required and len(choices) == 1:
+        if not output and field.default is None and len(choices) == 1:
             del described["anyOf"]
             described = choices[0] | described
         if field.description:
@@ -140,12 +159,22 @@ def schema(hint: Any, output: bool = False, within: tuple[Any, ...] = ()) -> Jso
         return {"type": "array", "items": inner(0)}
     if origin in MAPPINGS:
         return {"type": "object", "properties": {}, "additionalProperties": inner(1) or True}
-    if (members := fields(origin)) is None:
+    if (members := fields(origin, output)) is None:
         raise TypeError(
             f"{hint!r} has no JSON Schema; use a built-in type, a dataclass, a TypedDict, an Enum or a Literal"
         )
     # An inlined schema cannot refer to itself, so a type within itself is just an object.
     return object_schema([], output) if origin in within else object_schema(members, output, (*within, origin))
+
+
+def from_text(hint: Any, text: str) -> Any:
+    """The text, or where that is not of the type, the JSON that it holds."""
+    try:
+        decode(hint, text)
+    except ValueError:
+        with contextlib.suppress(ValueError):
+            return json.loads(text)
+    return text
 
 
 def decode_fields(members: list[Field], given: Json) -> Json:
@@ -194,10 +223,7 @@ def decode(hint: Any, value: Any) -> Any:
     if origin in MAPPINGS:
         expect(isinstance(value, dict))
         key_hint, item_hint = arguments or (str, Any)
-        return {
-            int(key) if key_hint is int else decode(key_hint, key): decode(item_hint, item)
-            for key, item in value.items()
-        }
+        return {decode(key_hint, from_text(key_hint, key)): decode(item_hint, item) for key, item in value.items()}
     if (members := fields(origin)) is not None:
         expect(isinstance(value, dict))
         return origin(**decode_fields(members, value))

@@ -16,6 +16,8 @@ const OPTIONS = {
   format: "esm",
   platform: "browser",
   target: "es2022",
+  // For a browser, esbuild would put a constant in its place.
+  define: { "process.env.NODE_ENV": "process.env.NODE_ENV" },
   external: ["toolbay:*", "wasi:*"],
   logLevel: "error",
 };
@@ -83,7 +85,7 @@ function origins(code, map) {
   const places = code.split("\n").map((text, index) => [index, sources.findEntry(index, text.length)]);
   const own = places.filter(([index, place]) => place.generatedLine === index && isOwn(place.originalSource));
   return Object.fromEntries(
-    own.map(([index, place]) => [index + 1, `${place.originalSource}:${place.originalLine + 1}`]),
+    own.map(([index, place]) => [index + 1, `${decodeURIComponent(place.originalSource)}:${place.originalLine + 1}`]),
   );
 }
 
@@ -99,11 +101,12 @@ export async function bundle(output) {
   const kept = await stagesThatKeep(probe.outputFiles[0].text);
   const entry = `
     import "${SDK}/wasm/globals.ts";
+    import "${SDK}/wasm/locales.ts";
     import { start } from "${SDK}/wasm/exports.ts";
     export { tools, prompts, resources, completions } from "${SDK}/wasm/exports.ts";
     const stages = ${stages};
     for (const stage of stages.splice(0, ${kept})) await stage();
-    start(async () => { for (const stage of stages) await stage(); });`;
+    await start(async () => { for (const stage of stages) await stage(); });`;
   const [map, { text }] = (await bundled(entry, { sourcemap: "external", outfile: "plugin.js" })).outputFiles;
   mkdirSync(dirname(output), { recursive: true });
   writeFileSync(output, `${expandProperties(text)}\nvar TOOLBAY_LINES = ${JSON.stringify(origins(text, map.text))};\n`);

@@ -1,6 +1,6 @@
 // Declaring tools, prompts and resources, and the table that this fills.
 
-import type { Document, Json, Message, Output } from "./content.ts";
+import { Output, type Document, type Json, type Message } from "./content.ts";
 import type { Context } from "./context.ts";
 import { check, jsonSchema, type Schema } from "./schema.ts";
 
@@ -57,7 +57,14 @@ export const listings: (() => Awaitable<Json[]>)[] = [];
 function register(kind: keyof typeof entries, key: string, options: Common, entry: Entry): void {
   if (entries[kind].has(key)) throw new Error(`${JSON.stringify(key)} is defined twice`);
   const { name, description, title, extra } = options;
-  entries[kind].set(key, { ...entry, describe: () => ({ name, description, title, ...entry.describe(), ...extra }) });
+  const describe = () => {
+    try {
+      return { name, description, title, ...entry.describe(), ...extra };
+    } catch (cause) {
+      throw new TypeError(`in the schemas of ${name}: ${(cause as Error).message}`, { cause });
+    }
+  };
+  entries[kind].set(key, { ...entry, describe });
 }
 
 async function checked<In>(schema: Schema<In> | undefined, input: Json): Promise<In> {
@@ -84,7 +91,11 @@ export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Ou
     }),
     async run(input, context) {
       if (options.task) context.becomeTask(options.task === "required" ? "required" : "preferred");
-      return handler(await checked(options.input, input), context);
+      const result = await handler(await checked(options.input, input), context);
+      if (!output || result instanceof Output) return result;
+      // The schema drops unknown fields and fills in defaults. Of a result that fails it, the host says what is wrong.
+      const fitted = await output["~standard"].validate(result);
+      return fitted.issues ? result : fitted.value;
     },
   });
   return handler as (input: In, context?: Context) => Result;

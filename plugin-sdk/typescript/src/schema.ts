@@ -34,5 +34,8 @@ export function jsonSchema(schema: Schema | undefined, side: "input" | "output")
     (/^m(in|ax)imum$/.test(key) && Math.abs(value as number) === Number.MAX_SAFE_INTEGER)
       ? undefined
       : value;
-  return JSON.parse(JSON.stringify(convert[side]({ target: "draft-2020-12" })), plain);
+  const described = JSON.parse(JSON.stringify(convert[side]({ target: "draft-2020-12" })), plain);
+  // MCP needs to be told that a choice among objects is an object.
+  const parts: Json[] | undefined = described.oneOf ?? described.anyOf ?? described.allOf;
+  return parts?.every((part) => part.type === "object") ? { type: "object", ...described } : described;
 }

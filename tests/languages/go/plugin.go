@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -58,7 +59,34 @@ func post(_ ctx, in texts) (string, error) {
 	return string(body), err
 }
 
+type level int
+
+func (level) MarshalText() ([]byte, error) { return []byte("high"), nil }
+
+type order struct {
+	Name  int       `json:"name" enum:"1,2"`
+	Tags  []string  `json:"tags" enum:"a,b"`
+	When  time.Time `json:"when"`
+	Price json.Number
+	person
+}
+
+type receipt struct {
+	Level level
+	Local string
+	Price json.Number
+}
+
+func typed(_ ctx, in order) (*receipt, error) {
+	zone, err := time.LoadLocation("Asia/Tokyo")
+	if err != nil || in.Name == 2 {
+		return nil, err
+	}
+	return &receipt{0, in.When.In(zone).Format(time.Kitchen), in.Price}, nil
+}
+
 func init() {
+	toolbay.AddTool(toolbay.Tool{Name: "typed"}, typed)
 	toolbay.AddTool(toolbay.Tool{Name: "greet", Description: "Greet someone.", ReadOnly: true}, func(_ ctx, in greeting) (string, error) {
 		return "Hello, " + in.Name + map[bool]string{true: "!", false: "."}[in.Excited], nil
 	})

@@ -1,14 +1,18 @@
+from __future__ import annotations
+
 import asyncio
 import enum
 import os
 import random
 import time
 import urllib.request
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
+import nearby
+from space.inner.deep import DEPTH
 from toolbay import Content, Context, NotFound, ToolError, complete, listing, prompt, resource, storage, tool
 
 TOP = {"random": random.random(), "now": time.time(), "env": os.environ["COLOR"]}
@@ -136,6 +140,7 @@ class Size(enum.Enum):
 class Order(TypedDict):
     size: Size
     due: datetime
+    note: NotRequired[str]
 
 
 @tool
@@ -146,6 +151,37 @@ def typed(
     limit: Annotated[int, "At most.", {"minimum": 1}] = 3,
 ) -> str:
     return f"{order['size'].name} {order['due'].year} {pair} {mode} {limit}"
+
+
+@dataclass
+class Square:
+    side: int
+    area: int = field(init=False)
+
+    def __post_init__(self):
+        self.area = self.side**2
+
+
+@tool
+def corners(square: Square, limit: int | None = 10, context: Context | None = None) -> dict[date, list]:
+    """Try the corners.
+
+    Args:
+        square: Any.
+
+    Never call this twice.
+    """
+    return {date(2026, 1, 2): [square, limit, context.tenant, DEPTH]}
+
+
+@prompt
+def twice(number: int) -> str:
+    return str(2 * number)
+
+
+@tool
+def dependency() -> list:
+    return [nearby.GENERATOR.random(), nearby.SEEDED.random(), nearby.MODE, nearby.VERSION]
 
 
 @tool

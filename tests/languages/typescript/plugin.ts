@@ -23,7 +23,7 @@ tool(
   async ({ values }) => {
     if (!values.length) throw new ToolError("no values");
     await new Promise((resolve) => setTimeout(resolve, 10));
-    return { count: values.length, mean: values.reduce((a, b) => a + b) / values.length };
+    return { unlisted: true, count: values.length, mean: values.reduce((a, b) => a + b) / values.length };
   },
 );
 
@@ -92,5 +92,18 @@ tool({ name: "platform", input: z.object({ folder: z.string() }) }, ({ folder })
     normalized: "é".normalize("NFD").length,
     letters: "é1ж".match(/\p{L}/gu),
     listed: files.list(folder),
+    mode: process.env.NODE_ENV,
+    sorted: ["Z", "é", "b", "a", "A"].sort((a, b) => a.localeCompare(b)).join(""),
+    collections: new Map([["set", new Set([1])]]),
   };
+});
+
+const choices = [
+  z.object({ kind: z.literal("price") }),
+  z.object({ kind: z.literal("move"), url: z.string() }),
+] as const;
+
+tool({ name: "either", input: z.discriminatedUnion("kind", choices) }, async (input) => {
+  if (input.kind === "price") return (5).toLocaleString("en-US", { style: "currency", currency: "USD" });
+  return String((await fetch(new Request(input.url, { redirect: "manual" }))).status);
 });

@@ -57,6 +57,9 @@ def within(path: Any) -> str | None:
     """The path as it is stored, if it is one of the build's."""
     if isinstance(path, str | os.PathLike) and isinstance(text := os.fspath(path), str):
         text = os.path.normpath(text)
+        # As in a native test, which runs in the project's folder.
+        if text.split("/")[0] == "data" and f"{PROJECT}/data" in folders:
+            return f"{PROJECT}/{text}"
         return text if "/".join(text.split("/")[:2]) in (PROJECT, PACKAGES, LIBRARY) else None
     return None
 

@@ -151,7 +151,7 @@ class Prompts:
         def work(context: Context) -> Any:
             messages = [
                 each if isinstance(each, Message) else Message(each)
-                for each in many(find("prompts", name).call(context, json.loads(arguments)))
+                for each in many(find("prompts", name).call_with_text(context, json.loads(arguments)))
             ]
             return prompts.Conversation(
                 [prompts.Message(prompts.Role[each.role.upper()], block(each.content)) for each in messages], None
@@ -166,6 +166,15 @@ def variables(template: str, uri: str) -> Json | None:
     )
     found = re.fullmatch(pattern, uri)
     return {name: unquote(value) for name, value in found.groupdict().items()} if found else None
+
+
+def contents(value: Any) -> list[Any]:
+    """Any other value is served as JSON."""
+    return (
+        many(value)
+        if all(isinstance(each, str | bytes | bytearray | Document) for each in many(value))
+        else [dumps(value)]
+    )
 
 
 class Resources:
@@ -189,7 +198,7 @@ class Resources:
                 if (arguments := variables(template, uri)) is not None:
                     documents = [
                         each if isinstance(each, Document) else Document(uri, each)
-                        for each in many(function.call(context, arguments))
+                        for each in contents(function.call_with_text(context, arguments))
                     ]
                     return resources.Reading(
                         [document(each, function.fields.get("mimeType")) for each in documents], None
@@ -209,7 +218,7 @@ class Completions:
         def work(context: Context) -> Any:
             function = _registry.completers.get((target.value, argument))
             return (
-                [str(value) for value in function.call(context, json.loads(others) | {"typed": typed})]
+                [str(value) for value in function.call_with_text(context, json.loads(others) | {"typed": typed})]
                 if function
                 else []
             )

@@ -1,7 +1,8 @@
 """Imports the project, once at build time if it can, and otherwise in each call.
 
-What a module computes during the build stays in every call. So if the project's own top level
-reads the environment, the clock, random numbers or a granted file, it is run again each time.
+What a module computes during the build stays in every call. So if the project's own top level reads
+the environment, the clock, random numbers or the host, it is run again each time. Dependencies are
+run again in a call that has a variable which one of them looked for.
 """
 
 import importlib
@@ -9,30 +10,17 @@ import importlib.machinery
 import json
 import os
 import sys
-import types
 from typing import Any
 
 from .. import _registry
+from . import adapters, watch
 from .archive import PACKAGES, PROJECT
 
 MAIN = "plugin"
-FRESH = {
-    *(
-        "time",
-        "time_ns",
-        "monotonic",
-        "monotonic_ns",
-        "perf_counter",
-        "perf_counter_ns",
-        "localtime",
-        "gmtime",
-        "ctime",
-        "asctime",
-    ),
-    *("now", "utcnow", "today", "urandom", "random", "getrandbits", "seed", "open", "stat", "listdir", "scandir"),
-}
+# No grant would mend these, so they stop the build even in a module that is left to load later.
+MISTAKES = (ImportError, NameError, SyntaxError)
 compiled: dict[str, Any] = {}
-loaded = False
+seen = watch.Watch([])
 
 
 class NativeModules:
@@ -48,73 +36,64 @@ class NativeModules:
             )
 
 
-def running_module(frame: types.FrameType | None) -> str:
-    """The file whose top level is running. The search ends where an import is finding a file."""
-    while frame and frame.f_code.co_name != "<module>" and not frame.f_code.co_filename.startswith("<frozen importlib"):
-        frame = frame.f_back
-    return frame.f_code.co_filename if frame else ""
-
-
 def keep_compiled(loader: Any, name: str, real: Any = importlib.machinery.SourceFileLoader.get_code) -> Any:
     if loader.path not in compiled:
         compiled[loader.path] = real(loader, name)
     return compiled[loader.path]
 
 
+def forget(*roots: str) -> None:
+    def place(module: Any) -> str:
+        names = getattr(module, "__dict__", {})
+        return str(names.get("__file__") or next(iter(names.get("__path__", [])), ""))
+
+    _registry.clear()
+    for name in [name for name, module in list(sys.modules.items()) if place(module).startswith(roots)]:
+        del sys.modules[name]
+
+
+def import_early(name: str, required: bool) -> None:
+    try:
+        importlib.import_module(name)
+    except Exception as error:
+        lacks_variable = isinstance(error, KeyError) and bool(seen.variables & set(error.args))
+        seen.stale |= lacks_variable
+        if required if isinstance(error, MISTAKES) else not seen.stale:
+            raise
+
+
 def prepare() -> None:
-    global loaded
     with open(f"{PROJECT}/.build.json") as file:
         build = json.load(file)
     sys.meta_path.insert(0, NativeModules(build["native"]))
     importlib.machinery.SourceFileLoader.get_code = keep_compiled  # type: ignore[method-assign,assignment]
-    stale, environment = False, type(os.environ)
-    reads = {environment.__getitem__.__code__, environment.__iter__.__code__}
+    adapters.install()
 
-    def watch(frame: types.FrameType, event: str, callee: Any) -> None:
-        nonlocal stale
-        reads_variable = event == "call" and frame.f_code in reads
-        if reads_variable or (event == "c_call" and callee.__name__ in FRESH):
-            module = running_module(frame)
-            stale |= module.startswith(f"{PROJECT}/")
-            if (
-                reads_variable
-                and module.startswith(f"{PACKAGES}/")
-                and (name := frame.f_locals.get("key")) in build["variables"]
-            ):
-                raise SystemExit(
-                    f"{module.removeprefix(PACKAGES + '/')} reads {name} as it is imported, which is before any call has it"
-                )
-
-    sys.setprofile(watch)
+    seen.declared, watch.current = build["variables"], seen
+    sys.setprofile(seen)
     try:
         for name in build["imports"]:
-            try:
-                importlib.import_module(name)
-            except ImportError:
-                if name in build["required"]:
-                    raise
-        try:
-            importlib.import_module(MAIN)
-        except Exception:
-            if not stale:
-                raise
+            import_early(name, name in build["required"])
+        import_early(MAIN, True)
     finally:
         sys.setprofile(None)
+        watch.current = None
 
-    for path in [path for path in compiled if not path.startswith(f"{PROJECT}/")]:
+    again = (f"{PROJECT}/", f"{PACKAGES}/") if seen.variables else f"{PROJECT}/"
+    for path in [path for path in compiled if not path.startswith(again)]:
         del compiled[path]
-    loaded = not stale
-    if loaded:
-        for kind, functions in _registry.items.items():
-            for function in functions.values():
-                function.describe(kind)
-    else:
-        _registry.clear()
-        for name, module in list(sys.modules.items()):
-            if (getattr(module, "__file__", None) or "").startswith(f"{PROJECT}/"):
-                del sys.modules[name]
+    if seen.stale:
+        return forget(f"{PROJECT}/")
+    for kind, functions in _registry.items.items():
+        for function in functions.values():
+            function.describe(kind)
 
 
 def load() -> None:
-    if not loaded:
+    for generator in seen.generators:
+        generator.seed()
+    if any(name in os.environ for name in seen.variables):
+        forget(f"{PROJECT}/", f"{PACKAGES}/")
+        adapters.install()
+    if MAIN not in sys.modules:
         importlib.import_module(MAIN)

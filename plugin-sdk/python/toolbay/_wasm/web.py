@@ -12,6 +12,8 @@ from componentize_py_types import Err
 from wit_world.imports import outgoing_handler, streams
 from wit_world.imports import wasi_http_types as wasi
 
+from . import watch
+
 # The host's own. It refuses a request that sets one.
 FORBIDDEN = {
     "connection",
@@ -44,6 +46,7 @@ def send(
     method: str, url: str, headers: Iterable[tuple[str, Any]], body: Any, timeout: Any
 ) -> http.client.HTTPResponse:
     """Follows no redirect. Raises `OSError`."""
+    watch.require_call()
     data, parts = as_bytes(body), urlsplit(url)
     fields = [
         (name, value.encode("latin-1") if isinstance(value, str) else value)

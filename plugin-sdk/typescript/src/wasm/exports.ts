@@ -3,24 +3,36 @@
 import { Output, type Block, type Document, type Json, type Message } from "../content.ts";
 import { Context } from "../context.ts";
 import { InvalidArguments, NotFound, ToolError } from "../errors.ts";
-import { entries, listings, type Entry } from "../registry.ts";
-import { connect } from "./host.ts";
+import { entries, listings, tool, type Entry } from "../registry.ts";
+import { prepare } from "./host.ts";
 
 type Kind = keyof typeof entries;
 type Stop = { tag: string; val?: unknown };
 
-let load: () => Promise<unknown>;
+/** The engine caches how each operation went only once it has run a few times. */
+const REHEARSALS = 16;
 
-/** `plugin` evaluates the author's modules, if the build has not. */
-export function start(plugin: typeof load): void {
-  load = plugin;
+let load: () => unknown = () => {};
+
+/**
+ * Ends the build. `plugin` evaluates the author's modules, if the build has not.
+ *
+ * Every call starts from the engine as it is now, so a stand-in tool is called first to fill its caches.
+ */
+export async function start(plugin: () => Promise<unknown>): Promise<void> {
+  const name = "\0";
+  tool({ name }, () => "");
+  for (let round = 0; round < REHEARSALS; round++) await tools.callTool(name, "{}");
+  entries.tools.delete(name);
+  const connect = prepare();
+  load = () => (connect(), plugin());
 }
 
 /** The stack as the engine gives it, without the frames that are not the author's. */
 function explain(error: unknown): string {
   const frames = (error instanceof Error && error.stack) || "";
   const text =
-    `${String(error)}\n${frames.replace(/^(.*?)@.*:(\d+):\d+$/gm, (_, name, line) => locate(name, Number(line)))}`
+    `${error instanceof Error ? String(error) : (json(error) ?? error)}\n${frames.replace(/^(.*?)@.*:(\d+):\d+$/gm, (_, name, line) => locate(name, Number(line)))}`
       .replace(/\n+/g, "\n")
       .trim();
   console.error(text);
@@ -39,7 +51,6 @@ function locate(name: string, line: number): string {
 async function serve<T>(work: (context: Context) => Promise<T>): Promise<T> {
   const context = new Context();
   const outcome = await (async () => {
-    connect();
     await load();
     return work(context);
   })().then(
@@ -77,7 +88,9 @@ function find(kind: Kind, name: string): Entry {
   return entry;
 }
 
-const json = (value: unknown): string | undefined => JSON.stringify(value);
+const plain = (_: string, value: unknown) =>
+  value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
+const json = (value: unknown): string | undefined => JSON.stringify(value, plain);
 const meta = (value?: Json) => json(value && { _meta: value });
 const block = (content: string | Block) =>
   typeof content === "string" ? { tag: "text", val: content } : { tag: "other", val: json(content) };

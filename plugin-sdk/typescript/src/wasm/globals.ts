@@ -11,8 +11,20 @@ const MAX_REDIRECTS = 20;
 const HARMLESS = ["accept", "accept-language", "content-type", "user-agent"];
 const bareFetch = globalThis.fetch;
 
-async function fetch(input: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
-  const request = new Request(input instanceof URL ? input.href : input, init);
+/** The engine's `Request` forgets these. */
+const controls = new WeakMap<object, Pick<RequestInit, "redirect" | "signal">>();
+const Request = new Proxy(globalThis.Request, {
+  construct(real, [input, init]: [RequestInfo | URL, RequestInit?], target) {
+    const request: object = Reflect.construct(real, [input instanceof URL ? input.href : input, init ?? {}], target);
+    const { redirect, signal } = { ...controls.get(input as object), ...init };
+    controls.set(request, { redirect, signal });
+    return request;
+  },
+});
+
+async function fetch(input: RequestInfo | URL, given?: RequestInit): Promise<Response> {
+  const request = new Request(input, given);
+  const init = controls.get(request) ?? {};
   let [url, method, headers] = [new URL(request.url), request.method, [...request.headers]];
   let body = ["GET", "HEAD"].includes(method) ? undefined : await request.arrayBuffer();
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
@@ -52,4 +64,4 @@ function decoded(response: Response, method: string, url: URL, redirected: boole
   return Object.defineProperties(response, { url: { value: url.href }, redirected: { value: redirected } });
 }
 
-Object.assign(globalThis, { fetch, Buffer, process: { env: {} } });
+Object.assign(globalThis, { fetch, Request, Buffer, process: { env: {} } });

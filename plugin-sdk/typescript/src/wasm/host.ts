@@ -82,10 +82,9 @@ function read(file: Descriptor): Uint8Array {
   return whole;
 }
 
-/** Called at the start of a call, since none of this exists during the build. */
-export function connect(): void {
-  const connected: Host = {
-    ...context,
+/** Gives the function that each call runs first, for what does not exist during the build. */
+export function prepare(): () => void {
+  const connected: Omit<Host, keyof typeof context> = {
     get: (key) => stored((bucket) => decode(bucket.get(key))),
     set: (key, value) => stored((bucket) => bucket.set(key, encode(value))),
     delete: (key) => stored((bucket) => bucket.delete(key)),
@@ -120,5 +119,9 @@ export function connect(): void {
     rename: (from, to) => at(from, (folder, rest) => at(to, (target, name) => folder.renameAt(rest, target, name))),
   };
   Object.assign(host, connected);
-  Object.assign((globalThis as unknown as { process: { env: object } }).process.env, Object.fromEntries(getAll()));
+  const { env } = (globalThis as unknown as { process: { env: Record<string, string> } }).process;
+  return () => {
+    Object.assign(host, context);
+    for (const [name, value] of getAll()) env[name] = value;
+  };
 }
