@@ -13,7 +13,7 @@ GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)
 SPACE := $() $()
-INSTALLED := python node go nginx oras cosign postgres docker-registry
+INSTALLED := python node go jq nginx oras cosign postgres docker-registry
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
 .PHONY: run test lint bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients

@@ -233,3 +233,39 @@ def test_fetch(mock, pair):
         for client in (ours, theirs)
     ]
     assert prompts[0] == prompts[1]
+
+
+FILTERS = r"""
+del(.list[0], .list[2]), del(.list[-1, 0]), del(.list[1:3]), del(.list[1:][0]), del(.list[9]), del(.absent.deep)
+del(.name), del(.rows[] | select(.n > 1)), del(.rows[].n), del(.), delpaths([["rows", 0, "n"], ["rows", 1]])
+del(.name[0])
+[1, null, "a", true, 2.5] | join("-")
+[] | join(","), ([[1]] | join(","))
+[{name: "a", value: 1}, {Key: "b", Value: 2}, {key: "c", value: null}] | from_entries
+with_entries(select(.key != "rows") | .key |= ascii_upcase)
+setpath(["a", "b", 2]; 1), setpath(["list", 5]; 0), setpath(["list", -1]; 0), (null | setpath([]; 1))
+10 / 2, 1 / 4, (10 / 2 | tostring), ([9 | sqrt] | tojson), ([10 / 2] | @csv), nan, infinite
+"12", "-1.5", 3 | tonumber
+"" | tonumber
+"1 2" | tonumber
+{(1): 2}
+.name | test("^\\w+ \\w+$"), test("JOSÉ"; "i"), test("(?<!é) "), test("s é"; "x"), test(["^j", "i"])
+.name | gsub("\\W"; "_"), sub("(?<first>\\S+) "; "\(.first | ascii_upcase)+"), gsub("x"; "y")
+.name | [match("(x)?(?<rest>[éñ].)"; "g") | .offset, .length, .string, (.captures[] | .offset, .string, .name)]
+.name | capture("(?<a>\\w+) (?<b>x)?"), [scan("[aeiouéú]")], [scan("(.)(é|ñ)")], split(" +"; null), [splits("é")]
+.name | test("(")
+1 | test("a")
+.rows | map(.n) | add, max, unique, (group_by(. > 1) | map(length))
+.rows | INDEX(.n), (map([.n, .tag]) | .[] | @csv, @tsv), [tostream]
+"""
+
+
+def test_jq(bay):
+    client = bay.install("jq").connect()
+    value = json.dumps({"name": "José Núñez", "list": list("abcd"), "rows": [{"n": 1, "tag": 'a"b'}, {"n": 2}], "z": 0})
+    for filter in FILTERS.strip().splitlines():
+        ours = client.call("jq", filter=filter, input=value)
+        theirs = subprocess.run(["jq", "-c", filter], input=value, capture_output=True, text=True)
+        assert ("error" if ours.get("isError") else text(ours).replace("e308", "e+308")) == (
+            "error" if theirs.returncode else theirs.stdout.strip()
+        ), filter

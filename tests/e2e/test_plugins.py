@@ -1,5 +1,6 @@
 """What the standard plugins do beyond their originals."""
 
+import gzip
 import os
 
 import pytest
@@ -45,6 +46,33 @@ def test_an_edit_refuses_to_damage_another_encoding(notes, files):
     (notes / "a").write_bytes(b"caf\xe9 x")
     assert "not UTF-8" in files.failure("files_edit_file", path="a", edits=[{"oldText": "x", "newText": "y"}])
     assert (notes / "a").read_bytes() == b"caf\xe9 x"
+
+
+def test_an_edit_with_a_huge_diff_still_reports_its_success(notes, files):
+    (notes / "a").write_text('{"v":1,' + "x" * 5_000_000)
+    diff = files.ok("files_edit_file", path="a", edits=[{"oldText": '"v":1', "newText": '"v":10'}])["content"]
+    assert '+{"v":10,' in diff and "more bytes of this line are left out" in diff
+
+
+def test_files_as_other_systems_save_them(notes, files):
+    (notes / "cafe\u0301").mkdir()
+    (notes / "cafe\u0301/\u00e9.txt").write_text("one\r\ntwo é", "utf-16")
+    path = "caf\u00e9/e\u0301.txt"
+    assert files.ok("files_read_text_file", path=path)["content"] == "one\r\ntwo é"
+    assert files.ok("files_read_text_file", path=path, tail=1)["content"] == "two é"
+    files.ok("files_write_file", path=path, content="new")
+    assert [file.read_text() for file in notes.glob("*/*")] == ["new"]
+    assert files.ok("files_search_files", path=".", pattern="*/?.txt")["content"].endswith("/\u00e9.txt")
+    assert "excludePatterns" in files.failure("files_search_files", path=".", pattern="*.@(md|txt)")
+
+
+def test_a_read_folder_inside_a_write_folder_says_how_to_write_there(bay, notes):
+    (notes / "sub").mkdir()
+    client = bay.install("files", config='plugins.files = { write = ["~/notes"], read = ["~/notes/sub"] }').connect()
+    assert "toolbay grant files --write" in client.failure("files_write_file", path="~/notes/sub/a", content="")
+    bay.run("grant", "files", "--write", "~/notes/sub")
+    bay.connect().ok("files_write_file", path="~/notes/sub/a", content="a")
+    assert (notes / "sub/a").read_text() == "a"
 
 
 def test_concurrent_edits_of_one_file_all_land(notes, files):
@@ -114,9 +142,32 @@ def test_fetch_reads_charsets_links_and_each_sites_robots(bay, mock):
     assert bay.connect().ok("fetch", url=f"{site.url}/away").endswith("closed")
 
 
-def test_fetch_keeps_a_tables_rows_and_refuses_a_login_in_a_url(bay, mock):
-    table = "<table><tr><td>a</td><td>b</td></tr><tr><td>c</td><td>d</td></tr></table>"
-    site = mock({"/": (200, {"content-type": "text/html"}, table)})
+PAGES = [
+    ("<table><tr><td>a<td>b|c<tr><td>d<td><p>e<p>f</table>", "|  |  |\n| - | - |\n| a | b\\|c |\n| d | e f |"),
+    ("<table><tr><th>Born<td>1815<tr><th>Died<td>1852</table>", "| Born | 1815 |\n| Died | 1852 |"),
+    ("<table><tr><td><th>Q1<th>Q2<tr><th>Sales<td>1<td>2</table>", "|  | Q1 | Q2 |\n| - | - | - |\n| Sales | 1 | 2 |"),
+    (
+        "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2>1<td>2<td>3<tr><td>4<td>5</table>",
+        "| A |  | B |\n| - | - | - |\n| 1 | 2 | 3 |\n|  | 4 | 5 |",
+    ),
+    ('<pre>a = 1<br><span class="token comment"># <i>x</i> &lt;</span>\n  b</pre>', "```\na = 1\n# x <\n  b\n```"),
+    ('<meta name=viewport><script charset="iso-8859-1"></script><p>café', "café"),
+    ('<?xml version="1.0" encoding="ISO-8859-1"?><p>café'.encode("latin-1"), "café"),
+    ("<b>deep " * 400 + "end", "deep end"),
+]
+
+
+def test_fetch_keeps_what_a_page_says(bay, mock):
+    html = {"content-type": "text/html"}
+    routes = {f"/{number}": (200, html, page) for number, (page, _) in enumerate(PAGES)}
+    routes["/zip"] = (200, html | {"content-encoding": "gzip"}, gzip.compress(b"<p>unzipped"))
+    routes["/bomb"] = (200, html | {"content-encoding": "gzip"}, gzip.compress(b" " * (11 << 20)))
+    routes["/robots.txt"] = (200, {}, f"User-agent: *\nDisallow: /{'*a' * 1000}$\nDisallow: /closed")
+    site = mock(routes)
     client = bay.install("fetch", config=f'plugins.fetch.network = ["{site.url}"]').connect()
-    assert "|a|b|\n|c|d|" in client.ok("fetch", url=site.url).replace(" ", "")
+    for number, (_, markdown) in enumerate(PAGES):
+        assert markdown in client.ok("fetch", url=f"{site.url}/{number}")
+    assert client.ok("fetch", url=f"{site.url}/zip").endswith("\nunzipped")
+    assert "larger than 10 MiB" in client.failure("fetch", url=f"{site.url}/bomb")
+    assert "does not allow" in client.failure("fetch", url=f"{site.url}/closed")
     assert "cannot hold a login" in client.failure("fetch", url=site.url.replace("//", "//me:word@"))

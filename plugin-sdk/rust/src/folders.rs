@@ -39,7 +39,6 @@ pub fn writable(path: impl AsRef<Path>) -> Result<PathBuf> {
 }
 
 fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
-    let usable = || folders.iter().filter(|folder| folder.writable || !write);
     let path = match (given.strip_prefix("~"), std::env::var_os("HOME")) {
         (Ok(rest), Some(home)) => Path::new(&home).join(rest),
         (Ok(_), None) => given.into(),
@@ -59,7 +58,9 @@ fn resolve(given: &Path, folders: &[Folder], write: bool) -> Result<PathBuf> {
             normal.push(part);
         }
     }
-    if usable().any(|folder| normal.starts_with(&folder.path)) {
+    // The innermost folder is the one that `std::fs` goes through.
+    let around = folders.iter().filter(|folder| normal.starts_with(&folder.path));
+    if around.max_by_key(|folder| (&folder.path, folder.writable)).is_some_and(|folder| folder.writable || !write) {
         Ok(normal)
     } else {
         Err(denial(&normal, folders, write, given.to_string_lossy().ends_with('/')))

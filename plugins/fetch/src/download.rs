@@ -1,5 +1,7 @@
 //! Gets a URL, following redirects and each site's robots.txt.
 
+use flate2::read::MultiGzDecoder;
+use std::io::Read;
 use texting_robots::Robot;
 use toolbay_sdk::http::{self, Request, Response};
 use toolbay_sdk::{Error, Result};
@@ -47,7 +49,7 @@ pub fn get(given: &str, asker: Asker) -> Result<Response> {
             None if response.status >= 400 => {
                 return Err(Error::new(format!("Failed to fetch {url} - status code {}", response.status)));
             }
-            None => return Ok(response),
+            None => return uncompressed(response),
         }
     }
     Err(Error::new(format!("Failed to fetch {given} - more than {MAX_REDIRECTS} redirects")))
@@ -61,8 +63,35 @@ fn read_rules(robots: &Url) -> Result<Option<Robot>> {
             Err(refusal(format!("{robots} answered {}, so a model may not fetch from this site", response.status)))
         }
         400.. => Ok(None),
-        _ => Ok(Robot::new(ROBOT, &response.body).ok()),
+        _ => {
+            // One rule that is too complex to compile must not void the others.
+            let text = uncompressed(response)?.body;
+            let lines = text.split_inclusive(|byte| *byte == b'\n').filter(|line| Robot::new(ROBOT, line).is_ok());
+            let rules = Robot::new(ROBOT, &text).or_else(|_| Robot::new(ROBOT, &lines.collect::<Vec<_>>().concat()));
+            rules.map(Some).map_err(|error| refusal(format!("{robots} cannot be read: {error}")))
+        }
     }
+}
+
+/// Some servers compress without being asked, and some name a charset in this header.
+fn uncompressed(mut response: Response) -> Result<Response> {
+    let failed = |why: &dyn std::fmt::Display| Error::new(format!("Failed to fetch {} - {why}", response.url));
+    match response.header("content-encoding").unwrap_or_default().to_lowercase().as_str() {
+        "gzip" | "x-gzip" => {
+            let mut body = Vec::new();
+            MultiGzDecoder::new(&response.body[..])
+                .take(MAX_PAGE + 1)
+                .read_to_end(&mut body)
+                .map_err(|error| failed(&error))?;
+            if body.len() as u64 > MAX_PAGE {
+                return Err(failed(&"it is larger than 10 MiB"));
+            }
+            response.body = body;
+        }
+        coding @ ("br" | "deflate" | "zstd") => return Err(failed(&format!("it is compressed with {coding}"))),
+        _ => {}
+    }
+    Ok(response)
 }
 
 fn refusal(why: String) -> Error {

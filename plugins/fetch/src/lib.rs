@@ -2,6 +2,7 @@
 
 mod download;
 mod page;
+mod table;
 
 #[toolbay_sdk::plugin(needs(network = ["*"]))]
 mod fetch {

@@ -1,11 +1,14 @@
 //! Turns a response into text for the model.
 
+use dom_query::Document;
 use dom_smoothie::Readability;
 use encoding_rs::{Encoding, UTF_8};
 use htmd::HtmlToMarkdown;
 use htmd::options::{NestingDepthLimit, Options};
 use toolbay_sdk::http::Response;
 use toolbay_sdk::{Error, Result};
+
+const UNREAD: [&str; 5] = ["head", "nav", "script", "style", "svg"];
 
 pub struct Page {
     /// A line to go before the text, where that is not Markdown.
@@ -17,12 +20,12 @@ pub fn read(response: &Response, raw: bool) -> Result<Page> {
     let content_type = response.header("content-type").unwrap_or_default();
     let start = String::from_utf8_lossy(&response.body[..response.body.len().min(64 << 10)]).to_lowercase();
     let is_html = content_type.to_lowercase().contains("html") || (content_type.is_empty() && start.contains("<html"));
-    let declared = charset(&content_type.to_lowercase())
-        .or_else(|| start.split("<meta").skip(1).filter(|_| is_html).find_map(charset).map(Encoding::output_encoding));
+    let tags = |name| start.split(name).skip(1).filter_map(|rest| rest.split('>').next());
+    let in_page = (tags("<meta").filter(|_| is_html).find_map(|tag| charset(tag, "charset=")))
+        .or_else(|| charset(tags("<?xml").next().filter(|_| start.starts_with("<?xml"))?, "encoding="));
+    let declared = charset(&content_type.to_lowercase(), "charset=").or(in_page.map(Encoding::output_encoding));
     let (text, ..) = declared.unwrap_or(UTF_8).decode(&response.body);
-    if response.header("content-encoding").is_some_and(|coding| coding != "identity")
-        || text[..text.floor_char_boundary(8192)].contains('\0')
-    {
+    if text[..text.floor_char_boundary(8192)].contains('\0') {
         return Err(Error::new(format!(
             "{} is not text: it has {} bytes of {content_type}",
             response.url,
@@ -39,41 +42,52 @@ pub fn read(response: &Response, raw: bool) -> Result<Page> {
     Ok(Page { notice: String::new(), text })
 }
 
-/// From a `Content-Type` header or a `<meta>` tag, in lower case.
-fn charset(declaration: &str) -> Option<&'static Encoding> {
-    let label = declaration.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
+/// From a `Content-Type` header or a tag, in lower case.
+fn charset(declaration: &str, key: &str) -> Option<&'static Encoding> {
+    let label = declaration.split_once(key)?.1.trim_start_matches(['"', '\'']);
     Encoding::for_label(label.split(['"', '\'', ';', ' ', '/', '>']).next()?.as_bytes())
 }
 
 /// The page's main content, or all of it where none stands out.
 fn markdown(html: &str, url: &str) -> Option<String> {
-    let article = Readability::new(html, Some(url), None).and_then(|mut page| page.parse()).ok();
+    let html = with_plain_code(html);
+    let article = Readability::new(&*html, Some(url), None).and_then(|mut page| page.parse()).ok();
     let options = Options {
         ul_bullet_spacing: 1,
         ol_number_spacing: 1,
         nesting_depth_limit: NestingDepthLimit::Error(300),
         ..Options::default()
     };
-    let converter =
-        HtmlToMarkdown::builder().options(options).skip_tags(vec!["head", "nav", "script", "style", "svg"]).build();
-    // Markdown has no table without a header, and the converter would give each cell a paragraph.
-    let html = with_table_headers(article.as_ref().map_or(html, |article| &*article.content));
-    let text = converter.convert(html.as_str()).ok().filter(|text| !text.trim().is_empty())?;
+    let converter = HtmlToMarkdown::builder().options(options).skip_tags(UNREAD.into());
+    let converter = converter.add_handler(vec!["table"], crate::table::convert).build();
+    let html = article.as_ref().map_or(&*html, |article| &*article.content);
+    let text =
+        Some(converter.convert(html).unwrap_or_else(|_| bare_text(html))).filter(|text| !text.trim().is_empty())?;
     Some(match article.filter(|article| !article.title.is_empty()) {
         Some(article) => format!("# {}\n\n{text}", article.title),
         None => text,
     })
 }
 
-fn with_table_headers(html: &str) -> String {
-    let page = dom_query::Document::from(html);
-    for table in page.select("table:not(:has(th, table))").iter() {
-        let columns = table.select("tr").iter().map(|row| row.select("td").length()).max().unwrap_or(0);
-        // A header is parsed only inside a table, so the whole table is written again.
-        let header = "<th></th>".repeat(columns);
-        table.replace_with_html(format!("<table><thead><tr>{header}</tr></thead>{}</table>", table.inner_html()));
+/// Leaves only text in each `pre`. A highlighted comment would be taken for a reader's, and dropped.
+fn with_plain_code(html: &str) -> String {
+    let page = Document::from(html);
+    for block in page.select("pre:not(pre pre)").iter() {
+        block.select("br").replace_with_html("\n");
+        let lines = block.select("div:not(:has(div))");
+        lines.iter().filter(|line| !line.text().ends_with('\n')).for_each(|line| line.append_html("\n"));
+        let text = block.text();
+        block.set_html("<code></code>");
+        block.select("code").set_text(&text);
     }
     page.html().into()
+}
+
+/// For a page that nests too deeply to convert, as one with hundreds of unclosed tags does.
+fn bare_text(html: &str) -> String {
+    let page = Document::from(html);
+    page.select(&UNREAD.join(",")).remove();
+    page.formatted_text().into()
 }
 
 /// Counts in characters.

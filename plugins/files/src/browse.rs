@@ -1,7 +1,8 @@
 //! Listing and searching folders. Symlinks to folders are not entered.
 
 use crate::disk::At;
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobBuilder;
+use regex::bytes::RegexSet;
 use std::path::{Path, PathBuf};
 use toolbay_sdk::{Error, Result, Value, json};
 
@@ -29,19 +30,41 @@ pub fn entries(folder: &Path) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-pub fn globs(patterns: impl IntoIterator<Item = String>) -> Result<GlobSet> {
-    let globs: Result<Vec<_>, _> =
-        patterns.into_iter().map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build()).collect();
-    globs.and_then(GlobSet::new).map_err(Error::invalid_arguments)
+pub struct Globs(RegexSet);
+
+impl Globs {
+    fn is_match(&self, path: &Path) -> bool {
+        self.0.is_match(path.as_os_str().as_encoded_bytes())
+    }
 }
 
-fn included(root: &Path, folder: &Path, excluded: &GlobSet) -> Result<Vec<Entry>> {
+pub fn globs(patterns: impl IntoIterator<Item = String>) -> Result<Globs> {
+    let translate = |pattern: String| {
+        let within = |open, close, sign| {
+            pattern
+                .split(open)
+                .skip(1)
+                .any(|rest: &str| rest.split(close).next().is_some_and(|inside: &str| inside.contains(sign)))
+        };
+        if pattern.starts_with('!') || within("(", ")", "|") || within("{", "}", "..") {
+            let advice = "a glob can have *, **, ?, [abc] and {a,b}; to leave paths out, use excludePatterns";
+            return Err(Error::invalid_arguments(format!("{pattern:?} is not understood: {advice}")));
+        }
+        let glob = GlobBuilder::new(&pattern).literal_separator(true).build().map_err(Error::invalid_arguments)?;
+        // The library's `?` stands for a byte, and must stand for a character.
+        Ok(format!("(?s){}", glob.regex().replace("[^/]", "(?u:[^/])")))
+    };
+    let patterns = patterns.into_iter().map(translate).collect::<Result<Vec<_>>>()?;
+    RegexSet::new(patterns).map(Globs).map_err(Error::invalid_arguments)
+}
+
+fn included(root: &Path, folder: &Path, excluded: &Globs) -> Result<Vec<Entry>> {
     let mut entries = entries(folder)?;
     entries.retain(|entry| !excluded.is_match(entry.path.strip_prefix(root).unwrap_or(&entry.path)));
     Ok(entries)
 }
 
-pub fn tree(root: &Path, folder: &Path, excluded: &GlobSet) -> Result<Value> {
+pub fn tree(root: &Path, folder: &Path, excluded: &Globs) -> Result<Value> {
     let node = |entry: Entry| match entry.is_dir.then(|| tree(root, &entry.path, excluded)) {
         Some(Ok(children)) => json!({"name": entry.name, "type": "directory", "children": children}),
         Some(Err(error)) => json!({"name": entry.name, "type": "directory", "error": error.to_string()}),
@@ -51,7 +74,7 @@ pub fn tree(root: &Path, folder: &Path, excluded: &GlobSet) -> Result<Value> {
 }
 
 /// Adds each match to `found`, and a line for each folder that could not be searched.
-pub fn search(root: &Path, folder: &Path, wanted: &GlobSet, excluded: &GlobSet, found: &mut Vec<String>) -> Result {
+pub fn search(root: &Path, folder: &Path, wanted: &Globs, excluded: &Globs, found: &mut Vec<String>) -> Result {
     for entry in included(root, folder, excluded)? {
         if wanted.is_match(entry.path.strip_prefix(root)?) {
             found.push(entry.path.display().to_string());

@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::hash::Hash;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use toolbay_sdk::{Error, Result, folders};
+use toolbay_sdk::{Error, Result};
 
 const MAX_READ: u64 = 32 << 20;
 /// A lock this old belongs to a call that was cancelled or killed.
@@ -40,14 +40,40 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).at(path)
 }
 
-pub fn head(path: &Path, count: usize) -> io::Result<Vec<u8>> {
-    let lines = BufReader::new(File::open(path)?.take(MAX_READ)).split(b'\n').take(count);
+pub trait Source: Read + Seek {}
+impl<T: Read + Seek> Source for T {}
+
+/// The byte order that a file of UTF-16 declares in its first two bytes.
+fn utf16(start: &[u8]) -> Option<fn([u8; 2]) -> u16> {
+    match start {
+        [0xff, 0xfe, ..] => Some(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => Some(u16::from_be_bytes),
+        _ => None,
+    }
+}
+
+/// Like `read`, with UTF-16 turned into UTF-8.
+pub fn read_text(path: &Path) -> Result<Vec<u8>> {
+    let bytes = read(path)?;
+    let Some(unit) = utf16(&bytes) else { return Ok(bytes) };
+    Ok(String::from_utf16_lossy(&Vec::from_iter(bytes[2..].as_chunks().0.iter().copied().map(unit))).into())
+}
+
+pub fn open_text(path: &Path) -> Result<Box<dyn Source>> {
+    let mut file = BufReader::new(File::open(path).at(path)?);
+    Ok(match utf16(file.fill_buf().at(path)?) {
+        Some(_) => Box::new(Cursor::new(read_text(path)?)),
+        None => Box::new(file),
+    })
+}
+
+pub fn head(file: impl Source, count: usize) -> io::Result<Vec<u8>> {
+    let lines = BufReader::new(file.take(MAX_READ)).split(b'\n').take(count);
     Ok(lines.collect::<io::Result<Vec<_>>>()?.join(&b'\n'))
 }
 
-pub fn tail(path: &Path, count: usize) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
-    let (size, mut span) = (file.metadata()?.len(), 64 << 10);
+pub fn tail(mut file: impl Source, count: usize) -> io::Result<Vec<u8>> {
+    let (size, mut span) = (file.seek(SeekFrom::End(0))?, 64 << 10);
     loop {
         let mut end = Vec::new();
         file.seek(SeekFrom::Start(size.saturating_sub(span)))?;
@@ -59,18 +85,6 @@ pub fn tail(path: &Path, count: usize) -> io::Result<Vec<u8>> {
             None => span *= 2,
         }
     }
-}
-
-/// Where a write to `given` should go. Renaming over a symlink would replace the link itself.
-pub fn target(given: &str) -> Result<PathBuf> {
-    let mut path = folders::writable(given)?;
-    for _ in 0..40 {
-        if !path.is_symlink() {
-            return Ok(path);
-        }
-        path = path.with_file_name(path.read_link().at(&path)?);
-    }
-    Err(Error::new(format!("{given} is a loop of symlinks")))
 }
 
 /// The right to replace one file. Without it, two edits at once would each undo the other.

@@ -1,8 +1,11 @@
 //! The tools of `@modelcontextprotocol/server-filesystem`, on the granted folders.
 
 mod browse;
+mod diff;
 mod disk;
 mod edit;
+mod indent;
+mod paths;
 
 #[toolbay_sdk::plugin(
     instructions = "A path can be absolute, begin with ~, or be relative to a granted folder. list_allowed_directories names those folders.",
@@ -10,9 +13,10 @@ mod edit;
 )]
 mod files {
     use crate::disk::{self, At, Lock};
+    use crate::paths::{readable, target, writable};
     use crate::{browse, edit};
     use std::fs;
-    use toolbay_sdk::folders::{self, readable, writable};
+    use toolbay_sdk::folders;
     use toolbay_sdk::{Content, Document, Error, Output, Result, Value};
 
     #[toolbay_sdk::data]
@@ -59,9 +63,9 @@ mod files {
     ) -> Result<Output> {
         let path = readable(path)?;
         let bytes = match (head.unwrap_or(0), tail.unwrap_or(0)) {
-            (0, 0) => disk::read(&path)?,
-            (lines, 0) => disk::head(&path, lines).at(&path)?,
-            (0, lines) => disk::tail(&path, lines).at(&path)?,
+            (0, 0) => disk::read_text(&path)?,
+            (lines, 0) => disk::head(disk::open_text(&path)?, lines).at(&path)?,
+            (0, lines) => disk::tail(disk::open_text(&path)?, lines).at(&path)?,
             _ => return Err(Error::new("Cannot specify both head and tail parameters simultaneously")),
         };
         text(String::from_utf8_lossy(&bytes).into())
@@ -87,7 +91,7 @@ mod files {
     /// Read several files as text. One that fails does not stop the rest.
     #[tool(output = Text, read_only, open_world = false)]
     fn read_multiple_files(#[schemars(length(min = 1))] paths: &[String]) -> Result<Output> {
-        let section = |path: &String| match readable(path).and_then(|path| disk::read(&path)) {
+        let section = |path: &String| match readable(path).and_then(|path| disk::read_text(&path)) {
             Ok(bytes) => format!("{path}:\n{}\n", String::from_utf8_lossy(&bytes)),
             Err(error) => format!("{path}: Error - {error}"),
         };
@@ -97,7 +101,7 @@ mod files {
     /// Create a file, or replace all of its contents.
     #[tool(output = Text, read_only = false, idempotent, destructive, open_world = false)]
     fn write_file(path: &str, content: &str) -> Result<Output> {
-        Lock::take(&disk::target(path)?)?.replace(content.as_bytes())?;
+        Lock::take(&target(path)?)?.replace(content.as_bytes())?;
         text(format!("Successfully wrote to {path}"))
     }
 
@@ -111,13 +115,11 @@ mod files {
         #[arg(name = "dryRun", default = false)]
         dry_run: bool,
     ) -> Result<Output> {
-        let path = if dry_run { readable(path) } else { disk::target(path) }?;
+        let path = if dry_run { readable(path) } else { target(path) }?;
         let lock = (!dry_run).then(|| Lock::take(&path)).transpose()?;
         let old = String::from_utf8(disk::read(&path)?)
             .map_err(|_| format!("{} is not UTF-8, so an edit would damage it", path.display()))?;
-        let mut new = old.clone();
-        edits.iter().try_for_each(|each| edit::apply(&mut new, each))?;
-        let diff = edit::diff(&path.to_string_lossy(), &old, &new);
+        let (new, diff) = edit::apply(&path.to_string_lossy(), &old, edits)?;
         lock.filter(|_| new != old).map_or(Ok(()), |lock| lock.replace(new.as_bytes()))?;
         text(diff)
     }
@@ -173,7 +175,9 @@ mod files {
             folder.path.join(source) == from && !source.starts_with('/') && !destination.starts_with('~')
         });
         let to = writable(beside.map_or(destination.into(), |folder| folder.path.join(destination)))?;
-        from.symlink_metadata().at(&from)?;
+        if from.symlink_metadata().at(&from)?.is_symlink() {
+            return Err(Error::new(format!("{} is a symlink, which a plugin cannot move", from.display())));
+        }
         // In one order, so that two moves cannot wait for each other. A granted folder itself has no place for a lock.
         let _locks = std::collections::BTreeSet::from([&from, &to])
             .into_iter()

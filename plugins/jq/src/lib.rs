@@ -1,20 +1,34 @@
 //! jq filters, on the jaq crates.
 
+mod output;
+mod patterns;
+
 #[toolbay_sdk::plugin]
 mod jq {
-    use jaq_all::data::{self, Runner};
+    use crate::output::as_json;
+    use jaq_all::data::{self, DataKind, Runner};
     use jaq_all::jaq_core::Vars;
+    use jaq_all::jaq_core::native::{self, Fun, bome};
     use jaq_all::json::{Val, read};
     use jaq_all::load::FileReportsDisp;
     use toolbay_sdk::{Error, Result, Value};
 
-    /// The common filters of jq that jaq leaves out.
+    /// jaq's, and those that `more.jq` builds on.
+    fn functions() -> impl Iterator<Item = Fun<DataKind>> {
+        let parts = native::run::<DataKind>(("_parts", native::v(2), |(mut context, input)| {
+            let (flags, pattern) = (context.pop_var(), context.pop_var());
+            bome(crate::patterns::parts(&input, &pattern, &flags))
+        }));
+        let json = native::run::<DataKind>(("_as_json", native::v(0), |(_, input)| bome(as_json(&input))));
+        data::base_funs().chain([parts, json])
+    }
+
     fn more_definitions() -> Vec<jaq_all::jaq_core::load::parse::Def> {
         jaq_all::jaq_core::load::parse(include_str!("more.jq"), |parser| parser.defs()).expect("the tests parse it")
     }
 
     /// Run a jq filter on JSON, and get one result to a line. Unlike in jq, an assignment creates no
-    /// missing parents: write `.a += {b: 1}` for `.a.b = 1`, and start a `reduce` from `{}`, not null.
+    /// missing parents: write `setpath(["a", "b"]; 1)` for `.a.b = 1`, and start a `reduce` from `{}`, not null.
     #[tool(read_only, idempotent, open_world = false)]
     fn jq(
         /// The filter, such as `.items[] | select(.price < 10) | .name`.
@@ -29,10 +43,10 @@ mod jq {
         #[arg(default = false)]
         slurp: bool,
     ) -> Result<String> {
-        let filter = jaq_all::compile_with(filter, jaq_all::defs().chain(more_definitions()), data::base_funs(), &[])
+        let filter = jaq_all::compile_with(filter, jaq_all::defs().chain(more_definitions()), functions(), &[])
             .map_err(|reports| {
-            reports.iter().map(|report| FileReportsDisp::new(report).to_string()).collect::<String>()
-        })?;
+                reports.iter().map(|report| FileReportsDisp::new(report).to_string()).collect::<String>()
+            })?;
         let text = match input.unwrap_or_default() {
             Value::String(text) => text,
             value => value.to_string(),
@@ -57,7 +71,7 @@ mod jq {
             })?;
             lines.push(match &value {
                 Val::TStr(text) if raw => String::from_utf8_lossy(text).into_owned(),
-                value => value.to_string(),
+                value => as_json(value).map_err(Error::new)?.to_string(),
             });
             Ok(())
         });

@@ -1,3 +1,62 @@
+# Filters that jaq leaves out, or gives another meaning than jq does.
+
+def _tojson: tojson;
+def tojson: _as_json | _tojson;
+def tostring: if isstring then . else tojson end;
+def tonumber:
+  if isnumber then . else ([strings | fromjson?] | select(length == 1)[0] | numbers) // error("cannot parse \(tojson) as a number") end;
+def join($separator):
+  [.[] | $separator, if . == null then "" elif isarray or isobject then error("cannot join \(tojson)") else tostring end][1:] | add // "";
+def from_entries:
+  reduce .[] as $entry ({}; . + ($entry | {
+    ([.key, .k, .name, .Name, .K, .Key] | first((.[] | values), null) | tostring):
+      (if has("value") then .value elif has("v") then .v else .Value end)
+  }));
+def with_entries(change): to_entries | map(change) | from_entries;
+
+def setpath($path; $new):
+  if $path == [] then $new else
+    $path[0] as $key
+    | if . != null then . elif $key | isstring then {} else [] end
+    | if isarray and ($key | isnumber) then . + [range(length; $key + 1) | null] else . end
+    | .[$key] |= setpath($path[1:]; $new)
+  end;
+def pick(wanted): . as $whole | reduce path(wanted) as $path (null; setpath($path; $whole | getpath($path)));
+
+# Every path means a place in the value as it was before any is deleted.
+def delpaths($paths):
+  def locate($indices):
+    if .[0] | isobject | not then {key: $indices[.[0]], rest: .[1:]}
+    else $indices[.[0].start:.[0].end] as $part | if length == 1 then {key: $part[], rest: []} else .[1:] | locate($part) end
+    end;
+  if $paths == [] or . == null then . elif any($paths[]; . == []) then null else
+    isarray as $is_array
+    | [range(if $is_array then length else 0 end)] as $indices
+    | ($paths | map(if $is_array then locate($indices) else {key: .[0], rest: .[1:]} end)) as $steps
+    | ($steps | group_by(.key) | map({(.[0].key): map(.rest)}) | add) as $below
+    | [to_entries[] | ($below[.key] // []) as $rests | select(all($rests[]; . != [])) | .value |= delpaths($rests)]
+    | if $is_array then map(.value) else map({(.key): .value}) | add // {} end
+  end;
+def del(unwanted): delpaths([path(unwanted)]);
+
+def _named: reduce (.captures[] | select(.name)) as $group ({}; . + {($group.name): $group.string});
+def match($pattern; $flags): _parts($pattern; $flags)[] | objects;
+def test($pattern; $flags): _parts($pattern; $flags) | length > 1;
+def capture($pattern; $flags): match($pattern; $flags) | _named;
+def scan($pattern; $flags): match($pattern; "g" + $flags) | if .captures == [] then .string else [.captures[].string] end;
+def splits($pattern; $flags): _parts($pattern; "g" + $flags)[] | strings;
+def split($pattern; $flags): [splits($pattern; $flags)];
+def sub($pattern; replacement; $flags):
+  reduce _parts($pattern; $flags)[] as $part (""; . + ($part | if isobject then _named | replacement else . end));
+def gsub($pattern; replacement; $flags): sub($pattern; replacement; "g" + $flags);
+def match($pattern): if $pattern | isarray then match($pattern[0]; $pattern[1]) else match($pattern; null) end;
+def test($pattern): isempty(match($pattern)) | not;
+def capture($pattern): match($pattern) | _named;
+def scan($pattern): scan($pattern; null);
+def splits($pattern): splits($pattern; null);
+def sub($pattern; replacement): sub($pattern; replacement; null);
+def gsub($pattern; replacement): gsub($pattern; replacement; null);
+
 def _cell(text): if type == "string" then text elif . == null then "" elif type == "array" or type == "object" then error("a row can hold only scalars") else tojson end;
 def _swap($old; $new): if . == "" then . else split($old) | join($new) end;
 def @csv: map(_cell("\"" + _swap("\""; "\"\"") + "\"")) | join(",");

@@ -1,0 +1,63 @@
+//! Regular expressions that know Unicode and lookaround, as jq's do and jaq's do not.
+
+use fancy_regex::{Captures, Match, Regex};
+use jaq_all::json::{Error, Val, ValR};
+
+fn text(value: &Val) -> Result<&str, Error> {
+    let text = if let Val::TStr(bytes) = value { str::from_utf8(bytes).ok() } else { None };
+    text.ok_or_else(|| Error::str(format!("cannot match with {value}, which is not a string")))
+}
+
+fn object<const N: usize>(fields: [(&str, Val); N]) -> Val {
+    Val::obj(fields.into_iter().map(|(key, value)| (key.to_owned().into(), value)).collect())
+}
+
+/// The text between the matches, and each match as jq's `match` gives it, in turn.
+pub fn parts(input: &Val, pattern: &Val, flags: &Val) -> ValR {
+    let (input, flags) = (text(input)?, if *flags == Val::Null { "" } else { text(flags)? });
+    let option = |flag| match flag {
+        'i' => Ok("(?i)"),
+        'x' => Ok("(?x)"),
+        'p' => Ok("(?s)"),
+        'g' | 'n' | 's' => Ok(""),
+        _ => Err(Error::str(format!("{flag:?} is not among the flags g, i, x, n, s and p"))),
+    };
+    let pattern = flags.chars().map(option).chain([text(pattern)]).collect::<Result<String, _>>()?;
+    let pattern = Regex::new(&pattern).map_err(|error| Error::str(format!("invalid regex: {error}")))?;
+
+    let (mut parts, mut end, mut counted) = (Vec::new(), 0, 0);
+    for found in pattern.captures_iter(input) {
+        let found = found.map_err(Error::str)?;
+        let Some(whole) = found.get(0).filter(|whole| !(whole.range().is_empty() && flags.contains('n'))) else {
+            continue;
+        };
+        let before = &input[end..whole.start()];
+        counted += before.chars().count();
+        parts.extend([before.to_owned().into(), describe(input, &pattern, &found, (whole, counted))]);
+        (end, counted) = (whole.end(), counted + whole.as_str().chars().count());
+        if !flags.contains('g') {
+            break;
+        }
+    }
+    Ok(parts.into_iter().chain([input[end..].to_owned().into()]).collect())
+}
+
+/// Offsets count characters, and `offset` is that of the whole match.
+fn describe(input: &str, pattern: &Regex, found: &Captures<str>, (whole, offset): (Match, usize)) -> Val {
+    let count = |from: usize, to: usize| input.get(from..to).map_or(0, |between| between.chars().count());
+    let place = |part: Option<Match>| match part {
+        Some(part) => (
+            Val::from(offset + count(whole.start(), part.start()) - count(part.start(), whole.start())),
+            Val::from(count(part.start(), part.end())),
+            Val::from(part.as_str().to_owned()),
+        ),
+        None => (Val::from(-1_isize), Val::from(0_usize), Val::Null),
+    };
+    let capture = |(part, name): (_, Option<&str>)| {
+        let ((offset, length, string), name) = (place(part), name.map_or(Val::Null, |name| name.to_owned().into()));
+        object([("offset", offset), ("length", length), ("string", string), ("name", name)])
+    };
+    let captures = found.iter().zip(pattern.capture_names()).skip(1).map(capture).collect();
+    let (offset, length, string) = place(Some(whole));
+    object([("offset", offset), ("length", length), ("string", string), ("captures", captures)])
+}
