@@ -33,6 +33,30 @@ def test_a_call_in_flight_finishes_on_the_old_code(bay):
     assert text(client.result(id)) == "rested"
 
 
+def test_a_replacement_updates_its_own_resources(bay, era):
+    client = bay.install("showcase").connect(revision=era)
+    client.tools()
+    client.follow("ui://showcase/canvas", "other://resource")
+    (bay.plugins / "showcase.wasm").write_bytes(wasm("showcase").read_bytes().replace(b"<canvas>", b"<CANVAS>"))
+    assert client.notice("resources/updated")["uri"] == "ui://showcase/canvas"
+    assert client.request("resources/read", uri="ui://showcase/canvas")["contents"][0]["text"] == "<CANVAS></canvas>"
+    assert client.notices("resources/updated") == []
+
+
+@pytest.mark.parametrize("name", ["R\u00e9sum\u00e9", "Re\u0301sume\u0301"])
+def test_accents_leave_a_plugins_name(bay, name):
+    assert list(bay.install(**{name: "echo"}).connect().tools()) == ["resume_echo"]
+
+
+def test_a_config_whose_link_breaks_stays_in_force(bay):
+    (bay.folder / "real.toml").write_text('plugins.time.tools = ["get_*"]')
+    bay.config.symlink_to(bay.folder / "real.toml")
+    client = bay.install("time").connect()
+    (bay.folder / "real.toml").unlink()
+    assert "symlink" in bay.logged("keeping the last good config")
+    assert list(client.tools()) == ["time_get_current_time"]
+
+
 def test_a_broken_replacement_leaves_the_old_version_serving(bay):
     client = bay.install(p="echo").connect()
     client.follow()

@@ -163,3 +163,25 @@ def test_a_config_error_does_not_repeat_a_value(bay, line):
     bay.configure(f"[plugins.echo]\n{line}")
     error = bay.run("list", status=2).stderr
     assert "toolbay.toml" in error and "hunter2" not in error
+
+
+def test_grant_keeps_each_lines_ending(bay):
+    before = b'# mine\r\n[plugins.p]\nenv.PEM = """\nl1\nl2"""\r\n'
+    bay.config.write_bytes(before)
+    bay.run("grant", "p", "--storage")
+    assert bay.config.read_bytes() == before + b'storage = "64MiB"\r\n'
+
+
+def test_revoke_takes_a_folder_under_each_name_and_says_what_still_reaches_it(bay):
+    (bay.home / "work/real").mkdir(parents=True)
+    (bay.home / "link").symlink_to("work/real")
+    bay.configure('[plugins.p]\nread = ["~/link", "~/work/real"]\nwrite = ["~/work"]\nnetwork = ["a.example", "*"]\n')
+    said = bay.run("revoke", "p", "--read", ".", "--network", "a.example", cwd=bay.home / "link").stderr
+    assert "read = []" in bay.config.read_text()
+    assert f"still has write {bay.home}/work," in said and "still has network *," in said
+
+
+def test_check_finds_a_secret_that_can_go_nowhere(bay):
+    bay.env["TOKEN"] = "value"
+    bay.install("echo", config='plugins.echo.secrets.TOKEN = { env = "TOKEN", hosts = ["a.example"] }')
+    assert "toolbay grant echo --network a.example" in bay.run("check", status=1).stdout

@@ -147,6 +147,20 @@ def test_sessions_are_capped_and_only_idle_ones_expire(web):
         assert [http.post("/mcp", json=PING, headers=each).status_code for each in (idle, streaming)] == [404, 200]
 
 
+def test_sessions_do_not_keep_out_a_stateless_listener(bay, web):
+    http = web("http.sessions = 1")
+    session(http)
+    client = bay.connect("http", url=str(http.base_url))
+    client.follow()
+    bay.install("echo")
+    assert "io.modelcontextprotocol/subscriptionId" in client.notice("tools/list_changed")["_meta"]
+
+
+def test_a_batch_cannot_claim_the_stateless_revision(web):
+    response = web().post("/mcp", json=[PING], headers={"mcp-protocol-version": MODERN})
+    assert (response.status_code, response.json()["error"]["code"]) == (400, -32602)
+
+
 def test_a_closed_sse_stream_frees_its_session(web):
     http = web("http.sessions = 1")
     with http.stream("GET", "/sse") as stream:

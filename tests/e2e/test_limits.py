@@ -59,6 +59,17 @@ def test_every_call_gets_a_new_instance(bay):
     assert [client.ok("rogue_count") for _ in range(3)] == [1, 1, 1]
 
 
+def test_an_instance_made_ahead_has_the_limits_of_the_call_that_takes_it(bay):
+    client = bay.install("rogue", config='limits.memory = "8MiB"').connect()
+    for _ in range(3):
+        assert client.ok("rogue_count") == 1
+        # It fits only if the memory that the instance starts with is not counted.
+        assert "memory limit of 8.0 MiB" in client.failure("rogue_allocate", mebibytes=7)
+    assert client.ok("rogue_count") == 1
+    bay.configure('limits.memory = "16MiB"').logged("reloaded the config")
+    eventually(lambda: not client.call("rogue_allocate", mebibytes=7).get("isError"))
+
+
 def test_a_busy_plugin_fills_only_its_own_queue(bay, transport):
     client = bay.install("rogue", "echo", config='limits = { calls = 8, queue = 1, timeout = "10m" }').connect(
         transport, "2025-11-25"

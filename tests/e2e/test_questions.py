@@ -163,3 +163,10 @@ def test_titled_choices_are_translated_for_2025_06_18(bay):
     schema = {"type": "object", "properties": {"c": {"type": "string", "oneOf": [{"const": "r", "title": "Red"}]}}}
     client.ok("rogue_ask", method="elicitation/create", params={"message": "m", "requestedSchema": schema})
     assert asked[0]["requestedSchema"]["properties"]["c"] == {"type": "string", "enum": ["r"], "enumNames": ["Red"]}
+
+
+def test_progress_only_rises_across_the_rounds_of_one_request(bay):
+    options = {"capabilities": {"elicitation": {}}, "answer": lambda *_: accept(name="Ada")}
+    client = bay.install("showcase").connect(revision="2025-11-25", **options)
+    client.request("tools/call", name="showcase_delete", arguments={"what": "x"}, _meta={"progressToken": 1})
+    assert [each["progress"] for each in client.notices("progress")] == [1, 2]

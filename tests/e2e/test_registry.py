@@ -85,6 +85,11 @@ def test_docker_s_logins_and_helpers_are_used(bay, tmp_path):
         assert "refused access" in bay.run("add", source, "--yes", status=2).stderr
         log_in(bay, {"auths": {hub.host: {"auth": basic("hunter2")}}})
         bay.run("push", wasm("echo"), source)
+        logins = bay.home / ".docker/config.json"
+        logins.write_text(f"\ufeff{logins.read_text()}\r\n")
+        bay.run("push", wasm("echo"), source)
+        logins.write_text(logins.read_text().replace("}", "},", 1))
+        assert f"{logins} is not JSON" in bay.run("push", wasm("echo"), source, status=2).stderr
 
         helper = tmp_path / "docker-credential-test"
         helper.write_text("""#!/bin/sh\ncat >/dev/null\necho '{"Username": "ada", "Secret": "hunter2"}'\n""")

@@ -20,6 +20,19 @@ def taking(**properties):
     return {"name": "t", "input": {"type": "object", "properties": properties}}
 
 
+def test_what_is_under_a_choice_of_schemas_is_mended_and_explained(bay):
+    def shape(kind):
+        return {"type": "object", "properties": {"kind": {"const": kind}, "n": {"type": "integer"}}}
+
+    null, numbers = {"type": "null"}, {"type": "array", "items": {"type": "integer"}}
+    client = shapeshift(
+        bay, taking(o={"anyOf": [{"oneOf": [shape("a"), shape("b")]}, null]}, l={"anyOf": [numbers, null]})
+    )
+    assert client.ok("s_t", o={"kind": "b", "n": "5"}, l=["1"]) == '{"o":{"kind":"b","n":5},"l":[1]}\nt'
+    assert client.failure("s_t", o={"kind": "a", "n": "x"}).endswith('`o/n`: "x" is not of type "integer"')
+    assert "`l`: 1 is not valid under any" in client.failure("s_t", l=1)
+
+
 @pytest.mark.parametrize(
     "sent, received",
     [

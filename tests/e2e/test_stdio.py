@@ -41,11 +41,28 @@ def test_pipes_are_left_blocking_for_whoever_shares_them(bay):
     os.close(reader), os.close(writer)
 
 
-def test_headers_come_in_any_order_and_case(bay):
-    process = bay.start()
-    output, _ = process.communicate(
-        b"content-type: application/json\r\nCONTENT-LENGTH:%d\r\n\r\n%s" % (len(PING), PING)
-    )
+def test_a_failed_write_is_an_error(bay):
+    with open("/dev/full", "w") as full:
+        process = bay.start(stdout=full)
+    process.communicate(PING)
+    assert (process.returncode, "cannot write to stdout" in bay.log) == (2, True)
+
+
+def test_noise_that_looks_like_a_header_does_not_choose_the_framing(bay):
+    noise, answer = bay.run("serve", stdin=f"my-client: starting\n{PING.decode()}\n").stdout.splitlines()
+    assert (json.loads(noise)["error"]["code"], json.loads(answer)["id"]) == (-32700, 99)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_error_for_a_request_that_is_too_large_has_its_id(bay, order):
+    request = json.loads(call("mine", "echo", other={"id": 1}, message='"}\\' + "x" * (16 << 20)))
+    answer = json.loads(bay.run("serve", stdin=json.dumps(dict(list(request.items())[::order])) + "\n").stdout)
+    assert (answer["id"], answer["error"]["message"]) == ("mine", "the message is larger than the limit of 16 MiB")
+
+
+@pytest.mark.parametrize("first", [b"content-type: application/json", b"Accept: x"])
+def test_headers_come_in_any_order_and_case(bay, first):
+    output, _ = bay.start().communicate(b"%s\r\nCONTENT-LENGTH:%d\r\n\r\n%s" % (first, len(PING), PING))
     assert output == b'Content-Length: 37\r\n\r\n{"jsonrpc":"2.0","id":99,"result":{}}'
 
 

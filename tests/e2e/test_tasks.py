@@ -1,7 +1,7 @@
 """The tasks extension."""
 
 import pytest
-from harness import TASKS, RpcError, accept, eventually, reach, text
+from harness import TASKS, RpcError, accept, eventually, reach, tenant, text
 
 
 def test_a_task_asks_reports_and_outlasts_the_call_timeout(bay, transport):
@@ -52,3 +52,34 @@ def test_without_the_extension_a_task_runs_inline_or_is_refused(bay, era):
     with pytest.raises(RpcError, match="-32021" if client.modern else "-32601"):
         client.request("tasks/get", taskId="a")
     assert bay.run("call", "showcase_only_as_task").stdout == "ran\n"
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_results_that_were_read_make_room_and_unread_ones_are_kept(bay, request, shared):
+    database = f'database = "{request.getfixturevalue("postgres").new_database()}"\n' if shared else ""
+    config = database + 'host.memory = "1GiB"\n' + tenant("a", 'plugins.showcase.storage = "1MiB"', "ann")
+    client = bay.install("showcase", config=config).connect("http", key="a-ann", capabilities=TASKS, checked=False)
+
+    def start(name):
+        answer = {"who": accept(name=name)}
+        return client.request(
+            "tools/call", name="showcase_slow", arguments={"seconds": 0, "ask": True}, inputResponses=answer
+        )
+
+    unread, read = start("Ada")["taskId"], []
+    # Together, these are more than the tenant's 32 MiB.
+    for _ in range(20):
+        read.append(start("x" * 2_000_000)["taskId"])
+        assert len(text(reach(client, read[-1], status="completed")["result"])) == 2_000_009
+    assert text(client.request("tasks/get", taskId=unread)["result"]) == "done for Ada"
+    with pytest.raises(RpcError, match="no such task"):
+        reach(client, read[0], status="never")
+    assert client.request("tasks/get", taskId=read[-2])["status"] == "completed"
+
+
+def test_a_task_that_runs_inline_has_the_queue_of_any_call(bay):
+    client = bay.install("showcase", config="limits = { calls = 2, queue = 1 }").connect(revision="2025-11-25")
+    client.begin("showcase_slow", seconds=600)
+    for _ in range(2):
+        client.send("tools/call", name="showcase_slow", arguments={"seconds": 600})
+    assert "its queue is full" in client.take(lambda message: "error" in message)["error"]["message"]

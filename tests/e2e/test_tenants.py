@@ -6,6 +6,7 @@ import queue
 
 import httpx
 import pytest
+import wasmtime
 from harness import MODERN, TASKS, RpcError, accept, eventually, post, reach, tenant, text
 
 SHOWCASE = 'plugins.showcase.storage = "1MiB"'
@@ -267,3 +268,26 @@ def test_a_removed_tenants_sessions_free_their_places(bay):
     assert [post(url, "initialize", key=f"{name}-ann").status_code for name in "ab"] == [200, 503]
     bay.configure("http.sessions = 1\n" + tenant("b", "", "ann"))
     eventually(lambda: post(url, "initialize", key="b-ann").status_code == 200)
+
+
+def test_a_version_that_nobody_has_used_stands_in_for_a_broken_one(bay):
+    bay.own_cache()
+    url = bay.install(p="echo", config=tenant("a", "plugins.p = {}", "ann")).listen("--log", "debug")
+    bay.logged("compiled")
+    (bay.plugins / "p.wasm").write_bytes(b"half")
+    client = bay.connect("http", url=url, key="a-ann")
+    eventually(lambda: client.ok("p_echo", message="a") == "a" and "old version is still served" in bay.log)
+
+
+def test_plugins_that_never_finish_listing_hold_up_only_their_own_tenant(bay):
+    endless = """(component (core module $m (func $f (loop (br 0))) (start $f)) (core instance (instantiate $m))
+        (instance $i) (export "toolbay:plugin/none@0.1.0" (instance $i)))"""
+    names = [f"p{number}" for number in range(40)]
+    for name in names:
+        (bay.plugins / f"{name}.wasm").write_bytes(wasmtime.wat2wasm(endless))
+    stuck = "".join(f"plugins.{name} = {{}}\n" for name in names)
+    url = bay.install("echo", config=tenant("a", stuck, "ann") + tenant("b", "plugins.echo = {}", "bob")).listen()
+    bay.connect("sse", url=url, key="a-ann").send("tools/list")
+    assert list(bay.connect("http", url=url, key="b-bob").tools()) == ["echo"]
+    # A listing fails at its timeout, and far more of them than this would have had to.
+    assert bay.log.count("cannot load") < 8

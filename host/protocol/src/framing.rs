@@ -1,9 +1,11 @@
 //! Cuts a byte stream into messages: one to a line, or each after a `Content-Length` header.
 
 use crate::MAX_MESSAGE;
+use crate::outline::Outline;
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 
 const MAX_HEADERS: usize = 8 << 10;
+const MOST_HEADERS: usize = 32;
 const BOM: &[u8] = b"\xef\xbb\xbf";
 const LENGTH: &str = "content-length";
 
@@ -31,6 +33,8 @@ pub struct BadFrame {
     pub flaw: Flaw,
     /// The first bytes of the input, for the log.
     pub start: Bytes,
+    /// The top level of a line that is too large, so that its error can have its id.
+    pub outline: Vec<u8>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,6 +67,8 @@ enum State {
 pub struct Decoder {
     framing: Option<Framing>,
     state: State,
+    /// The line that is being skipped.
+    skipped: Option<(BadFrame, Outline)>,
 }
 
 impl Decoder {
@@ -91,7 +97,11 @@ impl Decoder {
                         return Some(Err(bad));
                     }
                 }
-                State::Line(searched) => return self.line(input, searched),
+                State::Line(searched) => {
+                    if let Some(line) = self.line(input, searched)? {
+                        return Some(Ok(line));
+                    }
+                }
                 State::Body(length) if input.len() < length => return None,
                 State::Body(length) => {
                     self.state = State::Between;
@@ -99,8 +109,10 @@ impl Decoder {
                 }
                 State::SkipLine => {
                     let end = memchr::memchr(b'\n', input);
-                    input.advance(end.unwrap_or(input.len()));
+                    let part = input.split_to(end.unwrap_or(input.len()));
+                    self.skipped.as_mut()?.1.extend(&part);
                     self.state = end.map(|_| State::Between)?;
+                    return self.end_skip();
                 }
                 State::SkipBytes(left) => {
                     let skipped = left.min(input.len());
@@ -124,16 +136,23 @@ impl Decoder {
             State::Between if rest.is_empty() => None,
             State::Between | State::Line(_) if self.framing() == Framing::Lines => Some(Ok(rest)),
             State::Between | State::Line(_) | State::Body(_) => Some(Err(bad(Flaw::Truncated, &rest))),
-            State::SkipLine | State::SkipBytes(_) | State::SkipToLength => None,
+            State::SkipLine => self.end_skip(),
+            State::SkipBytes(_) | State::SkipToLength => None,
         }
     }
 
-    fn line(&mut self, input: &mut BytesMut, searched: usize) -> Option<Frame> {
+    fn end_skip(&mut self) -> Option<Frame> {
+        self.skipped.take().map(|(frame, outline)| Err(BadFrame { outline: outline.text, ..frame }))
+    }
+
+    /// The inner `None` is for a line that is too large.
+    fn line(&mut self, input: &mut BytesMut, searched: usize) -> Option<Option<Bytes>> {
         let end = memchr::memchr(b'\n', &input[searched..]).map(|at| searched + at);
         let line = &input[..end.unwrap_or(input.len())];
         if line.strip_suffix(b"\r").unwrap_or(line).len() > MAX_MESSAGE {
             self.state = State::SkipLine;
-            return Some(Err(bad(Flaw::TooLarge, input)));
+            self.skipped = Some((bad(Flaw::TooLarge, input), Outline::default()));
+            return Some(None);
         }
         self.state = State::Line(input.len());
         let line = input.split_to(end?).freeze();
@@ -142,12 +161,12 @@ impl Decoder {
         if matches!(line[0], b'{' | b'[') {
             self.framing = Some(Framing::Lines);
         }
-        Some(Ok(line))
+        Some(Some(line))
     }
 
     fn headers(&mut self, input: &mut BytesMut) -> Option<Result<(), BadFrame>> {
         self.framing = Some(Framing::Headers);
-        let mut headers = [httparse::EMPTY_HEADER; 32];
+        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
         let (read, length) = match httparse::parse_headers(&input[..input.len().min(MAX_HEADERS)], &mut headers) {
             Ok(httparse::Status::Complete((read, headers))) => (read, content_length(headers)),
             Ok(httparse::Status::Partial) if input.len() < MAX_HEADERS => return None,
@@ -166,12 +185,18 @@ impl Decoder {
     }
 }
 
-/// A header's name and colon mean `Headers`. `None` while the input is too short to tell.
+/// A `Content-` header among the leading header lines means `Headers`. `None` while the input is too short to tell.
 fn detect(input: &[u8]) -> Option<Framing> {
-    const MAX_NAME: usize = 64;
-    let name = input.iter().take(MAX_NAME).take_while(|b| b.is_ascii_alphanumeric() || **b == b'-').count();
-    let is_header = *input.get(name)? == b':' && input[..name].contains(&b'-');
-    Some(if is_header { Framing::Headers } else { Framing::Lines })
+    for line in input[..input.len().min(MAX_HEADERS)].split_inclusive(|byte| *byte == b'\n').take(MOST_HEADERS) {
+        let name = line.iter().take_while(|b| b.is_ascii_alphanumeric() || **b == b'-').count();
+        match line.get(name) {
+            Some(b':') if line[..name].to_ascii_lowercase().starts_with(b"content-") => return Some(Framing::Headers),
+            Some(b':') | None => {}
+            Some(_) => return Some(Framing::Lines),
+        }
+    }
+    let is_decided = input.len() >= MAX_HEADERS || memchr::memchr_iter(b'\n', input).count() >= MOST_HEADERS;
+    is_decided.then_some(Framing::Lines)
 }
 
 fn content_length(headers: &[httparse::Header]) -> Result<usize, &'static str> {
@@ -184,5 +209,5 @@ fn content_length(headers: &[httparse::Header]) -> Result<usize, &'static str> {
 }
 
 fn bad(flaw: Flaw, input: &[u8]) -> BadFrame {
-    BadFrame { flaw, start: Bytes::copy_from_slice(&input[..input.len().min(32)]) }
+    BadFrame { flaw, start: Bytes::copy_from_slice(&input[..input.len().min(32)]), outline: Vec::new() }
 }

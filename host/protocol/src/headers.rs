@@ -24,11 +24,16 @@ pub fn assumed_client(headers: &dyn Headers) -> Result<Client, Error> {
     Ok(Client::assumed(revision.min(Revision::NEWEST_STATEFUL)))
 }
 
+/// For what is not a stateless request, and so must not claim that revision.
+pub fn check_stateful(headers: &dyn Headers) -> Result<(), Error> {
+    let modern = single(headers, VERSION_HEADER)?.and_then(Revision::parse).is_some_and(Revision::is_stateless);
+    if modern { Err(request::missing_meta()) } else { Ok(()) }
+}
+
 /// Checks the headers that mirror a request's revision, method and name.
 pub fn check(headers: &dyn Headers, method: &str, params: &Object) -> Result<(), Error> {
     if !request::is_stateless(params) {
-        let modern = single(headers, VERSION_HEADER)?.and_then(Revision::parse).is_some_and(Revision::is_stateless);
-        return if modern { Err(request::missing_meta()) } else { Ok(()) };
+        return check_stateful(headers);
     }
     let version = params["_meta"].get(VERSION).and_then(Value::as_str).ok_or_else(request::missing_meta)?;
     for (name, expected) in [(VERSION_HEADER, version), ("mcp-method", method)] {

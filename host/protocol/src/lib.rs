@@ -9,6 +9,7 @@ pub mod headers;
 pub mod json;
 pub mod jsonrpc;
 pub mod notice;
+mod outline;
 pub mod question;
 pub mod quirks;
 pub mod reply;

@@ -1,14 +1,15 @@
 //! A binding, and the one path that every call takes.
 
 use crate::folders::Folders;
-use crate::instance::Instance;
+use crate::instance::State;
 use crate::network::Network;
 use crate::operation::Part;
 use crate::schedule::{self, CORES};
 use crate::secrets::Secret;
+use crate::spare::Spare;
 use crate::storage::Storage;
 use crate::trace::Trace;
-use crate::{Budget, Caller, Code, Fault, Limits, Operation, Output, Remedy, Sandbox};
+use crate::{Budget, Caller, Code, Fault, Limits, Operation, Output, Remedy, Sandbox, Spent};
 use anyhow::Context;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
+use wasmtime::Store;
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
 const PART_OVERHEAD: u64 = 16;
@@ -56,11 +58,12 @@ impl Share {
 pub struct Terms {
     pub plugin: String,
     pub share: Arc<Share>,
-    pub remedy: Remedy,
+    pub remedy: Arc<Remedy>,
     pub limits: Limits,
     pub env: Vec<(String, String)>,
     pub folders: Folders,
-    pub network: Network,
+    /// `None` if no host is granted.
+    pub network: Option<Network>,
     pub secrets: Vec<Arc<Secret>>,
     pub storage: Option<Storage>,
 }
@@ -72,9 +75,6 @@ pub struct Binding {
     /// Each call in the background holds a clone.
     long_calls: Arc<()>,
 }
-
-/// The instance of a short call that has ended well. Dropping it clears its memory, which takes a while.
-pub struct Spent(#[expect(dead_code)] parking_lot::Mutex<wasmtime::Store<Instance>>);
 
 type Ended = Result<(Output, Option<Spent>), Fault>;
 
@@ -122,13 +122,25 @@ async fn run(operation: Operation, trace: Arc<Trace>) -> Ended {
     }
     let binding = &trace.binding;
     let code = binding.code.linked();
-    let mut store = Instance::store(code.pre.engine(), &trace);
-    let output = {
-        let mut guest = pin!(operation.run(&code, &mut store));
-        poll_fn(|context| binding.sandbox.ticker.during(|| guest.as_mut().poll(context))).await
+    let (mut store, made) = match binding.sandbox.spares.take(&code) {
+        Some(Spare { store, guest, size, .. }) => (store, Some((guest, size))),
+        None => (Store::new(code.pre.engine(), State::default()), None),
     };
-    let mut output = output.map_err(|error| Fault::of(&error, store.data_mut()))?;
-    let spent = Some(Spent(store.into())).filter(|_| !trace.outlasted.load(SeqCst));
+    State::assign(&mut store, &trace);
+    made.iter().try_for_each(|(_, size)| store.data_mut().meter.take(*size))?;
+    let ended = {
+        let mut work = pin!(async {
+            let guest = match made {
+                Some((guest, _)) => guest,
+                None => code.pre.instantiate_async(&mut store).await?,
+            };
+            let size = store.data().meter.used();
+            Ok((operation.run(&code, guest, &mut store).await?, size))
+        });
+        poll_fn(|context| binding.sandbox.ticker.during(|| work.as_mut().poll(context))).await
+    };
+    let (mut output, size) = ended.map_err(|error| Fault::of(&error, store.data_mut()))?;
+    let spent = Some(Spent { store: store.into(), code, size }).filter(|_| !trace.outlasted.load(SeqCst));
 
     let mut size = 0;
     output.visit(&mut |part| {

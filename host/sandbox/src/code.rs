@@ -2,7 +2,7 @@
 
 use crate::Manifest;
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
-use crate::instance::Instance;
+use crate::instance::State;
 use crate::load::HOW_TO_BUILD;
 use crate::plain::{Docs, Plain};
 use anyhow::{Context, anyhow, bail};
@@ -21,7 +21,8 @@ pub struct Code {
 
 /// One compiler's code for it.
 pub(crate) struct Linked {
-    pub pre: InstancePre<Instance>,
+    pub pre: InstancePre<State>,
+    pub has_start: bool,
     /// For a component that does not export the contract.
     pub plain: Option<Plain>,
     pub tools: Option<tools::GuestIndices>,
@@ -62,7 +63,7 @@ impl Code {
 }
 
 impl Linked {
-    pub fn new(linker: &Linker<Instance>, component: &Component, docs: &Docs) -> anyhow::Result<Self> {
+    pub fn new(linker: &Linker<State>, component: &Component, docs: &Docs, has_start: bool) -> anyhow::Result<Self> {
         let pre = linker
             .instantiate_pre(component)
             .map_err(|error| anyhow!("it needs something that Toolbay lacks: {error:#}"))?;
@@ -88,6 +89,7 @@ impl Linked {
             bail!("{kind}; {}{HOW_TO_BUILD}", plain.left_out.iter().map(|why| format!("{why}; ")).collect::<String>());
         }
         Ok(Self {
+            has_start,
             plain,
             tools: indices!(tools),
             resources: indices!(resources),

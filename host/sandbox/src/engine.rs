@@ -2,9 +2,10 @@
 
 use crate::bindings::{toolbay::plugin::context, wasi::keyvalue};
 use crate::cache::Cache;
-use crate::instance::Instance;
+use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
+use crate::spare::{MAX_SPARES, Spares};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use tokio::sync::Semaphore;
@@ -13,7 +14,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
 
 /// What cannot change while the process runs.
 pub struct Options {
-    /// The most instances that will exist at once. Callers must keep to it.
+    /// The most calls that will have an instance at once. Callers must keep to it.
     pub instances: u32,
     /// The folder for compiled code, and its size in bytes.
     pub cache: Option<(PathBuf, u64)>,
@@ -24,7 +25,7 @@ pub struct Options {
 /// A compiler, and all that goes with its code.
 pub(crate) struct Tier {
     pub engine: Engine,
-    pub linker: Linker<Instance>,
+    pub linker: Linker<State>,
     pub cache: Option<Cache>,
 }
 
@@ -34,6 +35,7 @@ pub struct Sandbox {
     pub(crate) optimizing: Tier,
     quick: OnceLock<Option<Tier>>,
     pub(crate) ticker: Ticker,
+    pub(crate) spares: Spares,
     pub(crate) reading: Semaphore,
     /// Small and large components wait apart, so that no small one waits for a large one.
     pub(crate) compiling: [Semaphore; 2],
@@ -55,7 +57,7 @@ impl Tier {
 
 impl Sandbox {
     pub fn new(options: Options) -> anyhow::Result<Arc<Self>> {
-        let pooled = Engine::new(&pooled(options.instances)).inspect_err(|error| {
+        let pooled = Engine::new(&pooled(options.instances + MAX_SPARES as u32)).inspect_err(|error| {
             tracing::info!(cause = ?format!("{error:#}"), "no address space for the instance pool; allocating on demand");
         });
         let has_pool = pooled.is_ok();
@@ -65,6 +67,7 @@ impl Sandbox {
             has_pool,
             ticker: Ticker::start(&optimizing.engine)?,
             optimizing,
+            spares: Spares::default(),
             quick: OnceLock::new(),
             reading: Semaphore::new(4),
             compiling: [Semaphore::new(2), Semaphore::new(1)],
@@ -125,14 +128,14 @@ fn on_demand() -> Config {
     config
 }
 
-fn link(engine: &Engine) -> wasmtime::Result<Linker<Instance>> {
-    let mut linker = Linker::new(engine);
+fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
+    let mut linker = Linker::<State>::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-    context::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
-    keyvalue::store::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
-    keyvalue::atomics::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
-    keyvalue::batch::add_to_linker::<_, HasSelf<_>>(&mut linker, |instance| instance)?;
+    context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    keyvalue::store::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    keyvalue::atomics::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    keyvalue::batch::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
     crate::settings::link(&mut linker)?;
     crate::folders::link(&mut linker)?;
     Ok(linker)

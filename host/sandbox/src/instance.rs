@@ -6,15 +6,20 @@ use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM, Meter};
 use crate::network::Outgoing;
 use crate::schedule::SLICE_TICKS;
 use crate::trace::Trace;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Engine, Store, UpdateDeadline};
+use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 /// One call into the host may carry at least this much, however small the output limit is.
 const MIN_TRANSFER: u64 = 16 << 20;
+
+/// A store's data. A spare has none, and runs nothing that could ask for it.
+#[derive(Default)]
+pub(crate) struct State(Option<Instance>);
 
 pub(crate) struct Instance {
     pub trace: Arc<Trace>,
@@ -26,8 +31,9 @@ pub(crate) struct Instance {
     outgoing: Outgoing,
 }
 
-impl Instance {
-    pub fn store(engine: &Engine, trace: &Arc<Trace>) -> Store<Self> {
+impl State {
+    /// Gives an unused store to a call.
+    pub fn assign(store: &mut Store<Self>, trace: &Arc<Trace>) {
         let terms = &trace.binding.terms;
         let mut wasi = WasiCtx::builder();
         wasi.stdout(Sink(trace.clone(), Channel::Stdout)).stderr(Sink(trace.clone(), Channel::Stderr));
@@ -44,7 +50,7 @@ impl Instance {
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(MAX_HTTP_FIELDS);
 
-        let instance = Self {
+        let instance = Instance {
             trace: trace.clone(),
             table,
             meter: Meter::new(trace.clone()),
@@ -53,7 +59,7 @@ impl Instance {
             http,
             outgoing: Outgoing::new(trace.clone()),
         };
-        let mut store = Store::new(engine, instance);
+        store.data_mut().0 = Some(instance);
         store.limiter(|instance| &mut instance.meter);
         store.set_max_component_handles(terms.limits.handles);
         store.set_hostcall_fuel(terms.limits.output.saturating_mul(2).max(MIN_TRANSFER) as usize);
@@ -62,18 +68,33 @@ impl Instance {
             store.data().trace.outlasted.store(true, SeqCst);
             Ok(UpdateDeadline::Yield(SLICE_TICKS))
         });
-        store
     }
 }
 
-impl WasiView for Instance {
+impl Deref for State {
+    type Target = Instance;
+
+    fn deref(&self) -> &Instance {
+        self.0.as_ref().expect("only a call runs a guest")
+    }
+}
+
+impl DerefMut for State {
+    fn deref_mut(&mut self) -> &mut Instance {
+        self.0.as_mut().expect("only a call runs a guest")
+    }
+}
+
+impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        let Instance { wasi, table, .. } = &mut **self;
+        WasiCtxView { ctx: wasi, table }
     }
 }
 
-impl WasiHttpView for Instance {
+impl WasiHttpView for State {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.outgoing }
+        let Instance { http, table, outgoing, .. } = &mut **self;
+        WasiHttpCtxView { ctx: http, table, hooks: outgoing }
     }
 }

@@ -27,11 +27,12 @@ mod redact;
 mod schedule;
 pub mod secrets;
 mod settings;
+mod spare;
 pub mod storage;
 mod trace;
 
 pub use bindings::contract;
-pub use call::{Binding, Outcome, Share, Spent, Terms};
+pub use call::{Binding, Outcome, Share, Terms};
 pub use code::Code;
 pub use context::Caller;
 pub use engine::{Options, Sandbox};
@@ -40,6 +41,7 @@ pub use limits::{Budget, Limits};
 pub use load::{MAX_COMPONENT, read_component};
 pub use manifest::{Manifest, Needs, SecretNeed};
 pub use operation::{Operation, Output};
+pub use spare::Spent;
 pub use trace::{Remedy, quote};
 
 /// The tenant of every request that is not authenticated.

@@ -67,6 +67,10 @@ impl Meter {
         Self { trace, used: 0, refusal: None }
     }
 
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
     pub fn take(&mut self, bytes: u64) -> Result<(), Fault> {
         let binding = &self.trace.binding;
         let limit = binding.terms.limits.memory;

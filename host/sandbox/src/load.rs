@@ -40,6 +40,7 @@ struct Wasm {
     bytes: Vec<u8>,
     digest: String,
     docs: Docs,
+    has_start: bool,
     manifest: Option<Manifest>,
 }
 
@@ -47,12 +48,15 @@ impl Wasm {
     fn read(path: &Path) -> anyhow::Result<Self> {
         let bytes = read_component(path)?;
         let (manifest, digest) = (Manifest::read(&bytes)?, hex::encode(Sha256::digest(&bytes)));
-        Ok(Self { docs: Docs::read(&bytes), digest, manifest, bytes })
+        Ok(Self { docs: Docs::read(&bytes), has_start: crate::spare::has_start(&bytes), digest, manifest, bytes })
     }
 
     fn code(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Code>> {
-        let linked = Linked::new(&tier.linker, component, &self.docs)?;
-        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), linked)))
+        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), self.link(tier, component)?)))
+    }
+
+    fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Linked> {
+        Linked::new(&tier.linker, component, &self.docs, self.has_start)
     }
 }
 
@@ -94,7 +98,7 @@ impl Sandbox {
             let (Some(code), Ok(wasm)) = (code.upgrade(), Wasm::read(&path)) else { return Ok(()) };
             if wasm.digest == code.digest {
                 let component = this.optimizing.compile(&wasm, Urgency::Spare)?;
-                code.replace(Linked::new(&this.optimizing.linker, &component, &wasm.docs)?);
+                code.replace(wasm.link(&this.optimizing, &component)?);
                 this.quick().and_then(|quick| quick.cache.as_ref()).inspect(|cache| cache.remove(&wasm.digest));
                 tracing::debug!(digest = wasm.digest, "optimized");
             }

@@ -4,8 +4,9 @@ use crate::code::Linked;
 use crate::contract::{
     Body, Content, Conversation, Document, Listing, Prompt, Reading, Stop, Target, Tool, ToolOutput,
 };
-use crate::instance::Instance;
+use crate::instance::State;
 use wasmtime::Store;
+use wasmtime::component::Instance;
 
 /// Each `arguments` and `others` is a JSON object.
 #[derive(Clone, Debug)]
@@ -33,8 +34,12 @@ pub enum Output {
 
 impl Operation {
     /// An interface that the component does not export has nothing in it.
-    pub(crate) async fn run(self, code: &Linked, store: &mut Store<Instance>) -> wasmtime::Result<Output> {
-        let instance = code.pre.instantiate_async(&mut *store).await?;
+    pub(crate) async fn run(
+        self,
+        code: &Linked,
+        instance: Instance,
+        store: &mut Store<State>,
+    ) -> wasmtime::Result<Output> {
         if let Some(plain) = &code.plain {
             return plain.run(self, instance, store).await;
         }

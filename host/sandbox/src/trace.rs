@@ -10,16 +10,37 @@ use std::sync::atomic::AtomicBool;
 
 const MAX_DENIALS: usize = 8;
 
-/// Tells the operator how to widen a grant. The flags go between the two parts.
-#[derive(Clone, Debug, Default)]
-pub struct Remedy {
-    pub before: String,
-    pub after: String,
+/// Tells the operator how to widen the grants of one tenant's plugins.
+#[derive(Debug, PartialEq)]
+pub enum Remedy {
+    /// There is no config file, so grants are flags.
+    Flags,
+    Grant {
+        /// The name under [tenants] that the settings come from.
+        table: Option<String>,
+        /// What a command needs at its end to use the config.
+        config_flag: String,
+    },
 }
 
 impl Remedy {
-    pub fn with(&self, flag: &str, value: &str) -> String {
-        format!("{} --{flag} {}{}", self.before, quote(value), self.after)
+    pub fn with(&self, plugin: &str, flag: &str, value: &str) -> String {
+        self.around(plugin, &format!("--{flag} {}", quote(value)))
+    }
+
+    pub(crate) fn around(&self, plugin: &str, flags: &str) -> String {
+        match self {
+            Self::Flags => ["To allow it, add to the toolbay command: ", flags].concat(),
+            Self::Grant { table: None, config_flag } => {
+                ["To allow it, run: toolbay grant ", plugin, " ", flags, config_flag].concat()
+            }
+            Self::Grant { table: Some(table), config_flag } => {
+                let tenant = quote(table);
+                format!(
+                    "To allow it, the operator can run: toolbay grant {plugin} --tenant {tenant} {flags}{config_flag}"
+                )
+            }
+        }
     }
 }
 
@@ -63,7 +84,7 @@ impl Trace {
     /// Records a refusal that a grant would lift.
     pub fn deny(&self, action: &str, flag: &str, value: &str) {
         let terms = &self.binding.terms;
-        self.note(format!("{} may not {action}\n{}", terms.plugin, terms.remedy.with(flag, value)));
+        self.note(format!("{} may not {action}\n{}", terms.plugin, terms.remedy.with(&terms.plugin, flag, value)));
     }
 
     /// Records a refusal for the caller and the log, whatever the guest makes of its error.

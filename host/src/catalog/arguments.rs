@@ -2,8 +2,8 @@
 
 use super::Tool;
 use super::schema::{UNEXPLAINED, can_explain, describe};
-use jsonschema::Validator;
 use jsonschema::error::ValidationErrorKind as Kind;
+use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 use toolbay_protocol::json::{self, MAX_VALUES};
 
@@ -32,8 +32,11 @@ fn mend(validator: &Validator, mut arguments: Value) -> Result<Value, String> {
                     | Kind::Constant { .. }
             )
         };
-        let wrong = validator.iter_errors(&arguments).filter(|error| is_wrong_type(error.kind()));
-        let paths: Vec<_> = wrong.map(|error| error.instance_path().to_string()).collect();
+        let mut paths = Vec::new();
+        for error in validator.iter_errors(&arguments) {
+            let wrong = causes(&error).into_iter().filter(|cause| is_wrong_type(cause.kind()));
+            paths.extend(wrong.map(|cause| cause.instance_path().to_string()));
+        }
         if paths.iter().filter(|path| mend_at(&mut arguments, path, &mut budget).is_some()).count() == 0 {
             break;
         }
@@ -41,8 +44,28 @@ fn mend(validator: &Validator, mut arguments: Value) -> Result<Value, String> {
             return if validator.is_valid(&arguments) { Ok(arguments) } else { Err(UNEXPLAINED.into()) };
         }
     }
-    let problems: Vec<_> = validator.iter_errors(&arguments).take(MAX_REPORTED).map(|error| describe(&error)).collect();
+    let explain = |error| causes(&error).into_iter().take(MAX_REPORTED).map(describe).collect::<Vec<_>>();
+    let problems: Vec<_> = validator.iter_errors(&arguments).flat_map(explain).take(MAX_REPORTED).collect();
     if problems.is_empty() { Ok(arguments) } else { Err(problems.join("; ")) }
+}
+
+/// In place of a failed choice among schemas, the errors of the one that the value was meant for, if that is plain.
+fn causes<'e>(error: &'e ValidationError<'e>) -> Vec<&'e ValidationError<'e>> {
+    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return vec![error] };
+    let depth = |error: &ValidationError| error.instance_path().as_str().matches('/').count();
+    let is_tag = |cause: &ValidationError| matches!(cause.kind(), Kind::Constant { .. } | Kind::Enum { .. });
+    let is_other_type = |cause: &ValidationError| {
+        depth(cause) == depth(error) && (is_tag(cause) || matches!(cause.kind(), Kind::Type { .. }))
+    };
+    let mut meant: Vec<_> = context.iter().filter(|branch| !branch.iter().any(is_other_type)).collect();
+    // Among objects, a field with a fixed value tells which.
+    if meant.len() > 1 {
+        meant.retain(|branch| !branch.iter().any(|cause| is_tag(cause) && depth(cause) == depth(error) + 1));
+    }
+    match meant[..] {
+        [branch] if !branch.is_empty() => branch.iter().flat_map(causes).collect(),
+        _ => vec![error],
+    }
 }
 
 fn mend_at(arguments: &mut Value, path: &str, budget: &mut usize) -> Option<()> {

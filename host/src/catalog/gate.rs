@@ -44,7 +44,10 @@ pub struct Gate {
 #[derive(Clone, Copy)]
 pub struct Entrant {
     pub patience: Duration,
-    pub is_task: bool,
+    /// Whether it has a task's time to run in.
+    pub is_long: bool,
+    /// Whether it is a task that has been accepted, and so is not turned away.
+    pub is_accepted: bool,
     pub shares_host: bool,
 }
 
@@ -60,7 +63,7 @@ impl Gate {
     pub async fn enter(&self, plugin: &str, tenant: Option<&Places>, entrant: Entrant) -> Result<Pass, Error> {
         let levels = [Some(&self.own), tenant, Some(&*self.host)];
         let mut wanted = Vec::with_capacity(6);
-        if entrant.is_task {
+        if entrant.is_long {
             wanted.extend(levels.iter().flatten().map(|level| &level.for_tasks));
         }
         wanted.extend(levels.iter().flatten().map(|level| &level.all));
@@ -70,7 +73,7 @@ impl Gate {
             return Ok(Pass(permits));
         }
         let busy = |why: &str| Error::new(Error::BUSY, format!("{plugin} is busy: {why}; try again later"));
-        let is_bounded = !entrant.is_task && (entrant.shares_host || self.queue_is_given);
+        let is_bounded = !entrant.is_accepted && (entrant.shares_host || self.queue_is_given);
         let _queued = (is_bounded.then(|| self.own.queue.try_acquire()).transpose())
             .map_err(|_| busy("its queue is full (limits.calls, limits.queue)"))?;
         let _queued =

@@ -30,7 +30,7 @@ pub use names::plugin_name;
 pub use plugin::Plugin;
 pub use ready::Ready;
 pub use scan::Stamp;
-pub use tenant::Tenant;
+pub use tenant::{News, Tenant};
 pub use usage::Seat;
 pub use view::{Route, View};
 

@@ -3,12 +3,15 @@
 use crate::config::values::PluginName;
 use sha2::{Digest, Sha256};
 use std::path::Path;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 const MAX_NAME: usize = 64;
 
-/// `My_Plugin.wasm` is `my-plugin`.
+/// `My_Résumé.wasm` is `my-resume`.
 pub fn plugin_name(file: &Path) -> Result<String, String> {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let stem: String = stem.nfd().filter(|c| !is_combining_mark(*c)).collect();
     let words: Vec<_> = stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = words.join("-").parse::<PluginName>();
     name.map(|name| name.0).map_err(|_| "its file name must have 1 to 48 ASCII letters and digits; rename it".into())

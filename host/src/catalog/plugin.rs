@@ -4,11 +4,12 @@ use super::Services;
 use super::gate::{Entrant, Gate, Pass};
 use super::ready::{self, Ready};
 use super::scan::Version;
-use super::slot::Slot;
+use super::slot::{Earlier, Slot};
 use super::tenant::Commons;
 use crate::config::{Config, Settings};
 use crate::source::Definitions;
 use arc_swap::{ArcSwap, ArcSwapOption};
+use futures_util::TryFutureExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -30,8 +31,7 @@ pub struct Plugin {
     pub settings: Arc<Settings>,
     slot: Arc<Slot>,
     guard: Arc<Guard>,
-    /// The name under [tenants] that its settings come from.
-    table: Option<Box<str>>,
+    pub remedy: Arc<Remedy>,
     services: Arc<Services>,
     commons: Arc<Commons>,
     gate: Arc<Gate>,
@@ -50,6 +50,7 @@ impl Plugin {
         slot: &Arc<Slot>,
         settings: &Arc<Settings>,
         config: &Config,
+        remedy: &Arc<Remedy>,
         replaces: Option<&Arc<Self>>,
     ) -> Arc<Self> {
         let settings = settings.clone();
@@ -63,7 +64,7 @@ impl Plugin {
             settings,
             slot: slot.clone(),
             guard: config.guard.clone(),
-            table: commons.table(config).map(Box::from),
+            remedy: remedy.clone(),
             services: services.clone(),
             commons: commons.clone(),
             loaded: ArcSwap::default(),
@@ -76,16 +77,19 @@ impl Plugin {
         plugin
     }
 
-    pub(super) fn is_current(&self, slot: &Arc<Slot>, settings: &Arc<Settings>, config: &Config) -> bool {
+    pub(super) fn is_current(
+        &self,
+        slot: &Arc<Slot>,
+        settings: &Arc<Settings>,
+        config: &Config,
+        remedy: &Remedy,
+    ) -> bool {
         let same_guard = self.settings.folders.is_empty() || self.guard == config.guard;
-        Arc::ptr_eq(&self.slot, slot)
-            && self.settings == *settings
-            && same_guard
-            && self.table.as_deref() == self.commons.table(config)
+        Arc::ptr_eq(&self.slot, slot) && self.settings == *settings && same_guard && *self.remedy == *remedy
     }
 
-    pub fn remedy(&self) -> Remedy {
-        self.services.origin.remedy(&self.name, self.table.as_deref())
+    fn is_hosted(&self) -> bool {
+        matches!(*self.remedy, Remedy::Grant { table: Some(_), .. })
     }
 
     pub fn path(&self) -> &Path {
@@ -143,31 +147,32 @@ impl Plugin {
     }
 
     async fn load(self: &Arc<Self>) -> Loaded {
-        let (plugin, file, tenant) = (&self.name, self.path(), self.table.as_ref().map(|_| &self.commons.share.tenant));
-        let newest = self.bind(&self.slot).await;
+        let (plugin, file, tenant) = (&self.name, self.path(), self.is_hosted().then_some(&self.commons.share.tenant));
+        let mut ready = self.slot.code().and_then(|code| self.bind(code, &self.slot.file.version)).await;
         // A file that compiles may have failed to list for a reason that passes.
-        if newest.is_err() && self.slot.code().await.is_ok() && !self.retry_is_due.swap(true, Relaxed) {
+        if ready.is_err() && self.slot.code().await.is_ok() && !self.retry_is_due.swap(true, Relaxed) {
             retry(Arc::downgrade(self), FIRST_RETRY * (1 << self.retries.fetch_add(1, Relaxed).min(8)));
         }
-        let ready = match (newest, self.slot.stand_in()) {
-            (Ok(ready), _) => Ok(ready),
-            (Err(cause), Some(earlier)) => {
-                tracing::error!(
-                    plugin,
-                    tenant,
-                    ?file,
-                    cause,
-                    "the new file is broken, so the old version is still served"
-                );
-                self.bind(&earlier).await
+        match &ready {
+            Ok(_) => self.slot.prove(),
+            Err(cause) => {
+                if let Some(earlier) = self.stand_in().await {
+                    tracing::error!(
+                        plugin,
+                        tenant,
+                        ?file,
+                        cause,
+                        "the new file is broken, so the old version is still served"
+                    );
+                    ready = Ok(earlier);
+                }
             }
-            (Err(cause), None) => Err(cause),
-        };
+        }
         let ready = ready.map(Arc::new);
         let before = self.last_ready.swap(ready.clone().ok());
         match &ready {
             Ok(ready) if before.is_some_and(|before| before.listing.digest == ready.listing.digest) => {}
-            Ok(_) if self.table.is_some() => tracing::debug!(plugin, tenant, "loaded"),
+            Ok(_) if self.is_hosted() => tracing::debug!(plugin, tenant, "loaded"),
             Ok(ready) => {
                 tracing::info!(
                     plugin,
@@ -188,14 +193,21 @@ impl Plugin {
         Ok(ready::list(&self.services, &self.settings, &binding, None).await?.0.definitions())
     }
 
-    async fn bind(&self, slot: &Slot) -> Result<Ready, String> {
-        let record = match &slot.file.version {
+    async fn stand_in(&self) -> Option<Ready> {
+        for Earlier { code, version } in self.slot.stand_ins() {
+            if let Ok(ready) = self.bind(code, &version).await {
+                return Some(ready);
+            }
+        }
+        None
+    }
+
+    async fn bind(&self, code: Arc<Code>, version: &Version) -> Result<Ready, String> {
+        let record = match version {
             Version::Pinned(pin) if !self.settings.dynamic => Some(pin.clone()),
             _ => None,
         };
-        let ready = Ready::new(&self.services, &self.settings, self.binding(slot.code().await?), record, None).await?;
-        slot.prove();
-        Ok(ready)
+        Ready::new(&self.services, &self.settings, self.binding(code), record, None).await
     }
 
     fn binding(&self, code: Arc<Code>) -> Arc<Binding> {
@@ -203,18 +215,21 @@ impl Plugin {
             return ready.binding.clone();
         }
         let (settings, services) = (&self.settings, &self.services);
+        let in_own_place = settings.folders.iter().any(|folder| folder.at.is_none());
+        let network =
+            || Network::new(settings.network.clone(), settings.private_network.clone(), services.dialer.clone());
         let terms = Terms {
             plugin: self.name.clone(),
             share: self.commons.share.clone(),
-            remedy: self.remedy(),
+            remedy: self.remedy.clone(),
             limits: settings.limits,
             env: settings.env.clone(),
             folders: Folders {
                 granted: settings.folders.clone(),
                 guard: self.guard.clone(),
-                home: Some(services.origin.places.home.clone()),
+                home: in_own_place.then(|| services.origin.places.home.clone()),
             },
-            network: Network::new(settings.network.clone(), settings.private_network.clone(), services.dialer.clone()),
+            network: (!settings.network.is_empty()).then(network),
             secrets: settings.secrets.clone(),
             storage: settings.storage.map(|(quota, per_tenant)| Storage {
                 store: services.store.clone(),

@@ -27,9 +27,16 @@ pub struct Slot {
 }
 
 enum Standing {
-    /// It has yet to list its tools. Until it has, this earlier version may stand in for it.
-    Unproven(Option<Arc<Slot>>),
+    /// It has yet to list its tools. Until it has, these may stand in for it: the last version that compiled,
+    /// and then the last that worked.
+    Unproven(Vec<Earlier>),
     Proven,
+}
+
+#[derive(Clone)]
+pub struct Earlier {
+    pub code: Arc<Code>,
+    pub version: Version,
 }
 
 impl Slot {
@@ -51,10 +58,7 @@ impl Slot {
         };
         // Spawned, so that it goes on even if the request that first wanted it is cancelled.
         let load = async move { tokio::spawn(load).await? };
-        let last_good = replaces.filter(|old| file.follows(&old.file)).and_then(|old| match &*old.standing.lock() {
-            Standing::Unproven(earlier) => earlier.clone(),
-            Standing::Proven => Some(old.clone()),
-        });
+        let earlier = replaces.filter(|old| file.follows(&old.file)).map_or(Vec::new(), |old| old.bequest());
         let tries = replaces.filter(|old| old.file == file).map_or(0, |old| old.tries + 1);
         Arc::new(Self {
             name,
@@ -63,7 +67,7 @@ impl Slot {
             manifest: manifest.shared(),
             made: Instant::now(),
             tries,
-            standing: Mutex::new(Standing::Unproven(last_good)),
+            standing: Mutex::new(Standing::Unproven(earlier)),
         })
     }
 
@@ -89,10 +93,23 @@ impl Slot {
         }
     }
 
-    pub fn stand_in(&self) -> Option<Arc<Self>> {
+    pub fn stand_ins(&self) -> Vec<Earlier> {
         match &*self.standing.lock() {
             Standing::Unproven(earlier) => earlier.clone(),
-            Standing::Proven => None,
+            Standing::Proven => Vec::new(),
+        }
+    }
+
+    /// What may stand in for the next version. A tenant's plugin lists only when it is used, so this one may be
+    /// good without being proven.
+    fn bequest(&self) -> Vec<Earlier> {
+        let mut earlier = self.stand_ins();
+        match self.code.peek() {
+            Some(Ok(code)) => {
+                let own = Earlier { code: code.clone(), version: self.file.version.clone() };
+                [own].into_iter().chain(earlier.pop()).collect()
+            }
+            _ => earlier,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::gate::Places;
 use super::usage::Usage;
-use super::{Intakes, Plugin, Services, Snapshot, View};
+use super::{Intakes, Listing, Plugin, Services, Snapshot, View};
 use crate::config::{Config, Credential, TEMPLATE};
 use arc_swap::{ArcSwap, ArcSwapOption};
 use parking_lot::Mutex;
@@ -28,6 +28,14 @@ pub struct Tenant {
     task_changes: OnceLock<broadcast::Sender<String>>,
 }
 
+/// What a tenant's listeners hear.
+#[derive(Clone)]
+pub enum News {
+    Change(Change),
+    /// A plugin has new code, so any resource that it answers for may read differently.
+    Replaced(Arc<Listing>),
+}
+
 struct Leases {
     config: Arc<Config>,
     /// Each credential in use, with a token that is cancelled when the config drops it.
@@ -40,7 +48,7 @@ pub(super) struct Commons {
     pub share: Arc<Share>,
     /// For `quota.calls`.
     pub places: ArcSwapOption<Places>,
-    changes: OnceLock<broadcast::Sender<Change>>,
+    changes: OnceLock<broadcast::Sender<News>>,
     /// Counts the times that a plugin has dropped its lists.
     generation: AtomicU64,
 }
@@ -55,8 +63,12 @@ impl Commons {
     }
 
     pub fn announce(&self, change: Change) {
+        self.tell(News::Change(change));
+    }
+
+    fn tell(&self, news: News) {
         // It fails only if nobody is listening.
-        let _ = self.changes.get().map(|changes| changes.send(change));
+        let _ = self.changes.get().map(|changes| changes.send(news));
     }
 
     /// The name under [tenants] that holds this tenant's settings.
@@ -95,7 +107,7 @@ impl Tenant {
         self.view.load_full()
     }
 
-    pub fn changes(&self) -> broadcast::Receiver<Change> {
+    pub fn changes(&self) -> broadcast::Receiver<News> {
         self.commons.changes.get_or_init(|| broadcast::Sender::new(128)).subscribe()
     }
 
@@ -183,5 +195,9 @@ async fn announce_difference(commons: Arc<Commons>, before: Option<Arc<Plugin>>,
         if before != after {
             commons.announce(Change::List(list));
         }
+    }
+    if let Some((_, after)) = before.zip(after).filter(|(old, new)| old.binding.code.digest != new.binding.code.digest)
+    {
+        commons.tell(News::Replaced(after.listing.clone()));
     }
 }

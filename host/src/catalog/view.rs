@@ -45,11 +45,13 @@ impl View {
         if let Some(roster) = config.roster(&commons.share.tenant) {
             let names: Vec<_> =
                 if roster.others.is_some() { snapshot.slots.keys().collect() } else { roster.plugins.keys().collect() };
+            let remedy = Arc::new(services.origin.remedy(commons.table(config)));
             for name in names {
                 let Some((slot, settings)) = snapshot.slots.get(name).zip(roster.settings(name)) else { continue };
                 let old = previous.and_then(|view| view.plugins.get(name));
-                let kept = old.filter(|plugin| plugin.is_current(slot, settings, config)).cloned();
-                let plugin = kept.unwrap_or_else(|| Plugin::new(services, commons, slot, settings, config, old));
+                let kept = old.filter(|plugin| plugin.is_current(slot, settings, config, &remedy)).cloned();
+                let plugin =
+                    kept.unwrap_or_else(|| Plugin::new(services, commons, slot, settings, config, &remedy, old));
                 plugins.insert(name.clone(), plugin);
             }
         }

@@ -5,7 +5,7 @@ use super::grant::{Flags, Purpose};
 use super::prompt::Consent;
 use super::review::Offer;
 use super::terminal::note;
-use super::{ForTenant, Global, check, interview, secret};
+use super::{ForTenant, Global, check, interview};
 use crate::config::values::PluginName;
 use crate::config::{Config, Draft, Origin};
 use crate::source::{Remote, Source};
@@ -68,21 +68,7 @@ impl Add {
                 (candidate, offer)
             }
         };
-        match before.pinned.get(name).and_then(|old| old.pin.as_ref().ok()) {
-            Some(old) if is_same && candidate.latest().is_none_or(|new| new.digest != old.digest) => {
-                note(&format!("This replaces {}.", old.source));
-                offer.show_changes(&Offer::recorded(old))?;
-            }
-            _ => offer.show(name)?,
-        }
-        if !is_same && before.named().contains(name.as_str()) {
-            note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));
-        }
-        if before.roster(tenant).is_none() {
-            note(&format!(
-                "This makes the tenant {tenant}. With tenants, HTTP serves only those who have a key or a token."
-            ));
-        }
+        self.present(name, &before, is_same, &candidate, &offer)?;
         let declined = || {
             note(&format!("{name} was not added."));
             Ok(ExitCode::FAILURE)
@@ -95,13 +81,7 @@ impl Add {
             let needs = has.map(|has| check::missing(&offer.manifest.needs, &has)).unwrap_or_default();
             let is_allowed = |grant: &_| origin.interpret(&edit(std::slice::from_ref(grant))?.text()).map(drop);
             grants.extend(interview::grants(name, &needs, places, tenant, is_allowed)?);
-            let secrets: std::collections::BTreeSet<_> = grants.iter().filter_map(|grant| grant.secret()).collect();
-            for secret in secrets.into_iter().filter(|secret| !places.secret(tenant, secret).exists()) {
-                let value = rpassword::prompt_password(format!("Value of {secret}, or Enter to set it later: "))?;
-                if !value.trim().is_empty() {
-                    secret::store(places, tenant, secret, &value)?;
-                }
-            }
+            interview::secrets(&grants, places, tenant)?;
         }
         let config = || origin.interpret(&edit(&grants)?.text());
         if candidate.latest().is_some() {
@@ -120,10 +100,38 @@ impl Add {
         });
         grants.iter().for_each(|grant| note(&format!("Granted to {name}: {grant}")));
         if let Some(settings) = config()?.settings(tenant, name) {
-            let remedy = origin.remedy(name, self.tenant.given());
+            let remedy = origin.remedy(self.tenant.given());
             check::unmet(name, tenant, &needs, settings, &remedy).iter().for_each(|unmet| note(unmet));
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Shows what is offered, or how it differs from what it replaces, and what else adding it would do.
+    fn present(
+        &self,
+        name: &str,
+        before: &Config,
+        is_same: bool,
+        candidate: &Candidate,
+        offer: &Offer,
+    ) -> anyhow::Result<()> {
+        match before.pinned.get(name).and_then(|old| old.pin.as_ref().ok()) {
+            Some(old) if is_same && candidate.latest().is_none_or(|new| new.digest != old.digest) => {
+                note(&format!("This replaces {}.", old.source));
+                offer.show_changes(&Offer::recorded(old))?;
+            }
+            _ => offer.show(name)?,
+        }
+        if !is_same && before.named().contains(name) {
+            note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));
+        }
+        let tenant = self.tenant.name();
+        if before.roster(tenant).is_none() {
+            note(&format!(
+                "This makes the tenant {tenant}. With tenants, HTTP serves only those who have a key or a token."
+            ));
+        }
+        Ok(())
     }
 
     /// Grants follow a name, so only a version of the same plugin takes one over unasked. Whether it is one.

@@ -1,8 +1,10 @@
 //! `toolbay new`, `build` and `dev`
 
+use super::candidate::Candidate;
 use super::terminal::note;
 use super::{Global, grant, serve};
 use crate::catalog::{Stamp, plugin_name};
+use crate::config::DEFAULT_TENANT;
 use crate::config::values::Address;
 use crate::project::{Language, Project};
 use anyhow::{anyhow, ensure};
@@ -51,9 +53,15 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let project = build(&self.folder)?;
-        let (file, flag) = (project.output(), global.file_origin()?.config_flag());
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        let (origin, project) = (global.file_origin()?, build(&self.folder)?);
+        let (file, flag) = (project.output(), origin.config_flag());
+        // Some mistakes show only when it runs. Its first call then finds it compiled.
+        let plugin = Candidate::local(&origin, &project.name, file.clone()).load(None, DEFAULT_TENANT).await?;
+        match plugin.ready().await {
+            Ok(ready) => ready.problems().for_each(|problem| note(&format!("warning: {problem}"))),
+            Err(why) => note(&format!("warning: with no grants, {why}")),
+        }
         note(&format!(
             "To serve it with your other plugins, run: toolbay add {}{flag}",
             toolbay_sandbox::quote(&file.to_string_lossy())
@@ -93,7 +101,7 @@ impl Dev {
             ..global.origin(std::slice::from_ref(&project.folder), &self.grants)?
         };
         std::thread::spawn(move || rebuild_on_change(&project.folder));
-        serve::serve(origin, (!self.stdio).then_some(self.http), crate::config::DEFAULT_TENANT).await
+        serve::serve(origin, (!self.stdio).then_some(self.http), DEFAULT_TENANT).await
     }
 }
 

@@ -61,6 +61,10 @@ impl<'a> Candidate<'a> {
         Ok(Self { origin, name: name.into(), file, remote })
     }
 
+    pub fn local(origin: &'a Origin, name: &str, file: PathBuf) -> Self {
+        Self { origin, name: name.into(), file, remote: None }
+    }
+
     /// The version that is pinned already.
     pub async fn restore(origin: &'a Origin, pin: &Pin) -> anyhow::Result<Self> {
         let store = origin.places.store();

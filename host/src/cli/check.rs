@@ -47,7 +47,7 @@ impl Check {
                 plugins.insert(plugin.name.clone());
                 if let Ok(code) = plugin.code().await {
                     let needs = code.manifest.clone().unwrap_or_default().needs;
-                    problems.extend(unmet(&plugin.name, tenant, &needs, &plugin.settings, &plugin.remedy()));
+                    problems.extend(unmet(&plugin.name, tenant, &needs, &plugin.settings, &plugin.remedy));
                 }
             }
             let lists = view.lists(None).await;
@@ -114,7 +114,7 @@ pub fn unmet(
         .chain(env.into_keys().map(|name| ("env", format!("{name}=VALUE"))))
         .chain(secrets.into_iter().map(secret));
     let missing = missing.map(|(flag, value)| {
-        format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(flag, &value))
+        format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(plugin, flag, &value))
     });
     let secrets = settings
         .secrets
@@ -122,9 +122,18 @@ pub fn unmet(
         .filter(|_| tenant != TEMPLATE)
         .filter_map(|secret| secret.read(tenant, None).err())
         .map(|why| format!("{plugin}: {why}"));
+    let hosts = settings.secrets.iter().flat_map(|secret| secret.hosts.iter().map(|host| (&secret.name, host)));
+    let unreachable =
+        hosts.filter(|(_, host)| !settings.network.iter().any(|has| has.overlaps(host))).map(|(name, host)| {
+            format!(
+                "{plugin} has the secret {name} for {host}, and may not connect there\n{}",
+                remedy.with(plugin, "network", &host.to_string())
+            )
+        });
     let folders = settings.folders.iter().map(|folder| folder.path.fixed_part()).filter(|path| !path.is_dir());
     missing
         .chain(secrets)
+        .chain(unreachable)
         .chain(folders.map(|path| format!("{plugin}: the granted folder {path:?} does not exist")))
         .collect()
 }

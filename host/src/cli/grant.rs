@@ -5,7 +5,7 @@ use super::terminal::note;
 use crate::catalog;
 use crate::config::grant::Grant;
 use crate::config::values::PluginName;
-use crate::config::{Draft, Places};
+use crate::config::{Draft, Places, Settings};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
 use toolbay_sandbox::folders::Template;
@@ -88,8 +88,29 @@ pub fn folder_entry(given: &str, places: &Places, purpose: Purpose) -> anyhow::R
     ensure!(!given.is_empty(), "a folder's path is empty");
     let entry = places.portable(given)?;
     let fixed = Template::new(places.absolute(&entry, &places.home)).map_err(anyhow::Error::msg)?.fixed_part();
-    ensure!(purpose == Purpose::Revoke || fixed.is_dir(), "{fixed:?} is not a folder");
+    let advice = if fixed.exists() { "" } else { "; if the name is right, create it first" };
+    ensure!(purpose == Purpose::Revoke || fixed.is_dir(), "{fixed:?} is not a folder{advice}");
     Ok(entry)
+}
+
+/// The grants among `settings` that give access to what `grant` would.
+fn overlapping(grant: &Grant, settings: &Settings, places: &Places) -> Vec<String> {
+    match grant {
+        Grant::Item(list @ ("read" | "write"), path) => {
+            let path = places.real(path, &places.home);
+            let others = settings.folders.iter().filter(|folder| folder.write || *list == "read").filter(|folder| {
+                let other = places.real(folder.path.as_path(), &places.home);
+                path.starts_with(&other) || other.starts_with(&path)
+            });
+            let verb = |write| if write { "write" } else { "read" };
+            others.map(|folder| format!("{} {}", verb(folder.write), folder.path.as_path().display())).collect()
+        }
+        Grant::Item("network", host) => {
+            let others = settings.network.iter().filter(|rule| host.parse().is_ok_and(|host| rule.overlaps(&host)));
+            others.map(|rule| format!("network {rule}")).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 #[derive(clap::Args)]
@@ -120,12 +141,16 @@ impl Edit {
             (true, false) => {}
         });
         let config = origin.load();
+        let settings = config.as_ref().ok().and_then(|config| config.settings(self.tenant.name(), &plugin));
         for grant in &grants {
             note(&if purpose == Purpose::Revoke {
                 format!("Revoked from {plugin}: {grant}")
             } else {
                 format!("Granted to {plugin}: {grant}")
             });
+            for other in settings.filter(|_| revoke).map_or(Vec::new(), |has| overlapping(grant, has, &origin.places)) {
+                note(&format!("warning: {plugin} still has {other}, which reaches some or all of that"));
+            }
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
                 && !origin.places.secret(self.tenant.name(), name).exists()
             {

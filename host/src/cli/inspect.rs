@@ -22,7 +22,7 @@ impl Inspect {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let origin = global.file_origin()?;
         let source = candidate::source(&self.source, &origin.places)?;
-        let name = candidate::name(&source)?;
+        let name = candidate::name(&source).unwrap_or("plugin".into());
         let candidate = Candidate::fetch(&origin, &name, &source, None).await?;
         let plugin = candidate.load(None, DEFAULT_TENANT).await?;
         let (code, size) = (plugin.code().await.map_err(anyhow::Error::msg)?, candidate.file.metadata()?.len());

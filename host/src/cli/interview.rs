@@ -64,3 +64,15 @@ pub fn grants(
     }
     Ok(grants)
 }
+
+/// Asks for the value of each granted secret that has none yet.
+pub fn secrets(grants: &[Grant], places: &Places, tenant: &str) -> anyhow::Result<()> {
+    let secrets: std::collections::BTreeSet<_> = grants.iter().filter_map(Grant::secret).collect();
+    for secret in secrets.into_iter().filter(|secret| !places.secret(tenant, secret).exists()) {
+        let value = rpassword::prompt_password(format!("Value of {secret}, or Enter to set it later: "))?;
+        if !value.trim().is_empty() {
+            super::secret::store(places, tenant, secret, &value)?;
+        }
+    }
+    Ok(())
+}

@@ -217,7 +217,7 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::Inspect(inspect) => inspect.run(global).await,
             Command::Check(check) => check.run(global).await,
             Command::New(new) => new.run(),
-            Command::Build(build) => build.run(global),
+            Command::Build(build) => build.run(global).await,
             Command::Dev(dev) => dev.run(global).await,
             Command::Grant(edit) => edit.run(global, grant::Purpose::Grant),
             Command::Revoke(edit) => edit.run(global, grant::Purpose::Revoke),

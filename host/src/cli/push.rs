@@ -22,7 +22,7 @@ impl Push {
         let Source::Remote(Remote::Oci(reference)) = &target else {
             bail!("a plugin is pushed to oci://REGISTRY/REPOSITORY:TAG");
         };
-        let (origin, name) = (global.file_origin()?, candidate::name(&target)?);
+        let (origin, name) = (global.file_origin()?, candidate::name(&target).unwrap_or("plugin".into()));
         let candidate = Candidate::fetch(&origin, &name, &candidate::source(&self.file, &origin.places)?, None).await?;
         let code = candidate.load(None, DEFAULT_TENANT).await?.code().await.map_err(anyhow::Error::msg)?;
         let component = toolbay_sandbox::read_component(&candidate.file)?;

@@ -5,6 +5,7 @@ use super::grant::{Grant, Sameness, child, dotted, set, take};
 use super::values::KeyDigest;
 use crate::source::Source;
 use anyhow::{Context, bail, ensure};
+use similar::{ChangeTag, TextDiff};
 use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -145,7 +146,7 @@ impl<'a> Draft<'a> {
             }
         }
         let (file, mut orphans) = (self.path, String::new());
-        let same = Sameness(&self.origin.places, file.parent().unwrap_or(file));
+        let same = Sameness { places: &self.origin.places, base: file.parent().unwrap_or(file), follows_links: revoke };
         let table = self.table(&path)?;
         for grant in grants {
             if revoke {
@@ -194,14 +195,9 @@ impl<'a> Draft<'a> {
     }
 
     pub fn text(&self) -> String {
-        let mut new = self.document.to_string() + &self.orphans;
-        if self.old.contains("\r\n") {
-            new = new.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
-        if self.old.starts_with('\u{feff}') && !new.starts_with('\u{feff}') {
-            new.insert(0, '\u{feff}');
-        }
-        new
+        let (bom, old) = self.old.strip_prefix('\u{feff}').map_or(("", &*self.old), |rest| ("\u{feff}", rest));
+        let new = self.document.to_string() + &self.orphans;
+        [bom, &with_endings_of(old, new.trim_start_matches('\u{feff}'))].concat()
     }
 
     /// Writes the file, if it is a valid config. One that was refused before may stay so, since taking
@@ -225,4 +221,20 @@ fn each_header(parent: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
         }
         each_header(table, visit);
     }
+}
+
+/// A line that `old` has keeps its ending, which in a string is part of the value. Others end as its first does.
+fn with_endings_of(old: &str, new: &str) -> String {
+    let ending = if old.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" };
+    let [whole, before, after]: [Vec<_>; 3] =
+        [old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect()];
+    let mut text = String::new();
+    for change in TextDiff::from_slices(&before, &after).iter_all_changes() {
+        match (change.tag(), change.old_index().map(|index| whole[index])) {
+            (ChangeTag::Delete, _) => {}
+            (_, Some(line)) if line.ends_with('\n') => text += line,
+            _ => text.extend([change.value(), ending]),
+        }
+    }
+    text
 }

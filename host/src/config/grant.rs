@@ -41,7 +41,12 @@ impl std::fmt::Display for Grant {
 }
 
 /// Tells whether two spellings of a list's item mean the same.
-pub(super) struct Sameness<'a>(pub &'a Places, pub &'a Path);
+pub(super) struct Sameness<'a> {
+    pub places: &'a Places,
+    pub base: &'a Path,
+    /// A folder is revoked under all of its names, and granted under each one that it should have.
+    pub follows_links: bool,
+}
 
 impl Sameness<'_> {
     fn holds(&self, list: &str, value: &Value, wanted: &str) -> bool {
@@ -52,7 +57,10 @@ impl Sameness<'_> {
             return false;
         };
         match list {
-            "read" | "write" => self.0.absolute(text, self.1) == self.0.absolute(wanted, self.1),
+            "read" | "write" if self.follows_links => {
+                self.places.real(text, self.base) == self.places.real(wanted, self.base)
+            }
+            "read" | "write" => self.places.absolute(text, self.base) == self.places.absolute(wanted, self.base),
             "network" | "hosts" => parsed::<Rule>(text, wanted),
             "private-network" => parsed::<Range>(text, wanted),
             _ => text == wanted,
@@ -111,10 +119,12 @@ fn gather_trailing(items: &mut Array) {
     }
 }
 
-/// Removes a key, and adds the comments above it to `orphans`.
+/// Removes a key, and adds the comments above and beside it to `orphans`.
 pub(super) fn take(table: &mut dyn TableLike, key: &str, orphans: &mut String) -> bool {
     let above = table.key(key).and_then(|key| key.leaf_decor().prefix()?.as_str());
     orphans.extend(above.filter(|above| above.contains('#')));
+    let beside = table.get(key).and_then(|item| item.as_value()?.decor().suffix()?.as_str());
+    orphans.extend(beside.filter(|beside| beside.contains('#')).map(|beside| format!("{}\n", beside.trim())));
     table.remove(key).is_some()
 }
 
@@ -276,6 +286,7 @@ impl Grant {
 /// The grants, as the keys of a plugin's table.
 pub fn table(grants: &[Grant], places: &Places) -> anyhow::Result<String> {
     let mut document = DocumentMut::new();
-    grants.iter().try_for_each(|grant| grant.add(document.as_table_mut(), &Sameness(places, Path::new("/"))))?;
+    let same = Sameness { places, base: Path::new("/"), follows_links: false };
+    grants.iter().try_for_each(|grant| grant.add(document.as_table_mut(), &same))?;
     Ok(document.to_string())
 }

@@ -164,7 +164,10 @@ impl Origin {
     /// The file's text. Only the default file may be missing.
     pub fn read(&self) -> anyhow::Result<String> {
         let read = |path: &Path| match path.metadata() {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound && self.is_default_file() => Ok(String::new()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound && self.is_default_file() => {
+                ensure!(!path.is_symlink(), "it is a symlink to a file that does not exist");
+                Ok(String::new())
+            }
             metadata => {
                 ensure!(metadata?.len() <= MAX_FILE && path.is_file(), "it must be a regular file of at most 64 MiB");
                 String::from_utf8(std::fs::read(path)?).context("it is not UTF-8; save it as UTF-8")
@@ -296,23 +299,17 @@ impl Origin {
         let mut checked = std::collections::HashSet::new();
         for (name, folder) in granted().filter(|(_, folder)| checked.insert((&folder.path, folder.write))) {
             let (path, verb) = (folder.path.as_path(), if folder.write { "write" } else { "read" });
-            guard.check(path, folder.write).with_context(|| format!("{name} may not be allowed to {verb} {path:?}"))?;
+            guard.check(path, folder.write).with_context(|| format!("cannot let {name} {verb} {path:?}"))?;
         }
         Ok(guard)
     }
 
     /// How the operator can grant `plugin` more.
-    pub fn remedy(&self, plugin: &str, tenant: Option<&str>) -> Remedy {
-        if self.file.is_none() {
-            return Remedy { before: "To allow it, add to the toolbay command:".into(), after: String::new() };
+    pub fn remedy(&self, table: Option<&str>) -> Remedy {
+        match self.file {
+            Some(_) => Remedy::Grant { table: table.map(String::from), config_flag: self.config_flag() },
+            None => Remedy::Flags,
         }
-        let before = match tenant {
-            Some(tenant) => {
-                format!("To allow it, the operator can run: toolbay grant {plugin} --tenant {}", quote(tenant))
-            }
-            None => format!("To allow it, run: toolbay grant {plugin}"),
-        };
-        Remedy { before, after: self.config_flag() }
     }
 
     /// What a command needs at its end to use this config.

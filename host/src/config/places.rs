@@ -68,6 +68,12 @@ impl Places {
         path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
     }
 
+    /// Like `absolute`, with symlinks followed if it exists.
+    pub fn real(&self, path: impl AsRef<Path>, base: &Path) -> PathBuf {
+        let path = self.absolute(path, base);
+        path.canonicalize().unwrap_or(path)
+    }
+
     /// A path as it was typed, written so that it means the same from the config's folder.
     pub fn portable(&self, given: &str) -> anyhow::Result<String> {
         let mut path = self.absolute(given, &std::env::current_dir().unwrap_or_default());

@@ -74,6 +74,10 @@ impl Database {
         self.rows("DELETE FROM toolbay.sessions WHERE id = $1", &[&id]).await.map(drop)
     }
 
+    pub async fn delete_tasks(&self, ids: &[String]) -> anyhow::Result<()> {
+        self.rows("DELETE FROM toolbay.tasks WHERE id = ANY($1)", &[&ids]).await.map(drop)
+    }
+
     /// `kept_for` is given once the task has ended. False if the task was given up for lost.
     pub async fn save_task(
         &self,

@@ -64,6 +64,7 @@ impl Server {
             access: link.access.clone(),
             record,
             relay: self.relay.clone(),
+            progress: Default::default(),
             client: client.clone(),
             meta,
             plugin: route.plugin.clone(),

@@ -29,6 +29,8 @@ pub struct Origin {
     pub plugin: Arc<Plugin>,
     pub record: Option<Arc<Record>>,
     pub(super) relay: Arc<Relay>,
+    /// What the request's token last reported. It must rise, though each round starts over.
+    pub(super) progress: Mutex<Option<f64>>,
 }
 
 impl Origin {
@@ -75,7 +77,9 @@ const MAX_DEFERRED: usize = 4096;
 
 impl Round {
     pub fn new(origin: Arc<Origin>, history: Arc<History>, audience: Audience, pass: Arc<Pass>) -> Self {
-        Self { origin, history, audience, started: Instant::now(), reports: Mutex::default(), _pass: pass }
+        let last_progress = origin.progress.lock().filter(|_| matches!(audience, Audience::Client { .. }));
+        let reports = Mutex::new(Reports { last_progress, ..Reports::default() });
+        Self { origin, history, audience, started: Instant::now(), reports, _pass: pass }
     }
 
     fn allow(&self, sent: &mut u32) -> bool {
@@ -141,6 +145,7 @@ impl Caller for Round {
         reports.last_progress = Some(done);
         match &self.audience {
             Audience::Client { outlet, progress_token: Some(token) } => {
+                *self.origin.progress.lock() = Some(done);
                 outlet.offer(notice::progress(&self.origin.client, token, done, total, message.as_deref()));
             }
             Audience::Client { progress_token: None, .. } => {}

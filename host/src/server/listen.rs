@@ -1,10 +1,11 @@
 //! Carries change notices to those who asked for them.
 
 use super::{Link, Outgoing, Outlet, Server, Session};
+use crate::catalog::News;
 use crate::config::Principal;
 use futures_util::future::OptionFuture;
 use sha2::{Digest, Sha256};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use tokio::sync::broadcast::Receiver;
 use toolbay_protocol::notice::{self, Change};
 use toolbay_protocol::request::Interests;
@@ -13,35 +14,40 @@ use toolbay_protocol::{Id, List, Reply};
 /// In place of a task's id, when any may have changed.
 pub(super) const EVERY_TASK: &str = "*";
 
-/// The next changes, each once. `None` if some were missed.
-async fn next_changes(changes: &mut Receiver<Change>) -> Option<Vec<Change>> {
+/// All the news that is waiting. `None` if some were missed.
+async fn next_changes(changes: &mut Receiver<News>) -> Option<Vec<News>> {
     let mut batch = vec![changes.recv().await.ok()?];
     for _ in 0..changes.len() {
-        let change = changes.try_recv().ok()?;
-        if !batch.contains(&change) {
-            batch.push(change);
-        }
+        batch.push(changes.try_recv().ok()?);
     }
     Some(batch)
 }
 
-/// A listener that missed changes is told that everything it follows has changed.
-fn wanted(batch: Option<Vec<Change>>, interests: &Interests, listener: &Principal) -> Vec<Change> {
+/// Each change once. A listener that missed changes is told that everything it follows has changed.
+fn wanted(batch: Option<Vec<News>>, interests: &Interests, listener: &Principal) -> Vec<Change> {
     let is_another_s = |change: &Change| matches!(change, Change::Private { subject, .. } if listener.subject.as_deref() != Some(subject));
-    let everything = || {
-        let lists = [List::Tools, List::Prompts, List::Resources].map(Change::List);
-        lists.into_iter().chain(interests.resource_subscriptions.iter().cloned().map(Change::Document)).collect()
+    let documents = || interests.resource_subscriptions.iter().cloned();
+    let changes_of = |news| match news {
+        News::Change(change) => vec![change],
+        News::Replaced(listing) => {
+            documents().filter(|uri| listing.answers(List::Resources, uri)).map(Change::Document).collect()
+        }
     };
-    batch
-        .unwrap_or_else(everything)
-        .into_iter()
-        .filter(|change| change.is_among(interests) && !is_another_s(change))
-        .collect()
+    let mut changes: Vec<_> = match batch {
+        Some(batch) => batch.into_iter().flat_map(changes_of).collect(),
+        None => {
+            let lists = [List::Tools, List::Prompts, List::Resources].map(Change::List);
+            lists.into_iter().chain(documents().map(Change::Document)).collect()
+        }
+    };
+    let mut seen = HashSet::new();
+    changes.retain(|change| change.is_among(interests) && !is_another_s(change) && seen.insert(change.clone()));
+    changes
 }
 
 async fn forward(
-    changes: &mut Receiver<Change>,
-    select: impl Fn(Option<Vec<Change>>) -> Vec<Change>,
+    changes: &mut Receiver<News>,
+    select: impl Fn(Option<Vec<News>>) -> Vec<Change>,
     tag: Option<&Id>,
     outlet: &Outlet,
 ) {

@@ -4,6 +4,7 @@ mod access;
 mod ask;
 mod call;
 mod caller;
+mod ledger;
 mod listen;
 mod outlet;
 mod output;
@@ -39,7 +40,7 @@ use toolbay_protocol::request::{self, Method};
 use toolbay_protocol::{Error, Id, MAX_MESSAGE, Reply, Request};
 
 /// How long a call may go on once the host is stopping and the call's plugin has loaded.
-const GRACE: Duration = Duration::from_secs(5);
+pub const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub catalog: Arc<Catalog>,
@@ -47,7 +48,7 @@ pub struct Server {
     pub sessions: sessions::Sessions,
     relay: Arc<replica::Relay>,
     seal: seal::Seal,
-    tasks: tasks::Tasks,
+    tasks: Arc<ledger::Ledger>,
     work: TaskTracker,
     stopping: CancellationToken,
 }
@@ -74,7 +75,7 @@ impl Server {
             relay: Arc::default(),
             seal: seal::Seal::new(catalog.database.clone()),
             catalog,
-            tasks: tasks::Tasks::default(),
+            tasks: Arc::default(),
             work: TaskTracker::new(),
             stopping: CancellationToken::new(),
         }))
@@ -104,12 +105,12 @@ impl Server {
         let Some(answer) = answer else { return false };
         let mut reply = Box::pin(self.work.track_future(async move {
             let Some((Response { body, status }, mut held)) = answer.await else { return };
-            // A lone client gets its answer first, and the instance is cleared while it reads.
+            // A lone client gets its answer first, and the instance is replaced while it reads.
             let spent = held.as_mut().and_then(|held| held.spent.take()).filter(|_| link.outlet.is_lone_and_idle());
             let mut body = link.access.tenant.intakes.unread.hold(body).await;
             drop(held);
             if let Some(spent) = spent {
-                body = crate::catalog::holding(body, spent);
+                body = crate::catalog::holding(body, spent.renewed());
             }
             link.outlet.send(Outgoing::Response(Response { body, status })).await;
             drop(room);
@@ -244,7 +245,7 @@ impl Server {
             Method::Call(call) => self.call(*call, client, link, room, held).await,
             Method::Listen(interests) => {
                 // It may last for days, so it keeps only what it needs, and not where requests need room.
-                let _kept = (tenant.intakes.listeners.take(interests.size())?, self.take_seat(access)?);
+                let _kept = (tenant.intakes.listeners.take(interests.size())?, self.take_seat(access, false)?);
                 room.release();
                 Ok(Box::pin(self.listen(id, interests, link)).await)
             }

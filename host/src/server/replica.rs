@@ -1,7 +1,8 @@
 //! What replicas tell each other, and the upkeep that each one does.
 
+use super::ledger::RETENTION;
 use super::session::Edit;
-use super::tasks::{RETENTION, Steer};
+use super::tasks::Steer;
 use super::{Access, Link, Server};
 use crate::config::Principal;
 use crate::database::{Database, Heard};

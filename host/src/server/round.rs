@@ -122,9 +122,9 @@ impl Job {
         let plugin = self.origin.plugin.clone();
         let timeout = if self.history.in_task { plugin.settings.task_timeout } else { plugin.settings.timeout };
         let shares_host = matches!(&audience, Audience::Client { outlet, .. } if outlet.is_shared());
-        let pass =
-            Arc::new(plugin.enter(Entrant { patience: timeout, is_task: self.history.in_task, shares_host }).await?);
         let is_task = matches!(audience, Audience::Task(_));
+        let entrant = Entrant { patience: timeout, is_long: self.history.in_task, is_accepted: is_task, shares_host };
+        let pass = Arc::new(plugin.enter(entrant).await?);
         let round = Arc::new(Round::new(self.origin.clone(), self.history.clone(), audience, pass.clone()));
         let outcome = self.ready.binding.call(self.operation.clone(), round, timeout).await;
 
@@ -205,7 +205,7 @@ impl Job {
                     "{} may not ask the client for {}\n{}",
                     plugin.name,
                     topic.name(),
-                    self.ready.binding.terms.remedy.with("client", topic.name())
+                    plugin.remedy.with(&plugin.name, "client", topic.name())
                 );
                 tracing::warn!(plugin = plugin.name, denial, "denied");
                 self.origin.record.as_ref().inspect(|record| record.denied(std::slice::from_ref(&denial)));

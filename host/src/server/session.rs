@@ -11,7 +11,6 @@ use std::collections::hash_map::Entry;
 use std::sync::{Arc, OnceLock};
 use tokio::sync::{SetOnce, broadcast, oneshot};
 use tokio_util::sync::CancellationToken;
-use toolbay_protocol::notice::Change;
 use toolbay_protocol::request::{Interests, Method};
 use toolbay_protocol::{Client, Error, Id, Level};
 
@@ -73,7 +72,7 @@ pub struct Session {
     in_flight: Mutex<HashMap<Id, CancellationToken>>,
     awaited: Mutex<HashMap<Id, oneshot::Sender<Result<Value, Error>>>>,
     /// Set by `initialize`. It keeps the changes that happen while no stream is open.
-    pub(super) changes: SetOnce<tokio::sync::Mutex<broadcast::Receiver<Change>>>,
+    pub(super) changes: SetOnce<tokio::sync::Mutex<broadcast::Receiver<crate::catalog::News>>>,
     /// Cancelling it ends the session's requests and streams.
     pub closed: CancellationToken,
 }

@@ -114,9 +114,9 @@ impl Server {
     }
 
     /// A place among the tenant's sessions and listeners.
-    pub(super) fn take_seat(&self, access: &Access) -> Result<Seat, Error> {
+    pub(super) fn take_seat(&self, access: &Access, is_session: bool) -> Result<Seat, Error> {
         let limit = self.catalog.snapshot().config.http.sessions;
-        let take = || match self.sessions.count() < limit {
+        let take = || match !is_session || self.sessions.count() < limit {
             true => access.tenant.usage.take_seat(),
             false => {
                 Err(Error::new(Error::BUSY, format!("the host has its limit of {limit} sessions (http.sessions)")))
@@ -134,7 +134,7 @@ impl Server {
         access: &Arc<Access>,
         outlet: Option<Outlet>,
     ) -> Result<(String, Arc<Entry>), Error> {
-        let (id, seat) = (random_id(), self.take_seat(access)?);
+        let (id, seat) = (random_id(), self.take_seat(access, true)?);
         if let Some(database) = self.catalog.database.as_ref().filter(|_| outlet.is_none()) {
             let _turn = access.tenant.share().query_turn().await.map_err(unavailable)?;
             let (memory, life) = (session.save(), life(self.session_timeout()));

@@ -1,7 +1,7 @@
 //! One task's state, as its client sees it.
 
 use super::Access;
-use super::tasks::RETENTION;
+use super::ledger::RETENTION;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

@@ -1,36 +1,22 @@
 //! Calls that outlive their requests. A task runs where it began, and a database shows it to every replica.
 
 use super::caller::Audience;
+use super::ledger::RETENTION;
 use super::replica::{Event, unavailable};
 use super::round::{Job, Step};
 use super::task::{End, Task};
 use super::{Access, Room, Server};
-use crate::config::Principal;
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::{Error, Object, Reply};
-
-/// How long a finished task can still be read.
-pub(super) const RETENTION: Duration = Duration::from_secs(3600);
-
-#[derive(Default)]
-pub struct Tasks(Mutex<HashMap<String, Arc<Task>>>);
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Steer {
     Answer(Object),
     Cancel,
-}
-
-impl Tasks {
-    /// Another principal's task looks like one that does not exist.
-    pub(super) fn find(&self, principal: &Principal, id: &str) -> Option<Arc<Task>> {
-        self.0.lock().get(id).filter(|task| task.access.principal == *principal).cloned()
-    }
 }
 
 fn no_such_task() -> Error {
@@ -52,8 +38,33 @@ impl Server {
     }
 
     pub(super) async fn describe_task(&self, access: &Access, id: &str) -> Result<Value, Error> {
-        let here = |error| self.tasks.find(&access.principal, id).map(|task| task.describe()).ok_or(error);
-        self.stored_task(access, id).await.map(|(task, _)| task).or_else(here)
+        let here = |error| {
+            let (_, has_ended, task) = self.tasks.find(&access.principal, id).ok_or(error)?.snapshot();
+            Ok((task, has_ended))
+        };
+        let (task, has_ended) = self.stored_task(access, id).await.or_else(here)?;
+        if has_ended {
+            self.tasks.mark_read(id);
+        }
+        Ok(task)
+    }
+
+    /// Where there is none, tasks whose end has been read give up theirs. An unread result is never dropped early.
+    fn room_for_task(&self, access: &Access, size: usize) -> Result<Room, Error> {
+        loop {
+            let code = match access.tenant.intakes.tasks.take(size) {
+                Err(full) => full.code,
+                room => return room,
+            };
+            let forgotten = self.tasks.forget_read((code == Error::OVER_QUOTA).then_some(&*access.principal.tenant));
+            if forgotten.is_empty() {
+                return Err(Error::new(code, "too many tasks are running or unread (host.memory); try again later"));
+            }
+            if let Some(database) = self.catalog.database.clone() {
+                // If this fails, they go when they expire.
+                tokio::spawn(async move { database.delete_tasks(&forgotten).await });
+            }
+        }
     }
 
     pub(super) async fn steer_task(&self, access: &Access, id: String, steer: Steer) -> Result<Reply, Error> {
@@ -104,7 +115,7 @@ impl Server {
     }
 
     pub(super) async fn start_task(self: &Arc<Self>, job: Job, room: Arc<Room>) -> Result<Reply, Error> {
-        let place = job.origin.access.tenant.intakes.tasks.take(0)?;
+        let place = self.room_for_task(&job.origin.access, 0)?;
         let task = Task::new(job.origin.access.clone(), job.origin.plugin.settings.task_timeout);
         let (this, created, running) = (self.clone(), task.describe(), self.work.token());
         let (tell, saved) = tokio::sync::oneshot::channel();
@@ -114,13 +125,11 @@ impl Server {
             if first.is_err() {
                 return drop(tell.send(first));
             }
-            this.tasks.0.lock().insert(task.id.clone(), task.clone());
+            this.tasks.add(&task);
             let _ = tell.send(first);
             let (result_room, ()) = tokio::join!(this.run_to_end(job, &task), this.mirror(&task));
+            this.tasks.keep(&task.id, result_room.unwrap_or(place));
             drop((running, room));
-            tokio::time::sleep(RETENTION).await;
-            this.tasks.0.lock().remove(&task.id);
-            drop((place, result_room));
         });
         saved.await.map_err(|error| Error::internal(error.to_string()))??;
         Ok(Reply::TaskCreated(created))
@@ -136,7 +145,7 @@ impl Server {
             Ok(result) => (result.len(), End::Completed(result)),
             Err(error) => (json!(error).to_string().len(), End::Failed(error)),
         };
-        let room = task.access.tenant.intakes.tasks.take(size).ok();
+        let room = self.room_for_task(&task.access, size).ok();
         task.finish(match room {
             Some(_) => end,
             None => End::Failed(Error::new(Error::BUSY, "the task ran, and the host has no room to keep its result")),

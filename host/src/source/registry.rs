@@ -12,6 +12,7 @@ use indicatif::ProgressBar;
 use oci_spec::distribution::Reference;
 use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
+use std::path::PathBuf;
 use url::Url;
 
 pub(super) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -153,11 +154,23 @@ impl Registry {
 
     async fn credential(&self) -> anyhow::Result<Option<DockerCredential>> {
         let server = if self.host == "docker.io" { "https://index.docker.io/v1/".into() } else { self.host.clone() };
-        match tokio::task::spawn_blocking(move || docker_credential::get_credential(&server)).await? {
+        let folder = std::env::var_os("DOCKER_CONFIG").map(PathBuf::from);
+        let Some(folder) = folder.or_else(|| Some(std::env::home_dir()?.join(".docker"))) else { return Ok(None) };
+        let file = folder.join("config.json");
+        let config = match std::fs::read_to_string(&file) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            read => read.with_context(|| format!("cannot read {}", file.display()))?,
+        };
+        // Docker takes an empty file for one with no logins.
+        let config = config.trim_start_matches('\u{feff}').trim().to_owned();
+        if config.is_empty() {
+            return Ok(None);
+        }
+        let find = move || docker_credential::get_credential_from_reader(config.as_bytes(), &server);
+        match tokio::task::spawn_blocking(find).await? {
             Ok(credential) => Ok(Some(credential)),
-            Err(Missing::NoCredentialConfigured | Missing::ConfigNotFound) => Ok(None),
-            // It is the same error where there is no file.
-            Err(Missing::ConfigReadError) => Ok(None),
+            Err(Missing::NoCredentialConfigured) => Ok(None),
+            Err(Missing::ConfigReadError) => bail!("{} is not JSON in the form that Docker writes", file.display()),
             Err(Missing::HelperCommunicationError) => {
                 bail!(
                     "cannot run the docker-credential-* program that `credsStore` or `credHelpers` names in Docker's config.json"
@@ -177,7 +190,7 @@ impl Registry {
         }
         ensure!(
             !matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN),
-            "the registry refused access ({status}); check the name, and that Docker's config.json is valid and has a login for \
+            "the registry refused access ({status}); check the name, and that Docker's config.json has a login for \
              {host}, which `docker login {host}` or `oras login {host}` makes"
         );
         let body = web::read(response, MAX_DOCUMENT, &ProgressBar::hidden()).await.unwrap_or_default();

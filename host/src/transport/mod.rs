@@ -12,8 +12,13 @@ use toolbay_protocol::jsonrpc::{self, Payload};
 fn parse(message: &[u8]) -> Result<(Payload, usize), Error> {
     jsonrpc::parse(message).or_else(|error| {
         log_bad_input(&error, message);
-        jsonrpc::salvage(message, &error).map(|message| (Payload::One(message), 0)).ok_or(error)
+        salvage(message, error)
     })
+}
+
+/// The error as that of one message, if the text shows its id.
+fn salvage(text: &[u8], error: Error) -> Result<(Payload, usize), Error> {
+    jsonrpc::salvage(text, &error).map(|message| (Payload::One(message), 0)).ok_or(error)
 }
 
 /// Hex shows what a terminal would hide or obey: a BOM, UTF-16, an escape.

@@ -1,7 +1,8 @@
 //! MCP over stdin and stdout, in the framing that the client's first message uses.
 
-use super::{log_bad_input, parse, pipes, signal};
+use super::{log_bad_input, parse, pipes, salvage, signal};
 use crate::server::{Access, Inbox, Link, Outgoing, Outlet, Server, Session};
+use anyhow::Context;
 use bytes::BytesMut;
 use parking_lot::Mutex;
 use std::io;
@@ -44,7 +45,10 @@ pub async fn serve(server: Arc<Server>, access: Arc<Access>) -> anyhow::Result<(
         }
     };
     tokio::select! {
-        _ = &mut writer => {}
+        written = &mut writer => match written? {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error).context("cannot write to stdout"),
+            _ => {}
+        },
         () = pipes::output_closed() => tracing::info!("stdout was closed"),
         () = interrupted => {}
     }
@@ -77,11 +81,15 @@ async fn read(
 }
 
 async fn accept(frame: Frame, server: &Arc<Server>, link: &Link) {
-    let parsed = frame.map_err(|bad| {
-        log_bad_input(&bad.flaw, &bad.start);
-        Error::new(if bad.flaw == Flaw::TooLarge { Error::INVALID_REQUEST } else { Error::PARSE }, bad.flaw.to_string())
-    });
-    match parsed.and_then(|message| parse(&message)) {
+    let parsed = match frame {
+        Ok(message) => parse(&message),
+        Err(bad) => {
+            log_bad_input(&bad.flaw, &bad.start);
+            let code = if bad.flaw == Flaw::TooLarge { Error::INVALID_REQUEST } else { Error::PARSE };
+            salvage(&bad.outline, Error::new(code, bad.flaw.to_string()))
+        }
+    };
+    match parsed {
         Ok((payload, size)) => {
             server.accept(payload, link.clone(), link.access.tenant.intakes.requests.wait_for(size).await)
         }

@@ -70,6 +70,7 @@ class Bay:
         draft = self.config.with_suffix(".new")
         draft.write_text(text)
         draft.replace(self.config)
+        return self
 
     def own_cache(self):
         del self.env["XDG_CACHE_HOME"]

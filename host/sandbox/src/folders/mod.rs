@@ -24,15 +24,15 @@ pub struct Folder {
 pub struct Folders {
     pub granted: Vec<Folder>,
     pub guard: Arc<Guard>,
+    /// Given only where a folder appears at its own path.
     pub home: Option<PathBuf>,
 }
 
 impl Folders {
     /// What a plugin needs to understand paths as people give them, and to say how to grant more.
     pub(crate) fn variables(&self, terms: &Terms) -> impl Iterator<Item = (String, String)> {
-        let in_own_place = self.granted.iter().any(|folder| folder.at.is_none());
-        let home = self.home.as_ref().filter(|_| in_own_place && terms.env.iter().all(|(name, _)| name != "HOME"));
-        let remedy = format!("{} {{}}{}", terms.remedy.before, terms.remedy.after);
+        let home = self.home.as_ref().filter(|_| terms.env.iter().all(|(name, _)| name != "HOME"));
+        let remedy = terms.remedy.around(&terms.plugin, "{}");
         home.map(|home| ("HOME".into(), home.to_string_lossy().into_owned()))
             .into_iter()
             .chain([("TOOLBAY_GRANT".into(), remedy)])

@@ -1,6 +1,6 @@
 //! The functions of `wasi:filesystem` that Toolbay replaces with stricter ones.
 
-use crate::instance::Instance;
+use crate::instance::{Instance, State};
 use crate::trace::Trace;
 use cap_primitives::fs::{self as beneath, FollowSymlinks, OpenOptions};
 use std::fs::File;
@@ -19,7 +19,7 @@ const PREOPENS: &str = "wasi:filesystem/preopens@0.2.12";
 pub(crate) type Preopens = Option<Vec<(Dir, String)>>;
 type Handle = Resource<Descriptor>;
 
-pub(crate) fn link(linker: &mut Linker<Instance>) -> wasmtime::Result<()> {
+pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     // If Wasmtime moved to another version of WASI, guests would reach its functions and not these.
     for (interface, function) in [(TYPES, "[method]descriptor.open-at"), (PREOPENS, "get-directories")] {
         let taken = linker.instance(interface)?.func_wrap(function, |_, (): ()| Ok(())).is_err();

@@ -1,7 +1,7 @@
 //! Checks and sends one request of a guest's.
 
 use super::connect::ConnectError;
-use super::{Destination, response};
+use super::{Destination, Network, Pool, response};
 use crate::trace::Trace;
 use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
@@ -44,12 +44,12 @@ impl WasiHttpHooks for Outgoing {
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
         place.as_mut().now_or_never();
         Box::new(async move {
-            let (request, destination, has_secrets) = admitted?;
+            let Admitted { request, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
             let options = options.unwrap_or_default();
             let patience =
                 options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
-            let sent = response::within(patience, trace.binding.terms.network.client().request(request)).await?;
+            let sent = response::within(patience, client.request(request)).await?;
             let response = sent.map_err(|error| explain(&trace, &destination, &error))?;
             let response = response::guard(response, has_secrets.then_some(trace), options.between_bytes_timeout)?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
@@ -57,15 +57,23 @@ impl WasiHttpHooks for Outgoing {
     }
 }
 
-/// Also says whether the destination is one that a secret may go to.
-fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<(Request<WasiBody>, Destination, bool), Error> {
-    let policy = &trace.binding.terms.network.policy;
+/// A request that may go out.
+struct Admitted {
+    request: Request<WasiBody>,
+    client: Pool,
+    destination: Destination,
+    /// Whether the destination is one that a secret may go to.
+    has_secrets: bool,
+}
+
+fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<Admitted, Error> {
     let (mut head, body) = request.into_parts();
     let destination = Destination::of(&head.uri).ok_or(Error::HttpRequestUriInvalid)?;
-    if !policy.rules.iter().any(|rule| rule.matches(&destination)) {
+    let is_granted = |network: &&Network| network.policy.rules.iter().any(|rule| rule.matches(&destination));
+    let Some(network) = trace.binding.terms.network.as_ref().filter(is_granted) else {
         trace.deny(&format!("connect to {destination}"), "network", &destination.rule().to_string());
         return Err(Error::HttpRequestDenied);
-    }
+    };
     // CONNECT would ask a granted host for a tunnel to one that is not.
     if head.method == Method::CONNECT {
         return Err(Error::HttpRequestMethodInvalid);
@@ -85,10 +93,15 @@ fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<(Request<WasiBody>
             head.headers.remove(name);
         }
     }
-    if Arc::strong_count(&policy.connections) > MAX_POOLED {
+    if Arc::strong_count(&network.policy.connections) > MAX_POOLED {
         head.headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
-    Ok((Request::from_parts(head, body), destination, has_secrets))
+    Ok(Admitted {
+        request: Request::from_parts(head, body),
+        client: network.client().clone(),
+        destination,
+        has_secrets,
+    })
 }
 
 fn explain(trace: &Trace, destination: &Destination, error: &hyper_util::client::legacy::Error) -> Error {

@@ -7,7 +7,7 @@ mod tests;
 pub mod value;
 
 use crate::contract::{Content, Stop, Tool, ToolOutput};
-use crate::instance::Instance;
+use crate::instance::State;
 use crate::{Operation, Output};
 pub(crate) use docs::Docs;
 use schema::Schemas;
@@ -59,7 +59,7 @@ impl Plain {
         &self,
         operation: Operation,
         instance: wasmtime::component::Instance,
-        store: &mut Store<Instance>,
+        store: &mut Store<State>,
     ) -> wasmtime::Result<Output> {
         let called = match operation {
             Operation::ListTools => {

@@ -11,7 +11,7 @@ mod unread;
 
 use super::signal;
 use crate::config::Config;
-use crate::server::Server;
+use crate::server::{GRACE, Server};
 use anyhow::{Context, ensure};
 use axum::Router;
 use axum::extract::{Request, State};
@@ -30,6 +30,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 use tokio_util::either::Either;
 
 const MAX_CONNECTIONS: usize = 16_384;
@@ -80,12 +81,13 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     let site = Arc::new(Site { server: server.clone(), issuer: Default::default() });
     let router = router(site.clone());
     let handler = move |request| handle(site.clone(), router.clone(), request);
-    {
+    let deadline = {
         let mut accepting = Box::pin(accept(listener, tls, handler, &connections));
         tokio::select! {
             () = &mut accepting => {}
             () = &mut stop => tracing::info!("stopping"),
         }
+        let deadline = Instant::now() + GRACE;
         // Health checks are still answered while the calls finish.
         tokio::select! {
             () = &mut accepting => {}
@@ -93,8 +95,13 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
             () = server.stop_regardless() => {}
             () = signal() => return Ok(()),
         }
+        deadline.max(Instant::now() + Duration::from_secs(1))
+    };
+    // Responses may still be on their way to slow readers.
+    tokio::select! {
+        _ = tokio::time::timeout_at(deadline, connections.shutdown()) => {}
+        () = signal() => {}
     }
-    let _ = tokio::time::timeout(Duration::from_secs(1), connections.shutdown()).await;
     Ok(())
 }
 

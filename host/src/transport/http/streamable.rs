@@ -27,6 +27,8 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Res
     if let Payload::One(Message::Request { id: own, method, params }) = &payload {
         headers::check(&*headers, method, params).map_err(|error| Refusal::of(Some(own), &error))?;
         (id, stateless, initializes) = (Some(own), request::is_stateless(params), method == "initialize");
+    } else if let Payload::Batch(_) = payload {
+        headers::check_stateful(&*headers)?;
     }
     // These two say in their body which revision they speak.
     let assumed = if stateless || initializes {

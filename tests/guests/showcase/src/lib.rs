@@ -94,7 +94,9 @@ mod showcase {
     fn delete(context: &Context, what: &str, #[arg(default = false)] force: bool) -> Result<String> {
         let first_id = context.saved().unwrap_or_else(|| context.call_id());
         context.save(&first_id)?;
+        context.progress(1.0, None, None);
         let person: Person = context.ask("who", "Who are you?")?;
+        context.progress(2.0, None, None);
         let _: Confirm = context.ask("confirm", &format!("Delete {what}?"))?;
         assert_eq!(first_id, context.call_id());
         Ok(format!("{} deleted {what}{}", person.name, if force { " by force" } else { "" }))

@@ -1,0 +1,87 @@
+//! Instances made ahead of their calls, while a lone client reads its answer.
+//!
+//! A spare has run none of its guest's code and holds nothing of any call's, so the call that takes it
+//! cannot tell it from an instance made there and then.
+
+use crate::Sandbox;
+use crate::code::Linked;
+use crate::instance::State;
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use wasmtime::Store;
+use wasmtime::component::Instance as Guest;
+use wasmtime::wasmparser::{Parser, Payload};
+
+/// One for each of the components that were called last.
+pub(crate) const MAX_SPARES: usize = 4;
+
+pub(crate) struct Spare {
+    code: Arc<Linked>,
+    pub store: Store<State>,
+    pub guest: Guest,
+    /// The bytes of its memories and tables, which count once a call has it.
+    pub size: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Spares(Mutex<VecDeque<Spare>>);
+
+/// The instance of a short call that has ended well. Dropping it clears its memory, which takes a while.
+pub struct Spent {
+    pub(crate) store: Mutex<Store<State>>,
+    pub(crate) code: Arc<Linked>,
+    /// What it took before it ran, as every instance of this code does.
+    pub(crate) size: u64,
+}
+
+struct Renewal(Option<Spent>);
+
+/// Whether making an instance runs the guest's code, which could then ask about its call.
+pub(crate) fn has_start(component: &[u8]) -> bool {
+    Parser::new(0).parse_all(component).any(|payload| {
+        matches!(payload, Err(_) | Ok(Payload::StartSection { .. } | Payload::ComponentStartSection { .. }))
+    })
+}
+
+impl Spares {
+    pub fn take(&self, code: &Arc<Linked>) -> Option<Spare> {
+        let mut spares = self.0.lock();
+        let place = spares.iter().position(|spare| Arc::ptr_eq(&spare.code, code))?;
+        spares.remove(place)
+    }
+
+    fn make(&self, code: Arc<Linked>, size: u64) {
+        let mut spares = self.0.lock();
+        if code.has_start || spares.iter().any(|spare| Arc::ptr_eq(&spare.code, &code)) {
+            return;
+        }
+        // Nothing else holds the code of a plugin that has been replaced.
+        spares.retain(|spare| Arc::strong_count(&spare.code) > 1);
+        spares.truncate(MAX_SPARES - 1);
+        let mut store = Store::new(code.pre.engine(), State::default());
+        store.set_epoch_deadline(u32::MAX.into());
+        // If this fails, the next call tries for itself and reports why.
+        if let Some(Ok(guest)) = code.pre.instantiate_async(&mut store).now_or_never() {
+            spares.push_front(Spare { code, store, guest, size });
+        }
+    }
+}
+
+impl Spent {
+    /// Once it is dropped, an instance is made for the next call.
+    pub fn renewed(self) -> impl Send + 'static {
+        Renewal(Some(self))
+    }
+}
+
+impl Drop for Renewal {
+    fn drop(&mut self) {
+        let Some(Spent { mut store, code, size }) = self.0.take() else { return };
+        let sandbox: Arc<Sandbox> = store.get_mut().data().trace.binding.sandbox.clone();
+        // First, so that the spare gets its slot, whose pages are still mapped.
+        drop(store);
+        sandbox.spares.make(code, size);
+    }
+}
