@@ -51,8 +51,8 @@ bool exports_toolbay_plugin_tools_call_tool(tool_plugin_string_t *name, exports_
     toolbay_call call = {.arguments = strndup((const char *)arguments->ptr, arguments->len)};
     if (!call.arguments) abort();
     tool->run(&call);
-    // There is no exit to flush it.
-    fflush(stdout);
+    // There is no exit to flush the streams.
+    if (fflush(NULL)) toolbay_fail(&call, "a file that was left open could not be written");
 
     *output = (exports_toolbay_plugin_tools_output_t){.structured = optional(call.structured), .is_error = call.failed};
     if (call.text) {

@@ -80,7 +80,9 @@ long long toolbay_integer(const toolbay_call *call, const char *name, long long 
     char *end;
     errno = 0;
     long long number = strtoll(at, &end, 10);
-    return errno == 0 && end == skip_value(at) ? number : otherwise;
+    if (end == skip_value(at)) return errno == 0 ? number : otherwise;
+    double written = strtod(at, NULL);
+    return written > -0x1p63 && written < 0x1p63 && written == (long long)written ? (long long)written : otherwise;
 }
 
 bool toolbay_bool(const toolbay_call *call, const char *name, bool otherwise) {

@@ -1,6 +1,7 @@
 """`add`, `update` and `remove`, with files and URLs."""
 
 import json
+import os
 import shutil
 import socket
 import stat
@@ -261,10 +262,11 @@ def test_remove_keeps_data_unless_told(bay, site):
     bay.run("remove", "memory")
     assert bay.config.read_text().strip() == original.strip()
     assert json.loads(bay.lock.read_text())["plugins"] == [] and not list(bay.store.glob("*.wasm"))
-    bay.run(*add)
+    assert "left stored data" in bay.run(*add).stderr
     assert names() == ["Ada"]
     bay.run("remove", "memory", "--delete-data")
-    bay.run(*add)
+    assert not any(b"person" in file.read_bytes() for file in bay.plugins.parent.glob("storage.*"))
+    assert "left stored data" not in bay.run(*add).stderr
     assert names() == []
 
 
@@ -337,3 +339,27 @@ def test_remove_takes_a_source_in_the_plugin_folder_too_and_needs_a_good_lock_fi
     bay.lock.unlink()
     bay.run("remove", "other")
     assert bay.run("list").stdout == ""
+
+
+def test_an_update_lists_as_a_tenant_and_never_records_a_failure(bay, site):
+    site.body = wasm("showcase").read_bytes()
+    bay.run("add", site.source, "--name", "p", "--tenant", "a", "--storage", "--yes")
+    site.body += b"\0\x02\x01a"
+    bay.run("update", "--yes")
+    assert "p_add" in bay.connect(serve=["--tenant", "a"]).tools()
+    pinned = bay.lock.read_text()
+    bay.run("revoke", "p", "--tenant", "a", "--storage")
+    site.body += b"\0\x02\x01b"
+    assert "--storage" in bay.run("update", "--yes", status=2).stderr and bay.lock.read_text() == pinned
+
+
+def test_the_config_keeps_its_owner_and_the_lock_takes_after_it(bay, site):
+    def access(file):
+        return file.stat().st_uid, file.stat().st_gid, stat.S_IMODE(file.stat().st_mode)
+
+    bay.config.touch(0o640)
+    # Only root can give a file away.
+    os.chown(bay.config, *((12345, 23456) if os.geteuid() == 0 else (-1, -1)))
+    before = access(bay.config)
+    bay.run("add", site.source, "--yes")
+    assert access(bay.config) == access(bay.lock) == before

@@ -168,8 +168,8 @@ def test_a_config_error_does_not_repeat_a_value(bay, line):
 def test_grant_keeps_each_lines_ending(bay):
     before = b'# mine\r\n[plugins.p]\nenv.PEM = """\nl1\nl2"""\r\n'
     bay.config.write_bytes(before)
-    bay.run("grant", "p", "--storage")
-    assert bay.config.read_bytes() == before + b'storage = "64MiB"\r\n'
+    bay.run("grant", "p", "--env", "B=l1\nl2")
+    assert bay.config.read_bytes() == before + b'env.B = "l1\\nl2"\r\n'
 
 
 def test_revoke_takes_a_folder_under_each_name_and_says_what_still_reaches_it(bay):

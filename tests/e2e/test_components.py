@@ -1,7 +1,9 @@
 """Components that know nothing of the contract."""
 
+import base64
 import json
 
+import wasmtime
 from harness.bay import wasm
 
 DRAWING = {"shape": {"circle": 1.5}, "unit": "inch", "style": ["dashed"], "id": 2**64 - 2, "image": "AQID"}
@@ -39,3 +41,24 @@ def test_descriptions_come_from_package_docs(bay):
     tools = bay.connect().tools()
     described = [tools[f"plain_{name}"]["description"] for name in ("load", "next", "spin")]
     assert described == ["Read.", "Step.", "Calls the function spin."]
+
+
+def test_the_values_that_the_host_holds_count_as_the_calls_memory(bay):
+    image = base64.b64encode(bytes(1_000_000)).decode()
+    client = bay.install("plain", config='host.memory = "24MiB"').connect()
+    assert "host.memory" in client.failure("plain_next", drawing=DRAWING | {"image": image})
+    assert client.ok("plain_next", drawing=DRAWING)["image"] == "AwIB"
+
+
+def test_functions_of_one_name_are_told_apart(bay):
+    def interface(name, value):
+        return f"""(core module ${name} (func (export "f") (result i32) i32.const {value}))
+            (core instance ${name} (instantiate ${name}))
+            (func ${name} (result u32) (canon lift (core func ${name} "f")))
+            (instance ${name} (export "get" (func ${name}))) (export "acme:{name}/api" (instance ${name}))"""
+
+    (bay.plugins / "p.wasm").write_bytes(
+        wasmtime.wat2wasm(f"(component {interface('users', 1)} {interface('orders', 2)})")
+    )
+    client = bay.connect()
+    assert {name: client.ok(name) for name in client.tools()} == {"p_acme_users_api_get": 1, "p_acme_orders_api_get": 2}

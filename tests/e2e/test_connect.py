@@ -107,6 +107,12 @@ def test_a_file_that_is_not_understood_is_left_alone(bay, text):
 def test_nothing_of_an_entry_is_lost_or_left_stale_unasked(bay):
     text = f'# top\n[mcp_servers.toolbay]\ncommand = "{TOOLBAY.resolve()}"\nargs = [\n  "serve", # mine\n]\n'
     file = settings(bay, "codex", text + 'env = { XDG_DATA_HOME = "/gone", KEPT = "1" }\n')
+    assert "other XDG_* folders" in bay.run("connect", "codex", status=2).stderr
+    settings(
+        bay, "cursor", json.dumps({"mcpServers": {"toolbay": {"url": URL, "headers": {"Authorization": "Bearer k"}}}})
+    )
+    assert "holds a key" in bay.run("connect", "cursor", "--url", URL, "--key-env", "KEY", status=2).stderr
+    settings(bay, "codex", text + 'env = { KEPT = "1" }\n')
     bay.run("connect", "codex")
     assert file.read_text().startswith(text) and set(entry("codex", file.read_text())["env"]) == {
         "KEPT",

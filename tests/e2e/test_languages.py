@@ -128,6 +128,10 @@ def test_storage_resources_prompts_and_completion(serve):
     assert client.request("resources/read", uri="suite://logo")["contents"] == [
         {"uri": "suite://logo", "mimeType": "image/png", "blob": "AQID"}
     ]
+    picked = [
+        client.request("resources/read", uri=f"pick://a/b/{last}")["contents"][0]["text"] for last in ("end", "x")
+    ]
+    assert picked == ["narrow", "wide"]
     with pytest.raises(RpcError, match="unknown resource"):
         client.request("resources/read", uri="note://b")
     assert "--storage 2MiB" in client.failure("save", name="b", text="x" * (1 << 20))
@@ -291,8 +295,19 @@ def test_what_the_javascript_engine_lacks(bay, serve, mock):
 
 
 @languages("c")
-def test_numbers_in_c(serve):
-    assert serve().ok("numbers", a=-(2**63), b=1.5) == f"{-(2**63)} -1 1.5"
+def test_numbers_and_streams_in_c(bay, serve):
+    client = serve()
+    assert client.ok("numbers", a=-(2**63), b=1.5) == f"{-(2**63)} -1 1.5"
+    assert client.ok("numbers", a=1e18, b=1e19) == f"{10**18} -1 1e+19"
+    client.ok("leave_open", path=str(bay.home / "work/a"))
+    assert (bay.home / "work/a").read_text() == "kept"
+
+
+@languages("rust")
+def test_rusts_types(serve):
+    client = serve()
+    assert (text(client.call("typed")), client.failure("typed", problem="none")) == ("0.1", "size: none")
+    assert "absent" not in client.tools()
 
 
 BROKEN = {

@@ -148,6 +148,11 @@ def test_no_name_in_a_token_leaves_its_folder_or_meets_another(bay, host, issuer
         assert post(url, "tools/list", key=issuer.token(**claims)).status_code == 403
 
 
+def test_a_claim_can_be_a_number(bay, host, issuer):
+    bay.connect("http", url=host(), key=issuer.token(org=42, sub=7)).ok("probe_write", path="/data/f", text="")
+    assert (bay.home / "data/42/7/f").exists()
+
+
 def test_a_stream_ends_with_its_token(bay, host, issuer):
     client = bay.connect("http", url=host(), key=issuer.token(exp=int(time.time()) - 22))
     client.follow()
@@ -182,4 +187,6 @@ def test_only_a_change_that_takes_from_a_token_ends_its_calls(bay, host, issuer)
     eventually(lambda: "more" in httpx.get(f"{url}/.well-known/oauth-protected-resource").text)
     assert client.request("tasks/get", taskId=task)["status"] == "working"
     bay.configure(bay.config.read_text().replace('"showcase_*"', '"showcase_add"'))
+    # A request that is in flight at the reload would end with the task.
+    eventually(lambda: '"outcome":"refused"' in (bay.plugins.parent / "audit.jsonl").read_text())
     reach(client, task, status="failed")

@@ -36,12 +36,13 @@ def test_the_audit_log_has_each_call_and_no_arguments(bay):
     task = client.call("showcase_slow", seconds=600)["taskId"]
     reach(client, task, statusMessage="working hard")
     client.request("tasks/cancel", taskId=task)
-    lines = audit(bay, 5)
+    lines = audit(bay, 6)
     assert [(line["name"], line["outcome"]) for line in lines] == [
         ("echo", "ok"),
         ("probe_get", "failed"),
         ("echo", "invalid"),
         ('no"\n{', "invalid"),
+        ("showcase_slow", "started"),
         ("showcase_slow", "cancelled"),
     ]
     digest = "sha256:" + hashlib.sha256(wasm("echo").read_bytes()).hexdigest()

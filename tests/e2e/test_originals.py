@@ -248,6 +248,11 @@ setpath(["a", "b", 2]; 1), setpath(["list", 5]; 0), setpath(["list", -1]; 0), (n
 "12", "-1.5", 3 | tonumber
 "" | tonumber
 "1 2" | tonumber
+["1,000", "12abc", "1.2.3", "7"] | map(tonumber?)
+"12\n" | test("^\\d+$"), test("[$]"), sub("2$"; "x")
+"<b>x</b>" | gsub("\\<[^>]*\\>"; "")
+[range(20000) | "word"] | join(" ") | .[:5000] | gsub(" "; "_") | length
+fromstream(tostream), [.rows | leaf_paths], del(.list[-9]), del(.list[-9:-3]), del(.list[3:1])
 {(1): 2}
 .name | test("^\\w+ \\w+$"), test("JOSÉ"; "i"), test("(?<!é) "), test("s é"; "x"), test(["^j", "i"])
 .name | gsub("\\W"; "_"), sub("(?<first>\\S+) "; "\(.first | ascii_upcase)+"), gsub("x"; "y")

@@ -1,6 +1,7 @@
 """What the standard plugins do beyond their originals."""
 
 import gzip
+import json
 import os
 
 import pytest
@@ -24,6 +25,8 @@ def test_jq(bay):
     assert (
         client.ok("jq", filter='.[] | test("^é") and (0 | todate == "1970-01-01T00:00:00Z")', input='["éa"]') == "true"
     )
+    assert client.ok("jq", filter='gsub(" "; "_")', input=json.dumps("a " * 100_000), raw=True) == "a_" * 100_000
+    assert client.ok("jq", filter="[range(1000000)] | del(.[0]) | first, length") == "1\n999999"
     assert "cannot" in client.failure("jq", filter=".a", input=[1])
 
 
@@ -150,7 +153,14 @@ PAGES = [
         "<table><tr><th colspan=2>A<th>B<tr><td rowspan=2>1<td>2<td>3<tr><td>4<td>5</table>",
         "| A |  | B |\n| - | - | - |\n| 1 | 2 | 3 |\n|  | 4 | 5 |",
     ),
-    ('<pre>a = 1<br><span class="token comment"># <i>x</i> &lt;</span>\n  b</pre>', "```\na = 1\n# x <\n  b\n```"),
+    (
+        "<table><thead><tr><th rowspan=2>a<th>b<tbody><tr><td rowspan=2>1<td rowspan=0>2<tr><tr><td>3<td>4</table>",
+        "| 1 | 2 |\n| 3 |  | 4 |",
+    ),
+    (
+        '<pre><button>Copy</button>a = 1<br><span class="token comment"># <i>x</i> &lt;</span>\n  b</pre>',
+        "```\na = 1\n# x <\n  b\n```",
+    ),
     ('<meta name=viewport><script charset="iso-8859-1"></script><p>café', "café"),
     ('<?xml version="1.0" encoding="ISO-8859-1"?><p>café'.encode("latin-1"), "café"),
     ("<b>deep " * 400 + "end", "deep end"),
@@ -160,7 +170,11 @@ PAGES = [
 def test_fetch_keeps_what_a_page_says(bay, mock):
     html = {"content-type": "text/html"}
     routes = {f"/{number}": (200, html, page) for number, (page, _) in enumerate(PAGES)}
-    routes["/zip"] = (200, html | {"content-encoding": "gzip"}, gzip.compress(b"<p>unzipped"))
+    routes["/zip"] = (
+        200,
+        html | {"content-encoding": "gzip"},
+        gzip.compress(b"<p>un") + gzip.compress(b"zipped") + b"\n",
+    )
     routes["/bomb"] = (200, html | {"content-encoding": "gzip"}, gzip.compress(b" " * (11 << 20)))
     routes["/robots.txt"] = (200, {}, f"User-agent: *\nDisallow: /{'*a' * 1000}$\nDisallow: /closed")
     site = mock(routes)

@@ -26,10 +26,15 @@ def test_what_is_under_a_choice_of_schemas_is_mended_and_explained(bay):
 
     null, numbers = {"type": "null"}, {"type": "array", "items": {"type": "integer"}}
     client = shapeshift(
-        bay, taking(o={"anyOf": [{"oneOf": [shape("a"), shape("b")]}, null]}, l={"anyOf": [numbers, null]})
+        bay,
+        taking(
+            o={"anyOf": [{"oneOf": [shape("a"), shape("b")]}, null]},
+            l={"anyOf": [numbers, {"type": "string", "maxLength": 1}]},
+        ),
     )
     assert client.ok("s_t", o={"kind": "b", "n": "5"}, l=["1"]) == '{"o":{"kind":"b","n":5},"l":[1]}\nt'
     assert client.failure("s_t", o={"kind": "a", "n": "x"}).endswith('`o/n`: "x" is not of type "integer"')
+    assert client.ok("s_t", l="[1]") == '{"l":[1]}\nt'
     assert "`l`: 1 is not valid under any" in client.failure("s_t", l=1)
 
 

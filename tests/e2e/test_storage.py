@@ -69,6 +69,7 @@ def test_the_quota_refuses_growth_whole_and_allows_shrinking(granted):
     assert refused.endswith(
         "probe may not store more than 1.0 MiB\nTo allow it, run: toolbay grant probe --storage 2MiB"
     )
+    assert client.failure("probe_set", key="b", value="x", times=5_000_000).endswith("--storage 6MiB")
     assert client.ok("probe_batch", bucket="b", set={}, delete=[], get=["small"])["exists"] == [False]
     granted.configure('plugins.probe.storage = "1KiB"')
     client = granted.connect()

@@ -122,7 +122,7 @@ async fn run(operation: Operation, trace: Arc<Trace>) -> Ended {
     }
     let binding = &trace.binding;
     let code = binding.code.linked();
-    let (mut store, made) = match binding.sandbox.spares.take(&code) {
+    let (mut store, made) = match binding.sandbox.take_spare(&code) {
         Some(Spare { store, guest, size, .. }) => (store, Some((guest, size))),
         None => (Store::new(code.pre.engine(), State::default()), None),
     };

@@ -47,6 +47,11 @@ impl std::fmt::Display for LastWords {
 }
 
 impl Fault {
+    /// Whether the guest handed the host more at once than it may.
+    pub(crate) fn is_out_of_fuel(error: &wasmtime::Error) -> bool {
+        error.root_cause().to_string().contains("fuel allocated for hostcalls")
+    }
+
     pub(crate) fn of(error: &wasmtime::Error, instance: &mut Instance) -> Self {
         let limits = instance.trace.binding.terms.limits;
         let last_words = LastWords(instance.trace.console.lock().last_words(&instance.trace));
@@ -70,7 +75,7 @@ impl Fault {
             || cause.contains("handle limit exceeded")
         {
             Self::Handles(limits.handles)
-        } else if cause.contains("fuel allocated for hostcalls") {
+        } else if Self::is_out_of_fuel(error) {
             Self::Output(limits.output)
         } else {
             Self::Crash(instance.trace.redactor.text(cause), last_words)

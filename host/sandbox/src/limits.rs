@@ -88,6 +88,11 @@ impl Meter {
         Ok(())
     }
 
+    /// Like `take`, for memory without which the call cannot go on.
+    pub fn insist(&mut self, bytes: u64) -> wasmtime::Result<()> {
+        Ok(self.take(bytes).inspect_err(|fault| self.refusal = Some(fault.clone()))?)
+    }
+
     pub fn give(&mut self, bytes: u64) {
         self.used -= bytes;
         self.trace.binding.terms.share.budget.give(bytes);

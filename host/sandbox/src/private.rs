@@ -30,14 +30,21 @@ pub fn folder(folder: &Path) -> anyhow::Result<()> {
     secure().with_context(|| format!("cannot use the folder {folder:?}"))
 }
 
-/// Replaces `path` in one step. An existing file keeps its mode, and a new one is private.
+/// Replaces `path` in one step. An existing file keeps its mode and owner, and a new one is private.
 pub fn replace(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    replace_like(path, contents, path)
+}
+
+/// Like `replace`, but a new file gets the mode and owner of `model`, if there is one.
+pub fn replace_like(path: &Path, contents: &[u8], model: &Path) -> anyhow::Result<()> {
     let write = || -> anyhow::Result<()> {
         // People keep their config behind a symlink, which must stay one.
         let unborn = |_| path.read_link().map_or(path.to_owned(), |target| path.with_file_name("").join(target));
         let path = path.canonicalize().unwrap_or_else(unborn);
         let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
-        if let Ok(old) = path.metadata() {
+        if let Ok(old) = path.metadata().or_else(|_| model.metadata()) {
+            #[cfg(unix)]
+            keep_owner(file.as_file(), &old)?;
             file.as_file().set_permissions(old.permissions())?;
         }
         file.write_all(contents)?;
@@ -46,4 +53,20 @@ pub fn replace(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {path:?}"))
+}
+
+/// A server that runs as another user must still be able to read its config.
+#[cfg(unix)]
+fn keep_owner(file: &std::fs::File, old: &std::fs::Metadata) -> anyhow::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let new = file.metadata()?;
+    let is_same = (new.uid(), new.gid()) == (old.uid(), old.gid());
+    let is_kept = is_same || fchown(file, Some(old.uid()), Some(old.gid())).is_ok();
+    let anyone_may_read = old.mode() & 0o044 == 0o044;
+    let group_is_idle = new.uid() == old.uid() && old.mode() & 0o070 == 0;
+    anyhow::ensure!(
+        is_kept || anyone_may_read || group_is_idle,
+        "it would lose its owner; run this as that user, or as root"
+    );
+    Ok(())
 }

@@ -22,6 +22,8 @@ pub(crate) const SLICE_TICKS: u64 = 2;
 /// Waking the ticker is a system call, so it stays awake through the gaps in a burst of calls.
 const IDLE_TICKS: u32 = 50;
 
+const BEFORE_TRIMMING: Duration = Duration::from_secs(2);
+
 pub(crate) static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
 static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
@@ -43,6 +45,14 @@ pub(crate) enum Urgency {
 pub(crate) fn lower_priority(urgency: Urgency) {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(urgency as i32);
+}
+
+/// glibc would otherwise keep what a burst of large calls has freed.
+fn trim_heap() {
+    // SAFETY: It has no preconditions, and any thread may call it at any time.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code)]
+    let _ = unsafe { libc::malloc_trim(0) };
 }
 
 /// Advances each engine's epoch while any guest runs, and rests otherwise.
@@ -69,6 +79,10 @@ impl Ticker {
                 if idle >= IDLE_TICKS {
                     seen.resting.store(true, SeqCst);
                     if seen.running.load(SeqCst) == 0 {
+                        thread::park_timeout(BEFORE_TRIMMING);
+                    }
+                    if !seen.recent.load(SeqCst) && !seen.engines.lock().is_empty() {
+                        trim_heap();
                         thread::park();
                     }
                     seen.resting.store(false, SeqCst);

@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use wasmtime::Store;
 use wasmtime::component::Instance as Guest;
 use wasmtime::wasmparser::{Parser, Payload};
@@ -17,12 +18,16 @@ use wasmtime::wasmparser::{Parser, Payload};
 /// One for each of the components that were called last.
 pub(crate) const MAX_SPARES: usize = 4;
 
+/// One that takes longer than this is worth waking another thread for.
+const SLOW: Duration = Duration::from_micros(200);
+
 pub(crate) struct Spare {
     code: Arc<Linked>,
     pub store: Store<State>,
     pub guest: Guest,
     /// The bytes of its memories and tables, which count once a call has it.
     pub size: u64,
+    is_slow: bool,
 }
 
 #[derive(Default)]
@@ -45,13 +50,21 @@ pub(crate) fn has_start(component: &[u8]) -> bool {
     })
 }
 
-impl Spares {
-    pub fn take(&self, code: &Arc<Linked>) -> Option<Spare> {
-        let mut spares = self.0.lock();
+impl Sandbox {
+    /// Waits for one that is being made. The successor of a slow one is made beside the call.
+    pub(crate) fn take_spare(self: &Arc<Self>, code: &Arc<Linked>) -> Option<Spare> {
+        let mut spares = self.spares.0.lock();
         let place = spares.iter().position(|spare| Arc::ptr_eq(&spare.code, code))?;
-        spares.remove(place)
+        spares.remove(place).inspect(|spare| {
+            if spare.is_slow {
+                let (this, code, size) = (self.clone(), code.clone(), spare.size);
+                tokio::task::spawn_blocking(move || this.spares.make(code, size));
+            }
+        })
     }
+}
 
+impl Spares {
     fn make(&self, code: Arc<Linked>, size: u64) {
         let mut spares = self.0.lock();
         if code.has_start || spares.iter().any(|spare| Arc::ptr_eq(&spare.code, &code)) {
@@ -60,11 +73,11 @@ impl Spares {
         // Nothing else holds the code of a plugin that has been replaced.
         spares.retain(|spare| Arc::strong_count(&spare.code) > 1);
         spares.truncate(MAX_SPARES - 1);
-        let mut store = Store::new(code.pre.engine(), State::default());
+        let (started, mut store) = (Instant::now(), Store::new(code.pre.engine(), State::default()));
         store.set_epoch_deadline(u32::MAX.into());
         // If this fails, the next call tries for itself and reports why.
         if let Some(Ok(guest)) = code.pre.instantiate_async(&mut store).now_or_never() {
-            spares.push_front(Spare { code, store, guest, size });
+            spares.push_front(Spare { code, store, guest, size, is_slow: started.elapsed() > SLOW });
         }
     }
 }
@@ -79,7 +92,7 @@ impl Spent {
 impl Drop for Renewal {
     fn drop(&mut self) {
         let Some(Spent { mut store, code, size }) = self.0.take() else { return };
-        let sandbox: Arc<Sandbox> = store.get_mut().data().trace.binding.sandbox.clone();
+        let sandbox = store.get_mut().data().trace.binding.sandbox.clone();
         // First, so that the spare gets its slot, whose pages are still mapped.
         drop(store);
         sandbox.spares.make(code, size);

@@ -34,7 +34,7 @@ fn mend(validator: &Validator, mut arguments: Value) -> Result<Value, String> {
         };
         let mut paths = Vec::new();
         for error in validator.iter_errors(&arguments) {
-            let wrong = causes(&error).into_iter().filter(|cause| is_wrong_type(cause.kind()));
+            let wrong = causes(&error, true).into_iter().filter(|cause| is_wrong_type(cause.kind()));
             paths.extend(wrong.map(|cause| cause.instance_path().to_string()));
         }
         if paths.iter().filter(|path| mend_at(&mut arguments, path, &mut budget).is_some()).count() == 0 {
@@ -44,13 +44,14 @@ fn mend(validator: &Validator, mut arguments: Value) -> Result<Value, String> {
             return if validator.is_valid(&arguments) { Ok(arguments) } else { Err(UNEXPLAINED.into()) };
         }
     }
-    let explain = |error| causes(&error).into_iter().take(MAX_REPORTED).map(describe).collect::<Vec<_>>();
+    let explain = |error| causes(&error, false).into_iter().take(MAX_REPORTED).map(describe).collect::<Vec<_>>();
     let problems: Vec<_> = validator.iter_errors(&arguments).flat_map(explain).take(MAX_REPORTED).collect();
     if problems.is_empty() { Ok(arguments) } else { Err(problems.join("; ")) }
 }
 
 /// In place of a failed choice among schemas, the errors of the one that the value was meant for, if that is plain.
-fn causes<'e>(error: &'e ValidationError<'e>) -> Vec<&'e ValidationError<'e>> {
+/// While `is_mending`, a string stays at its choice, since it may be JSON that is meant for another branch.
+fn causes<'e>(error: &'e ValidationError<'e>, is_mending: bool) -> Vec<&'e ValidationError<'e>> {
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return vec![error] };
     let depth = |error: &ValidationError| error.instance_path().as_str().matches('/').count();
     let is_tag = |cause: &ValidationError| matches!(cause.kind(), Kind::Constant { .. } | Kind::Enum { .. });
@@ -63,7 +64,8 @@ fn causes<'e>(error: &'e ValidationError<'e>) -> Vec<&'e ValidationError<'e>> {
         meant.retain(|branch| !branch.iter().any(|cause| is_tag(cause) && depth(cause) == depth(error) + 1));
     }
     match meant[..] {
-        [branch] if !branch.is_empty() => branch.iter().flat_map(causes).collect(),
+        _ if is_mending && error.instance().is_string() => vec![error],
+        [branch] if !branch.is_empty() => branch.iter().flat_map(|cause| causes(cause, is_mending)).collect(),
         _ => vec![error],
     }
 }

@@ -177,6 +177,10 @@ impl Catalog {
         (self.services.calls.taken(), self.services.sandbox.budget.used())
     }
 
+    pub async fn has_stored(&self, plugin: &str) -> anyhow::Result<bool> {
+        self.services.store.has(plugin.into()).await
+    }
+
     /// Deletes all that a plugin has stored.
     pub async fn forget(&self, plugin: &str) -> anyhow::Result<()> {
         self.services.store.forget(plugin.into()).await

@@ -235,6 +235,7 @@ impl Plugin {
                 store: services.store.clone(),
                 quota,
                 per_tenant,
+                retries: Arc::default(),
             }),
         };
         Binding::new(services.sandbox.clone(), code, terms)

@@ -6,6 +6,7 @@ use super::prompt::Consent;
 use super::review::Offer;
 use super::terminal::note;
 use super::{ForTenant, Global, check, interview};
+use crate::catalog::Catalog;
 use crate::config::values::PluginName;
 use crate::config::{Config, Draft, Origin};
 use crate::source::{Remote, Source};
@@ -69,6 +70,14 @@ impl Add {
             }
         };
         self.present(name, &before, is_same, &candidate, &offer)?;
+        // A database that is down must not keep a plugin from being added.
+        if !is_same
+            && !before.named().contains(name.as_str())
+            && Catalog::with(origin.clone(), before)?.has_stored(name).await.unwrap_or(false)
+        {
+            note(&format!("An earlier {name} left stored data, which this one can read if it is granted storage."));
+            note(&format!("To delete that first, run: toolbay remove {name} --delete-data{}", origin.config_flag()));
+        }
         let declined = || {
             note(&format!("{name} was not added."));
             Ok(ExitCode::FAILURE)
@@ -85,7 +94,9 @@ impl Add {
         }
         let config = || origin.interpret(&edit(&grants)?.text());
         if candidate.latest().is_some() {
-            let Some(granted) = candidate.offer_under(config()?, tenant, &offer, &self.consent).await? else {
+            let Some(granted) =
+                candidate.offer_under(config()?, self.tenant.given(), &offer, &self.consent, false).await?
+            else {
                 return declined();
             };
             offer = granted;

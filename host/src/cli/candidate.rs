@@ -113,18 +113,24 @@ impl<'a> Candidate<'a> {
     }
 
     /// A plugin may list other tools once it has its grants, and those are the ones to record.
-    /// `None` if they differ from `shown` and are declined.
+    /// `None` if they differ from `shown` and are declined. With `must_list`, a failure to list is an error.
     pub async fn offer_under(
         &self,
         config: Config,
-        tenant: &str,
+        tenant: Option<&str>,
         shown: &Offer,
         consent: &Consent,
+        must_list: bool,
     ) -> anyhow::Result<Option<Offer>> {
+        // On a host for tenants, it is they who have the grants.
+        let mut rosters = config.tenants.iter().flat_map(|tenants| &tenants.rosters);
+        let holder = rosters.find(|(_, roster)| roster.plugins.contains_key(&self.name)).map(|(name, _)| name.clone());
+        let tenant = tenant.or(holder.as_deref()).unwrap_or(DEFAULT_TENANT);
         let (name, plugin) = (&self.name, self.load(Some(config), tenant).await?);
         let tools = match plugin.definitions().await {
             Ok(tools) if tools != shown.tools && !plugin.settings.dynamic => tools,
             Ok(_) => return Ok(Some(shown.clone())),
+            Err(why) if must_list && shown.tools.is_empty() => anyhow::bail!(why),
             Err(why) => {
                 note(&format!("{name} is not served yet: {why}"));
                 return Ok(Some(shown.clone()));
@@ -146,7 +152,7 @@ impl<'a> Candidate<'a> {
             let replaced = lock.find(&name, &source).map(|pin| pin.digest.clone());
             let Offer { manifest, tools } = offer;
             lock.set(Pin { name, source, digest: digest.clone(), signature: signature.clone(), manifest, tools });
-            lock.write(&path)?;
+            lock.write(self.origin)?;
             replaced.inspect(|old| sweep(self.origin, old));
         }
         draft.save(false)?;
@@ -167,7 +173,7 @@ pub fn unpin(origin: &Origin, name: &str, kept: Option<&Remote>) -> anyhow::Resu
     let mut lock = Lock::read(&path)?;
     let dropped: Vec<_> = lock.plugins.extract_if(.., |pin| pin.name == name && Some(&pin.source) != kept).collect();
     if !dropped.is_empty() {
-        lock.write(&path)?;
+        lock.write(origin)?;
     }
     dropped.iter().for_each(|pin| sweep(origin, &pin.digest));
     Ok(())

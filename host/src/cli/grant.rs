@@ -4,11 +4,13 @@ use super::Global;
 use super::terminal::note;
 use crate::catalog;
 use crate::config::grant::Grant;
-use crate::config::values::PluginName;
-use crate::config::{Draft, Places, Settings};
+use crate::config::values::{PluginName, Range};
+use crate::config::{DEFAULT_TENANT, Draft, Places, Settings};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
 use toolbay_sandbox::folders::Template;
+
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -109,7 +111,25 @@ fn overlapping(grant: &Grant, settings: &Settings, places: &Places) -> Vec<Strin
             let others = settings.network.iter().filter(|rule| host.parse().is_ok_and(|host| rule.overlaps(&host)));
             others.map(|rule| format!("network {rule}")).collect()
         }
-        _ => Vec::new(),
+        _ => {
+            let has = match grant {
+                Grant::Item("client", topic) => settings.client.iter().any(|has| has.name() == topic),
+                Grant::Item(_, range) => {
+                    range.parse().is_ok_and(|Range(range)| settings.private_network.contains(&range))
+                }
+                Grant::Storage(_) => settings.storage.is_some(),
+                Grant::Env(name, _) => settings.env.iter().any(|(has, _)| has == name),
+                Grant::Secret { name, host, .. } => {
+                    settings.secrets.iter().filter(|has| has.name == *name).any(|has| {
+                        host.as_ref().is_none_or(|host| {
+                            host.parse().is_ok_and(|host| has.hosts.iter().any(|has| has.overlaps(&host)))
+                        })
+                    })
+                }
+                Grant::Declared(..) => false,
+            };
+            Vec::from_iter(has.then(|| grant.to_string()))
+        }
     }
 }
 
@@ -141,15 +161,25 @@ impl Edit {
             (true, false) => {}
         });
         let config = origin.load();
-        let settings = config.as_ref().ok().and_then(|config| config.settings(self.tenant.name(), &plugin));
+        // A change to [plugins.NAME] may leave any tenant with a copy of the grant.
+        let holders = config.iter().flat_map(|config| {
+            let others = config.tenants.iter().flat_map(|tenants| tenants.rosters.keys()).filter(|_| tenant.is_none());
+            let names = [self.tenant.name()].into_iter().chain(others.map(|name| &**name));
+            names.filter_map(|name| Some((name, config.settings(name, &plugin)?)))
+        });
+        let holders: Vec<_> = holders.filter(|_| revoke).collect();
         for grant in &grants {
             note(&if purpose == Purpose::Revoke {
                 format!("Revoked from {plugin}: {grant}")
             } else {
                 format!("Granted to {plugin}: {grant}")
             });
-            for other in settings.filter(|_| revoke).map_or(Vec::new(), |has| overlapping(grant, has, &origin.places)) {
-                note(&format!("warning: {plugin} still has {other}, which reaches some or all of that"));
+            let kept = holders.iter().flat_map(|(holder, has)| {
+                let whose = if *holder == DEFAULT_TENANT { String::new() } else { format!(" of {holder}") };
+                overlapping(grant, has, &origin.places).into_iter().map(move |other| (whose.clone(), other))
+            });
+            for (whose, other) in kept.take(MAX_WARNINGS) {
+                note(&format!("warning: {plugin}{whose} still has {other}, which reaches some or all of that"));
             }
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
                 && !origin.places.secret(self.tenant.name(), name).exists()
@@ -158,7 +188,8 @@ impl Edit {
                 note(&format!("To give it a value, run: toolbay secret set {name}{}", flag.unwrap_or_default()));
             }
         }
-        let names = config.map(|config| Vec::from_iter(catalog::plugin_files(&config).into_keys())).unwrap_or_default();
+        let names =
+            config.as_ref().map(|config| Vec::from_iter(catalog::plugin_files(config).into_keys())).unwrap_or_default();
         if purpose == Purpose::Grant && !names.contains(&plugin) {
             let hint = toolbay_protocol::nearest(&plugin, names.iter().map(String::as_str))
                 .map(|name| format!(" Did you mean {name}?"));

@@ -38,12 +38,24 @@ impl Key {
             Self::Add { tenant: Name(tenant), subject: Name(subject), replace } => {
                 ensure!(tenant != TEMPLATE, "\"*\" is the template for OAuth's tenants, and cannot have keys");
                 let key = format!("tbk_{}{}", crate::random_id(), crate::random_id());
+                let is_new = global.config.as_ref().is_some_and(|file| !file.exists());
                 let mut draft = Draft::open(&origin)?;
                 draft.add_key(&tenant, &subject, KeyDigest::of(&key), replace)?;
                 draft.save(false)?;
                 emit(&key)?;
                 note(&format!("This is the key of {subject} in {tenant}. It is not shown again."));
-                if origin.load()?.roster(&tenant).is_some_and(|roster| roster.plugins.is_empty()) {
+                let config = origin.load()?;
+                if is_new {
+                    note(
+                        "There was no such config, so it has been made. Only a Toolbay that serves it knows this key.",
+                    );
+                }
+                if config.http.oauth.is_some() && !replace {
+                    note(&format!(
+                        "If {subject} also signs in with OAuth, this key now has that user's data, and their token is refused."
+                    ));
+                }
+                if config.roster(&tenant).is_some_and(|roster| roster.plugins.is_empty()) {
                     let config = origin.config_flag();
                     note(&format!(
                         "{tenant} has no plugins. To give it one, run: toolbay grant PLUGIN --tenant {}{config}",

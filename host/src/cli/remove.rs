@@ -12,7 +12,7 @@ use std::process::ExitCode;
 pub struct Remove {
     /// The plugin's name, as `toolbay list` shows it
     plugin: PluginName,
-    /// Also delete what it stored, for every tenant. This works after the plugin has gone too
+    /// Also delete what it stored, for every tenant, and every config that shares the data. This works after the plugin has gone too
     #[arg(long)]
     delete_data: bool,
 }

@@ -32,7 +32,8 @@ pub enum Secret {
 
 impl Secret {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let places = global.file_origin()?.places;
+        let origin = global.file_origin()?;
+        let places = &origin.places;
         match self {
             Self::Set { name, value, tenant } => {
                 ensure!(
@@ -53,8 +54,12 @@ impl Secret {
                         .read_to_string(&mut value)
                         .context("cannot read the value from stdin")?;
                 }
-                store(&places, tenant.name(), &name, &value)?;
-                note(&format!("Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST"));
+                store(places, tenant.name(), &name, &value)?;
+                let flag = tenant.given().map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant)));
+                let flags = flag.unwrap_or_default() + &origin.config_flag();
+                note(&format!(
+                    "Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"
+                ));
             }
             Self::Remove { name: Variable(name), tenant } => {
                 std::fs::remove_file(places.secret(tenant.name(), &name))

@@ -75,7 +75,9 @@ impl Update {
                 offer
             }
         };
-        let Some(offer) = candidate.offer_under(origin.load()?, self.tenant.name(), &shown, &self.consent).await?
+        let has_tools = recorded.as_ref().is_some_and(|recorded| !recorded.tools.is_empty());
+        let Some(offer) =
+            candidate.offer_under(origin.load()?, self.tenant.given(), &shown, &self.consent, has_tools).await?
         else {
             return Ok(None);
         };

@@ -1,8 +1,8 @@
 //! Changes the config file, and leaves the rest of it as it was.
 
-use super::Origin;
 use super::grant::{Grant, Sameness, child, dotted, set, take};
 use super::values::KeyDigest;
+use super::{DEFAULT_TENANT, Origin, TEMPLATE};
 use crate::source::Source;
 use anyhow::{Context, bail, ensure};
 use similar::{ChangeTag, TextDiff};
@@ -137,9 +137,18 @@ impl<'a> Draft<'a> {
                 return self.keep_tenant(tenant);
             }
         }
+        tenant.iter().try_for_each(|tenant| self.start_from_template(tenant))?;
+        let is_new = self.get(&path).is_none();
         // A tenant's list replaces the plugin's, so it starts as a copy of that.
         for keys in grants.iter().filter_map(Grant::list).filter(|_| tenant.is_some()) {
-            let inherited = self.get(&[&["plugins", plugin], &keys[..]].concat()).cloned();
+            let mut inherited = self.get(&[&["plugins", plugin], &keys[..]].concat()).cloned();
+            // A tenant that comes with a folder of its own does not get those that may be another's.
+            if is_new && matches!(keys[..], ["read" | "write"]) {
+                inherited
+                    .iter_mut()
+                    .filter_map(Item::as_array_mut)
+                    .for_each(|folders| folders.retain(suits_any_tenant));
+            }
             if let Some((list, (key, parents))) = inherited.zip(keys.split_last()) {
                 let own = parents.iter().try_fold(self.table(&path)?, |table, key| child(table, key, dotted()))?;
                 own.entry(key).or_insert(list);
@@ -159,8 +168,27 @@ impl<'a> Draft<'a> {
                 bail!("cannot grant {grant}: {error:#}");
             }
         }
+        // Dotted keys leave no trace once the last has gone, and the tenant must keep the plugin.
+        if tenant.is_some() && table.is_dotted() && table.get_values().is_empty() {
+            self.table(&path[..path.len() - 1])?.insert(plugin, toml_edit::InlineTable::new().into());
+        }
         self.orphans += &orphans;
         self.settle(&path);
+        Ok(())
+    }
+
+    /// A table of its own takes a tenant away from the template, so it starts with what that gave it.
+    fn start_from_template(&mut self, tenant: &str) -> anyhow::Result<()> {
+        let is_served = tenant != DEFAULT_TENANT && self.get(&["tenants", tenant]).is_none();
+        let template = self.get(&["tenants", TEMPLATE]).and_then(Item::as_table_like).filter(|_| is_served);
+        let parts = template.into_iter().flat_map(TableLike::iter);
+        for (key, mut value) in
+            Vec::from_iter(parts.filter_map(|(key, item)| Some((key.to_owned(), item.clone().into_value().ok()?))))
+        {
+            value.decor_mut().clear();
+            value.as_inline_table_mut().into_iter().for_each(|table| table.set_dotted(!table.is_empty()));
+            self.table(&["tenants", tenant])?.insert(&key, value.into());
+        }
         Ok(())
     }
 
@@ -179,6 +207,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn add_key(&mut self, tenant: &str, subject: &str, digest: KeyDigest, replace: bool) -> anyhow::Result<()> {
+        self.start_from_template(tenant)?;
         let is_free = replace || self.get(&["tenants", tenant, "keys", subject]).is_none();
         ensure!(is_free, "{subject} has a key in {tenant}; to revoke that for a new one, add --replace");
         set(child(self.table(&["tenants", tenant])?, "keys", dotted())?, subject, &digest.to_string());
@@ -187,9 +216,10 @@ impl<'a> Draft<'a> {
 
     pub fn revoke_key(&mut self, tenant: &str, subject: &str) -> anyhow::Result<()> {
         ensure!(self.remove(&["tenants", tenant, "keys", subject])?, "{subject} has no key in {tenant}");
-        if self.get(&["http", "oauth"]).is_some() {
-            let retired = self.table(&["tenants", tenant])?.entry("retired").or_insert(toml_edit::Array::new().into());
-            retired.as_array_mut().context("`retired` is not a list")?.push(subject);
+        let retired = self.table(&["tenants", tenant])?.entry("retired").or_insert(toml_edit::Array::new().into());
+        let retired = retired.as_array_mut().context("`retired` is not a list")?;
+        if retired.iter().all(|name| name.as_str() != Some(subject)) {
+            retired.push(subject);
         }
         self.keep_tenant(tenant)
     }
@@ -211,6 +241,13 @@ impl<'a> Draft<'a> {
         }
         checked
     }
+}
+
+fn suits_any_tenant(folder: &toml_edit::Value) -> bool {
+    let field = |name| folder.as_inline_table()?.get(name);
+    let path = field("path").unwrap_or(folder).as_str();
+    path.is_some_and(|path| path.contains("{tenant}"))
+        || field("shared").and_then(|shared| shared.as_bool()) == Some(true)
 }
 
 /// Visits each table that has a `[header]`.

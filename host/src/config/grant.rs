@@ -92,10 +92,13 @@ pub(super) fn dotted() -> InlineTable {
 
 /// Sets a value, and keeps the comments around the old one.
 pub(super) fn set(table: &mut dyn TableLike, key: &str, text: &str) {
+    // On one line, so that the file's line endings do not become part of it.
+    let one_line = text.contains('\n').then(|| serde_json::Value::from(text).to_string().parse().ok()).flatten();
+    let text: Value = one_line.unwrap_or_else(|| text.into());
     match table.get_mut(key).and_then(Item::as_value_mut) {
         Some(old) => {
             let decor = old.decor().clone();
-            *old = text.into();
+            *old = text;
             *old.decor_mut() = decor;
         }
         None => drop(table.insert(key, text.into())),

@@ -55,10 +55,15 @@ impl Lock {
         self.plugins.sort_by(|a, b| a.name.cmp(&b.name));
     }
 
-    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+    /// Whoever may read the config may read its lock.
+    pub fn write(&self, origin: &Origin) -> anyhow::Result<()> {
         let text = serde_json::to_string_pretty(self)? + "\n";
         serde_json::from_str::<serde_json::Value>(&text).context("a definition is nested too deeply to record")?;
-        toolbay_sandbox::private::replace(path, text.as_bytes())
+        toolbay_sandbox::private::replace_like(
+            &origin.lock_file(),
+            text.as_bytes(),
+            origin.file.as_deref().unwrap_or(Path::new("")),
+        )
     }
 
     pub(super) fn pinned(&self, origin: &Origin, name: &str, source: Remote, key: Option<PathBuf>) -> Pinned {

@@ -134,10 +134,14 @@ fn inherited(base: &Plugin, own: &Plugin, basis: &Basis) -> Vec<String> {
     let fixed = |path: &str| {
         Some((basis.absolute)(path)).filter(|path| !Template::new(path.clone()).is_ok_and(|path| path.is_per_tenant()))
     };
+    // A folder that the tenant's own list only repeats is inherited all the same.
+    let is_kept = |folder: &file::Folder, own: &Option<Vec<Short<file::Folder>>>| {
+        own.as_ref()
+            .is_none_or(|own| own.iter().any(|Short(own)| !own.shared && fixed(&own.path) == fixed(&folder.path)))
+    };
     let folders = [(&base.read, &own.read), (&base.write, &own.write)]
         .into_iter()
-        .filter(|(_, own)| own.is_none())
-        .flat_map(|(base, _)| base.iter().flatten())
+        .flat_map(|(base, own)| base.iter().flatten().filter(|Short(folder)| is_kept(folder, own)))
         .filter(|Short(folder)| !folder.shared)
         .filter_map(|Short(folder)| Some(format!("the folder {:?}", fixed(&folder.path)?)));
     let secrets = (base.secrets.0.iter())

@@ -90,7 +90,7 @@ impl Store for Database {
                 keys.iter().zip(&values).map(|(key, value)| (key.len() + value.len()) as i64 + overhead).sum();
             let used = before - freed + added;
             if used > before && used as u64 > write.quota {
-                return Ok(Written::OverQuota);
+                return Ok(Written::OverQuota(used as u64));
             }
             transaction
                 .execute(&transaction.prepare_cached(INSERT).await?, &[&id, &bucket, &keys, &values, &used])
@@ -98,6 +98,11 @@ impl Store for Database {
             transaction.commit().await?;
             Ok(Written::Done)
         }))
+    }
+
+    fn has(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<bool>> {
+        let select = "SELECT EXISTS (SELECT FROM toolbay.spaces WHERE plugin = $1 AND used > 0)";
+        Box::pin(self.run(async move |client| Ok(client.query_one(select, &[&plugin]).await?.get(0))))
     }
 
     fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>> {

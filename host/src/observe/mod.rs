@@ -128,6 +128,14 @@ impl Record {
         self.facts.lock().denials.extend(denials.iter().filter_map(|denial| denial.lines().next().map(String::from)));
     }
 
+    /// A task gets a line as it starts too, since it may outlast the process.
+    pub fn became_task(&self) {
+        let mut facts = self.facts.lock();
+        let until_it_ends = std::mem::replace(&mut facts.outcome, "started");
+        self.observer.audit.get().inspect(|audit| audit.write(&facts, self.started.0, self.started.1.elapsed()));
+        facts.outcome = until_it_ends;
+    }
+
     pub fn ended(&self, reply: &Result<Reply, Error>) {
         self.facts.lock().outcome = match reply {
             // The task reports its own end.

@@ -126,6 +126,7 @@ impl Server {
                 return drop(tell.send(first));
             }
             this.tasks.add(&task);
+            job.origin.record.as_ref().inspect(|record| record.became_task());
             let _ = tell.send(first);
             let (result_room, ()) = tokio::join!(this.run_to_end(job, &task), this.mirror(&task));
             this.tasks.keep(&task.id, result_room.unwrap_or(place));

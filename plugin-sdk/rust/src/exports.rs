@@ -157,7 +157,9 @@ impl<D: Definition> resources::Guest for Exports<D> {
     fn read_resource(uri: String) -> Result<resources::Reading, Stop> {
         let matches =
             D::RESOURCES.items.iter().filter_map(|item| Some((item, uri_template::variables(item.name, &uri)?)));
-        let (item, variables) = matches.min_by_key(|(_, variables)| variables.len()).unzip();
+        let fixed = |template: &str| template.split(['{', '}']).step_by(2).map(str::len).sum::<usize>();
+        let (item, variables) =
+            matches.min_by_key(|(item, variables)| (std::cmp::Reverse(fixed(item.name)), variables.len())).unzip();
         let documents = D::RESOURCES.run(item, &uri, &Value::from(variables.unwrap_or_default()).to_string())?;
         let declared = item.and_then(|item| Fields::of((item.describe)()).text("mimeType"));
         let with_type = |document: types::Document| types::Document {

@@ -64,7 +64,7 @@ pub mod bindings {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::exports::{Completer, Definition, Exports, Item, Kind, decode};
-    pub use crate::output::{IntoDocuments, IntoMessages, IntoOutput, output_schema};
+    pub use crate::output::{Infallible, IntoDocuments, IntoMessages, IntoOutput, Returned, output_schema};
     pub use crate::schema::{input_schema, prompt_arguments, schema_of_output};
     pub use {schemars, serde};
 

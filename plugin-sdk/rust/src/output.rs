@@ -34,6 +34,28 @@ impl Output {
     }
 }
 
+/// Tells a `Result`, under any alias, from other values: a type's own method comes before a trait's.
+pub struct Returned<T>(pub T);
+
+impl<T, E> Returned<Result<T, E>> {
+    pub fn outcome(self) -> Result<T>
+    where
+        crate::Error: From<E>,
+    {
+        Ok(self.0?)
+    }
+}
+
+pub trait Infallible<T> {
+    fn outcome(self) -> Result<T>;
+}
+
+impl<T> Infallible<T> for Returned<T> {
+    fn outcome(self) -> Result<T> {
+        Ok(self.0)
+    }
+}
+
 /// `Marker` only keeps the implementations from overlapping.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
@@ -64,11 +86,14 @@ impl<T: Serialize + JsonSchema> IntoOutput<Data> for T {
     }
 
     fn into_output(self) -> Result<Output> {
-        match serde_json::to_value(self)? {
-            Value::Null => Ok(Output::new([])),
-            Value::String(text) => Ok(Output::text(text)),
-            value => Output::text(value.to_string()).structured(&value),
+        match serde_json::to_value(&self)? {
+            Value::Null => return Ok(Output::new([])),
+            Value::String(text) => return Ok(Output::text(text)),
+            _ => {}
         }
+        // Not from the value, which has widened each `f32`.
+        let json = serde_json::to_string(&self)?;
+        Ok(Output(tools::Output { structured: Some(json.clone()), ..Output::text(json).0 }))
     }
 }
 

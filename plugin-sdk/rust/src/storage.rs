@@ -8,7 +8,6 @@ use crate::{Error, HOSTED, Result};
 use serde::{Serialize, de::DeserializeOwned};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 thread_local!(static NATIVE: RefCell<BTreeMap<String, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) });
 
@@ -89,19 +88,13 @@ pub fn update<T: Serialize + DeserializeOwned + Default, R>(
         let mut value = get(key)?.unwrap_or_default();
         return change(&mut value).and_then(|outcome| set(key, &value).map(|()| outcome));
     }
-    let (bucket, mut conflicts) = (bucket()?, 0);
+    let mut cas = Cas::new(&bucket()?, key).map_err(failed)?;
     loop {
-        let (started, cas) = (Instant::now(), Cas::new(&bucket, key).map_err(failed)?);
         let mut value = parse(key, cas.current().map_err(failed)?)?.unwrap_or_default();
         let outcome = change(&mut value)?;
         match atomics::swap(cas, &serde_json::to_vec(&value)?) {
             Ok(()) => return Ok(outcome),
-            // Waiting a random number of turns keeps rivals from redoing their work in step.
-            Err(CasError::CasFailed(_)) => {
-                conflicts += 1;
-                let turns = wasip2::random::insecure::get_insecure_random_u64() % (1 << conflicts.min(4));
-                std::thread::sleep((started.elapsed() * turns as u32).min(Duration::from_secs(1)));
-            }
+            Err(CasError::CasFailed(fresh)) => cas = fresh,
             Err(CasError::StoreError(error)) => return Err(failed(error)),
         }
     }

@@ -1,6 +1,6 @@
 //! Gets a URL, following redirects and each site's robots.txt.
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use std::io::Read;
 use texting_robots::Robot;
 use toolbay_sdk::http::{self, Request, Response};
@@ -77,12 +77,15 @@ fn read_rules(robots: &Url) -> Result<Option<Robot>> {
 fn uncompressed(mut response: Response) -> Result<Response> {
     let failed = |why: &dyn std::fmt::Display| Error::new(format!("Failed to fetch {} - {why}", response.url));
     match response.header("content-encoding").unwrap_or_default().to_lowercase().as_str() {
-        "gzip" | "x-gzip" => {
+        "gzip" | "x-gzip" if !response.body.is_empty() => {
             let mut body = Vec::new();
-            MultiGzDecoder::new(&response.body[..])
-                .take(MAX_PAGE + 1)
-                .read_to_end(&mut body)
-                .map_err(|error| failed(&error))?;
+            let mut rest = &response.body[..];
+            // There may be several members, and stray bytes after the last.
+            while rest.len() == response.body.len() || (rest.starts_with(b"\x1f\x8b") && body.len() as u64 <= MAX_PAGE)
+            {
+                let room = MAX_PAGE + 1 - body.len() as u64;
+                GzDecoder::new(&mut rest).take(room).read_to_end(&mut body).map_err(|error| failed(&error))?;
+            }
             if body.len() as u64 > MAX_PAGE {
                 return Err(failed(&"it is larger than 10 MiB"));
             }

@@ -41,10 +41,9 @@ impl Globs {
 pub fn globs(patterns: impl IntoIterator<Item = String>) -> Result<Globs> {
     let translate = |pattern: String| {
         let within = |open, close, sign| {
-            pattern
-                .split(open)
-                .skip(1)
-                .any(|rest: &str| rest.split(close).next().is_some_and(|inside: &str| inside.contains(sign)))
+            pattern.split(open).skip(1).any(|rest: &str| {
+                rest.split(close).next().is_some_and(|inside: &str| inside.contains(sign) && !inside.ends_with('\\'))
+            })
         };
         if pattern.starts_with('!') || within("(", ")", "|") || within("{", "}", "..") {
             let advice = "a glob can have *, **, ?, [abc] and {a,b}; to leave paths out, use excludePatterns";

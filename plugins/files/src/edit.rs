@@ -86,6 +86,7 @@ fn edits_keep_line_endings_and_indentation() {
         ("  if x:\n      y\n  z\n", "if x:\n    y", "if q:\n    r\n\n    s", "  if q:\n      r\n\n      s\n  z\n"),
         ("\tif x:\n\t\ty\n", "  if x:\n    y\n", "  if x:\n    y\n    z\n", "\tif x:\n\t\ty\n\t\tz\n"),
         ("\tx\n", "    x", "    if y:\n        x", "\tif y:\n\t\tx\n"),
+        ("\t/*\n\t */\n\tx\n", "    /*\n     */\n    x", "    /*\n     */\n        x", "\t/*\n\t */\n\t\tx\n"),
         ("\tx\n", "x ", "if y:\n  x", "\tif y:\n\t\tx\n"),
         ("    x\n", "\tx", "\tif y:\n\t\tx", "    if y:\n        x\n"),
         ("a\n  f: \n    x\n", "f:\n    x", "f:\n    x\n  g:\n    y", "a\n  f:\n    x\n  g:\n    y\n"),

@@ -49,12 +49,13 @@ impl<'a> Mapping<'a> {
     fn steps(&self, least: &str) -> (usize, String) {
         let first_of = |indent: &str| indent.get(..1).map(String::from);
         let unit = self.known.iter().find_map(|(_, found)| first_of(found)).unwrap_or(least[..1].into());
-        let (old, found) = match self.known[..] {
-            [(old, found), (deeper, below), ..] if below.len() > found.len() => {
-                (deeper.len() - old.len(), below.len() - found.len())
-            }
+        // A line that is only aligned, as in a block comment, says nothing of steps.
+        let whole: Vec<_> = self.known.iter().filter(|(_, found)| found.trim_start_matches(&unit).is_empty()).collect();
+        let deepest = whole.last().filter(|(_, below)| below.len() > whole[0].1.len());
+        let (old, found) = match (&whole[..], deepest) {
+            ([(old, found), ..], Some((deeper, below))) => (deeper.len() - old.len(), below.len() - found.len()),
             _ if least.starts_with(&unit) => (1, 1),
-            [(old, found), ..] if !old.is_empty() && !found.is_empty() => (old.len(), found.len()),
+            ([(old, found), ..], _) if !old.is_empty() && !found.is_empty() => (old.len(), found.len()),
             _ if unit == "\t" => (least.len(), 1),
             _ => (1, 4),
         };
@@ -64,7 +65,9 @@ impl<'a> Mapping<'a> {
 
     /// Steps from the nearest depth that is known.
     fn fit(&self, own: &str, (size, step): &(usize, String)) -> Option<String> {
-        let (old, found) = self.known.iter().rfind(|(old, _)| old.len() <= own.len()).or(self.known.first())?;
+        let fitting = self.known.iter().filter(|(old, _)| old.len() <= own.len());
+        let in_step = fitting.clone().rfind(|(old, _)| (own.len() - old.len()) % size == 0);
+        let (old, found) = in_step.or(fitting.last()).or(self.known.first())?;
         Some(match own.len().checked_sub(old.len()) {
             Some(more) => [*found, &step.repeat(more / size), &" ".repeat(more % size)].concat(),
             None => found[..found.len().checked_sub((old.len() - own.len()).div_ceil(*size) * step.len())?].into(),

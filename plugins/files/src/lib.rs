@@ -174,7 +174,10 @@ mod files {
         let beside = folders::granted().into_iter().find(|folder| {
             folder.path.join(source) == from && !source.starts_with('/') && !destination.starts_with('~')
         });
-        let to = writable(beside.map_or(destination.into(), |folder| folder.path.join(destination)))?;
+        let destination_path = beside.map_or(destination.into(), |folder| folder.path.join(destination));
+        // A name may be moved to its other spelling.
+        let to = Some(writable(&destination_path)?).filter(|to| *to != from);
+        let to = to.map_or_else(|| folders::writable(destination_path), Ok)?;
         if from.symlink_metadata().at(&from)?.is_symlink() {
             return Err(Error::new(format!("{} is a symlink, which a plugin cannot move", from.display())));
         }

@@ -1,5 +1,6 @@
 //! jq filters, on the jaq crates.
 
+mod delete;
 mod output;
 mod patterns;
 
@@ -20,7 +21,10 @@ mod jq {
             bome(crate::patterns::parts(&input, &pattern, &flags))
         }));
         let json = native::run::<DataKind>(("_as_json", native::v(0), |(_, input)| bome(as_json(&input))));
-        data::base_funs().chain([parts, json])
+        let delete = native::run::<DataKind>(("_delete", native::v(1), |(mut context, input)| {
+            bome(crate::delete::delete(input, &context.pop_var()))
+        }));
+        data::base_funs().chain([parts, json, delete])
     }
 
     fn more_definitions() -> Vec<jaq_all::jaq_core::load::parse::Def> {

@@ -4,7 +4,7 @@ def _tojson: tojson;
 def tojson: _as_json | _tojson;
 def tostring: if isstring then . else tojson end;
 def tonumber:
-  if isnumber then . else ([strings | fromjson?] | select(length == 1)[0] | numbers) // error("cannot parse \(tojson) as a number") end;
+  if isnumber then . else (strings | [fromjson]? | select(length == 1)[0] | numbers) // error("cannot parse \(tojson) as a number") end;
 def join($separator):
   [.[] | $separator, if . == null then "" elif isarray or isobject then error("cannot join \(tojson)") else tostring end][1:] | add // "";
 def from_entries:
@@ -23,20 +23,7 @@ def setpath($path; $new):
   end;
 def pick(wanted): . as $whole | reduce path(wanted) as $path (null; setpath($path; $whole | getpath($path)));
 
-# Every path means a place in the value as it was before any is deleted.
-def delpaths($paths):
-  def locate($indices):
-    if .[0] | isobject | not then {key: $indices[.[0]], rest: .[1:]}
-    else $indices[.[0].start:.[0].end] as $part | if length == 1 then {key: $part[], rest: []} else .[1:] | locate($part) end
-    end;
-  if $paths == [] or . == null then . elif any($paths[]; . == []) then null else
-    isarray as $is_array
-    | [range(if $is_array then length else 0 end)] as $indices
-    | ($paths | map(if $is_array then locate($indices) else {key: .[0], rest: .[1:]} end)) as $steps
-    | ($steps | group_by(.key) | map({(.[0].key): map(.rest)}) | add) as $below
-    | [to_entries[] | ($below[.key] // []) as $rests | select(all($rests[]; . != [])) | .value |= delpaths($rests)]
-    | if $is_array then map(.value) else map({(.key): .value}) | add // {} end
-  end;
+def delpaths($paths): _delete($paths);
 def del(unwanted): delpaths([path(unwanted)]);
 
 def _named: reduce (.captures[] | select(.name)) as $group ({}; . + {($group.name): $group.string});
@@ -47,10 +34,12 @@ def scan($pattern; $flags): match($pattern; "g" + $flags) | if .captures == [] t
 def splits($pattern; $flags): _parts($pattern; "g" + $flags)[] | strings;
 def split($pattern; $flags): [splits($pattern; $flags)];
 def sub($pattern; replacement; $flags):
-  reduce _parts($pattern; $flags)[] as $part (""; . + ($part | if isobject then _named | replacement else . end));
+  [_parts($pattern; $flags)[] | if isobject then [_named | replacement] else . end] as $parts
+  | range([$parts[] | arrays | length] | min // 1) as $choice
+  | [$parts[] | if isarray then "" + .[$choice] else . end] | add;
 def gsub($pattern; replacement; $flags): sub($pattern; replacement; "g" + $flags);
 def match($pattern): if $pattern | isarray then match($pattern[0]; $pattern[1]) else match($pattern; null) end;
-def test($pattern): isempty(match($pattern)) | not;
+def test($pattern): if $pattern | isarray then test($pattern[0]; $pattern[1]) else test($pattern; null) end;
 def capture($pattern): match($pattern) | _named;
 def scan($pattern): scan($pattern; null);
 def splits($pattern): splits($pattern; null);
@@ -71,5 +60,11 @@ def tostream:
     then keys_unsorted as $keys | ($keys[] as $key | .[$key] | events($path + [$key])), [$path + [$keys[-1]]]
     else [$path, .] end;
   events([]);
+def fromstream(events):
+  foreach events as $event ({};
+    if .done then {} else . end
+    | if $event | length == 2 then .done = ($event[0] == []) | .value |= setpath($event[0]; $event[1]) else .done = ($event[0] | length == 1) end;
+    select(.done).value);
+def leaf_paths: paths(scalars);
 def halt_error: error;
 def halt_error($status): error;

@@ -1,7 +1,10 @@
 //! Regular expressions that know Unicode and lookaround, as jq's do and jaq's do not.
 
-use fancy_regex::{Captures, Match, Regex};
+use fancy_regex::{Captures, Match, Regex, RegexBuilder};
 use jaq_all::json::{Error, Val, ValR};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 
 fn text(value: &Val) -> Result<&str, Error> {
     let text = if let Val::TStr(bytes) = value { str::from_utf8(bytes).ok() } else { None };
@@ -10,6 +13,45 @@ fn text(value: &Val) -> Result<&str, Error> {
 
 fn object<const N: usize>(fields: [(&str, Val); N]) -> Val {
     Val::obj(fields.into_iter().map(|(key, value)| (key.to_owned().into(), value)).collect())
+}
+
+/// A filter usually applies a few patterns to many values.
+const MAX_KEPT: usize = 64;
+
+thread_local!(static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
+
+/// In jq, `$` also matches before a final newline.
+fn with_jq_s_end(pattern: &str) -> String {
+    let (mut depth, mut is_escaped, mut rewritten) = (0_usize, false, String::new());
+    for character in pattern.chars() {
+        match character {
+            _ if std::mem::take(&mut is_escaped) => {}
+            '\\' => is_escaped = true,
+            '[' => depth += 1,
+            ']' => depth = depth.saturating_sub(1),
+            '$' if depth == 0 => {
+                rewritten += r"(?:$|(?=\n\z))";
+                continue;
+            }
+            _ => {}
+        }
+        rewritten.push(character);
+    }
+    rewritten
+}
+
+fn compile(pattern: String) -> Result<Rc<Regex>, Error> {
+    COMPILED.with_borrow_mut(|compiled| {
+        if let Some(known) = compiled.get(&pattern) {
+            return Ok(known.clone());
+        }
+        if compiled.len() == MAX_KEPT {
+            compiled.clear();
+        }
+        let built = RegexBuilder::new(&pattern).oniguruma_mode(true).build();
+        let built = built.map_err(|error| Error::str(format!("invalid regex: {error}")))?;
+        Ok(compiled.entry(pattern).or_insert(built.into()).clone())
+    })
 }
 
 /// The text between the matches, and each match as jq's `match` gives it, in turn.
@@ -23,7 +65,8 @@ pub fn parts(input: &Val, pattern: &Val, flags: &Val) -> ValR {
         _ => Err(Error::str(format!("{flag:?} is not among the flags g, i, x, n, s and p"))),
     };
     let pattern = flags.chars().map(option).chain([text(pattern)]).collect::<Result<String, _>>()?;
-    let pattern = Regex::new(&pattern).map_err(|error| Error::str(format!("invalid regex: {error}")))?;
+    // Looking ahead takes the slower engine, so it is used only where it can matter.
+    let pattern = compile(if input.ends_with('\n') { with_jq_s_end(&pattern) } else { pattern })?;
 
     let (mut parts, mut end, mut counted) = (Vec::new(), 0, 0);
     for found in pattern.captures_iter(input) {

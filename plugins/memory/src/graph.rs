@@ -43,12 +43,6 @@ fn add_new<T: Clone, K: Eq + std::hash::Hash>(all: &mut Vec<T>, items: &[T], key
     new
 }
 
-impl Entity {
-    pub fn observe(&mut self, facts: &[String]) -> Vec<String> {
-        add_new(&mut self.observations, facts, String::clone)
-    }
-}
-
 impl Graph {
     pub fn add_entities(&mut self, entities: &[Entity]) -> Vec<Entity> {
         add_new(&mut self.entities, entities, |entity| entity.name.clone())
@@ -58,8 +52,25 @@ impl Graph {
         add_new(&mut self.relations, relations, Relation::clone)
     }
 
+    /// Adds facts to entities by name, and returns those of each addition that were new.
+    pub fn observe<'a>(
+        &mut self,
+        additions: impl Iterator<Item = (&'a String, &'a [String])>,
+    ) -> Result<Vec<Vec<String>>> {
+        let (places, mut known) = (self.places(), HashMap::<usize, HashSet<String>>::new());
+        let add = |(name, facts): (&String, &[String])| {
+            let place = *places.get(name).ok_or_else(|| format!("Entity with name {name} not found"))?;
+            let all = &mut self.entities[place].observations;
+            let known = known.entry(place).or_insert_with(|| all.iter().cloned().collect());
+            let new: Vec<_> = facts.iter().filter(|fact| known.insert(fact.to_string())).cloned().collect();
+            all.extend(new.iter().cloned());
+            Ok(new)
+        };
+        additions.map(add).collect()
+    }
+
     /// Each entity's place in `entities`.
-    pub fn places(&self) -> HashMap<String, usize> {
+    fn places(&self) -> HashMap<String, usize> {
         self.entities.iter().enumerate().map(|(place, entity)| (entity.name.clone(), place)).collect()
     }
 
@@ -72,13 +83,11 @@ impl Graph {
     }
 
     /// Adds all of `other`. Entities of one name become one, with the observations of both.
-    pub fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) -> Result {
         self.add_entities(&other.entities);
-        let places = self.places();
-        for entity in &other.entities {
-            self.entities[places[&entity.name]].observe(&entity.observations);
-        }
+        self.observe(other.entities.iter().map(|entity| (&entity.name, &entity.observations[..])))?;
         self.add_relations(&other.relations);
+        Ok(())
     }
 
     /// Reads the file of the reference server, which has one entity or relation to a line.
@@ -87,9 +96,11 @@ impl Graph {
         for (line, number) in
             text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
         {
-            let added = serde_json::from_str(line).and_then(|item: Value| match item["type"] == "entity" {
-                true => serde_json::from_value(item).map(|entity| graph.entities.push(entity)),
-                false => serde_json::from_value(item).map(|relation| graph.relations.push(relation)),
+            let added = serde_json::from_str(line).and_then(|item: Value| match item["type"].as_str() {
+                Some("entity") => serde_json::from_value(item).map(|entity| graph.entities.push(entity)),
+                // The reference server passes over these too.
+                Some(kind) if kind != "relation" => Ok(()),
+                _ => serde_json::from_value(item).map(|relation| graph.relations.push(relation)),
             });
             added.map_err(|error| {
                 format!("line {number} is no entity or relation ({error}), so nothing was imported")

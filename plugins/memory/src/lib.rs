@@ -94,18 +94,13 @@ mod memory {
     /// Add observations to entities that exist.
     #[tool(output = Results, read_only = false, destructive = false, idempotent = false, open_world = false)]
     fn add_observations(context: &Context, observations: &[Addition]) -> Result<Output> {
-        let results: Vec<_> = change(context, |graph| {
-            let places = graph.places();
-            let add = |Addition { entity_name, contents }: &Addition| {
-                let place =
-                    places.get(entity_name).ok_or_else(|| format!("Entity with name {entity_name} not found"))?;
-                Ok(Added {
-                    entity_name: entity_name.clone(),
-                    added_observations: graph.entities[*place].observe(contents),
-                })
-            };
-            observations.iter().map(add).collect()
-        })?;
+        let additions = observations.iter().map(|each| (&each.entity_name, &each.contents[..]));
+        let added = additions.clone().zip(change(context, |graph| graph.observe(additions.clone()))?);
+        let result = |((name, _), added_observations): ((&String, _), _)| Added {
+            entity_name: name.clone(),
+            added_observations,
+        };
+        let results: Vec<_> = added.map(result).collect();
         Output::text(to_string_pretty(&results)?).structured(&Results { results })
     }
 
@@ -181,7 +176,7 @@ mod memory {
             .map_err(|error| format!("cannot read {path}: {error}"))?;
         let imported = Graph::from_lines(&text)?;
         change(context, |graph| {
-            graph.merge(&imported);
+            graph.merge(&imported)?;
             Ok(format!(
                 "Imported {path}. The graph has {} entities and {} relations.",
                 graph.entities.len(),

@@ -75,8 +75,14 @@ mod time {
                 .map(|known| (strsim::damerau_levenshtein(&wanted, &city(known.as_str())), known.to_string()));
             let hint = scored
                 .min()
-                .filter(|(distance, _)| *distance <= wanted.len() / 4)
+                .filter(|(distance, _)| *distance <= wanted.len() / 5)
                 .map(|(_, known)| format!("; did you mean {known}?"));
+            let offset = ["gmt", "utc"].iter().find_map(|prefix| wanted.strip_prefix(prefix));
+            let hint = offset.map_or(hint, |offset| {
+                let hours =
+                    offset.trim_end_matches(":00").parse::<i8>().ok().filter(|hours| (-12..=14).contains(hours))?;
+                Some(format!("; that fixed offset is named Etc/GMT{:+}, with the sign reversed", -hours))
+            });
             Error::new(format!(
                 "Invalid timezone {name:?}: expected an IANA name such as Europe/London{}",
                 hint.unwrap_or_default()
@@ -91,6 +97,13 @@ mod time {
             day_of_week: time.strftime("%A").to_string(),
             is_dst: time.time_zone().to_offset_info(time.timestamp()).dst().is_dst(),
         }
+    }
+
+    #[test]
+    fn a_hint_never_names_a_zone_with_another_time() {
+        let problem = |name| zone(name).unwrap_err().to_string();
+        assert!(problem("GMT+2").contains("Etc/GMT-2") && problem("UTC-05:00").contains("Etc/GMT+5"));
+        assert!(problem("CEST").ends_with("Europe/London") && problem("GMT+5:30").ends_with("Europe/London"));
     }
 
     #[test]

@@ -37,6 +37,8 @@ static void numbers(toolbay_call *call) {
                   toolbay_number(call, "b", 0));
 }
 
+static void leave_open(toolbay_call *call) { fputs("kept", fopen(toolbay_string(call, "path", ""), "w")); }
+
 const toolbay_tool toolbay_tools[] = {
     {
         .name = "greet",
@@ -59,5 +61,6 @@ const toolbay_tool toolbay_tools[] = {
     {.name = "crash", .run = crash},
     {.name = "fresh", .run = fresh},
     {.name = "numbers", .run = numbers},
+    {.name = "leave_open", .run = leave_open},
     {0},
 };

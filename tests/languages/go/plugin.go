@@ -161,6 +161,9 @@ func init() {
 	toolbay.AddResource(toolbay.Resource{URI: "suite://logo", Name: "logo", MimeType: "image/png"}, func(ctx, texts) (toolbay.Document, error) {
 		return toolbay.Document{Blob: []byte{1, 2, 3}}, nil
 	})
+	for _, each := range []toolbay.Resource{{URI: "pick://{+rest}", Name: "wide"}, {URI: "pick://{a}/{b}/end", Name: "narrow"}} {
+		toolbay.AddResource(each, func(ctx, texts) (toolbay.Document, error) { return toolbay.Document{Text: each.Name}, nil })
+	}
 	names := func(typed string, _ texts) ([]string, error) { return []string{typed + "da"}, nil }
 	toolbay.AddPrompt(toolbay.Prompt{Name: "hello", Complete: toolbay.Completers{"name": names}}, func(_ ctx, in person) ([]toolbay.Message, error) {
 		return []toolbay.Message{{Content: toolbay.Text("Say hello to " + in.Name + ".")}}, nil

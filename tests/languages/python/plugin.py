@@ -190,3 +190,13 @@ def evaluate(code: str) -> str:
     names = {"__file__": __file__}
     exec(code, names)
     return str(names["result"])
+
+
+@resource("pick://{+rest}")
+def wide(rest: str) -> str:
+    return "wide"
+
+
+@resource("pick://{a}/{b}/end")
+def narrow(a: str, b: str) -> str:
+    return "narrow"

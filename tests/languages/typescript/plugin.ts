@@ -107,3 +107,6 @@ tool({ name: "either", input: z.discriminatedUnion("kind", choices) }, async (in
   if (input.kind === "price") return (5).toLocaleString("en-US", { style: "currency", currency: "USD" });
   return String((await fetch(new Request(input.url, { redirect: "manual" }))).status);
 });
+
+resource({ uri: "pick://{+rest}", name: "wide" }, () => "wide");
+resource({ uri: "pick://{a}/{b}/end", name: "narrow" }, () => "narrow");

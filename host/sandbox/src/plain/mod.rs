@@ -8,7 +8,7 @@ pub mod value;
 
 use crate::contract::{Content, Stop, Tool, ToolOutput};
 use crate::instance::State;
-use crate::{Operation, Output};
+use crate::{Fault, Operation, Output};
 pub(crate) use docs::Docs;
 use schema::Schemas;
 use serde_json::Value;
@@ -38,11 +38,10 @@ impl Plain {
     pub fn new(component: &Component, docs: &Docs) -> Self {
         let (mut plain, exports) = (Self::default(), exports(component));
         let mut uses = std::collections::HashMap::<_, usize>::new();
-        exports.iter().for_each(|(_, name, ..)| *uses.entry(name).or_default() += 1);
-        for (interface, name, signature, index) in &exports {
+        exports.iter().flat_map(names).for_each(|name| *uses.entry(name).or_default() += 1);
+        for export @ (interface, name, signature, index) in &exports {
             let short = interface.as_deref().map(short_name);
-            let served =
-                short.filter(|_| uses[name] > 1).map_or(name.clone(), |interface| format!("{interface}_{name}"));
+            let served = names(export).into_iter().find(|name| uses[name] == 1).unwrap_or(name.clone());
             match Function::new(served.clone(), docs.of(short, name), signature, *index) {
                 Ok(function) => plain.functions.push(function),
                 Err(why) => plain.left_out.push(format!("the function {served:?} is left out: {why}")),
@@ -76,19 +75,35 @@ impl Plain {
         store.set_hostcall_fuel(memory);
         let fields = function.parameters.iter().map(|(name, ty)| (name.as_str(), ty.clone()));
         let arguments = serde_json::from_str(&arguments).map_err(|error| error.to_string());
-        let arguments: Vec<_> = match arguments
-            .and_then(|given| value::Reader { values_left: memory / size_of::<Val>() }.fields(fields, &given))
-        {
+        let mut reader = value::Reader { values_left: memory / size_of::<Val>() };
+        let arguments: Vec<_> = match arguments.and_then(|given| reader.fields(fields, &given)) {
             Ok(fields) => fields.into_iter().map(|(_, value)| value).collect(),
             Err(why) => return Ok(Output::Stopped(Stop::InvalidArguments(why))),
         };
+        let meter = &mut store.data_mut().meter;
+        meter.insist((memory - reader.values_left * size_of::<Val>()) as u64)?;
         let callee = instance
             .get_func(&mut *store, function.index)
             .ok_or_else(|| wasmtime::format_err!("the export is no function"))?;
         let mut results = vec![Val::Bool(false); callee.ty(&*store).results().len()];
-        callee.call_async(store, &arguments, &mut results).await?;
+        if let Err(error) = callee.call_async(&mut *store, &arguments, &mut results).await {
+            if Fault::is_out_of_fuel(&error) {
+                store.data_mut().meter.refusal = Some(Fault::Memory(memory as u64));
+            }
+            return Err(error);
+        }
         Ok(function.output(results.pop()).map_or_else(|failure| Output::Stopped(Stop::Failed(failure)), Output::Tool))
     }
+}
+
+/// What a function could be served as, shortest first.
+fn names((interface, name, ..): &Export) -> Vec<String> {
+    let qualifiers =
+        interface.iter().flat_map(|whole| [short_name(whole), whole.split('@').next().unwrap_or(whole), whole]);
+    let mut names: Vec<_> =
+        [name.clone()].into_iter().chain(qualifiers.map(|interface| format!("{interface}_{name}"))).collect();
+    names.dedup();
+    names
 }
 
 /// `acme:text/case@1.0.0` is `case`.
@@ -130,7 +145,7 @@ impl Function {
         let parameters: Vec<_> = signature.params().map(|(name, ty)| (name.to_owned(), ty)).collect();
         let is_componentize_py =
             name.ends_with("init") && parameters.first().is_some_and(|(first, _)| first == "app-name");
-        if is_componentize_py || name.starts_with("wizer") {
+        if is_componentize_py || name.ends_with("wizer-initialize") {
             return Err("it is the toolchain's own".into());
         }
         let result = match signature.results().next() {

@@ -14,6 +14,8 @@ const MAX_NAME: usize = 1024;
 const MAX_VALUE: usize = 8 << 20;
 const MAX_BATCH_KEYS: usize = 10_000;
 const MAX_BATCH_BYTES: u64 = 16 << 20;
+/// The call that has the turn may have given up its swap, and gone on to other things.
+const RETRY_PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 const PAGE: u32 = 1000;
 
 /// The outer error is a trap, and the inner one the guest's to handle.
@@ -90,9 +92,9 @@ impl Bucket {
         let quota = self.storage.quota;
         let write = Write { quota, look_at, decide: Box::new(decide) };
         match self.query(self.storage.store.write(self.space(), self.name.clone(), write)).await? {
-            Written::OverQuota => {
-                let doubled = format!("{}MiB", quota.saturating_mul(2).div_ceil(1 << 20));
-                self.trace.deny(&format!("store more than {}", ByteSize(quota)), "storage", &doubled);
+            Written::OverQuota(needed) => {
+                let enough = format!("{}MiB", quota.saturating_mul(2).max(needed).div_ceil(1 << 20));
+                self.trace.deny(&format!("store more than {}", ByteSize(quota)), "storage", &enough);
                 Err(Error::Other(format!("the storage quota of {} is used up", ByteSize(quota))))
             }
             written => Ok(written == Written::Done),
@@ -135,10 +137,7 @@ impl Instance {
             Ok(seen) => Cas { bucket, key, seen },
             Err(error) => return Ok(Err(error)),
         };
-        if let Err(fault) = self.meter.take(cas.size()) {
-            self.meter.refusal = Some(fault.clone());
-            return Err(fault.into());
-        }
+        self.meter.insist(cas.size())?;
         Ok(Ok(self.table.push(cas)?))
     }
 
@@ -202,9 +201,14 @@ impl atomics::Host for Instance {
             Ok(()) => bucket.transact(Some(key.clone()), move |current| (current == seen).then_some(changes)).await,
             Err(error) => Err(error),
         };
+        let turn = self.retry_turn.take();
         Ok(match swapped {
             Ok(true) => Ok(()),
-            Ok(false) => Err(self.look(bucket, key).await?.map_or_else(CasError::StoreError, CasError::CasFailed)),
+            Ok(false) => {
+                let wait = tokio::time::timeout(RETRY_PATIENCE, bucket.storage.retries.clone().lock_owned());
+                self.retry_turn = if turn.is_some() { turn } else { wait.await.ok() };
+                Err(self.look(bucket, key).await?.map_or_else(CasError::StoreError, CasError::CasFailed))
+            }
             Err(error) => Err(CasError::StoreError(error)),
         })
     }

@@ -20,6 +20,8 @@ pub struct Storage {
     pub quota: u64,
     /// Whether all of the tenant's subjects share one space.
     pub per_tenant: bool,
+    /// Calls whose swaps have failed try again one at a time. All at once, only one could succeed in each round.
+    pub retries: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// Whose data it is. Each space has its own quota.
@@ -48,8 +50,8 @@ pub struct Write {
 pub enum Written {
     Done,
     Declined,
-    /// The write would have grown the space past its quota. One that shrinks it is always allowed.
-    OverQuota,
+    /// The write would have grown the space to this size, past its quota. One that shrinks it is always allowed.
+    OverQuota(u64),
 }
 
 /// A database. A write that returns `Done` is durable.
@@ -73,6 +75,9 @@ pub trait Store: Send + Sync {
     ) -> BoxFuture<'_, anyhow::Result<Vec<String>>>;
 
     fn write(&self, space: Space, bucket: String, write: Write) -> BoxFuture<'_, anyhow::Result<Written>>;
+
+    /// Whether a plugin has data, for any tenant.
+    fn has(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<bool>>;
 
     /// Deletes all of a plugin's data, for every tenant.
     fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>>;

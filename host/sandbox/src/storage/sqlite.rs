@@ -136,7 +136,7 @@ impl Store for Sqlite {
                 }
             }
             if used > before && used as u64 > write.quota {
-                return Ok(Written::OverQuota);
+                return Ok(Written::OverQuota(used as u64));
             }
             transaction.prepare_cached("UPDATE spaces SET used = ?2 WHERE id = ?1")?.execute([id, used])?;
             transaction.commit()?;
@@ -144,11 +144,17 @@ impl Store for Sqlite {
         }))
     }
 
+    fn has(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<bool>> {
+        let select = "SELECT 1 FROM spaces WHERE plugin = ?1 AND used > 0";
+        let find = move |connection: &mut Connection| Ok(connection.prepare(select)?.exists([plugin])?);
+        Box::pin(async { Ok(self.path.exists() && self.run(find).await?) })
+    }
+
     fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>> {
-        Box::pin(
-            self.run(move |connection| {
-                Ok(connection.execute("DELETE FROM spaces WHERE plugin = ?1", [plugin]).map(drop)?)
-            }),
-        )
+        Box::pin(self.run(move |connection| {
+            connection.execute("DELETE FROM spaces WHERE plugin = ?1", [plugin])?;
+            // Free pages and the log would still hold the values.
+            Ok(connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?)
+        }))
     }
 }

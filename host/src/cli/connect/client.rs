@@ -100,6 +100,10 @@ pub fn conflict(old: &Value, new: &Value) -> Option<&'static str> {
         Some("leads to another server")
     } else if old.get("args").is_some_and(|args| *args != new["args"] && *args != json!(["serve"])) {
         Some("has other arguments")
+    } else if super::PLACES.iter().any(|name| old["env"].get(name).is_some_and(|old| *old != new["env"][name])) {
+        Some("has other XDG_* folders, and so may use another config")
+    } else if old["headers"]["Authorization"].as_str().is_some_and(|header| !header.contains("${")) {
+        Some("holds a key, which may be its only copy")
     } else {
         (has_key(old) && !has_key(new)).then_some("sends a key")
     }

@@ -61,9 +61,6 @@ impl Connect {
                 for key in found.as_object().into_iter().flatten().map(|(key, _)| key).filter(|_| self.replace) {
                     document.remove(&keys, key);
                 }
-                for unset in PLACES.into_iter().filter(|name| entry["env"].get(name).is_none()) {
-                    document.remove(&[&keys[..], &["env"]].concat(), unset);
-                }
             }
             document.merge(&keys, &entry)?;
             anyhow::Ok((document.text() != old).then(|| document.text()))

@@ -64,9 +64,20 @@ pub async fn metadata(State(site): State<Arc<Site>>, uri: Uri) -> Result<Respons
 
 impl Site {
     pub async fn authenticate(&self, head: &Parts) -> Result<Arc<Access>, Refusal> {
-        let (config, catalog) = (self.config(), &self.server.catalog);
+        let mut config = self.config();
+        loop {
+            let outcome = self.identify(&config, head).await;
+            // A reload meanwhile may have voided the terms that it was checked by, though it is good by the new.
+            if outcome.is_ok() || Arc::ptr_eq(&std::mem::replace(&mut config, self.config()), &config) {
+                return outcome;
+            }
+        }
+    }
+
+    async fn identify(&self, config: &Config, head: &Parts) -> Result<Arc<Access>, Refusal> {
+        let catalog = &self.server.catalog;
         let refuse = |code, kind, message: &str| {
-            Refusal::from(Error::new(code, message)).challenging(challenge(&config, head.uri.path(), kind, None))
+            Refusal::from(Error::new(code, message)).challenging(challenge(config, head.uri.path(), kind, None))
         };
         let invalid = |why: &str| refuse(Error::UNAUTHORIZED, Some("invalid_token"), why);
         let missing =
@@ -87,7 +98,7 @@ impl Site {
         let oauth = config.http.oauth.as_ref().filter(|_| bearer.contains('.')).ok_or_else(unknown)?;
         let audiences = match &oauth.audience {
             Some(audience) => vec![audience.clone()],
-            None => ["", "/", "/mcp", "/sse"].map(|path| format!("{}{path}", base(&config))).into(),
+            None => ["", "/", "/mcp", "/sse"].map(|path| format!("{}{path}", base(config))).into(),
         };
         let token = Box::pin(self.issuer.verify(oauth, &audiences, bearer)).await.map_err(|failure| match failure {
             Failure::Invalid(why) => invalid(&format!("the token is not valid: {why}")),

@@ -88,8 +88,8 @@ impl Issuer {
                     .get(claim.split_once('.')?.0)?
                     .pointer(&format!("/{}", claim.split_once('.')?.1.replace('.', "/")))
             };
-            let name =
-                claims.get(claim).or_else(nested).and_then(Value::as_str).and_then(|name| name.parse::<Name>().ok());
+            let text = |value: &Value| value.as_str().map(String::from).or(value.as_u64().map(|id| id.to_string()));
+            let name = claims.get(claim).or_else(nested).and_then(text).and_then(|name| name.parse::<Name>().ok());
             name.map(|name| name.0)
                 .ok_or_else(|| invalid(&format!("its claim `{claim}` must be a name of 1 to 256 bytes")))
         };

@@ -194,7 +194,9 @@ class Resources:
 
     def read_resource(self, uri: str) -> Any:
         def work(context: Context) -> Any:
-            for template, function in sorted(_registry.items["resources"].items(), key=lambda item: item[0].count("{")):
+            for template, function in sorted(
+                _registry.items["resources"].items(), key=lambda item: -len(re.sub(r"\{.*?\}", "", item[0]))
+            ):
                 if (arguments := variables(template, uri)) is not None:
                     documents = [
                         each if isinstance(each, Document) else Document(uri, each)

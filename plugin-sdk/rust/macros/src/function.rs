@@ -4,7 +4,7 @@ use crate::options::{Options, text};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, FnArg, ItemFn, Pat, PatType, Result, ReturnType, Type};
+use syn::{Attribute, Error, FnArg, ItemFn, Pat, PatType, Result, Type};
 
 pub fn derives() -> TokenStream {
     quote! {
@@ -64,15 +64,7 @@ impl Adapter {
             position += 1;
         }
         let (name, derives) = (&signature.ident, derives());
-        let returns_result = matches!(&signature.output, ReturnType::Type(_, returned) if last_segment(returned).is_some_and(|last| {
-            last.ident == "Result" || (last.ident.to_string().ends_with("Result") && !last.arguments.is_none())
-        }));
-        let invoke = quote!(self::#name(#(#values),*));
-        let outcome = if returns_result {
-            quote_spanned!(signature.output.span()=> #invoke.map_err(::toolbay_sdk::Error::from))
-        } else {
-            quote!(::toolbay_sdk::Result::<_>::Ok(#invoke))
-        };
+        let outcome = quote_spanned!(signature.output.span()=> __sdk::Returned(self::#name(#(#values),*)).outcome());
         Ok(Self {
             items: quote!(#derives struct __Arguments { #(#fields),* } #(#defaults)*),
             call: quote!({ let decoded: __Arguments = __sdk::decode(arguments)?; #outcome }),
@@ -98,6 +90,9 @@ fn field(
             }
             other => (quote!(#other), quote!(&decoded.#name)),
         },
+        text if quote!(#text).to_string().replace(' ', "") == "Option<&str>" => {
+            (quote!(::std::option::Option<::std::string::String>), quote!(decoded.#name.as_deref()))
+        }
         owned => (quote!(#owned), quote!(decoded.#name)),
     };
     let mut attributes = Vec::new();
@@ -113,7 +108,7 @@ fn field(
         attributes.extend(options.text("name")?.map(|name| quote!(#[serde(rename = #name)])));
         attributes.extend(options.text("header")?.map(|header| quote!(#[schemars(extend("x-mcp-header" = #header))])));
         if let Some(default) = options.expression("default")? {
-            let function = format_ident!("__default_{name}");
+            let function = format_ident!("__default_{}", name);
             let path = function.to_string();
             let convert =
                 matches!(&default, syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })).then(|| quote!(.into()));

@@ -28,6 +28,8 @@ struct Entries {
 pub struct Table {
     kinds: [Entries; 3],
     completers: Vec<TokenStream>,
+    /// What each completer is for.
+    targets: Vec<(String, Attribute)>,
 }
 
 impl Kind {
@@ -112,7 +114,8 @@ impl Table {
             return Err(Error::new_spanned(attribute, format!("{name:?} is defined twice")));
         }
         let (run, fields) = (kind.convert(&call), fields.into_iter().map(assignment));
-        entries.items.push(quote!({
+        let conditions = conditions(function);
+        entries.items.push(quote!(#conditions {
             #items
             __sdk::Item {
                 name: #name,
@@ -132,18 +135,24 @@ impl Table {
         let expected = || Error::new_spanned(attribute, "expected `prompt` or `resource`, and `argument`");
         let (target, argument) = target.zip(argument).ok_or_else(expected)?;
         let Adapter { items, call } = Adapter::new(function, Leading::Name)?;
-        self.completers.push(quote!({ #items __sdk::Completer { target: #target, argument: #argument, run: |context, name, arguments| #call } }));
+        let conditions = conditions(function);
+        self.targets.push((target.clone(), attribute.clone()));
+        self.completers.push(quote!(#conditions { #items __sdk::Completer { target: #target, argument: #argument, run: |context, name, arguments| #call } }));
         Ok(())
     }
 
-    pub fn definition(self) -> TokenStream {
+    pub fn definition(self) -> Result<TokenStream> {
+        let may_have = |target| self.kinds[1..].iter().any(|kind| kind.list.is_some() || kind.names.contains(target));
+        if let Some((target, attribute)) = self.targets.iter().find(|(target, _)| !may_have(target)) {
+            return Err(Error::new_spanned(attribute, format!("there is no prompt or resource {target:?}")));
+        }
         let optional = |value: Option<TokenStream>| value.map_or(quote!(None), |value| quote!(Some(#value)));
         let [tools, prompts, resources] = self.kinds.map(|Entries { items, list, fallback, .. }| {
             let (list, fallback) = (optional(list), optional(fallback));
             quote!(__sdk::Kind { items: &[#(#items),*], list: #list, fallback: #fallback })
         });
         let completers = self.completers;
-        quote! {
+        Ok(quote! {
             #[allow(unused_variables, clippy::useless_conversion, clippy::unit_arg)]
             impl __sdk::Definition for ToolbayPlugin {
                 const TOOLS: __sdk::Kind<::toolbay_sdk::Output> = #tools;
@@ -151,8 +160,14 @@ impl Table {
                 const RESOURCES: __sdk::Kind<::std::vec::Vec<::toolbay_sdk::Document>> = #resources;
                 const COMPLETERS: &'static [__sdk::Completer] = &[#(#completers),*];
             }
-        }
+        })
     }
+}
+
+/// A function's `#[cfg]` attributes, which its entry needs too.
+fn conditions(function: &ItemFn) -> TokenStream {
+    let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    quote!(#(#conditions)*)
 }
 
 /// Adds a tool's own fields, and returns what must run before the function.

@@ -39,13 +39,14 @@ fn expand(options: Options, mut module: ItemMod) -> syn::Result<proc_macro2::Tok
             table.add(function)?;
         }
     }
-    let definition = table.definition();
+    let definition = table.definition()?;
     items.push(Item::Verbatim(quote! {
         #[doc(hidden)]
         pub struct ToolbayPlugin;
 
         const _: () = {
-            use ::toolbay_sdk::__private::{self as __sdk, Definition as _};
+            #[allow(unused_imports)]
+            use ::toolbay_sdk::__private::{self as __sdk, Definition as _, Infallible as _};
             #definition
 
             // In a native build nothing else uses the functions.

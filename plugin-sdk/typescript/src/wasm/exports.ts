@@ -28,11 +28,19 @@ export async function start(plugin: () => Promise<unknown>): Promise<void> {
   load = () => (connect(), plugin());
 }
 
+function show(thrown: unknown): string {
+  try {
+    return thrown instanceof Error ? String(thrown) : (json(thrown) ?? String(thrown));
+  } catch {
+    return String(thrown);
+  }
+}
+
 /** The stack as the engine gives it, without the frames that are not the author's. */
 function explain(error: unknown): string {
   const frames = (error instanceof Error && error.stack) || "";
   const text =
-    `${error instanceof Error ? String(error) : (json(error) ?? error)}\n${frames.replace(/^(.*?)@.*:(\d+):\d+$/gm, (_, name, line) => locate(name, Number(line)))}`
+    `${show(error)}\n${frames.replace(/^(.*?)@.*:(\d+):\d+$/gm, (_, name, line) => locate(name, Number(line)))}`
       .replace(/\n+/g, "\n")
       .trim();
   console.error(text);
@@ -160,9 +168,10 @@ export const resources = {
     })),
   readResource: (uri: string) =>
     serve(async (context) => {
-      const template = entries.resources.has(uri)
-        ? uri
-        : [...entries.resources.keys()].find((template) => variables(template, uri));
+      const fixed = (template: string) => template.replace(/\{.*?\}/g, "").length;
+      const [template] = entries.resources.has(uri)
+        ? [uri]
+        : [...entries.resources.keys()].filter((each) => variables(each, uri)).sort((a, b) => fixed(b) - fixed(a));
       const entry = find("resources", template ?? uri);
       const given = [await entry.run(variables(template ?? uri, uri) ?? {}, context)].flat() as (
         string | Uint8Array | Document

@@ -103,4 +103,25 @@ mod suite {
     fn names(typed: &str) -> Vec<String> {
         vec![format!("{typed}da")]
     }
+
+    #[resource(uri = "pick://{+rest}")]
+    fn wide() -> &'static str {
+        "wide"
+    }
+
+    #[resource(uri = "pick://{a}/{b}/end")]
+    fn narrow() -> &'static str {
+        "narrow"
+    }
+
+    type Measured = std::result::Result<f32, String>;
+
+    #[tool]
+    fn typed(#[arg(default = "size")] r#type: String, problem: Option<&str>) -> Measured {
+        problem.map_or(Ok(0.1), |problem| Err(format!("{type}: {problem}")))
+    }
+
+    #[cfg(windows)]
+    #[tool]
+    fn absent() {}
 }

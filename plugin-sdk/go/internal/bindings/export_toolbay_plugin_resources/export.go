@@ -48,13 +48,18 @@ func variables(template, uri string) map[string]string {
 	return values
 }
 
+// fixed counts the characters of a template that are no variable's.
+func fixed(template string) int {
+	return len(regexp.MustCompile(`\{.*?\}`).ReplaceAllString(template, ""))
+}
+
 func ReadResource(uri string) wit.Result[resources.Reading, resources.Stop] {
 	return serve.Call(func(round *core.Round) (result resources.Reading, err error) {
 		entry, err := serve.Find(core.Resources, uri)
-		values := map[string]string{}
+		values, isExact, best := map[string]string{}, err == nil, -1
 		for _, other := range core.Resources {
-			if found := variables(other.Key, uri); err != nil && found != nil {
-				entry, values, err = other, found, nil
+			if found := variables(other.Key, uri); !isExact && found != nil && fixed(other.Key) > best {
+				entry, values, err, best = other, found, nil, fixed(other.Key)
 			}
 		}
 		if err != nil {
