@@ -1,16 +1,14 @@
 //! `toolbay grant` and `revoke`, and the flags that they share with the commands that run plugins.
 
-use super::Global;
 use super::terminal::note;
+use super::{Global, remaining};
 use crate::catalog;
 use crate::config::grant::Grant;
-use crate::config::values::{PluginName, Range};
-use crate::config::{DEFAULT_TENANT, Draft, Places, Settings};
+use crate::config::values::PluginName;
+use crate::config::{Draft, Places};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
 use toolbay_sandbox::folders::Template;
-
-const MAX_WARNINGS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -95,44 +93,6 @@ pub fn folder_entry(given: &str, places: &Places, purpose: Purpose) -> anyhow::R
     Ok(entry)
 }
 
-/// The grants among `settings` that give access to what `grant` would.
-fn overlapping(grant: &Grant, settings: &Settings, places: &Places) -> Vec<String> {
-    match grant {
-        Grant::Item(list @ ("read" | "write"), path) => {
-            let path = places.real(path, &places.home);
-            let others = settings.folders.iter().filter(|folder| folder.write || *list == "read").filter(|folder| {
-                let other = places.real(folder.path.as_path(), &places.home);
-                path.starts_with(&other) || other.starts_with(&path)
-            });
-            let verb = |write| if write { "write" } else { "read" };
-            others.map(|folder| format!("{} {}", verb(folder.write), folder.path.as_path().display())).collect()
-        }
-        Grant::Item("network", host) => {
-            let others = settings.network.iter().filter(|rule| host.parse().is_ok_and(|host| rule.overlaps(&host)));
-            others.map(|rule| format!("network {rule}")).collect()
-        }
-        _ => {
-            let has = match grant {
-                Grant::Item("client", topic) => settings.client.iter().any(|has| has.name() == topic),
-                Grant::Item(_, range) => {
-                    range.parse().is_ok_and(|Range(range)| settings.private_network.contains(&range))
-                }
-                Grant::Storage(_) => settings.storage.is_some(),
-                Grant::Env(name, _) => settings.env.iter().any(|(has, _)| has == name),
-                Grant::Secret { name, host, .. } => {
-                    settings.secrets.iter().filter(|has| has.name == *name).any(|has| {
-                        host.as_ref().is_none_or(|host| {
-                            host.parse().is_ok_and(|host| has.hosts.iter().any(|has| has.overlaps(&host)))
-                        })
-                    })
-                }
-                Grant::Declared(..) => false,
-            };
-            Vec::from_iter(has.then(|| grant.to_string()))
-        }
-    }
-}
-
 #[derive(clap::Args)]
 pub struct Edit {
     /// The plugin's name, as `toolbay list` shows it
@@ -161,26 +121,16 @@ impl Edit {
             (true, false) => {}
         });
         let config = origin.load();
-        // A change to [plugins.NAME] may leave any tenant with a copy of the grant.
-        let holders = config.iter().flat_map(|config| {
-            let others = config.tenants.iter().flat_map(|tenants| tenants.rosters.keys()).filter(|_| tenant.is_none());
-            let names = [self.tenant.name()].into_iter().chain(others.map(|name| &**name));
-            names.filter_map(|name| Some((name, config.settings(name, &plugin)?)))
-        });
-        let holders: Vec<_> = holders.filter(|_| revoke).collect();
         for grant in &grants {
             note(&if purpose == Purpose::Revoke {
                 format!("Revoked from {plugin}: {grant}")
             } else {
                 format!("Granted to {plugin}: {grant}")
             });
-            let kept = holders.iter().flat_map(|(holder, has)| {
-                let whose = if *holder == DEFAULT_TENANT { String::new() } else { format!(" of {holder}") };
-                overlapping(grant, has, &origin.places).into_iter().map(move |other| (whose.clone(), other))
-            });
-            for (whose, other) in kept.take(MAX_WARNINGS) {
-                note(&format!("warning: {plugin}{whose} still has {other}, which reaches some or all of that"));
-            }
+            config
+                .iter()
+                .filter(|_| revoke)
+                .for_each(|config| remaining::warn(config, &origin.places, &plugin, tenant, grant));
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
                 && !origin.places.secret(self.tenant.name(), name).exists()
             {

@@ -14,6 +14,7 @@ mod list;
 mod log;
 mod prompt;
 mod push;
+mod remaining;
 mod remove;
 mod review;
 mod secret;

@@ -1,11 +1,11 @@
 //! Changes the config file, and leaves the rest of it as it was.
 
+use super::endings::with_endings_of;
 use super::grant::{Grant, Sameness, child, dotted, set, take};
 use super::values::KeyDigest;
 use super::{DEFAULT_TENANT, Origin, TEMPLATE};
 use crate::source::Source;
 use anyhow::{Context, bail, ensure};
-use similar::{ChangeTag, TextDiff};
 use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -258,20 +258,4 @@ fn each_header(parent: &mut Table, visit: &mut dyn FnMut(&mut Table)) {
         }
         each_header(table, visit);
     }
-}
-
-/// A line that `old` has keeps its ending, which in a string is part of the value. Others end as its first does.
-fn with_endings_of(old: &str, new: &str) -> String {
-    let ending = if old.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" };
-    let [whole, before, after]: [Vec<_>; 3] =
-        [old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect()];
-    let mut text = String::new();
-    for change in TextDiff::from_slices(&before, &after).iter_all_changes() {
-        match (change.tag(), change.old_index().map(|index| whole[index])) {
-            (ChangeTag::Delete, _) => {}
-            (_, Some(line)) if line.ends_with('\n') => text += line,
-            _ => text.extend([change.value(), ending]),
-        }
-    }
-    text
 }

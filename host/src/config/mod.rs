@@ -1,6 +1,7 @@
 //! The config: read from a file or from flags, checked once, and immutable from then on.
 
 mod edit;
+mod endings;
 mod file;
 pub mod grant;
 pub mod hosting;

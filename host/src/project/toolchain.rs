@@ -117,7 +117,7 @@ fn c(project: &Project, output: &Path) -> anyhow::Result<()> {
     let Some(clang) = { candidates }.find(links) else { bail!("this project needs {C_TOOLS}") };
     let is_source = |path: &PathBuf| {
         path.extension().is_some_and(|ending| ending == "c")
-            && !path.file_stem().is_some_and(|stem| stem.to_string_lossy().rsplit(['_', '-']).next() == Some("test"))
+            && path.file_stem().is_none_or(|stem| stem.to_string_lossy().rsplit(['_', '-']).next() != Some("test"))
     };
     let mut sources: Vec<_> =
         project.folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_source).collect();

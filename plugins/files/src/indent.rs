@@ -65,9 +65,9 @@ impl<'a> Mapping<'a> {
 
     /// Steps from the nearest depth that is known.
     fn fit(&self, own: &str, (size, step): &(usize, String)) -> Option<String> {
-        let fitting = self.known.iter().filter(|(old, _)| old.len() <= own.len());
-        let in_step = fitting.clone().rfind(|(old, _)| (own.len() - old.len()) % size == 0);
-        let (old, found) = in_step.or(fitting.last()).or(self.known.first())?;
+        let mut fitting = self.known.iter().filter(|(old, _)| old.len() <= own.len());
+        let in_step = fitting.clone().rfind(|(old, _)| (own.len() - old.len()).is_multiple_of(*size));
+        let (old, found) = in_step.or(fitting.next_back()).or(self.known.first())?;
         Some(match own.len().checked_sub(old.len()) {
             Some(more) => [*found, &step.repeat(more / size), &" ".repeat(more % size)].concat(),
             None => found[..found.len().checked_sub((old.len() - own.len()).div_ceil(*size) * step.len())?].into(),
