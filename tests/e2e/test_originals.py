@@ -253,6 +253,10 @@ setpath(["a", "b", 2]; 1), setpath(["list", 5]; 0), setpath(["list", -1]; 0), (n
 "<b>x</b>" | gsub("\\<[^>]*\\>"; "")
 [range(20000) | "word"] | join(" ") | .[:5000] | gsub(" "; "_") | length
 fromstream(tostream), [.rows | leaf_paths], del(.list[-9]), del(.list[-9:-3]), del(.list[3:1])
+"a(b\n" | test("[]$]"), ("abc " * 400 + "\n" | test(".*foo$"), test("c $"))
+" a \nb \n" | gsub("^\\s+|\\s+$"; ""), sub("\n$"; ""), [match("[ab] $"; "g").offset]
+. + {a: 1, b: 2, c: 3} | del(.a, .b, .c, .name, .rows, .list[0])
+.list | delpaths([[{a: 1}]])
 {(1): 2}
 .name | test("^\\w+ \\w+$"), test("JOSÉ"; "i"), test("(?<!é) "), test("s é"; "x"), test(["^j", "i"])
 .name | gsub("\\W"; "_"), sub("(?<first>\\S+) "; "\(.first | ascii_upcase)+"), gsub("x"; "y")

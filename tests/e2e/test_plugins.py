@@ -158,7 +158,7 @@ PAGES = [
         "| 1 | 2 |\n| 3 |  | 4 |",
     ),
     (
-        '<pre><button>Copy</button>a = 1<br><span class="token comment"># <i>x</i> &lt;</span>\n  b</pre>',
+        '<pre><button>Copy</button><button>a</button> = 1<br><span class="token comment"># <i>x</i> &lt;</span>\n  b</pre>',
         "```\na = 1\n# x <\n  b\n```",
     ),
     ('<meta name=viewport><script charset="iso-8859-1"></script><p>café', "café"),

@@ -26,8 +26,6 @@ pub(crate) struct Instance {
     pub table: ResourceTable,
     pub meter: Meter,
     pub preopens: Preopens,
-    /// Held from a failed compare-and-swap until one that does not fail.
-    pub retry_turn: Option<tokio::sync::OwnedMutexGuard<()>>,
     wasi: WasiCtx,
     http: WasiHttpCtx,
     outgoing: Outgoing,
@@ -57,7 +55,6 @@ impl State {
             table,
             meter: Meter::new(trace.clone()),
             preopens: None,
-            retry_turn: None,
             wasi: wasi.build(),
             http,
             outgoing: Outgoing::new(trace.clone()),

@@ -73,7 +73,12 @@ fn markdown(html: &str, url: &str) -> Option<String> {
 fn with_plain_code(html: &str) -> String {
     let page = Document::from(html);
     for block in page.select("pre:not(pre pre)").iter() {
-        block.select("button, script, style").remove();
+        block.select("script, style").remove();
+        let buttons = block.select("button");
+        buttons
+            .iter()
+            .filter(|button| button.text().trim().eq_ignore_ascii_case("copy"))
+            .for_each(|button| button.remove());
         block.select("br").replace_with_html("\n");
         let lines = block.select("div:not(:has(div))");
         lines.iter().filter(|line| !line.text().ends_with('\n')).for_each(|line| line.append_html("\n"));

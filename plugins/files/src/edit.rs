@@ -87,6 +87,8 @@ fn edits_keep_line_endings_and_indentation() {
         ("\tif x:\n\t\ty\n", "  if x:\n    y\n", "  if x:\n    y\n    z\n", "\tif x:\n\t\ty\n\t\tz\n"),
         ("\tx\n", "    x", "    if y:\n        x", "\tif y:\n\t\tx\n"),
         ("\t/*\n\t */\n\tx\n", "    /*\n     */\n    x", "    /*\n     */\n        x", "\t/*\n\t */\n\t\tx\n"),
+        ("\t/*\n\t */\n", "    /*\n     */", "        /*\n         */", "\t\t/*\n\t\t */\n"),
+        ("f:\n    g(1,\n      2)\n", "f:\n  g(1,\n         2)", "f:\n  if:\n    y", "f:\n    if:\n        y\n"),
         ("\tx\n", "x ", "if y:\n  x", "\tif y:\n\t\tx\n"),
         ("    x\n", "\tx", "\tif y:\n\t\tx", "    if y:\n        x\n"),
         ("a\n  f: \n    x\n", "f:\n    x", "f:\n    x\n  g:\n    y", "a\n  f:\n    x\n  g:\n    y\n"),

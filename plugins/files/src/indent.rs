@@ -51,11 +51,12 @@ impl<'a> Mapping<'a> {
         let unit = self.known.iter().find_map(|(_, found)| first_of(found)).unwrap_or(least[..1].into());
         // A line that is only aligned, as in a block comment, says nothing of steps.
         let whole: Vec<_> = self.known.iter().filter(|(_, found)| found.trim_start_matches(&unit).is_empty()).collect();
-        let deepest = whole.last().filter(|(_, below)| below.len() > whole[0].1.len());
-        let (old, found) = match (&whole[..], deepest) {
-            ([(old, found), ..], Some((deeper, below))) => (deeper.len() - old.len(), below.len() - found.len()),
+        let (old, found) = match whole[..] {
+            [(old, found), (deeper, below), ..] if below.len() > found.len() => {
+                (deeper.len() - old.len(), below.len() - found.len())
+            }
             _ if least.starts_with(&unit) => (1, 1),
-            ([(old, found), ..], _) if !old.is_empty() && !found.is_empty() => (old.len(), found.len()),
+            [(old, found), ..] if !old.is_empty() && !found.is_empty() => (old.len(), found.len()),
             _ if unit == "\t" => (least.len(), 1),
             _ => (1, 4),
         };
@@ -65,9 +66,10 @@ impl<'a> Mapping<'a> {
 
     /// Steps from the nearest depth that is known.
     fn fit(&self, own: &str, (size, step): &(usize, String)) -> Option<String> {
-        let mut fitting = self.known.iter().filter(|(old, _)| old.len() <= own.len());
-        let in_step = fitting.clone().rfind(|(old, _)| (own.len() - old.len()).is_multiple_of(*size));
-        let (old, found) = in_step.or(fitting.next_back()).or(self.known.first())?;
+        let fitting = self.known.iter().filter(|(old, _)| old.len() <= own.len());
+        let is_start =
+            |(old, found): &&(&str, &str)| old.len() == own.len() || found.chars().all(|each| step.starts_with(each));
+        let (old, found) = fitting.rev().find(is_start).or(self.known.first())?;
         Some(match own.len().checked_sub(old.len()) {
             Some(more) => [*found, &step.repeat(more / size), &" ".repeat(more % size)].concat(),
             None => found[..found.len().checked_sub((old.len() - own.len()).div_ceil(*size) * step.len())?].into(),

@@ -1,7 +1,7 @@
 //! Deletion as in jq, where every path means a place in the value as it was before any is deleted.
 
 use jaq_all::jaq_std::ValT;
-use jaq_all::json::{Error, Val, ValR};
+use jaq_all::json::{Error, Map, Val, ValR};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -36,14 +36,22 @@ fn without(value: Val, paths: &[Path]) -> Result<Option<Val>, Error> {
             let kept = |(place, item)| without(item, below.get(&place).map_or(&[], Vec::as_slice)).transpose();
             Rc::unwrap_or_clone(items).into_iter().enumerate().filter_map(kept).collect::<ValR>()?
         }
-        Val::Obj(fields) => {
-            let mut below = jaq_all::json::Map::<&Val, Vec<Path>>::default();
+        Val::Obj(mut fields) => {
+            let mut below = Map::<&Val, Vec<Path>>::default();
             paths.iter().for_each(|path| below.entry(&path[0]).or_default().push(&path[1..]));
-            let kept = |(key, item): (Val, Val)| {
-                let item = without(item, below.get(&key).map_or(&[], Vec::as_slice)).transpose()?;
-                Some(item.map(|item| (key, item)))
-            };
-            Val::obj(Rc::unwrap_or_clone(fields).into_iter().filter_map(kept).collect::<Result<_, _>>()?)
+            let (own, mut gone) = (Rc::make_mut(&mut fields), Map::<&Val, ()>::default());
+            for (key, rests) in &below {
+                let Some(item) = own.get_mut(*key) else { continue };
+                match without(std::mem::take(item), rests)? {
+                    Some(kept) => *item = kept,
+                    None => _ = gone.insert(key, ()),
+                }
+            }
+            match gone.len() {
+                0..=4 => gone.keys().for_each(|key| drop(own.shift_remove(*key))),
+                _ => own.retain(|key, _| !gone.contains_key(&key)),
+            }
+            Val::Obj(fields)
         }
         other => return Err(Error::str(format!("cannot delete from {other}"))),
     }))
@@ -57,7 +65,11 @@ fn locate(within: Range<usize>, path: Path) -> Result<(Range<usize>, Path), Erro
         None => Err(Error::str(format!("cannot index an array with {index}"))),
     };
     let clamp = |place: f64| (place as usize).clamp(within.start, within.end);
-    let Val::Obj(slice) = key else { return place(key).map(|place| (clamp(place)..clamp(place + 1.0), rest)) };
+    let is_bound = |name: &Val| ["start", "end"].iter().any(|bound| *name == Val::from(bound.to_string()));
+    let slice = match key {
+        Val::Obj(slice) if slice.keys().all(is_bound) => slice,
+        _ => return place(key).map(|place| (clamp(place)..clamp(place + 1.0), rest)),
+    };
     let bound = |name: &str, otherwise| {
         let given = slice.get(&Val::from(name.to_owned())).filter(|index| **index != Val::Null);
         given.map_or(Ok(otherwise), |index| place(index).map(clamp))

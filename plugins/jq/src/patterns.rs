@@ -3,6 +3,7 @@
 use fancy_regex::{Captures, Match, Regex, RegexBuilder};
 use jaq_all::json::{Error, Val, ValR};
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -20,24 +21,16 @@ const MAX_KEPT: usize = 64;
 
 thread_local!(static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
 
-/// In jq, `$` also matches before a final newline.
-fn with_jq_s_end(pattern: &str) -> String {
-    let (mut depth, mut is_escaped, mut rewritten) = (0_usize, false, String::new());
-    for character in pattern.chars() {
-        match character {
-            _ if std::mem::take(&mut is_escaped) => {}
-            '\\' => is_escaped = true,
-            '[' => depth += 1,
-            ']' => depth = depth.saturating_sub(1),
-            '$' if depth == 0 => {
-                rewritten += r"(?:$|(?=\n\z))";
-                continue;
-            }
-            _ => {}
-        }
-        rewritten.push(character);
-    }
-    rewritten
+/// The matches, in order. In jq, `$` also matches before a final newline, so the text is searched without that
+/// too. A lookahead would say the same, and take the engine that backtracks.
+fn search<'t>(pattern: &Regex, input: &'t str, most: usize) -> Result<Vec<Captures<'t, str>>, Error> {
+    let shorter = input.strip_suffix('\n').filter(|_| pattern.as_str().contains('$'));
+    let all = [input].into_iter().chain(shorter).flat_map(|text| pattern.captures_iter(text).take(most));
+    let mut all = all.collect::<Result<Vec<_>, _>>().map_err(Error::str)?;
+    let range = |found: &Captures<str>| found.get(0).map_or(0..0, |whole| whole.range());
+    all.sort_by_key(|found| (range(found).start, Reverse(range(found).end)));
+    all.dedup_by(|later, earlier| range(later).start < range(earlier).end || range(later) == range(earlier));
+    Ok(all)
 }
 
 fn compile(pattern: String) -> Result<Rc<Regex>, Error> {
@@ -65,12 +58,10 @@ pub fn parts(input: &Val, pattern: &Val, flags: &Val) -> ValR {
         _ => Err(Error::str(format!("{flag:?} is not among the flags g, i, x, n, s and p"))),
     };
     let pattern = flags.chars().map(option).chain([text(pattern)]).collect::<Result<String, _>>()?;
-    // Looking ahead takes the slower engine, so it is used only where it can matter.
-    let pattern = compile(if input.ends_with('\n') { with_jq_s_end(&pattern) } else { pattern })?;
+    let pattern = compile(pattern)?;
 
     let (mut parts, mut end, mut counted) = (Vec::new(), 0, 0);
-    for found in pattern.captures_iter(input) {
-        let found = found.map_err(Error::str)?;
+    for found in search(&pattern, input, if flags.contains(['g', 'n']) { usize::MAX } else { 1 })? {
         let Some(whole) = found.get(0).filter(|whole| !(whole.range().is_empty() && flags.contains('n'))) else {
             continue;
         };

@@ -1,5 +1,6 @@
 //! The guest's side of storage.
 
+use super::retries::Turn;
 use super::{Change, Space, Storage, Write, Written};
 use crate::bindings::wasi::keyvalue::atomics::{self, CasError};
 use crate::bindings::wasi::keyvalue::batch;
@@ -14,8 +15,6 @@ const MAX_NAME: usize = 1024;
 const MAX_VALUE: usize = 8 << 20;
 const MAX_BATCH_KEYS: usize = 10_000;
 const MAX_BATCH_BYTES: u64 = 16 << 20;
-/// The call that has the turn may have given up its swap, and gone on to other things.
-const RETRY_PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 const PAGE: u32 = 1000;
 
 /// The outer error is a trap, and the inner one the guest's to handle.
@@ -33,6 +32,7 @@ pub struct Cas {
     bucket: Bucket,
     key: String,
     seen: Option<Vec<u8>>,
+    turn: Option<Turn>,
 }
 
 fn check(holds: bool, limit: &str) -> Result<(), Error> {
@@ -132,9 +132,9 @@ impl Instance {
     }
 
     /// The host keeps the value for the guest, so it counts as the guest's memory.
-    async fn look(&mut self, bucket: Bucket, key: String) -> Reply<Resource<Cas>> {
+    async fn look(&mut self, bucket: Bucket, key: String, turn: Option<Turn>) -> Reply<Resource<Cas>> {
         let cas = match bucket.get(key.clone()).await {
-            Ok(seen) => Cas { bucket, key, seen },
+            Ok(seen) => Cas { bucket, key, seen, turn },
             Err(error) => return Ok(Err(error)),
         };
         self.meter.insist(cas.size())?;
@@ -195,19 +195,18 @@ impl atomics::Host for Instance {
     }
 
     async fn swap(&mut self, cas: Resource<Cas>, value: Vec<u8>) -> wasmtime::Result<Result<(), CasError>> {
-        let Cas { bucket, key, seen } = self.release(cas)?;
+        let Cas { bucket, key, seen, turn } = self.release(cas)?;
         let changes = vec![(key.clone(), Some(value))];
         let swapped = match check_changes(&changes) {
             Ok(()) => bucket.transact(Some(key.clone()), move |current| (current == seen).then_some(changes)).await,
             Err(error) => Err(error),
         };
-        let turn = self.retry_turn.take();
         Ok(match swapped {
             Ok(true) => Ok(()),
             Ok(false) => {
-                let wait = tokio::time::timeout(RETRY_PATIENCE, bucket.storage.retries.clone().lock_owned());
-                self.retry_turn = if turn.is_some() { turn } else { wait.await.ok() };
-                Err(self.look(bucket, key).await?.map_or_else(CasError::StoreError, CasError::CasFailed))
+                let place = [bucket.space().subject, bucket.name.clone(), key.clone()];
+                let turn = if turn.is_some() { turn } else { bucket.storage.retries.wait(place).await };
+                Err(self.look(bucket, key, turn).await?.map_or_else(CasError::StoreError, CasError::CasFailed))
             }
             Err(error) => Err(CasError::StoreError(error)),
         })
@@ -216,7 +215,7 @@ impl atomics::Host for Instance {
 
 impl atomics::HostCas for Instance {
     async fn new(&mut self, bucket: Resource<Bucket>, key: String) -> Reply<Resource<Cas>> {
-        self.look(self.bucket(&bucket)?, key).await
+        self.look(self.bucket(&bucket)?, key, None).await
     }
 
     async fn current(&mut self, cas: Resource<Cas>) -> Reply<Option<Vec<u8>>> {

@@ -1,9 +1,11 @@
 //! `wasi:keyvalue`, private to each plugin, tenant and subject.
 
 mod keyvalue;
+mod retries;
 mod sqlite;
 
 pub use keyvalue::{Bucket, Cas};
+pub use retries::Retries;
 pub use sqlite::Sqlite;
 
 use futures_util::future::BoxFuture;
@@ -20,8 +22,7 @@ pub struct Storage {
     pub quota: u64,
     /// Whether all of the tenant's subjects share one space.
     pub per_tenant: bool,
-    /// Calls whose swaps have failed try again one at a time. All at once, only one could succeed in each round.
-    pub retries: Arc<tokio::sync::Mutex<()>>,
+    pub retries: Arc<Retries>,
 }
 
 /// Whose data it is. Each space has its own quota.

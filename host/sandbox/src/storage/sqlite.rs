@@ -152,9 +152,11 @@ impl Store for Sqlite {
 
     fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>> {
         Box::pin(self.run(move |connection| {
-            connection.execute("DELETE FROM spaces WHERE plugin = ?1", [plugin])?;
-            // Free pages and the log would still hold the values.
-            Ok(connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?)
+            if connection.execute("DELETE FROM spaces WHERE plugin = ?1", [plugin])? > 0 {
+                // Free pages and the log would still hold the values.
+                connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
+            }
+            Ok(())
         }))
     }
 }
