@@ -252,7 +252,7 @@ setpath(["a", "b", 2]; 1), setpath(["list", 5]; 0), setpath(["list", -1]; 0), (n
 "12\n" | test("^\\d+$"), test("[$]"), sub("2$"; "x")
 "<b>x</b>" | gsub("\\<[^>]*\\>"; "")
 [range(20000) | "word"] | join(" ") | .[:5000] | gsub(" "; "_") | length
-fromstream(tostream), [.rows | leaf_paths], del(.list[-9]), del(.list[-9:-3]), del(.list[3:1])
+fromstream(tostream), [.rows | paths(scalars)], del(.list[-9]), del(.list[-9:-3]), del(.list[3:1])
 "a(b\n" | test("[]$]"), ("abc " * 400 + "\n" | test(".*foo$"), test("c $"))
 " a \nb \n" | gsub("^\\s+|\\s+$"; ""), sub("\n$"; ""), [match("[ab] $"; "g").offset]
 . + {a: 1, b: 2, c: 3} | del(.a, .b, .c, .name, .rows, .list[0])

@@ -195,7 +195,7 @@ impl Plugin {
 
     async fn stand_in(&self) -> Option<Ready> {
         for Earlier { code, version } in self.slot.stand_ins() {
-            if let Ok(ready) = self.bind(code, &version).await {
+            if let Ok(ready) = code.and_then(|code| self.bind(code, &version)).await {
                 return Some(ready);
             }
         }

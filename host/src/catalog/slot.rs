@@ -35,7 +35,8 @@ enum Standing {
 
 #[derive(Clone)]
 pub struct Earlier {
-    pub code: Arc<Code>,
+    /// At a start, it may still be compiling.
+    pub code: Once<Result<Arc<Code>, String>>,
     pub version: Version,
 }
 
@@ -104,13 +105,11 @@ impl Slot {
     /// good without being proven.
     fn bequest(&self) -> Vec<Earlier> {
         let mut earlier = self.stand_ins();
-        match self.code.peek() {
-            Some(Ok(code)) => {
-                let own = Earlier { code: code.clone(), version: self.file.version.clone() };
-                [own].into_iter().chain(earlier.pop()).collect()
-            }
-            _ => earlier,
+        if let Some(Err(_)) = self.code.peek() {
+            return earlier;
         }
+        let own = Earlier { code: self.code.clone(), version: self.file.version.clone() };
+        [own].into_iter().chain(earlier.pop()).collect()
     }
 
     pub fn prove(&self) {

@@ -100,6 +100,7 @@ mod jq {
             ),
             ("[tostream]", json!({"a": [1]}), false, false, r#"[[["a",0],1],[["a",0]],[["a"]]]"#),
             (".a += {b: 1}", json!({}), false, false, r#"{"a":{"b":1}}"#),
+            ("[leaf_paths]", json!({"a": [1]}), false, false, r#"[["a",0]]"#),
             ("1, halt, 2", Value::Null, false, false, "1"),
         ] {
             assert_eq!(jq(filter, Some(input), raw, slurp).unwrap(), expected);
