@@ -20,17 +20,11 @@ pub struct Slot {
     pub file: File,
     code: Once<Result<Arc<Code>, String>>,
     manifest: Once<Option<Manifest>>,
-    standing: Mutex<Standing>,
+    /// Until it has listed its tools: the last version that compiled, and then the last that worked.
+    stand_ins: Mutex<Vec<Earlier>>,
     made: Instant,
     /// How often this same version has failed before.
     tries: u32,
-}
-
-enum Standing {
-    /// It has yet to list its tools. Until it has, these may stand in for it: the last version that compiled,
-    /// and then the last that worked.
-    Unproven(Vec<Earlier>),
-    Proven,
 }
 
 #[derive(Clone)]
@@ -68,7 +62,7 @@ impl Slot {
             manifest: manifest.shared(),
             made: Instant::now(),
             tries,
-            standing: Mutex::new(Standing::Unproven(earlier)),
+            stand_ins: Mutex::new(earlier),
         })
     }
 
@@ -95,10 +89,7 @@ impl Slot {
     }
 
     pub fn stand_ins(&self) -> Vec<Earlier> {
-        match &*self.standing.lock() {
-            Standing::Unproven(earlier) => earlier.clone(),
-            Standing::Proven => Vec::new(),
-        }
+        self.stand_ins.lock().clone()
     }
 
     /// What may stand in for the next version. A tenant's plugin lists only when it is used, so this one may be
@@ -113,7 +104,7 @@ impl Slot {
     }
 
     pub fn prove(&self) {
-        *self.standing.lock() = Standing::Proven;
+        self.stand_ins.lock().clear();
     }
 }
 

@@ -134,8 +134,7 @@ impl Edit {
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
                 && !origin.places.secret(self.tenant.name(), name).exists()
             {
-                let flag = tenant.map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant)));
-                note(&format!("To give it a value, run: toolbay secret set {name}{}", flag.unwrap_or_default()));
+                note(&format!("To give it a value, run: toolbay secret set {name}{}", self.tenant.flag()));
             }
         }
         let names =

@@ -80,6 +80,11 @@ impl ForTenant {
     fn name(&self) -> &str {
         self.given().unwrap_or(DEFAULT_TENANT)
     }
+
+    /// What another command needs to act on the same tenant.
+    fn flag(&self) -> String {
+        self.given().map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant))).unwrap_or_default()
+    }
 }
 
 macro_rules! examples {

@@ -55,8 +55,7 @@ impl Secret {
                         .context("cannot read the value from stdin")?;
                 }
                 store(places, tenant.name(), &name, &value)?;
-                let flag = tenant.given().map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant)));
-                let flags = flag.unwrap_or_default() + &origin.config_flag();
+                let flags = tenant.flag() + &origin.config_flag();
                 note(&format!(
                     "Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"
                 ));

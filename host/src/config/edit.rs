@@ -8,6 +8,7 @@ use crate::source::Source;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toolbay_sandbox::folders::Template;
 
 /// The file, locked against other editors. It changes only at `save`.
 pub struct Draft<'a> {
@@ -246,7 +247,7 @@ impl<'a> Draft<'a> {
 fn suits_any_tenant(folder: &toml_edit::Value) -> bool {
     let field = |name| folder.as_inline_table()?.get(name);
     let path = field("path").unwrap_or(folder).as_str();
-    path.is_some_and(|path| path.contains("{tenant}"))
+    path.is_some_and(|path| Template::new(path.into()).is_ok_and(|path| path.is_per_tenant()))
         || field("shared").and_then(|shared| shared.as_bool()) == Some(true)
 }
 

@@ -50,8 +50,8 @@ fn charset(declaration: &str, key: &str) -> Option<&'static Encoding> {
 
 /// The page's main content, or all of it where none stands out.
 fn markdown(html: &str, url: &str) -> Option<String> {
-    let html = with_plain_code(html);
-    let article = Readability::new(&*html, Some(url), None).and_then(|mut page| page.parse()).ok();
+    let article =
+        Readability::with_document(with_plain_code(html), Some(url), None).and_then(|mut page| page.parse()).ok();
     let options = Options {
         ul_bullet_spacing: 1,
         ol_number_spacing: 1,
@@ -60,7 +60,7 @@ fn markdown(html: &str, url: &str) -> Option<String> {
     };
     let converter = HtmlToMarkdown::builder().options(options).skip_tags(UNREAD.into());
     let converter = converter.add_handler(vec!["table"], crate::table::convert).build();
-    let html = article.as_ref().map_or(&*html, |article| &*article.content);
+    let html = &*article.as_ref().map_or_else(|| with_plain_code(html).html(), |article| article.content.clone());
     let text =
         Some(converter.convert(html).unwrap_or_else(|_| bare_text(html))).filter(|text| !text.trim().is_empty())?;
     Some(match article.filter(|article| !article.title.is_empty()) {
@@ -70,7 +70,7 @@ fn markdown(html: &str, url: &str) -> Option<String> {
 }
 
 /// Leaves only text in each `pre`. A highlighted comment would be taken for a reader's, and dropped.
-fn with_plain_code(html: &str) -> String {
+fn with_plain_code(html: &str) -> Document {
     let page = Document::from(html);
     for block in page.select("pre:not(pre pre)").iter() {
         block.select("script, style").remove();
@@ -86,7 +86,7 @@ fn with_plain_code(html: &str) -> String {
         block.set_html("<code></code>");
         block.select("code").set_text(&text);
     }
-    page.html().into()
+    page
 }
 
 /// For a page that nests too deeply to convert, as one with hundreds of unclosed tags does.
