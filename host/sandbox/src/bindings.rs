@@ -1,4 +1,4 @@
-//! Generated bindings. Their behaviour is in each capability's module.
+//! Generated bindings for the contract and for settings. Their behaviour is in each capability's module.
 
 wasmtime::component::bindgen!({
     path: "wit",
@@ -6,17 +6,11 @@ wasmtime::component::bindgen!({
         package toolbay:host;
         world host {
             include toolbay:plugin/plugin@0.1.0;
-            include wasi:keyvalue/imports@0.2.0-draft2;
             import wasi:config/store@0.2.0-rc.1;
         }
     ",
     world: "toolbay:host/host",
-    imports: { "wasi:keyvalue": async | trappable },
     exports: { default: async },
-    with: {
-        "wasi:keyvalue/store.bucket": crate::storage::Bucket,
-        "wasi:keyvalue/atomics.cas": crate::storage::Cas,
-    },
 });
 
 /// The types of the plugin contract. `wit/plugin.wit` describes each.

@@ -1,77 +1,30 @@
 //! A binding, and the one path that every call takes.
 
-use crate::folders::Folders;
+use crate::call_context::CallContext;
 use crate::instance::State;
-use crate::network::Network;
 use crate::operation::Part;
+use crate::resources::BindingResources;
 use crate::schedule::{self, CORES};
-use crate::secrets::Secret;
 use crate::spare::Spare;
-use crate::storage::Storage;
-use crate::trace::Trace;
-use crate::{Budget, Caller, Code, Fault, Limits, Operation, Output, Remedy, Sandbox, Spent};
-use anyhow::Context;
+use crate::{Caller, Code, Denial, Fault, Operation, Output, Sandbox, Spent, Terms, dispatch};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
-use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::Store;
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
 const PART_OVERHEAD: u64 = 16;
 /// A tight limit on results must not keep a plugin from listing its tools.
 const MIN_LISTING: u64 = 8 << 20;
-const QUERY_PATIENCE: Duration = Duration::from_secs(9);
 
-/// A tenant's share of the machine.
-pub struct Share {
-    pub tenant: String,
-    pub budget: Budget,
-    /// Few, so that one tenant cannot take every connection to the database.
-    pub queries: Semaphore,
-    /// The same, for the instances that are kept for listing.
-    pub listings: Semaphore,
-    turns: Arc<Semaphore>,
-}
-
-impl Share {
-    pub fn new(tenant: String) -> Self {
-        Self {
-            budget: Budget::new(u64::MAX),
-            queries: Semaphore::new(4),
-            listings: Semaphore::new(if tenant == crate::DEFAULT_TENANT { Semaphore::MAX_PERMITS } else { 2 }),
-            turns: Arc::new(Semaphore::new(*CORES)),
-            tenant,
-        }
-    }
-
-    /// Fails where the queries ahead are stuck.
-    pub async fn query_turn(&self) -> anyhow::Result<SemaphorePermit<'_>> {
-        let turn = tokio::time::timeout(QUERY_PATIENCE, self.queries.acquire()).await;
-        Ok(turn.context("the database is not available; try again later")??)
-    }
-}
-
-/// Everything that one tenant's plugin is granted, and bounded by.
-pub struct Terms {
-    pub plugin: String,
-    pub share: Arc<Share>,
-    pub remedy: Arc<Remedy>,
-    pub limits: Limits,
-    pub env: Vec<(String, String)>,
-    pub folders: Folders,
-    /// `None` if no host is granted.
-    pub network: Option<Network>,
-    pub secrets: Vec<Arc<Secret>>,
-    pub storage: Option<Storage>,
-}
-
+/// One plugin's code under one tenant's terms. Each call of it gets a new instance.
 pub struct Binding {
-    pub(crate) sandbox: Arc<Sandbox>,
+    sandbox: Arc<Sandbox>,
     pub code: Arc<Code>,
-    pub terms: Terms,
+    pub terms: Arc<Terms>,
+    resources: Arc<BindingResources>,
     /// Each call in the background holds a clone.
     long_calls: Arc<()>,
 }
@@ -82,80 +35,100 @@ pub struct Outcome {
     pub spent: Option<Spent>,
     pub output: Result<Output, Fault>,
     /// What the plugin tried and was refused, each with what the operator can do about it.
-    pub denials: Vec<String>,
+    pub denials: Vec<Denial>,
 }
 
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
-        Arc::new(Self { sandbox, code, terms, long_calls: Arc::new(()) })
+        let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone()));
+        Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, long_calls: Arc::new(()) })
     }
 
     /// Runs `operation` in a new instance. Dropping the future stops the guest.
     pub async fn call(self: &Arc<Self>, operation: Operation, caller: Arc<dyn Caller>, timeout: Duration) -> Outcome {
-        let trace = Arc::new(Trace::new(self.clone(), caller));
-        let ended = tokio::time::timeout(timeout, self.schedule(operation, &trace)).await;
-        let (output, spent) = match ended.unwrap_or(Err(Fault::Timeout(timeout))) {
-            Ok((output, spent)) => (Ok(output), spent),
-            Err(fault) => (Err(fault), None),
-        };
-        let denials = std::mem::take(&mut *trace.denials.lock());
-        Outcome { output, spent, denials }
+        let call = Arc::new(CallContext::new(self.terms.clone(), self.resources.clone(), caller));
+        let ended = tokio::time::timeout(timeout, self.schedule(operation, &call)).await;
+        let denials = std::mem::take(&mut *call.denials.lock());
+        match ended.unwrap_or(Err(Fault::Timeout(timeout))) {
+            Ok((output, spent)) => Outcome { output: Ok(output), spent, denials },
+            Err(fault) => Outcome { output: Err(fault), spent: None, denials },
+        }
     }
 
-    async fn schedule(&self, operation: Operation, trace: &Arc<Trace>) -> Ended {
-        let mut call = Box::pin(run(operation, trace.clone()));
+    async fn schedule(self: &Arc<Self>, operation: Operation, call: &Arc<CallContext>) -> Ended {
+        let mut work = Box::pin(self.clone().run(operation, call.clone()));
         // A plugin that already keeps every core busy is unlikely to be brief this time.
         let saturated = Arc::strong_count(&self.long_calls) > *CORES;
-        if !saturated && let Some(output) = schedule::in_place(&mut call, &trace.outlasted).await {
+        if !saturated && let Some(output) = schedule::in_place(&mut work, &call.outlasted).await {
             return output;
         }
         let _long = self.long_calls.clone();
-        let finished = Box::pin(schedule::in_background(call, self.terms.share.turns.clone())).await;
+        let finished = Box::pin(schedule::in_background(work, self.terms.share.turns.clone())).await;
         finished.unwrap_or_else(|error| Err(Fault::Crash(error.to_string(), Default::default())))
+    }
+
+    async fn run(self: Arc<Self>, operation: Operation, call: Arc<CallContext>) -> Ended {
+        let is_listing = matches!(operation, Operation::ListTools | Operation::ListPrompts | Operation::ListResources);
+        if !is_listing {
+            for secret in &call.secrets {
+                secret.check_revealed().map_err(Fault::Setup)?;
+            }
+        }
+        let code = self.code.linked();
+        let (mut store, made) = match self.sandbox.spares.take(&code) {
+            Some(Spare { store, guest, size, .. }) => (store, Some((guest, size))),
+            None => (Store::new(code.pre.engine(), State::default()), None),
+        };
+        State::assign(&mut store, &call);
+        if let Some((_, size)) = &made {
+            store.data_mut().meter.take(*size)?;
+        }
+        let ended = {
+            let mut work = pin!(async {
+                let guest = match made {
+                    Some((guest, _)) => guest,
+                    None => code.pre.instantiate_async(&mut store).await?,
+                };
+                let size = store.data().meter.used();
+                Ok((dispatch::run(operation, &code, guest, &mut store).await?, size))
+            });
+            poll_fn(|context| self.sandbox.ticker.during(|| work.as_mut().poll(context))).await
+        };
+        let (mut output, size) = ended.map_err(|error| store.data_mut().explain(&error))?;
+
+        let mut spent = None;
+        if call.outlasted.load(SeqCst) {
+            drop(store);
+        } else {
+            spent = Some(Spent { store: store.into(), code, size, spares: self.sandbox.spares.clone() });
+        }
+
+        let mut limit = self.terms.limits.output;
+        if is_listing {
+            limit = limit.max(MIN_LISTING);
+        }
+        if redact_and_measure(&mut output, &call) > limit {
+            return Err(Fault::Output(limit));
+        }
+        Ok((output, spent))
     }
 }
 
-async fn run(operation: Operation, trace: Arc<Trace>) -> Ended {
-    let is_listing = matches!(operation, Operation::ListTools | Operation::ListPrompts | Operation::ListResources);
-    if !is_listing {
-        trace.secrets.iter().try_for_each(|secret| secret.check_revealed()).map_err(Fault::Setup)?;
-    }
-    let binding = &trace.binding;
-    let code = binding.code.linked();
-    let (mut store, made) = match binding.sandbox.take_spare(&code) {
-        Some(Spare { store, guest, size, .. }) => (store, Some((guest, size))),
-        None => (Store::new(code.pre.engine(), State::default()), None),
-    };
-    State::assign(&mut store, &trace);
-    made.iter().try_for_each(|(_, size)| store.data_mut().meter.take(*size))?;
-    let ended = {
-        let mut work = pin!(async {
-            let guest = match made {
-                Some((guest, _)) => guest,
-                None => code.pre.instantiate_async(&mut store).await?,
-            };
-            let size = store.data().meter.used();
-            Ok((operation.run(&code, guest, &mut store).await?, size))
-        });
-        poll_fn(|context| binding.sandbox.ticker.during(|| work.as_mut().poll(context))).await
-    };
-    let (mut output, size) = ended.map_err(|error| Fault::of(&error, store.data_mut()))?;
-    let spent = Some(Spent { store: store.into(), code, size }).filter(|_| !trace.outlasted.load(SeqCst));
-
+/// Takes every secret out of `output`, and gives the size of what is left.
+fn redact_and_measure(output: &mut Output, call: &CallContext) -> u64 {
     let mut size = 0;
     output.visit(&mut |part| {
         let length = match part {
             Part::Text(text) => {
-                *text = trace.redactor.text(std::mem::take(text));
+                *text = call.redactor.text(std::mem::take(text));
                 text.len()
             }
             Part::Binary(bytes) => {
-                *bytes = trace.redactor.bytes(std::mem::take(bytes));
+                *bytes = call.redactor.bytes(std::mem::take(bytes));
                 bytes.len()
             }
         };
         size += length as u64 + PART_OVERHEAD;
     });
-    let limit = binding.terms.limits.output.max(if is_listing { MIN_LISTING } else { 0 });
-    if size > limit { Err(Fault::Output(limit)) } else { Ok((output, spent)) }
+    size
 }

@@ -3,12 +3,14 @@
 use crate::Manifest;
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
 use crate::instance::State;
-use crate::load::HOW_TO_BUILD;
 use crate::plain::{Docs, Plain};
 use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
 use wasmtime::component::{Component, InstancePre, Linker};
+
+pub(crate) const HOW_TO_BUILD: &str =
+    "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 
 /// A compiled and linked component. It holds nothing of any tenant's.
 pub struct Code {

@@ -1,10 +1,8 @@
 //! A guest's stdout and stderr, which go to the log a line at a time.
 
-use crate::trace::Trace;
+use crate::redact::Redactor;
+use crate::terms::Terms;
 use bytes::Bytes;
-use std::sync::Arc;
-use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
-use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 const MAX_LINES: usize = 200;
 const MAX_LINE: usize = 2 << 10;
@@ -27,12 +25,12 @@ pub(crate) struct Console {
 }
 
 impl Console {
-    fn write(&mut self, trace: &Trace, channel: Channel, bytes: Bytes) {
-        let bytes = trace.redactor.stream(&mut self.held[channel as usize], bytes);
-        self.append(trace, channel, &bytes);
+    pub fn write(&mut self, terms: &Terms, redactor: &Redactor, channel: Channel, bytes: Bytes) {
+        let bytes = redactor.stream(&mut self.held[channel as usize], bytes);
+        self.append(terms, channel, &bytes);
     }
 
-    fn append(&mut self, trace: &Trace, channel: Channel, bytes: &[u8]) {
+    fn append(&mut self, terms: &Terms, channel: Channel, bytes: &[u8]) {
         if channel == Channel::Stderr {
             self.stderr_tail.extend(&bytes[bytes.len().saturating_sub(LAST_WORDS)..]);
             self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(LAST_WORDS));
@@ -44,18 +42,19 @@ impl Console {
             let line = &mut self.line[channel as usize];
             line.extend(&piece[..piece.len().min(MAX_LINE - line.len())]);
             if piece.ends_with(b"\n") {
-                self.log(trace, channel);
+                self.log(terms, channel);
             }
         }
     }
 
-    fn log(&mut self, trace: &Trace, channel: Channel) {
+    fn log(&mut self, terms: &Terms, channel: Channel) {
         let line = std::mem::take(&mut self.line[channel as usize]);
         let text = String::from_utf8_lossy(line.trim_ascii_end());
         if text.is_empty() {
             return;
         }
-        let (plugin, tenant) = (&trace.binding.terms.plugin, &trace.binding.terms.share.tenant);
+        let plugin = &terms.plugin;
+        let tenant = &terms.share.tenant;
         self.lines_logged += 1;
         match channel {
             _ if self.lines_logged > MAX_LINES + 1 => {}
@@ -67,57 +66,16 @@ impl Console {
         }
     }
 
-    pub fn finish(&mut self, trace: &Trace) {
+    pub fn finish(&mut self, terms: &Terms, redactor: &Redactor) {
         for channel in [Channel::Stdout, Channel::Stderr] {
-            let rest = trace.redactor.finish(&mut self.held[channel as usize]);
-            self.append(trace, channel, &rest);
-            self.log(trace, channel);
+            let rest = redactor.finish(&mut self.held[channel as usize]);
+            self.append(terms, channel, &rest);
+            self.log(terms, channel);
         }
     }
 
-    pub fn last_words(&mut self, trace: &Trace) -> String {
-        self.finish(trace);
+    pub fn last_words(&mut self, terms: &Terms, redactor: &Redactor) -> String {
+        self.finish(terms, redactor);
         String::from_utf8_lossy(&self.stderr_tail).into_owned()
-    }
-}
-
-/// Never full and never failing: the console drops what it has no room for.
-#[derive(Clone)]
-pub(crate) struct Sink(pub Arc<Trace>, pub Channel);
-
-impl IsTerminal for Sink {
-    fn is_terminal(&self) -> bool {
-        false
-    }
-}
-
-impl StdoutStream for Sink {
-    fn p2_stream(&self) -> Box<dyn OutputStream> {
-        Box::new(self.clone())
-    }
-
-    // Only WASI 0.3 uses this, and it is not linked.
-    fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
-        Box::new(tokio::io::sink())
-    }
-}
-
-#[wasmtime_wasi::async_trait]
-impl Pollable for Sink {
-    async fn ready(&mut self) {}
-}
-
-impl OutputStream for Sink {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.0.console.lock().write(&self.0, self.1, bytes);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        Ok(())
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(64 << 10)
     }
 }

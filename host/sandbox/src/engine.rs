@@ -1,6 +1,6 @@
 //! The Wasmtime engines and their linkers, made once for the process.
 
-use crate::bindings::{toolbay::plugin::context, wasi::keyvalue};
+use crate::bindings::toolbay::plugin::context;
 use crate::cache::Cache;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
@@ -35,13 +35,13 @@ pub struct Sandbox {
     pub(crate) optimizing: Tier,
     quick: OnceLock<Option<Tier>>,
     pub(crate) ticker: Ticker,
-    pub(crate) spares: Spares,
+    pub(crate) spares: Arc<Spares>,
     pub(crate) reading: Semaphore,
     /// Small and large components wait apart, so that no small one waits for a large one.
     pub(crate) compiling: [Semaphore; 2],
     pub(crate) improving: Semaphore,
     /// The memory of all calls together.
-    pub budget: Budget,
+    pub budget: Arc<Budget>,
 }
 
 impl Tier {
@@ -67,12 +67,12 @@ impl Sandbox {
             has_pool,
             ticker: Ticker::start(&optimizing.engine)?,
             optimizing,
-            spares: Spares::default(),
+            spares: Arc::default(),
             quick: OnceLock::new(),
             reading: Semaphore::new(4),
             compiling: [Semaphore::new(2), Semaphore::new(1)],
             improving: Semaphore::new(1),
-            budget: Budget::new(u64::MAX),
+            budget: Arc::new(Budget::new(u64::MAX)),
         }))
     }
 
@@ -133,9 +133,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
-    keyvalue::store::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
-    keyvalue::atomics::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
-    keyvalue::batch::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    crate::storage::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::folders::link(&mut linker)?;
     Ok(linker)

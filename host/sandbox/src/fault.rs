@@ -1,11 +1,8 @@
 //! Why the sandbox ended a call.
 
-use crate::instance::Instance;
 use crate::limits::{MAX_TABLE_ELEMENTS, STACK};
 use bytesize::ByteSize;
 use std::time::Duration;
-use wasmtime::Trap;
-use wasmtime::component::ResourceTableError;
 
 /// Each message continues a sentence that begins with the plugin's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -36,7 +33,7 @@ pub enum Fault {
 
 /// The end of what the guest wrote to stderr, where a panic or an exception says what happened.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct LastWords(String);
+pub struct LastWords(pub(crate) String);
 
 impl std::fmt::Display for LastWords {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -50,35 +47,5 @@ impl Fault {
     /// Whether the guest handed the host more at once than it may.
     pub(crate) fn is_out_of_fuel(error: &wasmtime::Error) -> bool {
         error.root_cause().to_string().contains("fuel allocated for hostcalls")
-    }
-
-    pub(crate) fn of(error: &wasmtime::Error, instance: &mut Instance) -> Self {
-        let limits = instance.trace.binding.terms.limits;
-        let last_words = LastWords(instance.trace.console.lock().last_words(&instance.trace));
-        let cause = error.root_cause().to_string();
-        if let Some(refusal) = instance.meter.refusal.take() {
-            refusal
-        } else if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
-            Self::Exit(exit.0, last_words)
-        } else if let Some(trap) = error.downcast_ref::<Trap>() {
-            match trap {
-                Trap::StackOverflow => Self::Stack,
-                // Compilers keep part of the stack in linear memory, and it runs off the start.
-                Trap::MemoryOutOfBounds => {
-                    Self::Crash("a stack overflow, or another access outside its memory".into(), last_words)
-                }
-                Trap::UnreachableCodeReached => Self::Crash("it aborted".into(), last_words),
-                _ => Self::Crash(cause, last_words),
-            }
-        // Wasmtime has no public types for the last two errors.
-        } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
-            || cause.contains("handle limit exceeded")
-        {
-            Self::Handles(limits.handles)
-        } else if Self::is_out_of_fuel(error) {
-            Self::Output(limits.output)
-        } else {
-            Self::Crash(instance.trace.redactor.text(cause), last_words)
-        }
     }
 }

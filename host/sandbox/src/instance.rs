@@ -1,16 +1,19 @@
 //! The store that one call runs in.
 
-use crate::console::{Channel, Sink};
+use crate::call_context::CallContext;
+use crate::console::Channel;
+use crate::fault::{Fault, LastWords};
 use crate::folders::Preopens;
-use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM, Meter};
-use crate::network::Outgoing;
+use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM};
+use crate::meter::Meter;
+use crate::network::OutgoingRequests;
 use crate::schedule::SLICE_TICKS;
-use crate::trace::Trace;
+use crate::stdio::Sink;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use wasmtime::component::ResourceTable;
-use wasmtime::{Store, UpdateDeadline};
+use wasmtime::component::{ResourceTable, ResourceTableError};
+use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -22,27 +25,28 @@ const MIN_TRANSFER: u64 = 16 << 20;
 pub(crate) struct State(Option<Instance>);
 
 pub(crate) struct Instance {
-    pub trace: Arc<Trace>,
+    pub call: Arc<CallContext>,
     pub table: ResourceTable,
     pub meter: Meter,
     pub preopens: Preopens,
     wasi: WasiCtx,
     http: WasiHttpCtx,
-    outgoing: Outgoing,
+    outgoing: OutgoingRequests,
 }
 
 impl State {
     /// Gives an unused store to a call.
-    pub fn assign(store: &mut Store<Self>, trace: &Arc<Trace>) {
-        let terms = &trace.binding.terms;
+    pub fn assign(store: &mut Store<Self>, call: &Arc<CallContext>) {
+        let terms = &call.terms;
         let mut wasi = WasiCtx::builder();
-        wasi.stdout(Sink(trace.clone(), Channel::Stdout)).stderr(Sink(trace.clone(), Channel::Stderr));
+        wasi.stdout(Sink { call: call.clone(), channel: Channel::Stdout });
+        wasi.stderr(Sink { call: call.clone(), channel: Channel::Stderr });
         wasi.allow_tcp(false)
             .allow_udp(false)
             .allow_ip_name_lookup(false)
             .max_random_size(MAX_RANDOM)
             .arg(&terms.plugin);
-        for (name, value) in trace.settings().chain(terms.folders.variables(terms)) {
+        for (name, value) in call.settings().chain(terms.host_variables()) {
             wasi.env(name, value);
         }
         let mut table = ResourceTable::new();
@@ -51,13 +55,13 @@ impl State {
         http.set_field_size_limit(MAX_HTTP_FIELDS);
 
         let instance = Instance {
-            trace: trace.clone(),
+            call: call.clone(),
             table,
-            meter: Meter::new(trace.clone()),
+            meter: Meter::new(call.clone()),
             preopens: None,
             wasi: wasi.build(),
             http,
-            outgoing: Outgoing::new(trace.clone()),
+            outgoing: OutgoingRequests::new(call.clone()),
         };
         store.data_mut().0 = Some(instance);
         store.limiter(|instance| &mut instance.meter);
@@ -65,9 +69,44 @@ impl State {
         store.set_hostcall_fuel(terms.limits.output.saturating_mul(2).max(MIN_TRANSFER) as usize);
         store.set_epoch_deadline(SLICE_TICKS);
         store.epoch_deadline_callback(|store| {
-            store.data().trace.outlasted.store(true, SeqCst);
+            store.data().call.outlasted.store(true, SeqCst);
             Ok(UpdateDeadline::Yield(SLICE_TICKS))
         });
+    }
+}
+
+impl Instance {
+    /// Says why the guest stopped with `error`.
+    pub fn explain(&mut self, error: &wasmtime::Error) -> Fault {
+        let call = &self.call;
+        let last_words = LastWords(call.console.lock().last_words(&call.terms, &call.redactor));
+        if let Some(refusal) = self.meter.refusal.take() {
+            return refusal;
+        }
+        if let Some(exit) = error.downcast_ref::<wasmtime_wasi::I32Exit>() {
+            return Fault::Exit(exit.0, last_words);
+        }
+        let cause = error.root_cause().to_string();
+        if let Some(trap) = error.downcast_ref::<Trap>() {
+            return match trap {
+                Trap::StackOverflow => Fault::Stack,
+                // Compilers keep part of the stack in linear memory, and it runs off the start.
+                Trap::MemoryOutOfBounds => {
+                    Fault::Crash("a stack overflow, or another access outside its memory".into(), last_words)
+                }
+                Trap::UnreachableCodeReached => Fault::Crash("it aborted".into(), last_words),
+                _ => Fault::Crash(cause, last_words),
+            };
+        }
+        // Wasmtime has no public types for its limits on handles and on fuel, so only the text tells.
+        let table_is_full = matches!(error.downcast_ref(), Some(ResourceTableError::Full));
+        if table_is_full || cause.contains("handle limit exceeded") {
+            return Fault::Handles(call.terms.limits.handles);
+        }
+        if Fault::is_out_of_fuel(error) {
+            return Fault::Output(call.terms.limits.output);
+        }
+        Fault::Crash(call.redactor.text(cause), last_words)
     }
 }
 

@@ -3,7 +3,7 @@
 //! A large component that is not cached may be compiled twice: by Winch, so that it can serve in a
 //! third of the time, and then by Cranelift, whose code takes over for the calls that follow.
 
-use crate::code::Linked;
+use crate::code::{HOW_TO_BUILD, Linked};
 use crate::engine::Tier;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
@@ -21,8 +21,6 @@ pub const MAX_COMPONENT: u64 = 256 << 20;
 const LARGE: usize = 4 << 20;
 /// Lets the first lists be made, and spares the work for a version that is soon replaced.
 const BEFORE_OPTIMIZING: Duration = Duration::from_secs(1);
-pub(crate) const HOW_TO_BUILD: &str =
-    "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 
 /// Reads a file that begins like a component.
 pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {

@@ -1,12 +1,8 @@
 //! The functions of the contract, as values.
 
-use crate::code::Linked;
 use crate::contract::{
     Body, Content, Conversation, Document, Listing, Prompt, Reading, Stop, Target, Tool, ToolOutput,
 };
-use crate::instance::State;
-use wasmtime::Store;
-use wasmtime::component::Instance;
 
 /// Each `arguments` and `others` is a JSON object.
 #[derive(Clone, Debug)]
@@ -30,51 +26,6 @@ pub enum Output {
     Resource(Reading),
     Completions(Vec<String>),
     Stopped(Stop),
-}
-
-impl Operation {
-    /// An interface that the component does not export has nothing in it.
-    pub(crate) async fn run(
-        self,
-        code: &Linked,
-        instance: Instance,
-        store: &mut Store<State>,
-    ) -> wasmtime::Result<Output> {
-        if let Some(plain) = &code.plain {
-            return plain.run(self, instance, store).await;
-        }
-        macro_rules! guest {
-            ($interface:ident) => {
-                match &code.$interface {
-                    Some(indices) => indices.load(&mut *store, &instance)?,
-                    None => return Ok(Output::Stopped(Stop::NotFound)),
-                }
-            };
-        }
-        let output = match self {
-            Self::ListTools => guest!(tools).call_list_tools(store).await?.map(Output::Tools).map_err(Stop::Failed),
-            Self::ListPrompts => {
-                guest!(prompts).call_list_prompts(store).await?.map(Output::Prompts).map_err(Stop::Failed)
-            }
-            Self::ListResources => {
-                guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed)
-            }
-            Self::CallTool { name, arguments } => {
-                guest!(tools).call_call_tool(store, &name, &arguments).await?.map(Output::Tool)
-            }
-            Self::GetPrompt { name, arguments } => {
-                guest!(prompts).call_get_prompt(store, &name, &arguments).await?.map(Output::Prompt)
-            }
-            Self::ReadResource { uri } => {
-                guest!(resources).call_read_resource(store, &uri).await?.map(Output::Resource)
-            }
-            Self::Complete { target, argument, typed, others } => guest!(completions)
-                .call_complete(store, &target, &argument, &typed, &others)
-                .await?
-                .map(Output::Completions),
-        };
-        Ok(output.unwrap_or_else(Output::Stopped))
-    }
 }
 
 /// A piece of an output that the guest filled.

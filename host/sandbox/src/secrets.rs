@@ -64,6 +64,14 @@ impl Secret {
         format!("toolbay-secret-{}-placeholder", self.name)
     }
 
+    /// Whether each subject has a value of its own.
+    pub fn is_per_subject(&self) -> bool {
+        match &self.source {
+            Source::Variable(_) => false,
+            Source::File(file) | Source::Stored(file) => file.is_per_subject(),
+        }
+    }
+
     /// The value as it is now. The error never holds any of it.
     pub fn read(&self, tenant: &str, subject: Option<&str>) -> Result<SecretString, String> {
         let from_file = |path: &PathBuf| {

@@ -12,12 +12,11 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     for name in NAMES {
         let mut interface = linker.instance(name)?;
         interface.func_wrap("get", |store, (key,): (String,)| {
-            let value = store.data().trace.settings().find(|(name, _)| *name == key).map(|(_, value)| value);
+            let value = store.data().call.settings().find(|(name, _)| *name == key).map(|(_, value)| value);
             Ok((Ok::<_, Error>(value),))
         })?;
-        interface.func_wrap("get-all", |store, (): ()| {
-            Ok((Ok::<Vec<_>, Error>(store.data().trace.settings().collect()),))
-        })?;
+        interface
+            .func_wrap("get-all", |store, (): ()| Ok((Ok::<Vec<_>, Error>(store.data().call.settings().collect()),)))?;
     }
     Ok(())
 }

@@ -3,7 +3,6 @@
 //! A spare has run none of its guest's code and holds nothing of any call's, so the call that takes it
 //! cannot tell it from an instance made there and then.
 
-use crate::Sandbox;
 use crate::code::Linked;
 use crate::instance::State;
 use futures_util::FutureExt;
@@ -39,6 +38,7 @@ pub struct Spent {
     pub(crate) code: Arc<Linked>,
     /// What it took before it ran, as every instance of this code does.
     pub(crate) size: u64,
+    pub(crate) spares: Arc<Spares>,
 }
 
 struct Renewal(Option<Spent>);
@@ -50,21 +50,21 @@ pub(crate) fn has_start(component: &[u8]) -> bool {
     })
 }
 
-impl Sandbox {
-    /// Waits for one that is being made. The successor of a slow one is made beside the call.
-    pub(crate) fn take_spare(self: &Arc<Self>, code: &Arc<Linked>) -> Option<Spare> {
-        let mut spares = self.spares.0.lock();
-        let place = spares.iter().position(|spare| Arc::ptr_eq(&spare.code, code))?;
-        spares.remove(place).inspect(|spare| {
-            if spare.is_slow {
-                let (this, code, size) = (self.clone(), code.clone(), spare.size);
-                tokio::task::spawn_blocking(move || this.spares.make(code, size));
-            }
-        })
-    }
-}
-
 impl Spares {
+    /// Waits for one that is being made. The successor of a slow one is made beside the call.
+    pub fn take(self: &Arc<Self>, code: &Arc<Linked>) -> Option<Spare> {
+        let mut spares = self.0.lock();
+        let position = spares.iter().position(|spare| Arc::ptr_eq(&spare.code, code))?;
+        let spare = spares.remove(position)?;
+        if spare.is_slow {
+            let this = self.clone();
+            let code = code.clone();
+            let size = spare.size;
+            tokio::task::spawn_blocking(move || this.make(code, size));
+        }
+        Some(spare)
+    }
+
     fn make(&self, code: Arc<Linked>, size: u64) {
         let mut spares = self.0.lock();
         if code.has_start || spares.iter().any(|spare| Arc::ptr_eq(&spare.code, &code)) {
@@ -91,10 +91,9 @@ impl Spent {
 
 impl Drop for Renewal {
     fn drop(&mut self) {
-        let Some(Spent { mut store, code, size }) = self.0.take() else { return };
-        let sandbox = store.get_mut().data().trace.binding.sandbox.clone();
+        let Some(Spent { store, code, size, spares }) = self.0.take() else { return };
         // First, so that the spare gets its slot, whose pages are still mapped.
         drop(store);
-        sandbox.spares.make(code, size);
+        spares.make(code, size);
     }
 }

@@ -17,9 +17,7 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::{Error, List};
-use toolbay_sandbox::folders::{Folders, Guard};
-use toolbay_sandbox::network::Network;
-use toolbay_sandbox::storage::Storage;
+use toolbay_sandbox::folders::Guard;
 use toolbay_sandbox::{Binding, Code, Manifest, Remedy, Terms};
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
@@ -84,7 +82,7 @@ impl Plugin {
         config: &Config,
         remedy: &Remedy,
     ) -> bool {
-        let same_guard = self.settings.folders.is_empty() || self.guard == config.guard;
+        let same_guard = self.settings.grants.folders.is_empty() || self.guard == config.guard;
         Arc::ptr_eq(&self.slot, slot) && self.settings == *settings && same_guard && *self.remedy == *remedy
     }
 
@@ -215,28 +213,16 @@ impl Plugin {
             return ready.binding.clone();
         }
         let (settings, services) = (&self.settings, &self.services);
-        let in_own_place = settings.folders.iter().any(|folder| folder.at.is_none());
-        let network =
-            || Network::new(settings.network.clone(), settings.private_network.clone(), services.dialer.clone());
         let terms = Terms {
             plugin: self.name.clone(),
             share: self.commons.share.clone(),
             remedy: self.remedy.clone(),
             limits: settings.limits,
-            env: settings.env.clone(),
-            folders: Folders {
-                granted: settings.folders.clone(),
-                guard: self.guard.clone(),
-                home: in_own_place.then(|| services.origin.places.home.clone()),
-            },
-            network: (!settings.network.is_empty()).then(network),
-            secrets: settings.secrets.clone(),
-            storage: settings.storage.map(|(quota, per_tenant)| Storage {
-                store: services.store.clone(),
-                quota,
-                per_tenant,
-                retries: Arc::default(),
-            }),
+            grants: settings.grants.clone(),
+            guard: self.guard.clone(),
+            home: services.origin.places.home.as_path().into(),
+            dialer: services.dialer.clone(),
+            storage: services.store.clone(),
         };
         Binding::new(services.sandbox.clone(), code, terms)
     }

@@ -105,7 +105,7 @@ pub(super) async fn list(
         let failure = |cause: String| {
             [format!("it cannot list what it offers: {cause}")]
                 .into_iter()
-                .chain(outcome.denials)
+                .chain(outcome.denials.iter().map(ToString::to_string))
                 .collect::<Vec<_>>()
                 .join("\n")
         };

@@ -14,7 +14,7 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::List;
 use toolbay_protocol::notice::Change;
-use toolbay_sandbox::Share;
+use toolbay_sandbox::TenantShare;
 
 /// A tenant that nothing has used for this long is forgotten, and made again when it returns.
 const IDLE: Duration = Duration::from_secs(3600);
@@ -45,7 +45,7 @@ struct Leases {
 
 /// What a tenant's plugins have in common.
 pub(super) struct Commons {
-    pub share: Arc<Share>,
+    pub share: Arc<TenantShare>,
     /// For `quota.calls`.
     pub places: ArcSwapOption<Places>,
     changes: OnceLock<broadcast::Sender<News>>,
@@ -81,7 +81,7 @@ impl Commons {
 impl Tenant {
     pub(super) fn new(name: &str, services: &Arc<Services>, snapshot: &Arc<Snapshot>) -> Arc<Self> {
         let commons = Arc::new(Commons {
-            share: Arc::new(Share::new(name.into())),
+            share: Arc::new(TenantShare::new(name.into())),
             places: ArcSwapOption::empty(),
             changes: OnceLock::new(),
             generation: 0.into(),
@@ -99,7 +99,7 @@ impl Tenant {
         Arc::new(tenant)
     }
 
-    pub fn share(&self) -> &Share {
+    pub fn share(&self) -> &TenantShare {
         &self.commons.share
     }
 

@@ -3,6 +3,7 @@
 use super::terminal::{emit, show};
 use super::{Global, grant, list};
 use crate::catalog::Catalog;
+use crate::config::values::Size;
 use crate::config::{DEFAULT_TENANT, Settings, TEMPLATE};
 use crate::server::Access;
 use serde_json::json;
@@ -10,8 +11,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use toolbay_protocol::{List, quirks};
-use toolbay_sandbox::Needs;
 use toolbay_sandbox::network::Rule;
+use toolbay_sandbox::{Grant, Needs, SecretGrant, Spelled};
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -81,17 +82,18 @@ impl Check {
 pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
     let mut needs = needs.clone();
     // A plugin that can use either kind of folder works with one of them.
-    if settings.folders.iter().any(|folder| folder.write || needs.read.is_some()) {
+    if settings.grants.folders.iter().any(|folder| folder.write || needs.read.is_some()) {
         (needs.read, needs.write) = (None, None);
     }
     // A wildcard asks for whichever such hosts the operator chooses.
-    let is_met =
-        |need: &str| need.parse::<Rule>().is_ok_and(|need| settings.network.iter().any(|has| has.overlaps(&need)));
+    let is_met = |need: &str| {
+        need.parse::<Rule>().is_ok_and(|need| settings.grants.network.iter().any(|has| has.overlaps(&need)))
+    };
     needs.network.retain(|need| !is_met(need));
-    needs.storage.take_if(|_| settings.storage.is_some());
-    needs.client.retain(|need| settings.client.iter().all(|topic| topic.name() != need));
-    needs.env.retain(|need, _| settings.env.iter().all(|(name, _)| name != need));
-    needs.secrets.retain(|need, _| settings.secrets.iter().all(|secret| secret.name != *need));
+    needs.storage.take_if(|_| settings.grants.storage.is_some());
+    needs.client.retain(|need| settings.grants.client.iter().all(|topic| topic.name() != need));
+    needs.env.retain(|need, _| settings.grants.env.iter().all(|(name, _)| name != need));
+    needs.secrets.retain(|need, _| settings.grants.secrets.iter().all(|secret| secret.name != *need));
     needs
 }
 
@@ -103,37 +105,59 @@ pub fn unmet(
     settings: &Settings,
     remedy: &toolbay_sandbox::Remedy,
 ) -> Vec<String> {
-    let Needs { read, write, network, storage, client, env, secrets } = missing(needs, settings);
-    let secret = |(name, need): (String, toolbay_sandbox::SecretNeed)| {
-        ("secret", format!("{name}@{}", need.hosts.first().map_or("HOST", String::as_str)))
-    };
-    let missing = (read.map(|_| "read").or(write.map(|_| "write")).map(|verb| (verb, "DIR".to_owned())).into_iter())
-        .chain(network.into_iter().map(|host| ("network", host)))
-        .chain(storage.map(|size| ("storage", size)))
-        .chain(client.into_iter().map(|topic| ("client", topic)))
-        .chain(env.into_keys().map(|name| ("env", format!("{name}=VALUE"))))
-        .chain(secrets.into_iter().map(secret));
-    let missing = missing.map(|(flag, value)| {
-        format!("{plugin} asks for {flag} {value}, and has no such grant\n{}", remedy.with(plugin, flag, &value))
+    let missing = wanted_grants(missing(needs, settings)).into_iter().map(|wanted| match wanted {
+        Ok(grant) => {
+            let advice = remedy.with(plugin, &grant);
+            format!("{plugin} asks for {} {}, and has no such grant\n{advice}", grant.flag(), grant.flag_value())
+        }
+        Err(why) => format!("{plugin} asks for something that cannot be granted: {why}"),
     });
     let secrets = settings
+        .grants
         .secrets
         .iter()
         .filter(|_| tenant != TEMPLATE)
         .filter_map(|secret| secret.read(tenant, None).err())
         .map(|why| format!("{plugin}: {why}"));
-    let hosts = settings.secrets.iter().flat_map(|secret| secret.hosts.iter().map(|host| (&secret.name, host)));
+    let hosts = settings.grants.secrets.iter().flat_map(|secret| secret.hosts.iter().map(|host| (&secret.name, host)));
     let unreachable =
-        hosts.filter(|(_, host)| !settings.network.iter().any(|has| has.overlaps(host))).map(|(name, host)| {
+        hosts.filter(|(_, host)| !settings.grants.network.iter().any(|has| has.overlaps(host))).map(|(name, host)| {
             format!(
                 "{plugin} has the secret {name} for {host}, and may not connect there\n{}",
-                remedy.with(plugin, "network", &host.to_string())
+                remedy.with(plugin, &Grant::Network(Spelled::usual(host.clone())))
             )
         });
-    let folders = settings.folders.iter().map(|folder| folder.path.fixed_part()).filter(|path| !path.is_dir());
+    let folders = settings.grants.folders.iter().map(|folder| folder.path.fixed_part()).filter(|path| !path.is_dir());
     missing
         .chain(secrets)
         .chain(unreachable)
         .chain(folders.map(|path| format!("{plugin}: the granted folder {path:?} does not exist")))
         .collect()
+}
+
+/// The grant that would meet each need, with a placeholder for what only the operator knows.
+fn wanted_grants(needs: Needs) -> Vec<Result<Grant, String>> {
+    let mut wanted = Vec::new();
+    if needs.read.is_some() {
+        wanted.push(Ok(Grant::Read("DIR".into())));
+    } else if needs.write.is_some() {
+        wanted.push(Ok(Grant::Write("DIR".into())));
+    }
+    for host in needs.network {
+        wanted.push(host.parse().map(Grant::Network));
+    }
+    if let Some(size) = needs.storage {
+        wanted.push(size.parse::<Spelled<Size>>().map(|size| Grant::Storage(Some(size.map(|size| size.0)))));
+    }
+    for feature in needs.client {
+        wanted.push(feature.parse().map(Grant::Client));
+    }
+    for name in needs.env.into_keys() {
+        wanted.push(Ok(Grant::Env { name, value: "VALUE".into() }));
+    }
+    for (name, need) in needs.secrets {
+        let hosts: Result<_, _> = need.hosts.iter().map(|host| host.parse()).collect();
+        wanted.push(hosts.map(|hosts| Grant::Secret(SecretGrant { name, hosts, ..SecretGrant::default() })));
+    }
+    wanted
 }

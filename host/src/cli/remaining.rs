@@ -26,27 +26,29 @@ fn overlapping(grant: &Grant, settings: &Settings, places: &Places) -> Vec<Strin
     match grant {
         Grant::Item(list @ ("read" | "write"), path) => {
             let path = places.real(path, &places.home);
-            let others = settings.folders.iter().filter(|folder| folder.write || *list == "read").filter(|folder| {
-                let other = places.real(folder.path.as_path(), &places.home);
-                path.starts_with(&other) || other.starts_with(&path)
-            });
+            let others =
+                settings.grants.folders.iter().filter(|folder| folder.write || *list == "read").filter(|folder| {
+                    let other = places.real(folder.path.as_path(), &places.home);
+                    path.starts_with(&other) || other.starts_with(&path)
+                });
             let verb = |write| if write { "write" } else { "read" };
             others.map(|folder| format!("{} {}", verb(folder.write), folder.path.as_path().display())).collect()
         }
         Grant::Item("network", host) => {
-            let others = settings.network.iter().filter(|rule| host.parse().is_ok_and(|host| rule.overlaps(&host)));
+            let others =
+                settings.grants.network.iter().filter(|rule| host.parse().is_ok_and(|host| rule.overlaps(&host)));
             others.map(|rule| format!("network {rule}")).collect()
         }
         _ => {
             let has = match grant {
-                Grant::Item("client", topic) => settings.client.iter().any(|has| has.name() == topic),
+                Grant::Item("client", topic) => settings.grants.client.iter().any(|has| has.name() == topic),
                 Grant::Item(_, range) => {
-                    range.parse().is_ok_and(|Range(range)| settings.private_network.contains(&range))
+                    range.parse().is_ok_and(|Range(range)| settings.grants.private_network.contains(&range))
                 }
-                Grant::Storage(_) => settings.storage.is_some(),
-                Grant::Env(name, _) => settings.env.iter().any(|(has, _)| has == name),
+                Grant::Storage(_) => settings.grants.storage.is_some(),
+                Grant::Env(name, _) => settings.grants.env.iter().any(|(has, _)| has == name),
                 Grant::Secret { name, host, .. } => {
-                    settings.secrets.iter().filter(|has| has.name == *name).any(|has| {
+                    settings.grants.secrets.iter().filter(|has| has.name == *name).any(|has| {
                         host.as_ref().is_none_or(|host| {
                             host.parse().is_ok_and(|host| has.hosts.iter().any(|has| has.overlaps(&host)))
                         })

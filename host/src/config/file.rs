@@ -2,8 +2,7 @@
 
 use super::hosting::{Audit, Database, Metrics, OAuth, Tls, Traces};
 use super::values::{
-    Address, GrantedTopic, KeyDigest, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable,
-    WebAddress,
+    Address, KeyDigest, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable, WebAddress,
 };
 use anyhow::anyhow;
 use serde::Deserialize;
@@ -13,6 +12,7 @@ use std::path::Path;
 use std::str::FromStr;
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::secrets::Place;
+use toolbay_sandbox::{ClientFeature, StorageScope};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -97,7 +97,7 @@ pub struct Plugin {
     pub env: Keyed<Variable, String>,
     pub secrets: Keyed<Variable, Short<Secret>>,
     pub storage: Option<Short<Storage>>,
-    pub client: Option<Vec<Text<GrantedTopic>>>,
+    pub client: Option<Vec<Text<ClientFeature>>>,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -150,22 +150,14 @@ impl FromStr for Secret {
 pub struct Storage {
     pub size: Text<Size>,
     #[serde(default)]
-    pub per: Per,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Per {
-    #[default]
-    Subject,
-    Tenant,
+    pub per: StorageScope,
 }
 
 impl FromStr for Storage {
     type Err = String;
 
     fn from_str(size: &str) -> Result<Self, String> {
-        Ok(Self { size: Text(size.parse()?), per: Per::default() })
+        Ok(Self { size: Text(size.parse()?), per: StorageScope::default() })
     }
 }
 

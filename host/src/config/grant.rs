@@ -1,7 +1,7 @@
 //! Adds grants to a plugin's table and takes them away, keeping its comments.
 
 use super::Places;
-use super::values::{GrantedTopic, Range, Size, Variable};
+use super::values::{Range, Size, Variable};
 use anyhow::Context;
 use std::path::Path;
 use std::str::FromStr;
@@ -210,7 +210,7 @@ impl Grant {
                 match *list {
                     "network" => check::<Rule>(item)?,
                     "private-network" => check::<Range>(item)?,
-                    "client" => check::<GrantedTopic>(item)?,
+                    "client" => check::<toolbay_sandbox::ClientFeature>(item)?,
                     _ => {}
                 }
                 push(plugin, list, item, same)?;

@@ -277,7 +277,7 @@ impl Origin {
         let all = || config.all_settings();
         let protect = |what, readable| move |path: &PathBuf| Protected { path: path.clone(), what, readable };
         let secret_files =
-            all().flat_map(|(_, settings)| &settings.secrets).filter_map(|secret| match &secret.source {
+            all().flat_map(|(_, settings)| &settings.grants.secrets).filter_map(|secret| match &secret.source {
                 secrets::Source::File(file) => Some(file.fixed_part()),
                 _ => None,
             });
@@ -292,7 +292,8 @@ impl Origin {
             .chain(plugins.map(protect("plugins that Toolbay runs", true)))
             .chain(std::env::current_exe().iter().map(protect("the toolbay program", true)))
             .collect();
-        let granted = || all().flat_map(|(name, settings)| settings.folders.iter().map(move |folder| (name, folder)));
+        let granted =
+            || all().flat_map(|(name, settings)| settings.grants.folders.iter().map(move |folder| (name, folder)));
         let guard = Guard::new(
             protected,
             granted().filter(|(_, folder)| folder.write).map(|(_, folder)| folder.path.fixed_part()).collect(),

@@ -1,6 +1,6 @@
 //! One plugin's grants and limits, with every default filled in and every path absolute.
 
-use super::file::{self, Per};
+use super::file;
 use super::values::{Short, Text};
 use super::{DEFAULT_TENANT, Places};
 use anyhow::{Context, anyhow, bail, ensure};
@@ -8,10 +8,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::question::Topic;
-use toolbay_sandbox::Limits;
 use toolbay_sandbox::folders::{Folder, Template};
-use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::secrets::{Place, Secret, Source};
+use toolbay_sandbox::{ClientFeature, Grant, Grants, Limits, StorageGrant};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -26,14 +25,7 @@ pub struct Settings {
     pub calls: usize,
     pub queue: Option<usize>,
     pub limits: Limits,
-    pub folders: Vec<Folder>,
-    pub network: Vec<Rule>,
-    pub private_network: Vec<ipnet::IpNet>,
-    pub env: Vec<(String, String)>,
-    pub secrets: Vec<Arc<Secret>>,
-    /// The quota, and whether the tenant's subjects share it.
-    pub storage: Option<(u64, bool)>,
-    pub client: Vec<Topic>,
+    pub grants: Arc<Grants>,
 }
 
 /// Fills each of these fields of `own` that is not given from `base`.
@@ -118,24 +110,30 @@ impl Settings {
                 output: limits.output.map_or(8 << 20, |size| size.0.0),
                 handles: limits.handles.map_or(4096, |handles| handles.get() as usize),
             },
-            folders,
-            network: plugin.network.into_iter().flatten().map(|rule| rule.0).collect(),
-            private_network: plugin.private_network.into_iter().flatten().map(|range| range.0.0).collect(),
-            secrets: plugin.secrets.0.into_iter().map(secret).collect::<anyhow::Result<_>>()?,
-            env,
-            storage: plugin.storage.map(|Short(storage)| (storage.size.0.0, storage.per == Per::Tenant)),
-            client: plugin.client.into_iter().flatten().map(|topic| topic.0.0).collect(),
+            grants: Arc::new(Grants {
+                folders,
+                network: plugin.network.into_iter().flatten().map(|rule| rule.0).collect(),
+                private_network: plugin.private_network.into_iter().flatten().map(|range| range.0.0).collect(),
+                secrets: plugin.secrets.0.into_iter().map(secret).collect::<anyhow::Result<_>>()?,
+                env,
+                storage: plugin.storage.map(|Short(given)| StorageGrant { quota: given.size.0.0, scope: given.per }),
+                client: plugin.client.into_iter().flatten().map(|feature| feature.0).collect(),
+            }),
         })
     }
 
-    /// Whether each subject has data of its own here.
-    pub fn is_per_subject(&self) -> bool {
-        self.storage.is_some_and(|(_, is_shared)| !is_shared)
-            || self.folders.iter().any(|folder| folder.path.is_per_subject())
+    pub fn may_ask(&self, topic: Topic) -> bool {
+        self.missing_grant_to_ask(topic).is_none()
     }
 
-    pub fn may_ask(&self, topic: Topic) -> bool {
-        topic == Topic::Elicitation || self.client.contains(&topic)
+    /// The grant that the plugin would need to ask the client about `topic`, and does not have.
+    pub fn missing_grant_to_ask(&self, topic: Topic) -> Option<Grant> {
+        let feature = match topic {
+            Topic::Elicitation => return None,
+            Topic::Sampling => ClientFeature::Sampling,
+            Topic::Roots => ClientFeature::Roots,
+        };
+        if self.grants.client.contains(&feature) { None } else { Some(Grant::Client(feature)) }
     }
 }
 

@@ -8,7 +8,6 @@ use std::marker::PhantomData;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::str::FromStr;
 use std::time::Duration;
-use toolbay_protocol::question::Topic;
 
 const MAX_PLUGIN_NAME: usize = 48;
 
@@ -79,13 +78,6 @@ checked!(Span(Duration), "a time above zero and up to a year, such as \"30s\" or
 checked!(Range(ipnet::IpNet), "an address or a range, such as \"10.1.0.0/16\"", |text| {
     text.parse().ok().or_else(|| Some(text.parse::<IpAddr>().ok()?.into()))
 });
-
-checked!(
-    /// A question that a plugin may put only with a grant.
-    GrantedTopic(Topic),
-    "\"sampling\" or \"roots\"",
-    |text| [Topic::Sampling, Topic::Roots].into_iter().find(|topic| topic.name() == text)
-);
 
 checked!(Address(SocketAddr), "a port, or an address such as \"127.0.0.1:8420\"", |text| {
     let port = text.strip_prefix("localhost").unwrap_or(text).trim_start_matches(':').parse();

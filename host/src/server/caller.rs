@@ -36,7 +36,7 @@ pub struct Origin {
 impl Origin {
     fn changed(&self, change: Change) {
         let change = match (change, &self.access.principal.subject) {
-            (Change::Document(uri), Some(subject)) if self.plugin.settings.is_per_subject() => {
+            (Change::Document(uri), Some(subject)) if self.plugin.settings.grants.is_per_subject() => {
                 Change::Private { uri, subject: subject.to_string() }
             }
             (change, _) => change,

@@ -10,7 +10,7 @@ use toolbay_protocol::question::{Question, Topic};
 use toolbay_protocol::request::Target;
 use toolbay_protocol::{Error, Object, Reply};
 use toolbay_sandbox::contract::{Pause, Stop, TaskNeed};
-use toolbay_sandbox::{Operation, Output, Spent};
+use toolbay_sandbox::{Denial, Operation, Output, Spent};
 
 const MAX_ROUNDS: u32 = 16;
 const MAX_QUESTIONS: usize = 16;
@@ -128,7 +128,8 @@ impl Job {
         let round = Arc::new(Round::new(self.origin.clone(), self.history.clone(), audience, pass.clone()));
         let outcome = self.ready.binding.call(self.operation.clone(), round, timeout).await;
 
-        let (denials, held) = (outcome.denials, Held { spent: outcome.spent, _pass: pass });
+        let denials: Vec<_> = outcome.denials.iter().map(ToString::to_string).collect();
+        let held = Held { spent: outcome.spent, _pass: pass };
         self.origin.record.as_ref().inspect(|record| record.denied(&denials));
         let with_denials =
             |message: String| denials.iter().fold(message, |message, denial| format!("{message}\n\n{denial}"));
@@ -200,13 +201,9 @@ impl Job {
                 .and_then(|params| Question::new(&plugin.name, &asked.method, params))
                 .map_err(bad)?;
             let topic = question.topic;
-            if !plugin.settings.may_ask(topic) {
-                let denial = format!(
-                    "{} may not ask the client for {}\n{}",
-                    plugin.name,
-                    topic.name(),
-                    plugin.remedy.with(&plugin.name, "client", topic.name())
-                );
+            if let Some(grant) = plugin.settings.missing_grant_to_ask(topic) {
+                let action = format!("ask the client for {}", topic.name());
+                let denial = Denial::new(&plugin.name, &action, grant, &plugin.remedy).to_string();
                 tracing::warn!(plugin = plugin.name, denial, "denied");
                 self.origin.record.as_ref().inspect(|record| record.denied(std::slice::from_ref(&denial)));
                 return Err(denial);

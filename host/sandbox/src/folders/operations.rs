@@ -1,7 +1,7 @@
 //! The functions of `wasi:filesystem` that Toolbay replaces with stricter ones.
 
+use super::preopens::open_granted;
 use crate::instance::{Instance, State};
-use crate::trace::Trace;
 use cap_primitives::fs::{self as beneath, FollowSymlinks, OpenOptions};
 use std::fs::File;
 use std::io;
@@ -15,8 +15,6 @@ use wasmtime_wasi::{FsPerms, OpenMode};
 const TYPES: &str = "wasi:filesystem/types@0.2.12";
 const PREOPENS: &str = "wasi:filesystem/preopens@0.2.12";
 
-/// The granted folders and the paths at which the guest sees them, once it has asked.
-pub(crate) type Preopens = Option<Vec<(Dir, String)>>;
 type Handle = Resource<Descriptor>;
 
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
@@ -69,9 +67,9 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
 
 impl Instance {
     async fn directories(&mut self) -> wasmtime::Result<Vec<(Handle, String)>> {
-        if self.preopens.is_none() && !self.trace.binding.terms.folders.granted.is_empty() {
-            let trace = self.trace.clone();
-            self.preopens = Some(spawn_blocking(move || open_granted(&trace)).await);
+        if self.preopens.is_none() && !self.call.terms.grants.folders.is_empty() {
+            let call = self.call.clone();
+            self.preopens = Some(spawn_blocking(move || open_granted(&call)).await);
         }
         let preopens = self.preopens.iter().flatten().cloned();
         preopens.map(|(dir, at)| Ok((self.table.push(Descriptor::Dir(dir))?, at))).collect()
@@ -85,36 +83,9 @@ impl Instance {
     }
 
     fn refuse_link(&self) -> Result<(), ErrorCode> {
-        self.trace.note(format!("{} may not create links, and no grant allows it", self.trace.binding.terms.plugin));
+        self.call.refuse(format!("{} may not create links, and no grant allows it", self.call.terms.plugin));
         Err(ErrorCode::NotPermitted)
     }
-}
-
-fn open_granted(trace: &Trace) -> Vec<(Dir, String)> {
-    let terms = &trace.binding.terms;
-    let mut preopens: Vec<(Dir, String)> = Vec::new();
-    for folder in &terms.folders.granted {
-        let (file, paths) = match terms.folders.guard.open(folder, &terms.share.tenant, trace.caller.subject()) {
-            Ok(opened) => opened,
-            Err(error) => {
-                trace.note(format!("{} cannot use its folder {:?}: {error:#}", terms.plugin, folder.path.as_path()));
-                continue;
-            }
-        };
-        let (perms, mode) =
-            if folder.write { (FsPerms::ReadWrite, OpenMode::all()) } else { (FsPerms::ReadOnly, OpenMode::READ) };
-        let dir = Dir::new(file, perms, mode, false);
-        // People name a symlinked folder by either path.
-        let own_paths = || paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
-        for at in folder.at.clone().map_or_else(own_paths, |at| vec![at]) {
-            match preopens.iter_mut().find(|(_, other)| *other == at) {
-                Some((same, _)) if folder.write => *same = dir.clone(),
-                Some(_) => {}
-                None => preopens.push((dir.clone(), at)),
-            }
-        }
-    }
-    preopens
 }
 
 /// Opens only files and folders. It never blocks, as opening a FIFO or a device can.

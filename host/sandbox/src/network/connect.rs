@@ -1,6 +1,7 @@
 //! Resolves a name, checks the addresses, and connects to one that passed.
 
-use super::{Destination, Policy, address};
+use super::{Destination, address};
+use crate::grant::Grants;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, select_ok};
 use http::Uri;
@@ -81,6 +82,14 @@ impl ConnectError {
     }
 }
 
+/// Where one binding may connect, and how.
+pub(super) struct Policy {
+    pub grants: Arc<Grants>,
+    pub dialer: Arc<Dialer>,
+    /// Each open connection holds a clone.
+    pub connections: Arc<()>,
+}
+
 impl Policy {
     /// The addresses of a granted destination that may be dialled.
     async fn addresses(&self, destination: &Destination) -> Result<Vec<IpAddr>, ConnectError> {
@@ -92,8 +101,9 @@ impl Policy {
             Host::Domain(name) => name.clone(),
         };
         let found = (self.dialer.resolve)(name).await.map_err(ConnectError::Lookup)?;
-        let allowed =
-            |found: &IpAddr| address::is_public(*found) || self.private.iter().any(|range| range.contains(found));
+        let allowed = |found: &IpAddr| {
+            address::is_public(*found) || self.grants.private_network.iter().any(|range| range.contains(found))
+        };
         let (mut allowed, refused): (Vec<_>, Vec<_>) = found.iter().map(IpAddr::to_canonical).partition(allowed);
         allowed.truncate(MAX_ADDRESSES);
         match (allowed.is_empty(), refused.first()) {
@@ -124,7 +134,7 @@ impl Policy {
         };
         // Given a name, the proxy would resolve it again, unchecked. Some proxies accept only
         // names, so a name that the operator wrote out is the last resort. A wildcard's never is.
-        let is_named = self.rules.iter().any(|rule| rule.is_exact() && rule.matches(&destination));
+        let is_named = self.grants.network.iter().any(|rule| rule.is_exact() && rule.matches(&destination));
         let mut targets: Vec<_> = match addresses {
             Err(ConnectError::Lookup(_)) if is_named => Vec::new(),
             addresses => sockets(addresses?).map(|socket| socket.to_string()).collect(),

@@ -1,6 +1,6 @@
 //! Hands a response to the guest, without any secret that the server echoed.
 
-use crate::trace::Trace;
+use crate::call_context::CallContext;
 use bytes::Bytes;
 use futures_util::stream::try_unfold;
 use http::Response;
@@ -18,40 +18,40 @@ pub(super) async fn within<T>(patience: Option<Duration>, work: impl Future<Outp
     }
 }
 
-/// `secrets` is the call's trace, where the server is one that a secret may go to.
+/// `secrets` is the call's context, where the server is one that a secret may go to.
 pub(super) fn guard(
     response: Response<Incoming>,
-    secrets: Option<Arc<Trace>>,
+    secrets: Option<Arc<CallContext>>,
     patience: Option<Duration>,
 ) -> Result<Response<WasiBody>, Error> {
     let (mut head, body) = response.into_parts();
-    if let Some(trace) = &secrets {
+    if let Some(call) = &secrets {
         let mut codings = [header::CONTENT_ENCODING, header::TRANSFER_ENCODING]
             .into_iter()
             .flat_map(|name| head.headers.get_all(name));
         if codings.any(|coding| {
             !coding.as_bytes().eq_ignore_ascii_case(b"identity") && !coding.as_bytes().eq_ignore_ascii_case(b"chunked")
         }) {
-            trace.note(format!(
+            call.refuse(format!(
                 "{} may not read a compressed response from a host that gets a secret",
-                trace.binding.terms.plugin
+                call.terms.plugin
             ));
             return Err(Error::HttpResponseContentCoding(None));
         }
         head.headers.remove(header::CONTENT_LENGTH);
-        head.headers = redact_headers(trace, &head.headers);
+        head.headers = redact_headers(call, &head.headers);
     }
     let reader = Reader { body: Some(body), held: Vec::new(), trailers: None, secrets, patience };
     let frames = try_unfold(reader, async |mut reader| Ok(reader.next().await?.map(|frame| (frame, reader))));
     Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
 }
 
-fn redact_headers(trace: &Trace, headers: &HeaderMap) -> HeaderMap {
+fn redact_headers(call: &CallContext, headers: &HeaderMap) -> HeaderMap {
     // Names arrive in lower case, which the redactor would not recognize.
-    let values: Vec<_> = trace.secrets.iter().filter_map(|secret| secret.value().ok()).map(str::to_lowercase).collect();
+    let values: Vec<_> = call.secrets.iter().filter_map(|secret| secret.value().ok()).map(str::to_lowercase).collect();
     let clean = headers.iter().filter(|(name, _)| !values.iter().any(|value| name.as_str().contains(value)));
     let redacted = clean.filter_map(|(name, value)| {
-        Some((name.clone(), HeaderValue::try_from(trace.redactor.bytes(value.as_bytes().into())).ok()?))
+        Some((name.clone(), HeaderValue::try_from(call.redactor.bytes(value.as_bytes().into())).ok()?))
     });
     redacted.collect()
 }
@@ -61,7 +61,7 @@ struct Reader {
     body: Option<Incoming>,
     held: Vec<u8>,
     trailers: Option<HeaderMap>,
-    secrets: Option<Arc<Trace>>,
+    secrets: Option<Arc<CallContext>>,
     patience: Option<Duration>,
 }
 
@@ -69,13 +69,13 @@ impl Reader {
     async fn next(&mut self) -> Result<Option<Frame<Bytes>>, Error> {
         while let Some(body) = &mut self.body {
             let frame = within(self.patience, body.frame()).await?.transpose()?;
-            let Some(trace) = &self.secrets else { return Ok(frame) };
+            let Some(call) = &self.secrets else { return Ok(frame) };
             let data = match frame.map(Frame::into_data) {
-                Some(Ok(data)) => trace.redactor.stream(&mut self.held, data),
+                Some(Ok(data)) => call.redactor.stream(&mut self.held, data),
                 last => {
                     self.body = None;
-                    self.trailers = last.and_then(|frame| Some(redact_headers(trace, frame.err()?.trailers_ref()?)));
-                    trace.redactor.finish(&mut self.held).into()
+                    self.trailers = last.and_then(|frame| Some(redact_headers(call, frame.err()?.trailers_ref()?)));
+                    call.redactor.finish(&mut self.held).into()
                 }
             };
             if !data.is_empty() {

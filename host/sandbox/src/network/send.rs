@@ -1,8 +1,11 @@
 //! Checks and sends one request of a guest's.
 
+use super::client::Pool;
 use super::connect::ConnectError;
-use super::{Destination, Network, Pool, response};
-use crate::trace::Trace;
+use super::{Destination, response};
+use crate::call_context::CallContext;
+use crate::grant::Grant;
+use crate::spelled::Spelled;
 use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
 use http::{Method, Request, Response};
@@ -18,27 +21,27 @@ const MAX_POOLED: usize = 64;
 
 type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
-pub(crate) struct Outgoing {
-    trace: Arc<Trace>,
+pub(crate) struct OutgoingRequests {
+    call: Arc<CallContext>,
     in_flight: Option<Arc<Semaphore>>,
 }
 
-impl Outgoing {
-    pub fn new(trace: Arc<Trace>) -> Self {
-        Self { trace, in_flight: None }
+impl OutgoingRequests {
+    pub fn new(call: Arc<CallContext>) -> Self {
+        Self { call, in_flight: None }
     }
 }
 
-impl WasiHttpHooks for Outgoing {
+impl WasiHttpHooks for OutgoingRequests {
     fn send_request(
         &mut self,
         request: Request<WasiBody>,
         options: Option<RequestOptions>,
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
-        let trace = self.trace.clone();
+        let call = self.call.clone();
         // Decided now, so that a denial is recorded even if the guest never looks at the response.
-        let admitted = admit(&trace, request);
+        let admitted = admit(&call, request);
         let in_flight = self.in_flight.get_or_insert_with(|| Arc::new(Semaphore::new(MAX_IN_FLIGHT))).clone();
         // Joins the queue now, so that places go in the order in which the guest asked.
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
@@ -50,8 +53,8 @@ impl WasiHttpHooks for Outgoing {
             let patience =
                 options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
             let sent = response::within(patience, client.request(request)).await?;
-            let response = sent.map_err(|error| explain(&trace, &destination, &error))?;
-            let response = response::guard(response, has_secrets.then_some(trace), options.between_bytes_timeout)?;
+            let response = sent.map_err(|error| explain(&call, &destination, &error))?;
+            let response = response::guard(response, has_secrets.then_some(call), options.between_bytes_timeout)?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
         })
     }
@@ -66,23 +69,26 @@ struct Admitted {
     has_secrets: bool,
 }
 
-fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<Admitted, Error> {
+fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Error> {
     let (mut head, body) = request.into_parts();
     let destination = Destination::of(&head.uri).ok_or(Error::HttpRequestUriInvalid)?;
-    let is_granted = |network: &&Network| network.policy.rules.iter().any(|rule| rule.matches(&destination));
-    let Some(network) = trace.binding.terms.network.as_ref().filter(is_granted) else {
-        trace.deny(&format!("connect to {destination}"), "network", &destination.rule().to_string());
-        return Err(Error::HttpRequestDenied);
+    let is_granted = call.terms.grants.network.iter().any(|rule| rule.matches(&destination));
+    let network = match &call.resources.network {
+        Some(network) if is_granted => network,
+        _ => {
+            call.deny(&format!("connect to {destination}"), Grant::Network(Spelled::usual(destination.rule())));
+            return Err(Error::HttpRequestDenied);
+        }
     };
     // CONNECT would ask a granted host for a tunnel to one that is not.
     if head.method == Method::CONNECT {
         return Err(Error::HttpRequestMethodInvalid);
     }
     let mut has_secrets = false;
-    for secret in trace.secrets.iter().filter(|secret| secret.is_for(&destination)) {
+    for secret in call.secrets.iter().filter(|secret| secret.is_for(&destination)) {
         has_secrets = true;
         secret.insert(&mut head).map_err(|cause| {
-            trace.note(format!("{} cannot call {destination}: {cause}", trace.binding.terms.plugin));
+            call.refuse(format!("{} cannot call {destination}: {cause}", call.terms.plugin));
             Error::ConfigurationError
         })?;
     }
@@ -104,11 +110,12 @@ fn admit(trace: &Trace, request: Request<WasiBody>) -> Result<Admitted, Error> {
     })
 }
 
-fn explain(trace: &Trace, destination: &Destination, error: &hyper_util::client::legacy::Error) -> Error {
+fn explain(call: &CallContext, destination: &Destination, error: &hyper_util::client::legacy::Error) -> Error {
     let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
     match ConnectError::within(error) {
         Some(cause @ ConnectError::Private(address)) => {
-            trace.deny(&format!("connect to {destination}: {cause}"), "private-network", &address.to_string());
+            let range = Spelled::usual(*address).map(ipnet::IpNet::from);
+            call.deny(&format!("connect to {destination}: {cause}"), Grant::PrivateNetwork(range));
             Error::DestinationIpProhibited
         }
         Some(ConnectError::Lookup(_)) => Error::DnsError { rcode: None, info_code: None },
@@ -117,6 +124,6 @@ fn explain(trace: &Trace, destination: &Destination, error: &hyper_util::client:
             Error::ConnectionRefused
         }
         // The codes of `wasi:http` would lose the reason, such as what is wrong with a certificate.
-        _ => Error::InternalError(causes().last().map(|cause| trace.redactor.text(cause.to_string()))),
+        _ => Error::InternalError(causes().last().map(|cause| call.redactor.text(cause.to_string()))),
     }
 }

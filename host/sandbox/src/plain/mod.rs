@@ -71,7 +71,7 @@ impl Plain {
         };
         let Some((function, arguments)) = called else { return Ok(Output::Stopped(Stop::NotFound)) };
         // Each byte of a list is a whole `Val` on the host, in either direction, so memory is the bound.
-        let memory = store.data().trace.binding.terms.limits.memory as usize;
+        let memory = store.data().call.terms.limits.memory as usize;
         store.set_hostcall_fuel(memory);
         let fields = function.parameters.iter().map(|(name, ty)| (name.as_str(), ty.clone()));
         let arguments = serde_json::from_str(&arguments).map_err(|error| error.to_string());

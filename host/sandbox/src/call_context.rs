@@ -1,0 +1,78 @@
+//! What every part of the sandbox knows of one call, and what that call leaves behind.
+
+use crate::caller::Caller;
+use crate::console::Console;
+use crate::denial::Denial;
+use crate::grant::Grant;
+use crate::redact::Redactor;
+use crate::resources::BindingResources;
+use crate::secrets::Loaded;
+use crate::terms::Terms;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+const MAX_DENIALS: usize = 8;
+
+/// It outlives the call's instance, so a timeout loses no denial and no line of output.
+pub(crate) struct CallContext {
+    pub terms: Arc<Terms>,
+    pub resources: Arc<BindingResources>,
+    pub caller: Arc<dyn Caller>,
+    pub secrets: Vec<Loaded>,
+    pub redactor: Redactor,
+    pub console: Mutex<Console>,
+    pub denials: Mutex<Vec<Denial>>,
+    /// It is set once the call has used up a time slice.
+    pub outlasted: AtomicBool,
+}
+
+impl CallContext {
+    pub fn new(terms: Arc<Terms>, resources: Arc<BindingResources>, caller: Arc<dyn Caller>) -> Self {
+        let read = |secret| Loaded::read(secret, &terms.share.tenant, caller.subject());
+        let secrets: Vec<_> = terms.grants.secrets.iter().map(read).collect();
+        Self {
+            redactor: Redactor::new(&secrets),
+            secrets,
+            terms,
+            resources,
+            caller,
+            console: Mutex::default(),
+            denials: Mutex::default(),
+            outlasted: false.into(),
+        }
+    }
+
+    /// The operator's settings for the plugin, secrets included.
+    pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
+        let secrets = self.secrets.iter().filter_map(Loaded::variable);
+        self.terms.grants.env.iter().cloned().chain(secrets)
+    }
+
+    /// Records a refusal that `grant` would lift. `action` continues "PLUGIN may not".
+    pub fn deny(&self, action: &str, grant: Grant) {
+        self.record(Denial::new(&self.terms.plugin, action, grant, &self.terms.remedy));
+    }
+
+    /// Records a refusal that no grant would lift.
+    pub fn refuse(&self, text: String) {
+        self.record(Denial::without_grant(text));
+    }
+
+    /// Keeps a refusal for the caller and the log, whatever the guest makes of its error.
+    fn record(&self, denial: Denial) {
+        let denial = denial.redacted(&self.redactor);
+        let mut denials = self.denials.lock();
+        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+            let terms = &self.terms;
+            tracing::warn!(plugin = terms.plugin, tenant = terms.share.tenant, denial = denial.to_string(), "denied");
+            denials.push(denial);
+        }
+    }
+}
+
+impl Drop for CallContext {
+    fn drop(&mut self) {
+        self.console.lock().finish(&self.terms, &self.redactor);
+    }
+}

@@ -1,0 +1,41 @@
+//! What the sandbox asks of, and reports to, whoever made a call.
+
+use crate::contract::{Change, Level};
+
+/// The host's side of a call. It lives as long as the instance does, so it can hold the permits
+/// that admitted the call. The defaults describe a call that no client made.
+pub trait Caller: Send + Sync {
+    fn subject(&self) -> Option<&str> {
+        None
+    }
+
+    fn client_capabilities(&self) -> String {
+        "{}".into()
+    }
+
+    fn request_meta(&self) -> String {
+        "{}".into()
+    }
+
+    fn call_id(&self) -> String {
+        String::new()
+    }
+
+    fn in_task(&self) -> bool {
+        false
+    }
+
+    fn answer(&self, _key: &str) -> Option<String> {
+        None
+    }
+
+    fn saved_state(&self) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn progress(&self, _done: f64, _total: Option<f64>, _message: Option<String>) {}
+
+    fn log(&self, _level: Level, _message: String) {}
+
+    fn changed(&self, _what: Change) {}
+}

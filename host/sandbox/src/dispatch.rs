@@ -1,0 +1,51 @@
+//! Calls the export that an operation stands for.
+
+use crate::code::Linked;
+use crate::contract::Stop;
+use crate::instance::State;
+use crate::operation::{Operation, Output};
+use wasmtime::Store;
+use wasmtime::component::Instance;
+
+/// An interface that the component does not export has nothing in it.
+pub(crate) async fn run(
+    operation: Operation,
+    code: &Linked,
+    instance: Instance,
+    store: &mut Store<State>,
+) -> wasmtime::Result<Output> {
+    if let Some(plain) = &code.plain {
+        return plain.run(operation, instance, store).await;
+    }
+    macro_rules! guest {
+        ($interface:ident) => {
+            match &code.$interface {
+                Some(indices) => indices.load(&mut *store, &instance)?,
+                None => return Ok(Output::Stopped(Stop::NotFound)),
+            }
+        };
+    }
+    let output = match operation {
+        Operation::ListTools => guest!(tools).call_list_tools(store).await?.map(Output::Tools).map_err(Stop::Failed),
+        Operation::ListPrompts => {
+            guest!(prompts).call_list_prompts(store).await?.map(Output::Prompts).map_err(Stop::Failed)
+        }
+        Operation::ListResources => {
+            guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed)
+        }
+        Operation::CallTool { name, arguments } => {
+            guest!(tools).call_call_tool(store, &name, &arguments).await?.map(Output::Tool)
+        }
+        Operation::GetPrompt { name, arguments } => {
+            guest!(prompts).call_get_prompt(store, &name, &arguments).await?.map(Output::Prompt)
+        }
+        Operation::ReadResource { uri } => {
+            guest!(resources).call_read_resource(store, &uri).await?.map(Output::Resource)
+        }
+        Operation::Complete { target, argument, typed, others } => guest!(completions)
+            .call_complete(store, &target, &argument, &typed, &others)
+            .await?
+            .map(Output::Completions),
+    };
+    Ok(output.unwrap_or_else(Output::Stopped))
+}

@@ -1,0 +1,93 @@
+//! Counts the memory of one instance.
+
+use crate::call_context::CallContext;
+use crate::fault::Fault;
+use crate::limits::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
+use std::sync::Arc;
+
+/// Counts one instance's memory against the call's limit, its tenant's budget and the host's.
+pub(crate) struct Meter {
+    call: Arc<CallContext>,
+    used: u64,
+    /// The last refusal. A guest may survive one, so it explains a trap and does not cause it.
+    pub refusal: Option<Fault>,
+}
+
+impl Meter {
+    pub fn new(call: Arc<CallContext>) -> Self {
+        Self { call, used: 0, refusal: None }
+    }
+
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
+    pub fn take(&mut self, bytes: u64) -> Result<(), Fault> {
+        let terms = &self.call.terms;
+        if self.used.saturating_add(bytes) > terms.limits.memory {
+            return Err(Fault::Memory(terms.limits.memory));
+        }
+        terms.share.budget.take(bytes).map_err(Fault::TenantMemory)?;
+        if let Err(limit) = self.call.resources.host_budget.take(bytes) {
+            terms.share.budget.give(bytes);
+            return Err(Fault::HostMemory(limit));
+        }
+        self.used += bytes;
+        Ok(())
+    }
+
+    /// Like `take`, for memory without which the call cannot go on.
+    pub fn insist(&mut self, bytes: u64) -> wasmtime::Result<()> {
+        if let Err(fault) = self.take(bytes) {
+            self.refusal = Some(fault.clone());
+            return Err(fault.into());
+        }
+        Ok(())
+    }
+
+    pub fn give(&mut self, bytes: u64) {
+        self.used -= bytes;
+        self.call.terms.share.budget.give(bytes);
+        self.call.resources.host_budget.give(bytes);
+    }
+
+    fn allow(&mut self, bytes: usize) -> bool {
+        if let Err(fault) = self.take(bytes as u64) {
+            self.refusal = Some(fault);
+            return false;
+        }
+        true
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.give(self.used);
+    }
+}
+
+impl wasmtime::ResourceLimiter for Meter {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(self.allow(desired - current))
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        if desired > MAX_TABLE_ELEMENTS {
+            self.refusal = Some(Fault::Table);
+            return Ok(false);
+        }
+        Ok(self.allow((desired - current) * size_of::<usize>()))
+    }
+
+    fn instances(&self) -> usize {
+        MAX_CORE_INSTANCES as usize
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES as usize
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES as usize
+    }
+}

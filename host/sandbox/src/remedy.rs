@@ -1,0 +1,41 @@
+//! The advice that goes with a refusal.
+
+use crate::grant::Grant;
+use crate::shell::quote;
+
+/// Tells the operator how to widen the grants of one tenant's plugins.
+#[derive(Debug, PartialEq)]
+pub enum Remedy {
+    /// There is no config file, so grants are flags.
+    Flags,
+    Grant {
+        /// The name under `[tenants]` that the settings come from.
+        table: Option<String>,
+        /// What a command needs at its end to use the config.
+        config_flag: String,
+    },
+}
+
+impl Remedy {
+    /// The sentence that says how to give `plugin` this grant.
+    pub fn with(&self, plugin: &str, grant: &Grant) -> String {
+        let flags = format!("--{} {}", grant.flag(), quote(&grant.flag_value()));
+        self.around(plugin, &flags)
+    }
+
+    /// The same sentence, with `flags` where the grant goes.
+    pub(crate) fn around(&self, plugin: &str, flags: &str) -> String {
+        match self {
+            Self::Flags => ["To allow it, add to the toolbay command: ", flags].concat(),
+            Self::Grant { table: None, config_flag } => {
+                ["To allow it, run: toolbay grant ", plugin, " ", flags, config_flag].concat()
+            }
+            Self::Grant { table: Some(table), config_flag } => {
+                let tenant = quote(table);
+                format!(
+                    "To allow it, the operator can run: toolbay grant {plugin} --tenant {tenant} {flags}{config_flag}"
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! What the calls of one binding use together.
+
+use crate::limits::Budget;
+use crate::network::Network;
+use crate::storage::Retries;
+use crate::terms::Terms;
+use std::sync::Arc;
+
+pub(crate) struct BindingResources {
+    /// The memory of all of the host's calls.
+    pub host_budget: Arc<Budget>,
+    /// The open connections. It is `None` if no host is granted.
+    pub network: Option<Box<Network>>,
+    pub swap_retries: Retries,
+}
+
+impl BindingResources {
+    pub fn new(terms: &Terms, host_budget: Arc<Budget>) -> Self {
+        let mut network = None;
+        if !terms.grants.network.is_empty() {
+            network = Some(Box::new(Network::new(terms.grants.clone(), terms.dialer.clone())));
+        }
+        Self { host_budget, network, swap_retries: Retries::default() }
+    }
+}

@@ -1,0 +1,17 @@
+//! Generated bindings for `wasi:keyvalue`.
+
+wasmtime::component::bindgen!({
+    path: "wit",
+    inline: "
+        package toolbay:storage;
+        world storage {
+            include wasi:keyvalue/imports@0.2.0-draft2;
+        }
+    ",
+    world: "toolbay:storage/storage",
+    imports: { default: async | trappable },
+    with: {
+        "wasi:keyvalue/store.bucket": crate::storage::bucket::Bucket,
+        "wasi:keyvalue/atomics.cas": crate::storage::bucket::Cas,
+    },
+});

@@ -1,0 +1,43 @@
+//! The terms on which one tenant runs one plugin.
+
+use crate::folders::Guard;
+use crate::grant::Grants;
+use crate::limits::Limits;
+use crate::network::Dialer;
+use crate::remedy::Remedy;
+use crate::storage::Store;
+use crate::tenant_share::TenantShare;
+use std::path::Path;
+use std::sync::Arc;
+
+/// A plugin's grants and limits, and what the host supplies to carry those grants out.
+///
+/// There is one for each tenant and plugin, so whatever is large is shared.
+pub struct Terms {
+    pub plugin: String,
+    pub share: Arc<TenantShare>,
+    pub remedy: Arc<Remedy>,
+    pub limits: Limits,
+    pub grants: Arc<Grants>,
+    /// Keeps granted folders away from the host's own files.
+    pub guard: Arc<Guard>,
+    /// The operator's home folder. A plugin learns of it only if it sees some folder at its own path.
+    pub home: Arc<Path>,
+    pub dialer: Arc<Dialer>,
+    /// The database that a storage grant reaches.
+    pub storage: Arc<dyn Store>,
+}
+
+impl Terms {
+    /// What a plugin needs to understand paths as people give them, and to say how to grant more.
+    pub(crate) fn host_variables(&self) -> impl Iterator<Item = (String, String)> {
+        let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
+        let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
+        let mut home = None;
+        if sees_real_paths && !has_own_home {
+            home = Some(("HOME".to_owned(), self.home.to_string_lossy().into_owned()));
+        }
+        let how_to_grant = ("TOOLBAY_GRANT".to_owned(), self.remedy.around(&self.plugin, "{}"));
+        home.into_iter().chain([how_to_grant])
+    }
+}
