@@ -34,7 +34,7 @@ pub use tenant::{News, Tenant};
 pub use usage::Seat;
 pub use view::{Route, View};
 
-use crate::config::{Config, Origin};
+use crate::config::{Config, ConfigSource};
 use crate::database::Database;
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -62,7 +62,7 @@ pub struct Catalog {
 
 /// What every tenant's plugins draw on.
 struct Services {
-    origin: Origin,
+    origin: ConfigSource,
     sandbox: Arc<Sandbox>,
     dialer: Arc<Dialer>,
     store: Arc<dyn Store>,
@@ -88,13 +88,13 @@ impl Snapshot {
 
 impl Catalog {
     /// Finds the plugins. Each is compiled when it is first needed.
-    pub fn open(origin: Origin) -> anyhow::Result<Arc<Self>> {
+    pub fn open(origin: ConfigSource) -> anyhow::Result<Arc<Self>> {
         let config = origin.load()?;
         Self::with(origin, config)
     }
 
     /// Like `open`, and it compiles every plugin now and follows changes from here on.
-    pub fn serve(origin: Origin) -> anyhow::Result<Arc<Self>> {
+    pub fn serve(origin: ConfigSource) -> anyhow::Result<Arc<Self>> {
         let (stamp, config) = (scan::config_stamp(&origin), origin.load()?);
         // A host for tenants runs for long, and does without a second compiler to trust.
         let quick_start = config.tenants.is_none();
@@ -102,13 +102,13 @@ impl Catalog {
     }
 
     /// For a config that is not the file's.
-    pub fn with(origin: Origin, config: Config) -> anyhow::Result<Arc<Self>> {
+    pub fn with(origin: ConfigSource, config: Config) -> anyhow::Result<Arc<Self>> {
         Self::new(origin, config, false)
     }
 
-    fn new(origin: Origin, config: Config, quick_start: bool) -> anyhow::Result<Arc<Self>> {
+    fn new(origin: ConfigSource, config: Config, quick_start: bool) -> anyhow::Result<Arc<Self>> {
         let config = Arc::new(config);
-        let cache = Some((origin.places.compiled(), config.host.cache));
+        let cache = Some((origin.user_folders.compiled(), config.host.cache));
         let sandbox = Sandbox::new(Options {
             instances: (config.host.calls + listings(config.host.calls)) as u32,
             cache,
@@ -117,14 +117,14 @@ impl Catalog {
         sandbox.budget.set_limit(config.host.memory);
 
         let dialer = Arc::new(Dialer::system());
-        let database = config.services.database.as_ref().map(|database| Database::new(database, &dialer));
+        let database = config.integrations.database.as_ref().map(|database| Database::new(database, &dialer));
         let database = database.transpose().context("cannot use the config's `database`")?;
         let services = Services {
             sandbox,
             dialer,
             store: match &database {
                 Some(database) => database.clone(),
-                None => Arc::new(Sqlite::new(origin.places.database())),
+                None => Arc::new(Sqlite::new(origin.user_folders.database())),
             },
             intakes: Intakes::of_host(config.host.memory),
             calls: Arc::new(gate::Places::new(config.host.calls)),

@@ -220,7 +220,7 @@ impl Plugin {
             limits: settings.limits,
             grants: settings.grants.clone(),
             guard: self.guard.clone(),
-            home: services.origin.places.home.as_path().into(),
+            home: services.origin.user_folders.home.as_path().into(),
             dialer: services.dialer.clone(),
             storage: services.store.clone(),
         };

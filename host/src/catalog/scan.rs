@@ -1,7 +1,7 @@
 //! Finds the plugin files that a config names.
 
 use super::names::plugin_name;
-use crate::config::{Config, Origin};
+use crate::config::{Config, ConfigSource};
 use crate::source::{self, Pin, Source};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -35,7 +35,7 @@ impl Stamp {
 /// Of the config file and its lock file.
 pub type ConfigStamp = [Option<Stamp>; 2];
 
-pub fn config_stamp(origin: &Origin) -> ConfigStamp {
+pub fn config_stamp(origin: &ConfigSource) -> ConfigStamp {
     origin.file.as_ref().map(|file| [Stamp::of(file), Stamp::of(&origin.lock_file())]).unwrap_or_default()
 }
 

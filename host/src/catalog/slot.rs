@@ -2,7 +2,7 @@
 
 use super::Services;
 use super::scan::{File, Version};
-use crate::config::Origin;
+use crate::config::ConfigSource;
 use crate::source::Pin;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, ready};
@@ -108,8 +108,8 @@ impl Slot {
     }
 }
 
-async fn load_pinned(sandbox: Arc<Sandbox>, origin: Origin, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
-    let store = origin.places.store();
+async fn load_pinned(sandbox: Arc<Sandbox>, origin: ConfigSource, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
+    let store = origin.user_folders.store();
     // A store that cannot be written to is never swept either.
     let _ = store.enrol(&origin.lock_file());
     let load = async || {

@@ -128,8 +128,8 @@ impl Watch {
         let mut config = loaded
             .inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "keeping the last good config"))
             .ok()?;
-        if (config.host.calls, config.host.cache, config.http.listen, &config.services)
-            != (old.host.calls, old.host.cache, old.http.listen, &old.services)
+        if (config.host.calls, config.host.cache, config.http.listen, &config.integrations)
+            != (old.host.calls, old.host.cache, old.http.listen, &old.integrations)
         {
             tracing::warn!(
                 "host.calls, host.cache, http.listen, http.tls, database, metrics, traces and an open audit log change only on a restart"

@@ -8,7 +8,7 @@ use super::terminal::note;
 use super::{ForTenant, Global, check, interview};
 use crate::catalog::Catalog;
 use crate::config::values::PluginName;
-use crate::config::{Config, Draft, Origin};
+use crate::config::{Config, ConfigSource, Draft};
 use crate::source::{Remote, Source};
 use anyhow::{bail, ensure};
 use std::path::Path;
@@ -41,30 +41,30 @@ pub struct Add {
 impl Add {
     /// Exits with 1 if it is declined.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let origin = &global.file_origin()?;
-        let (places, tenant) = (&origin.places, self.tenant.name());
-        let source = candidate::source(&self.source, places)?;
+        let config_source = &global.config_file()?;
+        let (user_folders, tenant) = (&config_source.user_folders, self.tenant.name());
+        let source = candidate::source(&self.source, user_folders)?;
         let name = &self.name.as_ref().map_or_else(|| candidate::name(&source), |name| Ok(name.0.clone()))?;
-        let mut grants = self.grants.grants(places, Purpose::Grant)?;
-        let signed_by = self.signed_by.as_deref().map(|key| places.portable(key)).transpose()?;
-        let before = origin.interpret(&Draft::open(origin)?.text())?;
-        let is_same = self.check_name(origin, &before, name, &source)?;
+        let mut grants = self.grants.grants(user_folders, Purpose::Grant)?;
+        let signed_by = self.signed_by.as_deref().map(|key| user_folders.portable(key)).transpose()?;
+        let before = config_source.interpret(&Draft::open(config_source)?.text())?;
+        let is_same = self.check_name(config_source, &before, name, &source)?;
         let dynamic = (self.dynamic || !is_same).then_some(self.dynamic);
         let edit = |grants: &[_]| {
-            let mut draft = Draft::open(origin)?;
+            let mut draft = Draft::open(config_source)?;
             draft.set_source(name, &source, signed_by.as_deref(), dynamic)?;
             draft.grant(name, self.tenant.given(), grants, false)?;
             anyhow::Ok(draft)
         };
-        let after = origin.interpret(&edit(&grants)?.text())?;
+        let after = config_source.interpret(&edit(&grants)?.text())?;
 
         // Adding what is there already moves nothing: that is what `update` is for.
         let pinned = after.pinned.get(name);
         let (candidate, mut offer) = match pinned.and_then(|pinned| pinned.pin.as_ref().ok()) {
-            Some(pin) => (Candidate::restore(origin, pin).await?, Offer::recorded(pin)),
+            Some(pin) => (Candidate::restore(config_source, pin).await?, Offer::recorded(pin)),
             None => {
                 let key = pinned.and_then(|pinned| pinned.key.as_deref());
-                let candidate = Candidate::fetch(origin, name, &source, key).await?;
+                let candidate = Candidate::fetch(config_source, name, &source, key).await?;
                 let offer = candidate.offer().await?;
                 (candidate, offer)
             }
@@ -73,10 +73,13 @@ impl Add {
         // A database that is down must not keep a plugin from being added.
         if !is_same
             && !before.named().contains(name.as_str())
-            && Catalog::with(origin.clone(), before)?.has_stored(name).await.unwrap_or(false)
+            && Catalog::with(config_source.clone(), before)?.has_stored(name).await.unwrap_or(false)
         {
             note(&format!("An earlier {name} left stored data, which this one can read if it is granted storage."));
-            note(&format!("To delete that first, run: toolbay remove {name} --delete-data{}", origin.config_flag()));
+            note(&format!(
+                "To delete that first, run: toolbay remove {name} --delete-data{}",
+                config_source.config_flag()
+            ));
         }
         let declined = || {
             note(&format!("{name} was not added."));
@@ -88,11 +91,11 @@ impl Add {
         if self.consent.can_ask() {
             let has = after.settings(tenant, name).cloned();
             let needs = has.map(|has| check::missing(&offer.manifest.needs, &has)).unwrap_or_default();
-            let is_allowed = |grant: &_| origin.interpret(&edit(std::slice::from_ref(grant))?.text()).map(drop);
-            grants.extend(interview::grants(name, &needs, places, tenant, is_allowed)?);
-            interview::secrets(&grants, places, tenant)?;
+            let is_allowed = |grant: &_| config_source.interpret(&edit(std::slice::from_ref(grant))?.text()).map(drop);
+            grants.extend(interview::grants(name, &needs, user_folders, tenant, is_allowed)?);
+            interview::secrets(&grants, user_folders, tenant)?;
         }
-        let config = || origin.interpret(&edit(&grants)?.text());
+        let config = || config_source.interpret(&edit(&grants)?.text());
         if candidate.latest().is_some() {
             let Some(granted) =
                 candidate.offer_under(config()?, self.tenant.given(), &offer, &self.consent, false).await?
@@ -111,7 +114,7 @@ impl Add {
         });
         grants.iter().for_each(|grant| note(&format!("Granted to {name}: {grant}")));
         if let Some(settings) = config()?.settings(tenant, name) {
-            let remedy = origin.remedy(self.tenant.given());
+            let remedy = config_source.remedy(self.tenant.given());
             check::unmet(name, tenant, &needs, settings, &remedy).iter().for_each(|unmet| note(unmet));
         }
         Ok(ExitCode::SUCCESS)
@@ -146,12 +149,18 @@ impl Add {
     }
 
     /// Grants follow a name, so only a version of the same plugin takes one over unasked. Whether it is one.
-    fn check_name(&self, origin: &Origin, config: &Config, name: &str, source: &Source) -> anyhow::Result<bool> {
+    fn check_name(
+        &self,
+        config_source: &ConfigSource,
+        config: &Config,
+        name: &str,
+        source: &Source,
+    ) -> anyhow::Result<bool> {
         let file = crate::catalog::plugin_files(config).remove(name);
-        let base = origin.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let base = config_source.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let is_same = match (config.sources.get(name), source) {
             (Some(Source::Remote(old)), Source::Remote(new)) => Remote::is_version_of(old, new),
-            (_, Source::Path(path)) => file == Some(origin.places.absolute(path, base)),
+            (_, Source::Path(path)) => file == Some(config_source.user_folders.absolute(path, base)),
             (old, new) => old == Some(new),
         };
         if let Some(file) = file.filter(|_| !is_same && !config.sources.contains_key(name)) {

@@ -54,10 +54,10 @@ pub struct Build {
 
 impl Build {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let (origin, project) = (global.file_origin()?, build(&self.folder)?);
-        let (file, flag) = (project.output(), origin.config_flag());
+        let (config_source, project) = (global.config_file()?, build(&self.folder)?);
+        let (file, flag) = (project.output(), config_source.config_flag());
         // Some mistakes show only when it runs. Its first call then finds it compiled.
-        let plugin = Candidate::local(&origin, &project.name, file.clone()).load(None, DEFAULT_TENANT).await?;
+        let plugin = Candidate::local(&config_source, &project.name, file.clone()).load(None, DEFAULT_TENANT).await?;
         match plugin.ready().await {
             Ok(ready) => ready.problems().for_each(|problem| note(&format!("warning: {problem}"))),
             Err(why) => note(&format!("warning: with no grants, {why}")),
@@ -96,12 +96,12 @@ impl Dev {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let project = Project::open(&self.folder)?;
         // The file is not there until the first build succeeds.
-        let origin = crate::config::Origin {
+        let config_source = crate::config::ConfigSource {
             paths: vec![project.output()],
-            ..global.origin(std::slice::from_ref(&project.folder), &self.grants)?
+            ..global.config_source(std::slice::from_ref(&project.folder), &self.grants)?
         };
         std::thread::spawn(move || rebuild_on_change(&project.folder));
-        serve::serve(origin, (!self.stdio).then_some(self.http), DEFAULT_TENANT).await
+        serve::serve(config_source, (!self.stdio).then_some(self.http), DEFAULT_TENANT).await
     }
 }
 

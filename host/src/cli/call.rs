@@ -37,7 +37,7 @@ impl Call {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
         let (payload, size) = jsonrpc::parse(request.as_bytes())?;
 
-        let server = Server::new(Catalog::open(global.origin(&self.plugin, &self.grants)?)?)?;
+        let server = Server::new(Catalog::open(global.config_source(&self.plugin, &self.grants)?)?)?;
         let access = Access::local(&server.catalog, self.tenant.name())?;
         let room = access.tenant.intakes.requests.take(size)?;
         let (outlet, mut inbox) = Outlet::new(None);

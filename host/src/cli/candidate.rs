@@ -4,28 +4,28 @@ use super::prompt::{self, Consent};
 use super::review::Offer;
 use super::terminal::{note, show};
 use crate::catalog::{Catalog, Plugin};
-use crate::config::{Config, DEFAULT_TENANT, Draft, Lock, Origin, Places};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Lock, UserFolders};
 use crate::source::{Digest, Latest, Pin, Remote, Source, cosign};
 use anyhow::{Context, anyhow};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct Candidate<'a> {
-    origin: &'a Origin,
+    config_source: &'a ConfigSource,
     pub name: String,
     pub file: PathBuf,
     remote: Option<(Remote, Latest)>,
 }
 
 /// A source as it is typed: a bare word is a standard plugin, and a path starts at the working directory.
-pub fn source(given: &str, places: &Places) -> anyhow::Result<Source> {
+pub fn source(given: &str, user_folders: &UserFolders) -> anyhow::Result<Source> {
     if !given.contains(['/', '\\', '.', ':']) {
         return format!("standard:{given}")
             .parse()
             .context("a source is a .wasm file, a URL, oci://… or a standard plugin");
     }
     Ok(match given.parse()? {
-        Source::Path(path) => Source::Path(places.portable(&path)?),
+        Source::Path(path) => Source::Path(user_folders.portable(&path)?),
         other => other,
     })
 }
@@ -43,35 +43,40 @@ pub fn name(source: &Source) -> anyhow::Result<String> {
 }
 
 impl<'a> Candidate<'a> {
-    pub async fn fetch(origin: &'a Origin, name: &str, source: &Source, key: Option<&Path>) -> anyhow::Result<Self> {
-        let (places, mut remote) = (&origin.places, None);
+    pub async fn fetch(
+        config_source: &'a ConfigSource,
+        name: &str,
+        source: &Source,
+        key: Option<&Path>,
+    ) -> anyhow::Result<Self> {
+        let (user_folders, mut remote) = (&config_source.user_folders, None);
         let file = match source {
-            Source::Path(path) => places.absolute(path, Path::new("")),
+            Source::Path(path) => user_folders.absolute(path, Path::new("")),
             Source::Standard(name) => {
-                let file = places.standard(name);
+                let file = user_folders.standard(name);
                 anyhow::ensure!(file.exists(), crate::source::standard_is_missing(&file));
                 file
             }
             Source::Remote(source) => {
                 let key = key.map(cosign::Key::read).transpose()?;
-                let latest = source.fetch(key.as_ref(), &places.store(), &prompt::download(name)).await?;
-                places.store().path(&remote.insert((source.clone(), latest)).1.digest)
+                let latest = source.fetch(key.as_ref(), &user_folders.store(), &prompt::download(name)).await?;
+                user_folders.store().path(&remote.insert((source.clone(), latest)).1.digest)
             }
         };
-        Ok(Self { origin, name: name.into(), file, remote })
+        Ok(Self { config_source, name: name.into(), file, remote })
     }
 
-    pub fn local(origin: &'a Origin, name: &str, file: PathBuf) -> Self {
-        Self { origin, name: name.into(), file, remote: None }
+    pub fn local(config_source: &'a ConfigSource, name: &str, file: PathBuf) -> Self {
+        Self { config_source, name: name.into(), file, remote: None }
     }
 
     /// The version that is pinned already.
-    pub async fn restore(origin: &'a Origin, pin: &Pin) -> anyhow::Result<Self> {
-        let store = origin.places.store();
+    pub async fn restore(config_source: &'a ConfigSource, pin: &Pin) -> anyhow::Result<Self> {
+        let store = config_source.user_folders.store();
         pin.restore(&store, &prompt::download(&pin.name)).await?;
         let latest = Latest { digest: pin.digest.clone(), signature: pin.signature.clone() };
         Ok(Self {
-            origin,
+            config_source,
             name: pin.name.clone(),
             file: store.path(&pin.digest),
             remote: Some((pin.source.clone(), latest)),
@@ -84,8 +89,11 @@ impl<'a> Candidate<'a> {
 
     /// Compiles it, as the only plugin of `config`, or else with no grants.
     pub async fn load(&self, config: Option<Config>, tenant: &str) -> anyhow::Result<Arc<Plugin>> {
-        let origin = Origin { file: self.origin.file.clone().filter(|_| config.is_some()), ..self.origin.clone() };
-        let mut config = config.map_or_else(|| origin.load(), Ok)?;
+        let config_source = ConfigSource {
+            file: self.config_source.file.clone().filter(|_| config.is_some()),
+            ..self.config_source.clone()
+        };
+        let mut config = config.map_or_else(|| config_source.load(), Ok)?;
         (config.folders, config.pinned) = Default::default();
         config.files = vec![(Some(self.name.clone()), self.file.clone())];
         let refusal = || match &self.remote {
@@ -97,7 +105,7 @@ impl<'a> Candidate<'a> {
             "there is no file {}; a registry's reference begins with oci://",
             self.file.display()
         );
-        let catalog = Catalog::with(origin, config)?;
+        let catalog = Catalog::with(config_source, config)?;
         let plugin = catalog.tenant(tenant).and_then(|tenant| tenant.view().plugin(&self.name).cloned());
         let (plugin, _spinner) = (plugin.with_context(refusal)?, prompt::spinner(format!("Compiling {}", self.name)));
         plugin.code().await.map_err(anyhow::Error::msg).with_context(refusal)?;
@@ -144,44 +152,44 @@ impl<'a> Candidate<'a> {
 
     /// Records it, and saves `draft`. A server that looks between any two steps finds a version to serve.
     pub fn install(&self, offer: Offer, draft: Draft) -> anyhow::Result<()> {
-        self.origin.interpret(&draft.text())?;
-        let path = self.origin.lock_file();
+        self.config_source.interpret(&draft.text())?;
+        let path = self.config_source.lock_file();
         let mut lock = Lock::read(&path)?;
         if let Some((source, Latest { digest, signature })) = &self.remote {
             let (name, source) = (self.name.clone(), source.clone());
             let replaced = lock.find(&name, &source).map(|pin| pin.digest.clone());
             let Offer { manifest, tools } = offer;
             lock.set(Pin { name, source, digest: digest.clone(), signature: signature.clone(), manifest, tools });
-            lock.write(self.origin)?;
-            replaced.inspect(|old| sweep(self.origin, old));
+            lock.write(self.config_source)?;
+            replaced.inspect(|old| sweep(self.config_source, old));
         }
         draft.save(false)?;
-        unpin(self.origin, &self.name, self.remote.as_ref().map(|(source, _)| source))
+        unpin(self.config_source, &self.name, self.remote.as_ref().map(|(source, _)| source))
     }
 }
 
 /// What was fetched and not accepted is not kept.
 impl Drop for Candidate<'_> {
     fn drop(&mut self) {
-        self.latest().inspect(|latest| sweep(self.origin, &latest.digest));
+        self.latest().inspect(|latest| sweep(self.config_source, &latest.digest));
     }
 }
 
 /// Drops a plugin's pins and their files, but for that of the source `kept`.
-pub fn unpin(origin: &Origin, name: &str, kept: Option<&Remote>) -> anyhow::Result<()> {
-    let (_turn, path) = (Draft::open(origin)?, origin.lock_file());
+pub fn unpin(config_source: &ConfigSource, name: &str, kept: Option<&Remote>) -> anyhow::Result<()> {
+    let (_turn, path) = (Draft::open(config_source)?, config_source.lock_file());
     let mut lock = Lock::read(&path)?;
     let dropped: Vec<_> = lock.plugins.extract_if(.., |pin| pin.name == name && Some(&pin.source) != kept).collect();
     if !dropped.is_empty() {
-        lock.write(origin)?;
+        lock.write(config_source)?;
     }
-    dropped.iter().for_each(|pin| sweep(origin, &pin.digest));
+    dropped.iter().for_each(|pin| sweep(config_source, &pin.digest));
     Ok(())
 }
 
-fn sweep(origin: &Origin, digest: &Digest) {
-    let store = origin.places.store();
-    if store.enrol(&origin.lock_file()).is_ok() {
+fn sweep(config_source: &ConfigSource, digest: &Digest) {
+    let store = config_source.user_folders.store();
+    if store.enrol(&config_source.lock_file()).is_ok() {
         store.sweep(digest);
     }
 }

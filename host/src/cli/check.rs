@@ -31,7 +31,7 @@ pub struct Check {
 impl Check {
     /// Exits with 1 if there is a problem. What only some clients reject is a warning.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
+        let catalog = Catalog::open(global.config_source(&self.paths, &self.grants)?)?;
         let snapshot = catalog.snapshot();
         let tenants: Vec<_> = match (self.tenant.given(), &snapshot.config.tenants) {
             (None, Some(tenants)) if !tenants.rosters.is_empty() => {

@@ -5,7 +5,7 @@ use super::{Global, remaining};
 use crate::catalog;
 use crate::config::grant::Grant;
 use crate::config::values::PluginName;
-use crate::config::{Draft, Places};
+use crate::config::{Draft, UserFolders};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
 use toolbay_sandbox::folders::Template;
@@ -48,11 +48,11 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn grants(&self, places: &Places, purpose: Purpose) -> anyhow::Result<Vec<Grant>> {
+    pub fn grants(&self, user_folders: &UserFolders, purpose: Purpose) -> anyhow::Result<Vec<Grant>> {
         let mut grants = Vec::new();
         for (list, folders) in [("read", &self.read), ("write", &self.write)] {
             for folder in folders {
-                grants.push(Grant::Item(list, folder_entry(folder, places, purpose)?));
+                grants.push(Grant::Item(list, folder_entry(folder, user_folders, purpose)?));
             }
         }
         for (list, items) in
@@ -84,10 +84,11 @@ impl Flags {
     }
 }
 
-pub fn folder_entry(given: &str, places: &Places, purpose: Purpose) -> anyhow::Result<String> {
+pub fn folder_entry(given: &str, user_folders: &UserFolders, purpose: Purpose) -> anyhow::Result<String> {
     ensure!(!given.is_empty(), "a folder's path is empty");
-    let entry = places.portable(given)?;
-    let fixed = Template::new(places.absolute(&entry, &places.home)).map_err(anyhow::Error::msg)?.fixed_part();
+    let entry = user_folders.portable(given)?;
+    let fixed =
+        Template::new(user_folders.absolute(&entry, &user_folders.home)).map_err(anyhow::Error::msg)?.fixed_part();
     let advice = if fixed.exists() { "" } else { "; if the name is right, create it first" };
     ensure!(purpose == Purpose::Revoke || fixed.is_dir(), "{fixed:?} is not a folder{advice}");
     Ok(entry)
@@ -105,14 +106,14 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, global: &Global, purpose: Purpose) -> anyhow::Result<ExitCode> {
-        let (origin, plugin) = (global.file_origin()?, self.plugin.0);
-        let grants = self.flags.grants(&origin.places, purpose)?;
+        let (config_source, plugin) = (global.config_file()?, self.plugin.0);
+        let grants = self.flags.grants(&config_source.user_folders, purpose)?;
         let (tenant, revoke) = (self.tenant.given(), purpose == Purpose::Revoke);
         ensure!(
             !grants.is_empty() || tenant.is_some(),
             "name at least one grant, such as --read DIR or --network HOST"
         );
-        let mut draft = Draft::open(&origin)?;
+        let mut draft = Draft::open(&config_source)?;
         draft.grant(&plugin, tenant, &grants, revoke)?;
         draft.save(revoke)?;
         tenant.inspect(|tenant| match (revoke, grants.is_empty()) {
@@ -120,7 +121,7 @@ impl Edit {
             (true, true) => note(&format!("{tenant} no longer has {plugin}")),
             (true, false) => {}
         });
-        let config = origin.load();
+        let config = config_source.load();
         for grant in &grants {
             note(&if purpose == Purpose::Revoke {
                 format!("Revoked from {plugin}: {grant}")
@@ -130,9 +131,9 @@ impl Edit {
             config
                 .iter()
                 .filter(|_| revoke)
-                .for_each(|config| remaining::warn(config, &origin.places, &plugin, tenant, grant));
+                .for_each(|config| remaining::warn(config, &config_source.user_folders, &plugin, tenant, grant));
             if let (Grant::Secret { name, .. }, Purpose::Grant) = (grant, purpose)
-                && !origin.places.secret(self.tenant.name(), name).exists()
+                && !config_source.user_folders.secret(self.tenant.name(), name).exists()
             {
                 note(&format!("To give it a value, run: toolbay secret set {name}{}", self.tenant.flag()));
             }

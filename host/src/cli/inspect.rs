@@ -20,10 +20,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let origin = global.file_origin()?;
-        let source = candidate::source(&self.source, &origin.places)?;
+        let config_source = global.config_file()?;
+        let source = candidate::source(&self.source, &config_source.user_folders)?;
         let name = candidate::name(&source).unwrap_or("plugin".into());
-        let candidate = Candidate::fetch(&origin, &name, &source, None).await?;
+        let candidate = Candidate::fetch(&config_source, &name, &source, None).await?;
         let plugin = candidate.load(None, DEFAULT_TENANT).await?;
         let (code, size) = (plugin.code().await.map_err(anyhow::Error::msg)?, candidate.file.metadata()?.len());
         // A plugin may need its grants to list anything, and its manifest says which.

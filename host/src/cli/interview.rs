@@ -4,7 +4,7 @@ use super::grant::{Purpose, folder_entry};
 use super::prompt::{ask, confirm};
 use super::review::visible;
 use super::terminal::note;
-use crate::config::Places;
+use crate::config::UserFolders;
 use crate::config::grant::Grant;
 use toolbay_sandbox::Needs;
 
@@ -12,7 +12,7 @@ use toolbay_sandbox::Needs;
 pub fn grants(
     plugin: &str,
     needs: &Needs,
-    places: &Places,
+    user_folders: &UserFolders,
     tenant: &str,
     is_allowed: impl Fn(&Grant) -> anyhow::Result<()>,
 ) -> anyhow::Result<Vec<Grant>> {
@@ -28,7 +28,9 @@ pub fn grants(
             // A folder that is dragged into a terminal arrives quoted for a shell.
             let unquoted = shlex::split(&answer).filter(|words| cfg!(unix) && words.len() == 1);
             let answer = unquoted.map_or(answer, |words| words.concat());
-            grants.extend(allowed(folder_entry(&answer, places, Purpose::Grant).map(|path| Grant::Item(list, path))));
+            grants.extend(allowed(
+                folder_entry(&answer, user_folders, Purpose::Grant).map(|path| Grant::Item(list, path)),
+            ));
         }
     }
     for name in needs.env.keys() {
@@ -45,7 +47,7 @@ pub fn grants(
     let client =
         needs.client.iter().map(|topic| (format!("ask your client for {topic}"), Grant::Item("client", topic.clone())));
     let secrets = needs.secrets.iter().map(|(name, need)| {
-        let which = if places.secret(tenant, name).exists() { "your stored secret" } else { "the secret" };
+        let which = if user_folders.secret(tenant, name).exists() { "your stored secret" } else { "the secret" };
         let mut what = match (need.reveal, need.hosts.join(", ")) {
             (true, _) => format!("READ {which} {name}, and so pass it to anyone"),
             (false, hosts) => format!("have {which} {name} sent to {hosts}"),
@@ -66,12 +68,12 @@ pub fn grants(
 }
 
 /// Asks for the value of each granted secret that has none yet.
-pub fn secrets(grants: &[Grant], places: &Places, tenant: &str) -> anyhow::Result<()> {
+pub fn secrets(grants: &[Grant], user_folders: &UserFolders, tenant: &str) -> anyhow::Result<()> {
     let secrets: std::collections::BTreeSet<_> = grants.iter().filter_map(Grant::secret).collect();
-    for secret in secrets.into_iter().filter(|secret| !places.secret(tenant, secret).exists()) {
+    for secret in secrets.into_iter().filter(|secret| !user_folders.secret(tenant, secret).exists()) {
         let value = rpassword::prompt_password(format!("Value of {secret}, or Enter to set it later: "))?;
         if !value.trim().is_empty() {
-            super::secret::store(places, tenant, secret, &value)?;
+            super::secret::store(user_folders, tenant, secret, &value)?;
         }
     }
     Ok(())

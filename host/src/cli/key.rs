@@ -33,18 +33,18 @@ pub enum Key {
 
 impl Key {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let origin = global.file_origin()?;
+        let config_source = global.config_file()?;
         match self {
             Self::Add { tenant: Name(tenant), subject: Name(subject), replace } => {
                 ensure!(tenant != TEMPLATE, "\"*\" is the template for OAuth's tenants, and cannot have keys");
                 let key = format!("tbk_{}{}", crate::random_id(), crate::random_id());
                 let is_new = global.config.as_ref().is_some_and(|file| !file.exists());
-                let mut draft = Draft::open(&origin)?;
+                let mut draft = Draft::open(&config_source)?;
                 draft.add_key(&tenant, &subject, KeyDigest::of(&key), replace)?;
                 draft.save(false)?;
                 emit(&key)?;
                 note(&format!("This is the key of {subject} in {tenant}. It is not shown again."));
-                let config = origin.load()?;
+                let config = config_source.load()?;
                 if is_new {
                     note(
                         "There was no such config, so it has been made. Only a Toolbay that serves it knows this key.",
@@ -56,7 +56,7 @@ impl Key {
                     ));
                 }
                 if config.roster(&tenant).is_some_and(|roster| roster.plugins.is_empty()) {
-                    let config = origin.config_flag();
+                    let config = config_source.config_flag();
                     note(&format!(
                         "{tenant} has no plugins. To give it one, run: toolbay grant PLUGIN --tenant {}{config}",
                         quote(&tenant)
@@ -64,13 +64,13 @@ impl Key {
                 }
             }
             Self::Revoke { tenant: Name(tenant), subject: Name(subject) } => {
-                let mut draft = Draft::open(&origin)?;
+                let mut draft = Draft::open(&config_source)?;
                 draft.revoke_key(&tenant, &subject)?;
                 draft.save(true)?;
                 note(&format!("Revoked the key of {subject} in {tenant}"));
             }
             Self::List { tenant, json } => {
-                let keys = origin.load()?.tenants.unwrap_or_default().keys.into_iter();
+                let keys = config_source.load()?.tenants.unwrap_or_default().keys.into_iter();
                 let mut keys: Vec<_> = keys
                     .filter(|(_, holder)| tenant.as_ref().is_none_or(|only| *only.0 == *holder.tenant))
                     .map(|(digest, holder)| (holder.tenant, holder.subject.unwrap_or_default(), digest.to_string()))

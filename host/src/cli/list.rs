@@ -31,7 +31,7 @@ pub struct List {
 
 impl List {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let catalog = Catalog::open(global.origin(&self.paths, &self.grants)?)?;
+        let catalog = Catalog::open(global.config_source(&self.paths, &self.grants)?)?;
         let (snapshot, view) = (catalog.snapshot(), Access::local(&catalog, self.tenant.name())?.tenant.view());
         let (problems, mut plugins) = (problems(&snapshot, &view).await, Vec::new());
         for plugin in view.plugins() {

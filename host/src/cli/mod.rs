@@ -23,7 +23,7 @@ mod terminal;
 mod update;
 
 use crate::config::values::Name;
-use crate::config::{self, DEFAULT_TENANT, Origin, Places};
+use crate::config::{self, ConfigSource, DEFAULT_TENANT, UserFolders};
 use anyhow::{Context, ensure};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use std::path::PathBuf;
@@ -153,22 +153,26 @@ enum Command {
 
 impl Global {
     /// The config file, given or default.
-    fn file_origin(&self) -> anyhow::Result<Origin> {
-        let places = Places::of_user()?;
-        let file = self.config.as_ref().map_or(Ok(places.config_file()), std::path::absolute)?;
-        Ok(Origin { places, file: Some(file), paths: Vec::new(), flags: String::new() })
+    fn config_file(&self) -> anyhow::Result<ConfigSource> {
+        let user_folders = UserFolders::of_user()?;
+        let file = self.config.as_ref().map_or(Ok(user_folders.config_file()), std::path::absolute)?;
+        Ok(ConfigSource { user_folders, file: Some(file), paths: Vec::new(), flags: String::new() })
     }
 
     /// Without `--config`, paths on the command line are all that is served, with only their flags' grants.
-    fn origin(&self, paths: &[PathBuf], grants: &grant::Flags) -> anyhow::Result<Origin> {
-        let mut origin = self.file_origin()?;
+    fn config_source(&self, paths: &[PathBuf], grants: &grant::Flags) -> anyhow::Result<ConfigSource> {
+        let mut config_source = self.config_file()?;
         for path in paths {
             path.metadata().with_context(|| format!("cannot read {path:?}"))?;
-            origin.paths.push(std::path::absolute(path)?);
+            config_source.paths.push(std::path::absolute(path)?);
         }
-        let grants = grants.grants(&origin.places, grant::Purpose::Run)?;
+        let grants = grants.grants(&config_source.user_folders, grant::Purpose::Run)?;
         if self.config.is_none() && !paths.is_empty() {
-            return Ok(Origin { file: None, flags: config::grant::table(&grants, &origin.places)?, ..origin });
+            return Ok(ConfigSource {
+                file: None,
+                flags: config::grant::table(&grants, &config_source.user_folders)?,
+                ..config_source
+            });
         }
         ensure!(
             grants.is_empty(),
@@ -176,9 +180,9 @@ impl Global {
         );
         if self.config.is_none() {
             // So that there is a folder to drop a plugin in. If it cannot be made, the scan says so.
-            let _ = std::fs::create_dir_all(origin.places.plugins());
+            let _ = std::fs::create_dir_all(config_source.user_folders.plugins());
         }
-        Ok(origin)
+        Ok(config_source)
     }
 }
 

@@ -22,8 +22,10 @@ impl Push {
         let Source::Remote(Remote::Oci(reference)) = &target else {
             bail!("a plugin is pushed to oci://REGISTRY/REPOSITORY:TAG");
         };
-        let (origin, name) = (global.file_origin()?, candidate::name(&target).unwrap_or("plugin".into()));
-        let candidate = Candidate::fetch(&origin, &name, &candidate::source(&self.file, &origin.places)?, None).await?;
+        let (config_source, name) = (global.config_file()?, candidate::name(&target).unwrap_or("plugin".into()));
+        let candidate =
+            Candidate::fetch(&config_source, &name, &candidate::source(&self.file, &config_source.user_folders)?, None)
+                .await?;
         let code = candidate.load(None, DEFAULT_TENANT).await?.code().await.map_err(anyhow::Error::msg)?;
         let component = toolbay_sandbox::read_component(&candidate.file)?;
         let spinner = prompt::spinner(format!("Pushing {name}"));

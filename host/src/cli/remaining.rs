@@ -3,16 +3,16 @@
 use super::terminal::note;
 use crate::config::grant::Grant;
 use crate::config::values::Range;
-use crate::config::{Config, DEFAULT_TENANT, Places, Settings};
+use crate::config::{Config, DEFAULT_TENANT, Settings, UserFolders};
 
 const MAX_WARNINGS: usize = 20;
 
 /// With no `tenant` the change was to [plugins.NAME], which may leave any tenant with a copy of the grant.
-pub fn warn(config: &Config, places: &Places, plugin: &str, tenant: Option<&str>, revoked: &Grant) {
+pub fn warn(config: &Config, user_folders: &UserFolders, plugin: &str, tenant: Option<&str>, revoked: &Grant) {
     let others = config.tenants.iter().flat_map(|tenants| tenants.rosters.keys()).filter(|_| tenant.is_none());
     let holders = [tenant.unwrap_or(DEFAULT_TENANT)].into_iter().chain(others.map(|name| &**name));
     let kept = holders.flat_map(|holder| {
-        let grants = config.settings(holder, plugin).map_or(Vec::new(), |has| overlapping(revoked, has, places));
+        let grants = config.settings(holder, plugin).map_or(Vec::new(), |has| overlapping(revoked, has, user_folders));
         grants.into_iter().map(move |grant| (holder, grant))
     });
     for (holder, grant) in kept.take(MAX_WARNINGS) {
@@ -22,13 +22,13 @@ pub fn warn(config: &Config, places: &Places, plugin: &str, tenant: Option<&str>
 }
 
 /// The grants among `settings` that give access to what `grant` would.
-fn overlapping(grant: &Grant, settings: &Settings, places: &Places) -> Vec<String> {
+fn overlapping(grant: &Grant, settings: &Settings, user_folders: &UserFolders) -> Vec<String> {
     match grant {
         Grant::Item(list @ ("read" | "write"), path) => {
-            let path = places.real(path, &places.home);
+            let path = user_folders.real(path, &user_folders.home);
             let others =
                 settings.grants.folders.iter().filter(|folder| folder.write || *list == "read").filter(|folder| {
-                    let other = places.real(folder.path.as_path(), &places.home);
+                    let other = user_folders.real(folder.path.as_path(), &user_folders.home);
                     path.starts_with(&other) || other.starts_with(&path)
                 });
             let verb = |write| if write { "write" } else { "read" };

@@ -19,14 +19,14 @@ pub struct Remove {
 
 impl Remove {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let (origin, name) = (global.file_origin()?, self.plugin.0);
-        let mut draft = Draft::open(&origin)?;
-        Lock::read(&origin.lock_file())?;
+        let (config_source, name) = (global.config_file()?, self.plugin.0);
+        let mut draft = Draft::open(&config_source)?;
+        Lock::read(&config_source.lock_file())?;
         let source =
-            origin.interpret(&draft.text()).ok().and_then(|config| catalog::plugin_files(&config).remove(&name));
+            config_source.interpret(&draft.text()).ok().and_then(|config| catalog::plugin_files(&config).remove(&name));
         let had_settings = draft.remove_plugin(&name)?;
         // What is left once its `source` has gone is a file in a plugin folder.
-        let config = origin.interpret(&draft.text())?;
+        let config = config_source.interpret(&draft.text())?;
         let file = catalog::plugin_files(&config)
             .into_iter()
             .find(|(found, file)| *found == name || Some(file) == source.as_ref());
@@ -40,15 +40,15 @@ impl Remove {
             note(&format!("Its file is now {}", aside.display()));
         }
         draft.save(true)?;
-        candidate::unpin(&origin, &name, None)?;
+        candidate::unpin(&config_source, &name, None)?;
         if had_settings || file.is_some() {
             note(&format!("Removed {name} and its grants."));
         }
         if self.delete_data {
-            Catalog::with(origin, config)?.forget(&name).await.context("cannot delete what it stored")?;
+            Catalog::with(config_source, config)?.forget(&name).await.context("cannot delete what it stored")?;
             note(&format!("Deleted what {name} stored."));
         } else {
-            let flag = origin.config_flag();
+            let flag = config_source.config_flag();
             note(&format!(
                 "Anything that it stored is kept. To delete that, run: toolbay remove {name} --delete-data{flag}"
             ));

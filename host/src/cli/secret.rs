@@ -2,7 +2,7 @@
 
 use super::terminal::note;
 use super::{ForTenant, Global};
-use crate::config::Places;
+use crate::config::UserFolders;
 use crate::config::values::Variable;
 use anyhow::{Context, ensure};
 use std::io::{IsTerminal, Read};
@@ -32,8 +32,8 @@ pub enum Secret {
 
 impl Secret {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let origin = global.file_origin()?;
-        let places = &origin.places;
+        let config_source = global.config_file()?;
+        let user_folders = &config_source.user_folders;
         match self {
             Self::Set { name, value, tenant } => {
                 ensure!(
@@ -54,14 +54,14 @@ impl Secret {
                         .read_to_string(&mut value)
                         .context("cannot read the value from stdin")?;
                 }
-                store(places, tenant.name(), &name, &value)?;
-                let flags = tenant.flag() + &origin.config_flag();
+                store(user_folders, tenant.name(), &name, &value)?;
+                let flags = tenant.flag() + &config_source.config_flag();
                 note(&format!(
                     "Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"
                 ));
             }
             Self::Remove { name: Variable(name), tenant } => {
-                std::fs::remove_file(places.secret(tenant.name(), &name))
+                std::fs::remove_file(user_folders.secret(tenant.name(), &name))
                     .with_context(|| format!("cannot remove the secret {name}"))?;
                 note(&format!("Removed {name}"));
             }
@@ -70,10 +70,10 @@ impl Secret {
     }
 }
 
-pub fn store(places: &Places, tenant: &str, name: &str, value: &str) -> anyhow::Result<()> {
+pub fn store(user_folders: &UserFolders, tenant: &str, name: &str, value: &str) -> anyhow::Result<()> {
     ensure!(!value.trim().is_empty(), "the value is empty");
     ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
-    let file = places.secret(tenant, name);
+    let file = user_folders.secret(tenant, name);
     private::folder(file.parent().context("the secret has no folder")?)?;
     private::replace(&file, value.as_bytes())
 }

@@ -2,7 +2,7 @@
 
 use super::{Global, grant};
 use crate::catalog::Catalog;
-use crate::config::Origin;
+use crate::config::ConfigSource;
 use crate::config::values::Address;
 use crate::server::{Access, Server};
 use crate::transport;
@@ -34,14 +34,18 @@ impl Serve {
             self.http.is_none() || self.tenant.given().is_none(),
             "over HTTP, a request's key or token chooses its tenant; leave out --tenant"
         );
-        serve(global.origin(&self.paths, &self.grants)?, self.http, self.tenant.name()).await
+        serve(global.config_source(&self.paths, &self.grants)?, self.http, self.tenant.name()).await
     }
 }
 
 /// `http` is `None` for stdio, and `Some(None)` for the config's address.
-pub async fn serve(origin: Origin, http: Option<Option<Address>>, tenant: &str) -> anyhow::Result<ExitCode> {
+pub async fn serve(
+    config_source: ConfigSource,
+    http: Option<Option<Address>>,
+    tenant: &str,
+) -> anyhow::Result<ExitCode> {
     raise_descriptor_limit();
-    let catalog = Catalog::serve(origin)?;
+    let catalog = Catalog::serve(config_source)?;
     let listen = catalog.snapshot().config.http.listen;
     let server = Server::new(catalog)?;
     server.join_replicas().await;

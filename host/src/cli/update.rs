@@ -6,7 +6,7 @@ use super::review::Offer;
 use super::terminal::{note, show};
 use super::{ForTenant, Global};
 use crate::config::values::PluginName;
-use crate::config::{Draft, Lock, Origin, Pinned};
+use crate::config::{ConfigSource, Draft, Lock, Pinned};
 use crate::source::Source;
 use anyhow::ensure;
 use std::process::ExitCode;
@@ -25,8 +25,8 @@ pub struct Update {
 impl Update {
     /// Exits with 1 if an update was declined, and with 2 if one failed. Neither stops the others.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let origin = global.file_origin()?;
-        let config = origin.load()?;
+        let config_source = global.config_file()?;
+        let config = config_source.load()?;
         for PluginName(name) in &self.plugins {
             ensure!(config.pinned.contains_key(name), "no plugin named {name} comes from a URL or a registry");
         }
@@ -38,7 +38,7 @@ impl Update {
             if !self.plugins.is_empty() && self.plugins.iter().all(|wanted| wanted.0 != *name) {
                 continue;
             }
-            let (code, text) = match self.update(&origin, name, pinned).await {
+            let (code, text) = match self.update(&config_source, name, pinned).await {
                 Ok(Some(done)) => (0, done),
                 Ok(None) => (1, format!("{name} is as it was.")),
                 Err(error) => (2, format!("error: {name} is as it was: {error:#}")),
@@ -50,10 +50,15 @@ impl Update {
     }
 
     /// What was done, or `None` if it was declined.
-    async fn update(&self, origin: &Origin, name: &str, pinned: &Pinned) -> anyhow::Result<Option<String>> {
+    async fn update(
+        &self,
+        config_source: &ConfigSource,
+        name: &str,
+        pinned: &Pinned,
+    ) -> anyhow::Result<Option<String>> {
         let source = Source::Remote(pinned.source.clone());
-        let candidate = Candidate::fetch(origin, name, &source, pinned.key.as_deref()).await?;
-        let lock = Lock::read(&origin.lock_file())?;
+        let candidate = Candidate::fetch(config_source, name, &source, pinned.key.as_deref()).await?;
+        let lock = Lock::read(&config_source.lock_file())?;
         let old = lock.find(name, &pinned.source).or(lock.plugins.iter().find(|pin| pin.name == name));
         let recorded = old.map(|old| Offer::recorded(old));
         let new = candidate.latest().map(|latest| latest.digest.to_string()).unwrap_or_default();
@@ -77,14 +82,14 @@ impl Update {
         };
         let has_tools = recorded.as_ref().is_some_and(|recorded| !recorded.tools.is_empty());
         let Some(offer) =
-            candidate.offer_under(origin.load()?, self.tenant.given(), &shown, &self.consent, has_tools).await?
+            candidate.offer_under(config_source.load()?, self.tenant.given(), &shown, &self.consent, has_tools).await?
         else {
             return Ok(None);
         };
         if is_same_code && pinned.pin.is_ok() && recorded.as_ref() == Some(&offer) {
             return Ok(Some(format!("{name} is up to date.")));
         }
-        candidate.install(offer, Draft::open(origin)?)?;
+        candidate.install(offer, Draft::open(config_source)?)?;
         Ok(Some(format!("Pinned {name} to {new}")))
     }
 }

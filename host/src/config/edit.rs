@@ -3,7 +3,7 @@
 use super::endings::with_endings_of;
 use super::grant::{Grant, Sameness, child, dotted, set, take};
 use super::values::KeyDigest;
-use super::{DEFAULT_TENANT, Origin, TEMPLATE};
+use super::{ConfigSource, DEFAULT_TENANT, TEMPLATE};
 use crate::source::Source;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
@@ -12,7 +12,7 @@ use toolbay_sandbox::folders::Template;
 
 /// The file, locked against other editors. It changes only at `save`.
 pub struct Draft<'a> {
-    origin: &'a Origin,
+    config_source: &'a ConfigSource,
     path: &'a Path,
     old: String,
     document: DocumentMut,
@@ -22,16 +22,17 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn open(origin: &'a Origin) -> anyhow::Result<Self> {
-        let path = origin.file.as_deref().context("there is no config file")?;
+    pub fn open(config_source: &'a ConfigSource) -> anyhow::Result<Self> {
+        let path = config_source.file.as_deref().context("there is no config file")?;
         let folder = path.parent().context("the config has no folder")?;
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
         // The file is replaced by rename, so a lock on the file itself would not hold off another editor.
         let lock = std::fs::File::open(folder).ok();
         lock.iter().try_for_each(std::fs::File::lock)?;
-        let old = if path.exists() { origin.read()? } else { String::new() };
-        let document = old.parse().or_else(|error| origin.interpret(&old).and(Err(anyhow::Error::from(error))))?;
-        Ok(Self { origin, path, old, document, orphans: String::new(), _lock: lock })
+        let old = if path.exists() { config_source.read()? } else { String::new() };
+        let document =
+            old.parse().or_else(|error| config_source.interpret(&old).and(Err(anyhow::Error::from(error))))?;
+        Ok(Self { config_source, path, old, document, orphans: String::new(), _lock: lock })
     }
 
     fn get(&self, path: &[&str]) -> Option<&Item> {
@@ -156,7 +157,11 @@ impl<'a> Draft<'a> {
             }
         }
         let (file, mut orphans) = (self.path, String::new());
-        let same = Sameness { places: &self.origin.places, base: file.parent().unwrap_or(file), follows_links: revoke };
+        let same = Sameness {
+            user_folders: &self.config_source.user_folders,
+            base: file.parent().unwrap_or(file),
+            follows_links: revoke,
+        };
         let table = self.table(&path)?;
         for grant in grants {
             if revoke {
@@ -235,8 +240,8 @@ impl<'a> Draft<'a> {
     /// things out of it is how to mend it.
     pub fn save(self, is_removal: bool) -> anyhow::Result<()> {
         let new = self.text();
-        let checked = self.origin.interpret(&new).map(drop);
-        if checked.is_ok() || (is_removal && self.origin.interpret(&self.old).is_err()) {
+        let checked = self.config_source.interpret(&new).map(drop);
+        if checked.is_ok() || (is_removal && self.config_source.interpret(&self.old).is_err()) {
             toolbay_sandbox::private::replace(self.path, new.as_bytes())?;
             return checked.context("the change is saved, but a running Toolbay ignores it until the config is valid");
         }

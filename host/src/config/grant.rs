@@ -1,6 +1,6 @@
 //! Adds grants to a plugin's table and takes them away, keeping its comments.
 
-use super::Places;
+use super::UserFolders;
 use super::values::{Range, Size, Variable};
 use anyhow::Context;
 use std::path::Path;
@@ -42,7 +42,7 @@ impl std::fmt::Display for Grant {
 
 /// Tells whether two spellings of a list's item mean the same.
 pub(super) struct Sameness<'a> {
-    pub places: &'a Places,
+    pub user_folders: &'a UserFolders,
     pub base: &'a Path,
     /// A folder is revoked under all of its names, and granted under each one that it should have.
     pub follows_links: bool,
@@ -58,9 +58,11 @@ impl Sameness<'_> {
         };
         match list {
             "read" | "write" if self.follows_links => {
-                self.places.real(text, self.base) == self.places.real(wanted, self.base)
+                self.user_folders.real(text, self.base) == self.user_folders.real(wanted, self.base)
             }
-            "read" | "write" => self.places.absolute(text, self.base) == self.places.absolute(wanted, self.base),
+            "read" | "write" => {
+                self.user_folders.absolute(text, self.base) == self.user_folders.absolute(wanted, self.base)
+            }
             "network" | "hosts" => parsed::<Rule>(text, wanted),
             "private-network" => parsed::<Range>(text, wanted),
             _ => text == wanted,
@@ -287,9 +289,9 @@ impl Grant {
 }
 
 /// The grants, as the keys of a plugin's table.
-pub fn table(grants: &[Grant], places: &Places) -> anyhow::Result<String> {
+pub fn table(grants: &[Grant], user_folders: &UserFolders) -> anyhow::Result<String> {
     let mut document = DocumentMut::new();
-    let same = Sameness { places, base: Path::new("/"), follows_links: false };
+    let same = Sameness { user_folders, base: Path::new("/"), follows_links: false };
     grants.iter().try_for_each(|grant| grant.add(document.as_table_mut(), &same))?;
     Ok(document.to_string())
 }

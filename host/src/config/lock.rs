@@ -1,6 +1,6 @@
 //! `toolbay.lock`, and which of its pins a config may serve.
 
-use super::Origin;
+use super::ConfigSource;
 use crate::source::{Pin, Remote, Store, cosign};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -56,17 +56,23 @@ impl Lock {
     }
 
     /// Whoever may read the config may read its lock.
-    pub fn write(&self, origin: &Origin) -> anyhow::Result<()> {
+    pub fn write(&self, config_source: &ConfigSource) -> anyhow::Result<()> {
         let text = serde_json::to_string_pretty(self)? + "\n";
         serde_json::from_str::<serde_json::Value>(&text).context("a definition is nested too deeply to record")?;
         toolbay_sandbox::private::replace_like(
-            &origin.lock_file(),
+            &config_source.lock_file(),
             text.as_bytes(),
-            origin.file.as_deref().unwrap_or(Path::new("")),
+            config_source.file.as_deref().unwrap_or(Path::new("")),
         )
     }
 
-    pub(super) fn pinned(&self, origin: &Origin, name: &str, source: Remote, key: Option<PathBuf>) -> Pinned {
+    pub(super) fn pinned(
+        &self,
+        config_source: &ConfigSource,
+        name: &str,
+        source: Remote,
+        key: Option<PathBuf>,
+    ) -> Pinned {
         let check = || {
             let pin = self.find(name, &source).context("its source is not pinned")?;
             if let Some(key) = &key {
@@ -78,9 +84,9 @@ impl Lock {
         let pin = check().map_err(|why| {
             format!(
                 "{name} is not served: {why:#}; to review and pin it, run: toolbay update {name}{}",
-                origin.config_flag()
+                config_source.config_flag()
             )
         });
-        Pinned { source, key, pin, store: origin.places.store() }
+        Pinned { source, key, pin, store: config_source.user_folders.store() }
     }
 }

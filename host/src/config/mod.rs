@@ -6,19 +6,19 @@ mod file;
 pub mod grant;
 pub mod hosting;
 mod lock;
-mod places;
 mod settings;
 mod tenants;
+mod user_folders;
 pub mod values;
 
 pub use edit::Draft;
 pub use file::parse;
 pub use hosting::OAuth;
 pub use lock::{Lock, Pinned};
-pub use places::Places;
 pub use settings::Settings;
 pub use tenants::{Credential, Principal, Quota, Roster, TEMPLATE, Tenants};
 pub use toolbay_sandbox::DEFAULT_TENANT;
+pub use user_folders::UserFolders;
 
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
@@ -38,8 +38,8 @@ const MAX_CALLS: usize = 4096;
 
 /// Where a config comes from.
 #[derive(Clone)]
-pub struct Origin {
-    pub places: Places,
+pub struct ConfigSource {
+    pub user_folders: UserFolders,
     /// The file. Without one, `flags` is the whole config.
     pub file: Option<PathBuf>,
     /// Plugin files and folders from the command line.
@@ -64,12 +64,12 @@ pub struct Config {
     pub tenants: Option<Tenants>,
     /// For whoever runs the command, and for HTTP without tenants.
     pub local: Arc<Roster>,
-    pub services: Services,
+    pub integrations: Integrations,
 }
 
 /// What the host connects to and reports to. It changes only on a restart.
 #[derive(Clone, PartialEq)]
-pub struct Services {
+pub struct Integrations {
     pub database: Option<hosting::Database>,
     /// Its `file` is always there.
     pub audit: Option<hosting::Audit>,
@@ -139,7 +139,7 @@ impl Config {
     }
 }
 
-impl Services {
+impl Integrations {
     fn files(&mut self) -> impl Iterator<Item = (&mut PathBuf, &'static str)> {
         let database = self.database.iter_mut().flat_map(|database| database.file.iter_mut().chain(&mut database.ca));
         let tls = self.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]);
@@ -150,14 +150,14 @@ impl Services {
     }
 }
 
-impl Origin {
+impl ConfigSource {
     fn is_default_file(&self) -> bool {
-        self.file == Some(self.places.config_file())
+        self.file == Some(self.user_folders.config_file())
     }
 
     /// `toolbay.lock` is beside `toolbay.toml`, and each other config has its own.
     pub fn lock_file(&self) -> PathBuf {
-        let file = self.file.clone().unwrap_or_else(|| self.places.config_file());
+        let file = self.file.clone().unwrap_or_else(|| self.user_folders.config_file());
         let is_toml = file.extension().is_some_and(|ending| ending == "toml");
         if is_toml { file.with_extension("lock") } else { file.with_added_extension("lock") }
     }
@@ -187,11 +187,11 @@ impl Origin {
     pub fn interpret(&self, text: &str) -> anyhow::Result<Config> {
         let path = self.file.as_deref().unwrap_or(Path::new(""));
         let (file, base) = (parse::<File>(text, path)?, path.parent().unwrap_or(path));
-        let resolve = |plugin| Settings::resolve(plugin, &file.limits, base, &self.places).map(Arc::new);
+        let resolve = |plugin| Settings::resolve(plugin, &file.limits, base, &self.user_folders).map(Arc::new);
 
-        let own_folder = self.is_default_file().then(|| self.places.plugins());
+        let own_folder = self.is_default_file().then(|| self.user_folders.plugins());
         let given =
-            file.folders.map(|folders| folders.iter().map(|folder| self.places.absolute(folder, base)).collect());
+            file.folders.map(|folders| folders.iter().map(|folder| self.user_folders.absolute(folder, base)).collect());
         let mut folders = given.unwrap_or(Vec::from_iter(own_folder));
         let (mut files, mut named) = (Vec::new(), BTreeMap::new());
         for path in &self.paths {
@@ -202,7 +202,7 @@ impl Origin {
         for (values::PluginName(name), plugin) in &file.plugins.0 {
             let within = || format!("{}, [plugins.{name}]", path.display());
             let source = plugin.source.as_deref().map(str::parse).transpose().with_context(within)?;
-            let key = plugin.signed_by.as_ref().map(|key| self.places.absolute(key, base));
+            let key = plugin.signed_by.as_ref().map(|key| self.user_folders.absolute(key, base));
             let can_be_signed = matches!(source, Some(Source::Remote(Remote::Oci(_))));
             ensure!(
                 key.is_none() || can_be_signed,
@@ -210,8 +210,10 @@ impl Origin {
                 within()
             );
             match &source {
-                Some(Source::Path(path)) => files.push((Some(name.clone()), self.places.absolute(path, base))),
-                Some(Source::Standard(standard)) => files.push((Some(name.clone()), self.places.standard(standard))),
+                Some(Source::Path(path)) => files.push((Some(name.clone()), self.user_folders.absolute(path, base))),
+                Some(Source::Standard(standard)) => {
+                    files.push((Some(name.clone()), self.user_folders.standard(standard)))
+                }
                 Some(Source::Remote(remote)) => {
                     let read = lock.take().map_or_else(|| Lock::read(&self.lock_file()), Ok)?;
                     pinned.insert(name.clone(), lock.insert(read).pinned(self, name, remote.clone(), key));
@@ -251,23 +253,23 @@ impl Origin {
             local: &local,
             host,
             resolve: &resolve,
-            absolute: &|path| self.places.absolute(path, base),
+            absolute: &|path| self.user_folders.absolute(path, base),
         };
         let tenants = file.tenants.map(|tenants| Tenants::resolve(tenants, &basis)).transpose();
         let tenants = tenants.with_context(|| path.display().to_string())?;
 
         let audit =
             file.audit.or(tenants.is_some().then(Default::default)).filter(|audit| audit.enabled != Some(false));
-        let mut services = Services {
+        let mut integrations = Integrations {
             database: file.database.map(|database| database.0),
-            audit: audit.map(|audit| hosting::Audit { file: audit.file.or(Some(self.places.audit())), ..audit }),
+            audit: audit.map(|audit| hosting::Audit { file: audit.file.or(Some(self.user_folders.audit())), ..audit }),
             metrics: file.metrics,
             traces: file.traces,
             tls: file.http.tls,
         };
-        services.files().for_each(|(file, _)| *file = self.places.absolute(&file, base));
+        integrations.files().for_each(|(file, _)| *file = self.user_folders.absolute(&file, base));
         let mut config =
-            Config { folders, files, sources, pinned, host, http, guard: Arc::default(), tenants, local, services };
+            Config { folders, files, sources, pinned, host, http, guard: Arc::default(), tenants, local, integrations };
         config.guard = Arc::new(self.guard(&config)?);
         Ok(config)
     }
@@ -283,12 +285,12 @@ impl Origin {
             });
         // Whoever can write a plugin's file gets that plugin's grants.
         let plugins = config.folders.iter().chain(config.files.iter().map(|(_, file)| file));
-        let protected = (self.places.protected())
+        let protected = (self.user_folders.protected())
             .chain(self.file.iter().map(protect("Toolbay's config", false)))
             .chain(self.file.iter().map(|_| protect("Toolbay's lock file", true)(&self.lock_file())))
             .chain(config.pinned.values().flat_map(|pinned| &pinned.key).map(protect("a signer's key", true)))
             .chain(secret_files.map(|path| Protected { path, what: "a secret", readable: false }))
-            .chain(config.services.clone().files().map(|(path, what)| protect(what, false)(path)))
+            .chain(config.integrations.clone().files().map(|(path, what)| protect(what, false)(path)))
             .chain(plugins.map(protect("plugins that Toolbay runs", true)))
             .chain(std::env::current_exe().iter().map(protect("the toolbay program", true)))
             .collect();

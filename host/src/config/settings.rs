@@ -2,7 +2,7 @@
 
 use super::file;
 use super::values::{Short, Text};
-use super::{DEFAULT_TENANT, Places};
+use super::{DEFAULT_TENANT, UserFolders};
 use anyhow::{Context, anyhow, bail, ensure};
 use std::path::Path;
 use std::sync::Arc;
@@ -70,7 +70,7 @@ impl Settings {
         plugin: file::Plugin,
         shared: &file::Limits,
         base: &Path,
-        places: &Places,
+        user_folders: &UserFolders,
     ) -> anyhow::Result<Self> {
         let limits = plugin.limits.over(shared);
         let span = |given: Option<Text<super::values::Span>>, seconds| {
@@ -83,7 +83,7 @@ impl Settings {
             .map(|folder| (folder, false))
             .chain(plugin.write.into_iter().flatten().map(|folder| (folder, true)));
         let folders = grants
-            .map(|(Short(given), write)| folder(given, write, base, places))
+            .map(|(Short(given), write)| folder(given, write, base, user_folders))
             .collect::<anyhow::Result<Vec<_>>>()?;
         for (index, folder) in folders.iter().enumerate() {
             let clash = folders[..index]
@@ -94,7 +94,7 @@ impl Settings {
         let env: Vec<_> = plugin.env.0.into_iter().map(|(name, value)| (name.0, value)).collect();
         let secret = |(name, Short(given)): (super::values::Variable, _)| {
             ensure!(env.iter().all(|(other, _)| *other != name.0), "{} is both in `env` and in `secrets`", name.0);
-            secret(&name.0, given, base, places).with_context(|| format!("the secret {}", name.0))
+            secret(&name.0, given, base, user_folders).with_context(|| format!("the secret {}", name.0))
         };
         Ok(Self {
             prefix: plugin.prefix.unwrap_or(true),
@@ -137,25 +137,25 @@ impl Settings {
     }
 }
 
-fn folder(given: file::Folder, write: bool, base: &Path, places: &Places) -> anyhow::Result<Folder> {
+fn folder(given: file::Folder, write: bool, base: &Path, user_folders: &UserFolders) -> anyhow::Result<Folder> {
     ensure!(!given.path.is_empty(), "a folder's path is empty");
     ensure!(given.at.as_ref().is_none_or(|at| at.starts_with('/')), "`at` must begin with /");
-    Ok(Folder { path: template(places.absolute(&given.path, base))?, at: given.at, write })
+    Ok(Folder { path: template(user_folders.absolute(&given.path, base))?, at: given.at, write })
 }
 
 fn template(path: std::path::PathBuf) -> anyhow::Result<Template> {
     Template::new(path.clone()).map_err(|problem| anyhow!("{path:?}: {problem}"))
 }
 
-fn secret(name: &str, given: file::Secret, base: &Path, places: &Places) -> anyhow::Result<Arc<Secret>> {
+fn secret(name: &str, given: file::Secret, base: &Path, user_folders: &UserFolders) -> anyhow::Result<Arc<Secret>> {
     let reveal = given.reveal.unwrap_or_default();
     ensure!(reveal || given.hosts.is_some(), "it needs `hosts`, to say where it may be sent");
     let source = match (given.env, given.file) {
         (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
         (Some(variable), None) => Source::Variable(variable.0.0),
-        (None, Some(file)) => Source::File(template(places.absolute(&file, base))?),
-        (None, None) if given.shared => Source::Stored(template(places.secret(DEFAULT_TENANT, name))?),
-        (None, None) => Source::Stored(template(places.secrets().join("{tenant}").join(name))?),
+        (None, Some(file)) => Source::File(template(user_folders.absolute(&file, base))?),
+        (None, None) if given.shared => Source::Stored(template(user_folders.secret(DEFAULT_TENANT, name))?),
+        (None, None) => Source::Stored(template(user_folders.secrets().join("{tenant}").join(name))?),
     };
     Ok(Arc::new(Secret {
         name: name.into(),

@@ -6,7 +6,7 @@ mod traces;
 
 pub use metrics::Gauges;
 
-use crate::config::{Principal, Services};
+use crate::config::{Integrations, Principal};
 use anyhow::Context;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -46,7 +46,7 @@ struct Facts {
 }
 
 impl Observer {
-    pub fn new(config: &Services) -> anyhow::Result<Arc<Self>> {
+    pub fn new(config: &Integrations) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             audit: config.audit.as_ref().map(audit::Audit::open).transpose()?.map(OnceLock::from).unwrap_or_default(),
             metrics: config.metrics.as_ref().map(|_| metrics::Metrics::new()),
@@ -55,7 +55,7 @@ impl Observer {
     }
 
     /// A reload that brings the first tenant brings the audit log too.
-    pub fn follow(&self, config: &Services) -> Result<(), Error> {
+    pub fn follow(&self, config: &Integrations) -> Result<(), Error> {
         let Some(wanted) = config.audit.as_ref().filter(|_| self.audit.get().is_none()) else { return Ok(()) };
         let opened = audit::Audit::open(wanted).inspect_err(|error| tracing::error!("{error:#}"));
         let _ = self.audit.set(opened.map_err(|_| unaudited())?);

@@ -31,7 +31,7 @@ impl Server {
         held: &mut Option<Held>,
     ) -> Result<Reply, Error> {
         let header = |name: &str| Some(String::from_utf8_lossy(link.headers.as_ref()?.values(name).first()?).into());
-        self.observer.follow(&self.catalog.snapshot().config.services)?;
+        self.observer.follow(&self.catalog.snapshot().config.integrations)?;
         let record = self.observer.begin(&link.access.principal, &call, header)?;
         let reply = async {
             match self.prepare(call, client, link, record.clone()).await? {

@@ -70,7 +70,7 @@ type Answer = (Response, Option<Held>);
 impl Server {
     pub fn new(catalog: Arc<Catalog>) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            observer: Observer::new(&catalog.snapshot().config.services)?,
+            observer: Observer::new(&catalog.snapshot().config.integrations)?,
             sessions: Default::default(),
             relay: Arc::default(),
             seal: seal::Seal::new(catalog.database.clone()),

@@ -1,5 +1,5 @@
 use std::path::{Component, Path};
-use toolbay::config::{Origin, Places};
+use toolbay::config::{ConfigSource, UserFolders};
 use toolbay_sandbox::folders::Template;
 use toolbay_sandbox::network::{Destination, Rule};
 
@@ -30,8 +30,13 @@ pub fn check(input: &[u8]) {
         assert!(template.expand("t", Some("s")).starts_with(template.fixed_part()));
     }
 
-    let origin = Origin { places: Places::of_user().unwrap(), file: None, paths: Vec::new(), flags: String::new() };
-    if let Ok(config) = origin.interpret(&format!("[plugins.p]\n{text}")) {
+    let config_source = ConfigSource {
+        user_folders: UserFolders::of_user().unwrap(),
+        file: None,
+        paths: Vec::new(),
+        flags: String::new(),
+    };
+    if let Ok(config) = config_source.interpret(&format!("[plugins.p]\n{text}")) {
         assert!(config.named().contains("p"));
     }
 }

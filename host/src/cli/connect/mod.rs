@@ -39,7 +39,7 @@ pub struct Connect {
 impl Connect {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let (client, name) = (self.client, &self.name);
-        let path = client.file(&global.file_origin()?.places.home);
+        let path = client.file(&global.config_file()?.user_folders.home);
         let entry = client.entry(self.target(global)?)?;
         let keys = [client.section(), name];
         if self.print {
@@ -87,9 +87,9 @@ impl Connect {
         }
         let text = |path: std::path::PathBuf| path.into_os_string().into_string().ok().context("a path is not UTF-8");
         let mut args = vec!["serve".to_owned()];
-        let origin = global.file_origin()?;
-        let config = origin.load()?;
-        if let Some(file) = origin.file.filter(|_| global.config.is_some()) {
+        let config_source = global.config_file()?;
+        let config = config_source.load()?;
+        if let Some(file) = config_source.file.filter(|_| global.config.is_some()) {
             args.extend(["--config".into(), text(file)?]);
         }
         if let Some(tenant) = self.tenant.given() {

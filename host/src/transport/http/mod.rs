@@ -55,7 +55,7 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
         address.ip().is_loopback() || config.tenants.is_some(),
         "cannot listen on {address}: without authentication, Toolbay listens only on loopback; to add it, run: toolbay key add TENANT SUBJECT"
     );
-    let tls = config.services.tls.as_ref().map(tls::acceptor).transpose()?;
+    let tls = config.integrations.tls.as_ref().map(tls::acceptor).transpose()?;
     if !address.ip().is_loopback()
         && tls.is_none()
         && config.http.url.as_ref().is_none_or(|url| url.scheme() != "https")
@@ -63,7 +63,7 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
         tracing::warn!("keys will cross the network in clear; set http.tls, or http.url for a proxy that does TLS");
     }
     let connections = GracefulShutdown::new();
-    if let Some(metrics) = &config.services.metrics {
+    if let Some(metrics) = &config.integrations.metrics {
         let address = metrics.listen.0.0;
         let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
         tracing::info!(metrics = format!("http://{}/metrics", listener.local_addr()?), "reporting");

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use toolbay_sandbox::folders::{Protected, Template};
 
 #[derive(Clone, Debug)]
-pub struct Places {
+pub struct UserFolders {
     pub home: PathBuf,
     config: PathBuf,
     data: PathBuf,
     cache: PathBuf,
 }
 
-impl Places {
+impl UserFolders {
     pub fn of_user() -> anyhow::Result<Self> {
         let base = etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?;
         let [config, data, cache] =
