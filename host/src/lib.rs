@@ -3,6 +3,7 @@
 //! A request flows `cli -> transport -> server -> catalog -> toolbay_sandbox`, and imports point
 //! the same way. `docs/architecture.md` is the map.
 
+mod admin;
 mod catalog;
 pub mod cli;
 pub mod config;

@@ -120,6 +120,6 @@ async fn load_pinned(sandbox: Arc<Sandbox>, origin: ConfigSource, pin: Arc<Pin>)
     if let Ok(code) = load().await {
         return Ok(code);
     }
-    pin.restore(&store, &indicatif::ProgressBar::hidden()).await?;
+    pin.restore(&store, &crate::source::Unwatched).await?;
     load().await
 }

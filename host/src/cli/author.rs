@@ -1,12 +1,15 @@
 //! `toolbay new`, `build` and `dev`
 
-use super::candidate::Candidate;
+use super::grant_flags::GrantFlags;
+use super::options::Global;
+use super::prompt::TerminalProgress;
+use super::serve;
 use super::terminal::note;
-use super::{Global, grant, serve};
-use crate::catalog::{Stamp, plugin_name};
+use crate::admin::candidate::Candidate;
+use crate::admin::catalog_reader::{Stamp, plugin_name};
 use crate::config::DEFAULT_TENANT;
 use crate::config::values::Address;
-use crate::project::{Language, Project};
+use crate::project::{self, Language, Project};
 use anyhow::{anyhow, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -54,12 +57,19 @@ pub struct Build {
 
 impl Build {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let (config_source, project) = (global.config_file()?, build(&self.folder)?);
-        let (file, flag) = (project.output(), config_source.config_flag());
+        let config_source = global.config_file()?;
+        let project = build(&self.folder)?;
+        let file = project.output();
+        let flag = config_source.config_flag();
         // Some mistakes show only when it runs. Its first call then finds it compiled.
-        let plugin = Candidate::local(&config_source, &project.name, file.clone()).load(None, DEFAULT_TENANT).await?;
-        match plugin.ready().await {
-            Ok(ready) => ready.problems().for_each(|problem| note(&format!("warning: {problem}"))),
+        let candidate = Candidate::local(&config_source, &project.name, file.clone());
+        let plugin = candidate.compile_without_grants(&TerminalProgress).await?;
+        match plugin.served_entries().await {
+            Ok(served) => {
+                for why in &served.left_out {
+                    note(&format!("warning: {why}"));
+                }
+            }
             Err(why) => note(&format!("warning: with no grants, {why}")),
         }
         note(&format!(
@@ -72,7 +82,7 @@ impl Build {
 
 fn build(folder: &Path) -> anyhow::Result<Project> {
     let project = Project::open(folder)?;
-    project.build()?;
+    project::build(&project)?;
     note(&format!("Built {}.wasm ({})", project.name, bytesize::ByteSize(project.output().metadata()?.len())));
     Ok(project)
 }
@@ -89,7 +99,7 @@ pub struct Dev {
     #[arg(long, conflicts_with = "http")]
     stdio: bool,
     #[command(flatten)]
-    grants: grant::Flags,
+    grants: GrantFlags,
 }
 
 impl Dev {
@@ -125,7 +135,8 @@ fn sources(folder: &Path) -> Vec<(PathBuf, Option<Stamp>)> {
     let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
     entries.sort_by_key(std::fs::DirEntry::file_name);
     let stamps = |entry: std::fs::DirEntry| {
-        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let path = entry.path();
         let is_built =
             ["target", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"].contains(&name.as_str());
         match entry.file_type() {

@@ -1,7 +1,8 @@
 //! `toolbay call`, which takes the same path through the server as any client's call.
 
+use super::grant_flags::GrantFlags;
+use super::options::{ForTenant, Global};
 use super::terminal::{emit, note};
-use super::{Global, grant};
 use crate::catalog::Catalog;
 use crate::server::{Access, Link, Outgoing, Outlet, Server, Session};
 use anyhow::{Context, bail};
@@ -24,9 +25,9 @@ pub struct Call {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    tenant: super::ForTenant,
+    tenant: ForTenant,
     #[command(flatten)]
-    grants: grant::Flags,
+    grants: GrantFlags,
 }
 
 impl Call {

@@ -1,13 +1,14 @@
 //! `toolbay inspect`
 
-use super::Global;
-use super::candidate::{self, Candidate};
-use super::list::{add_definitions, show_entries};
+use super::entries::{add_definitions, show_entries};
+use super::options::Global;
+use super::prompt::TerminalProgress;
+use super::review::describe_needs;
 use super::terminal::{emit, show};
-use crate::config::DEFAULT_TENANT;
+use crate::admin::candidate::Candidate;
+use crate::admin::sources;
 use serde_json::json;
 use std::process::ExitCode;
-use toolbay_sandbox::{Needs, quote};
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -21,19 +22,24 @@ pub struct Inspect {
 impl Inspect {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
-        let source = candidate::source(&self.source, &config_source.user_folders)?;
-        let name = candidate::name(&source).unwrap_or("plugin".into());
-        let candidate = Candidate::fetch(&config_source, &name, &source, None).await?;
-        let plugin = candidate.load(None, DEFAULT_TENANT).await?;
-        let (code, size) = (plugin.code().await.map_err(anyhow::Error::msg)?, candidate.file.metadata()?.len());
+        let source = sources::parse(&self.source, &config_source.user_folders)?;
+        let name = sources::default_name(&source).unwrap_or("plugin".into());
+        let candidate = Candidate::fetch(&config_source, &name, &source, None, &TerminalProgress).await?;
+        let plugin = candidate.compile_without_grants(&TerminalProgress).await?;
+        let code = plugin.code().await.map_err(anyhow::Error::msg)?;
+        let size = candidate.file.metadata()?.len();
         // A plugin may need its grants to list anything, and its manifest says which.
-        let ready = plugin.ready().await;
-        let problems =
-            ready.as_ref().map_or_else(|cause| vec![cause.clone()], |ready| ready.problems().cloned().collect());
+        let served = plugin.served_entries().await;
+        let problems = match &served {
+            Ok(served) => served.left_out.clone(),
+            Err(cause) => vec![cause.clone()],
+        };
 
         if self.json {
             let mut report = json!({"name": name, "size": size, "digest": code.digest, "manifest": code.manifest, "imports": code.imports(), "problems": problems});
-            ready.iter().for_each(|ready| add_definitions(&mut report, &ready.listing));
+            if let Ok(served) = &served {
+                add_definitions(&mut report, served);
+            }
             emit(&format!("{report:#}"))?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -43,46 +49,18 @@ impl Inspect {
         if !manifest.instructions.is_empty() {
             show(&format!("\nTells the model:\n  {}", manifest.instructions.replace('\n', "\n  ")))?;
         }
-        let needs = describe(&manifest.needs);
+        let needs = describe_needs(&manifest.needs);
         show(match (&code.manifest, needs.is_empty()) {
             (None, _) => "\nIt has no manifest, so it does not say what it needs.",
             (Some(_), true) => "\nIt asks for no grants.",
             (Some(_), false) => "\nAsks for (grant with `toolbay grant`):",
         })?;
         needs.iter().try_for_each(|need| show(&format!("  {}", need.replace('\n', " "))))?;
-        if let Ok(ready) = ready {
+        if let Ok(served) = &served {
             show("\nOffers:")?;
-            show_entries(&ready.listing)?;
+            show_entries(served)?;
         }
         problems.iter().try_for_each(|problem| show(&format!("problem: {problem}")))?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Each need, as the flag that would meet it.
-pub fn describe(needs: &Needs) -> Vec<String> {
-    let folders = [("read", &needs.read), ("write", &needs.write)].into_iter();
-    let mut lines: Vec<_> =
-        folders.filter_map(|(verb, why)| Some(format!("--{verb} DIR  ({})", why.as_ref()?))).collect();
-    lines.extend(needs.network.iter().map(|host| format!("--network {}", quote(host))));
-    lines.extend(needs.storage.iter().map(|size| format!("--storage {}", quote(size))));
-    lines.extend(needs.client.iter().map(|topic| format!("--client {}", quote(topic))));
-    lines.extend(needs.env.iter().map(|(name, why)| format!("--env {}=VALUE  ({why})", quote(name))));
-    for (name, secret) in &needs.secrets {
-        let flags: Vec<_> =
-            secret.hosts.iter().map(|host| format!("--secret {}", quote(&format!("{name}@{host}")))).collect();
-        let mut line = format!(
-            "{}  ({})",
-            if flags.is_empty() { format!("the secret {name}") } else { flags.join(" ") },
-            secret.description
-        );
-        if !secret.places.is_empty() {
-            line += &format!(", with `in = {:?}` in the config", secret.places);
-        }
-        if secret.reveal {
-            line += ", with `reveal = true` in the config, which shows it the value";
-        }
-        lines.push(line);
-    }
-    lines
 }

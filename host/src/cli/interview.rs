@@ -1,80 +1,143 @@
 //! Asks which of a plugin's needs to grant. Enter always means no.
 
-use super::grant::{Purpose, folder_entry};
 use super::prompt::{ask, confirm};
 use super::review::visible;
 use super::terminal::note;
+use crate::admin::add::PendingAdd;
+use crate::admin::grants::existing_folder_spelling;
+use crate::admin::secrets::{self, StoredSecret};
 use crate::config::UserFolders;
-use crate::config::grant::Grant;
-use toolbay_sandbox::Needs;
+use crate::config::parse_grant::{self, InvalidGrant};
+use std::collections::BTreeSet;
+use std::io;
+use toolbay_sandbox::{Grant, SecretNeed};
 
-/// `is_allowed` says why the config would refuse a grant.
-pub fn grants(
+/// The questions about one plugin, and the grants that the answers have chosen so far.
+struct Interview<'a> {
+    plugin: &'a str,
+    pending: &'a PendingAdd,
+    user_folders: &'a UserFolders,
+    chosen: Vec<Grant>,
+}
+
+pub fn ask_for_grants(
     plugin: &str,
-    needs: &Needs,
+    pending: &PendingAdd,
     user_folders: &UserFolders,
     tenant: &str,
-    is_allowed: impl Fn(&Grant) -> anyhow::Result<()>,
 ) -> anyhow::Result<Vec<Grant>> {
-    let allowed = |grant: anyhow::Result<Grant>| {
-        let checked = grant.and_then(|grant| is_allowed(&grant).map(|()| grant));
-        checked.inspect_err(|error| note(&format!("error: {error:#}"))).ok()
-    };
-    let mut grants = Vec::new();
-    for (list, verb, need) in [("read", "read", &needs.read), ("write", "read and change", &needs.write)] {
-        let question = format!("A folder that {plugin} may {verb}, or Enter for no more:");
-        while let Some(answer) = need.as_ref().map(|_| ask(&question)).transpose()?.filter(|answer| !answer.is_empty())
-        {
-            // A folder that is dragged into a terminal arrives quoted for a shell.
-            let unquoted = shlex::split(&answer).filter(|words| cfg!(unix) && words.len() == 1);
-            let answer = unquoted.map_or(answer, |words| words.concat());
-            grants.extend(allowed(
-                folder_entry(&answer, user_folders, Purpose::Grant).map(|path| Grant::Item(list, path)),
-            ));
-        }
+    let needs = pending.missing_needs()?;
+    let mut interview = Interview { plugin, pending, user_folders, chosen: Vec::new() };
+    if needs.read.is_some() {
+        interview.ask_for_folders("read", Grant::Read)?;
+    }
+    if needs.write.is_some() {
+        interview.ask_for_folders("read and change", Grant::Write)?;
     }
     for name in needs.env.keys() {
-        let value = ask(&format!("A value for {}, which is no secret, or Enter for none:", visible(name)))?;
-        grants
-            .extend((!value.is_empty()).then(|| Grant::Env(name.clone(), value)).and_then(|grant| allowed(Ok(grant))));
+        interview.ask_for_variable(name)?;
     }
-
-    let network = needs.network.iter().map(|host| {
+    for host in &needs.network {
         let whom = if host == "*" { "any public host" } else { host };
-        (format!("connect to {whom}"), Grant::Item("network", host.clone()))
-    });
-    let storage = needs.storage.iter().map(|size| (format!("store up to {size}"), Grant::Storage(size.clone())));
-    let client =
-        needs.client.iter().map(|topic| (format!("ask your client for {topic}"), Grant::Item("client", topic.clone())));
-    let secrets = needs.secrets.iter().map(|(name, need)| {
-        let which = if user_folders.secret(tenant, name).exists() { "your stored secret" } else { "the secret" };
-        let mut what = match (need.reveal, need.hosts.join(", ")) {
-            (true, _) => format!("READ {which} {name}, and so pass it to anyone"),
-            (false, hosts) => format!("have {which} {name} sent to {hosts}"),
-        };
-        if !need.places.is_empty() {
-            what += &format!(", in {}", need.places.join(", "));
-        }
-        (what, Grant::Declared(name.clone(), need.clone()))
-    });
-    for (what, grant) in network.chain(storage).chain(client).chain(secrets) {
-        if let Some(grant) = allowed(Ok(grant))
-            && confirm(&format!("Let {plugin} {}?", visible(&what)))?
-        {
-            grants.push(grant);
-        }
+        interview.ask_whether(&format!("connect to {whom}"), parse_grant::network(host))?;
     }
-    Ok(grants)
+    if let Some(size) = &needs.storage {
+        interview.ask_whether(&format!("store up to {size}"), parse_grant::storage(size))?;
+    }
+    for feature in &needs.client {
+        interview.ask_whether(&format!("ask your client for {feature}"), parse_grant::client(feature))?;
+    }
+    for (name, need) in &needs.secrets {
+        let which = if secrets::is_stored(user_folders, tenant, name) { "your stored secret" } else { "the secret" };
+        let action = describe_use(&format!("{which} {name}"), need);
+        interview.ask_whether(&action, parse_grant::declared_secret(name, need))?;
+    }
+    Ok(interview.chosen)
 }
 
 /// Asks for the value of each granted secret that has none yet.
-pub fn secrets(grants: &[Grant], user_folders: &UserFolders, tenant: &str) -> anyhow::Result<()> {
-    let secrets: std::collections::BTreeSet<_> = grants.iter().filter_map(Grant::secret).collect();
-    for secret in secrets.into_iter().filter(|secret| !user_folders.secret(tenant, secret).exists()) {
-        let value = rpassword::prompt_password(format!("Value of {secret}, or Enter to set it later: "))?;
+pub fn ask_for_secrets(grants: &[Grant], user_folders: &UserFolders, tenant: &str) -> anyhow::Result<()> {
+    let mut names = BTreeSet::new();
+    for grant in grants {
+        if let Grant::Secret(secret) = grant
+            && !secrets::is_stored(user_folders, tenant, &secret.name)
+        {
+            names.insert(&secret.name);
+        }
+    }
+    for name in names {
+        let value = rpassword::prompt_password(format!("Value of {name}, or Enter to set it later: "))?;
         if !value.trim().is_empty() {
-            super::secret::store(user_folders, tenant, secret, &value)?;
+            StoredSecret::new(user_folders, tenant, name)?.set(&value)?;
         }
     }
     Ok(())
+}
+
+impl Interview<'_> {
+    fn ask_for_folders(&mut self, verb: &str, make_grant: fn(String) -> Grant) -> io::Result<()> {
+        loop {
+            let answer = ask(&format!("A folder that {} may {verb}, or Enter for no more:", self.plugin))?;
+            if answer.is_empty() {
+                return Ok(());
+            }
+            let folder = existing_folder_spelling(&unquoted(answer), self.user_folders);
+            if let Some(grant) = self.allowed(folder.map(make_grant)) {
+                self.chosen.push(grant);
+            }
+        }
+    }
+
+    fn ask_for_variable(&mut self, name: &str) -> io::Result<()> {
+        let value = ask(&format!("A value for {}, which is no secret, or Enter for none:", visible(name)))?;
+        if !value.is_empty()
+            && let Some(grant) = self.allowed(Ok(Grant::Env { name: name.into(), value }))
+        {
+            self.chosen.push(grant);
+        }
+        Ok(())
+    }
+
+    /// `action` continues "Let PLUGIN".
+    fn ask_whether(&mut self, action: &str, grant: Result<Grant, InvalidGrant>) -> io::Result<()> {
+        if let Some(grant) = self.allowed(grant.map_err(InvalidGrant::cannot_grant))
+            && confirm(&format!("Let {} {}?", self.plugin, visible(action)))?
+        {
+            self.chosen.push(grant);
+        }
+        Ok(())
+    }
+
+    /// Returns the grant if the config would take it, and otherwise says why not.
+    fn allowed(&self, grant: anyhow::Result<Grant>) -> Option<Grant> {
+        let error = match grant {
+            Ok(grant) => match self.pending.check_grant(&grant) {
+                Ok(()) => return Some(grant),
+                Err(error) => error,
+            },
+            Err(error) => error,
+        };
+        note(&format!("error: {error:#}"));
+        None
+    }
+}
+
+/// A folder that is dragged into a terminal arrives quoted for a shell.
+fn unquoted(answer: String) -> String {
+    match shlex::split(&answer) {
+        Some(words) if cfg!(unix) && words.len() == 1 => words.concat(),
+        _ => answer,
+    }
+}
+
+fn describe_use(secret: &str, need: &SecretNeed) -> String {
+    let mut action = if need.reveal {
+        format!("READ {secret}, and so pass it to anyone")
+    } else {
+        format!("have {secret} sent to {}", need.hosts.join(", "))
+    };
+    if !need.places.is_empty() {
+        action += &format!(", in {}", need.places.join(", "));
+    }
+    action
 }

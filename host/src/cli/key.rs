@@ -1,13 +1,15 @@
 //! `toolbay key`
 
-use super::Global;
+use super::options::Global;
 use super::terminal::{emit, note, show};
-use crate::config::values::{KeyDigest, Name};
-use crate::config::{Draft, TEMPLATE};
-use anyhow::ensure;
+use crate::admin::keys::{self, ExistingKey, KeyHolder};
+use crate::config::values::Name;
 use serde_json::{Value, json};
 use std::process::ExitCode;
 use toolbay_sandbox::quote;
+
+/// A listed digest is cut to `sha256:` and twelve hex digits.
+const SHORT_DIGEST: usize = 19;
 
 #[derive(clap::Subcommand)]
 pub enum Key {
@@ -33,61 +35,52 @@ pub enum Key {
 
 impl Key {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let config_source = global.config_file()?;
         match self {
             Self::Add { tenant: Name(tenant), subject: Name(subject), replace } => {
-                ensure!(tenant != TEMPLATE, "\"*\" is the template for OAuth's tenants, and cannot have keys");
-                let key = format!("tbk_{}{}", crate::random_id(), crate::random_id());
-                let is_new = global.config.as_ref().is_some_and(|file| !file.exists());
-                let mut draft = Draft::open(&config_source)?;
-                draft.add_key(&tenant, &subject, KeyDigest::of(&key), replace)?;
-                draft.save(false)?;
-                emit(&key)?;
-                note(&format!("This is the key of {subject} in {tenant}. It is not shown again."));
-                let config = config_source.load()?;
-                if is_new {
-                    note(
-                        "There was no such config, so it has been made. Only a Toolbay that serves it knows this key.",
-                    );
-                }
-                if config.http.oauth.is_some() && !replace {
-                    note(&format!(
-                        "If {subject} also signs in with OAuth, this key now has that user's data, and their token is refused."
-                    ));
-                }
-                if config.roster(&tenant).is_some_and(|roster| roster.plugins.is_empty()) {
-                    let config = config_source.config_flag();
-                    note(&format!(
-                        "{tenant} has no plugins. To give it one, run: toolbay grant PLUGIN --tenant {}{config}",
-                        quote(&tenant)
-                    ));
-                }
+                let existing = if replace { ExistingKey::Replace } else { ExistingKey::Keep };
+                add(global, &tenant, &subject, existing)?;
             }
             Self::Revoke { tenant: Name(tenant), subject: Name(subject) } => {
-                let mut draft = Draft::open(&config_source)?;
-                draft.revoke_key(&tenant, &subject)?;
-                draft.save(true)?;
+                keys::revoke(&global.config_file()?, &tenant, &subject)?;
                 note(&format!("Revoked the key of {subject} in {tenant}"));
             }
             Self::List { tenant, json } => {
-                let keys = config_source.load()?.tenants.unwrap_or_default().keys.into_iter();
-                let mut keys: Vec<_> = keys
-                    .filter(|(_, holder)| tenant.as_ref().is_none_or(|only| *only.0 == *holder.tenant))
-                    .map(|(digest, holder)| (holder.tenant, holder.subject.unwrap_or_default(), digest.to_string()))
-                    .collect();
-                keys.sort();
+                let only_tenant = tenant.as_ref().map(|Name(name)| name.as_str());
+                let holders = keys::list(&global.config_file()?, only_tenant)?;
                 if json {
-                    let keys = keys.iter().map(
-                        |(tenant, subject, digest)| json!({"tenant": tenant, "subject": subject, "digest": digest}),
-                    );
-                    emit(&format!("{:#}", keys.collect::<Value>()))?;
+                    emit(&format!("{:#}", holders.iter().map(as_json).collect::<Value>()))?;
                 } else {
-                    keys.iter().try_for_each(|(tenant, subject, digest)| {
-                        show(&format!("{tenant}\t{subject}\t{}", &digest[..19]))
-                    })?;
+                    for KeyHolder { tenant, subject, digest } in &holders {
+                        show(&format!("{tenant}\t{subject}\t{}", &digest[..SHORT_DIGEST]))?;
+                    }
                 }
             }
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn add(global: &Global, tenant: &str, subject: &str, existing: ExistingKey) -> anyhow::Result<()> {
+    let config_source = global.config_file()?;
+    let makes_config = global.config.as_ref().is_some_and(|file| !file.exists());
+    let new_key = keys::add(&config_source, tenant, subject, existing)?;
+    emit(&new_key.key)?;
+    note(&format!("This is the key of {subject} in {tenant}. It is not shown again."));
+    if makes_config {
+        note("There was no such config, so it has been made. Only a Toolbay that serves it knows this key.");
+    }
+    if new_key.may_displace_oauth_user {
+        note(&format!(
+            "If {subject} also signs in with OAuth, this key now has that user's data, and their token is refused."
+        ));
+    }
+    if new_key.tenant_has_no_plugins {
+        let flags = format!("--tenant {}{}", quote(tenant), config_source.config_flag());
+        note(&format!("{tenant} has no plugins. To give it one, run: toolbay grant PLUGIN {flags}"));
+    }
+    Ok(())
+}
+
+fn as_json(holder: &KeyHolder) -> Value {
+    json!({"tenant": holder.tenant, "subject": holder.subject, "digest": holder.digest})
 }

@@ -1,20 +1,22 @@
-//! The command line. Data goes to stdout, and everything else to stderr.
+//! The command line, which parses, prompts and prints. Data goes to stdout, and everything else to stderr.
 
 mod add;
 mod author;
 mod call;
-mod candidate;
 mod check;
+mod commands;
 mod connect;
+mod entries;
 mod grant;
+mod grant_flags;
 mod inspect;
 mod interview;
 mod key;
 mod list;
 mod log;
+mod options;
 mod prompt;
 mod push;
-mod remaining;
 mod remove;
 mod review;
 mod secret;
@@ -22,220 +24,4 @@ mod serve;
 mod terminal;
 mod update;
 
-use crate::config::values::Name;
-use crate::config::{self, ConfigSource, DEFAULT_TENANT, UserFolders};
-use anyhow::{Context, ensure};
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use std::path::PathBuf;
-use std::process::ExitCode;
-
-/// An MCP server that runs sandboxed WebAssembly plugins.
-#[derive(Parser)]
-#[command(
-    name = "toolbay",
-    version,
-    after_help = "\
-Examples:
-  toolbay add files --read ~/notes
-  toolbay connect claude-desktop
-  toolbay call time_get_current_time timezone=Europe/Paris
-  toolbay grant fetch --network example.com
-
-Exit status: 0 if it was done; 1 if a tool failed, a check found a problem or a change was declined;
-2 for any other error."
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    global: Global,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Options for every command")]
-struct Global {
-    /// The config file [default: toolbay.toml in the user's config folder]
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The least level to log: error, warn, info or debug [default: info for serve, else warn]
-    #[arg(long, global = true, value_name = "LEVEL")]
-    log: Option<tracing::Level>,
-    /// Log one JSON object to a line
-    #[arg(long, global = true)]
-    log_json: bool,
-}
-
-#[derive(Args)]
-struct ForTenant {
-    /// Act for this tenant of the config
-    #[arg(long, value_name = "NAME")]
-    tenant: Option<Name>,
-}
-
-impl ForTenant {
-    fn given(&self) -> Option<&str> {
-        self.tenant.as_ref().map(|name| name.0.as_str())
-    }
-
-    fn name(&self) -> &str {
-        self.given().unwrap_or(DEFAULT_TENANT)
-    }
-
-    /// What another command needs to act on the same tenant.
-    fn flag(&self) -> String {
-        self.given().map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant))).unwrap_or_default()
-    }
-}
-
-macro_rules! examples {
-    ($($line:literal),+) => { concat!("Examples:", $("\n  toolbay ", $line),+) };
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Review a plugin, choose its grants and install it
-    #[command(after_help = examples!("add time", "add files --read ~/notes --yes", "add ./hello.wasm", "add oci://registry.example.com/acme/github:1.2 --signed-by cosign.pub"))]
-    Add(add::Add),
-    /// Review and accept new versions of remote plugins
-    #[command(after_help = examples!("update", "update github --yes", "update < /dev/null    # changes nothing, and exits with 1 if there is an update"))]
-    Update(update::Update),
-    /// Stop serving a plugin, and take away its grants
-    #[command(after_help = examples!("remove memory", "remove memory --delete-data"))]
-    Remove(remove::Remove),
-    /// Have an MCP client use Toolbay
-    #[command(after_help = examples!("connect claude-desktop", "connect codex --print", "connect cursor --url https://tools.example.com/mcp --key-env TOOLBAY_KEY"))]
-    Connect(connect::Connect),
-    /// Serve the plugins to an MCP client, over stdio unless --http is given
-    #[command(after_help = examples!("serve", "serve files.wasm --read ~/notes", "serve --http 8420"))]
-    Serve(serve::Serve),
-    /// Show the plugins, what each offers, and why any is not served
-    #[command(after_help = examples!("list", "list --json"))]
-    List(list::List),
-    /// Call one tool and print its result
-    #[command(after_help = examples!("call time_get_current_time timezone=Europe/Paris"))]
-    Call(call::Call),
-    /// Show what a plugin offers and needs, running it with no grants
-    #[command(after_help = examples!("inspect hello.wasm", "inspect oci://registry.example.com/acme/github:1.2 --json"))]
-    Inspect(inspect::Inspect),
-    /// Find missing grants, and names and schemas that known clients reject
-    #[command(after_help = examples!("check", "check hello.wasm"))]
-    Check(check::Check),
-    /// Start a plugin in Rust, Python, TypeScript, Go or C
-    #[command(after_help = examples!("new hello --lang python"))]
-    New(author::New),
-    /// Build the plugin in this folder into NAME.wasm
-    #[command(after_help = examples!("build hello"))]
-    Build(author::Build),
-    /// Serve the plugin in this folder, and build it again at each save
-    #[command(after_help = examples!("dev --network example.com"))]
-    Dev(author::Dev),
-    /// Publish a plugin to an OCI registry
-    #[command(after_help = examples!("push hello.wasm oci://registry.example.com/acme/hello:1.0"))]
-    Push(push::Push),
-    /// Allow a plugin more, by editing the config
-    #[command(after_help = examples!("grant files --write ~/notes", "grant github --network api.github.com --secret GITHUB_TOKEN@api.github.com"))]
-    Grant(grant::Edit),
-    /// Take grants from a plugin, by editing the config
-    #[command(after_help = examples!("revoke files --write ~/notes"))]
-    Revoke(grant::Edit),
-    /// Store and remove secrets
-    #[command(subcommand)]
-    #[command(after_help = examples!("secret set GITHUB_TOKEN"))]
-    Secret(secret::Secret),
-    /// Make, list and revoke the bearer keys of tenants
-    #[command(subcommand)]
-    #[command(after_help = examples!("key add acme ci", "key revoke acme ci"))]
-    Key(key::Key),
-    /// Print a script that completes commands in a shell
-    #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/toolbay"))]
-    Completions { shell: clap_complete::Shell },
-}
-
-impl Global {
-    /// The config file, given or default.
-    fn config_file(&self) -> anyhow::Result<ConfigSource> {
-        let user_folders = UserFolders::of_user()?;
-        let file = self.config.as_ref().map_or(Ok(user_folders.config_file()), std::path::absolute)?;
-        Ok(ConfigSource { user_folders, file: Some(file), paths: Vec::new(), flags: String::new() })
-    }
-
-    /// Without `--config`, paths on the command line are all that is served, with only their flags' grants.
-    fn config_source(&self, paths: &[PathBuf], grants: &grant::Flags) -> anyhow::Result<ConfigSource> {
-        let mut config_source = self.config_file()?;
-        for path in paths {
-            path.metadata().with_context(|| format!("cannot read {path:?}"))?;
-            config_source.paths.push(std::path::absolute(path)?);
-        }
-        let grants = grants.grants(&config_source.user_folders, grant::Purpose::Run)?;
-        if self.config.is_none() && !paths.is_empty() {
-            return Ok(ConfigSource {
-                file: None,
-                flags: config::grant::table(&grants, &config_source.user_folders)?,
-                ..config_source
-            });
-        }
-        ensure!(
-            grants.is_empty(),
-            "flags grant only to plugins named by path, without --config; to change the config, use `toolbay grant`"
-        );
-        if self.config.is_none() {
-            // So that there is a folder to drop a plugin in. If it cannot be made, the scan says so.
-            let _ = std::fs::create_dir_all(config_source.user_folders.plugins());
-        }
-        Ok(config_source)
-    }
-}
-
-pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
-    let log = log::start(global.log, global.log_json, matches!(command, Command::Serve(_) | Command::Dev(_)));
-    let outcome = run(command, &global);
-    drop(log);
-    outcome.unwrap_or_else(|error| {
-        let closed_pipe =
-            error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
-        if !closed_pipe {
-            terminal::note(&format!("error: {error:#}"));
-        }
-        ExitCode::from(2)
-    })
-}
-
-fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
-    // One client needs one thread, and a request then never changes threads.
-    let mut builder = match &command {
-        Command::Serve(serve) if serve.is_http() => tokio::runtime::Builder::new_multi_thread(),
-        _ => tokio::runtime::Builder::new_current_thread(),
-    };
-    let runtime = builder.enable_all().build()?;
-    let outcome = runtime.block_on(async {
-        match command {
-            Command::Add(add) => add.run(global).await,
-            Command::Update(update) => update.run(global).await,
-            Command::Remove(remove) => remove.run(global).await,
-            Command::Connect(connect) => connect.run(global),
-            Command::Push(push) => push.run(global).await,
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "toolbay", &mut script);
-                terminal::emit(str::from_utf8(&script)?)?;
-                Ok(ExitCode::SUCCESS)
-            }
-            Command::Serve(serve) => serve.run(global).await,
-            Command::List(list) => list.run(global).await,
-            Command::Call(call) => call.run(global).await,
-            Command::Inspect(inspect) => inspect.run(global).await,
-            Command::Check(check) => check.run(global).await,
-            Command::New(new) => new.run(),
-            Command::Build(build) => build.run(global).await,
-            Command::Dev(dev) => dev.run(global).await,
-            Command::Grant(edit) => edit.run(global, grant::Purpose::Grant),
-            Command::Revoke(edit) => edit.run(global, grant::Purpose::Revoke),
-            Command::Secret(secret) => secret.run(global),
-            Command::Key(key) => key.run(global),
-        }
-    });
-    // Neither a compile nor a read of stdin may hold up the exit.
-    runtime.shutdown_background();
-    outcome
-}
+pub use commands::main;

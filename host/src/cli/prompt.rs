@@ -1,6 +1,8 @@
 //! Questions for the person at the terminal, and progress bars.
 
 use super::terminal::{inert, note};
+use crate::admin::progress::Progress;
+use crate::source::DownloadProgress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
@@ -47,8 +49,27 @@ fn progress(template: &str, message: String) -> ProgressBar {
     bar
 }
 
-pub fn download(name: &str) -> ProgressBar {
-    progress("{msg} {wide_bar} {bytes}/{total_bytes}", format!("Fetching {name}"))
+/// Shows each slow step as a bar or a spinner.
+pub struct TerminalProgress;
+
+impl Progress for TerminalProgress {
+    fn fetching(&self, plugin: &str) -> Box<dyn DownloadProgress> {
+        Box::new(progress("{msg} {wide_bar} {bytes}/{total_bytes}", format!("Fetching {plugin}")))
+    }
+
+    fn compiling(&self, plugin: &str) -> Box<dyn Send> {
+        Box::new(spinner(format!("Compiling {plugin}")))
+    }
+}
+
+impl DownloadProgress for ProgressBar {
+    fn set_total(&self, bytes: u64) {
+        self.set_length(bytes);
+    }
+
+    fn set_received(&self, bytes: u64) {
+        self.set_position(bytes);
+    }
 }
 
 pub fn spinner(doing: String) -> ProgressBar {

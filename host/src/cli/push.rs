@@ -1,9 +1,10 @@
 //! `toolbay push`
 
-use super::candidate::{self, Candidate};
+use super::options::Global;
+use super::prompt::{self, TerminalProgress};
 use super::terminal::emit;
-use super::{Global, prompt};
-use crate::config::DEFAULT_TENANT;
+use crate::admin::candidate::Candidate;
+use crate::admin::sources;
 use crate::source::{self, Remote, Source};
 use anyhow::{Context, bail};
 use std::process::ExitCode;
@@ -22,11 +23,12 @@ impl Push {
         let Source::Remote(Remote::Oci(reference)) = &target else {
             bail!("a plugin is pushed to oci://REGISTRY/REPOSITORY:TAG");
         };
-        let (config_source, name) = (global.config_file()?, candidate::name(&target).unwrap_or("plugin".into()));
-        let candidate =
-            Candidate::fetch(&config_source, &name, &candidate::source(&self.file, &config_source.user_folders)?, None)
-                .await?;
-        let code = candidate.load(None, DEFAULT_TENANT).await?.code().await.map_err(anyhow::Error::msg)?;
+        let config_source = global.config_file()?;
+        let name = sources::default_name(&target).unwrap_or("plugin".into());
+        let file = sources::parse(&self.file, &config_source.user_folders)?;
+        let candidate = Candidate::fetch(&config_source, &name, &file, None, &TerminalProgress).await?;
+        let plugin = candidate.compile_without_grants(&TerminalProgress).await?;
+        let code = plugin.code().await.map_err(anyhow::Error::msg)?;
         let component = toolbay_sandbox::read_component(&candidate.file)?;
         let spinner = prompt::spinner(format!("Pushing {name}"));
         let pushed = source::push(reference, &name, component.into(), &code).await;

@@ -1,11 +1,10 @@
 //! `toolbay remove`
 
+use super::options::Global;
 use super::terminal::note;
-use super::{Global, candidate};
-use crate::catalog::{self, Catalog};
+use crate::admin::remove::{Removal, delete_stored_data, remove_plugin};
 use crate::config::values::PluginName;
-use crate::config::{Draft, Lock};
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -19,33 +18,19 @@ pub struct Remove {
 
 impl Remove {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let (config_source, name) = (global.config_file()?, self.plugin.0);
-        let mut draft = Draft::open(&config_source)?;
-        Lock::read(&config_source.lock_file())?;
-        let source =
-            config_source.interpret(&draft.text()).ok().and_then(|config| catalog::plugin_files(&config).remove(&name));
-        let had_settings = draft.remove_plugin(&name)?;
-        // What is left once its `source` has gone is a file in a plugin folder.
-        let config = config_source.interpret(&draft.text())?;
-        let file = catalog::plugin_files(&config)
-            .into_iter()
-            .find(|(found, file)| *found == name || Some(file) == source.as_ref());
-        let file = file.map(|(_, file)| file).filter(|file| config.files.iter().all(|(_, named)| named != file));
-        ensure!(had_settings || file.is_some() || self.delete_data, "no plugin is named {name}; see `toolbay list`");
-        if let Some(file) = &file {
-            let numbered = (2..).map(|number| file.with_added_extension(format!("removed-{number}")));
-            let mut free = [file.with_added_extension("removed")].into_iter().chain(numbered);
-            let aside = free.find(|path| path.symlink_metadata().is_err()).context("no name is free")?;
-            std::fs::rename(file, &aside).with_context(|| format!("cannot move {} aside", file.display()))?;
-            note(&format!("Its file is now {}", aside.display()));
-        }
-        draft.save(true)?;
-        candidate::unpin(&config_source, &name, None)?;
-        if had_settings || file.is_some() {
-            note(&format!("Removed {name} and its grants."));
+        let config_source = global.config_file()?;
+        let PluginName(name) = &self.plugin;
+        match remove_plugin(&config_source, name)? {
+            Removal::NoSuchPlugin => ensure!(self.delete_data, "no plugin is named {name}; see `toolbay list`"),
+            Removal::Removed { file_moved_to } => {
+                if let Some(file) = file_moved_to {
+                    note(&format!("Its file is now {}", file.display()));
+                }
+                note(&format!("Removed {name} and its grants."));
+            }
         }
         if self.delete_data {
-            Catalog::with(config_source, config)?.forget(&name).await.context("cannot delete what it stored")?;
+            delete_stored_data(&config_source, name).await?;
             note(&format!("Deleted what {name} stored."));
         } else {
             let flag = config_source.config_flag();

@@ -1,6 +1,9 @@
 //! Shows what a plugin would tell the model, or how that has changed, with nothing hidden.
 
-use super::inspect::describe;
+use super::prompt::Consent;
+use super::terminal::{note, show};
+use crate::admin::candidate::ToolsWithGrants;
+use crate::admin::offer::Offer;
 use anstyle::{AnsiColor, Style};
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -9,17 +12,9 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
-use toolbay_sandbox::Manifest;
-
-use crate::source::{Definitions, Pin};
+use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
-
-#[derive(Clone, Default, PartialEq)]
-pub struct Offer {
-    pub manifest: Manifest,
-    pub tools: Definitions,
-}
 
 /// Spells out each character that a model reads and a person cannot see, the end of a line too.
 pub fn visible(text: &str) -> String {
@@ -34,62 +29,116 @@ fn line(style: Style, text: &str) -> io::Result<()> {
 }
 
 /// Behind a bar, so that a plugin's text cannot pass for ours. Blank lines could scroll it out of sight.
-fn quote(text: &str) -> io::Result<()> {
+fn show_quoted(text: &str) -> io::Result<()> {
     let mut lines = text.lines().map(|part| part.trim_matches([' ', '\t'])).filter(|part| !part.is_empty());
     lines.try_for_each(|part| line(Style::new(), &format!("  | {part}")))
 }
 
-impl Offer {
-    pub fn recorded(pin: &Pin) -> Self {
-        Self { manifest: pin.manifest.clone(), tools: pin.tools.clone() }
+pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
+    let manifest = &offer.manifest;
+    line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
+    show_quoted(&manifest.description)?;
+    if !manifest.instructions.is_empty() {
+        line(HEADING, "Tells the model")?;
+        show_quoted(&manifest.instructions)?;
     }
-
-    pub fn show(&self, name: &str) -> io::Result<()> {
-        let manifest = &self.manifest;
-        line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
-        quote(&manifest.description)?;
-        if !manifest.instructions.is_empty() {
-            line(HEADING, "Tells the model")?;
-            quote(&manifest.instructions)?;
-        }
-        for (tool, definition) in &self.tools {
-            let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
-            let parameters: Vec<_> = parameters.map(|(name, _)| name.as_str()).collect();
-            line(HEADING, &format!("Tool {tool}({})", parameters.join(", ")))?;
-            quote(definition["description"].as_str().unwrap_or_default())?;
-            let rest = definition.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
-            rest.into_iter().try_for_each(|(key, part)| line(Style::new().dimmed(), &format!("  | {key}: {part}")))?;
-        }
-        let needs = describe(&manifest.needs);
-        line(HEADING, if needs.is_empty() { "Asks for no grants" } else { "Asks for" })?;
-        needs.iter().try_for_each(|need| line(Style::new(), &format!("  {need}")))
+    for (tool, definition) in &offer.tools {
+        let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let parameters: Vec<_> = parameters.map(|(name, _)| name.as_str()).collect();
+        line(HEADING, &format!("Tool {tool}({})", parameters.join(", ")))?;
+        show_quoted(definition["description"].as_str().unwrap_or_default())?;
+        let rest = definition.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
+        rest.into_iter().try_for_each(|(key, part)| line(Style::new().dimmed(), &format!("  | {key}: {part}")))?;
     }
+    let needs = describe_needs(&manifest.needs);
+    line(HEADING, if needs.is_empty() { "Asks for no grants" } else { "Asks for" })?;
+    needs.iter().try_for_each(|need| line(Style::new(), &format!("  {need}")))
+}
 
-    pub fn show_changes(&self, old: &Self) -> io::Result<()> {
-        let about = |offer: &Self| {
-            let Manifest { name, version, description, instructions, .. } = &offer.manifest;
-            let parts =
-                [("name", name), ("version", version), ("description", description), ("instructions", instructions)];
-            parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
+pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
+    let about = |offer: &Offer| {
+        let Manifest { name, version, description, instructions, .. } = &offer.manifest;
+        let parts =
+            [("name", name), ("version", version), ("description", description), ("instructions", instructions)];
+        parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
+    };
+    difference("About it", &about(old), &about(new))?;
+    let needs = |offer: &Offer| {
+        describe_needs(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>()
+    };
+    difference("What it asks for (an update grants nothing)", &needs(old), &needs(new))?;
+    for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
+        let before = old.tools.get(name);
+        let after = new.tools.get(name);
+        if before == after {
+            continue;
+        }
+        let verb = match (before, after) {
+            (None, _) => "New",
+            (_, None) => "Removed",
+            _ => "Changed",
         };
-        difference("About it", &about(old), &about(self))?;
-        let needs =
-            |offer: &Self| describe(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>();
-        difference("What it asks for (an update grants nothing)", &needs(old), &needs(self))?;
-        for name in old.tools.keys().chain(self.tools.keys()).collect::<BTreeSet<_>>() {
-            let [before, after] = [old, self].map(|offer| offer.tools.get(name));
-            let verb = match (before, after) {
-                _ if before == after => continue,
-                (None, _) => "New",
-                (_, None) => "Removed",
-                _ => "Changed",
-            };
-            let [before, after] =
-                [before, after].map(|tool| tool.map(|tool| format!("{tool:#}\n")).unwrap_or_default());
-            difference(&format!("{verb} tool {name}"), &before, &after)?;
-        }
-        Ok(())
+        let as_text = |tool: Option<&Value>| tool.map(|tool| format!("{tool:#}\n")).unwrap_or_default();
+        difference(&format!("{verb} tool {name}"), &as_text(before), &as_text(after))?;
     }
+    Ok(())
+}
+
+/// Asks again if a plugin lists other tools with its grants. Returns the offer to record, or `None` if it is declined.
+pub fn confirm_tools(
+    name: &str,
+    reviewed: &Offer,
+    tools: ToolsWithGrants,
+    consent: &Consent,
+) -> io::Result<Option<Offer>> {
+    match tools {
+        ToolsWithGrants::AsReviewed => Ok(Some(reviewed.clone())),
+        ToolsWithGrants::Unavailable(cause) => {
+            note(&format!("{name} is not served yet: {cause}"));
+            Ok(Some(reviewed.clone()))
+        }
+        ToolsWithGrants::Different(offer) => {
+            show(&format!("With its grants, {name} lists other definitions:"))?;
+            show_changes(reviewed, &offer)?;
+            if consent.given("Accept these?")? { Ok(Some(*offer)) } else { Ok(None) }
+        }
+    }
+}
+
+/// Prints each entry that will not be served, in the words that `list` and `check` use.
+pub fn show_left_out(name: &str, left_out: &[String]) -> io::Result<()> {
+    for why in left_out {
+        show(&format!("problem: {name}: {why}"))?;
+    }
+    Ok(())
+}
+
+/// Each need, as the flag that would meet it.
+pub fn describe_needs(needs: &Needs) -> Vec<String> {
+    let folders = [("read", &needs.read), ("write", &needs.write)].into_iter();
+    let mut lines: Vec<_> =
+        folders.filter_map(|(verb, why)| Some(format!("--{verb} DIR  ({})", why.as_ref()?))).collect();
+    lines.extend(needs.network.iter().map(|host| format!("--network {}", quote(host))));
+    lines.extend(needs.storage.iter().map(|size| format!("--storage {}", quote(size))));
+    lines.extend(needs.client.iter().map(|topic| format!("--client {}", quote(topic))));
+    lines.extend(needs.env.iter().map(|(name, why)| format!("--env {}=VALUE  ({why})", quote(name))));
+    for (name, secret) in &needs.secrets {
+        let flags: Vec<_> =
+            secret.hosts.iter().map(|host| format!("--secret {}", quote(&format!("{name}@{host}")))).collect();
+        let mut line = format!(
+            "{}  ({})",
+            if flags.is_empty() { format!("the secret {name}") } else { flags.join(" ") },
+            secret.description
+        );
+        if !secret.places.is_empty() {
+            line += &format!(", with `in = {:?}` in the config", secret.places);
+        }
+        if secret.reveal {
+            line += ", with `reveal = true` in the config, which shows it the value";
+        }
+        lines.push(line);
+    }
+    lines
 }
 
 fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {

@@ -1,15 +1,12 @@
 //! `toolbay secret`
 
+use super::options::{ForTenant, Global};
 use super::terminal::note;
-use super::{ForTenant, Global};
-use crate::config::UserFolders;
+use crate::admin::secrets::{self, StoredSecret};
 use crate::config::values::Variable;
 use anyhow::{Context, ensure};
 use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
-use toolbay_sandbox::private;
-
-const MAX_SIZE: u64 = 64 << 10;
 
 #[derive(clap::Subcommand)]
 pub enum Secret {
@@ -40,29 +37,16 @@ impl Secret {
                     value.is_none() && !name.contains('='),
                     "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in"
                 );
-                ensure!(
-                    tenant.name() != crate::config::TEMPLATE,
-                    "each tenant has its own secrets; name one, or mark the secret `shared = true` and leave out --tenant"
-                );
-                let Variable(name) = name.parse().map_err(anyhow::Error::msg)?;
-                let mut value = String::new();
-                if std::io::stdin().is_terminal() {
-                    value = rpassword::prompt_password(format!("Value of {name}: "))?;
-                } else {
-                    std::io::stdin()
-                        .take(MAX_SIZE + 1)
-                        .read_to_string(&mut value)
-                        .context("cannot read the value from stdin")?;
-                }
-                store(user_folders, tenant.name(), &name, &value)?;
+                secrets::check_can_have_secrets(tenant.name())?;
+                let secret = StoredSecret::new(user_folders, tenant.name(), &name)?;
+                secret.set(&read_value(&name)?)?;
                 let flags = tenant.flag() + &config_source.config_flag();
                 note(&format!(
                     "Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"
                 ));
             }
             Self::Remove { name: Variable(name), tenant } => {
-                std::fs::remove_file(user_folders.secret(tenant.name(), &name))
-                    .with_context(|| format!("cannot remove the secret {name}"))?;
+                StoredSecret::new(user_folders, tenant.name(), &name)?.remove()?;
                 note(&format!("Removed {name}"));
             }
         }
@@ -70,10 +54,13 @@ impl Secret {
     }
 }
 
-pub fn store(user_folders: &UserFolders, tenant: &str, name: &str, value: &str) -> anyhow::Result<()> {
-    ensure!(!value.trim().is_empty(), "the value is empty");
-    ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
-    let file = user_folders.secret(tenant, name);
-    private::folder(file.parent().context("the secret has no folder")?)?;
-    private::replace(&file, value.as_bytes())
+fn read_value(name: &str) -> anyhow::Result<String> {
+    let stdin = std::io::stdin();
+    if stdin.is_terminal() {
+        return Ok(rpassword::prompt_password(format!("Value of {name}: "))?);
+    }
+    let mut value = String::new();
+    // One byte more than the limit is enough to tell that the value is too large.
+    stdin.take(secrets::MAX_SIZE + 1).read_to_string(&mut value).context("cannot read the value from stdin")?;
+    Ok(value)
 }

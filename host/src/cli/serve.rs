@@ -1,6 +1,7 @@
 //! `toolbay serve`
 
-use super::{Global, grant};
+use super::grant_flags::GrantFlags;
+use super::options::{ForTenant, Global};
 use crate::catalog::Catalog;
 use crate::config::ConfigSource;
 use crate::config::values::Address;
@@ -19,9 +20,9 @@ pub struct Serve {
     #[arg(long, value_name = "ADDR")]
     http: Option<Option<Address>>,
     #[command(flatten)]
-    tenant: super::ForTenant,
+    tenant: ForTenant,
     #[command(flatten)]
-    grants: grant::Flags,
+    grants: GrantFlags,
 }
 
 impl Serve {

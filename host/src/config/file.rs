@@ -173,12 +173,15 @@ pub fn parse<T: serde::de::DeserializeOwned>(text: &str, path: &Path) -> anyhow:
 
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
 fn with_suggestion(message: &str) -> String {
-    if let Some((_, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type")) {
+    if message.starts_with("invalid type")
+        && let Some((_, expected)) = message.rsplit_once(", expected ")
+    {
         return format!("expected {expected}");
     }
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let Some(key) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
-        return message.trim().into();
+    let key = match quoted.next() {
+        Some(key) if message.starts_with("unknown field") => key,
+        _ => return message.trim().into(),
     };
     let known: Vec<_> = quoted.collect();
     match toolbay_protocol::nearest(key, known.iter().copied()) {

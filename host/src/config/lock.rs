@@ -1,6 +1,6 @@
 //! `toolbay.lock`, and which of its pins a config may serve.
 
-use super::ConfigSource;
+use super::config_source::ConfigSource;
 use crate::source::{Pin, Remote, Store, cosign};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use std::sync::Arc;
 const VERSION: u64 = 1;
 const MAX_FILE: u64 = 256 << 20;
 
+/// The versions of remote plugins that the operator accepted. With it, another machine serves the same code.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock {

@@ -1,8 +1,8 @@
 //! One plugin's grants and limits, with every default filled in and every path absolute.
 
 use super::file;
+use super::user_folders::UserFolders;
 use super::values::{Short, Text};
-use super::{DEFAULT_TENANT, UserFolders};
 use anyhow::{Context, anyhow, bail, ensure};
 use std::path::Path;
 use std::sync::Arc;
@@ -10,8 +10,9 @@ use std::time::Duration;
 use toolbay_protocol::question::Topic;
 use toolbay_sandbox::folders::{Folder, Template};
 use toolbay_sandbox::secrets::{Place, Secret, Source};
-use toolbay_sandbox::{ClientFeature, Grant, Grants, Limits, StorageGrant};
+use toolbay_sandbox::{ClientFeature, DEFAULT_TENANT, Grant, Grants, Limits, StorageGrant};
 
+/// How one tenant runs one plugin. A reload compares these to tell which plugins it can leave as they are.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub prefix: bool,

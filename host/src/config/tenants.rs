@@ -1,18 +1,21 @@
 //! Who the tenants are, and what each one has.
 
 use super::file::{self, Plugin};
+use super::hosting::OAuth;
+use super::settings::Settings;
 use super::values::{KeyDigest, Keyed, Name, PluginName, Rate, Short};
-use super::{DEFAULT_TENANT, OAuth, Settings};
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use toolbay_sandbox::DEFAULT_TENANT;
 use toolbay_sandbox::folders::Template;
 
 /// The tenant that stands for every one that a token names and the config does not.
 pub const TEMPLATE: &str = "*";
 
+/// Whom a request acts for. Quotas belong to the tenant, and a subject is one of its users.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Principal {
     pub tenant: Arc<str>,
@@ -50,6 +53,7 @@ pub struct Quota {
     pub sessions: usize,
 }
 
+/// The tenants of a hosted Toolbay, and the keys that open them.
 #[derive(Default)]
 pub struct Tenants {
     pub rosters: BTreeMap<Arc<str>, Arc<Roster>>,
@@ -66,16 +70,20 @@ impl Roster {
 pub(super) struct Basis<'a> {
     pub written: HashMap<&'a str, &'a Plugin>,
     pub local: &'a Roster,
-    pub host: super::Host,
+    pub host_memory: u64,
     pub resolve: &'a dyn Fn(Plugin) -> anyhow::Result<Arc<Settings>>,
     pub absolute: &'a dyn Fn(&str) -> PathBuf,
 }
 
 impl Tenants {
     pub(super) fn resolve(given: Keyed<Name, file::Tenant>, basis: &Basis) -> anyhow::Result<Self> {
-        let (mut all, mut heirs, nothing) = (Self::default(), HashMap::new(), Plugin::default());
+        let mut all = Self::default();
+        // For each inherited folder or secret, this holds the first tenant that has it.
+        let mut heirs = HashMap::new();
+        let nothing = Plugin::default();
         for (Name(name), tenant) in given.0 {
-            let (name, mut plugins) = (Arc::<str>::from(name), BTreeMap::new());
+            let name = Arc::<str>::from(name);
+            let mut plugins = BTreeMap::new();
             let is_template = &*name == TEMPLATE;
             for (PluginName(plugin), own) in tenant.plugins.0 {
                 let within = || format!("[tenants.{name:?}.plugins.{plugin}]");
@@ -114,7 +122,7 @@ impl Tenants {
             let quota = Quota {
                 rate: tenant.quota.rate.map(|rate| rate.0),
                 calls: tenant.quota.calls.map_or(32, |calls| calls.get().into()),
-                memory: tenant.quota.memory.map_or(basis.host.memory / 4, |size| size.0.0),
+                memory: tenant.quota.memory.map_or(basis.host_memory / 4, |size| size.0.0),
                 sessions: tenant.quota.sessions.map_or(1000, |sessions| sessions.get() as usize),
             };
             let roster = Roster { plugins, others: None, quota: Some(quota), is_template, subjects };
@@ -125,7 +133,11 @@ impl Tenants {
 
     /// A token cannot become the local user, whose secrets and storage are the operator's.
     pub fn roster(&self, tenant: &str) -> Option<&Arc<Roster>> {
-        self.rosters.get(tenant).or_else(|| self.rosters.get(TEMPLATE).filter(|_| tenant != DEFAULT_TENANT))
+        match self.rosters.get(tenant) {
+            Some(own) => Some(own),
+            None if tenant == DEFAULT_TENANT => None,
+            None => self.rosters.get(TEMPLATE),
+        }
     }
 }
 

@@ -6,6 +6,8 @@ use etcetera::BaseStrategy;
 use std::path::{Path, PathBuf};
 use toolbay_sandbox::folders::{Protected, Template};
 
+/// The folders of the user who runs Toolbay. Every path of Toolbay's own comes from here, so that the guard can
+/// keep plugins out of all of them.
 #[derive(Clone, Debug)]
 pub struct UserFolders {
     pub home: PathBuf,
@@ -20,6 +22,12 @@ impl UserFolders {
         let [config, data, cache] =
             [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("toolbay"));
         Ok(Self { home: base.home_dir().into(), config, data, cache })
+    }
+
+    /// Folders below `home`, so that a test touches nothing of the real user's.
+    #[cfg(test)]
+    pub fn below(home: &Path) -> Self {
+        Self { home: home.into(), config: home.join("config"), data: home.join("data"), cache: home.join("cache") }
     }
 
     pub fn config_file(&self) -> PathBuf {

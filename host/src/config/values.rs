@@ -22,7 +22,7 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
 }
 
 /// A `T`, written as a table or as a string that stands for its main field.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Short<T>(pub T);
 
 impl<'de, T: Deserialize<'de> + FromStr<Err: Display>> Deserialize<'de> for Short<T> {
@@ -146,6 +146,21 @@ impl Display for KeyDigest {
 pub struct Keyed<K, V>(pub Vec<(K, V)>);
 
 impl<K: PartialEq + Clone, V: Clone> Keyed<K, V> {
+    /// The value of `key`, which is added as the default if it is missing.
+    pub fn get_or_add(&mut self, key: K) -> &mut V
+    where
+        V: Default,
+    {
+        let index = match self.0.iter().position(|(existing, _)| *existing == key) {
+            Some(index) => index,
+            None => {
+                self.0.push((key, V::default()));
+                self.0.len() - 1
+            }
+        };
+        &mut self.0[index].1
+    }
+
     pub fn get(&self, wanted: &K) -> Option<&V> {
         self.0.iter().find(|(key, _)| key == wanted).map(|(_, value)| value)
     }

@@ -1,6 +1,7 @@
 //! For Go and C, which compile to core modules: their bindings, and the step to a component.
 
-use super::{Language, kit};
+use super::language::Language;
+use super::write::write_if_changed;
 use std::path::Path;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
@@ -31,13 +32,14 @@ pub fn generate(language: Language, kit: &Path) -> anyhow::Result<()> {
         }
         _ => return Ok(()),
     };
-    let ((mut resolve, world), mut files) = (world(language, kit)?, Files::default());
+    let (mut resolve, world) = world(language, kit)?;
+    let mut files = Files::default();
     generator.generate(&mut resolve, world, &mut files)?;
     files.iter().filter(|(name, _)| *name != "go.mod").try_for_each(|(name, contents)| {
         // The SDK has the little that the bindings need at run time, so a project has no dependency.
         let text =
             String::from_utf8_lossy(contents).replace("go.bytecodealliance.org/pkg/wit/", "toolbay/internal/abi/");
-        kit::write(&kit.join(folder).join(name), text.as_bytes())
+        write_if_changed(&kit.join(folder).join(name), text.as_bytes())
     })
 }
 

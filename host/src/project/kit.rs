@@ -1,6 +1,8 @@
 //! The SDKs, templates and contract that the binary carries.
 
-use super::{Language, bindings};
+use super::bindings;
+use super::language::Language;
+use super::write::write_if_changed;
 use anyhow::Context;
 use include_dir::{Dir, DirEntry, include_dir};
 use std::path::{Path, PathBuf};
@@ -8,18 +10,10 @@ use std::path::{Path, PathBuf};
 static SDKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin-sdk");
 static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");
 
-/// Leaves a file that is already right untouched, so that the language's own build can skip it.
-pub fn write(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
-    if std::fs::read(path).is_ok_and(|old| old == contents) {
-        return Ok(());
-    }
-    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, contents));
-    written.with_context(|| format!("cannot write {}", path.display()))
-}
-
 /// Each file below `folder`, with its path from there.
 fn files(folder: &'static Dir) -> Vec<(&'static Path, &'static [u8])> {
-    let (mut found, mut pending) = (Vec::new(), vec![folder]);
+    let mut found = Vec::new();
+    let mut pending = vec![folder];
     while let Some(next) = pending.pop() {
         for entry in next.entries() {
             match entry {
@@ -45,13 +39,15 @@ fn real_name(path: &Path) -> PathBuf {
 pub fn write_template(language: Language, name: &str, folder: &Path) -> anyhow::Result<()> {
     carried(&format!("templates/{}", language.name()))?.into_iter().try_for_each(|(path, contents)| {
         let text = String::from_utf8_lossy(contents).replace("PLUGIN-NAME", name);
-        write(&folder.join(real_name(path)), text.as_bytes())
+        write_if_changed(&folder.join(real_name(path)), text.as_bytes())
     })
 }
 
 pub fn write_sdk(language: Language, kit: &Path) -> anyhow::Result<()> {
     for (folder, files) in [("sdk", carried(language.name())?), ("wit", files(&WIT))] {
-        files.into_iter().try_for_each(|(path, contents)| write(&kit.join(folder).join(real_name(path)), contents))?;
+        files
+            .into_iter()
+            .try_for_each(|(path, contents)| write_if_changed(&kit.join(folder).join(real_name(path)), contents))?;
     }
     bindings::generate(language, kit)
 }

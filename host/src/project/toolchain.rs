@@ -1,6 +1,8 @@
 //! Runs each language's own tools, and says which is missing.
 
-use super::{Language, Project, bindings};
+use super::bindings;
+use super::folder::Project;
+use super::language::Language;
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 use std::ffi::OsStr;
@@ -13,7 +15,8 @@ const C_TOOLS: &str = "clang for WebAssembly: set WASI_SDK_PATH to a wasi-sdk, o
 
 /// Returns the component.
 pub fn build(project: &Project) -> anyhow::Result<Vec<u8>> {
-    let (kit, output) = (project.kit(), project.kit().join("output"));
+    let kit = project.kit();
+    let output = kit.join("output");
     match project.language {
         Language::Rust => return Ok(std::fs::read(rust(project)?)?),
         Language::Python => {
@@ -97,7 +100,8 @@ fn rust(project: &Project) -> anyhow::Result<PathBuf> {
 }
 
 fn c(project: &Project, output: &Path) -> anyhow::Result<()> {
-    let (sdk, flags) = (project.kit().join("sdk"), ["--target=wasm32-wasi", "-mexec-model=reactor", "-Wno-deprecated"]);
+    let sdk = project.kit().join("sdk");
+    let flags = ["--target=wasm32-wasi", "-mexec-model=reactor", "-Wno-deprecated"];
     let wasi_sdk = std::env::var_os("WASI_SDK_PATH").map(|root| Path::new(&root).join("bin/clang"));
     let candidates = wasi_sdk
         .into_iter()

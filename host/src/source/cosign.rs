@@ -1,12 +1,12 @@
 //! Signatures that `cosign sign --key` makes, in both of its formats. No transparency log is asked.
 
-use super::Digest;
+use super::digest::Digest;
 use super::oci::{Artifact, Descriptor, Document};
+use super::progress::Unwatched;
 use super::registry::Registry;
 use anyhow::{Context, anyhow, bail, ensure};
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1, ParsedPublicKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::Path;
@@ -83,14 +83,15 @@ pub(super) async fn find(registry: &mut Registry, artifact: &Artifact, key: &Key
     let referrers = referrers.as_deref().map(Document::parse).transpose()?.unwrap_or_default().manifests;
     let referrers =
         referrers.iter().rev().take(MAX_CANDIDATES).map(|referrer| format!("manifests/{}", referrer.digest));
-    let (mut refusal, mut tried) = (anyhow!("it has no cosign signature"), 0);
+    let mut refusal = anyhow!("it has no cosign signature");
+    let mut tried = 0;
     for path in [format!("{tag}.sig")].into_iter().chain(referrers).collect::<Vec<_>>() {
         let Some(manifest) = registry.document(&path).await? else { continue };
         let layers = Document::parse(&manifest)?.layers;
         for layer in layers.into_iter().rev().filter(|layer| [SIMPLE, BUNDLE].contains(&&*layer.media_type)) {
             tried += 1;
             ensure!(tried <= MAX_CANDIDATES, "none of its newest {MAX_CANDIDATES} signatures is by that key");
-            let blob = registry.blob(&layer.digest, MAX_SIZE, &ProgressBar::hidden()).await?;
+            let blob = registry.blob(&layer.digest, MAX_SIZE, &Unwatched).await?;
             let Some((message, signature)) = unpack(&layer, blob) else { continue };
             let signed = Signature { artifact: artifact.manifest.clone(), message, signature };
             match key.verify(&signed, &artifact.component) {

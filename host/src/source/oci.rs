@@ -1,6 +1,6 @@
 //! The CNCF layout of a WebAssembly artifact.
 
-use super::Digest;
+use super::digest::Digest;
 use super::registry::{MANIFEST, Registry};
 use anyhow::{Context, bail, ensure};
 use bytes::Bytes;
@@ -68,7 +68,9 @@ pub(super) async fn resolve(registry: &mut Registry, reference: &Reference) -> a
 
 /// Publishes `component`, which `code` was compiled from. Returns the digest of its manifest.
 pub async fn push(reference: &Reference, name: &str, component: Bytes, code: &Code) -> anyhow::Result<Digest> {
-    let tag = reference.tag().filter(|_| reference.digest().is_none()).context("push to a tag, not to a digest")?;
+    let (Some(tag), None) = (reference.tag(), reference.digest()) else {
+        bail!("push to a tag, not to a digest");
+    };
     let describe =
         |kind: &str, bytes: &[u8]| json!({"mediaType": kind, "digest": Digest::of(bytes), "size": bytes.len()});
     let mut layer = describe(LAYER, &component);

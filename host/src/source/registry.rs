@@ -2,13 +2,14 @@
 //!
 //! The `oci-client` crate reads manifests and tokens with no bound on their size, so it is not used.
 
-use super::{Digest, web};
+use super::digest::Digest;
+use super::progress::{DownloadProgress, Unwatched};
+use super::web;
 use anyhow::{Context, anyhow, bail, ensure};
 use bytes::Bytes;
 use docker_credential::{CredentialRetrievalError as Missing, DockerCredential};
 use http::header::{ACCEPT, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
 use http::{Method, StatusCode};
-use indicatif::ProgressBar;
 use oci_spec::distribution::Reference;
 use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
@@ -40,7 +41,8 @@ impl Registry {
     }
 
     pub fn open(reference: &Reference, pushes: bool) -> anyhow::Result<Self> {
-        let (host, repository) = (reference.resolve_registry(), reference.repository());
+        let host = reference.resolve_registry();
+        let repository = reference.repository();
         let host = if host == "index.docker.io" { "registry-1.docker.io" } else { host };
         let plain = Url::parse(&format!("http://{host}/v2/{repository}/"))?;
         let base = if web::is_local(&plain) { plain } else { format!("https://{host}/v2/{repository}/").parse()? };
@@ -59,12 +61,17 @@ impl Registry {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        web::read(self.accept(response).await?, MAX_DOCUMENT, &ProgressBar::hidden()).await.map(Some)
+        web::read(self.accept(response).await?, MAX_DOCUMENT, &Unwatched).await.map(Some)
     }
 
-    pub async fn blob(&mut self, digest: &Digest, limit: u64, bar: &ProgressBar) -> anyhow::Result<Vec<u8>> {
+    pub async fn blob(
+        &mut self,
+        digest: &Digest,
+        limit: u64,
+        progress: &dyn DownloadProgress,
+    ) -> anyhow::Result<Vec<u8>> {
         let response = self.send(Method::GET, self.base.join(&format!("blobs/{digest}"))?, None).await?;
-        let bytes = web::read(self.accept(response).await?, limit, bar).await?;
+        let bytes = web::read(self.accept(response).await?, limit, progress).await?;
         digest.check(&bytes).context("the registry sent something other than what was asked for")?;
         Ok(bytes)
     }
@@ -97,7 +104,10 @@ impl Registry {
                 None if method == Method::POST => request.header(http::header::CONTENT_LENGTH, 0),
                 None => request,
             };
-            match this.login.as_ref().filter(|_| is_own(&url, this)) {
+            if !is_own(&url, this) {
+                return request;
+            }
+            match &this.login {
                 Some(Login::Basic(user, password)) => request.basic_auth(user, Some(password)),
                 Some(Login::Bearer(token)) => request.bearer_auth(token),
                 None => request,
@@ -105,7 +115,10 @@ impl Registry {
         };
         let response = go(request(self)).await?;
         let is_asked = response.status() == StatusCode::UNAUTHORIZED && is_own(response.url(), self);
-        let Some(challenge) = response.headers().get(WWW_AUTHENTICATE).filter(|_| is_asked) else {
+        if !is_asked {
+            return Ok(response);
+        }
+        let Some(challenge) = response.headers().get(WWW_AUTHENTICATE) else {
             return Ok(response);
         };
         self.login = self.log_in(challenge.to_str()?).await?;
@@ -146,7 +159,7 @@ impl Registry {
                 _ => self.client.get(realm),
             }
         };
-        let answer = web::read(self.accept(go(request).await?).await?, MAX_DOCUMENT, &ProgressBar::hidden()).await?;
+        let answer = web::read(self.accept(go(request).await?).await?, MAX_DOCUMENT, &Unwatched).await?;
         let answer: Value = serde_json::from_slice(&answer).context("the registry's login gave no JSON")?;
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         Ok(Some(Login::Bearer(token.context("the registry's login gave no token")?.into())))
@@ -184,7 +197,8 @@ impl Registry {
     }
 
     async fn accept(&self, response: Response) -> anyhow::Result<Response> {
-        let (status, host) = (response.status(), &self.host);
+        let status = response.status();
+        let host = &self.host;
         if status.is_success() {
             return Ok(response);
         }
@@ -193,7 +207,7 @@ impl Registry {
             "the registry refused access ({status}); check the name, and that Docker's config.json has a login for \
              {host}, which `docker login {host}` or `oras login {host}` makes"
         );
-        let body = web::read(response, MAX_DOCUMENT, &ProgressBar::hidden()).await.unwrap_or_default();
+        let body = web::read(response, MAX_DOCUMENT, &Unwatched).await.unwrap_or_default();
         let report: Value = serde_json::from_slice(&body).unwrap_or_default();
         let detail = report["errors"][0]["message"].as_str().map(toolbay_protocol::excerpt);
         bail!("the registry answered {status}{}", detail.map(|detail| format!(": {detail:?}")).unwrap_or_default())

@@ -1,6 +1,6 @@
 //! Fetched plugins, each in a file named by its digest. All of a user's configs share them.
 
-use super::Digest;
+use super::digest::Digest;
 use std::path::{Path, PathBuf};
 use toolbay_sandbox::private;
 

@@ -1,7 +1,7 @@
 //! Downloads that are bounded in size and time, and never leave TLS.
 
+use super::progress::DownloadProgress;
 use anyhow::{Context, ensure};
-use indicatif::ProgressBar;
 use reqwest::{Client, Response, redirect};
 use std::time::Duration;
 use url::{Host, Url};
@@ -54,20 +54,24 @@ pub(super) fn client(url: &Url, uploads: bool) -> reqwest::Result<Client> {
     if is_local(url) { builder.no_proxy() } else { builder }.build()
 }
 
-pub(super) async fn get(url: &Url, limit: u64, bar: &ProgressBar) -> anyhow::Result<Vec<u8>> {
+pub(super) async fn get(url: &Url, limit: u64, progress: &dyn DownloadProgress) -> anyhow::Result<Vec<u8>> {
     let response = client(url, false)?.get(url.clone()).send().await.map_err(reqwest::Error::without_url)?;
     ensure!(response.status().is_success(), "the server answered {}", response.status());
-    read(response, limit, bar).await
+    read(response, limit, progress).await
 }
 
-pub(super) async fn read(mut response: Response, limit: u64, bar: &ProgressBar) -> anyhow::Result<Vec<u8>> {
+pub(super) async fn read(
+    mut response: Response,
+    limit: u64,
+    progress: &dyn DownloadProgress,
+) -> anyhow::Result<Vec<u8>> {
     let within = |size: u64| {
         ensure!(size <= limit, "it is larger than the limit of {}", bytesize::ByteSize(limit));
         Ok(())
     };
     if let Some(length) = response.content_length() {
         within(length)?;
-        bar.set_length(length);
+        progress.set_total(length);
     }
     let mut body = Vec::new();
     while let Some(chunk) =
@@ -75,7 +79,7 @@ pub(super) async fn read(mut response: Response, limit: u64, bar: &ProgressBar) 
     {
         within((body.len() + chunk.len()) as u64)?;
         body.extend_from_slice(&chunk);
-        bar.set_position(body.len() as u64);
+        progress.set_received(body.len() as u64);
     }
     Ok(body)
 }

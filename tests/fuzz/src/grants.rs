@@ -30,12 +30,7 @@ pub fn check(input: &[u8]) {
         assert!(template.expand("t", Some("s")).starts_with(template.fixed_part()));
     }
 
-    let config_source = ConfigSource {
-        user_folders: UserFolders::of_user().unwrap(),
-        file: None,
-        paths: Vec::new(),
-        flags: String::new(),
-    };
+    let config_source = ConfigSource::empty(UserFolders::of_user().unwrap());
     if let Ok(config) = config_source.interpret(&format!("[plugins.p]\n{text}")) {
         assert!(config.named().contains("p"));
     }

@@ -5,6 +5,9 @@ use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 use url::Url;
 
+/// A client starts its servers with little of the environment, and these say where Toolbay's files are.
+pub const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Client {
     ClaudeDesktop,
@@ -100,7 +103,7 @@ pub fn conflict(old: &Value, new: &Value) -> Option<&'static str> {
         Some("leads to another server")
     } else if old.get("args").is_some_and(|args| *args != new["args"] && *args != json!(["serve"])) {
         Some("has other arguments")
-    } else if super::PLACES.iter().any(|name| old["env"].get(name).is_some_and(|old| *old != new["env"][name])) {
+    } else if FOLDER_VARIABLES.iter().any(|name| old["env"].get(name).is_some_and(|old| *old != new["env"][name])) {
         Some("has other XDG_* folders, and so may use another config")
     } else if old["headers"]["Authorization"].as_str().is_some_and(|header| !header.contains("${")) {
         Some("holds a key, which may be its only copy")

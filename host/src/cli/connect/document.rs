@@ -113,7 +113,7 @@ fn merge_toml(table: &mut dyn TableLike, wanted: &Value) -> anyhow::Result<()> {
             _ => {
                 let mut fresh = Table::new();
                 fresh.set_implicit(true);
-                merge_toml(crate::config::grant::child(table, key, fresh)?, value)?;
+                merge_toml(crate::config::toml_tables::child(table, key, fresh)?, value)?;
                 continue;
             }
         };

@@ -1,0 +1,222 @@
+//! Adds a plugin to the config.
+
+use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
+use super::catalog_reader::{CatalogReader, plugin_files};
+use super::needs;
+use super::offer::Offer;
+use super::progress::Progress;
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft};
+use crate::source::{Digest, Pin, Source};
+use anyhow::{bail, ensure};
+use std::sync::Arc;
+use toolbay_sandbox::{Grant, Needs};
+
+/// What the operator asks to add.
+pub struct AddRequest {
+    pub name: String,
+    pub source: Source,
+    /// The tenant that gets the plugin and the grants. Without one, the grants go in the plugin's own table.
+    pub tenant: Option<String>,
+    pub grants: Vec<Grant>,
+    /// The file of the key that must have signed the plugin, as the config will spell it.
+    pub signed_by: Option<String>,
+    /// Whether its tools are served even when they differ from those recorded.
+    pub dynamic: bool,
+    /// Whether it may take the place of another plugin that has this name.
+    pub replace: bool,
+}
+
+/// A plugin that is being added. The steps are [`prepare`](Self::prepare), a person's consent to `review`, any
+/// further grants, [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
+///
+/// It holds no lock between steps, since a person may take long. Dropping it leaves everything as it was.
+pub struct PendingAdd {
+    edit: ConfigEdit,
+    candidate: Candidate,
+    pub review: AddReview,
+}
+
+/// What a person should know before they accept the plugin.
+pub struct AddReview {
+    pub offer: Offer,
+    /// Why the offer has no tools, if the plugin could not list them without grants.
+    pub listing_failure: Option<String>,
+    /// The other version of the same plugin that this one replaces.
+    pub replaced_version: Option<Arc<Pin>>,
+    /// Whether it takes over the grants, secrets and stored data of a different plugin.
+    pub takes_over_name: bool,
+    /// Whether the tenant is new to the config.
+    pub makes_tenant: bool,
+    /// Whether a plugin that once had this name left data, which this one could read.
+    pub finds_earlier_data: bool,
+}
+
+#[derive(Debug)]
+pub struct Added {
+    /// The digest that a remote plugin is pinned to.
+    pub pinned_to: Option<Digest>,
+    pub grants: Vec<Grant>,
+    /// What it asks for and was not granted, and what it was granted and cannot use.
+    pub unmet: Vec<String>,
+}
+
+/// The change to the config. Each step makes it anew, so that another editor's change in between is kept.
+struct ConfigEdit {
+    config_source: ConfigSource,
+    request: AddRequest,
+    /// Whether the name belongs to some version of this plugin already.
+    is_same_plugin: bool,
+}
+
+impl PendingAdd {
+    /// Fetches the plugin, and finds out what it offers while it has no grants.
+    pub async fn prepare(
+        config_source: &ConfigSource,
+        request: AddRequest,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<Self> {
+        let before = config_source.interpret(&Draft::open(config_source)?.text())?;
+        let is_same_plugin = is_same_plugin(config_source, &before, &request);
+        if !is_same_plugin {
+            check_name_is_available(&before, &request)?;
+        }
+        let edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        let (candidate, OfferWithoutGrants { offer, listing_failure }) = find_version(&edit, progress).await?;
+
+        let name = edit.request.name.as_str();
+        let mut replaced_version = None;
+        if is_same_plugin
+            && let Some(old) = current_pin(&before, name)
+            && candidate.digest() != Some(&old.digest)
+        {
+            replaced_version = Some(old.clone());
+        }
+        let takes_over_name = !is_same_plugin && before.named().contains(name);
+        let makes_tenant = before.roster(edit.tenant()).is_none();
+        let mut finds_earlier_data = false;
+        if !is_same_plugin && !takes_over_name {
+            let catalog = CatalogReader::new(config_source.clone(), before)?;
+            // A database that is down must not keep a plugin from being added.
+            finds_earlier_data = catalog.has_stored_data(name).await.unwrap_or(false);
+        }
+        let review =
+            AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };
+        Ok(Self { edit, candidate, review })
+    }
+
+    /// The grants that installing it will add.
+    pub fn grants(&self) -> &[Grant] {
+        &self.edit.request.grants
+    }
+
+    /// What the plugin asks for, and would not have if it were installed now.
+    pub fn missing_needs(&self) -> anyhow::Result<Needs> {
+        let config = self.edit.config()?;
+        match config.settings(self.edit.tenant(), &self.edit.request.name) {
+            Some(settings) => Ok(needs::missing(&self.review.offer.manifest.needs, settings)),
+            None => Ok(Needs::default()),
+        }
+    }
+
+    /// The error says why the config would refuse this grant.
+    pub fn check_grant(&self, grant: &Grant) -> anyhow::Result<()> {
+        let draft = self.edit.draft_with(std::slice::from_ref(grant))?;
+        self.edit.config_source.interpret(&draft.text())?;
+        Ok(())
+    }
+
+    pub fn add_grants(&mut self, grants: Vec<Grant>) {
+        self.edit.request.grants.extend(grants);
+    }
+
+    /// Runs the plugin with its grants, so call this only once the review has been accepted.
+    pub async fn list_with_grants(&self, progress: &dyn Progress) -> anyhow::Result<ListingWithGrants> {
+        let config = self.edit.config()?;
+        let tenant = self.edit.request.tenant.as_deref();
+        let mut listing = self.candidate.list_with_grants(config, tenant, &self.review.offer, progress).await?;
+        // Nothing records the tools of a local file, so there is nothing to review again.
+        if self.candidate.digest().is_none() {
+            listing.tools = ToolsWithGrants::AsReviewed;
+        }
+        Ok(listing)
+    }
+
+    /// `accepted` is the last offer that the person agreed to.
+    pub fn install(self, accepted: Offer) -> anyhow::Result<Added> {
+        let request = &self.edit.request;
+        let needs = accepted.manifest.needs.clone();
+        self.candidate.install(accepted, self.edit.draft_with(&request.grants)?)?;
+
+        let config = self.edit.config_source.load()?;
+        let mut unmet = Vec::new();
+        if let Some(settings) = config.settings(self.edit.tenant(), &request.name) {
+            let remedy = self.edit.config_source.remedy(request.tenant.as_deref());
+            unmet = needs::unmet(&request.name, self.edit.tenant(), &needs, settings, &remedy);
+        }
+        Ok(Added { pinned_to: self.candidate.digest().cloned(), grants: self.edit.request.grants, unmet })
+    }
+}
+
+impl ConfigEdit {
+    fn tenant(&self) -> &str {
+        self.request.tenant.as_deref().unwrap_or(DEFAULT_TENANT)
+    }
+
+    fn draft_with(&self, grants: &[Grant]) -> anyhow::Result<Draft<'_>> {
+        let request = &self.request;
+        // A new version stays dynamic if the old one was. A different plugin does not inherit that.
+        let dynamic = if self.is_same_plugin && !request.dynamic { None } else { Some(request.dynamic) };
+        let mut draft = Draft::open(&self.config_source)?;
+        draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
+        draft.grant(&request.name, request.tenant.as_deref(), grants)?;
+        Ok(draft)
+    }
+
+    /// The config as it will be once the plugin is installed.
+    fn config(&self) -> anyhow::Result<Config> {
+        let draft = self.draft_with(&self.request.grants)?;
+        self.config_source.interpret(&draft.text())
+    }
+}
+
+/// Adding a source that is pinned already keeps the pinned version, since moving to another is what an update does.
+async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Result<(Candidate, OfferWithoutGrants)> {
+    let AddRequest { name, source, .. } = &edit.request;
+    let after = edit.config()?;
+    if let Some(pin) = current_pin(&after, name) {
+        let candidate = Candidate::restore(&edit.config_source, pin, progress).await?;
+        return Ok((candidate, OfferWithoutGrants { offer: Offer::recorded(pin), listing_failure: None }));
+    }
+    let signer_key = after.pinned.get(name).and_then(|pinned| pinned.key.as_deref());
+    let candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    let offer = candidate.offer_without_grants(progress).await?;
+    Ok((candidate, offer))
+}
+
+fn current_pin<'a>(config: &'a Config, plugin: &str) -> Option<&'a Arc<Pin>> {
+    config.pinned.get(plugin)?.pin.as_ref().ok()
+}
+
+fn is_same_plugin(config_source: &ConfigSource, config: &Config, request: &AddRequest) -> bool {
+    match (config.sources.get(&request.name), &request.source) {
+        (Some(Source::Remote(old)), Source::Remote(new)) => old.is_version_of(new),
+        (_, Source::Path(path)) => plugin_files(config).get(&request.name) == Some(&config_source.absolute(path)),
+        (old, new) => old == Some(new),
+    }
+}
+
+/// Grants follow a name, so a different plugin takes one over only when the operator says so.
+fn check_name_is_available(config: &Config, request: &AddRequest) -> anyhow::Result<()> {
+    let name = request.name.as_str();
+    if !config.sources.contains_key(name)
+        && let Some(file) = plugin_files(config).get(name)
+    {
+        bail!("{} has the name {name}; run `toolbay remove {name}` first, or add --name", file.display());
+    }
+    ensure!(
+        request.replace || !config.named().contains(name),
+        "the config has a plugin named {name}; to give this one its place, grants and data, add --replace, or \
+         else choose a --name"
+    );
+    Ok(())
+}

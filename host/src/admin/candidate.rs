@@ -1,0 +1,200 @@
+//! A version of a plugin that is on this machine and has yet to be accepted.
+
+use super::catalog_reader::{CatalogReader, PluginReader};
+use super::offer::Offer;
+use super::pins;
+use super::progress::Progress;
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Lock};
+use crate::source::{Digest, Latest, Pin, Remote, Source, cosign, standard_is_missing};
+use anyhow::{Context, ensure};
+use std::path::{Path, PathBuf};
+
+/// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
+///
+/// A file that was fetched for it is deleted when it is dropped, unless it has been installed.
+pub struct Candidate {
+    config_source: ConfigSource,
+    pub name: String,
+    pub file: PathBuf,
+    fetched: Option<Fetched>,
+}
+
+struct Fetched {
+    source: Remote,
+    version: Latest,
+}
+
+/// What a candidate offers when it can reach nothing, which is all that its code may do before it is accepted.
+pub struct OfferWithoutGrants {
+    pub offer: Offer,
+    /// Why the offer has no tools, if the plugin could not list them.
+    pub listing_failure: Option<String>,
+}
+
+/// What an accepted candidate lists once it has its grants. Those are the tools that a lock file must record.
+#[derive(Debug)]
+pub struct ListingWithGrants {
+    pub tools: ToolsWithGrants,
+    /// Why each entry that will not be served is left out.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum ToolsWithGrants {
+    /// They are the tools that were reviewed, or the plugin is `dynamic` and may list any.
+    AsReviewed,
+    /// They differ, so this offer needs a review of its own.
+    Different(Box<Offer>),
+    /// The plugin cannot list its tools, for this reason.
+    Unavailable(String),
+}
+
+impl Candidate {
+    /// With `signer_key`, a remote plugin must have been signed by the key in that file.
+    pub async fn fetch(
+        config_source: &ConfigSource,
+        name: &str,
+        source: &Source,
+        signer_key: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<Self> {
+        let user_folders = &config_source.user_folders;
+        match source {
+            Source::Path(path) => Ok(Self::local(config_source, name, user_folders.absolute(path, Path::new("")))),
+            Source::Standard(standard) => {
+                let file = user_folders.standard(standard);
+                ensure!(file.exists(), standard_is_missing(&file));
+                Ok(Self::local(config_source, name, file))
+            }
+            Source::Remote(remote) => {
+                let key = signer_key.map(cosign::Key::read).transpose()?;
+                let download = progress.fetching(name);
+                let version = remote.fetch(key.as_ref(), &user_folders.store(), &*download).await?;
+                Ok(Self::in_store(config_source, name, Fetched { source: remote.clone(), version }))
+            }
+        }
+    }
+
+    /// The version that is pinned already.
+    pub async fn restore(config_source: &ConfigSource, pin: &Pin, progress: &dyn Progress) -> anyhow::Result<Self> {
+        let download = progress.fetching(&pin.name);
+        pin.restore(&config_source.user_folders.store(), &*download).await?;
+        let version = Latest { digest: pin.digest.clone(), signature: pin.signature.clone() };
+        Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version }))
+    }
+
+    pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {
+        Self { config_source: config_source.clone(), name: name.into(), file, fetched: None }
+    }
+
+    fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
+        let file = config_source.user_folders.store().path(&fetched.version.digest);
+        Self { config_source: config_source.clone(), name: name.into(), file, fetched: Some(fetched) }
+    }
+
+    /// The digest that installing it would pin. A local file is not pinned, and has none.
+    pub fn digest(&self) -> Option<&Digest> {
+        self.fetched.as_ref().map(|fetched| &fetched.version.digest)
+    }
+
+    pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
+        let config_source = ConfigSource::empty(self.config_source.user_folders.clone());
+        let config = config_source.load()?;
+        self.compile(config_source, config, DEFAULT_TENANT, progress).await
+    }
+
+    /// Compiles it as the only plugin of `config`.
+    async fn compile(
+        &self,
+        config_source: ConfigSource,
+        mut config: Config,
+        tenant: &str,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<PluginReader> {
+        let file = self.file.display();
+        ensure!(self.file.exists(), "there is no file {file}; a registry's reference begins with oci://");
+        config.folders.clear();
+        config.pinned.clear();
+        config.files = vec![(Some(self.name.clone()), self.file.clone())];
+        let refusal = match &self.fetched {
+            Some(fetched) => format!("{} is not a plugin", fetched.source),
+            None => format!("{file} is not a plugin"),
+        };
+        let catalog = CatalogReader::new(config_source, config)?;
+        let plugin = catalog.plugins(tenant).unwrap_or_default().pop().context(refusal.clone())?;
+        let _compiling = progress.compiling(&self.name);
+        plugin.code().await.map_err(anyhow::Error::msg).context(refusal)?;
+        Ok(plugin)
+    }
+
+    pub async fn offer_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<OfferWithoutGrants> {
+        let plugin = self.compile_without_grants(progress).await?;
+        let code = plugin.code().await.map_err(anyhow::Error::msg)?;
+        let mut offer = Offer { manifest: code.manifest.clone().unwrap_or_default(), ..Offer::default() };
+        let mut listing_failure = None;
+        match plugin.definitions().await {
+            Ok(tools) => offer.tools = tools,
+            Err(cause) => listing_failure = Some(cause),
+        }
+        Ok(OfferWithoutGrants { offer, listing_failure })
+    }
+
+    /// Runs it with the grants that `config` gives its name, so call this only once `reviewed` has been accepted.
+    pub async fn list_with_grants(
+        &self,
+        config: Config,
+        tenant: Option<&str>,
+        reviewed: &Offer,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<ListingWithGrants> {
+        let tenant = tenant.unwrap_or_else(|| holder_of_grants(&config, &self.name)).to_owned();
+        let plugin = self.compile(self.config_source.clone(), config, &tenant, progress).await?;
+        let tools = match plugin.definitions().await {
+            Ok(tools) if tools == reviewed.tools || plugin.settings().dynamic => ToolsWithGrants::AsReviewed,
+            Ok(tools) => ToolsWithGrants::Different(Box::new(Offer { tools, manifest: reviewed.manifest.clone() })),
+            Err(cause) => {
+                return Ok(ListingWithGrants { tools: ToolsWithGrants::Unavailable(cause), left_out: Vec::new() });
+            }
+        };
+        let left_out = plugin.served_entries().await.map(|served| served.left_out).unwrap_or_default();
+        Ok(ListingWithGrants { tools, left_out })
+    }
+
+    /// Pins it if it is remote, and saves `draft`. A host that looks between any two steps finds a version to serve.
+    pub fn install(&self, accepted: Offer, draft: Draft) -> anyhow::Result<()> {
+        self.config_source.interpret(&draft.text())?;
+        let lock = Lock::read(&self.config_source.lock_file())?;
+        if let Some(Fetched { source, version }) = &self.fetched {
+            let pin = Pin {
+                name: self.name.clone(),
+                source: source.clone(),
+                digest: version.digest.clone(),
+                signature: version.signature.clone(),
+                manifest: accepted.manifest,
+                tools: accepted.tools,
+            };
+            pins::record(&self.config_source, lock, pin)?;
+        }
+        draft.save()?;
+        let kept = self.fetched.as_ref().map(|fetched| &fetched.source);
+        pins::unpin(&self.config_source, &self.name, kept)
+    }
+}
+
+impl Drop for Candidate {
+    fn drop(&mut self) {
+        if let Some(digest) = self.digest() {
+            pins::delete_unless_pinned(&self.config_source, digest);
+        }
+    }
+}
+
+/// On a host for tenants it is they who have the grants, so this is the first tenant that has the plugin.
+fn holder_of_grants<'a>(config: &'a Config, plugin: &str) -> &'a str {
+    for (tenant, roster) in config.tenants.iter().flat_map(|tenants| &tenants.rosters) {
+        if roster.plugins.contains_key(plugin) {
+            return tenant;
+        }
+    }
+    DEFAULT_TENANT
+}

@@ -1,0 +1,125 @@
+//! Builds a catalog for one operation, and reads it. No other file in `admin` uses the catalog's types.
+
+use crate::catalog::{Catalog, Plugin, View};
+use crate::config::{Config, ConfigSource, Settings};
+use crate::source::Definitions;
+use anyhow::Context;
+use serde_json::Value;
+use std::path::Path;
+use std::sync::Arc;
+use toolbay_protocol::List;
+use toolbay_sandbox::{Code, Remedy};
+
+pub use crate::catalog::{Stamp, plugin_files, plugin_name};
+
+/// A catalog that serves nobody, and does not follow changes to its files.
+pub struct CatalogReader {
+    catalog: Arc<Catalog>,
+}
+
+/// One plugin as one tenant has it. It is compiled when it is first asked about. Each error is a cause in words.
+pub struct PluginReader {
+    plugin: Arc<Plugin>,
+}
+
+/// What a client would be shown of one plugin.
+pub struct ServedEntries {
+    /// The digest of the code that listed them.
+    pub digest: String,
+    pub entries: Vec<ServedEntry>,
+    /// Why each entry that the plugin has, and a client would not be shown, is left out.
+    pub left_out: Vec<String>,
+}
+
+/// A tool, prompt, resource or template.
+pub struct ServedEntry {
+    pub list: List,
+    /// The name or URI that a client uses.
+    pub name: String,
+    pub definition: Arc<Value>,
+}
+
+/// What a client would be shown of all of a tenant's plugins together.
+pub struct MergedTools {
+    pub definitions: Vec<Value>,
+    /// The names and URIs that are not served, because two plugins could answer for them.
+    pub conflicts: Vec<String>,
+}
+
+impl CatalogReader {
+    pub fn new(config_source: ConfigSource, config: Config) -> anyhow::Result<Self> {
+        Ok(Self { catalog: Catalog::with(config_source, config)? })
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.catalog.snapshot().config.clone()
+    }
+
+    /// Why some files and folders give no plugin.
+    pub fn file_problems(&self) -> Vec<String> {
+        self.catalog.snapshot().problems.clone()
+    }
+
+    /// The tenant's plugins, in order of name.
+    pub fn plugins(&self, tenant: &str) -> anyhow::Result<Vec<PluginReader>> {
+        Ok(self.view(tenant)?.plugins().map(|plugin| PluginReader { plugin: plugin.clone() }).collect())
+    }
+
+    pub async fn merged_tools(&self, tenant: &str) -> anyhow::Result<MergedTools> {
+        let lists = self.view(tenant)?.lists(None).await;
+        let definitions = lists.items(List::Tools).cloned().collect();
+        Ok(MergedTools { definitions, conflicts: lists.conflicts.clone() })
+    }
+
+    pub async fn has_stored_data(&self, plugin: &str) -> anyhow::Result<bool> {
+        self.catalog.has_stored(plugin).await
+    }
+
+    pub async fn delete_stored_data(&self, plugin: &str) -> anyhow::Result<()> {
+        self.catalog.forget(plugin).await
+    }
+
+    fn view(&self, tenant: &str) -> anyhow::Result<Arc<View>> {
+        let found = self.catalog.tenant(tenant).with_context(|| format!("the config has no tenant {tenant:?}"))?;
+        Ok(found.view())
+    }
+}
+
+impl PluginReader {
+    pub fn name(&self) -> &str {
+        &self.plugin.name
+    }
+
+    pub fn file(&self) -> &Path {
+        self.plugin.path()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.plugin.settings
+    }
+
+    pub fn remedy(&self) -> &Remedy {
+        &self.plugin.remedy
+    }
+
+    pub async fn code(&self) -> Result<Arc<Code>, String> {
+        self.plugin.code().await
+    }
+
+    /// Every tool that it lists now, as a lock file records them, whatever the settings leave out.
+    pub async fn definitions(&self) -> Result<Definitions, String> {
+        self.plugin.definitions().await
+    }
+
+    pub async fn served_entries(&self) -> Result<ServedEntries, String> {
+        let ready = self.plugin.ready().await?;
+        let mut entries = Vec::new();
+        for list in List::ALL {
+            for (name, definition) in ready.listing.entries(list) {
+                entries.push(ServedEntry { list, name: name.clone(), definition: definition.clone() });
+            }
+        }
+        let left_out = ready.problems().cloned().collect();
+        Ok(ServedEntries { digest: ready.binding.code.digest.clone(), entries, left_out })
+    }
+}

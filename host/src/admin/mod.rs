@@ -1,0 +1,24 @@
+//! What an operator does to a Toolbay: add, update and remove plugins, and manage grants, keys and secrets.
+//!
+//! Nothing here prints or prompts. Each operation returns what happened as a value, so any front end can use it.
+//! An operation that needs a person's consent is a value with one method for each step, and it changes the config
+//! only at its last step.
+
+pub mod add;
+pub mod candidate;
+pub mod catalog_reader;
+pub mod grants;
+pub mod keys;
+pub mod needs;
+pub mod offer;
+mod pins;
+pub mod progress;
+pub mod remove;
+pub mod revoke_warnings;
+pub mod secrets;
+pub mod sources;
+pub mod survey;
+pub mod update;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,109 @@
+//! Finds out what a config serves, and what is wrong with it.
+
+use super::catalog_reader::{CatalogReader, ServedEntries, plugin_files};
+use super::needs;
+use crate::config::{Config, DEFAULT_TENANT};
+use serde_json::Value;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use toolbay_protocol::quirks;
+
+/// What one tenant is served.
+pub struct Survey {
+    pub served: Vec<ServedPlugin>,
+    /// How many plugins the tenant has, with those that cannot be served.
+    pub plugin_count: usize,
+    /// The definitions of all of its tools, as a client gets them.
+    pub tools: Vec<Value>,
+    /// Why any file, plugin or tool is not served.
+    pub problems: Vec<String>,
+}
+
+pub struct ServedPlugin {
+    pub name: String,
+    pub file: PathBuf,
+    pub entries: ServedEntries,
+}
+
+/// What a check of one or more tenants found. What several tenants share is counted once.
+pub struct Findings {
+    pub plugin_count: usize,
+    pub tool_count: usize,
+    pub problems: Vec<String>,
+    /// What only some clients reject.
+    pub warnings: Vec<String>,
+}
+
+pub async fn survey(catalog: &CatalogReader, tenant: &str) -> anyhow::Result<Survey> {
+    let merged = catalog.merged_tools(tenant).await?;
+    let plugins = catalog.plugins(tenant)?;
+    let mut problems = catalog.file_problems();
+    problems.extend(merged.conflicts);
+
+    let mut served = Vec::new();
+    for plugin in &plugins {
+        let name = plugin.name();
+        match plugin.served_entries().await {
+            Ok(entries) => {
+                problems.extend(entries.left_out.iter().map(|why| format!("{name}: {why}")));
+                served.push(ServedPlugin { name: name.into(), file: plugin.file().into(), entries });
+            }
+            Err(cause) => problems.push(format!("{name} ({}) is not served: {cause}", plugin.file().display())),
+        }
+    }
+    Ok(Survey { served, plugin_count: plugins.len(), tools: merged.definitions, problems })
+}
+
+/// Describes each table of the config that applies to no plugin.
+pub fn unused_tables(config: &Config) -> Vec<String> {
+    let files = plugin_files(config);
+    let mut problems = Vec::new();
+    for name in config.named() {
+        if !files.contains_key(name) && !config.sources.contains_key(name) {
+            problems.push(format!("the config has [plugins.{name}], and no plugin has that name"));
+        }
+    }
+    problems
+}
+
+/// Without `only_tenant`, this checks every tenant, or the local user if the config has none.
+pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow::Result<Findings> {
+    let config = catalog.config();
+    let tenants: Vec<&str> = match (only_tenant, &config.tenants) {
+        (Some(tenant), _) => vec![tenant],
+        (None, Some(hosted)) if !hosted.rosters.is_empty() => hosted.rosters.keys().map(|name| &**name).collect(),
+        (None, _) => vec![DEFAULT_TENANT],
+    };
+    let unused_tables = unused_tables(&config);
+    let mut problems = Vec::new();
+    let mut warnings = Vec::new();
+    let mut plugin_names = HashSet::new();
+    let mut tool_names = HashSet::new();
+    for tenant in tenants {
+        let survey = survey(catalog, tenant).await?;
+        problems.extend(survey.problems);
+        problems.extend_from_slice(&unused_tables);
+        for plugin in catalog.plugins(tenant)? {
+            plugin_names.insert(plugin.name().to_owned());
+            if let Ok(code) = plugin.code().await {
+                let declared = code.manifest.clone().unwrap_or_default().needs;
+                problems.extend(needs::unmet(plugin.name(), tenant, &declared, plugin.settings(), plugin.remedy()));
+            }
+        }
+        let tools: Vec<_> = survey.tools.iter().collect();
+        warnings.extend(quirks::rejections(&tools));
+        tool_names.extend(tools.iter().map(|tool| tool["name"].to_string()));
+    }
+    Ok(Findings {
+        plugin_count: plugin_names.len(),
+        tool_count: tool_names.len(),
+        problems: without_repeats(problems),
+        warnings: without_repeats(warnings),
+    })
+}
+
+fn without_repeats(mut lines: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    lines.retain(|line| seen.insert(line.clone()));
+    lines
+}

@@ -1,0 +1,143 @@
+//! Tests of grants, keys and secrets.
+
+use super::fixtures::Home;
+use crate::admin::grants::{self, Grantee};
+use crate::admin::keys::{self, ExistingKey, KeyHolder};
+use crate::admin::needs;
+use crate::admin::secrets::{self, StoredSecret};
+use crate::config::values::KeyDigest;
+use crate::config::{DEFAULT_TENANT, parse_grant};
+use toolbay_sandbox::{Grant, Needs, Remedy};
+
+/// Revokes from the plugin `p`, and describes what remains as "TENANT: GRANT".
+fn remaining_after_revoking(home: &Home, grant: Grant) -> Vec<String> {
+    let revoked = grants::revoke(&home.config_source, "p", None, &[grant]).unwrap();
+    revoked[0].warnings.iter().map(|warning| format!("{}: {}", warning.tenant, warning.remaining)).collect()
+}
+
+#[test]
+fn granting_to_an_unused_name_suggests_a_similar_one() {
+    let home = Home::with_config("");
+    home.write("data/plugins/echo.wasm", b"");
+    let grant_to = |plugin| grants::grant(&home.config_source, plugin, None, &[Grant::Storage(None)]).unwrap();
+    assert_eq!(grant_to("echo"), Grantee::ExistingPlugin);
+    assert_eq!(grant_to("ecko"), Grantee::UnusedName { similar_plugin: Some("echo".into()) });
+    assert_eq!(home.config_text(), "[plugins.echo]\nstorage = \"64MiB\"\n\n[plugins.ecko]\nstorage = \"64MiB\"\n");
+}
+
+#[test]
+fn revoking_a_host_warns_of_a_wildcard_and_of_a_tenants_copy() {
+    let home = Home::with_config(
+        "[plugins.p]\nnetwork = ['a.example', '*.example', 'b.test']\n[tenants.t.plugins.p]\nnetwork = ['a.example']\n",
+    );
+    assert_eq!(
+        remaining_after_revoking(&home, parse_grant::network("a.example").unwrap()),
+        ["default: network *.example", "t: network a.example"]
+    );
+}
+
+#[test]
+fn a_folder_that_can_be_written_can_still_be_read_but_not_the_other_way() {
+    let config = "[plugins.p]\nread = ['~/work/notes']\nwrite = ['~/work']\n";
+    let home = Home::with_config(config);
+    let still_writable = format!("default: write {}", home.path("work").display());
+    assert_eq!(remaining_after_revoking(&home, Grant::Read("~/work/notes".into())), [still_writable]);
+
+    let home = Home::with_config(config);
+    assert_eq!(remaining_after_revoking(&home, Grant::Write("~/work".into())), Vec::<String>::new());
+}
+
+#[test]
+fn one_grant_that_is_not_there_stops_the_whole_revocation() {
+    let config = "[plugins.p]\nstorage = '1MiB'\n";
+    let home = Home::with_config(config);
+    let both = [Grant::Storage(None), parse_grant::client("roots").unwrap()];
+    let error = grants::revoke(&home.config_source, "p", None, &both).unwrap_err();
+    assert!(error.to_string().starts_with("p has no grant of client roots in "), "{error}");
+    assert_eq!(home.config_text(), config);
+}
+
+#[test]
+fn only_a_folder_that_exists_can_be_granted() {
+    let home = Home::with_config("");
+    let user_folders = &home.config_source.user_folders;
+    home.write("notes/a.txt", b"");
+    let typed = home.path("notes").display().to_string();
+    assert_eq!(grants::existing_folder_spelling(&typed, user_folders).unwrap(), "~/notes");
+    assert_eq!(grants::folder_spelling("~/absent", user_folders).unwrap(), "~/absent");
+    assert_eq!(
+        grants::existing_folder_spelling("~/absent", user_folders).unwrap_err().to_string(),
+        format!("{:?} is not a folder; if the name is right, create it first", home.path("absent"))
+    );
+}
+
+#[test]
+fn unmet_needs_leave_out_what_a_wider_grant_meets_and_include_grants_that_cannot_be_used() {
+    let home = Home::with_config("[plugins.p]\nnetwork = ['*.example']\nsecrets.T = { hosts = ['c.test'] }\n");
+    let config = home.config_source.load().unwrap();
+    let settings = config.settings(DEFAULT_TENANT, "p").unwrap();
+    let declared = Needs { network: vec!["a.example".into(), "b.test".into()], ..Needs::default() };
+
+    let unmet = needs::unmet("p", DEFAULT_TENANT, &declared, settings, &Remedy::Flags);
+    let first_lines: Vec<_> = unmet.iter().filter_map(|problem| problem.lines().next()).collect();
+    assert_eq!(
+        first_lines,
+        [
+            "p asks for network b.test, and has no such grant",
+            "p: the secret T cannot be read: it is not set",
+            "p has the secret T for c.test, and may not connect there",
+        ]
+    );
+}
+
+#[test]
+fn the_config_keeps_only_the_digest_of_a_key() {
+    let home = Home::with_config("");
+    let new_key = keys::add(&home.config_source, "acme", "ci", ExistingKey::Keep).unwrap();
+    let digest = KeyDigest::of(&new_key.key).to_string();
+    assert!(new_key.tenant_has_no_plugins);
+    assert_eq!(home.config_text(), format!("[tenants.acme]\nkeys.ci = \"{digest}\"\n"));
+    assert_eq!(
+        keys::list(&home.config_source, None).unwrap(),
+        [KeyHolder { tenant: "acme".into(), subject: "ci".into(), digest }]
+    );
+    assert_eq!(keys::list(&home.config_source, Some("other")).unwrap(), []);
+}
+
+#[test]
+fn a_key_is_replaced_only_when_asked_and_its_subject_is_retired_with_it() {
+    let home = Home::with_config("");
+    let add = |existing| keys::add(&home.config_source, "acme", "ci", existing);
+    add(ExistingKey::Keep).unwrap();
+    assert_eq!(
+        add(ExistingKey::Keep).err().unwrap().to_string(),
+        "ci has a key in acme; to revoke that for a new one, add --replace"
+    );
+    let second = add(ExistingKey::Replace).unwrap();
+    assert_eq!(keys::list(&home.config_source, None).unwrap()[0].digest, KeyDigest::of(&second.key).to_string());
+
+    keys::revoke(&home.config_source, "acme", "ci").unwrap();
+    assert_eq!(home.config_text(), "[tenants.acme]\nretired = [\"ci\"]\n");
+}
+
+#[test]
+fn a_secret_is_stored_for_one_tenant_until_it_is_removed() {
+    let home = Home::with_config("");
+    let user_folders = &home.config_source.user_folders;
+    let secret = StoredSecret::new(user_folders, "acme", "TOKEN").unwrap();
+    secret.set("value").unwrap();
+    assert_eq!(secret.set(" \n").unwrap_err().to_string(), "the value is empty");
+    assert_eq!(std::fs::read_to_string(home.path("data/secrets/acme/TOKEN")).unwrap(), "value");
+    assert!(secrets::is_stored(user_folders, "acme", "TOKEN"));
+    assert!(!secrets::is_stored(user_folders, "other", "TOKEN"));
+
+    secret.remove().unwrap();
+    assert!(!secrets::is_stored(user_folders, "acme", "TOKEN"));
+}
+
+#[test]
+fn a_secrets_name_cannot_be_a_path() {
+    let home = Home::with_config("");
+    let error = StoredSecret::new(&home.config_source.user_folders, "acme", "../other/TOKEN").err().unwrap();
+    assert_eq!(error.to_string(), "expected a variable's name: letters, digits and underscores");
+}

@@ -1,0 +1,5 @@
+//! Tests of the operations, each in a home folder of its own and with no terminal.
+
+mod access;
+mod fixtures;
+mod plugins;

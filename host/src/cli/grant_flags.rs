@@ -1,0 +1,116 @@
+//! The flags that name grants, which `grant` and `revoke` share with the commands that run plugins.
+
+use crate::admin::grants::{existing_folder_spelling, folder_spelling};
+use crate::config::UserFolders;
+use crate::config::parse_grant::{self, InvalidGrant};
+use anyhow::{bail, ensure};
+use toolbay_sandbox::Grant;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Run,
+    Grant,
+    Revoke,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Grants")]
+pub struct GrantFlags {
+    /// A folder to read
+    #[arg(long, value_name = "DIR")]
+    read: Vec<String>,
+    /// A folder to read and change
+    #[arg(long, value_name = "DIR")]
+    write: Vec<String>,
+    /// A host to connect to: api.example.com, http://host:8080, '*.example.com' or '*'
+    #[arg(long, value_name = "HOST")]
+    network: Vec<String>,
+    /// Private addresses that those hosts may resolve to, such as 10.1.0.0/16
+    #[arg(long, value_name = "RANGE")]
+    private_network: Vec<String>,
+    /// Storage that lasts between calls: 64MiB, unless a size is given
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "")]
+    storage: Option<String>,
+    /// An environment variable that is no secret
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+    /// A secret, and a host that it may be sent to
+    #[arg(long, value_name = "NAME@HOST")]
+    secret: Vec<String>,
+    /// Something to ask of the client: sampling or roots
+    #[arg(long, value_name = "WHAT")]
+    client: Vec<String>,
+}
+
+impl GrantFlags {
+    /// Grants that last only as long as the command. A secret comes from the variable of its name, if that is set.
+    pub fn to_run_with(&self, user_folders: &UserFolders) -> anyhow::Result<Vec<Grant>> {
+        self.parse(user_folders, Purpose::Run)
+    }
+
+    /// Grants to put in the config.
+    pub fn to_grant(&self, user_folders: &UserFolders) -> anyhow::Result<Vec<Grant>> {
+        self.parse(user_folders, Purpose::Grant).map_err(|error| match error.downcast::<InvalidGrant>() {
+            Ok(invalid) => invalid.cannot_grant(),
+            Err(other) => other,
+        })
+    }
+
+    /// Grants to take out of the config. These need no value or size, and a folder need not exist.
+    pub fn to_revoke(&self, user_folders: &UserFolders) -> anyhow::Result<Vec<Grant>> {
+        self.parse(user_folders, Purpose::Revoke)
+    }
+
+    fn parse(&self, user_folders: &UserFolders, purpose: Purpose) -> anyhow::Result<Vec<Grant>> {
+        let spelling = if purpose == Purpose::Revoke { folder_spelling } else { existing_folder_spelling };
+        let mut grants = Vec::new();
+        for folder in &self.read {
+            grants.push(Grant::Read(spelling(folder, user_folders)?));
+        }
+        for folder in &self.write {
+            grants.push(Grant::Write(spelling(folder, user_folders)?));
+        }
+        for host in &self.network {
+            grants.push(parse_grant::network(host)?);
+        }
+        for range in &self.private_network {
+            grants.push(parse_grant::private_network(range)?);
+        }
+        for feature in &self.client {
+            grants.push(parse_grant::client(feature)?);
+        }
+        if let Some(size) = &self.storage {
+            grants.push(if purpose == Purpose::Revoke { Grant::Storage(None) } else { parse_grant::storage(size)? });
+        }
+        for pair in &self.env {
+            grants.push(parse_env(pair, purpose)?);
+        }
+        for secret in &self.secret {
+            grants.push(parse_secret(secret, purpose)?);
+        }
+        Ok(grants)
+    }
+}
+
+fn parse_env(pair: &str, purpose: Purpose) -> anyhow::Result<Grant> {
+    match pair.split_once('=') {
+        Some((name, value)) => Ok(Grant::Env { name: name.into(), value: value.into() }),
+        None if purpose == Purpose::Revoke => Ok(Grant::Env { name: pair.into(), value: String::new() }),
+        None => bail!("expected --env NAME=VALUE, not {pair:?}"),
+    }
+}
+
+fn parse_secret(text: &str, purpose: Purpose) -> anyhow::Result<Grant> {
+    ensure!(
+        !text.contains('='),
+        "a secret's value never goes on the command line; use --secret NAME@HOST and `toolbay secret set NAME`"
+    );
+    let mut secret = match text.split_once('@') {
+        Some((name, host)) => parse_grant::secret(name, Some(host))?,
+        None => parse_grant::secret(text, None)?,
+    };
+    if purpose == Purpose::Run && !secret.name.is_empty() && std::env::var_os(&secret.name).is_some() {
+        secret.variable = Some(secret.name.clone());
+    }
+    Ok(Grant::Secret(secret))
+}

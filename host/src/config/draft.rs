@@ -1,0 +1,275 @@
+//! Changes the config file, and leaves the rest of it as it was.
+
+use super::config_source::ConfigSource;
+use super::document::Document;
+use super::endings::with_endings_of;
+use super::grant_edit::{self, TableOwner};
+use super::tenants::TEMPLATE;
+use super::toml_tables::{child, dotted, set};
+use super::values::KeyDigest;
+use crate::source::Source;
+use anyhow::{Context, bail, ensure};
+use std::path::Path;
+use toml_edit::{Array, InlineTable, Item, Value};
+use toolbay_sandbox::folders::Template;
+use toolbay_sandbox::{DEFAULT_TENANT, Grant, private};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// The config file while it is being edited. It holds off other editors until it is dropped, and the file changes
+/// only when the draft is saved, so a running host never sees half of an edit.
+pub struct Draft<'a> {
+    config_source: &'a ConfigSource,
+    path: &'a Path,
+    old_text: String,
+    document: Document,
+    _lock: Option<std::fs::File>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn open(config_source: &'a ConfigSource) -> anyhow::Result<Self> {
+        let path = config_source.file.as_deref().context("there is no config file")?;
+        let folder = path.parent().context("the config has no folder")?;
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
+        // The file is replaced by rename, so a lock on the file itself would not hold off another editor.
+        let lock = std::fs::File::open(folder).ok();
+        if let Some(lock) = &lock {
+            lock.lock()?;
+        }
+        let old_text = if path.exists() { config_source.read()? } else { String::new() };
+        let document = match old_text.parse() {
+            Ok(root) => Document::new(root),
+            Err(error) => {
+                // The loader's error is preferred, because it never quotes a line that may be private.
+                config_source.interpret(&old_text)?;
+                return Err(anyhow::Error::from(error));
+            }
+        };
+        Ok(Self { config_source, path, old_text, document, _lock: lock })
+    }
+
+    /// An argument that is `None` leaves its key as it is.
+    pub fn set_source(
+        &mut self,
+        plugin: &str,
+        source: &Source,
+        signed_by: Option<&str>,
+        dynamic: Option<bool>,
+    ) -> anyhow::Result<()> {
+        let table = self.document.table(&["plugins", plugin])?;
+        set(table, "source", &source.to_string());
+        if let Some(key) = signed_by {
+            set(table, "signed-by", key);
+        }
+        if dynamic == Some(true) {
+            table.insert("dynamic", true.into());
+        } else if dynamic == Some(false) {
+            table.remove("dynamic");
+        }
+        Ok(())
+    }
+
+    /// Takes away a plugin's table, and each tenant's. Returns whether it had any.
+    pub fn remove_plugin(&mut self, plugin: &str) -> anyhow::Result<bool> {
+        let mut tenants = Vec::new();
+        if let Some(table) = self.document.get(&["tenants"]).and_then(Item::as_table_like) {
+            tenants.extend(table.iter().map(|(name, _)| name.to_owned()));
+        }
+        let mut some_tenant_had_it = false;
+        for tenant in &tenants {
+            if self.document.remove(&plugin_path(plugin, Some(tenant)))? {
+                self.keep_tenant(tenant)?;
+                some_tenant_had_it = true;
+            }
+        }
+        let had_own_table = self.document.remove(&plugin_path(plugin, None))?;
+        Ok(had_own_table || some_tenant_had_it)
+    }
+
+    /// With a tenant, this also gives the tenant the plugin, even if there are no grants.
+    pub fn grant(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant]) -> anyhow::Result<()> {
+        if let Some(tenant) = tenant {
+            self.start_from_template(tenant)?;
+            self.copy_inherited_lists(plugin, tenant, grants)?;
+        }
+        let table = self.document.table(&plugin_path(plugin, tenant))?;
+        for grant in grants {
+            if let Err(error) = grant_edit::add(table, grant, self.config_source) {
+                bail!("cannot grant {grant}: {error:#}");
+            }
+        }
+        self.finish_plugin_table(plugin, tenant)
+    }
+
+    /// With a tenant and no grants, this takes the plugin away from the tenant.
+    pub fn revoke(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant]) -> anyhow::Result<()> {
+        let path = plugin_path(plugin, tenant);
+        let file = self.path.display();
+        if let Some(tenant) = tenant {
+            ensure!(self.document.has(&path), "{tenant} does not have {plugin} in {file}");
+            if grants.is_empty() {
+                self.document.remove(&path)?;
+                return self.keep_tenant(tenant);
+            }
+            self.copy_inherited_lists(plugin, tenant, grants)?;
+        }
+        let owner = if tenant.is_some() { TableOwner::Tenant } else { TableOwner::Plugin };
+        let table = self.document.table(&path)?;
+        let mut orphans = String::new();
+        for grant in grants {
+            let was_granted = grant_edit::remove(table, owner, grant, self.config_source, &mut orphans);
+            ensure!(was_granted, "{plugin} has no grant of {grant} in {file}");
+        }
+        self.document.orphans += &orphans;
+        self.finish_plugin_table(plugin, tenant)
+    }
+
+    /// A tenant's list replaces the plugin's, so each list that `grants` will change starts as a copy of that.
+    fn copy_inherited_lists(&mut self, plugin: &str, tenant: &str, grants: &[Grant]) -> anyhow::Result<()> {
+        let tenant_path = plugin_path(plugin, Some(tenant));
+        let is_new_to_tenant = !self.document.has(&tenant_path);
+        for grant in grants {
+            let Some(keys) = grant_edit::list_keys(grant) else { continue };
+            let Some((list_name, parent_names)) = keys.split_last() else { continue };
+            let inherited_path = [plugin_path(plugin, None), keys.clone()].concat();
+            let Some(mut list) = self.document.get(&inherited_path).cloned() else { continue };
+            // A tenant that comes with a folder of its own does not get those that may be another's.
+            if is_new_to_tenant
+                && matches!(grant, Grant::Read(_) | Grant::Write(_))
+                && let Some(folders) = list.as_array_mut()
+            {
+                folders.retain(suits_any_tenant);
+            }
+            let mut table = self.document.table(&tenant_path)?;
+            for name in parent_names {
+                table = child(table, name, dotted())?;
+            }
+            table.entry(list_name).or_insert(list);
+        }
+        Ok(())
+    }
+
+    fn finish_plugin_table(&mut self, plugin: &str, tenant: Option<&str>) -> anyhow::Result<()> {
+        let path = plugin_path(plugin, tenant);
+        // Dotted keys leave no trace once the last has gone, and the tenant must keep the plugin.
+        if let Some(tenant) = tenant {
+            let table = self.document.table(&path)?;
+            if table.is_dotted() && table.get_values().is_empty() {
+                self.document.table(&["tenants", tenant, "plugins"])?.insert(plugin, InlineTable::new().into());
+            }
+        }
+        self.document.settle_orphans(&path);
+        Ok(())
+    }
+
+    /// A table of its own takes a tenant away from the template, so it starts with what that gave it.
+    fn start_from_template(&mut self, tenant: &str) -> anyhow::Result<()> {
+        if tenant == DEFAULT_TENANT || self.document.has(&["tenants", tenant]) {
+            return Ok(());
+        }
+        let Some(template) = self.document.get(&["tenants", TEMPLATE]).and_then(Item::as_table_like) else {
+            return Ok(());
+        };
+        let entries: Vec<_> = template.iter().map(|(key, item)| (key.to_owned(), item.clone())).collect();
+        for (key, item) in entries {
+            let Ok(mut value) = item.into_value() else { continue };
+            value.decor_mut().clear();
+            if let Some(table) = value.as_inline_table_mut() {
+                table.set_dotted(!table.is_empty());
+            }
+            self.document.table(&["tenants", tenant])?.insert(&key, value.into());
+        }
+        Ok(())
+    }
+
+    /// A tenant whose last line has gone must stay, or the host would no longer ask who is calling.
+    fn keep_tenant(&mut self, tenant: &str) -> anyhow::Result<()> {
+        let path = ["tenants", tenant];
+        let is_empty_table = |item: &Item| item.as_table_like().is_some_and(|table| table.iter().next().is_none());
+        let table = self.document.table(&path)?;
+        let emptied: Vec<_> =
+            table.iter().filter(|(_, item)| is_empty_table(item)).map(|(key, _)| key.to_owned()).collect();
+        for key in &emptied {
+            table.remove(key);
+        }
+        if table.iter().next().is_none() {
+            table.set_dotted(false);
+            if let Some(table) = self.document.existing_table(&path) {
+                table.set_implicit(false);
+            }
+        }
+        self.document.settle_orphans(&path);
+        Ok(())
+    }
+
+    pub fn has_key(&self, tenant: &str, subject: &str) -> bool {
+        self.document.has(&["tenants", tenant, "keys", subject])
+    }
+
+    /// This replaces any key that the subject has.
+    pub fn set_key(&mut self, tenant: &str, subject: &str, digest: KeyDigest) -> anyhow::Result<()> {
+        self.start_from_template(tenant)?;
+        let keys = child(self.document.table(&["tenants", tenant])?, "keys", dotted())?;
+        set(keys, subject, &digest.to_string());
+        Ok(())
+    }
+
+    /// The subject's name is kept as retired, so that no token can claim its data.
+    pub fn revoke_key(&mut self, tenant: &str, subject: &str) -> anyhow::Result<()> {
+        let had_key = self.document.remove(&["tenants", tenant, "keys", subject])?;
+        ensure!(had_key, "{subject} has no key in {tenant}");
+        let retired = self.document.table(&["tenants", tenant])?.entry("retired").or_insert(Array::new().into());
+        let retired = retired.as_array_mut().context("`retired` is not a list")?;
+        if retired.iter().all(|name| name.as_str() != Some(subject)) {
+            retired.push(subject);
+        }
+        self.keep_tenant(tenant)
+    }
+
+    /// The text that saving would write.
+    pub fn text(&self) -> String {
+        let (mark, old_text) = match self.old_text.strip_prefix(BYTE_ORDER_MARK) {
+            Some(rest) => (BYTE_ORDER_MARK, rest),
+            None => ("", self.old_text.as_str()),
+        };
+        let new_text = with_endings_of(old_text, self.document.text().trim_start_matches(BYTE_ORDER_MARK));
+        format!("{mark}{new_text}")
+    }
+
+    /// Writes the file, if it is a valid config.
+    pub fn save(self) -> anyhow::Result<()> {
+        let text = self.text();
+        self.config_source.interpret(&text)?;
+        private::replace(self.path, text.as_bytes())
+    }
+
+    /// Like `save`, but a config that was not valid before may stay so, since taking things out of it is how to
+    /// mend it. The file is then written, and the error says so.
+    pub fn save_removal(self) -> anyhow::Result<()> {
+        if self.config_source.interpret(&self.old_text).is_ok() {
+            return self.save();
+        }
+        let text = self.text();
+        private::replace(self.path, text.as_bytes())?;
+        self.config_source
+            .interpret(&text)
+            .context("the change is saved, but a running Toolbay ignores it until the config is valid")?;
+        Ok(())
+    }
+}
+
+/// The keys that lead to the plugin's own table, or to a tenant's table for it.
+fn plugin_path<'a>(plugin: &'a str, tenant: Option<&'a str>) -> Vec<&'a str> {
+    match tenant {
+        Some(tenant) => vec!["tenants", tenant, "plugins", plugin],
+        None => vec!["plugins", plugin],
+    }
+}
+
+/// Whether a folder has `{tenant}` in its path, or is marked as shared.
+fn suits_any_tenant(folder: &Value) -> bool {
+    let template = grant_edit::folder_path(folder).and_then(|path| Template::new(path.into()).ok());
+    let is_per_tenant = template.is_some_and(|template| template.is_per_tenant());
+    let shared = folder.as_inline_table().and_then(|table| table.get("shared"));
+    is_per_tenant || shared.and_then(Value::as_bool) == Some(true)
+}

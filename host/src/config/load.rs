@@ -1,0 +1,188 @@
+//! Turns a config's text into a checked [`Config`].
+
+use super::config_source::ConfigSource;
+use super::file::{self, File, parse};
+use super::flag_grants::plugin_table;
+use super::guard::build_guard;
+use super::hosting::{Audit, OAuth};
+use super::lock::{Lock, Pinned};
+use super::resolved::{Config, Host, Http, Integrations};
+use super::settings::Settings;
+use super::tenants::{Basis, Roster, Tenants};
+use super::values::PluginName;
+use crate::source::{Remote, Source};
+use anyhow::{Context, ensure};
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The instance pool reserves about 16 GiB of address space for each call.
+const MAX_CALLS: usize = 4096;
+
+/// Where the code of the plugins is. The fields are those of [`Config`] that have the same names.
+#[derive(Default)]
+struct PluginLocations {
+    folders: Vec<PathBuf>,
+    files: Vec<(Option<String>, PathBuf)>,
+    sources: BTreeMap<String, Source>,
+    pinned: BTreeMap<String, Pinned>,
+    /// The lock file is read only once a plugin turns out to have a remote source.
+    lock: Option<Lock>,
+}
+
+impl ConfigSource {
+    pub fn load(&self) -> anyhow::Result<Config> {
+        self.interpret(&self.read()?)
+    }
+
+    /// The config that this text would be.
+    pub fn interpret(&self, text: &str) -> anyhow::Result<Config> {
+        let path = self.path().display();
+        let file = parse::<File>(text, self.path())?;
+        let has_tenants = file.tenants.is_some();
+        let resolve =
+            |plugin| Settings::resolve(plugin, &file.limits, self.base_folder(), &self.user_folders).map(Arc::new);
+
+        let mut locations = PluginLocations::new(self, file.folders.as_deref());
+        let mut named = BTreeMap::new();
+        for (PluginName(name), plugin) in &file.plugins.0 {
+            let table = format!("{path}, [plugins.{name}]");
+            locations.add_source(self, name, plugin, &table)?;
+            named.insert(name.clone(), resolve(plugin.clone()).context(table)?);
+        }
+
+        let host = resolve_host(file.host, has_tenants);
+        ensure!(host.calls <= MAX_CALLS, "{path}: host.calls can be at most {MAX_CALLS}");
+        let tls = file.http.tls.clone();
+        let http = resolve_http(file.http);
+        if let Some(oauth) = &http.oauth {
+            check_oauth(oauth, &http, has_tenants).with_context(|| format!("{path}, http.oauth"))?;
+        }
+
+        let others = Some(resolve(plugin_table(&self.flag_grants)?)?);
+        let local = Arc::new(Roster { plugins: named, others, quota: None, is_template: false, subjects: Vec::new() });
+        let basis = Basis {
+            written: file.plugins.0.iter().map(|(name, plugin)| (name.0.as_str(), plugin)).collect(),
+            local: &local,
+            host_memory: host.memory,
+            resolve: &resolve,
+            absolute: &|path| self.absolute(path),
+        };
+        let tenants = match file.tenants {
+            Some(tenants) => Some(Tenants::resolve(tenants, &basis).with_context(|| path.to_string())?),
+            None => None,
+        };
+
+        let mut integrations = Integrations {
+            database: file.database.map(|database| database.0),
+            audit: self.resolve_audit(file.audit, has_tenants),
+            metrics: file.metrics,
+            traces: file.traces,
+            tls,
+        };
+        for (file, _) in integrations.files() {
+            *file = self.absolute(&file);
+        }
+
+        let PluginLocations { folders, files, sources, pinned, .. } = locations;
+        let mut config =
+            Config { folders, files, sources, pinned, host, http, guard: Arc::default(), tenants, local, integrations };
+        config.guard = Arc::new(build_guard(self, &config)?);
+        Ok(config)
+    }
+
+    /// A host with tenants keeps an audit log unless the config turns it off.
+    fn resolve_audit(&self, written: Option<Audit>, has_tenants: bool) -> Option<Audit> {
+        let mut audit = match written {
+            Some(audit) if audit.enabled == Some(false) => return None,
+            Some(audit) => audit,
+            None if has_tenants => Audit::default(),
+            None => return None,
+        };
+        audit.file.get_or_insert_with(|| self.user_folders.audit());
+        Some(audit)
+    }
+}
+
+impl PluginLocations {
+    /// Starts with the config's `folders` and the paths from the command line.
+    fn new(config_source: &ConfigSource, written_folders: Option<&[String]>) -> Self {
+        let folders = match written_folders {
+            Some(folders) => folders.iter().map(|folder| config_source.absolute(folder)).collect(),
+            None if config_source.is_default_file() => vec![config_source.user_folders.plugins()],
+            None => Vec::new(),
+        };
+        let mut locations = Self { folders, ..Self::default() };
+        for path in &config_source.paths {
+            if path.is_dir() {
+                locations.folders.push(path.clone());
+            } else {
+                locations.files.push((None, path.clone()));
+            }
+        }
+        locations
+    }
+
+    /// Adds what a plugin's `source` names. `table` says where it is written, for errors.
+    fn add_source(
+        &mut self,
+        config_source: &ConfigSource,
+        name: &str,
+        plugin: &file::Plugin,
+        table: &str,
+    ) -> anyhow::Result<()> {
+        let source = plugin.source.as_deref().map(str::parse).transpose().with_context(|| table.to_owned())?;
+        let key = plugin.signed_by.as_ref().map(|key| config_source.absolute(key));
+        let can_be_signed = matches!(source, Some(Source::Remote(Remote::Oci(_))));
+        ensure!(
+            key.is_none() || can_be_signed,
+            "{table}: `signed-by` needs an oci:// source; take that line out to do without"
+        );
+        let Some(source) = source else { return Ok(()) };
+        match &source {
+            Source::Path(path) => self.files.push((Some(name.into()), config_source.absolute(path))),
+            Source::Standard(standard) => {
+                self.files.push((Some(name.into()), config_source.user_folders.standard(standard)));
+            }
+            Source::Remote(remote) => {
+                let lock = match self.lock.take() {
+                    Some(lock) => lock,
+                    None => Lock::read(&config_source.lock_file())?,
+                };
+                self.pinned.insert(name.into(), lock.pinned(config_source, name, remote.clone(), key));
+                self.lock = Some(lock);
+            }
+        }
+        self.sources.insert(name.into(), source);
+        Ok(())
+    }
+}
+
+fn resolve_host(written: file::Host, has_tenants: bool) -> Host {
+    let default_calls = if has_tenants { 512 } else { 128 };
+    Host {
+        calls: written.calls.map_or(default_calls, |calls| calls.get().into()),
+        memory: written.memory.map_or(4 << 30, |size| size.0.0),
+        cache: written.cache.map_or(1 << 30, |size| size.0.0),
+    }
+}
+
+fn resolve_http(written: file::Http) -> Http {
+    Http {
+        listen: written.listen.map_or((Ipv4Addr::LOCALHOST, 8420).into(), |address| address.0.0),
+        url: written.url.map(|url| url.0.0),
+        origins: written.origins.map(|origins| origins.into_iter().map(|origin| origin.0.0).collect()),
+        sessions: written.sessions.map_or(10_000, |sessions| sessions.get() as usize),
+        session_timeout: written.session_timeout.map_or(Duration::from_secs(3600), |span| span.0.0),
+        heartbeat: written.heartbeat.map_or(Duration::from_secs(15), |span| span.0.0),
+        oauth: written.oauth.map(Arc::new),
+    }
+}
+
+fn check_oauth(oauth: &OAuth, http: &Http, has_tenants: bool) -> anyhow::Result<()> {
+    ensure!(http.url.is_some(), "it needs `url` under [http], the address that tokens are made for");
+    ensure!(has_tenants, "it needs a tenant, or the template [tenants.\"*\"]");
+    oauth.check()
+}

@@ -1,0 +1,25 @@
+//! The languages that a plugin can be written in.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    Rust,
+    Python,
+    #[value(alias = "javascript")]
+    #[serde(alias = "javascript")]
+    Typescript,
+    Go,
+    C,
+}
+
+impl Language {
+    pub(super) fn name(self) -> &'static str {
+        ["rust", "python", "typescript", "go", "c"][self as usize]
+    }
+
+    pub fn main_file(self) -> &'static str {
+        ["src/lib.rs", "plugin.py", "plugin.ts", "plugin.go", "plugin.c"][self as usize]
+    }
+}

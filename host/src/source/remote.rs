@@ -1,0 +1,112 @@
+//! A source on another machine, and fetching what it holds now.
+
+use super::digest::Digest;
+use super::progress::DownloadProgress;
+use super::registry::Registry;
+use super::store::Store;
+use super::web::is_secure;
+use super::{cosign, oci, web};
+use anyhow::{Context, bail, ensure};
+use oci_spec::distribution::Reference;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+use toolbay_sandbox::MAX_COMPONENT;
+use url::Url;
+
+/// A source whose contents someone else can change. Its plugin is served only from a version that was pinned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Remote {
+    Url(Url),
+    Oci(Reference),
+}
+
+/// What a remote source holds now.
+pub struct Latest {
+    pub digest: Digest,
+    pub signature: Option<cosign::Signature>,
+}
+
+impl Remote {
+    /// Puts what the source holds now in the store. With a key, it must have signed that.
+    pub async fn fetch(
+        &self,
+        key: Option<&cosign::Key>,
+        store: &Store,
+        progress: &dyn DownloadProgress,
+    ) -> anyhow::Result<Latest> {
+        let fetch = async {
+            match self {
+                Self::Url(url) => {
+                    Ok(Latest { digest: store.put(&web::get(url, MAX_COMPONENT, progress).await?)?, signature: None })
+                }
+                Self::Oci(reference) => {
+                    let mut registry = Registry::new(reference)?;
+                    let artifact = oci::resolve(&mut registry, reference).await?;
+                    let signature = match key {
+                        Some(key) => Some(cosign::find(&mut registry, &artifact, key).await?),
+                        None => None,
+                    };
+                    if !store.has(&artifact.component) {
+                        store.put(&registry.blob(&artifact.component, MAX_COMPONENT, progress).await?)?;
+                    }
+                    anyhow::Ok(Latest { digest: artifact.component, signature })
+                }
+            }
+        };
+        fetch.await.with_context(|| format!("cannot fetch {self}"))
+    }
+
+    /// Whether the two differ in no more than a tag or a digest.
+    pub fn is_version_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Oci(a), Self::Oci(b)) => (a.registry(), a.repository()) == (b.registry(), b.repository()),
+            _ => self == other,
+        }
+    }
+}
+
+impl FromStr for Remote {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        if let Some(reference) = text.strip_prefix("oci://") {
+            let form = "an OCI reference is oci://REGISTRY/REPOSITORY:TAG, or has @sha256:DIGEST for the tag";
+            return reference.parse().map(Self::Oci).context(form);
+        }
+        let url = Url::parse(text).context("it is not a URL")?;
+        let is_secret = |key: &str| ["token", "secret", "password", "signature"].iter().any(|word| key.contains(word));
+        let has_secret = url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()));
+        if has_secret || !url.username().is_empty() || url.password().is_some() {
+            bail!(
+                "a source's URL cannot hold a password or a token, which would go in the config and the lock file; download the file, and add that"
+            );
+        }
+        ensure!(is_secure(&url), "a source must use https:// or oci://; plain http:// is only for this machine");
+        Ok(Self::Url(url))
+    }
+}
+
+impl TryFrom<String> for Remote {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> anyhow::Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Remote> for String {
+    fn from(remote: Remote) -> Self {
+        remote.to_string()
+    }
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Url(url) => url.fmt(f),
+            Self::Oci(reference) => write!(f, "oci://{reference}"),
+        }
+    }
+}
