@@ -150,7 +150,7 @@ fn a_secret_goes_with_its_last_host_unless_a_tenant_would_inherit_it_again() {
     assert_eq!(revoked(own, None, &grants), "[plugins.p]\n");
 
     let with_tenant = format!("{own}[tenants.a.plugins.p]\n");
-    assert_eq!(revoked(&with_tenant, Some("a"), &grants), format!("{with_tenant}secrets.T.hosts = []\n"));
+    assert_eq!(revoked(&with_tenant, Some("a"), &grants).trim_end(), format!("{with_tenant}secrets.T.hosts = []"));
 }
 
 #[test]

@@ -22,6 +22,9 @@ pub(super) fn plugin_table(grants: &[Grant]) -> anyhow::Result<Plugin> {
             Grant::Secret(secret) => add_secret(&mut plugin, secret)?,
         }
     }
+    // A table that is read from a file has its keys in order too.
+    plugin.env.0.sort_by_key(|(name, _)| name.0.clone());
+    plugin.secrets.0.sort_by_key(|(name, _)| name.0.clone());
     Ok(plugin)
 }
 
