@@ -44,11 +44,6 @@ impl Client {
         Self { log_level: Some(Level::Info), ..Self::assumed(Revision::NEWEST) }
     }
 
-    /// Any other client of the newest revision declares itself with each request.
-    pub fn is_terminal(&self) -> bool {
-        !self.declared && self.revision.is_stateless()
-    }
-
     pub(crate) fn new(revision: Revision, mut capabilities: Object, log_level: Option<Level>) -> Result<Self, Error> {
         if !capabilities.is_empty() && json!(capabilities).to_string().len() > MAX_CAPABILITIES {
             return Err(Error::invalid_params("the client's capabilities are larger than 16 KiB"));
@@ -101,8 +96,10 @@ impl Client {
             return Ok(());
         }
         // A bare `elicitation` means forms.
-        let path =
-            path.strip_suffix(&["form"]).filter(|_| !self.capabilities.contains_key("elicitation")).unwrap_or(path);
+        let mut path = path;
+        if !self.capabilities.contains_key("elicitation") {
+            path = path.strip_suffix(&["form"]).unwrap_or(path);
+        }
         let required = path.iter().rev().fold(json!({}), |inner, key| json!({*key: inner}));
         let message = format!("this call needs the client capability `{}`, which the client lacks", path.join("."));
         Err(Error::new(Error::MISSING_CAPABILITY, message).with_data(json!({"requiredCapabilities": required})))

@@ -97,6 +97,10 @@ impl Error {
         Self::new(Self::INTERNAL, message)
     }
 
+    pub fn panicked() -> Self {
+        Self::internal("Toolbay failed on this request; its log has the cause")
+    }
+
     pub fn with_data(self, data: Value) -> Self {
         Self { data: Some(Box::new(data)), ..self }
     }
@@ -149,6 +153,11 @@ pub enum Payload {
 }
 
 impl Payload {
+    /// The id, if it is one request.
+    pub fn request_id(&self) -> Option<&Id> {
+        if let Self::One(Message::Request { id, .. }) = self { Some(id) } else { None }
+    }
+
     pub fn messages(&self) -> &[Message] {
         match self {
             Self::One(message) => std::slice::from_ref(message),

@@ -4,22 +4,16 @@ use crate::jsonrpc::encode_notification;
 use crate::request::Interests;
 use crate::{Client, Id, Level, List, Revision};
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub(crate) const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// A change that subscribers hear of.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     List(List),
     /// The contents of the resource with this URI.
     Document(String),
-    /// The same, of one that only this subject has.
-    Private {
-        uri: String,
-        subject: String,
-    },
 }
 
 impl Change {
@@ -28,7 +22,7 @@ impl Change {
             Self::List(List::Tools) => interests.tools_list_changed,
             Self::List(List::Prompts) => interests.prompts_list_changed,
             Self::List(List::Resources | List::Templates) => interests.resources_list_changed,
-            Self::Document(uri) | Self::Private { uri, .. } => interests.resource_subscriptions.contains(uri),
+            Self::Document(uri) => interests.resource_subscriptions.contains(uri),
         }
     }
 
@@ -38,7 +32,7 @@ impl Change {
             Self::List(List::Tools) => ("notifications/tools/list_changed", json!({})),
             Self::List(List::Prompts) => ("notifications/prompts/list_changed", json!({})),
             Self::List(List::Resources | List::Templates) => ("notifications/resources/list_changed", json!({})),
-            Self::Document(uri) | Self::Private { uri, .. } => ("notifications/resources/updated", json!({"uri": uri})),
+            Self::Document(uri) => ("notifications/resources/updated", json!({"uri": uri})),
         };
         tagged(method, params, subscription)
     }

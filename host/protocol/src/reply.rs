@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const MAX_COMPLETIONS: usize = 100;
+const MANY_ITEMS: usize = 100;
 
 /// Fields, and keys of `_meta`, that only the host may set.
 pub const RESERVED: [&str; 9] = [
@@ -141,6 +142,11 @@ fn fit_structured(result: &mut Value, revision: Revision) {
     }
 }
 
+/// Adds what every result of the stateless revision says about the host.
+pub fn add_server_info(result: &mut Value) {
+    result["_meta"][SERVER_INFO] = server_info();
+}
+
 fn server_info() -> Value {
     json!({"name": "toolbay", "version": env!("CARGO_PKG_VERSION")})
 }
@@ -212,8 +218,14 @@ impl Reply {
         })
     }
 
-    /// The result or error that a finished task holds.
-    pub fn into_task_outcome(self) -> Result<Value, Error> {
+    /// Whether encoding it for this client takes long, whatever its caller knows of its size.
+    pub fn is_slow_to_encode(&self, client: &Client) -> bool {
+        let Self::Page { page, .. } = self else { return false };
+        page.items.len() > MANY_ITEMS && page.serialized[client.revision as usize].get().is_none()
+    }
+
+    /// The result or error that a finished task holds, and that the command line prints.
+    pub fn into_complete_result(self) -> Result<Value, Error> {
         let mut result = self.into_result(&Id::Text(String::new()), Revision::NEWEST)?;
         result["resultType"] = "complete".into();
         Ok(result)
@@ -234,7 +246,7 @@ impl Reply {
         };
         if revision.is_stateless() {
             result["resultType"] = result_type.into();
-            result["_meta"][SERVER_INFO] = server_info();
+            add_server_info(&mut result);
             if cacheable {
                 // A plugin can appear at any moment, and what a tenant sees is its own.
                 result["ttlMs"] = result["ttlMs"].as_u64().unwrap_or(0).into();

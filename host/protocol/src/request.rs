@@ -4,6 +4,7 @@ use crate::{Client, Error, Id, Level, Object, Revision, excerpt, nearest};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -35,7 +36,7 @@ const METHODS: [&str; 18] = [
 
 #[derive(Debug)]
 pub struct Request {
-    pub client: Client,
+    pub client: Arc<Client>,
     pub method: Method,
 }
 
@@ -62,7 +63,7 @@ pub enum Method {
     CancelTask(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum List {
     Tools,
     Prompts,
@@ -150,16 +151,17 @@ pub fn cancelled(method: &str, params: &Object) -> Option<Id> {
 
 impl Request {
     /// `session` is the client to assume unless the request describes its own.
-    pub fn decode(method: &str, params: Object, session: impl FnOnce() -> Client) -> Result<Self, Error> {
+    pub fn decode(method: &str, params: Object, session: impl FnOnce() -> Arc<Client>) -> Result<Self, Error> {
         let stateless = is_stateless(&params);
         let mut params = Params(params);
         let mut meta = Params(params.object("_meta")?.unwrap_or_default());
-        let mut client = if stateless { stateless_client(&mut meta)? } else { session() };
+        let mut client = if stateless { Arc::new(stateless_client(&mut meta)?) } else { session() };
         let method = match (method, client.revision.is_stateless()) {
             ("initialize", false) => {
                 let revision = Revision::parse(&params.text("protocolVersion")?).filter(|known| !known.is_stateless());
                 let capabilities = params.object("capabilities")?.unwrap_or_default();
-                client = Client::new(revision.unwrap_or(Revision::NEWEST_STATEFUL), capabilities, Some(Level::Info))?;
+                let revision = revision.unwrap_or(Revision::NEWEST_STATEFUL);
+                client = Arc::new(Client::new(revision, capabilities, Some(Level::Info))?);
                 Method::Initialize
             }
             ("ping", false) => Method::Ping,

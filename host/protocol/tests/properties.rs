@@ -78,7 +78,7 @@ proptest! {
     fn a_request_keeps_its_id_and_gets_a_request_or_a_proper_error(id in any::<i64>(), params in values(), method in "tools/call|initialize|completion/complete|resources/read|.{0,9}") {
         let text = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string();
         let (found, error) = match jsonrpc::parse(text.as_bytes()).unwrap().0 {
-            Payload::One(Message::Request { id, method, params }) => (Some(id), Request::decode(&method, params, || Client::assumed(Revision::V2025_06_18)).err()),
+            Payload::One(Message::Request { id, method, params }) => (Some(id), Request::decode(&method, params, || Client::assumed(Revision::V2025_06_18).into()).err()),
             Payload::One(Message::Invalid { id, error }) => (id, Some(error)),
             other => panic!("{other:?}"),
         };

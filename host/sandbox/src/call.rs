@@ -1,12 +1,20 @@
 //! A binding, and the one path that every call takes.
 
 use crate::call_context::CallContext;
+use crate::caller::Caller;
+use crate::code::Code;
+use crate::denial::Denial;
+use crate::dispatch;
+use crate::engine::Sandbox;
+use crate::fault::Fault;
 use crate::instance::State;
-use crate::operation::Part;
+use crate::meter::MemoryCharge;
+use crate::operation::{Operation, Output, Part};
+use crate::redact::Redactor;
 use crate::resources::BindingResources;
-use crate::schedule::{self, CORES};
-use crate::spare::Spare;
-use crate::{Caller, Code, Denial, Fault, Operation, Output, Sandbox, Spent, Terms, dispatch};
+use crate::schedule::{self, Pace};
+use crate::spare::{Spare, UsedInstance};
+use crate::terms::Terms;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -18,6 +26,8 @@ use wasmtime::Store;
 const PART_OVERHEAD: u64 = 16;
 /// A tight limit on results must not keep a plugin from listing its tools.
 const MIN_LISTING: u64 = 8 << 20;
+/// Work on more bytes than this would hold up a thread that does I/O.
+pub const LARGE: usize = 96 << 10;
 
 /// One plugin's code under one tenant's terms. Each call of it gets a new instance.
 pub struct Binding {
@@ -25,61 +35,110 @@ pub struct Binding {
     pub code: Arc<Code>,
     pub terms: Arc<Terms>,
     resources: Arc<BindingResources>,
-    /// Each call in the background holds a clone.
-    long_calls: Arc<()>,
+    pace: Pace,
 }
 
-type Ended = Result<(Output, Option<Spent>), Fault>;
-
 pub struct Outcome {
-    pub spent: Option<Spent>,
-    pub output: Result<Output, Fault>,
+    pub returned: Result<Returned, Fault>,
     /// What the plugin tried and was refused, each with what the operator can do about it.
     pub denials: Vec<Denial>,
+    /// Whether the guest used anything that differs between subjects.
+    pub depends_on_subject: bool,
+}
+
+/// What a guest returned, without any secret.
+pub struct Returned {
+    pub output: Output,
+    /// The memory of an output that is [`LARGE`].
+    pub charge: Option<MemoryCharge>,
+    /// The instance, if the call was short and its output small.
+    pub instance: Option<UsedInstance>,
 }
 
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
         let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone()));
-        Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, long_calls: Arc::new(()) })
+        Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
     }
 
     /// Runs `operation` in a new instance. Dropping the future stops the guest.
-    pub async fn call(self: &Arc<Self>, operation: Operation, caller: Arc<dyn Caller>, timeout: Duration) -> Outcome {
+    pub async fn call(
+        self: &Arc<Self>,
+        operation: Arc<Operation>,
+        caller: Arc<dyn Caller>,
+        timeout: Duration,
+    ) -> Outcome {
         let call = Arc::new(CallContext::new(self.terms.clone(), self.resources.clone(), caller));
-        let ended = tokio::time::timeout(timeout, self.schedule(operation, &call)).await;
+        let returned = tokio::time::timeout(timeout, self.schedule(operation, &call)).await;
         let denials = std::mem::take(&mut *call.denials.lock());
-        match ended.unwrap_or(Err(Fault::Timeout(timeout))) {
-            Ok((output, spent)) => Outcome { output: Ok(output), spent, denials },
-            Err(fault) => Outcome { output: Err(fault), spent: None, denials },
+        Outcome {
+            returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),
+            denials,
+            depends_on_subject: call.depends_on_subject.load(SeqCst),
         }
     }
 
-    async fn schedule(self: &Arc<Self>, operation: Operation, call: &Arc<CallContext>) -> Ended {
+    async fn schedule(self: &Arc<Self>, operation: Arc<Operation>, call: &Arc<CallContext>) -> Result<Returned, Fault> {
         let mut work = Box::pin(self.clone().run(operation, call.clone()));
-        // A plugin that already keeps every core busy is unlikely to be brief this time.
-        let saturated = Arc::strong_count(&self.long_calls) > *CORES;
-        if !saturated && let Some(output) = schedule::in_place(&mut work, &call.outlasted).await {
-            return output;
+        if self.pace.is_brief() {
+            if let Some(returned) = schedule::in_place(&mut work, &call.outlasted).await {
+                self.pace.note_brief_call();
+                return returned;
+            }
+            self.pace.note_long_call();
         }
-        let _long = self.long_calls.clone();
         let finished = Box::pin(schedule::in_background(work, self.terms.share.turns.clone())).await;
+        if !call.outlasted.load(SeqCst) {
+            self.pace.note_brief_call();
+        }
         finished.unwrap_or_else(|error| Err(Fault::Crash(error.to_string(), Default::default())))
     }
 
-    async fn run(self: Arc<Self>, operation: Operation, call: Arc<CallContext>) -> Ended {
-        let is_listing = matches!(operation, Operation::ListTools | Operation::ListPrompts | Operation::ListResources);
-        if !is_listing {
+    async fn run(self: Arc<Self>, operation: Arc<Operation>, call: Arc<CallContext>) -> Result<Returned, Fault> {
+        let mut output_limit = self.terms.limits.output;
+        if operation.is_listing() {
+            output_limit = output_limit.max(MIN_LISTING);
+        } else {
             for secret in &call.secrets {
                 secret.check_revealed().map_err(Fault::Setup)?;
             }
         }
+        let (mut output, mut used) = self.run_guest(&operation, &call).await?;
+
+        let size = measure(&mut output);
+        if size > output_limit {
+            return Err(Fault::Output(output_limit));
+        }
+        let mut charge = None;
+        if size > LARGE as u64 {
+            charge = Some(used.store.data_mut().meter.split_off(size));
+        }
+        let mut instance = None;
+        if charge.is_none() && !call.outlasted.load(SeqCst) {
+            instance = Some(used);
+        } else {
+            drop(used);
+        }
+        if call.redactor.has_secrets() {
+            if charge.is_some() {
+                schedule::leave_place(&call.outlasted).await;
+            }
+            redact(&mut output, &call.redactor);
+            // A placeholder can be longer than its secret.
+            if measure(&mut output) > output_limit {
+                return Err(Fault::Output(output_limit));
+            }
+        }
+        Ok(Returned { output, charge, instance })
+    }
+
+    async fn run_guest(&self, operation: &Operation, call: &Arc<CallContext>) -> Result<(Output, UsedInstance), Fault> {
         let code = self.code.linked();
         let (mut store, made) = match self.sandbox.spares.take(&code) {
             Some(Spare { store, guest, size, .. }) => (store, Some((guest, size))),
             None => (Store::new(code.pre.engine(), State::default()), None),
         };
-        State::assign(&mut store, &call);
+        State::assign(&mut store, call);
         if let Some((_, size)) = &made {
             store.data_mut().meter.take(*size)?;
         }
@@ -94,41 +153,26 @@ impl Binding {
             });
             poll_fn(|context| self.sandbox.ticker.during(|| work.as_mut().poll(context))).await
         };
-        let (mut output, size) = ended.map_err(|error| store.data_mut().explain(&error))?;
-
-        let mut spent = None;
-        if call.outlasted.load(SeqCst) {
-            drop(store);
-        } else {
-            spent = Some(Spent { store: store.into(), code, size, spares: self.sandbox.spares.clone() });
-        }
-
-        let mut limit = self.terms.limits.output;
-        if is_listing {
-            limit = limit.max(MIN_LISTING);
-        }
-        if redact_and_measure(&mut output, &call) > limit {
-            return Err(Fault::Output(limit));
-        }
-        Ok((output, spent))
+        let (output, size) = ended.map_err(|error| store.data_mut().explain(&error))?;
+        Ok((output, UsedInstance { store, code, size, spares: self.sandbox.spares.clone() }))
     }
 }
 
-/// Takes every secret out of `output`, and gives the size of what is left.
-fn redact_and_measure(output: &mut Output, call: &CallContext) -> u64 {
+fn measure(output: &mut Output) -> u64 {
     let mut size = 0;
     output.visit(&mut |part| {
         let length = match part {
-            Part::Text(text) => {
-                *text = call.redactor.text(std::mem::take(text));
-                text.len()
-            }
-            Part::Binary(bytes) => {
-                *bytes = call.redactor.bytes(std::mem::take(bytes));
-                bytes.len()
-            }
+            Part::Text(text) => text.len(),
+            Part::Binary(bytes) => bytes.len(),
         };
         size += length as u64 + PART_OVERHEAD;
     });
     size
+}
+
+fn redact(output: &mut Output, redactor: &Redactor) {
+    output.visit(&mut |part| match part {
+        Part::Text(text) => *text = redactor.text(std::mem::take(text)),
+        Part::Binary(bytes) => *bytes = redactor.bytes(std::mem::take(bytes)),
+    });
 }

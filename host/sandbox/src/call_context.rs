@@ -10,7 +10,8 @@ use crate::secrets::Loaded;
 use crate::terms::Terms;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use tokio::sync::OnceCell;
 
 const MAX_DENIALS: usize = 8;
 
@@ -25,14 +26,18 @@ pub(crate) struct CallContext {
     pub denials: Mutex<Vec<Denial>>,
     /// It is set once the call has used up a time slice.
     pub outlasted: AtomicBool,
+    /// It is set once the guest has used something that differs between subjects.
+    pub depends_on_subject: AtomicBool,
+    side_effects_allowed: OnceCell<bool>,
 }
 
 impl CallContext {
     pub fn new(terms: Arc<Terms>, resources: Arc<BindingResources>, caller: Arc<dyn Caller>) -> Self {
         let read = |secret| Loaded::read(secret, &terms.share.tenant, caller.subject());
         let secrets: Vec<_> = terms.grants.secrets.iter().map(read).collect();
+        let sees_own_secret = secrets.iter().any(|secret| secret.grant.reveal && secret.grant.is_per_subject());
         Self {
-            redactor: Redactor::new(&secrets),
+            redactor: Redactor::new(&secrets, &resources.automata),
             secrets,
             terms,
             resources,
@@ -40,7 +45,27 @@ impl CallContext {
             console: Mutex::default(),
             denials: Mutex::default(),
             outlasted: false.into(),
+            depends_on_subject: sees_own_secret.into(),
+            side_effects_allowed: OnceCell::new(),
         }
+    }
+
+    /// The subject, for a use that can change what the guest returns.
+    pub fn use_subject(&self) -> Option<&str> {
+        self.depends_on_subject.store(true, Relaxed);
+        self.caller.subject()
+    }
+
+    /// Has the caller put the call on record, and says whether it may now change anything outside its instance.
+    pub async fn allow_side_effects(&self) -> bool {
+        let ask_caller = async || match self.caller.before_side_effects().await {
+            Ok(()) => true,
+            Err(why) => {
+                self.refuse(format!("{} may not change or send anything now: {why}", self.terms.plugin));
+                false
+            }
+        };
+        *self.side_effects_allowed.get_or_init(ask_caller).await
     }
 
     /// The operator's settings for the plugin, secrets included.

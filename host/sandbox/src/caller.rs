@@ -1,6 +1,7 @@
 //! What the sandbox asks of, and reports to, whoever made a call.
 
 use crate::contract::{Change, Level};
+use futures_util::future::BoxFuture;
 
 /// The host's side of a call. It lives as long as the instance does, so it can hold the permits
 /// that admitted the call. The defaults describe a call that no client made.
@@ -38,4 +39,10 @@ pub trait Caller: Send + Sync {
     fn log(&self, _level: Level, _message: String) {}
 
     fn changed(&self, _what: Change) {}
+
+    /// It is awaited once, before the guest first opens a writable folder, writes to storage or sends a request.
+    /// After an error, which says why, the guest can do none of them.
+    fn before_side_effects(&self) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(std::future::ready(Ok(())))
+    }
 }

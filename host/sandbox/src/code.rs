@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
 use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::wasmparser::{Parser, Payload};
 
 pub(crate) const HOW_TO_BUILD: &str =
     "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
@@ -18,6 +19,7 @@ pub struct Code {
     pub digest: String,
     pub manifest: Option<Manifest>,
     left_out: Vec<String>,
+    ends_with_custom_section: bool,
     linked: RwLock<Arc<Linked>>,
 }
 
@@ -34,9 +36,10 @@ pub(crate) struct Linked {
 }
 
 impl Code {
-    pub(crate) fn new(digest: String, manifest: Option<Manifest>, linked: Linked) -> Self {
+    pub(crate) fn new(digest: String, manifest: Option<Manifest>, component: &[u8], linked: Linked) -> Self {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
-        Self { digest, manifest, left_out, linked: Arc::new(linked).into() }
+        let ends_with_custom_section = ends_with_custom_section(component);
+        Self { digest, manifest, left_out, ends_with_custom_section, linked: Arc::new(linked).into() }
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {
@@ -53,6 +56,23 @@ impl Code {
         &self.left_out
     }
 
+    /// Whether it lacks the custom sections with which toolchains end a component.
+    pub fn may_be_cut_short(&self) -> bool {
+        !self.ends_with_custom_section
+    }
+
+    /// Whether this seems to be the beginning of a file whose previous version was `earlier`.
+    ///
+    /// A component that is cut between two sections is valid, and may merely lack some exports. One that has lost
+    /// an export and also its closing sections was not meant to be so.
+    pub fn seems_cut_short(&self, earlier: &Self) -> bool {
+        if !self.may_be_cut_short() || earlier.may_be_cut_short() {
+            return false;
+        }
+        let exports = self.exports();
+        earlier.exports().iter().any(|name| !exports.contains(name))
+    }
+
     pub fn imports(&self) -> Vec<String> {
         let pre = &self.linked().pre;
         pre.component().component_type().imports(pre.engine()).map(|(name, _)| name.to_owned()).collect()
@@ -62,6 +82,17 @@ impl Code {
         let pre = &self.linked().pre;
         pre.component().component_type().exports(pre.engine()).map(|(name, _)| name.to_owned()).collect()
     }
+}
+
+fn ends_with_custom_section(component: &[u8]) -> bool {
+    let mut previous_is_custom = false;
+    let mut last_is_custom = false;
+    for payload in Parser::new(0).parse_all(component) {
+        previous_is_custom = last_is_custom;
+        last_is_custom = matches!(payload, Ok(Payload::CustomSection(_)));
+    }
+    // The last payload only marks the end.
+    previous_is_custom
 }
 
 impl Linked {

@@ -8,9 +8,7 @@ const MAX_MESSAGE: usize = 8 << 10;
 
 impl Instance {
     fn report(&self, text: String) -> String {
-        let mut text = self.call.redactor.text(text);
-        text.truncate(text.floor_char_boundary(MAX_MESSAGE));
-        text
+        self.call.redactor.excerpt(text, MAX_MESSAGE)
     }
 }
 
@@ -20,7 +18,7 @@ impl Host for Instance {
     }
 
     fn subject(&mut self) -> Option<String> {
-        self.call.caller.subject().map(String::from)
+        self.call.use_subject().map(String::from)
     }
 
     fn client_capabilities(&mut self) -> String {

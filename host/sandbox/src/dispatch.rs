@@ -9,7 +9,7 @@ use wasmtime::component::Instance;
 
 /// An interface that the component does not export has nothing in it.
 pub(crate) async fn run(
-    operation: Operation,
+    operation: &Operation,
     code: &Linked,
     instance: Instance,
     store: &mut Store<State>,
@@ -34,18 +34,17 @@ pub(crate) async fn run(
             guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed)
         }
         Operation::CallTool { name, arguments } => {
-            guest!(tools).call_call_tool(store, &name, &arguments).await?.map(Output::Tool)
+            guest!(tools).call_call_tool(store, name, arguments).await?.map(Output::Tool)
         }
         Operation::GetPrompt { name, arguments } => {
-            guest!(prompts).call_get_prompt(store, &name, &arguments).await?.map(Output::Prompt)
+            guest!(prompts).call_get_prompt(store, name, arguments).await?.map(Output::Prompt)
         }
         Operation::ReadResource { uri } => {
-            guest!(resources).call_read_resource(store, &uri).await?.map(Output::Resource)
+            guest!(resources).call_read_resource(store, uri).await?.map(Output::Resource)
         }
-        Operation::Complete { target, argument, typed, others } => guest!(completions)
-            .call_complete(store, &target, &argument, &typed, &others)
-            .await?
-            .map(Output::Completions),
+        Operation::Complete { target, argument, typed, others } => {
+            guest!(completions).call_complete(store, target, argument, typed, others).await?.map(Output::Completions)
+        }
     };
     Ok(output.unwrap_or_else(Output::Stopped))
 }

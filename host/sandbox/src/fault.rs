@@ -44,6 +44,11 @@ impl std::fmt::Display for LastWords {
 }
 
 impl Fault {
+    /// Whether other calls had taken the memory, so that the same call may work a moment later.
+    pub fn is_for_shared_memory(&self) -> bool {
+        matches!(self, Self::TenantMemory(_) | Self::HostMemory(_))
+    }
+
     /// Whether the guest handed the host more at once than it may.
     pub(crate) fn is_out_of_fuel(error: &wasmtime::Error) -> bool {
         error.root_cause().to_string().contains("fuel allocated for hostcalls")

@@ -29,7 +29,8 @@ pub(crate) struct Instance {
     pub table: ResourceTable,
     pub meter: Meter,
     pub preopens: Preopens,
-    wasi: WasiCtx,
+    /// It is made when the guest first needs it, which many calls never do.
+    wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
     outgoing: OutgoingRequests,
 }
@@ -38,17 +39,6 @@ impl State {
     /// Gives an unused store to a call.
     pub fn assign(store: &mut Store<Self>, call: &Arc<CallContext>) {
         let terms = &call.terms;
-        let mut wasi = WasiCtx::builder();
-        wasi.stdout(Sink { call: call.clone(), channel: Channel::Stdout });
-        wasi.stderr(Sink { call: call.clone(), channel: Channel::Stderr });
-        wasi.allow_tcp(false)
-            .allow_udp(false)
-            .allow_ip_name_lookup(false)
-            .max_random_size(MAX_RANDOM)
-            .arg(&terms.plugin);
-        for (name, value) in call.settings().chain(terms.host_variables()) {
-            wasi.env(name, value);
-        }
         let mut table = ResourceTable::new();
         table.set_max_capacity(terms.limits.handles);
         let mut http = WasiHttpCtx::new();
@@ -59,7 +49,7 @@ impl State {
             table,
             meter: Meter::new(call.clone()),
             preopens: None,
-            wasi: wasi.build(),
+            wasi: None,
             http,
             outgoing: OutgoingRequests::new(call.clone()),
         };
@@ -73,6 +63,19 @@ impl State {
             Ok(UpdateDeadline::Yield(SLICE_TICKS))
         });
     }
+}
+
+fn wasi_context(call: &Arc<CallContext>) -> WasiCtx {
+    let mut wasi = WasiCtx::builder();
+    wasi.stdout(Sink { call: call.clone(), channel: Channel::Stdout });
+    wasi.stderr(Sink { call: call.clone(), channel: Channel::Stderr });
+    wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+    wasi.max_random_size(MAX_RANDOM);
+    wasi.arg(&call.terms.plugin);
+    for (name, value) in call.settings().chain(call.terms.host_variables()) {
+        wasi.env(name, value);
+    }
+    wasi.build()
 }
 
 impl Instance {
@@ -126,8 +129,8 @@ impl DerefMut for State {
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let Instance { wasi, table, .. } = &mut **self;
-        WasiCtxView { ctx: wasi, table }
+        let Instance { wasi, table, call, .. } = &mut **self;
+        WasiCtxView { ctx: wasi.get_or_insert_with(|| Box::new(wasi_context(call))), table }
     }
 }
 

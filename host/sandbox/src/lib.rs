@@ -44,7 +44,7 @@ mod tenant_share;
 mod terms;
 
 pub use bindings::contract;
-pub use call::{Binding, Outcome};
+pub use call::{Binding, LARGE, Outcome, Returned};
 pub use caller::Caller;
 pub use code::Code;
 pub use denial::Denial;
@@ -54,10 +54,12 @@ pub use grant::{ClientFeature, Grant, Grants, SecretGrant, StorageGrant, Storage
 pub use limits::{Budget, Limits};
 pub use load::{MAX_COMPONENT, read_component};
 pub use manifest::{Manifest, Needs, SecretNeed};
+pub use meter::MemoryCharge;
 pub use operation::{Operation, Output};
 pub use remedy::Remedy;
+pub use schedule::{CORES, spawn_at_low_priority};
 pub use shell::quote;
-pub use spare::Spent;
+pub use spare::UsedInstance;
 pub use spelled::Spelled;
 pub use tenant_share::{DEFAULT_TENANT, TenantShare};
 pub use terms::Terms;

@@ -50,7 +50,7 @@ impl Wasm {
     }
 
     fn code(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Code>> {
-        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), self.link(tier, component)?)))
+        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), &self.bytes, self.link(tier, component)?)))
     }
 
     fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Linked> {

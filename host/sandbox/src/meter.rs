@@ -2,7 +2,8 @@
 
 use crate::call_context::CallContext;
 use crate::fault::Fault;
-use crate::limits::{MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
+use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES};
+use crate::tenant_share::TenantShare;
 use std::sync::Arc;
 
 /// Counts one instance's memory against the call's limit, its tenant's budget and the host's.
@@ -11,6 +12,20 @@ pub(crate) struct Meter {
     used: u64,
     /// The last refusal. A guest may survive one, so it explains a trap and does not cause it.
     pub refusal: Option<Fault>,
+}
+
+/// Memory that outlives its instance, such as a large output, and still counts for the tenant and the host.
+pub struct MemoryCharge {
+    share: Arc<TenantShare>,
+    host_budget: Arc<Budget>,
+    bytes: u64,
+}
+
+impl Drop for MemoryCharge {
+    fn drop(&mut self) {
+        self.share.budget.give(self.bytes);
+        self.host_budget.give(self.bytes);
+    }
 }
 
 impl Meter {
@@ -49,6 +64,14 @@ impl Meter {
         self.used -= bytes;
         self.call.terms.share.budget.give(bytes);
         self.call.resources.host_budget.give(bytes);
+    }
+
+    /// Moves up to `bytes` of what the instance has taken into a charge of their own.
+    pub fn split_off(&mut self, bytes: u64) -> MemoryCharge {
+        let bytes = bytes.min(self.used);
+        self.used -= bytes;
+        let share = self.call.terms.share.clone();
+        MemoryCharge { share, host_budget: self.call.resources.host_budget.clone(), bytes }
     }
 
     fn allow(&mut self, bytes: usize) -> bool {

@@ -5,7 +5,7 @@ use crate::contract::{
 };
 
 /// Each `arguments` and `others` is a JSON object.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum Operation {
     ListTools,
     ListPrompts,
@@ -14,6 +14,12 @@ pub enum Operation {
     GetPrompt { name: String, arguments: String },
     ReadResource { uri: String },
     Complete { target: Target, argument: String, typed: String, others: String },
+}
+
+impl Operation {
+    pub(crate) fn is_listing(&self) -> bool {
+        matches!(self, Self::ListTools | Self::ListPrompts | Self::ListResources)
+    }
 }
 
 #[derive(Debug)]

@@ -2,6 +2,7 @@
 
 use crate::limits::Budget;
 use crate::network::Network;
+use crate::redact::AutomatonCache;
 use crate::storage::Retries;
 use crate::terms::Terms;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ pub(crate) struct BindingResources {
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
     pub swap_retries: Retries,
+    pub automata: AutomatonCache,
 }
 
 impl BindingResources {
@@ -20,6 +22,6 @@ impl BindingResources {
         if !terms.grants.network.is_empty() {
             network = Some(Box::new(Network::new(terms.grants.clone(), terms.dialer.clone())));
         }
-        Self { host_budget, network, swap_retries: Retries::default() }
+        Self { host_budget, network, swap_retries: Retries::default(), automata: AutomatonCache::default() }
     }
 }

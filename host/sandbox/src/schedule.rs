@@ -7,13 +7,14 @@
 use std::future::poll_fn;
 use std::num::NonZero;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 use std::thread::{self, Thread};
 use std::time::Duration;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 const TICK: Duration = Duration::from_millis(1);
@@ -22,9 +23,7 @@ pub(crate) const SLICE_TICKS: u64 = 2;
 /// Waking the ticker is a system call, so it stays awake through the gaps in a burst of calls.
 const IDLE_TICKS: u32 = 50;
 
-const BEFORE_TRIMMING: Duration = Duration::from_secs(2);
-
-pub(crate) static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+pub static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
 static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
     let mut builder = Builder::new_multi_thread();
@@ -45,14 +44,6 @@ pub(crate) enum Urgency {
 pub(crate) fn lower_priority(urgency: Urgency) {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(urgency as i32);
-}
-
-/// glibc would otherwise keep what a burst of large calls has freed.
-fn trim_heap() {
-    // SAFETY: It has no preconditions, and any thread may call it at any time.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[expect(unsafe_code)]
-    let _ = unsafe { libc::malloc_trim(0) };
 }
 
 /// Advances each engine's epoch while any guest runs, and rests otherwise.
@@ -79,10 +70,6 @@ impl Ticker {
                 if idle >= IDLE_TICKS {
                     seen.resting.store(true, SeqCst);
                     if seen.running.load(SeqCst) == 0 {
-                        thread::park_timeout(BEFORE_TRIMMING);
-                    }
-                    if !seen.recent.load(SeqCst) && !seen.engines.lock().is_empty() {
-                        trim_heap();
                         thread::park();
                     }
                     seen.resting.store(false, SeqCst);
@@ -121,6 +108,32 @@ impl Drop for Ticker {
     }
 }
 
+/// Whether a binding's calls have been brief lately. If not, they start in the background, and take no slice at all
+/// from the threads that serve everyone.
+#[derive(Default)]
+pub(crate) struct Pace {
+    /// A long call adds `BRIEF_CALLS_PER_LONG_CALL`, and a brief one takes one away.
+    debt: AtomicU32,
+}
+
+impl Pace {
+    const BRIEF_CALLS_PER_LONG_CALL: u32 = 8;
+
+    /// One long call changes nothing, since any call can lose its processor for a while.
+    pub fn is_brief(&self) -> bool {
+        self.debt.load(SeqCst) <= Self::BRIEF_CALLS_PER_LONG_CALL
+    }
+
+    pub fn note_long_call(&self) {
+        self.debt.fetch_add(Self::BRIEF_CALLS_PER_LONG_CALL, SeqCst);
+    }
+
+    pub fn note_brief_call(&self) {
+        // It fails only where there is no debt.
+        let _ = self.debt.fetch_update(SeqCst, SeqCst, |debt| debt.checked_sub(1));
+    }
+}
+
 /// Polls `call` in place until it ends, or until `outlasted` is set.
 pub(crate) async fn in_place<F: Future + Unpin>(call: &mut F, outlasted: &AtomicBool) -> Option<F::Output> {
     poll_fn(|context| match Pin::new(&mut *call).poll(context) {
@@ -128,6 +141,17 @@ pub(crate) async fn in_place<F: Future + Unpin>(call: &mut F, outlasted: &Atomic
         polled => polled.map(Some),
     })
     .await
+}
+
+/// Called within a call, it has the rest of that call run in the background.
+pub(crate) async fn leave_place(outlasted: &AtomicBool) {
+    outlasted.store(true, SeqCst);
+    tokio::task::yield_now().await;
+}
+
+/// Runs the host's own long work on a thread of the same low priority as long calls.
+pub fn spawn_at_low_priority<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    BACKGROUND.spawn_blocking(work)
 }
 
 /// Finishes `call` in the background, and stops it if dropped. Each slice needs a permit from the
@@ -148,4 +172,22 @@ where
         }
     };
     AbortOnDropHandle::new(BACKGROUND.spawn(take_turns)).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_long_calls_send_a_binding_to_the_background_until_it_is_brief_again() {
+        let pace = Pace::default();
+        pace.note_long_call();
+        assert!(pace.is_brief());
+        pace.note_long_call();
+        for _ in 0..Pace::BRIEF_CALLS_PER_LONG_CALL {
+            assert!(!pace.is_brief());
+            pace.note_brief_call();
+        }
+        assert!(pace.is_brief());
+    }
 }

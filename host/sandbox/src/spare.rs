@@ -33,15 +33,13 @@ pub(crate) struct Spare {
 pub(crate) struct Spares(Mutex<VecDeque<Spare>>);
 
 /// The instance of a short call that has ended well. Dropping it clears its memory, which takes a while.
-pub struct Spent {
-    pub(crate) store: Mutex<Store<State>>,
+pub struct UsedInstance {
+    pub(crate) store: Store<State>,
     pub(crate) code: Arc<Linked>,
     /// What it took before it ran, as every instance of this code does.
     pub(crate) size: u64,
     pub(crate) spares: Arc<Spares>,
 }
-
-struct Renewal(Option<Spent>);
 
 /// Whether making an instance runs the guest's code, which could then ask about its call.
 pub(crate) fn has_start(component: &[u8]) -> bool {
@@ -73,7 +71,8 @@ impl Spares {
         // Nothing else holds the code of a plugin that has been replaced.
         spares.retain(|spare| Arc::strong_count(&spare.code) > 1);
         spares.truncate(MAX_SPARES - 1);
-        let (started, mut store) = (Instant::now(), Store::new(code.pre.engine(), State::default()));
+        let started = Instant::now();
+        let mut store = Store::new(code.pre.engine(), State::default());
         store.set_epoch_deadline(u32::MAX.into());
         // If this fails, the next call tries for itself and reports why.
         if let Some(Ok(guest)) = code.pre.instantiate_async(&mut store).now_or_never() {
@@ -82,17 +81,11 @@ impl Spares {
     }
 }
 
-impl Spent {
-    /// Once it is dropped, an instance is made for the next call.
-    pub fn renewed(self) -> impl Send + 'static {
-        Renewal(Some(self))
-    }
-}
-
-impl Drop for Renewal {
-    fn drop(&mut self) {
-        let Some(Spent { store, code, size, spares }) = self.0.take() else { return };
-        // First, so that the spare gets its slot, whose pages are still mapped.
+impl UsedInstance {
+    /// Clears it, and makes an instance for the next call.
+    pub fn replace_with_spare(self) {
+        let Self { store, code, size, spares } = self;
+        // It goes first, so that the spare gets its slot, whose pages are still mapped.
         drop(store);
         spares.make(code, size);
     }

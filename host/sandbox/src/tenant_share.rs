@@ -19,20 +19,16 @@ pub struct TenantShare {
     pub budget: Budget,
     /// There are few, so that one tenant cannot take every connection to the database.
     pub queries: Semaphore,
-    /// There are few, so that one tenant cannot take every instance that is kept for listing.
-    pub listings: Semaphore,
     /// A long call needs one of these for each time slice that it runs in the background.
     pub(crate) turns: Arc<Semaphore>,
 }
 
 impl TenantShare {
     pub fn new(tenant: String) -> Self {
-        let listings = if tenant == DEFAULT_TENANT { Semaphore::MAX_PERMITS } else { 2 };
         Self {
             tenant,
             budget: Budget::new(u64::MAX),
             queries: Semaphore::new(4),
-            listings: Semaphore::new(listings),
             turns: Arc::new(Semaphore::new(*CORES)),
         }
     }

@@ -5,7 +5,7 @@ use crate::grant::Grants;
 use crate::limits::Limits;
 use crate::network::Dialer;
 use crate::remedy::Remedy;
-use crate::storage::Store;
+use crate::storage::Backend;
 use crate::tenant_share::TenantShare;
 use std::path::Path;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub struct Terms {
     pub home: Arc<Path>,
     pub dialer: Arc<Dialer>,
     /// The database that a storage grant reaches.
-    pub storage: Arc<dyn Store>,
+    pub storage: Arc<dyn Backend>,
 }
 
 impl Terms {

@@ -1,7 +1,7 @@
 //! Adds a plugin to the config.
 
 use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
-use super::catalog_reader::{CatalogReader, plugin_files};
+use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
@@ -95,9 +95,9 @@ impl PendingAdd {
         let makes_tenant = before.roster(edit.tenant()).is_none();
         let mut finds_earlier_data = false;
         if !is_same_plugin && !takes_over_name {
-            let catalog = CatalogReader::new(config_source.clone(), before)?;
+            let store = crate::app::store_of(config_source, &before)?;
             // A database that is down must not keep a plugin from being added.
-            finds_earlier_data = catalog.has_stored_data(name).await.unwrap_or(false);
+            finds_earlier_data = store.storage.has(name.into()).await.unwrap_or(false);
         }
         let review =
             AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };

@@ -1,9 +1,9 @@
 //! Builds a catalog for one operation, and reads it. No other file in `admin` uses the catalog's types.
 
-use crate::catalog::{Catalog, Plugin, View};
+use crate::app;
+use crate::catalog::{Catalog, Plugin};
 use crate::config::{Config, ConfigSource, Settings};
 use crate::source::Definitions;
-use anyhow::Context;
 use serde_json::Value;
 use std::path::Path;
 use std::sync::Arc;
@@ -48,11 +48,11 @@ pub struct MergedTools {
 
 impl CatalogReader {
     pub fn new(config_source: ConfigSource, config: Config) -> anyhow::Result<Self> {
-        Ok(Self { catalog: Catalog::with(config_source, config)? })
+        Ok(Self { catalog: app::catalog_of(config_source, config)? })
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.catalog.snapshot().config.clone()
+        self.catalog.config()
     }
 
     /// Why some files and folders give no plugin.
@@ -62,32 +62,19 @@ impl CatalogReader {
 
     /// The tenant's plugins, in order of name.
     pub fn plugins(&self, tenant: &str) -> anyhow::Result<Vec<PluginReader>> {
-        Ok(self.view(tenant)?.plugins().map(|plugin| PluginReader { plugin: plugin.clone() }).collect())
+        Ok(self.catalog.local_view(tenant)?.plugins().map(|plugin| PluginReader { plugin: plugin.clone() }).collect())
     }
 
     pub async fn merged_tools(&self, tenant: &str) -> anyhow::Result<MergedTools> {
-        let lists = self.view(tenant)?.lists(None).await;
+        let lists = self.catalog.local_view(tenant)?.lists(None).await;
         let definitions = lists.items(List::Tools).cloned().collect();
         Ok(MergedTools { definitions, conflicts: lists.conflicts.clone() })
-    }
-
-    pub async fn has_stored_data(&self, plugin: &str) -> anyhow::Result<bool> {
-        self.catalog.has_stored(plugin).await
-    }
-
-    pub async fn delete_stored_data(&self, plugin: &str) -> anyhow::Result<()> {
-        self.catalog.forget(plugin).await
-    }
-
-    fn view(&self, tenant: &str) -> anyhow::Result<Arc<View>> {
-        let found = self.catalog.tenant(tenant).with_context(|| format!("the config has no tenant {tenant:?}"))?;
-        Ok(found.view())
     }
 }
 
 impl PluginReader {
     pub fn name(&self) -> &str {
-        &self.plugin.name
+        self.plugin.name()
     }
 
     pub fn file(&self) -> &Path {
@@ -95,11 +82,11 @@ impl PluginReader {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.plugin.settings
+        self.plugin.settings()
     }
 
     pub fn remedy(&self) -> &Remedy {
-        &self.plugin.remedy
+        self.plugin.remedy()
     }
 
     pub async fn code(&self) -> Result<Arc<Code>, String> {
@@ -108,18 +95,18 @@ impl PluginReader {
 
     /// Every tool that it lists now, as a lock file records them, whatever the settings leave out.
     pub async fn definitions(&self) -> Result<Definitions, String> {
-        self.plugin.definitions().await
+        self.plugin.definitions().await.map_err(|error| error.cause)
     }
 
     pub async fn served_entries(&self) -> Result<ServedEntries, String> {
-        let ready = self.plugin.ready().await?;
+        let loaded = self.plugin.loaded().await.map_err(|error| error.cause)?;
         let mut entries = Vec::new();
         for list in List::ALL {
-            for (name, definition) in ready.listing.entries(list) {
+            for (name, definition) in loaded.listing.entries(list) {
                 entries.push(ServedEntry { list, name: name.clone(), definition: definition.clone() });
             }
         }
-        let left_out = ready.problems().cloned().collect();
-        Ok(ServedEntries { digest: ready.binding.code.digest.clone(), entries, left_out })
+        let left_out = loaded.problems().cloned().collect();
+        Ok(ServedEntries { digest: loaded.binding.code.digest.clone(), entries, left_out })
     }
 }

@@ -35,7 +35,7 @@ pub fn add(config_source: &ConfigSource, tenant: &str, subject: &str, existing: 
         existing == ExistingKey::Replace || !draft.has_key(tenant, subject),
         "{subject} has a key in {tenant}; to revoke that for a new one, add --replace"
     );
-    let key = format!("tbk_{}{}", crate::random_id(), crate::random_id());
+    let key = format!("tbk_{}{}", crate::random::random_id(), crate::random::random_id());
     draft.set_key(tenant, subject, KeyDigest::of(&key))?;
     let config = config_source.interpret(&draft.text())?;
     draft.save()?;

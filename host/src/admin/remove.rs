@@ -1,6 +1,6 @@
 //! Removes a plugin, and deletes what it stored.
 
-use super::catalog_reader::{CatalogReader, plugin_files};
+use super::catalog_reader::plugin_files;
 use super::pins;
 use crate::config::{Config, ConfigSource, Draft, Lock};
 use anyhow::Context;
@@ -48,8 +48,8 @@ pub fn remove_plugin(config_source: &ConfigSource, name: &str) -> anyhow::Result
 /// Deletes the data for every tenant. The config need not have the plugin any more.
 pub async fn delete_stored_data(config_source: &ConfigSource, name: &str) -> anyhow::Result<()> {
     let config = config_source.interpret(&Draft::open(config_source)?.text())?;
-    let catalog = CatalogReader::new(config_source.clone(), config)?;
-    catalog.delete_stored_data(name).await.context("cannot delete what it stored")
+    let store = crate::app::store_of(config_source, &config)?;
+    store.storage.forget(name.into()).await.context("cannot delete what it stored")
 }
 
 /// The file that a plugin folder would go on serving, under this name or under its own, once the tables have gone.

@@ -3,13 +3,15 @@
 use super::interner::{Digest, Interner};
 use super::json::{object, parse};
 use super::names;
-use super::schema::{Allowance, Schema};
+use super::raw_listing::RawListing;
 use crate::config::Settings;
+use crate::schema::{Schema, SchemaCompiler};
 use regex::Regex;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use toolbay_protocol::headers::Mirrors;
 use toolbay_protocol::{List, excerpt, shape};
 use toolbay_sandbox::contract;
@@ -17,16 +19,7 @@ use wildmatch::WildMatch;
 
 const MAX_TEMPLATES: usize = 200;
 
-/// As the plugin returned it.
-#[derive(Debug, Default)]
-pub struct Listed {
-    pub tools: Vec<contract::Tool>,
-    pub prompts: Vec<contract::Prompt>,
-    pub resources: Vec<contract::Listing>,
-    /// The tools that differ from their record.
-    pub withheld: Vec<String>,
-}
-
+/// It is shared by every tenant and subject for whom the plugin lists the same.
 #[derive(Default)]
 pub struct Listing {
     pub digest: Digest,
@@ -36,15 +29,16 @@ pub struct Listing {
     pub prompts: HashMap<String, Prompt>,
     uris: HashSet<String>,
     templates: HashMap<String, Regex>,
-    allowance: Allowance,
     pub problems: Vec<String>,
+    /// Whether the log has been told of its problems.
+    pub(super) was_logged: AtomicBool,
 }
 
 pub struct Tool {
     /// As the plugin knows it.
     pub name: String,
-    pub input: Arc<Schema>,
-    pub output: Option<Arc<Schema>>,
+    pub input: Schema,
+    pub output: Option<Schema>,
     pub mirrors: Mirrors,
 }
 
@@ -54,36 +48,36 @@ pub struct Prompt {
 }
 
 impl Listing {
-    pub(super) fn shared(equal: &Interner<Self>, plugin: &str, settings: &Settings, mut listed: Listed) -> Arc<Self> {
-        if let Some(patterns) = &settings.tools {
-            let patterns: Vec<_> = patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
-            listed.tools.retain(|tool| patterns.iter().any(|pattern| pattern.matches(&tool.name)));
-        }
-        let digest = Sha256::digest(format!("{plugin} {} {listed:?}", settings.prefix)).into();
-        equal.get_or_make(digest, || Self::new(digest, settings.prefix.then_some(plugin), listed))
+    pub(super) fn shared(equal: &Interner<Self>, plugin: &str, settings: &Settings, mut raw: RawListing) -> Arc<Self> {
+        let is_allowed = tool_filter(settings);
+        raw.tools.retain(|tool| is_allowed(&tool.name));
+        let digest = Sha256::digest(format!("{plugin} {} {raw:?}", settings.prefix)).into();
+        let prefix = if settings.prefix { Some(plugin) } else { None };
+        equal.get_or_make(digest, || Self::new(digest, prefix, raw))
     }
 
-    fn new(digest: Digest, prefix: Option<&str>, listed: Listed) -> Self {
+    fn new(digest: Digest, prefix: Option<&str>, raw: RawListing) -> Self {
         let mut listing = Self { digest, ..Self::default() };
-        for name in &listed.withheld {
+        let mut compiler = SchemaCompiler::default();
+        for name in &raw.withheld {
             let why = "it is not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
             listing.note("tool", name, Err(why.into()));
         }
-        let claims: HashSet<_> = listed.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
-        for tool in listed.tools {
+        let claims: HashSet<_> = raw.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
+        for tool in raw.tools {
             let served =
                 names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
-            let added = listing.add_tool(served, &tool);
+            let added = listing.add_tool(served, &tool, &mut compiler);
             listing.note("tool", &tool.name, added);
         }
-        let claims: HashSet<_> = listed.prompts.iter().map(|prompt| names::joined(prefix, &prompt.name)).collect();
-        for prompt in listed.prompts {
+        let claims: HashSet<_> = raw.prompts.iter().map(|prompt| names::joined(prefix, &prompt.name)).collect();
+        for prompt in raw.prompts {
             let served =
                 names::served(prefix, &prompt.name, |name| claims.contains(name) || listing.prompts.contains_key(name));
             let added = listing.add_prompt(served, &prompt);
             listing.note("prompt", &prompt.name, added);
         }
-        for resource in listed.resources {
+        for resource in raw.resources {
             let added = listing.add_resource(&resource);
             listing.note("resource", &resource.uri, added);
         }
@@ -104,20 +98,17 @@ impl Listing {
         Ok(())
     }
 
-    fn add_tool(&mut self, served: String, tool: &contract::Tool) -> Result<(), String> {
+    fn add_tool(&mut self, served: String, tool: &contract::Tool, compiler: &mut SchemaCompiler) -> Result<(), String> {
         if tool.name.is_empty() {
             return Err("it has no name".into());
         }
-        let mut compile = |what: &str, text: &str| {
-            let schema = parse(what, text)?;
-            Ok::<_, String>((
-                Arc::new(Schema::compile(&schema, &mut self.allowance).map_err(|why| format!("{what} {why}"))?),
-                schema,
-            ))
-        };
-        let (input, input_schema) = compile("its input schema", &tool.input_schema)?;
-        let (output, output_schema) =
-            tool.output_schema.as_deref().map(|text| compile("its output schema", text)).transpose()?.unzip();
+        let input_schema = parse("its input schema", &tool.input_schema)?;
+        let input = compiler.compile(&input_schema).map_err(|why| format!("its input schema {why}"))?;
+        let output_schema = tool.output_schema.as_deref().map(|text| parse("its output schema", text)).transpose()?;
+        let mut output = None;
+        if let Some(schema) = &output_schema {
+            output = Some(compiler.compile(schema).map_err(|why| format!("its output schema {why}"))?);
+        }
         let mirrors = Mirrors::of(&input_schema)?;
         let typed = [
             ("name", Some(served.as_str().into())),
@@ -153,10 +144,10 @@ impl Listing {
     }
 
     fn add_resource(&mut self, resource: &contract::Listing) -> Result<(), String> {
-        let uri = Some(Value::from(resource.uri.as_str()));
+        let address = Some(Value::from(resource.uri.as_str()));
         let typed = [
-            ("uri", uri.clone().filter(|_| !resource.is_template)),
-            ("uriTemplate", uri.filter(|_| resource.is_template)),
+            ("uri", if resource.is_template { None } else { address.clone() }),
+            ("uriTemplate", if resource.is_template { address } else { None }),
             ("name", Some(resource.name.as_str().into())),
             ("description", text(&resource.description)),
             ("mimeType", text(&resource.mime_type)),
@@ -179,6 +170,11 @@ impl Listing {
         &self.entries[list as usize]
     }
 
+    /// How many entries all of its lists have.
+    pub(super) fn count(&self) -> usize {
+        self.entries.iter().map(Vec::len).sum()
+    }
+
     /// Whether it has anything that a change notice for `list` covers.
     pub fn has(&self, list: List) -> bool {
         !self.entries(list).is_empty() || (list == List::Resources && !self.templates.is_empty())
@@ -199,6 +195,13 @@ impl Listing {
         self.offers(list, key)
             || (list == List::Resources && self.templates.values().any(|pattern| pattern.is_match(key)))
     }
+}
+
+/// Says whether the settings let a tool be served, by the name that the plugin has for it.
+pub(super) fn tool_filter(settings: &Settings) -> impl Fn(&str) -> bool + use<> {
+    let allows_all = settings.tools.is_none();
+    let patterns: Vec<_> = settings.tools.iter().flatten().map(|pattern| WildMatch::new(pattern)).collect();
+    move |name| allows_all || patterns.iter().any(|pattern| pattern.matches(name))
 }
 
 fn text(given: &Option<String>) -> Option<Value> {

@@ -35,8 +35,8 @@ impl Stamp {
 /// Of the config file and its lock file.
 pub type ConfigStamp = [Option<Stamp>; 2];
 
-pub fn config_stamp(origin: &ConfigSource) -> ConfigStamp {
-    origin.file.as_ref().map(|file| [Stamp::of(file), Stamp::of(&origin.lock_file())]).unwrap_or_default()
+pub fn config_stamp(source: &ConfigSource) -> ConfigStamp {
+    source.file.as_ref().map(|file| [Stamp::of(file), Stamp::of(&source.lock_file())]).unwrap_or_default()
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +71,11 @@ pub struct Found {
     pub problems: Vec<String>,
     /// A folder exists but could not be read, so its plugins may still be there.
     pub unreadable: Vec<PathBuf>,
+}
+
+/// Each plugin that a config finds and its file, without loading any.
+pub fn plugin_files(config: &Config) -> BTreeMap<String, PathBuf> {
+    scan(config).files.into_iter().map(|(name, file)| (name, file.path)).collect()
 }
 
 pub fn scan(config: &Config) -> Found {

@@ -1,117 +1,121 @@
-//! One version of one plugin file, compiled at most once and shared by all tenants.
+//! One version of one plugin file, shared by all tenants.
 
-use super::Services;
+use super::backoff::{Backoff, Occasion};
+use super::fallbacks::{CodeVersion, worth_keeping};
+use super::resources::HostResources;
 use super::scan::{File, Version};
 use crate::config::ConfigSource;
-use crate::source::Pin;
+use crate::source::{Pin, Unwatched};
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared, ready};
 use parking_lot::Mutex;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::sync::OnceCell;
 use toolbay_sandbox::{Code, Manifest, Sandbox};
 
-const FETCH_AGAIN: Duration = Duration::from_secs(5);
+const FIRST_REFETCH: Duration = Duration::from_secs(5);
 
-type Once<T> = Shared<BoxFuture<'static, T>>;
-
-pub struct Slot {
+pub(super) struct Slot {
     pub name: String,
     pub file: File,
-    code: Once<Result<Arc<Code>, String>>,
-    manifest: Once<Option<Manifest>>,
-    /// Until it has listed its tools: the last version that compiled, and then the last that worked.
-    stand_ins: Mutex<Vec<Earlier>>,
+    pub current: Arc<CodeVersion>,
+    fallbacks: Mutex<Vec<Arc<CodeVersion>>>,
+    manifest: OnceCell<Option<Manifest>>,
     made: Instant,
-    /// How often this same version has failed before.
-    tries: u32,
-}
-
-#[derive(Clone)]
-pub struct Earlier {
-    /// At a start, it may still be compiling.
-    pub code: Once<Result<Arc<Code>, String>>,
-    pub version: Version,
+    /// How long to wait before fetching it again, if the fetch fails.
+    refetch: Backoff,
 }
 
 impl Slot {
-    pub(super) fn new(services: &Services, name: String, file: File, replaces: Option<&Arc<Self>>) -> Arc<Self> {
-        let (sandbox, path) = (services.sandbox.clone(), file.path.clone());
-        let (load, manifest) = match &file.version {
-            Version::Pinned(pin) => (
-                load_pinned(sandbox, services.origin.clone(), pin.clone()).boxed(),
-                ready(Some(pin.manifest.clone())).boxed(),
-            ),
-            Version::Local(_) => {
-                let file = path.clone();
-                let read = move || Manifest::read(&toolbay_sandbox::read_component(&file).ok()?).ok()?;
-                (
-                    async move { sandbox.load(path).await }.boxed(),
-                    async { tokio::task::spawn_blocking(read).await.ok()? }.boxed(),
-                )
+    pub fn new(resources: &HostResources, name: String, file: File, replaces: Option<&Arc<Self>>) -> Arc<Self> {
+        let mut fallbacks = Vec::new();
+        let mut previous_refetch = None;
+        if let Some(old) = replaces {
+            if file.follows(&old.file) {
+                fallbacks = worth_keeping([vec![old.current.clone()], old.fallbacks()].concat());
             }
+            if old.file == file {
+                previous_refetch = Some(old.refetch);
+            }
+        }
+        let sandbox = resources.sandbox.clone();
+        let load = match &file.version {
+            Version::Pinned(pin) => load_pinned(sandbox, resources.config_source.clone(), pin.clone()).boxed(),
+            Version::Local(_) => load_local(sandbox, file.path.clone(), fallbacks.first().cloned()).boxed(),
         };
-        // Spawned, so that it goes on even if the request that first wanted it is cancelled.
+        // It is spawned, so that it goes on even if the request that first wanted it is cancelled.
         let load = async move { tokio::spawn(load).await? };
-        let earlier = replaces.filter(|old| file.follows(&old.file)).map_or(Vec::new(), |old| old.bequest());
-        let tries = replaces.filter(|old| old.file == file).map_or(0, |old| old.tries + 1);
+        let code = load.map(|loaded| loaded.map_err(|error| format!("{error:#}"))).boxed();
         Arc::new(Self {
             name,
+            current: CodeVersion::new(file.version.clone(), code),
             file,
-            code: load.map(|loaded| loaded.map_err(|error| format!("{error:#}"))).boxed().shared(),
-            manifest: manifest.shared(),
+            fallbacks: Mutex::new(fallbacks),
+            manifest: OnceCell::new(),
             made: Instant::now(),
-            tries,
-            stand_ins: Mutex::new(earlier),
+            refetch: Backoff::after_failure(previous_refetch, FIRST_REFETCH, Occasion::Retry),
         })
     }
 
-    pub async fn code(&self) -> Result<Arc<Code>, String> {
-        self.code.clone().await
-    }
-
-    pub fn is_loaded(&self) -> bool {
-        self.code.peek().is_some()
+    /// Whether the compiler has finished with it, for better or worse.
+    pub fn is_compiled(&self) -> bool {
+        self.current.code_if_ready().is_some()
     }
 
     /// Whether a fetch failed long enough ago to be worth another try.
-    pub fn is_due(&self) -> bool {
-        let is_unfetched = matches!((&self.file.version, self.code.peek()), (Version::Pinned(_), Some(Err(_))));
-        is_unfetched && self.made.elapsed() > FETCH_AGAIN * 2u32.pow(self.tries.min(7))
+    pub fn needs_refetch(&self) -> bool {
+        let is_pinned = matches!(self.file.version, Version::Pinned(_));
+        let has_failed = matches!(self.current.code_if_ready(), Some(Err(_)));
+        is_pinned && has_failed && self.made.elapsed() > self.refetch.delay
     }
 
-    /// Does not wait for the compiler.
+    /// It does not wait for the compiler.
     pub async fn manifest(&self) -> Option<Manifest> {
-        match self.code.peek() {
-            Some(Ok(code)) => code.manifest.clone(),
-            _ => self.manifest.clone().await,
+        if let Some(Ok(code)) = self.current.code_if_ready() {
+            return code.manifest.clone();
         }
-    }
-
-    pub fn stand_ins(&self) -> Vec<Earlier> {
-        self.stand_ins.lock().clone()
-    }
-
-    /// What may stand in for the next version. A tenant's plugin lists only when it is used, so this one may be
-    /// good without being proven.
-    fn bequest(&self) -> Vec<Earlier> {
-        let mut earlier = self.stand_ins();
-        if let Some(Err(_)) = self.code.peek() {
-            return earlier;
+        if let Version::Pinned(pin) = &self.file.version {
+            return Some(pin.manifest.clone());
         }
-        let own = Earlier { code: self.code.clone(), version: self.file.version.clone() };
-        [own].into_iter().chain(earlier.pop()).collect()
+        let path = self.file.path.clone();
+        let read = move || Manifest::read(&toolbay_sandbox::read_component(&path).ok()?).ok()?;
+        self.manifest.get_or_init(async || tokio::task::spawn_blocking(read).await.ok()?).await.clone()
     }
 
-    pub fn prove(&self) {
-        self.stand_ins.lock().clear();
+    /// The earlier versions that may be served in its place, newest first.
+    pub fn fallbacks(&self) -> Vec<Arc<CodeVersion>> {
+        self.fallbacks.lock().clone()
+    }
+
+    pub fn forget_fallbacks(&self) {
+        self.fallbacks.lock().clear();
     }
 }
 
-async fn load_pinned(sandbox: Arc<Sandbox>, origin: ConfigSource, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
-    let store = origin.user_folders.store();
+async fn load_local(
+    sandbox: Arc<Sandbox>,
+    path: PathBuf,
+    previous: Option<Arc<CodeVersion>>,
+) -> anyhow::Result<Arc<Code>> {
+    let code = sandbox.load(path).await?;
+    if code.may_be_cut_short()
+        && let Some(previous) = previous
+        && let Ok(previous) = previous.code().await
+        && code.seems_cut_short(&previous)
+    {
+        anyhow::bail!(
+            "it seems to be cut short, since it lacks exports and closing sections that its last version had; \
+             if it is whole, restart Toolbay"
+        );
+    }
+    Ok(code)
+}
+
+async fn load_pinned(sandbox: Arc<Sandbox>, config_source: ConfigSource, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
+    let store = config_source.user_folders.store();
     // A store that cannot be written to is never swept either.
-    let _ = store.enrol(&origin.lock_file());
+    let _ = store.enrol(&config_source.lock_file());
     let load = async || {
         let code = sandbox.load(store.path(&pin.digest)).await?;
         anyhow::ensure!(code.digest == pin.digest.hex(), "its file is not what is pinned");
@@ -120,6 +124,6 @@ async fn load_pinned(sandbox: Arc<Sandbox>, origin: ConfigSource, pin: Arc<Pin>)
     if let Ok(code) = load().await {
         return Ok(code);
     }
-    pin.restore(&store, &crate::source::Unwatched).await?;
+    pin.restore(&store, &Unwatched).await?;
     load().await
 }

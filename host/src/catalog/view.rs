@@ -1,62 +1,102 @@
 //! What one tenant sees of one snapshot, and which plugin answers for a name.
 
-use super::lists::{Lists, conflict};
-use super::tenant::Commons;
-use super::{Plugin, Ready, Services, Snapshot, names};
+use super::lister::Lister;
+use super::loaded::{LoadErrorKind, LoadedPlugin};
+use super::loader::list_changes_between;
+use super::names;
+use super::plugin::Plugin;
+use super::resources::HostResources;
+use super::snapshot::Snapshot;
+use super::tenant_lists::{TenantLists, conflict};
+use crate::config::{Config, TEMPLATE};
+use crate::tenant::{Access, Changes, EVERY_TASK, Tenant};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use toolbay_protocol::{Error, List, excerpt, nearest};
 
 const MAX_INSTRUCTIONS: usize = 4 << 10;
+/// Work on lists with more entries than this is done by the tenant's workers.
+const MANY_ENTRIES: usize = 200;
 
+/// One tenant's plugins under one version of the config. It never gains or loses one.
 pub struct View {
+    pub tenant: Arc<Tenant>,
     plugins: BTreeMap<String, Arc<Plugin>>,
     /// The plugins that could answer for any name.
     unprefixed: Vec<Arc<Plugin>>,
-    services: Arc<Services>,
-    commons: Arc<Commons>,
-    lists: Mutex<Option<Kept>>,
+    resources: Arc<HostResources>,
+    cached_lists: Mutex<Option<CachedLists>>,
 }
 
 /// The lists that were made last.
-struct Kept {
-    generation: u64,
-    /// The one subject that they are for, unless they are everyone's.
-    audience: Option<Option<String>>,
-    lists: Arc<Lists>,
+struct CachedLists {
+    /// The tenant's count of changes when they were made.
+    version: u64,
+    subject: Option<Arc<str>>,
+    /// Whether they hold only for that subject.
+    is_personal: bool,
+    lists: Arc<TenantLists>,
 }
 
-#[derive(Clone)]
 pub struct Route {
     pub plugin: Arc<Plugin>,
-    pub ready: Arc<Ready>,
+    pub loaded: Arc<LoadedPlugin>,
 }
 
 impl View {
     pub(super) fn new(
-        services: &Arc<Services>,
+        resources: &Arc<HostResources>,
         snapshot: &Snapshot,
-        commons: &Arc<Commons>,
+        tenant: Arc<Tenant>,
         previous: Option<&Self>,
-    ) -> Self {
-        let (config, mut plugins) = (&snapshot.config, BTreeMap::new());
-        if let Some(roster) = config.roster(&commons.share.tenant) {
+    ) -> Arc<Self> {
+        let config = &snapshot.config;
+        let mut plugins = BTreeMap::new();
+        if let Some(roster) = config.roster(tenant.name()) {
             let names: Vec<_> =
                 if roster.others.is_some() { snapshot.slots.keys().collect() } else { roster.plugins.keys().collect() };
-            let remedy = Arc::new(services.origin.remedy(commons.table(config)));
+            let remedy = Arc::new(resources.config_source.remedy(table_of(config, tenant.name())));
             for name in names {
-                let Some((slot, settings)) = snapshot.slots.get(name).zip(roster.settings(name)) else { continue };
-                let old = previous.and_then(|view| view.plugins.get(name));
-                let kept = old.filter(|plugin| plugin.is_current(slot, settings, config, &remedy)).cloned();
-                let plugin =
-                    kept.unwrap_or_else(|| Plugin::new(services, commons, slot, settings, config, &remedy, old));
-                plugins.insert(name.clone(), plugin);
+                let Some(slot) = snapshot.slots.get(name) else { continue };
+                let Some(settings) = roster.settings(name) else { continue };
+                let lister = Lister {
+                    name: slot.name.clone(),
+                    settings: settings.clone(),
+                    guard: config.guard.clone(),
+                    remedy: remedy.clone(),
+                    tenant: tenant.clone(),
+                    resources: resources.clone(),
+                };
+                let previous = previous.and_then(|view| view.plugins.get(name));
+                plugins.insert(name.clone(), Plugin::new(lister, slot, previous));
             }
         }
-        let unprefixed = plugins.values().filter(|plugin| !plugin.settings.prefix).cloned().collect();
-        Self { plugins, unprefixed, services: services.clone(), commons: commons.clone(), lists: Mutex::default() }
+        let unprefixed = plugins.values().filter(|plugin| !plugin.settings().prefix).cloned().collect();
+        Arc::new(Self { tenant, plugins, unprefixed, resources: resources.clone(), cached_lists: Mutex::default() })
+    }
+
+    /// The same tenant's view of a new snapshot. It marks the plugins that differ, and tells listeners of them.
+    pub(super) fn successor(&self, snapshot: &Snapshot) -> Arc<Self> {
+        let successor = Self::new(&self.resources, snapshot, self.tenant.clone(), Some(self));
+        // A hosted tenant's changed plugin can wait for its first use, if nobody is listening.
+        let loads_now = table_of(&snapshot.config, self.tenant.name()).is_none() || self.tenant.notices.has_listeners();
+        let names: BTreeSet<_> = self.plugins.keys().chain(successor.plugins.keys()).collect();
+        for name in names {
+            let before = self.plugin(name);
+            let after = successor.plugin(name);
+            if before.map(Arc::as_ptr) == after.map(Arc::as_ptr) {
+                continue;
+            }
+            if let Some(before) = before {
+                before.mark_replaced();
+            }
+            if loads_now {
+                tokio::spawn(announce_difference(self.tenant.clone(), before.cloned(), after.cloned()));
+            }
+        }
+        successor
     }
 
     pub fn plugins(&self) -> impl Iterator<Item = &Arc<Plugin>> {
@@ -67,87 +107,141 @@ impl View {
         self.plugins.get(name)
     }
 
-    /// Waits for every plugin, since many clients never ask twice.
-    pub async fn lists(&self, subject: Option<&str>) -> Arc<Lists> {
-        let generation = self.commons.generation();
-        let fits = |kept: &&Kept| {
-            kept.generation == generation && kept.audience.as_ref().is_none_or(|only| only.as_deref() == subject)
-        };
-        if let Some(kept) = self.lists.lock().as_ref().filter(fits) {
-            return kept.lists.clone();
+    /// For when another replica may have reported changes that never arrived.
+    pub fn assume_everything_changed(&self) {
+        for plugin in self.plugins() {
+            plugin.forget_lists();
         }
-        let listing = async |plugin: &Arc<Plugin>| {
-            let common = plugin.ready().await.ok()?;
-            let is_personal = common.is_personal();
-            let own = common.for_subject(&self.services, &plugin.settings, subject).await;
-            Some((is_personal, own.ok().map(|own| (plugin.name.clone(), own.listing.clone()))))
-        };
-        let found: Vec<_> =
-            join_all(self.plugins().map(listing).collect::<Vec<_>>()).await.into_iter().flatten().collect();
-        let is_personal = found.iter().any(|(is_personal, _)| *is_personal);
-        let is_whole = found.iter().all(|(_, listing)| listing.is_some());
-        let listings: Vec<_> = found.into_iter().filter_map(|(_, listing)| listing).collect();
-        let lists = Lists::shared(&self.services.equal_lists, &listings);
-        let audience = is_personal.then(|| subject.map(String::from));
-        *self.lists.lock() = is_whole.then(|| Kept { generation, audience, lists: lists.clone() });
+        self.tenant.notices.announce(Changes::everything(), None);
+        self.tenant.notices.task_changed(EVERY_TASK);
+    }
+
+    /// It waits for every plugin, since many clients never ask twice.
+    pub async fn lists(&self, subject: Option<&Arc<str>>) -> Arc<TenantLists> {
+        let version = self.tenant.lists_version();
+        if let Some(cached) = &*self.cached_lists.lock()
+            && cached.version == version
+            && (!cached.is_personal || cached.subject.as_ref() == subject)
+        {
+            return cached.lists.clone();
+        }
+        let loading: Vec<_> = self.plugins().map(|plugin| plugin.loaded_for(subject)).collect();
+        let mut listings = Vec::new();
+        let mut is_personal = false;
+        let mut may_be_cached = true;
+        for (plugin, outcome) in self.plugins().zip(join_all(loading).await) {
+            let has_personal_lists = plugin.last_loaded().is_some_and(|common| common.is_personal);
+            is_personal |= has_personal_lists;
+            match outcome {
+                Ok(loaded) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),
+                Err(error) if has_personal_lists || error.kind == LoadErrorKind::NoMemory => may_be_cached = false,
+                Err(_) => {}
+            }
+        }
+        let entries = listings.iter().map(|(_, listing)| listing.count()).sum();
+        let resources = self.resources.clone();
+        let lists = self.work_on(entries, move || TenantLists::shared(&resources.equal_lists, &listings)).await;
+        if may_be_cached {
+            let cached = CachedLists { version, subject: subject.cloned(), is_personal, lists: lists.clone() };
+            *self.cached_lists.lock() = Some(cached);
+        }
         lists
+    }
+
+    /// The lists as far as the access's scopes open them.
+    pub async fn lists_for(&self, access: &Arc<Access>) -> Arc<TenantLists> {
+        let lists = self.lists(access.principal.subject.as_ref()).await;
+        if access.scopes.is_none() {
+            return lists;
+        }
+        let access = access.clone();
+        self.work_on(lists.count(), move || Arc::new(lists.narrowed(|name| access.reaches(name)))).await
+    }
+
+    async fn work_on<T: Send + 'static>(&self, entries: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+        if entries > MANY_ENTRIES { self.tenant.workers.run(work).await } else { work() }
     }
 
     /// Every plugin's instructions for the model, each under its plugin's name.
     pub async fn instructions(&self) -> Option<String> {
         let mut sections = Vec::new();
         for plugin in self.plugins() {
-            if let Some(text) =
-                plugin.manifest().await.map(|manifest| manifest.instructions).filter(|text| !text.is_empty())
-            {
-                sections.push(format!(
-                    "Plugin {}: {}",
-                    plugin.name,
-                    &text[..text.floor_char_boundary(MAX_INSTRUCTIONS)]
-                ));
+            let text = plugin.manifest().await.unwrap_or_default().instructions;
+            if !text.is_empty() {
+                let text = &text[..text.floor_char_boundary(MAX_INSTRUCTIONS)];
+                sections.push(format!("Plugin {}: {text}", plugin.name()));
             }
         }
-        (!sections.is_empty()).then(|| sections.join("\n\n"))
+        if sections.is_empty() { None } else { Some(sections.join("\n\n")) }
     }
 
     /// The one plugin that answers for `key`. A prefixed name waits for no other plugin to load.
-    pub async fn route(&self, list: List, key: &str, subject: Option<&str>) -> Result<Option<Route>, Error> {
-        let by_name = matches!(list, List::Tools | List::Prompts);
-        let owner = self.plugins.get(names::owner(key)).filter(|plugin| by_name && plugin.settings.prefix);
-        let candidates: Vec<_> =
-            if by_name { owner.into_iter().chain(&self.unprefixed).collect() } else { self.plugins().collect() };
-        let (mut found, mut broken) = (None::<Route>, None);
+    pub async fn route(&self, list: List, key: &str, subject: Option<&Arc<str>>) -> Result<Option<Route>, Error> {
+        let mut candidates = Vec::new();
+        let mut owner = None;
+        if matches!(list, List::Tools | List::Prompts) {
+            owner = self.plugins.get(names::owner(key));
+            candidates.extend(owner.filter(|plugin| plugin.settings().prefix));
+            candidates.extend(&self.unprefixed);
+        } else {
+            candidates.extend(self.plugins());
+        }
+        let mut found: Option<Route> = None;
+        let mut owner_failure = None;
         for plugin in candidates {
-            match (plugin.ready_for(subject).await, &found) {
-                (Ok(ready), _) if !ready.listing.answers(list, key) => {}
-                (Ok(_), Some(first)) => {
-                    return Err(Error::invalid_params(conflict(key, &first.plugin.name, &plugin.name)));
+            match plugin.loaded_for(subject).await {
+                Ok(loaded) if loaded.listing.answers(list, key) => {
+                    if let Some(first) = found {
+                        return Err(Error::invalid_params(conflict(key, first.plugin.name(), plugin.name())));
+                    }
+                    found = Some(Route { plugin: plugin.clone(), loaded });
                 }
-                (Ok(ready), None) => found = Some(Route { plugin: plugin.clone(), ready }),
-                (Err(cause), _) if by_name && plugin.name == names::owner(key) => {
-                    broken = Some(format!("{} cannot be loaded: {cause}", plugin.name))
+                Err(error) if owner.is_some_and(|owner| Arc::ptr_eq(owner, plugin)) => {
+                    owner_failure = Some(Error::invalid_params(format!("{} cannot be loaded: {error}", plugin.name())));
                 }
-                (Err(_), _) => {}
+                _ => {}
             }
         }
-        broken.filter(|_| found.is_none()).map_or(Ok(found), |cause| Err(Error::invalid_params(cause)))
+        match (found, owner_failure) {
+            (None, Some(error)) => Err(error),
+            (found, _) => Ok(found),
+        }
     }
 
     /// The error for a tool or prompt that nothing answers for.
-    pub async fn unknown(
-        &self,
-        list: List,
-        name: &str,
-        subject: Option<&str>,
-        is_visible: impl Fn(&str) -> bool,
-    ) -> Error {
-        let lists = self.lists(subject).await;
-        let known = lists.items(list).filter_map(|item| item["name"].as_str()).filter(|name| is_visible(name));
-        let hint = nearest(name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
-        Error::invalid_params(format!(
-            "unknown {} {:?}{hint}",
-            if list == List::Tools { "tool" } else { "prompt" },
-            excerpt(name)
-        ))
+    pub async fn unknown(&self, list: List, name: &str, access: &Arc<Access>) -> Error {
+        let lists = self.lists_for(access).await;
+        let name = excerpt(name).to_owned();
+        let explain = move |lists: &TenantLists| {
+            let known = lists.items(list).filter_map(|item| item["name"].as_str());
+            let hint = nearest(&name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
+            let kind = if list == List::Tools { "tool" } else { "prompt" };
+            Error::invalid_params(format!("unknown {kind} {name:?}{hint}"))
+        };
+        // Comparing names is slow, even in a short list.
+        self.tenant.workers.run(move || explain(&lists)).await
+    }
+}
+
+/// The name under `[tenants]` that holds a tenant's settings. The local user has none.
+fn table_of<'a>(config: &Config, tenant: &'a str) -> Option<&'a str> {
+    let roster = config.roster(tenant).filter(|roster| roster.quota.is_some())?;
+    Some(if roster.is_template { TEMPLATE } else { tenant })
+}
+
+async fn announce_difference(tenant: Arc<Tenant>, before: Option<Arc<Plugin>>, after: Option<Arc<Plugin>>) {
+    let after = match after {
+        Some(plugin) => plugin.loaded().await.ok(),
+        None => None,
+    };
+    let before = before.and_then(|plugin| plugin.last_loaded());
+    tenant.notices.announce(list_changes_between(before.as_deref(), after.as_deref()), None);
+    if let Some(before) = before
+        && let Some(after) = after
+        && !before.has_same_code(&after)
+    {
+        // New code may read any of its resources differently.
+        let listing = after.listing.clone();
+        tenant.notices.announce_documents(move |uri| listing.answers(List::Resources, uri));
     }
 }

@@ -5,7 +5,9 @@
 
 use super::scan::{self, ConfigStamp};
 use super::slot::Slot;
-use super::{Catalog, Snapshot};
+use super::snapshot::Snapshot;
+use super::tenants::Catalog;
+use super::withheld::WITHHELD;
 use crate::config::{Config, DEFAULT_TENANT};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,43 +31,56 @@ struct Watch {
     newest: BTreeMap<String, Arc<Slot>>,
 }
 
-impl Catalog {
-    /// `config_stamp` is from before the config was read.
-    pub(super) fn watch(self: &Arc<Self>, config_stamp: ConfigStamp) {
-        let snapshot = self.snapshot();
-        snapshot.config.folders.iter().for_each(|folder| tracing::info!(?folder, "watching"));
-        snapshot.problems.iter().for_each(|problem| tracing::warn!(problem, "skipped"));
-        self.tenant(DEFAULT_TENANT).filter(|_| snapshot.config.tenants.is_none()).inspect(|tenant| tenant.warm());
-        let this = self.clone();
-        tokio::spawn(async move { this.loaded().await });
+/// Compiles every plugin now, and follows changes from here on. `config_stamp` is from before the config was read.
+pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp) {
+    let snapshot = catalog.snapshot();
+    for folder in &snapshot.config.folders {
+        tracing::info!(?folder, "watching");
+    }
+    if snapshot.config.tenants.is_none()
+        && let Ok(view) = catalog.local_view(DEFAULT_TENANT)
+    {
+        for plugin in view.plugins() {
+            let plugin = plugin.clone();
+            tokio::spawn(async move { plugin.loaded().await.is_ok() });
+        }
+    }
+    let compiling = catalog.clone();
+    tokio::spawn(async move { compiling.compiled().await });
 
-        let (wake, woken) = sync_channel(1);
-        let waker = wake.clone();
-        let on_event = move |event: notify::Result<notify::Event>| {
-            if !event.is_ok_and(|event| event.kind.is_access()) {
-                let _ = waker.try_send(());
+    let (wake, woken) = sync_channel(1);
+    let mut watch = Watch {
+        catalog: catalog.clone(),
+        events: wake_at_file_events(wake.clone()),
+        wake,
+        watched: BTreeSet::new(),
+        config_stamp,
+        newest: snapshot.slots.clone(),
+    };
+    let runtime = tokio::runtime::Handle::current();
+    std::thread::spawn(move || {
+        let _runtime = runtime.enter();
+        loop {
+            watch.look();
+            if woken.recv_timeout(POLL).is_ok() {
+                std::thread::sleep(SETTLE);
             }
-        };
-        let events =
-            notify::recommended_watcher(on_event).inspect_err(|error| tracing::info!(%error, "polling for changes"));
-        let mut watch = Watch {
-            catalog: self.clone(),
-            wake,
-            events: events.ok(),
-            watched: BTreeSet::new(),
-            config_stamp,
-            newest: snapshot.slots.clone(),
-        };
-        let runtime = tokio::runtime::Handle::current();
-        std::thread::spawn(move || {
-            let _runtime = runtime.enter();
-            loop {
-                watch.look();
-                if woken.recv_timeout(POLL).is_ok() {
-                    std::thread::sleep(SETTLE);
-                }
-            }
-        });
+        }
+    });
+}
+
+fn wake_at_file_events(wake: SyncSender<()>) -> Option<RecommendedWatcher> {
+    let on_event = move |event: notify::Result<notify::Event>| {
+        if !event.is_ok_and(|event| event.kind.is_access()) {
+            let _ = wake.try_send(());
+        }
+    };
+    match notify::recommended_watcher(on_event) {
+        Ok(watcher) => Some(watcher),
+        Err(error) => {
+            tracing::info!(%error, "polling for changes");
+            None
+        }
     }
 }
 
@@ -79,55 +94,56 @@ impl Watch {
         let still_there = |slot: &Slot| found.unreadable.iter().any(|folder| slot.file.path.starts_with(folder));
         self.newest.retain(|name, slot| found.files.contains_key(name) || still_there(slot));
         for (name, file) in found.files {
-            if self.newest.get(&name).is_none_or(|slot| slot.file != file || slot.is_due()) {
-                let slot = Slot::new(&self.catalog.services, name.clone(), file, old.slots.get(&name));
+            if self.newest.get(&name).is_none_or(|slot| slot.file != file || slot.needs_refetch()) {
+                let slot = Slot::new(&self.catalog.resources, name.clone(), file, old.slots.get(&name));
                 self.newest.insert(name, slot.clone());
                 let wake = self.wake.clone();
                 tokio::spawn(async move {
-                    let _ = slot.code().await;
+                    let _ = slot.current.code().await;
                     let _ = wake.try_send(());
                 });
             }
         }
         let serving = |(name, slot): (&String, &Arc<Slot>)| {
             let earlier = || old.slots.get(name).filter(|earlier| slot.file.follows(&earlier.file));
-            Some((name.clone(), if slot.is_loaded() { slot } else { earlier()? }.clone()))
+            Some((name.clone(), if slot.is_compiled() { slot } else { earlier()? }.clone()))
         };
         let slots: BTreeMap<_, _> = self.newest.iter().filter_map(serving).collect();
 
         let same_slots = slots.values().map(Arc::as_ptr).eq(old.slots.values().map(Arc::as_ptr));
         if !same_slots || !Arc::ptr_eq(&config, &old.config) || found.problems != old.problems {
-            found
-                .problems
-                .iter()
-                .filter(|problem| !old.problems.contains(problem))
-                .for_each(|problem| tracing::warn!(problem, "skipped"));
-            old.slots
-                .keys()
-                .filter(|name| !slots.contains_key(*name))
-                .for_each(|plugin| tracing::info!(plugin, "removed"));
+            for problem in found.problems.iter().filter(|problem| !old.problems.contains(problem)) {
+                tracing::warn!(target: WITHHELD, problem, "skipped");
+            }
+            for plugin in old.slots.keys().filter(|name| !slots.contains_key(*name)) {
+                tracing::info!(plugin, "removed");
+            }
             self.catalog.publish(Snapshot { config, slots, problems: found.problems });
         }
     }
 
     /// The new config, if the file has changed and is good.
     fn reload(&mut self, old: &Config) -> Option<Arc<Config>> {
-        let origin = &self.catalog.services.origin;
-        let stamp = scan::config_stamp(origin);
+        let source = &self.catalog.resources.config_source;
+        let stamp = scan::config_stamp(source);
         if stamp == self.config_stamp {
             return None;
         }
         // A file caught between being emptied and being written would be a valid config.
-        let loaded = origin.load();
+        let loaded = source.load();
         std::thread::sleep(SETTLE / 2);
-        if stamp != scan::config_stamp(origin) {
+        if stamp != scan::config_stamp(source) {
             let _ = self.wake.try_send(());
             return None;
         }
         self.config_stamp = stamp;
-        let mut config = loaded
-            .inspect_err(|error| tracing::error!(cause = format!("{error:#}"), "keeping the last good config"))
-            .ok()?;
+        let mut config = match loaded {
+            Ok(config) => config,
+            Err(error) => {
+                tracing::error!(cause = format!("{error:#}"), "keeping the last good config");
+                return None;
+            }
+        };
         if (config.host.calls, config.host.cache, config.http.listen, &config.integrations)
             != (old.host.calls, old.host.cache, old.http.listen, &old.integrations)
         {
@@ -146,7 +162,7 @@ impl Watch {
 
     fn follow(&mut self, config: &Config) {
         let Some(events) = &mut self.events else { return };
-        let files = config.files.iter().map(|(_, file)| file).chain(&self.catalog.services.origin.file);
+        let files = config.files.iter().map(|(_, file)| file).chain(&self.catalog.resources.config_source.file);
         let folders = files.filter_map(|file| file.parent()).chain(config.folders.iter().map(PathBuf::as_path));
         let wanted: BTreeSet<_> = folders.filter_map(|folder| Path::canonicalize(folder).ok()).collect();
         // A watch that fails, or that has gone with its folder, leaves that folder to the poll.

@@ -1,16 +1,22 @@
-//! `toolbay call`, which takes the same path through the server as any client's call.
+//! `toolbay call`, which runs a call as any client's is run.
 
 use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
 use super::terminal::{emit, note};
-use crate::catalog::Catalog;
-use crate::server::{Access, Link, Outgoing, Outlet, Server, Session};
-use anyhow::{Context, bail};
-use serde_json::{Value, json};
+use crate::app::App;
+use crate::call::{self, AnswerRoute, AnswerSheet, Audience, LongCalls, Outcome, Request, Start, Unanswered};
+use crate::tenant::Queueing;
+use anyhow::Context;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
 use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use toolbay_protocol::{Client, MAX_MESSAGE, Object, json, jsonrpc};
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+use toolbay_protocol::question::Question;
+use toolbay_protocol::request::Target;
+use toolbay_protocol::{Client, Level, MAX_MESSAGE, Object, json, reply};
 
 #[derive(clap::Args)]
 pub struct Call {
@@ -33,32 +39,27 @@ pub struct Call {
 impl Call {
     /// Exits with 1 if the tool ran and failed.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let params =
-            json!({"name": self.tool, "arguments": arguments(&self.arguments)?, "_meta": {"progressToken": 1}});
-        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
-        let (payload, size) = jsonrpc::parse(request.as_bytes())?;
-
-        let server = Server::new(Catalog::open(global.config_source(&self.plugin, &self.grants)?)?)?;
-        let access = Access::local(&server.catalog, self.tenant.name())?;
-        let room = access.tenant.intakes.requests.take(size)?;
-        let (outlet, mut inbox) = Outlet::new(None);
-        let link =
-            Link { session: Session::new(&access, Client::terminal()), access, outlet, headers: None, streams: true };
-        server.accept(payload, link, room);
-        let mut response = loop {
-            match inbox.next().await.context("the call ended without a result")? {
-                Outgoing::Message(message) => report(&json::parse(&message)?["params"]),
-                Outgoing::Response(response) => break json::parse(&response.body)?,
+        let request = Request::new(Target::Tool(self.tool), arguments(&self.arguments)?);
+        let app = App::open(global.config_source(&self.plugin, &self.grants)?)?;
+        let context = call::Context {
+            access: app.catalog.local_access(self.tenant.name())?,
+            client: Arc::new(Client::terminal()),
+            audience: Arc::new(TerminalAudience),
+            answer_route: AnswerRoute::Audience,
+            long_calls: LongCalls::AreAwaited,
+            queueing: Queueing::LoneClient,
+            cancelled: CancellationToken::new(),
+        };
+        let outcome = call::run(&app, Start::New(Box::new(request)), &context).await.outcome;
+        app.close().await;
+        let mut result = match outcome {
+            Outcome::Replied(reply) => reply.into_complete_result()?,
+            Outcome::Refused(error) => return Err(error.into()),
+            Outcome::Paused(_) | Outcome::Detached(_) | Outcome::Cancelled => {
+                unreachable!("its context allows none of them")
             }
         };
-        server.observer.close();
-        if let Some(message) = response["error"]["message"].as_str() {
-            bail!("{message}");
-        }
-        let result = response["result"].take();
-        if result["resultType"] != "complete" {
-            bail!("the tool wants to go on in another round, which needs an MCP client");
-        }
+        reply::add_server_info(&mut result);
         let failed = result["isError"] == true;
         if self.json {
             emit(&format!("{result:#}"))?;
@@ -71,7 +72,7 @@ impl Call {
     }
 }
 
-/// Values stay strings. The server reads one as JSON where the tool's schema wants another type.
+/// Values stay strings. The call reads one as JSON where the tool's schema wants another type.
 fn arguments(words: &[String]) -> anyhow::Result<Value> {
     let mut text = String::new();
     match words {
@@ -92,12 +93,25 @@ fn arguments(words: &[String]) -> anyhow::Result<Value> {
     json::parse(text.trim_start_matches('\u{feff}').as_bytes()).context("the arguments are not valid JSON")
 }
 
-fn report(params: &Value) {
-    let text = |field: &str| params[field].as_str().unwrap_or_default();
-    match (params.get("progress"), params.get("total")) {
-        (Some(done), Some(total)) => note(format!("[{done}/{total}] {}", text("message")).trim_end()),
-        (Some(done), None) => note(format!("[{done}] {}", text("message")).trim_end()),
-        (None, _) => note(&format!("{}: {}", text("level"), text("data"))),
+/// Shows a call's progress and log on stderr.
+struct TerminalAudience;
+
+impl Audience for TerminalAudience {
+    fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
+        let count = match total {
+            Some(total) if total.is_finite() => format!("{done}/{total}"),
+            _ => done.to_string(),
+        };
+        note(format!("[{count}] {}", message.unwrap_or_default()).trim_end());
+    }
+
+    fn log(&self, level: Level, _plugin: &str, message: &str) {
+        note(&format!("{}: {message}", format!("{level:?}").to_lowercase()));
+    }
+
+    /// The command line declares no capability, so a plugin can pause here only to begin another round.
+    fn ask(&self, _: Vec<(String, Question)>, _: Arc<AnswerSheet>) -> BoxFuture<'_, Result<(), Unanswered>> {
+        Box::pin(std::future::ready(Ok(())))
     }
 }
 

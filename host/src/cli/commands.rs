@@ -94,7 +94,12 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    let log = log::start(global.log, global.log_json, matches!(command, Command::Serve(_) | Command::Dev(_)));
+    let role = match command {
+        Command::Serve(_) | Command::Dev(_) => log::Role::Serves,
+        Command::Call(_) => log::Role::Calls,
+        _ => log::Role::Reports,
+    };
+    let log = log::start(global.log, global.log_json, role);
     let outcome = run(command, &global);
     drop(log);
     outcome.unwrap_or_else(|error| {

@@ -2,10 +2,10 @@
 
 use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
-use crate::catalog::Catalog;
+use crate::app::App;
 use crate::config::ConfigSource;
 use crate::config::values::Address;
-use crate::server::{Access, Server};
+use crate::server::{Server, join_replicas};
 use crate::transport;
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -46,19 +46,19 @@ pub async fn serve(
     tenant: &str,
 ) -> anyhow::Result<ExitCode> {
     raise_descriptor_limit();
-    let catalog = Catalog::serve(config_source)?;
-    let listen = catalog.snapshot().config.http.listen;
-    let server = Server::new(catalog)?;
-    server.join_replicas().await;
+    let app = App::serve(config_source)?;
+    let listen = app.catalog.config().http.listen;
+    let server = Server::new(app.clone());
+    join_replicas(&server).await;
     if let Some(address) = http {
-        transport::http::serve(server.clone(), address.map_or(listen, |address| address.0)).await?;
+        transport::http::serve(server, address.map_or(listen, |address| address.0)).await?;
     } else {
         if std::io::stdin().is_terminal() {
             tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
         }
-        transport::stdio::serve(server.clone(), Access::local(&server.catalog, tenant)?).await?;
+        transport::stdio::serve(server, app.catalog.local_access(tenant)?).await?;
     }
-    server.observer.close();
+    app.close().await;
     Ok(ExitCode::SUCCESS)
 }
 

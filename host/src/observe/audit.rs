@@ -1,6 +1,6 @@
 //! The audit log: one JSON object to a line, written in batches by a thread of its own.
 
-use super::Facts;
+use super::facts::Facts;
 use crate::config::hosting;
 use anyhow::Context;
 use parking_lot::{Condvar, Mutex};
@@ -13,11 +13,32 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-/// The longest that a line waits, and so the most that `kill -9` can lose.
+/// The longest that a line waits, unless something flushes it.
 const BATCH: Duration = Duration::from_millis(20);
 const MAX_WAITING: usize = 16 << 20;
 const MAX_ARGUMENTS: usize = 64 << 10;
 
+#[derive(Serialize)]
+struct Line<'a> {
+    time: String,
+    id: String,
+    ms: f64,
+    tenant: &'a str,
+    subject: Option<&'a str>,
+    method: &'a str,
+    name: &'a str,
+    plugin: Option<&'a str>,
+    digest: Option<&'a str>,
+    outcome: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    denials: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a Value>,
+}
+
+#[derive(Clone)]
 pub struct Audit {
     log: Arc<Log>,
     with_arguments: bool,
@@ -71,25 +92,33 @@ impl Audit {
         })
     }
 
+    /// Adds a line to the next batch.
     pub(super) fn write(&self, facts: &Facts, start: SystemTime, elapsed: Duration) {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            time: String,
-            ms: f64,
-            #[serde(flatten)]
-            facts: &'a Facts,
-        }
-        let time = format!("{:.3}", jiff::Timestamp::try_from(start).unwrap_or_default());
-        let mut line = Vec::with_capacity(384);
-        serde_json::to_writer(&mut line, &Line { time, ms: elapsed.as_micros() as f64 / 1000.0, facts })
-            .expect("it is JSON");
-        line.push(b'\n');
-        self.log.waiting.lock().extend(line);
+        let line = Line {
+            time: format!("{:.3}", jiff::Timestamp::try_from(start).unwrap_or_default()),
+            id: facts.id.to_string(),
+            ms: elapsed.as_micros() as f64 / 1000.0,
+            tenant: &facts.principal.tenant,
+            subject: facts.principal.subject.as_deref(),
+            method: facts.method,
+            name: &facts.name,
+            plugin: facts.plugin.as_deref(),
+            digest: facts.digest.as_deref(),
+            outcome: facts.outcome(),
+            cause: facts.cause.as_deref(),
+            denials: &facts.denials,
+            arguments: facts.arguments.as_ref(),
+        };
+        let mut text = Vec::with_capacity(512);
+        serde_json::to_writer(&mut text, &line).expect("it is JSON");
+        text.push(b'\n');
+        self.log.waiting.lock().extend(text);
         self.log.wake.notify_one();
     }
 
-    pub fn flush(&self) {
-        let _ = self.log.flush();
+    /// Blocks until every line so far is in the file.
+    pub fn flush(&self) -> io::Result<()> {
+        self.log.flush()
     }
 }
 
@@ -104,7 +133,7 @@ impl Log {
     /// The file is opened for each batch, so anything may move it away in between.
     fn flush(&self) -> io::Result<()> {
         let mut lines = self.writing.lock();
-        let mut write = || {
+        let mut write = || -> io::Result<()> {
             for _ in 0..2 {
                 if lines.is_empty() {
                     *lines = std::mem::take(&mut *self.waiting.lock());
@@ -122,7 +151,9 @@ impl Log {
         };
         let written = write();
         self.has_failed.store(written.is_err(), Relaxed);
+        if let Err(error) = &written {
+            tracing::error!(file = ?self.path, %error, "cannot write the audit log");
+        }
         written
-            .inspect_err(|error: &io::Error| tracing::error!(file = ?self.path, %error, "cannot write the audit log"))
     }
 }

@@ -1,6 +1,6 @@
 //! Prometheus metrics. No client can add a label's value.
 
-use super::Facts;
+use super::facts::Facts;
 use parking_lot::Mutex;
 use prometheus_client::encoding::text::{encode, encode_registry};
 use prometheus_client::metrics::counter::Counter;
@@ -47,13 +47,14 @@ impl Metrics {
     }
 
     pub(super) fn count(&self, facts: &Facts, elapsed: Duration) {
-        let (tenant, mut named) = (&facts.principal.tenant, self.named.lock());
+        let tenant = &facts.principal.tenant;
+        let mut named = self.named.lock();
         let is_named = named.contains(tenant) || (named.len() < MAX_TENANTS && named.insert(tenant.clone()));
         drop(named);
         let tenant =
             if is_named { percent_encoding::utf8_percent_encode(tenant, LABEL).to_string() } else { "(other)".into() };
         let plugin = [("plugin", facts.plugin.clone().unwrap_or_default())];
-        self.calls.get_or_create(&[("tenant", tenant), plugin[0].clone(), ("outcome", facts.outcome.into())]).inc();
+        self.calls.get_or_create(&[("tenant", tenant), plugin[0].clone(), ("outcome", facts.outcome().into())]).inc();
         self.durations.get_or_create(&plugin).observe(elapsed.as_secs_f64());
         if !facts.denials.is_empty() {
             self.denials.get_or_create(&plugin).inc_by(facts.denials.len() as u64);
@@ -66,7 +67,8 @@ impl Metrics {
 
     /// In the OpenMetrics text format.
     pub fn report(&self, gauges: Gauges) -> String {
-        let (mut text, mut now) = (String::new(), Registry::with_prefix("toolbay"));
+        let mut text = String::new();
+        let mut now = Registry::with_prefix("toolbay");
         gauges.into_iter().for_each(|(name, help, value)| now.register(name, help, ConstGauge::new(value as i64)));
         encode_registry(&mut text, &self.registry)
             .and_then(|()| encode(&mut text, &now))

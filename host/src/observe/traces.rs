@@ -1,6 +1,6 @@
 //! A span for each call, sent over OTLP.
 
-use super::Facts;
+use super::facts::Facts;
 use crate::config::hosting;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Span, SpanKind, Status, Tracer, TracerProvider};
@@ -12,6 +12,7 @@ use opentelemetry_sdk::trace::{Sampler, SdkTracer, SdkTracerProvider};
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 use toolbay_protocol::Object;
+use toolbay_protocol::headers::Headers;
 
 pub struct Traces {
     provider: SdkTracerProvider,
@@ -19,10 +20,12 @@ pub struct Traces {
 }
 
 /// The trace that a call continues. Its `_meta` names one call, so it comes before the headers.
-pub fn parent(meta: &Object, header: impl Fn(&str) -> Option<String>) -> Context {
-    let field = |name: &str| match meta.contains_key("traceparent") {
-        true => meta.get(name)?.as_str().map(String::from),
-        false => header(name),
+pub fn parent(meta: &Object, headers: Option<&dyn Headers>) -> Context {
+    let field = |name: &str| {
+        if meta.contains_key("traceparent") {
+            return meta.get(name)?.as_str().map(String::from);
+        }
+        Some(String::from_utf8_lossy(headers?.values(name).first()?).into_owned())
     };
     let fields = ["traceparent", "tracestate"].into_iter();
     let fields: HashMap<_, _> =
@@ -32,7 +35,8 @@ pub fn parent(meta: &Object, header: impl Fn(&str) -> Option<String>) -> Context
 
 impl Traces {
     pub fn new(config: &hosting::Traces) -> anyhow::Result<Self> {
-        let (mut endpoint, sample) = (config.endpoint.0.0.clone(), config.sample.unwrap_or(1.0));
+        let mut endpoint = config.endpoint.0.0.clone();
+        let sample = config.sample.unwrap_or(1.0);
         anyhow::ensure!((0.0..=1.0).contains(&sample), "`sample` must be from 0 to 1");
         if endpoint.path() == "/" {
             endpoint.set_path("/v1/traces");
@@ -47,14 +51,16 @@ impl Traces {
 
     pub(super) fn span(&self, facts: &Facts, parent: &Context, start: SystemTime, elapsed: Duration) {
         // Only a name that a plugin lists is fit to group spans by.
-        let tool = Some(&facts.name).filter(|_| facts.plugin.is_some() && facts.method == "tools/call");
+        let is_listed_tool = facts.plugin.is_some() && facts.method == "tools/call";
+        let tool = if is_listed_tool { Some(&facts.name) } else { None };
         let attributes = [
             ("mcp.method.name", Some(facts.method.to_owned())),
             ("gen_ai.tool.name", tool.cloned()),
+            ("toolbay.call.id", Some(facts.id.to_string())),
             ("toolbay.tenant", Some(facts.principal.tenant.to_string())),
             ("toolbay.plugin", facts.plugin.clone()),
             ("toolbay.digest", facts.digest.clone()),
-            ("toolbay.outcome", Some(facts.outcome.to_owned())),
+            ("toolbay.outcome", Some(facts.outcome().to_owned())),
         ];
         let mut span = (self.tracer)
             .span_builder(tool.map_or(facts.method.into(), |tool| format!("{} {tool}", facts.method)))
@@ -62,8 +68,8 @@ impl Traces {
             .with_start_time(start)
             .with_attributes(attributes.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key, value?))))
             .start_with_context(&self.tracer, parent);
-        if !matches!(facts.outcome, "ok" | "asked" | "cancelled") {
-            span.set_status(Status::error(facts.outcome));
+        if !matches!(facts.outcome(), "ok" | "asked" | "cancelled") {
+            span.set_status(Status::error(facts.outcome()));
         }
         span.end_with_timestamp(start + elapsed);
     }

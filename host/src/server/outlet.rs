@@ -3,8 +3,9 @@
 use bytes::Bytes;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc};
 use toolbay_protocol::reply::Response;
+use toolbay_sandbox::UsedInstance;
 
 const CAPACITY: usize = 2 << 20;
 const OVERHEAD: usize = 256;
@@ -12,13 +13,14 @@ const OVERHEAD: usize = 256;
 pub enum Outgoing {
     /// A notification, or a request of the host's.
     Message(Bytes),
-    Response(Response),
+    /// A lone client's response may bring the instance that made it, to be replaced once the response is written.
+    Response(Response, Option<UsedInstance>),
 }
 
 impl Outgoing {
     pub fn bytes(&self) -> &Bytes {
         match self {
-            Self::Message(bytes) | Self::Response(Response { body: bytes, .. }) => bytes,
+            Self::Message(bytes) | Self::Response(Response { body: bytes, .. }, _) => bytes,
         }
     }
 
@@ -31,7 +33,7 @@ impl Outgoing {
 pub struct Outlet {
     sender: mpsc::UnboundedSender<Outgoing>,
     space: Arc<Semaphore>,
-    patience: Option<Duration>,
+    stall_timeout: Option<Duration>,
 }
 
 pub struct Inbox {
@@ -40,27 +42,41 @@ pub struct Inbox {
 }
 
 impl Outlet {
-    /// With `patience`, a reader that stalls for that long loses the stream. Use it wherever other
+    /// With a `stall_timeout`, a reader that stalls for that long loses the stream. Use it wherever other
     /// clients share the host.
-    pub fn new(patience: Option<Duration>) -> (Self, Inbox) {
+    pub fn new(stall_timeout: Option<Duration>) -> (Self, Inbox) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let space = Arc::new(Semaphore::new(CAPACITY));
-        (Self { sender, space: space.clone(), patience }, Inbox { receiver, space })
+        (Self { sender, space: space.clone(), stall_timeout }, Inbox { receiver, space })
     }
 
-    /// Waits for space. False if the reader has gone.
+    /// Waits for space, and says whether the reader is still there.
     pub async fn send(&self, message: Outgoing) -> bool {
-        let space = self.space.acquire_many(message.cost());
-        let space = match self.patience {
-            Some(patience) => tokio::time::timeout(patience, space).await.inspect_err(|_| self.space.close()).ok(),
-            None => Some(space.await),
+        let cost = message.cost();
+        let space = match self.space.try_acquire_many(cost) {
+            Ok(space) => Some(space),
+            Err(_) => Box::pin(self.wait_for_space(cost)).await,
         };
-        space.and_then(Result::ok).map(|space| space.forget()).is_some() && self.sender.send(message).is_ok()
+        let Some(space) = space else { return false };
+        space.forget();
+        self.sender.send(message).is_ok()
+    }
+
+    async fn wait_for_space(&self, cost: u32) -> Option<SemaphorePermit<'_>> {
+        let space = self.space.acquire_many(cost);
+        let Some(timeout) = self.stall_timeout else { return space.await.ok() };
+        match tokio::time::timeout(timeout, space).await {
+            Ok(space) => space.ok(),
+            Err(_) => {
+                self.close();
+                None
+            }
+        }
     }
 
     /// Whether other clients share the host.
     pub fn is_shared(&self) -> bool {
-        self.patience.is_some()
+        self.stall_timeout.is_some()
     }
 
     /// Whether the host has no other client, and this one has read all that it was sent.
@@ -93,7 +109,7 @@ impl Outlet {
 }
 
 impl Inbox {
-    /// `None` once every outlet is gone, or one has lost patience.
+    /// `None` once every outlet is gone, or the reader has stalled for too long.
     pub async fn next(&mut self) -> Option<Outgoing> {
         let message = self.receiver.recv().await;
         self.taken(message)
@@ -105,7 +121,12 @@ impl Inbox {
     }
 
     fn taken(&self, message: Option<Outgoing>) -> Option<Outgoing> {
-        message.filter(|_| !self.space.is_closed()).inspect(|message| self.space.add_permits(message.cost() as usize))
+        if self.space.is_closed() {
+            return None;
+        }
+        let message = message?;
+        self.space.add_permits(message.cost() as usize);
+        Some(message)
     }
 }
 

@@ -1,15 +1,14 @@
 //! One client's connection: who it is, what it told us, and what is in flight either way.
 
-use super::Access;
-use crate::catalog::Tenant;
 use crate::config::Principal;
+use crate::tenant::{Access, Mailbox, Tenant};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, OnceLock};
-use tokio::sync::{SetOnce, broadcast, oneshot};
+use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::request::{Interests, Method};
 use toolbay_protocol::{Client, Error, Id, Level};
@@ -19,18 +18,18 @@ use toolbay_protocol::{Client, Error, Id, Level};
 struct Memory {
     /// Counts its changes in the database.
     version: u64,
-    client: Client,
+    client: Arc<Client>,
     interests: Interests,
 }
 
 /// A request that changes a session.
-pub(super) enum Edit {
+pub(super) enum SessionEdit {
     Subscribe(String),
     Unsubscribe(String),
     SetLevel(Level),
 }
 
-impl Edit {
+impl SessionEdit {
     pub fn of(method: &Method) -> Option<Self> {
         match method {
             Method::Subscribe(uri) => Some(Self::Subscribe(uri.clone())),
@@ -46,10 +45,13 @@ impl Edit {
             Self::Subscribe(uri) if uris.contains(uri) => {}
             Self::Subscribe(uri) => {
                 uris.insert(uri.clone());
-                memory.interests.check().inspect_err(|_| _ = memory.interests.resource_subscriptions.remove(uri))?;
+                if let Err(too_many) = memory.interests.check() {
+                    memory.interests.resource_subscriptions.remove(uri);
+                    return Err(too_many);
+                }
             }
             Self::Unsubscribe(uri) => drop(uris.remove(uri)),
-            Self::SetLevel(level) => memory.client.log_level = Some(*level),
+            Self::SetLevel(level) => Arc::make_mut(&mut memory.client).log_level = Some(*level),
         }
         Ok(())
     }
@@ -62,6 +64,9 @@ impl Edit {
     }
 }
 
+/// It takes the client's response to a request of the host's.
+type ResponseHandler = Box<dyn FnOnce(Result<Value, Error>) + Send>;
+
 /// A stateless request has a session too, which lasts only as long as the request.
 pub struct Session {
     pub principal: Principal,
@@ -70,9 +75,9 @@ pub struct Session {
     pub(super) shared_as: OnceLock<String>,
     memory: Mutex<Memory>,
     in_flight: Mutex<HashMap<Id, CancellationToken>>,
-    awaited: Mutex<HashMap<Id, oneshot::Sender<Result<Value, Error>>>>,
-    /// Set by `initialize`. It keeps the changes that happen while no stream is open.
-    pub(super) changes: SetOnce<tokio::sync::Mutex<broadcast::Receiver<crate::catalog::News>>>,
+    awaited: Mutex<HashMap<Id, ResponseHandler>>,
+    /// It is opened by `initialize`, and keeps the changes that happen while no stream is open.
+    pub(super) mailbox: SetOnce<Arc<Mailbox>>,
     /// Cancelling it ends the session's requests and streams.
     pub closed: CancellationToken,
 }
@@ -97,10 +102,10 @@ impl Session {
             principal: access.principal.clone(),
             tenant: access.tenant.clone(),
             shared_as: OnceLock::new(),
-            memory: Mutex::new(Memory { version: 0, client, interests: Interests::default() }),
+            memory: Mutex::new(Memory { version: 0, client: Arc::new(client), interests: Interests::default() }),
             in_flight: Mutex::default(),
             awaited: Mutex::default(),
-            changes: SetOnce::new(),
+            mailbox: SetOnce::new(),
             closed: CancellationToken::new(),
         })
     }
@@ -112,23 +117,29 @@ impl Session {
     /// A copy of a session that another replica has saved.
     pub(super) fn resume(id: &str, access: &Access, saved: &str) -> anyhow::Result<Arc<Self>> {
         let memory: Memory = serde_json::from_str(saved)?;
-        let session = Self::new(access, memory.client.clone());
+        let session = Self::new(access, Client::clone(&memory.client));
         *session.memory.lock() = memory;
         session.shared_as.get_or_init(|| id.into());
-        let _ = session.changes.set(session.tenant.changes().into());
+        session.open_mailbox();
         Ok(session)
+    }
+
+    fn open_mailbox(&self) {
+        // A second `initialize` keeps the first one's.
+        let _ = self.mailbox.set(self.tenant.notices.open_mailbox(self.principal.subject.clone()));
     }
 
     /// Takes what was saved, if that is newer.
     pub(super) fn restore(&self, saved: &str) -> anyhow::Result<()> {
-        let (saved, mut memory) = (serde_json::from_str::<Memory>(saved)?, self.memory.lock());
+        let saved: Memory = serde_json::from_str(saved)?;
+        let mut memory = self.memory.lock();
         if saved.version > memory.version {
             *memory = saved;
         }
         Ok(())
     }
 
-    pub fn client(&self) -> Client {
+    pub fn client(&self) -> Arc<Client> {
         self.memory.lock().client.clone()
     }
 
@@ -137,7 +148,7 @@ impl Session {
     }
 
     pub fn is_initialized(&self) -> bool {
-        self.changes.initialized()
+        self.mailbox.initialized()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -153,7 +164,7 @@ impl Session {
     }
 
     /// Applies a request that changes the session.
-    pub(super) fn remember(&self, method: &Method, client: &Client, access: &Access) -> Result<(), Error> {
+    pub(super) fn remember(&self, method: &Method, client: &Arc<Client>, access: &Access) -> Result<(), Error> {
         match method {
             Method::Initialize => {
                 let interests = Interests {
@@ -164,13 +175,12 @@ impl Session {
                 };
                 let mut memory = self.memory.lock();
                 *memory = Memory { version: memory.version, client: client.clone(), interests };
-                // A second `initialize` keeps the first one's receiver.
-                let _ = self.changes.set(self.tenant.changes().into());
+                self.open_mailbox();
             }
             Method::Subscribe(uri) => access.check(uri)?,
             _ => {}
         }
-        Edit::of(method).map_or(Ok(()), |edit| edit.apply(&mut self.memory.lock()))
+        SessionEdit::of(method).map_or(Ok(()), |edit| edit.apply(&mut self.memory.lock()))
     }
 
     pub(super) fn begin(self: &Arc<Self>, id: &Id) -> Result<InFlight, Error> {
@@ -184,14 +194,14 @@ impl Session {
     }
 
     pub(super) fn cancel(&self, id: &Id) {
-        self.in_flight.lock().get(id).inspect(|request| request.cancel());
+        if let Some(request) = self.in_flight.lock().get(id) {
+            request.cancel();
+        }
     }
 
-    /// The client's response to the host's request `id`. Call `forget` when it is no longer wanted.
-    pub(super) fn expect(&self, id: Id) -> oneshot::Receiver<Result<Value, Error>> {
-        let (sender, receiver) = oneshot::channel();
-        self.awaited.lock().insert(id, sender);
-        receiver
+    /// Awaits the client's response to the host's request `id`. Call `forget` when it is no longer wanted.
+    pub(super) fn expect(&self, id: Id, handler: ResponseHandler) {
+        self.awaited.lock().insert(id, handler);
     }
 
     /// Whether the response was still awaited.
@@ -200,8 +210,9 @@ impl Session {
     }
 
     pub(super) fn deliver(&self, id: &Id, outcome: Result<Value, Error>) {
-        if let Some(waiter) = self.awaited.lock().remove(id) {
-            let _ = waiter.send(outcome);
+        let handler = self.awaited.lock().remove(id);
+        if let Some(handler) = handler {
+            handler(outcome);
         }
     }
 }

@@ -1,16 +1,18 @@
 //! MCP over stdin and stdout, in the framing that the client's first message uses.
 
-use super::{log_bad_input, parse, pipes, salvage, signal};
-use crate::server::{Access, Inbox, Link, Outgoing, Outlet, Server, Session};
+use super::pipes;
+use super::signal::signal;
+use crate::server::{Inbox, Incoming, Link, Outgoing, Outlet, Server, Session, send_notices};
+use crate::tenant::Access;
 use anyhow::Context;
 use bytes::BytesMut;
 use parking_lot::Mutex;
 use std::io;
 use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use toolbay_protocol::framing::{Decoder, Flaw, Frame, Framing};
+use toolbay_protocol::framing::{Decoder, Frame, Framing};
 use toolbay_protocol::reply::Response;
-use toolbay_protocol::{Client, Error, Revision};
+use toolbay_protocol::{Client, Revision};
 
 const BUFFER: usize = 128 << 10;
 
@@ -22,13 +24,15 @@ pub async fn serve(server: Arc<Server>, access: Arc<Access>) -> anyhow::Result<(
 
     let mut writer = tokio::spawn(write(output, inbox, framing.clone()));
     let link = Link { session, access, outlet, headers: None, streams: true };
-    let (first_signal, serving) = (signal(), server.clone());
+    let first_signal = signal();
+    let serving = server.clone();
     // A task of its own, so that a request wakes nothing else.
     tokio::spawn(async move {
         let server = serving;
-        let notices = server.notify(&link.session, link.outlet.clone());
+        let notices = send_notices(&server, &link.session, link.outlet.clone());
         let requests = async {
-            if let Some(Err(error)) = server.stopping().run_until_cancelled(read(input, &server, &link, &framing)).await
+            if let Some(Err(error)) =
+                server.app.stopping.run_until_cancelled(read(input, &server, &link, &framing)).await
             {
                 tracing::error!(%error, "cannot read stdin");
             }
@@ -61,7 +65,8 @@ async fn read(
     link: &Link,
     framing: &Mutex<Framing>,
 ) -> io::Result<()> {
-    let (mut decoder, mut buffer) = (Decoder::default(), BytesMut::new());
+    let mut decoder = Decoder::default();
+    let mut buffer = BytesMut::new();
     loop {
         // A buffer that grew for one large message would otherwise stay that large.
         if buffer.is_empty() && (buffer.try_reclaim(8 * BUFFER) || !buffer.try_reclaim(BUFFER)) {
@@ -81,19 +86,9 @@ async fn read(
 }
 
 async fn accept(frame: Frame, server: &Arc<Server>, link: &Link) {
-    let parsed = match frame {
-        Ok(message) => parse(&message),
-        Err(bad) => {
-            log_bad_input(&bad.flaw, &bad.start);
-            let code = if bad.flaw == Flaw::TooLarge { Error::INVALID_REQUEST } else { Error::PARSE };
-            salvage(&bad.outline, Error::new(code, bad.flaw.to_string()))
-        }
-    };
-    match parsed {
-        Ok((payload, size)) => {
-            server.accept(payload, link.clone(), link.access.tenant.intakes.requests.wait_for(size).await)
-        }
-        Err(error) => link.outlet.send(Outgoing::Response(Response::refusal(None, &error))).await,
+    match Incoming::from_frame(&link.access, frame).await {
+        Ok(incoming) => server.accept(incoming, link.clone()),
+        Err(error) => link.outlet.send(Outgoing::Response(Response::refusal(None, &error), None)).await,
     };
 }
 
@@ -108,6 +103,9 @@ async fn write(mut output: impl AsyncWrite + Unpin, mut inbox: Inbox, framing: A
         }
         output.write_all(&buffer).await?;
         output.flush().await?;
+        if let Outgoing::Response(_, Some(instance)) = first {
+            instance.replace_with_spare();
+        }
         buffer.clear();
         buffer.shrink_to(2 * BUFFER);
     }

@@ -43,7 +43,8 @@ pub fn messages(text: &[u8]) {
     let client = Client::assumed(Revision::NEWEST_STATEFUL);
     for message in messages {
         let Message::Request { id, method, params } = message else { continue };
-        let reply = Request::decode(&method, params, || client.clone()).map_or_else(Reply::Error, |_| Reply::Empty);
+        let reply =
+            Request::decode(&method, params, || client.clone().into()).map_or_else(Reply::Error, |_| Reply::Empty);
         assert_eq!(read(&reply.encode(&id, &client).body)["id"], serde_json::json!(id));
     }
 }

@@ -69,7 +69,9 @@ impl Instance {
     async fn directories(&mut self) -> wasmtime::Result<Vec<(Handle, String)>> {
         if self.preopens.is_none() && !self.call.terms.grants.folders.is_empty() {
             let call = self.call.clone();
-            self.preopens = Some(spawn_blocking(move || open_granted(&call)).await);
+            let has_writable = call.terms.grants.folders.iter().any(|folder| folder.write);
+            let may_write = has_writable && call.allow_side_effects().await;
+            self.preopens = Some(spawn_blocking(move || open_granted(&call, may_write)).await);
         }
         let preopens = self.preopens.iter().flatten().cloned();
         preopens.map(|(dir, at)| Ok((self.table.push(Descriptor::Dir(dir))?, at))).collect()

@@ -7,20 +7,24 @@ use wasmtime_wasi::{FsPerms, OpenMode};
 /// The granted folders and the paths at which the guest sees them, once it has asked.
 pub(crate) type Preopens = Option<Vec<(Dir, String)>>;
 
-pub(super) fn open_granted(call: &CallContext) -> Vec<(Dir, String)> {
+/// Unless `may_write`, a folder that is granted for writing is opened for reading only.
+pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<(Dir, String)> {
     let terms = &call.terms;
     let mut preopens: Vec<(Dir, String)> = Vec::new();
     for folder in &terms.grants.folders {
-        let (file, paths) = match terms.guard.open(folder, &terms.share.tenant, call.caller.subject()) {
+        let subject = if folder.path.is_per_subject() { call.use_subject() } else { None };
+        let (file, paths) = match terms.guard.open(folder, &terms.share.tenant, subject) {
             Ok(opened) => opened,
             Err(error) => {
                 call.refuse(format!("{} cannot use its folder {:?}: {error:#}", terms.plugin, folder.path.as_path()));
                 continue;
             }
         };
-        let (perms, mode) =
-            if folder.write { (FsPerms::ReadWrite, OpenMode::all()) } else { (FsPerms::ReadOnly, OpenMode::READ) };
-        let dir = Dir::new(file, perms, mode, false);
+        let dir = if folder.write && may_write {
+            Dir::new(file, FsPerms::ReadWrite, OpenMode::all(), false)
+        } else {
+            Dir::new(file, FsPerms::ReadOnly, OpenMode::READ, false)
+        };
         // People name a symlinked folder by either path.
         let own_paths = || paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         for at in folder.at.clone().map_or_else(own_paths, |at| vec![at]) {

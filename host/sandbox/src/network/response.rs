@@ -11,9 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use wasmtime_wasi_http::{Error, WasiBody};
 
-pub(super) async fn within<T>(patience: Option<Duration>, work: impl Future<Output = T>) -> Result<T, Error> {
-    match patience {
-        Some(patience) => tokio::time::timeout(patience, work).await.map_err(|_| Error::ConnectionReadTimeout),
+pub(super) async fn within<T>(timeout: Option<Duration>, work: impl Future<Output = T>) -> Result<T, Error> {
+    match timeout {
+        Some(timeout) => tokio::time::timeout(timeout, work).await.map_err(|_| Error::ConnectionReadTimeout),
         None => Ok(work.await),
     }
 }
@@ -22,7 +22,7 @@ pub(super) async fn within<T>(patience: Option<Duration>, work: impl Future<Outp
 pub(super) fn guard(
     response: Response<Incoming>,
     secrets: Option<Arc<CallContext>>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 ) -> Result<Response<WasiBody>, Error> {
     let (mut head, body) = response.into_parts();
     if let Some(call) = &secrets {
@@ -41,7 +41,7 @@ pub(super) fn guard(
         head.headers.remove(header::CONTENT_LENGTH);
         head.headers = redact_headers(call, &head.headers);
     }
-    let reader = Reader { body: Some(body), held: Vec::new(), trailers: None, secrets, patience };
+    let reader = Reader { body: Some(body), held: Vec::new(), trailers: None, secrets, timeout };
     let frames = try_unfold(reader, async |mut reader| Ok(reader.next().await?.map(|frame| (frame, reader))));
     Ok(Response::from_parts(head, StreamBody::new(frames).boxed_unsync()))
 }
@@ -62,13 +62,13 @@ struct Reader {
     held: Vec<u8>,
     trailers: Option<HeaderMap>,
     secrets: Option<Arc<CallContext>>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl Reader {
     async fn next(&mut self) -> Result<Option<Frame<Bytes>>, Error> {
         while let Some(body) = &mut self.body {
-            let frame = within(self.patience, body.frame()).await?.transpose()?;
+            let frame = within(self.timeout, body.frame()).await?.transpose()?;
             let Some(call) = &self.secrets else { return Ok(frame) };
             let data = match frame.map(Frame::into_data) {
                 Some(Ok(data)) => call.redactor.stream(&mut self.held, data),

@@ -49,10 +49,13 @@ impl WasiHttpHooks for OutgoingRequests {
         Box::new(async move {
             let Admitted { request, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
+            if !call.allow_side_effects().await {
+                return Err(Error::HttpRequestDenied);
+            }
             let options = options.unwrap_or_default();
-            let patience =
+            let timeout =
                 options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
-            let sent = response::within(patience, client.request(request)).await?;
+            let sent = response::within(timeout, client.request(request)).await?;
             let response = sent.map_err(|error| explain(&call, &destination, &error))?;
             let response = response::guard(response, has_secrets.then_some(call), options.between_bytes_timeout)?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
@@ -87,6 +90,9 @@ fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Err
     let mut has_secrets = false;
     for secret in call.secrets.iter().filter(|secret| secret.is_for(&destination)) {
         has_secrets = true;
+        if secret.grant.is_per_subject() {
+            call.use_subject();
+        }
         secret.insert(&mut head).map_err(|cause| {
             call.refuse(format!("{} cannot call {destination}: {cause}", call.terms.plugin));
             Error::ConfigurationError

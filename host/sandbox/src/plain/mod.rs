@@ -56,7 +56,7 @@ impl Plain {
 
     pub async fn run(
         &self,
-        operation: Operation,
+        operation: &Operation,
         instance: wasmtime::component::Instance,
         store: &mut Store<State>,
     ) -> wasmtime::Result<Output> {
@@ -65,7 +65,7 @@ impl Plain {
                 return Ok(Output::Tools(self.functions.iter().map(|function| function.tool.clone()).collect()));
             }
             Operation::CallTool { name, arguments } => {
-                self.functions.iter().find(|function| function.tool.name == name).zip(Some(arguments))
+                self.functions.iter().find(|function| function.tool.name == *name).zip(Some(arguments))
             }
             _ => None,
         };

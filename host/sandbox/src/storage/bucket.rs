@@ -1,7 +1,7 @@
 //! An open bucket: the checks on its keys and values, and its queries.
 
+use super::backend::{Change, Space, Write, Written};
 use super::retries::Turn;
-use super::store::{Change, Space, Write, Written};
 use crate::call_context::CallContext;
 use crate::grant::{Grant, StorageGrant, StorageScope, mebibytes};
 use bytesize::ByteSize;
@@ -62,7 +62,7 @@ impl Bucket {
     fn space(&self) -> Space {
         let terms = &self.call.terms;
         let subject = match self.grant.scope {
-            StorageScope::Subject => self.call.caller.subject().unwrap_or_default(),
+            StorageScope::Subject => self.call.use_subject().unwrap_or_default(),
             StorageScope::Tenant => "",
         };
         Space { tenant: terms.share.tenant.clone(), plugin: terms.plugin.clone(), subject: subject.into() }
@@ -98,6 +98,9 @@ impl Bucket {
         look_at: Option<String>,
         decide: impl FnOnce(Option<Vec<u8>>) -> Option<Vec<Change>> + Send + 'static,
     ) -> Result<bool, Failure> {
+        if !self.call.allow_side_effects().await {
+            return Err(Failure("storage cannot be changed now".into()));
+        }
         let quota = self.grant.quota;
         let write = Write { quota, look_at, decide: Box::new(decide) };
         match self.query(self.call.terms.storage.write(self.space(), self.name.clone(), write)).await? {

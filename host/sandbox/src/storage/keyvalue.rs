@@ -1,11 +1,11 @@
 //! The guest's side of storage.
 
+use super::backend::Change;
 use super::bindings::wasi::keyvalue::atomics::{self, CasError};
 use super::bindings::wasi::keyvalue::batch;
 use super::bindings::wasi::keyvalue::store::{self, Error, KeyResponse};
 use super::bucket::{Bucket, Cas, Failure, check_changes};
 use super::retries::Turn;
-use super::store::Change;
 use crate::grant::Grant;
 use crate::instance::{Instance, State};
 use wasmtime::component::{HasSelf, Linker, Resource};

@@ -1,11 +1,11 @@
 //! Finds out who a request is from, and tells a client how to prove it.
 
-use super::Site;
 use super::exchange::Refusal;
+use super::site::Site;
 use super::tokens::Failure;
 use crate::config::values::KeyDigest;
 use crate::config::{Config, Credential, DEFAULT_TENANT, OAuth, Principal};
-use crate::server::Access;
+use crate::tenant::Access;
 use axum::extract::State;
 use axum::response::Response;
 use http::header::AUTHORIZATION;
@@ -75,7 +75,7 @@ impl Site {
     }
 
     async fn identify(&self, config: &Config, head: &Parts) -> Result<Arc<Access>, Refusal> {
-        let catalog = &self.server.catalog;
+        let catalog = &self.server.app.catalog;
         let refuse = |code, kind, message: &str| {
             Refusal::from(Error::new(code, message)).challenging(challenge(config, head.uri.path(), kind, None))
         };
@@ -84,18 +84,22 @@ impl Site {
             || refuse(Error::UNAUTHORIZED, None, "send the header Authorization: Bearer, with a key or a token");
         let Some(tenants) = &config.tenants else {
             let anyone = Principal { tenant: DEFAULT_TENANT.into(), subject: None };
-            return Access::new(catalog, anyone, &Credential::Anonymous).map(Arc::new).ok_or_else(missing);
+            return catalog.access(anyone, &Credential::Anonymous).map(Arc::new).ok_or_else(missing);
         };
         let header = head.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let (_, bearer) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(missing)?;
-        let (bearer, unknown) = (bearer.trim(), || invalid("this key is not known, or has been revoked"));
+        let bearer = bearer.trim();
+        let unknown = || invalid("this key is not known, or has been revoked");
 
         let digest = KeyDigest::of(bearer);
         if let Some(holder) = tenants.keys.get(&digest) {
-            let access = Access::new(catalog, holder.clone(), &Credential::Key(digest, holder.clone()));
+            let access = catalog.access(holder.clone(), &Credential::Key(digest, holder.clone()));
             return access.map(Arc::new).ok_or_else(unknown);
         }
-        let oauth = config.http.oauth.as_ref().filter(|_| bearer.contains('.')).ok_or_else(unknown)?;
+        let oauth = match &config.http.oauth {
+            Some(oauth) if bearer.contains('.') => oauth,
+            _ => return Err(unknown()),
+        };
         let audiences = match &oauth.audience {
             Some(audience) => vec![audience.clone()],
             None => ["", "/", "/mcp", "/sse"].map(|path| format!("{}{path}", base(config))).into(),
@@ -107,8 +111,8 @@ impl Site {
 
         let forbidden = |why: &str| Refusal::from(Error::new(Error::FORBIDDEN, why));
         let principal = Principal { tenant: token.tenant.into(), subject: Some(token.subject.into()) };
-        let access = Access::new(catalog, principal, &Credential::Token(oauth.clone()));
-        let access = access.ok_or_else(|| forbidden("the token's tenant is not served here"))?;
+        let access = catalog.access(principal, &Credential::Token(oauth.clone()));
+        let mut access = access.ok_or_else(|| forbidden("the token's tenant is not served here"))?;
         let Principal { tenant, subject } = &access.principal;
         if tenants
             .roster(tenant)
@@ -119,7 +123,7 @@ impl Site {
         }
         let held: Vec<_> =
             token.scopes.into_iter().filter(|scope| all_scopes(oauth).contains(&scope.as_str())).collect();
-        let scopes = match (oauth.scopes.0.is_empty(), held.is_empty()) {
+        access.scopes = match (oauth.scopes.0.is_empty(), held.is_empty()) {
             (true, _) => None,
             (false, true) => {
                 return Err(refuse(
@@ -130,6 +134,7 @@ impl Site {
             }
             (false, false) => Some((oauth.clone(), held)),
         };
-        Ok(Arc::new(Access { expiry: Some(token.expiry), scopes, ..access }))
+        access.expiry = Some(token.expiry);
+        Ok(Arc::new(access))
     }
 }

@@ -1,8 +1,8 @@
 //! Reading a request's body, and writing JSON and event streams, for both HTTP transports.
 
-use super::Site;
-use crate::catalog::{Intakes, Room};
-use crate::server::{Access, Entry, Inbox, Outgoing};
+use super::site::Site;
+use crate::server::{ArrivingBody, Inbox, Outgoing, Rejection};
+use crate::tenant::Access;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -14,12 +14,11 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::framing::Flaw;
-use toolbay_protocol::jsonrpc::{Message, Payload};
 use toolbay_protocol::{Error, Id, MAX_MESSAGE, reply};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A reader that takes nothing for this long, with messages waiting, loses its stream.
-pub const PATIENCE: Option<Duration> = Some(Duration::from_secs(10));
+pub const STALL_TIMEOUT: Option<Duration> = Some(Duration::from_secs(10));
 
 /// An HTTP error, with a JSON-RPC error as its body.
 pub struct Refusal(reply::Response, Option<String>);
@@ -27,6 +26,10 @@ pub struct Refusal(reply::Response, Option<String>);
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self(reply::Response { body: Error::invalid_request(message).encode(None), status: status.as_u16() }, None)
+    }
+
+    pub fn no_such_session() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "there is no such session, or it has expired; initialize a new one")
     }
 
     pub fn of(id: Option<&Id>, error: &Error) -> Self {
@@ -41,6 +44,12 @@ impl Refusal {
 impl From<reply::Response> for Refusal {
     fn from(response: reply::Response) -> Self {
         Self(response, None)
+    }
+}
+
+impl From<Rejection> for Refusal {
+    fn from(rejection: Rejection) -> Self {
+        Self::of(rejection.id.as_ref(), &rejection.error)
     }
 }
 
@@ -98,16 +107,14 @@ impl toolbay_protocol::headers::Headers for Headers {
 
 impl Site {
     pub fn check_running(&self) -> Result<(), Error> {
-        if self.server.stopping().is_cancelled() { Err(Error::new(Error::BUSY, "Toolbay is stopping")) } else { Ok(()) }
+        if self.server.app.stopping.is_cancelled() {
+            Err(Error::new(Error::BUSY, "Toolbay is stopping"))
+        } else {
+            Ok(())
+        }
     }
 
-    pub async fn session(&self, id: &str, access: &Arc<Access>, is_sse: bool) -> Result<Arc<Entry>, Refusal> {
-        self.server.session(id, access, is_sse).await?.ok_or_else(|| {
-            Refusal::new(StatusCode::NOT_FOUND, "there is no such session, or it has expired; initialize a new one")
-        })
-    }
-
-    pub async fn read(&self, access: &Access, headers: &HeaderMap, body: Body) -> Result<(Payload, Room), Refusal> {
+    pub async fn read(&self, access: &Arc<Access>, headers: &HeaderMap, body: Body) -> Result<ArrivingBody, Refusal> {
         self.check_running()?;
         // A web page can send other types without asking the browser's leave.
         let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
@@ -119,38 +126,26 @@ impl Site {
         }
         let too_slow =
             |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
-        let message = tokio::time::timeout(BODY_TIMEOUT, Self::collect(&access.tenant.intakes, body))
-            .await
-            .map_err(too_slow)??;
-        let (payload, size) = crate::transport::parse(&message)?;
-        // Answers and cancellations are not counted, since they end work.
-        let requests = payload.messages().iter().filter(|message| matches!(message, Message::Request { .. }));
-        let id = if let Payload::One(Message::Request { id, .. }) = &payload { Some(id) } else { None };
-        let room = access
-            .tenant
-            .usage
-            .count_requests(requests.count())
-            .and_then(|()| access.tenant.intakes.requests.take(size));
-        let room = room.map_err(|error| Refusal::of(id, &error))?;
-        Ok((payload, room))
+        tokio::time::timeout(BODY_TIMEOUT, Self::collect(access, body)).await.map_err(too_slow)?
     }
 
-    async fn collect(intakes: &Intakes, mut body: Body) -> Result<Vec<u8>, Refusal> {
-        let (mut message, mut rooms, mut paid) = (Vec::new(), Vec::new(), 0);
-        loop {
-            if message.len() as u64 + hyper::body::Body::size_hint(&body).lower() > MAX_MESSAGE as u64 {
+    async fn collect(access: &Arc<Access>, mut body: Body) -> Result<ArrivingBody, Refusal> {
+        let check_length = |so_far: usize, body: &Body| {
+            let declared_rest = hyper::body::Body::size_hint(body).lower();
+            if declared_rest.saturating_add(so_far as u64) > MAX_MESSAGE as u64 {
                 return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, Flaw::TooLarge.to_string()));
             }
-            let Some(frame) = body.frame().await else { return Ok(message) };
-            let frame = frame
-                .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, format!("cannot read the body: {error}")))?;
-            message.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
-            // Bodies that are still arriving count too, or many slow ones could fill the host.
-            if message.capacity() > paid {
-                rooms.push(intakes.requests.take(message.capacity() - paid)?);
-                paid = message.capacity();
-            }
+            Ok(declared_rest as usize)
+        };
+        check_length(0, &body)?;
+        let mut arriving = ArrivingBody::new(access.clone())?;
+        while let Some(frame) = body.frame().await {
+            let unreadable = |error| Refusal::new(StatusCode::BAD_REQUEST, format!("cannot read the body: {error}"));
+            let chunk = frame.map_err(unreadable)?.into_data().unwrap_or_default();
+            let declared_rest = check_length(arriving.length() + chunk.len(), &body)?;
+            arriving.add(&chunk, declared_rest)?;
         }
+        Ok(arriving)
     }
 
     /// Streams `first` and then the inbox. `alive` is dropped when the stream ends or the client leaves.
@@ -176,7 +171,7 @@ impl Site {
 pub const HEARTBEAT: Bytes = Bytes::from_static(b": heartbeat\n\n");
 
 /// The host's JSON never holds a raw line break, so one `data` line is enough.
-/// The message is not copied, since it holds its room until it has been written.
+/// The message is not copied, since it counts against its budget until it has been written.
 pub fn event(message: &Outgoing) -> Vec<Bytes> {
     vec![Bytes::from_static(b"event: message\ndata: "), message.bytes().clone(), Bytes::from_static(b"\n\n")]
 }

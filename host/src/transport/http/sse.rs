@@ -1,8 +1,8 @@
 //! HTTP+SSE: one stream carries everything from the host, and its session lasts as long as it does.
 
-use super::Site;
-use super::exchange::{OnDrop, PATIENCE, Refusal};
-use crate::server::{Link, Outlet, Session};
+use super::exchange::{OnDrop, Refusal, STALL_TIMEOUT};
+use super::site::Site;
+use crate::server::{Link, Outlet, Session, SessionKind, send_notices};
 use axum::extract::{Request, State};
 use axum::response::Response;
 use http::StatusCode;
@@ -13,20 +13,20 @@ use toolbay_protocol::{Client, Revision};
 pub async fn open(State(site): State<Arc<Site>>, head: Parts) -> Result<Response, Refusal> {
     let access = site.authenticate(&head).await?;
     site.check_running()?;
-    access.tenant.usage.count_requests(1)?;
     let session = Session::new(&access, Client::assumed(Revision::V2024_11_05));
-    let (outlet, inbox) = Outlet::new(PATIENCE);
-    let (id, entry) = site.server.add_session(&session, &access, Some(outlet.clone())).await?;
+    let (outlet, inbox) = Outlet::new(STALL_TIMEOUT);
+    let (id, entry) = site.server.sessions.add_sse(&session, &access, outlet.clone())?;
     let endpoint = format!("event: endpoint\ndata: {}/message?sessionId={id}\n\n", super::auth::prefix(&site.config()));
 
-    let (server, closed) = (site.server.clone(), session.closed.clone());
+    let server = site.server.clone();
+    let closed = session.closed.clone();
     tokio::spawn(async move {
         tokio::select! {
-            () = server.notify(&session, outlet.clone()) => {}
+            () = send_notices(&server, &session, outlet.clone()) => {}
             () = entry.lapsed(&access) => outlet.close(),
         }
         // When the host stops, the stream stays for the responses that are still to come.
-        if server.stopping().is_cancelled() {
+        if server.app.stopping.is_cancelled() {
             session.closed.run_until_cancelled(server.drain()).await;
         }
         server.sessions.close(&id);
@@ -42,8 +42,9 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Sta
     let (_, id) = id.ok_or_else(|| {
         Refusal::new(StatusCode::BAD_REQUEST, "post to the address that the stream at /sse gave, with its sessionId")
     })?;
-    let entry = site.session(&id, &access, true).await?;
-    let (payload, room) = site.read(&access, &head.headers, body).await?;
+    let entry =
+        site.server.sessions.find(&id, &access, SessionKind::Sse).await?.ok_or_else(Refusal::no_such_session)?;
+    let body = site.read(&access, &head.headers, body).await?;
     let outlet = entry.outlet.clone().expect("the session is one of HTTP+SSE");
     outlet.ready().await;
     if outlet.is_closed() {
@@ -51,6 +52,9 @@ pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Sta
         return Err(Refusal::new(StatusCode::NOT_FOUND, "the session has ended, since its stream was not being read"));
     }
     let link = Link { session: entry.session.clone(), access, outlet, headers: None, streams: true };
-    site.server.accept(payload, link, room);
-    Ok(StatusCode::ACCEPTED)
+    body.parse_and(move |incoming| async move {
+        site.server.accept(incoming?, link);
+        Ok(StatusCode::ACCEPTED)
+    })
+    .await
 }

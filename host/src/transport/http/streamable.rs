@@ -1,8 +1,9 @@
 //! Streamable HTTP, with sessions for older clients and without for the newest.
 
-use super::Site;
-use super::exchange::{self, HEARTBEAT, Headers, OnDrop, PATIENCE, Refusal};
-use crate::server::{Access, Entry, Inbox, Link, Outgoing, Outlet, Session};
+use super::exchange::{self, HEARTBEAT, Headers, OnDrop, Refusal, STALL_TIMEOUT};
+use super::site::Site;
+use crate::server::{Inbox, Incoming, Link, Outgoing, Outlet, Session, SessionEntry, SessionKind, send_notices};
+use crate::tenant::Access;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use http::header::ACCEPT;
@@ -10,7 +11,7 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use std::sync::Arc;
 use toolbay_protocol::jsonrpc::{Message, Payload};
-use toolbay_protocol::{Client, Revision, headers, request};
+use toolbay_protocol::{Client, Error, Revision, headers, request};
 
 pub const SESSION: &str = "mcp-session-id";
 
@@ -21,55 +22,90 @@ fn session_id(headers: &HeaderMap) -> Option<&str> {
 pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     let access = site.authenticate(&head).await?;
-    let (payload, room) = site.read(&access, &head.headers, body).await?;
-    let headers = Arc::new(Headers(head.headers));
-    let (mut id, mut stateless, mut initializes) = (None, false, false);
-    if let Payload::One(Message::Request { id: own, method, params }) = &payload {
-        headers::check(&*headers, method, params).map_err(|error| Refusal::of(Some(own), &error))?;
-        (id, stateless, initializes) = (Some(own), request::is_stateless(params), method == "initialize");
-    } else if let Payload::Batch(_) = payload {
-        headers::check_stateful(&*headers)?;
+    let body = site.read(&access, &head.headers, body).await?;
+    body.parse_and(move |incoming| async move { exchange(&site, access, head.headers, incoming?).await }).await
+}
+
+/// How a payload stands to sessions.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    /// It belongs to no session.
+    Stateless,
+    /// It begins one.
+    Initializes,
+    /// It belongs to the one that its header names, if there is one.
+    Continues,
+}
+
+/// It also checks that the headers agree with the payload.
+fn standing_of(payload: &Payload, headers: &Headers) -> Result<Standing, Error> {
+    match payload {
+        Payload::One(Message::Request { method, params, .. }) => {
+            headers::check(headers, method, params)?;
+            if request::is_stateless(params) {
+                return Ok(Standing::Stateless);
+            }
+            if method == "initialize" {
+                return Ok(Standing::Initializes);
+            }
+        }
+        Payload::One(_) => {}
+        Payload::Batch(_) => headers::check_stateful(headers)?,
     }
-    // These two say in their body which revision they speak.
-    let assumed = if stateless || initializes {
-        Ok(Client::assumed(Revision::NEWEST_STATEFUL))
-    } else {
-        headers::assumed_client(&*headers)
-    };
-    let assumed = assumed.map_err(|error| Refusal::of(id, &error))?;
-    let entry = match session_id(&headers.0).filter(|_| !stateless && !initializes) {
-        Some(id) => Some(Box::pin(site.session(id, &access, false)).await?),
-        None => None,
-    };
+    Ok(Standing::Continues)
+}
+
+fn accepts_streams(headers: &HeaderMap) -> bool {
+    let is_stream = |kinds: &str| ["text/event-stream", "text/*", "*/*"].iter().any(|ours| kinds.contains(ours));
+    !headers.contains_key(ACCEPT) || headers.get_all(ACCEPT).iter().any(|kinds| kinds.to_str().is_ok_and(is_stream))
+}
+
+async fn exchange(
+    site: &Site,
+    access: Arc<Access>,
+    headers: HeaderMap,
+    incoming: Incoming,
+) -> Result<Response, Refusal> {
+    let sessions = &site.server.sessions;
+    let headers = Arc::new(Headers(headers));
+    let id = incoming.payload.request_id().cloned();
+    let refuse = |error: Error| Refusal::of(id.as_ref(), &error);
+    let standing = standing_of(&incoming.payload, &headers).map_err(refuse)?;
+
+    // The other two say in their body which revision they speak.
+    let mut assumed = Client::assumed(Revision::NEWEST_STATEFUL);
+    let mut entry = None;
+    if standing == Standing::Continues {
+        assumed = headers::assumed_client(&*headers).map_err(refuse)?;
+        if let Some(session_id) = session_id(&headers.0) {
+            let found = sessions.find(session_id, &access, SessionKind::Streamable).await?;
+            entry = Some(found.ok_or_else(Refusal::no_such_session)?);
+        }
+    }
     let session = entry.as_ref().map_or_else(|| Session::new(&access, assumed), |entry| entry.session.clone());
 
-    let accepts = |kind: &str| ["text/event-stream", "text/*", "*/*"].iter().any(|ours| kind.contains(ours));
-    let streams = headers
-        .0
-        .get(ACCEPT)
-        .is_none_or(|_| headers.0.get_all(ACCEPT).iter().any(|kind| kind.to_str().is_ok_and(accepts)));
-    let (id, (outlet, inbox)) = (id.cloned(), Outlet::new(PATIENCE));
+    let streams = accepts_streams(&headers.0);
+    let (outlet, inbox) = Outlet::new(STALL_TIMEOUT);
     let link = Link { session: session.clone(), access: access.clone(), outlet, headers: Some(headers), streams };
     if entry.is_some() {
-        Box::pin(site.server.forward(&payload, &link)).await?;
+        Box::pin(sessions.forward(&incoming.payload, &link)).await?;
     }
-    if !site.server.accept(payload, link, room) {
+    if !site.server.accept(incoming, link) {
         return Ok(StatusCode::ACCEPTED.into_response());
     }
     let mut new_id = None;
-    if initializes && session.is_initialized() {
-        let added = Box::pin(site.server.add_session(&session, &access, None)).await;
-        new_id = Some(added.map_err(|error| Refusal::of(id.as_ref(), &error))?.0);
+    if standing == Standing::Initializes && session.is_initialized() {
+        new_id = Some(Box::pin(sessions.add_streamable(&session, &access)).await.map_err(refuse)?);
     }
     let alive = OnDrop(move || match &entry {
         Some(entry) => entry.touch(),
-        None if stateless => session.closed.cancel(),
+        None if standing == Standing::Stateless => session.closed.cancel(),
         None => {}
     });
-    let mut response = respond(&site, inbox, streams, alive).await;
-    response
-        .headers_mut()
-        .extend(new_id.and_then(|id| Some((http::HeaderName::from_static(SESSION), HeaderValue::try_from(id).ok()?))));
+    let mut response = respond(site, inbox, streams, alive).await;
+    if let Some(new_id) = new_id {
+        response.headers_mut().insert(SESSION, HeaderValue::try_from(new_id).expect("an id is hex"));
+    }
     Ok(response)
 }
 
@@ -78,13 +114,13 @@ async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send 
     let heartbeat = site.config().http.heartbeat;
     let first = loop {
         match tokio::time::timeout(heartbeat, inbox.next()).await {
-            Ok(Some(Outgoing::Response(response))) if matches!(response.status, 401 | 403) => {
+            Ok(Some(Outgoing::Response(response, _))) if matches!(response.status, 401 | 403) => {
                 let error = if response.status == 401 { "invalid_token" } else { "insufficient_scope" };
                 let data = exchange::error_data(&response);
                 let challenge = super::auth::challenge(&site.config(), "/mcp", Some(error), data["scope"].as_str());
                 return Refusal::from(response).challenging(challenge).into_response();
             }
-            Ok(Some(Outgoing::Response(response))) => return exchange::json(response),
+            Ok(Some(Outgoing::Response(response, _))) => return exchange::json(response),
             Ok(Some(message)) if streams => break exchange::event(&message),
             Err(_) if streams => break vec![HEARTBEAT],
             // The request was cancelled, and so has no response.
@@ -96,24 +132,26 @@ async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send 
     site.event_stream(first, inbox, alive)
 }
 
-async fn find<'a>(site: &Site, head: &'a Parts) -> Result<(&'a str, Arc<Entry>, Arc<Access>), Refusal> {
+async fn find<'a>(site: &Site, head: &'a Parts) -> Result<(&'a str, Arc<SessionEntry>, Arc<Access>), Refusal> {
     let access = site.authenticate(head).await?;
     let id = session_id(&head.headers).ok_or_else(|| {
         Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "without an Mcp-Session-Id, /mcp takes only POST")
     })?;
-    access.tenant.usage.count_requests(1)?;
-    Ok((id, site.session(id, &access, false).await?, access))
+    let entry = site.server.sessions.count_and_find(id, &access).await?.ok_or_else(Refusal::no_such_session)?;
+    Ok((id, entry, access))
 }
 
 /// The session's stream of notices.
 pub async fn get(State(site): State<Arc<Site>>, head: Parts) -> Result<Response, Refusal> {
     let (_, entry, access) = find(&site, &head).await?;
-    let stream = site.server.take_stream(&entry);
-    let (outlet, inbox) = Outlet::new(PATIENCE);
-    let (server, held, ended) = (site.server.clone(), entry.clone(), stream.clone());
+    let stream = site.server.sessions.take_stream(&entry);
+    let (outlet, inbox) = Outlet::new(STALL_TIMEOUT);
+    let server = site.server.clone();
+    let held = entry.clone();
+    let ended = stream.clone();
     tokio::spawn(async move {
         tokio::select! {
-            () = server.notify(&held.session, outlet) => {}
+            () = send_notices(&server, &held.session, outlet) => {}
             () = held.lapsed(&access) => {}
             () = ended.cancelled() => {}
         }
@@ -126,5 +164,6 @@ pub async fn get(State(site): State<Arc<Site>>, head: Parts) -> Result<Response,
 }
 
 pub async fn delete(State(site): State<Arc<Site>>, head: Parts) -> Result<(), Refusal> {
-    Ok(site.server.end_session(find(&site, &head).await?.0).await?)
+    let (id, _, access) = find(&site, &head).await?;
+    Ok(site.server.sessions.end(id, &access).await?)
 }

@@ -1,0 +1,9 @@
+//! Replaces each secret with its placeholder, in whole texts and in streams.
+
+mod automaton;
+mod cache;
+mod redactor;
+mod spellings;
+
+pub(crate) use cache::AutomatonCache;
+pub(crate) use redactor::Redactor;

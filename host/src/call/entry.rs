@@ -1,0 +1,135 @@
+//! The one entry to a call. However the call ends, it ends here, and is put on record here.
+
+use super::answers::add_early_answers;
+use super::context::Context;
+use super::info::CallInfo;
+use super::job::Job;
+use super::outcome::{Finished, Outcome};
+use super::request::Request;
+use super::resolve::{Resolution, resolve};
+use super::rounds::{GRACE, resume, run_rounds};
+use super::verdict::{put_on_record, record_refusal};
+use crate::app::App;
+use crate::observe::{CallId, NewCall, Record};
+use crate::tenant::Access;
+use futures_util::FutureExt;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use toolbay_protocol::Error;
+
+pub enum Start {
+    New(Box<Request>),
+    /// A call that ended as `Detached` goes on.
+    Detached(Box<Job>),
+}
+
+/// Runs a call until it has an outcome. To stop it, cancel the context: a future that is dropped leaves no record.
+pub async fn run(app: &Arc<App>, start: Start, context: &Context) -> Finished {
+    let id = match &start {
+        Start::New(request) => id_of(request),
+        Start::Detached(job) => job.info.id,
+    };
+    let record = match &start {
+        Start::New(request) => match begin_record(app, id, request, &context.access) {
+            Ok(record) => record,
+            Err(error) => return Outcome::Refused(error).into(),
+        },
+        Start::Detached(job) => job.info.record.clone(),
+    };
+    let finished = {
+        let work = pin!(prepare_and_run(app, start, id, record.clone(), context));
+        tokio::select! {
+            biased;
+            ended = AssertUnwindSafe(work).catch_unwind() => {
+                let ended = ended.unwrap_or_else(|_| Err(Error::panicked()));
+                ended.unwrap_or_else(|error| Outcome::Refused(error).into())
+            }
+            () = context.cancelled.cancelled() => Outcome::Cancelled.into(),
+            () = context.access.revoked().cancelled() => Outcome::Refused(Access::revocation()).into(),
+        }
+    };
+    if let Some(record) = &record {
+        put_on_record(record, &finished.outcome);
+    }
+    finished
+}
+
+/// Ends a detached call that cannot go on after all.
+pub fn abandon(job: Job, why: &Error) {
+    if let Some(record) = &job.info.record {
+        record_refusal(record, why);
+    }
+}
+
+fn id_of(request: &Request) -> CallId {
+    match &request.saved {
+        Some(Ok(saved)) => saved.id,
+        _ => CallId::random(),
+    }
+}
+
+fn begin_record(app: &App, id: CallId, request: &Request, access: &Access) -> Result<Option<Arc<Record>>, Error> {
+    let call = NewCall {
+        id,
+        principal: &access.principal,
+        target: &request.target,
+        arguments: &request.arguments,
+        meta: &request.meta,
+        headers: request.headers.as_deref(),
+    };
+    Record::begin(&app.observer, &app.catalog.config().integrations, call)
+}
+
+async fn prepare_and_run(
+    app: &Arc<App>,
+    start: Start,
+    id: CallId,
+    record: Option<Arc<Record>>,
+    context: &Context,
+) -> Result<Finished, Error> {
+    // The caller may have gone before the call was first polled.
+    if context.cancelled.is_cancelled() {
+        return Ok(Outcome::Cancelled.into());
+    }
+    if context.access.revoked().is_cancelled() {
+        return Err(Access::revocation());
+    }
+    let job = match start {
+        Start::Detached(job) => {
+            *job.info.last_progress.lock() = None;
+            job
+        }
+        Start::New(request) => {
+            let Request { target, arguments, meta, headers, saved, answers } = *request;
+            let access = context.access.clone();
+            let client = context.client.clone();
+            let last_progress = Default::default();
+            let info = Arc::new(CallInfo { app: app.clone(), id, access, client, target, meta, record, last_progress });
+            let mut job = match resolve(&info, arguments, headers).await? {
+                Resolution::Run(resolved) => Box::new(Job::new(info, resolved)),
+                Resolution::Answered(reply) => return Ok(Outcome::Replied(reply).into()),
+            };
+            match saved {
+                Some(saved) => Box::pin(resume(&mut job, *saved?, answers)).await?,
+                None => {
+                    let settings = job.plugin.settings();
+                    add_early_answers(Arc::make_mut(&mut job.history), answers, |topic| settings.may_ask(topic))?;
+                }
+            }
+            job
+        }
+    };
+    tokio::select! {
+        biased;
+        finished = run_rounds(job, context) => finished,
+        () = end_of_grace(app) => {
+            Err(Error::internal(format!("Toolbay is stopping, and the call did not finish within {GRACE:?}")))
+        }
+    }
+}
+
+async fn end_of_grace(app: &App) {
+    app.stopping.cancelled().await;
+    Box::pin(tokio::time::sleep(GRACE)).await;
+}

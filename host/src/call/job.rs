@@ -1,0 +1,223 @@
+//! A call that has been resolved, and the running of one round of it.
+
+use super::check::Checker;
+use super::context::Context;
+use super::history::{History, TimeSpent};
+use super::info::CallInfo;
+use super::meaning::{self, Meaning, Questions, with_denials};
+use super::resolve::Resolved;
+use super::round::{Holdings, Round};
+use crate::catalog::{Plugin, Tool};
+use crate::store::Ticket;
+use crate::tenant::{BytesPermit, CallPermit, GateRequest};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use toolbay_protocol::{Error, Reply};
+use toolbay_sandbox::contract::TaskNeed;
+use toolbay_sandbox::{Binding, Denial, Fault, Operation, Output};
+
+const MAX_PAUSES: u32 = 16;
+/// A result that came just in time is not lost for want of time to check it.
+const LEAST_CHECKING_TIME: Duration = Duration::from_secs(1);
+
+/// Everything that a call needs to go on. It keeps the code that it began with, and never the grants.
+pub struct Job {
+    pub(super) info: Arc<CallInfo>,
+    pub(super) plugin: Arc<Plugin>,
+    pub(super) binding: Arc<Binding>,
+    pub(super) operation: Arc<Operation>,
+    pub(super) tool: Option<Arc<Tool>>,
+    pub(super) history: Arc<History>,
+    pub(super) time_spent: TimeSpent,
+    /// The ticket of the paused call that this continues, until it is used up.
+    pub(super) ticket: Option<Ticket>,
+    /// It covers the history, from the first answer that the call has waited for.
+    pub(super) history_permit: Option<BytesPermit>,
+}
+
+/// How a round has ended.
+pub(super) enum Step {
+    Done(Reply),
+    Ask(Questions),
+    BecomeTask(TaskNeed),
+}
+
+impl Job {
+    pub(super) fn new(info: Arc<CallInfo>, resolved: Resolved) -> Self {
+        Self {
+            info,
+            binding: resolved.route.loaded.binding.clone(),
+            plugin: resolved.route.plugin,
+            operation: Arc::new(resolved.operation),
+            tool: resolved.tool,
+            history: Arc::default(),
+            time_spent: TimeSpent { running: resolved.checking_time, queued: Duration::ZERO },
+            ticket: None,
+            history_permit: None,
+        }
+    }
+
+    /// The time that all of its rounds may run for together. They may wait in the queue for as long again.
+    pub fn timeout(&self) -> Duration {
+        let settings = self.plugin.settings();
+        if self.history.is_long { settings.task_timeout } else { settings.timeout }
+    }
+
+    fn time_left(&self) -> Duration {
+        self.timeout().saturating_sub(self.time_spent.running)
+    }
+
+    /// A failure that the model should read, where the request is one that has such a result.
+    pub(super) fn failed(&self, message: String) -> Reply {
+        if self.tool.is_some() { Reply::ToolFailed(message) } else { Reply::Error(Error::internal(message)) }
+    }
+
+    /// Like `failed`, for a call that the host has ended. A task has then failed, and not completed with an error.
+    pub(super) fn stopped(&self, message: String, context: &Context) -> Reply {
+        if context.is_task() { Reply::Error(Error::internal(message)) } else { self.failed(message) }
+    }
+
+    /// Logs what the plugin did wrong, and gives the message for its caller.
+    fn blame(&self, what: &str, denials: &[String]) -> String {
+        let plugin = self.plugin.name();
+        let tenant = self.info.access.tenant.name();
+        tracing::warn!(plugin, tenant, call = %self.info.id, cause = what, "call failed");
+        with_denials(format!("{plugin} {what}"), denials)
+    }
+
+    pub(super) async fn run_round(&mut self, context: &Context) -> Result<(Step, Holdings), Error> {
+        let permit = match self.admit(context).await? {
+            Admission::Admitted(permit) => Arc::new(permit),
+            Admission::Ended(why) => {
+                return Ok((Step::Done(self.stopped(self.blame(&why, &[]), context)), Holdings::default()));
+            }
+        };
+        let audience = context.audience.clone();
+        let round = Round::new(self.info.clone(), self.plugin.clone(), self.history.clone(), audience, permit.clone());
+        let outcome = self.binding.call(self.operation.clone(), round.clone(), self.time_left()).await;
+        self.time_spent.running += round.started.elapsed();
+        round.announce_deferred_changes();
+        drop(round);
+
+        self.info.record_denials(&outcome.denials);
+        let denials: Vec<_> = outcome.denials.iter().map(ToString::to_string).collect();
+        let mut holdings = Holdings { _permit: Some(permit), ..Holdings::default() };
+        let returned = match outcome.returned {
+            Ok(returned) => returned,
+            Err(fault) => {
+                let fault = if let Fault::Timeout(_) = fault { Fault::Timeout(self.timeout()) } else { fault };
+                return Ok((Step::Done(self.stopped(self.blame(&fault.to_string(), &denials), context)), holdings));
+            }
+        };
+        holdings.instance = returned.instance;
+        let meaning = if returned.charge.is_some() {
+            holdings._output_memory = returned.charge;
+            holdings.large_json = Some(Box::pin(self.info.access.tenant.workers.large_json_permit()).await);
+            Box::pin(self.read_on_worker(returned.output, denials.clone())).await
+        } else {
+            meaning::read(returned.output, self.plugin.name(), &self.info.target, &denials)
+        };
+        Ok((self.step_for(meaning, &denials).await?, holdings))
+    }
+
+    /// Waits for a place, and makes sure that the round may still run, and with which grants.
+    async fn admit(&mut self, context: &Context) -> Result<Admission, Error> {
+        let no_longer_served = || Ok(Admission::Ended("is no longer served, so this call cannot go on".into()));
+        if !self.follow_reloads()? {
+            return no_longer_served();
+        }
+        if self.time_left().is_zero() {
+            return Ok(Admission::Ended(Fault::Timeout(self.timeout()).to_string()));
+        }
+        let timeout = self.timeout().saturating_sub(self.time_spent.queued);
+        let request = GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing };
+        let arrived = Instant::now();
+        let permit = self.info.access.tenant.call_permit(&self.plugin.gate, self.plugin.name(), request).await?;
+        self.time_spent.queued += arrived.elapsed();
+
+        // The ticket is used up last, so that a client that was told to try again later can.
+        if let Some(ticket) = self.ticket.take()
+            && !Box::pin(self.info.app.store.redeem(&self.info.access.tenant, ticket)).await?
+        {
+            return Err(Error::invalid_params("the requestState has already been used; start the call again"));
+        }
+        if !self.follow_reloads()? {
+            return no_longer_served();
+        }
+        Ok(Admission::Admitted(permit))
+    }
+
+    /// Moves to the plugin's current grants and limits. It says whether the call's target is still served.
+    fn follow_reloads(&mut self) -> Result<bool, Error> {
+        if !self.plugin.is_replaced() {
+            return Ok(true);
+        }
+        let view = self.info.app.catalog.view(&self.info.access)?;
+        let Some(current) = view.plugin(self.plugin.name()) else { return Ok(false) };
+        let Some(binding) = current.adopt(&self.plugin, self.binding.code.clone()) else { return Ok(false) };
+        self.plugin = current.clone();
+        self.binding = binding;
+        Ok(self.tool.as_ref().is_none_or(|tool| current.allows_tool(&tool.name)))
+    }
+
+    async fn read_on_worker(&self, output: Output, denials: Vec<String>) -> Meaning {
+        let info = self.info.clone();
+        let plugin = self.plugin.clone();
+        self.info.access.tenant.workers.run(move || meaning::read(output, plugin.name(), &info.target, &denials)).await
+    }
+
+    async fn step_for(&mut self, meaning: Meaning, denials: &[String]) -> Result<Step, Error> {
+        let reply = match meaning {
+            Meaning::Replied(Reply::Tool(result)) => match self.check_result(result).await {
+                Ok(result) => Reply::Tool(result),
+                Err(why) => self.failed(self.blame(&format!("returned a bad result: {why}"), denials)),
+            },
+            Meaning::Replied(reply) => reply,
+            Meaning::Failed(message) => self.failed(with_denials(message, denials)),
+            Meaning::Misbehaved(what) => self.failed(self.blame(&what, denials)),
+            Meaning::WantsTask(_) if self.history.is_long => {
+                self.failed(self.blame("asked to become a task twice", denials))
+            }
+            Meaning::WantsTask(need) => return Ok(Step::BecomeTask(need)),
+            Meaning::Asks(questions) => match self.check_may_ask(&questions) {
+                Ok(()) => {
+                    for (_, question) in &questions.list {
+                        question.check_client(&self.info.client)?;
+                    }
+                    return Ok(Step::Ask(questions));
+                }
+                Err(message) => self.failed(with_denials(message, denials)),
+            },
+        };
+        Ok(Step::Done(reply))
+    }
+
+    async fn check_result(&mut self, result: serde_json::Value) -> Result<serde_json::Value, String> {
+        let Some(tool) = &self.tool else { return Ok(result) };
+        let timeout = self.time_left().max(LEAST_CHECKING_TIME);
+        Checker { tenant: &self.info.access.tenant, plugin: &self.plugin, timeout }.result(tool, result).await
+    }
+
+    fn check_may_ask(&self, questions: &Questions) -> Result<(), String> {
+        let plugin = self.plugin.name();
+        if self.history.pauses >= MAX_PAUSES {
+            return Err(format!("{plugin} was still asking after the limit of {MAX_PAUSES} rounds"));
+        }
+        for (_, question) in &questions.list {
+            if let Some(grant) = self.plugin.settings().missing_grant_to_ask(question.topic) {
+                let action = format!("ask the client for {}", question.topic.name());
+                let denial = Denial::new(plugin, &action, grant, self.plugin.remedy());
+                tracing::warn!(plugin, tenant = self.info.access.tenant.name(), denial = denial.to_string(), "denied");
+                self.info.record_denials(std::slice::from_ref(&denial));
+                return Err(denial.to_string());
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Admission {
+    Admitted(CallPermit),
+    /// The call ends here. The text continues a sentence that begins with the plugin's name.
+    Ended(String),
+}

@@ -1,0 +1,33 @@
+//! Runs one call of a tool, a prompt, a resource or a completion to its end.
+//!
+//! [`run`] is the one entry. MCP requests, tasks and `toolbay call` all use it, and it knows none of them: a
+//! [`Context`] says who is calling and where events and questions go, and the outcome comes back by value.
+//!
+//! A call is resolved and its arguments are checked, and then it runs in rounds. Each round waits at the gate, gets a
+//! new instance with the grants of that moment, and ends in a result, in questions, or in a wish to be a task.
+
+mod answers;
+mod check;
+mod context;
+mod entry;
+mod history;
+mod info;
+mod job;
+mod meaning;
+mod outcome;
+mod output;
+mod request;
+mod resolve;
+mod round;
+mod rounds;
+mod verdict;
+
+pub use answers::{AnswerSheet, check_size_of_answers};
+pub use context::{AnswerRoute, Audience, Context, LongCalls, Unanswered};
+pub use entry::{Start, abandon, run};
+pub use history::SavedCall;
+pub use job::Job;
+pub use outcome::{Finished, Outcome, Paused};
+pub use request::Request;
+pub use round::Holdings;
+pub use rounds::GRACE;

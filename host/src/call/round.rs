@@ -1,0 +1,192 @@
+//! One round of a call, as the running plugin sees it: what it learns of its caller, and where its reports go.
+
+use super::context::Audience;
+use super::history::History;
+use super::info::CallInfo;
+use crate::catalog::Plugin;
+use crate::tenant::{CallPermit, Changes, LargeJsonPermit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde_json::Value;
+use std::sync::Arc;
+use std::time::Instant;
+use toolbay_protocol::notice::Change;
+use toolbay_protocol::question::Topic;
+use toolbay_protocol::{Level, List};
+use toolbay_sandbox::{Caller, MemoryCharge, UsedInstance, contract};
+
+/// A round may send this many reports of each kind at once, and then `PER_SECOND`.
+const BURST: u32 = 100;
+const PER_SECOND: f64 = 20.0;
+
+/// It lives as long as the round's instance does, and so holds that instance's permit.
+pub(super) struct Round {
+    info: Arc<CallInfo>,
+    plugin: Arc<Plugin>,
+    history: Arc<History>,
+    audience: Arc<dyn Audience>,
+    pub started: Instant,
+    reports: Mutex<Reports>,
+    _permit: Arc<CallPermit>,
+}
+
+/// What a call's last round still holds. Keep it until the reply is queued, so that a slow reader slows new calls.
+#[derive(Default)]
+pub struct Holdings {
+    /// It is there if the reply is large, and should then be encoded on the tenant's workers.
+    pub large_json: Option<LargeJsonPermit>,
+    pub instance: Option<UsedInstance>,
+    pub(super) _output_memory: Option<MemoryCharge>,
+    pub(super) _permit: Option<Arc<CallPermit>>,
+}
+
+/// How many reports of each kind the round has sent.
+#[derive(Default)]
+struct Reports {
+    progress: u32,
+    has_sent_completion: bool,
+    logs: u32,
+    changes: u32,
+    /// The changes past the allowance. Unlike other reports they must arrive, so they go at the end.
+    deferred: Changes,
+}
+
+impl Round {
+    pub fn new(
+        info: Arc<CallInfo>,
+        plugin: Arc<Plugin>,
+        history: Arc<History>,
+        audience: Arc<dyn Audience>,
+        permit: Arc<CallPermit>,
+    ) -> Arc<Self> {
+        let reports = Mutex::default();
+        Arc::new(Self { info, plugin, history, audience, started: Instant::now(), reports, _permit: permit })
+    }
+
+    /// Counts one more report, if the allowance has room for it.
+    fn allow(&self, sent: &mut u32) -> bool {
+        let is_allowed = *sent < BURST + (self.started.elapsed().as_secs_f64() * PER_SECOND) as u32;
+        if is_allowed {
+            *sent += 1;
+        }
+        is_allowed
+    }
+
+    fn announce(&self, changes: Changes) {
+        let principal = &self.info.access.principal;
+        let owner = self.plugin.owner_of_changes(principal.subject.as_ref());
+        let store = &self.info.app.store;
+        store.tell_replicas(&principal.tenant, |news| news.add_changes(self.plugin.name(), owner, changes.clone()));
+        self.plugin.announce(changes, owner.map(AsRef::as_ref));
+    }
+
+    pub fn announce_deferred_changes(&self) {
+        let deferred = std::mem::take(&mut self.reports.lock().deferred);
+        if !deferred.is_empty() {
+            self.announce(deferred);
+        }
+    }
+}
+
+/// A round that is cancelled has still made its changes.
+impl Drop for Round {
+    fn drop(&mut self) {
+        self.announce_deferred_changes();
+    }
+}
+
+impl Caller for Round {
+    fn subject(&self) -> Option<&str> {
+        self.info.access.subject()
+    }
+
+    /// It leaves out what the plugin may not use, so that the plugin can choose another way.
+    fn client_capabilities(&self) -> String {
+        let mut capabilities = self.info.client.capabilities().clone();
+        for topic in Topic::ALL {
+            if !self.plugin.settings().may_ask(topic) {
+                capabilities.remove(topic.name());
+            }
+        }
+        Value::from(capabilities).to_string()
+    }
+
+    fn request_meta(&self) -> String {
+        serde_json::to_string(&self.info.meta).expect("it is JSON")
+    }
+
+    fn call_id(&self) -> String {
+        self.info.id.to_string()
+    }
+
+    fn in_task(&self) -> bool {
+        self.history.is_long
+    }
+
+    fn answer(&self, key: &str) -> Option<String> {
+        self.history.answers.get(key).cloned()
+    }
+
+    fn saved_state(&self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(self.history.state.as_ref()?).ok()
+    }
+
+    fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
+        let mut last_progress = self.info.last_progress.lock();
+        if !done.is_finite() || last_progress.is_some_and(|last| done <= last) {
+            return;
+        }
+        let mut reports = self.reports.lock();
+        if !self.allow(&mut reports.progress) {
+            // The report that reaches the total goes out even past the allowance, once.
+            if total != Some(done) || reports.has_sent_completion {
+                return;
+            }
+            reports.has_sent_completion = true;
+        }
+        *last_progress = Some(done);
+        self.audience.progress(done, total, message);
+    }
+
+    fn log(&self, level: contract::Level, message: String) {
+        let level = match level {
+            contract::Level::Debug => Level::Debug,
+            contract::Level::Info => Level::Info,
+            contract::Level::Notice => Level::Notice,
+            contract::Level::Warning => Level::Warning,
+            contract::Level::Error => Level::Error,
+            contract::Level::Critical => Level::Critical,
+            contract::Level::Alert => Level::Alert,
+            contract::Level::Emergency => Level::Emergency,
+        };
+        let is_wanted = self.info.client.log_level.is_some_and(|least| level >= least);
+        if is_wanted && self.allow(&mut self.reports.lock().logs) {
+            self.audience.log(level, self.plugin.name(), &message);
+        }
+    }
+
+    fn changed(&self, what: contract::Change) {
+        let change = match what {
+            contract::Change::Tools => Change::List(List::Tools),
+            contract::Change::Prompts => Change::List(List::Prompts),
+            contract::Change::Resources => Change::List(List::Resources),
+            contract::Change::Document(uri) => Change::Document(uri),
+        };
+        let mut reports = self.reports.lock();
+        if self.allow(&mut reports.changes) {
+            self.announce(Changes::of(change));
+        } else {
+            reports.deferred.add(change);
+        }
+    }
+
+    fn before_side_effects(&self) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(async {
+            match &self.info.record {
+                Some(record) => record.write_started().await,
+                None => Ok(()),
+            }
+        })
+    }
+}

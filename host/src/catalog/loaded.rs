@@ -1,0 +1,53 @@
+//! A plugin that has listed what it offers, or the reason that it has not.
+
+use super::listing::Listing;
+use crate::source::Pin;
+use std::fmt;
+use std::sync::Arc;
+use toolbay_sandbox::Binding;
+
+pub struct LoadedPlugin {
+    pub binding: Arc<Binding>,
+    pub listing: Arc<Listing>,
+    /// The lock file's record of what its tools must be.
+    pub(super) pin: Option<Arc<Pin>>,
+    /// Whether listing used anything of a subject's, such as its storage. If so, each subject has a listing of its own.
+    pub(super) is_personal: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoadError {
+    pub(super) kind: LoadErrorKind,
+    pub cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum LoadErrorKind {
+    /// The file does not compile, and never will.
+    BadFile,
+    /// Other calls had taken the tenant's or the host's memory, which says nothing about this plugin.
+    NoMemory,
+    /// The plugin failed to list, for a reason that may pass.
+    CannotList,
+}
+
+pub(super) type LoadResult = Result<Arc<LoadedPlugin>, LoadError>;
+
+impl LoadedPlugin {
+    /// What is left out of the plugin's lists, and why.
+    pub fn problems(&self) -> impl Iterator<Item = &String> {
+        self.binding.code.left_out().iter().chain(&self.listing.problems)
+    }
+
+    pub(super) fn has_same_code(&self, other: &Self) -> bool {
+        self.binding.code.digest == other.binding.code.digest
+    }
+}
+
+impl fmt::Display for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for LoadError {}

@@ -1,0 +1,133 @@
+//! The record of one call, from its request to its end.
+
+use super::facts::{CallId, Facts, Verdict};
+use super::mask::ArgumentMask;
+use super::observer::Observer;
+use super::traces;
+use crate::config::{Integrations, Principal};
+use parking_lot::Mutex;
+use serde_json::Value;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+use toolbay_protocol::headers::Headers;
+use toolbay_protocol::request::{Reference, Target};
+use toolbay_protocol::{Error, Object, excerpt};
+use toolbay_sandbox::Denial;
+
+/// What is known of a call before anything has been done about it.
+pub struct NewCall<'a> {
+    pub id: CallId,
+    pub principal: &'a Principal,
+    pub target: &'a Target,
+    pub arguments: &'a Value,
+    pub meta: &'a Object,
+    pub headers: Option<&'a dyn Headers>,
+}
+
+/// It gathers what happens to a call. Nothing is reported but by `note_started` and `finish`.
+pub struct Record {
+    observer: Arc<Observer>,
+    start_time: SystemTime,
+    started: Instant,
+    parent: Option<opentelemetry::Context>,
+    mask: ArgumentMask,
+    facts: Mutex<Facts>,
+}
+
+impl Record {
+    /// It gives `None` if nothing is reported, and fails if the call must not run for want of an audit log.
+    pub fn begin(observer: &Arc<Observer>, config: &Integrations, call: NewCall) -> Result<Option<Arc<Self>>, Error> {
+        observer.check_audit(config)?;
+        if !observer.reports_anything() {
+            return Ok(None);
+        }
+        let (method, name) = match call.target {
+            Target::Tool(name) => ("tools/call", name),
+            Target::Prompt(name) => ("prompts/get", name),
+            Target::Resource(uri) => ("resources/read", uri),
+            Target::Completion { of: Reference::Prompt(name) | Reference::Template(name), .. } => {
+                ("completion/complete", name)
+            }
+        };
+        let mut arguments = None;
+        let mut mask = ArgumentMask::default();
+        if let Some(audit) = observer.audit.get() {
+            arguments = audit.arguments(call.arguments);
+            if arguments.is_none() {
+                mask = ArgumentMask::of(call.arguments);
+            }
+        }
+        let facts = Facts {
+            id: call.id,
+            principal: call.principal.clone(),
+            method,
+            name: excerpt(name).into(),
+            plugin: None,
+            digest: None,
+            verdict: None,
+            cause: None,
+            denials: Vec::new(),
+            arguments,
+        };
+        Ok(Some(Arc::new(Self {
+            observer: observer.clone(),
+            start_time: SystemTime::now(),
+            started: Instant::now(),
+            parent: observer.traces.as_ref().map(|_| traces::parent(call.meta, call.headers)),
+            mask,
+            facts: Mutex::new(facts),
+        })))
+    }
+
+    pub fn found(&self, plugin: &str, digest: &str) {
+        let mut facts = self.facts.lock();
+        facts.plugin = Some(plugin.into());
+        facts.digest = Some(["sha256:", digest].concat());
+    }
+
+    pub fn denied(&self, denials: &[Denial]) {
+        self.facts.lock().denials.extend(denials.iter().map(|denial| denial.summary.clone()));
+    }
+
+    /// Gives the call a `started` line, unless it has one. It says whether the call is still going on.
+    pub fn note_started(&self) -> bool {
+        let mut facts = self.facts.lock();
+        if facts.verdict.is_none() {
+            facts.verdict = Some(Verdict::Started);
+            if let Some(audit) = self.observer.audit.get() {
+                audit.write(&facts, self.start_time, self.started.elapsed());
+            }
+        }
+        facts.verdict == Some(Verdict::Started)
+    }
+
+    /// Waits until the `started` line is in the file, where no end of this process can lose it.
+    pub async fn write_started(&self) -> Result<(), String> {
+        let Some(audit) = self.observer.audit.get().cloned() else { return Ok(()) };
+        if !self.note_started() {
+            return Err("the call has ended".into());
+        }
+        match tokio::task::spawn_blocking(move || audit.flush()).await {
+            Ok(Ok(())) => Ok(()),
+            _ => Err("the host cannot write its audit log".into()),
+        }
+    }
+
+    pub fn finish(&self, verdict: Verdict, cause: Option<&str>) {
+        let elapsed = self.started.elapsed();
+        let mut facts = self.facts.lock();
+        facts.verdict = Some(verdict);
+        if let Some(audit) = self.observer.audit.get() {
+            facts.cause = cause.map(|cause| self.mask.apply(cause));
+            audit.write(&facts, self.start_time, elapsed);
+        }
+        if let Some(metrics) = &self.observer.metrics {
+            metrics.count(&facts, elapsed);
+        }
+        if let Some(traces) = &self.observer.traces
+            && let Some(parent) = &self.parent
+        {
+            traces.span(&facts, parent, self.start_time, elapsed);
+        }
+    }
+}

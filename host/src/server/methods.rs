@@ -1,0 +1,91 @@
+//! Serves one request, by its method.
+
+use super::calls::serve_call;
+use super::link::Link;
+use super::listen::listen;
+use super::served::{Encoded, Served};
+use super::session::{InFlight, SessionEdit};
+use super::state::Server;
+use crate::store::TaskCommand;
+use crate::tenant::{Access, BytesPermit, LargeJsonPermit};
+use futures_util::FutureExt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use toolbay_protocol::request::Method;
+use toolbay_protocol::{Client, Error, Id, Reply};
+
+/// A request that has been decoded, and that its client can now cancel.
+pub(super) struct OpenRequest {
+    pub id: Id,
+    pub client: Arc<Client>,
+    pub method: Method,
+    pub in_flight: InFlight,
+}
+
+/// It gives `None` if the request is cancelled. A request in a batch has no permit of its own.
+pub(super) async fn serve(
+    server: &Arc<Server>,
+    request: OpenRequest,
+    link: &Link,
+    mut permit: Option<BytesPermit>,
+) -> Option<Encoded> {
+    let OpenRequest { id, client, method, in_flight } = request;
+    let served = match method {
+        // A call must reach its end to be put on record, so it watches for cancellation itself.
+        Method::Call(call) => serve_call(server, *call, &client, link, &in_flight.cancelled, permit).await?,
+        method => {
+            if let Method::Listen(_) = method {
+                // It may last for days, so it counts against a budget of its own.
+                permit = None;
+            }
+            let work = AssertUnwindSafe(Box::pin(serve_other(server, &id, method, link))).catch_unwind();
+            let until_revoked = link.access.revoked().run_until_cancelled(work);
+            match Box::pin(in_flight.cancelled.run_until_cancelled(until_revoked)).await? {
+                Some(Ok(Ok((reply, large_json)))) => Served::new(Ok(reply), permit).with_large_json(large_json),
+                Some(Ok(Err(error))) => Served::new(Err(error), permit),
+                Some(Err(_panic)) => Served::new(Err(Error::panicked()), permit),
+                None => Served::new(Err(Access::revocation()), permit),
+            }
+        }
+    };
+    Some(served.encode(id, client, &link.access.tenant.workers).await)
+}
+
+/// A large reply comes with its permit.
+async fn serve_other(
+    server: &Server,
+    id: &Id,
+    method: Method,
+    link: &Link,
+) -> Result<(Reply, Option<LargeJsonPermit>), Error> {
+    let access = &link.access;
+    if let Some(edit) = SessionEdit::of(&method) {
+        server.sessions.share_edit(link, edit).await?;
+    }
+    let reply = match method {
+        Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Reply::Empty,
+        Method::Initialize | Method::Discover => {
+            Reply::Welcome { instructions: server.app.catalog.view(access)?.instructions().await }
+        }
+        Method::List { list, cursor } => {
+            let lists = server.app.catalog.view(access)?.lists_for(access).await;
+            let owner = (&access.principal, access.scopes.as_ref().map(|(_, held)| held));
+            lists.page(list, cursor.as_deref(), &owner)?
+        }
+        Method::Listen(interests) => listen(server, id, interests, link).await?,
+        Method::GetTask(task) => {
+            let (description, large_json) = server.tasks.describe(access, &task).await?;
+            return Ok((Reply::TaskState(description), large_json));
+        }
+        Method::UpdateTask { id: task, answers } => {
+            server.tasks.update_or_cancel(access, task, TaskCommand::Answer(answers)).await?;
+            Reply::Empty
+        }
+        Method::CancelTask(task) => {
+            server.tasks.update_or_cancel(access, task, TaskCommand::Cancel).await?;
+            Reply::Empty
+        }
+        Method::Call(_) => unreachable!("a call is served apart"),
+    };
+    Ok((reply, None))
+}

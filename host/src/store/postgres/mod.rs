@@ -1,0 +1,10 @@
+//! PostgreSQL, which holds what replicas share.
+
+mod connection;
+mod messages;
+mod records;
+mod storage;
+
+pub use connection::Postgres;
+pub use messages::Heard;
+pub use records::StoredTask;

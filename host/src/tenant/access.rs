@@ -1,0 +1,76 @@
+//! What one request's credential opens, and for how long.
+
+use super::lease::Lease;
+use super::state::Tenant;
+use crate::config::{Credential, OAuth, Principal};
+use serde_json::json;
+use std::sync::Arc;
+use std::time::SystemTime;
+use tokio_util::sync::CancellationToken;
+use toolbay_protocol::{Error, excerpt};
+use wildmatch::WildMatch;
+
+/// Who is asking. While one exists, its tenant is not forgotten.
+pub struct Access {
+    pub principal: Principal,
+    pub tenant: Arc<Tenant>,
+    lease: Arc<Lease>,
+    /// When its token expires. That ends only streams.
+    pub expiry: Option<SystemTime>,
+    /// The scopes that its token has, if the config defines any.
+    pub scopes: Option<(Arc<OAuth>, Vec<String>)>,
+}
+
+impl Access {
+    /// `None` if the config does not honour the credential.
+    pub fn new(tenant: &Arc<Tenant>, principal: Principal, credential: &Credential) -> Option<Self> {
+        let lease = tenant.lease(credential)?;
+        Some(Self { principal, tenant: tenant.clone(), lease, expiry: None, scopes: None })
+    }
+
+    pub fn subject(&self) -> Option<&str> {
+        self.principal.subject.as_deref()
+    }
+
+    /// It is cancelled when the config drops the key or the tenant. That ends streams, calls and tasks.
+    pub fn revoked(&self) -> &CancellationToken {
+        &self.lease.revoked
+    }
+
+    pub fn revocation() -> Error {
+        Error::new(Error::UNAUTHORIZED, "the operator has revoked this access")
+    }
+
+    /// Whether its scopes open this tool, prompt or resource.
+    pub fn reaches(&self, name: &str) -> bool {
+        match &self.scopes {
+            Some((oauth, held)) => scopes_for(oauth, name).any(|scope| held.contains(scope)),
+            None => true,
+        }
+    }
+
+    pub fn check(&self, name: &str) -> Result<(), Error> {
+        let Some((oauth, held)) = &self.scopes else { return Ok(()) };
+        if self.reaches(name) {
+            return Ok(());
+        }
+        let Some(scope) = scopes_for(oauth, name).next() else {
+            return Err(Error::invalid_params(format!("no scope opens {:?} (http.oauth.scopes)", excerpt(name))));
+        };
+        // It names the scopes that the token has too, so that the client's next token loses none.
+        let wanted = json!({"scope": format!("{} {scope}", held.join(" "))});
+        Err(Error::new(Error::FORBIDDEN, format!("{:?} needs the scope {scope}", excerpt(name))).with_data(wanted))
+    }
+
+    /// Ends when a stream that was opened with this access must.
+    pub async fn lapsed(&self) {
+        let Some(expiry) = self.expiry else { return self.revoked().cancelled().await };
+        let time_left = expiry.duration_since(SystemTime::now()).unwrap_or_default();
+        let _ = tokio::time::timeout(time_left, self.revoked().cancelled()).await;
+    }
+}
+
+fn scopes_for<'a>(oauth: &'a OAuth, name: &'a str) -> impl Iterator<Item = &'a String> {
+    let opens = move |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name));
+    oauth.scopes.0.iter().filter(move |(_, patterns)| opens(patterns)).map(|(scope, _)| &scope.0)
+}

@@ -1,0 +1,223 @@
+//! Bounds how many calls run at once, and how many wait.
+
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use toolbay_protocol::Error;
+
+/// The length of a queue for clients that share the host, unless the config gives one.
+const SHARED_QUEUE: usize = 1024;
+/// A plugin with a slow schema must leave some of its tenant's workers to the others.
+const CHECKS_AT_ONCE: usize = 2;
+const NEVER_CLOSED: &str = "a gate is never closed";
+
+/// The places for the calls of one plugin, of one tenant, or of the host.
+pub struct CallLimit {
+    places: Arc<Semaphore>,
+    /// Tasks can take only half of the places, so that short calls always find some.
+    places_for_tasks: Arc<Semaphore>,
+    count: usize,
+    queue: Semaphore,
+}
+
+impl CallLimit {
+    pub fn new(count: usize) -> Self {
+        Self::with_queue(count, SHARED_QUEUE)
+    }
+
+    fn with_queue(count: usize, queue: usize) -> Self {
+        Self {
+            places: Arc::new(Semaphore::new(count)),
+            places_for_tasks: Arc::new(Semaphore::new(count.div_ceil(2))),
+            count,
+            queue: Semaphore::new(queue),
+        }
+    }
+
+    pub fn taken(&self) -> usize {
+        self.count - self.places.available_permits()
+    }
+}
+
+/// Admits one tenant's calls of one plugin. It has fewer places than the host, so it cannot crowd out the others.
+pub struct Gate {
+    own: CallLimit,
+    host: Arc<CallLimit>,
+    queue_is_configured: bool,
+    checks: Arc<Semaphore>,
+}
+
+/// What a full queue means for a call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Queueing {
+    /// Its client shares the host with others, so it is turned away.
+    SharedHost,
+    /// Its client has the host alone. Unless the config gives a queue, it waits, so that a piped batch loses no call.
+    LoneClient,
+    /// It is a task that has been accepted, so it waits.
+    AcceptedTask,
+}
+
+/// A round of a call that wants to run.
+#[derive(Clone, Copy)]
+pub struct GateRequest {
+    /// The longest that it may wait.
+    pub timeout: Duration,
+    /// Whether it has a task's time to run in.
+    pub is_long: bool,
+    pub queueing: Queueing,
+}
+
+/// The right to have one instance.
+pub struct CallPermit {
+    _places: Vec<OwnedSemaphorePermit>,
+}
+
+/// The right to have one value checked against a schema on a worker.
+pub struct CheckPermit {
+    _place: OwnedSemaphorePermit,
+}
+
+impl Gate {
+    pub fn new(calls: usize, queue: Option<usize>, host: Arc<CallLimit>) -> Self {
+        Self {
+            own: CallLimit::with_queue(calls, queue.unwrap_or(SHARED_QUEUE)),
+            host,
+            queue_is_configured: queue.is_some(),
+            checks: Arc::new(Semaphore::new(CHECKS_AT_ONCE)),
+        }
+    }
+
+    pub async fn check_permit(&self) -> CheckPermit {
+        CheckPermit { _place: self.checks.clone().acquire_owned().await.expect(NEVER_CLOSED) }
+    }
+
+    /// The narrowest limit comes first, so a call that waits holds no place that another tenant could use.
+    pub async fn enter(
+        &self,
+        plugin: &str,
+        tenant: Option<&CallLimit>,
+        request: GateRequest,
+    ) -> Result<CallPermit, Error> {
+        let limits = [Some(&self.own), tenant, Some(&*self.host)];
+        let mut wanted = Vec::with_capacity(2 * limits.len());
+        if request.is_long {
+            wanted.extend(limits.iter().flatten().map(|limit| &limit.places_for_tasks));
+        }
+        wanted.extend(limits.iter().flatten().map(|limit| &limit.places));
+
+        let mut taken = Vec::with_capacity(wanted.len());
+        for places in &wanted {
+            let Ok(place) = Arc::clone(places).try_acquire_owned() else { break };
+            taken.push(place);
+        }
+        if taken.len() == wanted.len() {
+            return Ok(CallPermit { _places: taken });
+        }
+
+        let _queued = self.join_queues(plugin, tenant, request.queueing)?;
+        let take_the_rest = async {
+            for places in wanted.into_iter().skip(taken.len()) {
+                taken.push(places.clone().acquire_owned().await.expect(NEVER_CLOSED));
+            }
+            CallPermit { _places: taken }
+        };
+        let too_late = "this call waited its whole timeout for a turn (limits.calls, quota.calls, host.calls)";
+        Box::pin(tokio::time::timeout(request.timeout, take_the_rest)).await.map_err(|_| busy(plugin, too_late))
+    }
+
+    fn join_queues<'a>(
+        &'a self,
+        plugin: &str,
+        tenant: Option<&'a CallLimit>,
+        queueing: Queueing,
+    ) -> Result<Vec<SemaphorePermit<'a>>, Error> {
+        let is_bounded = match queueing {
+            Queueing::SharedHost => true,
+            Queueing::LoneClient => self.queue_is_configured,
+            Queueing::AcceptedTask => false,
+        };
+        if !is_bounded {
+            return Ok(Vec::new());
+        }
+        let own_is_full = |_| busy(plugin, "its queue is full (limits.calls, limits.queue)");
+        let mut queued = vec![self.own.queue.try_acquire().map_err(own_is_full)?];
+        if let Some(tenant) = tenant {
+            let message = "this tenant has too many calls waiting (quota.calls); try again later";
+            queued.push(tenant.queue.try_acquire().map_err(|_| Error::new(Error::OVER_QUOTA, message))?);
+        }
+        Ok(queued)
+    }
+}
+
+fn busy(plugin: &str, why: &str) -> Error {
+    Error::new(Error::BUSY, format!("{plugin} is busy: {why}; try again later"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use futures_util::{FutureExt, poll};
+    use std::pin::pin;
+
+    const SHORT: GateRequest =
+        GateRequest { timeout: Duration::from_secs(30), is_long: false, queueing: Queueing::SharedHost };
+    const TASK: GateRequest = GateRequest { is_long: true, queueing: Queueing::AcceptedTask, ..SHORT };
+
+    fn gate(calls: usize, queue: Option<usize>) -> Gate {
+        Gate::new(calls, queue, Arc::new(CallLimit::new(100)))
+    }
+
+    /// `None` if the call would wait, and otherwise the code of its refusal, if any.
+    fn try_enter(gate: &Gate, tenant: Option<&CallLimit>, request: GateRequest) -> Option<Option<i64>> {
+        gate.enter("p", tenant, request).now_or_never().map(|entered| entered.err().map(|error| error.code))
+    }
+
+    #[tokio::test]
+    async fn a_call_waits_for_a_place_and_the_next_finds_the_queue_full() {
+        let gate = gate(1, Some(1));
+        let running = gate.enter("p", None, SHORT).await.unwrap();
+        let mut waiting = pin!(gate.enter("p", None, SHORT));
+        assert!(poll!(&mut waiting).is_pending());
+        assert_eq!(try_enter(&gate, None, SHORT), Some(Some(Error::BUSY)));
+        assert_eq!(try_enter(&gate, None, TASK), None);
+        drop(running);
+        assert!(waiting.await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_lone_client_is_turned_away_only_by_a_configured_queue() {
+        let lone = GateRequest { queueing: Queueing::LoneClient, ..SHORT };
+        let full_tenant = CallLimit::with_queue(0, 0);
+        assert_eq!(try_enter(&gate(1, None), Some(&full_tenant), lone), None);
+        assert_eq!(try_enter(&gate(1, None), Some(&full_tenant), SHORT), Some(Some(Error::OVER_QUOTA)));
+        assert_eq!(try_enter(&gate(0, Some(0)), None, lone), Some(Some(Error::BUSY)));
+    }
+
+    #[tokio::test]
+    async fn tasks_leave_half_of_the_places_to_short_calls() {
+        let gate = gate(2, None);
+        let _task = gate.enter("p", None, TASK).await.unwrap();
+        assert_eq!(try_enter(&gate, None, TASK), None);
+        assert_eq!(try_enter(&gate, None, SHORT), Some(None));
+    }
+
+    #[tokio::test]
+    async fn a_call_that_waits_for_its_tenant_holds_no_place_of_the_host() {
+        let gate = gate(5, None);
+        let tenant = CallLimit::new(1);
+        let _running = gate.enter("p", Some(&tenant), SHORT).await.unwrap();
+        let mut waiting = pin!(gate.enter("p", Some(&tenant), SHORT));
+        assert!(poll!(&mut waiting).is_pending());
+        assert_eq!(gate.host.taken(), 1);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_that_waits_its_whole_timeout_gives_back_what_it_had() {
+        let gate = gate(1, Some(1));
+        let refusal = gate.enter("p", Some(&CallLimit::new(0)), SHORT).await.err().unwrap();
+        assert!(refusal.message.starts_with("p is busy: this call waited its whole timeout"));
+        assert_eq!(gate.own.taken(), 0);
+        assert_eq!(gate.own.queue.available_permits(), 1);
+    }
+}

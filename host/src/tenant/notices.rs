@@ -1,0 +1,187 @@
+//! Carries changes to one tenant's listeners.
+//!
+//! Each listener has a mailbox of its own, so what one user causes can neither reach another nor push out theirs.
+
+use super::changes::{Changes, MAX_DOCUMENT_BYTES};
+use parking_lot::Mutex;
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock, Weak};
+use tokio::sync::{Notify, broadcast};
+use toolbay_protocol::List;
+use toolbay_protocol::notice::Change;
+use toolbay_protocol::request::Interests;
+
+/// It stands in place of a task's id, when any may have changed.
+pub const EVERY_TASK: &str = "*";
+/// What a test of URIs counts for in a mailbox.
+const URI_TEST_SIZE: usize = 4 << 10;
+
+/// Says whether the document with this URI has changed.
+type UriTest = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+
+#[derive(Default)]
+pub struct Notices {
+    mailboxes: Mutex<Vec<Weak<Mailbox>>>,
+    task_changes: OnceLock<broadcast::Sender<String>>,
+}
+
+/// What one listener has yet to hear.
+pub struct Mailbox {
+    subject: Option<Arc<str>>,
+    mail: Mutex<Mail>,
+    arrived: Notify,
+}
+
+/// Its parts are shared between mailboxes, so delivery is cheap, and each listener does its own matching.
+#[derive(Default)]
+pub struct Mail {
+    lists: BTreeSet<List>,
+    documents: Vec<DocumentNews>,
+    document_bytes: usize,
+    all_documents: bool,
+}
+
+enum DocumentNews {
+    Named(Arc<Changes>),
+    Matching(UriTest),
+}
+
+impl Notices {
+    /// The mailbox fills from now until it is dropped.
+    pub fn open_mailbox(&self, subject: Option<Arc<str>>) -> Arc<Mailbox> {
+        let mailbox = Arc::new(Mailbox { subject, mail: Mutex::default(), arrived: Notify::new() });
+        let mut mailboxes = self.mailboxes.lock();
+        if mailboxes.len() == mailboxes.capacity() {
+            mailboxes.retain(|mailbox| mailbox.strong_count() > 0);
+        }
+        mailboxes.push(Arc::downgrade(&mailbox));
+        mailbox
+    }
+
+    pub fn has_listeners(&self) -> bool {
+        self.mailboxes.lock().iter().any(|mailbox| mailbox.strong_count() > 0)
+    }
+
+    /// With `only_for`, no other subject hears of them.
+    pub fn announce(&self, changes: Changes, only_for: Option<&str>) {
+        if changes.is_empty() {
+            return;
+        }
+        let changes = Arc::new(changes);
+        self.deliver(only_for, |mail| {
+            mail.lists.extend(&changes.lists);
+            mail.all_documents |= changes.all_documents;
+            if !changes.documents.is_empty() {
+                mail.add(DocumentNews::Named(changes.clone()), changes.document_bytes);
+            }
+        });
+    }
+
+    /// Tells every subject that each document which passes the test has changed.
+    pub fn announce_documents(&self, has_changed: impl Fn(&str) -> bool + Send + Sync + 'static) {
+        let has_changed: UriTest = Arc::new(has_changed);
+        self.deliver(None, |mail| mail.add(DocumentNews::Matching(has_changed.clone()), URI_TEST_SIZE));
+    }
+
+    fn deliver(&self, only_for: Option<&str>, add: impl Fn(&mut Mail)) {
+        for mailbox in self.mailboxes.lock().iter().filter_map(Weak::upgrade) {
+            if only_for.is_none() || only_for == mailbox.subject.as_deref() {
+                add(&mut mailbox.mail.lock());
+                mailbox.arrived.notify_one();
+            }
+        }
+    }
+
+    /// The id of each task that changes.
+    pub fn task_changes(&self) -> broadcast::Receiver<String> {
+        self.task_changes.get_or_init(|| broadcast::Sender::new(128)).subscribe()
+    }
+
+    pub fn task_changed(&self, id: &str) {
+        if let Some(task_changes) = self.task_changes.get() {
+            // It fails only if nobody is listening.
+            let _ = task_changes.send(id.into());
+        }
+    }
+}
+
+impl Mailbox {
+    /// Waits until something has arrived, and takes all that has.
+    pub async fn next(&self) -> Mail {
+        self.arrived.notified().await;
+        std::mem::take(&mut self.mail.lock())
+    }
+}
+
+impl Mail {
+    fn add(&mut self, news: DocumentNews, size: usize) {
+        self.documents.push(news);
+        self.document_bytes += size;
+        if self.document_bytes > MAX_DOCUMENT_BYTES {
+            self.all_documents = true;
+            self.documents.clear();
+        }
+    }
+
+    /// Each change that a listener with these interests wants, once.
+    pub fn wanted(&self, interests: &Interests) -> Vec<Change> {
+        let subscribed = &interests.resource_subscriptions;
+        let mut uris = BTreeSet::new();
+        if self.all_documents {
+            uris.extend(subscribed);
+        }
+        for news in &self.documents {
+            match news {
+                DocumentNews::Named(changes) => uris.extend(changes.documents.intersection(subscribed)),
+                DocumentNews::Matching(has_changed) => uris.extend(subscribed.iter().filter(|uri| has_changed(uri))),
+            }
+        }
+        let mut changes: Vec<_> = self.lists.iter().copied().map(Change::List).collect();
+        changes.retain(|change| change.is_among(interests));
+        changes.extend(uris.into_iter().cloned().map(Change::Document));
+        changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use futures_util::FutureExt;
+
+    fn document(name: impl std::fmt::Display) -> Change {
+        Change::Document(format!("note://{name}"))
+    }
+
+    fn heard(mailbox: &Mailbox) -> Vec<Change> {
+        let resource_subscriptions = ["note://a".into(), "note://b".into()].into();
+        let interests = Interests { tools_list_changed: true, resource_subscriptions, ..Interests::default() };
+        mailbox.next().now_or_never().unwrap_or_default().wanted(&interests)
+    }
+
+    #[test]
+    fn a_listener_hears_each_change_that_it_follows_once() {
+        let notices = Notices::default();
+        let mailbox = notices.open_mailbox(None);
+        for change in
+            [document("a"), document("z"), Change::List(List::Prompts), Change::List(List::Tools), document("a")]
+        {
+            notices.announce(Changes::of(change), None);
+        }
+        assert_eq!(heard(&mailbox), [Change::List(List::Tools), document("a")]);
+        notices.announce_documents(|uri| uri.ends_with('b'));
+        assert_eq!(heard(&mailbox), [document("b")]);
+    }
+
+    #[test]
+    fn one_subjects_flood_neither_reaches_another_nor_pushes_out_its_notice() {
+        let notices = Notices::default();
+        let flooded = notices.open_mailbox(Some("ann".into()));
+        let other = notices.open_mailbox(Some("bob".into()));
+        notices.announce(Changes::of(document("b")), Some("bob"));
+        for number in 0..10_000 {
+            notices.announce(Changes::of(document(number)), Some("ann"));
+        }
+        assert_eq!(heard(&other), [document("b")]);
+        assert_eq!(heard(&flooded), [document("a"), document("b")]);
+    }
+}

@@ -1,0 +1,108 @@
+//! What lasts of a tenant from one version of the config to the next.
+
+use super::byte_budget::ByteBudgets;
+use super::gate::{CallLimit, CallPermit, Gate, GateRequest};
+use super::host_limits::HostLimits;
+use super::lease::{Lease, Leases};
+use super::notices::Notices;
+use super::usage::Usage;
+use super::workers::Workers;
+use crate::config::{Config, Credential};
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use toolbay_protocol::Error;
+use toolbay_sandbox::TenantShare;
+
+/// There are few, so that one tenant cannot take every instance that is kept for listing.
+const LISTINGS_AT_ONCE: usize = 2;
+const NEVER_CLOSED: &str = "the places for listing are never closed";
+
+/// Everything that one tenant's requests are charged to. It is made on first use, and knows no plugin.
+pub struct Tenant {
+    /// What the sandbox charges to the tenant.
+    pub share: Arc<TenantShare>,
+    pub budgets: ByteBudgets,
+    pub usage: Usage,
+    pub workers: Workers,
+    pub notices: Notices,
+    /// It stands for `quota.calls`, which the local user does not have.
+    calls: ArcSwapOption<CallLimit>,
+    own_listings: Arc<Semaphore>,
+    host_listings: Arc<Semaphore>,
+    leases: Mutex<Leases>,
+    /// It counts the times that any of the tenant's plugins may have changed its lists.
+    lists_version: AtomicU64,
+}
+
+/// The right to have one instance list what it offers, and to compile its schemas.
+pub struct ListingPermit {
+    _own: OwnedSemaphorePermit,
+    _host: OwnedSemaphorePermit,
+}
+
+impl Tenant {
+    pub fn new(name: &str, host: &HostLimits, config: &Arc<Config>) -> Arc<Self> {
+        let quota = config.roster(name).and_then(|roster| roster.quota);
+        let listings = if quota.is_some() { LISTINGS_AT_ONCE } else { Semaphore::MAX_PERMITS };
+        let tenant = Self {
+            share: Arc::new(TenantShare::new(name.into())),
+            budgets: if quota.is_some() { host.budgets.for_one_tenant() } else { host.budgets.clone() },
+            usage: Usage::default(),
+            workers: Workers::new(quota.map_or(config.host.memory, |quota| quota.memory)),
+            notices: Notices::default(),
+            calls: ArcSwapOption::empty(),
+            own_listings: Arc::new(Semaphore::new(listings)),
+            host_listings: host.listings.clone(),
+            leases: Mutex::new(Leases::new(config.clone())),
+            lists_version: AtomicU64::new(0),
+        };
+        tenant.follow(config);
+        Arc::new(tenant)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.share.tenant
+    }
+
+    /// Takes on the quota and the credentials of a new config.
+    pub fn follow(&self, config: &Arc<Config>) {
+        let quota = config.roster(self.name()).and_then(|roster| roster.quota);
+        self.share.budget.set_limit(quota.map_or(u64::MAX, |quota| quota.memory));
+        let old_quota = self.usage.set_quota(quota);
+        let calls = quota.map(|quota| quota.calls);
+        if calls != old_quota.map(|quota| quota.calls) {
+            self.calls.store(calls.map(|calls| Arc::new(CallLimit::new(calls))));
+        }
+        self.leases.lock().follow(self.name(), config);
+    }
+
+    pub(super) fn lease(&self, credential: &Credential) -> Option<Arc<Lease>> {
+        self.leases.lock().give(self.name(), credential)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.leases.lock().are_idle()
+    }
+
+    /// Waits at a plugin's gate, within this tenant's quota.
+    pub async fn call_permit(&self, gate: &Gate, plugin: &str, request: GateRequest) -> Result<CallPermit, Error> {
+        gate.enter(plugin, self.calls.load_full().as_deref(), request).await
+    }
+
+    pub async fn listing_permit(&self) -> ListingPermit {
+        let own = self.own_listings.clone().acquire_owned().await.expect(NEVER_CLOSED);
+        let host = self.host_listings.clone().acquire_owned().await.expect(NEVER_CLOSED);
+        ListingPermit { _own: own, _host: host }
+    }
+
+    pub fn lists_version(&self) -> u64 {
+        self.lists_version.load(SeqCst)
+    }
+
+    pub fn note_lists_changed(&self) {
+        self.lists_version.fetch_add(1, SeqCst);
+    }
+}

@@ -1,0 +1,67 @@
+//! Which handler answers for which path.
+
+use super::site::Site;
+use super::{auth, guard, sse, streamable};
+use crate::server::Server;
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use http::header::ORIGIN;
+use http::{Method, StatusCode};
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+use std::sync::Arc;
+
+pub(super) fn metrics_router(server: Arc<Server>) -> Router {
+    Router::new().route("/metrics", get(metrics_page)).with_state(server)
+}
+
+async fn metrics_page(State(server): State<Arc<Server>>) -> impl IntoResponse {
+    let page = server.app.observer.metrics.as_ref().map(|metrics| metrics.report(server.gauges())).unwrap_or_default();
+    ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
+}
+
+pub(super) fn router(site: Arc<Site>) -> Router {
+    let ready = async |State(site): State<Arc<Site>>| match site.server.app.stopping.is_cancelled() {
+        false => (StatusCode::OK, "ready\n"),
+        true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+    };
+    let metadata = ["", "/mcp", "/sse"].map(|endpoint| format!("{}{endpoint}", auth::METADATA));
+    metadata
+        .iter()
+        .fold(Router::new(), |router, path| router.route(path, get(auth::metadata)))
+        .route("/mcp", post(streamable::post).get(streamable::get).delete(streamable::delete))
+        .route("/sse", get(sse::open))
+        .route("/message", post(sse::post))
+        .fallback(async || (StatusCode::NOT_FOUND, "Toolbay serves MCP at /mcp, and HTTP+SSE at /sse\n"))
+        .layer(guard::cors())
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .with_state(site)
+}
+
+pub(super) fn route(router: &Router, request: Request) -> BoxFuture<'static, Response> {
+    TowerToHyperService::new(router.clone()).call(request).map(IntoResponse::into_response).boxed()
+}
+
+pub(super) async fn handle(site: Arc<Site>, router: Router, request: Request) -> Response {
+    let path = request.uri().path();
+    if matches!(path, "/healthz" | "/readyz") {
+        return route(&router, request).await;
+    }
+    // Only a web page needs CORS, so other clients' calls are spared the router's layers.
+    let is_plain_post = path == "/mcp" && request.method() == Method::POST && !request.headers().contains_key(ORIGIN);
+    let checked = guard::check(&site.config(), request.headers());
+    let response = match checked {
+        Err(refusal) => refusal.into_response(),
+        Ok(()) if is_plain_post => streamable::post(State(site.clone()), request).await.into_response(),
+        Ok(()) => route(&router, request).await,
+    };
+    if response.status().as_u16() >= 400 {
+        site.server.app.observer.refused(response.status().as_u16());
+    }
+    response
+}
