@@ -13,7 +13,7 @@ GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)
 SPACE := $() $()
-INSTALLED := python node go jq nginx oras cosign postgres docker-registry
+INSTALLED := python node go jq nginx oras cosign postgres docker-registry clang clang-format
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
 .PHONY: run test lint bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
@@ -28,7 +28,8 @@ test: plugins debug clients
 	cargo test --locked --workspace
 	python -m pytest
 
-lint: wasm-target clients
+lint: wasm-target
+	@tests/setup "$(TOOLS)" "$(CLANG_FORMAT)"
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 $(PLUGINS:%=-p plugin-%) $(GUESTS:%=-p guest-%) -- -D warnings
@@ -48,7 +49,7 @@ bench: release plugins clients
 	$(TOOLS)/peers/bin/python tests/bench/bench.py $(ROWS)
 
 soak: release plugins clients
-	TOOLBAY_SOAK=1 python -m pytest --numprocesses 0 --capture no tests/e2e/test_soak.py
+	TOOLBAY_SOAK=1 python -m pytest --numprocesses 0 --capture no tests/e2e/test_soak.py tests/e2e/test_hostile_tenant.py
 
 FUZZ_SECONDS ?= 600
 HOST = $(shell rustc --print host-tuple)

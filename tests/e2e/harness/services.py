@@ -1,12 +1,15 @@
 """Real servers on loopback, each in a folder of its own."""
 
+import atexit
 import contextlib
+import functools
 import glob
 import itertools
 import os
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import tempfile
 from pathlib import Path
@@ -51,6 +54,19 @@ def running(command, port, **options):
             process.terminate()
 
 
+@functools.cache
+def postgres_programs():
+    """The folder of the server's programs. Root gets a copy of an installation that `nobody` could not reach."""
+    programs = Path(program("initdb")).resolve().parent
+    is_reachable = all(folder.stat().st_mode & stat.S_IXOTH for folder in programs.parents)
+    if os.geteuid() != 0 or is_reachable:
+        return programs
+    copy = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, copy)
+    shutil.copytree(programs.parent, copy, symlinks=True, dirs_exist_ok=True)
+    return copy / programs.name
+
+
 class Postgres:
     def __init__(self, certificate=None):
         # It refuses to run as root, and so needs a folder that another user can reach.
@@ -65,13 +81,14 @@ class Postgres:
         for path in [self.folder, *self.folder.iterdir()] if self.user else []:
             shutil.chown(path, self.user)
         self.options = {"user": self.user, "cwd": self.folder, "stdout": subprocess.DEVNULL}
-        init = [program("initdb"), "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
+        initdb = postgres_programs() / "initdb"
+        init = [initdb, "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
         subprocess.run([*init, "data"], check=True, **self.options)
         self.start()
 
     def start(self):
         settings = [f"--{setting}" for setting in self.settings]
-        self.process = subprocess.Popen([program("postgres"), "-D", "data", *settings], **self.options)
+        self.process = subprocess.Popen([postgres_programs() / "postgres", "-D", "data", *settings], **self.options)
         ready = [program("pg_isready"), "--quiet", "--dbname", self.url("postgres")]
         eventually(lambda: subprocess.run(ready).returncode == 0)
 
@@ -124,8 +141,9 @@ def nginx(folder, replicas, certificate):
     assert "10.0.0." not in site
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace("/etc/toolbay", str(folder))
     temporary = "".join(f"{kind}_temp_path {folder};" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary}\n{site} }}"
-    )
+    # As root, nginx looks up its default group, `nobody`, which Debian does not have.
+    user = "user root;" if os.geteuid() == 0 else ""
+    process = f"{user} daemon off; master_process off; pid {folder}/pid;"
+    (folder / "nginx.conf").write_text(f"{process} events {{}} http {{ access_log off; {temporary}\n{site} }}")
     with running([program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], port):
         yield f"https://localhost:{port}"
