@@ -23,6 +23,20 @@ def postgres():
     server.close()
 
 
+@pytest.fixture(params=["one host", "two replicas"])
+def serve(bay, request):
+    """Serves a config, and gives two addresses. They are one host's, or those of two replicas on one database."""
+
+    def start(config):
+        if request.param == "one host":
+            return [bay.configure(config).listen()] * 2
+        database = request.getfixturevalue("postgres").new_database()
+        bay.configure(f'database = "{database}"\n{config}')
+        return [bay.listen(), bay.listen()]
+
+    return start
+
+
 @pytest.fixture
 def mock():
     servers = []

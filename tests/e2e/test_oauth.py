@@ -188,5 +188,5 @@ def test_only_a_change_that_takes_from_a_token_ends_its_calls(bay, host, issuer)
     assert client.request("tasks/get", taskId=task)["status"] == "working"
     bay.configure(bay.config.read_text().replace('"showcase_*"', '"showcase_add"'))
     # A request that is in flight at the reload would end with the task.
-    eventually(lambda: '"outcome":"refused"' in (bay.plugins.parent / "audit.jsonl").read_text())
+    eventually(lambda: '"outcome":"refused"' in bay.audit_file.read_text())
     reach(client, task, status="failed")

@@ -1,13 +1,10 @@
-"""The audit log, metrics, traces, and the files in deploy/."""
+"""Metrics, traces, and the files in deploy/."""
 
-import hashlib
-import json
 import re
 
 import httpx
-import pytest
 import yaml
-from harness import ROOT, TASKS, RpcError, eventually, post, reach, tenant, wasm
+from harness import ROOT, post, tenant
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 PLUGINS = 'plugins = { echo = {}, probe = {}, showcase.storage = "1MiB" }'
@@ -17,50 +14,6 @@ def hosted(bay, config="", tenants=("a",)):
     bay.install("echo", "probe", "showcase")
     bay.configure(f"{config}\n" + "".join(tenant(name, PLUGINS, "ann") for name in tenants))
     return bay.listen()
-
-
-def audit(bay, count):
-    file = bay.plugins.parent / "audit.jsonl"
-    eventually(lambda: file.read_text().count("\n") >= count)
-    assert file.stat().st_mode & 0o777 == 0o600
-    return [json.loads(line) for line in file.read_text().splitlines()]
-
-
-def test_the_audit_log_has_each_call_and_no_arguments(bay):
-    client = bay.connect("http", url=hosted(bay), key="a-ann", capabilities=TASKS)
-    client.ok("echo", message="private")
-    client.failure("probe_get", key="private")
-    client.failure("echo")
-    with pytest.raises(RpcError):
-        client.call('no"\n{')
-    task = client.call("showcase_slow", seconds=600)["taskId"]
-    reach(client, task, statusMessage="working hard")
-    client.request("tasks/cancel", taskId=task)
-    lines = audit(bay, 6)
-    assert [(line["name"], line["outcome"]) for line in lines] == [
-        ("echo", "ok"),
-        ("probe_get", "failed"),
-        ("echo", "invalid"),
-        ('no"\n{', "invalid"),
-        ("showcase_slow", "started"),
-        ("showcase_slow", "cancelled"),
-    ]
-    digest = "sha256:" + hashlib.sha256(wasm("echo").read_bytes()).hexdigest()
-    assert lines[0].items() >= {"tenant": "a", "subject": "ann", "plugin": "echo", "digest": digest}.items()
-    assert re.fullmatch(r"[\d-]+T[\d:.]+Z", lines[0]["time"]) and lines[0]["ms"] > 0
-    assert lines[1]["denials"] == ["probe may not use storage"]
-    assert "private" not in json.dumps(lines)
-
-
-def test_the_audit_log_has_arguments_if_asked_and_rotates(bay):
-    client = bay.connect("http", url=hosted(bay, 'audit = { arguments = true, size = "1KiB" }'), key="a-ann")
-    client.ok("echo", message="x" * 2000)
-    audit(bay, 1)
-    client.ok("echo", message="next")
-    file = bay.plugins.parent / "audit.jsonl.1"
-    eventually(lambda: file.exists() and file.with_suffix("").exists())
-    assert json.loads(file.read_text())["arguments"] == {"message": "x" * 2000}
-    assert audit(bay, 1)[0]["arguments"] == {"message": "next"}
 
 
 def test_metrics_have_their_own_address_and_bounded_labels(bay):
@@ -108,22 +61,3 @@ def test_the_config_in_the_kubernetes_manifest_is_valid(bay, postgres):
     )
     bay.env["DATABASE_URL"] = postgres.new_database()
     assert "plugins: 2" in bay.run("check").stdout
-
-
-def test_no_call_goes_unaudited_from_the_first_tenant_on(bay):
-    def status():
-        return post(url, "tools/call", key="a-ann", name="echo", arguments={"message": "hi"}).status_code
-
-    url, file = bay.install("echo").listen(), bay.plugins.parent / "audit.jsonl"
-    bay.configure(tenant("a", "plugins.echo = {}", "ann"))
-    bay.logged("reloaded")
-    eventually(lambda: post(url, "tools/list").status_code == 401)
-    assert status() == 200 and audit(bay, 1)[0]["tenant"] == "a"
-    file.unlink()
-    file.mkdir()
-    for _ in range(2):
-        status()
-        bay.logged("cannot write the audit log")
-    assert status() == 503
-    file.rmdir()
-    eventually(lambda: status() == 200)

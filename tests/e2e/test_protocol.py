@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import MODERN, REVISIONS, RpcError, text
+from harness import MODERN, REVISIONS, TASKS, RpcError, reach, text
 from harness.client import PREFIX
 
 
@@ -20,6 +20,19 @@ def test_every_revision_lists_and_calls_over_every_transport(bay, transport, rev
     drawn = client.call("showcase_draw", at={"x": 1})
     assert json.loads(text(drawn)) == {"shape": None, "at": {"x": 1, "label": None}, "scale": 1.5}
     assert ("structuredContent" in drawn) == (revision >= "2025-06-18")
+
+
+def test_a_result_that_is_no_error_says_so(bay, revision):
+    client = bay.install("echo").connect(revision=revision)
+    assert client.call("echo", message="hi")["isError"] is False
+
+
+def test_a_task_and_the_command_line_say_that_a_result_is_no_error(bay):
+    client = bay.install("showcase").connect(capabilities=TASKS)
+    task_id = client.call("showcase_slow", seconds=0)["taskId"]
+    assert reach(client, task_id, status="completed")["result"]["isError"] is False
+    printed = bay.run("call", "--json", "showcase_add", "a=1", "b=2").stdout
+    assert json.loads(printed)["isError"] is False
 
 
 def test_content_that_a_revision_lacks_becomes_text(bay, revision):

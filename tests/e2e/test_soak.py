@@ -105,8 +105,7 @@ def test_mixed_calls_each_get_one_right_answer(bay, transport):
         for turn in itertools.count():
             if done.wait(1):
                 return
-            (bay.plugins / ".new").write_bytes(versions[turn % 3])
-            (bay.plugins / ".new").replace(bay.plugins / "echo.wasm")
+            bay.replace_plugin("echo", versions[turn % 3])
             bay.configure(f"{LIMITS}plugins.rogue.env.TURN = '{turn}'")
 
     # A compile would show in the figures, so each version is cached first.

@@ -1,4 +1,4 @@
--- A database of schema version 1, with the memory plugin's graph. Every later release must open it.
+-- A database of schema version 1, with the memory plugin's graph, a session and a task. Every later release must open it.
 CREATE SCHEMA IF NOT EXISTS toolbay;
 CREATE TABLE toolbay.version (version integer NOT NULL);
 INSERT INTO toolbay.version VALUES (1);
@@ -45,3 +45,6 @@ CREATE TABLE toolbay.letters (
 );
 INSERT INTO toolbay.spaces (tenant, plugin, subject, used) VALUES ('default', 'memory', '', 229);
 INSERT INTO toolbay.entries VALUES (1, 'default', 'graph.v1', '\x7B22656E746974696573223A5B7B226E616D65223A22416461222C22656E7469747954797065223A22706572736F6E222C226F62736572766174696F6E73223A5B226EC3A965204279726F6E225D7D5D2C2272656C6174696F6E73223A5B7B2266726F6D223A22416461222C22746F223A22456E67696E65222C2272656C6174696F6E54797065223A2270726F6772616D73227D5D7D');
+INSERT INTO toolbay.state_key VALUES ('\x000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f');
+INSERT INTO toolbay.sessions VALUES ('2e6b400dbd6bd1e53899102921232cf1', 'a', 'ann', '{"version":1,"client":{"revision":"V2025_11_25","capabilities":{"elicitation":{"form":{}}},"log_level":"info","declared":true},"interests":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true,"resourceSubscriptions":["note://n"]}}', now() + interval '1 hour');
+INSERT INTO toolbay.tasks VALUES ('f954fcc23e457335c92aafa4292b5b42', 'a', 'ann', NULL, false, 2, '{"taskId":"f954fcc23e457335c92aafa4292b5b42","status":"completed","createdAt":"2027-01-02T05:13:56.003Z","lastUpdatedAt":"2027-01-02T05:13:56.005Z","ttlMs":3600002,"pollIntervalMs":500,"result":{"content":[{"type":"text","text":"done for nobody"}],"resultType":"complete"}}', now() + interval '1 hour');

@@ -1,6 +1,7 @@
 """An empty home folder, and the toolbay processes that run in it."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -49,6 +50,7 @@ class Bay:
         self.plugins = self.home / ".local/share/toolbay/plugins"
         self.config = self.home / ".config/toolbay/toolbay.toml"
         self.lock, self.store = self.config.with_suffix(".lock"), self.plugins.with_name("store")
+        self.audit_file = self.plugins.with_name("audit.jsonl")
         self.plugins.mkdir(parents=True)
         self.config.parent.mkdir(parents=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "XDG_CACHE_HOME": str(cache)}
@@ -72,6 +74,12 @@ class Bay:
         draft.replace(self.config)
         return self
 
+    def replace_plugin(self, name, contents):
+        """Renames the new file into place, so that the host sees no other bytes than these."""
+        draft = self.plugins / ".new"
+        draft.write_bytes(contents)
+        draft.replace(self.plugins / f"{name}.wasm")
+
     def own_cache(self):
         del self.env["XDG_CACHE_HOME"]
         return self.home / ".cache/toolbay/compiled"
@@ -82,6 +90,18 @@ class Bay:
 
     def logged(self, phrase):
         return eventually(lambda: next((line for line in self.log.splitlines() if phrase in line), None))
+
+    def audit(self, at_least=0):
+        """The lines of the audit log, once it has this many."""
+        eventually(lambda: self.audit_file.read_text().count("\n") >= at_least)
+        return [json.loads(line) for line in self.audit_file.read_text().splitlines()]
+
+    def stop(self):
+        """Stops every server in good order, so that the log and the audit log are complete."""
+        for process in self.processes:
+            process.terminate()
+        for process in self.processes:
+            assert process.wait() == 0
 
     def run(self, *words, stdin="", status=0, cwd=None):
         done = subprocess.run(

@@ -1,0 +1,165 @@
+"""The audit log."""
+
+import hashlib
+import json
+import re
+
+import pytest
+from harness import TASKS, RpcError, eventually, post, puppet, reach, tenant, wasm
+from harness.load import message
+
+PLUGINS = """
+plugins.echo = {}
+plugins.time = {}
+plugins.probe = {}
+plugins.showcase.storage = "1MiB"
+plugins.puppet = { storage = "1MiB", write = ["~/work"] }
+"""
+
+
+def configure(bay, settings=""):
+    (bay.home / "work").mkdir()
+    bay.install("echo", "time", "probe", "showcase", "puppet")
+    bay.configure(f"{settings}\n" + tenant("a", PLUGINS, "ann"))
+
+
+def hosted_client(bay, settings="", **options):
+    configure(bay, settings)
+    return bay.connect("http", key="a-ann", **options)
+
+
+def outcomes(lines):
+    return [line["outcome"] for line in lines]
+
+
+def test_the_audit_log_has_each_call_and_no_arguments(bay):
+    client = hosted_client(bay, capabilities=TASKS)
+    client.ok("echo", message="private")
+    client.failure("probe_get", key="private")
+    client.failure("echo")
+    with pytest.raises(RpcError):
+        client.call('no"\n{')
+    task = client.call("showcase_slow", seconds=600)["taskId"]
+    reach(client, task, statusMessage="working hard")
+    client.request("tasks/cancel", taskId=task)
+    lines = bay.audit(at_least=6)
+    assert [(line["name"], line["outcome"]) for line in lines] == [
+        ("echo", "ok"),
+        ("probe_get", "failed"),
+        ("echo", "invalid"),
+        ('no"\n{', "invalid"),
+        ("showcase_slow", "started"),
+        ("showcase_slow", "cancelled"),
+    ]
+    digest = "sha256:" + hashlib.sha256(wasm("echo").read_bytes()).hexdigest()
+    assert lines[0].items() >= {"tenant": "a", "subject": "ann", "plugin": "echo", "digest": digest}.items()
+    assert re.fullmatch(r"[\d-]+T[\d:.]+Z", lines[0]["time"]) and lines[0]["ms"] > 0
+    assert lines[1]["denials"] == ["probe may not use storage"]
+    assert "private" not in json.dumps(lines)
+    assert bay.audit_file.stat().st_mode & 0o777 == 0o600
+
+    ids = [line["id"] for line in lines]
+    assert all(re.fullmatch("[0-9a-f]{32}", id) for id in ids)
+    assert len(set(ids)) == 5, "each call has an id of its own"
+    assert ids[4] == ids[5], "both lines of the task have its id"
+
+
+def test_the_audit_log_has_arguments_if_asked_and_rotates(bay):
+    client = hosted_client(bay, 'audit = { arguments = true, size = "1KiB" }')
+    client.ok("echo", message="x" * 2000)
+    bay.audit(at_least=1)
+    client.ok("echo", message="next")
+    rotated = bay.audit_file.with_name("audit.jsonl.1")
+    eventually(lambda: rotated.exists() and bay.audit_file.exists())
+    assert json.loads(rotated.read_text())["arguments"] == {"message": "x" * 2000}
+    assert bay.audit(at_least=1)[0]["arguments"] == {"message": "next"}
+    assert bay.audit_file.stat().st_mode & 0o777 == 0o600
+
+
+def test_no_call_goes_unaudited_from_the_first_tenant_on(bay):
+    def status():
+        return post(url, "tools/call", key="a-ann", name="echo", arguments={"message": "hi"}).status_code
+
+    url = bay.install("echo").listen()
+    bay.configure(tenant("a", "plugins.echo = {}", "ann"))
+    bay.logged("reloaded")
+    eventually(lambda: post(url, "tools/list").status_code == 401)
+    assert status() == 200 and bay.audit(at_least=1)[0]["tenant"] == "a"
+    bay.audit_file.unlink()
+    bay.audit_file.mkdir()
+    for _ in range(2):
+        status()
+        bay.logged("cannot write the audit log")
+    assert status() == 503
+    bay.audit_file.rmdir()
+    eventually(lambda: status() == 200)
+
+
+def test_a_failure_has_its_cause_and_a_success_has_none(bay):
+    client = hosted_client(bay, 'plugins.puppet.limits.timeout = "1s"')
+    client.ok("echo", message="hi")
+    client.failure("puppet_run", steps=[{"sleep": 600}])
+    client.failure("echo")
+    success, timed_out, invalid = bay.audit(at_least=3)
+    assert "cause" not in success
+    assert "ran past its timeout of 1s" in timed_out["cause"]
+    assert "required" in invalid["cause"]
+
+
+@pytest.mark.parametrize("with_arguments", [False, True])
+def test_a_cause_repeats_an_argument_only_if_arguments_are_logged(bay, with_arguments):
+    client = hosted_client(bay, f"audit.arguments = {json.dumps(with_arguments)}")
+    assert "Mars/Base" in client.failure("time_get_current_time", timezone="Mars/Base")
+    assert "nested words" in client.failure("puppet_run", steps=[{"fail": "nested words"}])
+    assert "not a number" in client.failure("showcase_add", a="not a number", b=1)
+    from_plugin, nested, from_schema = (line["cause"] for line in bay.audit(at_least=3))
+    assert "Invalid timezone" in from_plugin
+    assert ("Mars/Base" in from_plugin) == with_arguments
+    assert ("nested words" in nested) == with_arguments
+    assert ("not a number" in from_schema) == with_arguments
+
+
+def test_only_a_call_with_side_effects_has_a_started_line_and_it_has_one(bay):
+    client = hosted_client(bay)
+    puppet.run(client, {"say_counter": "n"})
+    append = {"append": str(bay.home / "work/file")}
+    puppet.run(client, {"increment": "n"}, append, {"increment": "n"}, append)
+    bay.stop()
+    lines = bay.audit()
+    assert outcomes(lines) == ["ok", "started", "ok"]
+    _, started, ended = lines
+    for field in ["id", "tenant", "subject", "name", "plugin", "digest"]:
+        assert started[field] == ended[field]
+
+
+def test_the_started_line_is_in_the_file_before_a_request_leaves(bay, mock):
+    def page_with_the_audit_log(_request):
+        return 200, {}, json.dumps(outcomes(bay.audit()))
+
+    api = mock({"/": page_with_the_audit_log})
+    bay.install("probe", config=tenant("a", f'plugins.probe.network = ["{api.url}"]', "ann"))
+    response = bay.connect("http", key="a-ann").ok("probe_request", url=api.url)
+    assert json.loads(response["body"]) == ["started"]
+    assert outcomes(bay.audit(at_least=2)) == ["started", "ok"]
+
+
+@pytest.mark.parametrize("ending", ["the host is killed", "the client dies"])
+@pytest.mark.parametrize("side_effect", ["folder", "storage"])
+def test_a_side_effect_is_on_record_after_an_abrupt_exit(bay, side_effect, ending):
+    configure(bay)
+    first_steps = {"folder": {"append": str(bay.home / "work/file")}, "storage": {"increment": "n"}}
+    steps = [first_steps[side_effect], "progress", {"sleep": 600}]
+    request = json.loads(message(1, "tools/call", name="puppet_run", arguments={"steps": steps}))
+    request["params"]["_meta"]["progressToken"] = 1
+    host = bay.start("--tenant", "a")
+    host.stdin.write(json.dumps(request).encode() + b"\n")
+    host.stdin.flush()
+    assert json.loads(host.stdout.readline())["method"] == "notifications/progress"
+
+    if ending == "the host is killed":
+        host.kill()
+    else:
+        host.stdout.close()
+        host.stdin.close()
+    host.wait()
+    assert [(line["name"], line["outcome"]) for line in bay.audit()] == [("puppet_run", "started")]
