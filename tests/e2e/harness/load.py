@@ -12,11 +12,13 @@ def message(id, method, **params):
     return json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": {**params, "_meta": META}}).encode()
 
 
-def posted(id, method, accept="application/json", **params):
+def posted(id, method, accept="application/json", key=None, **params):
     body = message(id, method, **params)
     name = f"Mcp-Name: {params['name']}\r\n" if "name" in params else ""
+    authorization = f"Authorization: Bearer {key}\r\n" if key else ""
     head = (
         f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nAccept: {accept}\r\n"
+        f"{authorization}"
         f"MCP-Protocol-Version: {MODERN}\r\nMcp-Method: {method}\r\n{name}Content-Length: {len(body)}\r\n\r\n"
     )
     return head.encode() + body
@@ -24,13 +26,14 @@ def posted(id, method, accept="application/json", **params):
 
 class Connection:
     @classmethod
-    async def open(cls, url):
+    async def open(cls, url, key=None):
         self = cls()
+        self.key = key
         self.reader, self.writer = await asyncio.open_connection("127.0.0.1", url.rsplit(":", 1)[1], limit=1 << 24)
         return self
 
     def send(self, id, tool, arguments):
-        self.writer.write(posted(id, "tools/call", name=tool, arguments=arguments))
+        self.writer.write(posted(id, "tools/call", key=self.key, name=tool, arguments=arguments))
 
     async def head(self):
         status, *lines = (await self.reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
