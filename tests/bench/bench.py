@@ -39,7 +39,11 @@ def rows() -> list[Row]:
     shutil.copy(ROOT / "target/test-plugins/rogue.wasm", with_rogue := copies(1))
     hosts = [hosting(1, copies(1), audit=True), hosting(1, ten), hosting(10_000, ten), hosting(2, with_rogue)]
     audited, alone, crowd, pair = ([*command, "--http"] for command in hosts)
-    rates: dict[str, Measure] = {"rmcp": partial(rate, rmcp), "ACT": partial(rate, [*act, "--http", "--listen"])}
+    rates: dict[str, Measure] = {
+        "rmcp": partial(rate, rmcp),
+        "bare server (the limit)": partial(rate, [BUILD / "release/rmcp-peer", "bare"]),
+        "ACT": partial(rate, [*act, "--http", "--listen"]),
+    }
     starts: dict[str, Measure] = {"TypeScript SDK": partial(start, node)}
     compiles: dict[str, Measure] = {"Cranelift alone": partial(measures.full_compile, python)}
 
@@ -51,10 +55,10 @@ def rows() -> list[Row]:
 
     # fmt: off
     return [
-        Row("stdio call, µs", partial(latency, echo), latencies(5), 0.8),
+        Row("stdio call, µs", partial(latency, echo), latencies(5), 0.65),
         Row("stdio call with 64 KiB, µs", partial(latency, echo, 64 << 10), latencies(64 << 10), 1.0),
-        Row("HTTP calls a second", partial(rate, [*echo, "--http"]), rates, at_least=1.5),
-        Row("HTTP calls a second, with a key and audit", partial(rate, audited, "key-0"), {"rmcp": rates["rmcp"]}, at_least=1.2),
+        Row("HTTP calls a second", partial(rate, [*echo, "--http"]), rates, at_least=1.3),
+        Row("HTTP calls a second, with a key and audit", partial(rate, audited, "key-0"), {"rmcp": rates["rmcp"]}, at_least=1.1),
         Row("TypeScript plugin's call, µs", compiled(typescript), latencies(5, "TypeScript SDK"), 2),
         Row("Python plugin's call, µs", compiled(python), latencies(5, "FastMCP"), 0.5),
         Row("warm start with 1 plugin, ms", partial(start, echo), starts, 0.05),

@@ -1,15 +1,19 @@
 //! The official Rust SDK as Toolbay's peer.
 //!
 //! `rmcp-peer serve [ADDR]` is a native `echo` server, the benchmark's baseline.
+//! `rmcp-peer bare ADDR` parses a request's JSON and echoes its message. No MCP server can be faster.
 //! `rmcp-peer call URL | COMMAND...` lists a server's tools, calls `echo`, and prints both as JSON.
 
+use axum::body::Bytes;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolRequestParams;
 use rmcp::transport::streamable_http_server::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpClientTransport, StreamableHttpServerConfig, TokioChildProcess};
 use rmcp::{ServiceExt, tool, tool_router};
-use serde_json::json;
+use serde_json::{Value, json};
 
 #[derive(Clone)]
 struct Echo;
@@ -30,10 +34,26 @@ impl Echo {
 async fn serve_http(address: &str) -> anyhow::Result<()> {
     let config = StreamableHttpServerConfig::default().with_json_response(true);
     let service = StreamableHttpService::new(|| Ok(Echo), LocalSessionManager::default().into(), config);
+    listen(address, axum::Router::new().nest_service("/mcp", service)).await
+}
+
+async fn echo_without_mcp(body: Bytes) -> Result<impl IntoResponse, StatusCode> {
+    let request: Value = serde_json::from_slice(&body).map_err(|_| StatusCode::BAD_REQUEST)?;
+    let message = &request["params"]["arguments"]["message"];
+    let result = json!({"content": [{"type": "text", "text": message}]});
+    let response = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
+    Ok(([(header::CONTENT_TYPE, "application/json")], response.to_string()))
+}
+
+async fn serve_bare(address: &str) -> anyhow::Result<()> {
+    listen(address, axum::Router::new().route("/mcp", axum::routing::post(echo_without_mcp))).await
+}
+
+async fn listen(address: &str, router: axum::Router) -> anyhow::Result<()> {
     let listener = tokio::net::TcpListener::bind(address).await?;
     eprintln!("listening mcp=\"http://{}/mcp\"", listener.local_addr()?);
     let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
-    Ok(axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await?)
+    Ok(axum::serve(listener, router).await?)
 }
 
 async fn call(target: &str, arguments: &[&str]) -> anyhow::Result<()> {
@@ -58,7 +78,8 @@ async fn main() -> anyhow::Result<()> {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["serve"] => Ok(Echo.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?),
         ["serve", address] => serve_http(address).await,
+        ["bare", address] => serve_bare(address).await,
         ["call", target, ref arguments @ ..] => call(target, arguments).await,
-        _ => anyhow::bail!("usage: rmcp-peer serve [ADDR] | call URL | call COMMAND..."),
+        _ => anyhow::bail!("usage: rmcp-peer serve [ADDR] | bare ADDR | call URL | call COMMAND..."),
     }
 }
