@@ -80,7 +80,7 @@ dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(HOST)
 dist: release standard-plugins
 	rm -rf "$(DIST)/$(ARCHIVE)"
 	$(MAKE) --no-print-directory --old-file=release --old-file=standard-plugins install PREFIX="$(DIST)/$(ARCHIVE)"
-	cp -R README.md LICENSE docs deploy "$(DIST)/$(ARCHIVE)/"
+	cp -R README.md CHANGELOG.md LICENSE docs deploy "$(DIST)/$(ARCHIVE)/"
 	tar -czf "$(DIST)/$(ARCHIVE).tar.gz" -C "$(DIST)" "$(ARCHIVE)"
 	@echo "$(DIST)/$(ARCHIVE).tar.gz"
 

@@ -42,8 +42,9 @@ impl App {
         // A host for tenants runs for long, and does without a second compiler to trust.
         let compilers = if config.tenants.is_some() { Compilers::Optimizing } else { Compilers::QuickThenOptimizing };
         let app = Self::new(source, config, compilers)?;
-        catalog::watch(&app.catalog, stamp);
-        allocator::keep_heap_trim()?;
+        allocator::configure();
+        // The watcher wakes each second anyway, and a timer of the heap's own would wake an idle host as often again.
+        catalog::watch(&app.catalog, stamp, allocator::give_back_free_pages);
         Ok(app)
     }
 

@@ -32,7 +32,8 @@ struct Watch {
 }
 
 /// Compiles every plugin now, and follows changes from here on. `config_stamp` is from before the config was read.
-pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp) {
+/// `after_each_look` runs about once a second, on a thread that serves no request.
+pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look: fn()) {
     let snapshot = catalog.snapshot();
     for folder in &snapshot.config.folders {
         tracing::info!(?folder, "watching");
@@ -62,6 +63,7 @@ pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp) {
         let _runtime = runtime.enter();
         loop {
             watch.look();
+            after_each_look();
             if woken.recv_timeout(POLL).is_ok() {
                 std::thread::sleep(SETTLE);
             }
