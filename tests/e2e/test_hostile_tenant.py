@@ -31,7 +31,7 @@ COMMON_SETTINGS = f"""
 host.memory = "{HOST_MEMORY_MIB}MiB"
 limits = {{ timeout = "2s", task-timeout = "2s" }}
 plugins.filter.{puppet.schema_setting(puppet.FILTER_SCHEMA)}
-plugins.slow.{puppet.schema_setting(puppet.SLOW_SCHEMA)}
+plugins.slow.{puppet.schema_setting(puppet.COSTLY_SCHEMA)}
 """
 COMMON_PLUGINS = """
 plugins.echo = {}

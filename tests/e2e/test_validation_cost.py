@@ -19,6 +19,16 @@ def test_an_invalid_argument_for_a_recursive_enum_is_refused_in_bounded_memory(b
     assert peak_resident_mib(host) - peak_before < 128
 
 
+def test_errors_behind_a_long_chain_of_references_are_counted_with_their_paths(bay):
+    bay.install("puppet", config=f"plugins.puppet.{puppet.schema_setting(puppet.COSTLY_SCHEMA)}")
+    client = bay.connect()
+    assert client.ok("puppet_checked") == "checked ran"
+    peak_before = peak_resident_mib(bay.processes[0])
+
+    assert "`branching`: False schema does not allow 1" in client.failure("puppet_checked", branching=1)
+    assert peak_resident_mib(bay.processes[0]) - peak_before < 48
+
+
 def test_a_recursive_enum_is_still_explained_when_shallow_and_accepted_when_deep(bay):
     bay.install("puppet", config=f"plugins.puppet.{puppet.schema_setting(puppet.FILTER_SCHEMA)}")
     client = bay.connect()
@@ -38,7 +48,7 @@ def test_five_thousand_tools_may_share_one_pattern(bay):
 
 
 def test_one_tenants_slow_validations_do_not_hold_up_anothers_call(bay):
-    shared = f"plugins.puppet.{puppet.schema_setting(puppet.SLOW_SCHEMA)}\n"
+    shared = f"plugins.puppet.{puppet.schema_setting(puppet.COSTLY_SCHEMA)}\n"
     tenants = tenant("slow", "plugins.puppet = {}", "ann") + tenant("other", "plugins.puppet = {}", "ann")
     url = bay.install("puppet", config=shared + tenants).listen()
     # Over HTTP+SSE, a request has been accepted by the time that `send` returns.
@@ -50,7 +60,7 @@ def test_one_tenants_slow_validations_do_not_hold_up_anothers_call(bay):
     host = psutil.Process(bay.processes[0].pid)
     seconds_before = host.cpu_times().user
     for _ in range(8):
-        slow.send("tools/call", name="puppet_checked", arguments={"slow": 1})
+        slow.send("tools/call", name="puppet_checked", arguments={"slow": puppet.SLOW_ARGUMENT})
     eventually(lambda: host.cpu_times().user > seconds_before + 0.2)
 
     assert other.ok("puppet_checked") == "checked ran"

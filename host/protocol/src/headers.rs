@@ -1,6 +1,7 @@
 //! Checks that a request's HTTP headers agree with its body, so that a proxy and the host never
 //! act on different things.
 
+use crate::json::field;
 use crate::request::{self, VERSION};
 use crate::{Client, Error, Object, Revision};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -35,7 +36,8 @@ pub fn check(headers: &dyn Headers, method: &str, params: &Object) -> Result<(),
     if !request::is_stateless(params) {
         return check_stateful(headers);
     }
-    let version = params["_meta"].get(VERSION).and_then(Value::as_str).ok_or_else(request::missing_meta)?;
+    let meta = field(params, "_meta").and_then(Value::as_object);
+    let version = meta.and_then(|meta| field(meta, VERSION)?.as_str()).ok_or_else(request::missing_meta)?;
     for (name, expected) in [(VERSION_HEADER, version), ("mcp-method", method)] {
         if single(headers, name)? != Some(expected) {
             return Err(mismatch(name, "is missing or differs from the body"));
@@ -47,7 +49,7 @@ pub fn check(headers: &dyn Headers, method: &str, params: &Object) -> Result<(),
         "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
         _ => return Ok(()),
     };
-    params.get(key).filter(|name| name.is_string()).map_or(Ok(()), |name| agree(headers, "mcp-name", Some(name)))
+    field(params, key).filter(|name| name.is_string()).map_or(Ok(()), |name| agree(headers, "mcp-name", Some(name)))
 }
 
 /// The arguments of a tool that clients copy into `Mcp-Param-*` headers.
@@ -91,7 +93,10 @@ impl Mirrors {
     }
 
     pub fn check(&self, client: &Client, headers: &dyn Headers, arguments: &Value) -> Result<(), Error> {
-        self.0.iter().filter(|_| client.revision.is_stateless()).try_for_each(|(header, path)| {
+        if !client.revision.is_stateless() {
+            return Ok(());
+        }
+        self.0.iter().try_for_each(|(header, path)| {
             let value = path.iter().try_fold(arguments, |value, key| value.get(key));
             agree(headers, header, value.filter(|value| !value.is_null()))
         })

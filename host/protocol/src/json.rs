@@ -3,6 +3,7 @@
 //! `Value`'s own `Deserialize` has no bound on the number of values, and gives some keys a private
 //! meaning whenever any crate in the build turns on a `serde_json` feature.
 
+use crate::Object;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use std::{cell::Cell, fmt, fmt::Write};
@@ -95,7 +96,7 @@ impl<'de> Visitor<'de> for Bounded<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let inner = self.descend()?;
-        let mut object = crate::Object::new();
+        let mut object = Object::new();
         while let Some(key) = source.next_key()? {
             object.insert(key, source.next_value_seed(inner)?);
         }
@@ -103,9 +104,32 @@ impl<'de> Visitor<'de> for Bounded<'_> {
     }
 }
 
+/// Up to this many keys are quicker to compare than one is to hash.
+const FEW_KEYS: usize = 8;
+
+/// The same as `Object::get`, and faster for the small objects that messages are made of.
+pub fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Value> {
+    if object.len() > FEW_KEYS {
+        return object.get(name);
+    }
+    object.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+}
+
+pub fn field_mut<'a>(object: &'a mut Object, name: &str) -> Option<&'a mut Value> {
+    if object.len() > FEW_KEYS {
+        return object.get_mut(name);
+    }
+    object.iter_mut().find(|(key, _)| *key == name).map(|(_, value)| value)
+}
+
+/// Takes a field's value, and leaves `null` in its place.
+pub(crate) fn take_field(object: &mut Object, name: &str) -> Option<Value> {
+    field_mut(object, name).map(Value::take)
+}
+
 /// The same text as `Value::to_string`.
 pub fn write(value: &Value) -> String {
-    let mut text = String::with_capacity(128);
+    let mut text = String::with_capacity(512);
     append(value, &mut text);
     text
 }
@@ -137,6 +161,7 @@ pub(crate) fn append(value: &Value, out: &mut String) {
 
 /// `serde_json` escapes a byte at a time. This finds the pieces that need nothing many times faster.
 fn append_text(mut rest: &str, out: &mut String) {
+    // The spare room is for what follows a long text, so that the text is not copied again.
     out.reserve(rest.len() + 256);
     out.push('"');
     while !rest.is_empty() {

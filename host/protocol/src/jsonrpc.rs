@@ -43,6 +43,13 @@ impl<'de> Deserialize<'de> for Id {
 }
 
 impl Id {
+    pub(crate) fn to_value(&self) -> Value {
+        match self {
+            Self::Number(number) => number.clone().into(),
+            Self::Text(text) => text.as_str().into(),
+        }
+    }
+
     pub fn from_value(value: Value) -> Option<Self> {
         match value {
             Value::Number(number) if !number.is_f64() => Some(Self::Number(number)),
@@ -205,16 +212,17 @@ fn classify(value: Value) -> Message {
     let Value::Object(mut object) = value else {
         return invalid(None, "a message must be a JSON object");
     };
-    let id = object.swap_remove("id").map(Id::from_value);
-    if object.get("jsonrpc").and_then(Value::as_str) != Some("2.0") {
+    let id = json::take_field(&mut object, "id").map(Id::from_value);
+    if json::field(&object, "jsonrpc").and_then(Value::as_str) != Some("2.0") {
         return invalid(id.flatten(), r#"a message must have "jsonrpc": "2.0""#);
     }
-    let method = match object.swap_remove("method") {
+    let method = match json::take_field(&mut object, "method") {
         Some(Value::String(method)) => method,
         Some(_) => return invalid(id.flatten(), "`method` must be a string"),
         None => {
             let error = |error| Error::from_value(error).unwrap_or_else(|| Error::internal("a malformed error"));
-            return match (id.flatten(), object.swap_remove("result"), object.swap_remove("error")) {
+            return match (id.flatten(), json::take_field(&mut object, "result"), json::take_field(&mut object, "error"))
+            {
                 (Some(id), _, Some(failure)) => Message::Response { id, outcome: Err(error(failure)) },
                 (Some(id), Some(result), None) => Message::Response { id, outcome: Ok(result) },
                 (None, _, Some(_)) => Message::Ignored,
@@ -222,7 +230,7 @@ fn classify(value: Value) -> Message {
             };
         }
     };
-    let params = match object.swap_remove("params") {
+    let params = match json::take_field(&mut object, "params") {
         None | Some(Value::Null) => Some(Object::new()),
         Some(Value::Object(params)) => Some(params),
         Some(_) => None,

@@ -2,14 +2,17 @@
 
 use crate::client::TASKS;
 use crate::notice::SUBSCRIPTION;
-use crate::{Client, Error, Id, List, Object, Revision, shape};
+use crate::{Client, Error, Id, List, Object, Revision, json, shape};
 use bytes::Bytes;
 use serde_json::{Value, json};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const MAX_COMPLETIONS: usize = 100;
 const MANY_ITEMS: usize = 100;
+
+/// The `_meta` field of a stateless result that has none of its own.
+static PLAIN_META: LazyLock<String> = LazyLock::new(|| format!(r#""_meta":{}"#, json!({SERVER_INFO: server_info()})));
 
 /// Fields, and keys of `_meta`, that only the host may set.
 pub const RESERVED: [&str; 9] = [
@@ -236,39 +239,53 @@ impl Reply {
         let page = if let Self::Page { page, .. } = &self { Some(page.clone()) } else { None };
         let cacheable = matches!(self, Self::Welcome { .. } | Self::Page { .. } | Self::Resource(_));
         let result_type = match self {
-            Self::InputRequired { .. } => "input_required",
-            Self::TaskCreated(_) => "task",
-            _ => "complete",
+            Self::InputRequired { .. } => r#""resultType":"input_required""#,
+            Self::TaskCreated(_) => r#""resultType":"task""#,
+            _ => r#""resultType":"complete""#,
         };
         let mut result = match self.into_result(id, revision) {
             Ok(result) => result,
             Err(error) => return Response { status: error_status(&error, revision), body: error.encode(Some(id)) },
         };
+        // These fields are the same in many responses, so they are kept as text.
+        let mut result_type_field = None;
+        let mut meta_field = None;
         if revision.is_stateless() {
-            result["resultType"] = result_type.into();
-            add_server_info(&mut result);
+            result_type_field = Some(result_type);
+            if result.as_object().is_some_and(|fields| json::field(fields, "_meta").is_some()) {
+                add_server_info(&mut result);
+            } else {
+                meta_field = Some(PLAIN_META.as_str());
+            }
             if cacheable {
                 // A plugin can appear at any moment, and what a tenant sees is its own.
                 result["ttlMs"] = result["ttlMs"].as_u64().unwrap_or(0).into();
                 result["cacheScope"] = "private".into();
             }
         }
-        let id = serde_json::to_string(id).expect("an id is JSON");
-        let mut body = String::with_capacity(1024);
-        body.extend([r#"{"jsonrpc":"2.0","id":"#, &id, r#","result":"#]);
-        crate::json::append(&result, &mut body);
-        let mut body = body.into_bytes();
-        if let Some(page) = page {
-            body.pop();
-            if body.last() != Some(&b'{') {
-                body.push(b',');
-            }
-            body.extend(page.field(revision).as_bytes());
-            body.push(b'}');
-        }
-        body.push(b'}');
+        let page_field = page.as_ref().map(|page| page.field(revision));
+        let body = write_response(id, &result, [result_type_field, meta_field, page_field].into_iter().flatten());
         Response { body: body.into(), status: 200 }
     }
+}
+
+/// `more_fields` are members of the result that are text already, each as `"name":value`.
+fn write_response<'a>(id: &Id, result: &Value, more_fields: impl Iterator<Item = &'a str>) -> String {
+    let mut body = String::with_capacity(512);
+    body.push_str(r#"{"jsonrpc":"2.0","id":"#);
+    json::append(&id.to_value(), &mut body);
+    body.push_str(r#","result":"#);
+    json::append(result, &mut body);
+    // The result's closing brace makes way for them.
+    body.pop();
+    for field in more_fields {
+        if !body.ends_with('{') {
+            body.push(',');
+        }
+        body.push_str(field);
+    }
+    body.push_str("}}");
+    body
 }
 
 /// Older clients read any other status than 200 as a failure of the transport.

@@ -1,5 +1,6 @@
 //! Decodes a client's request into what it asks for, whatever its revision.
 
+use crate::json::{field, take_field};
 use crate::{Client, Error, Id, Level, Object, Revision, excerpt, nearest};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+const PROGRESS_TOKEN: &str = "progressToken";
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI: usize = 8 << 10;
@@ -141,7 +143,8 @@ impl Interests {
 
 /// Whether the request carries its own revision, and so belongs to no session.
 pub fn is_stateless(params: &Object) -> bool {
-    params.get("_meta").is_some_and(|meta| meta.get(VERSION).is_some() || meta.get(CAPABILITIES).is_some())
+    let Some(Value::Object(meta)) = field(params, "_meta") else { return false };
+    field(meta, VERSION).is_some() || field(meta, CAPABILITIES).is_some()
 }
 
 /// The request that a notification cancels, if it is a cancellation.
@@ -184,12 +187,12 @@ impl Request {
             ("prompts/list", _) => params.list(List::Prompts)?,
             ("resources/list", _) => params.list(List::Resources)?,
             ("resources/templates/list", _) => params.list(List::Templates)?,
-            ("tools/call", _) => call(Target::Tool(params.text("name")?), params, meta)?,
-            ("prompts/get", _) => call(Target::Prompt(params.text("name")?), params, meta)?,
-            ("resources/read", _) => call(Target::Resource(params.uri()?), params, meta)?,
+            ("tools/call", _) => call(Target::Tool(params.text("name")?), params, meta, stateless)?,
+            ("prompts/get", _) => call(Target::Prompt(params.text("name")?), params, meta, stateless)?,
+            ("resources/read", _) => call(Target::Resource(params.uri()?), params, meta, stateless)?,
             ("completion/complete", _) => {
                 let target = params.completion()?;
-                call(target, Params(params.object("context")?.unwrap_or_default()), meta)?
+                call(target, Params(params.object("context")?.unwrap_or_default()), meta, stateless)?
             }
             _ => return Err(no_method(method, client.revision)),
         };
@@ -204,14 +207,14 @@ fn stateless_client(meta: &mut Params) -> Result<Client, Error> {
     Client::new(revision, meta.object(CAPABILITIES)?.ok_or_else(missing_meta)?, meta.typed(LOG_LEVEL)?)
 }
 
-fn call(target: Target, mut params: Params, mut meta: Params) -> Result<Method, Error> {
+fn call(target: Target, mut params: Params, mut meta: Params, is_stateless: bool) -> Result<Method, Error> {
     Ok(Method::Call(Box::new(Call {
         target,
         arguments: params.object("arguments")?.unwrap_or_default().into(),
         answers: params.object("inputResponses")?.unwrap_or_default(),
         sealed_state: params.optional_text("requestState")?,
-        progress_token: meta.take("progressToken").and_then(Id::from_value),
-        meta: meta.0,
+        progress_token: meta.take(PROGRESS_TOKEN).and_then(Id::from_value),
+        meta: meta.into_plugins_meta(is_stateless),
     })))
 }
 
@@ -251,7 +254,14 @@ struct Params(Object);
 
 impl Params {
     fn take(&mut self, key: &str) -> Option<Value> {
-        self.0.swap_remove(key).filter(|value| !value.is_null())
+        take_field(&mut self.0, key).filter(|value| !value.is_null())
+    }
+
+    /// A request's `_meta` without the keys that the host has taken.
+    fn into_plugins_meta(mut self, is_stateless: bool) -> Object {
+        let is_about_client = |key: &str| is_stateless && [VERSION, CAPABILITIES, LOG_LEVEL].contains(&key);
+        self.0.retain(|key, _| key != PROGRESS_TOKEN && !is_about_client(key));
+        self.0
     }
 
     fn optional_text(&mut self, key: &str) -> Result<Option<String>, Error> {

@@ -4,6 +4,7 @@
 //! Fields that no table names pass through, so that a plugin can use what a later revision adds.
 
 use crate::Revision::{self, V2024_11_05, V2025_03_26, V2025_06_18, V2025_11_25};
+use crate::json;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy)]
@@ -113,7 +114,7 @@ fn content_record(block: &Value) -> Option<Shape> {
     const TEXT: Shape = Record(&[required("text", Text), ANNOTATIONS, META]);
     const MEDIA: Shape = Record(&[required("data", Base64), required("mimeType", Text), ANNOTATIONS, META]);
     const EMBEDDED: Shape = Record(&[required("resource", Document), ANNOTATIONS, META]);
-    match block["type"].as_str()? {
+    match json::field(block.as_object()?, "type")?.as_str()? {
         "text" => Some(TEXT),
         "image" | "audio" => Some(MEDIA),
         "resource" => Some(EMBEDDED),
@@ -176,7 +177,7 @@ impl Shape {
             Record(fields) => {
                 let Value::Object(object) = value else { return expect(false, "an object") };
                 fields.iter().try_for_each(|field| {
-                    let checked = match object.get_mut(field.name) {
+                    let checked = match json::field_mut(object, field.name) {
                         None => expect(!field.required, "present"),
                         Some(Value::Null) if !field.required => {
                             object.shift_remove(field.name);
@@ -203,7 +204,7 @@ impl Shape {
                 for field in fields {
                     if field.since > revision {
                         object.shift_remove(field.name);
-                    } else if let Some(value) = object.get_mut(field.name) {
+                    } else if let Some(value) = json::field_mut(object, field.name) {
                         field.shape.fit(value, revision);
                     }
                 }

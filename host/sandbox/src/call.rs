@@ -69,7 +69,7 @@ impl Binding {
         timeout: Duration,
     ) -> Outcome {
         let call = Arc::new(CallContext::new(self.terms.clone(), self.resources.clone(), caller));
-        let returned = tokio::time::timeout(timeout, self.schedule(operation, &call)).await;
+        let returned = schedule::within(timeout, pin!(self.schedule(operation, &call))).await;
         let denials = std::mem::take(&mut *call.denials.lock());
         Outcome {
             returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),

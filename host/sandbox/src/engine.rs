@@ -133,8 +133,8 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
-    crate::storage::link(&mut linker)?;
+    crate::keyvalue::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
-    crate::folders::link(&mut linker)?;
+    crate::filesystem::link(&mut linker)?;
     Ok(linker)
 }

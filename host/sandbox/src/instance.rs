@@ -3,10 +3,9 @@
 use crate::call_context::CallContext;
 use crate::console::Channel;
 use crate::fault::{Fault, LastWords};
-use crate::folders::Preopens;
 use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM};
 use crate::meter::Meter;
-use crate::network::OutgoingRequests;
+use crate::outgoing_http::OutgoingRequests;
 use crate::schedule::SLICE_TICKS;
 use crate::stdio::Sink;
 use std::ops::{Deref, DerefMut};
@@ -14,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -28,7 +28,8 @@ pub(crate) struct Instance {
     pub call: Arc<CallContext>,
     pub table: ResourceTable,
     pub meter: Meter,
-    pub preopens: Preopens,
+    /// The granted folders and the paths at which the guest sees them, once it has asked.
+    pub preopens: Option<Vec<(Dir, String)>>,
     /// It is made when the guest first needs it, which many calls never do.
     wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,

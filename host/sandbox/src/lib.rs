@@ -3,8 +3,9 @@
 //! A [`Sandbox`] loads [`Code`]. A [`Binding`] is that code under one tenant's [`Terms`], and
 //! [`Binding::call`] runs one [`Operation`]. Nothing here knows MCP.
 //!
-//! Each capability ([`folders`], [`network`], [`secrets`], [`storage`]) is linked once, checks its
-//! grant once, and is prepared for an instance only when that instance uses it.
+//! Each capability ([`folders`], [`network`], [`secrets`], [`storage`]) checks its grant once, and is
+//! prepared for an instance only when that instance uses it. What a guest calls is in `filesystem`, `outgoing_http` and
+//! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
 mod bindings;
 mod cache;
@@ -18,15 +19,18 @@ mod denial;
 mod dispatch;
 mod engine;
 mod fault;
+mod filesystem;
 pub mod folders;
 mod grant;
 mod instance;
+mod keyvalue;
 mod limits;
 mod load;
 mod manifest;
 mod meter;
 pub mod network;
 mod operation;
+mod outgoing_http;
 pub mod plain;
 pub mod private;
 mod redact;
@@ -57,7 +61,7 @@ pub use manifest::{Manifest, Needs, SecretNeed};
 pub use meter::MemoryCharge;
 pub use operation::{Operation, Output};
 pub use remedy::Remedy;
-pub use schedule::{CORES, spawn_at_low_priority};
+pub use schedule::{CORES, spawn_at_low_priority, within};
 pub use shell::quote;
 pub use spare::UsedInstance;
 pub use spelled::Spelled;

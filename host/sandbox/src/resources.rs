@@ -20,7 +20,9 @@ impl BindingResources {
     pub fn new(terms: &Terms, host_budget: Arc<Budget>) -> Self {
         let mut network = None;
         if !terms.grants.network.is_empty() {
-            network = Some(Box::new(Network::new(terms.grants.clone(), terms.dialer.clone())));
+            let hosts = terms.grants.network.clone();
+            let private_ranges = terms.grants.private_network.clone();
+            network = Some(Box::new(Network::new(hosts, private_ranges, terms.dialer.clone())));
         }
         Self { host_budget, network, swap_retries: Retries::default(), automata: AutomatonCache::default() }
     }

@@ -91,7 +91,10 @@ impl Ticker {
     /// Runs `guest` with the epoch advancing.
     pub fn during<T>(&self, guest: impl FnOnce() -> T) -> T {
         self.activity.running.fetch_add(1, SeqCst);
-        self.activity.recent.store(true, SeqCst);
+        // Reading it is cheaper than writing it, when every core does.
+        if !self.activity.recent.load(SeqCst) {
+            self.activity.recent.store(true, SeqCst);
+        }
         if self.activity.resting.load(SeqCst) {
             self.thread.unpark();
         }
@@ -131,6 +134,15 @@ impl Pace {
     pub fn note_brief_call(&self) {
         // It fails only where there is no debt.
         let _ = self.debt.fetch_update(SeqCst, SeqCst, |debt| debt.checked_sub(1));
+    }
+}
+
+/// Like `tokio::time::timeout`, but it sets no timer for work that never waits, as most does not.
+pub async fn within<F: Future>(timeout: Duration, mut work: Pin<&mut F>) -> Option<F::Output> {
+    let started = tokio::time::Instant::now();
+    match futures_util::poll!(&mut work) {
+        Poll::Ready(output) => Some(output),
+        Poll::Pending => Box::pin(tokio::time::timeout(timeout.saturating_sub(started.elapsed()), work)).await.ok(),
     }
 }
 

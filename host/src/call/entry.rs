@@ -78,7 +78,7 @@ fn begin_record(app: &App, id: CallId, request: &Request, access: &Access) -> Re
         meta: &request.meta,
         headers: request.headers.as_deref(),
     };
-    Record::begin(&app.observer, &app.catalog.config().integrations, call)
+    app.catalog.with_config(|config| Record::begin(&app.observer, &config.integrations, call))
 }
 
 async fn prepare_and_run(
@@ -112,6 +112,7 @@ async fn prepare_and_run(
             };
             match saved {
                 Some(saved) => Box::pin(resume(&mut job, *saved?, answers)).await?,
+                None if answers.is_empty() => {}
                 None => {
                     let settings = job.plugin.settings();
                     add_early_answers(Arc::make_mut(&mut job.history), answers, |topic| settings.may_ask(topic))?;

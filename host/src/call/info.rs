@@ -23,7 +23,9 @@ pub(super) struct CallInfo {
 
 impl CallInfo {
     pub fn record_denials(&self, denials: &[Denial]) {
-        if let Some(record) = &self.record {
+        if let Some(record) = &self.record
+            && !denials.is_empty()
+        {
             record.denied(denials);
         }
     }

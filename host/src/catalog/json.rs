@@ -11,7 +11,12 @@ pub fn parse(what: &str, text: &str) -> Result<Value, String> {
 /// An object of the typed fields that are present, and those of `extra` that replace none of them.
 pub fn object<const N: usize>(typed: [(&str, Option<Value>); N], extra: Option<&str>) -> Result<Value, String> {
     let names = typed.each_ref().map(|(name, _)| *name);
-    let mut object: Object = typed.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
+    let mut object = Object::with_capacity(N);
+    for (name, value) in typed {
+        if let Some(value) = value {
+            object.insert(name.to_owned(), value);
+        }
+    }
     if let Some(extra) = extra {
         let Value::Object(mut extra) = parse("`extra`", extra)? else { return Err("`extra` is not an object".into()) };
         if let Some(Value::Object(meta)) = extra.get_mut("_meta") {

@@ -50,6 +50,11 @@ impl Catalog {
         self.snapshot.load().config.clone()
     }
 
+    /// Like `config`, for a quick look on the path of every request. It writes to nothing that the cores share.
+    pub fn with_config<T>(&self, look: impl FnOnce(&Config) -> T) -> T {
+        look(&self.snapshot.load().config)
+    }
+
     /// `None` if the config has no such tenant, or does not honour the credential.
     pub fn access(&self, principal: Principal, credential: &Credential) -> Option<Access> {
         // The lease is taken under the lock, so that the tenant cannot be forgotten in between.

@@ -16,6 +16,7 @@ use std::time::{Duration, SystemTime};
 /// The longest that a line waits, unless something flushes it.
 const BATCH: Duration = Duration::from_millis(20);
 const MAX_WAITING: usize = 16 << 20;
+const KEPT_CAPACITY: usize = 1 << 20;
 const MAX_ARGUMENTS: usize = 64 << 10;
 
 #[derive(Serialize)]
@@ -112,7 +113,7 @@ impl Audit {
         let mut text = Vec::with_capacity(512);
         serde_json::to_writer(&mut text, &line).expect("it is JSON");
         text.push(b'\n');
-        self.log.waiting.lock().extend(text);
+        self.log.waiting.lock().extend_from_slice(&text);
         self.log.wake.notify_one();
     }
 
@@ -136,7 +137,9 @@ impl Log {
         let mut write = || -> io::Result<()> {
             for _ in 0..2 {
                 if lines.is_empty() {
-                    *lines = std::mem::take(&mut *self.waiting.lock());
+                    // The two buffers trade places, so that neither has to grow again.
+                    lines.shrink_to(KEPT_CAPACITY);
+                    std::mem::swap(&mut *lines, &mut *self.waiting.lock());
                 }
                 let is_full = |file: std::fs::Metadata| file.is_file() && file.len() >= self.size;
                 if !lines.is_empty() && self.path.symlink_metadata().is_ok_and(is_full) {

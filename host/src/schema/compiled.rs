@@ -67,7 +67,7 @@ impl SchemaCompiler {
             .offline()
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(100_000).size_limit(512 << 10))
             .with_pattern_cache(self.compiled_patterns.clone())
-            .with_keyword(CHECKPOINT, |_, _, _| Ok(Box::new(Checkpoint)))
+            .with_keyword(CHECKPOINT, |_, _, path| Ok(Box::new(Checkpoint { path_length: path.as_str().len() })))
             .build(prepared)
             .map_err(|error| format!("is not valid: {}", describe(&error)))
     }

@@ -156,11 +156,15 @@ impl<'a> Iterator for Part<std::slice::Iter<'a, Value>> {
 }
 
 /// A keyword that every value passes, unless time or stack has run out.
-pub(super) struct Checkpoint;
+pub(super) struct Checkpoint {
+    /// The length of its own path in the schema.
+    pub path_length: usize,
+}
 
 impl<'a> Keyword<'a, Metered> for Checkpoint {
     fn validate(&self, _: Part<&'a Value>) -> Result<(), ValidationError<'a>> {
         checkpoints::check_time_and_stack();
+        checkpoints::enter_reference(self.path_length);
         Ok(())
     }
 

@@ -14,7 +14,7 @@ import time
 import httpx
 
 from .client import MODERN, PREFIX, TASKS, accept
-from .puppet import nested_filter
+from .puppet import SLOW_ARGUMENT, nested_filter
 from .wires import background, mirrored
 
 MIB = 1 << 20
@@ -59,7 +59,10 @@ class HostileTenant:
         return self._call("filter_checked", filter=nested_filter(next(self.filter_depths), 5))
 
     def send_slow_argument(self):
-        return self._call("slow_checked", slow=1)
+        return self._call("slow_checked", slow=SLOW_ARGUMENT)
+
+    def send_argument_with_countless_errors(self):
+        return self._call("slow_checked", branching=1)
 
     def answer_half(self):
         if len(self.waiting_tasks) >= MOST_WAITING_TASKS:
@@ -103,6 +106,7 @@ class HostileTenant:
 THREADS = {
     HostileTenant.send_invalid_filter: 2,
     HostileTenant.send_slow_argument: 8,
+    HostileTenant.send_argument_with_countless_errors: 2,
     HostileTenant.answer_half: 1,
     HostileTenant.stretch_rounds: 2,
     HostileTenant.log_what_resembles_a_secret: 4,

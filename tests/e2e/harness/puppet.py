@@ -29,13 +29,15 @@ FILTER_SCHEMA = {
     },
 }
 
-# Each level tries the next one twice, so a check of the property `slow` takes 2**60 steps.
-SLOW_LEVELS = {f"level{depth}": {"anyOf": [{"$ref": f"#/$defs/level{depth + 1}"}] * 2} for depth in range(60)}
-SLOW_SCHEMA = {
+# In `branching`, each level tries the next one twice, so any value has 2**60 errors.
+# In `slow`, each string takes thousands of steps of backtracking, and then matches.
+BRANCHING_LEVELS = {f"level{depth}": {"allOf": [{"$ref": f"#/$defs/level{depth + 1}"}] * 2} for depth in range(60)}
+COSTLY_SCHEMA = {
     "type": "object",
-    "properties": {"slow": {"$ref": "#/$defs/level0"}},
-    "$defs": {**SLOW_LEVELS, "level60": False},
+    "properties": {"branching": {"$ref": "#/$defs/level0"}, "slow": {"items": {"pattern": r"^(?:(a+)+\1b|a)"}}},
+    "$defs": {**BRANCHING_LEVELS, "level60": False},
 }
+SLOW_ARGUMENT = ["a" * 13 + "cb"] * 20_000
 
 
 def schema_setting(schema):

@@ -99,7 +99,7 @@ impl Guard {
     }
 
     /// Opens the folder, and says where it is as granted and where it really is.
-    pub(super) fn open(
+    pub(crate) fn open(
         &self,
         folder: &Folder,
         tenant: &str,

@@ -1,13 +1,15 @@
 //! The HTTP client of one binding.
 
 use super::connect::{Connector, Dialer, Policy};
-use crate::grant::Grants;
+use super::rule::Rule;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use ipnet::IpNet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub(super) type Pool = Client<hyper_rustls::HttpsConnector<Connector>, wasmtime_wasi_http::WasiBody>;
+pub(crate) type Pool = Client<hyper_rustls::HttpsConnector<Connector>, wasmtime_wasi_http::WasiBody>;
 
 /// One binding's network grant, and its connections. A connection was checked against this grant
 /// alone, so no other binding may reuse it.
@@ -17,12 +19,16 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub fn new(grants: Arc<Grants>, dialer: Arc<Dialer>) -> Self {
-        let policy = Policy { grants, dialer, connections: Arc::new(()) };
+    pub fn new(hosts: Vec<Rule>, private_ranges: Vec<IpNet>, dialer: Arc<Dialer>) -> Self {
+        let policy = Policy { hosts, private_ranges, dialer, open_connections: AtomicUsize::new(0) };
         Self { policy: Arc::new(policy), client: OnceLock::new() }
     }
 
-    pub(super) fn client(&self) -> &Pool {
+    pub fn open_connections(&self) -> usize {
+        self.policy.open_connections.load(Relaxed)
+    }
+
+    pub fn client(&self) -> &Pool {
         self.client.get_or_init(|| {
             let tls = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(self.policy.dialer.tls());
             Client::builder(TokioExecutor::new())

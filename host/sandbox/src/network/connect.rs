@@ -1,16 +1,18 @@
 //! Resolves a name, checks the addresses, and connects to one that passed.
 
+use super::rule::Rule;
 use super::{Destination, address};
-use crate::grant::Grants;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, select_ok};
 use http::Uri;
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector, proxy::Tunnel};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
+use ipnet::IpNet;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -63,7 +65,7 @@ impl Dialer {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum ConnectError {
+pub(crate) enum ConnectError {
     #[error("it resolves to the private address {0}")]
     Private(IpAddr),
     #[error("its name does not resolve: {0}")]
@@ -83,11 +85,11 @@ impl ConnectError {
 }
 
 /// Where one binding may connect, and how.
-pub(super) struct Policy {
-    pub grants: Arc<Grants>,
+pub(crate) struct Policy {
+    pub hosts: Vec<Rule>,
+    pub private_ranges: Vec<IpNet>,
     pub dialer: Arc<Dialer>,
-    /// Each open connection holds a clone.
-    pub connections: Arc<()>,
+    pub open_connections: AtomicUsize,
 }
 
 impl Policy {
@@ -102,7 +104,7 @@ impl Policy {
         };
         let found = (self.dialer.resolve)(name).await.map_err(ConnectError::Lookup)?;
         let allowed = |found: &IpAddr| {
-            address::is_public(*found) || self.grants.private_network.iter().any(|range| range.contains(found))
+            address::is_public(*found) || self.private_ranges.iter().any(|range| range.contains(found))
         };
         let (mut allowed, refused): (Vec<_>, Vec<_>) = found.iter().map(IpAddr::to_canonical).partition(allowed);
         allowed.truncate(MAX_ADDRESSES);
@@ -134,7 +136,7 @@ impl Policy {
         };
         // Given a name, the proxy would resolve it again, unchecked. Some proxies accept only
         // names, so a name that the operator wrote out is the last resort. A wildcard's never is.
-        let is_named = self.grants.network.iter().any(|rule| rule.is_exact() && rule.matches(&destination));
+        let is_named = self.hosts.iter().any(|rule| rule.is_exact() && rule.matches(&destination));
         let mut targets: Vec<_> = match addresses {
             Err(ConnectError::Lookup(_)) if is_named => Vec::new(),
             addresses => sockets(addresses?).map(|socket| socket.to_string()).collect(),
@@ -160,7 +162,7 @@ async fn tunnel(proxy: &Intercept, target: &str) -> anyhow::Result<TcpStream> {
 }
 
 #[derive(Clone)]
-pub(super) struct Connector(pub Arc<Policy>);
+pub(crate) struct Connector(pub Arc<Policy>);
 
 impl Service<Uri> for Connector {
     type Response = TokioIo<Counted>;
@@ -178,15 +180,22 @@ impl Service<Uri> for Connector {
                 .await
                 .map_err(|_| ConnectError::Timeout)??;
             stream.set_nodelay(true)?;
-            Ok(TokioIo::new(Counted { stream, _count: policy.connections.clone() }))
+            policy.open_connections.fetch_add(1, Relaxed);
+            Ok(TokioIo::new(Counted { stream, policy }))
         })
     }
 }
 
 /// A connection that counts towards its binding's total.
-pub(super) struct Counted {
+pub(crate) struct Counted {
     stream: TcpStream,
-    _count: Arc<()>,
+    policy: Arc<Policy>,
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.policy.open_connections.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Connection for Counted {

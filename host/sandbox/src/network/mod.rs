@@ -1,15 +1,13 @@
-//! Outgoing `wasi:http`, to the hosts that were granted.
+//! Which hosts a plugin may reach, and the connections to them.
 
 mod address;
 mod client;
 mod connect;
-mod response;
 mod rule;
-mod send;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use client::Network;
+pub(crate) use client::{Network, Pool};
+pub(crate) use connect::ConnectError;
 pub use connect::{Dialer, Resolve};
 pub use rule::{Destination, Rule};
-pub(crate) use send::OutgoingRequests;

@@ -1,7 +1,6 @@
 //! Resolving and proxies, with an injected resolver. Every address in it is on loopback.
 
 use super::{Dialer, Network, connect::ConnectError};
-use crate::grant::Grants;
 use futures_util::FutureExt;
 use http_body_util::{BodyExt, Empty};
 use hyper_util::client::proxy::matcher::Matcher;
@@ -41,8 +40,7 @@ fn network(rule: &str, private: &[&str], answers: &[&str], proxies: Matcher) -> 
     let answers = Mutex::new(answers);
     let resolve = move |_| std::future::ready(answers.lock().pop().ok_or(std::io::ErrorKind::NotFound.into())).boxed();
     let private_network = private.iter().map(|range| range.parse().unwrap()).collect();
-    let grants = Grants { network: vec![rule.parse().unwrap()], private_network, ..Grants::default() };
-    Network::new(Arc::new(grants), Arc::new(Dialer::new(Box::new(resolve), proxies)))
+    Network::new(vec![rule.parse().unwrap()], private_network, Arc::new(Dialer::new(Box::new(resolve), proxies)))
 }
 
 async fn get(network: &Network, url: &str) -> Result<u16, String> {

@@ -1,11 +1,7 @@
-//! `wasi:keyvalue`, private to each plugin, tenant and subject.
+//! Storage that is private to each plugin, tenant and subject, and what it needs of a database.
 
 mod backend;
-mod bindings;
-mod bucket;
-mod keyvalue;
 mod retries;
 
 pub use backend::{Backend, Change, ENTRY_OVERHEAD, Space, Write, Written};
-pub(crate) use keyvalue::link;
-pub(crate) use retries::Retries;
+pub(crate) use retries::{Retries, RetryTurn};

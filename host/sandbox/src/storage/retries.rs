@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 /// The call that has the turn may have given up its swap, and gone on to other things.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) type Turn = OwnedMutexGuard<()>;
+pub(crate) type RetryTurn = OwnedMutexGuard<()>;
 
 /// One binding's queues, by subject, bucket and key.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct Retries(parking_lot::Mutex<HashMap<[String; 3], Weak<Mutex<()>>>>);
 
 impl Retries {
     /// Without a turn, a swap is just as safe.
-    pub(super) async fn wait(&self, place: [String; 3]) -> Option<Turn> {
+    pub(crate) async fn wait(&self, place: [String; 3]) -> Option<RetryTurn> {
         let queue = {
             let mut queues = self.0.lock();
             queues.retain(|_, queue| queue.strong_count() > 0);
@@ -24,6 +24,6 @@ impl Retries {
             queues.insert(place, Arc::downgrade(&queue));
             queue
         };
-        tokio::time::timeout(PATIENCE, queue.lock_owned()).await.ok()
+        tokio::time::timeout(TURN_TIMEOUT, queue.lock_owned()).await.ok()
     }
 }

@@ -47,7 +47,7 @@ pub fn challenge(config: &Config, path: &str, error: Option<&str>, scope: Option
 }
 
 /// RFC 9728.
-pub async fn metadata(State(site): State<Arc<Site>>, uri: Uri) -> Result<Response, Refusal> {
+pub async fn metadata(State(site): State<&'static Site>, uri: Uri) -> Result<Response, Refusal> {
     let config = site.config();
     let none = || Refusal::new(StatusCode::NOT_FOUND, "this host does not use OAuth");
     let oauth = config.http.oauth.as_ref().ok_or_else(none)?;

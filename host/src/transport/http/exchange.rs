@@ -11,10 +11,12 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderMap, RETRY_AFTER, WWW_AUTH
 use http::{HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::framing::Flaw;
 use toolbay_protocol::{Error, Id, MAX_MESSAGE, reply};
+use toolbay_sandbox::within;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A reader that takes nothing for this long, with messages waiting, loses its stream.
@@ -125,8 +127,8 @@ impl Site {
             ));
         }
         let too_slow =
-            |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
-        tokio::time::timeout(BODY_TIMEOUT, Self::collect(access, body)).await.map_err(too_slow)?
+            || Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {BODY_TIMEOUT:?}"));
+        within(BODY_TIMEOUT, pin!(Self::collect(access, body))).await.ok_or_else(too_slow)?
     }
 
     async fn collect(access: &Arc<Access>, mut body: Body) -> Result<ArrivingBody, Refusal> {

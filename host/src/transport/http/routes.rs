@@ -24,8 +24,8 @@ async fn metrics_page(State(server): State<Arc<Server>>) -> impl IntoResponse {
     ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
 }
 
-pub(super) fn router(site: Arc<Site>) -> Router {
-    let ready = async |State(site): State<Arc<Site>>| match site.server.app.stopping.is_cancelled() {
+pub(super) fn router(site: &'static Site) -> Router {
+    let ready = async |State(site): State<&'static Site>| match site.server.app.stopping.is_cancelled() {
         false => (StatusCode::OK, "ready\n"),
         true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
     };
@@ -47,18 +47,18 @@ pub(super) fn route(router: &Router, request: Request) -> BoxFuture<'static, Res
     TowerToHyperService::new(router.clone()).call(request).map(IntoResponse::into_response).boxed()
 }
 
-pub(super) async fn handle(site: Arc<Site>, router: Router, request: Request) -> Response {
+pub(super) async fn handle(site: &'static Site, router: &Router, request: Request) -> Response {
     let path = request.uri().path();
     if matches!(path, "/healthz" | "/readyz") {
-        return route(&router, request).await;
+        return route(router, request).await;
     }
     // Only a web page needs CORS, so other clients' calls are spared the router's layers.
     let is_plain_post = path == "/mcp" && request.method() == Method::POST && !request.headers().contains_key(ORIGIN);
-    let checked = guard::check(&site.config(), request.headers());
+    let checked = site.server.app.catalog.with_config(|config| guard::check(config, request.headers()));
     let response = match checked {
         Err(refusal) => refusal.into_response(),
-        Ok(()) if is_plain_post => streamable::post(State(site.clone()), request).await.into_response(),
-        Ok(()) => route(&router, request).await,
+        Ok(()) if is_plain_post => streamable::post(State(site), request).await.into_response(),
+        Ok(()) => route(router, request).await,
     };
     if response.status().as_u16() >= 400 {
         site.server.app.observer.refused(response.status().as_u16());

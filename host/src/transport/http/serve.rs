@@ -43,9 +43,10 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     let base = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     tracing::info!(mcp = format!("{base}/mcp"), sse = format!("{base}/sse"), "listening");
 
-    let site = Arc::new(Site { server: server.clone(), issuer: Default::default() });
-    let router = router(site.clone());
-    let handler = move |request| handle(site.clone(), router.clone(), request);
+    // Both last as long as the process, so no request needs to count its references to them.
+    let site: &Site = Box::leak(Box::new(Site { server: server.clone(), issuer: Default::default() }));
+    let router: &_ = Box::leak(Box::new(router(site)));
+    let handler = move |request| handle(site, router, request);
     let deadline = {
         let mut accepting = Box::pin(accept(listener, tls, handler, &connections));
         tokio::select! {

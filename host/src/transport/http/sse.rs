@@ -7,10 +7,9 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use http::StatusCode;
 use http::request::Parts;
-use std::sync::Arc;
 use toolbay_protocol::{Client, Revision};
 
-pub async fn open(State(site): State<Arc<Site>>, head: Parts) -> Result<Response, Refusal> {
+pub async fn open(State(site): State<&'static Site>, head: Parts) -> Result<Response, Refusal> {
     let access = site.authenticate(&head).await?;
     site.check_running()?;
     let session = Session::new(&access, Client::assumed(Revision::V2024_11_05));
@@ -34,7 +33,7 @@ pub async fn open(State(site): State<Arc<Site>>, head: Parts) -> Result<Response
     Ok(site.event_stream(vec![endpoint.into()], inbox, OnDrop(move || closed.cancel())))
 }
 
-pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<StatusCode, Refusal> {
+pub async fn post(State(site): State<&'static Site>, request: Request) -> Result<StatusCode, Refusal> {
     let (head, body) = request.into_parts();
     let access = site.authenticate(&head).await?;
     let id = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())

@@ -9,9 +9,11 @@ use axum::response::{IntoResponse, Response};
 use http::header::ACCEPT;
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
+use std::pin::pin;
 use std::sync::Arc;
 use toolbay_protocol::jsonrpc::{Message, Payload};
 use toolbay_protocol::{Client, Error, Revision, headers, request};
+use toolbay_sandbox::within;
 
 pub const SESSION: &str = "mcp-session-id";
 
@@ -19,11 +21,11 @@ fn session_id(headers: &HeaderMap) -> Option<&str> {
     headers.get(SESSION).map(|id| id.to_str().unwrap_or_default())
 }
 
-pub async fn post(State(site): State<Arc<Site>>, request: Request) -> Result<Response, Refusal> {
+pub async fn post(State(site): State<&'static Site>, request: Request) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     let access = site.authenticate(&head).await?;
     let body = site.read(&access, &head.headers, body).await?;
-    body.parse_and(move |incoming| async move { exchange(&site, access, head.headers, incoming?).await }).await
+    body.parse_and(move |incoming| async move { exchange(site, access, head.headers, incoming?).await }).await
 }
 
 /// How a payload stands to sessions.
@@ -111,21 +113,22 @@ async fn exchange(
 
 /// The headers wait for the first message, which decides the status and between JSON and a stream.
 async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send + 'static) -> Response {
-    let heartbeat = site.config().http.heartbeat;
+    let heartbeat = site.server.app.catalog.with_config(|config| config.http.heartbeat);
     let first = loop {
-        match tokio::time::timeout(heartbeat, inbox.next()).await {
-            Ok(Some(Outgoing::Response(response, _))) if matches!(response.status, 401 | 403) => {
+        let next = within(heartbeat, pin!(inbox.next())).await;
+        match next {
+            Some(Some(Outgoing::Response(response, _))) if matches!(response.status, 401 | 403) => {
                 let error = if response.status == 401 { "invalid_token" } else { "insufficient_scope" };
                 let data = exchange::error_data(&response);
                 let challenge = super::auth::challenge(&site.config(), "/mcp", Some(error), data["scope"].as_str());
                 return Refusal::from(response).challenging(challenge).into_response();
             }
-            Ok(Some(Outgoing::Response(response, _))) => return exchange::json(response),
-            Ok(Some(message)) if streams => break exchange::event(&message),
-            Err(_) if streams => break vec![HEARTBEAT],
+            Some(Some(Outgoing::Response(response, _))) => return exchange::json(response),
+            Some(Some(message)) if streams => break exchange::event(&message),
+            None if streams => break vec![HEARTBEAT],
             // The request was cancelled, and so has no response.
-            Ok(None) if streams => break vec![HEARTBEAT],
-            Ok(None) => return StatusCode::ACCEPTED.into_response(),
+            Some(None) if streams => break vec![HEARTBEAT],
+            Some(None) => return StatusCode::ACCEPTED.into_response(),
             _ => {}
         }
     };
@@ -142,8 +145,8 @@ async fn find<'a>(site: &Site, head: &'a Parts) -> Result<(&'a str, Arc<SessionE
 }
 
 /// The session's stream of notices.
-pub async fn get(State(site): State<Arc<Site>>, head: Parts) -> Result<Response, Refusal> {
-    let (_, entry, access) = find(&site, &head).await?;
+pub async fn get(State(site): State<&'static Site>, head: Parts) -> Result<Response, Refusal> {
+    let (_, entry, access) = find(site, &head).await?;
     let stream = site.server.sessions.take_stream(&entry);
     let (outlet, inbox) = Outlet::new(STALL_TIMEOUT);
     let server = site.server.clone();
@@ -163,7 +166,7 @@ pub async fn get(State(site): State<Arc<Site>>, head: Parts) -> Result<Response,
     Ok(site.event_stream(vec![HEARTBEAT], inbox, alive))
 }
 
-pub async fn delete(State(site): State<Arc<Site>>, head: Parts) -> Result<(), Refusal> {
-    let (id, _, access) = find(&site, &head).await?;
+pub async fn delete(State(site): State<&'static Site>, head: Parts) -> Result<(), Refusal> {
+    let (id, _, access) = find(site, &head).await?;
     Ok(site.server.sessions.end(id, &access).await?)
 }

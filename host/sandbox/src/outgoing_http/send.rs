@@ -1,10 +1,9 @@
 //! Checks and sends one request of a guest's.
 
-use super::client::Pool;
-use super::connect::ConnectError;
-use super::{Destination, response};
+use super::response;
 use crate::call_context::CallContext;
 use crate::grant::Grant;
+use crate::network::{ConnectError, Destination, Pool};
 use crate::spelled::Spelled;
 use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
@@ -105,7 +104,7 @@ fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Err
             head.headers.remove(name);
         }
     }
-    if Arc::strong_count(&network.policy.connections) > MAX_POOLED {
+    if network.open_connections() >= MAX_POOLED {
         head.headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     Ok(Admitted {

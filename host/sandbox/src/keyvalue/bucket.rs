@@ -1,9 +1,9 @@
 //! An open bucket: the checks on its keys and values, and its queries.
 
-use super::backend::{Change, Space, Write, Written};
-use super::retries::Turn;
 use crate::call_context::CallContext;
 use crate::grant::{Grant, StorageGrant, StorageScope, mebibytes};
+use crate::storage::RetryTurn;
+use crate::storage::{Change, Space, Write, Written};
 use bytesize::ByteSize;
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub struct Cas {
     pub(super) bucket: Bucket,
     pub(super) key: String,
     pub(super) seen: Option<Vec<u8>>,
-    pub(super) turn: Option<Turn>,
+    pub(super) turn: Option<RetryTurn>,
 }
 
 fn check(holds: bool, limit: &str) -> Result<(), Failure> {
@@ -54,7 +54,7 @@ impl Bucket {
     }
 
     /// Waits behind the other calls whose swaps of `key` have failed.
-    pub(super) async fn wait_to_retry(&self, key: &str) -> Option<Turn> {
+    pub(super) async fn wait_to_retry(&self, key: &str) -> Option<RetryTurn> {
         let queue = [self.space().subject, self.name.clone(), key.to_owned()];
         self.call.resources.swap_retries.wait(queue).await
     }

@@ -11,7 +11,7 @@ wasmtime::component::bindgen!({
     world: "toolbay:storage/storage",
     imports: { default: async | trappable },
     with: {
-        "wasi:keyvalue/store.bucket": crate::storage::bucket::Bucket,
-        "wasi:keyvalue/atomics.cas": crate::storage::bucket::Cas,
+        "wasi:keyvalue/store.bucket": crate::keyvalue::bucket::Bucket,
+        "wasi:keyvalue/atomics.cas": crate::keyvalue::bucket::Cas,
     },
 });

@@ -4,9 +4,6 @@ use crate::call_context::CallContext;
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
 
-/// The granted folders and the paths at which the guest sees them, once it has asked.
-pub(crate) type Preopens = Option<Vec<(Dir, String)>>;
-
 /// Unless `may_write`, a folder that is granted for writing is opened for reading only.
 pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<(Dir, String)> {
     let terms = &call.terms;

@@ -1,13 +1,13 @@
-//! The guest's side of storage.
+//! The functions that a guest calls.
 
-use super::backend::Change;
 use super::bindings::wasi::keyvalue::atomics::{self, CasError};
 use super::bindings::wasi::keyvalue::batch;
 use super::bindings::wasi::keyvalue::store::{self, Error, KeyResponse};
 use super::bucket::{Bucket, Cas, Failure, check_changes};
-use super::retries::Turn;
 use crate::grant::Grant;
 use crate::instance::{Instance, State};
+use crate::storage::Change;
+use crate::storage::RetryTurn;
 use wasmtime::component::{HasSelf, Linker, Resource};
 
 const PAGE: u32 = 1000;
@@ -32,7 +32,7 @@ impl Instance {
     }
 
     /// The host keeps the value for the guest, so it counts as the guest's memory.
-    async fn look(&mut self, bucket: Bucket, key: String, turn: Option<Turn>) -> Reply<Resource<Cas>> {
+    async fn look(&mut self, bucket: Bucket, key: String, turn: Option<RetryTurn>) -> Reply<Resource<Cas>> {
         let cas = match bucket.get(key.clone()).await {
             Ok(seen) => Cas { bucket, key, seen, turn },
             Err(failure) => return reply(Err(failure)),

@@ -1,0 +1,7 @@
+//! The guest's side of storage: `wasi:keyvalue`.
+
+mod bindings;
+mod bucket;
+mod interface;
+
+pub(crate) use interface::link;

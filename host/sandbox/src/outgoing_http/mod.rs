@@ -1,0 +1,6 @@
+//! The guest's side of the network: outgoing `wasi:http`.
+
+mod response;
+mod send;
+
+pub(crate) use send::OutgoingRequests;
