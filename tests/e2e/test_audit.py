@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from harness import TASKS, RpcError, eventually, post, puppet, reach, tenant, wasm
+from harness import TASKS, RpcError, accept, eventually, post, puppet, reach, tenant, wasm
 from harness.load import message
 
 PLUGINS = """
@@ -163,3 +163,34 @@ def test_a_side_effect_is_on_record_after_an_abrupt_exit(bay, side_effect, endin
         host.stdin.close()
     host.wait()
     assert [(line["name"], line["outcome"]) for line in bay.audit()] == [("puppet_run", "started")]
+
+
+def test_a_cause_repeats_no_number_key_mended_json_or_answer(bay):
+    schema = {"type": "object", "additionalProperties": False}
+    schema["properties"] = {"note": {"type": "object", "additionalProperties": {"type": "boolean"}}}
+    client = hosted_client(bay, f"plugins.puppet.{puppet.schema_setting(schema)}", capabilities={"elicitation": {}})
+    assert "my private text" in client.failure("puppet_checked", note='{"text": "my private text"}')
+    assert "4111111111111111" in client.failure("puppet_checked", note={"card": 4111111111111111})
+    assert "ann@example.com" in client.failure("puppet_checked", **{"ann@example.com": True})
+    answers = {"name": accept(text="Ann")}
+    client.request(
+        "tools/call", name="puppet_run", arguments={"steps": [{"fail_with_answer": "name"}]}, inputResponses=answers
+    )
+    assert [line["cause"].removeprefix("invalid arguments for puppet_checked: ") for line in bay.audit(at_least=4)] == [
+        '`note/text`: "…" is not of type "boolean"',
+        '`note/card`: … is not of type "boolean"',
+        "Additional properties are not allowed ('…' was unexpected)",
+        "no such person",
+    ]
+
+
+def test_a_call_keeps_its_id_across_requests_and_a_replay_gets_its_own(bay):
+    client = hosted_client(bay, capabilities={"elicitation": {}})
+    call = {"name": "puppet_run", "arguments": {"steps": [{"ask": ["confirm"]}]}}
+    state = client.request("tools/call", **call)["requestState"]
+    client.request("tools/call", **call, requestState=state, inputResponses={"confirm": accept()})
+    with pytest.raises(RpcError):
+        client.request("tools/call", **call, requestState=state, inputResponses={"confirm": accept()})
+    asked, ended, replayed = bay.audit(at_least=3)
+    assert outcomes([asked, ended, replayed]) == ["asked", "ok", "invalid"]
+    assert asked["id"] == ended["id"] != replayed["id"]

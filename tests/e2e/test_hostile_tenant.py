@@ -92,12 +92,13 @@ def test_a_hostile_tenant_slows_no_other_and_stays_within_the_hosts_memory(bay, 
     database = f'database = "{postgres.new_database()}"'
     tenants = tenant("hostile", COMMON_PLUGINS + HOSTILE_PLUGINS, "ann") + tenant("calm", COMMON_PLUGINS, "ann")
     url = start_host(bay, database + COMMON_SETTINGS + tenants)
+    other_replicas_url = bay.listen()
     host = bay.processes[0]
     alone = asyncio.run(calm_latencies_in_ms(url, 2))
     at_rest = resident_mib(host)
 
     # A real one has a machine of its own, so its own work must not take the processors from the host.
-    command = ["nice", "-n", "19", sys.executable, "-m", "harness.hostile", url, "hostile-ann"]
+    command = ["nice", "-n", "19", sys.executable, "-m", "harness.hostile", url, other_replicas_url, "hostile-ann"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=Path(__file__).parent, **pipes) as hostile:
         assert hostile.stdout.readline() == b"started\n"
@@ -117,6 +118,10 @@ def test_a_hostile_tenant_slows_no_other_and_stays_within_the_hosts_memory(bay, 
     assert "kept" in outcomes["answer_half"]
     assert "ran" in outcomes["flood_notices"]
     assert "ran" in outcomes["log_what_resembles_a_secret"]
+    assert "heard" in outcomes["listen_to_much"]
+    assert "status 202" in outcomes["flood_the_relay"]
+    assert "ran once" in outcomes["replay_confirmation"]
+    assert "ran out of time" in outcomes["stretch_rounds"]
     assert "ran twice" not in outcomes["replay_confirmation"]
     assert "completed" not in outcomes["stretch_rounds"]
 

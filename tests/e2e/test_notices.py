@@ -77,7 +77,6 @@ def notices_of_bob_after(bay, serve, settings, anns_step):
     (bay.home / "data").mkdir()
     changing_url, listening_url = serve(puppet_tenant("a", settings, "ann", "bob"))
     listener = bay.connect("http", url=listening_url, key="a-bob")
-    listener.tools()
     listener.follow("note://inbox", "note://own")
     puppet.run(bay.connect("http", url=changing_url, key="a-ann"), anns_step)
     puppet.run(bay.connect("http", url=changing_url, key="a-bob"), {"change_document": "note://own"})
@@ -121,3 +120,12 @@ def test_a_tenants_secret_does_not_make_lists_personal(bay, use):
         assert list(bay.connect("http", url=url, key=f"a-{subject}").tools()) == ["puppet_run"]
     bay.stop()
     assert bay.log.count(LISTING_NOTE) == 1
+
+
+def test_a_flood_that_is_too_large_to_name_reaches_each_subscription(bay):
+    url = bay.configure(puppet_tenant("a", "", "ann")).listen()
+    listener = bay.connect("http", url=url, key="a-ann")
+    uris = {f"note://{number}" for number in range(0, 5000, 10)}
+    listener.follow(*uris)
+    puppet.run(bay.connect("http", url=url, key="a-ann"), {"change_documents": {"prefix": "note://", "count": 5000}})
+    eventually(lambda: listener.tools() and set(updated_uris(listener)) == uris)

@@ -1,6 +1,7 @@
 """A plugin that works stays in service through faults that pass, or that are not its own."""
 
 import itertools
+import re
 
 import pytest
 from harness import eventually, puppet, tenant, text, wasm
@@ -43,17 +44,30 @@ def test_a_failed_relisting_leaves_the_last_lists_in_service(client_of_names, na
     eventually(lambda: "puppet_second" in client.tools())
 
 
-def test_the_back_off_resets_after_a_success(client_of_names, names_file):
+def test_the_back_off_resets_after_a_success(bay, client_of_names, names_file):
     client = client_of_names
     client.tools()
-    # A delay that went on doubling from two seconds would outlast `eventually` at the sixth failure.
-    for number in range(6):
+
+    def fail_to_relist():
         names_file.unlink()
         puppet.run(client, {"change_lists": 1})
         client.tools()
-        names_file.write_text(f"tool{number}")
-        eventually(lambda number=number: f"puppet_tool{number}" in client.tools())
-    assert client.ok("puppet_tool5") == "tool5 ran"
+
+    def logged_delays():
+        return re.findall(r'retry_in="(\w+)"', bay.log)
+
+    fail_to_relist()
+    # A new cause is logged again, which shows that a retry has failed too.
+    names_file.mkdir()
+    eventually(lambda: len(logged_delays()) == 2)
+    names_file.rmdir()
+    names_file.write_text("second")
+    eventually(lambda: "puppet_second" in client.tools())
+    fail_to_relist()
+    eventually(lambda: len(logged_delays()) >= 3)
+    first, after_a_retry, *_, after_a_success = logged_delays()
+    assert (first, after_a_success) == ("1s", "1s")
+    assert after_a_retry != "1s"
 
 
 def fill_memory(client, steps):
@@ -160,3 +174,16 @@ def test_a_replacement_that_is_cut_short_takes_nothing_away(bay):
 
     harmful_lengths = [length for length in lengths_to_cut_at(whole) if not is_served_after_a_cut_at(length)]
     assert harmful_lengths == []
+
+
+def test_a_second_cut_takes_nothing_from_a_version_that_had_lost_only_its_closing_sections(bay):
+    whole = wasm("showcase").read_bytes()
+    ends_of_exports = [end for id, _, end in sections(whole) if id == EXPORT_SECTION]
+    client = bay.install("showcase").connect()
+    offered = everything_offered(client)
+    client.follow()
+    bay.replace_plugin("showcase", whole[: ends_of_exports[-1]])
+    client.notice("tools/list_changed")
+    bay.replace_plugin("showcase", whole[: ends_of_exports[0]])
+    assert "cut short" in bay.logged(STILL_SERVED)
+    assert everything_offered(client) == offered

@@ -1,8 +1,10 @@
 """What it costs the host to check arguments is bounded, and falls on the tenant that sent them."""
 
+import json
+
 import psutil
 import pytest
-from harness import eventually, puppet, tenant
+from harness import RpcError, eventually, puppet, tenant
 from harness.memory import peak_resident_mib
 
 
@@ -65,3 +67,14 @@ def test_one_tenants_slow_validations_do_not_hold_up_anothers_call(bay):
 
     assert other.ok("puppet_checked") == "checked ran"
     assert slow.wire.inbox.qsize() < 4, "the other tenant waited for most of the slow calls to end"
+
+
+def test_a_message_or_mended_json_has_no_more_values_than_its_tenant_has_memory_for(bay):
+    schema = {"type": "object", "properties": {"list": {"type": "array"}}}
+    settings = f"plugins.puppet.{puppet.schema_setting(schema)}"
+    bay.install("puppet", config='host.memory = "256MiB"\n' + tenant("a", settings, "ann"))
+    client = bay.connect("http", key="a-ann", checked=False)
+    assert client.ok("puppet_checked", list=json.dumps([0] * 100_000)) == "checked ran"
+    assert 'is not of type "array"' in client.failure("puppet_checked", list=json.dumps([0] * 900_000))
+    with pytest.raises(RpcError, match=r"more than \d+ values"):
+        client.call("puppet_checked", list=[0] * 900_000)

@@ -36,3 +36,8 @@ def test_a_tool_that_is_left_out_is_logged_with_the_reason(log_of_one_call):
 def test_code_that_cannot_be_cached_is_logged(bay, log_of_one_call):
     bay.own_cache()
     assert "cannot cache compiled code" in log_of_one_call('host.cache = "1KiB"')
+
+
+def test_call_says_why_a_plugin_without_a_prefix_cannot_be_loaded(bay):
+    bay.install("puppet", config='[plugins.puppet]\nprefix = false\nenv.ONLY_VERSION = "another"')
+    assert "these settings do not suit" in bay.run("call", "run", status=2).stderr

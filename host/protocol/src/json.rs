@@ -14,14 +14,14 @@ pub const MAX_VALUES: usize = 1_000_000;
 
 /// Parses one value. Of duplicate keys the last counts, and `5.0` is the integer `5`.
 pub fn parse(text: &[u8]) -> Result<Value, serde_json::Error> {
-    parse_counting(text).map(|(value, _)| value)
+    parse_counting(text, MAX_VALUES).map(|(value, _)| value)
 }
 
-/// Like [`parse`], and also counts the values.
-pub fn parse_counting(text: &[u8]) -> Result<(Value, usize), serde_json::Error> {
+/// Like [`parse`], with a limit of its own on the values, which it also counts.
+pub fn parse_counting(text: &[u8], max_values: usize) -> Result<(Value, usize), serde_json::Error> {
     let count = Cell::new(0);
     let mut reader = serde_json::Deserializer::from_slice(text);
-    let value = Bounded { depth: 0, count: &count }.deserialize(&mut reader)?;
+    let value = Bounded { depth: 0, count: &count, max_values }.deserialize(&mut reader)?;
     reader.end()?;
     Ok((value, count.get()))
 }
@@ -30,6 +30,7 @@ pub fn parse_counting(text: &[u8]) -> Result<(Value, usize), serde_json::Error> 
 struct Bounded<'a> {
     depth: usize,
     count: &'a Cell<usize>,
+    max_values: usize,
 }
 
 impl Bounded<'_> {
@@ -45,8 +46,8 @@ impl<'de> DeserializeSeed<'de> for Bounded<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Value, D::Error> {
-        if self.count.replace(self.count.get() + 1) == MAX_VALUES {
-            return Err(Error::custom(format_args!("more than {MAX_VALUES} values")));
+        if self.count.replace(self.count.get() + 1) == self.max_values {
+            return Err(Error::custom(format_args!("more than {} values", self.max_values)));
         }
         reader.deserialize_any(self)
     }

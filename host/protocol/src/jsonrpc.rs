@@ -174,9 +174,9 @@ impl Payload {
 }
 
 /// Parses a frame or an HTTP body, and estimates how many bytes of memory the outcome holds.
-pub fn parse(text: &[u8]) -> Result<(Payload, usize), Error> {
+pub fn parse(text: &[u8], max_values: usize) -> Result<(Payload, usize), Error> {
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
-    let (value, count) = json::parse_counting(text).map_err(|error| {
+    let (value, count) = json::parse_counting(text, max_values).map_err(|error| {
         let cause = std::str::from_utf8(text).map_or_else(|bad| format!("not UTF-8: {bad}"), |_| error.to_string());
         Error::new(Error::PARSE, format!("cannot parse the message: {cause}"))
     })?;
@@ -199,7 +199,8 @@ pub fn salvage(text: &[u8], error: &Error) -> Option<Message> {
         method: Option<serde::de::IgnoredAny>,
     }
     let Outline { id, method } = serde_json::from_slice(text).ok()?;
-    let (id, error) = (Id::from_value(json!(id))?, error.clone());
+    let id = Id::from_value(id.to_value())?;
+    let error = error.clone();
     Some(if method.is_some() {
         Message::Invalid { id: Some(id), error }
     } else {

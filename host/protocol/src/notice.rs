@@ -58,7 +58,9 @@ pub fn progress(client: &Client, token: &Id, done: f64, total: Option<f64>, mess
     if let Some(total) = total.filter(|total| total.is_finite()) {
         params["total"] = total.into();
     }
-    if let Some(message) = message.filter(|_| client.revision >= Revision::V2025_03_26) {
+    if let Some(message) = message
+        && client.revision >= Revision::V2025_03_26
+    {
         params["message"] = message.into();
     }
     encode_notification("notifications/progress", params)

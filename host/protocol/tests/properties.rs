@@ -77,7 +77,7 @@ proptest! {
     #[test]
     fn a_request_keeps_its_id_and_gets_a_request_or_a_proper_error(id in any::<i64>(), params in values(), method in "tools/call|initialize|completion/complete|resources/read|.{0,9}") {
         let text = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string();
-        let (found, error) = match jsonrpc::parse(text.as_bytes()).unwrap().0 {
+        let (found, error) = match jsonrpc::parse(text.as_bytes(), json::MAX_VALUES).unwrap().0 {
             Payload::One(Message::Request { id, method, params }) => (Some(id), Request::decode(&method, params, || Client::assumed(Revision::V2025_06_18).into()).err()),
             Payload::One(Message::Invalid { id, error }) => (id, Some(error)),
             other => panic!("{other:?}"),
@@ -90,7 +90,7 @@ proptest! {
     fn a_damaged_message_is_a_parse_error_exactly_when_it_is_not_json(value in values(), place in any::<prop::sample::Index>(), byte in any::<u8>()) {
         let mut text = json!({"jsonrpc": "2.0", "result": value}).to_string().replace('$', "").into_bytes();
         *place.get_mut(&mut text) = byte;
-        let refused = jsonrpc::parse(&text).is_err_and(|error| error.code == Error::PARSE && !error.encode(None).contains(&b'\n'));
+        let refused = jsonrpc::parse(&text, json::MAX_VALUES).is_err_and(|error| error.code == Error::PARSE && !error.encode(None).contains(&b'\n'));
         prop_assert_eq!(refused, serde_json::from_slice::<Value>(&text).is_err());
     }
 }

@@ -50,7 +50,7 @@ pub struct Outcome {
 pub struct Returned {
     pub output: Output,
     /// The memory of an output that is [`LARGE`].
-    pub charge: Option<MemoryCharge>,
+    pub memory_if_large: Option<MemoryCharge>,
     /// The instance, if the call was short and its output small.
     pub instance: Option<UsedInstance>,
 }
@@ -68,7 +68,7 @@ impl Binding {
         caller: Arc<dyn Caller>,
         timeout: Duration,
     ) -> Outcome {
-        let call = Arc::new(CallContext::new(self.terms.clone(), self.resources.clone(), caller));
+        let call = Arc::new(CallContext::new(self.terms.clone(), self.resources.clone(), caller).await);
         let returned = schedule::within(timeout, pin!(self.schedule(operation, &call))).await;
         let denials = std::mem::take(&mut *call.denials.lock());
         Outcome {
@@ -129,7 +129,7 @@ impl Binding {
                 return Err(Fault::Output(output_limit));
             }
         }
-        Ok(Returned { output, charge, instance })
+        Ok(Returned { output, memory_if_large: charge, instance })
     }
 
     async fn run_guest(&self, operation: &Operation, call: &Arc<CallContext>) -> Result<(Output, UsedInstance), Fault> {

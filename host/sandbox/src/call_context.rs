@@ -32,12 +32,12 @@ pub(crate) struct CallContext {
 }
 
 impl CallContext {
-    pub fn new(terms: Arc<Terms>, resources: Arc<BindingResources>, caller: Arc<dyn Caller>) -> Self {
+    pub async fn new(terms: Arc<Terms>, resources: Arc<BindingResources>, caller: Arc<dyn Caller>) -> Self {
         let read = |secret| Loaded::read(secret, &terms.share.tenant, caller.subject());
         let secrets: Vec<_> = terms.grants.secrets.iter().map(read).collect();
         let sees_own_secret = secrets.iter().any(|secret| secret.grant.reveal && secret.grant.is_per_subject());
         Self {
-            redactor: Redactor::new(&secrets, &resources.automata),
+            redactor: Redactor::new(&secrets, &resources.automata, &terms.share.turns).await,
             secrets,
             terms,
             resources,
@@ -91,6 +91,7 @@ impl CallContext {
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
             let terms = &self.terms;
             tracing::warn!(plugin = terms.plugin, tenant = terms.share.tenant, denial = denial.to_string(), "denied");
+            self.caller.denied(&denial);
             denials.push(denial);
         }
     }

@@ -1,6 +1,7 @@
 //! What the sandbox asks of, and reports to, whoever made a call.
 
 use crate::contract::{Change, Level};
+use crate::denial::Denial;
 use futures_util::future::BoxFuture;
 
 /// The host's side of a call. It lives as long as the instance does, so it can hold the permits
@@ -39,6 +40,9 @@ pub trait Caller: Send + Sync {
     fn log(&self, _level: Level, _message: String) {}
 
     fn changed(&self, _what: Change) {}
+
+    /// It hears of each denial as it happens, since a call that is cancelled has no outcome to carry them.
+    fn denied(&self, _denial: &Denial) {}
 
     /// It is awaited once, before the guest first opens a writable folder, writes to storage or sends a request.
     /// After an error, which says why, the guest can do none of them.

@@ -64,9 +64,9 @@ impl Code {
     /// Whether this seems to be the beginning of a file whose previous version was `earlier`.
     ///
     /// A component that is cut between two sections is valid, and may merely lack some exports. One that has lost
-    /// an export and also its closing sections was not meant to be so.
+    /// an export and has no closing sections was most likely not meant to be so.
     pub fn seems_cut_short(&self, earlier: &Self) -> bool {
-        if !self.may_be_cut_short() || earlier.may_be_cut_short() {
+        if !self.may_be_cut_short() {
             return false;
         }
         let exports = self.exports();

@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 use std::thread::{self, Thread};
 use std::time::Duration;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
@@ -163,7 +163,12 @@ pub(crate) async fn leave_place(outlasted: &AtomicBool) {
 
 /// Runs the host's own long work on a thread of the same low priority as long calls.
 pub fn spawn_at_low_priority<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    BACKGROUND.spawn_blocking(work)
+    let runtime = Handle::current();
+    BACKGROUND.spawn_blocking(move || {
+        // Tasks and timers that the work makes belong with its caller, and not with long calls.
+        let _runtime = runtime.enter();
+        work()
+    })
 }
 
 /// Finishes `call` in the background, and stops it if dropped. Each slice needs a permit from the

@@ -1,12 +1,14 @@
 //! Checks a tool's arguments and results against its schemas, at its tenant's cost.
 
 use crate::catalog::{Plugin, Tool};
+use crate::schema::size_of_json_in_strings;
 use crate::tenant::Tenant;
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use toolbay_protocol::headers::Headers;
 use toolbay_protocol::{Client, Error, json};
+use toolbay_sandbox::LARGE;
 
 /// Where one call's slow checks run, and for how long they may wait and run.
 pub(super) struct Checker<'a> {
@@ -34,13 +36,16 @@ impl Checker<'_> {
         if tool.input.is_plainly_valid(&arguments) {
             return to_text(tool, &arguments, client, headers.as_deref());
         }
+        let has_large_json_in_strings = size_of_json_in_strings(&arguments) > LARGE;
+        let max_values = self.tenant.budgets.requests.max_json_values();
         let tool = tool.clone();
         let client = client.clone();
         let check = move |time_left| {
-            tool.input.check_and_mend(&mut arguments, time_left).map_err(BadArguments::Invalid)?;
+            tool.input.check_and_mend(&mut arguments, time_left, max_values).map_err(BadArguments::Invalid)?;
             to_text(&tool, &arguments, &client, headers.as_deref())
         };
-        Box::pin(self.on_worker(check)).await.ok_or_else(|| BadArguments::Refused(self.too_busy()))?
+        let checked = Box::pin(self.on_worker(has_large_json_in_strings, check)).await;
+        checked.ok_or_else(|| BadArguments::Refused(self.too_busy()))?
     }
 
     /// The error says what is wrong with the result.
@@ -60,25 +65,35 @@ impl Checker<'_> {
                 Ok(()) => {}
                 // Clients check whatever is there against the schema, even in a failure.
                 Err(_) if is_error => {
-                    drop(result.as_object_mut().map(|fields| fields.shift_remove("structuredContent")))
+                    result.as_object_mut().expect("a result is an object").shift_remove("structuredContent");
                 }
                 Err(why) => return Err(format!("it does not match the output schema: {why}")),
             }
             Ok(result)
         };
-        let checked = Box::pin(self.on_worker(check)).await;
+        let checked = Box::pin(self.on_worker(false, check)).await;
         checked.unwrap_or_else(|| Err("it could not be checked within the call's timeout".into()))
     }
 
     /// `check` is given the time that is left. It gives `None` if the time ran out before the check could begin.
-    async fn on_worker<T: Send + 'static>(&self, check: impl FnOnce(Duration) -> T + Send + 'static) -> Option<T> {
+    async fn on_worker<T: Send + 'static>(
+        &self,
+        makes_large_json: bool,
+        check: impl FnOnce(Duration) -> T + Send + 'static,
+    ) -> Option<T> {
         let deadline = Instant::now() + self.timeout;
-        let permit = tokio::time::timeout(self.timeout, self.plugin.gate.check_permit()).await.ok()?;
+        let workers = &self.tenant.workers;
+        let wait = async {
+            let large_json = if makes_large_json { Some(workers.large_json_permit().await) } else { None };
+            let permit = self.plugin.gate.check_permit().await;
+            (workers.turn().await, (large_json, permit))
+        };
+        let (turn, permits) = tokio::time::timeout(self.timeout, wait).await.ok()?;
         let work = move || {
-            let _permit = permit;
+            let _permits = permits;
             deadline.checked_duration_since(Instant::now()).map(check)
         };
-        self.tenant.workers.run(work).await
+        turn.run(work).await
     }
 
     fn too_busy(&self) -> Error {

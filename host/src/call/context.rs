@@ -16,13 +16,9 @@ pub struct Context {
     pub answer_route: AnswerRoute,
     pub long_calls: LongCalls,
     pub queueing: Queueing,
+    /// Whether the call runs as a task, apart from the request that began it.
+    pub is_task: bool,
     pub cancelled: CancellationToken,
-}
-
-impl Context {
-    pub(super) fn is_task(&self) -> bool {
-        self.queueing == Queueing::AcceptedTask
-    }
 }
 
 /// Where a running call's events and questions go. Events arrive already limited in rate.

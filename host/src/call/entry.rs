@@ -26,16 +26,15 @@ pub enum Start {
 
 /// Runs a call until it has an outcome. To stop it, cancel the context: a future that is dropped leaves no record.
 pub async fn run(app: &Arc<App>, start: Start, context: &Context) -> Finished {
-    let id = match &start {
-        Start::New(request) => id_of(request),
-        Start::Detached(job) => job.info.id,
-    };
-    let record = match &start {
-        Start::New(request) => match begin_record(app, id, request, &context.access) {
-            Ok(record) => record,
-            Err(error) => return Outcome::Refused(error).into(),
-        },
-        Start::Detached(job) => job.info.record.clone(),
+    let (id, record) = match &start {
+        Start::New(request) => {
+            let id = CallId::random();
+            match begin_record(app, id, request, &context.access) {
+                Ok(record) => (id, record),
+                Err(error) => return Outcome::Refused(error).into(),
+            }
+        }
+        Start::Detached(job) => (job.info.id, job.info.record.clone()),
     };
     let finished = {
         let work = pin!(prepare_and_run(app, start, id, record.clone(), context));
@@ -59,13 +58,6 @@ pub async fn run(app: &Arc<App>, start: Start, context: &Context) -> Finished {
 pub fn abandon(job: Job, why: &Error) {
     if let Some(record) = &job.info.record {
         record_refusal(record, why);
-    }
-}
-
-fn id_of(request: &Request) -> CallId {
-    match &request.saved {
-        Some(Ok(saved)) => saved.id,
-        _ => CallId::random(),
     }
 }
 
@@ -102,6 +94,8 @@ async fn prepare_and_run(
         }
         Start::New(request) => {
             let Request { target, arguments, meta, headers, saved, answers } = *request;
+            // The record takes on a paused call's id only once its ticket has proved good.
+            let id = if let Some(Ok(saved)) = &saved { saved.id } else { id };
             let access = context.access.clone();
             let client = context.client.clone();
             let last_progress = Default::default();

@@ -22,11 +22,9 @@ pub(super) struct CallInfo {
 }
 
 impl CallInfo {
-    pub fn record_denials(&self, denials: &[Denial]) {
-        if let Some(record) = &self.record
-            && !denials.is_empty()
-        {
-            record.denied(denials);
+    pub fn record_denial(&self, denial: &Denial) {
+        if let Some(record) = &self.record {
+            record.denied(denial);
         }
     }
 }

@@ -4,7 +4,8 @@ use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
 use super::info::CallInfo;
-use super::meaning::{self, Meaning, Questions, with_denials};
+use super::meaning::{self, Meaning, Questions};
+use super::output::with_denials;
 use super::resolve::Resolved;
 use super::round::{Holdings, Round};
 use crate::catalog::{Plugin, Tool};
@@ -74,7 +75,7 @@ impl Job {
 
     /// Like `failed`, for a call that the host has ended. A task has then failed, and not completed with an error.
     pub(super) fn stopped(&self, message: String, context: &Context) -> Reply {
-        if context.is_task() { Reply::Error(Error::internal(message)) } else { self.failed(message) }
+        if context.is_task { Reply::Error(Error::internal(message)) } else { self.failed(message) }
     }
 
     /// Logs what the plugin did wrong, and gives the message for its caller.
@@ -92,6 +93,11 @@ impl Job {
                 return Ok((Step::Done(self.stopped(self.blame(&why, &[]), context)), Holdings::default()));
             }
         };
+        if let Some(record) = &self.info.record
+            && !self.history.answers.is_empty()
+        {
+            record.has_answers();
+        }
         let audience = context.audience.clone();
         let round = Round::new(self.info.clone(), self.plugin.clone(), self.history.clone(), audience, permit.clone());
         let outcome = self.binding.call(self.operation.clone(), round.clone(), self.time_left()).await;
@@ -99,7 +105,6 @@ impl Job {
         round.announce_deferred_changes();
         drop(round);
 
-        self.info.record_denials(&outcome.denials);
         let denials: Vec<_> = outcome.denials.iter().map(ToString::to_string).collect();
         let mut holdings = Holdings { _permit: Some(permit), ..Holdings::default() };
         let returned = match outcome.returned {
@@ -110,8 +115,8 @@ impl Job {
             }
         };
         holdings.instance = returned.instance;
-        let meaning = if returned.charge.is_some() {
-            holdings._output_memory = returned.charge;
+        let meaning = if let Some(memory) = returned.memory_if_large {
+            holdings._output_memory = Some(memory);
             holdings.large_json = Some(Box::pin(self.info.access.tenant.workers.large_json_permit()).await);
             Box::pin(self.read_on_worker(returned.output, denials.clone())).await
         } else {
@@ -136,15 +141,23 @@ impl Job {
         self.time_spent.queued += arrived.elapsed();
 
         // The ticket is used up last, so that a client that was told to try again later can.
-        if let Some(ticket) = self.ticket.take()
-            && !Box::pin(self.info.app.store.redeem(&self.info.access.tenant, ticket)).await?
-        {
-            return Err(Error::invalid_params("the requestState has already been used; start the call again"));
+        if let Some(ticket) = self.ticket.take() {
+            Box::pin(self.redeem(ticket)).await?;
         }
         if !self.follow_reloads()? {
             return no_longer_served();
         }
         Ok(Admission::Admitted(permit))
+    }
+
+    async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
+        if !self.info.app.store.redeem(&self.info.access.tenant, ticket).await? {
+            return Err(Error::invalid_params("the requestState has already been used; start the call again"));
+        }
+        if let Some(record) = &self.info.record {
+            record.continues(self.info.id);
+        }
+        Ok(())
     }
 
     /// Moves to the plugin's current grants and limits. It says whether the call's target is still served.
@@ -208,7 +221,7 @@ impl Job {
                 let action = format!("ask the client for {}", question.topic.name());
                 let denial = Denial::new(plugin, &action, grant, self.plugin.remedy());
                 tracing::warn!(plugin, tenant = self.info.access.tenant.name(), denial = denial.to_string(), "denied");
-                self.info.record_denials(std::slice::from_ref(&denial));
+                self.info.record_denial(&denial);
                 return Err(denial.to_string());
             }
         }

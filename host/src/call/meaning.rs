@@ -1,6 +1,6 @@
 //! Reads what a plugin returned from one round. Nothing here waits, or changes the call.
 
-use super::output;
+use super::output::{self, with_denials};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use toolbay_protocol::question::Question;
@@ -33,14 +33,6 @@ pub(super) struct Questions {
     pub size: usize,
     /// The state that the plugin wants back, in Base64.
     pub state: Option<String>,
-}
-
-pub(super) fn with_denials(mut message: String, denials: &[String]) -> String {
-    for denial in denials {
-        message += "\n\n";
-        message += denial;
-    }
-    message
 }
 
 pub(super) fn read(output: Output, plugin: &str, target: &Target, denials: &[String]) -> Meaning {
@@ -87,13 +79,10 @@ fn check_questions(pause: Pause, plugin: &str, target: &Target) -> Result<Questi
         if list.iter().any(|(key, _)| *key == asked.key) {
             return Err(format!("two questions have the key {:?}", asked.key));
         }
-        let parsed = json::parse_counting(asked.params.as_bytes());
+        let parsed = json::parse_counting(asked.params.as_bytes(), MAX_QUESTION_VALUES - values);
         let (params, count) = parsed.map_err(|error| format!("`params` is not valid JSON: {error}"))?;
         text_size += asked.params.len();
         values += count;
-        if values > MAX_QUESTION_VALUES {
-            return Err(format!("one round's questions can hold {MAX_QUESTION_VALUES} JSON values together"));
-        }
         list.push((asked.key, Question::new(plugin, &asked.method, params)?));
     }
     let state = pause.state.map(|state| BASE64_STANDARD.encode(state));

@@ -102,6 +102,14 @@ fn own_error(text: &str, denials: &[String]) -> Result<Error, String> {
     if (-32099..=-32000).contains(&error.code) || Error::STATUSES.contains(&error.code) {
         error.code = Error::INTERNAL;
     }
-    error.message.extend(denials.iter().map(|denial| format!("\n\n{denial}")));
+    error.message = with_denials(error.message, denials);
     Ok(error)
+}
+
+pub(super) fn with_denials(mut message: String, denials: &[String]) -> String {
+    for denial in denials {
+        message += "\n\n";
+        message += denial;
+    }
+    message
 }

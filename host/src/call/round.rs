@@ -4,6 +4,7 @@ use super::context::Audience;
 use super::history::History;
 use super::info::CallInfo;
 use crate::catalog::Plugin;
+use crate::store::TenantNews;
 use crate::tenant::{CallPermit, Changes, LargeJsonPermit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
@@ -14,7 +15,7 @@ use std::time::Instant;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::question::Topic;
 use toolbay_protocol::{Level, List};
-use toolbay_sandbox::{Caller, MemoryCharge, UsedInstance, contract};
+use toolbay_sandbox::{Caller, Denial, MemoryCharge, UsedInstance, contract};
 
 /// A round may send this many reports of each kind at once, and then `PER_SECOND`.
 const BURST: u32 = 100;
@@ -73,12 +74,14 @@ impl Round {
         is_allowed
     }
 
+    /// Who may hear of what is decided here, since another replica may not have listed the plugin.
     fn announce(&self, changes: Changes) {
         let principal = &self.info.access.principal;
-        let owner = self.plugin.owner_of_changes(principal.subject.as_ref());
-        let store = &self.info.app.store;
-        store.tell_replicas(&principal.tenant, |news| news.add_changes(self.plugin.name(), owner, changes.clone()));
-        self.plugin.announce(changes, owner.map(AsRef::as_ref));
+        for (changes, owner) in self.plugin.split_by_owner(changes, principal.subject.as_ref()) {
+            let add = |news: &mut TenantNews| news.add_changes(self.plugin.name(), owner, changes.clone());
+            self.info.app.store.tell_replicas(&principal.tenant, add);
+            self.plugin.announce(changes, owner.map(AsRef::as_ref));
+        }
     }
 
     pub fn announce_deferred_changes(&self) {
@@ -179,6 +182,10 @@ impl Caller for Round {
         } else {
             reports.deferred.add(change);
         }
+    }
+
+    fn denied(&self, denial: &Denial) {
+        self.info.record_denial(denial);
     }
 
     fn before_side_effects(&self) -> BoxFuture<'_, Result<(), String>> {

@@ -48,7 +48,7 @@ pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<F
             }
         }
         // A task's message shows the progress of the round that is running, and need not rise.
-        if context.is_task() {
+        if context.is_task {
             *job.info.last_progress.lock() = None;
         }
     }

@@ -13,7 +13,7 @@ pub(super) struct LastGood {
     pub code: Arc<Code>,
     listing: Arc<Listing>,
     pin: Option<Arc<Pin>>,
-    is_personal: bool,
+    pub is_personal: bool,
     listed_with: Arc<Settings>,
 }
 

@@ -73,8 +73,7 @@ impl Lister {
             }
             Listing::shared(&resources.equal_listings, &name, &settings, raw)
         };
-        let checked = tokio::task::spawn_blocking(check).await;
-        let listing = checked.map_err(|error| cannot_list(&error.to_string(), &[]))?;
+        let listing = self.tenant.workers.run(check).await;
         Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal }))
     }
 

@@ -2,8 +2,11 @@
 
 use super::listing::Listing;
 use crate::source::Pin;
+use crate::tenant::Changes;
 use std::fmt;
 use std::sync::Arc;
+use toolbay_protocol::List;
+use toolbay_protocol::notice::Change;
 use toolbay_sandbox::Binding;
 
 pub struct LoadedPlugin {
@@ -51,3 +54,18 @@ impl fmt::Display for LoadError {
 }
 
 impl std::error::Error for LoadError {}
+
+/// The lists in which a client could see a difference between two states of a plugin.
+pub(super) fn list_changes_between(before: Option<&LoadedPlugin>, after: Option<&LoadedPlugin>) -> Changes {
+    let mut changes = Changes::default();
+    for list in [List::Tools, List::Prompts, List::Resources] {
+        let identity = |loaded: Option<&LoadedPlugin>| {
+            let loaded = loaded.filter(|loaded| loaded.listing.has(list))?;
+            Some((loaded.binding.code.digest.clone(), loaded.listing.digest))
+        };
+        if identity(before) != identity(after) {
+            changes.add(Change::List(list));
+        }
+    }
+    changes
+}

@@ -3,35 +3,23 @@
 use super::backoff::{Backoff, Occasion};
 use super::fallbacks::CodeVersion;
 use super::last_good::LastGood;
+use super::lineage::{Lineage, MAX_SUBJECTS};
 use super::lister::Lister;
-use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
+use super::load_log;
+use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, list_changes_between};
 use super::scan::Version;
 use super::slot::Slot;
-use super::withheld::WITHHELD;
-use crate::tenant::Changes;
 use arc_swap::ArcSwapOption;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
-use toolbay_protocol::List;
-use toolbay_protocol::notice::Change;
 use toolbay_sandbox::{Binding, Code};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
-const MAX_SUBJECTS: usize = 1024;
-
-/// What a plugin hands on when a reload replaces it with another version of itself.
-#[derive(Default)]
-pub(super) struct Lineage {
-    /// It counts the times that the plugin has said that its lists changed. A call of an old version may still say so.
-    list_changes: AtomicU64,
-    last_good: Mutex<Option<LastGood>>,
-    last_good_by_subject: Mutex<BTreeMap<Arc<str>, LastGood>>,
-}
 
 pub(super) struct Loader {
     pub lister: Lister,
@@ -89,7 +77,7 @@ impl Loader {
 
     /// The lists are read again when they are next needed.
     pub fn forget_lists(&self) {
-        self.lineage.list_changes.fetch_add(1, SeqCst);
+        self.lineage.note_list_change();
         self.lister.tenant.note_lists_changed();
     }
 
@@ -111,7 +99,7 @@ impl Loader {
     }
 
     async fn get(self: &Arc<Self>, cell: &Arc<ListingCell>) -> LoadResult {
-        let list_changes = self.lineage.list_changes.load(SeqCst);
+        let list_changes = self.lineage.list_changes();
         let seen = cell.latest.load_full();
         if let Some(attempt) = &seen
             && attempt.list_changes >= list_changes
@@ -139,7 +127,7 @@ impl Loader {
 
     /// The caller has the cell's turn.
     async fn attempt(self: &Arc<Self>, cell: &Arc<ListingCell>, occasion: Occasion) -> LoadResult {
-        let list_changes = self.lineage.list_changes.load(SeqCst);
+        let list_changes = self.lineage.list_changes();
         let mut errors = Vec::new();
         let loaded = match &cell.subject {
             None => self.load_common(&mut errors).await,
@@ -153,9 +141,10 @@ impl Loader {
             let backoff =
                 Backoff::after_failure(previous_failure.map(|failure| failure.backoff), FIRST_RETRY, occasion);
             let may_pass = errors.iter().any(|error| error.kind != LoadErrorKind::BadFile);
-            let retry = if may_pass { Some(self.retry_after(backoff.delay, cell)) } else { None };
+            let retry_in = if may_pass { Some(backoff.delay) } else { None };
+            let retry = retry_in.map(|delay| self.retry_after(delay, cell));
             if previous_failure.is_none_or(|previous| previous.error.cause != error.cause) {
-                self.log_failure(error, loaded.as_deref());
+                load_log::failure(&self.lister, &self.slot, error, loaded.as_deref(), retry_in);
             }
             failure = Some(Box::new(Failure { error: error.clone(), backoff, _retry: retry }));
         }
@@ -164,8 +153,10 @@ impl Loader {
 
         let served_before = previous.as_ref().and_then(|previous| previous.served.as_deref().ok());
         let served_now = served.as_deref().ok();
-        if let Some(loaded) = served_now {
-            self.log_success(cell, served_before, loaded);
+        if let Some(loaded) = served_now
+            && served_before.is_none_or(|before| before.listing.digest != loaded.listing.digest)
+        {
+            load_log::success(&self.lister, loaded, cell.subject.as_deref());
         }
         // Clients have been told of a list that was stale or lacked this plugin, and nothing else will correct that.
         if previous_failure.is_some() {
@@ -176,11 +167,12 @@ impl Loader {
 
     /// It tries the file, then its earlier versions, and then what was served last.
     async fn load_common(&self, errors: &mut Vec<LoadError>) -> Option<Arc<LoadedPlugin>> {
-        let last_good = self.lineage.last_good.lock().clone();
+        let last_good = self.lineage.last_good(None);
         for version in std::iter::once(self.slot.current.clone()).chain(self.slot.fallbacks()) {
             match self.load_version(&version).await {
                 Ok(loaded) => {
-                    self.note_working(&version, &loaded);
+                    self.note_working(&version);
+                    self.keep_as_last_good(None, &loaded);
                     return Some(loaded);
                 }
                 Err(error) => errors.push(error),
@@ -203,14 +195,18 @@ impl Loader {
         self.lister.load(self.binding(code), pin, None).await
     }
 
-    fn note_working(&self, version: &Arc<CodeVersion>, loaded: &LoadedPlugin) {
+    fn note_working(&self, version: &Arc<CodeVersion>) {
         version.mark_working();
         // A host that serves the local user has no other tenant that could need the earlier versions.
         if !self.lister.is_hosted() && Arc::ptr_eq(version, &self.slot.current) {
             self.slot.forget_fallbacks();
         }
+    }
+
+    fn keep_as_last_good(&self, subject: Option<&Arc<str>>, loaded: &LoadedPlugin) {
+        // Its successor may have listed already.
         if !self.is_replaced.load(SeqCst) {
-            *self.lineage.last_good.lock() = Some(LastGood::of(loaded, &self.lister.settings));
+            self.lineage.set_last_good(subject, LastGood::of(loaded, &self.lister.settings));
         }
     }
 
@@ -220,20 +216,14 @@ impl Loader {
             Ok(common) => self.lister.load(common.binding.clone(), common.pin.clone(), Some(subject.clone())).await,
             Err(error) => Err(error.clone()),
         };
-        let mut last_goods = self.lineage.last_good_by_subject.lock();
         match listed {
             Ok(loaded) => {
-                if last_goods.len() > MAX_SUBJECTS {
-                    last_goods.clear();
-                }
-                if !self.is_replaced.load(SeqCst) {
-                    last_goods.insert(subject.clone(), LastGood::of(&loaded, &self.lister.settings));
-                }
+                self.keep_as_last_good(Some(subject), &loaded);
                 Some(loaded)
             }
             Err(error) => {
                 errors.push(error);
-                self.go_on_with(last_goods.get(subject)?.clone(), errors.last()?)
+                self.go_on_with(self.lineage.last_good(Some(subject))?, errors.last()?)
             }
         }
     }
@@ -275,48 +265,6 @@ impl Loader {
         self.lister.tenant.note_lists_changed();
         self.lister.tenant.notices.announce(changes, cell.subject.as_deref());
     }
-
-    fn tenant_to_log(&self) -> Option<&str> {
-        if self.lister.is_hosted() { Some(self.lister.tenant.name()) } else { None }
-    }
-
-    fn log_failure(&self, error: &LoadError, served: Option<&LoadedPlugin>) {
-        let message = match served {
-            None => "cannot load",
-            Some(served) if self.slot.current.is(&served.binding.code) => {
-                "cannot list again, so the last lists are still served"
-            }
-            Some(_) => "the new file is broken, so the old version is still served",
-        };
-        let file = &self.slot.file.path;
-        tracing::error!(
-            plugin = self.lister.name,
-            tenant = self.tenant_to_log(),
-            ?file,
-            cause = error.cause,
-            "{message}"
-        );
-    }
-
-    fn log_success(&self, cell: &ListingCell, before: Option<&LoadedPlugin>, loaded: &LoadedPlugin) {
-        if before.is_some_and(|before| before.listing.digest == loaded.listing.digest) {
-            return;
-        }
-        let plugin = &self.lister.name;
-        let tenant = self.tenant_to_log();
-        if tenant.is_some() || cell.subject.is_some() {
-            tracing::debug!(plugin, tenant, "loaded");
-        } else {
-            let tools = loaded.listing.entries(List::Tools).len();
-            tracing::info!(plugin, tools, digest = &loaded.binding.code.digest[..12], "loaded");
-        }
-        // Tenants with equal listings share one, and its problems need telling only once.
-        if !loaded.listing.was_logged.swap(true, SeqCst) {
-            for problem in loaded.problems() {
-                tracing::warn!(target: WITHHELD, plugin, tenant, problem, "left out");
-            }
-        }
-    }
 }
 
 impl Attempt {
@@ -329,19 +277,4 @@ impl Attempt {
             Err(error) => error.kind != LoadErrorKind::NoMemory,
         }
     }
-}
-
-/// The lists in which a client could see a difference between two states of a plugin.
-pub(super) fn list_changes_between(before: Option<&LoadedPlugin>, after: Option<&LoadedPlugin>) -> Changes {
-    let mut changes = Changes::default();
-    for list in [List::Tools, List::Prompts, List::Resources] {
-        let identity = |loaded: Option<&LoadedPlugin>| {
-            let loaded = loaded.filter(|loaded| loaded.listing.has(list))?;
-            Some((loaded.binding.code.digest.clone(), loaded.listing.digest))
-        };
-        if identity(before) != identity(after) {
-            changes.add(Change::List(list));
-        }
-    }
-    changes
 }

@@ -119,22 +119,31 @@ impl Plugin {
         listing::tool_filter(self.settings())(own_name)
     }
 
-    /// The one subject whose data a call for `subject` can have changed, or `None` if the whole tenant shares it.
-    pub fn owner_of_changes<'a>(&self, subject: Option<&'a Arc<str>>) -> Option<&'a Arc<str>> {
-        if self.settings().grants.is_per_subject() { subject } else { None }
+    /// Splits the changes that a call for `subject` has reported. Each part comes with the one subject that may hear
+    /// of it, or with `None` if it is the whole tenant's.
+    pub fn split_by_owner<'a>(
+        &self,
+        mut changes: Changes,
+        subject: Option<&'a Arc<str>>,
+    ) -> Vec<(Changes, Option<&'a Arc<str>>)> {
+        let owner = if self.settings().grants.is_per_subject() { subject } else { None };
+        // Unless each subject has lists of its own, a change of them is everyone's.
+        let owner_of_lists = if self.has_personal_lists() { owner } else { None };
+        let mut parts = vec![(changes.take_lists(), owner_of_lists), (changes, owner)];
+        parts.retain(|(changes, _)| !changes.is_empty());
+        parts
+    }
+
+    pub(super) fn has_personal_lists(&self) -> bool {
+        self.loader.lineage.has_personal_lists()
     }
 
     /// Tells listeners of changes, which are for `owner` alone if there is one.
-    pub fn announce(&self, mut changes: Changes, owner: Option<&str>) {
-        let notices = &self.loader.lister.tenant.notices;
-        let lists = changes.take_lists();
-        if !lists.is_empty() {
-            // Unless each subject has lists of its own, a change of them is everyone's.
-            let is_personal = self.last_loaded().is_some_and(|loaded| loaded.is_personal);
+    pub fn announce(&self, changes: Changes, owner: Option<&str>) {
+        if changes.has_lists() {
             self.forget_lists();
-            notices.announce(lists, if is_personal { owner } else { None });
         }
-        notices.announce(changes, owner);
+        self.loader.lister.tenant.notices.announce(changes, owner);
     }
 
     pub(super) fn forget_lists(&self) {

@@ -105,7 +105,7 @@ async fn load_local(
         && code.seems_cut_short(&previous)
     {
         anyhow::bail!(
-            "it seems to be cut short, since it lacks exports and closing sections that its last version had; \
+            "it seems to be cut short, since it ends abruptly and lacks exports that its last version had; \
              if it is whole, restart Toolbay"
         );
     }

@@ -1,8 +1,7 @@
 //! What one tenant sees of one snapshot, and which plugin answers for a name.
 
 use super::lister::Lister;
-use super::loaded::{LoadErrorKind, LoadedPlugin};
-use super::loader::list_changes_between;
+use super::loaded::{LoadErrorKind, LoadedPlugin, list_changes_between};
 use super::names;
 use super::plugin::Plugin;
 use super::resources::HostResources;
@@ -130,7 +129,7 @@ impl View {
         let mut is_personal = false;
         let mut may_be_cached = true;
         for (plugin, outcome) in self.plugins().zip(join_all(loading).await) {
-            let has_personal_lists = plugin.last_loaded().is_some_and(|common| common.is_personal);
+            let has_personal_lists = plugin.has_personal_lists();
             is_personal |= has_personal_lists;
             match outcome {
                 Ok(loaded) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),

@@ -48,6 +48,7 @@ impl Call {
             answer_route: AnswerRoute::Audience,
             long_calls: LongCalls::AreAwaited,
             queueing: Queueing::LoneClient,
+            is_task: false,
             cancelled: CancellationToken::new(),
         };
         let outcome = call::run(&app, Start::New(Box::new(request)), &context).await.outcome;

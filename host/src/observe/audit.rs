@@ -85,7 +85,10 @@ impl Audit {
     }
 
     pub fn arguments(&self, arguments: &Value) -> Option<Value> {
-        let text = self.with_arguments.then(|| arguments.to_string())?;
+        if !self.with_arguments {
+            return None;
+        }
+        let text = arguments.to_string();
         Some(if text.len() > MAX_ARGUMENTS {
             text[..text.floor_char_boundary(MAX_ARGUMENTS)].into()
         } else {

@@ -30,7 +30,8 @@ pub struct Record {
     start_time: SystemTime,
     started: Instant,
     parent: Option<opentelemetry::Context>,
-    mask: ArgumentMask,
+    /// It is `None` where the audit log may have the arguments.
+    mask: Option<Mutex<ArgumentMask>>,
     facts: Mutex<Facts>,
 }
 
@@ -50,11 +51,11 @@ impl Record {
             }
         };
         let mut arguments = None;
-        let mut mask = ArgumentMask::default();
+        let mut mask = None;
         if let Some(audit) = observer.audit.get() {
             arguments = audit.arguments(call.arguments);
             if arguments.is_none() {
-                mask = ArgumentMask::of(call.arguments);
+                mask = Some(Mutex::new(ArgumentMask::of(call.arguments)));
             }
         }
         let facts = Facts {
@@ -85,8 +86,20 @@ impl Record {
         facts.digest = Some(["sha256:", digest].concat());
     }
 
-    pub fn denied(&self, denials: &[Denial]) {
-        self.facts.lock().denials.extend(denials.iter().map(|denial| denial.summary.clone()));
+    pub fn denied(&self, denial: &Denial) {
+        self.facts.lock().denials.push(denial.summary.clone());
+    }
+
+    /// Takes on the id of the paused call that this request has turned out to continue.
+    pub fn continues(&self, id: CallId) {
+        self.facts.lock().id = id;
+    }
+
+    /// Notes that the plugin has a person's answers, which a cause must not repeat either.
+    pub fn has_answers(&self) {
+        if let Some(mask) = &self.mask {
+            mask.lock().mark_incomplete();
+        }
     }
 
     /// Gives the call a `started` line, unless it has one. It says whether the call is still going on.
@@ -118,7 +131,10 @@ impl Record {
         let mut facts = self.facts.lock();
         facts.verdict = Some(verdict);
         if let Some(audit) = self.observer.audit.get() {
-            facts.cause = cause.map(|cause| self.mask.apply(cause));
+            facts.cause = cause.map(|cause| match &self.mask {
+                Some(mask) => mask.lock().apply(cause),
+                None => ArgumentMask::default().apply(cause),
+            });
             audit.write(&facts, self.start_time, elapsed);
         }
         if let Some(metrics) = &self.observer.metrics {

@@ -92,10 +92,10 @@ impl Schema {
         self.report_first_error(value, deadline_after(timeout))
     }
 
-    /// Like `check`, but it first mends what it can, and names several problems.
-    pub fn check_and_mend(&self, arguments: &mut Value, timeout: Duration) -> Result<(), String> {
+    /// Like `check`, but it first mends what it can, and names several problems. Mending adds at most `max_values`.
+    pub fn check_and_mend(&self, arguments: &mut Value, timeout: Duration, max_values: usize) -> Result<(), String> {
         let deadline = deadline_after(timeout);
-        match self.mend_and_find_problems(arguments, deadline) {
+        match self.mend_and_find_problems(arguments, deadline, Mender::new(max_values)) {
             Ok(problems) if problems.is_empty() => Ok(()),
             Ok(problems) => Err(problems.join("; ")),
             Err(Exhausted::Memory) => self.report_first_error(arguments, deadline),
@@ -103,8 +103,12 @@ impl Schema {
         }
     }
 
-    fn mend_and_find_problems(&self, arguments: &mut Value, deadline: Instant) -> Result<Vec<String>, Exhausted> {
-        let mut mender = Mender::new();
+    fn mend_and_find_problems(
+        &self,
+        arguments: &mut Value,
+        deadline: Instant,
+        mut mender: Mender,
+    ) -> Result<Vec<String>, Exhausted> {
         for _ in 0..MENDING_PASSES {
             if bounded(deadline, self.error_size, || self.validator.is_valid(metered::root(arguments)))? {
                 return Ok(Vec::new());
@@ -151,7 +155,7 @@ mod tests {
     use serde_json::json;
 
     fn check(schema: &Value, mut value: Value) -> Result<Value, String> {
-        SchemaCompiler::default().compile(schema)?.check_and_mend(&mut value, MAX_CHECKING_TIME)?;
+        SchemaCompiler::default().compile(schema)?.check_and_mend(&mut value, MAX_CHECKING_TIME, 1000)?;
         Ok(value)
     }
 

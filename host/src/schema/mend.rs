@@ -6,7 +6,7 @@ use super::explain::{Purpose, causes};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
-use toolbay_protocol::json::{self, MAX_VALUES};
+use toolbay_protocol::json;
 
 /// The places in the value that an error says have the wrong type.
 pub(super) fn paths_to_mend(error: &ValidationError) -> Vec<String> {
@@ -27,14 +27,24 @@ pub(super) fn paths_to_mend(error: &ValidationError) -> Vec<String> {
     paths
 }
 
+/// The bytes of the strings that mending could turn into arrays and objects, which take far more memory.
+pub fn size_of_json_in_strings(value: &Value) -> usize {
+    match value {
+        Value::String(text) if text.trim_start().starts_with(['[', '{']) => text.len(),
+        Value::Array(items) => items.iter().map(size_of_json_in_strings).sum(),
+        Value::Object(object) => object.values().map(size_of_json_in_strings).sum(),
+        _ => 0,
+    }
+}
+
 /// Mends one call's arguments. All the JSON that it reads from strings counts against one limit.
 pub(super) struct Mender {
     values_left: usize,
 }
 
 impl Mender {
-    pub fn new() -> Self {
-        Self { values_left: MAX_VALUES }
+    pub fn new(max_values: usize) -> Self {
+        Self { values_left: max_values }
     }
 
     /// Whether it changed anything.
@@ -54,11 +64,11 @@ impl Mender {
             arguments.pointer_mut(parent)?.as_object_mut()?.swap_remove(&key)?;
             return Some(());
         }
-        let (parsed, count) = json::parse_counting(value.as_str()?.as_bytes()).ok()?;
+        let (parsed, count) = json::parse_counting(value.as_str()?.as_bytes(), self.values_left).ok()?;
         if parsed.is_string() {
             return None;
         }
-        self.values_left = self.values_left.checked_sub(count)?;
+        self.values_left -= count;
         *value = parsed;
         Some(())
     }

@@ -13,3 +13,4 @@ mod prepare;
 mod size;
 
 pub use compiled::{Schema, SchemaCompiler};
+pub use mend::size_of_json_in_strings;

@@ -33,6 +33,7 @@ pub(super) async fn serve_call(
         answer_route: if client.answers_by_retry() { AnswerRoute::Retry } else { AnswerRoute::Audience },
         long_calls: LongCalls::BecomeTasks,
         queueing: if link.outlet.is_shared() { Queueing::SharedHost } else { Queueing::LoneClient },
+        is_task: false,
         cancelled: cancelled.clone(),
     };
     let Finished { outcome, mut holdings } = call::run(&server.app, Start::New(request), &context).await;

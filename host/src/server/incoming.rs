@@ -34,7 +34,7 @@ impl Incoming {
     /// For a client that has the host alone. It waits for room, and so slows that client's input.
     pub async fn from_frame(access: &Access, frame: Frame) -> Result<Self, Error> {
         let (payload, size) = match frame {
-            Ok(message) => parse(&message)?,
+            Ok(message) => parse(&message, access)?,
             Err(bad) => {
                 log_bad_input(&bad.flaw, &bad.start);
                 let code = if bad.flaw == Flaw::TooLarge { Error::INVALID_REQUEST } else { Error::PARSE };
@@ -84,7 +84,7 @@ impl ArrivingBody {
 
     fn parse(self) -> Result<Incoming, Rejection> {
         let Self { access, bytes, mut permit } = self;
-        let (payload, size) = parse(&bytes).map_err(|error| Rejection { id: None, error })?;
+        let (payload, size) = parse(&bytes, &access).map_err(|error| Rejection { id: None, error })?;
         // Answers and cancellations are not counted, since they end work.
         let requests = payload.messages().iter().filter(|message| matches!(message, Message::Request { .. }));
         let tenant = &access.tenant;
@@ -97,8 +97,8 @@ impl ArrivingBody {
 }
 
 /// The payload, and the memory that it takes.
-fn parse(message: &[u8]) -> Result<(Payload, usize), Error> {
-    jsonrpc::parse(message).or_else(|error| {
+fn parse(message: &[u8], access: &Access) -> Result<(Payload, usize), Error> {
+    jsonrpc::parse(message, access.tenant.budgets.requests.max_json_values()).or_else(|error| {
         log_bad_input(&error, message);
         salvage(message, error)
     })

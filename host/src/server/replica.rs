@@ -5,6 +5,7 @@ use super::state::Server;
 use crate::store::{Event, Heard, Postgres, TenantNews, unavailable};
 use std::sync::Arc;
 use std::time::Duration;
+use toolbay_sandbox::{LARGE, spawn_at_low_priority};
 
 const FIRST_CONNECTION_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -43,14 +44,19 @@ fn hear(server: &Arc<Server>, database: &Arc<Postgres>, heard: Heard) {
             let database = database.clone();
             tokio::spawn(async move { server.sessions.reread_all(&database).await.ok() });
         }
-        Heard::Message(text) => match serde_json::from_str(&text) {
-            Ok(event) => hear_event(server, event),
-            Err(_) => tracing::warn!("another replica sent something that this version does not know"),
-        },
+        Heard::Message(text) if text.len() > LARGE => {
+            // Nothing that is large depends on its order, and the messages behind it need not wait.
+            let server = server.clone();
+            spawn_at_low_priority(move || hear_message(&server, &text));
+        }
+        Heard::Message(text) => hear_message(server, &text),
     }
 }
 
-fn hear_event(server: &Server, event: Event) {
+fn hear_message(server: &Server, text: &str) {
+    let Ok(event) = serde_json::from_str(text) else {
+        return tracing::warn!("another replica sent something that this version does not know");
+    };
     match event {
         Event::News { tenant, news } => hear_news(server, &tenant, news),
         Event::SessionChanged { id, memory } => {

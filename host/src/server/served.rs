@@ -32,12 +32,15 @@ impl Served {
     }
 
     pub async fn encode(self, id: Id, client: Arc<Client>, workers: &Workers) -> Encoded {
-        let Self { reply, holdings, request_permit } = self;
+        let Self { reply, mut holdings, request_permit } = self;
         let response = if holdings.large_json.is_some() || reply.is_slow_to_encode(&client) {
             Box::pin(workers.run(move || reply.encode(&id, &client))).await
         } else {
             reply.encode(&id, &client)
         };
+        if let Some(permit) = &mut holdings.large_json {
+            permit.release_hosts_part();
+        }
         Encoded { response, holdings, request_permit }
     }
 }

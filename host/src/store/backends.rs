@@ -50,7 +50,11 @@ impl Store {
         let text = event.to_text();
         drop(event);
         if text.len() > MAX_EVENT {
-            return Err(Error::invalid_params("the answers of one call are larger than 2 MiB together"));
+            return Err(Error::invalid_params("the message is larger than the 4 MiB that can pass between replicas"));
+        }
+        let wait = tenant.usage.count_relay_bytes(text.len())?;
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
         }
         let _turn = tenant.share.query_turn().await.map_err(unavailable)?;
         postgres.publish(&text).await.map_err(unavailable)

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use toolbay_protocol::json::MAX_VALUES;
 use toolbay_protocol::{Error, MAX_MESSAGE};
 
 /// What a message costs besides its own bytes. This also bounds their number.
@@ -83,6 +84,11 @@ impl ByteBudget {
     /// Something that is larger than the whole budget can still have it alone.
     fn cost(&self, bytes: usize) -> u32 {
         (bytes + OVERHEAD).min(self.total) as u32
+    }
+
+    /// The most values that one message may have. The host's own limit is higher only where memory is scarce.
+    pub fn max_json_values(&self) -> usize {
+        MAX_VALUES.min(self.total / size_of::<serde_json::Value>())
     }
 
     pub async fn wait_for(&self, bytes: usize) -> BytesPermit {

@@ -70,6 +70,10 @@ impl Changes {
         Self { lists: std::mem::take(&mut self.lists), ..Self::default() }
     }
 
+    pub fn has_lists(&self) -> bool {
+        !self.lists.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lists.is_empty() && self.documents.is_empty() && !self.all_documents
     }

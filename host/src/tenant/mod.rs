@@ -30,7 +30,7 @@ pub use byte_budget::{ByteBudget, BytesPermit};
 pub use changes::Changes;
 pub use gate::{CallPermit, Gate, GateRequest, Queueing};
 pub use host_limits::HostLimits;
-pub use notices::{EVERY_TASK, Mailbox};
+pub use notices::{EVERY_TASK, Mail, Mailbox};
 pub use state::{ListingPermit, Tenant};
 pub use usage::SessionPermit;
 pub use workers::{LargeJsonPermit, Workers};

@@ -21,6 +21,8 @@ type UriTest = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 #[derive(Default)]
 pub struct Notices {
+    /// Listeners encode their notices one at a time, so that a thousand of them cannot crowd other tenants out.
+    pub delivery_turn: tokio::sync::Mutex<()>,
     mailboxes: Mutex<Vec<Weak<Mailbox>>>,
     task_changes: OnceLock<broadcast::Sender<String>>,
 }
@@ -106,14 +108,23 @@ impl Notices {
 }
 
 impl Mailbox {
-    /// Waits until something has arrived, and takes all that has.
-    pub async fn next(&self) -> Mail {
-        self.arrived.notified().await;
+    /// Waits until there is something to take.
+    pub async fn wait(&self) {
+        while self.mail.lock().is_empty() {
+            self.arrived.notified().await;
+        }
+    }
+
+    pub fn take(&self) -> Mail {
         std::mem::take(&mut self.mail.lock())
     }
 }
 
 impl Mail {
+    fn is_empty(&self) -> bool {
+        self.lists.is_empty() && self.documents.is_empty() && !self.all_documents
+    }
+
     fn add(&mut self, news: DocumentNews, size: usize) {
         self.documents.push(news);
         self.document_bytes += size;
@@ -146,7 +157,6 @@ impl Mail {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use futures_util::FutureExt;
 
     fn document(name: impl std::fmt::Display) -> Change {
         Change::Document(format!("note://{name}"))
@@ -155,7 +165,7 @@ mod tests {
     fn heard(mailbox: &Mailbox) -> Vec<Change> {
         let resource_subscriptions = ["note://a".into(), "note://b".into()].into();
         let interests = Interests { tools_list_changed: true, resource_subscriptions, ..Interests::default() };
-        mailbox.next().now_or_never().unwrap_or_default().wanted(&interests)
+        mailbox.take().wanted(&interests)
     }
 
     #[test]

@@ -51,7 +51,7 @@ impl Tenant {
             share: Arc::new(TenantShare::new(name.into())),
             budgets: if quota.is_some() { host.budgets.for_one_tenant() } else { host.budgets.clone() },
             usage: Usage::default(),
-            workers: Workers::new(quota.map_or(config.host.memory, |quota| quota.memory)),
+            workers: Workers::new(quota.map_or(config.host.memory, |quota| quota.memory), host.large_json.clone()),
             notices: Notices::default(),
             calls: ArcSwapOption::empty(),
             own_listings: Arc::new(Semaphore::new(listings)),

@@ -1,19 +1,28 @@
-//! A tenant's rate of requests and its open sessions, against its quota.
+//! A tenant's rate of requests, its open sessions and its use of the relay, against their limits.
 
 use crate::config::Quota;
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, RateLimiter};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use serde_json::json;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 use toolbay_protocol::Error;
+
+/// How fast a tenant's requests may send to other replicas, each of which has to read all of it.
+const RELAY_BYTES_PER_SECOND: f64 = (2 << 20) as f64;
+/// This much of that pace can be used at once.
+const RELAY_BURST: Duration = Duration::from_secs(2);
+const LONGEST_RELAY_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Usage {
     terms: RwLock<UsageTerms>,
     open_sessions: Arc<AtomicUsize>,
+    /// When the relay will have carried all that the tenant has sent, at the tenant's pace.
+    relay_free_at: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -60,6 +69,19 @@ impl Usage {
         }
     }
 
+    /// Counts a message to the other replicas, and says how long it must wait.
+    pub fn count_relay_bytes(&self, bytes: usize) -> Result<Duration, Error> {
+        let now = Instant::now();
+        let mut free_at = self.relay_free_at.lock();
+        let start = free_at.map_or(now, |free_at| free_at.max(now));
+        let wait = (start - now).saturating_sub(RELAY_BURST);
+        if wait > LONGEST_RELAY_WAIT {
+            return Err(Error::new(Error::OVER_QUOTA, "this tenant sends too much between replicas; try again later"));
+        }
+        *free_at = Some(start + Duration::from_secs_f64(bytes as f64 / RELAY_BYTES_PER_SECOND));
+        Ok(wait)
+    }
+
     pub fn session_permit(&self) -> Result<SessionPermit, Error> {
         let limit = self.terms.read().quota.map_or(usize::MAX, |quota| quota.sessions);
         let one_more = |open: usize| if open < limit { Some(open + 1) } else { None };
@@ -96,6 +118,14 @@ mod tests {
         assert_eq!(usage.session_permit().err().unwrap().code, Error::OVER_QUOTA);
         drop(adopted);
         assert!(usage.session_permit().is_ok());
+    }
+
+    #[test]
+    fn the_relay_takes_a_burst_at_once_then_has_it_wait_and_then_refuses() {
+        let usage = usage(None, 1);
+        assert_eq!(usage.count_relay_bytes(12 << 20), Ok(Duration::ZERO));
+        assert!(usage.count_relay_bytes(100 << 20).unwrap() > Duration::ZERO);
+        assert_eq!(usage.count_relay_bytes(1).unwrap_err().code, Error::OVER_QUOTA);
     }
 
     #[test]

@@ -4,7 +4,6 @@
 
 use futures_util::FutureExt;
 use std::sync::Arc;
-use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolbay_sandbox::{CORES, LARGE, spawn_at_low_priority};
 
@@ -17,39 +16,51 @@ const NEVER_CLOSED: &str = "workers are never closed";
 /// One tenant's turns on threads of low priority.
 pub struct Workers {
     turns: Arc<Semaphore>,
-    large_json: Arc<Semaphore>,
+    own_large_json: Arc<Semaphore>,
+    host_large_json: Arc<Semaphore>,
 }
 
 /// The right to have one large message as a tree of values, which takes many times the memory of its text.
 pub struct LargeJsonPermit {
-    _place: OwnedSemaphorePermit,
+    _own: OwnedSemaphorePermit,
+    host: Option<OwnedSemaphorePermit>,
+}
+
+impl LargeJsonPermit {
+    /// Call it once the message is text again. What waits for a slow reader from then on holds up only its own tenant.
+    pub fn release_hosts_part(&mut self) {
+        self.host = None;
+    }
+}
+
+/// The host's places for large JSON. There are at least two, so that no one tenant has them all.
+pub(super) fn large_json_places(host_memory: u64) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new((host_memory / 2 / LARGE_JSON_MEMORY).clamp(2, 1024) as usize))
 }
 
 impl Workers {
     /// `memory` is the tenant's quota.
-    pub fn new(memory: u64) -> Self {
-        let large_at_once = (memory / LARGE_JSON_MEMORY).clamp(1, *CORES as u64) as usize;
+    pub(super) fn new(memory: u64, host_large_json: Arc<Semaphore>) -> Self {
+        let large_at_once = (memory / 2 / LARGE_JSON_MEMORY).clamp(1, *CORES as u64) as usize;
         Self {
             turns: Arc::new(Semaphore::new(CORES.max(LEAST_WORKERS))),
-            large_json: Arc::new(Semaphore::new(large_at_once)),
+            own_large_json: Arc::new(Semaphore::new(large_at_once)),
+            host_large_json,
         }
     }
 
     pub async fn large_json_permit(&self) -> LargeJsonPermit {
-        LargeJsonPermit { _place: self.large_json.clone().acquire_owned().await.expect(NEVER_CLOSED) }
+        let own = self.own_large_json.clone().acquire_owned().await.expect(NEVER_CLOSED);
+        let host = self.host_large_json.clone().acquire_owned().await.expect(NEVER_CLOSED);
+        LargeJsonPermit { _own: own, host: Some(host) }
     }
 
-    /// Work that has begun keeps its turn until it ends, even if nothing waits for it any more.
+    pub async fn turn(&self) -> WorkerTurn {
+        WorkerTurn { _place: self.turns.clone().acquire_owned().await.expect(NEVER_CLOSED) }
+    }
+
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        let turn = self.turns.clone().acquire_owned().await.expect(NEVER_CLOSED);
-        let runtime = Handle::current();
-        let worker = spawn_at_low_priority(move || {
-            let _turn = turn;
-            // Tasks and timers that the work makes belong with the request, and not with long calls.
-            let _runtime = runtime.enter();
-            work()
-        });
-        worker.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+        self.turn().await.run(work).await
     }
 
     /// Does work on JSON of `size` bytes: here if that is little, and otherwise on a worker, with a permit.
@@ -81,5 +92,21 @@ impl Workers {
             Ok(output) => output,
             Err(unfinished) => unfinished.await,
         }
+    }
+}
+
+/// The right to one worker.
+pub struct WorkerTurn {
+    _place: OwnedSemaphorePermit,
+}
+
+impl WorkerTurn {
+    /// Work that has begun keeps its turn until it ends, even if nothing waits for it any more.
+    pub async fn run<T: Send + 'static>(self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let worker = spawn_at_low_priority(move || {
+            let _turn = self;
+            work()
+        });
+        worker.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
     }
 }

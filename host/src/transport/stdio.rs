@@ -74,7 +74,7 @@ async fn read(
         }
         buffer.reserve(BUFFER);
         let ended = input.read_buf(&mut buffer).await? == 0;
-        while let Some(frame) = decoder.decode(&mut buffer).or_else(|| ended.then(|| decoder.finish(&mut buffer))?) {
+        while let Some(frame) = next_frame(&mut decoder, &mut buffer, ended) {
             *framing.lock() = decoder.framing();
             link.outlet.ready().await;
             accept(frame, server, link).await;
@@ -83,6 +83,11 @@ async fn read(
             return Ok(());
         }
     }
+}
+
+fn next_frame(decoder: &mut Decoder, buffer: &mut BytesMut, has_ended: bool) -> Option<Frame> {
+    let frame = decoder.decode(buffer);
+    if frame.is_none() && has_ended { decoder.finish(buffer) } else { frame }
 }
 
 async fn accept(frame: Frame, server: &Arc<Server>, link: &Link) {
@@ -98,7 +103,9 @@ async fn write(mut output: impl AsyncWrite + Unpin, mut inbox: Inbox, framing: A
     while let Some(first) = inbox.next().await {
         let framing = *framing.lock();
         framing.write(first.bytes(), &mut buffer);
-        while let Some(next) = (buffer.len() < BUFFER).then(|| inbox.next_if_ready()).flatten() {
+        while buffer.len() < BUFFER
+            && let Some(next) = inbox.next_if_ready()
+        {
             framing.write(next.bytes(), &mut buffer);
         }
         output.write_all(&buffer).await?;

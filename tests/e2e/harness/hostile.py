@@ -1,7 +1,7 @@
 """A tenant that makes the host work as hard as it can, in every way at once.
 
-`python -m harness.hostile URL KEY` runs until its input closes, and then prints how often each thing happened as JSON.
-It needs the plugins that test_hostile_tenant.py configures.
+`python -m harness.hostile URL OTHER_REPLICAS_URL KEY` runs until its input closes, and then prints how often each thing
+happened as JSON. It needs the plugins that test_hostile_tenant.py configures.
 """
 
 import collections
@@ -29,9 +29,10 @@ class Refused(Exception):
 class HostileTenant:
     """Each public method is one way to make work. It returns a few words for what came of it."""
 
-    def __init__(self, url, key):
+    def __init__(self, url, other_replicas_url, key):
         headers = {"authorization": f"Bearer {key}", "accept": "application/json"}
         self.http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
+        self.other_replica = httpx.Client(base_url=other_replicas_url, headers=headers, timeout=120, trust_env=False)
         self.waiting_tasks = collections.deque()
         self.filter_depths = itertools.cycle([9, 11, 30])
         self.answer_sizes = itertools.cycle([2 * MIB - 1024] * 3 + [15 * MIB])
@@ -77,7 +78,8 @@ class HostileTenant:
 
     def stretch_rounds(self):
         task = self._task_after_work(*[{"sleep": 0.7}, {"ask": []}] * 15)
-        return task.get("status", "failed")
+        is_out_of_time = "ran past its timeout" in task.get("statusMessage", "")
+        return "ran out of time" if is_out_of_time else task.get("status", "failed")
 
     def log_what_resembles_a_secret(self):
         return self._call("puppet_run", steps=[{"log": {"variable": "ALMOST_THE_TOKEN", "times": 100_000}}])
@@ -97,9 +99,41 @@ class HostileTenant:
         confirmation = {**call, "requestState": asked["requestState"], "inputResponses": {"confirm": accept()}}
         if self._request("tools/call", **confirmation).get("isError"):
             return "failed"
-        if self._request("tools/call", **confirmation).get("isError"):
-            return "failed"
+        try:
+            self._request("tools/call", **confirmation)
+        except Refused:
+            return "ran once"
         return "ran twice"
+
+    def listen_to_much(self):
+        interests = {"toolsListChanged": True, "resourceSubscriptions": [f"note://{number}" for number in range(1000)]}
+        params = {"notifications": interests, "_meta": META}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "subscriptions/listen", "params": params}
+        headers = {**mirrored(message), "accept": "text/event-stream"}
+        with self.http.stream("POST", "/mcp", json=message, headers=headers) as response:
+            chunks = list(itertools.islice(response.iter_raw(), 20))
+        return "heard" if len(chunks) == 20 else "cut off"
+
+    def flood_the_relay(self):
+        """Sends the other replica a response that nothing awaits, which it passes on."""
+        params = {"protocolVersion": "2025-11-25", "capabilities": {}}
+        begun = self.other_replica.post(
+            "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
+        )
+        session = {"mcp-session-id": begun.headers.get("mcp-session-id", "")}
+        sent = self.other_replica.post(
+            "/mcp", json={"jsonrpc": "2.0", "id": 2, "result": [0] * 200_000}, headers=session
+        )
+        self.other_replica.delete("/mcp", headers=session)
+        return f"status {sent.status_code}"
+
+    def send_json_in_a_string(self):
+        return self._call("filter_checked", filter=json.dumps([0] * 400_000))
+
+    def fail_with_arguments_to_mask(self):
+        return self._call(
+            "puppet_run", steps=[{"fail": "a" * 1000}], padding=["a" * size for size in range(1, 60)] * 15
+        )
 
 
 # How many threads repeat each method. Their guests must fit in the tenant's memory, or they would do little.
@@ -113,11 +147,15 @@ THREADS = {
     HostileTenant.flood_notices: 2,
     HostileTenant.send_large_call: 3,
     HostileTenant.replay_confirmation: 1,
+    HostileTenant.listen_to_much: 40,
+    HostileTenant.flood_the_relay: 2,
+    HostileTenant.send_json_in_a_string: 2,
+    HostileTenant.fail_with_arguments_to_mask: 2,
 }
 
 
-def main(url, key):
-    tenant = HostileTenant(url, key)
+def main(url, other_replicas_url, key):
+    tenant = HostileTenant(url, other_replicas_url, key)
     outcomes = {method.__name__: collections.Counter() for method in THREADS}
     counting = threading.Lock()
 

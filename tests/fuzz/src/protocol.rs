@@ -32,7 +32,7 @@ pub fn messages(text: &[u8]) {
         assert!(!reply.contains(&b'\n'));
         serde_json::from_slice::<Value>(reply).unwrap()
     };
-    let messages = match jsonrpc::parse(text) {
+    let messages = match jsonrpc::parse(text, json::MAX_VALUES) {
         Ok((Payload::One(message), _)) => vec![message],
         Ok((Payload::Batch(messages), _)) => messages,
         Err(error) => {

@@ -49,7 +49,8 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         "[method]descriptor.rename-at",
         |store, (from, old, to, new): (Handle, String, Handle, String)| {
             Box::new(async move {
-                let (from, to) = (store.data().dir(&from)?, store.data().dir(&to)?);
+                let from = store.data().dir(&from)?;
+                let to = store.data().dir(&to)?;
                 Ok((spawn_blocking(move || rename_at(&from?, old.as_ref(), &to?, new.as_ref())).await,))
             })
         },
@@ -127,7 +128,8 @@ fn open_at(
     );
     let file = beneath::open(&base.dir, path, &options)?;
 
-    if let Some(original) = draft_of(path).filter(|_| open.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE))
+    if open.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE)
+        && let Some(original) = draft_of(path)
         && let Ok(original) = beneath::stat(&base.dir, &original, FollowSymlinks::No)
         && original.is_file()
     {

@@ -5,6 +5,7 @@ use super::cache::AutomatonCache;
 use crate::secrets::Loaded;
 use bytes::Bytes;
 use std::sync::Arc;
+use tokio::sync::Semaphore;
 
 const WHOLE_CHARACTERS: &str = "whole characters replace whole characters";
 
@@ -22,7 +23,7 @@ enum Ending {
 }
 
 impl Redactor {
-    pub fn new(secrets: &[Loaded], cache: &AutomatonCache) -> Self {
+    pub async fn new(secrets: &[Loaded], cache: &AutomatonCache, turns: &Semaphore) -> Self {
         let mut values = Vec::new();
         let mut placeholders = Vec::new();
         for secret in secrets {
@@ -31,11 +32,7 @@ impl Redactor {
                 placeholders.push(secret.grant.placeholder());
             }
         }
-        Self::of(&values, placeholders, cache)
-    }
-
-    fn of(values: &[&str], placeholders: Vec<String>, cache: &AutomatonCache) -> Self {
-        let automaton = if values.is_empty() { None } else { Some(cache.get(values)) };
+        let automaton = if values.is_empty() { None } else { Some(Box::pin(cache.get(&values, turns)).await) };
         Self { automaton, placeholders }
     }
 
@@ -118,7 +115,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     fn starring(secret: &str) -> Redactor {
-        Redactor::of(&[secret], vec!["*".into()], &AutomatonCache::default())
+        Redactor { automaton: Some(Arc::new(Automaton::new(&[secret]))), placeholders: vec!["*".into()] }
     }
 
     proptest! {
@@ -157,7 +154,8 @@ mod tests {
     #[test]
     fn of_two_secrets_that_begin_alike_the_longer_is_replaced_whole() {
         let placeholders = vec!["<short>".into(), "<long>".into()];
-        let redactor = Redactor::of(&["token", "token-and-more"], placeholders, &AutomatonCache::default());
+        let redactor =
+            Redactor { automaton: Some(Arc::new(Automaton::new(&["token", "token-and-more"]))), placeholders };
         assert_eq!(redactor.text("token-and-more, token-and".into()), "<long>, <short>-and");
     }
 

@@ -1,6 +1,6 @@
 //! Starts a task, and runs it to its end.
 
-use super::service::{Tasks, parse_description};
+use super::service::{Saved, Tasks, parse_description};
 use super::state::{End, Task};
 use crate::call::{self, AnswerRoute, Context, Finished, Job, LongCalls, Outcome, Start};
 use crate::tenant::{Access, BytesPermit, Queueing};
@@ -80,6 +80,7 @@ impl Tasks {
             answer_route: AnswerRoute::Audience,
             long_calls: LongCalls::AreAwaited,
             queueing: Queueing::AcceptedTask,
+            is_task: true,
             cancelled: task.cancelled.clone(),
         };
         let Finished { outcome, holdings } = call::run(&self.app, Start::Detached(job), &context).await;
@@ -109,8 +110,8 @@ impl Tasks {
         let mut updates = task.updates();
         loop {
             match self.save(task).await {
-                Ok(true) => return,
-                Ok(false) => _ = updates.changed().await,
+                Ok(Saved::ForGood) => return,
+                Ok(Saved::ForNow) => updates.changed().await.expect("the task is still here"),
                 Err(_) if self.app.stopping.is_cancelled() => return,
                 Err(_) => tokio::time::sleep(PAUSE_AFTER_FAILED_SAVE).await,
             }

@@ -22,6 +22,13 @@ pub(in crate::server) struct Tasks {
     pub(super) awaited_commands: Mutex<HashMap<String, oneshot::Sender<Result<(), Error>>>>,
 }
 
+pub(super) enum Saved {
+    /// The task may change again.
+    ForNow,
+    /// It has ended, or there is no database to keep current.
+    ForGood,
+}
+
 fn no_such_task() -> Error {
     Error::invalid_params("there is no such task, or it has expired")
 }
@@ -89,9 +96,9 @@ impl Tasks {
         Ok((description, large_json))
     }
 
-    /// Brings the database's copy up to date, and says whether there is nothing more to save.
-    pub(super) async fn save(&self, task: &Task) -> Result<bool, Error> {
-        let Some(database) = &self.app.store.shared else { return Ok(true) };
+    /// Brings the database's copy up to date.
+    pub(super) async fn save(&self, task: &Task) -> Result<Saved, Error> {
+        let Some(database) = &self.app.store.shared else { return Ok(Saved::ForGood) };
         let Access { principal, tenant, .. } = &*task.access;
         let _turn = tenant.share.queries.acquire().await;
         let snapshot = task.snapshot();
@@ -102,7 +109,7 @@ impl Tasks {
             task.cancel();
         }
         self.announce(&principal.tenant, &task.id);
-        Ok(snapshot.has_ended)
+        Ok(if snapshot.has_ended { Saved::ForGood } else { Saved::ForNow })
     }
 
     /// Has the database drop what has expired, and tells listeners of the tasks that died with their replicas.

@@ -77,7 +77,7 @@ impl IntoResponse for Refusal {
 pub fn json(reply: reply::Response) -> Response {
     let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let is_busy = matches!(status, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS);
-    let retry_after = is_busy.then(|| error_data(&reply)["retryAfter"].as_u64().unwrap_or(1));
+    let retry_after = if is_busy { Some(error_data(&reply)["retryAfter"].as_u64().unwrap_or(1)) } else { None };
     let mut response = Response::new(Body::from(reply.body));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));

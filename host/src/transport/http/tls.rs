@@ -41,7 +41,8 @@ fn read(Tls { cert, key }: &Tls) -> anyhow::Result<Arc<CertifiedKey>> {
 
 impl ResolvesServerCert for Certificate {
     fn resolve(&self, _: ClientHello) -> Option<Arc<CertifiedKey>> {
-        let (now, mut current) = (stamps(&self.files), self.current.lock());
+        let now = stamps(&self.files);
+        let mut current = self.current.lock();
         if std::mem::replace(&mut current.0, now.clone()) != now {
             match read(&self.files) {
                 Ok(renewed) => current.1 = renewed,

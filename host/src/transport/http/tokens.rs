@@ -168,7 +168,10 @@ async fn fetch_keys(oauth: &OAuth) -> anyhow::Result<Vec<Key>> {
     let key = |given: &Value| {
         let jwk: Jwk = serde_json::from_value(given.clone()).ok()?;
         let signs = jwk.common.public_key_use.as_ref().is_none_or(|purpose| *purpose == PublicKeyUse::Signature);
-        let public = DecodingKey::from_jwk(&jwk).ok().filter(|_| signs)?;
+        if !signs {
+            return None;
+        }
+        let public = DecodingKey::from_jwk(&jwk).ok()?;
         Some(Key { id: jwk.common.key_id, algorithm: given.get("alg").cloned(), public })
     };
     Ok(set["keys"].as_array().context("its JWKS has no `keys`")?.iter().filter_map(key).collect())
@@ -200,7 +203,8 @@ async fn discover(client: &reqwest::Client, issuer: &str) -> anyhow::Result<Url>
 }
 
 async fn get(client: &reqwest::Client, address: Url) -> anyhow::Result<Value> {
-    let (mut response, mut body) = (client.get(address).send().await?, Vec::new());
+    let mut response = client.get(address).send().await?;
+    let mut body = Vec::new();
     ensure!(response.status().is_success(), "it answered {}", response.status());
     while let Some(chunk) = response.chunk().await? {
         body.extend(chunk);

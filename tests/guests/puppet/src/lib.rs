@@ -67,6 +67,8 @@ enum Step {
         times: usize,
     },
     Fail(String),
+    /// Fails with a message that quotes the answer to the question with this key.
+    FailWithAnswer(String),
     ChangeDocument(String),
     /// Reports a change to this many documents, from `PREFIX0` on.
     ChangeDocuments {
@@ -138,6 +140,9 @@ fn run(script: Script) -> Result<Vec<String>, Stop> {
                 context::log(Level::Error, &value.repeat(times));
             }
             Step::Fail(message) => return Err(Stop::Failed(message)),
+            Step::FailWithAnswer(key) => {
+                return Err(Stop::Failed(format!("no such person: {}", context::answer(&key).unwrap_or_default())));
+            }
             Step::ChangeDocument(uri) => context::changed(&Change::Document(uri)),
             Step::ChangeDocuments { prefix, count } => {
                 for number in 0..count {

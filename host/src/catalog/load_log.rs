@@ -1,0 +1,52 @@
+//! Tells the operator what came of loading a plugin.
+
+use super::lister::Lister;
+use super::loaded::{LoadError, LoadedPlugin};
+use super::slot::Slot;
+use super::withheld::WITHHELD;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+use toolbay_protocol::List;
+
+fn tenant_of(lister: &Lister) -> Option<&str> {
+    if lister.is_hosted() { Some(lister.tenant.name()) } else { None }
+}
+
+/// `served` is what stands in, if anything does.
+pub(super) fn failure(
+    lister: &Lister,
+    slot: &Slot,
+    error: &LoadError,
+    served: Option<&LoadedPlugin>,
+    retry_in: Option<Duration>,
+) {
+    let message = match served {
+        None => "cannot load",
+        Some(served) if slot.current.is(&served.binding.code) => {
+            "cannot list again, so the last lists are still served"
+        }
+        Some(_) => "the new file is broken, so the old version is still served",
+    };
+    let plugin = &lister.name;
+    let tenant = tenant_of(lister);
+    let retry_in = retry_in.map(|delay| humantime::format_duration(delay).to_string());
+    tracing::error!(target: WITHHELD, plugin, tenant, file = ?slot.file.path, cause = error.cause, retry_in, "{message}");
+}
+
+/// It is for a listing that differs from the one before.
+pub(super) fn success(lister: &Lister, loaded: &LoadedPlugin, subject: Option<&str>) {
+    let plugin = &lister.name;
+    let tenant = tenant_of(lister);
+    if tenant.is_some() || subject.is_some() {
+        tracing::debug!(plugin, tenant, "loaded");
+    } else {
+        let tools = loaded.listing.entries(List::Tools).len();
+        tracing::info!(plugin, tools, digest = &loaded.binding.code.digest[..12], "loaded");
+    }
+    // Tenants with equal listings share one, and its problems need telling only once.
+    if !loaded.listing.was_logged.swap(true, Relaxed) {
+        for problem in loaded.problems() {
+            tracing::warn!(target: WITHHELD, plugin, tenant, problem, "left out");
+        }
+    }
+}
