@@ -137,12 +137,11 @@ impl Pace {
     }
 }
 
-/// Like `tokio::time::timeout`, but it sets no timer for work that never waits, as most does not.
+/// Like `tokio::time::timeout`, but the time counts from when the work first waits, which most never does.
 pub async fn within<F: Future>(timeout: Duration, mut work: Pin<&mut F>) -> Option<F::Output> {
-    let started = tokio::time::Instant::now();
     match futures_util::poll!(&mut work) {
         Poll::Ready(output) => Some(output),
-        Poll::Pending => Box::pin(tokio::time::timeout(timeout.saturating_sub(started.elapsed()), work)).await.ok(),
+        Poll::Pending => Box::pin(tokio::time::timeout(timeout, work)).await.ok(),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::catalog::{Plugin, Tool};
 use crate::store::Ticket;
 use crate::tenant::{BytesPermit, CallPermit, GateRequest};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use toolbay_protocol::{Error, Reply};
 use toolbay_sandbox::contract::TaskNeed;
 use toolbay_sandbox::{Binding, Denial, Fault, Operation, Output};
@@ -136,9 +136,8 @@ impl Job {
         }
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
         let request = GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing };
-        let arrived = Instant::now();
         let permit = self.info.access.tenant.call_permit(&self.plugin.gate, self.plugin.name(), request).await?;
-        self.time_spent.queued += arrived.elapsed();
+        self.time_spent.queued += permit.waited;
 
         // The ticket is used up last, so that a client that was told to try again later can.
         if let Some(ticket) = self.ticket.take() {

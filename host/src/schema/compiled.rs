@@ -193,6 +193,17 @@ mod tests {
     }
 
     #[test]
+    fn a_large_value_is_neither_quoted_nor_copied_into_the_error_of_each_choice() {
+        let schema = json!({"anyOf": [{"type": "string"}, {"type": "array", "maxItems": 1}]});
+        let large = json!(vec![0; 400_000]);
+        assert_eq!(check(&schema, large.clone()), Err("value has more than 1 item".into()));
+
+        let compiled = SchemaCompiler::default().compile(&schema).unwrap();
+        let error = compiled.validator.validate(metered::root(&large)).unwrap_err();
+        assert!(causes(&error, Purpose::Reporting).iter().all(|cause| cause.instance().to_string().len() < 100));
+    }
+
+    #[test]
     fn a_reference_to_a_property_of_a_tagged_object_still_holds() {
         let properties =
             json!({"op": {"const": "a"}, "one": {"$ref": "#/$defs/n"}, "two": {"$ref": "#/properties/one"}});

@@ -3,6 +3,8 @@
 use super::size::count_parts;
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::{Value, json};
+use std::borrow::Cow;
 use toolbay_protocol::excerpt;
 
 /// A value with more parts than this is not repeated in a message.
@@ -17,9 +19,24 @@ pub(super) enum Purpose {
     Reporting,
 }
 
+/// The value, or if it is too large to repeat, a small one of the same type that stands for it.
+pub(super) fn quotable(value: &Value) -> Cow<'_, Value> {
+    if count_parts(value, MAX_QUOTED_PARTS).is_some() { Cow::Borrowed(value) } else { Cow::Owned(stand_in_for(value)) }
+}
+
+fn stand_in_for(value: &Value) -> Value {
+    const MARK: &str = "\0too large to quote";
+    match value {
+        Value::Array(_) => json!([MARK]),
+        Value::Object(_) => json!({MARK: null}),
+        _ => MARK.into(),
+    }
+}
+
 pub(super) fn describe(error: &ValidationError) -> String {
-    let is_short = count_parts(error.instance(), MAX_QUOTED_PARTS).is_some();
-    let problem = if is_short { error.to_string() } else { error.masked().to_string() };
+    let value = error.instance();
+    let is_too_large = *quotable(value) == stand_in_for(value);
+    let problem = if is_too_large { error.masked().to_string() } else { error.to_string() };
     let problem = &problem[..problem.floor_char_boundary(MAX_LENGTH)];
     match error.instance_path().as_str().strip_prefix('/') {
         Some(path) => format!("`{}`: {problem}", excerpt(path)),

@@ -1,11 +1,14 @@
 //! The validator's view of a value, which counts every error that is made about it.
 //!
 //! The validator builds all of its errors before it gives any, and has no limit on them. Each error asks its part of
-//! the value for a `Value`, so that is where they are counted.
+//! the value for its `lazy_value`, so that is where they are counted.
 
 use super::checkpoints;
+use super::explain::quotable;
+use super::size::memory_of;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson};
 use jsonschema::{JsonType, Keyword, ValidationError};
+use jsonschema_value::LazyInstance;
 use serde_json::{Map, Number, Value};
 use std::borrow::Cow;
 
@@ -94,12 +97,21 @@ impl<'a> Node<'a, Metered> for Part<&'a Value> {
     }
 
     fn to_value(&self) -> Cow<'a, Value> {
-        // An error about unexpected properties keeps a copy of their names.
-        let keys = Value::as_object(self.contents).into_iter().flat_map(Map::keys);
-        let size_of_keys: usize = keys.map(|key| size_of::<String>() + key.len()).sum();
-        checkpoints::count_error(self.path_length + size_of_keys);
         Cow::Borrowed(self.contents)
     }
+
+    fn lazy_value(&self) -> LazyInstance<'a> {
+        // An error under a choice among schemas keeps a copy of what it is given here.
+        let quoted = quotable(self.contents);
+        checkpoints::count_error(self.path_length + memory_of(&quoted) + size_of_keys(self.contents));
+        LazyInstance::Ready(quoted)
+    }
+}
+
+/// An error about unexpected properties keeps a copy of their names.
+fn size_of_keys(value: &Value) -> usize {
+    let keys = value.as_object().into_iter().flat_map(Map::keys);
+    keys.map(|key| size_of::<String>() + key.len()).sum()
 }
 
 impl<'a> Object<'a, Metered> for Part<&'a Map<String, Value>> {

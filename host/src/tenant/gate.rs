@@ -1,7 +1,7 @@
 //! Bounds how many calls run at once, and how many wait.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use toolbay_protocol::Error;
 
@@ -71,6 +71,8 @@ pub struct GateRequest {
 /// The right to have one instance.
 pub struct CallPermit {
     _places: Vec<OwnedSemaphorePermit>,
+    /// How long the call was in the queue.
+    pub waited: Duration,
 }
 
 /// The right to have one value checked against a schema on a worker.
@@ -112,15 +114,16 @@ impl Gate {
             taken.push(place);
         }
         if taken.len() == wanted.len() {
-            return Ok(CallPermit { _places: taken });
+            return Ok(CallPermit { _places: taken, waited: Duration::ZERO });
         }
 
         let _queued = self.join_queues(plugin, tenant, request.queueing)?;
+        let arrived = Instant::now();
         let take_the_rest = async {
             for places in wanted.into_iter().skip(taken.len()) {
                 taken.push(places.clone().acquire_owned().await.expect(NEVER_CLOSED));
             }
-            CallPermit { _places: taken }
+            CallPermit { _places: taken, waited: arrived.elapsed() }
         };
         let too_late = "this call waited its whole timeout for a turn (limits.calls, quota.calls, host.calls)";
         Box::pin(tokio::time::timeout(request.timeout, take_the_rest)).await.map_err(|_| busy(plugin, too_late))

@@ -74,7 +74,7 @@ impl Plain {
         let memory = store.data().call.terms.limits.memory as usize;
         store.set_hostcall_fuel(memory);
         let fields = function.parameters.iter().map(|(name, ty)| (name.as_str(), ty.clone()));
-        let arguments = serde_json::from_str(&arguments).map_err(|error| error.to_string());
+        let arguments = serde_json::from_str(arguments).map_err(|error| error.to_string());
         let mut reader = value::Reader { values_left: memory / size_of::<Val>() };
         let arguments: Vec<_> = match arguments.and_then(|given| reader.fields(fields, &given)) {
             Ok(fields) => fields.into_iter().map(|(_, value)| value).collect(),
