@@ -3,9 +3,11 @@
 import hashlib
 import json
 import re
+import signal
+import subprocess
 
 import pytest
-from harness import TASKS, RpcError, accept, eventually, post, puppet, reach, tenant, wasm
+from harness import TASKS, TOOLBAY, RpcError, accept, eventually, post, puppet, reach, tenant, wasm
 from harness.load import message
 
 PLUGINS = """
@@ -176,12 +178,29 @@ def test_a_cause_repeats_no_number_key_mended_json_or_answer(bay):
     client.request(
         "tools/call", name="puppet_run", arguments={"steps": [{"fail_with_answer": "name"}]}, inputResponses=answers
     )
-    assert [line["cause"].removeprefix("invalid arguments for puppet_checked: ") for line in bay.audit(at_least=4)] == [
-        '`note/text`: "…" is not of type "boolean"',
-        '`note/card`: … is not of type "boolean"',
-        "Additional properties are not allowed ('…' was unexpected)",
+    assert [line["cause"] for line in bay.audit(at_least=4)] == [
+        "invalid arguments for … is not of type …",
+        "invalid arguments for … is not of type …",
+        "invalid arguments for … Additional properties are not allowed … was unexpected)",
         "no such person",
     ]
+
+
+def test_a_cause_repeats_no_url_that_the_plugin_has_encoded(bay, mock):
+    api = mock({})
+    bay.install("fetch", config=tenant("a", f'plugins.fetch.network = ["{api.url}"]', "ann"))
+    assert "token=T0K" in bay.connect("http", key="a-ann").failure("fetch", url=f"{api.url}/Jane Doe?token=T0K")
+    assert bay.audit(at_least=2)[1]["cause"] == "Failed to fetch … status code 404"
+
+
+def test_an_interrupted_command_line_call_is_recorded_as_cancelled(bay):
+    configure(bay)
+    arguments = json.dumps({"steps": [{"increment": "n"}, {"sleep": 600}]})
+    command = subprocess.Popen([TOOLBAY, "call", "puppet_run", arguments, "--tenant", "a"], env=bay.env)
+    eventually(lambda: bay.audit_file.exists() and bay.audit())
+    command.send_signal(signal.SIGINT)
+    assert command.wait() == 130
+    assert outcomes(bay.audit()) == ["started", "cancelled"]
 
 
 def test_a_call_keeps_its_id_across_requests_and_a_replay_gets_its_own(bay):

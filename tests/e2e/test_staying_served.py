@@ -44,6 +44,15 @@ def test_a_failed_relisting_leaves_the_last_lists_in_service(client_of_names, na
     eventually(lambda: "puppet_second" in client.tools())
 
 
+def test_a_new_grant_while_listing_fails_takes_nothing_away(bay, client_of_names, names_file):
+    client = client_of_names
+    tools_before = client.tools()
+    names_file.unlink()
+    bay.run("grant", "puppet", "--tenant", "a", "--env", "COLOUR=green")
+    eventually(lambda: not client.call("puppet_run", steps=[{"say_variable": "COLOUR"}])["isError"])
+    assert client.tools() == tools_before
+
+
 def test_the_back_off_resets_after_a_success(bay, client_of_names, names_file):
     client = client_of_names
     client.tools()

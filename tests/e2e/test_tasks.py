@@ -41,7 +41,7 @@ def test_a_task_has_its_own_time_limit_and_listeners_hear_of_it(bay):
     client.send("subscriptions/listen", notifications={"taskIds": [id, "unknown"]})
     assert client.notice("subscriptions/acknowledged")["notifications"] == {"taskIds": [id]}
     failed = eventually(lambda: (task := client.notice("tasks"))["status"] == "failed" and task)
-    assert failed["error"] == {"code": -32603, "message": "showcase ran past its timeout of 1s"}
+    assert failed["error"] == {"code": -32603, "message": "showcase ran past its timeout of 1s (limits.task-timeout)"}
 
 
 def test_without_the_extension_a_task_runs_inline_or_is_refused(bay, era):

@@ -165,6 +165,21 @@ impl FromStr for ClientFeature {
 }
 
 impl Grants {
+    /// Whether these have every grant that `other` has, unchanged but for the size of storage.
+    pub fn includes(&self, other: &Self) -> bool {
+        fn has_all<T: PartialEq>(own: &[T], wanted: &[T]) -> bool {
+            wanted.iter().all(|grant| own.contains(grant))
+        }
+        let own_scope = self.storage.map(|storage| storage.scope);
+        has_all(&self.folders, &other.folders)
+            && has_all(&self.network, &other.network)
+            && has_all(&self.private_network, &other.private_network)
+            && has_all(&self.env, &other.env)
+            && has_all(&self.secrets, &other.secrets)
+            && has_all(&self.client, &other.client)
+            && other.storage.is_none_or(|storage| own_scope == Some(storage.scope))
+    }
+
     /// Whether each subject has something of its own here: storage, a folder or a secret.
     pub fn is_per_subject(&self) -> bool {
         let has_own_storage = self.storage.is_some_and(|storage| storage.scope == StorageScope::Subject);

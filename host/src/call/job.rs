@@ -68,6 +68,13 @@ impl Job {
         self.timeout().saturating_sub(self.time_spent.running)
     }
 
+    /// It continues a sentence that begins with the plugin's name.
+    fn out_of_time(&self) -> String {
+        let key = if self.history.is_long { "limits.task-timeout" } else { "limits.timeout" };
+        let rounds = if self.history.pauses > 0 { ", in all of its rounds together" } else { "" };
+        format!("{}{rounds} ({key})", Fault::Timeout(self.timeout()))
+    }
+
     /// A failure that the model should read, where the request is one that has such a result.
     pub(super) fn failed(&self, message: String) -> Reply {
         if self.tool.is_some() { Reply::ToolFailed(message) } else { Reply::Error(Error::internal(message)) }
@@ -75,6 +82,9 @@ impl Job {
 
     /// Like `failed`, for a call that the host has ended. A task has then failed, and not completed with an error.
     pub(super) fn stopped(&self, message: String, context: &Context) -> Reply {
+        if let Some(record) = &self.info.record {
+            record.stopped_by_host(&message);
+        }
         if context.is_task { Reply::Error(Error::internal(message)) } else { self.failed(message) }
     }
 
@@ -110,8 +120,8 @@ impl Job {
         let returned = match outcome.returned {
             Ok(returned) => returned,
             Err(fault) => {
-                let fault = if let Fault::Timeout(_) = fault { Fault::Timeout(self.timeout()) } else { fault };
-                return Ok((Step::Done(self.stopped(self.blame(&fault.to_string(), &denials), context)), holdings));
+                let what = if let Fault::Timeout(_) = fault { self.out_of_time() } else { fault.to_string() };
+                return Ok((Step::Done(self.stopped(self.blame(&what, &denials), context)), holdings));
             }
         };
         holdings.instance = returned.instance;
@@ -132,7 +142,7 @@ impl Job {
             return no_longer_served();
         }
         if self.time_left().is_zero() {
-            return Ok(Admission::Ended(Fault::Timeout(self.timeout()).to_string()));
+            return Ok(Admission::Ended(self.out_of_time()));
         }
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
         let request = GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing };

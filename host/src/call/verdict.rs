@@ -38,5 +38,9 @@ pub(super) fn record_refusal(record: &Record, error: &Error) {
         Error::INTERNAL => Verdict::Failed,
         _ => Verdict::Invalid,
     };
+    // Only an error about the request can repeat any of it.
+    if verdict != Verdict::Invalid {
+        record.stopped_by_host(&error.message);
+    }
     record.finish(verdict, Some(&error.message));
 }

@@ -39,8 +39,8 @@ impl LastGood {
 
 fn listing_still_holds(then: &Settings, now: &Settings, failure: LoadErrorKind) -> bool {
     let serves_the_same = then.tools == now.tools && then.prefix == now.prefix && then.dynamic == now.dynamic;
-    // A plugin that fails to list after its grants have changed has most likely lost one that it needs.
-    let grants_may_be_the_cause = then.grants != now.grants && failure != LoadErrorKind::NoMemory;
+    // A plugin that fails to list after losing a grant most likely needs it, and its lists may show what it had read.
+    let grants_may_be_the_cause = !now.grants.includes(&then.grants) && failure != LoadErrorKind::NoMemory;
     serves_the_same && !grants_may_be_the_cause
 }
 
@@ -72,9 +72,10 @@ mod tests {
     }
 
     #[test]
-    fn a_listing_outlasts_a_change_of_grants_only_if_memory_was_lacking() {
+    fn a_listing_outlasts_a_new_grant_and_a_lost_one_only_if_memory_was_lacking() {
         let grants = Arc::new(Grants { env: vec![("A".into(), "1".into())], ..Grants::default() });
         let granted = Settings { grants, ..settings() };
+        assert!(listing_still_holds(&settings(), &granted, CannotList));
         assert!(!listing_still_holds(&granted, &settings(), CannotList));
         assert!(listing_still_holds(&granted, &settings(), NoMemory));
     }

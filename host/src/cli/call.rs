@@ -16,7 +16,10 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::question::Question;
 use toolbay_protocol::request::Target;
-use toolbay_protocol::{Client, Level, MAX_MESSAGE, Object, json, reply};
+use toolbay_protocol::{Client, Error, Level, MAX_MESSAGE, Object, json, reply};
+
+/// What a shell reports for a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Call {
@@ -51,14 +54,22 @@ impl Call {
             is_task: false,
             cancelled: CancellationToken::new(),
         };
+        let interrupted = context.cancelled.clone();
+        tokio::spawn(async move {
+            if tokio::signal::ctrl_c().await.is_ok() {
+                interrupted.cancel();
+            }
+        });
         let outcome = call::run(&app, Start::New(Box::new(request)), &context).await.outcome;
         app.close().await;
         let mut result = match outcome {
             Outcome::Replied(reply) => reply.into_complete_result()?,
-            Outcome::Refused(error) => return Err(error.into()),
-            Outcome::Paused(_) | Outcome::Detached(_) | Outcome::Cancelled => {
-                unreachable!("its context allows none of them")
+            Outcome::Refused(error) if error.code == Error::MISSING_CAPABILITY => {
+                return Err(error).context("the tool asks a question, and only an MCP client can answer one");
             }
+            Outcome::Refused(error) => return Err(error.into()),
+            Outcome::Cancelled => return Ok(ExitCode::from(INTERRUPTED)),
+            Outcome::Paused(_) | Outcome::Detached(_) => unreachable!("its context allows neither"),
         };
         reply::add_server_info(&mut result);
         let failed = result["isError"] == true;

@@ -1,33 +1,39 @@
-//! Keeps a call's arguments out of the cause of its failure, since errors often repeat them.
+//! Keeps people's data out of the cause of a failure, since errors often repeat it.
+//!
+//! An error may repeat an argument in any form: escaped, normalized or cut. So nothing is searched for. Only plain
+//! words are kept, and of those only the ones that are neither quoted nor among the call's arguments.
 
 use serde_json::Value;
-use std::cmp::Reverse;
+use std::collections::HashSet;
 
 /// The most of a cause that is recorded.
 const MAX_CAUSE: usize = 500;
-/// Masking runs where a call ends, so it remembers few enough texts to be quick whatever they are.
-const MAX_TEXTS: usize = 64;
-const MAX_VALUES_VISITED: usize = 1024;
-/// A string of JSON up to this long is looked into, since the call may read it as JSON.
-const MAX_NESTED_JSON: usize = 4 << 10;
-/// An error may repeat only the start of a long argument, so that is what is looked for.
-const NEEDLE: usize = 24;
+/// The most that is remembered of a call's arguments, which keeps masking quick whatever they are.
+const MAX_REMEMBERED: usize = 4 << 10;
+const MAX_WORD: usize = 20;
+/// An HTTP status is worth keeping, and a longer number may be someone's.
+const MAX_DIGITS: usize = 3;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 const MASK: &str = "…";
 
-/// The start of each text in a call's arguments that may be someone's data. The default masks nothing.
+/// What one call's cause must not repeat.
 #[derive(Default)]
 pub(super) struct ArgumentMask {
-    texts: Vec<String>,
-    values_visited: usize,
-    /// Whether the call has data that is not among `texts`. If so, nothing that a cause quotes is kept.
+    /// The text of the arguments, without the names of the parameters.
+    text: String,
+    /// Whether the call has data that is not in `text`. If so, a cause ends with its first phrase.
     is_incomplete: bool,
+}
+
+pub(super) fn shorten(cause: &str) -> &str {
+    &cause[..cause.floor_char_boundary(MAX_CAUSE)]
 }
 
 impl ArgumentMask {
     pub fn of(arguments: &Value) -> Self {
         let mut mask = Self::default();
-        mask.visit(arguments);
-        mask.texts.sort_by_key(|text| Reverse(text.len()));
+        let mut parameters = arguments.as_object().into_iter().flat_map(|object| object.values());
+        mask.is_incomplete = !parameters.all(|value| mask.remember(value));
         mask
     }
 
@@ -35,98 +41,74 @@ impl ArgumentMask {
         self.is_incomplete = true;
     }
 
-    fn visit(&mut self, value: &Value) {
-        self.values_visited += 1;
-        self.is_incomplete |= self.values_visited > MAX_VALUES_VISITED;
+    /// It says whether there was room for all of the value.
+    fn remember(&mut self, value: &Value) -> bool {
         match value {
-            _ if self.is_incomplete => {}
-            Value::Number(number) => self.remember(&number.to_string()),
-            Value::String(text) => self.visit_string(text),
-            Value::Array(items) => {
-                for item in items.iter().take(MAX_VALUES_VISITED) {
-                    self.visit(item);
-                }
-            }
+            Value::String(text) => self.remember_text(text),
+            Value::Array(items) => self.remember_text("") && items.iter().all(|item| self.remember(item)),
             Value::Object(object) => {
-                for (key, member) in object.iter().take(MAX_VALUES_VISITED) {
-                    // A key like this is a parameter's name, and any other is data.
-                    if !key.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_') {
-                        self.remember(key);
-                    }
-                    self.visit(member);
-                }
+                self.remember_text("")
+                    && object.iter().all(|(key, member)| self.remember_text(key) && self.remember(member))
             }
-            Value::Null | Value::Bool(_) => {}
+            scalar => self.remember_text(&scalar.to_string()),
         }
     }
 
-    fn visit_string(&mut self, text: &str) {
-        self.remember(text);
-        if !text.trim_start().starts_with(['{', '[']) {
-            return;
-        }
-        if text.len() > MAX_NESTED_JSON {
-            self.mark_incomplete();
-        } else if let Ok(nested) = toolbay_protocol::json::parse(text.as_bytes()) {
-            self.visit(&nested);
-        }
+    fn remember_text(&mut self, text: &str) -> bool {
+        let fitting = &text[..text.floor_char_boundary(MAX_REMEMBERED.saturating_sub(self.text.len()))];
+        self.text.push_str(fitting);
+        self.text.push(' ');
+        self.text.len() <= MAX_REMEMBERED
     }
 
-    fn remember(&mut self, text: &str) {
-        let start = prefix(text, 2 * MAX_CAUSE);
-        if start.is_empty() || self.texts.iter().any(|known| known == start) {
-            return;
-        }
-        if self.texts.len() == MAX_TEXTS {
-            return self.mark_incomplete();
-        }
-        self.texts.push(start.into());
-    }
-
-    /// The start of `cause`, with a mark wherever it repeats an argument.
+    /// The first line of `cause`, with a mark in place of whatever may be data.
     pub fn apply(&self, cause: &str) -> String {
-        let mut cause = prefix(cause, 2 * MAX_CAUSE);
+        let mut cause = shorten(cause).lines().next().unwrap_or_default();
         if self.is_incomplete {
-            // A message says what is wrong before it quotes anything.
-            cause = cause.split([':', '"', '\'', '`', '\n']).next().unwrap_or_default();
+            // A message says what is wrong before it gives details.
+            cause = cause.split([':', ',', ';']).next().unwrap_or_default();
         }
-        let mut is_hidden = vec![false; cause.len()];
-        for text in &self.texts {
-            let quoted = Value::from(text.as_str()).to_string();
-            hide(cause, text, &mut is_hidden);
-            hide(cause, &quoted[1..quoted.len() - 1], &mut is_hidden);
-        }
-        let mut masked = String::new();
-        for (position, character) in prefix(cause, MAX_CAUSE).char_indices() {
-            if !is_hidden[position] {
-                masked.push(character);
-            } else if !masked.ends_with(MASK) {
-                masked.push_str(MASK);
+        let arguments = self.text.to_lowercase();
+        let argument_words: HashSet<_> = arguments.split(|character: char| !character.is_alphanumeric()).collect();
+
+        let mut kept = Vec::new();
+        let mut open_quote = None;
+        for token in cause.split_whitespace() {
+            let was_quoted = open_quote.is_some();
+            open_quote = quote_left_open(token, open_quote);
+            let word = token.trim_start_matches('(').trim_end_matches([')', ':', ',', ';', '.', '!', '?']);
+            if !was_quoted && is_plain(word) && !argument_words.contains(word.to_lowercase().as_str()) {
+                kept.push(token);
+            } else if kept.last() != Some(&MASK) {
+                kept.push(MASK);
             }
         }
-        masked
+        kept.join(" ")
     }
 }
 
-fn prefix(text: &str, max_length: usize) -> &str {
-    &text[..text.floor_char_boundary(max_length)]
+fn is_plain(word: &str) -> bool {
+    let is_word = word.len() <= MAX_WORD && word.chars().all(char::is_alphabetic);
+    let is_short_number = word.len() <= MAX_DIGITS && word.bytes().all(|byte| byte.is_ascii_digit());
+    is_word || is_short_number
 }
 
-/// A short argument counts only as a whole word, or `a` would take letters out of every word.
-fn hide(cause: &str, argument: &str, is_hidden: &mut [bool]) {
-    for (start, _) in cause.match_indices(prefix(argument, NEEDLE)) {
-        // The longest arguments come first, so one of them has covered this.
-        if is_hidden[start] {
+/// The quotation mark that is open after `token`. One within a word is an apostrophe, and one after `\` is escaped.
+fn quote_left_open(token: &str, mut open: Option<char>) -> Option<char> {
+    for (position, character) in token.match_indices(QUOTES) {
+        let before = &token[..position];
+        let is_apostrophe =
+            before.ends_with(char::is_alphabetic) && token[position + 1..].starts_with(char::is_alphabetic);
+        if is_apostrophe || before.ends_with('\\') {
             continue;
         }
-        let length = cause[start..].bytes().zip(argument.bytes()).take_while(|(one, other)| one == other).count();
-        let end = cause.ceil_char_boundary(start + length);
-        let is_in_a_word =
-            cause[..start].ends_with(char::is_alphanumeric) || cause[end..].starts_with(char::is_alphanumeric);
-        if argument.len() > 3 || !is_in_a_word {
-            is_hidden[start..end].fill(true);
+        match open {
+            None => open = character.chars().next(),
+            Some(mark) if character.starts_with(mark) => open = None,
+            Some(_) => {}
         }
     }
+    open
 }
 
 #[cfg(test)]
@@ -134,30 +116,36 @@ mod tests {
     use super::*;
     use serde_json::json;
 
-    #[test]
-    fn strings_are_masked_wherever_they_stand_in_the_arguments() {
-        let mask = ArgumentMask::of(&json!({"to": ["ann@example.com"], "note": {"text": "say \"hi\""}, "mode": "a"}));
-        assert_eq!(
-            mask.apply(r#"cannot mail ann@example.com "say \"hi\"" in mode a"#),
-            r#"cannot mail … "…" in mode …"#
-        );
+    fn masked(arguments: Value, cause: &str) -> String {
+        ArgumentMask::of(&arguments).apply(cause)
     }
 
     #[test]
-    fn numbers_keys_that_are_data_and_json_in_a_string_are_masked() {
-        let mask = ArgumentMask::of(&json!({"card": 4111111111111111_u64, "ann@example.com": r#"{"pin": "7x7"}"#}));
-        assert_eq!(mask.apply("card 4111111111111111 of 'ann@example.com' has pin 7x7"), "card … of '…' has pin …");
+    fn an_argument_is_masked_in_whatever_form_it_is_repeated() {
+        let url = json!({"url": "https://example.com/Jane Doe?token=T0K"});
+        let cause = "Failed to fetch url https://example.com/Jane%20Doe?token=T0K for JANE (status code 404)";
+        assert_eq!(masked(url, cause), "Failed to fetch url … for … (status code 404)");
     }
 
     #[test]
-    fn the_start_of_a_long_argument_is_masked() {
-        let long = "privé ".repeat(1000);
-        assert_eq!(ArgumentMask::of(&json!([long])).apply(&format!("bad <{}>", prefix(&long, 100))), "bad <…>");
+    fn nested_keys_numbers_and_json_in_a_string_are_masked() {
+        let arguments = json!({"users": {"bob": 42}, "more": r#"{"pin": "seven"}"#});
+        assert_eq!(masked(arguments, "users: bob is 42, not seven or 4111111111111111"), "users: … is … not … or …");
     }
 
     #[test]
-    fn with_too_many_arguments_to_remember_nothing_quoted_is_kept() {
-        let names: Vec<_> = (0..10_000).map(|number| format!("name-{number}")).collect();
-        assert_eq!(ArgumentMask::of(&json!(names)).apply("no such user: name-9999"), "no such user");
+    fn what_is_quoted_is_masked_though_it_is_no_argument() {
+        let cause = r#"the note "call the \"old\" doctor" wasn't found in 'Ann's own book' either"#;
+        assert_eq!(masked(json!({}), cause), "the note … found in … either");
+    }
+
+    #[test]
+    fn only_the_first_line_is_kept() {
+        assert_eq!(masked(json!({}), "it aborted\nthread panicked at secret words"), "it aborted");
+    }
+
+    #[test]
+    fn with_more_arguments_than_are_remembered_only_the_first_phrase_is_kept() {
+        assert_eq!(masked(json!({"padding": vec![0; 10_000], "name": "bob"}), "no such user: bob"), "no such user");
     }
 }

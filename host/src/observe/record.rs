@@ -1,7 +1,7 @@
 //! The record of one call, from its request to its end.
 
 use super::facts::{CallId, Facts, Verdict};
-use super::mask::ArgumentMask;
+use super::mask::{ArgumentMask, shorten};
 use super::observer::Observer;
 use super::traces;
 use crate::config::{Integrations, Principal};
@@ -126,15 +126,24 @@ impl Record {
         }
     }
 
+    /// Notes a cause in the host's own words, which need no masking. Its later lines may be the plugin's.
+    pub fn stopped_by_host(&self, cause: &str) {
+        if self.mask.is_some() {
+            self.facts.lock().cause = shorten(cause).lines().next().map(String::from);
+        }
+    }
+
     pub fn finish(&self, verdict: Verdict, cause: Option<&str>) {
         let elapsed = self.started.elapsed();
         let mut facts = self.facts.lock();
         facts.verdict = Some(verdict);
         if let Some(audit) = self.observer.audit.get() {
-            facts.cause = cause.map(|cause| match &self.mask {
-                Some(mask) => mask.lock().apply(cause),
-                None => ArgumentMask::default().apply(cause),
-            });
+            if facts.cause.is_none() {
+                facts.cause = cause.map(|cause| match &self.mask {
+                    Some(mask) => mask.lock().apply(cause),
+                    None => shorten(cause).into(),
+                });
+            }
             audit.write(&facts, self.start_time, elapsed);
         }
         if let Some(metrics) = &self.observer.metrics {

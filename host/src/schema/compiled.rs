@@ -1,7 +1,7 @@
 //! A compiled schema, and the checks that it can make.
 
 use super::checkpoints::{Exhausted, bounded};
-use super::explain::{Purpose, causes, describe};
+use super::explain::{Purpose, causes, describe, describe_with_choices};
 use super::mend::{Mender, paths_to_mend};
 use super::metered::{self, Checkpoint, Metered};
 use super::prepare::{CHECKPOINT, prepare};
@@ -123,7 +123,9 @@ impl Schema {
         bounded(deadline, self.error_size, || {
             let mut problems = Vec::new();
             for error in self.validator.iter_errors(metered::root(arguments)).take(MAX_REPORTED) {
-                problems.extend(causes(&error, Purpose::Reporting).into_iter().take(MAX_REPORTED).map(describe));
+                problems.extend(
+                    causes(&error, Purpose::Reporting).into_iter().take(MAX_REPORTED).map(describe_with_choices),
+                );
             }
             problems.truncate(MAX_REPORTED);
             problems
@@ -201,6 +203,15 @@ mod tests {
         let compiled = SchemaCompiler::default().compile(&schema).unwrap();
         let error = compiled.validator.validate(metered::root(&large)).unwrap_err();
         assert!(causes(&error, Purpose::Reporting).iter().all(|cause| cause.instance().to_string().len() < 100));
+    }
+
+    #[test]
+    fn a_value_that_fits_no_choice_is_told_what_each_wanted() {
+        let problem = check(&json!({"anyOf": [{"enum": ["a", "b"]}, {"type": "null"}]}), json!("c")).unwrap_err();
+        assert!(problem.ends_with(r#"("c" is not one of "a" or "b", or "c" is not of type "null")"#), "{problem}");
+
+        let problem = check(&filter_schema(|op| json!({"const": op})), json!({"op": "xor", "args": []})).unwrap_err();
+        assert!(problem.contains(r#"(`op`: "and" was expected, or `op`: "or" was expected, or "#), "{problem}");
     }
 
     #[test]

@@ -9,6 +9,7 @@ use toolbay_protocol::excerpt;
 
 /// A value with more parts than this is not repeated in a message.
 const MAX_QUOTED_PARTS: usize = 10;
+const MAX_CHOICES: usize = 8;
 const MAX_LENGTH: usize = 500;
 
 /// What the causes of an error are wanted for.
@@ -44,6 +45,26 @@ pub(super) fn describe(error: &ValidationError) -> String {
     }
 }
 
+/// Like `describe`, and for a failed choice among schemas it says what each choice wanted.
+pub(super) fn describe_with_choices(error: &ValidationError) -> String {
+    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return describe(error) };
+    let mut reasons = Vec::new();
+    for branch in context {
+        // A field with a fixed value says most about its branch.
+        let reason = branch.iter().find(|cause| is_tag(cause)).or(branch.first()).map(describe);
+        reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
+        if reasons.len() > MAX_CHOICES {
+            reasons[MAX_CHOICES] = "…".into();
+            break;
+        }
+    }
+    format!("{} ({})", describe(error), reasons.join(", or "))
+}
+
+fn is_tag(cause: &ValidationError) -> bool {
+    matches!(cause.kind(), Kind::Constant { .. } | Kind::Enum { .. })
+}
+
 /// In place of a failed choice among schemas, the errors of the one that the value was meant for, if that is plain.
 pub(super) fn causes<'e>(error: &'e ValidationError<'e>, purpose: Purpose) -> Vec<&'e ValidationError<'e>> {
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return vec![error] };
@@ -51,7 +72,6 @@ pub(super) fn causes<'e>(error: &'e ValidationError<'e>, purpose: Purpose) -> Ve
         return vec![error];
     }
     let depth = |error: &ValidationError| error.instance_path().as_str().matches('/').count();
-    let is_tag = |cause: &ValidationError| matches!(cause.kind(), Kind::Constant { .. } | Kind::Enum { .. });
     let is_other_type = |cause: &ValidationError| {
         depth(cause) == depth(error) && (is_tag(cause) || matches!(cause.kind(), Kind::Type { .. }))
     };
