@@ -42,7 +42,7 @@ impl App {
         // A host for tenants runs for long, and does without a second compiler to trust.
         let compilers = if config.tenants.is_some() { Compilers::Optimizing } else { Compilers::QuickThenOptimizing };
         let app = Self::new(source, config, compilers)?;
-        allocator::configure();
+        allocator::configure(app.catalog.config().host.memory);
         // The watcher wakes each second anyway, and a timer of the heap's own would wake an idle host as often again.
         catalog::watch(&app.catalog, stamp, allocator::give_back_free_pages);
         Ok(app)
