@@ -4,11 +4,11 @@ use crate::Manifest;
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
+use crate::sections::Sections;
 use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
 use wasmtime::component::{Component, InstancePre, Linker};
-use wasmtime::wasmparser::{Parser, Payload};
 
 pub(crate) const HOW_TO_BUILD: &str =
     "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
@@ -36,9 +36,9 @@ pub(crate) struct Linked {
 }
 
 impl Code {
-    pub(crate) fn new(digest: String, manifest: Option<Manifest>, component: &[u8], linked: Linked) -> Self {
+    pub(crate) fn new(digest: String, manifest: Option<Manifest>, sections: Sections, linked: Linked) -> Self {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
-        let ends_with_custom_section = ends_with_custom_section(component);
+        let ends_with_custom_section = sections.end_with_custom;
         Self { digest, manifest, left_out, ends_with_custom_section, linked: Arc::new(linked).into() }
     }
 
@@ -56,19 +56,13 @@ impl Code {
         &self.left_out
     }
 
-    /// Whether it lacks the custom sections with which toolchains end a component.
+    /// Whether it lacks the custom sections with which toolchains end a component. One that is cut between two
+    /// sections is valid, and may merely lack some exports.
     pub fn may_be_cut_short(&self) -> bool {
         !self.ends_with_custom_section
     }
 
-    /// Whether this seems to be the beginning of a file whose previous version was `earlier`.
-    ///
-    /// A component that is cut between two sections is valid, and may merely lack some exports. One that has lost
-    /// an export and has no closing sections was most likely not meant to be so.
-    pub fn seems_cut_short(&self, earlier: &Self) -> bool {
-        if !self.may_be_cut_short() {
-            return false;
-        }
+    pub fn lacks_an_export_of(&self, earlier: &Self) -> bool {
         let exports = self.exports();
         earlier.exports().iter().any(|name| !exports.contains(name))
     }
@@ -82,17 +76,6 @@ impl Code {
         let pre = &self.linked().pre;
         pre.component().component_type().exports(pre.engine()).map(|(name, _)| name.to_owned()).collect()
     }
-}
-
-fn ends_with_custom_section(component: &[u8]) -> bool {
-    let mut previous_is_custom = false;
-    let mut last_is_custom = false;
-    for payload in Parser::new(0).parse_all(component) {
-        previous_is_custom = last_is_custom;
-        last_is_custom = matches!(payload, Ok(Payload::CustomSection(_)));
-    }
-    // The last payload only marks the end.
-    previous_is_custom
 }
 
 impl Linked {

@@ -38,6 +38,7 @@ mod remedy;
 mod resources;
 mod schedule;
 pub mod secrets;
+mod sections;
 mod settings;
 mod shell;
 mod spare;

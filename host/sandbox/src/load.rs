@@ -7,6 +7,7 @@ use crate::code::{HOW_TO_BUILD, Linked};
 use crate::engine::Tier;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
+use crate::sections::Sections;
 use crate::{Code, Manifest, Sandbox};
 use anyhow::{anyhow, ensure};
 use sha2::{Digest, Sha256};
@@ -38,7 +39,7 @@ struct Wasm {
     bytes: Vec<u8>,
     digest: String,
     docs: Docs,
-    has_start: bool,
+    sections: Sections,
     manifest: Option<Manifest>,
 }
 
@@ -46,15 +47,15 @@ impl Wasm {
     fn read(path: &Path) -> anyhow::Result<Self> {
         let bytes = read_component(path)?;
         let (manifest, digest) = (Manifest::read(&bytes)?, hex::encode(Sha256::digest(&bytes)));
-        Ok(Self { docs: Docs::read(&bytes), has_start: crate::spare::has_start(&bytes), digest, manifest, bytes })
+        Ok(Self { docs: Docs::read(&bytes), sections: Sections::read(&bytes), digest, manifest, bytes })
     }
 
     fn code(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Code>> {
-        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), &self.bytes, self.link(tier, component)?)))
+        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), self.sections, self.link(tier, component)?)))
     }
 
     fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Linked> {
-        Linked::new(&tier.linker, component, &self.docs, self.has_start)
+        Linked::new(&tier.linker, component, &self.docs, self.sections.has_start)
     }
 }
 

@@ -12,7 +12,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use wasmtime::Store;
 use wasmtime::component::Instance as Guest;
-use wasmtime::wasmparser::{Parser, Payload};
 
 /// One for each of the components that were called last.
 pub(crate) const MAX_SPARES: usize = 4;
@@ -39,13 +38,6 @@ pub struct UsedInstance {
     /// What it took before it ran, as every instance of this code does.
     pub(crate) size: u64,
     pub(crate) spares: Arc<Spares>,
-}
-
-/// Whether making an instance runs the guest's code, which could then ask about its call.
-pub(crate) fn has_start(component: &[u8]) -> bool {
-    Parser::new(0).parse_all(component).any(|payload| {
-        matches!(payload, Err(_) | Ok(Payload::StartSection { .. } | Payload::ComponentStartSection { .. }))
-    })
 }
 
 impl Spares {

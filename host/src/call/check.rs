@@ -2,7 +2,7 @@
 
 use crate::catalog::{Plugin, Tool};
 use crate::schema::size_of_json_in_strings;
-use crate::tenant::Tenant;
+use crate::tenant::{Tenant, plugin_is_busy};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -45,7 +45,8 @@ impl Checker<'_> {
             to_text(&tool, &arguments, &client, headers.as_deref())
         };
         let checked = Box::pin(self.on_worker(has_large_json_in_strings, check)).await;
-        checked.ok_or_else(|| BadArguments::Refused(self.too_busy()))?
+        let too_late = "this call waited its whole timeout for its arguments to be checked";
+        checked.ok_or_else(|| BadArguments::Refused(plugin_is_busy(self.plugin.name(), too_late)))?
     }
 
     /// The error says what is wrong with the result.
@@ -94,11 +95,6 @@ impl Checker<'_> {
             deadline.checked_duration_since(Instant::now()).map(check)
         };
         turn.run(work).await
-    }
-
-    fn too_busy(&self) -> Error {
-        let why = "this call waited its whole timeout for its arguments to be checked";
-        Error::new(Error::BUSY, format!("{} is busy: {why}; try again later", self.plugin.name()))
     }
 }
 

@@ -88,10 +88,7 @@ async fn prepare_and_run(
         return Err(Access::revocation());
     }
     let job = match start {
-        Start::Detached(job) => {
-            *job.info.last_progress.lock() = None;
-            job
-        }
+        Start::Detached(job) => job,
         Start::New(request) => {
             let Request { target, arguments, meta, headers, saved, answers } = *request;
             // The record takes on a paused call's id only once its ticket has proved good.

@@ -106,7 +106,7 @@ impl Job {
         if let Some(record) = &self.info.record
             && !self.history.answers.is_empty()
         {
-            record.has_answers();
+            record.note_answers();
         }
         let audience = context.audience.clone();
         let round = Round::new(self.info.clone(), self.plugin.clone(), self.history.clone(), audience, permit.clone());

@@ -17,6 +17,10 @@ pub const GRACE: Duration = Duration::from_secs(5);
 
 pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<Finished, Error> {
     loop {
+        // A task's message shows the progress of the round that is running, and need not rise.
+        if context.is_task {
+            *job.info.last_progress.lock() = None;
+        }
         let (step, mut holdings) = job.run_round(context).await?;
         match step {
             Step::Done(reply) => return Ok(Finished { outcome: Outcome::Replied(reply), holdings }),
@@ -46,10 +50,6 @@ pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<F
                     return Ok(Outcome::Detached(job).into());
                 }
             }
-        }
-        // A task's message shows the progress of the round that is running, and need not rise.
-        if context.is_task {
-            *job.info.last_progress.lock() = None;
         }
     }
 }

@@ -102,7 +102,7 @@ async fn load_local(
     if code.may_be_cut_short()
         && let Some(previous) = previous
         && let Ok(previous) = previous.code().await
-        && code.seems_cut_short(&previous)
+        && code.lacks_an_export_of(&previous)
     {
         anyhow::bail!(
             "it seems to be cut short, since it ends abruptly and lacks exports that its last version had; \

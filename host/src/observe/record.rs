@@ -96,7 +96,7 @@ impl Record {
     }
 
     /// Notes that the plugin has a person's answers, which a cause must not repeat either.
-    pub fn has_answers(&self) {
+    pub fn note_answers(&self) {
         if let Some(mask) = &self.mask {
             mask.lock().mark_incomplete();
         }

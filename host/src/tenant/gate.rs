@@ -126,7 +126,9 @@ impl Gate {
             CallPermit { _places: taken, waited: arrived.elapsed() }
         };
         let too_late = "this call waited its whole timeout for a turn (limits.calls, quota.calls, host.calls)";
-        Box::pin(tokio::time::timeout(request.timeout, take_the_rest)).await.map_err(|_| busy(plugin, too_late))
+        Box::pin(tokio::time::timeout(request.timeout, take_the_rest))
+            .await
+            .map_err(|_| plugin_is_busy(plugin, too_late))
     }
 
     fn join_queues<'a>(
@@ -143,7 +145,7 @@ impl Gate {
         if !is_bounded {
             return Ok(Vec::new());
         }
-        let own_is_full = |_| busy(plugin, "its queue is full (limits.calls, limits.queue)");
+        let own_is_full = |_| plugin_is_busy(plugin, "its queue is full (limits.calls, limits.queue)");
         let mut queued = vec![self.own.queue.try_acquire().map_err(own_is_full)?];
         if let Some(tenant) = tenant {
             let message = "this tenant has too many calls waiting (quota.calls); try again later";
@@ -153,7 +155,8 @@ impl Gate {
     }
 }
 
-fn busy(plugin: &str, why: &str) -> Error {
+/// The error for a call that one of its plugin's limits has turned away.
+pub fn plugin_is_busy(plugin: &str, why: &str) -> Error {
     Error::new(Error::BUSY, format!("{plugin} is busy: {why}; try again later"))
 }
 

@@ -28,7 +28,7 @@ pub use access::Access;
 pub use byte_budget::ByteBudgets;
 pub use byte_budget::{ByteBudget, BytesPermit};
 pub use changes::Changes;
-pub use gate::{CallPermit, Gate, GateRequest, Queueing};
+pub use gate::{CallPermit, Gate, GateRequest, Queueing, plugin_is_busy};
 pub use host_limits::HostLimits;
 pub use notices::{EVERY_TASK, Mail, Mailbox};
 pub use state::{ListingPermit, Tenant};
