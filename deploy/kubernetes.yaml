@@ -74,5 +74,10 @@ metadata:
   name: toolbay
 spec:
   selector: { app: toolbay }
+  # An HTTP+SSE session stays with its stream, so each client keeps to one replica.
+  # An Ingress that goes straight to the pods needs an affinity of its own for /sse and /message.
+  sessionAffinity: ClientIP
+  sessionAffinityConfig:
+    clientIP: { timeoutSeconds: 86400 }
   ports:
     - { name: mcp, port: 8420, targetPort: mcp }

@@ -6,7 +6,10 @@ from http.client import HTTPResponse
 
 import httpx
 import pytest
-from harness import MODERN, eventually, text
+import trustme
+import yaml
+from harness import MODERN, ROOT, RpcError, eventually, post, tenant, text
+from harness.services import nginx
 from harness.wires import events, mirrored
 
 HELLO = {
@@ -16,6 +19,7 @@ HELLO = {
     "params": {"protocolVersion": "2025-11-25", "capabilities": {}},
 }
 PING = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
+BEHIND_A_PROXY = 'http = { url = "https://tools.example", allow-anonymous = true }'
 
 
 @pytest.fixture
@@ -48,7 +52,8 @@ def test_health_checks_answer_to_any_host(web):
         ("", {"origin": "null"}, 403),
         ("", {"host": "evil.example"}, 403),
         ("", {"host": "127.0.0.1.evil.example:80"}, 403),
-        ('http.url = "https://tools.example"', {"host": "tools.example"}, 200),
+        (BEHIND_A_PROXY, {"host": "tools.example"}, 200),
+        (BEHIND_A_PROXY, {"host": "evil.example"}, 403),
         ('http.origins = ["https://app.example"]', {"origin": "https://app.example"}, 200),
         ('http.origins = ["https://app.example"]', {"origin": "http://app.example"}, 403),
         ('http.origins = ["https://app.example"]', {"origin": "http://localhost"}, 403),
@@ -133,6 +138,44 @@ def test_a_session_ends_when_deleted(web):
     assert http.delete("/mcp", headers=headers).status_code == 200
     assert http.post("/mcp", json=PING, headers=headers).status_code == 404
     assert (http.get("/mcp").status_code, http.delete("/mcp").status_code) == (405, 405)
+
+
+def test_an_unknown_session_has_the_code_on_which_clients_reconnect(web):
+    http = web()
+    headers = session(http)
+    http.delete("/mcp", headers=headers)
+    responses = [
+        http.post("/mcp", json=PING, headers=headers),
+        http.get("/mcp", headers=headers),
+        http.delete("/mcp", headers=headers),
+        http.post("/message?sessionId=gone", json=PING),
+    ]
+    assert [(response.status_code, response.json()["error"]["code"]) for response in responses] == [(404, -32001)] * 4
+    assert responses[0].json()["id"] == PING["id"]
+
+
+@pytest.mark.parametrize("method", ["GET", "DELETE"])
+def test_a_bad_revision_is_refused_without_a_body_too(web, method):
+    http = web()
+    headers = session(http)
+    with http.stream(method, "/mcp", headers=headers | {"mcp-protocol-version": "1999-01-01"}) as refused:
+        assert refused.status_code == 400
+        refused.read()
+        assert refused.json()["error"]["code"] == -32022
+    with http.stream(method, "/mcp", headers=headers | {"mcp-protocol-version": "2025-11-25"}) as served:
+        assert served.status_code == 200
+
+
+def test_an_endpoint_may_end_in_a_slash(web):
+    http = web()
+    headers = {"mcp-session-id": http.post("/mcp/", json=HELLO).headers["mcp-session-id"]}
+    assert http.post("/mcp/", json=PING, headers=headers).json()["result"] == {}
+    with http.stream("GET", "/mcp/", headers=headers) as stream:
+        assert stream.headers["content-type"] == "text/event-stream"
+    assert http.delete("/mcp/", headers=headers).status_code == 200
+    with http.stream("GET", "/sse/") as stream:
+        assert next(events(stream))[0] == "endpoint"
+    assert http.post("/mcp/", json=PING, headers={"host": "evil.example"}).status_code == 403
 
 
 def test_sessions_are_capped_and_only_idle_ones_expire(web):
@@ -253,3 +296,91 @@ def test_closing_a_stream_cancels_only_a_stateless_request(bay, era):
 
 def test_an_address_beyond_loopback_is_refused(bay):
     assert "only on loopback" in bay.run("serve", "--http", "0.0.0.0:0", status=2).stderr
+
+
+@pytest.mark.parametrize("path", ["", "/tools"])
+def test_the_kubernetes_service_is_served_under_its_own_name(bay, postgres, path):
+    config_map, _, service = yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text())
+    config = config_map["data"]["toolbay.toml"]
+    for in_the_cluster, here in [
+        ("/usr/local/share/toolbay/standard", str(ROOT / "target/plugins")),
+        ("0.0.0.0:9420", "127.0.0.1:0"),
+        ("tools.example.com", f"tools.example.com{path}"),
+    ]:
+        assert in_the_cluster in config
+        config = config.replace(in_the_cluster, here)
+    bay.env["DATABASE_URL"] = postgres.new_database()
+    key = bay.configure(config).run("key", "add", "acme", "ci").stdout.strip()
+    name = f"{service['metadata']['name']}:{service['spec']['ports'][0]['port']}"
+    with httpx.Client(base_url=bay.listen(), headers={"host": name}, trust_env=False, timeout=60) as http:
+        assert http.post("/mcp", json=PING).status_code == 401
+        http.headers["authorization"] = f"Bearer {key}"
+        assert http.post("/mcp", json=PING).status_code == 200
+        assert http.post("/mcp", json=PING, headers={"origin": "https://evil.example"}).status_code == 403
+        with http.stream("GET", "/sse") as stream:
+            messages = events(stream)
+            _, endpoint = next(messages)
+            assert endpoint.startswith(f"{path}/message?")
+            assert http.post(endpoint, json=PING).status_code == 202
+            assert '"result"' in next(messages)[1]
+    # Only the replica that has the stream knows the session.
+    assert service["spec"]["sessionAffinity"] == "ClientIP"
+
+
+@pytest.mark.parametrize(
+    "config, advice",
+    [
+        ('http.url = "https://tools.example"', "allow-anonymous"),
+        ('http.url = "http://10.0.0.5:8420"', "toolbay key add"),
+        ('http.tls = { cert = "~/tls.pem", key = "~/tls.pem" }', "http.tls"),
+        ('http = { url = "http://localhost", oauth.issuer = "http://localhost" }', '[tenants."*"]'),
+    ],
+)
+def test_a_public_host_does_not_start_without_tenants(bay, config, advice):
+    trustme.CA().issue_cert("tools.example").private_key_and_cert_chain_pem.write_to_path(bay.home / "tls.pem")
+    bay.install("echo", config=config)
+    assert advice in bay.run("serve", "--http", "0", status=2).stderr
+    # The operator's own commands still work, so that a tenant can be added.
+    assert bay.run("call", "echo", "message=hi").stdout == "hi\n"
+    key = bay.run("key", "add", "acme", "ci").stdout.strip()
+    url = bay.listen()
+    assert [post(url, "tools/list", key=each).status_code for each in (key, None)] == [200, 401]
+
+
+@pytest.mark.parametrize("config", [BEHIND_A_PROXY, 'http.url = "http://localhost:3000"'])
+def test_a_host_without_tenants_starts_if_it_is_local_or_a_proxy_authenticates(web, config):
+    assert web(config).post("/mcp", json=PING).status_code == 200
+
+
+def test_an_empty_table_of_tenants_serves_nobody(web):
+    http = web('http.url = "https://tools.example"\n[tenants]')
+    assert http.post("/mcp", json=PING, headers={"host": "tools.example"}).status_code == 401
+
+
+@pytest.mark.parametrize("before", ["", BEHIND_A_PROXY])
+def test_a_reload_that_makes_a_host_public_closes_it(bay, before):
+    url = bay.install("showcase", config=before).listen()
+    client = bay.connect("http", url=url)
+    running = client.begin("showcase_slow", seconds=600)
+    bay.configure('http.url = "https://tools.example"')
+    with pytest.raises(RpcError, match="revoked"):
+        client.result(running)
+    refused = post(url, "tools/list")
+    assert refused.status_code == 401 and "toolbay key add" in refused.text
+    bay.configure(BEHIND_A_PROXY)
+    eventually(lambda: post(url, "tools/list").status_code == 200)
+
+
+def test_anonymous_requests_cannot_be_allowed_beside_tenants(bay):
+    bay.configure(f"{BEHIND_A_PROXY}\n{tenant('acme', '', 'ci')}")
+    assert "http.allow-anonymous is for a host with no tenants" in bay.run("serve", "--http", "0", status=2).stderr
+
+
+@pytest.mark.parametrize("config, status", [("", 401), ("http.allow-anonymous = true", 200)])
+def test_a_proxy_that_the_config_does_not_name_opens_nothing(bay, web, config, status):
+    http = web(config)
+    for header in ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"]:
+        assert http.post("/mcp", json=PING, headers={header: "x"}).status_code == status
+    replica = str(http.base_url).rstrip("/")
+    with nginx(bay.folder, [replica, replica], trustme.CA().issue_cert("localhost")) as proxy:
+        assert post(proxy, "tools/list").status_code == status

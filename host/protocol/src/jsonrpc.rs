@@ -74,6 +74,8 @@ impl Error {
     pub const NO_METHOD: i64 = -32601;
     pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL: i64 = -32603;
+    /// The session is not known. The official servers use this code, and some clients reconnect only on it.
+    pub const NO_SESSION: i64 = -32001;
     pub const HEADER_MISMATCH: i64 = -32020;
     pub const MISSING_CAPABILITY: i64 = -32021;
     pub const UNSUPPORTED_VERSION: i64 = -32022;

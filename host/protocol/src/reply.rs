@@ -70,7 +70,7 @@ impl Response {
     pub fn refusal(id: Option<&Id>, error: &Error) -> Self {
         let status = match error.code {
             code if Error::STATUSES.contains(&code) => code as u16,
-            Error::NO_METHOD => 404,
+            Error::NO_METHOD | Error::NO_SESSION => 404,
             Error::INTERNAL => 500,
             _ => 400,
         };

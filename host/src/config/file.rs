@@ -1,6 +1,7 @@
 //! `toolbay.toml` as it is written. `docs/config.md` describes each key.
 
-use super::hosting::{Audit, Database, Metrics, OAuth, Tls, Traces};
+use super::hosting::{Audit, Database, Metrics, Tls, Traces};
+use super::oauth::OAuth;
 use super::values::{
     Address, KeyDigest, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable, WebAddress,
 };
@@ -73,6 +74,7 @@ pub struct Host {
 pub struct Http {
     pub listen: Option<Text<Address>>,
     pub url: Option<Text<WebAddress>>,
+    pub allow_anonymous: bool,
     pub origins: Option<Vec<Text<WebAddress>>>,
     pub sessions: Option<NonZeroU32>,
     pub session_timeout: Option<Text<Span>>,

@@ -1,59 +1,11 @@
-//! The keys of the config that only a hosted Toolbay needs: OAuth, TLS, the database, and what it reports.
+//! The keys of the config that only a hosted Toolbay needs: TLS, the database, and what it reports.
 
-use super::values::{Address, Keyed, Scope, Size, Text, WebAddress};
-use crate::source::is_secure;
-use anyhow::{Context, bail, ensure};
-use jsonwebtoken::{Algorithm, AlgorithmFamily};
+use super::values::{Address, Size, Text, WebAddress};
+use anyhow::{Context, bail};
 use serde::Deserialize;
 use std::convert::Infallible;
 use std::path::PathBuf;
 use std::str::FromStr;
-use url::Url;
-
-#[derive(Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct OAuth {
-    /// As text, since a token's `iss` must equal it to the byte.
-    pub issuer: String,
-    pub jwks: Option<Text<WebAddress>>,
-    pub audience: Option<String>,
-    #[serde(default = "subject_claim")]
-    pub tenant_claim: String,
-    #[serde(default = "subject_claim")]
-    pub subject_claim: String,
-    pub algorithms: Option<Vec<Algorithm>>,
-    /// For each scope, patterns of the names and URIs that it opens.
-    #[serde(default)]
-    pub scopes: Keyed<Scope, Vec<String>>,
-}
-
-fn subject_claim() -> String {
-    "sub".into()
-}
-
-impl OAuth {
-    /// Whether a token means as much now as it did under `old`.
-    pub(super) fn upholds(&self, old: &Self) -> bool {
-        let keeps_scopes = self.scopes.0.is_empty()
-            || (!old.scopes.0.is_empty() && old.scopes.0.iter().all(|scope| self.scopes.0.contains(scope)));
-        keeps_scopes
-            && (&self.issuer, &self.jwks, &self.audience) == (&old.issuer, &old.jwks, &old.audience)
-            && (&self.tenant_claim, &self.subject_claim) == (&old.tenant_claim, &old.subject_claim)
-    }
-
-    pub(super) fn check(&self) -> anyhow::Result<()> {
-        let issuer = Url::parse(&self.issuer).context("`issuer` is not an address")?;
-        ensure!(
-            is_secure(&issuer) && self.jwks.as_ref().is_none_or(|jwks| is_secure(&jwks.0.0)),
-            "`issuer` and `jwks` must be https, unless they are on loopback"
-        );
-        ensure!(
-            self.algorithms.iter().flatten().all(|algorithm| algorithm.family() != AlgorithmFamily::Hmac),
-            "`algorithms` cannot have HMAC, whose key anyone could read from the JWKS"
-        );
-        Ok(())
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,8 +4,9 @@ use super::config_source::ConfigSource;
 use super::file::{self, File, parse};
 use super::flag_grants::plugin_table;
 use super::guard::build_guard;
-use super::hosting::{Audit, OAuth};
+use super::hosting::Audit;
 use super::lock::{Lock, Pinned};
+use super::public_url::PublicUrl;
 use super::resolved::{Config, Host, Http, Integrations};
 use super::settings::Settings;
 use super::tenants::{Basis, Roster, Tenants};
@@ -56,10 +57,7 @@ impl ConfigSource {
         let host = resolve_host(file.host, has_tenants);
         ensure!(host.calls <= MAX_CALLS, "{path}: host.calls can be at most {MAX_CALLS}");
         let tls = file.http.tls.clone();
-        let http = resolve_http(file.http);
-        if let Some(oauth) = &http.oauth {
-            check_oauth(oauth, &http, has_tenants).with_context(|| format!("{path}, http.oauth"))?;
-        }
+        let http = resolve_http(file.http, has_tenants).with_context(|| path.to_string())?;
 
         let others = Some(resolve(plugin_table(&self.flag_grants)?)?);
         let local = Arc::new(Roster { plugins: named, others, quota: None, is_template: false, subjects: Vec::new() });
@@ -169,20 +167,25 @@ fn resolve_host(written: file::Host, has_tenants: bool) -> Host {
     }
 }
 
-fn resolve_http(written: file::Http) -> Http {
-    Http {
+fn resolve_http(written: file::Http, has_tenants: bool) -> anyhow::Result<Http> {
+    // If it could lie unused beside tenants, removing the last of them would open the host.
+    ensure!(
+        !written.allow_anonymous || (!has_tenants && written.oauth.is_none()),
+        "http.allow-anonymous is for a host with no tenants and no http.oauth; take that line out"
+    );
+    let url = written.url.map(|url| PublicUrl(url.0.0));
+    let oauth = match written.oauth {
+        Some(oauth) => Some(Arc::new(oauth.resolve(url.as_ref()).context("http.oauth")?)),
+        None => None,
+    };
+    Ok(Http {
         listen: written.listen.map_or((Ipv4Addr::LOCALHOST, 8420).into(), |address| address.0.0),
-        url: written.url.map(|url| url.0.0),
+        url,
+        allow_anonymous: written.allow_anonymous,
         origins: written.origins.map(|origins| origins.into_iter().map(|origin| origin.0.0).collect()),
         sessions: written.sessions.map_or(10_000, |sessions| sessions.get() as usize),
         session_timeout: written.session_timeout.map_or(Duration::from_secs(3600), |span| span.0.0),
         heartbeat: written.heartbeat.map_or(Duration::from_secs(15), |span| span.0.0),
-        oauth: written.oauth.map(Arc::new),
-    }
-}
-
-fn check_oauth(oauth: &OAuth, http: &Http, has_tenants: bool) -> anyhow::Result<()> {
-    ensure!(http.url.is_some(), "it needs `url` under [http], the address that tokens are made for");
-    ensure!(has_tenants, "it needs a tenant, or the template [tenants.\"*\"]");
-    oauth.check()
+        oauth,
+    })
 }

@@ -1,7 +1,9 @@
 //! The config as the rest of the host reads it.
 
-use super::hosting::{self, OAuth};
+use super::hosting;
 use super::lock::Pinned;
+use super::oauth::OAuth;
+use super::public_url::PublicUrl;
 use super::settings::Settings;
 use super::tenants::{Credential, Roster, TEMPLATE, Tenants};
 use crate::source::Source;
@@ -58,13 +60,31 @@ pub struct Host {
 /// How the HTTP transport listens, and whom it lets in.
 pub struct Http {
     pub listen: SocketAddr,
-    pub url: Option<Url>,
+    pub url: Option<PublicUrl>,
+    /// The operator has said that something in front of this host authenticates its users.
+    pub allow_anonymous: bool,
     /// `None` allows pages on loopback.
     pub origins: Option<Vec<Url>>,
     pub sessions: usize,
     pub session_timeout: Duration,
     pub heartbeat: Duration,
     pub oauth: Option<Arc<OAuth>>,
+}
+
+impl Http {
+    /// The setting, if there is one, that rules out serving requests with no key or token.
+    ///
+    /// Having no tenants does not show that a host is private, since its last one may have just been removed.
+    pub fn setting_that_needs_tenants(&self) -> Option<&'static str> {
+        if self.oauth.is_some() {
+            return Some("http.oauth");
+        }
+        let is_public = self.url.as_ref().is_some_and(|url| !url.is_loopback());
+        if is_public && !self.allow_anonymous {
+            return Some("a public http.url");
+        }
+        None
+    }
 }
 
 impl Config {
@@ -85,7 +105,7 @@ impl Config {
     pub fn honours(&self, tenant: &str, credential: &Credential) -> bool {
         match (credential, &self.tenants) {
             (Credential::Local, _) => self.roster(tenant).is_some(),
-            (Credential::Anonymous, tenants) => tenants.is_none(),
+            (Credential::Anonymous, tenants) => tenants.is_none() && self.http.setting_that_needs_tenants().is_none(),
             (Credential::Key(digest, holder), Some(tenants)) => tenants.keys.get(digest) == Some(holder),
             (Credential::Token(oauth), Some(tenants)) => {
                 self.http.oauth.as_ref().is_some_and(|now| now.upholds(oauth))

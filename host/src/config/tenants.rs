@@ -1,7 +1,7 @@
 //! Who the tenants are, and what each one has.
 
 use super::file::{self, Plugin};
-use super::hosting::OAuth;
+use super::oauth::OAuth;
 use super::settings::Settings;
 use super::values::{KeyDigest, Keyed, Name, PluginName, Rate, Short};
 use anyhow::{Context, bail, ensure};

@@ -18,4 +18,4 @@ pub use plugin_source::{Source, standard_is_missing};
 pub use progress::{DownloadProgress, Unwatched};
 pub use remote::{Latest, Remote};
 pub use store::Store;
-pub use web::{is_loopback, is_secure};
+pub use web::{USER_AGENT, is_loopback, is_secure};

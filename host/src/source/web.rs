@@ -6,6 +6,9 @@ use reqwest::{Client, Response, redirect};
 use std::time::Duration;
 use url::{Host, Url};
 
+/// Some firewalls turn away a request that names no program.
+pub const USER_AGENT: &str = concat!("toolbay/", env!("CARGO_PKG_VERSION"));
+
 const CONNECT: Duration = Duration::from_secs(10);
 const STALL: Duration = Duration::from_secs(30);
 const WHOLE: Duration = Duration::from_secs(600);
@@ -45,7 +48,7 @@ pub(super) fn client(url: &Url, uploads: bool) -> reqwest::Result<Client> {
         }
     });
     let builder = Client::builder()
-        .user_agent(concat!("toolbay/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .redirect(policy)
         .referer(false)
         .connect_timeout(CONNECT)

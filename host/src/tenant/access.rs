@@ -2,13 +2,12 @@
 
 use super::lease::Lease;
 use super::state::Tenant;
-use crate::config::{Credential, OAuth, Principal};
+use crate::config::{Credential, OAuth, Permissions, Principal};
 use serde_json::json;
 use std::sync::Arc;
 use std::time::SystemTime;
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::{Error, excerpt};
-use wildmatch::WildMatch;
 
 /// Who is asking. While one exists, its tenant is not forgotten.
 pub struct Access {
@@ -17,8 +16,8 @@ pub struct Access {
     lease: Arc<Lease>,
     /// When its token expires. That ends only streams.
     pub expiry: Option<SystemTime>,
-    /// The scopes that its token has, if the config defines any.
-    pub scopes: Option<(Arc<OAuth>, Vec<String>)>,
+    /// The scopes or roles that its token has, if the config defines any.
+    pub scopes: Option<(Arc<OAuth>, Permissions)>,
 }
 
 impl Access {
@@ -44,7 +43,7 @@ impl Access {
     /// Whether its scopes open this tool, prompt or resource.
     pub fn reaches(&self, name: &str) -> bool {
         match &self.scopes {
-            Some((oauth, held)) => scopes_for(oauth, name).any(|scope| held.contains(scope)),
+            Some((oauth, held)) => oauth.opens(held, name),
             None => true,
         }
     }
@@ -54,11 +53,17 @@ impl Access {
         if self.reaches(name) {
             return Ok(());
         }
-        let Some(scope) = scopes_for(oauth, name).next() else {
+        let Permissions::Scopes(held) = held else {
+            return Err(Error::new(Error::FORBIDDEN, format!("none of the token's roles opens {:?}", excerpt(name))));
+        };
+        let Some(scope) = oauth.scope_that_opens(name) else {
             return Err(Error::invalid_params(format!("no scope opens {:?} (http.oauth.scopes)", excerpt(name))));
         };
         // It names the scopes that the token has too, so that the client's next token loses none.
-        let wanted = json!({"scope": format!("{} {scope}", held.join(" "))});
+        let mut wanted: Vec<_> = held.iter().map(|held| oauth.as_requested(held)).collect();
+        let scope = oauth.as_requested(scope);
+        wanted.push(scope.clone());
+        let wanted = json!({"scope": wanted.join(" ")});
         Err(Error::new(Error::FORBIDDEN, format!("{:?} needs the scope {scope}", excerpt(name))).with_data(wanted))
     }
 
@@ -68,9 +73,4 @@ impl Access {
         let time_left = expiry.duration_since(SystemTime::now()).unwrap_or_default();
         let _ = tokio::time::timeout(time_left, self.revoked().cancelled()).await;
     }
-}
-
-fn scopes_for<'a>(oauth: &'a OAuth, name: &'a str) -> impl Iterator<Item = &'a String> {
-    let opens = move |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name));
-    oauth.scopes.0.iter().filter(move |(_, patterns)| opens(patterns)).map(|(scope, _)| &scope.0)
 }

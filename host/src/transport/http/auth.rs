@@ -1,66 +1,17 @@
-//! Finds out who a request is from, and tells a client how to prove it.
+//! Finds out who a request is from.
 
+use super::anonymous;
 use super::exchange::Refusal;
+use super::metadata::{challenge, endpoint_of};
 use super::site::Site;
 use super::tokens::Failure;
 use crate::config::values::KeyDigest;
-use crate::config::{Config, Credential, DEFAULT_TENANT, OAuth, Principal};
+use crate::config::{Config, Credential, DEFAULT_TENANT, Principal};
 use crate::tenant::Access;
-use axum::extract::State;
-use axum::response::Response;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
-use http::{StatusCode, Uri};
-use serde_json::json;
 use std::sync::Arc;
-use toolbay_protocol::{Error, reply};
-
-pub const METADATA: &str = "/.well-known/oauth-protected-resource";
-
-/// The public address, without the path of any endpoint.
-fn base(config: &Config) -> &str {
-    let url = config.http.url.as_ref().map_or("", |url| url.as_str().trim_end_matches('/'));
-    url.strip_suffix("/mcp").unwrap_or(url)
-}
-
-/// The path under which a proxy serves this host.
-pub fn prefix(config: &Config) -> &str {
-    let path = config.http.url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
-    path.strip_suffix("/mcp").unwrap_or(path)
-}
-
-fn all_scopes(oauth: &OAuth) -> Vec<&str> {
-    oauth.scopes.0.iter().map(|(scope, _)| scope.0.as_str()).collect()
-}
-
-/// The value of `WWW-Authenticate`.
-pub fn challenge(config: &Config, path: &str, error: Option<&str>, scope: Option<&str>) -> String {
-    let mut challenge = r#"Bearer realm="toolbay""#.to_owned();
-    challenge.extend(error.map(|error| format!(r#", error="{error}""#)));
-    if let Some(oauth) = &config.http.oauth {
-        let scope = scope.map_or_else(|| all_scopes(oauth).join(" "), String::from);
-        challenge.extend((!scope.is_empty()).then(|| format!(r#", scope="{scope}""#)));
-        let endpoint = if path == "/mcp" { path } else { "/sse" };
-        challenge += &format!(r#", resource_metadata="{}{METADATA}{endpoint}""#, base(config));
-    }
-    challenge
-}
-
-/// RFC 9728.
-pub async fn metadata(State(site): State<&'static Site>, uri: Uri) -> Result<Response, Refusal> {
-    let config = site.config();
-    let none = || Refusal::new(StatusCode::NOT_FOUND, "this host does not use OAuth");
-    let oauth = config.http.oauth.as_ref().ok_or_else(none)?;
-    let mut metadata = json!({
-        "resource": format!("{}{}", base(&config), &uri.path()[METADATA.len()..]),
-        "authorization_servers": [oauth.issuer],
-        "bearer_methods_supported": ["header"],
-    });
-    if !oauth.scopes.0.is_empty() {
-        metadata["scopes_supported"] = json!(all_scopes(oauth));
-    }
-    Ok(super::exchange::json(reply::Response { body: metadata.to_string().into(), status: 200 }))
-}
+use toolbay_protocol::Error;
 
 impl Site {
     pub async fn authenticate(&self, head: &Parts) -> Result<Arc<Access>, Refusal> {
@@ -77,12 +28,14 @@ impl Site {
     async fn identify(&self, config: &Config, head: &Parts) -> Result<Arc<Access>, Refusal> {
         let catalog = &self.server.app.catalog;
         let refuse = |code, kind, message: &str| {
-            Refusal::from(Error::new(code, message)).challenging(challenge(config, head.uri.path(), kind, None))
+            let endpoint = endpoint_of(head.uri.path());
+            Refusal::from(Error::new(code, message)).challenging(challenge(config, endpoint, kind, None))
         };
         let invalid = |why: &str| refuse(Error::UNAUTHORIZED, Some("invalid_token"), why);
         let missing =
             || refuse(Error::UNAUTHORIZED, None, "send the header Authorization: Bearer, with a key or a token");
         let Some(tenants) = &config.tenants else {
+            anonymous::check_request(config, &head.headers).map_err(|why| refuse(Error::UNAUTHORIZED, None, &why))?;
             let anyone = Principal { tenant: DEFAULT_TENANT.into(), subject: None };
             return catalog.access(anyone, &Credential::Anonymous).map(Arc::new).ok_or_else(missing);
         };
@@ -100,11 +53,7 @@ impl Site {
             Some(oauth) if bearer.contains('.') => oauth,
             _ => return Err(unknown()),
         };
-        let audiences = match &oauth.audience {
-            Some(audience) => vec![audience.clone()],
-            None => ["", "/", "/mcp", "/sse"].map(|path| format!("{}{path}", base(config))).into(),
-        };
-        let token = Box::pin(self.issuer.verify(oauth, &audiences, bearer)).await.map_err(|failure| match failure {
+        let token = Box::pin(self.issuer.verify(oauth, bearer)).await.map_err(|failure| match failure {
             Failure::Invalid(why) => invalid(&format!("the token is not valid: {why}")),
             Failure::NoKeys => Error::new(Error::BUSY, "the host cannot get the issuer's keys; try again later").into(),
         })?;
@@ -121,19 +70,13 @@ impl Site {
         {
             return Err(forbidden("the token's subject has the name of a key's, whose data it must not get"));
         }
-        let held: Vec<_> =
-            token.scopes.into_iter().filter(|scope| all_scopes(oauth).contains(&scope.as_str())).collect();
-        access.scopes = match (oauth.scopes.0.is_empty(), held.is_empty()) {
-            (true, _) => None,
-            (false, true) => {
-                return Err(refuse(
-                    Error::FORBIDDEN,
-                    Some("insufficient_scope"),
-                    "the token has none of this host's scopes",
-                ));
-            }
-            (false, false) => Some((oauth.clone(), held)),
-        };
+        if oauth.narrows_tokens() {
+            let Some(held) = oauth.known_among(token.permissions) else {
+                let why = "the token has none of this host's scopes or roles";
+                return Err(refuse(Error::FORBIDDEN, Some("insufficient_scope"), why));
+            };
+            access.scopes = Some((oauth.clone(), held));
+        }
         access.expiry = Some(token.expiry);
         Ok(Arc::new(access))
     }

@@ -30,10 +30,6 @@ impl Refusal {
         Self(reply::Response { body: Error::invalid_request(message).encode(None), status: status.as_u16() }, None)
     }
 
-    pub fn no_such_session() -> Self {
-        Self::new(StatusCode::NOT_FOUND, "there is no such session, or it has expired; initialize a new one")
-    }
-
     pub fn of(id: Option<&Id>, error: &Error) -> Self {
         Self(reply::Response::refusal(id, error), None)
     }
@@ -72,6 +68,10 @@ impl IntoResponse for Refusal {
         }
         response
     }
+}
+
+pub fn no_such_session() -> Error {
+    Error::new(Error::NO_SESSION, "there is no such session, or it has expired; initialize a new one")
 }
 
 pub fn json(reply: reply::Response) -> Response {

@@ -11,8 +11,9 @@ use url::{Host, Url};
 
 pub fn check(config: &Config, headers: &HeaderMap) -> Result<(), Refusal> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    // A page that rebinds its name to this address still has no key.
-    let takes_any_host = config.tenants.is_some() && config.http.url.is_none();
+    // A page that rebinds its name to this address still has no key. A host with tenants often has more names than
+    // its `url`, such as a Kubernetes Service's.
+    let takes_any_host = config.tenants.is_some();
     if !text(HOST).is_some_and(|host| takes_any_host || is_our_host(host, &config.http)) {
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
@@ -46,7 +47,7 @@ fn is_our_host(header: &str, config: &Http) -> bool {
     // Parsing a name is slow, and these are what local clients send.
     matches!(name, "127.0.0.1" | "localhost")
         || Host::parse(name).is_ok_and(|host| {
-            is_loopback(&host) || config.url.as_ref().and_then(Url::host).is_some_and(|ours| ours == host)
+            is_loopback(&host) || config.url.as_ref().and_then(|url| url.0.host()).is_some_and(|ours| ours == host)
         })
 }
 

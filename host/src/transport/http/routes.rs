@@ -1,7 +1,8 @@
 //! Which handler answers for which path.
 
 use super::site::Site;
-use super::{auth, guard, sse, streamable};
+use super::{guard, metadata, sse, streamable};
+use crate::config::Config;
 use crate::server::Server;
 use axum::Router;
 use axum::extract::{Request, State};
@@ -10,7 +11,7 @@ use axum::routing::{get, post};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::header::ORIGIN;
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, Uri};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use std::sync::Arc;
@@ -29,12 +30,14 @@ pub(super) fn router(site: &'static Site) -> Router {
         false => (StatusCode::OK, "ready\n"),
         true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
     };
-    let metadata = ["", "/mcp", "/sse"].map(|endpoint| format!("{}{endpoint}", auth::METADATA));
-    metadata
-        .iter()
-        .fold(Router::new(), |router, path| router.route(path, get(auth::metadata)))
-        .route("/mcp", post(streamable::post).get(streamable::get).delete(streamable::delete))
+    let mcp = post(streamable::post).get(streamable::get).delete(streamable::delete);
+    Router::new()
+        .route(metadata::WELL_KNOWN, get(metadata::document))
+        .route(&format!("{}/{{*resource}}", metadata::WELL_KNOWN), get(metadata::document))
+        .route("/mcp", mcp.clone())
+        .route("/mcp/", mcp)
         .route("/sse", get(sse::open))
+        .route("/sse/", get(sse::open))
         .route("/message", post(sse::post))
         .fallback(async || (StatusCode::NOT_FOUND, "Toolbay serves MCP at /mcp, and HTTP+SSE at /sse\n"))
         .layer(guard::cors())
@@ -47,7 +50,26 @@ pub(super) fn route(router: &Router, request: Request) -> BoxFuture<'static, Res
     TowerToHyperService::new(router.clone()).call(request).map(IntoResponse::into_response).boxed()
 }
 
-pub(super) async fn handle(site: &'static Site, router: &Router, request: Request) -> Response {
+/// The address without the path of `http.url`, if it begins with that. Not every proxy takes it off, and a client
+/// that comes by no proxy is still told to post its HTTP+SSE messages there.
+fn without_prefix(config: &Config, address: &Uri) -> Option<Uri> {
+    let prefix = config.http.url.as_ref()?.prefix();
+    if prefix.is_empty() {
+        return None;
+    }
+    let rest = address.path_and_query()?.as_str().strip_prefix(prefix)?;
+    if !rest.starts_with('/') || rest == "/" {
+        return None;
+    }
+    rest.parse().ok()
+}
+
+pub(super) async fn handle(site: &'static Site, router: &Router, mut request: Request) -> Response {
+    if request.uri().path() != "/mcp"
+        && let Some(address) = without_prefix(&site.config(), request.uri())
+    {
+        *request.uri_mut() = address;
+    }
     let path = request.uri().path();
     if matches!(path, "/healthz" | "/readyz") {
         return route(router, request).await;

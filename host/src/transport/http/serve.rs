@@ -3,11 +3,11 @@
 use super::connections::{accept, listen};
 use super::routes::{handle, metrics_router, route, router};
 use super::site::Site;
-use super::tls;
+use super::{anonymous, tls};
 use crate::call::GRACE;
 use crate::server::Server;
 use crate::transport::signal::signal;
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use hyper_util::server::graceful::GracefulShutdown;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -16,14 +16,11 @@ use tokio::time::Instant;
 
 pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<()> {
     let config = server.app.catalog.config();
-    ensure!(
-        address.ip().is_loopback() || config.tenants.is_some(),
-        "cannot listen on {address}: without authentication, Toolbay listens only on loopback; to add it, run: toolbay key add TENANT SUBJECT"
-    );
     let tls = config.integrations.tls.as_ref().map(tls::acceptor).transpose()?;
+    anonymous::check_start(&config, address)?;
     if !address.ip().is_loopback()
         && tls.is_none()
-        && config.http.url.as_ref().is_none_or(|url| url.scheme() != "https")
+        && config.http.url.as_ref().is_none_or(|url| url.0.scheme() != "https")
     {
         tracing::warn!("keys will cross the network in clear; set http.tls, or http.url for a proxy that does TLS");
     }

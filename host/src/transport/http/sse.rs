@@ -1,13 +1,14 @@
 //! HTTP+SSE: one stream carries everything from the host, and its session lasts as long as it does.
 
-use super::exchange::{OnDrop, Refusal, STALL_TIMEOUT};
+use super::exchange::{OnDrop, Refusal, STALL_TIMEOUT, no_such_session};
 use super::site::Site;
+use crate::config::PublicUrl;
 use crate::server::{Link, Outlet, Session, SessionKind, send_notices};
 use axum::extract::{Request, State};
 use axum::response::Response;
 use http::StatusCode;
 use http::request::Parts;
-use toolbay_protocol::{Client, Revision};
+use toolbay_protocol::{Client, Error, Revision};
 
 pub async fn open(State(site): State<&'static Site>, head: Parts) -> Result<Response, Refusal> {
     let access = site.authenticate(&head).await?;
@@ -15,7 +16,9 @@ pub async fn open(State(site): State<&'static Site>, head: Parts) -> Result<Resp
     let session = Session::new(&access, Client::assumed(Revision::V2024_11_05));
     let (outlet, inbox) = Outlet::new(STALL_TIMEOUT);
     let (id, entry) = site.server.sessions.add_sse(&session, &access, outlet.clone())?;
-    let endpoint = format!("event: endpoint\ndata: {}/message?sessionId={id}\n\n", super::auth::prefix(&site.config()));
+    let config = site.config();
+    let prefix = config.http.url.as_ref().map_or("", PublicUrl::prefix);
+    let endpoint = format!("event: endpoint\ndata: {prefix}/message?sessionId={id}\n\n");
 
     let server = site.server.clone();
     let closed = session.closed.clone();
@@ -41,14 +44,13 @@ pub async fn post(State(site): State<&'static Site>, request: Request) -> Result
     let (_, id) = id.ok_or_else(|| {
         Refusal::new(StatusCode::BAD_REQUEST, "post to the address that the stream at /sse gave, with its sessionId")
     })?;
-    let entry =
-        site.server.sessions.find(&id, &access, SessionKind::Sse).await?.ok_or_else(Refusal::no_such_session)?;
+    let entry = site.server.sessions.find(&id, &access, SessionKind::Sse).await?.ok_or_else(no_such_session)?;
     let body = site.read(&access, &head.headers, body).await?;
     let outlet = entry.outlet.clone().expect("the session is one of HTTP+SSE");
     outlet.ready().await;
     if outlet.is_closed() {
         site.server.sessions.close(&id);
-        return Err(Refusal::new(StatusCode::NOT_FOUND, "the session has ended, since its stream was not being read"));
+        return Err(Error::new(Error::NO_SESSION, "the session has ended, since its stream was not being read").into());
     }
     let link = Link { session: entry.session.clone(), access, outlet, headers: None, streams: true };
     body.parse_and(move |incoming| async move {

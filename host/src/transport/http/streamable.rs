@@ -1,6 +1,7 @@
 //! Streamable HTTP, with sessions for older clients and without for the newest.
 
-use super::exchange::{self, HEARTBEAT, Headers, OnDrop, Refusal, STALL_TIMEOUT};
+use super::exchange::{self, HEARTBEAT, Headers, OnDrop, Refusal, STALL_TIMEOUT, no_such_session};
+use super::metadata::{challenge, endpoint_of};
 use super::site::Site;
 use crate::server::{Inbox, Incoming, Link, Outgoing, Outlet, Session, SessionEntry, SessionKind, send_notices};
 use crate::tenant::Access;
@@ -25,7 +26,8 @@ pub async fn post(State(site): State<&'static Site>, request: Request) -> Result
     let (head, body) = request.into_parts();
     let access = site.authenticate(&head).await?;
     let body = site.read(&access, &head.headers, body).await?;
-    body.parse_and(move |incoming| async move { exchange(site, access, head.headers, incoming?).await }).await
+    let endpoint = endpoint_of(head.uri.path());
+    body.parse_and(move |incoming| async move { exchange(site, endpoint, access, head.headers, incoming?).await }).await
 }
 
 /// How a payload stands to sessions.
@@ -64,6 +66,7 @@ fn accepts_streams(headers: &HeaderMap) -> bool {
 
 async fn exchange(
     site: &Site,
+    endpoint: &str,
     access: Arc<Access>,
     headers: HeaderMap,
     incoming: Incoming,
@@ -81,7 +84,7 @@ async fn exchange(
         assumed = headers::assumed_client(&*headers).map_err(refuse)?;
         if let Some(session_id) = session_id(&headers.0) {
             let found = sessions.find(session_id, &access, SessionKind::Streamable).await?;
-            entry = Some(found.ok_or_else(Refusal::no_such_session)?);
+            entry = Some(found.ok_or_else(no_such_session).map_err(refuse)?);
         }
     }
     let session = entry.as_ref().map_or_else(|| Session::new(&access, assumed), |entry| entry.session.clone());
@@ -104,7 +107,7 @@ async fn exchange(
         None if standing == Standing::Stateless => session.closed.cancel(),
         None => {}
     });
-    let mut response = respond(site, inbox, streams, alive).await;
+    let mut response = respond(site, endpoint, inbox, streams, alive).await;
     if let Some(new_id) = new_id {
         response.headers_mut().insert(SESSION, HeaderValue::try_from(new_id).expect("an id is hex"));
     }
@@ -112,7 +115,7 @@ async fn exchange(
 }
 
 /// The headers wait for the first message, which decides the status and between JSON and a stream.
-async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send + 'static) -> Response {
+async fn respond(site: &Site, endpoint: &str, mut inbox: Inbox, streams: bool, alive: impl Send + 'static) -> Response {
     let heartbeat = site.server.app.catalog.with_config(|config| config.http.heartbeat);
     let first = loop {
         let next = within(heartbeat, pin!(inbox.next())).await;
@@ -120,7 +123,7 @@ async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send 
             Some(Some(Outgoing::Response(response, _))) if matches!(response.status, 401 | 403) => {
                 let error = if response.status == 401 { "invalid_token" } else { "insufficient_scope" };
                 let data = exchange::error_data(&response);
-                let challenge = super::auth::challenge(&site.config(), "/mcp", Some(error), data["scope"].as_str());
+                let challenge = challenge(&site.config(), endpoint, Some(error), data["scope"].as_str());
                 return Refusal::from(response).challenging(challenge).into_response();
             }
             Some(Some(Outgoing::Response(response, _))) => return exchange::json(response),
@@ -137,10 +140,12 @@ async fn respond(site: &Site, mut inbox: Inbox, streams: bool, alive: impl Send 
 
 async fn find<'a>(site: &Site, head: &'a Parts) -> Result<(&'a str, Arc<SessionEntry>, Arc<Access>), Refusal> {
     let access = site.authenticate(head).await?;
+    // The session knows its client's revision, so the header is only checked.
+    headers::assumed_client(&Headers(head.headers.clone()))?;
     let id = session_id(&head.headers).ok_or_else(|| {
         Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "without an Mcp-Session-Id, /mcp takes only POST")
     })?;
-    let entry = site.server.sessions.count_and_find(id, &access).await?.ok_or_else(Refusal::no_such_session)?;
+    let entry = site.server.sessions.count_and_find(id, &access).await?.ok_or_else(no_such_session)?;
     Ok((id, entry, access))
 }
 

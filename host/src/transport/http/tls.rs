@@ -6,8 +6,9 @@ use anyhow::Context;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
-use tokio_rustls::rustls::server::{ClientHello, ResolvesServerCert};
+use tokio_rustls::rustls::client::verify_server_name;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject};
+use tokio_rustls::rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
 use tokio_rustls::rustls::sign::CertifiedKey;
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
@@ -25,6 +26,18 @@ pub fn acceptor(files: &Tls) -> anyhow::Result<TlsAcceptor> {
         builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_cert_resolver(Arc::new(certificate)),
     )
     .into())
+}
+
+/// Whether the certificate names loopback, as one does that was made for clients on this machine.
+pub fn is_for_loopback(files: &Tls) -> anyhow::Result<bool> {
+    let pair = read(files)?;
+    let certificate = ParsedCertificate::try_from(pair.end_entity_cert()?)?;
+    for name in ["localhost", "127.0.0.1", "::1"] {
+        if verify_server_name(&certificate, &ServerName::try_from(name)?).is_ok() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn stamps(files: &Tls) -> [Option<Stamp>; 2] {
