@@ -19,3 +19,4 @@ mod source;
 mod store;
 mod tenant;
 mod transport;
+mod uri;

@@ -294,16 +294,17 @@ def test_plugins_that_never_finish_listing_hold_up_only_their_own_tenant(bay):
     assert bay.log.count("cannot load") < 8
 
 
-def test_a_new_tenant_with_its_own_folder_does_not_get_anothers(bay):
+def test_a_new_tenant_with_its_own_folder_does_not_get_the_operators(bay):
     for name in ("first", "second", "third", "manuals"):
         (bay.home / name).mkdir()
     base = 'plugins.probe.read = ["~/first", { path = "~/manuals", shared = true }]\n'
-    bay.install("probe", config=base + tenant("a", "plugins.probe = {}"))
+    bay.install("probe", config=base)
+    bay.run("grant", "probe", "--tenant", "a", "--read", "~/first", "--shared")
     bay.run("grant", "probe", "--tenant", "b", "--read", "~/second")
     bay.run("grant", "probe", "--tenant", "a", "--read", "~/third")
     tenants = tomllib.loads(bay.config.read_text())["tenants"]
     manuals = {"path": "~/manuals", "shared": True}
-    assert tenants["a"]["plugins"]["probe"]["read"] == ["~/first", manuals, "~/third"]
+    assert tenants["a"]["plugins"]["probe"]["read"] == [manuals, {"path": "~/first", "shared": True}, "~/third"]
     assert tenants["b"]["plugins"]["probe"]["read"] == [manuals, "~/second"]
     assert "in common" in bay.run("grant", "probe", "--tenant", "c", status=2).stderr
     assert f"probe of a still has read {bay.home}/first" in bay.run("revoke", "probe", "--read", "~/first").stderr
@@ -312,15 +313,3 @@ def test_a_new_tenant_with_its_own_folder_does_not_get_anothers(bay):
 def test_revoking_a_tenants_own_grant_says_what_it_still_inherits(bay):
     bay.install("probe", config='plugins.probe.storage = "1MiB"\n' + tenant("a", 'plugins.probe.storage = "2MiB"'))
     assert "probe of a still has storage" in bay.run("revoke", "probe", "--storage", "--tenant", "a").stderr
-
-
-def test_a_tenant_that_gets_a_table_keeps_what_the_template_gave_it(bay):
-    bay.install(
-        "echo", "time", config='[tenants."*"]\nquota.calls = 3 # few\n[tenants."*".plugins.echo]\nenv.A = "1"\n'
-    )
-    bay.run("key", "add", "a", "ci")
-    bay.run("key", "revoke", "a", "ci")
-    bay.run("grant", "time", "--tenant", "b")
-    tenants = tomllib.loads(bay.config.read_text())["tenants"]
-    assert tenants["a"] == tenants["*"] | {"retired": ["ci"]}
-    assert tenants["b"] == {"quota": {"calls": 3}, "plugins": {"echo": {"env": {"A": "1"}}, "time": {}}}

@@ -6,6 +6,7 @@ use crate::fault::{Fault, LastWords};
 use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM};
 use crate::meter::Meter;
 use crate::outgoing_http::OutgoingRequests;
+use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
 use crate::stdio::Sink;
 use std::ops::{Deref, DerefMut};
@@ -30,6 +31,8 @@ pub(crate) struct Instance {
     pub meter: Meter,
     /// The granted folders and the paths at which the guest sees them, once it has asked.
     pub preopens: Option<Vec<(Dir, String)>>,
+    /// It is made when a tenant with a quota on disk first opens a file.
+    pub overwrites: Option<Arc<Overwrites>>,
     /// It is made when the guest first needs it, which many calls never do.
     wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
@@ -50,6 +53,7 @@ impl State {
             table,
             meter: Meter::new(call.clone()),
             preopens: None,
+            overwrites: None,
             wasi: None,
             http,
             outgoing: OutgoingRequests::new(call.clone()),

@@ -31,6 +31,7 @@ mod meter;
 pub mod network;
 mod operation;
 mod outgoing_http;
+mod overwrite;
 pub mod plain;
 pub mod private;
 mod redact;

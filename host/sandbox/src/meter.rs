@@ -21,6 +21,23 @@ pub struct MemoryCharge {
     bytes: u64,
 }
 
+impl MemoryCharge {
+    /// Memory that the host holds for a call, outside its instance. `None` if either budget has too little left.
+    pub(crate) fn take(call: &CallContext, bytes: u64) -> Option<Self> {
+        take_from_budgets(call, bytes).ok()?;
+        Some(Self { share: call.terms.share.clone(), host_budget: call.resources.host_budget.clone(), bytes })
+    }
+}
+
+fn take_from_budgets(call: &CallContext, bytes: u64) -> Result<(), Fault> {
+    call.terms.share.budget.take(bytes).map_err(Fault::TenantMemory)?;
+    if let Err(limit) = call.resources.host_budget.take(bytes) {
+        call.terms.share.budget.give(bytes);
+        return Err(Fault::HostMemory(limit));
+    }
+    Ok(())
+}
+
 impl Drop for MemoryCharge {
     fn drop(&mut self) {
         self.share.budget.give(self.bytes);
@@ -42,11 +59,7 @@ impl Meter {
         if self.used.saturating_add(bytes) > terms.limits.memory {
             return Err(Fault::Memory(terms.limits.memory));
         }
-        terms.share.budget.take(bytes).map_err(Fault::TenantMemory)?;
-        if let Err(limit) = self.call.resources.host_budget.take(bytes) {
-            terms.share.budget.give(bytes);
-            return Err(Fault::HostMemory(limit));
-        }
+        take_from_budgets(&self.call, bytes)?;
         self.used += bytes;
         Ok(())
     }

@@ -5,7 +5,7 @@ use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Sharing};
 use crate::source::{Digest, Pin, Source};
 use anyhow::{bail, ensure};
 use std::sync::Arc;
@@ -18,6 +18,8 @@ pub struct AddRequest {
     /// The tenant that gets the plugin and the grants. Without one, the grants go in the plugin's own table.
     pub tenant: Option<String>,
     pub grants: Vec<Grant>,
+    /// Whether the folders among `grants` are marked as shared.
+    pub sharing: Sharing,
     /// The file of the key that must have signed the plugin, as the config will spell it.
     pub signed_by: Option<String>,
     /// Whether its tools are served even when they differ from those recorded.
@@ -169,6 +171,9 @@ impl ConfigEdit {
         let mut draft = Draft::open(&self.config_source)?;
         draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
         draft.grant(&request.name, request.tenant.as_deref(), grants)?;
+        if request.sharing == Sharing::Shared {
+            draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;
+        }
         Ok(draft)
     }
 

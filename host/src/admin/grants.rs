@@ -1,8 +1,8 @@
 //! Grants and revokes, by editing the config.
 
 use super::catalog_reader::plugin_files;
-use super::revoke_warnings::{RevokeWarning, revoke_warnings};
-use crate::config::{ConfigSource, Draft, UserFolders};
+use super::revoke_warnings::{RevokeWarning, revoke_warnings, tenants_with_plugin};
+use crate::config::{ConfigSource, Draft, Sharing, TEMPLATE, UserFolders};
 use anyhow::ensure;
 use toolbay_sandbox::Grant;
 use toolbay_sandbox::folders::Template;
@@ -12,6 +12,16 @@ use toolbay_sandbox::folders::Template;
 pub enum Grantee {
     ExistingPlugin,
     UnusedName { similar_plugin: Option<String> },
+}
+
+/// What a revocation did, and what it left.
+#[derive(Debug, PartialEq)]
+pub struct Revocation {
+    pub grants: Vec<Revoked>,
+    /// The tenants that were changed along with the template, because their tables were exact copies of it.
+    pub copies_of_template: Vec<String>,
+    /// The tenants that still have a plugin which the template has lost.
+    pub tenants_with_plugin: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -26,9 +36,13 @@ pub fn grant(
     plugin: &str,
     tenant: Option<&str>,
     grants: &[Grant],
+    sharing: Sharing,
 ) -> anyhow::Result<Grantee> {
     let mut draft = Draft::open(config_source)?;
     draft.grant(plugin, tenant, grants)?;
+    if sharing == Sharing::Shared {
+        draft.mark_shared(plugin, tenant, grants)?;
+    }
     let config = config_source.interpret(&draft.text())?;
     draft.save()?;
 
@@ -46,9 +60,14 @@ pub fn revoke(
     plugin: &str,
     tenant: Option<&str>,
     grants: &[Grant],
-) -> anyhow::Result<Vec<Revoked>> {
+) -> anyhow::Result<Revocation> {
     let mut draft = Draft::open(config_source)?;
+    let is_from_template = tenant == Some(TEMPLATE);
+    let copies_of_template = if is_from_template { draft.copies_of_template() } else { Vec::new() };
     draft.revoke(plugin, tenant, grants)?;
+    for copy in &copies_of_template {
+        draft.revoke(plugin, Some(copy), grants)?;
+    }
     let text = draft.text();
     draft.save_removal()?;
 
@@ -58,7 +77,9 @@ pub fn revoke(
         let warnings = revoke_warnings(&config, &config_source.user_folders, plugin, tenant, grant);
         revoked.push(Revoked { grant: grant.clone(), warnings });
     }
-    Ok(revoked)
+    let has_left_template = is_from_template && grants.is_empty();
+    let tenants_with_plugin = if has_left_template { tenants_with_plugin(&config, plugin) } else { Vec::new() };
+    Ok(Revocation { grants: revoked, copies_of_template, tenants_with_plugin })
 }
 
 /// A folder as it was typed, in the spelling that a grant of it has. It need not exist, so that it can be revoked.

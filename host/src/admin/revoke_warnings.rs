@@ -1,10 +1,8 @@
 //! What a plugin can still reach after a grant has been revoked.
 
-use crate::config::{Config, DEFAULT_TENANT, UserFolders};
+use crate::config::{Config, DEFAULT_TENANT, TEMPLATE, UserFolders};
 use toolbay_sandbox::folders::Folder;
 use toolbay_sandbox::{Grant, Grants, SecretGrant, Spelled};
-
-const MAX_WARNINGS: usize = 20;
 
 /// A grant that remains, and reaches some or all of what a revoked one did.
 #[derive(Debug, PartialEq)]
@@ -13,7 +11,8 @@ pub struct RevokeWarning {
     pub remaining: Grant,
 }
 
-/// With no `tenant` the change was to `[plugins.NAME]`, which may leave any tenant with a copy of the grant.
+/// With no `tenant` the change was to `[plugins.NAME]`. That, like a change to the template, may leave any tenant with
+/// a copy of the grant.
 pub(super) fn revoke_warnings(
     config: &Config,
     user_folders: &UserFolders,
@@ -22,22 +21,26 @@ pub(super) fn revoke_warnings(
     revoked: &Grant,
 ) -> Vec<RevokeWarning> {
     let mut tenants = vec![tenant.unwrap_or(DEFAULT_TENANT)];
-    if tenant.is_none()
+    if matches!(tenant, None | Some(TEMPLATE))
         && let Some(hosted) = &config.tenants
     {
-        tenants.extend(hosted.rosters.keys().map(|name| &**name));
+        let names = hosted.rosters.keys().map(|name| &**name);
+        tenants.extend(names.filter(|name| Some(*name) != tenant));
     }
     let mut warnings = Vec::new();
     for tenant in tenants {
         let Some(settings) = config.settings(tenant, plugin) else { continue };
         for remaining in overlapping(revoked, &settings.grants, user_folders) {
             warnings.push(RevokeWarning { tenant: tenant.into(), remaining });
-            if warnings.len() == MAX_WARNINGS {
-                return warnings;
-            }
         }
     }
     warnings
+}
+
+/// The tenants whose tables give them the plugin.
+pub(super) fn tenants_with_plugin(config: &Config, plugin: &str) -> Vec<String> {
+    let rosters = config.tenants.iter().flat_map(|hosted| &hosted.rosters);
+    rosters.filter(|(_, roster)| roster.plugins.contains_key(plugin)).map(|(name, _)| name.to_string()).collect()
 }
 
 /// The grants among `held` that give access to what `revoked` did.

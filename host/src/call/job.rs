@@ -179,7 +179,7 @@ impl Job {
         let Some(binding) = current.adopt(&self.plugin, self.binding.code.clone()) else { return Ok(false) };
         self.plugin = current.clone();
         self.binding = binding;
-        Ok(self.tool.as_ref().is_none_or(|tool| current.allows_tool(&tool.name)))
+        Ok(current.settings().filter.opens_operation(&self.operation))
     }
 
     async fn read_on_worker(&self, output: Output, denials: Vec<String>) -> Meaning {

@@ -37,6 +37,8 @@ pub(super) async fn resolve(
         if matches!(list, List::Tools | List::Prompts) {
             return Err(Box::pin(view.unknown(list, key, access)).await);
         }
+        // Outside its scopes, a token cannot tell a resource that exists from one that does not.
+        access.check(key)?;
         return Ok(Resolution::Answered(Reply::NoSuchResource(key.into())));
     };
     drop(view);

@@ -176,6 +176,9 @@ impl Caller for Round {
             contract::Change::Resources => Change::List(List::Resources),
             contract::Change::Document(uri) => Change::Document(uri),
         };
+        if !self.plugin.settings().filter.opens_change(&change) {
+            return;
+        }
         let mut reports = self.reports.lock();
         if self.allow(&mut reports.changes) {
             self.announce(Changes::of(change));

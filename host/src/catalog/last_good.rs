@@ -38,7 +38,7 @@ impl LastGood {
 }
 
 fn listing_still_holds(then: &Settings, now: &Settings, failure: LoadErrorKind) -> bool {
-    let serves_the_same = then.tools == now.tools && then.prefix == now.prefix && then.dynamic == now.dynamic;
+    let serves_the_same = then.filter == now.filter && then.prefix == now.prefix && then.dynamic == now.dynamic;
     // A plugin that fails to list after losing a grant most likely needs it, and its lists may show what it had read.
     let grants_may_be_the_cause = !now.grants.includes(&then.grants) && failure != LoadErrorKind::NoMemory;
     serves_the_same && !grants_may_be_the_cause
@@ -47,6 +47,7 @@ fn listing_still_holds(then: &Settings, now: &Settings, failure: LoadErrorKind) 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::Filter;
     use LoadErrorKind::{CannotList, NoMemory};
     use std::time::Duration;
     use toolbay_sandbox::{Grants, Limits};
@@ -55,7 +56,7 @@ mod tests {
         Settings {
             prefix: true,
             dynamic: false,
-            tools: None,
+            filter: Filter::default(),
             timeout: Duration::from_secs(1),
             task_timeout: Duration::from_secs(1),
             answer_timeout: Duration::from_secs(1),
@@ -82,7 +83,8 @@ mod tests {
 
     #[test]
     fn a_listing_never_outlasts_a_change_of_which_tools_are_served() {
-        assert!(!listing_still_holds(&settings(), &Settings { tools: Some(Vec::new()), ..settings() }, NoMemory));
+        let filter = Filter::new(Some(Vec::new()), None, None).unwrap();
+        assert!(!listing_still_holds(&settings(), &Settings { filter, ..settings() }, NoMemory));
         assert!(!listing_still_holds(&Settings { dynamic: true, ..settings() }, &settings(), NoMemory));
     }
 }

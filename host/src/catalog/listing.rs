@@ -4,8 +4,9 @@ use super::interner::{Digest, Interner};
 use super::json::{object, parse};
 use super::names;
 use super::raw_listing::RawListing;
-use crate::config::Settings;
+use crate::config::{Filter, Settings};
 use crate::schema::{Schema, SchemaCompiler};
+use crate::uri::template_pattern;
 use regex::Regex;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
@@ -15,7 +16,6 @@ use std::sync::atomic::AtomicBool;
 use toolbay_protocol::headers::Mirrors;
 use toolbay_protocol::{List, excerpt, shape};
 use toolbay_sandbox::contract;
-use wildmatch::WildMatch;
 
 const MAX_TEMPLATES: usize = 200;
 
@@ -28,7 +28,9 @@ pub struct Listing {
     pub tools: HashMap<String, Arc<Tool>>,
     pub prompts: HashMap<String, Prompt>,
     uris: HashSet<String>,
+    /// It includes the templates that are not listed, since the filter may open some of their URIs.
     templates: HashMap<String, Regex>,
+    filter: Filter,
     pub problems: Vec<String>,
     /// Whether the log has been told of its problems.
     pub(super) was_logged: AtomicBool,
@@ -49,15 +51,19 @@ pub struct Prompt {
 
 impl Listing {
     pub(super) fn shared(equal: &Interner<Self>, plugin: &str, settings: &Settings, mut raw: RawListing) -> Arc<Self> {
-        let is_allowed = tool_filter(settings);
-        raw.tools.retain(|tool| is_allowed(&tool.name));
-        let digest = Sha256::digest(format!("{plugin} {} {raw:?}", settings.prefix)).into();
+        let filter = &settings.filter;
+        raw.tools.retain(|tool| filter.opens_tool(&tool.name));
+        raw.prompts.retain(|prompt| filter.opens_prompt(&prompt.name));
+        raw.resources.retain(|resource| {
+            if resource.is_template { filter.opens_any(List::Resources) } else { filter.opens_uri(&resource.uri) }
+        });
+        let digest = Sha256::digest(format!("{plugin} {} {filter:?} {raw:?}", settings.prefix)).into();
         let prefix = if settings.prefix { Some(plugin) } else { None };
-        equal.get_or_make(digest, || Self::new(digest, prefix, raw))
+        equal.get_or_make(digest, || Self::new(digest, prefix, filter.clone(), raw))
     }
 
-    fn new(digest: Digest, prefix: Option<&str>, raw: RawListing) -> Self {
-        let mut listing = Self { digest, ..Self::default() };
+    fn new(digest: Digest, prefix: Option<&str>, filter: Filter, raw: RawListing) -> Self {
+        let mut listing = Self { digest, filter, ..Self::default() };
         let mut compiler = SchemaCompiler::default();
         for name in &raw.withheld {
             let why = "it is not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
@@ -158,7 +164,9 @@ impl Listing {
             self.uris.insert(resource.uri.clone());
         } else if self.templates.len() < MAX_TEMPLATES {
             let pattern = template_pattern(&resource.uri).ok_or("it is not an RFC 6570 template")?;
-            self.add(List::Templates, &resource.uri, definition)?;
+            if self.filter.opens_template(&resource.uri) {
+                self.add(List::Templates, &resource.uri, definition)?;
+            }
             self.templates.insert(resource.uri.clone(), pattern);
         } else {
             return Err(format!("a plugin can have at most {MAX_TEMPLATES} templates"));
@@ -177,7 +185,12 @@ impl Listing {
 
     /// Whether it has anything that a change notice for `list` covers.
     pub fn has(&self, list: List) -> bool {
-        !self.entries(list).is_empty() || (list == List::Resources && !self.templates.is_empty())
+        !self.entries(list).is_empty() || (list == List::Resources && !self.entries(List::Templates).is_empty())
+    }
+
+    /// Whether it may answer for URIs that it does not list.
+    pub(super) fn has_templates(&self) -> bool {
+        !self.templates.is_empty()
     }
 
     /// Whether it lists exactly this name, URI or template.
@@ -186,45 +199,21 @@ impl Listing {
             List::Tools => self.tools.contains_key(key),
             List::Prompts => self.prompts.contains_key(key),
             List::Resources => self.uris.contains(key),
-            List::Templates => self.templates.contains_key(key),
+            List::Templates => self.templates.contains_key(key) && self.filter.opens_template(key),
         }
     }
 
-    /// Like `offers`, but a template also answers for each URI that it matches.
+    /// Like `offers`, but a template also answers for each URI that it matches and the filter opens.
     pub fn answers(&self, list: List, key: &str) -> bool {
-        self.offers(list, key)
-            || (list == List::Resources && self.templates.values().any(|pattern| pattern.is_match(key)))
+        if self.offers(list, key) {
+            return true;
+        }
+        list == List::Resources
+            && self.templates.values().any(|pattern| pattern.is_match(key))
+            && self.filter.opens_uri(key)
     }
-}
-
-/// Says whether the settings let a tool be served, by the name that the plugin has for it.
-pub(super) fn tool_filter(settings: &Settings) -> impl Fn(&str) -> bool + use<> {
-    let allows_all = settings.tools.is_none();
-    let patterns: Vec<_> = settings.tools.iter().flatten().map(|pattern| WildMatch::new(pattern)).collect();
-    move |name| allows_all || patterns.iter().any(|pattern| pattern.matches(name))
 }
 
 fn text(given: &Option<String>) -> Option<Value> {
     given.as_deref().map(Value::from)
-}
-
-/// Matches every URI that the template can expand to.
-fn template_pattern(template: &str) -> Option<Regex> {
-    let mut parts = template.split('{');
-    let mut pattern = format!("^{}", regex::escape(parts.next()?));
-    for part in parts {
-        let (expression, literal) = part.split_once('}')?;
-        pattern += match expression.chars().next()? {
-            '+' => ".+",
-            '#' => "(?:#.*)?",
-            '.' => r"(?:\.[^/?#]*)?",
-            '/' => "(?:/[^?#]*)?",
-            ';' => "(?:;[^/?#]*)?",
-            '?' => r"(?:\?[^#]*)?",
-            '&' => "(?:&[^#]*)?",
-            _ => "[^/?#]+",
-        };
-        pattern += &regex::escape(literal);
-    }
-    regex::RegexBuilder::new(&(pattern + "$")).size_limit(256 << 10).build().ok()
 }

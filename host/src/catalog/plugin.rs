@@ -1,7 +1,6 @@
 //! One tenant's use of one plugin.
 
 use super::lister::Lister;
-use super::listing;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
 use super::loader::Loader;
 use super::slot::Slot;
@@ -112,11 +111,6 @@ impl Plugin {
     /// It gives `None` if this is another plugin under the same name, whose grants that code must not have.
     pub fn adopt(&self, earlier: &Self, code: Arc<Code>) -> Option<Arc<Binding>> {
         if Arc::ptr_eq(&self.loader.lineage, &earlier.loader.lineage) { Some(self.loader.binding(code)) } else { None }
-    }
-
-    /// Whether the settings let the tool be served. `own_name` is its name without the prefix.
-    pub fn allows_tool(&self, own_name: &str) -> bool {
-        listing::tool_filter(self.settings())(own_name)
     }
 
     /// Splits the changes that a call for `subject` has reported. Each part comes with the one subject that may hear

@@ -80,10 +80,8 @@ fn paginate(list: List, listings: &[(String, Arc<Listing>)], conflicts: &mut Vec
     for (plugin, listing) in listings {
         listing.entries(list).iter().for_each(|(key, _)| claims.entry(key).or_default().push(plugin));
     }
-    let with_templates: Vec<_> = listings
-        .iter()
-        .filter(|(_, other)| list == List::Resources && !other.entries(List::Templates).is_empty())
-        .collect();
+    let with_templates: Vec<_> =
+        listings.iter().filter(|(_, other)| list == List::Resources && other.has_templates()).collect();
     let mut items = Vec::new();
     for (plugin, listing) in listings {
         for (key, definition) in listing.entries(list) {

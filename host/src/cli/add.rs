@@ -1,6 +1,6 @@
 //! `toolbay add`
 
-use super::grant_flags::GrantFlags;
+use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
 use super::prompt::{Consent, TerminalProgress};
 use super::terminal::note;
@@ -35,6 +35,8 @@ pub struct Add {
     tenant: ForTenant,
     #[command(flatten)]
     grants: GrantFlags,
+    #[command(flatten)]
+    shared: SharedFlag,
 }
 
 impl Add {
@@ -47,11 +49,13 @@ impl Add {
             Some(PluginName(name)) => name.clone(),
             None => sources::default_name(&source)?,
         };
+        let grants = self.grants.to_grant(user_folders)?;
         let request = AddRequest {
             name: name.clone(),
             source: source.clone(),
             tenant: self.tenant.given().map(String::from),
-            grants: self.grants.to_grant(user_folders)?,
+            sharing: self.shared.sharing_of(&grants)?,
+            grants,
             signed_by: self.signed_by.as_deref().map(|key| user_folders.portable(key)).transpose()?,
             dynamic: self.dynamic,
             replace: self.replace,

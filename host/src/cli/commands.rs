@@ -75,7 +75,7 @@ enum Command {
     Push(push::Push),
     /// Allow a plugin more, by editing the config
     #[command(after_help = examples!("grant files --write ~/notes", "grant github --network api.github.com --secret GITHUB_TOKEN@api.github.com"))]
-    Grant(grant::Edit),
+    Grant(grant::NewGrants),
     /// Take grants from a plugin, by editing the config
     #[command(after_help = examples!("revoke files --write ~/notes"))]
     Revoke(grant::Edit),

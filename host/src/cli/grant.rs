@@ -1,6 +1,6 @@
 //! `toolbay grant` and `toolbay revoke`
 
-use super::grant_flags::GrantFlags;
+use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
@@ -11,7 +11,10 @@ use crate::config::parse_grant::InvalidGrant;
 use crate::config::values::PluginName;
 use anyhow::{anyhow, ensure};
 use std::process::ExitCode;
-use toolbay_sandbox::Grant;
+use toolbay_sandbox::{Grant, quote};
+
+/// The most lines of one kind that a revocation prints.
+const MAX_NOTES: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Edit {
@@ -23,13 +26,27 @@ pub struct Edit {
     flags: GrantFlags,
 }
 
-impl Edit {
+#[derive(clap::Args)]
+pub struct NewGrants {
+    #[command(flatten)]
+    edit: Edit,
+    #[command(flatten)]
+    shared: SharedFlag,
+}
+
+impl NewGrants {
     pub fn grant(self, global: &Global) -> anyhow::Result<ExitCode> {
+        self.edit.grant(&self.shared, global)
+    }
+}
+
+impl Edit {
+    fn grant(self, shared: &SharedFlag, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let PluginName(plugin) = &self.plugin;
         let grants = self.flags.to_grant(&config_source.user_folders)?;
         self.check_names_a_change(&grants)?;
-        let grantee = grants::grant(&config_source, plugin, self.tenant.given(), &grants)?;
+        let grantee = grants::grant(&config_source, plugin, self.tenant.given(), &grants, shared.sharing_of(&grants)?)?;
 
         if let Some(tenant) = self.tenant.given() {
             note(&format!("{tenant} has {plugin}"));
@@ -62,20 +79,27 @@ impl Edit {
             }
         })?;
         self.check_names_a_change(&grants)?;
-        let revoked = grants::revoke(&config_source, plugin, self.tenant.given(), &grants)?;
+        let revocation = grants::revoke(&config_source, plugin, self.tenant.given(), &grants)?;
 
         if let Some(tenant) = self.tenant.given()
             && grants.is_empty()
         {
             note(&format!("{tenant} no longer has {plugin}"));
         }
-        for Revoked { grant, warnings } in revoked {
+        note_each(&revocation.tenants_with_plugin, |tenant| {
+            let command = format!("toolbay revoke {plugin} --tenant {}{}", quote(tenant), config_source.config_flag());
+            format!("warning: {tenant} still has {plugin}, in a table of its own. To take it away, run: {command}")
+        });
+        for Revoked { grant, warnings } in revocation.grants {
             note(&format!("Revoked from {plugin}: {grant}"));
-            for RevokeWarning { tenant, remaining } in warnings {
+            note_each(&warnings, |RevokeWarning { tenant, remaining }| {
                 let whose = if tenant == DEFAULT_TENANT { String::new() } else { format!(" of {tenant}") };
-                note(&format!("warning: {plugin}{whose} still has {remaining}, which reaches some or all of that"));
-            }
+                format!("warning: {plugin}{whose} still has {remaining}, which reaches some or all of that")
+            });
         }
+        note_each(&revocation.copies_of_template, |tenant| {
+            format!("Revoked for {tenant} too, whose table is a copy of the template")
+        });
         Ok(ExitCode::SUCCESS)
     }
 
@@ -86,5 +110,15 @@ impl Edit {
             "name at least one grant, such as --read DIR or --network HOST"
         );
         Ok(())
+    }
+}
+
+/// Prints a line for each of the first few items, and says how many more there are.
+fn note_each<T>(items: &[T], describe: impl Fn(&T) -> String) {
+    for item in items.iter().take(MAX_NOTES) {
+        note(&describe(item));
+    }
+    if items.len() > MAX_NOTES {
+        note(&format!("The config has {} more like these.", items.len() - MAX_NOTES));
     }
 }

@@ -1,8 +1,8 @@
 //! The flags that name grants, which `grant` and `revoke` share with the commands that run plugins.
 
 use crate::admin::grants::{existing_folder_spelling, folder_spelling};
-use crate::config::UserFolders;
 use crate::config::parse_grant::{self, InvalidGrant};
+use crate::config::{Sharing, UserFolders};
 use anyhow::{bail, ensure};
 use toolbay_sandbox::Grant;
 
@@ -40,6 +40,25 @@ pub struct GrantFlags {
     /// Something to ask of the client: sampling or roots
     #[arg(long, value_name = "WHAT")]
     client: Vec<String>,
+}
+
+/// The flag of the commands that write grants into the config.
+#[derive(clap::Args)]
+pub struct SharedFlag {
+    /// Let other tenants, and the operator, have these folders too
+    #[arg(long)]
+    shared: bool,
+}
+
+impl SharedFlag {
+    pub fn sharing_of(&self, grants: &[Grant]) -> anyhow::Result<Sharing> {
+        if !self.shared {
+            return Ok(Sharing::Private);
+        }
+        let has_folder = grants.iter().any(|grant| matches!(grant, Grant::Read(_) | Grant::Write(_)));
+        ensure!(has_folder, "--shared marks folders; name one with --read or --write");
+        Ok(Sharing::Shared)
+    }
 }
 
 impl GrantFlags {

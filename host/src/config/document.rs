@@ -40,8 +40,10 @@ impl Document {
     /// The table at `path`, which is made at the end of the file if it is missing.
     pub fn table(&mut self, path: &[&str]) -> anyhow::Result<&mut dyn TableLike> {
         let mut new_table = Table::new();
-        let last_position = self.header_positions().into_iter().max().unwrap_or(0);
-        new_table.set_position(Some(last_position + 1));
+        if !self.has(path) {
+            let last_position = self.header_positions().into_iter().max().unwrap_or(0);
+            new_table.set_position(Some(last_position + 1));
+        }
         // Comments at the end of the file stay above a table that is added there.
         let end_of_file = self.root.trailing().as_str().unwrap_or_default();
         if !self.has(path) && end_of_file.contains('#') {

@@ -3,8 +3,10 @@
 use super::config_source::ConfigSource;
 use super::document::Document;
 use super::endings::with_endings_of;
-use super::grant_edit::{self, TableOwner};
-use super::tenants::TEMPLATE;
+use super::file::{File, parse};
+use super::grant_edit::{self, FOLDER_LISTS, TableOwner};
+use super::template::copies_of_template;
+use super::template_edit::{copy_from_template, gets_from_template, leave_out, let_in, make_tenant};
 use super::toml_tables::{child, dotted, set};
 use super::values::KeyDigest;
 use crate::source::Source;
@@ -12,7 +14,7 @@ use anyhow::{Context, bail, ensure};
 use std::path::Path;
 use toml_edit::{Array, InlineTable, Item, Value};
 use toolbay_sandbox::folders::Template;
-use toolbay_sandbox::{DEFAULT_TENANT, Grant, private};
+use toolbay_sandbox::{Grant, private};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -89,7 +91,14 @@ impl<'a> Draft<'a> {
     /// With a tenant, this also gives the tenant the plugin, even if there are no grants.
     pub fn grant(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant]) -> anyhow::Result<()> {
         if let Some(tenant) = tenant {
-            self.start_from_template(tenant)?;
+            make_tenant(&mut self.document, tenant)?;
+            let_in(&mut self.document, plugin, tenant)?;
+            if gets_from_template(&self.document, plugin, tenant) {
+                if grants.is_empty() {
+                    return Ok(());
+                }
+                copy_from_template(&mut self.document, plugin, tenant)?;
+            }
             self.copy_inherited_lists(plugin, tenant, grants)?;
         }
         let table = self.document.table(&plugin_path(plugin, tenant))?;
@@ -101,15 +110,30 @@ impl<'a> Draft<'a> {
         self.finish_plugin_table(plugin, tenant)
     }
 
+    /// Marks the folders among `grants` as shared, once they have been granted.
+    pub fn mark_shared(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant]) -> anyhow::Result<()> {
+        for grant in grants {
+            grant_edit::mark_shared(self.document.table(&plugin_path(plugin, tenant))?, grant, self.config_source);
+        }
+        Ok(())
+    }
+
     /// With a tenant and no grants, this takes the plugin away from the tenant.
     pub fn revoke(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant]) -> anyhow::Result<()> {
         let path = plugin_path(plugin, tenant);
         let file = self.path.display();
         if let Some(tenant) = tenant {
-            ensure!(self.document.has(&path), "{tenant} does not have {plugin} in {file}");
+            let is_from_template = gets_from_template(&self.document, plugin, tenant);
+            ensure!(is_from_template || self.document.has(&path), "{tenant} does not have {plugin} in {file}");
             if grants.is_empty() {
                 self.document.remove(&path)?;
+                if is_from_template {
+                    leave_out(&mut self.document, plugin, tenant)?;
+                }
                 return self.keep_tenant(tenant);
+            }
+            if is_from_template {
+                copy_from_template(&mut self.document, plugin, tenant)?;
             }
             self.copy_inherited_lists(plugin, tenant, grants)?;
         }
@@ -128,16 +152,24 @@ impl<'a> Draft<'a> {
     fn copy_inherited_lists(&mut self, plugin: &str, tenant: &str, grants: &[Grant]) -> anyhow::Result<()> {
         let tenant_path = plugin_path(plugin, Some(tenant));
         let is_new_to_tenant = !self.document.has(&tenant_path);
-        for grant in grants {
-            let Some(keys) = grant_edit::list_keys(grant) else { continue };
+        let mut lists: Vec<_> = grants.iter().filter_map(grant_edit::list_keys).collect();
+        // A tenant that comes with a folder of its own gets none of the operator's, to read or to write.
+        let comes_with_folder = is_new_to_tenant && lists.iter().any(|keys| FOLDER_LISTS.contains(&keys[0]));
+        if comes_with_folder {
+            lists.extend(FOLDER_LISTS.map(|name| vec![name]));
+        }
+        for keys in &lists {
             let Some((list_name, parent_names)) = keys.split_last() else { continue };
             let inherited_path = [plugin_path(plugin, None), keys.clone()].concat();
             let Some(mut list) = self.document.get(&inherited_path).cloned() else { continue };
-            // A tenant that comes with a folder of its own does not get those that may be another's.
-            if is_new_to_tenant
-                && matches!(grant, Grant::Read(_) | Grant::Write(_))
+            if comes_with_folder
+                && FOLDER_LISTS.contains(list_name)
                 && let Some(folders) = list.as_array_mut()
             {
+                let is_changed = grants.iter().any(|grant| grant_edit::list_keys(grant).as_ref() == Some(keys));
+                if !is_changed && folders.iter().all(suits_any_tenant) {
+                    continue;
+                }
                 folders.retain(suits_any_tenant);
             }
             let mut table = self.document.table(&tenant_path)?;
@@ -162,24 +194,12 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// A table of its own takes a tenant away from the template, so it starts with what that gave it.
-    fn start_from_template(&mut self, tenant: &str) -> anyhow::Result<()> {
-        if tenant == DEFAULT_TENANT || self.document.has(&["tenants", tenant]) {
-            return Ok(());
+    /// The tenants whose tables are exact copies of the template. There are none if the config cannot be read.
+    pub fn copies_of_template(&self) -> Vec<String> {
+        match parse::<File>(&self.text(), self.path) {
+            Ok(File { tenants: Some(tenants), .. }) => copies_of_template(&tenants),
+            _ => Vec::new(),
         }
-        let Some(template) = self.document.get(&["tenants", TEMPLATE]).and_then(Item::as_table_like) else {
-            return Ok(());
-        };
-        let entries: Vec<_> = template.iter().map(|(key, item)| (key.to_owned(), item.clone())).collect();
-        for (key, item) in entries {
-            let Ok(mut value) = item.into_value() else { continue };
-            value.decor_mut().clear();
-            if let Some(table) = value.as_inline_table_mut() {
-                table.set_dotted(!table.is_empty());
-            }
-            self.document.table(&["tenants", tenant])?.insert(&key, value.into());
-        }
-        Ok(())
     }
 
     /// A tenant whose last line has gone must stay, or the host would no longer ask who is calling.
@@ -208,7 +228,7 @@ impl<'a> Draft<'a> {
 
     /// This replaces any key that the subject has.
     pub fn set_key(&mut self, tenant: &str, subject: &str, digest: KeyDigest) -> anyhow::Result<()> {
-        self.start_from_template(tenant)?;
+        make_tenant(&mut self.document, tenant)?;
         let keys = child(self.document.table(&["tenants", tenant])?, "keys", dotted())?;
         set(keys, subject, &digest.to_string());
         Ok(())

@@ -177,6 +177,37 @@ fn a_tenants_list_starts_as_a_copy_of_the_plugins_without_other_tenants_folders(
 }
 
 #[test]
+fn a_tenant_that_comes_with_a_folder_to_write_gets_none_of_the_operators_to_read() {
+    let before = "[plugins.p]\nread = [\"/mine\"]\n";
+    let after = granted(before, Some("b"), &[Grant::Write("/srv/b".into())]);
+    assert_eq!(after, format!("{before}\n[tenants.b.plugins.p]\nwrite = [\"/srv/b\"]\nread = []\n"));
+}
+
+#[test]
+fn marking_a_folder_as_shared_keeps_its_comment_and_its_place() {
+    let file = ConfigFile::new("[plugins.p]\nread = [\n  '/a', # first\n  { path = '/b', at = '/c' },\n  '/d',\n]\n");
+    let mut draft = file.draft();
+    draft.mark_shared("p", None, &[Grant::Read("/a".into()), Grant::Read("/b".into())]).unwrap();
+    let list = "  { path = '/a', shared = true }, # first\n  { path = '/b', at = '/c', shared = true },\n  '/d',\n";
+    assert_eq!(draft.text(), format!("[plugins.p]\nread = [\n{list}]\n"));
+}
+
+#[test]
+fn a_tenant_that_follows_the_template_copies_only_the_plugin_that_it_changes() {
+    let before = "[tenants.'*'.plugins]\np.storage = '1MiB'\nq = {}\n";
+    let own = "[tenants.a]\ntemplate = true\n\n[tenants.a.plugins.p]\nstorage = '1MiB'\nnetwork = [\"a.example\"]\n";
+    assert_eq!(granted(before, Some("a"), &[network("a.example")]), format!("{before}\n{own}"));
+}
+
+#[test]
+fn a_plugin_of_the_templates_can_be_taken_from_one_tenant_and_given_back() {
+    let before = "[tenants.'*'.plugins.p]\n[tenants.a]\ntemplate = true\n";
+    let without = revoked(before, Some("a"), &[]);
+    assert_eq!(without, format!("{before}without = [\"p\"]\n"));
+    assert_eq!(granted(&without, Some("a"), &[]), format!("{before}without = []\n"));
+}
+
+#[test]
 fn a_tenant_stays_when_its_last_plugin_goes() {
     assert_eq!(revoked("[tenants.a.plugins.p]\n", Some("a"), &[]), "[tenants.a]\n");
 }

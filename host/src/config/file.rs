@@ -36,14 +36,19 @@ pub struct Tenant {
     pub retired: Vec<String>,
     pub quota: Quota,
     pub plugins: Keyed<PluginName, Plugin>,
+    /// Whether it also has what `[tenants."*"]` has.
+    pub template: bool,
+    /// The template's plugins that it does not get.
+    pub without: Vec<Text<PluginName>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quota {
     pub rate: Option<Text<Rate>>,
     pub calls: Option<NonZeroU16>,
     pub memory: Option<Text<Size>>,
+    pub disk: Option<Text<Size>>,
     pub sessions: Option<NonZeroU32>,
 }
 
@@ -89,6 +94,8 @@ pub struct Plugin {
     pub dynamic: Option<bool>,
     pub prefix: Option<bool>,
     pub tools: Option<Vec<String>>,
+    pub prompts: Option<Vec<String>>,
+    pub resources: Option<Vec<String>>,
     pub limits: Limits,
     pub read: Option<Vec<Short<Folder>>>,
     pub write: Option<Vec<Short<Folder>>>,

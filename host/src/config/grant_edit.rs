@@ -19,6 +19,15 @@ const SECRETS: &str = "secrets";
 const HOSTS: &str = "hosts";
 const REVEAL: &str = "reveal";
 
+pub(super) const FOLDER_LISTS: [&str; 2] = [READ, WRITE];
+
+/// Whether other tenants, or the operator, may have the folders that are being granted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    Private,
+    Shared,
+}
+
 /// Which of a plugin's tables is being edited.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum TableOwner {
@@ -43,10 +52,7 @@ pub(super) fn list_keys(grant: &Grant) -> Option<Vec<&str>> {
 
 /// Adding what the table has already, in any spelling, changes nothing.
 pub(super) fn add(plugin: &mut dyn TableLike, grant: &Grant, config_source: &ConfigSource) -> anyhow::Result<()> {
-    // Links are not followed, because a plugin sees a folder only under the names that it was granted.
-    let is_folder = |item: &Value, wanted: &str| {
-        folder_path(item).is_some_and(|path| config_source.absolute(path) == config_source.absolute(wanted))
-    };
+    let is_folder = |item: &Value, wanted: &str| names_folder(item, wanted, config_source);
     match grant {
         Grant::Read(path) => add_to_list(plugin, READ, path, |item| is_folder(item, path))?,
         Grant::Write(path) => add_to_list(plugin, WRITE, path, |item| is_folder(item, path))?,
@@ -69,6 +75,31 @@ pub(super) fn add(plugin: &mut dyn TableLike, grant: &Grant, config_source: &Con
         Grant::Secret(secret) => add_secret(plugin, secret)?,
     }
     Ok(())
+}
+
+/// Links are not followed, because a plugin sees a folder only under the names that it was granted.
+fn names_folder(item: &Value, wanted: &str, config_source: &ConfigSource) -> bool {
+    folder_path(item).is_some_and(|path| config_source.absolute(path) == config_source.absolute(wanted))
+}
+
+/// It changes nothing unless `grant` is a folder that the table has.
+pub(super) fn mark_shared(plugin: &mut dyn TableLike, grant: &Grant, config_source: &ConfigSource) {
+    let (key, path) = match grant {
+        Grant::Read(path) => (READ, path),
+        Grant::Write(path) => (WRITE, path),
+        _ => return,
+    };
+    let Some(folders) = plugin.get_mut(key).and_then(Item::as_array_mut) else { return };
+    for folder in folders.iter_mut().filter(|folder| names_folder(folder, path, config_source)) {
+        let mut table = match folder.as_inline_table() {
+            Some(table) => table.clone(),
+            None => InlineTable::from_iter([("path", folder.clone())]),
+        };
+        table.insert("shared", true.into());
+        table.fmt();
+        *table.decor_mut() = folder.decor().clone();
+        *folder = table.into();
+    }
 }
 
 fn add_secret(plugin: &mut dyn TableLike, granted: &SecretGrant) -> anyhow::Result<()> {

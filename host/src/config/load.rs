@@ -6,8 +6,10 @@ use super::flag_grants::plugin_table;
 use super::guard::build_guard;
 use super::hosting::{Audit, OAuth};
 use super::lock::{Lock, Pinned};
+use super::overlap::check_overlaps;
 use super::resolved::{Config, Host, Http, Integrations};
 use super::settings::Settings;
+use super::template::apply_template;
 use super::tenants::{Basis, Roster, Tenants};
 use super::values::PluginName;
 use crate::source::{Remote, Source};
@@ -68,10 +70,13 @@ impl ConfigSource {
             local: &local,
             host_memory: host.memory,
             resolve: &resolve,
-            absolute: &|path| self.absolute(path),
         };
         let tenants = match file.tenants {
-            Some(tenants) => Some(Tenants::resolve(tenants, &basis).with_context(|| path.to_string())?),
+            Some(mut tenants) => {
+                apply_template(&mut tenants).with_context(|| path.to_string())?;
+                check_overlaps(&file.plugins, &tenants, self).with_context(|| path.to_string())?;
+                Some(Tenants::resolve(tenants, &basis).with_context(|| path.to_string())?)
+            }
             None => None,
         };
 

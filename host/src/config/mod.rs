@@ -1,19 +1,24 @@
 //! The config: read from a file or from flags, checked once, and immutable from then on.
 
+mod claims;
 mod config_source;
 mod document;
 mod draft;
 mod endings;
 mod file;
+mod filter;
 mod flag_grants;
 mod grant_edit;
 mod guard;
 pub mod hosting;
 mod load;
 mod lock;
+mod overlap;
 pub mod parse_grant;
 mod resolved;
 mod settings;
+mod template;
+mod template_edit;
 mod tenants;
 pub mod toml_tables;
 mod user_folders;
@@ -25,6 +30,8 @@ mod draft_tests;
 pub use config_source::ConfigSource;
 pub use draft::Draft;
 pub use file::parse;
+pub use filter::Filter;
+pub use grant_edit::Sharing;
 pub use hosting::OAuth;
 pub use lock::{Lock, Pinned};
 pub use resolved::{Config, Host, Http, Integrations};

@@ -1,6 +1,7 @@
 //! One plugin's grants and limits, with every default filled in and every path absolute.
 
 use super::file;
+use super::filter::Filter;
 use super::user_folders::UserFolders;
 use super::values::{Short, Text};
 use anyhow::{Context, anyhow, bail, ensure};
@@ -18,8 +19,7 @@ pub struct Settings {
     pub prefix: bool,
     /// Whether a pinned plugin may list tools other than those recorded.
     pub dynamic: bool,
-    /// Patterns of the plugin's own tool names. `None` allows all.
-    pub tools: Option<Vec<String>>,
+    pub filter: Filter,
     pub timeout: Duration,
     pub task_timeout: Duration,
     pub answer_timeout: Duration,
@@ -46,7 +46,7 @@ impl file::Limits {
 impl file::Plugin {
     /// A tenant's settings over the plugin's own: tables merge by key, and lists replace.
     pub(super) fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: source dynamic prefix tools read write network private_network storage client);
+        inherit!(self, base: source dynamic prefix tools prompts resources read write network private_network storage client);
         self.limits = self.limits.over(&base.limits);
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
@@ -100,7 +100,7 @@ impl Settings {
         Ok(Self {
             prefix: plugin.prefix.unwrap_or(true),
             dynamic: plugin.dynamic.unwrap_or_default(),
-            tools: plugin.tools,
+            filter: Filter::new(plugin.tools, plugin.prompts, plugin.resources)?,
             timeout: span(limits.timeout, 30),
             task_timeout: span(limits.task_timeout, 600),
             answer_timeout: span(limits.answer_timeout, 600),

@@ -3,11 +3,10 @@
 use super::file::{self, Plugin};
 use super::hosting::OAuth;
 use super::settings::Settings;
-use super::values::{KeyDigest, Keyed, Name, PluginName, Rate, Short};
+use super::values::{KeyDigest, Keyed, Name, PluginName, Rate};
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 use toolbay_sandbox::DEFAULT_TENANT;
 use toolbay_sandbox::folders::Template;
@@ -50,6 +49,8 @@ pub struct Quota {
     pub rate: Option<Rate>,
     pub calls: usize,
     pub memory: u64,
+    /// The bytes that all of its `write` folders may hold together.
+    pub disk: u64,
     pub sessions: usize,
 }
 
@@ -64,6 +65,12 @@ impl Roster {
     pub fn settings(&self, plugin: &str) -> Option<&Arc<Settings>> {
         self.plugins.get(plugin).or(self.others.as_ref())
     }
+
+    /// Every folder that any of its plugins may write to.
+    pub fn write_folders(&self) -> Vec<Template> {
+        let folders = self.plugins.values().flat_map(|settings| &settings.grants.folders);
+        folders.filter(|folder| folder.write).map(|folder| folder.path.clone()).collect()
+    }
 }
 
 /// What the tenants' settings go over.
@@ -72,14 +79,11 @@ pub(super) struct Basis<'a> {
     pub local: &'a Roster,
     pub host_memory: u64,
     pub resolve: &'a dyn Fn(Plugin) -> anyhow::Result<Arc<Settings>>,
-    pub absolute: &'a dyn Fn(&str) -> PathBuf,
 }
 
 impl Tenants {
     pub(super) fn resolve(given: Keyed<Name, file::Tenant>, basis: &Basis) -> anyhow::Result<Self> {
         let mut all = Self::default();
-        // For each inherited folder or secret, this holds the first tenant that has it.
-        let mut heirs = HashMap::new();
         let nothing = Plugin::default();
         for (Name(name), tenant) in given.0 {
             let name = Arc::<str>::from(name);
@@ -89,21 +93,6 @@ impl Tenants {
                 let within = || format!("[tenants.{name:?}.plugins.{plugin}]");
                 let base = basis.written.get(plugin.as_str()).copied().unwrap_or(&nothing);
                 ensure!(!own.says_which_code(), "{}: which code it runs goes in [plugins.{plugin}]", within());
-                // Whatever the template has, all of its tenants have.
-                let common = if is_template {
-                    inherited(&own.clone().over(base), &nothing, basis)
-                } else {
-                    inherited(base, &own, basis)
-                };
-                for what in common {
-                    let first = heirs.entry(what.clone()).or_insert(name.clone());
-                    ensure!(
-                        *first == name && !is_template,
-                        "{}: tenants would have {what} in common; give each its own, as {{tenant}} in a path does, \
-                         or mark it `shared = true`",
-                        within()
-                    );
-                }
                 let settings = match basis.local.plugins.get(&plugin) {
                     Some(same) if own == nothing => same.clone(),
                     _ => (basis.resolve)(own.over(base)).with_context(within)?,
@@ -123,6 +112,7 @@ impl Tenants {
                 rate: tenant.quota.rate.map(|rate| rate.0),
                 calls: tenant.quota.calls.map_or(32, |calls| calls.get().into()),
                 memory: tenant.quota.memory.map_or(basis.host_memory / 4, |size| size.0.0),
+                disk: tenant.quota.disk.map_or(1 << 30, |size| size.0.0),
                 sessions: tenant.quota.sessions.map_or(1000, |sessions| sessions.get() as usize),
             };
             let roster = Roster { plugins, others: None, quota: Some(quota), is_template, subjects };
@@ -139,30 +129,4 @@ impl Tenants {
             None => self.rosters.get(TEMPLATE),
         }
     }
-}
-
-/// The folders and secrets that `own` leaves to `base`, and that are the same for every tenant.
-fn inherited(base: &Plugin, own: &Plugin, basis: &Basis) -> Vec<String> {
-    let fixed = |path: &str| {
-        Some((basis.absolute)(path)).filter(|path| !Template::new(path.clone()).is_ok_and(|path| path.is_per_tenant()))
-    };
-    // A folder that the tenant's own list only repeats is inherited all the same.
-    let is_kept = |folder: &file::Folder, own: &Option<Vec<Short<file::Folder>>>| {
-        own.as_ref()
-            .is_none_or(|own| own.iter().any(|Short(own)| !own.shared && fixed(&own.path) == fixed(&folder.path)))
-    };
-    let folders = [(&base.read, &own.read), (&base.write, &own.write)]
-        .into_iter()
-        .flat_map(|(base, own)| base.iter().flatten().filter(|Short(folder)| is_kept(folder, own)))
-        .filter(|Short(folder)| !folder.shared)
-        .filter_map(|Short(folder)| Some(format!("the folder {:?}", fixed(&folder.path)?)));
-    let secrets = (base.secrets.0.iter())
-        .filter(|(name, Short(secret))| {
-            !secret.shared && own.secrets.get(name).is_none_or(|Short(own)| !own.has_source() && !own.shared)
-        })
-        .filter_map(|(_, Short(secret))| match (&secret.env, &secret.file) {
-            (Some(variable), _) => Some(format!("the secret in the variable {}", variable.0.0)),
-            (None, file) => Some(format!("the secret in {:?}", fixed(file.as_ref()?)?)),
-        });
-    folders.chain(secrets).collect()
 }

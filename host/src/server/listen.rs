@@ -4,7 +4,7 @@ use super::link::Link;
 use super::outlet::{Outgoing, Outlet};
 use super::session::Session;
 use super::state::Server;
-use crate::tenant::{EVERY_TASK, Mail, Mailbox, Tenant};
+use crate::tenant::{Access, EVERY_TASK, Mail, Mailbox, Tenant};
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
@@ -17,10 +17,18 @@ use toolbay_protocol::{Error, Id, Reply};
 const MANY_CHANGES: usize = 32;
 
 /// Sends a session its notices, from `initialize` until the session or the host ends.
-pub async fn send_notices(server: &Server, session: &Session, outlet: Outlet) {
+/// `access` is that of the stream, whose scopes may be narrower than those of the token that subscribed.
+pub async fn send_notices(server: &Server, session: &Session, access: &Access, outlet: Outlet) {
     let notices = async {
         let mailbox = session.mailbox.wait().await;
-        let select = |mail: &Mail| session.with_interests(|interests| mail.wanted(interests));
+        let select = |mail: &Mail| {
+            let mut changes = session.with_interests(|interests| mail.wanted(interests));
+            changes.retain(|change| match change {
+                Change::Document(uri) => access.reaches(uri),
+                Change::List(_) => true,
+            });
+            changes
+        };
         deliver(&session.tenant, mailbox, select, None, &outlet).await;
     };
     server.app.stopping.run_until_cancelled(session.closed.run_until_cancelled(notices)).await;

@@ -3,6 +3,7 @@
 use super::lease::Lease;
 use super::state::Tenant;
 use crate::config::{Credential, OAuth, Principal};
+use crate::uri::pattern_opens;
 use serde_json::json;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -71,6 +72,6 @@ impl Access {
 }
 
 fn scopes_for<'a>(oauth: &'a OAuth, name: &'a str) -> impl Iterator<Item = &'a String> {
-    let opens = move |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name));
+    let opens = move |patterns: &[String]| patterns.iter().any(|pattern| pattern_opens(&WildMatch::new(pattern), name));
     oauth.scopes.0.iter().filter(move |(_, patterns)| opens(patterns)).map(|(scope, _)| &scope.0)
 }

@@ -7,7 +7,7 @@ use super::lease::{Lease, Leases};
 use super::notices::Notices;
 use super::usage::Usage;
 use super::workers::Workers;
-use crate::config::{Config, Credential};
+use crate::config::{Config, Credential, Roster};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolbay_protocol::Error;
 use toolbay_sandbox::TenantShare;
+use toolbay_sandbox::folders::DiskTerms;
 
 /// There are few, so that one tenant cannot take every instance that is kept for listing.
 const LISTINGS_AT_ONCE: usize = 2;
@@ -71,6 +72,7 @@ impl Tenant {
     pub fn follow(&self, config: &Arc<Config>) {
         let quota = config.roster(self.name()).and_then(|roster| roster.quota);
         self.share.budget.set_limit(quota.map_or(u64::MAX, |quota| quota.memory));
+        self.share.set_disk_terms(config.roster(self.name()).and_then(|roster| disk_terms(roster)));
         let old_quota = self.usage.set_quota(quota);
         let calls = quota.map(|quota| quota.calls);
         if calls != old_quota.map(|quota| quota.calls) {
@@ -105,4 +107,9 @@ impl Tenant {
     pub fn note_lists_changed(&self) {
         self.lists_version.fetch_add(1, SeqCst);
     }
+}
+
+/// The local user has no quota, and so no terms.
+fn disk_terms(roster: &Roster) -> Option<DiskTerms> {
+    Some(DiskTerms { limit: roster.quota?.disk, folders: roster.write_folders() })
 }

@@ -105,7 +105,13 @@ mod tests {
 
     fn usage(rate: Option<&str>, sessions: usize) -> Usage {
         let usage = Usage::default();
-        usage.set_quota(Some(Quota { rate: rate.map(|rate| rate.parse().unwrap()), calls: 1, memory: 1, sessions }));
+        usage.set_quota(Some(Quota {
+            rate: rate.map(|rate| rate.parse().unwrap()),
+            calls: 1,
+            memory: 1,
+            disk: 1,
+            sessions,
+        }));
         usage
     }
 

@@ -29,7 +29,7 @@ pub async fn serve(server: Arc<Server>, access: Arc<Access>) -> anyhow::Result<(
     // A task of its own, so that a request wakes nothing else.
     tokio::spawn(async move {
         let server = serving;
-        let notices = send_notices(&server, &link.session, link.outlet.clone());
+        let notices = send_notices(&server, &link.session, &link.access, link.outlet.clone());
         let requests = async {
             if let Some(Err(error)) =
                 server.app.stopping.run_until_cancelled(read(input, &server, &link, &framing)).await

@@ -113,6 +113,11 @@ impl Guard {
     }
 }
 
+/// Where a path leads once `..` and symlinks are followed. It need not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    resolve(path, |_| Ok(())).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Like `canonicalize`, but shows each symlink to `on_link`, and accepts parts that do not exist.
 fn resolve(path: &Path, mut on_link: impl FnMut(&Path) -> anyhow::Result<()>) -> anyhow::Result<PathBuf> {
     let mut path = path.to_owned();

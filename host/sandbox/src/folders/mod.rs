@@ -1,9 +1,21 @@
-//! Which folders may be granted, and how they are opened safely.
+//! Which folders may be granted, how they are opened safely, and how much a tenant may keep in them.
 
 mod folder;
 mod guard;
+mod ledger;
+mod measure;
+mod open_files;
+mod quota;
+mod reserve;
 mod template;
 
+#[cfg(test)]
+mod ledger_tests;
+
 pub use folder::Folder;
-pub use guard::{Guard, Protected};
-pub use template::Template;
+pub use guard::{Guard, Protected, real_path};
+pub use ledger::DiskTerms;
+pub(crate) use ledger::{DiskError, EntryKind, Ledger};
+pub use measure::{FolderSize, measure_folder, measure_tenants_folders};
+pub(crate) use quota::DiskQuota;
+pub use template::{Part, Template};

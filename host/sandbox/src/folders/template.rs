@@ -1,7 +1,9 @@
 //! A folder's path, which may hold `{tenant}` and `{subject}`.
 
 use sha2::{Digest, Sha256};
+use std::ffi::OsString;
 use std::fmt::Write;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 const TENANT: &str = "{tenant}";
@@ -10,6 +12,14 @@ const MAX_NAME: usize = 120;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Template(PathBuf);
+
+/// One step of a template's path.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Name(OsString),
+    Tenant,
+    Subject,
+}
 
 impl Template {
     /// `path` must be absolute.
@@ -46,6 +56,32 @@ impl Template {
         self.0.iter().take_while(|part| *part != TENANT && *part != SUBJECT).collect()
     }
 
+    pub fn parts(&self) -> impl Iterator<Item = Part> {
+        self.0.iter().map(|part| match part.to_str() {
+            Some(TENANT) => Part::Tenant,
+            Some(SUBJECT) => Part::Subject,
+            _ => Part::Name(part.to_owned()),
+        })
+    }
+
+    /// The same path with `{tenant}` filled in, and `{subject}` still open.
+    pub fn for_tenant(&self, tenant: &str) -> Self {
+        let name = OsString::from(Self::escape(tenant));
+        Self(self.0.iter().map(|part| if part == TENANT { name.as_os_str() } else { part }).collect())
+    }
+
+    /// The real path of each folder on disk that this stands for, with any name in place of a placeholder.
+    pub fn existing_folders(&self) -> io::Result<Vec<PathBuf>> {
+        let mut paths = vec![PathBuf::new()];
+        for part in self.parts() {
+            paths = match part {
+                Part::Name(name) => paths.iter().map(|path| path.join(&name)).collect(),
+                Part::Tenant | Part::Subject => folders_within(&paths)?,
+            };
+        }
+        Ok(paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.canonicalize().ok()).collect())
+    }
+
     pub fn expand(&self, tenant: &str, subject: Option<&str>) -> PathBuf {
         let expand = |part: &std::ffi::OsStr| match part.to_str() {
             Some(TENANT) => Self::escape(tenant).into(),
@@ -72,6 +108,24 @@ impl Template {
             escaped
         }
     }
+}
+
+/// The folders directly inside any of `parents`. Symlinks are left out.
+fn folders_within(parents: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+    let mut folders = Vec::new();
+    for parent in parents {
+        let entries = match parent.read_dir() {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+            entries => entries?,
+        };
+        for entry in entries {
+            let entry = entry?;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(entry.path());
+            }
+        }
+    }
+    Ok(folders)
 }
 
 #[cfg(test)]

@@ -6,20 +6,21 @@ use crate::admin::keys::{self, ExistingKey, KeyHolder};
 use crate::admin::needs;
 use crate::admin::secrets::{self, StoredSecret};
 use crate::config::values::KeyDigest;
-use crate::config::{DEFAULT_TENANT, parse_grant};
+use crate::config::{DEFAULT_TENANT, Sharing, parse_grant};
 use toolbay_sandbox::{Grant, Needs, Remedy};
 
 /// Revokes from the plugin `p`, and describes what remains as "TENANT: GRANT".
 fn remaining_after_revoking(home: &Home, grant: Grant) -> Vec<String> {
     let revoked = grants::revoke(&home.config_source, "p", None, &[grant]).unwrap();
-    revoked[0].warnings.iter().map(|warning| format!("{}: {}", warning.tenant, warning.remaining)).collect()
+    revoked.grants[0].warnings.iter().map(|warning| format!("{}: {}", warning.tenant, warning.remaining)).collect()
 }
 
 #[test]
 fn granting_to_an_unused_name_suggests_a_similar_one() {
     let home = Home::with_config("");
     home.write("data/plugins/echo.wasm", b"");
-    let grant_to = |plugin| grants::grant(&home.config_source, plugin, None, &[Grant::Storage(None)]).unwrap();
+    let grant_to =
+        |plugin| grants::grant(&home.config_source, plugin, None, &[Grant::Storage(None)], Sharing::Private).unwrap();
     assert_eq!(grant_to("echo"), Grantee::ExistingPlugin);
     assert_eq!(grant_to("ecko"), Grantee::UnusedName { similar_plugin: Some("echo".into()) });
     assert_eq!(home.config_text(), "[plugins.echo]\nstorage = \"64MiB\"\n\n[plugins.ecko]\nstorage = \"64MiB\"\n");

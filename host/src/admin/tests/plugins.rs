@@ -11,7 +11,16 @@ use toolbay_sandbox::{Grant, Needs};
 
 fn request(source: Source) -> AddRequest {
     let name = "p".to_owned();
-    AddRequest { name, source, tenant: None, grants: Vec::new(), signed_by: None, dynamic: false, replace: false }
+    AddRequest {
+        name,
+        source,
+        tenant: None,
+        grants: Vec::new(),
+        sharing: crate::config::Sharing::Private,
+        signed_by: None,
+        dynamic: false,
+        replace: false,
+    }
 }
 
 fn local_file(home: &Home, needs: Needs) -> Source {

@@ -21,7 +21,7 @@ pub async fn open(State(site): State<&'static Site>, head: Parts) -> Result<Resp
     let closed = session.closed.clone();
     tokio::spawn(async move {
         tokio::select! {
-            () = send_notices(&server, &session, outlet.clone()) => {}
+            () = send_notices(&server, &session, &access, outlet.clone()) => {}
             () = entry.lapsed(&access) => outlet.close(),
         }
         // When the host stops, the stream stays for the responses that are still to come.

@@ -154,7 +154,7 @@ pub async fn get(State(site): State<&'static Site>, head: Parts) -> Result<Respo
     let ended = stream.clone();
     tokio::spawn(async move {
         tokio::select! {
-            () = send_notices(&server, &held.session, outlet) => {}
+            () = send_notices(&server, &held.session, &access, outlet) => {}
             () = held.lapsed(&access) => {}
             () = ended.cancelled() => {}
         }

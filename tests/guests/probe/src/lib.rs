@@ -1,5 +1,7 @@
 //! Uses each grant as a test tells it to, as directly as WASI allows.
 
+mod file_steps;
+
 mod config {
     wit_bindgen::generate!({
         inline: "
@@ -99,6 +101,12 @@ mod probe {
             _ => return Err(Error::invalid_arguments(operation)),
         };
         done.map(|()| "done".into()).map_err(debug)
+    }
+
+    /// Does each step in the granted folder `at`, and says how each one ended.
+    #[tool]
+    fn file_steps(at: &str, steps: &[String]) -> Result<Value> {
+        Ok(json!({"ended": crate::file_steps::run(at, steps)?}))
     }
 
     /// The body is in hex as well, which shows what the guest saw and is past the result's redaction.

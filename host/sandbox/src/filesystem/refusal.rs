@@ -1,0 +1,32 @@
+//! Tells the caller why a change that takes space was refused.
+
+use crate::call_context::CallContext;
+use crate::folders::DiskError;
+use crate::remedy::Remedy;
+use std::io;
+
+/// Records a refusal as a denial, and gives the error that the guest gets.
+pub(super) fn report(call: &CallContext, error: DiskError) -> io::Error {
+    let advice = match error {
+        DiskError::Io(error) => return error,
+        DiskError::OverQuota(_) => {
+            let table = match &*call.terms.remedy {
+                Remedy::Grant { table: Some(table), .. } => table,
+                _ => &call.terms.share.tenant,
+            };
+            format!("To make room, delete or shorten files. The operator can raise quota.disk in [tenants.{table:?}]")
+        }
+        DiskError::DiskNearlyFull => "To make room, delete files, or ask the operator to free space on the disk".into(),
+        DiskError::CannotMeasure(_) => "Move or delete the folders that cause this, or ask the operator to".into(),
+    };
+    call.refuse(format!("{} may not write more: {error}\n{advice}", call.terms.plugin));
+    no_space()
+}
+
+/// Wasmtime turns only the system's own code into WASI's `insufficient-space`.
+pub(super) fn no_space() -> io::Error {
+    #[cfg(unix)]
+    return rustix::io::Errno::NOSPC.into();
+    #[cfg(not(unix))]
+    return io::ErrorKind::StorageFull.into();
+}
