@@ -180,7 +180,7 @@ fn a_tenants_list_starts_as_a_copy_of_the_plugins_without_other_tenants_folders(
 fn a_tenant_that_comes_with_a_folder_to_write_gets_none_of_the_operators_to_read() {
     let before = "[plugins.p]\nread = [\"/mine\"]\n";
     let after = granted(before, Some("b"), &[Grant::Write("/srv/b".into())]);
-    assert_eq!(after, format!("{before}\n[tenants.b.plugins.p]\nwrite = [\"/srv/b\"]\nread = []\n"));
+    assert_eq!(after, format!("{before}\n[tenants.b.plugins.p]\nread = []\nwrite = [\"/srv/b\"]\n"));
 }
 
 #[test]

@@ -24,9 +24,12 @@ pub(super) fn report(call: &CallContext, error: DiskError) -> io::Error {
 }
 
 /// Wasmtime turns only the system's own code into WASI's `insufficient-space`.
+#[cfg(unix)]
 pub(super) fn no_space() -> io::Error {
-    #[cfg(unix)]
-    return rustix::io::Errno::NOSPC.into();
-    #[cfg(not(unix))]
-    return io::ErrorKind::StorageFull.into();
+    rustix::io::Errno::NOSPC.into()
+}
+
+#[cfg(not(unix))]
+pub(super) fn no_space() -> io::Error {
+    io::ErrorKind::StorageFull.into()
 }
