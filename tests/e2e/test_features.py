@@ -107,9 +107,8 @@ def test_subscriptions_can_be_ended_and_filtered(bay, era):
 
 
 def test_long_lists_come_in_pages_that_a_change_invalidates(bay, era):
-    client = bay.install(
-        "showcase", config='plugins.showcase = { env.GENERATED = "2100", tools = ["g*", "save"], storage = "1MiB" }'
-    ).connect(revision=era)
+    settings = 'env.GENERATED = "2100"\ntools = ["g*", "save"]\nprompts = ["*"]\nstorage = "1MiB"'
+    client = bay.install("showcase", config=f"[plugins.showcase]\n{settings}").connect(revision=era)
     pages = [client.request("tools/list")]
     while "nextCursor" in pages[-1]:
         pages.append(client.request("tools/list", cursor=pages[-1]["nextCursor"]))
