@@ -1,4 +1,8 @@
 # From the top of the repository: docker build --file deploy/Dockerfile --tag toolbay .
+#
+# The container needs a config with a tenant, which user 8420 can read, and a volume for its data:
+#   docker run --publish 127.0.0.1:8420:8420 --volume "$PWD/config:/etc/toolbay:ro" --volume toolbay:/var/lib/toolbay toolbay
+# Mount the config's folder, and not the file. Commands replace the file, and a mount of it would keep the old one.
 
 FROM rust:1.95-bookworm AS build
 WORKDIR /src

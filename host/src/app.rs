@@ -3,7 +3,7 @@
 use crate::allocator;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
-use crate::observe::Observer;
+use crate::observe::{Observer, StdoutUse};
 use crate::store::Store;
 use crate::tenant::HostLimits;
 use std::sync::Arc;
@@ -32,25 +32,30 @@ impl App {
     /// For a command that makes a call and ends. It reads the config once, and compiles only what it needs.
     pub fn open(source: ConfigSource) -> anyhow::Result<Arc<Self>> {
         let config = source.load()?;
-        Self::new(source, config, Compilers::Optimizing)
+        Self::new(source, config, Compilers::Optimizing, StdoutUse::Answers)
     }
 
     /// For a server. It compiles every plugin now, and follows changes from here on.
-    pub fn serve(source: ConfigSource) -> anyhow::Result<Arc<Self>> {
+    pub fn serve(source: ConfigSource, stdout_use: StdoutUse) -> anyhow::Result<Arc<Self>> {
         let stamp = catalog::config_stamp(&source);
         let config = source.load()?;
         // A host for tenants runs for long, and does without a second compiler to trust.
         let compilers = if config.tenants.is_some() { Compilers::Optimizing } else { Compilers::QuickThenOptimizing };
-        let app = Self::new(source, config, compilers)?;
+        let app = Self::new(source, config, compilers, stdout_use)?;
         allocator::configure(app.catalog.config().host.memory);
         // The watcher wakes each second anyway, and a timer of the heap's own would wake an idle host as often again.
         catalog::watch(&app.catalog, stamp, allocator::give_back_free_pages);
         Ok(app)
     }
 
-    fn new(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Self>> {
+    fn new(
+        source: ConfigSource,
+        config: Config,
+        compilers: Compilers,
+        stdout_use: StdoutUse,
+    ) -> anyhow::Result<Arc<Self>> {
         let (catalog, store) = build_catalog(source, config, compilers)?;
-        let observer = Observer::new(&catalog.config().integrations)?;
+        let observer = Observer::new(&catalog.config().integrations, stdout_use)?;
         Ok(Arc::new(Self { catalog, store, observer, stopping: CancellationToken::new() }))
     }
 

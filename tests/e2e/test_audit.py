@@ -1,10 +1,15 @@
 """The audit log."""
 
+import fcntl
 import hashlib
 import json
+import os
 import re
+import resource
 import signal
+import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import TASKS, TOOLBAY, RpcError, accept, eventually, post, puppet, reach, tenant, wasm
@@ -213,3 +218,161 @@ def test_a_call_keeps_its_id_across_requests_and_a_replay_gets_its_own(bay):
     asked, ended, replayed = bay.audit(at_least=3)
     assert outcomes([asked, ended, replayed]) == ["asked", "ok", "invalid"]
     assert asked["id"] == ended["id"] != replayed["id"]
+
+
+def beside(bay, suffix):
+    return bay.audit_file.with_name(f"audit.jsonl.{suffix}")
+
+
+def old_lines(name, count):
+    return "".join(json.dumps({"time": str(n), "tenant": name}, separators=(",", ":")) + "\n" for n in range(count))
+
+
+def waits_for_a_lock(process):
+    return re.search(rf"-> FLOCK +ADVISORY +WRITE +{process.pid} ", Path("/proc/locks").read_text())
+
+
+def test_two_processes_that_find_the_file_full_rotate_it_once(bay):
+    configure(bay, 'audit.size = "4KiB"')
+    full = old_lines("a", 200)
+    bay.audit_file.write_text(full)
+    clients = [bay.connect(serve=["--tenant", "a"]) for _ in range(2)]
+    with bay.audit_file.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        for client in clients:
+            client.ok("echo", message="hi")
+        eventually(lambda: all(waits_for_a_lock(process) for process in bay.processes))
+    bay.stop()
+    assert beside(bay, "1").read_text() == full
+    assert outcomes(bay.audit()) == ["ok", "ok"]
+    assert "cannot write" not in bay.log
+
+
+def test_a_flood_costs_a_quiet_tenant_no_line_and_the_log_stays_bounded(bay):
+    size = 16 << 10
+    tenants = "".join(tenant(name, "plugins.echo = {}", "ann") for name in ["quiet", "flood"])
+    url = bay.install("echo", config=f'audit = {{ size = "{size}B", arguments = true }}\n{tenants}').listen()
+    quiet, flood = (bay.connect("http", url=url, key=f"{name}-ann") for name in ["quiet", "flood"])
+    for number in range(5):
+        quiet.ok("echo", message=str(number))
+        for _ in range(40):
+            flood.ok("echo", message='"tenant":"quiet"' + "x" * 1000)
+    bay.stop()
+
+    files = [beside(bay, "kept"), beside(bay, "1"), bay.audit_file]
+    assert set(bay.audit_file.parent.glob("audit*")) == {*files, beside(bay, "lock")}
+    lines = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    assert [line["arguments"]["message"] for line in lines if line["tenant"] == "quiet"] == list("01234")
+    assert len({line["id"] for line in lines}) == len(lines) < 150
+    assert files[0].stat().st_size <= size / 2
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+
+
+def test_calls_go_on_while_old_lines_are_sifted_and_a_restart_finishes_the_work(bay):
+    configure(bay, 'audit.size = "4KiB"')
+    bay.audit_file.write_text(old_lines("flood", 200))
+    beside(bay, "1").write_text(old_lines("quiet", 3) + old_lines("flood", 200))
+    # Opening a pipe that has no writer holds the sifting up for ever.
+    os.mkfifo(beside(bay, "kept"))
+    client = bay.connect("http", key="a-ann")
+    for _ in range(2):
+        puppet.run(client, {"increment": "n"})
+    assert outcomes(bay.audit(at_least=4)) == ["started", "ok"] * 2
+    assert beside(bay, "expiring").exists()
+
+    killed = bay.processes.pop()
+    killed.kill()
+    killed.wait()
+    beside(bay, "kept").unlink()
+    bay.listen()
+    eventually(beside(bay, "kept").exists)
+    assert beside(bay, "kept").read_text().startswith(old_lines("quiet", 3))
+    assert not beside(bay, "expiring").exists()
+
+
+def test_a_line_that_a_killed_host_left_torn_spoils_no_other(bay):
+    configure(bay)
+    bay.audit_file.write_text(old_lines("old", 1) + '{"time":"2027-01-01T00:00:00.000Z","id":"12')
+    called = bay.run("call", "echo", "message=hi", "--tenant", "a")
+    assert [line["tenant"] for line in bay.audit()] == ["old", "a"]
+    assert "part of a line" in called.stderr
+
+
+def test_a_write_that_runs_out_of_room_leaves_whole_lines_and_loses_none(bay):
+    configure(bay, "audit.arguments = true")
+    # The limit on a file's size must be above what the host's other files reach.
+    bay.audit_file.write_text(old_lines("old", 5000))
+    before = bay.audit_file.read_text()
+    # A process that ignores this signal gets an error at the limit, as it does from a full disk.
+    url = bay.listen(preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN))
+    client = bay.connect("http", url=url, key="a-ann")
+    client.tools()
+    host = bay.processes[0].pid
+    limits = resource.prlimit(host, resource.RLIMIT_FSIZE, (len(before) + 100, resource.RLIM_INFINITY))
+    client.ok("echo", message="first")
+    bay.logged("cannot write the audit log")
+    with bay.audit_file.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert file.read() == before
+
+    resource.prlimit(host, resource.RLIMIT_FSIZE, limits)
+    bay.logged("the audit log is being written again")
+    assert [line["arguments"] for line in bay.audit()[5000:]] == [{"message": "first"}]
+
+
+@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/fd/1", "~/link"])
+@pytest.mark.parametrize("stdout", ["socket", "pipe", "file"])
+def test_an_http_host_writes_the_log_to_any_kind_of_stdout(bay, stdout, path):
+    (bay.home / "link").symlink_to("/dev/stdout")
+    bay.install(
+        "echo", config=f'audit = {{ file = "{path}", size = "1B" }}\n' + tenant("a", "plugins.echo = {}", "ann")
+    )
+    if stdout == "socket":
+        reading, writing = (end.detach() for end in socket.socketpair())
+    elif stdout == "pipe":
+        reading, writing = os.pipe()
+    else:
+        writing = os.open(bay.folder / "out", os.O_WRONLY | os.O_CREAT)
+        reading = os.open(bay.folder / "out", os.O_RDONLY)
+    client = bay.connect("http", url=bay.listen(stdout=writing), key="a-ann")
+    os.close(writing)
+    with open(reading) as stream:
+        for _ in range(2):
+            client.ok("echo", message="hi")
+            assert json.loads(eventually(stream.readline))["name"] == "echo"
+        bay.stop()
+        assert stream.read() == ""
+
+
+def test_the_log_goes_to_stderr_where_stdout_carries_answers(bay):
+    configure(bay, 'audit.file = "/dev/stdout"')
+    called = bay.run("call", "echo", "message=hi", "--tenant", "a")
+    assert called.stdout == "hi\n"
+    assert json.loads(called.stderr)["name"] == "echo"
+
+    request = message(1, "tools/call", name="echo", arguments={"message": "hi"}).decode()
+    served = bay.run("serve", "--tenant", "a", stdin=request + "\n")
+    assert json.loads(served.stdout)["result"]["content"][0]["text"] == "hi"
+    assert [json.loads(line)["name"] for line in served.stderr.splitlines() if line.startswith("{")] == ["echo"]
+
+
+@pytest.mark.parametrize(
+    "path, cause",
+    [("~/work", "it is a directory"), ("~/plain/audit.jsonl", "not a directory"), ("/proc/audit.jsonl", '"/proc"')],
+)
+def test_check_reports_a_log_that_cannot_be_written_and_serve_refuses_it(bay, path, cause):
+    configure(bay)
+    (bay.home / "plain").touch()
+    bay.configure(f'audit.file = "{path}"\n' + tenant("a", "plugins.echo = {}"))
+    [problem] = json.loads(bay.run("check", "--json", status=1).stdout)["problems"]
+    assert "cannot write the audit log" in problem and "`audit.file`" in problem and cause in problem
+    assert "cannot write the audit log" in bay.run("serve", "--http", "0", status=2).stderr
+
+
+@pytest.mark.parametrize("path", ["~/new/folder/audit.jsonl", "~/pipe", "/dev/stdout", "/dev/null"])
+def test_check_accepts_a_log_that_can_be_written_and_creates_nothing(bay, path):
+    os.mkfifo(bay.home / "pipe")
+    bay.install("echo", config=f'audit.file = "{path}"')
+    before = set(bay.home.rglob("*"))
+    assert "problems: 0" in bay.run("check").stdout
+    assert set(bay.home.rglob("*")) == before

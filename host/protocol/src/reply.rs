@@ -175,8 +175,22 @@ fn welcome(revision: Revision, instructions: Option<String>) -> Value {
     result
 }
 
+fn no_such_resource_code(revision: Revision) -> i64 {
+    if revision.is_stateless() { Error::INVALID_PARAMS } else { -32002 }
+}
+
+fn code_in(error: &Error, revision: Revision) -> i64 {
+    // Older revisions have no such code.
+    if error.code == Error::MISSING_CAPABILITY && !revision.is_stateless() {
+        Error::INVALID_REQUEST
+    } else {
+        error.code
+    }
+}
+
 impl Reply {
     fn into_result(self, id: &Id, revision: Revision) -> Result<Value, Error> {
+        let error_code = self.error_code_in(revision);
         let fitted = |mut result: Value, shape: shape::Shape| {
             if revision < Revision::NEWEST {
                 shape.fit(&mut result, revision);
@@ -191,16 +205,14 @@ impl Reply {
                 fit_structured(&mut result, revision);
                 fitted(result, shape::TOOL_RESULT)
             }
-            Self::BadToolArguments(message) if revision < Revision::V2025_11_25 => {
-                return Err(Error::invalid_params(message));
-            }
+            Self::BadToolArguments(message) if let Some(code) = error_code => return Err(Error::new(code, message)),
             Self::ToolFailed(message) | Self::BadToolArguments(message) => {
                 json!({"content": [{"type": "text", "text": message}], "isError": true})
             }
             Self::Prompt(result) => fitted(result, shape::PROMPT_RESULT),
             Self::Resource(result) => fitted(result, shape::RESOURCE_RESULT),
             Self::NoSuchResource(uri) => {
-                let code = if revision.is_stateless() { Error::INVALID_PARAMS } else { -32002 };
+                let code = no_such_resource_code(revision);
                 return Err(Error::new(code, format!("unknown resource {:?}", crate::excerpt(&uri)))
                     .with_data(json!({"uri": uri})));
             }
@@ -213,12 +225,22 @@ impl Reply {
             Self::InputRequired { requests, state } => json!({"inputRequests": requests, "requestState": state}),
             Self::TaskCreated(task) | Self::TaskState(task) => task,
             Self::ListenEnded => json!({"_meta": {SUBSCRIPTION: id}}),
-            // Older revisions have no such code.
-            Self::Error(error) if error.code == Error::MISSING_CAPABILITY && !revision.is_stateless() => {
-                return Err(Error { code: Error::INVALID_REQUEST, ..error });
-            }
-            Self::Error(error) => return Err(error),
+            Self::Error(error) => return Err(Error { code: code_in(&error, revision), ..error }),
         })
+    }
+
+    /// The code of the error that this client gets, or `None` if it gets a result.
+    pub fn error_code(&self, client: &Client) -> Option<i64> {
+        self.error_code_in(client.revision)
+    }
+
+    fn error_code_in(&self, revision: Revision) -> Option<i64> {
+        match self {
+            Self::BadToolArguments(_) if revision < Revision::V2025_11_25 => Some(Error::INVALID_PARAMS),
+            Self::NoSuchResource(_) => Some(no_such_resource_code(revision)),
+            Self::Error(error) => Some(code_in(error, revision)),
+            _ => None,
+        }
     }
 
     /// Whether encoding it for this client takes long, whatever its caller knows of its size.

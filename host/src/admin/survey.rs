@@ -3,6 +3,7 @@
 use super::catalog_reader::{CatalogReader, ServedEntries, plugin_files};
 use super::needs;
 use crate::config::{Config, DEFAULT_TENANT};
+use crate::observe::check_audit_file;
 use serde_json::Value;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -93,6 +94,11 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
         let tools: Vec<_> = survey.tools.iter().collect();
         warnings.extend(quirks::rejections(&tools));
         tool_names.extend(tools.iter().map(|tool| tool["name"].to_string()));
+    }
+    if let Some(audit) = &config.integrations.audit
+        && let Err(error) = check_audit_file(audit)
+    {
+        problems.push(format!("{error:#}"));
     }
     Ok(Findings {
         plugin_count: plugin_names.len(),

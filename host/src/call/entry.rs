@@ -49,7 +49,7 @@ pub async fn run(app: &Arc<App>, start: Start, context: &Context) -> Finished {
         }
     };
     if let Some(record) = &record {
-        put_on_record(record, &finished.outcome);
+        put_on_record(record, &finished.outcome, &context.client);
     }
     finished
 }
@@ -57,13 +57,14 @@ pub async fn run(app: &Arc<App>, start: Start, context: &Context) -> Finished {
 /// Ends a detached call that cannot go on after all.
 pub fn abandon(job: Job, why: &Error) {
     if let Some(record) = &job.info.record {
-        record_refusal(record, why);
+        record_refusal(record, why, &job.info.client);
     }
 }
 
 fn begin_record(app: &App, id: CallId, request: &Request, access: &Access) -> Result<Option<Arc<Record>>, Error> {
     let call = NewCall {
         id,
+        request_id: request.id.as_ref(),
         principal: &access.principal,
         target: &request.target,
         arguments: &request.arguments,
@@ -90,7 +91,7 @@ async fn prepare_and_run(
     let job = match start {
         Start::Detached(job) => job,
         Start::New(request) => {
-            let Request { target, arguments, meta, headers, saved, answers } = *request;
+            let Request { id: _, target, arguments, meta, headers, saved, answers } = *request;
             // The record takes on a paused call's id only once its ticket has proved good.
             let id = if let Some(Ok(saved)) = &saved { saved.id } else { id };
             let access = context.access.clone();

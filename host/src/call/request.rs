@@ -5,9 +5,11 @@ use serde_json::Value;
 use std::sync::Arc;
 use toolbay_protocol::headers::Headers;
 use toolbay_protocol::request::Target;
-use toolbay_protocol::{Error, Object};
+use toolbay_protocol::{Error, Id, Object};
 
 pub struct Request {
+    /// The id of the JSON-RPC request, if there is one.
+    pub id: Option<Id>,
     pub target: Target,
     /// It is always an object.
     pub arguments: Value,
@@ -22,6 +24,6 @@ pub struct Request {
 
 impl Request {
     pub fn new(target: Target, arguments: Value) -> Self {
-        Self { target, arguments, meta: Object::new(), headers: None, saved: None, answers: Object::new() }
+        Self { id: None, target, arguments, meta: Object::new(), headers: None, saved: None, answers: Object::new() }
     }
 }

@@ -2,12 +2,12 @@
 
 use super::outcome::Outcome;
 use crate::observe::{Record, Verdict};
-use toolbay_protocol::{Error, Reply};
+use toolbay_protocol::{Client, Error, Reply};
 
-pub(super) fn put_on_record(record: &Record, outcome: &Outcome) {
+pub(super) fn put_on_record(record: &Record, outcome: &Outcome, client: &Client) {
     match outcome {
-        Outcome::Replied(reply) => record_reply(record, reply),
-        Outcome::Refused(error) => record_refusal(record, error),
+        Outcome::Replied(reply) => record_reply(record, reply, client),
+        Outcome::Refused(error) => record_refusal(record, error, client),
         Outcome::Paused(_) => record.finish(Verdict::Asked, None),
         Outcome::Cancelled => record.finish(Verdict::Cancelled, None),
         // A task reports its own end, and may outlast the process.
@@ -17,7 +17,8 @@ pub(super) fn put_on_record(record: &Record, outcome: &Outcome) {
     }
 }
 
-fn record_reply(record: &Record, reply: &Reply) {
+fn record_reply(record: &Record, reply: &Reply, client: &Client) {
+    note_error_code(record, reply, client);
     match reply {
         Reply::Tool(result) if result["isError"] == true => {
             let mut blocks = result["content"].as_array().into_iter().flatten();
@@ -32,7 +33,8 @@ fn record_reply(record: &Record, reply: &Reply) {
     }
 }
 
-pub(super) fn record_refusal(record: &Record, error: &Error) {
+pub(super) fn record_refusal(record: &Record, error: &Error, client: &Client) {
+    note_error_code(record, &Reply::Error(error.clone()), client);
     let verdict = match error.code {
         code if Error::STATUSES.contains(&code) => Verdict::Refused,
         Error::INTERNAL => Verdict::Failed,
@@ -43,4 +45,10 @@ pub(super) fn record_refusal(record: &Record, error: &Error) {
         record.stopped_by_host(&error.message);
     }
     record.finish(verdict, Some(&error.message));
+}
+
+fn note_error_code(record: &Record, reply: &Reply, client: &Client) {
+    if let Some(code) = reply.error_code(client) {
+        record.note_error_code(code);
+    }
 }

@@ -13,7 +13,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 pub enum Role {
     /// It logs everything that an operator should know.
     Serves,
-    /// It logs what plugins print, trouble with the cache or the audit log, and whatever is withheld.
+    /// It logs what plugins print, trouble with the cache, the audit log or traces, and whatever is withheld.
     Calls,
     /// It prints what is withheld in its report, and logs the rest of those.
     Reports,
@@ -41,7 +41,7 @@ fn targets(given: Option<Level>, role: Role) -> Targets {
         .with_target("toolbay_sandbox::console", Level::INFO)
         .with_targets(of_compiled_code.map(|target| (target, Level::WARN)));
     if role == Role::Calls {
-        targets.with_target(WITHHELD, Level::WARN).with_target("toolbay::observe::audit", Level::WARN)
+        targets.with_target(WITHHELD, Level::WARN).with_target("toolbay::observe", Level::WARN)
     } else {
         targets
     }

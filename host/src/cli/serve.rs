@@ -5,6 +5,7 @@ use super::options::{ForTenant, Global};
 use crate::app::App;
 use crate::config::ConfigSource;
 use crate::config::values::Address;
+use crate::observe::StdoutUse;
 use crate::server::{Server, join_replicas};
 use crate::transport;
 use std::io::IsTerminal;
@@ -46,7 +47,8 @@ pub async fn serve(
     tenant: &str,
 ) -> anyhow::Result<ExitCode> {
     raise_descriptor_limit();
-    let app = App::serve(config_source)?;
+    let stdout_use = if http.is_some() { StdoutUse::Nothing } else { StdoutUse::Answers };
+    let app = App::serve(config_source, stdout_use)?;
     let listen = app.catalog.config().http.listen;
     let server = Server::new(app.clone());
     join_replicas(&server).await;

@@ -99,6 +99,7 @@ impl Database {
 pub struct Audit {
     pub enabled: Option<bool>,
     pub file: Option<PathBuf>,
+    /// The size at which the file rotates.
     pub size: Option<Text<Size>>,
     pub arguments: bool,
 }
@@ -112,6 +113,7 @@ pub struct Metrics {
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Traces {
+    /// A collector's base address, or the full one for traces.
     pub endpoint: Text<WebAddress>,
     pub sample: Option<f64>,
 }

@@ -61,6 +61,8 @@ pub(super) struct Facts {
     /// It is `None` until anything has been reported.
     pub verdict: Option<Verdict>,
     pub cause: Option<String>,
+    /// The code of the JSON-RPC error that the client gets, if it gets one.
+    pub error_code: Option<i64>,
     pub denials: Vec<String>,
     pub arguments: Option<serde_json::Value>,
 }

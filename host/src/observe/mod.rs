@@ -1,6 +1,7 @@
 //! What the operator learns of each call: the audit log, metrics and traces, all fed by one [`Record`].
 
 mod audit;
+mod collector;
 mod facts;
 mod mask;
 mod metrics;
@@ -8,6 +9,7 @@ mod observer;
 mod record;
 mod traces;
 
+pub use audit::{StdoutUse, check_audit_file};
 pub use facts::{CallId, Verdict};
 pub use metrics::Gauges;
 pub use observer::Observer;

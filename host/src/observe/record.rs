@@ -3,7 +3,7 @@
 use super::facts::{CallId, Facts, Verdict};
 use super::mask::{ArgumentMask, shorten};
 use super::observer::Observer;
-use super::traces;
+use super::traces::TracedRequest;
 use crate::config::{Integrations, Principal};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -11,12 +11,13 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 use toolbay_protocol::headers::Headers;
 use toolbay_protocol::request::{Reference, Target};
-use toolbay_protocol::{Error, Object, excerpt};
+use toolbay_protocol::{Error, Id, Object, excerpt};
 use toolbay_sandbox::Denial;
 
 /// What is known of a call before anything has been done about it.
 pub struct NewCall<'a> {
     pub id: CallId,
+    pub request_id: Option<&'a Id>,
     pub principal: &'a Principal,
     pub target: &'a Target,
     pub arguments: &'a Value,
@@ -29,7 +30,7 @@ pub struct Record {
     observer: Arc<Observer>,
     start_time: SystemTime,
     started: Instant,
-    parent: Option<opentelemetry::Context>,
+    traced: Option<Box<TracedRequest>>,
     /// It is `None` where the audit log may have the arguments.
     mask: Option<Mutex<ArgumentMask>>,
     facts: Mutex<Facts>,
@@ -38,7 +39,9 @@ pub struct Record {
 impl Record {
     /// It gives `None` if nothing is reported, and fails if the call must not run for want of an audit log.
     pub fn begin(observer: &Arc<Observer>, config: &Integrations, call: NewCall) -> Result<Option<Arc<Self>>, Error> {
-        observer.check_audit(config)?;
+        if !observer.can_audit(config) {
+            return Err(Error::new(Error::BUSY, "the host cannot write its audit log, so it runs no calls"));
+        }
         if !observer.reports_anything() {
             return Ok(None);
         }
@@ -67,14 +70,19 @@ impl Record {
             digest: None,
             verdict: None,
             cause: None,
+            error_code: None,
             denials: Vec::new(),
             arguments,
         };
+        let mut traced = None;
+        if observer.traces.is_some() {
+            traced = Some(Box::new(TracedRequest::new(call.request_id, call.target, call.meta, call.headers)));
+        }
         Ok(Some(Arc::new(Self {
             observer: observer.clone(),
             start_time: SystemTime::now(),
             started: Instant::now(),
-            parent: observer.traces.as_ref().map(|_| traces::parent(call.meta, call.headers)),
+            traced,
             mask,
             facts: Mutex::new(facts),
         })))
@@ -133,6 +141,11 @@ impl Record {
         }
     }
 
+    /// Notes that the client gets a JSON-RPC error, and not a result.
+    pub fn note_error_code(&self, code: i64) {
+        self.facts.lock().error_code = Some(code);
+    }
+
     pub fn finish(&self, verdict: Verdict, cause: Option<&str>) {
         let elapsed = self.started.elapsed();
         let mut facts = self.facts.lock();
@@ -150,9 +163,9 @@ impl Record {
             metrics.count(&facts, elapsed);
         }
         if let Some(traces) = &self.observer.traces
-            && let Some(parent) = &self.parent
+            && let Some(request) = &self.traced
         {
-            traces.span(&facts, parent, self.start_time, elapsed);
+            traces.span(&facts, request, self.start_time, elapsed);
         }
     }
 }

@@ -9,11 +9,12 @@ use crate::tenant::{Access, BytesPermit, LargeJsonPermit, Queueing};
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::request::Call;
-use toolbay_protocol::{Client, Error, Reply};
+use toolbay_protocol::{Client, Error, Id, Reply};
 
 /// It gives `None` if the request is cancelled.
 pub(super) async fn serve_call(
     server: &Server,
+    id: &Id,
     call: Call,
     client: &Arc<Client>,
     link: &Link,
@@ -25,7 +26,8 @@ pub(super) async fn serve_call(
     if let Some(sealed) = sealed_state {
         saved = Some(Box::pin(server.seal.open(&sealed, &link.access.principal)).await);
     }
-    let request = Box::new(Request { target, arguments, meta, headers: link.headers.clone(), saved, answers });
+    let headers = link.headers.clone();
+    let request = Box::new(Request { id: Some(id.clone()), target, arguments, meta, headers, saved, answers });
     let context = Context {
         access: link.access.clone(),
         client: client.clone(),

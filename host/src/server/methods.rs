@@ -32,7 +32,7 @@ pub(super) async fn serve(
     let OpenRequest { id, client, method, in_flight } = request;
     let served = match method {
         // A call must reach its end to be put on record, so it watches for cancellation itself.
-        Method::Call(call) => serve_call(server, *call, &client, link, &in_flight.cancelled, permit).await?,
+        Method::Call(call) => serve_call(server, &id, *call, &client, link, &in_flight.cancelled, permit).await?,
         method => {
             if let Method::Listen(_) = method {
                 // It may last for days, so it counts against a budget of its own.

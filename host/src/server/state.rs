@@ -32,13 +32,13 @@ impl Server {
         })
     }
 
-    pub fn gauges(&self) -> Gauges {
+    pub fn gauges(&self, is_ready: bool) -> Gauges {
         let catalog = &self.app.catalog;
         let mut gauges = vec![
             ("calls_running", "Calls that have an instance", catalog.running_calls() as u64),
             ("memory_bytes", "Memory of those instances", catalog.memory_of_calls()),
             ("sessions", "Sessions on this replica", self.sessions.count() as u64),
-            ("ready", "0 while stopping", (!self.app.stopping.is_cancelled()).into()),
+            ("ready", "1 while /readyz answers 200", is_ready.into()),
         ];
         if let Some(database) = &self.app.store.shared {
             gauges.push(("database_up", "1 while it is connected", database.is_up().into()));

@@ -4,11 +4,13 @@ use super::event::{Event, TenantNews};
 use super::outbox::Outboxes;
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
+use super::state::{DatabaseState, FirstOpening};
 use super::tickets::{LocalTickets, Ticket};
 use crate::config::{Config, UserFolders};
 use crate::tenant::Tenant;
 use anyhow::Context;
 use std::sync::Arc;
+use std::time::Duration;
 use toolbay_protocol::Error;
 use toolbay_sandbox::network::Dialer;
 use toolbay_sandbox::storage::Backend;
@@ -24,6 +26,7 @@ pub struct Store {
     pub shared: Option<Arc<Postgres>>,
     outboxes: Option<Arc<Outboxes>>,
     local_tickets: LocalTickets,
+    local_opening: FirstOpening,
 }
 
 /// The error for a client whose request needed the database. The log gets the rest.
@@ -35,13 +38,23 @@ pub fn unavailable(error: anyhow::Error) -> Error {
 impl Store {
     pub fn open(config: &Config, user_folders: &UserFolders, dialer: &Dialer) -> anyhow::Result<Self> {
         let local_tickets = LocalTickets::default();
+        let local_opening = FirstOpening::default();
         let Some(database) = &config.integrations.database else {
             let storage = Arc::new(Sqlite::new(user_folders.database()));
-            return Ok(Self { storage, shared: None, outboxes: None, local_tickets });
+            return Ok(Self { storage, shared: None, outboxes: None, local_tickets, local_opening });
         };
         let postgres = Postgres::new(database, dialer).context("cannot use the config's `database`")?;
         let outboxes = Some(Outboxes::new(postgres.clone()));
-        Ok(Self { storage: postgres.clone(), shared: Some(postgres), outboxes, local_tickets })
+        Ok(Self { storage: postgres.clone(), shared: Some(postgres), outboxes, local_tickets, local_opening })
+    }
+
+    /// It waits for at most `timeout`.
+    pub async fn state(&self, timeout: Duration) -> DatabaseState {
+        match &self.shared {
+            Some(postgres) => postgres.state(),
+            // Any query will do that opens the file if there is one, and does not create it.
+            None => self.local_opening.state(timeout, async { self.storage.has(String::new()).await }).await,
+        }
     }
 
     /// Sends an event to the other replicas, if there can be any, and waits until the database has it.

@@ -8,9 +8,11 @@ mod event;
 mod outbox;
 mod postgres;
 mod sqlite;
+mod state;
 mod tickets;
 
 pub use backends::{Store, unavailable};
 pub use event::{Event, TaskCommand, TenantNews};
 pub use postgres::{Heard, Postgres, StoredTask};
+pub use state::DatabaseState;
 pub use tickets::Ticket;

@@ -2,6 +2,7 @@
 
 use crate::config::hosting;
 use crate::random::random_id;
+use crate::store::state::{DatabaseState, SchemaTooNew};
 use anyhow::{Context, anyhow, ensure};
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool};
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use toolbay_sandbox::network::Dialer;
 
 /// `toolbay.version` counts how many of these a database has had. Add to the end only.
-const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+pub(super) const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 const CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,6 +33,7 @@ pub struct Postgres {
     state_key: OnceCell<[u8; 32]>,
     /// Since when the relay has been connected.
     pub(super) up: watch::Sender<Option<Instant>>,
+    pub(super) state: parking_lot::Mutex<DatabaseState>,
 }
 
 impl Postgres {
@@ -65,7 +67,8 @@ impl Postgres {
             .post_create(bound)
             .build()?;
         let up = watch::Sender::new(None);
-        Ok(Arc::new(Self { replica: random_id(), pool, address, tls, state_key: OnceCell::new(), up }))
+        let state = Default::default();
+        Ok(Arc::new(Self { replica: random_id(), pool, address, tls, state_key: OnceCell::new(), up, state }))
     }
 
     pub fn is_up(&self) -> bool {
@@ -118,9 +121,7 @@ async fn migrate(client: &mut Object) -> anyhow::Result<[u8; 32]> {
     if transaction.query_one("SELECT to_regclass('toolbay.version') IS NOT NULL", &[]).await?.get(0) {
         version = transaction.query_one("SELECT version FROM toolbay.version", &[]).await?.get(0);
     }
-    let pending = MIGRATIONS
-        .get(version as usize..)
-        .with_context(|| format!("a newer Toolbay wrote it (schema version {version})"))?;
+    let pending = MIGRATIONS.get(version as usize..).context(SchemaTooNew(version.into()))?;
     for (migration, next) in pending.iter().zip(version + 1i32..) {
         transaction.batch_execute(migration).await?;
         transaction.execute("UPDATE toolbay.version SET version = $1", &[&next]).await?;

@@ -1,6 +1,7 @@
 //! Messages from each replica to all the others, over LISTEN and NOTIFY.
 
-use super::connection::{Postgres, TIMEOUT};
+use super::connection::{MIGRATIONS, Postgres, TIMEOUT};
+use crate::store::state::{DatabaseState, SchemaTooNew};
 use anyhow::{Context, bail};
 use std::future::poll_fn;
 use std::time::Duration;
@@ -44,6 +45,7 @@ impl Postgres {
         let mut last_cause = String::new();
         loop {
             let Err(error) = self.listen_once(&hear).await;
+            self.note_failure(&error);
             let cause = format!("{error:#}");
             let was_up = self.up.send_replace(None).is_some();
             if was_up || cause != last_cause {
@@ -54,9 +56,32 @@ impl Postgres {
         }
     }
 
-    async fn listen_once(&self, hear: &impl Fn(Heard)) -> anyhow::Result<std::convert::Infallible> {
+    pub fn state(&self) -> DatabaseState {
+        *self.state.lock()
+    }
+
+    fn note_failure(&self, error: &anyhow::Error) {
+        let mut state = self.state.lock();
+        *state = state.after(error);
+    }
+
+    /// Says that this replica is alive, and learns whether a newer one has migrated the database meanwhile.
+    async fn beat(&self, client: &tokio_postgres::Client) -> anyhow::Result<()> {
         const ALIVE: &str =
             "INSERT INTO toolbay.replicas VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET seen = now()";
+        let version: i32 = client.query_typed_one("SELECT version FROM toolbay.version", &[]).await?.get(0);
+        let is_too_new = version as usize > MIGRATIONS.len();
+        let state = if is_too_new { DatabaseState::SchemaTooNew } else { DatabaseState::Usable };
+        let last_state = std::mem::replace(&mut *self.state.lock(), state);
+        if is_too_new && last_state != state {
+            let cause = SchemaTooNew(version.into()).to_string();
+            tracing::error!(cause, "the database has changed, so this replica is not ready; upgrade it");
+        }
+        client.execute(ALIVE, &[&self.replica]).await?;
+        Ok(())
+    }
+
+    async fn listen_once(&self, hear: &impl Fn(Heard)) -> anyhow::Result<std::convert::Infallible> {
         self.state_key().await?;
         let (client, mut connection) = timeout(TIMEOUT, self.address.connect(self.tls.clone())).await??;
         let (sender, mut notices) = mpsc::unbounded_channel();
@@ -69,7 +94,7 @@ impl Postgres {
         }));
         // A heartbeat that is lost in a crash does no harm, so none waits for the disk.
         timeout(TIMEOUT, client.batch_execute("SET synchronous_commit = off; LISTEN toolbay")).await??;
-        timeout(TIMEOUT, client.execute(ALIVE, &[&self.replica])).await??;
+        timeout(TIMEOUT, self.beat(&client)).await??;
         self.up.send_replace(Some(Instant::now()));
         tracing::info!("connected to the database");
         hear(Heard::Connected);
@@ -80,7 +105,7 @@ impl Postgres {
             let notice = tokio::select! {
                 biased;
                 _ = heartbeat.tick() => {
-                    timeout(TIMEOUT, client.execute(ALIVE, &[&self.replica])).await??;
+                    timeout(TIMEOUT, self.beat(&client)).await??;
                     continue;
                 }
                 notice = notices.recv() => notice,

@@ -4,6 +4,7 @@ mod auth;
 mod connections;
 mod exchange;
 mod guard;
+mod readiness;
 mod routes;
 mod serve;
 mod site;

@@ -1,8 +1,8 @@
 //! Which handler answers for which path.
 
+use super::readiness::reason_not_ready;
 use super::site::Site;
 use super::{auth, guard, sse, streamable};
-use crate::server::Server;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
@@ -13,22 +13,25 @@ use http::header::ORIGIN;
 use http::{Method, StatusCode};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use std::sync::Arc;
 
-pub(super) fn metrics_router(server: Arc<Server>) -> Router {
-    Router::new().route("/metrics", get(metrics_page)).with_state(server)
+pub(super) fn metrics_router(site: &'static Site) -> Router {
+    Router::new().route("/metrics", get(metrics_page)).with_state(site)
 }
 
-async fn metrics_page(State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let page = server.app.observer.metrics.as_ref().map(|metrics| metrics.report(server.gauges())).unwrap_or_default();
+async fn metrics_page(State(site): State<&'static Site>) -> impl IntoResponse {
+    let gauges = site.server.gauges(reason_not_ready(site).await.is_none());
+    let page = site.server.app.observer.metrics.as_ref().map(|metrics| metrics.report(gauges)).unwrap_or_default();
     ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
 }
 
+async fn ready(State(site): State<&'static Site>) -> (StatusCode, String) {
+    match reason_not_ready(site).await {
+        None => (StatusCode::OK, "ready\n".into()),
+        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
+    }
+}
+
 pub(super) fn router(site: &'static Site) -> Router {
-    let ready = async |State(site): State<&'static Site>| match site.server.app.stopping.is_cancelled() {
-        false => (StatusCode::OK, "ready\n"),
-        true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-    };
     let metadata = ["", "/mcp", "/sse"].map(|endpoint| format!("{}{endpoint}", auth::METADATA));
     metadata
         .iter()

@@ -27,12 +27,14 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     {
         tracing::warn!("keys will cross the network in clear; set http.tls, or http.url for a proxy that does TLS");
     }
+    // The site and its router last as long as the process, so no request needs to count its references to them.
+    let site: &Site = Box::leak(Box::new(Site { server: server.clone(), issuer: Default::default() }));
     let connections = GracefulShutdown::new();
     if let Some(metrics) = &config.integrations.metrics {
         let address = metrics.listen.0.0;
         let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
         tracing::info!(metrics = format!("http://{}/metrics", listener.local_addr()?), "reporting");
-        let router = metrics_router(server.clone());
+        let router = metrics_router(site);
         let handler = move |request| route(&router, request);
         tokio::spawn(async move { accept(listener, None, handler, &GracefulShutdown::new()).await });
     }
@@ -43,8 +45,6 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     let base = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     tracing::info!(mcp = format!("{base}/mcp"), sse = format!("{base}/sse"), "listening");
 
-    // Both last as long as the process, so no request needs to count its references to them.
-    let site: &Site = Box::leak(Box::new(Site { server: server.clone(), issuer: Default::default() }));
     let router: &_ = Box::leak(Box::new(router(site)));
     let handler = move |request| handle(site, router, request);
     let deadline = {

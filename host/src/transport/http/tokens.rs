@@ -62,11 +62,7 @@ impl Issuer {
         if header.alg.family() == AlgorithmFamily::Hmac || !is_listed {
             return Err(invalid("its algorithm is not allowed"));
         }
-        let current = || {
-            self.keys
-                .load_full()
-                .filter(|keys| (&keys.source.issuer, &keys.source.jwks) == (&oauth.issuer, &oauth.jwks))
-        };
+        let current = || self.keys_of(oauth);
         let attempt = |keys: &Keys| keys.decode(token, header.kid.as_ref(), header.alg, audiences);
         let mut decoded = None;
         if let Some(keys) = current() {
@@ -101,6 +97,18 @@ impl Issuer {
         let seconds = claims.get("exp").and_then(Value::as_f64).unwrap_or_default().min(1e11) as u64;
         let expiry = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds + LEEWAY);
         Ok(Token { tenant: name(&oauth.tenant_claim)?, subject: name(&oauth.subject_claim)?, scopes, expiry })
+    }
+
+    /// Whether any token could be checked. If not, it asks the issuer, and waits for at most `timeout`.
+    pub async fn has_keys(&self, oauth: &Arc<OAuth>, timeout: Duration) -> bool {
+        if self.keys_of(oauth).is_none() && self.tried.try_lock().is_ok() {
+            let _ = tokio::time::timeout(timeout, tokio::spawn(self.clone().refresh(oauth.clone()))).await;
+        }
+        self.keys_of(oauth).is_some()
+    }
+
+    fn keys_of(&self, oauth: &OAuth) -> Option<Arc<Keys>> {
+        self.keys.load_full().filter(|keys| (&keys.source.issuer, &keys.source.jwks) == (&oauth.issuer, &oauth.jwks))
     }
 
     /// If it fails, the keys that the host has stay in use.
