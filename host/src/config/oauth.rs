@@ -3,6 +3,7 @@
 use super::public_url::{ENDPOINTS, PublicUrl};
 use super::values::{Keyed, Scope, Text, WebAddress};
 use crate::source::is_secure;
+use crate::uri::pattern_opens;
 use anyhow::{Context, ensure};
 use jsonwebtoken::{Algorithm, AlgorithmFamily};
 use serde::de::Error;
@@ -155,7 +156,7 @@ fn has_all<T: PartialEq>(now: &[T], before: &[T]) -> bool {
 }
 
 fn any_matches(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name))
+    patterns.iter().any(|pattern| pattern_opens(&WildMatch::new(pattern), name))
 }
 
 #[cfg(test)]

@@ -73,11 +73,7 @@ impl Issuer {
         if header.alg.family() == AlgorithmFamily::Hmac || !is_listed {
             return Err(invalid("its algorithm is not allowed"));
         }
-        let current = || {
-            self.keys
-                .load_full()
-                .filter(|keys| (&keys.source.issuer, &keys.source.jwks) == (&oauth.issuer, &oauth.jwks))
-        };
+        let current = || self.keys_of(oauth);
         let attempt = |keys: &Keys| keys.decode(token, &header, oauth);
         let mut decoded = None;
         if let Some(keys) = current() {
@@ -92,6 +88,18 @@ impl Issuer {
         }
         let claims = decoded.ok_or_else(|| invalid("no key of the issuer's has signed it"))?;
         claims.and_then(|claims| Token::read(&header, &claims, oauth)).map_err(Failure::Invalid)
+    }
+
+    /// Whether any token could be checked. If not, it asks the issuer, and waits for at most `timeout`.
+    pub async fn has_keys(&self, oauth: &Arc<OAuth>, timeout: Duration) -> bool {
+        if self.keys_of(oauth).is_none() && self.tried.try_lock().is_ok() {
+            let _ = tokio::time::timeout(timeout, tokio::spawn(self.clone().refresh(oauth.clone()))).await;
+        }
+        self.keys_of(oauth).is_some()
+    }
+
+    fn keys_of(&self, oauth: &OAuth) -> Option<Arc<Keys>> {
+        self.keys.load_full().filter(|keys| (&keys.source.issuer, &keys.source.jwks) == (&oauth.issuer, &oauth.jwks))
     }
 
     /// If it fails, the keys that the host has stay in use.
