@@ -5,6 +5,7 @@ use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
 use crate::store::Store;
+use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
@@ -54,7 +55,8 @@ impl App {
         compilers: Compilers,
         stdout_use: StdoutUse,
     ) -> anyhow::Result<Arc<Self>> {
-        let (catalog, store) = build_catalog(source, config, compilers)?;
+        let catalog = build_catalog(source, config, compilers)?;
+        let store = Store::new(catalog.data().clone());
         let observer = Observer::new(&catalog.config().integrations, stdout_use)?;
         Ok(Arc::new(Self { catalog, store, observer, stopping: CancellationToken::new() }))
     }
@@ -68,16 +70,10 @@ impl App {
 
 /// For a command that looks at plugins and calls none, and so needs no audit log.
 pub fn catalog_of(source: ConfigSource, config: Config) -> anyhow::Result<Arc<Catalog>> {
-    let (catalog, _store) = build_catalog(source, config, Compilers::Optimizing)?;
-    Ok(catalog)
+    build_catalog(source, config, Compilers::Optimizing)
 }
 
-/// For a command that looks at stored data, and runs no plugin.
-pub fn store_of(source: &ConfigSource, config: &Config) -> anyhow::Result<Store> {
-    Store::open(config, &source.user_folders, &Dialer::system())
-}
-
-fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<(Arc<Catalog>, Store)> {
+fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
     let limits = HostLimits::new(config.host);
     let sandbox = Sandbox::new(Options {
         instances: limits.instances as u32,
@@ -85,7 +81,8 @@ fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> 
         quick_start: compilers == Compilers::QuickThenOptimizing,
     })?;
     let dialer = Arc::new(Dialer::system());
-    let store = Store::open(&config, &source.user_folders, &dialer)?;
-    let resources = HostResources::new(source, sandbox, dialer, store.storage.clone(), limits);
-    Ok((Catalog::new(resources, config), store))
+    let config = Arc::new(config);
+    let data = ConfigData::new(&source, config.clone(), &dialer)?;
+    let resources = HostResources::new(source, sandbox, dialer, data, limits);
+    Ok(Catalog::new(resources, config))
 }

@@ -10,6 +10,7 @@ wasmtime::component::bindgen!({
         }
     ",
     world: "toolbay:host/host",
+    imports: { "toolbay:plugin/context.subject": async | trappable },
     exports: { default: async },
 });
 

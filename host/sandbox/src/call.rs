@@ -19,7 +19,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use wasmtime::Store;
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
@@ -68,8 +68,13 @@ impl Binding {
         caller: Arc<dyn Caller>,
         timeout: Duration,
     ) -> Outcome {
-        let call = Arc::new(CallContext::new(self.terms.clone(), self.resources.clone(), caller).await);
-        let returned = schedule::within(timeout, pin!(self.schedule(operation, &call))).await;
+        let started = Instant::now();
+        let Ok(call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller, timeout).await else {
+            return Outcome { returned: Err(Fault::Timeout(timeout)), denials: Vec::new(), depends_on_subject: false };
+        };
+        let call = Arc::new(call);
+        let time_left = timeout.saturating_sub(started.elapsed());
+        let returned = schedule::within(time_left, pin!(self.schedule(operation, &call))).await;
         let denials = std::mem::take(&mut *call.denials.lock());
         Outcome {
             returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),

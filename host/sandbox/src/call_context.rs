@@ -4,14 +4,18 @@ use crate::caller::Caller;
 use crate::console::Console;
 use crate::denial::Denial;
 use crate::grant::Grant;
+use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::resources::BindingResources;
 use crate::secrets::Loaded;
+use crate::subject::Subject;
 use crate::terms::Terms;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 use tokio::sync::OnceCell;
+use tokio::time::error::Elapsed;
 
 const MAX_DENIALS: usize = 8;
 
@@ -21,6 +25,7 @@ pub(crate) struct CallContext {
     pub resources: Arc<BindingResources>,
     pub caller: Arc<dyn Caller>,
     pub secrets: Vec<Loaded>,
+    pub path_owner: PathOwner,
     pub redactor: Redactor,
     pub console: Mutex<Console>,
     pub denials: Mutex<Vec<Denial>>,
@@ -32,13 +37,27 @@ pub(crate) struct CallContext {
 }
 
 impl CallContext {
-    pub async fn new(terms: Arc<Terms>, resources: Arc<BindingResources>, caller: Arc<dyn Caller>) -> Self {
-        let read = |secret| Loaded::read(secret, &terms.share.tenant, caller.subject());
-        let secrets: Vec<_> = terms.grants.secrets.iter().map(read).collect();
-        let sees_own_secret = secrets.iter().any(|secret| secret.grant.reveal && secret.grant.is_per_subject());
-        Self {
+    /// It fails if the database has not given what the grants need within `timeout`.
+    pub async fn new(
+        terms: Arc<Terms>,
+        resources: Arc<BindingResources>,
+        caller: Arc<dyn Caller>,
+        timeout: Duration,
+    ) -> Result<Self, Elapsed> {
+        let mut path_owner = PathOwner::default();
+        let mut secrets = Vec::new();
+        if !terms.grants.secrets.is_empty() || !terms.grants.folders.is_empty() {
+            let looking_up = Box::pin(look_up(&terms, caller.subject()));
+            (path_owner, secrets) = tokio::time::timeout(timeout, looking_up).await?;
+        }
+        if secrets.iter().any(|secret| secret.is_personal) {
+            caller.has_personal_secret();
+        }
+        let sees_own_secret = secrets.iter().any(|secret| secret.grant.reveal && secret.is_personal);
+        Ok(Self {
             redactor: Redactor::new(&secrets, &resources.automata, &terms.share.turns).await,
             secrets,
+            path_owner,
             terms,
             resources,
             caller,
@@ -47,11 +66,11 @@ impl CallContext {
             outlasted: false.into(),
             depends_on_subject: sees_own_secret.into(),
             side_effects_allowed: OnceCell::new(),
-        }
+        })
     }
 
     /// The subject, for a use that can change what the guest returns.
-    pub fn use_subject(&self) -> Option<&str> {
+    pub fn use_subject(&self) -> Option<&Subject> {
         self.depends_on_subject.store(true, Relaxed);
         self.caller.subject()
     }
@@ -95,6 +114,17 @@ impl CallContext {
             denials.push(denial);
         }
     }
+}
+
+/// Finds out what the caller's paths are, and the values of its secrets.
+async fn look_up(terms: &Terms, subject: Option<&Subject>) -> (PathOwner, Vec<Loaded>) {
+    let tenant = &terms.share.tenant;
+    let path_owner = PathOwner::find(&terms.grants, &*terms.storage, tenant, subject).await;
+    let mut secrets = Vec::new();
+    for secret in &terms.grants.secrets {
+        secrets.push(Loaded::read(secret, &*terms.storage, &terms.share, subject, &path_owner).await);
+    }
+    (path_owner, secrets)
 }
 
 impl Drop for CallContext {

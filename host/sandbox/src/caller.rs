@@ -2,14 +2,18 @@
 
 use crate::contract::{Change, Level};
 use crate::denial::Denial;
+use crate::subject::Subject;
 use futures_util::future::BoxFuture;
 
 /// The host's side of a call. It lives as long as the instance does, so it can hold the permits
 /// that admitted the call. The defaults describe a call that no client made.
 pub trait Caller: Send + Sync {
-    fn subject(&self) -> Option<&str> {
+    fn subject(&self) -> Option<&Subject> {
         None
     }
+
+    /// It hears, before the guest runs, that one of the stored secrets differs between subjects.
+    fn has_personal_secret(&self) {}
 
     fn client_capabilities(&self) -> String {
         "{}".into()

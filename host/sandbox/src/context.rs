@@ -17,8 +17,13 @@ impl Host for Instance {
         self.call.terms.share.tenant.clone()
     }
 
-    fn subject(&mut self) -> Option<String> {
-        self.call.use_subject().map(String::from)
+    async fn subject(&mut self) -> wasmtime::Result<Option<String>> {
+        let call = self.call.clone();
+        let Some(subject) = call.use_subject() else { return Ok(None) };
+        match call.terms.storage.alias(&call.terms.share.tenant, subject).await {
+            Ok(alias) => Ok(Some(alias.to_string())),
+            Err(cause) => Err(wasmtime::Error::msg(format!("it cannot be told who is calling: {cause}"))),
+        }
     }
 
     fn client_capabilities(&mut self) -> String {

@@ -1,6 +1,6 @@
 //! What an operator allows a plugin to do: one [`Grant`] at a time, and all of them as [`Grants`].
 
-use crate::folders::Folder;
+use crate::folders::{Folder, Template};
 use crate::network::Rule;
 use crate::secrets::{Place, Secret};
 use crate::spelled::Spelled;
@@ -180,6 +180,12 @@ impl Grants {
             && other.storage.is_none_or(|storage| own_scope == Some(storage.scope))
     }
 
+    /// The path of each folder, and of each secret that is in a file.
+    pub fn paths(&self) -> impl Iterator<Item = &Template> {
+        let folders = self.folders.iter().map(|folder| &folder.path);
+        folders.chain(self.secrets.iter().filter_map(|secret| secret.file()))
+    }
+
     /// Whether each subject has something of its own here: storage, a folder or a secret.
     pub fn is_per_subject(&self) -> bool {
         let has_own_storage = self.storage.is_some_and(|storage| storage.scope == StorageScope::Subject);
@@ -192,7 +198,6 @@ impl Grants {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::folders::Template;
     use crate::secrets::Source;
 
     fn template(path: &str) -> Template {
@@ -224,7 +229,7 @@ mod tests {
         assert!(!Grants::default().is_per_subject());
         assert!(!with_storage(StorageScope::Tenant).is_per_subject());
         assert!(!with_folder("/srv/{tenant}").is_per_subject());
-        assert!(!with_secret(Source::Stored(template("/keys/{tenant}/TOKEN"))).is_per_subject());
+        assert!(!with_secret(Source::File(template("/keys/{tenant}/TOKEN"))).is_per_subject());
         assert!(!with_secret(Source::Variable("TOKEN".into())).is_per_subject());
     }
 }

@@ -2,12 +2,17 @@
 
 use crate::folders::Template;
 use crate::network::{Destination, Rule};
+use crate::path_owner::PathOwner;
+use crate::shell::quote;
+use crate::storage::Backend;
+use crate::subject::Subject;
+use crate::tenant_share::{DEFAULT_TENANT, TenantShare};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use http::request::Parts;
 use secrecy::{ExposeSecret, SecretString};
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -29,8 +34,10 @@ pub struct Secret {
 pub enum Source {
     Variable(String),
     File(Template),
-    /// A file that `toolbay secret set` writes.
-    Stored(Template),
+    /// What `toolbay secret set` stored for the caller, or for its tenant.
+    Stored,
+    /// What `toolbay secret set` stored for no tenant.
+    StoredForAll,
 }
 
 /// Where in a request a placeholder stands for its value.
@@ -64,56 +71,100 @@ impl Secret {
         format!("toolbay-secret-{}-placeholder", self.name)
     }
 
-    /// Whether each subject has a value of its own.
-    pub fn is_per_subject(&self) -> bool {
+    pub fn file(&self) -> Option<&Template> {
         match &self.source {
-            Source::Variable(_) => false,
-            Source::File(file) | Source::Stored(file) => file.is_per_subject(),
+            Source::File(file) => Some(file),
+            _ => None,
         }
     }
 
-    /// The value as it is now. The error never holds any of it.
-    pub fn read(&self, tenant: &str, subject: Option<&str>) -> Result<SecretString, String> {
-        let from_file = |path: &PathBuf| {
-            // Opening a FIFO would block the thread that serves every call.
-            if !path.metadata()?.is_file() {
-                return Err(std::io::Error::other("it is not a regular file"));
-            }
-            let mut text = String::new();
-            std::fs::File::open(path)?.take(MAX_SIZE + 1).read_to_string(&mut text).map(|_| text)
-        };
-        let text = match &self.source {
-            Source::Variable(name) => {
-                std::env::var(name).map_err(|_| format!("the variable {name} is not set for toolbay"))
-            }
-            Source::Stored(file) if !file.expand(tenant, subject).exists() => {
-                let own = file.is_per_tenant() && tenant != crate::DEFAULT_TENANT;
-                let flag = if own { format!(" --tenant {}", crate::quote(tenant)) } else { String::new() };
-                Err(format!("it is not set\nTo set it, run: toolbay secret set {}{flag}", self.name))
-            }
-            Source::File(file) | Source::Stored(file) => {
-                let file = file.expand(tenant, subject);
-                from_file(&file).map_err(|error| format!("{file:?}: {error}"))
-            }
-        };
-        let value = text.and_then(|text| match text.trim_start_matches('\u{feff}').trim() {
-            "" => Err("it is empty".to_owned()),
-            _ if text.len() as u64 > MAX_SIZE => Err("it is larger than 64 KiB".to_owned()),
-            value => Ok(value.into()),
-        });
-        value.map_err(|cause| format!("the secret {} cannot be read: {cause}", self.name))
+    /// Whether the grant gives each subject a value of its own. A stored secret can have such values too.
+    pub fn is_per_subject(&self) -> bool {
+        self.file().is_some_and(Template::is_per_subject)
     }
+
+    /// Says why the tenant cannot use it now. A secret that subjects have for themselves need not have a common value.
+    pub async fn check(self: &Arc<Self>, backend: &dyn Backend, tenant: &str) -> Result<(), String> {
+        let loaded = Loaded::read(self, backend, &TenantShare::new(tenant.into()), None, &PathOwner::default()).await;
+        if loaded.is_personal { Ok(()) } else { loaded.value().map(drop) }
+    }
+}
+
+fn read_file(path: &Path) -> std::io::Result<String> {
+    // Opening a FIFO would block the thread that serves every call.
+    if !path.metadata()?.is_file() {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    let mut text = String::new();
+    std::fs::File::open(path)?.take(MAX_SIZE + 1).read_to_string(&mut text)?;
+    Ok(text)
+}
+
+fn without_white_space(text: SecretString) -> Result<SecretString, String> {
+    let text = text.expose_secret();
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Err("it is empty".to_owned()),
+        _ if text.len() as u64 > MAX_SIZE => Err("it is larger than 64 KiB".to_owned()),
+        value => Ok(value.into()),
+    }
+}
+
+fn how_to_set(name: &str, tenant: &str, subject: Option<&Subject>) -> String {
+    let mut advice = format!("it is not set\nTo set it, run: toolbay secret set {name}");
+    if tenant != DEFAULT_TENANT {
+        advice += &format!(" --tenant {}", quote(tenant));
+    }
+    if let Some(subject) = subject {
+        advice += &format!(" --subject {}", quote(subject.id()));
+    }
+    advice
 }
 
 /// A secret as one call sees it. Each call reads anew, so a rotated secret needs no reload.
 pub(crate) struct Loaded {
     pub grant: Arc<Secret>,
+    /// Whether another subject could have another value.
+    pub is_personal: bool,
+    /// The error never holds any of the value.
     value: Result<SecretString, String>,
 }
 
 impl Loaded {
-    pub fn read(grant: &Arc<Secret>, tenant: &str, subject: Option<&str>) -> Self {
-        Self { grant: grant.clone(), value: grant.read(tenant, subject) }
+    pub async fn read(
+        grant: &Arc<Secret>,
+        backend: &dyn Backend,
+        share: &TenantShare,
+        subject: Option<&Subject>,
+        path_owner: &PathOwner,
+    ) -> Self {
+        let name = &grant.name;
+        let tenant = share.tenant.as_str();
+        let mut is_personal = grant.is_per_subject();
+        let mut read_stored = async |tenant, subject| {
+            let _turn = share.query_turn().await.map_err(|error| error.to_string())?;
+            let stored = backend.secret(tenant, subject, name).await.map_err(|error| {
+                tracing::warn!(tenant, name, cause = format!("{error:#}"), "cannot read a stored secret");
+                error.to_string()
+            })?;
+            is_personal = stored.is_personal;
+            let whose = if stored.is_personal { subject } else { None };
+            stored.value.ok_or_else(|| how_to_set(name, tenant, whose))
+        };
+        let text = match &grant.source {
+            Source::Variable(variable) => match std::env::var(variable) {
+                Ok(text) => Ok(text.into()),
+                Err(_) => Err(format!("the variable {variable} is not set for toolbay")),
+            },
+            Source::File(file) => path_owner.alias_in(file).and_then(|alias| {
+                let file = file.expand(tenant, alias);
+                read_file(&file).map(SecretString::from).map_err(|error| format!("{file:?}: {error}"))
+            }),
+            Source::Stored => read_stored(tenant, subject).await,
+            Source::StoredForAll => read_stored(DEFAULT_TENANT, None).await,
+        };
+        let value = text.and_then(without_white_space);
+        let value = value.map_err(|cause| format!("the secret {name} cannot be read: {cause}"));
+        Self { grant: grant.clone(), is_personal, value }
     }
 
     pub fn value(&self) -> Result<&str, String> {

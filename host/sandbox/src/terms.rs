@@ -24,7 +24,7 @@ pub struct Terms {
     /// The operator's home folder. A plugin learns of it only if it sees some folder at its own path.
     pub home: Arc<Path>,
     pub dialer: Arc<Dialer>,
-    /// The database that a storage grant reaches.
+    /// The database that has the plugin's storage and stored secrets.
     pub storage: Arc<dyn Backend>,
 }
 

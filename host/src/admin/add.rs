@@ -5,8 +5,10 @@ use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
+use super::stored::{Stored, after_edit, before_granting};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Sharing};
 use crate::source::{Digest, Pin, Source};
+use crate::store::data::Selection;
 use anyhow::{bail, ensure};
 use std::sync::Arc;
 use toolbay_sandbox::{Grant, Needs};
@@ -77,6 +79,7 @@ impl PendingAdd {
         request: AddRequest,
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
+        let stored = before_granting(config_source, request.tenant.as_deref()).await?;
         let before = config_source.interpret(&Draft::open(config_source)?.text())?;
         let is_same_plugin = is_same_plugin(config_source, &before, &request);
         if !is_same_plugin {
@@ -96,10 +99,13 @@ impl PendingAdd {
         let takes_over_name = !is_same_plugin && before.named().contains(name);
         let makes_tenant = before.roster(edit.tenant()).is_none();
         let mut finds_earlier_data = false;
-        if !is_same_plugin && !takes_over_name {
-            let store = crate::app::store_of(config_source, &before)?;
-            // A database that is down must not keep a plugin from being added.
-            finds_earlier_data = store.storage.has(name.into()).await.unwrap_or(false);
+        if let Some(stored) = stored
+            && !is_same_plugin
+            && !takes_over_name
+        {
+            let selection = Selection { plugin: Some(name.into()), ..Selection::default() };
+            finds_earlier_data =
+                stored.standing.dataset.contents(&selection).await.is_ok_and(|found| !found.is_empty());
         }
         let review =
             AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };
@@ -144,7 +150,7 @@ impl PendingAdd {
     }
 
     /// `accepted` is the last offer that the person agreed to.
-    pub fn install(self, accepted: Offer) -> anyhow::Result<Added> {
+    pub async fn install(self, accepted: Offer) -> anyhow::Result<Added> {
         let request = &self.edit.request;
         let needs = accepted.manifest.needs.clone();
         self.candidate.install(accepted, self.edit.draft_with(&request.grants)?)?;
@@ -153,8 +159,14 @@ impl PendingAdd {
         let mut unmet = Vec::new();
         if let Some(settings) = config.settings(self.edit.tenant(), &request.name) {
             let remedy = self.edit.config_source.remedy(request.tenant.as_deref());
-            unmet = needs::unmet(&request.name, self.edit.tenant(), &needs, settings, &remedy);
+            unmet = needs::unmet(&request.name, &needs, settings, &remedy);
+            if let Ok(stored) = Stored::open(&self.edit.config_source) {
+                unmet.extend(
+                    needs::unreadable_secrets(&request.name, self.edit.tenant(), settings, &*stored.data).await,
+                );
+            }
         }
+        unmet.extend(after_edit(&self.edit.config_source).await);
         Ok(Added { pinned_to: self.candidate.digest().cloned(), grants: self.edit.request.grants, unmet })
     }
 }

@@ -4,6 +4,7 @@ use crate::app;
 use crate::catalog::{Catalog, Plugin};
 use crate::config::{Config, ConfigSource, Settings};
 use crate::source::Definitions;
+use crate::store::data::ConfigData;
 use serde_json::Value;
 use std::path::Path;
 use std::sync::Arc;
@@ -53,6 +54,10 @@ impl CatalogReader {
 
     pub fn config(&self) -> Arc<Config> {
         self.catalog.config()
+    }
+
+    pub fn data(&self) -> &ConfigData {
+        self.catalog.data()
     }
 
     /// Why some files and folders give no plugin.

@@ -1,69 +1,146 @@
 //! Makes, lists and revokes the bearer keys of tenants.
 
+use super::stored::{self, BeforeEdit};
 use crate::config::values::KeyDigest;
-use crate::config::{ConfigSource, Draft, TEMPLATE};
-use anyhow::ensure;
+use crate::config::{ConfigSource, Draft, Key, TEMPLATE};
+use crate::store::data::{self, Leftovers, Selection};
+use anyhow::{bail, ensure};
+use jiff::Timestamp;
+use toolbay_sandbox::{Subject, SubjectKind, quote};
 
-/// What to do if the subject has a key already.
+/// What the operator has said of any key that the subject has, or had.
 #[derive(Clone, Copy, PartialEq)]
-pub enum ExistingKey {
-    Keep,
+pub enum EarlierKey {
+    /// The subject is new.
+    Unexpected,
+    /// Its key was revoked, and the new one is to have its data.
+    Revoked,
     Replace,
+    /// The old key goes on working until this time.
+    OverlapUntil(Timestamp),
+}
+
+pub struct KeyRequest<'a> {
+    pub tenant: &'a str,
+    pub subject: &'a str,
+    pub expires: Option<Timestamp>,
+    pub earlier_key: EarlierKey,
 }
 
 pub struct NewKey {
     /// The config keeps only its digest, so this is the only copy.
     pub key: String,
-    /// Whether a user who signs in with OAuth under the same name has just lost that name to this key.
-    pub may_displace_oauth_user: bool,
     pub tenant_has_no_plugins: bool,
+    pub tenant_is_suspended: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, PartialEq)]
 pub struct KeyHolder {
     pub tenant: String,
     pub subject: String,
-    /// The key's digest, as the config spells it.
-    pub digest: String,
+    pub key: Key,
 }
 
 /// This makes the tenant, if the config does not have it.
-pub fn add(config_source: &ConfigSource, tenant: &str, subject: &str, existing: ExistingKey) -> anyhow::Result<NewKey> {
+pub async fn add(config_source: &ConfigSource, request: KeyRequest<'_>) -> anyhow::Result<NewKey> {
+    let KeyRequest { tenant, subject, expires, earlier_key } = request;
     ensure!(tenant != TEMPLATE, "\"*\" is the template for OAuth's tenants, and cannot have keys");
+    ensure!(expires.is_none_or(|expires| expires > Timestamp::now()), "the key would have expired already");
+    if let Some(before) = stored::before_edit(config_source).await? {
+        before.stored.check_tenant_name_is_free(&before.standing, tenant).await?;
+        if earlier_key == EarlierKey::Unexpected && Draft::open(config_source)?.keys_of(tenant, subject)?.is_empty() {
+            check_subject_name_is_free(&before, tenant, subject).await?;
+        }
+    }
+
     let mut draft = Draft::open(config_source)?;
-    ensure!(
-        existing == ExistingKey::Replace || !draft.has_key(tenant, subject),
-        "{subject} has a key in {tenant}; to revoke that for a new one, add --replace"
-    );
+    let mut keys = draft.keys_of(tenant, subject)?;
+    keys.retain(|key| !key.has_expired());
+    match earlier_key {
+        EarlierKey::Replace => keys.clear(),
+        EarlierKey::OverlapUntil(end) => {
+            for old in &mut keys {
+                old.expires = Some(old.expires.map_or(end, |expires| expires.min(end)));
+            }
+        }
+        _ => ensure!(
+            draft.keys_of(tenant, subject)?.is_empty(),
+            "{subject} has a key in {tenant}; to revoke that for a new one, add --replace, or to let both work for \
+             a while, add --overlap 24h"
+        ),
+    }
     let key = format!("tbk_{}{}", crate::random::random_id(), crate::random::random_id());
-    draft.set_key(tenant, subject, KeyDigest::of(&key))?;
+    keys.push(Key { digest: KeyDigest::of(&key), created: Some(Timestamp::now()), expires });
+    draft.set_keys(tenant, subject, keys)?;
     let config = config_source.interpret(&draft.text())?;
     draft.save()?;
+    stored::after_edit(config_source).await;
+    let roster = config.roster(tenant);
     Ok(NewKey {
         key,
-        may_displace_oauth_user: config.http.oauth.is_some() && existing == ExistingKey::Keep,
-        tenant_has_no_plugins: config.roster(tenant).is_some_and(|roster| roster.plugins.is_empty()),
+        tenant_has_no_plugins: roster.is_some_and(|roster| roster.plugins.is_empty()),
+        tenant_is_suspended: roster.is_some_and(|roster| roster.is_suspended),
     })
 }
 
-pub fn revoke(config_source: &ConfigSource, tenant: &str, subject: &str) -> anyhow::Result<()> {
+/// Fails if whoever had this name before left something, which the new key would open.
+async fn check_subject_name_is_free(before: &BeforeEdit, tenant: &str, name: &str) -> anyhow::Result<()> {
+    let dataset = &before.standing.dataset;
+    let subject = Subject::new(SubjectKind::Key, name);
+    // Every key that the store has seen has an alias. What is kept for any other name was put there for this key.
+    let Some(alias) = data::alias_of(dataset, tenant, &subject).await? else { return Ok(()) };
+    let selection = Selection { subject: Some(subject.to_string()), ..Selection::of_tenant(tenant) };
+    let paths = before.stored.config.paths_of_subject(tenant, &alias).into_iter().map(|own| own.path).collect();
+    let leftovers = Leftovers { stored: dataset.contents(&selection).await?, paths };
+    if leftovers.is_empty() {
+        return Ok(());
+    }
+    let flag = before.stored.config_source.config_flag();
+    let whose = format!("--tenant {} --subject {}{flag}", quote(tenant), quote(subject.id()));
+    bail!(
+        "an earlier key named {name} left {leftovers} in {tenant}\n\
+         If the new key is for the same user, add --keep-data\n\
+         If it is not, choose another name, or {}",
+        leftovers.how_to_clear(&whose)
+    )
+}
+
+/// With `digest`, which may be just the start of one, the subject's other keys stay.
+pub async fn revoke(
+    config_source: &ConfigSource,
+    tenant: &str,
+    subject: &str,
+    digest: Option<&str>,
+) -> anyhow::Result<()> {
+    // The store must learn whose the data from release 0.1.0 is while the config still says so. Nothing that is wrong
+    // with the store may keep a key from being revoked.
+    let _ = stored::before_edit(config_source).await;
     let mut draft = Draft::open(config_source)?;
-    draft.revoke_key(tenant, subject)?;
+    let mut kept = Vec::new();
+    if let Some(digest) = digest {
+        let start = format!("sha256:{}", digest.trim_start_matches("sha256:"));
+        let keys = draft.keys_of(tenant, subject)?;
+        kept = keys.iter().filter(|key| !key.digest.to_string().starts_with(&start)).cloned().collect();
+        ensure!(kept.len() + 1 == keys.len(), "{subject} has no one key in {tenant} whose digest begins so");
+    }
+    if kept.is_empty() {
+        draft.revoke_keys(tenant, subject)?;
+    } else {
+        draft.set_keys(tenant, subject, kept)?;
+    }
     draft.save_removal()
 }
 
-/// Who has a key, in order of tenant and subject.
+/// Every key, in order of tenant, subject and age.
 pub fn list(config_source: &ConfigSource, only_tenant: Option<&str>) -> anyhow::Result<Vec<KeyHolder>> {
     let mut holders = Vec::new();
-    for (digest, principal) in config_source.load()?.tenants.unwrap_or_default().keys {
-        if only_tenant.is_none_or(|tenant| tenant == &*principal.tenant) {
-            holders.push(KeyHolder {
-                tenant: principal.tenant.to_string(),
-                subject: principal.subject.unwrap_or_default().to_string(),
-                digest: digest.to_string(),
-            });
+    for held in config_source.load()?.tenants.unwrap_or_default().keys.into_values() {
+        if only_tenant.is_none_or(|tenant| tenant == &*held.holder.tenant) {
+            let subject = held.holder.subject.as_ref().map_or("", Subject::name).to_owned();
+            holders.push(KeyHolder { tenant: held.holder.tenant.to_string(), subject, key: held.key });
         }
     }
-    holders.sort();
+    holders
+        .sort_by_key(|each| (each.tenant.clone(), each.subject.clone(), each.key.created, each.key.expires.is_none()));
     Ok(holders)
 }

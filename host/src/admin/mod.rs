@@ -1,4 +1,4 @@
-//! What an operator does to a Toolbay: add, update and remove plugins, and manage grants, keys and secrets.
+//! What an operator does to a Toolbay: add, update and remove plugins, and manage grants, tenants, keys and data.
 //!
 //! Nothing here prints or prompts. Each operation returns what happened as a value, so any front end can use it.
 //! An operation that needs a person's consent is a value with one method for each step, and it changes the config
@@ -7,6 +7,7 @@
 pub mod add;
 pub mod candidate;
 pub mod catalog_reader;
+pub mod data;
 pub mod grants;
 pub mod keys;
 pub mod needs;
@@ -17,7 +18,10 @@ pub mod remove;
 pub mod revoke_warnings;
 pub mod secrets;
 pub mod sources;
+pub mod stored;
 pub mod survey;
+pub mod tenants;
+pub mod transfer;
 pub mod update;
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
 use toolbay_sandbox::network::Rule;
+use toolbay_sandbox::storage::Backend;
 use toolbay_sandbox::{Grant, Grants, Needs, Remedy, Spelled};
 
 /// The needs that have no grant.
@@ -26,7 +27,7 @@ pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
 }
 
 /// Describes each need that has no grant, and each grant that cannot be used.
-pub fn unmet(plugin: &str, tenant: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
+pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
     let grants = &settings.grants;
     let mut problems = Vec::new();
     for wanted in wanted_grants(missing(needs, settings)) {
@@ -37,14 +38,6 @@ pub fn unmet(plugin: &str, tenant: &str, needs: &Needs, settings: &Settings, rem
             }
             Err(why) => format!("{plugin} asks for something that cannot be granted: {why}"),
         });
-    }
-    // The template stands for many tenants, each with values of its own.
-    if tenant != TEMPLATE {
-        for secret in &grants.secrets {
-            if let Err(why) = secret.read(tenant, None) {
-                problems.push(format!("{plugin}: {why}"));
-            }
-        }
     }
     for secret in &grants.secrets {
         for host in &secret.hosts {
@@ -60,6 +53,20 @@ pub fn unmet(plugin: &str, tenant: &str, needs: &Needs, settings: &Settings, rem
         let path = folder.path.fixed_part();
         if !path.is_dir() {
             problems.push(format!("{plugin}: the granted folder {path:?} does not exist"));
+        }
+    }
+    problems
+}
+
+/// Describes each granted secret that has no value for the tenant.
+pub async fn unreadable_secrets(plugin: &str, tenant: &str, settings: &Settings, backend: &dyn Backend) -> Vec<String> {
+    let mut problems = Vec::new();
+    // The template stands for many tenants, each with values of its own.
+    if tenant != TEMPLATE {
+        for secret in &settings.grants.secrets {
+            if let Err(why) = secret.check(backend, tenant).await {
+                problems.push(format!("{plugin}: {why}"));
+            }
         }
     }
     problems

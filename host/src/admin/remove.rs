@@ -1,4 +1,4 @@
-//! Removes a plugin, and deletes what it stored.
+//! Removes a plugin.
 
 use super::catalog_reader::plugin_files;
 use super::pins;
@@ -43,13 +43,6 @@ pub fn remove_plugin(config_source: &ConfigSource, name: &str) -> anyhow::Result
         None => outcome?,
     }
     Ok(Removal::Removed { file_moved_to })
-}
-
-/// Deletes the data for every tenant. The config need not have the plugin any more.
-pub async fn delete_stored_data(config_source: &ConfigSource, name: &str) -> anyhow::Result<()> {
-    let config = config_source.interpret(&Draft::open(config_source)?.text())?;
-    let store = crate::app::store_of(config_source, &config)?;
-    store.storage.forget(name.into()).await.context("cannot delete what it stored")
 }
 
 /// The file that a plugin folder would go on serving, under this name or under its own, once the tables have gone.

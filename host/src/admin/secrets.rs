@@ -1,49 +1,83 @@
 //! Stores and removes the values of secrets.
 
+use super::stored::Stored;
 use crate::config::values::Variable;
-use crate::config::{TEMPLATE, UserFolders};
-use anyhow::{Context, ensure};
-use std::path::PathBuf;
-use toolbay_sandbox::private;
+use crate::config::{ConfigSource, DEFAULT_TENANT, TEMPLATE};
+use crate::store::data::{SecretName, Selection};
+use anyhow::ensure;
+use toolbay_sandbox::Subject;
 
 /// The most bytes that a value may have.
 pub const MAX_SIZE: u64 = 64 << 10;
 
-/// Where one tenant's secret is kept. Making one checks the name, so a caller can do that before it asks for a value.
+/// One secret of a tenant or of a subject. Making one checks the names, so a caller can do that before it asks for
+/// a value.
 pub struct StoredSecret {
-    name: String,
-    file: PathBuf,
+    stored: Stored,
+    name: SecretName,
 }
 
-/// The template stands for many tenants, so nothing would ever read a secret that was stored for it.
-pub fn check_can_have_secrets(tenant: &str) -> anyhow::Result<()> {
-    ensure!(
-        tenant != TEMPLATE,
-        "each tenant has its own secrets; name one, or mark the secret `shared = true` and leave out --tenant"
-    );
-    Ok(())
-}
-
-/// No secret has a name that is not valid.
-pub fn is_stored(user_folders: &UserFolders, tenant: &str, name: &str) -> bool {
-    StoredSecret::new(user_folders, tenant, name).is_ok_and(|secret| secret.file.exists())
+/// Whether the tenant, or any of its subjects, has a value. Where that cannot be told, it has none.
+pub async fn is_stored(config_source: &ConfigSource, tenant: &str, name: &str) -> bool {
+    let look = async {
+        let Some(standing) = Stored::open_or_empty(config_source)?.standing().await? else { return Ok(false) };
+        let contents = standing.dataset.contents(&Selection::of_tenant(tenant)).await?;
+        anyhow::Ok(contents.secrets.iter().any(|secret| secret.name == name))
+    };
+    look.await.unwrap_or(false)
 }
 
 impl StoredSecret {
-    pub fn new(user_folders: &UserFolders, tenant: &str, name: &str) -> anyhow::Result<Self> {
+    /// `subject` is an id, or a name. A name is that of a key if the tenant has one, and otherwise that of a token.
+    pub fn new(config_source: &ConfigSource, tenant: &str, subject: Option<&str>, name: &str) -> anyhow::Result<Self> {
         let Variable(name) = name.parse().map_err(anyhow::Error::msg)?;
-        Ok(Self { file: user_folders.secret(tenant, &name), name })
+        ensure!(
+            tenant != TEMPLATE,
+            "each tenant has its own secrets; name one, or mark the secret `shared = true` and leave out --tenant"
+        );
+        let stored = Stored::open_or_empty(config_source)?;
+        let mut id = String::new();
+        if let Some(subject) = subject {
+            let has_subjects = tenant != DEFAULT_TENANT || stored.config.has_table_for(tenant);
+            ensure!(has_subjects, "a subject belongs to a tenant; add --tenant");
+            id = Subject::from_id(subject).unwrap_or_else(|| stored.config.subject_named(tenant, subject)).to_string();
+        }
+        Ok(Self { stored, name: SecretName { tenant: tenant.into(), name, subject: id } })
     }
 
-    /// Writes the value to a file that only this user can read.
-    pub fn set(&self, value: &str) -> anyhow::Result<()> {
+    /// The id of the subject that it is for.
+    pub fn subject(&self) -> Option<&str> {
+        if self.name.subject.is_empty() { None } else { Some(&self.name.subject) }
+    }
+
+    /// Whether it goes to a database, under a key that only this machine has.
+    pub fn needs_shared_key(&self) -> bool {
+        let integrations = &self.stored.config.integrations;
+        integrations.database.is_some() && integrations.secrets_key.is_none()
+    }
+
+    pub fn is_granted(&self) -> bool {
+        self.stored.config.grants_stored_secret(&self.name.tenant, &self.name.name)
+    }
+
+    pub async fn set(&self, value: &str) -> anyhow::Result<()> {
         ensure!(!value.trim().is_empty(), "the value is empty");
         ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
-        private::folder(self.file.parent().context("the secret has no folder")?)?;
-        private::replace(&self.file, value.as_bytes())
+        let standing = self.stored.data.standing().await?;
+        self.stored.check_tenant_name_is_free(&standing, &self.name.tenant).await?;
+        self.stored.data.secrets(&standing.dataset).set(&self.name, value).await
     }
 
-    pub fn remove(&self) -> anyhow::Result<()> {
-        std::fs::remove_file(&self.file).with_context(|| format!("cannot remove the secret {}", self.name))
+    /// It says whether the data of release 0.1.0 still has a copy.
+    pub async fn remove(&self) -> anyhow::Result<bool> {
+        let mut was_stored = false;
+        for dataset in self.stored.own_datasets().await? {
+            was_stored |= self.stored.data.secrets(&dataset).remove(&self.name).await?;
+        }
+        let SecretName { tenant, name, subject } = &self.name;
+        let whose = if subject.is_empty() { tenant.clone() } else { format!("{subject} in {tenant}") };
+        ensure!(was_stored, "cannot remove the secret {name}: this config has none stored for {whose}");
+        let selection = Selection::of_tenant(tenant);
+        Ok(super::data::first_release_contents(&self.stored, &selection).await?.secrets.contains(&self.name))
     }
 }

@@ -4,6 +4,7 @@ use super::catalog_reader::{CatalogReader, ServedEntries, plugin_files};
 use super::needs;
 use crate::config::{Config, DEFAULT_TENANT};
 use crate::observe::check_audit_file;
+use crate::store::data::MovedConfig;
 use serde_json::Value;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -31,7 +32,7 @@ pub struct Findings {
     pub plugin_count: usize,
     pub tool_count: usize,
     pub problems: Vec<String>,
-    /// What only some clients reject.
+    /// What only some clients reject, and stored data that is not served.
     pub warnings: Vec<String>,
 }
 
@@ -80,6 +81,15 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
     let mut warnings = Vec::new();
     let mut plugin_names = HashSet::new();
     let mut tool_names = HashSet::new();
+    let data = catalog.data();
+    if data.needs_settling() && data.may_exist() {
+        match data.standing().await {
+            Ok(standing) => warnings.extend_from_slice(&standing.notices),
+            Err(error) if error.is::<MovedConfig>() => problems.push(error.to_string()),
+            // A config is often checked where its database cannot be reached.
+            Err(error) => warnings.push(format!("the stored data cannot be checked: {error:#}")),
+        }
+    }
     for tenant in tenants {
         let survey = survey(catalog, tenant).await?;
         problems.extend(survey.problems);
@@ -88,7 +98,8 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
             plugin_names.insert(plugin.name().to_owned());
             if let Ok(code) = plugin.code().await {
                 let declared = code.manifest.clone().unwrap_or_default().needs;
-                problems.extend(needs::unmet(plugin.name(), tenant, &declared, plugin.settings(), plugin.remedy()));
+                problems.extend(needs::unmet(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
+                problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
             }
         }
         let tools: Vec<_> = survey.tools.iter().collect();

@@ -11,11 +11,12 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::question::Topic;
 use toolbay_protocol::{Level, List};
-use toolbay_sandbox::{Caller, Denial, MemoryCharge, UsedInstance, contract};
+use toolbay_sandbox::{Caller, Denial, MemoryCharge, Subject, UsedInstance, contract};
 
 /// A round may send this many reports of each kind at once, and then `PER_SECOND`.
 const BURST: u32 = 100;
@@ -29,6 +30,7 @@ pub(super) struct Round {
     audience: Arc<dyn Audience>,
     pub started: Instant,
     reports: Mutex<Reports>,
+    has_personal_secret: AtomicBool,
     _permit: Arc<CallPermit>,
 }
 
@@ -62,7 +64,16 @@ impl Round {
         permit: Arc<CallPermit>,
     ) -> Arc<Self> {
         let reports = Mutex::default();
-        Arc::new(Self { info, plugin, history, audience, started: Instant::now(), reports, _permit: permit })
+        Arc::new(Self {
+            info,
+            plugin,
+            history,
+            audience,
+            started: Instant::now(),
+            reports,
+            has_personal_secret: false.into(),
+            _permit: permit,
+        })
     }
 
     /// Counts one more report, if the allowance has room for it.
@@ -77,10 +88,11 @@ impl Round {
     /// Who may hear of what is decided here, since another replica may not have listed the plugin.
     fn announce(&self, changes: Changes) {
         let principal = &self.info.access.principal;
-        for (changes, owner) in self.plugin.split_by_owner(changes, principal.subject.as_ref()) {
+        let has_personal_secret = self.has_personal_secret.load(SeqCst);
+        for (changes, owner) in self.plugin.split_by_owner(changes, principal.subject.as_ref(), has_personal_secret) {
             let add = |news: &mut TenantNews| news.add_changes(self.plugin.name(), owner, changes.clone());
             self.info.app.store.tell_replicas(&principal.tenant, add);
-            self.plugin.announce(changes, owner.map(AsRef::as_ref));
+            self.plugin.announce(changes, owner);
         }
     }
 
@@ -100,8 +112,12 @@ impl Drop for Round {
 }
 
 impl Caller for Round {
-    fn subject(&self) -> Option<&str> {
-        self.info.access.subject()
+    fn subject(&self) -> Option<&Subject> {
+        self.info.access.principal.subject.as_ref()
+    }
+
+    fn has_personal_secret(&self) {
+        self.has_personal_secret.store(true, SeqCst);
     }
 
     /// It leaves out what the plugin may not use, so that the plugin can choose another way.

@@ -3,8 +3,8 @@
 use super::last_good::LastGood;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use toolbay_sandbox::Subject;
 
 /// Past this many subjects with lists of their own, all of those lists are made again.
 pub(super) const MAX_SUBJECTS: usize = 1024;
@@ -14,7 +14,7 @@ pub(super) struct Lineage {
     /// It counts the times that the plugin has said that its lists changed. A call of an old version may still say so.
     list_changes: AtomicU64,
     common: Mutex<Option<LastGood>>,
-    by_subject: Mutex<BTreeMap<Arc<str>, LastGood>>,
+    by_subject: Mutex<BTreeMap<Subject, LastGood>>,
 }
 
 impl Lineage {
@@ -30,14 +30,14 @@ impl Lineage {
         self.common.lock().as_ref().is_some_and(|common| common.is_personal)
     }
 
-    pub fn last_good(&self, subject: Option<&Arc<str>>) -> Option<LastGood> {
+    pub fn last_good(&self, subject: Option<&Subject>) -> Option<LastGood> {
         match subject {
             Some(subject) => self.by_subject.lock().get(subject).cloned(),
             None => self.common.lock().clone(),
         }
     }
 
-    pub fn set_last_good(&self, subject: Option<&Arc<str>>, last_good: LastGood) {
+    pub fn set_last_good(&self, subject: Option<&Subject>, last_good: LastGood) {
         let Some(subject) = subject else {
             *self.common.lock() = Some(last_good);
             return;

@@ -6,12 +6,13 @@ use super::raw_listing::RawListing;
 use super::resources::HostResources;
 use crate::config::Settings;
 use crate::source::{Definitions, Pin};
+use crate::store::data::ConfigData;
 use crate::tenant::{ListingPermit, Tenant};
 use std::sync::Arc;
 use std::time::Duration;
 use toolbay_sandbox::contract::Stop;
 use toolbay_sandbox::folders::Guard;
-use toolbay_sandbox::{Binding, Caller, Code, Denial, Operation, Output, Remedy, Terms};
+use toolbay_sandbox::{Binding, Caller, Code, Denial, Operation, Output, Remedy, Subject, Terms};
 
 /// A client's first list waits for every plugin, so none may take its whole timeout over it.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,18 +24,19 @@ pub(super) struct Lister {
     pub guard: Arc<Guard>,
     pub remedy: Arc<Remedy>,
     pub tenant: Arc<Tenant>,
+    pub data: Arc<ConfigData>,
     pub resources: Arc<HostResources>,
 }
 
 /// The caller that a plugin sees while it lists.
 struct ListingCaller {
-    subject: Option<Arc<str>>,
+    subject: Option<Subject>,
     _permit: ListingPermit,
 }
 
 impl Caller for ListingCaller {
-    fn subject(&self) -> Option<&str> {
-        self.subject.as_deref()
+    fn subject(&self) -> Option<&Subject> {
+        self.subject.as_ref()
     }
 }
 
@@ -53,13 +55,13 @@ impl Lister {
             guard: self.guard.clone(),
             home: self.resources.config_source.user_folders.home.as_path().into(),
             dialer: self.resources.dialer.clone(),
-            storage: self.resources.storage.clone(),
+            storage: self.data.clone(),
         };
         Binding::new(self.resources.sandbox.clone(), code, terms)
     }
 
     /// With a `pin`, only the tools that it records are served.
-    pub async fn load(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>, subject: Option<Arc<str>>) -> LoadResult {
+    pub async fn load(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>, subject: Option<Subject>) -> LoadResult {
         let caller = Arc::new(ListingCaller { subject, _permit: self.tenant.listing_permit().await });
         let (mut raw, is_personal) = self.list(&binding, &caller).await?;
 

@@ -7,6 +7,7 @@ use super::withheld::WITHHELD;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use toolbay_protocol::List;
+use toolbay_sandbox::Subject;
 
 fn tenant_of(lister: &Lister) -> Option<&str> {
     if lister.is_hosted() { Some(lister.tenant.name()) } else { None }
@@ -34,7 +35,8 @@ pub(super) fn failure(
 }
 
 /// It is for a listing that differs from the one before.
-pub(super) fn success(lister: &Lister, loaded: &LoadedPlugin, subject: Option<&str>) {
+pub(super) fn success(lister: &Lister, loaded: &LoadedPlugin, subject: Option<&Subject>) {
+    let subject = subject.map(Subject::id);
     let plugin = &lister.name;
     let tenant = tenant_of(lister);
     if tenant.is_some() || subject.is_some() {

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
-use toolbay_sandbox::{Binding, Code};
+use toolbay_sandbox::{Binding, Code, Subject};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 
@@ -27,13 +27,13 @@ pub(super) struct Loader {
     pub lineage: Arc<Lineage>,
     pub is_replaced: AtomicBool,
     common: Arc<ListingCell>,
-    by_subject: Mutex<BTreeMap<Arc<str>, Arc<ListingCell>>>,
+    by_subject: Mutex<BTreeMap<Subject, Arc<ListingCell>>>,
 }
 
 /// The listing for one subject, or for all.
 #[derive(Default)]
 struct ListingCell {
-    subject: Option<Arc<str>>,
+    subject: Option<Subject>,
     latest: ArcSwapOption<Attempt>,
     /// One attempt runs at a time, and those who wait for it share its outcome.
     turn: tokio::sync::Mutex<()>,
@@ -62,7 +62,7 @@ impl Loader {
     }
 
     /// Waits for the plugin to compile, and to list what it offers this subject.
-    pub async fn loaded(self: &Arc<Self>, subject: Option<&Arc<str>>) -> LoadResult {
+    pub async fn loaded(self: &Arc<Self>, subject: Option<&Subject>) -> LoadResult {
         let common = self.get(&self.common).await?;
         match subject {
             Some(subject) if common.is_personal => self.get(&self.cell_of(subject)).await,
@@ -89,7 +89,7 @@ impl Loader {
         }
     }
 
-    fn cell_of(&self, subject: &Arc<str>) -> Arc<ListingCell> {
+    fn cell_of(&self, subject: &Subject) -> Arc<ListingCell> {
         let mut cells = self.by_subject.lock();
         if cells.len() > MAX_SUBJECTS {
             cells.clear();
@@ -156,7 +156,7 @@ impl Loader {
         if let Some(loaded) = served_now
             && served_before.is_none_or(|before| before.listing.digest != loaded.listing.digest)
         {
-            load_log::success(&self.lister, loaded, cell.subject.as_deref());
+            load_log::success(&self.lister, loaded, cell.subject.as_ref());
         }
         // Clients have been told of a list that was stale or lacked this plugin, and nothing else will correct that.
         if previous_failure.is_some() {
@@ -203,14 +203,14 @@ impl Loader {
         }
     }
 
-    fn keep_as_last_good(&self, subject: Option<&Arc<str>>, loaded: &LoadedPlugin) {
+    fn keep_as_last_good(&self, subject: Option<&Subject>, loaded: &LoadedPlugin) {
         // Its successor may have listed already.
         if !self.is_replaced.load(SeqCst) {
             self.lineage.set_last_good(subject, LastGood::of(loaded, &self.lister.settings));
         }
     }
 
-    async fn load_personal(&self, subject: &Arc<str>, errors: &mut Vec<LoadError>) -> Option<Arc<LoadedPlugin>> {
+    async fn load_personal(&self, subject: &Subject, errors: &mut Vec<LoadError>) -> Option<Arc<LoadedPlugin>> {
         let latest_common = self.common.latest.load_full().expect("the common listing comes first");
         let listed = match &latest_common.served {
             Ok(common) => self.lister.load(common.binding.clone(), common.pin.clone(), Some(subject.clone())).await,
@@ -263,7 +263,7 @@ impl Loader {
             self.by_subject.lock().clear();
         }
         self.lister.tenant.note_lists_changed();
-        self.lister.tenant.notices.announce(changes, cell.subject.as_deref());
+        self.lister.tenant.notices.announce(changes, cell.subject.as_ref());
     }
 }
 

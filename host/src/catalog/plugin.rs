@@ -10,7 +10,7 @@ use crate::tenant::{Changes, Gate};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use toolbay_sandbox::{Binding, Code, Manifest, Remedy};
+use toolbay_sandbox::{Binding, Code, Manifest, Remedy, Subject};
 
 /// A file under one tenant's settings. Neither ever changes: a reload makes a new `Plugin`, and marks this replaced.
 pub struct Plugin {
@@ -84,7 +84,7 @@ impl Plugin {
     }
 
     /// Like `loaded`, with the lists that this subject sees.
-    pub async fn loaded_for(&self, subject: Option<&Arc<str>>) -> LoadResult {
+    pub async fn loaded_for(&self, subject: Option<&Subject>) -> LoadResult {
         self.loader.loaded(subject).await
     }
 
@@ -114,13 +114,14 @@ impl Plugin {
     }
 
     /// Splits the changes that a call for `subject` has reported. Each part comes with the one subject that may hear
-    /// of it, or with `None` if it is the whole tenant's.
+    /// of it, or with `None` if it is the whole tenant's. Only the call knows whether a stored secret was personal.
     pub fn split_by_owner<'a>(
         &self,
         mut changes: Changes,
-        subject: Option<&'a Arc<str>>,
-    ) -> Vec<(Changes, Option<&'a Arc<str>>)> {
-        let owner = if self.settings().grants.is_per_subject() { subject } else { None };
+        subject: Option<&'a Subject>,
+        has_personal_secret: bool,
+    ) -> Vec<(Changes, Option<&'a Subject>)> {
+        let owner = if has_personal_secret || self.settings().grants.is_per_subject() { subject } else { None };
         // Unless each subject has lists of its own, a change of them is everyone's.
         let owner_of_lists = if self.has_personal_lists() { owner } else { None };
         let mut parts = vec![(changes.take_lists(), owner_of_lists), (changes, owner)];
@@ -133,7 +134,7 @@ impl Plugin {
     }
 
     /// Tells listeners of changes, which are for `owner` alone if there is one.
-    pub fn announce(&self, changes: Changes, owner: Option<&str>) {
+    pub fn announce(&self, changes: Changes, owner: Option<&Subject>) {
         if changes.has_lists() {
             self.forget_lists();
         }

@@ -4,17 +4,18 @@ use super::interner::Interner;
 use super::listing::Listing;
 use super::tenant_lists::TenantLists;
 use crate::config::ConfigSource;
+use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
+use std::path::Path;
 use std::sync::Arc;
 use toolbay_sandbox::Sandbox;
 use toolbay_sandbox::network::Dialer;
-use toolbay_sandbox::storage::Backend;
 
 pub struct HostResources {
     pub(super) config_source: ConfigSource,
     pub(super) sandbox: Arc<Sandbox>,
     pub(super) dialer: Arc<Dialer>,
-    pub(super) storage: Arc<dyn Backend>,
+    pub(super) data: Arc<ConfigData>,
     pub(super) limits: HostLimits,
     pub(super) equal_listings: Interner<Listing>,
     pub(super) equal_lists: Interner<TenantLists>,
@@ -25,11 +26,16 @@ impl HostResources {
         config_source: ConfigSource,
         sandbox: Arc<Sandbox>,
         dialer: Arc<Dialer>,
-        storage: Arc<dyn Backend>,
+        data: Arc<ConfigData>,
         limits: HostLimits,
     ) -> Self {
         let equal_listings = Interner::default();
         let equal_lists = Interner::default();
-        Self { config_source, sandbox, dialer, storage, limits, equal_listings, equal_lists }
+        Self { config_source, sandbox, dialer, data, limits, equal_listings, equal_lists }
+    }
+
+    /// Without a config, a plugin's data belongs to its file, and not to whatever else has its name.
+    pub(super) fn data_of(&self, plugin: &str, file: &Path) -> Arc<ConfigData> {
+        if self.config_source.file.is_some() { self.data.clone() } else { self.data.of_plugin_file(plugin, file) }
     }
 }

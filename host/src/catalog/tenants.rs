@@ -7,6 +7,7 @@ use super::snapshot::Snapshot;
 use super::view::View;
 use super::withheld::WITHHELD;
 use crate::config::{Config, Credential, Principal};
+use crate::store::data::ConfigData;
 use crate::tenant::{Access, Tenant};
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -24,7 +25,7 @@ pub struct Catalog {
 
 impl Catalog {
     /// Finds the plugins. Each is compiled when it is first needed.
-    pub fn new(resources: HostResources, config: Config) -> Arc<Self> {
+    pub fn new(resources: HostResources, config: Arc<Config>) -> Arc<Self> {
         resources.sandbox.budget.set_limit(config.host.memory);
         let found = scan::scan(&config);
         for problem in &found.problems {
@@ -34,12 +35,16 @@ impl Catalog {
         for (name, file) in found.files {
             slots.insert(name.clone(), Slot::new(&resources, name, file, None));
         }
-        let snapshot = Snapshot { config: Arc::new(config), slots, problems: found.problems };
+        let snapshot = Snapshot { config, slots, problems: found.problems };
         Arc::new(Self {
             resources: Arc::new(resources),
             snapshot: ArcSwap::from_pointee(snapshot),
             views: RwLock::default(),
         })
+    }
+
+    pub fn data(&self) -> &Arc<ConfigData> {
+        &self.resources.data
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -119,6 +124,7 @@ impl Catalog {
     pub(super) fn publish(&self, snapshot: Snapshot) {
         let snapshot = Arc::new(snapshot);
         self.resources.sandbox.budget.set_limit(snapshot.config.host.memory);
+        self.resources.data.follow(&snapshot.config);
         // It all happens under the lock, so that a tenant made meanwhile cannot miss this snapshot.
         let mut views = self.views.write();
         self.snapshot.store(snapshot.clone());

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use toolbay_protocol::{Error, List, excerpt, nearest};
+use toolbay_sandbox::Subject;
 
 const MAX_INSTRUCTIONS: usize = 4 << 10;
 /// Work on lists with more entries than this is done by the tenant's workers.
@@ -33,7 +34,7 @@ pub struct View {
 struct CachedLists {
     /// The tenant's count of changes when they were made.
     version: u64,
-    subject: Option<Arc<str>>,
+    subject: Option<Subject>,
     /// Whether they hold only for that subject.
     is_personal: bool,
     lists: Arc<TenantLists>,
@@ -66,6 +67,7 @@ impl View {
                     guard: config.guard.clone(),
                     remedy: remedy.clone(),
                     tenant: tenant.clone(),
+                    data: resources.data_of(name, &slot.file.path),
                     resources: resources.clone(),
                 };
                 let previous = previous.and_then(|view| view.plugins.get(name));
@@ -116,7 +118,7 @@ impl View {
     }
 
     /// It waits for every plugin, since many clients never ask twice.
-    pub async fn lists(&self, subject: Option<&Arc<str>>) -> Arc<TenantLists> {
+    pub async fn lists(&self, subject: Option<&Subject>) -> Arc<TenantLists> {
         let version = self.tenant.lists_version();
         if let Some(cached) = &*self.cached_lists.lock()
             && cached.version == version
@@ -175,7 +177,7 @@ impl View {
     }
 
     /// The one plugin that answers for `key`. A prefixed name waits for no other plugin to load.
-    pub async fn route(&self, list: List, key: &str, subject: Option<&Arc<str>>) -> Result<Option<Route>, Error> {
+    pub async fn route(&self, list: List, key: &str, subject: Option<&Subject>) -> Result<Option<Route>, Error> {
         let mut candidates = Vec::new();
         let mut owner = None;
         if matches!(list, List::Tools | List::Prompts) {

@@ -150,12 +150,12 @@ impl Watch {
             != (old.host.calls, old.host.cache, old.http.listen, &old.integrations)
         {
             tracing::warn!(
-                "host.calls, host.cache, http.listen, http.tls, database, metrics, traces and an open audit log change only on a restart"
+                "host.calls, host.cache, http.listen, http.tls, data, database, secrets-key, metrics, traces and an open audit log change only on a restart"
             );
         }
         // A config that was emptied by mistake must not open the host to everyone, and its keys must stop working.
         if old.tenants.is_some() && config.tenants.is_none() {
-            tracing::warn!("the config has no tenants now, so HTTP serves nobody until it has, or until a restart");
+            tracing::warn!("the config has no tenants now, so HTTP serves nobody until it has some");
             config.tenants = Some(Default::default());
         }
         tracing::info!("reloaded the config");

@@ -67,15 +67,15 @@ impl Add {
             return Ok(declined(&name));
         }
         if self.consent.can_ask() {
-            let chosen = interview::ask_for_grants(&name, &pending, user_folders, self.tenant.name())?;
+            let chosen = interview::ask_for_grants(&name, &pending, &config_source, self.tenant.name()).await?;
             pending.add_grants(chosen);
-            interview::ask_for_secrets(pending.grants(), user_folders, self.tenant.name())?;
+            interview::ask_for_secrets(pending.grants(), &config_source, self.tenant.name()).await?;
         }
         let listing = pending.list_with_grants(&TerminalProgress).await?;
         let Some(accepted) = review::confirm_tools(&name, &pending.review.offer, listing.tools, &self.consent)? else {
             return Ok(declined(&name));
         };
-        let added = pending.install(accepted)?;
+        let added = pending.install(accepted).await?;
         show_added(&name, &source, &added);
         review::show_left_out(&name, &listing.left_out)?;
         Ok(ExitCode::SUCCESS)
@@ -105,7 +105,7 @@ impl Add {
         if review.finds_earlier_data {
             let config_flag = config_source.config_flag();
             note(&format!("An earlier {name} left stored data, which this one can read if it is granted storage."));
-            note(&format!("To delete that first, run: toolbay remove {name} --delete-data{config_flag}"));
+            note(&format!("To delete that first, run: toolbay data delete --plugin {name}{config_flag}"));
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ impl Check {
                 show(&format!("problem: {}", problem.replace('\n', "\n  ")))?;
             }
             for warning in &warnings {
-                show(&format!("warning: {warning}"))?;
+                show(&format!("warning: {}", warning.replace('\n', "\n  ")))?;
             }
             show(&format!(
                 "plugins: {plugin_count}, tools: {tool_count}, problems: {}, warnings: {}",

@@ -2,7 +2,7 @@
 
 use super::options::Global;
 use super::{add, author, call, check, connect, grant, inspect, key, list, log, push, remove, secret, serve};
-use super::{terminal, update};
+use super::{data, tenant, terminal, update};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -81,12 +81,20 @@ enum Command {
     Revoke(grant::Edit),
     /// Store and remove secrets
     #[command(subcommand)]
-    #[command(after_help = examples!("secret set GITHUB_TOKEN"))]
+    #[command(after_help = examples!("secret set GITHUB_TOKEN", "secret set GITHUB_TOKEN --tenant acme --subject ann"))]
     Secret(secret::Secret),
     /// Make, list and revoke the bearer keys of tenants
     #[command(subcommand)]
-    #[command(after_help = examples!("key add acme ci", "key revoke acme ci"))]
+    #[command(after_help = examples!("key add acme ci --expires 90d", "key add acme ci --overlap 24h", "key revoke acme ci"))]
     Key(key::Key),
+    /// List, suspend, resume and remove tenants
+    #[command(subcommand)]
+    #[command(after_help = examples!("tenant list", "tenant suspend acme", "tenant remove acme"))]
+    Tenant(tenant::Tenant),
+    /// See, back up, restore and delete what is stored
+    #[command(subcommand)]
+    #[command(after_help = examples!("data usage", "data export backup.jsonl", "data import backup.jsonl --tenant acme", "data delete --tenant acme --subject ann"))]
+    Data(data::Data),
     /// Print a script that completes commands in a shell
     #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/toolbay"))]
     Completions { shell: clap_complete::Shell },
@@ -140,10 +148,12 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::New(new) => new.run(),
             Command::Build(build) => build.run(global).await,
             Command::Dev(dev) => dev.run(global).await,
-            Command::Grant(edit) => edit.grant(global),
-            Command::Revoke(edit) => edit.revoke(global),
-            Command::Secret(secret) => secret.run(global),
-            Command::Key(key) => key.run(global),
+            Command::Grant(edit) => edit.grant(global).await,
+            Command::Revoke(edit) => edit.revoke(global).await,
+            Command::Secret(secret) => secret.run(global).await,
+            Command::Key(key) => key.run(global).await,
+            Command::Tenant(tenant) => tenant.run(global).await,
+            Command::Data(data) => data.run(global).await,
         }
     });
     // Neither a compile nor a read of stdin may hold up the exit.

@@ -5,7 +5,7 @@ use super::options::{ForTenant, Global};
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
 use crate::admin::revoke_warnings::RevokeWarning;
-use crate::admin::secrets;
+use crate::admin::{secrets, stored};
 use crate::config::DEFAULT_TENANT;
 use crate::config::parse_grant::InvalidGrant;
 use crate::config::values::PluginName;
@@ -35,17 +35,18 @@ pub struct NewGrants {
 }
 
 impl NewGrants {
-    pub fn grant(self, global: &Global) -> anyhow::Result<ExitCode> {
-        self.edit.grant(&self.shared, global)
+    pub async fn grant(self, global: &Global) -> anyhow::Result<ExitCode> {
+        self.edit.grant(&self.shared, global).await
     }
 }
 
 impl Edit {
-    fn grant(self, shared: &SharedFlag, global: &Global) -> anyhow::Result<ExitCode> {
+    async fn grant(self, shared: &SharedFlag, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let PluginName(plugin) = &self.plugin;
         let grants = self.flags.to_grant(&config_source.user_folders)?;
         self.check_names_a_change(&grants)?;
+        stored::before_granting(&config_source, self.tenant.given()).await?;
         let grantee = grants::grant(&config_source, plugin, self.tenant.given(), &grants, shared.sharing_of(&grants)?)?;
 
         if let Some(tenant) = self.tenant.given() {
@@ -54,9 +55,10 @@ impl Edit {
         for grant in &grants {
             note(&format!("Granted to {plugin}: {grant}"));
             if let Grant::Secret(secret) = grant
-                && !secrets::is_stored(&config_source.user_folders, self.tenant.name(), &secret.name)
+                && !secrets::is_stored(&config_source, self.tenant.name(), &secret.name).await
             {
-                note(&format!("To give it a value, run: toolbay secret set {}{}", secret.name, self.tenant.flag()));
+                let flags = self.tenant.flag() + &config_source.config_flag();
+                note(&format!("To give it a value, run: toolbay secret set {}{flags}", secret.name));
             }
         }
         if let Grantee::UnusedName { similar_plugin } = grantee {
@@ -66,7 +68,7 @@ impl Edit {
         Ok(ExitCode::SUCCESS)
     }
 
-    pub fn revoke(self, global: &Global) -> anyhow::Result<ExitCode> {
+    pub async fn revoke(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let PluginName(plugin) = &self.plugin;
         let grants = self.flags.to_revoke(&config_source.user_folders).map_err(|error| {
@@ -79,6 +81,8 @@ impl Edit {
             }
         })?;
         self.check_names_a_change(&grants)?;
+        // Nothing that is wrong with the store may keep a grant from being revoked.
+        let _ = stored::before_edit(&config_source).await;
         let revocation = grants::revoke(&config_source, plugin, self.tenant.given(), &grants)?;
 
         if let Some(tenant) = self.tenant.given()

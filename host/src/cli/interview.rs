@@ -6,8 +6,8 @@ use super::terminal::note;
 use crate::admin::add::PendingAdd;
 use crate::admin::grants::existing_folder_spelling;
 use crate::admin::secrets::{self, StoredSecret};
-use crate::config::UserFolders;
 use crate::config::parse_grant::{self, InvalidGrant};
+use crate::config::{ConfigSource, UserFolders};
 use std::collections::BTreeSet;
 use std::io;
 use toolbay_sandbox::{Grant, SecretNeed};
@@ -20,12 +20,13 @@ struct Interview<'a> {
     chosen: Vec<Grant>,
 }
 
-pub fn ask_for_grants(
+pub async fn ask_for_grants(
     plugin: &str,
     pending: &PendingAdd,
-    user_folders: &UserFolders,
+    config_source: &ConfigSource,
     tenant: &str,
 ) -> anyhow::Result<Vec<Grant>> {
+    let user_folders = &config_source.user_folders;
     let needs = pending.missing_needs()?;
     let mut interview = Interview { plugin, pending, user_folders, chosen: Vec::new() };
     if needs.read.is_some() {
@@ -48,7 +49,8 @@ pub fn ask_for_grants(
         interview.ask_whether(&format!("ask your client for {feature}"), parse_grant::client(feature))?;
     }
     for (name, need) in &needs.secrets {
-        let which = if secrets::is_stored(user_folders, tenant, name) { "your stored secret" } else { "the secret" };
+        let which =
+            if secrets::is_stored(config_source, tenant, name).await { "your stored secret" } else { "the secret" };
         let action = describe_use(&format!("{which} {name}"), need);
         interview.ask_whether(&action, parse_grant::declared_secret(name, need))?;
     }
@@ -56,11 +58,11 @@ pub fn ask_for_grants(
 }
 
 /// Asks for the value of each granted secret that has none yet.
-pub fn ask_for_secrets(grants: &[Grant], user_folders: &UserFolders, tenant: &str) -> anyhow::Result<()> {
+pub async fn ask_for_secrets(grants: &[Grant], config_source: &ConfigSource, tenant: &str) -> anyhow::Result<()> {
     let mut names = BTreeSet::new();
     for grant in grants {
         if let Grant::Secret(secret) = grant
-            && !secrets::is_stored(user_folders, tenant, &secret.name)
+            && !secrets::is_stored(config_source, tenant, &secret.name).await
         {
             names.insert(&secret.name);
         }
@@ -68,7 +70,7 @@ pub fn ask_for_secrets(grants: &[Grant], user_folders: &UserFolders, tenant: &st
     for name in names {
         let value = rpassword::prompt_password(format!("Value of {name}, or Enter to set it later: "))?;
         if !value.trim().is_empty() {
-            StoredSecret::new(user_folders, tenant, name)?.set(&value)?;
+            StoredSecret::new(config_source, tenant, None, name)?.set(&value).await?;
         }
     }
     Ok(())

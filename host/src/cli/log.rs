@@ -1,6 +1,7 @@
 //! The log, on stderr.
 
 use crate::catalog::WITHHELD;
+use crate::store::data::NOTICES;
 use std::io::IsTerminal;
 use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
@@ -41,7 +42,10 @@ fn targets(given: Option<Level>, role: Role) -> Targets {
         .with_target("toolbay_sandbox::console", Level::INFO)
         .with_targets(of_compiled_code.map(|target| (target, Level::WARN)));
     if role == Role::Calls {
-        targets.with_target(WITHHELD, Level::WARN).with_target("toolbay::observe", Level::WARN)
+        targets
+            .with_target(WITHHELD, Level::WARN)
+            .with_target(NOTICES, Level::WARN)
+            .with_target("toolbay::observe", Level::WARN)
     } else {
         targets
     }

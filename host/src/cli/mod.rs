@@ -6,6 +6,8 @@ mod call;
 mod check;
 mod commands;
 mod connect;
+mod data;
+mod data_report;
 mod entries;
 mod grant;
 mod grant_flags;
@@ -21,6 +23,7 @@ mod remove;
 mod review;
 mod secret;
 mod serve;
+mod tenant;
 mod terminal;
 mod update;
 

@@ -1,9 +1,15 @@
 //! `toolbay remove`
 
+use super::data_report::{note_copy_in_first_release, note_deletion};
 use super::options::Global;
+use super::prompt::Consent;
 use super::terminal::note;
-use crate::admin::remove::{Removal, delete_stored_data, remove_plugin};
+use crate::admin::data::PendingDeletion;
+use crate::admin::remove::{Removal, remove_plugin};
+use crate::admin::stored::{self, Stored};
+use crate::config::ConfigSource;
 use crate::config::values::PluginName;
+use crate::store::data::Selection;
 use anyhow::ensure;
 use std::process::ExitCode;
 
@@ -11,33 +17,55 @@ use std::process::ExitCode;
 pub struct Remove {
     /// The plugin's name, as `toolbay list` shows it
     plugin: PluginName,
-    /// Also delete what it stored, for every tenant, and every config that shares the data. This works after the plugin has gone too
+    /// Also delete what it stored under this config, for every tenant. This works after the plugin has gone too
     #[arg(long)]
     delete_data: bool,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 impl Remove {
+    /// Exits with 1 if a deletion is declined.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let PluginName(name) = &self.plugin;
-        match remove_plugin(&config_source, name)? {
-            Removal::NoSuchPlugin => ensure!(self.delete_data, "no plugin is named {name}; see `toolbay list`"),
-            Removal::Removed { file_moved_to } => {
-                if let Some(file) = file_moved_to {
-                    note(&format!("Its file is now {}", file.display()));
-                }
-                note(&format!("Removed {name} and its grants."));
-            }
-        }
-        if self.delete_data {
-            delete_stored_data(&config_source, name).await?;
-            note(&format!("Deleted what {name} stored."));
-        } else {
-            let flag = config_source.config_flag();
+        let flag = config_source.config_flag();
+        if !self.delete_data {
+            // Nothing that is wrong with the store may keep a plugin from being removed.
+            let _ = stored::before_edit(&config_source).await;
+            ensure!(remove(&config_source, name)?, "no plugin is named {name}; see `toolbay list`");
             note(&format!(
-                "Anything that it stored is kept. To delete that, run: toolbay remove {name} --delete-data{flag}"
+                "Anything that it stored is kept. To delete that, run: toolbay data delete --plugin {name}{flag}"
             ));
+            return Ok(ExitCode::SUCCESS);
         }
+
+        let stored = Stored::open_or_empty(&config_source)?;
+        let selection = Selection { plugin: Some(name.clone()), ..Selection::default() };
+        let deletion = PendingDeletion::prepare(&stored, selection, None).await?;
+        note_deletion(&deletion);
+        if !deletion.is_empty() && !self.consent.given(&format!("Remove {name}, and delete this for good?"))? {
+            note("Nothing was changed.");
+            return Ok(ExitCode::FAILURE);
+        }
+        remove(&config_source, name)?;
+        deletion.delete(&stored).await?;
+        if deletion.is_empty() {
+            note(&format!("{name} had stored nothing under this config."));
+        } else {
+            note(&format!("Deleted what {name} stored."));
+        }
+        note_copy_in_first_release(&deletion, &flag);
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Returns whether there was such a plugin.
+fn remove(config_source: &ConfigSource, name: &str) -> anyhow::Result<bool> {
+    let Removal::Removed { file_moved_to } = remove_plugin(config_source, name)? else { return Ok(false) };
+    if let Some(file) = file_moved_to {
+        note(&format!("Its file is now {}", file.display()));
+    }
+    note(&format!("Removed {name} and its grants."));
+    Ok(true)
 }

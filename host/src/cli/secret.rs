@@ -3,51 +3,82 @@
 use super::options::{ForTenant, Global};
 use super::terminal::note;
 use crate::admin::secrets::{self, StoredSecret};
-use crate::config::values::Variable;
+use crate::config::values::{Name, Variable};
 use anyhow::{Context, ensure};
 use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
+use toolbay_sandbox::quote;
 
 #[derive(clap::Subcommand)]
 pub enum Secret {
-    /// Store a secret that only you can read. It asks for the value, or reads it from stdin
+    /// Store a secret for this config, encrypted. It asks for the value, or reads it from stdin
     Set {
         name: String,
         /// Only here so that a value given by mistake is refused without being repeated.
         #[arg(hide = true, allow_hyphen_values = true)]
         value: Option<String>,
         #[command(flatten)]
-        tenant: ForTenant,
+        owner: SecretOwner,
     },
     /// Delete a stored secret
     Remove {
         name: Variable,
         #[command(flatten)]
-        tenant: ForTenant,
+        owner: SecretOwner,
     },
 }
 
+#[derive(clap::Args)]
+pub struct SecretOwner {
+    #[command(flatten)]
+    tenant: ForTenant,
+    /// For one of the tenant's users, in place of the tenant's value: NAME, key:NAME or token:NAME
+    #[arg(long, value_name = "NAME")]
+    subject: Option<Name>,
+}
+
 impl Secret {
-    pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+    pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
-        let user_folders = &config_source.user_folders;
+        let config_flag = config_source.config_flag();
+        let open = |owner: &SecretOwner, name: &str| {
+            let subject = owner.subject.as_ref().map(|Name(subject)| subject.as_str());
+            StoredSecret::new(&config_source, owner.tenant.name(), subject, name)
+        };
+        let whose = |secret: &StoredSecret| secret.subject().map(|id| format!(" for {id}")).unwrap_or_default();
         match self {
-            Self::Set { name, value, tenant } => {
+            Self::Set { name, value, owner } => {
                 ensure!(
                     value.is_none() && !name.contains('='),
                     "a secret's value never goes on the command line, where others can see it; type it when asked, or pipe it in"
                 );
-                secrets::check_can_have_secrets(tenant.name())?;
-                let secret = StoredSecret::new(user_folders, tenant.name(), &name)?;
-                secret.set(&read_value(&name)?)?;
-                let flags = tenant.flag() + &config_source.config_flag();
-                note(&format!(
-                    "Stored {name}. To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"
-                ));
+                let secret = open(&owner, &name)?;
+                secret.set(&read_value(&name)?).await?;
+                note(&format!("Stored {name}{}.", whose(&secret)));
+                if !secret.is_granted() {
+                    let flags = owner.tenant.flag() + &config_flag;
+                    note(&format!("To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"));
+                }
+                if secret.needs_shared_key() {
+                    note(&format!(
+                        "It is encrypted under the key in {}. A replica on another machine needs that key, in the \
+                         same place or as `secrets-key` in the config.",
+                        config_source.user_folders.secrets_key().display()
+                    ));
+                }
             }
-            Self::Remove { name: Variable(name), tenant } => {
-                StoredSecret::new(user_folders, tenant.name(), &name)?.remove()?;
-                note(&format!("Removed {name}"));
+            Self::Remove { name: Variable(name), owner } => {
+                let secret = open(&owner, &name)?;
+                let has_old_copy = secret.remove().await?;
+                note(&format!("Removed {name}{}", whose(&secret)));
+                if has_old_copy {
+                    note(&format!(
+                        "The SQLite file still has its value from release 0.1.0, for any config that has yet to take \
+                         its copy. To delete all that the tenant has there, run: toolbay data delete --from 0.1.0 \
+                         --tenant {}{config_flag}",
+                        quote(owner.tenant.name())
+                    ));
+                }
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -11,6 +11,7 @@ use crate::transport;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -49,19 +50,23 @@ pub async fn serve(
     raise_descriptor_limit();
     let stdout_use = if http.is_some() { StdoutUse::Nothing } else { StdoutUse::Answers };
     let app = App::serve(config_source, stdout_use)?;
+    let served = serve_until_stopped(&app, http, tenant).await;
+    app.close().await;
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+async fn serve_until_stopped(app: &Arc<App>, http: Option<Option<Address>>, tenant: &str) -> anyhow::Result<()> {
+    app.store.data.start().await?;
     let listen = app.catalog.config().http.listen;
     let server = Server::new(app.clone());
     join_replicas(&server).await;
     if let Some(address) = http {
-        transport::http::serve(server, address.map_or(listen, |address| address.0)).await?;
-    } else {
-        if std::io::stdin().is_terminal() {
-            tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
-        }
-        transport::stdio::serve(server, app.catalog.local_access(tenant)?).await?;
+        return transport::http::serve(server, address.map_or(listen, |address| address.0)).await;
     }
-    app.close().await;
-    Ok(ExitCode::SUCCESS)
+    if std::io::stdin().is_terminal() {
+        tracing::info!("waiting for MCP messages on stdin; a client usually starts this, or add --http");
+    }
+    transport::stdio::serve(server, app.catalog.local_access(tenant)?).await
 }
 
 /// The usual soft limit of 1,024 is less than a few calls may hold between them.

@@ -29,12 +29,12 @@ impl ConfigSource {
         Self { user_folders, file: None, paths: Vec::new(), flag_grants: Vec::new() }
     }
 
-    pub(super) fn is_default_file(&self) -> bool {
+    pub fn is_default_file(&self) -> bool {
         self.file == Some(self.user_folders.config_file())
     }
 
     /// The config file's path, which is empty if there is no file.
-    pub(super) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.file.as_deref().unwrap_or(Path::new(""))
     }
 

@@ -90,6 +90,18 @@ impl Document {
         Ok(true)
     }
 
+    /// Has the table at `path` written even if it is empty, when it would otherwise leave no trace.
+    pub fn keep_if_empty(&mut self, path: &[&str]) -> anyhow::Result<()> {
+        let table = self.table(path)?;
+        if table.iter().next().is_none() {
+            table.set_dotted(false);
+            if let Some(table) = self.existing_table(path) {
+                table.set_implicit(false);
+            }
+        }
+        Ok(())
+    }
+
     /// Moves the orphaned comments to the top of the table at `path`, if that can have a header.
     pub fn settle_orphans(&mut self, path: &[&str]) {
         if self.orphans.is_empty() {

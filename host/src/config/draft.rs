@@ -5,14 +5,14 @@ use super::document::Document;
 use super::endings::with_endings_of;
 use super::file::{File, parse};
 use super::grant_edit::{self, FOLDER_LISTS, TableOwner};
+use super::keys::{Key, Keys};
 use super::template::copies_of_template;
 use super::template_edit::{copy_from_template, gets_from_template, leave_out, let_in, make_tenant};
-use super::toml_tables::{child, dotted, set};
-use super::values::KeyDigest;
+use super::toml_tables::{child, dotted, set, set_value};
 use crate::source::Source;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
-use toml_edit::{Array, InlineTable, Item, Value};
+use toml_edit::{InlineTable, Item, Value};
 use toolbay_sandbox::folders::Template;
 use toolbay_sandbox::{Grant, private};
 
@@ -212,38 +212,60 @@ impl<'a> Draft<'a> {
         for key in &emptied {
             table.remove(key);
         }
-        if table.iter().next().is_none() {
-            table.set_dotted(false);
-            if let Some(table) = self.document.existing_table(&path) {
-                table.set_implicit(false);
-            }
-        }
+        self.document.keep_if_empty(&path)?;
         self.document.settle_orphans(&path);
         Ok(())
     }
 
-    pub fn has_key(&self, tenant: &str, subject: &str) -> bool {
-        self.document.has(&["tenants", tenant, "keys", subject])
+    /// The subject's keys, with those that have expired.
+    pub fn keys_of(&self, tenant: &str, subject: &str) -> anyhow::Result<Vec<Key>> {
+        let Some(written) = self.document.get(&["tenants", tenant, "keys", subject]) else { return Ok(Vec::new()) };
+        Keys::from_toml(written).with_context(|| format!("the key of {subject} in {tenant} cannot be read"))
     }
 
-    /// This replaces any key that the subject has.
-    pub fn set_key(&mut self, tenant: &str, subject: &str, digest: KeyDigest) -> anyhow::Result<()> {
+    /// These replace any keys that the subject has.
+    pub fn set_keys(&mut self, tenant: &str, subject: &str, keys: Vec<Key>) -> anyhow::Result<()> {
         make_tenant(&mut self.document, tenant)?;
-        let keys = child(self.document.table(&["tenants", tenant])?, "keys", dotted())?;
-        set(keys, subject, &digest.to_string());
+        let table = child(self.document.table(&["tenants", tenant])?, "keys", dotted())?;
+        set_value(table, subject, Keys(keys).to_toml()?);
         Ok(())
     }
 
-    /// The subject's name is kept as retired, so that no token can claim its data.
-    pub fn revoke_key(&mut self, tenant: &str, subject: &str) -> anyhow::Result<()> {
+    pub fn revoke_keys(&mut self, tenant: &str, subject: &str) -> anyhow::Result<()> {
         let had_key = self.document.remove(&["tenants", tenant, "keys", subject])?;
         ensure!(had_key, "{subject} has no key in {tenant}");
-        let retired = self.document.table(&["tenants", tenant])?.entry("retired").or_insert(Array::new().into());
-        let retired = retired.as_array_mut().context("`retired` is not a list")?;
-        if retired.iter().all(|name| name.as_str() != Some(subject)) {
-            retired.push(subject);
-        }
         self.keep_tenant(tenant)
+    }
+
+    /// Gives the tenant a table, if it has none.
+    pub fn add_tenant(&mut self, tenant: &str) -> anyhow::Result<()> {
+        make_tenant(&mut self.document, tenant)?;
+        self.keep_tenant(tenant)
+    }
+
+    pub fn suspend(&mut self, tenant: &str) -> anyhow::Result<()> {
+        make_tenant(&mut self.document, tenant)?;
+        set_value(self.document.table(&["tenants", tenant])?, "suspended", true.into());
+        Ok(())
+    }
+
+    /// Returns whether the tenant was suspended.
+    pub fn end_suspension(&mut self, tenant: &str) -> anyhow::Result<bool> {
+        let path = ["tenants", tenant, "suspended"];
+        let is_suspended = self.document.get(&path).and_then(Item::as_bool) == Some(true);
+        if is_suspended {
+            self.document.remove(&path)?;
+            self.keep_tenant(tenant)?;
+        }
+        Ok(is_suspended)
+    }
+
+    /// An empty `[tenants]` stays after the last one, or the host would no longer ask who is calling.
+    pub fn remove_tenant(&mut self, tenant: &str) -> anyhow::Result<()> {
+        if self.document.remove(&["tenants", tenant])? {
+            self.document.keep_if_empty(&["tenants"])?;
+        }
+        Ok(())
     }
 
     /// The text that saving would write.

@@ -216,7 +216,9 @@ fn a_tenant_stays_when_its_last_plugin_goes() {
 fn a_new_tenant_keeps_what_the_template_gave_it() {
     let file = ConfigFile::new("[tenants.\"*\"]\nquota.calls = 3\nplugins.p = {}\n");
     let mut draft = file.draft();
-    draft.set_key("a", "ann", KeyDigest::of("key")).unwrap();
+    draft
+        .set_keys("a", "ann", vec![super::Key { digest: KeyDigest::of("key"), created: None, expires: None }])
+        .unwrap();
     draft.save().unwrap();
 
     let config = file.source.load().unwrap();

@@ -1,10 +1,9 @@
 //! `toolbay.toml` as it is written. `docs/config.md` describes each key.
 
-use super::hosting::{Audit, Database, Metrics, Tls, Traces};
+use super::hosting::{Audit, Database, Metrics, SecretsKey, Tls, Traces};
+use super::keys::Keys;
 use super::oauth::OAuth;
-use super::values::{
-    Address, KeyDigest, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable, WebAddress,
-};
+use super::values::{Address, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable, WebAddress};
 use anyhow::anyhow;
 use serde::Deserialize;
 use std::convert::Infallible;
@@ -24,6 +23,8 @@ pub struct File {
     pub http: Http,
     pub plugins: Keyed<PluginName, Plugin>,
     pub tenants: Option<Keyed<Name, Tenant>>,
+    pub data: Option<String>,
+    pub secrets_key: Option<Short<SecretsKey>>,
     pub database: Option<Short<Database>>,
     pub audit: Option<Audit>,
     pub metrics: Option<Metrics>,
@@ -33,7 +34,9 @@ pub struct File {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tenant {
-    pub keys: Keyed<Name, Text<KeyDigest>>,
+    pub keys: Keyed<Name, Keys>,
+    pub suspended: bool,
+    /// Release 0.1.0 listed the names of revoked keys here. They tell whose the data from that release is.
     pub retired: Vec<String>,
     pub quota: Quota,
     pub plugins: Keyed<PluginName, Plugin>,
@@ -49,6 +52,7 @@ pub struct Quota {
     pub rate: Option<Text<Rate>>,
     pub calls: Option<NonZeroU16>,
     pub memory: Option<Text<Size>>,
+    pub storage: Option<Text<Size>>,
     pub disk: Option<Text<Size>>,
     pub sessions: Option<NonZeroU32>,
 }

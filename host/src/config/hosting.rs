@@ -46,6 +46,32 @@ impl Database {
     }
 }
 
+/// Where the key to stored secrets is. The key itself never goes in the config.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretsKey {
+    pub env: Option<String>,
+    pub file: Option<PathBuf>,
+}
+
+impl FromStr for SecretsKey {
+    type Err = &'static str;
+
+    fn from_str(_: &str) -> Result<Self, Self::Err> {
+        Err(r#"the key never goes in the config; write { env = "NAME" } or { file = "PATH" }"#)
+    }
+}
+
+impl SecretsKey {
+    pub fn text(&self) -> anyhow::Result<String> {
+        match (&self.env, &self.file) {
+            (Some(name), None) => std::env::var(name).ok().with_context(|| format!("{name} is not set")),
+            (None, Some(file)) => std::fs::read_to_string(file).with_context(|| format!("cannot read {file:?}")),
+            _ => bail!("it needs one of `env` and `file`"),
+        }
+    }
+}
+
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Audit {

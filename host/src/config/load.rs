@@ -6,8 +6,8 @@ use super::flag_grants::plugin_table;
 use super::guard::build_guard;
 use super::hosting::Audit;
 use super::lock::{Lock, Pinned};
-use super::public_url::PublicUrl;
 use super::overlap::check_overlaps;
+use super::public_url::PublicUrl;
 use super::resolved::{Config, Host, Http, Integrations};
 use super::settings::Settings;
 use super::template::apply_template;
@@ -62,7 +62,14 @@ impl ConfigSource {
         let http = resolve_http(file.http, has_tenants).with_context(|| path.to_string())?;
 
         let others = Some(resolve(plugin_table(&self.flag_grants)?)?);
-        let local = Arc::new(Roster { plugins: named, others, quota: None, is_template: false, subjects: Vec::new() });
+        let local = Arc::new(Roster {
+            plugins: named,
+            others,
+            quota: None,
+            is_template: false,
+            is_suspended: false,
+            key_subjects: Vec::new(),
+        });
         let basis = Basis {
             written: file.plugins.0.iter().map(|(name, plugin)| (name.0.as_str(), plugin)).collect(),
             local: &local,
@@ -79,6 +86,8 @@ impl ConfigSource {
         };
 
         let mut integrations = Integrations {
+            data: file.data.map(|other| self.absolute(other)),
+            secrets_key: file.secrets_key.map(|key| key.0),
             database: file.database.map(|database| database.0),
             audit: self.resolve_audit(file.audit, has_tenants),
             metrics: file.metrics,

@@ -41,6 +41,9 @@ pub struct Config {
 /// What the host connects to and reports to. It changes only on a restart.
 #[derive(Clone, PartialEq)]
 pub struct Integrations {
+    /// The config whose stored data this one uses in place of its own.
+    pub data: Option<PathBuf>,
+    pub secrets_key: Option<hosting::SecretsKey>,
     pub database: Option<hosting::Database>,
     /// If there is an audit log, its `file` is filled in.
     pub audit: Option<hosting::Audit>,
@@ -106,7 +109,10 @@ impl Config {
         match (credential, &self.tenants) {
             (Credential::Local, _) => self.roster(tenant).is_some(),
             (Credential::Anonymous, tenants) => tenants.is_none() && self.http.setting_that_needs_tenants().is_none(),
-            (Credential::Key(digest, holder), Some(tenants)) => tenants.keys.get(digest) == Some(holder),
+            (_, Some(tenants)) if tenants.is_suspended(tenant) => false,
+            (Credential::Key(digest, holder), Some(tenants)) => {
+                tenants.keys.get(digest).is_some_and(|held| held.holder == *holder && !held.key.has_expired())
+            }
             (Credential::Token(oauth), Some(tenants)) => {
                 self.http.oauth.as_ref().is_some_and(|now| now.upholds(oauth))
                     && tenant != TEMPLATE
@@ -121,7 +127,7 @@ impl Config {
         self.rosters().flat_map(|roster| roster.plugins.keys()).map(String::as_str).collect()
     }
 
-    fn rosters(&self) -> impl Iterator<Item = &Arc<Roster>> {
+    pub(super) fn rosters(&self) -> impl Iterator<Item = &Arc<Roster>> {
         self.tenants.iter().flat_map(|tenants| tenants.rosters.values()).chain([&self.local])
     }
 
@@ -138,9 +144,11 @@ impl Integrations {
     pub(super) fn files(&mut self) -> impl Iterator<Item = (&mut PathBuf, &'static str)> {
         let database = self.database.iter_mut().flat_map(|database| database.file.iter_mut().chain(&mut database.ca));
         let tls = self.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]);
+        let secrets_key = self.secrets_key.iter_mut().flat_map(|key| &mut key.file);
         let audit = self.audit.iter_mut().flat_map(|audit| &mut audit.file);
         (database.map(|file| (file, "the database's credentials")))
             .chain(tls.map(|file| (file, "Toolbay's TLS key")))
+            .chain(secrets_key.map(|file| (file, "the key to stored secrets")))
             .chain(audit.map(|file| (file, "the audit log")))
     }
 }

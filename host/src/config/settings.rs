@@ -11,7 +11,7 @@ use std::time::Duration;
 use toolbay_protocol::question::Topic;
 use toolbay_sandbox::folders::{Folder, Template};
 use toolbay_sandbox::secrets::{Place, Secret, Source};
-use toolbay_sandbox::{ClientFeature, DEFAULT_TENANT, Grant, Grants, Limits, StorageGrant};
+use toolbay_sandbox::{ClientFeature, Grant, Grants, Limits, StorageGrant};
 
 /// How one tenant runs one plugin. A reload compares these to tell which plugins it can leave as they are.
 #[derive(Clone, Debug, PartialEq)]
@@ -155,8 +155,8 @@ fn secret(name: &str, given: file::Secret, base: &Path, user_folders: &UserFolde
         (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
         (Some(variable), None) => Source::Variable(variable.0.0),
         (None, Some(file)) => Source::File(template(user_folders.absolute(&file, base))?),
-        (None, None) if given.shared => Source::Stored(template(user_folders.secret(DEFAULT_TENANT, name))?),
-        (None, None) => Source::Stored(template(user_folders.secrets().join("{tenant}").join(name))?),
+        (None, None) if given.shared => Source::StoredForAll,
+        (None, None) => Source::Stored,
     };
     Ok(Arc::new(Secret {
         name: name.into(),

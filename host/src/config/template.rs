@@ -51,6 +51,7 @@ impl Quota {
             rate: self.rate.or(base.rate),
             calls: self.calls.or(base.calls),
             memory: self.memory.or(base.memory),
+            storage: self.storage.or(base.storage),
             disk: self.disk.or(base.disk),
             sessions: self.sessions.or(base.sessions),
         }

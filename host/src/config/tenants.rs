@@ -1,6 +1,7 @@
 //! Who the tenants are, and what each one has.
 
 use super::file::{self, Plugin};
+use super::keys::Key;
 use super::oauth::OAuth;
 use super::settings::Settings;
 use super::values::{KeyDigest, Keyed, Name, PluginName, Rate};
@@ -8,8 +9,8 @@ use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use toolbay_sandbox::DEFAULT_TENANT;
 use toolbay_sandbox::folders::Template;
+use toolbay_sandbox::{DEFAULT_TENANT, Subject, SubjectKind};
 
 /// The tenant that stands for every one that a token names and the config does not.
 pub const TEMPLATE: &str = "*";
@@ -18,7 +19,7 @@ pub const TEMPLATE: &str = "*";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Principal {
     pub tenant: Arc<str>,
-    pub subject: Option<Arc<str>>,
+    pub subject: Option<Subject>,
 }
 
 /// How a principal proved who it is.
@@ -40,8 +41,10 @@ pub struct Roster {
     /// The local user has none.
     pub quota: Option<Quota>,
     pub is_template: bool,
-    /// The subjects that have keys, or had.
-    pub subjects: Vec<Arc<str>>,
+    /// Whether its keys and tokens are refused.
+    pub is_suspended: bool,
+    /// The subjects that have keys, or had them under release 0.1.0.
+    pub key_subjects: Vec<Subject>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +52,8 @@ pub struct Quota {
     pub rate: Option<Rate>,
     pub calls: usize,
     pub memory: u64,
+    /// The bytes that all of its plugins and subjects may have in storage together.
+    pub storage: u64,
     /// The bytes that all of its `write` folders may hold together.
     pub disk: u64,
     pub sessions: usize,
@@ -58,7 +63,12 @@ pub struct Quota {
 #[derive(Default)]
 pub struct Tenants {
     pub rosters: BTreeMap<Arc<str>, Arc<Roster>>,
-    pub keys: HashMap<KeyDigest, Principal>,
+    pub keys: HashMap<KeyDigest, HeldKey>,
+}
+
+pub struct HeldKey {
+    pub holder: Principal,
+    pub key: Key,
 }
 
 impl Roster {
@@ -100,25 +110,41 @@ impl Tenants {
                 plugins.insert(plugin, settings);
             }
             ensure!(!is_template || tenant.keys.0.is_empty(), "[tenants.\"*\"] is a template, and cannot have keys");
-            let mut subjects: Vec<_> = tenant.retired.into_iter().map(Arc::from).collect();
-            for (Name(subject), digest) in tenant.keys.0 {
-                subjects.push(subject.into());
-                let holder = Principal { tenant: name.clone(), subject: subjects.last().cloned() };
-                if let Some(other) = all.keys.insert(digest.0, holder) {
-                    bail!("[tenants.{name:?}] has a key that [tenants.{:?}] has already", other.tenant);
+            let mut key_subjects: Vec<_> =
+                tenant.retired.iter().map(|old| Subject::new(SubjectKind::Key, old)).collect();
+            for (Name(subject), keys) in tenant.keys.0 {
+                let subject = Subject::new(SubjectKind::Key, &subject);
+                for key in keys.0 {
+                    let holder = Principal { tenant: name.clone(), subject: Some(subject.clone()) };
+                    if let Some(other) = all.keys.insert(key.digest, HeldKey { holder, key }) {
+                        bail!("[tenants.{name:?}] has a key that [tenants.{:?}] has already", other.holder.tenant);
+                    }
                 }
+                key_subjects.push(subject);
             }
             let quota = Quota {
                 rate: tenant.quota.rate.map(|rate| rate.0),
                 calls: tenant.quota.calls.map_or(32, |calls| calls.get().into()),
                 memory: tenant.quota.memory.map_or(basis.host_memory / 4, |size| size.0.0),
+                storage: tenant.quota.storage.map_or_else(|| default_storage_quota(&plugins), |size| size.0.0),
                 disk: tenant.quota.disk.map_or(1 << 30, |size| size.0.0),
                 sessions: tenant.quota.sessions.map_or(1000, |sessions| sessions.get() as usize),
             };
-            let roster = Roster { plugins, others: None, quota: Some(quota), is_template, subjects };
+            let roster = Roster {
+                plugins,
+                others: None,
+                quota: Some(quota),
+                is_template,
+                is_suspended: tenant.suspended,
+                key_subjects,
+            };
             all.rosters.insert(name, Arc::new(roster));
         }
         Ok(all)
+    }
+
+    pub fn is_suspended(&self, tenant: &str) -> bool {
+        self.roster(tenant).is_some_and(|roster| roster.is_suspended)
     }
 
     /// A token cannot become the local user, whose secrets and storage are the operator's.
@@ -129,4 +155,10 @@ impl Tenants {
             None => self.rosters.get(TEMPLATE),
         }
     }
+}
+
+/// It always has room for one subject to fill every storage grant.
+fn default_storage_quota(plugins: &BTreeMap<String, Arc<Settings>>) -> u64 {
+    let granted = plugins.values().filter_map(|settings| settings.grants.storage);
+    granted.fold(0, |sum: u64, storage| sum.saturating_add(storage.quota)).max(4 << 30)
 }

@@ -42,9 +42,12 @@ pub(super) fn each_header(parent: &mut Table, visit: &mut dyn FnMut(&mut Table))
     }
 }
 
-/// Sets a value, and keeps the comments around the old one.
 pub(super) fn set(table: &mut dyn TableLike, key: &str, text: &str) {
-    let mut new = string_on_one_line(text);
+    set_value(table, key, string_on_one_line(text));
+}
+
+/// Sets a value, and keeps the comments around the old one.
+pub(super) fn set_value(table: &mut dyn TableLike, key: &str, mut new: Value) {
     match table.get_mut(key).and_then(Item::as_value_mut) {
         Some(old) => {
             *new.decor_mut() = old.decor().clone();

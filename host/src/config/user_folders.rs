@@ -4,7 +4,7 @@ use crate::source::Store;
 use anyhow::Context;
 use etcetera::BaseStrategy;
 use std::path::{Path, PathBuf};
-use toolbay_sandbox::folders::{Protected, Template};
+use toolbay_sandbox::folders::Protected;
 
 /// The folders of the user who runs Toolbay. Every path of Toolbay's own comes from here, so that the guard can
 /// keep plugins out of all of them.
@@ -58,12 +58,14 @@ impl UserFolders {
         self.data.join("audit.jsonl")
     }
 
-    pub fn secrets(&self) -> PathBuf {
-        self.data.join("secrets")
+    /// The key that stored secrets are encrypted under, unless the config names one.
+    pub fn secrets_key(&self) -> PathBuf {
+        self.data.join("secrets.key")
     }
 
-    pub fn secret(&self, tenant: &str, name: &str) -> PathBuf {
-        self.secrets().join(Template::escape(tenant)).join(name)
+    /// Release 0.1.0 kept each secret in a file below this folder.
+    pub fn secret_files(&self) -> PathBuf {
+        self.data.join("secrets")
     }
 
     pub fn compiled(&self) -> PathBuf {

@@ -93,7 +93,7 @@ fn hear_news(server: &Server, tenant: &str, news: TenantNews) {
     }
     for plugin_news in news.plugins {
         if let Some(plugin) = view.plugin(&plugin_news.plugin) {
-            plugin.announce(plugin_news.changes, plugin_news.owner.as_deref());
+            plugin.announce(plugin_news.changes, plugin_news.owner.as_ref());
         }
     }
     for task in &news.tasks {

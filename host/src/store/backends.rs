@@ -1,32 +1,28 @@
-//! Chooses between SQLite and PostgreSQL.
+//! The store as a running host has it: its data, and what it shares with other replicas.
 
+use super::data::ConfigData;
 use super::event::{Event, TenantNews};
 use super::outbox::Outboxes;
 use super::postgres::Postgres;
-use super::sqlite::Sqlite;
 use super::state::{DatabaseState, FirstOpening};
 use super::tickets::{LocalTickets, Ticket};
-use crate::config::{Config, UserFolders};
 use crate::tenant::Tenant;
-use anyhow::Context;
 use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::Error;
-use toolbay_sandbox::network::Dialer;
-use toolbay_sandbox::storage::Backend;
 
 /// Twice what the answers of one call may be.
 const MAX_EVENT: usize = 4 << 20;
 
 /// Nothing is opened or connected to until it is needed.
 pub struct Store {
-    /// Plugins' storage.
-    pub storage: Arc<dyn Backend>,
+    /// Plugins' storage, and stored secrets.
+    pub data: Arc<ConfigData>,
     /// The database that replicas share, if the config has one.
     pub shared: Option<Arc<Postgres>>,
     outboxes: Option<Arc<Outboxes>>,
     local_tickets: LocalTickets,
-    local_opening: FirstOpening,
+    first_opening: FirstOpening,
 }
 
 /// The error for a client whose request needed the database. The log gets the rest.
@@ -36,25 +32,26 @@ pub fn unavailable(error: anyhow::Error) -> Error {
 }
 
 impl Store {
-    pub fn open(config: &Config, user_folders: &UserFolders, dialer: &Dialer) -> anyhow::Result<Self> {
-        let local_tickets = LocalTickets::default();
-        let local_opening = FirstOpening::default();
-        let Some(database) = &config.integrations.database else {
-            let storage = Arc::new(Sqlite::new(user_folders.database()));
-            return Ok(Self { storage, shared: None, outboxes: None, local_tickets, local_opening });
-        };
-        let postgres = Postgres::new(database, dialer).context("cannot use the config's `database`")?;
-        let outboxes = Some(Outboxes::new(postgres.clone()));
-        Ok(Self { storage: postgres.clone(), shared: Some(postgres), outboxes, local_tickets, local_opening })
+    pub fn new(data: Arc<ConfigData>) -> Self {
+        let shared = data.postgres().cloned();
+        let outboxes = shared.clone().map(Outboxes::new);
+        Self { data, shared, outboxes, local_tickets: LocalTickets::default(), first_opening: FirstOpening::default() }
     }
 
     /// It waits for at most `timeout`.
     pub async fn state(&self, timeout: Duration) -> DatabaseState {
-        match &self.shared {
-            Some(postgres) => postgres.state(),
-            // Any query will do that opens the file if there is one, and does not create it.
-            None => self.local_opening.state(timeout, async { self.storage.has(String::new()).await }).await,
+        if let Some(postgres) = &self.shared
+            && postgres.state() != DatabaseState::Usable
+        {
+            return postgres.state();
         }
+        let open = async {
+            if self.data.needs_settling() {
+                self.data.standing().await?;
+            }
+            Ok(())
+        };
+        self.first_opening.state(timeout, open).await
     }
 
     /// Sends an event to the other replicas, if there can be any, and waits until the database has it.
@@ -80,8 +77,9 @@ impl Store {
         }
     }
 
-    /// Waits a moment for the news that has yet to be sent.
+    /// Waits a moment for the news that has yet to be sent, and closes the SQLite file.
     pub async fn close(&self) {
+        self.data.close().await;
         if let Some(outboxes) = &self.outboxes {
             outboxes.flush().await;
         }

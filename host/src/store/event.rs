@@ -7,6 +7,7 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use toolbay_protocol::{Error, Id, Object};
+use toolbay_sandbox::Subject;
 
 /// Past this many bytes of changes, the other replicas are told only that the tenant has had some.
 const MAX_CHANGE_BYTES: usize = 256 << 10;
@@ -68,7 +69,7 @@ pub struct TenantNews {
 pub struct PluginNews {
     pub plugin: String,
     /// The one subject that may hear of the changes, if they are not the whole tenant's.
-    pub owner: Option<Arc<str>>,
+    pub owner: Option<Subject>,
     pub changes: Changes,
 }
 
@@ -79,7 +80,7 @@ impl Event {
 }
 
 impl TenantNews {
-    pub fn add_changes(&mut self, plugin: &str, owner: Option<&Arc<str>>, changes: Changes) {
+    pub fn add_changes(&mut self, plugin: &str, owner: Option<&Subject>, changes: Changes) {
         if self.has_overflowed {
             return;
         }
@@ -122,12 +123,16 @@ mod tests {
         Changes::of(Change::Document(uri))
     }
 
+    fn subject(name: &str) -> Subject {
+        Subject::new(toolbay_sandbox::SubjectKind::Key, name)
+    }
+
     #[test]
     fn one_subjects_flood_stays_that_subjects() {
         let mut news = TenantNews::default();
-        news.add_changes("notes", Some(&"bob".into()), document("note://b".into()));
+        news.add_changes("notes", Some(&subject("bob")), document("note://b".into()));
         for number in 0..50_000 {
-            news.add_changes("notes", Some(&"ann".into()), document(format!("note://{number}")));
+            news.add_changes("notes", Some(&subject("ann")), document(format!("note://{number}")));
         }
         assert!(!news.has_overflowed);
         assert_eq!(news.plugins.len(), 2);
@@ -137,8 +142,8 @@ mod tests {
     #[test]
     fn an_overflow_drops_the_changes_and_keeps_the_tasks() {
         let mut news = TenantNews { tasks: ["t".into()].into(), ..TenantNews::default() };
-        for subject in 0..100 {
-            news.add_changes("notes", Some(&subject.to_string().into()), document("x".repeat(8000)));
+        for number in 0..100 {
+            news.add_changes("notes", Some(&subject(&number.to_string())), document("x".repeat(8000)));
         }
         let mut merged = TenantNews::default();
         merged.merge(news);

@@ -14,7 +14,7 @@ pub enum DatabaseState {
 }
 
 /// The error for a database that has had more migrations than this program knows. It holds the schema's version.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct SchemaTooNew(pub i64);
 
 impl fmt::Display for SchemaTooNew {

@@ -14,7 +14,7 @@ pub struct Access {
     pub principal: Principal,
     pub tenant: Arc<Tenant>,
     lease: Arc<Lease>,
-    /// When its token expires. That ends only streams.
+    /// When its key or token expires. That ends only streams.
     pub expiry: Option<SystemTime>,
     /// The scopes or roles that its token has, if the config defines any.
     pub scopes: Option<(Arc<OAuth>, Permissions)>,
@@ -25,10 +25,6 @@ impl Access {
     pub fn new(tenant: &Arc<Tenant>, principal: Principal, credential: &Credential) -> Option<Self> {
         let lease = tenant.lease(credential)?;
         Some(Self { principal, tenant: tenant.clone(), lease, expiry: None, scopes: None })
-    }
-
-    pub fn subject(&self) -> Option<&str> {
-        self.principal.subject.as_deref()
     }
 
     /// It is cancelled when the config drops the key or the tenant. That ends streams, calls and tasks.

@@ -10,6 +10,7 @@ use tokio::sync::{Notify, broadcast};
 use toolbay_protocol::List;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::request::Interests;
+use toolbay_sandbox::Subject;
 
 /// It stands in place of a task's id, when any may have changed.
 pub const EVERY_TASK: &str = "*";
@@ -29,7 +30,7 @@ pub struct Notices {
 
 /// What one listener has yet to hear.
 pub struct Mailbox {
-    subject: Option<Arc<str>>,
+    subject: Option<Subject>,
     mail: Mutex<Mail>,
     arrived: Notify,
 }
@@ -50,7 +51,7 @@ enum DocumentNews {
 
 impl Notices {
     /// The mailbox fills from now until it is dropped.
-    pub fn open_mailbox(&self, subject: Option<Arc<str>>) -> Arc<Mailbox> {
+    pub fn open_mailbox(&self, subject: Option<Subject>) -> Arc<Mailbox> {
         let mailbox = Arc::new(Mailbox { subject, mail: Mutex::default(), arrived: Notify::new() });
         let mut mailboxes = self.mailboxes.lock();
         if mailboxes.len() == mailboxes.capacity() {
@@ -65,7 +66,7 @@ impl Notices {
     }
 
     /// With `only_for`, no other subject hears of them.
-    pub fn announce(&self, changes: Changes, only_for: Option<&str>) {
+    pub fn announce(&self, changes: Changes, only_for: Option<&Subject>) {
         if changes.is_empty() {
             return;
         }
@@ -85,9 +86,9 @@ impl Notices {
         self.deliver(None, |mail| mail.add(DocumentNews::Matching(has_changed.clone()), URI_TEST_SIZE));
     }
 
-    fn deliver(&self, only_for: Option<&str>, add: impl Fn(&mut Mail)) {
+    fn deliver(&self, only_for: Option<&Subject>, add: impl Fn(&mut Mail)) {
         for mailbox in self.mailboxes.lock().iter().filter_map(Weak::upgrade) {
-            if only_for.is_none() || only_for == mailbox.subject.as_deref() {
+            if only_for.is_none() || only_for == mailbox.subject.as_ref() {
                 add(&mut mailbox.mail.lock());
                 mailbox.arrived.notify_one();
             }
@@ -168,6 +169,10 @@ mod tests {
         mailbox.take().wanted(&interests)
     }
 
+    fn subject(name: &str) -> Subject {
+        Subject::new(toolbay_sandbox::SubjectKind::Key, name)
+    }
+
     #[test]
     fn a_listener_hears_each_change_that_it_follows_once() {
         let notices = Notices::default();
@@ -185,11 +190,11 @@ mod tests {
     #[test]
     fn one_subjects_flood_neither_reaches_another_nor_pushes_out_its_notice() {
         let notices = Notices::default();
-        let flooded = notices.open_mailbox(Some("ann".into()));
-        let other = notices.open_mailbox(Some("bob".into()));
-        notices.announce(Changes::of(document("b")), Some("bob"));
+        let flooded = notices.open_mailbox(Some(subject("ann")));
+        let other = notices.open_mailbox(Some(subject("bob")));
+        notices.announce(Changes::of(document("b")), Some(&subject("bob")));
         for number in 0..10_000 {
-            notices.announce(Changes::of(document(number)), Some("ann"));
+            notices.announce(Changes::of(document(number)), Some(&subject("ann")));
         }
         assert_eq!(heard(&other), [document("b")]);
         assert_eq!(heard(&flooded), [document("a"), document("b")]);

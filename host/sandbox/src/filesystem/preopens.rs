@@ -9,8 +9,11 @@ pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<(Dir, Str
     let terms = &call.terms;
     let mut preopens: Vec<(Dir, String)> = Vec::new();
     for folder in &terms.grants.folders {
-        let subject = if folder.path.is_per_subject() { call.use_subject() } else { None };
-        let (file, paths) = match terms.guard.open(folder, &terms.share.tenant, subject) {
+        if folder.path.is_per_subject() {
+            call.use_subject();
+        }
+        let alias = call.path_owner.alias_in(&folder.path).map_err(anyhow::Error::msg);
+        let (file, paths) = match alias.and_then(|alias| terms.guard.open(folder, &terms.share.tenant, alias)) {
             Ok(opened) => opened,
             Err(error) => {
                 call.refuse(format!("{} cannot use its folder {:?}: {error:#}", terms.plugin, folder.path.as_path()));

@@ -4,6 +4,7 @@ use crate::call_context::CallContext;
 use crate::grant::{Grant, StorageGrant, StorageScope, mebibytes};
 use crate::storage::RetryTurn;
 use crate::storage::{Change, Space, Write, Written};
+use crate::subject::Subject;
 use bytesize::ByteSize;
 use std::sync::Arc;
 
@@ -62,7 +63,7 @@ impl Bucket {
     fn space(&self) -> Space {
         let terms = &self.call.terms;
         let subject = match self.grant.scope {
-            StorageScope::Subject => self.call.use_subject().unwrap_or_default(),
+            StorageScope::Subject => self.call.use_subject().map_or("", Subject::id),
             StorageScope::Tenant => "",
         };
         Space { tenant: terms.share.tenant.clone(), plugin: terms.plugin.clone(), subject: subject.into() }
@@ -108,6 +109,11 @@ impl Bucket {
                 let enough = mebibytes(quota.saturating_mul(2).max(needed).div_ceil(1 << 20));
                 self.call.deny(&format!("store more than {}", ByteSize(quota)), Grant::Storage(Some(enough)));
                 Err(Failure(format!("the storage quota of {} is used up", ByteSize(quota))))
+            }
+            Written::OverTenantQuota(quota) => {
+                let cause = format!("this tenant's {} of storage is used up (quota.storage)", ByteSize(quota));
+                self.call.refuse(format!("{} may not store more: {cause}", self.call.terms.plugin));
+                Err(Failure(cause))
             }
             written => Ok(written == Written::Done),
         }

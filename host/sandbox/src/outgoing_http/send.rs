@@ -89,7 +89,7 @@ fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Err
     let mut has_secrets = false;
     for secret in call.secrets.iter().filter(|secret| secret.is_for(&destination)) {
         has_secrets = true;
-        if secret.grant.is_per_subject() {
+        if secret.is_personal {
             call.use_subject();
         }
         secret.insert(&mut head).map_err(|cause| {

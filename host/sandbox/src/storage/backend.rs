@@ -1,6 +1,9 @@
-//! What storage needs of a database.
+//! What the sandbox needs of a database: plugins' storage, stored secrets, and who owns which name.
 
+use crate::subject::Subject;
 use futures_util::future::BoxFuture;
+use secrecy::SecretString;
+use std::sync::Arc;
 
 /// What an entry counts for besides its bucket, key and value, so that empty ones are not free.
 pub const ENTRY_OVERHEAD: u64 = 64;
@@ -10,7 +13,7 @@ pub const ENTRY_OVERHEAD: u64 = 64;
 pub struct Space {
     pub tenant: String,
     pub plugin: String,
-    /// Empty for a space without a subject, which no principal's subject is.
+    /// The subject's id. It is empty for a space without a subject.
     pub subject: String,
 }
 
@@ -33,9 +36,20 @@ pub enum Written {
     Declined,
     /// The write would have grown the space to this size, past its quota. One that shrinks it is always allowed.
     OverQuota(u64),
+    /// The write would have taken all of the tenant's spaces together past this many bytes.
+    OverTenantQuota(u64),
 }
 
-/// A database. A write that returns `Done` is durable.
+/// What is stored under a secret's name for one caller.
+pub struct StoredSecret {
+    /// The subject's own value, or else the tenant's.
+    pub value: Option<SecretString>,
+    /// Whether any of the tenant's subjects has a value of its own.
+    pub is_personal: bool,
+}
+
+/// A database. A write that returns `Done` is durable. An error's own message is fit for a tenant to read, and its
+/// causes are for the log.
 pub trait Backend: Send + Sync {
     /// The keys' values at one moment. Fails if together they are larger than `max_bytes`.
     fn read(
@@ -57,9 +71,16 @@ pub trait Backend: Send + Sync {
 
     fn write(&self, space: Space, bucket: String, write: Write) -> BoxFuture<'_, anyhow::Result<Written>>;
 
-    /// Whether a plugin has data, for any tenant.
-    fn has(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<bool>>;
+    fn secret<'a>(
+        &'a self,
+        tenant: &'a str,
+        subject: Option<&'a Subject>,
+        name: &'a str,
+    ) -> BoxFuture<'a, anyhow::Result<StoredSecret>>;
 
-    /// Deletes all of a plugin's data, for every tenant.
-    fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>>;
+    /// Fails if what is kept under the tenant's name belongs to an earlier tenant.
+    fn check_tenant<'a>(&'a self, tenant: &'a str) -> BoxFuture<'a, anyhow::Result<()>>;
+
+    /// The name that plugins and paths know the subject by, which no other subject of the tenant ever has.
+    fn alias<'a>(&'a self, tenant: &'a str, subject: &'a Subject) -> BoxFuture<'a, anyhow::Result<Arc<str>>>;
 }

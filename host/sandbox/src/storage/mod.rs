@@ -1,7 +1,7 @@
-//! Storage that is private to each plugin, tenant and subject, and what it needs of a database.
+//! Storage that is private to each plugin, tenant and subject, and what the sandbox needs of a database.
 
 mod backend;
 mod retries;
 
-pub use backend::{Backend, Change, ENTRY_OVERHEAD, Space, Write, Written};
+pub use backend::{Backend, Change, ENTRY_OVERHEAD, Space, StoredSecret, Write, Written};
 pub(crate) use retries::{Retries, RetryTurn};

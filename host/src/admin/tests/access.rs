@@ -2,11 +2,13 @@
 
 use super::fixtures::Home;
 use crate::admin::grants::{self, Grantee};
-use crate::admin::keys::{self, ExistingKey, KeyHolder};
+use crate::admin::keys::{self, EarlierKey, KeyRequest, NewKey};
 use crate::admin::needs;
 use crate::admin::secrets::{self, StoredSecret};
 use crate::config::values::KeyDigest;
 use crate::config::{DEFAULT_TENANT, Sharing, parse_grant};
+use jiff::Timestamp;
+use std::time::Duration;
 use toolbay_sandbox::{Grant, Needs, Remedy};
 
 /// Revokes from the plugin `p`, and describes what remains as "TENANT: GRANT".
@@ -79,66 +81,81 @@ fn unmet_needs_leave_out_what_a_wider_grant_meets_and_include_grants_that_cannot
     let settings = config.settings(DEFAULT_TENANT, "p").unwrap();
     let declared = Needs { network: vec!["a.example".into(), "b.test".into()], ..Needs::default() };
 
-    let unmet = needs::unmet("p", DEFAULT_TENANT, &declared, settings, &Remedy::Flags);
+    let unmet = needs::unmet("p", &declared, settings, &Remedy::Flags);
     let first_lines: Vec<_> = unmet.iter().filter_map(|problem| problem.lines().next()).collect();
     assert_eq!(
         first_lines,
         [
             "p asks for network b.test, and has no such grant",
-            "p: the secret T cannot be read: it is not set",
             "p has the secret T for c.test, and may not connect there",
         ]
     );
 }
 
-#[test]
-fn the_config_keeps_only_the_digest_of_a_key() {
+async fn add_key(home: &Home, earlier_key: EarlierKey) -> anyhow::Result<NewKey> {
+    keys::add(&home.config_source, KeyRequest { tenant: "acme", subject: "ci", expires: None, earlier_key }).await
+}
+
+fn digests(home: &Home) -> Vec<KeyDigest> {
+    keys::list(&home.config_source, None).unwrap().iter().map(|holder| holder.key.digest).collect()
+}
+
+#[tokio::test]
+async fn the_config_keeps_only_the_digest_of_a_key_and_its_date() {
     let home = Home::with_config("");
-    let new_key = keys::add(&home.config_source, "acme", "ci", ExistingKey::Keep).unwrap();
-    let digest = KeyDigest::of(&new_key.key).to_string();
+    let new_key = add_key(&home, EarlierKey::Unexpected).await.unwrap();
     assert!(new_key.tenant_has_no_plugins);
-    assert_eq!(home.config_text(), format!("[tenants.acme]\nkeys.ci = \"{digest}\"\n"));
+    let digest = KeyDigest::of(&new_key.key);
+    let created = keys::list(&home.config_source, Some("acme")).unwrap()[0].key.created.unwrap();
     assert_eq!(
-        keys::list(&home.config_source, None).unwrap(),
-        [KeyHolder { tenant: "acme".into(), subject: "ci".into(), digest }]
+        home.config_text(),
+        format!("[tenants.acme]\nkeys.ci = {{ digest = \"{digest}\", created = {created} }}\n")
     );
     assert_eq!(keys::list(&home.config_source, Some("other")).unwrap(), []);
 }
 
-#[test]
-fn a_key_is_replaced_only_when_asked_and_its_subject_is_retired_with_it() {
+#[tokio::test]
+async fn a_key_is_replaced_only_when_asked() {
     let home = Home::with_config("");
-    let add = |existing| keys::add(&home.config_source, "acme", "ci", existing);
-    add(ExistingKey::Keep).unwrap();
-    assert_eq!(
-        add(ExistingKey::Keep).err().unwrap().to_string(),
-        "ci has a key in acme; to revoke that for a new one, add --replace"
-    );
-    let second = add(ExistingKey::Replace).unwrap();
-    assert_eq!(keys::list(&home.config_source, None).unwrap()[0].digest, KeyDigest::of(&second.key).to_string());
+    add_key(&home, EarlierKey::Unexpected).await.unwrap();
+    let refusal = add_key(&home, EarlierKey::Unexpected).await.err().unwrap().to_string();
+    assert!(refusal.starts_with("ci has a key in acme; to revoke that for a new one, add --replace"), "{refusal}");
+    let second = add_key(&home, EarlierKey::Replace).await.unwrap();
+    assert_eq!(digests(&home), [KeyDigest::of(&second.key)]);
 
-    keys::revoke(&home.config_source, "acme", "ci").unwrap();
-    assert_eq!(home.config_text(), "[tenants.acme]\nretired = [\"ci\"]\n");
+    keys::revoke(&home.config_source, "acme", "ci", None).await.unwrap();
+    assert_eq!(home.config_text(), "[tenants.acme]\n");
 }
 
-#[test]
-fn a_secret_is_stored_for_one_tenant_until_it_is_removed() {
+#[tokio::test]
+async fn an_overlap_never_lengthens_the_life_of_an_old_key() {
     let home = Home::with_config("");
-    let user_folders = &home.config_source.user_folders;
-    let secret = StoredSecret::new(user_folders, "acme", "TOKEN").unwrap();
-    secret.set("value").unwrap();
-    assert_eq!(secret.set(" \n").unwrap_err().to_string(), "the value is empty");
-    assert_eq!(std::fs::read_to_string(home.path("data/secrets/acme/TOKEN")).unwrap(), "value");
-    assert!(secrets::is_stored(user_folders, "acme", "TOKEN"));
-    assert!(!secrets::is_stored(user_folders, "other", "TOKEN"));
+    let in_hours = |hours: u64| Timestamp::now().checked_add(Duration::from_secs(hours * 3600)).unwrap();
+    add_key(&home, EarlierKey::Unexpected).await.unwrap();
+    add_key(&home, EarlierKey::OverlapUntil(in_hours(1))).await.unwrap();
+    add_key(&home, EarlierKey::OverlapUntil(in_hours(3))).await.unwrap();
+    let mut ends: Vec<_> = keys::list(&home.config_source, None).unwrap().iter().map(|each| each.key.expires).collect();
+    ends.sort();
+    let ends_within_two_hours: Vec<_> = ends.iter().map(|end| end.map(|end| end < in_hours(2))).collect();
+    assert_eq!(ends_within_two_hours, [None, Some(true), Some(false)]);
+}
 
-    secret.remove().unwrap();
-    assert!(!secrets::is_stored(user_folders, "acme", "TOKEN"));
+#[tokio::test]
+async fn a_secret_is_stored_for_one_tenant_until_it_is_removed() {
+    let home = Home::with_config("");
+    let secret = StoredSecret::new(&home.config_source, "acme", None, "TOKEN").unwrap();
+    secret.set("value").await.unwrap();
+    assert_eq!(secret.set(" \n").await.unwrap_err().to_string(), "the value is empty");
+    assert!(secrets::is_stored(&home.config_source, "acme", "TOKEN").await);
+    assert!(!secrets::is_stored(&home.config_source, "other", "TOKEN").await);
+
+    secret.remove().await.unwrap();
+    assert!(!secrets::is_stored(&home.config_source, "acme", "TOKEN").await);
 }
 
 #[test]
 fn a_secrets_name_cannot_be_a_path() {
     let home = Home::with_config("");
-    let error = StoredSecret::new(&home.config_source.user_folders, "acme", "../other/TOKEN").err().unwrap();
+    let error = StoredSecret::new(&home.config_source, "acme", None, "../other/TOKEN").err().unwrap();
     assert_eq!(error.to_string(), "expected a variable's name: letters, digits and underscores");
 }

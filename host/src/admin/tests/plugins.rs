@@ -31,7 +31,7 @@ fn local_file(home: &Home, needs: Needs) -> Source {
 async fn add(home: &Home, source: &Source) {
     let pending = PendingAdd::prepare(&home.config_source, request(source.clone()), &NoProgress).await.unwrap();
     let offer = pending.review.offer.clone();
-    pending.install(offer).unwrap();
+    pending.install(offer).await.unwrap();
 }
 
 async fn prepare_update(home: &Home) -> PendingUpdate {
@@ -66,7 +66,7 @@ async fn adding_grants_only_what_was_chosen_and_reports_the_rest() {
     assert_eq!(home.config_text(), "");
 
     let offer = pending.review.offer.clone();
-    let added = pending.install(offer).unwrap();
+    let added = pending.install(offer).await.unwrap();
     assert_eq!(home.config_text(), "[plugins.p]\nsource = \"~/p.wasm\"\nnetwork = [\"a.example\"]\n");
     assert_eq!(added.pinned_to, None);
     assert_eq!(

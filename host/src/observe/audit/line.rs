@@ -4,6 +4,7 @@ use crate::observe::facts::Facts;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
+use toolbay_sandbox::Subject;
 
 /// How every line begins.
 const START: &[u8] = br#"{"time":""#;
@@ -19,6 +20,8 @@ struct Line<'a> {
     ms: f64,
     tenant: &'a str,
     subject: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    credential: Option<&'a str>,
     method: &'a str,
     name: &'a str,
     plugin: Option<&'a str>,
@@ -39,7 +42,8 @@ pub(super) fn encode(facts: &Facts, start: SystemTime, elapsed: Duration) -> Vec
         id: facts.id.to_string(),
         ms: elapsed.as_micros() as f64 / 1000.0,
         tenant: &facts.principal.tenant,
-        subject: facts.principal.subject.as_deref(),
+        subject: facts.principal.subject.as_ref().map(Subject::name),
+        credential: facts.principal.subject.as_ref().map(|subject| subject.kind().name()),
         method: facts.method,
         name: &facts.name,
         plugin: facts.plugin.as_deref(),

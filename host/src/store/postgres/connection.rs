@@ -16,7 +16,7 @@ use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use toolbay_sandbox::network::Dialer;
 
 /// `toolbay.version` counts how many of these a database has had. Add to the end only.
-pub(super) const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+pub(super) const MIGRATIONS: [&str; 3] = [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 const CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ const BOUNDS: &str = "SET idle_in_transaction_session_timeout = '5s'; SET statem
 pub struct Postgres {
     /// This process's name among the replicas.
     pub(super) replica: String,
-    pool: Pool,
+    pub(super) pool: Pool,
     pub(super) address: tokio_postgres::Config,
     pub(super) tls: MakeRustlsConnect,
     /// Set once the schema is known to be current.

@@ -6,6 +6,7 @@ use crate::store::tickets::Ticket;
 use std::time::Duration;
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
+use toolbay_sandbox::Subject;
 
 /// A replica that has been silent for this long is taken for dead.
 const SILENCE: Duration = Duration::from_secs(10);
@@ -19,7 +20,12 @@ pub struct StoredTask {
 }
 
 fn columns(owner: &Principal) -> (&str, &str) {
-    (&owner.tenant, owner.subject.as_deref().unwrap_or_default())
+    (&owner.tenant, owner.subject.as_ref().map_or("", Subject::id))
+}
+
+/// The owner's stored subject in a session or a task from before subjects had kinds.
+fn without_kind(owner: &Principal) -> String {
+    owner.subject.as_ref().map(|subject| format!("unknown:{}", subject.name())).unwrap_or_default()
 }
 
 impl Postgres {
@@ -34,10 +40,10 @@ impl Postgres {
     }
 
     pub async fn session(&self, id: &str, owner: &Principal) -> anyhow::Result<Option<String>> {
-        let select =
-            "SELECT memory FROM toolbay.sessions WHERE id = $1 AND tenant = $2 AND subject = $3 AND expires > now()";
+        let select = "SELECT memory FROM toolbay.sessions \
+            WHERE id = $1 AND tenant = $2 AND subject IN ($3, $4) AND expires > now()";
         let (tenant, subject) = columns(owner);
-        Ok(self.rows(select, &[&id, &tenant, &subject]).await?.pop().map(|row| row.get(0)))
+        Ok(self.rows(select, &[&id, &tenant, &subject, &without_kind(owner)]).await?.pop().map(|row| row.get(0)))
     }
 
     /// The id and memory of those that still exist.
@@ -100,9 +106,10 @@ impl Postgres {
     }
 
     pub async fn task(&self, id: &str, owner: &Principal) -> anyhow::Result<Option<StoredTask>> {
-        let select = "SELECT description, replica IS NULL, lost FROM toolbay.tasks WHERE id = $1 AND tenant = $2 AND subject = $3";
+        let select = "SELECT description, replica IS NULL, lost FROM toolbay.tasks \
+            WHERE id = $1 AND tenant = $2 AND subject IN ($3, $4)";
         let (tenant, subject) = columns(owner);
-        let row = self.rows(select, &[&id, &tenant, &subject]).await?.pop();
+        let row = self.rows(select, &[&id, &tenant, &subject, &without_kind(owner)]).await?.pop();
         Ok(row.map(|row| StoredTask { description: row.get(0), has_ended: row.get(1), is_lost: row.get(2) }))
     }
 

@@ -1,9 +1,9 @@
 //! Plugins' storage in PostgreSQL.
 
 use super::connection::Postgres;
+use crate::store::tenant_quota::needs_counting;
 use anyhow::ensure;
-use futures_util::future::BoxFuture;
-use toolbay_sandbox::storage::{Backend, ENTRY_OVERHEAD, Space, Write, Written};
+use toolbay_sandbox::storage::{ENTRY_OVERHEAD, Space, Write, Written};
 
 const IN_BUCKET: &str = "FROM toolbay.entries JOIN toolbay.spaces ON space = id \
     WHERE tenant = $1 AND plugin = $2 AND subject = $3 AND bucket = $4";
@@ -12,15 +12,16 @@ fn bytes<'a>(keys: impl IntoIterator<Item = &'a String>) -> Vec<&'a [u8]> {
     keys.into_iter().map(String::as_bytes).collect()
 }
 
-impl Backend for Postgres {
-    fn read(
+/// The sandbox's `Backend` describes these.
+impl Postgres {
+    pub async fn read(
         &self,
         space: Space,
         bucket: String,
         keys: Vec<String>,
         max_bytes: u64,
-    ) -> BoxFuture<'_, anyhow::Result<Vec<Option<Vec<u8>>>>> {
-        Box::pin(self.run(async move |client| {
+    ) -> anyhow::Result<Vec<Option<Vec<u8>>>> {
+        self.run(async move |client| {
             // Values past the limit are never sent.
             let select = format!(
                 "SELECT total, CASE WHEN total <= $6 THEN value END FROM (
@@ -40,17 +41,12 @@ impl Backend for Postgres {
                 bytesize::ByteSize(max_bytes)
             );
             Ok(rows.iter().map(|row| row.get(1)).collect())
-        }))
+        })
+        .await
     }
 
-    fn keys(
-        &self,
-        space: Space,
-        bucket: String,
-        first: String,
-        count: u32,
-    ) -> BoxFuture<'_, anyhow::Result<Vec<String>>> {
-        Box::pin(self.run(async move |client| {
+    pub async fn keys(&self, space: Space, bucket: String, first: String, count: u32) -> anyhow::Result<Vec<String>> {
+        self.run(async move |client| {
             let select =
                 client.prepare_cached(&format!("SELECT key {IN_BUCKET} AND key >= $5 ORDER BY key LIMIT $6")).await?;
             let Space { tenant, plugin, subject } = &space;
@@ -59,18 +55,26 @@ impl Backend for Postgres {
                 .query(&select, &[tenant, plugin, subject, &bucket.as_bytes(), &first.as_bytes(), &count])
                 .await?;
             rows.iter().map(|row| Ok(String::from_utf8(row.get(0))?)).collect()
-        }))
+        })
+        .await
     }
 
-    fn write(&self, space: Space, bucket: String, write: Write) -> BoxFuture<'_, anyhow::Result<Written>> {
+    pub async fn write(
+        &self,
+        space: Space,
+        bucket: String,
+        write: Write,
+        tenant_quota: u64,
+    ) -> anyhow::Result<Written> {
         const LOCK: &str = "INSERT INTO toolbay.spaces AS old (tenant, plugin, subject) VALUES ($1, $2, $3) \
             ON CONFLICT (tenant, plugin, subject) DO UPDATE SET used = old.used RETURNING id, used";
+        const TOTAL: &str = "SELECT sum(used)::bigint FROM toolbay.spaces WHERE tenant = $1";
         const LOOK: &str = "SELECT value FROM toolbay.entries WHERE space = $1 AND bucket = $2 AND key = $3";
         const DELETE: &str = "DELETE FROM toolbay.entries WHERE space = $1 AND bucket = $2 AND key = ANY($3) \
             RETURNING length(key) + length(value)";
         const INSERT: &str = "WITH counted AS (UPDATE toolbay.spaces SET used = $5 WHERE id = $1) \
             INSERT INTO toolbay.entries SELECT $1, $2, * FROM unnest($3::bytea[], $4::bytea[])";
-        Box::pin(self.run(async move |client| {
+        self.run(async move |client| {
             let transaction = client.transaction().await?;
             let bucket = bucket.as_bytes();
             let lock = transaction.prepare_cached(LOCK).await?;
@@ -100,20 +104,15 @@ impl Backend for Postgres {
             transaction
                 .execute(&transaction.prepare_cached(INSERT).await?, &[&id, &bucket, &keys, &values, &used])
                 .await?;
+            if needs_counting(before, used, tenant_quota) {
+                let total = transaction.query_one(&transaction.prepare_cached(TOTAL).await?, &[&space.tenant]).await?;
+                if total.get::<_, i64>(0) as u64 > tenant_quota {
+                    return Ok(Written::OverTenantQuota(tenant_quota));
+                }
+            }
             transaction.commit().await?;
             Ok(Written::Done)
-        }))
-    }
-
-    fn has(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<bool>> {
-        let select = "SELECT EXISTS (SELECT FROM toolbay.spaces WHERE plugin = $1 AND used > 0)";
-        Box::pin(self.run(async move |client| Ok(client.query_one(select, &[&plugin]).await?.get(0))))
-    }
-
-    fn forget(&self, plugin: String) -> BoxFuture<'_, anyhow::Result<()>> {
-        Box::pin(self.run(async move |client| {
-            client.execute("DELETE FROM toolbay.spaces WHERE plugin = $1", &[&plugin]).await?;
-            Ok(())
-        }))
+        })
+        .await
     }
 }

@@ -6,12 +6,13 @@ use super::metadata::{challenge, endpoint_of};
 use super::site::Site;
 use super::tokens::Failure;
 use crate::config::values::KeyDigest;
-use crate::config::{Config, Credential, DEFAULT_TENANT, Principal};
+use crate::config::{Config, Credential, DEFAULT_TENANT, HeldKey, Principal};
 use crate::tenant::Access;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use std::sync::Arc;
 use toolbay_protocol::Error;
+use toolbay_sandbox::{Subject, SubjectKind};
 
 impl Site {
     pub async fn authenticate(&self, head: &Parts) -> Result<Arc<Access>, Refusal> {
@@ -44,10 +45,19 @@ impl Site {
         let bearer = bearer.trim();
         let unknown = || invalid("this key is not known, or has been revoked");
 
+        let forbidden = |why: &str| Refusal::from(Error::new(Error::FORBIDDEN, why));
+        let suspended = || forbidden("the operator has suspended this tenant");
+
         let digest = KeyDigest::of(bearer);
-        if let Some(holder) = tenants.keys.get(&digest) {
-            let access = catalog.access(holder.clone(), &Credential::Key(digest, holder.clone()));
-            return access.map(Arc::new).ok_or_else(unknown);
+        if let Some(HeldKey { holder, key }) = tenants.keys.get(&digest) {
+            if key.has_expired() {
+                return Err(invalid("this key has expired; ask the operator for a new one"));
+            }
+            let Some(mut access) = catalog.access(holder.clone(), &Credential::Key(digest, holder.clone())) else {
+                return Err(if tenants.is_suspended(&holder.tenant) { suspended() } else { unknown() });
+            };
+            access.expiry = key.expires.and_then(|expires| expires.try_into().ok());
+            return Ok(Arc::new(access));
         }
         let oauth = match &config.http.oauth {
             Some(oauth) if bearer.contains('.') => oauth,
@@ -58,18 +68,13 @@ impl Site {
             Failure::NoKeys => Error::new(Error::BUSY, "the host cannot get the issuer's keys; try again later").into(),
         })?;
 
-        let forbidden = |why: &str| Refusal::from(Error::new(Error::FORBIDDEN, why));
-        let principal = Principal { tenant: token.tenant.into(), subject: Some(token.subject.into()) };
-        let access = catalog.access(principal, &Credential::Token(oauth.clone()));
-        let mut access = access.ok_or_else(|| forbidden("the token's tenant is not served here"))?;
-        let Principal { tenant, subject } = &access.principal;
-        if tenants
-            .roster(tenant)
-            .zip(subject.as_ref())
-            .is_some_and(|(roster, subject)| roster.subjects.contains(subject))
-        {
-            return Err(forbidden("the token's subject has the name of a key's, whose data it must not get"));
+        if tenants.is_suspended(&token.tenant) {
+            return Err(suspended());
         }
+        let subject = Some(Subject::new(SubjectKind::Token, &token.subject));
+        let access =
+            catalog.access(Principal { tenant: token.tenant.into(), subject }, &Credential::Token(oauth.clone()));
+        let mut access = access.ok_or_else(|| forbidden("the token's tenant is not served here"))?;
         if oauth.narrows_tokens() {
             let Some(held) = oauth.known_among(token.permissions) else {
                 let why = "the token has none of this host's scopes or roles";

@@ -1,0 +1,137 @@
+//! The keys that stored secrets are encrypted under. None of them is ever in a database.
+
+use super::record::SecretName;
+use crate::config::{Config, UserFolders, hosting::SecretsKey};
+use crate::random::random_id;
+use anyhow::{Context, ensure};
+use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
+use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use sha2::{Digest, Sha256};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+const MIN_KEY_LENGTH: usize = 32;
+
+/// It reads its keys at each use, so one that is put in place later needs no restart.
+#[derive(Clone)]
+pub struct Keyring {
+    configured: Option<SecretsKey>,
+    machine_file: PathBuf,
+}
+
+pub(super) struct Key {
+    /// It is stored beside each secret, and tells nothing of the key.
+    pub id: String,
+    cipher: XChaCha20Poly1305,
+}
+
+impl Keyring {
+    pub fn new(config: &Config, user_folders: &UserFolders) -> Self {
+        Self { configured: config.integrations.secrets_key.clone(), machine_file: user_folders.secrets_key() }
+    }
+
+    /// The keys that there are. New secrets get the first.
+    pub(super) fn keys(&self) -> anyhow::Result<Vec<Key>> {
+        let mut keys = Vec::new();
+        if let Some(configured) = &self.configured {
+            let key = configured.text().and_then(|text| Key::new(&text));
+            keys.push(key.context("cannot use the config's `secrets-key`")?);
+        }
+        keys.extend(self.existing_machine_key()?);
+        Ok(keys)
+    }
+
+    pub(super) fn key_for_new_secrets(&self) -> anyhow::Result<Key> {
+        match self.keys()?.into_iter().next() {
+            Some(key) => Ok(key),
+            None => self.machine_key(),
+        }
+    }
+
+    fn existing_machine_key(&self) -> anyhow::Result<Option<Key>> {
+        let key = match std::fs::read_to_string(&self.machine_file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            text => text.map_err(anyhow::Error::from).and_then(|text| Key::new(&text)),
+        };
+        key.map(Some).with_context(|| format!("cannot use the key in {}", self.machine_file.display()))
+    }
+
+    /// The key in the data folder, which is made if there is none.
+    pub(super) fn machine_key(&self) -> anyhow::Result<Key> {
+        if !self.machine_file.exists() {
+            self.make_machine_key().with_context(|| format!("cannot write {}", self.machine_file.display()))?;
+        }
+        self.existing_machine_key()?.with_context(|| format!("{} has gone", self.machine_file.display()))
+    }
+
+    fn make_machine_key(&self) -> anyhow::Result<()> {
+        let folder = self.machine_file.parent().context("it has no folder")?;
+        std::fs::create_dir_all(folder)?;
+        // Only its user can read a temporary file.
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(file, "{}{}", random_id(), random_id())?;
+        file.as_file().sync_all()?;
+        match file.persist_noclobber(&self.machine_file) {
+            // Another process was first, and may have used its key already.
+            Err(refused) if refused.error.kind() != ErrorKind::AlreadyExists => Err(refused.error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Key {
+    fn new(text: &str) -> anyhow::Result<Self> {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        ensure!(
+            text.len() >= MIN_KEY_LENGTH,
+            "a key must have {MIN_KEY_LENGTH} random characters or more; `openssl rand -hex 32` makes one"
+        );
+        let derive =
+            |purpose: &str| -> [u8; 32] { Sha256::new().chain_update(purpose).chain_update(text).finalize().into() };
+        let id = hex::encode(&derive("toolbay secrets id\n")[..8]);
+        Ok(Self { id, cipher: XChaCha20Poly1305::new(&derive("toolbay secrets key\n").into()) })
+    }
+
+    /// It opens only under the same name, so a row that is copied to another tenant is of no use there.
+    pub fn seal(&self, name: &SecretName, value: &[u8]) -> Vec<u8> {
+        let nonce = XNonce::generate();
+        let sealed = self.cipher.encrypt(&nonce, Payload { msg: value, aad: &bytes_of(name) });
+        [&nonce[..], &sealed.expect("a secret is far below the cipher's limit")].concat()
+    }
+
+    pub fn open(&self, name: &SecretName, sealed: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, sealed) = sealed.split_first_chunk::<24>()?;
+        self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: &bytes_of(name) }).ok()
+    }
+}
+
+/// No name has a line break in it.
+fn bytes_of(name: &SecretName) -> Vec<u8> {
+    format!("{}\n{}\n{}", name.tenant, name.subject, name.name).into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn name(tenant: &str, subject: &str) -> SecretName {
+        SecretName { tenant: tenant.into(), name: "TOKEN".into(), subject: subject.into() }
+    }
+
+    #[test]
+    fn a_secret_opens_only_with_its_key_and_for_its_owner() {
+        let key = Key::new(&"a".repeat(32)).unwrap();
+        let sealed = key.seal(&name("acme", ""), b"value");
+        assert_eq!(key.open(&name("acme", ""), &sealed).unwrap(), b"value");
+        assert_eq!(key.open(&name("globex", ""), &sealed), None);
+        assert_eq!(key.open(&name("acme", "key:ci"), &sealed), None);
+        assert_eq!(Key::new(&"b".repeat(32)).unwrap().open(&name("acme", ""), &sealed), None);
+    }
+
+    #[test]
+    fn a_key_is_the_same_however_its_file_was_saved() {
+        let text = "0123456789abcdef0123456789abcdef";
+        assert_eq!(Key::new(&format!("\u{feff}{text}\r\n")).unwrap().id, Key::new(text).unwrap().id);
+        assert!(Key::new("password").is_err());
+    }
+}

@@ -1,0 +1,117 @@
+//! The secrets that `toolbay secret set` stores, which are encrypted in the database.
+
+use super::dataset::Dataset;
+use super::keyring::{Key, Keyring};
+use super::record::SecretName;
+use crate::store::sql::{Cell, Purpose, cells};
+use anyhow::{anyhow, bail, ensure};
+use toolbay_sandbox::Subject;
+use toolbay_sandbox::storage::StoredSecret;
+
+const ONE_SECRET: &str = "owner = $1 AND tenant = $2 AND name = $3 AND subject = $4";
+const HOW_TO_SHARE_A_KEY: &str = "give every machine the same key, with `secrets-key` in the config";
+
+pub struct Secrets<'a> {
+    pub dataset: &'a Dataset,
+    pub keyring: &'a Keyring,
+}
+
+impl Secrets<'_> {
+    fn values(&self, name: &SecretName) -> Vec<Cell> {
+        cells![&self.dataset.owner, &name.tenant, &name.name, &name.subject]
+    }
+
+    pub(super) fn row(&self, name: &SecretName, key: &Key, value: &[u8]) -> Vec<Cell> {
+        [self.values(name), cells![&key.id, key.seal(name, value)]].concat()
+    }
+
+    /// The subject's own value, or else the tenant's.
+    pub async fn get(&self, tenant: &str, subject: Option<&Subject>, name: &str) -> anyhow::Result<StoredSecret> {
+        // The last part adds any one subject's row, which tells that the secret is personal.
+        let select = "SELECT subject, key_id, sealed FROM toolbay.secrets \
+                WHERE owner = $1 AND tenant = $2 AND name = $3 AND subject IN ('', $4) \
+            UNION ALL SELECT * FROM (SELECT subject, key_id, sealed FROM toolbay.secrets \
+                WHERE owner = $1 AND tenant = $2 AND name = $3 AND subject > '' LIMIT 1) AS any_subject";
+        let subject = subject.map_or("", Subject::id);
+        let mut wanted = SecretName { tenant: tenant.into(), name: name.into(), subject: subject.into() };
+        let mut rows = Vec::new();
+        for mut row in self.dataset.database.query(Purpose::Read, select, self.values(&wanted)).await? {
+            rows.push((row.text()?, row.text()?, row.bytes()?));
+        }
+        let is_personal = rows.iter().any(|(subject, ..)| !subject.is_empty());
+        if rows.iter().all(|(subject, ..)| *subject != wanted.subject) {
+            wanted.subject.clear();
+        }
+        rows.retain(|(subject, ..)| *subject == wanted.subject);
+        if rows.is_empty() {
+            return Ok(StoredSecret { value: None, is_personal });
+        }
+        for key in self.keyring.keys()? {
+            let sealed = rows.iter().find(|(_, key_id, _)| *key_id == key.id);
+            if let Some(value) = sealed.and_then(|(_, _, sealed)| key.open(&wanted, sealed)) {
+                let text = String::from_utf8(value).map_err(|_| anyhow!("it is not UTF-8"))?;
+                return Ok(StoredSecret { value: Some(text.into()), is_personal });
+            }
+        }
+        bail!("it is encrypted under a key that this host does not have; {HOW_TO_SHARE_A_KEY}, or set it again")
+    }
+
+    pub async fn set(&self, name: &SecretName, value: &str) -> anyhow::Result<()> {
+        let mut transaction = self.dataset.database.begin(Purpose::Change).await?;
+        transaction.query(&format!("DELETE FROM toolbay.secrets WHERE {ONE_SECRET}"), self.values(name)).await?;
+        if self.dataset.is_shared() {
+            // Under a key of its own, this machine would store what no replica can read.
+            let mut used = Vec::new();
+            for mut row in transaction.query("SELECT DISTINCT key_id FROM toolbay.secrets", Vec::new()).await? {
+                used.push(row.text()?);
+            }
+            ensure!(
+                used.is_empty() || self.keyring.keys()?.iter().any(|key| used.contains(&key.id)),
+                "the database's other secrets are encrypted under a key that this machine does not have; \
+                 {HOW_TO_SHARE_A_KEY}. If that key is lost, take them out with `toolbay secret remove`"
+            );
+        }
+        let row = self.row(name, &self.keyring.key_for_new_secrets()?, value.as_bytes());
+        let on_conflict = "ON CONFLICT (owner, tenant, name, subject, key_id) DO UPDATE SET sealed = excluded.sealed";
+        transaction.insert("toolbay.secrets", vec![row], on_conflict).await?;
+        transaction.commit().await
+    }
+
+    /// Says whether there was one.
+    pub async fn remove(&self, name: &SecretName) -> anyhow::Result<bool> {
+        let mut transaction = self.dataset.database.begin(Purpose::Change).await?;
+        let delete = format!("DELETE FROM toolbay.secrets WHERE {ONE_SECRET} RETURNING name");
+        let deleted = transaction.query(&delete, self.values(name)).await?;
+        transaction.commit().await?;
+        Ok(!deleted.is_empty())
+    }
+
+    /// Encrypts each secret anew that is under another key of the ring than the first, which is the one that replicas
+    /// share. It gives the number of secrets that no key opens.
+    pub async fn move_to_first_key(&self) -> anyhow::Result<usize> {
+        let keys = self.keyring.keys()?;
+        let select = "SELECT tenant, name, subject, key_id, sealed FROM toolbay.secrets \
+            WHERE owner = $1 AND key_id <> $2";
+        let first_id = keys.first().map_or("", |key| &key.id);
+        let database = &self.dataset.database;
+        let mut unreadable = 0;
+        for mut row in database.query(Purpose::Read, select, cells![&self.dataset.owner, first_id]).await? {
+            let name = SecretName { tenant: row.text()?, name: row.text()?, subject: row.text()? };
+            let key_id = row.text()?;
+            let sealed = row.bytes()?;
+            let Some(value) = keys.iter().find(|key| key.id == key_id).and_then(|key| key.open(&name, &sealed)) else {
+                unreadable += 1;
+                continue;
+            };
+            let mut transaction = database.begin(Purpose::Change).await?;
+            let delete = format!("DELETE FROM toolbay.secrets WHERE {ONE_SECRET} AND sealed = $5 RETURNING name");
+            // A secret that has been set or removed meanwhile stays so.
+            if !transaction.query(&delete, [self.values(&name), cells![sealed]].concat()).await?.is_empty() {
+                let row = self.row(&name, &keys[0], &value);
+                transaction.insert("toolbay.secrets", vec![row], "ON CONFLICT DO NOTHING").await?;
+            }
+            transaction.commit().await?;
+        }
+        Ok(unreadable)
+    }
+}
