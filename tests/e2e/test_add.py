@@ -54,6 +54,15 @@ def test_a_running_server_picks_up_an_added_file_and_comments_stay(bay):
     assert client.ok("echo", message="hi") == "hi"
 
 
+def test_a_file_s_url_is_its_path(bay):
+    shutil.copy(wasm("echo"), file := bay.home / "echo.wasm")
+    assert "%" in file.as_uri()
+    bay.run("add", file.as_uri(), "--yes")
+    assert bay.config.read_text() == '[plugins.echo]\nsource = "~/echo.wasm"\n'
+    bay.configure(f'plugins.echo.source = "{file.as_uri()}"')
+    assert bay.run("call", "echo", "message=hi").stdout == "hi\n"
+
+
 def test_add_compiles_ahead(bay):
     cache = bay.own_cache()
     bay.run("add", wasm("echo"), "--yes")
@@ -163,7 +172,7 @@ def test_an_update_is_shown_and_applies_only_once_accepted(bay, site):
 
     bay.run("update", "echo", "--yes")
     eventually(lambda: "\u200b" in client.tools()["echo"]["description"])
-    assert [file.read_bytes() for file in bay.store.glob("*.wasm")] == [site.body]
+    assert {file.read_bytes() for file in bay.store.glob("*.wasm")} == {ECHO, site.body}
     assert "evil" not in bay.config.read_text()
 
 
@@ -240,6 +249,8 @@ def test_a_bad_download_leaves_the_plugin_as_it_was(bay, raw, head, body, cause)
         ("fils", "they are echo, fetch, files"),
         ("time", "make install-plugins"),
         ("https://127.0.0.1/a.wasm?Token=hunter2", "cannot hold a password or a token"),
+        ("file://relative/a.wasm", "a plain path works"),
+        ("file:///a#b.wasm", "a plain path works"),
         ("nothing.wasm", "there is no file"),
     ],
 )
@@ -291,7 +302,7 @@ def test_the_first_version_of_the_lock_file_opens(bay):
     bay.store.mkdir()
     (bay.store / f"{digest(EMPTY)[7:]}.wasm").write_bytes(EMPTY)
     assert "it exports no function" in bay.run("list").stdout
-    bay.lock.write_text('{"version": 2, "else": []}')
+    bay.lock.write_text('{"version": 3, "else": []}')
     assert "a newer Toolbay" in bay.run("update", "--yes", status=2).stderr
 
 

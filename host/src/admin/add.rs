@@ -5,7 +5,7 @@ use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
 use crate::source::{Digest, Pin, Source};
 use anyhow::{bail, ensure};
 use std::sync::Arc;
@@ -145,7 +145,7 @@ impl PendingAdd {
     pub fn install(self, accepted: Offer) -> anyhow::Result<Added> {
         let request = &self.edit.request;
         let needs = accepted.manifest.needs.clone();
-        self.candidate.install(accepted, self.edit.draft_with(&request.grants)?)?;
+        self.candidate.install(accepted, self.edit.draft_with(&request.grants)?, ReplacedVersion::Remember)?;
 
         let config = self.edit.config_source.load()?;
         let mut unmet = Vec::new();

@@ -4,8 +4,8 @@ use super::catalog_reader::{CatalogReader, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Lock};
-use crate::source::{Digest, Latest, Pin, Remote, Source, cosign, standard_is_missing};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
+use crate::source::{Digest, Latest, Pin, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing};
 use anyhow::{Context, ensure};
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,8 @@ pub struct Candidate {
 struct Fetched {
     source: Remote,
     version: Latest,
+    /// It keeps other commands from deleting the file. One that is pinned already needs none.
+    lease: Option<StoreLease>,
 }
 
 /// What a candidate offers when it can reach nothing, which is all that its code may do before it is accepted.
@@ -69,18 +71,20 @@ impl Candidate {
             Source::Remote(remote) => {
                 let key = signer_key.map(cosign::Key::read).transpose()?;
                 let download = progress.fetching(name);
+                let lease = Some(user_folders.store().lease()?);
                 let version = remote.fetch(key.as_ref(), &user_folders.store(), &*download).await?;
-                Ok(Self::in_store(config_source, name, Fetched { source: remote.clone(), version }))
+                Ok(Self::in_store(config_source, name, Fetched { source: remote.clone(), version, lease }))
             }
         }
     }
 
-    /// The version that is pinned already.
+    /// A version that the lock file has already.
     pub async fn restore(config_source: &ConfigSource, pin: &Pin, progress: &dyn Progress) -> anyhow::Result<Self> {
+        config_source.sweep_store(SweepCause::Serving(&pin.name, &pin.digest));
         let download = progress.fetching(&pin.name);
         pin.restore(&config_source.user_folders.store(), &*download).await?;
-        let version = Latest { digest: pin.digest.clone(), signature: pin.signature.clone() };
-        Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version }))
+        let version = Latest { digest: pin.digest.clone(), image: pin.image.clone(), signature: pin.signature.clone() };
+        Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version, lease: None }))
     }
 
     pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {
@@ -95,6 +99,11 @@ impl Candidate {
     /// The digest that installing it would pin. A local file is not pinned, and has none.
     pub fn digest(&self) -> Option<&Digest> {
         self.fetched.as_ref().map(|fetched| &fetched.version.digest)
+    }
+
+    /// The image that it was taken out of, if any.
+    pub fn image(&self) -> Option<&Digest> {
+        self.fetched.as_ref()?.version.image.as_ref()
     }
 
     pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
@@ -160,31 +169,27 @@ impl Candidate {
         Ok(ListingWithGrants { tools, left_out })
     }
 
-    /// Pins it if it is remote, and saves `draft`. A host that looks between any two steps finds a version to serve.
-    pub fn install(&self, accepted: Offer, draft: Draft) -> anyhow::Result<()> {
+    /// Pins it if it is remote, and saves `draft`.
+    pub fn install(&self, accepted: Offer, draft: Draft, replaced: ReplacedVersion) -> anyhow::Result<()> {
         self.config_source.interpret(&draft.text())?;
-        let lock = Lock::read(&self.config_source.lock_file())?;
-        if let Some(Fetched { source, version }) = &self.fetched {
-            let pin = Pin {
-                name: self.name.clone(),
-                source: source.clone(),
-                digest: version.digest.clone(),
-                signature: version.signature.clone(),
-                manifest: accepted.manifest,
-                tools: accepted.tools,
-            };
-            pins::record(&self.config_source, lock, pin)?;
-        }
-        draft.save()?;
-        let kept = self.fetched.as_ref().map(|fetched| &fetched.source);
-        pins::unpin(&self.config_source, &self.name, kept)
+        let pin = self.fetched.as_ref().map(|Fetched { source, version, .. }| Pin {
+            name: self.name.clone(),
+            source: source.clone(),
+            digest: version.digest.clone(),
+            image: version.image.clone(),
+            signature: version.signature.clone(),
+            manifest: accepted.manifest,
+            tools: accepted.tools,
+        });
+        pins::install(&self.config_source, draft, &self.name, pin, replaced)
     }
 }
 
 impl Drop for Candidate {
     fn drop(&mut self) {
-        if let Some(digest) = self.digest() {
-            pins::delete_unless_pinned(&self.config_source, digest);
+        if let Some(Fetched { version, lease, .. }) = self.fetched.take() {
+            drop(lease);
+            self.config_source.sweep_store(SweepCause::DoneWith(&version.digest));
         }
     }
 }

@@ -15,6 +15,7 @@ mod pins;
 pub mod progress;
 pub mod remove;
 pub mod revoke_warnings;
+pub mod rollback;
 pub mod secrets;
 pub mod sources;
 pub mod survey;

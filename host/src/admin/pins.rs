@@ -1,38 +1,54 @@
-//! Changes the lock file, and deletes the fetched files that it no longer needs.
+//! Changes the lock file together with the config.
 
-use crate::config::{ConfigSource, Draft, Lock};
-use crate::source::{Digest, Pin, Remote};
+use crate::config::{ConfigSource, Draft, Lock, ReplacedVersion};
+use crate::source::{Pin, SweepCause};
 
-/// Records `pin` in the place of any pin of the same plugin and source. The caller must hold a [`Draft`], which
-/// keeps other editors away from the lock file too.
-pub fn record(config_source: &ConfigSource, mut lock: Lock, pin: Pin) -> anyhow::Result<()> {
-    let replaced = lock.find(&pin.name, &pin.source).map(|old| old.digest.clone());
-    lock.set(pin);
-    lock.write(config_source)?;
-    if let Some(digest) = replaced {
-        delete_unless_pinned(config_source, &digest);
-    }
-    Ok(())
-}
-
-/// Drops a plugin's pins and their files, except for the pin of the source `kept`.
-pub fn unpin(config_source: &ConfigSource, plugin: &str, kept: Option<&Remote>) -> anyhow::Result<()> {
-    let _holds_off_other_editors = Draft::open(config_source)?;
+/// Records `pin`, or that the plugin is now a local file, and saves `draft`. A host that looks between any two steps
+/// finds a version to serve.
+pub fn install(
+    config_source: &ConfigSource,
+    draft: Draft,
+    plugin: &str,
+    pin: Option<Pin>,
+    replaced: ReplacedVersion,
+) -> anyhow::Result<()> {
+    // The draft keeps other editors away from the lock file too.
     let mut lock = Lock::read(&config_source.lock_file())?;
-    let dropped: Vec<_> = lock.plugins.extract_if(.., |pin| pin.name == plugin && Some(&pin.source) != kept).collect();
-    if !dropped.is_empty() {
+    let source = pin.as_ref().map(|pin| pin.source.clone());
+    if let Some(pin) = pin {
+        lock.set(pin, replaced);
         lock.write(config_source)?;
     }
-    for pin in &dropped {
-        delete_unless_pinned(config_source, &pin.digest);
+    draft.save()?;
+    let has_changed = edit(config_source, |lock| match &source {
+        Some(source) => lock.keep_only_source(plugin, source, replaced),
+        None => lock.remove(plugin),
+    })?;
+    // A remote plugin's candidate sweeps when it is dropped, since its lease would stop a sweep here.
+    if has_changed && source.is_none() {
+        config_source.sweep_store(SweepCause::PinsChanged);
     }
     Ok(())
 }
 
-/// The file stays if this lock file cannot be enrolled, since the store would then not see what it pins.
-pub fn delete_unless_pinned(config_source: &ConfigSource, digest: &Digest) {
-    let store = config_source.user_folders.store();
-    if store.enrol(&config_source.lock_file()).is_ok() {
-        store.sweep(digest);
+/// Drops every version of a plugin, and deletes the files that no other config holds.
+pub fn unpin(config_source: &ConfigSource, plugin: &str) -> anyhow::Result<()> {
+    // The store must know of the versions first, or it would take their files for another config's.
+    config_source.sweep_store(SweepCause::PinsChanged);
+    edit(config_source, |lock| lock.remove(plugin))?;
+    config_source.sweep_store(SweepCause::Removed(plugin));
+    Ok(())
+}
+
+/// Returns whether `change` changed anything. If not, the file is left alone.
+fn edit(config_source: &ConfigSource, change: impl FnOnce(&mut Lock)) -> anyhow::Result<bool> {
+    let _holds_off_other_editors = Draft::open(config_source)?;
+    let before = Lock::read(&config_source.lock_file())?;
+    let mut after = before.clone();
+    change(&mut after);
+    let has_changed = after != before;
+    if has_changed {
+        after.write(config_source)?;
     }
+    Ok(has_changed)
 }

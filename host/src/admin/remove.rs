@@ -32,12 +32,12 @@ pub fn remove_plugin(config_source: &ConfigSource, name: &str) -> anyhow::Result
     if !had_settings && leftover_file.is_none() {
         // A pin can outlive a table that was deleted by hand.
         drop(draft);
-        pins::unpin(config_source, name, None)?;
+        pins::unpin(config_source, name)?;
         return Ok(Removal::NoSuchPlugin);
     }
 
     let file_moved_to = leftover_file.as_deref().map(move_aside).transpose()?;
-    let outcome = draft.save_removal().and_then(|()| pins::unpin(config_source, name, None));
+    let outcome = draft.save_removal().and_then(|()| pins::unpin(config_source, name));
     match &file_moved_to {
         Some(file) => outcome.with_context(|| format!("its file is now {}", file.display()))?,
         None => outcome?,

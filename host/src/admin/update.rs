@@ -3,7 +3,7 @@
 use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
 use super::offer::Offer;
 use super::progress::Progress;
-use crate::config::{Config, ConfigSource, Draft, Lock, Pinned};
+use crate::config::{Config, ConfigSource, Draft, Lock, Pinned, ReplacedVersion};
 use crate::source::{Digest, Pin, Source};
 use anyhow::{Context, bail, ensure};
 use std::sync::Arc;
@@ -65,9 +65,7 @@ impl PendingUpdate {
         let digest = candidate.digest().context("a remote plugin has a digest")?.clone();
 
         let lock = Lock::read(&config_source.lock_file())?;
-        // If the source was changed by hand, the only pin is that of the earlier source.
-        let of_any_source = lock.plugins.iter().find(|pin| pin.name == name);
-        let old_version = lock.find(name, &pinned.source).or(of_any_source).cloned();
+        let old_version = lock.find(name, &pinned.source).or(lock.find_of_any_source(name)).cloned();
 
         let OfferWithoutGrants { offer, listing_failure } = match &old_version {
             Some(old) if old.digest == digest => {
@@ -101,11 +99,16 @@ impl PendingUpdate {
 
     /// `accepted` is the last offer that the person agreed to.
     pub fn install(self, accepted: Offer) -> anyhow::Result<Updated> {
-        let is_as_recorded = self.review.old_version.as_ref().is_some_and(|old| Offer::recorded(old) == accepted);
+        // The same code in a new image is pinned again, since the registry may delete the old image.
+        let is_as_recorded = self
+            .review
+            .old_version
+            .as_ref()
+            .is_some_and(|old| Offer::recorded(old) == accepted && old.image.as_ref() == self.candidate.image());
         if self.is_served && is_as_recorded && !self.review.has_new_code() {
             return Ok(Updated::AlreadyUpToDate);
         }
-        self.candidate.install(accepted, Draft::open(&self.config_source)?)?;
+        self.candidate.install(accepted, Draft::open(&self.config_source)?, ReplacedVersion::Remember)?;
         Ok(Updated::PinnedTo(self.review.digest))
     }
 }

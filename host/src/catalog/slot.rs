@@ -5,7 +5,7 @@ use super::fallbacks::{CodeVersion, worth_keeping};
 use super::resources::HostResources;
 use super::scan::{File, Version};
 use crate::config::ConfigSource;
-use crate::source::{Pin, Unwatched};
+use crate::source::{Pin, SweepCause, Unwatched};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use std::path::PathBuf;
@@ -114,14 +114,17 @@ async fn load_local(
 
 async fn load_pinned(sandbox: Arc<Sandbox>, config_source: ConfigSource, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
     let store = config_source.user_folders.store();
-    // A store that cannot be written to is never swept either.
-    let _ = store.enrol(&config_source.lock_file());
+    let served = pin.clone();
+    let sweep = move || config_source.sweep_store(SweepCause::Serving(&served.name, &served.digest));
+    tokio::task::spawn_blocking(sweep).await?;
     let load = async || {
         let code = sandbox.load(store.path(&pin.digest)).await?;
         anyhow::ensure!(code.digest == pin.digest.hex(), "its file is not what is pinned");
         Ok(code)
     };
-    if let Ok(code) = load().await {
+    if !pin.needs_unpacking(&store)
+        && let Ok(code) = load().await
+    {
         return Ok(code);
     }
     pin.restore(&store, &Unwatched).await?;

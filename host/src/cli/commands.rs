@@ -2,7 +2,7 @@
 
 use super::options::Global;
 use super::{add, author, call, check, connect, grant, inspect, key, list, log, push, remove, secret, serve};
-use super::{terminal, update};
+use super::{rollback, terminal, update};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -40,6 +40,9 @@ enum Command {
     /// Review and accept new versions of remote plugins
     #[command(after_help = examples!("update", "update github --yes", "update < /dev/null    # changes nothing, and exits with 1 if there is an update"))]
     Update(update::Update),
+    /// Go back to the version of a remote plugin that was pinned before
+    #[command(after_help = examples!("rollback github", "rollback github --yes"))]
+    Rollback(rollback::Rollback),
     /// Stop serving a plugin, and take away its grants
     #[command(after_help = examples!("remove memory", "remove memory --delete-data"))]
     Remove(remove::Remove),
@@ -123,6 +126,7 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
         match command {
             Command::Add(add) => add.run(global).await,
             Command::Update(update) => update.run(global).await,
+            Command::Rollback(rollback) => rollback.run(global).await,
             Command::Remove(remove) => remove.run(global).await,
             Command::Connect(connect) => connect.run(global),
             Command::Push(push) => push.run(global).await,

@@ -19,6 +19,7 @@ mod prompt;
 mod push;
 mod remove;
 mod review;
+mod rollback;
 mod secret;
 mod serve;
 mod terminal;

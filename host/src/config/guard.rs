@@ -1,6 +1,7 @@
 //! Keeps granted folders away from the host's own files.
 
 use super::config_source::ConfigSource;
+use super::database_parameters::DatabaseParameters;
 use super::resolved::Config;
 use anyhow::Context;
 use std::collections::{BTreeSet, HashSet};
@@ -53,6 +54,12 @@ fn protected_paths(config_source: &ConfigSource, config: &Config) -> BTreeSet<Pr
     }
     for (file, what) in config.integrations.clone().files() {
         protected.insert(hidden(file.clone(), what));
+    }
+    // A URL that cannot be read here stops whichever command goes on to use the database.
+    if let Some(Ok(parameters)) = config.integrations.database.as_ref().map(DatabaseParameters::of) {
+        for file in parameters.credential_files() {
+            protected.insert(hidden(file, "the database's credentials"));
+        }
     }
     // Whoever can write a plugin's file gets that plugin's grants.
     let plugin_files = config.files.iter().map(|(_, file)| file);

@@ -1,6 +1,8 @@
 //! The config: read from a file or from flags, checked once, and immutable from then on.
 
 mod config_source;
+mod database_parameters;
+mod database_url;
 mod document;
 mod draft;
 mod endings;
@@ -23,10 +25,11 @@ pub mod values;
 mod draft_tests;
 
 pub use config_source::ConfigSource;
+pub use database_parameters::DatabaseParameters;
 pub use draft::Draft;
 pub use file::parse;
 pub use hosting::OAuth;
-pub use lock::{Lock, Pinned};
+pub use lock::{Lock, Pinned, ReplacedVersion};
 pub use resolved::{Config, Host, Http, Integrations};
 pub use settings::Settings;
 pub use tenants::{Credential, Principal, Quota, Roster, TEMPLATE, Tenants};

@@ -1,8 +1,9 @@
 //! Signatures that `cosign sign --key` makes, in both of its formats. No transparency log is asked.
 
 use super::digest::Digest;
-use super::oci::{Artifact, Descriptor, Document};
+use super::manifest::{Content, Descriptor, Document};
 use super::progress::Unwatched;
+use super::referrers;
 use super::registry::Registry;
 use anyhow::{Context, anyhow, bail, ensure};
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1, ParsedPublicKey};
@@ -26,7 +27,7 @@ pub struct Key(ParsedPublicKey);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signature {
-    /// The OCI manifest, which names the component.
+    /// The OCI manifest or index, which names the component or its image.
     artifact: String,
     /// The signed bytes, which name the manifest.
     message: String,
@@ -45,8 +46,8 @@ impl Key {
         read().with_context(|| format!("cannot use the key {}", path.display()))
     }
 
-    /// Succeeds if this key signed an artifact whose component has this digest.
-    pub fn verify(&self, signed: &Signature, component: &Digest) -> anyhow::Result<()> {
+    /// Succeeds if this key signed an artifact that has this content.
+    pub(super) fn verify(&self, signed: &Signature, content: &Content) -> anyhow::Result<()> {
         let signature = BASE64_STANDARD.decode(&signed.signature)?;
         self.0.verify_sig(signed.message.as_bytes(), &signature).map_err(|_| anyhow!("it is signed by another key"))?;
         let artifact = Digest::of(signed.artifact.as_bytes());
@@ -62,7 +63,7 @@ impl Key {
                 claim["critical"]["image"]["docker-manifest-digest"] == artifact.to_string()
             }
         };
-        let is_this = names_it && Artifact::parse(signed.artifact.clone())?.component == *component;
+        let is_this = names_it && Content::of(signed.artifact.as_bytes())? == *content;
         ensure!(is_this, "its signature was made for something else");
         Ok(())
     }
@@ -73,34 +74,55 @@ fn envelope_start() -> String {
     format!("DSSEv1 {} {STATEMENT} ", STATEMENT.len())
 }
 
-pub(super) async fn find(registry: &mut Registry, artifact: &Artifact, key: &Key) -> anyhow::Result<Signature> {
-    let digest = Digest::of(artifact.manifest.as_bytes());
-    let tag = format!("manifests/sha256-{}", digest.hex());
-    let referrers = match registry.document(&format!("referrers/{digest}")).await? {
-        Some(index) => Some(index),
-        None => registry.document(&tag).await?,
-    };
-    let referrers = referrers.as_deref().map(Document::parse).transpose()?.unwrap_or_default().manifests;
-    let referrers =
-        referrers.iter().rev().take(MAX_CANDIDATES).map(|referrer| format!("manifests/{}", referrer.digest));
-    let mut refusal = anyhow!("it has no cosign signature");
-    let mut tried = 0;
-    for path in [format!("{tag}.sig")].into_iter().chain(referrers).collect::<Vec<_>>() {
-        let Some(manifest) = registry.document(&path).await? else { continue };
-        let layers = Document::parse(&manifest)?.layers;
-        for layer in layers.into_iter().rev().filter(|layer| [SIMPLE, BUNDLE].contains(&&*layer.media_type)) {
-            tried += 1;
-            ensure!(tried <= MAX_CANDIDATES, "none of its newest {MAX_CANDIDATES} signatures is by that key");
-            let blob = registry.blob(&layer.digest, MAX_SIZE, &Unwatched).await?;
-            let Some((message, signature)) = unpack(&layer, blob) else { continue };
-            let signed = Signature { artifact: artifact.manifest.clone(), message, signature };
-            match key.verify(&signed, &artifact.component) {
-                Ok(()) => return Ok(signed),
-                Err(why) => refusal = why,
-            }
+/// `artifact` is the text of the manifest or index that `key` must have signed.
+pub(super) async fn find(registry: &mut Registry, artifact: &str, key: &Key) -> anyhow::Result<Signature> {
+    let digest = Digest::of(artifact.as_bytes());
+    let content = Content::of(artifact.as_bytes())?;
+    let mut search = Search { artifact, content, key, tried: 0, refusal: anyhow!("it has no cosign signature") };
+    if let Some(signature) = search.look_in(registry, &format!("sha256-{}.sig", digest.hex())).await? {
+        return Ok(signature);
+    }
+
+    // The newest come first. Not every registry reports a referrer's type, so other types are tried too, but last.
+    let mut referrers = referrers::list(registry, &digest).await?;
+    referrers.reverse();
+    referrers.sort_by_key(|referrer| referrer.artifact_type.as_deref() != Some(BUNDLE));
+    for referrer in referrers.iter().take(MAX_CANDIDATES) {
+        if let Some(signature) = search.look_in(registry, &referrer.digest.to_string()).await? {
+            return Ok(signature);
         }
     }
-    bail!("a signature is required, and {refusal}")
+    bail!("a signature is required, and {}", search.refusal)
+}
+
+/// The search for one key's signature of one artifact.
+struct Search<'a> {
+    artifact: &'a str,
+    content: Content,
+    key: &'a Key,
+    tried: usize,
+    /// Why the last signature would not do.
+    refusal: anyhow::Error,
+}
+
+impl Search<'_> {
+    /// Tries the signatures in the manifest that has this tag or digest.
+    async fn look_in(&mut self, registry: &mut Registry, version: &str) -> anyhow::Result<Option<Signature>> {
+        let Some(manifest) = registry.document(&format!("manifests/{version}")).await? else { return Ok(None) };
+        let layers = Document::parse(&manifest)?.layers;
+        for layer in layers.into_iter().rev().filter(|layer| [SIMPLE, BUNDLE].contains(&&*layer.media_type)) {
+            self.tried += 1;
+            ensure!(self.tried <= MAX_CANDIDATES, "none of its newest {MAX_CANDIDATES} signatures is by that key");
+            let blob = registry.blob(&layer.digest, MAX_SIZE, &Unwatched).await?;
+            let Some((message, signature)) = unpack(&layer, blob) else { continue };
+            let signed = Signature { artifact: self.artifact.into(), message, signature };
+            match self.key.verify(&signed, &self.content) {
+                Ok(()) => return Ok(Some(signed)),
+                Err(why) => self.refusal = why,
+            }
+        }
+        Ok(None)
+    }
 }
 
 /// The signed message and its signature.

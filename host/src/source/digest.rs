@@ -6,7 +6,7 @@ use sha2::Digest as _;
 use std::fmt;
 
 /// A SHA-256, as OCI writes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Digest(String);
 

@@ -2,13 +2,20 @@
 
 pub mod cosign;
 mod digest;
+mod docker_login;
+mod holds;
+mod image;
+mod manifest;
 mod oci;
 mod pin;
 mod plugin_source;
 mod progress;
+mod referrers;
 mod registry;
 mod remote;
 mod store;
+mod sweep;
+mod unpack;
 mod web;
 
 pub use digest::Digest;
@@ -17,5 +24,6 @@ pub use pin::{Definitions, Pin};
 pub use plugin_source::{Source, standard_is_missing};
 pub use progress::{DownloadProgress, Unwatched};
 pub use remote::{Latest, Remote};
-pub use store::Store;
+pub use store::{Store, StoreLease};
+pub use sweep::SweepCause;
 pub use web::{is_loopback, is_secure};

@@ -1,69 +1,25 @@
-//! The CNCF layout of a WebAssembly artifact.
+//! Finds what a reference names in a registry, and publishes in the CNCF layout of a WebAssembly artifact.
 
 use super::digest::Digest;
+use super::manifest::COMPONENT_LAYER;
 use super::registry::{MANIFEST, Registry};
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use bytes::Bytes;
 use oci_spec::distribution::Reference;
-use serde::Deserialize;
 use serde_json::json;
-use std::collections::HashMap;
 use toolbay_sandbox::Code;
 
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
-const LAYER: &str = "application/wasm";
-/// What tools wrote before the layout was agreed.
-const EARLY_LAYER: &str = "application/vnd.wasm.content.layer.v1+wasm";
 
-/// A manifest, which has `layers`, or an index, which has `manifests`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Document {
-    pub layers: Vec<Descriptor>,
-    pub manifests: Vec<Descriptor>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Descriptor {
-    pub media_type: String,
-    pub digest: Digest,
-    #[serde(default)]
-    pub annotations: HashMap<String, String>,
-}
-
-pub(super) struct Artifact {
-    pub manifest: String,
-    pub component: Digest,
-}
-
-impl Document {
-    pub fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
-        serde_json::from_slice(bytes).context("its manifest is not valid")
-    }
-}
-
-impl Artifact {
-    pub fn parse(manifest: String) -> anyhow::Result<Self> {
-        let document = Document::parse(manifest.as_bytes())?;
-        ensure!(document.manifests.is_empty(), "it is an index of images; name one WebAssembly artifact by its digest");
-        let mut components = document.layers.iter().filter(|layer| [LAYER, EARLY_LAYER].contains(&&*layer.media_type));
-        let (Some(layer), None) = (components.next(), components.next()) else {
-            let kinds: Vec<_> = document.layers.iter().take(4).map(|layer| &layer.media_type).collect();
-            bail!("a plugin has exactly one layer of type {LAYER}, and its layers are {kinds:?}");
-        };
-        Ok(Self { component: layer.digest.clone(), manifest })
-    }
-}
-
-pub(super) async fn resolve(registry: &mut Registry, reference: &Reference) -> anyhow::Result<Artifact> {
+/// The text of the manifest or index that the reference names now. That is what a signer signs.
+pub(super) async fn resolve(registry: &mut Registry, reference: &Reference) -> anyhow::Result<String> {
     let version = reference.digest().or(reference.tag()).unwrap_or("latest");
     let manifest = registry.document(&format!("manifests/{version}")).await?;
     let manifest = manifest.context("the registry has no such repository or version")?;
     if let Some(digest) = reference.digest() {
         Digest::try_from(digest.to_owned()).map_err(anyhow::Error::msg)?.check(&manifest)?;
     }
-    Artifact::parse(String::from_utf8(manifest)?)
+    String::from_utf8(manifest).context("its manifest is not valid")
 }
 
 /// Publishes `component`, which `code` was compiled from. Returns the digest of its manifest.
@@ -73,7 +29,7 @@ pub async fn push(reference: &Reference, name: &str, component: Bytes, code: &Co
     };
     let describe =
         |kind: &str, bytes: &[u8]| json!({"mediaType": kind, "digest": Digest::of(bytes), "size": bytes.len()});
-    let mut layer = describe(LAYER, &component);
+    let mut layer = describe(COMPONENT_LAYER, &component);
     layer["annotations"] = json!({"org.opencontainers.image.title": format!("{name}.wasm")});
     let config = Bytes::from(serde_json::to_vec(&json!({
         "created": format!("{:.0}", jiff::Timestamp::now()),

@@ -1,12 +1,13 @@
 //! The accepted version of a remote plugin, and fetching exactly that again.
 
 use super::digest::Digest;
+use super::manifest::Content;
 use super::progress::DownloadProgress;
 use super::registry::Registry;
 use super::remote::Remote;
 use super::store::Store;
-use super::{cosign, web};
-use anyhow::Context;
+use super::{cosign, image, web};
+use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -23,6 +24,9 @@ pub struct Pin {
     pub source: Remote,
     /// The digest of the component itself, and not of a manifest that names it.
     pub digest: Digest,
+    /// The digest of the image's manifest, if the component was taken out of an image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<cosign::Signature>,
     pub manifest: Manifest,
@@ -30,22 +34,62 @@ pub struct Pin {
 }
 
 impl Pin {
+    /// A signature covers an image, and not the component in it. So for an image this proves nothing of `digest`
+    /// until [`needs_unpacking`](Self::needs_unpacking) is false.
+    pub fn check_signature(&self, key: &cosign::Key) -> anyhow::Result<()> {
+        let signature = self.signature.as_ref().context("no signature of it has been checked")?;
+        let content = match &self.image {
+            Some(image) => Content::Image(image.clone()),
+            None => Content::Component(self.digest.clone()),
+        };
+        key.verify(signature, &content)
+    }
+
+    /// Whether this machine has yet to see the signed image give this component. Without this check, an edit of the
+    /// lock file could put any file of the store under an image's signature.
+    pub fn needs_unpacking(&self, store: &Store) -> bool {
+        match (&self.image, &self.signature) {
+            (Some(image), Some(_)) => store.component_of_image(image).as_ref() != Some(&self.digest),
+            _ => false,
+        }
+    }
+
     /// Fetches exactly what is pinned, unless the store has it.
     pub async fn restore(&self, store: &Store, progress: &dyn DownloadProgress) -> anyhow::Result<()> {
-        if store.has(&self.digest) {
+        if store.has(&self.digest) && !self.needs_unpacking(store) {
             return Ok(());
         }
         tracing::info!(plugin = self.name, source = %self.source, "fetching what is pinned");
-        let fetch = async {
-            let bytes = match &self.source {
-                Remote::Url(url) => web::get(url, MAX_COMPONENT, progress).await?,
-                Remote::Oci(reference) => Registry::new(reference)?.blob(&self.digest, MAX_COMPONENT, progress).await?,
-            };
-            self.digest.check(&bytes).with_context(|| {
-                format!("it has changed since it was pinned; to review the change, run `toolbay update {}`", self.name)
-            })?;
-            store.put(&bytes).map(drop)
-        };
-        fetch.await.with_context(|| format!("cannot fetch {}", self.source))
+        self.fetch(store, progress).await.with_context(|| format!("cannot fetch {}", self.source))
+    }
+
+    async fn fetch(&self, store: &Store, progress: &dyn DownloadProgress) -> anyhow::Result<()> {
+        match (&self.source, &self.image) {
+            (Remote::Url(url), _) => {
+                let bytes = web::get(url, MAX_COMPONENT, progress).await?;
+                self.digest.check(&bytes).with_context(|| {
+                    format!(
+                        "it has changed since it was pinned; copy {} from a machine that has it, or review the change \
+                         with `toolbay update {}`",
+                        store.path(&self.digest).display(),
+                        self.name
+                    )
+                })?;
+                store.put(&bytes)?;
+            }
+            (Remote::Oci(reference), None) => {
+                store.put(&Registry::new(reference)?.blob(&self.digest, MAX_COMPONENT, progress).await?)?;
+            }
+            (Remote::Oci(reference), Some(image)) => {
+                let found = image::fetch(&mut Registry::new(reference)?, image, store, progress).await?;
+                ensure!(
+                    found == self.digest,
+                    "its image holds {found}, and not what the lock file says; restore the lock file, or run \
+                     `toolbay update {}`",
+                    self.name
+                );
+            }
+        }
+        Ok(())
     }
 }

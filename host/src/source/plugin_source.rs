@@ -4,6 +4,7 @@ use super::remote::Remote;
 use anyhow::Context;
 use std::fmt;
 use std::str::FromStr;
+use url::Url;
 
 const STANDARD: [&str; 6] = ["echo", "fetch", "files", "jq", "memory", "time"];
 
@@ -33,8 +34,20 @@ impl FromStr for Source {
             let unknown = || format!("no standard plugin is named {name:?}; they are {}", STANDARD.join(", "));
             return known.map(Self::Standard).with_context(unknown);
         }
+        if text.get(.."file:/".len()).is_some_and(|start| start.eq_ignore_ascii_case("file:/")) {
+            let form = "a file's URL is file:///FOLDER/NAME.wasm, with no host, `?` or `#`; a plain path works too";
+            return path_of_file_url(text).map(Self::Path).context(form);
+        }
         Ok(if text.contains("://") { Self::Remote(text.parse()?) } else { Self::Path(text.into()) })
     }
+}
+
+fn path_of_file_url(text: &str) -> Option<String> {
+    let url = Url::parse(text).ok()?;
+    if url.query().is_some() || url.fragment().is_some() {
+        return None;
+    }
+    url.to_file_path().ok()?.into_os_string().into_string().ok()
 }
 
 impl fmt::Display for Source {

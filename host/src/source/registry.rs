@@ -3,23 +3,24 @@
 //! The `oci-client` crate reads manifests and tokens with no bound on their size, so it is not used.
 
 use super::digest::Digest;
+use super::docker_login;
 use super::progress::{DownloadProgress, Unwatched};
 use super::web;
 use anyhow::{Context, anyhow, bail, ensure};
 use bytes::Bytes;
-use docker_credential::{CredentialRetrievalError as Missing, DockerCredential};
+use docker_credential::DockerCredential;
 use http::header::{ACCEPT, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
 use http::{Method, StatusCode};
 use oci_spec::distribution::Reference;
 use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
-use std::path::PathBuf;
 use url::Url;
 
 pub(super) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub(super) const MAX_DOCUMENT: u64 = 4 << 20;
 const MANIFESTS: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
-                         application/vnd.docker.distribution.manifest.v2+json";
+                         application/vnd.docker.distribution.manifest.v2+json, \
+                         application/vnd.docker.distribution.manifest.list.v2+json";
 
 pub(super) struct Registry {
     client: Client,
@@ -57,11 +58,23 @@ impl Registry {
 
     /// A manifest or an index. `None` if there is none at `path`.
     pub async fn document(&mut self, path: &str) -> anyhow::Result<Option<Vec<u8>>> {
-        let response = self.send(Method::GET, self.base.join(path)?, None).await?;
+        let response = self.get(path).await?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        web::read(self.accept(response).await?, MAX_DOCUMENT, &Unwatched).await.map(Some)
+        self.read_document(response).await.map(Some)
+    }
+
+    /// `path` starts at the repository, unless it is a whole URL of this registry. The answer may be an error.
+    pub async fn get(&mut self, path: &str) -> anyhow::Result<Response> {
+        let url = self.base.join(path)?;
+        let origin = url.origin();
+        ensure!(origin == self.base.origin(), "it links to {}, which is another server", origin.ascii_serialization());
+        self.send(Method::GET, url, None).await
+    }
+
+    pub async fn read_document(&self, response: Response) -> anyhow::Result<Vec<u8>> {
+        web::read(self.accept(response).await?, MAX_DOCUMENT, &Unwatched).await
     }
 
     pub async fn blob(
@@ -70,7 +83,7 @@ impl Registry {
         limit: u64,
         progress: &dyn DownloadProgress,
     ) -> anyhow::Result<Vec<u8>> {
-        let response = self.send(Method::GET, self.base.join(&format!("blobs/{digest}"))?, None).await?;
+        let response = self.get(&format!("blobs/{digest}")).await?;
         let bytes = web::read(self.accept(response).await?, limit, progress).await?;
         digest.check(&bytes).context("the registry sent something other than what was asked for")?;
         Ok(bytes)
@@ -126,7 +139,8 @@ impl Registry {
     }
 
     async fn log_in(&self, challenges: &str) -> anyhow::Result<Option<Login>> {
-        let credential = self.credential().await?;
+        let host = self.host.clone();
+        let credential = tokio::task::spawn_blocking(move || docker_login::find(&host)).await??;
         let challenges = http_auth::parse_challenges(challenges).map_err(|error| anyhow!("{error}"))?;
         let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) else {
             return Ok(match credential {
@@ -159,41 +173,11 @@ impl Registry {
                 _ => self.client.get(realm),
             }
         };
-        let answer = web::read(self.accept(go(request).await?).await?, MAX_DOCUMENT, &Unwatched).await?;
+        let answer = self.read_document(go(request).await?).await?;
         let answer: Value = serde_json::from_slice(&answer).context("the registry's login gave no JSON")?;
-        let token = answer["token"].as_str().or(answer["access_token"].as_str());
+        let token =
+            ["token", "access_token"].iter().filter_map(|key| answer[key].as_str()).find(|token| !token.is_empty());
         Ok(Some(Login::Bearer(token.context("the registry's login gave no token")?.into())))
-    }
-
-    async fn credential(&self) -> anyhow::Result<Option<DockerCredential>> {
-        let server = if self.host == "docker.io" { "https://index.docker.io/v1/".into() } else { self.host.clone() };
-        let folder = std::env::var_os("DOCKER_CONFIG").map(PathBuf::from);
-        let Some(folder) = folder.or_else(|| Some(std::env::home_dir()?.join(".docker"))) else { return Ok(None) };
-        let file = folder.join("config.json");
-        let config = match std::fs::read_to_string(&file) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            read => read.with_context(|| format!("cannot read {}", file.display()))?,
-        };
-        // Docker takes an empty file for one with no logins.
-        let config = config.trim_start_matches('\u{feff}').trim().to_owned();
-        if config.is_empty() {
-            return Ok(None);
-        }
-        let find = move || docker_credential::get_credential_from_reader(config.as_bytes(), &server);
-        match tokio::task::spawn_blocking(find).await? {
-            Ok(credential) => Ok(Some(credential)),
-            Err(Missing::NoCredentialConfigured) => Ok(None),
-            Err(Missing::ConfigReadError) => bail!("{} is not JSON in the form that Docker writes", file.display()),
-            Err(Missing::HelperCommunicationError) => {
-                bail!(
-                    "cannot run the docker-credential-* program that `credsStore` or `credHelpers` names in Docker's config.json"
-                )
-            }
-            Err(Missing::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => Ok(None),
-            // What a helper prints may hold a password.
-            Err(Missing::HelperFailure { helper, .. }) => bail!("Docker's credential helper {helper} failed"),
-            Err(error) => bail!("cannot read Docker's credentials for {}: {error}", self.host),
-        }
     }
 
     async fn accept(&self, response: Response) -> anyhow::Result<Response> {

@@ -1,11 +1,12 @@
 //! A source on another machine, and fetching what it holds now.
 
 use super::digest::Digest;
+use super::manifest::Content;
 use super::progress::DownloadProgress;
 use super::registry::Registry;
 use super::store::Store;
 use super::web::is_secure;
-use super::{cosign, oci, web};
+use super::{cosign, image, oci, web};
 use anyhow::{Context, bail, ensure};
 use oci_spec::distribution::Reference;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,8 @@ pub enum Remote {
 /// What a remote source holds now.
 pub struct Latest {
     pub digest: Digest,
+    /// The digest of the image's manifest, if the component was taken out of an image.
+    pub image: Option<Digest>,
     pub signature: Option<cosign::Signature>,
 }
 
@@ -39,20 +42,10 @@ impl Remote {
         let fetch = async {
             match self {
                 Self::Url(url) => {
-                    Ok(Latest { digest: store.put(&web::get(url, MAX_COMPONENT, progress).await?)?, signature: None })
+                    let digest = store.put(&web::get(url, MAX_COMPONENT, progress).await?)?;
+                    Ok(Latest { digest, image: None, signature: None })
                 }
-                Self::Oci(reference) => {
-                    let mut registry = Registry::new(reference)?;
-                    let artifact = oci::resolve(&mut registry, reference).await?;
-                    let signature = match key {
-                        Some(key) => Some(cosign::find(&mut registry, &artifact, key).await?),
-                        None => None,
-                    };
-                    if !store.has(&artifact.component) {
-                        store.put(&registry.blob(&artifact.component, MAX_COMPONENT, progress).await?)?;
-                    }
-                    anyhow::Ok(Latest { digest: artifact.component, signature })
-                }
+                Self::Oci(reference) => fetch_from_registry(reference, key, store, progress).await,
             }
         };
         fetch.await.with_context(|| format!("cannot fetch {self}"))
@@ -63,6 +56,33 @@ impl Remote {
         match (self, other) {
             (Self::Oci(a), Self::Oci(b)) => (a.registry(), a.repository()) == (b.registry(), b.repository()),
             _ => self == other,
+        }
+    }
+}
+
+/// The signature is checked first, so that nothing unsigned is downloaded or unpacked.
+async fn fetch_from_registry(
+    reference: &Reference,
+    key: Option<&cosign::Key>,
+    store: &Store,
+    progress: &dyn DownloadProgress,
+) -> anyhow::Result<Latest> {
+    let mut registry = Registry::new(reference)?;
+    let artifact = oci::resolve(&mut registry, reference).await?;
+    let signature = match key {
+        Some(key) => Some(cosign::find(&mut registry, &artifact, key).await?),
+        None => None,
+    };
+    match Content::of(artifact.as_bytes())? {
+        Content::Component(digest) => {
+            if !store.has(&digest) {
+                store.put(&registry.blob(&digest, MAX_COMPONENT, progress).await?)?;
+            }
+            Ok(Latest { digest, image: None, signature })
+        }
+        Content::Image(image) => {
+            let digest = image::fetch(&mut registry, &image, store, progress).await?;
+            Ok(Latest { digest, image: Some(image), signature })
         }
     }
 }
@@ -83,7 +103,10 @@ impl FromStr for Remote {
                 "a source's URL cannot hold a password or a token, which would go in the config and the lock file; download the file, and add that"
             );
         }
-        ensure!(is_secure(&url), "a source must use https:// or oci://; plain http:// is only for this machine");
+        ensure!(
+            is_secure(&url),
+            "a source is a file's path, or uses https:// or oci://; plain http:// is only for this machine"
+        );
         Ok(Self::Url(url))
     }
 }

@@ -1,15 +1,27 @@
 //! Fetched plugins, each in a file named by its digest. All of a user's configs share them.
 
 use super::digest::Digest;
+use anyhow::Context;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use toolbay_sandbox::private;
+
+pub(super) const COMPONENT_ENDING: &str = "wasm";
+pub(super) const IMAGE_ENDING: &str = "image";
+pub(super) const LEASE_FILE: &str = "leases.lock";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Store(pub PathBuf);
 
+/// While any process has one, nothing is deleted from the store. It covers the time between fetching a plugin and
+/// pinning it, in which no lock file names the file.
+pub struct StoreLease {
+    _locked_file: File,
+}
+
 impl Store {
     pub fn path(&self, digest: &Digest) -> PathBuf {
-        self.0.join(format!("{}.wasm", digest.hex()))
+        self.file(digest, COMPONENT_ENDING)
     }
 
     /// A damaged file does not count.
@@ -24,27 +36,50 @@ impl Store {
         Ok(digest)
     }
 
-    /// Notes that this lock file uses the store, so that `sweep` spares what it pins.
-    pub fn enrol(&self, lock: &Path) -> anyhow::Result<()> {
-        let lock = lock.to_string_lossy();
-        let note = self.0.join(format!("{}.user", Digest::of(lock.as_bytes()).hex()));
-        if note.exists() {
-            return Ok(());
-        }
-        private::folder(&self.0)?;
-        private::replace(&note, lock.as_bytes())
+    /// Stores a component, and notes that this machine saw it come out of this image.
+    pub(super) fn put_from_image(&self, image: &Digest, bytes: &[u8]) -> anyhow::Result<Digest> {
+        let component = self.put(bytes)?;
+        private::replace(&self.file(image, IMAGE_ENDING), component.to_string().as_bytes())?;
+        Ok(component)
     }
 
-    /// Deletes this file unless an enrolled lock file pins it, or cannot be read.
-    pub fn sweep(&self, digest: &Digest) {
-        let notes = self.0.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let may_pin = |note: PathBuf| match std::fs::read_to_string(note).and_then(std::fs::read_to_string) {
-            Ok(lock) => lock.contains(digest.hex()),
-            Err(error) => error.kind() != std::io::ErrorKind::NotFound,
-        };
-        if !notes.filter(|path| path.extension().is_some_and(|ending| ending == "user")).any(may_pin) {
-            // It may never have been fetched.
-            let _ = std::fs::remove_file(self.path(digest));
-        }
+    /// The component that this machine found in this image, if it has unpacked it.
+    pub(super) fn component_of_image(&self, image: &Digest) -> Option<Digest> {
+        let text = std::fs::read_to_string(self.file(image, IMAGE_ENDING)).ok()?;
+        Digest::try_from(text).ok()
     }
+
+    pub fn lease(&self) -> anyhow::Result<StoreLease> {
+        let file = self.open_for_locking(LEASE_FILE)?;
+        file.lock_shared().with_context(|| format!("cannot lock the folder {:?}", self.0))?;
+        Ok(StoreLease { _locked_file: file })
+    }
+
+    pub(super) fn open_for_locking(&self, name: &str) -> anyhow::Result<File> {
+        private::folder(&self.0)?;
+        let path = self.0.join(name);
+        let opened = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        opened.with_context(|| format!("cannot write {path:?}"))
+    }
+
+    pub(super) fn file(&self, digest: &Digest, ending: &str) -> PathBuf {
+        self.0.join(format!("{}.{ending}", digest.hex()))
+    }
+
+    /// The digests that name the store's files of one kind.
+    pub(super) fn list(&self, ending: &str) -> std::io::Result<Vec<Digest>> {
+        let mut digests = Vec::new();
+        for entry in self.0.read_dir()? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|found| found == ending) {
+                digests.extend(digest_in_name(&path));
+            }
+        }
+        Ok(digests)
+    }
+}
+
+fn digest_in_name(path: &Path) -> Option<Digest> {
+    let hex = path.file_stem()?.to_str()?;
+    Digest::try_from(format!("sha256:{hex}")).ok()
 }

@@ -2,13 +2,30 @@
 
 import contextlib
 import hashlib
+import io
 import json
 import os
 import subprocess
+import tarfile
 
 import bcrypt
+import httpx
 
 from .services import free_port, program, running
+
+# The types of a manifest, its config, a layer and an index.
+DOCKER = [
+    "application/vnd.docker.distribution.manifest.v2+json",
+    "application/vnd.docker.container.image.v1+json",
+    "application/vnd.docker.image.rootfs.diff.tar.gzip",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+]
+OCI = [
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.oci.image.config.v1+json",
+    "application/vnd.oci.image.layer.v1.tar+gzip",
+    "application/vnd.oci.image.index.v1+json",
+]
 
 
 def digest(data):
@@ -19,6 +36,21 @@ def with_manifest(component, **manifest):
     """The component, with a `toolbay.manifest` section that overrides its own."""
     body = b"\x10toolbay.manifest" + json.dumps(manifest).encode()
     return component + bytes([0, len(body) & 127 | 128, len(body) >> 7]) + body
+
+
+def served(bay):
+    """The digest of each plugin that the config serves."""
+    return [f"sha256:{plugin['digest']}" for plugin in json.loads(bay.run("list", "--json").stdout)["plugins"]]
+
+
+def archive(files):
+    """A tar archive of these paths and contents."""
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as tar:
+        for path, contents in files.items():
+            entry = tarfile.TarInfo(path)
+            entry.size = len(contents)
+            tar.addfile(entry, io.BytesIO(contents))
+    return buffer.getvalue()
 
 
 class Registry:
@@ -38,6 +70,30 @@ class Registry:
         config = "config.json:application/vnd.wasm.config.v0+json"
         self.tool("oras", "push", "--plain-http", "--config", config, f"{self.host}/{name}", f"plugin.wasm:{kind}")
         return f"oci://{self.host}/{name}"
+
+    def push_blob(self, name, kind, data):
+        (self.folder / "blob").write_bytes(data)
+        self.tool("oras", "blob", "push", "--plain-http", f"{self.host}/{name.split(':')[0]}", "blob")
+        return {"mediaType": kind, "digest": digest(data), "size": len(data)}
+
+    def push_document(self, name, kind, **fields):
+        body = json.dumps({"schemaVersion": 2, "mediaType": kind, **fields}).encode()
+        url = f"http://{self.host}/v2/{name.replace(':', '/manifests/')}"
+        httpx.put(url, content=body, headers={"content-type": kind}, trust_env=False).raise_for_status()
+        return {"mediaType": kind, "digest": digest(body), "size": len(body)}
+
+    def push_image(self, name, *layers, kinds=DOCKER):
+        """Pushes these layers as `docker push` lays them out, and gives the manifest's descriptor."""
+        config = self.push_blob(name, kinds[1], b'{"architecture": "amd64", "os": "linux"}')
+        layers = [self.push_blob(name, kinds[2], layer) for layer in layers]
+        return self.push_document(name, kinds[0], config=config, layers=layers)
+
+    def push_index(self, name, *layers, kinds=OCI):
+        """Pushes them as buildx does: an index of the image and a record of its build."""
+        record = self.push_image(name, b"{}", kinds=[*OCI[:2], "application/vnd.in-toto+json"])
+        record["platform"] = {"architecture": "unknown", "os": "unknown"}
+        image = self.push_image(name, *layers, kinds=kinds) | {"platform": {"architecture": "amd64", "os": "linux"}}
+        self.push_document(name, kinds[3], manifests=[record, image])
 
     def resolve(self, name):
         return self.tool("oras", "resolve", "--plain-http", f"{self.host}/{name}").strip()

@@ -68,22 +68,28 @@ def postgres_programs():
 
 
 class Postgres:
-    def __init__(self, certificate=None):
+    def __init__(self, certificate=None, rules="", client_authority=None):
+        """`rules` go at the top of pg_hba.conf. Its Unix socket is in `folder`."""
         # It refuses to run as root, and so needs a folder that another user can reach.
         self.user = "nobody" if os.geteuid() == 0 else None
         self.folder, self.port, self.count = Path(tempfile.mkdtemp()), free_port(), itertools.count()
-        self.settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories="]
+        self.settings = ["listen_addresses=127.0.0.1", f"port={self.port}", f"unix_socket_directories={self.folder}"]
         if certificate:
             pem = self.folder / "server.pem"
             certificate.private_key_and_cert_chain_pem.write_to_path(pem)
             pem.chmod(0o600)
             self.settings += ["ssl=on", f"ssl_cert_file={pem}", f"ssl_key_file={pem}"]
+        if client_authority:
+            client_authority.cert_pem.write_to_path(self.folder / "clients.pem")
+            self.settings.append(f"ssl_ca_file={self.folder}/clients.pem")
         for path in [self.folder, *self.folder.iterdir()] if self.user else []:
             shutil.chown(path, self.user)
         self.options = {"user": self.user, "cwd": self.folder, "stdout": subprocess.DEVNULL}
         initdb = postgres_programs() / "initdb"
         init = [initdb, "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
         subprocess.run([*init, "data"], check=True, **self.options)
+        access = self.folder / "data/pg_hba.conf"
+        access.write_text(f"{rules}\n{access.read_text()}")
         self.start()
 
     def start(self):

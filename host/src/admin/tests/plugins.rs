@@ -118,7 +118,7 @@ async fn an_update_moves_the_pin_only_once_it_is_installed() {
     let offer = pending.review.offer.clone();
     assert_eq!(pending.install(offer).unwrap(), Updated::PinnedTo(new_digest.clone()));
     assert!(is_in_store(&home, &new_digest));
-    assert!(!is_in_store(&home, &old_digest));
+    assert!(is_in_store(&home, &old_digest));
     assert_eq!(pinned_digests(&home), [new_digest]);
 }
 

@@ -1,4 +1,12 @@
-CREATE SCHEMA IF NOT EXISTS toolbay;
+-- CREATE SCHEMA IF NOT EXISTS needs the right to create one, even when the schema is there.
+DO $$ BEGIN
+    IF to_regnamespace('toolbay') IS NULL THEN
+        CREATE SCHEMA toolbay;
+    END IF;
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE 'this role may not create a schema; have the database''s owner run: CREATE SCHEMA toolbay AUTHORIZATION %',
+        quote_ident(current_user);
+END $$;
 CREATE TABLE toolbay.version (version integer NOT NULL);
 INSERT INTO toolbay.version VALUES (0);
 CREATE TABLE toolbay.state_key (key bytea NOT NULL);

@@ -1,17 +1,16 @@
 //! Connections and migrations. Nothing connects until it is needed, and everything connects again by itself.
 
-use crate::config::hosting;
+use super::tls_policy::TlsPolicy;
+use super::{address, tls};
+use crate::config::{DatabaseParameters, hosting};
 use crate::random::random_id;
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{OnceCell, watch};
 use tokio::time::Instant;
-use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_rustls::rustls::pki_types::{CertificateDer, pem::PemObject};
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use toolbay_sandbox::network::Dialer;
 
 /// `toolbay.version` counts how many of these a database has had. Add to the end only.
@@ -36,27 +35,20 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn new(config: &hosting::Database, dialer: &Dialer) -> anyhow::Result<Arc<Self>> {
-        // Every certificate is checked in full, so the client library needs only the one mode.
-        let url = config.url()?.replace("sslmode=verify-full", "sslmode=require");
-        let url = url.replace("sslmode=verify-ca", "sslmode=require");
-        ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), "it must begin with postgres://");
-        let mut address: tokio_postgres::Config = url.parse()?;
-        // "Prefer" would let anyone on the way turn TLS off.
-        if address.get_ssl_mode() == SslMode::Prefer {
-            let is_remote = |host: &Host| {
-                matches!(host, Host::Tcp(name)
-                    if name != "localhost" && !name.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback()))
-            };
-            let is_remote =
-                address.get_hosts().iter().any(is_remote) || address.get_hostaddrs().iter().any(|ip| !ip.is_loopback());
-            address.ssl_mode(if is_remote || config.ca.is_some() { SslMode::Require } else { SslMode::Disable });
+        let parameters = DatabaseParameters::of(config)?;
+        let policy = TlsPolicy::choose(&parameters, config.ca.as_deref(), address::route(&parameters))?;
+        let tls = MakeRustlsConnect::new(tls::client(&policy, &parameters, dialer)?);
+        let mut address = address::resolve(&parameters)?;
+        address.ssl_mode(policy.mode);
+        if address.get_connect_timeout().is_none() {
+            address.connect_timeout(CONNECT_TIMEOUT);
         }
-        address.application_name("toolbay").connect_timeout(CONNECT_TIMEOUT).tcp_user_timeout(TIMEOUT);
-        address.keepalives_idle(Duration::from_secs(30));
-        let tls = MakeRustlsConnect::new(match &config.ca {
-            Some(file) => trusting(file).with_context(|| format!("cannot read the certificates in {file:?}"))?,
-            None => dialer.tls(),
-        });
+        if address.get_tcp_user_timeout().is_none() {
+            address.tcp_user_timeout(TIMEOUT);
+        }
+        if parameters.get("keepalives_idle").is_none() {
+            address.keepalives_idle(Duration::from_secs(30));
+        }
         let bound = Hook::async_fn(|client, _| {
             Box::pin(async { client.batch_execute(BOUNDS).await.map_err(HookError::Backend) })
         });
@@ -84,8 +76,8 @@ impl Postgres {
     pub(super) async fn run<T>(&self, work: impl AsyncFnOnce(&mut Object) -> anyhow::Result<T>) -> anyhow::Result<T> {
         const UNAVAILABLE: &str = "the database is not available; try again later";
         let deadline = Instant::now() + TIMEOUT;
-        let mut client =
-            tokio::time::timeout_at(deadline, self.pool.get()).await.context(UNAVAILABLE)?.context(UNAVAILABLE)?;
+        let connected = tokio::time::timeout_at(deadline, self.pool.get()).await.context(UNAVAILABLE)?;
+        let mut client = connected.map_err(|error| tls::with_advice(error.into())).context(UNAVAILABLE)?;
         let prepared = async {
             self.state_key.get_or_try_init(|| migrate(&mut client)).await.context(UNAVAILABLE)?;
             work(&mut client).await.map_err(|error| match error.is::<tokio_postgres::Error>() {
@@ -99,15 +91,6 @@ impl Postgres {
             Err(anyhow!("it did not answer within {TIMEOUT:?}").context(UNAVAILABLE))
         })
     }
-}
-
-fn trusting(file: &std::path::Path) -> anyhow::Result<ClientConfig> {
-    let mut roots = RootCertStore::empty();
-    CertificateDer::pem_file_iter(file)?.try_for_each(|certificate| anyhow::Ok(roots.add(certificate?)?))?;
-    ensure!(!roots.is_empty(), "it has none");
-    let builder =
-        ClientConfig::builder_with_provider(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into());
-    Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// Brings the schema up to date, and gives the state key.

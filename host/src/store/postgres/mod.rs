@@ -1,9 +1,13 @@
 //! PostgreSQL, which holds what replicas share.
 
+mod address;
 mod connection;
 mod messages;
+mod password_file;
 mod records;
 mod storage;
+mod tls;
+mod tls_policy;
 
 pub use connection::Postgres;
 pub use messages::Heard;
