@@ -6,7 +6,7 @@ use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
 use super::stored::{Stored, after_edit, before_granting};
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Sharing};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
 use crate::source::{Digest, Pin, Source};
 use crate::store::data::Selection;
 use anyhow::{bail, ensure};
@@ -153,7 +153,7 @@ impl PendingAdd {
     pub async fn install(self, accepted: Offer) -> anyhow::Result<Added> {
         let request = &self.edit.request;
         let needs = accepted.manifest.needs.clone();
-        self.candidate.install(accepted, self.edit.draft_with(&request.grants)?)?;
+        self.candidate.install(accepted, self.edit.draft_with(&request.grants)?, ReplacedVersion::Remember)?;
 
         let config = self.edit.config_source.load()?;
         let mut unmet = Vec::new();

@@ -16,6 +16,7 @@ mod pins;
 pub mod progress;
 pub mod remove;
 pub mod revoke_warnings;
+pub mod rollback;
 pub mod secrets;
 pub mod sources;
 pub mod stored;

@@ -21,6 +21,7 @@ mod prompt;
 mod push;
 mod remove;
 mod review;
+mod rollback;
 mod secret;
 mod serve;
 mod tenant;

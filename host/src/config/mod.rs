@@ -2,6 +2,8 @@
 
 mod claims;
 mod config_source;
+mod database_parameters;
+mod database_url;
 mod document;
 mod draft;
 mod endings;
@@ -32,12 +34,13 @@ pub mod values;
 mod draft_tests;
 
 pub use config_source::ConfigSource;
+pub use database_parameters::DatabaseParameters;
 pub use draft::Draft;
 pub use file::parse;
 pub use filter::Filter;
 pub use grant_edit::Sharing;
 pub use keys::{Key, parse_time};
-pub use lock::{Lock, Pinned};
+pub use lock::{Lock, Pinned, ReplacedVersion};
 pub use oauth::{OAuth, Permissions};
 pub use public_url::{ENDPOINTS, PublicUrl};
 pub use resolved::{Config, Host, Http, Integrations};
