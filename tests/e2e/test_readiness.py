@@ -1,12 +1,13 @@
 """`/readyz` and the metric `toolbay_ready`."""
 
 import contextlib
+import json
 import re
 import sqlite3
 
 import httpx
 import pytest
-from harness import eventually, post, tenant
+from harness import RpcError, eventually, post, tenant
 from harness.issuer import Issuer
 from harness.services import Postgres, sql
 
@@ -58,6 +59,29 @@ def test_a_host_is_not_ready_while_it_cannot_write_its_audit_log(bay):
     host.becomes(READY)
     assert [line["outcome"] for line in bay.audit()] == ["ok"]
     assert bay.log.count("cannot write the audit log") == 1
+
+
+def test_a_pipe_that_is_not_read_makes_a_host_unready_and_cannot_keep_it_from_stopping(bay):
+    host = Host(bay, f'audit = {{ file = "/dev/stdout", arguments = true }}\n{TENANT}')
+    client = bay.connect("http", url=host.url, key="a-ann")
+
+    def call_until_refused():
+        for count in range(1000):
+            try:
+                client.ok("echo", message="x" * 60_000)
+            except RpcError:
+                return count
+        pytest.fail("the host keeps any number of lines waiting")
+
+    count = call_until_refused()
+    host.becomes(NO_AUDIT_LOG)
+    lines = [json.loads(bay.processes[0].stdout.readline()) for _ in range(count)]
+    assert {line["outcome"] for line in lines} == {"ok"}
+    host.becomes(READY)
+
+    call_until_refused()
+    bay.stop()
+    assert "the last lines of the audit log could not be written" in bay.log
 
 
 def test_an_audit_log_that_a_reload_asks_for_counts_before_any_call(bay):
