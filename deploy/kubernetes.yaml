@@ -1,5 +1,6 @@
 # Two replicas. See docs/hosting.md. First:
-#   kubectl create secret generic toolbay --from-literal=database=postgres://...
+#   kubectl create secret generic toolbay --from-literal=database=postgres://... \
+#       --from-literal=secrets-key=$(openssl rand -hex 32)
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -8,6 +9,7 @@ data:
   toolbay.toml: |
     folders = ["/usr/local/share/toolbay/standard"]
     database = { env = "DATABASE_URL" }
+    secrets-key = { env = "TOOLBAY_SECRETS_KEY" }
     host.memory = "3GiB"
     http.url = "https://tools.example.com"
     audit.file = "/dev/stdout"
@@ -45,6 +47,9 @@ spec:
             - name: DATABASE_URL
               valueFrom:
                 secretKeyRef: { name: toolbay, key: database }
+            - name: TOOLBAY_SECRETS_KEY
+              valueFrom:
+                secretKeyRef: { name: toolbay, key: secrets-key }
           livenessProbe:
             httpGet: { path: /healthz, port: mcp }
           readinessProbe:

@@ -37,6 +37,20 @@ def serve(bay, request):
     return start
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    """The line that goes at the top of a config, for each kind of database."""
+    if request.param == "sqlite":
+        return ""
+    return f'database = "{request.getfixturevalue("postgres").new_database()}"\n'
+
+
+@pytest.fixture
+def api(mock):
+    """A server that a plugin can send a secret to."""
+    return mock({"/": (200, {}, "")})
+
+
 @pytest.fixture
 def mock():
     servers = []

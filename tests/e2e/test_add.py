@@ -11,6 +11,7 @@ import pexpect
 import pytest
 from harness import ROOT, TOOLBAY, eventually, tenant, wasm
 from harness.registry import digest, with_manifest
+from harness.stored import usage
 
 ECHO = wasm("echo").read_bytes()
 EMPTY = b"\0asm\x0d\0\x01\0"
@@ -109,8 +110,7 @@ def test_at_a_terminal_each_need_is_asked_about(bay):
         '[plugins.needy]\nsource = "~/needy.wasm"\nread = ["~/notes"]\nenv.ORG = "acme"\n'
         'network = ["api.example.com"]\nstorage = "1MiB"\nsecrets.TOKEN = { hosts = ["api.example.com"] }\n'
     )
-    stored = bay.home / ".local/share/toolbay/secrets/default/TOKEN"
-    assert stored.read_text() == "hunter2-hunter2" and stat.S_IMODE(stored.stat().st_mode) == 0o600
+    assert ("default", None, "TOKEN") in usage(bay)
 
 
 def test_a_new_plugin_never_inherits_a_name_s_grants_unasked(bay, site):
@@ -275,7 +275,7 @@ def test_remove_keeps_data_unless_told(bay, site):
     assert json.loads(bay.lock.read_text())["plugins"] == [] and not list(bay.store.glob("*.wasm"))
     assert "left stored data" in bay.run(*add).stderr
     assert names() == ["Ada"]
-    bay.run("remove", "memory", "--delete-data")
+    bay.run("remove", "memory", "--delete-data", "--yes")
     assert not any(b"person" in file.read_bytes() for file in bay.plugins.parent.glob("storage.*"))
     assert "left stored data" not in bay.run(*add).stderr
     assert names() == []

@@ -309,7 +309,7 @@ def test_the_kubernetes_service_is_served_under_its_own_name(bay, postgres, path
     ]:
         assert in_the_cluster in config
         config = config.replace(in_the_cluster, here)
-    bay.env["DATABASE_URL"] = postgres.new_database()
+    bay.env |= {"DATABASE_URL": postgres.new_database(), "TOOLBAY_SECRETS_KEY": "k" * 32}
     key = bay.configure(config).run("key", "add", "acme", "ci").stdout.strip()
     name = f"{service['metadata']['name']}:{service['spec']['ports'][0]['port']}"
     with httpx.Client(base_url=bay.listen(), headers={"host": name}, trust_env=False, timeout=60) as http:

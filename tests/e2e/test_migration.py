@@ -8,7 +8,9 @@ from harness.services import sql
 SESSION_ID = "2e6b400dbd6bd1e53899102921232cf1"
 TASK_ID = "f954fcc23e457335c92aafa4292b5b42"
 
-LASTING_DATA = "TABLE toolbay.state_key; TABLE toolbay.spaces; TABLE toolbay.entries;"
+LASTING_DATA = (
+    "TABLE toolbay.state_key; SELECT id, tenant, plugin, subject, used FROM toolbay.spaces; TABLE toolbay.entries;"
+)
 
 
 def test_a_database_of_version_1_is_migrated_with_all_its_data(bay, postgres):
@@ -27,4 +29,4 @@ def test_a_database_of_version_1_is_migrated_with_all_its_data(bay, postgres):
     # Version 2 is what remembers that a requestState has been used.
     assert puppet.run(client, {"ask": ["confirm"]}, "say_version") == "puppet version 1"
     assert sql(database, LASTING_DATA) == data_before
-    assert sql(database, "TABLE toolbay.version") == "2"
+    assert sql(database, "TABLE toolbay.version") == "3"

@@ -15,6 +15,7 @@ from urllib.parse import quote
 import pytest
 import trustme
 from harness import text, wasm
+from harness.stored import files_with, usage
 
 HELLO = {"/": (200, {}, "hello")}
 VALUE = 'sk-L1ve/+"value&=9f3a7c'
@@ -205,8 +206,9 @@ def test_a_secret_comes_from_a_file_or_the_store_and_can_rotate(bay, mock, sourc
 
 def test_a_stored_secret_is_private_and_never_an_argument(bay):
     bay.run("secret", "set", "TOKEN", stdin=VALUE)
-    [file] = (bay.plugins.parent / "secrets").rglob("TOKEN")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (file, file.parent)] == [0o600, 0o700]
+    private = [bay.plugins.with_name(name) for name in ("secrets.key", "storage")]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o600, 0o700]
+    assert not files_with(bay, VALUE)
     for words in (
         ["secret", "set", "TOKEN", VALUE],
         ["secret", "set", f"TOKEN={VALUE}"],
@@ -215,7 +217,7 @@ def test_a_stored_secret_is_private_and_never_an_argument(bay):
         refusal = bay.run(*words, status=2).stderr
         assert "never goes on the command line" in refusal and "9f3a7c" not in refusal
     bay.run("secret", "remove", "TOKEN")
-    assert not file.exists()
+    assert usage(bay) == set()
 
 
 def test_flags_take_a_secret_from_its_variable(bay, mock):

@@ -90,6 +90,17 @@ def test_a_user_does_not_hear_of_anothers_document(bay, serve, grant):
     assert updated_uris(bob) == ["note://own"]
 
 
+def test_a_user_does_not_hear_of_a_document_behind_anothers_stored_secret(bay, serve):
+    def serve_with_secret(config):
+        urls = serve(config)
+        bay.run("secret", "set", "TOKEN", "--tenant", "a", "--subject", "ann", stdin="the token of ann")
+        return urls
+
+    settings = f"secrets.TOKEN = {{ {HOSTS} }}"
+    bob = notices_of_bob_after(bay, serve_with_secret, settings, {"change_document": "note://inbox"})
+    assert updated_uris(bob) == ["note://own"]
+
+
 def test_a_user_does_not_hear_of_anothers_flood(bay, serve):
     flood = {"change_documents": {"prefix": "note://ann/", "count": 4000}}
     bob = notices_of_bob_after(bay, serve, PERSONAL_GRANTS["storage"], flood)

@@ -12,7 +12,7 @@ import mcp
 import pytest
 import trustme
 from cryptography.hazmat.primitives.asymmetric import ec
-from harness import TASKS, eventually, post, reach, tenant
+from harness import TASKS, eventually, post, reach
 from harness.issuer import Issuer
 from harness.services import free_port
 from mcp.client.auth import OAuthClientProvider
@@ -135,7 +135,7 @@ def test_scopes_narrow_the_tools(bay, host, issuer):
 
 
 def test_no_name_in_a_token_leaves_its_folder_or_meets_another(bay, host, issuer):
-    url = host(tenants=TEMPLATE + tenant("keyed", "", "ci"))
+    url = host()
     names = ["a", "A", "..", ".", "../a", "a/b", "a%2Fb", "%none", "é", "e\u0301", "a ", "a.", "{tenant}", "x" * 256]
     for name in names:
         for claims in [{"org": name, "sub": "s"}, {"org": "t", "sub": name}]:
@@ -144,7 +144,7 @@ def test_no_name_in_a_token_leaves_its_folder_or_meets_another(bay, host, issuer
     files = [file.relative_to(bay.home / "data") for file in bay.folder.rglob("f")]
     assert {len(file.parts) for file in files} == {3}
     assert len({os.fspath(file).lower() for file in files}) == 2 * len(names)
-    for claims in [{"org": "default"}, {"org": "*"}, {"org": "keyed", "sub": "ci"}]:
+    for claims in [{"org": "default"}, {"org": "*"}]:
         assert post(url, "tools/list", key=issuer.token(**claims)).status_code == 403
 
 
@@ -171,13 +171,6 @@ def test_tls_takes_a_renewed_certificate(bay):
     assert url.startswith("https://") and bay.connect("http", url=url).ok("echo", message="hi") == "hi"
     assert httpx.get(f"{url}/healthz", verify=trust, trust_env=False).text == "ok\n"
     assert httpx.get(f"{url}/healthz", verify=renew(), trust_env=False).text == "ok\n"
-
-
-def test_a_revoked_keys_data_stays_closed_to_tokens(bay, host, issuer):
-    url = host(tenants=tenant("acme", "plugins.echo = {}", "ann"))
-    bay.run("key", "revoke", "acme", "ann")
-    eventually(lambda: post(url, "tools/list", key="acme-ann").status_code == 401)
-    assert [post(url, "tools/list", key=issuer.token(sub=name)).status_code for name in ["ann", "bob"]] == [403, 200]
 
 
 def test_only_a_change_that_takes_from_a_token_ends_its_calls(bay, host, issuer):

@@ -59,5 +59,5 @@ def test_the_config_in_the_kubernetes_manifest_is_valid(bay, postgres):
     bay.configure(
         manifest["data"]["toolbay.toml"].replace("/usr/local/share/toolbay/standard", str(ROOT / "target/plugins"))
     )
-    bay.env["DATABASE_URL"] = postgres.new_database()
+    bay.env |= {"DATABASE_URL": postgres.new_database(), "TOOLBAY_SECRETS_KEY": "k" * 32}
     assert "plugins: 2" in bay.run("check").stdout

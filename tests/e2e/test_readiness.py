@@ -134,7 +134,7 @@ def test_a_storage_file_that_cannot_be_opened_counts_until_it_can(bay):
         [version] = storage.execute("PRAGMA user_version").fetchone()
         storage.execute(f"PRAGMA user_version = {version + 1}")
         host = Host(bay, TENANT)
-        host.becomes(NO_DATABASE)
+        host.becomes("a newer Toolbay has changed the database")
         bay.logged("a newer Toolbay wrote it")
         storage.execute(f"PRAGMA user_version = {version}")
     host.becomes(READY)

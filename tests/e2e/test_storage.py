@@ -1,12 +1,11 @@
 """`wasi:keyvalue`, through the probe, on each database."""
 
-import contextlib
 import functools
-import sqlite3
 
 import pytest
 from harness import ROOT, text
 from harness.services import sql
+from harness.stored import sqlite, sqlite_file
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -18,14 +17,8 @@ def bay(bay, request):
         bay.configure = lambda text: configure(f'database = "{url}"\n{text}')
         bay.sql = functools.partial(sql, url)
     else:
-        bay.sql = functools.partial(sqlite, bay.plugins.parent / "storage/storage.sqlite")
+        bay.sql = functools.partial(sqlite, sqlite_file(bay))
     return bay
-
-
-def sqlite(file, script):
-    file.parent.mkdir(exist_ok=True)
-    with contextlib.closing(sqlite3.connect(file)) as stored:
-        stored.executescript(script)
 
 
 @pytest.fixture

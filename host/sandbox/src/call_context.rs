@@ -119,7 +119,8 @@ impl CallContext {
 /// Finds out what the caller's paths are, and the values of its secrets.
 async fn look_up(terms: &Terms, subject: Option<&Subject>) -> (PathOwner, Vec<Loaded>) {
     let tenant = &terms.share.tenant;
-    let path_owner = PathOwner::find(&terms.grants, &*terms.storage, tenant, subject).await;
+    let paths: Vec<_> = terms.grants.paths().collect();
+    let path_owner = PathOwner::find(&paths, &*terms.storage, tenant, subject).await;
     let mut secrets = Vec::new();
     for secret in &terms.grants.secrets {
         secrets.push(Loaded::read(secret, &*terms.storage, &terms.share, subject, &path_owner).await);

@@ -1,7 +1,6 @@
 //! Whether a caller may use the paths that have `{tenant}` and `{subject}` in them, and under which name.
 
 use crate::folders::Template;
-use crate::grant::Grants;
 use crate::storage::Backend;
 use crate::subject::Subject;
 use std::sync::Arc;
@@ -18,14 +17,14 @@ fn has_names(path: &Template) -> bool {
 }
 
 impl PathOwner {
-    /// It asks the database only for what the grants' paths need.
-    pub async fn find(grants: &Grants, backend: &dyn Backend, tenant: &str, subject: Option<&Subject>) -> Self {
+    /// It asks the database only for what these paths need.
+    pub async fn find(paths: &[&Template], backend: &dyn Backend, tenant: &str, subject: Option<&Subject>) -> Self {
         let find_alias = async {
-            if grants.paths().any(has_names) {
+            if paths.iter().any(|path| has_names(path)) {
                 backend.check_tenant(tenant).await?;
             }
             match subject {
-                Some(subject) if grants.paths().any(Template::is_per_subject) => {
+                Some(subject) if paths.iter().any(|path| path.is_per_subject()) => {
                     backend.alias(tenant, subject).await.map(Some)
                 }
                 _ => Ok(None),

@@ -36,6 +36,7 @@ pub async fn export(dataset: &Dataset, selection: &Selection, out: impl Write) -
         contents.count(&record);
         archive.put(&record)?;
     }
+    reader.close().await?;
     archive.finish()?;
     Ok(contents)
 }
@@ -86,6 +87,13 @@ impl Origin {
 }
 
 impl Records<'_> {
+    async fn close(self) -> anyhow::Result<()> {
+        match self {
+            Self::Dataset(reader) => reader.close().await,
+            Self::Export { .. } => Ok(()),
+        }
+    }
+
     async fn next(&mut self) -> anyhow::Result<Option<Record>> {
         match self {
             Self::Dataset(reader) => reader.next().await,
@@ -133,7 +141,7 @@ impl PendingImport {
         while let Some(record) = records.next().await? {
             incoming.count(&record);
         }
-        drop(records);
+        records.close().await?;
         ensure!(!incoming.is_empty(), "it has nothing to import");
 
         let target = match to {
@@ -158,7 +166,7 @@ impl PendingImport {
         while let Some(record) = records.next().await? {
             writer.put(record).await?;
         }
-        drop(records);
+        records.close().await?;
         writer.finish().await?;
 
         let unreadable_secrets = stored.data.secrets(&self.target).move_to_first_key().await?;

@@ -106,6 +106,7 @@ mod tests {
     fn usage(rate: Option<&str>, sessions: usize) -> Usage {
         let usage = Usage::default();
         usage.set_quota(Some(Quota {
+            storage: 1,
             rate: rate.map(|rate| rate.parse().unwrap()),
             calls: 1,
             memory: 1,

@@ -114,7 +114,7 @@ pub(super) async fn copy_own_part(
     while let Some(record) = reader.next().await? {
         writer.put(record).await?;
     }
-    drop(reader);
+    reader.close().await?;
     writer.finish().await
 }
 

@@ -37,7 +37,7 @@ pub(super) async fn hand_over(
     while let Some(record) = reader.next().await? {
         writer.put(record).await?;
     }
-    drop(reader);
+    reader.close().await?;
     writer.finish().await?;
 
     if takes_all || !contents.secrets.is_empty() {

@@ -75,6 +75,11 @@ impl Reader {
         self.ready.iter().chain(self.spaces.iter().map(|(_, record)| record))
     }
 
+    /// Ends its transaction in good order. Dropping it closes a connection, which PostgreSQL logs.
+    pub async fn close(self) -> anyhow::Result<()> {
+        self.transaction.commit().await
+    }
+
     pub async fn next(&mut self) -> anyhow::Result<Option<Record>> {
         if self.ready.is_empty()
             && let Some(position) = self.position.take()
