@@ -56,6 +56,7 @@ impl App {
         stdout_use: StdoutUse,
     ) -> anyhow::Result<Arc<Self>> {
         let catalog = build_catalog(source, config, compilers)?;
+        catalog.data().mark_as_host();
         let store = Store::new(catalog.data().clone());
         let observer = Observer::new(&catalog.config().integrations, stdout_use)?;
         Ok(Arc::new(Self { catalog, store, observer, stopping: CancellationToken::new() }))

@@ -127,7 +127,7 @@ def test_after_a_clean_stop_the_file_alone_is_a_backup(bay, transport):
     for number in range(20):
         client.ok("probe_set", key="note" if number == 0 else str(number), value="tuesday", times=20_000)
     bay.stop()
-    assert sorted(file.name for file in sqlite_file(bay).parent.iterdir()) == ["storage.lock", "storage.sqlite"]
+    assert not list(sqlite_file(bay).parent.glob("storage.sqlite-*"))
     shutil.copy(backup, sqlite_file(bay))
     client = bay.connect(transport)
     assert (client.ok("probe_keys"), got(client)) == (["note"], "monday")
@@ -154,10 +154,26 @@ def test_a_config_that_is_given_a_database_brings_its_data_along(bay, postgres, 
     assert not files_with(bay, "from SQLite") and sql(database, "SELECT count(*) FROM toolbay.entries") == "0"
 
 
+def test_data_stays_in_sqlite_while_a_host_serves_it_from_there(bay, postgres):
+    text = tenant("a", STORAGE, "ann")
+    old = bay.install("probe", config=text).connect("http", key="a-ann")
+    put(old, "early")
+    bay.configure(f'database = "{postgres.new_database()}"\n{text}')
+    assert "still serves this config's data from SQLite" in bay.run("tenant", "list").stderr
+    new = bay.connect("http", key="a-ann")
+    assert "the database is not available" in new.failure("probe_get", key="note")
+    assert got(old) == "early"
+    put(old, "late")
+    bay.processes[0].terminate()
+    bay.processes[0].wait()
+    assert got(new) == "late"
+
+
 def test_a_database_that_has_storage_keeps_it_and_what_is_left_behind_is_named(bay, postgres):
     line = f'database = "{postgres.new_database()}"\n'
     put(client_of(bay, config(bay, "other.toml", line)), "the database's")
     put(bay.install("probe", config=STORAGE).connect(), "left behind")
+    bay.stop()
     client = bay.configure(line + STORAGE).connect()
     assert got(client) == "the database's"
     assert "toolbay data import --from '~/.config/toolbay/toolbay.toml'" in bay.logged("SQLite has")

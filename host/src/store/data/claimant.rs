@@ -11,6 +11,8 @@ pub(super) struct Claimant {
     pub config: Arc<Config>,
     /// The config's `data`, which changes only on a restart.
     pub data_of: Option<PathBuf>,
+    /// Whether it runs plugins for clients. Otherwise it is a command that soon ends.
+    pub is_host: bool,
     /// Without a config file, each plugin's file owns its data.
     pub plugin: Option<PluginFile>,
 }

@@ -57,7 +57,13 @@ impl ConfigData {
         let databases = Databases { sqlite, postgres, keyring: Keyring::new(&config, &source.user_folders) };
         Ok(Self::of(
             databases,
-            Claimant { source: source.clone(), data_of: config.integrations.data.clone(), config, plugin: None },
+            Claimant {
+                source: source.clone(),
+                data_of: config.integrations.data.clone(),
+                config,
+                is_host: false,
+                plugin: None,
+            },
         ))
     }
 
@@ -90,6 +96,11 @@ impl ConfigData {
     pub fn needs_settling(&self) -> bool {
         let claimant = self.state.lock().claimant.clone();
         claimant.source.file.is_some() && (claimant.config.tenants.is_some() || self.may_exist())
+    }
+
+    /// Call this before any plugin runs for a client.
+    pub fn mark_as_host(&self) {
+        self.state.lock().claimant.is_host = true;
     }
 
     /// Begins to settle, for a host that is starting. It fails only if the config seems to have been moved, so a

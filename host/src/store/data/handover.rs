@@ -4,15 +4,22 @@ use super::claimant::Claimant;
 use super::dataset::{Dataset, Selection};
 use super::reader::Reader;
 use super::record::Record;
+use super::serving::ServingLock;
 use super::writer::{ExistingSecret, Writer};
 use crate::store::sql::{Purpose, cells};
+use crate::store::sqlite::Sqlite;
+use anyhow::ensure;
 use toolbay_sandbox::quote;
+
+const STILL_SERVED: &str =
+    "a running Toolbay still serves this config's data from SQLite, so that goes to the database once it has stopped";
 
 /// Secrets always go. Storage goes only to a database that has none, since one that has may be newer, or another
 /// deployment's. What has gone stays in SQLite under a new name, in case the database was only a trial.
 ///
 /// It gives a notice if storage has to stay behind.
 pub(super) async fn hand_over(
+    sqlite: &Sqlite,
     local: &Dataset,
     shared: &Dataset,
     claimant: &Claimant,
@@ -27,6 +34,13 @@ pub(super) async fn hand_over(
         source.commit().await?;
         return Ok(None);
     }
+
+    let Some(_moving) = ServingLock::to_move(sqlite, local)? else {
+        source.commit().await?;
+        // If this host served the database now, its users would find it empty, and the two would drift apart.
+        ensure!(!claimant.is_host, STILL_SERVED);
+        return Ok(Some(STILL_SERVED.into()));
+    };
 
     let mut target = shared.database.begin(Purpose::Change).await?;
     target.query("SELECT 1 FROM pg_advisory_xact_lock(hashtext('toolbay.handover'))", Vec::new()).await?;

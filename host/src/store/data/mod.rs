@@ -17,6 +17,7 @@ mod owners;
 mod reader;
 mod record;
 mod secrets;
+mod serving;
 mod standing;
 mod writer;
 

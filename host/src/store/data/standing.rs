@@ -8,6 +8,7 @@ use super::keyring::Keyring;
 use super::ledger::{self, Leftovers};
 use super::owners::{self, IfMoved};
 use super::secrets::Secrets;
+use super::serving::ServingLock;
 use crate::store::database::Database;
 use crate::store::postgres::Postgres;
 use crate::store::sql::Purpose;
@@ -34,6 +35,7 @@ pub struct Standing {
     /// What the operator should know of data that is not served.
     pub notices: Vec<String>,
     pub(super) aliases: Aliases,
+    _serving: Option<ServingLock>,
 }
 
 impl Databases {
@@ -54,11 +56,15 @@ impl Databases {
                     let local = local.insert(owners::open(&sqlite, &self.keyring, claimant, IfMoved::GoOn).await?);
                     // The handover holds up other configs' writes, and must not do so for a database that is down.
                     shared.database.query(Purpose::Read, "SELECT 1", Vec::new()).await?;
-                    notices.extend(hand_over(local, &shared, claimant).await?);
+                    notices.extend(hand_over(&self.sqlite, local, &shared, claimant).await?);
                 }
                 shared
             }
         };
+        let mut serving = None;
+        if claimant.is_host && !dataset.is_shared() {
+            serving = Some(ServingLock::to_serve(&self.sqlite, &dataset)?);
+        }
         if let Some(local) = &local {
             notices.extend(owners::notices_of_others(local, &dataset, claimant).await?);
         }
@@ -74,7 +80,7 @@ impl Databases {
         for (tenant, leftovers) in &held {
             notices.push(describe_earlier_tenant(tenant, leftovers, &claimant.source.config_flag()));
         }
-        Ok(Standing { dataset, local, held, notices, aliases })
+        Ok(Standing { dataset, local, held, notices, aliases, _serving: serving })
     }
 }
 
