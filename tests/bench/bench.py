@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import measures
+import stored
 from chart import draw
 from measures import latency, rate, resident, start
 from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, Command, copies, hosting
@@ -24,6 +25,10 @@ class Row:
     at_most: float | None = None
     at_least: float | None = None
     rounds: int = 5
+
+
+def copying(name: str, ours: Callable[[int, int], float], peer: Callable[[int, int], float], *size: int) -> Row:
+    return Row(name, partial(ours, *size), {"SQLite's dump": partial(peer, *size)}, 1.0, rounds=3)
 
 
 def rows() -> list[Row]:
@@ -75,6 +80,10 @@ def rows() -> list[Row]:
         Row("idle tenant, after calling 10 plugins, KiB", partial(measures.tenant_size, crowd, alone, 10_000, 10_000), {}, 20, rounds=1),
         Row("HTTP call with 10,000 tenants, µs", partial(measures.tenant_latency, crowd, 10_000), {"1 tenant": partial(measures.tenant_latency, alone, 1)}, 1.1),
         Row("p99 beside 16 busy loops, ms", partial(measures.latency_beside_loops, pair), {}, 10, rounds=3),
+        copying("export of 50,000 subjects with 1 KiB each, ms", stored.export_time, stored.dump_time, 50_000, 1 << 10),
+        copying("export of 200 subjects with 1 MiB each, ms", stored.export_time, stored.dump_time, 200, 1 << 20),
+        copying("import of 50,000 subjects with 1 KiB each, ms", stored.import_time, stored.load_time, 50_000, 1 << 10),
+        copying("import of 200 subjects with 1 MiB each, ms", stored.import_time, stored.load_time, 200, 1 << 20),
     ]
     # fmt: on
 
