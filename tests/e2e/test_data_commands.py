@@ -10,6 +10,7 @@ from harness import ROOT, TOOLBAY, eventually, post, tenant, wasm
 from harness.registry import with_manifest
 from harness.services import sql
 from harness.stored import (
+    PLACEHOLDER,
     STORAGE,
     files_with,
     got,
@@ -95,6 +96,7 @@ def test_an_export_that_is_damaged_or_empty_changes_nothing(host):
     for text, cause in [
         ("".join(lines[:-1]), "the file is cut short"),
         ("".join(lines[:-2] + lines[-1:]), "records, and has"),
+        (whole.replace("note of b-ann", "note of b-amy"), "has been damaged or changed"),
         (whole + whole, "something follows the end"),
         (whole.replace('"toolbay-export":1', '"toolbay-export":2'), "a newer Toolbay wrote it"),
         ("name,value\n", "it is not a file that `toolbay data export` wrote"),
@@ -105,6 +107,79 @@ def test_an_export_that_is_damaged_or_empty_changes_nothing(host):
     assert "nothing to export" in host.run("data", "export", "backup", "--yes", status=2).stderr
     host.run("data", "import", "backup")
     assert usage(host) == EVERYTHING
+
+
+def test_a_restore_gives_nothing_to_a_later_tenant_of_the_same_name(host, api):
+    host.run("data", "export", "backup")
+    host.run("tenant", "remove", "a", "--yes")
+    host.run("grant", "probe", "--tenant", "a")
+    successor = host.connect("http", url=host.url, key=new_key(host, host.url, "a", "ann"))
+    rotated = host.connect("http", url=host.url, key=new_key(host, host.url, "b", "ann", "--replace"))
+    put(rotated, "damaged")
+    assert "a is left out" in host.run("data", "import", "backup", "--yes", status=1).stderr
+    assert (got(successor), got(rotated)) == (None, "note of b-ann")
+    assert "it is not set" in token_failure(successor, api)
+    host.run("data", "import", "backup", "--same-tenants", "--yes")
+    assert got(successor) == "note of a-ann"
+
+
+def test_a_restore_of_a_removed_tenant_does_not_free_its_name(host):
+    host.run("data", "export", "backup")
+    host.run("tenant", "remove", "a", "--yes")
+    assert "The config has no tenant a" in host.run("data", "import", "backup", "--tenant", "a").stderr
+    host.configure(host.config.read_text() + "[tenants.a]\n")
+    assert "an earlier tenant named a" in host.run("key", "add", "a", "new", status=2).stderr
+
+
+def test_a_restore_on_a_new_machine_needs_the_key_and_breaks_no_secret_without_it(bay, api):
+    bay.install("probe", config=f'folders = ["{bay.plugins}"]\n' + STORAGE + sends_token_to(api))
+    bay.run("secret", "set", "TOKEN", stdin="from the backup")
+    put(bay.connect(), "kept")
+    bay.run("data", "export", "backup")
+    bay.env["XDG_DATA_HOME"] = str(bay.folder / "new")
+    bay.run("secret", "set", "TOKEN", stdin="works here")
+    key_file = bay.folder / "new/toolbay/secrets.key"
+    assert f"as a line of {key_file}" in bay.run("data", "import", "backup", "--yes", status=1).stderr
+    client = bay.connect()
+    assert (got(client), token_sent(client, api)) == ("kept", "works here")
+    key_file.write_text(key_file.read_text() + bay.plugins.with_name("secrets.key").read_text())
+    bay.run("data", "import", "backup", "--yes")
+    assert token_sent(client, api) == "from the backup"
+
+
+def test_a_new_secrets_key_does_not_break_the_running_host(host, api):
+    host.env["KEY"] = "k" * 32
+    host.configure('secrets-key = { env = "KEY" }\n' + host.config.read_text())
+    host.logged("reloaded the config")
+    host.run("tenant", "list")
+    assert token_sent(host.users["a-ann"], api) == "the value of a"
+
+
+def test_a_key_that_cannot_be_printed_replaces_nothing(host):
+    before = host.config.read_text()
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([TOOLBAY, "key", "add", "a", "ann", "--replace"], env=host.env, stdout=full)
+    assert (done.returncode, host.config.read_text()) == (2, before)
+    assert "has no key in a" in host.run("key", "add", "a", "anne", "--overlap", "1h", status=2).stderr
+
+
+def test_suspending_the_template_reaches_its_followers_and_a_typo_is_pointed_out(bay):
+    url = bay.configure(tenant("*", "") + tenant("acme", "template = true", "ci")).listen()
+    assert "Did you mean acme?" in bay.run("tenant", "suspend", "acmee").stderr
+    bay.run("tenant", "suspend", "*")
+    eventually(lambda: status(url, "acme-ci") == 403)
+    assert "suspended through the template" in bay.run("tenant", "resume", "acme", status=2).stderr
+
+
+def test_removing_a_tenant_from_a_copied_config_leaves_the_live_folder(bay):
+    (bay.home / "data").mkdir()
+    bay.install(
+        "probe", config=tenant("a", 'plugins.probe.write = [{ path = "~/data/{tenant}", at = "/data" }]', "ann")
+    )
+    bay.connect("http", key="a-ann").ok("probe_write", path="/data/file", text="live")
+    (bay.folder / "copy.toml").write_text(bay.config.read_text())
+    assert "is left as it is" in bay.run("tenant", "remove", "a", "--yes", "--config", "copy.toml").stderr
+    assert (bay.home / "data/a/file").read_text() == "live"
 
 
 def test_data_goes_from_sqlite_to_postgres_and_back_unchanged(bay, postgres):
@@ -201,7 +276,10 @@ def test_stored_secrets_reach_every_replica_that_has_the_key(bay, postgres, api)
     bay.env["KEY"] = "0123456789abcdef" * 2
     replica = bay.configure('secrets-key = { env = "KEY" }\n' + text).connect("http", key="a-ann")
     del bay.env["XDG_DATA_HOME"]
-    bay.run("data", "usage")
+    bay.listen()
+    eventually(
+        lambda: not replica.call("probe_request", url=api.url, headers={"authorization": PLACEHOLDER})["isError"]
+    )
     assert token_sent(replica, api) == "first value"
     bay.run("secret", "set", "TOKEN", "--tenant", "a", stdin="second value")
     assert token_sent(replica, api) == "second value"

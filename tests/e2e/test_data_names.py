@@ -1,9 +1,10 @@
 """A name is not an owner: neither a subject's nor a tenant's."""
 
 import json
+import subprocess
 
 import pytest
-from harness import eventually, tenant
+from harness import eventually, tenant, text
 from harness.issuer import Issuer
 from harness.stored import STORAGE, got, new_key, put, sends_token_to, status, token_failure, token_sent, usage
 
@@ -27,9 +28,9 @@ def issuer():
     issuer.server_close()
 
 
-def remember(client, text):
-    put(client, text)
-    client.ok("probe_write", path="/data/note", text=text)
+def remember(client, note):
+    put(client, note)
+    client.ok("probe_write", path="/data/note", text=note)
 
 
 def recall(client):
@@ -77,7 +78,8 @@ def test_a_revoked_keys_name_is_reused_only_when_asked(bay, database):
     remember(bay.connect("http", url=url, key="acme-ci"), "the first key's")
     bay.run("key", "revoke", "acme", "ci")
     refusal = bay.run("key", "add", "acme", "ci", status=2).stderr
-    assert "an earlier key named ci left" in refusal and str(bay.home / "data/acme/ci") in refusal
+    assert "an earlier user named ci left" in refusal and str(bay.home / "data/acme/ci") in refusal
+    assert "an earlier user" in bay.run("key", "add", "acme", "ci", "--replace", status=2).stderr
     client = bay.connect("http", url=url, key=new_key(bay, url, "acme", "ci", "--keep-data"))
     assert recall(client) == ("the first key's", "the first key's")
 
@@ -147,6 +149,20 @@ def test_commands_refuse_an_old_name_even_if_no_host_saw_it_go(bay, database):
     assert got(bay.connect("http", key=bay.run("key", "add", "acme", "ci").stdout.strip())) is None
 
 
+def test_a_folder_holds_the_name_even_if_its_grant_went_with_the_table(bay, database):
+    bay.configure(database + tenant("acme", FOLDER, "ci"))
+    bay.connect("http", key="acme-ci").ok("probe_write", path="/data/note", text="")
+    bay.run("tenant", "remove", "acme", "--keep-data", "--yes")
+    assert f"left {bay.home}/data/acme" in bay.run("key", "add", "acme", "new", status=2).stderr
+
+
+def test_a_tenant_that_left_stays_gone_after_a_move_to_postgres(bay, postgres):
+    bay.configure(tenant("acme", "", "ci")).run("secret", "set", "TOKEN", "--tenant", "acme", stdin="old")
+    bay.run("tenant", "remove", "acme", "--keep-data", "--yes")
+    bay.configure(f'database = "{postgres.new_database()}"\n[tenants.acme]')
+    assert "an earlier tenant named acme left 1 secret" in bay.run("key", "add", "acme", "new", status=2).stderr
+
+
 def test_a_secret_can_be_set_before_its_tenant_is_made(bay, database, api):
     url = bay.configure(database + sends_token_to(api) + tenant("other", "")).listen()
     bay.run("secret", "set", "TOKEN", "--tenant", "acme", stdin="early")
@@ -164,3 +180,19 @@ def test_all_of_a_tenants_subjects_together_have_a_quota(bay, database):
     bob.ok("probe_set", **large)
     put(ann, "small")
     amy.ok("probe_set", **large)
+
+
+def test_a_tenants_storage_leaves_room_on_a_small_disk_for_others(bay):
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("this machine allows no user namespaces, in which to mount a small disk")
+    (disk := bay.folder / "disk").mkdir()
+    bay.env["XDG_DATA_HOME"] = str(disk)
+    bay.configure(f'folders = ["{bay.plugins}"]\n' + tenant("a", STORAGE, "ann") + tenant("b", STORAGE, "bob"))
+    url = bay.listen(prefix=["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=20m none "$0" && exec "$@"', disk])
+    ann, bob = (bay.connect("http", url=url, key=key) for key in ("a-ann", "b-bob"))
+    for size in (500_000, 20_000):
+        results = [ann.call("probe_set", key=f"{size}-{number}", value="x", times=size) for number in range(100)]
+        assert "the host's disk is nearly full" in text(results[-1])
+    for number in range(200):
+        put(bob, str(number))
+    assert got(bob) == "199"

@@ -1,6 +1,8 @@
 """Each config, and each plugin file that is run by its path, has its own storage and secrets."""
 
+import contextlib
 import shutil
+import sqlite3
 
 import pytest
 from harness import tenant, wasm
@@ -37,7 +39,8 @@ def test_two_configs_touch_neither_each_others_storage_nor_secrets(bay, api):
     bay.run("secret", "set", "TOKEN", "--config", prod, stdin="live")
     live, trial = client_of(bay, prod), client_of(bay, staging)
     put(live, "production")
-    assert got(trial) is None and "it is not set" in token_failure(trial, api)
+    assert got(trial) is None
+    assert token_failure(trial, api).endswith(f"run: toolbay secret set TOKEN --config '{staging}'")
     put(trial, "trial")
     bay.run("secret", "remove", "TOKEN", "--config", staging, status=2)
     bay.run("remove", "probe", "--delete-data", "--yes", "--config", staging)
@@ -75,6 +78,15 @@ def test_a_moved_config_does_not_start_until_it_is_told_about_its_data(bay, api)
     bay.run("data", "import", "--from", "~/old.toml", "--config", new)
     client = client_of(bay, new)
     assert (got(client), token_sent(client, api)) == ("kept", "mine")
+
+    put(client, "newer")
+    bay.stop()
+    new.rename(old)
+    assert "--from '~/new.toml'" in bay.run("serve", "--config", old, status=2).stderr
+    bay.run("data", "import", "--from", new, "--config", old)
+    assert got(client_of(bay, old)) == "newer"
+    bay.run("data", "delete", "--all", "--yes", "--config", old)
+    assert not files_with(bay, '"kept"') and not files_with(bay, '"newer"')
 
 
 def test_a_config_that_only_looks_moved_can_start_empty(bay):
@@ -147,7 +159,7 @@ def test_a_config_that_is_given_a_database_brings_its_data_along(bay, postgres, 
     assert got(bay.connect("http", key="a-ann")) == "in PostgreSQL"
 
     bay.configure(text)
-    assert "has no secret TOKEN or storage of probe yet" in bay.run("check", status=1).stdout
+    assert "has no secret TOKEN or storage of probe for a yet" in bay.run("check", status=1).stdout
     bay.configure(f'database = "{database}"\n{text}')
     assert files_with(bay, "from SQLite")
     bay.run("remove", "probe", "--delete-data", "--yes")
@@ -179,3 +191,23 @@ def test_a_database_that_has_storage_keeps_it_and_what_is_left_behind_is_named(b
     assert "toolbay data import --from '~/.config/toolbay/toolbay.toml'" in bay.logged("SQLite has")
     bay.run("data", "import", "--from", bay.config, "--yes")
     assert got(client) == "left behind"
+    assert "SQLite has" not in bay.run("tenant", "list").stderr
+
+
+def test_a_secret_that_differs_from_the_databases_stays_behind_and_is_named(bay, postgres, api):
+    line = f'database = "{postgres.new_database()}"\n'
+    bay.install("probe", config=line + sends_token_to(api)).run("secret", "set", "TOKEN", stdin="old")
+    bay.configure(sends_token_to(api)).run("secret", "set", "TOKEN", stdin="rotated")
+    client = bay.configure(line + sends_token_to(api)).connect()
+    assert token_sent(client, api) == "old" and bay.logged("SQLite has 1 secret")
+    bay.run("data", "import", "--from", bay.config, "--yes")
+    assert token_sent(client, api) == "rotated"
+
+
+def test_a_reload_does_not_make_reads_wait_for_another_process(bay):
+    client = bay.install("probe", config=tenant("a", STORAGE, "ann")).connect("http", key="a-ann")
+    put(client, "kept")
+    with contextlib.closing(sqlite3.connect(sqlite_file(bay))) as importer:
+        importer.execute("BEGIN IMMEDIATE")
+        bay.configure(bay.config.read_text() + "# changed").logged("reloaded the config")
+        assert got(client) == "kept"

@@ -45,7 +45,7 @@ def test_each_config_gets_its_own_copy(bay, api):
     first, second = (config(bay, name, STORAGE + sends_token_to(api)) for name in ("first.toml", "second.toml"))
     client = bay.connect(serve=first)
     assert (got(client), token_sent(client, api)) == ("from before", "old token")
-    assert not files_with(bay, "old token")
+    assert files_with(bay, "old token") == ["TOKEN"]
     put(client, "changed")
     assert "data delete --from 0.1.0" in bay.run("data", "delete", "--all", "--yes", *first).stderr
 
@@ -56,9 +56,53 @@ def test_each_config_gets_its_own_copy(bay, api):
     later = config(bay, "later.toml", STORAGE)
     assert got(bay.connect(serve=later)) is None
     assert "toolbay data import --from 0.1.0" in bay.run("check", *later, status=1).stdout
+    assert (
+        "no config has taken a copy of 229 B" in bay.run("data", "delete", "--from", "0.1.0", *first, status=1).stderr
+    )
     assert ("default", None, "memory") in usage(bay) - usage(bay, *second)
-    bay.run("data", "delete", "--from", "0.1.0", "--yes")
+    assert "no config has taken" not in bay.run("data", "delete", "--from", "0.1.0", "--yes").stderr
     assert usage(bay, "--from", "0.1.0") == set() and got(client) == "from before"
+
+
+def test_a_config_that_was_edited_since_keeps_its_tenants_or_is_told(bay):
+    sqlite(
+        sqlite_file(bay), first_schema("sqlite", {("acme", "ci"): "acme's", ("local", ""): "x", ("default", ""): "own"})
+    )
+    text = STORAGE + tenant("acme", "plugins.probe = {}", "ci") + tenant("local", "plugins.probe = {}")
+    usage(bay, *config(bay, "staging.toml", text))
+    prod = config(bay, "prod.toml", text)
+    assert usage(bay, *prod) == {("acme", "key:ci", "probe")}
+    assert "has no storage of probe for default and 1 more yet" in bay.run("tenant", "list", *prod).stderr
+    assert got(bay.install("probe", config=STORAGE).connect()) == "own"
+
+
+def test_another_configs_template_does_not_give_a_keys_data_to_a_token(bay):
+    sqlite(sqlite_file(bay), first_schema("sqlite", {("acme", "ci"): "the key's", ("acme", "ann"): "a token's"}))
+    oauth = 'http.url = "https://tools.example.com"\nhttp.oauth.issuer = "http://127.0.0.1:1"\n'
+    staging = config(bay, "staging.toml", oauth + tenant("*", STORAGE))
+    prod = config(bay, "prod.toml", oauth + tenant("acme", STORAGE, "ci"))
+    assert usage(bay, *prod) == {("acme", "key:ci", "probe"), ("acme", "token:ann", "probe")}
+    assert usage(bay, *staging) == {("acme", "token:ann", "probe")}
+
+
+def test_a_config_that_had_its_storage_in_a_database_takes_none(bay, postgres):
+    database = postgres.new_database()
+    sql(database, first_schema("postgres", {("acme", "ci"): "its own"}))
+    sqlite(sqlite_file(bay), first_schema("sqlite", {("acme", "ci"): "another config's"}))
+    hosted = config(bay, "hosted.toml", f'database = "{database}"\n' + tenant("acme", STORAGE, "ci"))
+    assert bay.run("tenant", "list", *hosted).stderr == ""
+    assert got(bay.connect("http", key="acme-ci", serve=hosted)) == "its own"
+
+
+def test_folders_from_before_the_upgrade_go_to_no_new_tenant_or_key(bay):
+    sqlite(sqlite_file(bay), first_schema("sqlite", {}))
+    for folder in ("gone/ci", "acme/ann"):
+        (bay.home / "data" / folder).mkdir(parents=True)
+        (bay.home / "data" / folder / "file").touch()
+    oauth = 'http.url = "https://tools.example.com"\nhttp.oauth.issuer = "http://127.0.0.1:1"\n'
+    bay.configure(oauth + tenant("acme", 'plugins.probe.write = ["~/data/{tenant}/{subject}"]', "ci"))
+    assert f"left {bay.home}/data/gone" in bay.run("key", "add", "gone", "ci", status=2).stderr
+    assert f"left {bay.home}/data/acme/ann" in bay.run("key", "add", "acme", "ann", status=2).stderr
 
 
 @pytest.mark.parametrize("is_installed", [True, False])
@@ -118,10 +162,10 @@ def test_replicas_that_share_no_key_each_keep_their_secrets(bay, postgres, api):
 
 def test_the_secrets_of_tenants_with_escaped_names_are_found(bay):
     store_secret(bay, "%41cme%20%49nc%2e", "value")
+    (bay.plugins.with_name("secrets") / "default/old").mkdir(parents=True)
     store_secret(bay, "%sha256-" + hashlib.sha256(LONG_NAME.encode()).hexdigest(), "value")
     bay.configure(tenant("Acme Inc.", "") + tenant(LONG_NAME, ""))
     assert usage(bay) == {("Acme Inc.", None, "TOKEN"), (LONG_NAME, None, "TOKEN")}
-    assert not bay.plugins.with_name("secrets").exists()
 
 
 def test_entries_whose_space_was_deleted_by_hand_go_to_nobody(bay):
@@ -139,5 +183,8 @@ def test_an_export_of_the_first_format_opens_whole(bay, api):
     bay.run("data", "import", stored / "export-1.jsonl")
     client = bay.connect("http", key="acme-ci")
     assert (got(client), token_sent(client, api)) == ("née Byron", "the stored value")
-    exported = [json.loads(line) for line in bay.run("data", "export", "-").stdout.splitlines()]
-    assert exported == [json.loads(line) for line in (stored / "export-1.jsonl").read_text().splitlines()]
+    # The tenant has a new id here, so its line and the checksum differ.
+    assert (
+        bay.run("data", "export", "-").stdout.splitlines()[2:-1]
+        == (stored / "export-1.jsonl").read_text().splitlines()[2:-1]
+    )

@@ -3,7 +3,6 @@
 use crate::folders::Template;
 use crate::network::{Destination, Rule};
 use crate::path_owner::PathOwner;
-use crate::shell::quote;
 use crate::storage::Backend;
 use crate::subject::Subject;
 use crate::tenant_share::{DEFAULT_TENANT, TenantShare};
@@ -109,17 +108,6 @@ fn without_white_space(text: SecretString) -> Result<SecretString, String> {
     }
 }
 
-fn how_to_set(name: &str, tenant: &str, subject: Option<&Subject>) -> String {
-    let mut advice = format!("it is not set\nTo set it, run: toolbay secret set {name}");
-    if tenant != DEFAULT_TENANT {
-        advice += &format!(" --tenant {}", quote(tenant));
-    }
-    if let Some(subject) = subject {
-        advice += &format!(" --subject {}", quote(subject.id()));
-    }
-    advice
-}
-
 /// A secret as one call sees it. Each call reads anew, so a rotated secret needs no reload.
 pub(crate) struct Loaded {
     pub grant: Arc<Secret>,
@@ -147,8 +135,7 @@ impl Loaded {
                 error.to_string()
             })?;
             is_personal = stored.is_personal;
-            let whose = if stored.is_personal { subject } else { None };
-            stored.value.ok_or_else(|| how_to_set(name, tenant, whose))
+            stored.value
         };
         let text = match &grant.source {
             Source::Variable(variable) => match std::env::var(variable) {

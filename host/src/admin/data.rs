@@ -3,7 +3,6 @@
 use super::stored::Stored;
 use crate::config::DEFAULT_TENANT;
 use crate::store::data::{self, Contents, Dataset, Selection};
-use anyhow::Context;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use toolbay_sandbox::Subject;
@@ -19,7 +18,8 @@ pub struct Holding {
 pub struct OwnFolder {
     pub tenant: String,
     pub path: PathBuf,
-    pub size: FolderSize,
+    /// It is `None` if the folder cannot be measured, which must not keep its tenant from being removed.
+    pub size: Option<FolderSize>,
 }
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ async fn own_folders(
     }
     let mut paths = Vec::new();
     if selection.subject.is_none() {
-        paths = stored.config.own_paths(tenant);
+        paths = data::own_paths(dataset, &stored.config, tenant).await?;
     }
     for subject in selection.subjects().iter().filter_map(|id| Subject::from_id(id)) {
         if let Some(alias) = data::alias_of(dataset, tenant, &subject).await? {
@@ -85,7 +85,7 @@ async fn own_folders(
     }
     let mut folders = Vec::new();
     for own in paths.into_iter().filter(|own| own.is_written) {
-        let size = measure_folder(&own.path).with_context(|| format!("cannot measure {}", own.path.display()))?;
+        let size = measure_folder(&own.path).ok();
         folders.push(OwnFolder { tenant: tenant.into(), size, path: own.path });
     }
     Ok(folders)
@@ -108,14 +108,23 @@ pub struct PendingDeletion {
     pub left_in_first_release: Contents,
     /// It leaves these too.
     pub folders: Vec<OwnFolder>,
+    /// In a deletion from release 0.1.0's data, this is the part that no config has a copy of.
+    pub never_copied: Contents,
 }
 
 impl PendingDeletion {
     pub async fn prepare(stored: &Stored, selection: Selection, from: Option<&str>) -> anyhow::Result<Self> {
         let mut left_in_first_release = Contents::default();
         let mut folders = Vec::new();
+        let mut never_copied = Contents::default();
         let datasets = match from {
-            Some(name) => vec![stored.owner_named(name).await?.dataset],
+            Some(name) => {
+                let owner = stored.owner_named(name).await?;
+                if owner.is_first_release() {
+                    never_copied = data::never_copied(&owner.dataset, &selection).await?;
+                }
+                vec![owner.dataset]
+            }
             None => stored.own_datasets().await?,
         };
         if let (None, Some(served)) = (from, datasets.first()) {
@@ -128,7 +137,7 @@ impl PendingDeletion {
         for dataset in datasets {
             holdings.push(Holding { contents: dataset.contents(&selection).await?, dataset });
         }
-        Ok(Self { selection, holdings, left_in_first_release, folders })
+        Ok(Self { selection, holdings, left_in_first_release, folders, never_copied })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,20 +1,17 @@
 //! Makes, lists and revokes the bearer keys of tenants.
 
-use super::stored::{self, BeforeEdit};
+use super::stored::{self, BeforeEdit, Stored};
 use crate::config::values::KeyDigest;
 use crate::config::{ConfigSource, Draft, Key, TEMPLATE};
 use crate::store::data::{self, Leftovers, Selection};
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
 use toolbay_sandbox::{Subject, SubjectKind, quote};
 
-/// What the operator has said of any key that the subject has, or had.
+/// What the operator has said of any key that the subject has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum EarlierKey {
-    /// The subject is new.
     Unexpected,
-    /// Its key was revoked, and the new one is to have its data.
-    Revoked,
     Replace,
     /// The old key goes on working until this time.
     OverlapUntil(Timestamp),
@@ -25,11 +22,15 @@ pub struct KeyRequest<'a> {
     pub subject: &'a str,
     pub expires: Option<Timestamp>,
     pub earlier_key: EarlierKey,
+    /// Whether it is to have what a revoked key of its name left.
+    pub keeps_data: bool,
 }
 
 pub struct NewKey {
-    /// The config keeps only its digest, so this is the only copy.
-    pub key: String,
+    pub had_key: bool,
+    pub old_key_had_expiry: bool,
+    /// Whether the database could not be asked what an earlier key of this name left.
+    pub is_unchecked: bool,
     pub tenant_has_no_plugins: bool,
     pub tenant_is_suspended: bool,
 }
@@ -41,15 +42,26 @@ pub struct KeyHolder {
     pub key: Key,
 }
 
-/// This makes the tenant, if the config does not have it.
-pub async fn add(config_source: &ConfigSource, request: KeyRequest<'_>) -> anyhow::Result<NewKey> {
-    let KeyRequest { tenant, subject, expires, earlier_key } = request;
+/// This makes the tenant, if the config does not have it. `deliver` gets the only copy of the key, and if it fails,
+/// nothing changes.
+pub async fn add(
+    config_source: &ConfigSource,
+    request: KeyRequest<'_>,
+    deliver: impl FnOnce(&str) -> std::io::Result<()>,
+) -> anyhow::Result<NewKey> {
+    let KeyRequest { tenant, subject, expires, earlier_key, keeps_data } = request;
     ensure!(tenant != TEMPLATE, "\"*\" is the template for OAuth's tenants, and cannot have keys");
     ensure!(expires.is_none_or(|expires| expires > Timestamp::now()), "the key would have expired already");
-    if let Some(before) = stored::before_edit(config_source).await? {
+    let old_keys = Draft::open(config_source)?.keys_of(tenant, subject)?;
+    ensure!(
+        !old_keys.is_empty() || !matches!(earlier_key, EarlierKey::OverlapUntil(_)),
+        "{subject} has no key in {tenant} for a new one to overlap"
+    );
+    let before = stored::before_edit(config_source).await?;
+    if let Some(before) = &before {
         before.stored.check_tenant_name_is_free(&before.standing, tenant).await?;
-        if earlier_key == EarlierKey::Unexpected && Draft::open(config_source)?.keys_of(tenant, subject)?.is_empty() {
-            check_subject_name_is_free(&before, tenant, subject).await?;
+        if old_keys.is_empty() && !keeps_data {
+            check_subject_name_is_free(before, tenant, subject).await?;
         }
     }
 
@@ -63,7 +75,7 @@ pub async fn add(config_source: &ConfigSource, request: KeyRequest<'_>) -> anyho
                 old.expires = Some(old.expires.map_or(end, |expires| expires.min(end)));
             }
         }
-        _ => ensure!(
+        EarlierKey::Unexpected => ensure!(
             draft.keys_of(tenant, subject)?.is_empty(),
             "{subject} has a key in {tenant}; to revoke that for a new one, add --replace, or to let both work for \
              a while, add --overlap 24h"
@@ -73,11 +85,14 @@ pub async fn add(config_source: &ConfigSource, request: KeyRequest<'_>) -> anyho
     keys.push(Key { digest: KeyDigest::of(&key), created: Some(Timestamp::now()), expires });
     draft.set_keys(tenant, subject, keys)?;
     let config = config_source.interpret(&draft.text())?;
-    draft.save()?;
+    deliver(&key).context("the key cannot be printed, so it was not made")?;
+    draft.save().context("the key that was printed does not work")?;
     stored::after_edit(config_source).await;
     let roster = config.roster(tenant);
     Ok(NewKey {
-        key,
+        had_key: !old_keys.is_empty(),
+        old_key_had_expiry: old_keys.last().is_some_and(|key| key.expires.is_some()),
+        is_unchecked: before.is_none() && old_keys.is_empty() && !keeps_data && config.integrations.database.is_some(),
         tenant_has_no_plugins: roster.is_some_and(|roster| roster.plugins.is_empty()),
         tenant_is_suspended: roster.is_some_and(|roster| roster.is_suspended),
     })
@@ -85,20 +100,28 @@ pub async fn add(config_source: &ConfigSource, request: KeyRequest<'_>) -> anyho
 
 /// Fails if whoever had this name before left something, which the new key would open.
 async fn check_subject_name_is_free(before: &BeforeEdit, tenant: &str, name: &str) -> anyhow::Result<()> {
-    let dataset = &before.standing.dataset;
+    let BeforeEdit { stored: Stored { config, config_source, .. }, standing } = before;
     let subject = Subject::new(SubjectKind::Key, name);
-    // Every key that the store has seen has an alias. What is kept for any other name was put there for this key.
-    let Some(alias) = data::alias_of(dataset, tenant, &subject).await? else { return Ok(()) };
     let selection = Selection { subject: Some(subject.to_string()), ..Selection::of_tenant(tenant) };
-    let paths = before.stored.config.paths_of_subject(tenant, &alias).into_iter().map(|own| own.path).collect();
-    let leftovers = Leftovers { stored: dataset.contents(&selection).await?, paths };
+    let leftovers = match data::alias_of(&standing.dataset, tenant, &subject).await? {
+        Some(alias) => {
+            Leftovers::new(standing.dataset.contents(&selection).await?, config.paths_of_subject(tenant, &alias))
+        }
+        // The name has never been a key's, so a secret or a folder to read was put there for this one. But a plugin
+        // may have written for a token that has not been seen since the upgrade from release 0.1.0.
+        None => {
+            let token = data::alias_of(&standing.dataset, tenant, &Subject::new(SubjectKind::Token, name)).await?;
+            let mut written = config.paths_of_subject(tenant, name);
+            written.retain(|own| own.is_written && token.is_none() && config.http.oauth.is_some());
+            Leftovers::new(Default::default(), written)
+        }
+    };
     if leftovers.is_empty() {
         return Ok(());
     }
-    let flag = before.stored.config_source.config_flag();
-    let whose = format!("--tenant {} --subject {}{flag}", quote(tenant), quote(subject.id()));
+    let whose = format!("--tenant {} --subject {}{}", quote(tenant), quote(subject.id()), config_source.config_flag());
     bail!(
-        "an earlier key named {name} left {leftovers} in {tenant}\n\
+        "an earlier user named {name} left {leftovers} in {tenant}\n\
          If the new key is for the same user, add --keep-data\n\
          If it is not, choose another name, or {}",
         leftovers.how_to_clear(&whose)

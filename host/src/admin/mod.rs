@@ -8,7 +8,9 @@ pub mod add;
 pub mod candidate;
 pub mod catalog_reader;
 pub mod data;
+pub mod export;
 pub mod grants;
+pub mod import;
 pub mod keys;
 pub mod needs;
 pub mod offer;
@@ -22,7 +24,6 @@ pub mod sources;
 pub mod stored;
 pub mod survey;
 pub mod tenants;
-pub mod transfer;
 pub mod update;
 
 #[cfg(test)]

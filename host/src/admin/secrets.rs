@@ -56,6 +56,10 @@ impl StoredSecret {
         integrations.database.is_some() && integrations.secrets_key.is_none()
     }
 
+    pub fn has_tenant(&self) -> bool {
+        self.stored.config.roster(&self.name.tenant).is_some()
+    }
+
     pub fn is_granted(&self) -> bool {
         self.stored.config.grants_stored_secret(&self.name.tenant, &self.name.name)
     }
@@ -65,7 +69,9 @@ impl StoredSecret {
         ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");
         let standing = self.stored.data.standing().await?;
         self.stored.check_tenant_name_is_free(&standing, &self.name.tenant).await?;
-        self.stored.data.secrets(&standing.dataset).set(&self.name, value).await
+        let secrets = self.stored.data.secrets(&standing.dataset);
+        secrets.set(&self.name, value).await?;
+        secrets.move_to_first_key().await
     }
 
     /// It says whether the data of release 0.1.0 still has a copy.

@@ -2,10 +2,10 @@
 
 use super::data::PendingDeletion;
 use super::stored::{self, BeforeEdit, Stored};
-use crate::config::{ConfigSource, DEFAULT_TENANT, Draft, TEMPLATE};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, OwnPath, TEMPLATE};
 use crate::store::data::{self, Leftovers, Selection};
 use anyhow::{Context, bail, ensure};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -71,15 +71,35 @@ fn no_such_tenant(config_source: &ConfigSource, tenant: &str) -> String {
     format!("there is no tenant {tenant}; to see them, run: toolbay tenant list{}", config_source.config_flag())
 }
 
+/// The template takes in any name, so one that nothing is known of can be suspended, though it may be mistyped.
+pub enum Suspended {
+    KnownTenant,
+    UnknownName { similar: Option<String> },
+}
+
 /// It keeps its keys and data, and none of its keys and tokens is let in.
-pub async fn suspend(config_source: &ConfigSource, tenant: &str) -> anyhow::Result<()> {
-    stored::before_edit(config_source).await?;
+pub async fn suspend(config_source: &ConfigSource, tenant: &str) -> anyhow::Result<Suspended> {
+    // Nothing that is wrong with the store may keep a tenant from being shut out.
+    let before = stored::before_edit(config_source).await.unwrap_or_default();
     let mut draft = Draft::open(config_source)?;
     let config = config_source.interpret(&draft.text())?;
     let is_hosted = config.tenants.as_ref().is_some_and(|tenants| tenants.roster(tenant).is_some());
     ensure!(is_hosted, no_such_tenant(config_source, tenant));
     draft.suspend(tenant)?;
-    draft.save()
+    draft.save()?;
+
+    let mut known = BTreeSet::new();
+    if !config.has_table_for(tenant)
+        && let Some(before) = before
+    {
+        known = list(&before.stored).await.unwrap_or_default().into_keys().collect();
+    }
+    known.extend(config.tenants.iter().flat_map(|tenants| tenants.rosters.keys()).map(|name| name.to_string()));
+    if known.contains(tenant) {
+        return Ok(Suspended::KnownTenant);
+    }
+    let similar = toolbay_protocol::nearest(tenant, known.iter().map(String::as_str)).map(String::from);
+    Ok(Suspended::UnknownName { similar })
 }
 
 #[derive(Default)]
@@ -95,7 +115,14 @@ pub struct Resumed {
 pub async fn resume(config_source: &ConfigSource, tenant: &str) -> anyhow::Result<Resumed> {
     let before = stored::before_edit(config_source).await?;
     let mut draft = Draft::open(config_source)?;
-    if draft.end_suspension(tenant)? {
+    let was_suspended = draft.end_suspension(tenant)?;
+    let is_still_suspended = |config: Config| config.tenants.is_some_and(|tenants| tenants.is_suspended(tenant));
+    ensure!(
+        !config_source.interpret(&draft.text()).is_ok_and(is_still_suspended),
+        "{tenant} is suspended through the template; to end that for all of its tenants, run: toolbay tenant resume '*'{}",
+        config_source.config_flag()
+    );
+    if was_suspended {
         draft.save()?;
         return Ok(Resumed { was_suspended: true, ..Resumed::default() });
     }
@@ -127,13 +154,14 @@ pub struct PendingRemoval {
     pub keys: usize,
     /// Its folders are moved aside, and not deleted.
     pub deletion: PendingDeletion,
+    used_elsewhere: Vec<PathBuf>,
 }
 
 #[derive(Default)]
 pub struct Removed {
     /// The new name of each folder.
     pub moved_folders: Vec<PathBuf>,
-    /// What the operator put in place for it, or granted it by a path that does not depend on its name.
+    /// What the operator put in place for it, what another config uses too, and what does not have its name.
     pub untouched: Vec<PathBuf>,
     /// Whether its tokens still get in.
     pub is_taken_in_by_template: bool,
@@ -144,14 +172,16 @@ impl PendingRemoval {
         ensure!(tenant != TEMPLATE, "\"*\" is the template; to end it, take its table out of the config");
         let stored = Stored::open(config_source)?;
         let has_table = stored.config.has_table_for(tenant);
-        let deletion = PendingDeletion::prepare(&stored, Selection::of_tenant(tenant), None).await?;
+        let mut deletion = PendingDeletion::prepare(&stored, Selection::of_tenant(tenant), None).await?;
+        let used_elsewhere = paths_of_other_configs(&stored, tenant).await?;
+        deletion.folders.retain(|folder| !used_elsewhere.contains(&folder.path));
         let has_data = !deletion.is_empty() || !deletion.folders.is_empty();
         if !has_table && (!has_data || tenant == DEFAULT_TENANT) {
             bail!(no_such_tenant(config_source, tenant));
         }
         let all_keys = stored.config.tenants.iter().flat_map(|tenants| tenants.keys.values());
         let keys = all_keys.filter(|held| &*held.holder.tenant == tenant).count();
-        Ok(Self { stored, tenant: tenant.into(), has_table, keys, deletion })
+        Ok(Self { stored, tenant: tenant.into(), has_table, keys, deletion, used_elsewhere })
     }
 
     /// Takes away its table, and leaves its data for `resume`.
@@ -166,20 +196,29 @@ impl PendingRemoval {
         Ok(Removed { is_taken_in_by_template, ..Removed::default() })
     }
 
+    async fn own_paths(&self) -> anyhow::Result<Vec<OwnPath>> {
+        match self.deletion.holdings.first() {
+            Some(served) => data::own_paths(&served.dataset, &self.stored.config, &self.tenant).await,
+            None => Ok(self.stored.config.own_paths(&self.tenant, std::iter::empty())),
+        }
+    }
+
     pub async fn remove_with_data(&self) -> anyhow::Result<Removed> {
         let mut removed = self.remove_from_config().await?;
         if self.has_table {
             tokio::time::sleep(TIME_FOR_HOSTS).await;
         }
-        self.deletion.delete(&self.stored).await?;
+        let unfinished =
+            "it has left the config, but its data is not yet deleted; mend this, and run the command again";
+        self.deletion.delete(&self.stored).await.context(unfinished)?;
         let config = &self.stored.config;
-        for own in config.own_paths(&self.tenant) {
+        for own in self.own_paths().await? {
             // A folder that lay in another has gone with that.
-            if own.is_written && own.path.exists() {
+            if own.is_written && own.path.exists() && !self.used_elsewhere.contains(&own.path) {
                 removed.moved_folders.push(move_aside(&own.path)?);
             }
         }
-        removed.untouched = config.own_paths(&self.tenant).into_iter().map(|own| own.path).collect();
+        removed.untouched = self.own_paths().await?.into_iter().map(|own| own.path).collect();
         // While anything is left under its name, the next tenant of that name is held.
         if removed.untouched.is_empty() {
             for holding in &self.deletion.holdings {
@@ -192,6 +231,18 @@ impl PendingRemoval {
         }
         Ok(removed)
     }
+}
+
+/// The paths that other configs on this machine have granted to a tenant of this name, as a config's copy would have.
+async fn paths_of_other_configs(stored: &Stored, tenant: &str) -> anyhow::Result<Vec<PathBuf>> {
+    let own = stored.own_datasets().await?;
+    let mut paths = Vec::new();
+    for other in stored.data.local_owners().await? {
+        if other.is_in_use(&stored.config_source.user_folders) && own.iter().all(|own| own.name() != other.name()) {
+            paths.extend(data::paths_in_use(&other.dataset, tenant).await?);
+        }
+    }
+    Ok(paths)
 }
 
 /// No tenant's folder can have the new name, since `%` in a name is always followed by hex digits.

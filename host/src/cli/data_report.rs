@@ -2,6 +2,7 @@
 
 use super::terminal::note;
 use crate::admin::data::{OwnFolder, PendingDeletion};
+use crate::config::ConfigSource;
 use crate::store::data::{Contents, Selection};
 use bytesize::ByteSize;
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ pub fn table_of(contents: &Contents, folders: &[OwnFolder]) -> Vec<String> {
     }
     for folder in folders {
         let what = format!("folder {}", folder.path.display());
-        rows.push(vec![folder.tenant.clone(), shown(""), what, ByteSize(folder.size.bytes).to_string()]);
+        rows.push(vec![folder.tenant.clone(), shown(""), what, size_of(folder)]);
     }
     if rows.is_empty() {
         return Vec::new();
@@ -57,7 +58,7 @@ pub fn as_json(contents: &Contents, folders: &[OwnFolder]) -> Value {
     for secret in &contents.secrets {
         secrets.push(json!({"tenant": secret.tenant, "subject": subject(&secret.subject), "name": secret.name}));
     }
-    let folder = |OwnFolder { tenant, path, size }: &OwnFolder| json!({"tenant": tenant, "path": path.to_string_lossy(), "files": size.files, "bytes": size.bytes});
+    let folder = |OwnFolder { tenant, path, size }: &OwnFolder| json!({"tenant": tenant, "path": path.to_string_lossy(), "files": size.as_ref().map(|size| size.files), "bytes": size.as_ref().map(|size| size.bytes)});
     json!({"storage": storage, "secrets": secrets, "folders": folders.iter().map(folder).collect::<Value>()})
 }
 
@@ -80,7 +81,8 @@ pub fn note_deletion(deletion: &PendingDeletion) {
 }
 
 /// Says where else the deleted data still is.
-pub fn note_copy_in_first_release(deletion: &PendingDeletion, config_flag: &str) {
+pub fn note_copy_in_first_release(deletion: &PendingDeletion, config_source: &ConfigSource) {
+    let config_flag = config_source.config_flag();
     if !deletion.left_in_first_release.is_empty() {
         note(&format!(
             "The SQLite file still has {} of this from release 0.1.0, for any config that has yet to take its copy. \
@@ -89,6 +91,22 @@ pub fn note_copy_in_first_release(deletion: &PendingDeletion, config_flag: &str)
             flags_of(&deletion.selection)
         ));
     }
+    let deletes_secrets = deletion.holdings.iter().any(|holding| !holding.contents.secrets.is_empty());
+    if deletes_secrets {
+        note_old_secret_files(config_source);
+    }
+}
+
+pub fn note_old_secret_files(config_source: &ConfigSource) {
+    let folder = config_source.user_folders.secret_files();
+    if folder.exists() {
+        note(&format!("{} still has secrets from release 0.1.0, unencrypted. You can delete it.", folder.display()));
+    }
+}
+
+/// A folder that cannot be measured is still listed.
+pub fn size_of(folder: &OwnFolder) -> String {
+    folder.size.as_ref().map_or("an unknown size".into(), |size| ByteSize(size.bytes).to_string())
 }
 
 fn flags_of(selection: &Selection) -> String {

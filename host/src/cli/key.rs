@@ -90,17 +90,25 @@ impl Add {
         let earlier_key = match self.overlap {
             Some(end) => EarlierKey::OverlapUntil(end),
             None if self.replace => EarlierKey::Replace,
-            None if self.keep_data => EarlierKey::Revoked,
             None => EarlierKey::Unexpected,
         };
         let config_source = global.config_file()?;
         let makes_config = global.config.as_ref().is_some_and(|file| !file.exists());
-        let request = KeyRequest { tenant, subject, expires: self.expires, earlier_key };
-        let new_key = keys::add(&config_source, request).await?;
-        emit(&new_key.key)?;
+        let request = KeyRequest { tenant, subject, expires: self.expires, earlier_key, keeps_data: self.keep_data };
+        let new_key = keys::add(&config_source, request, emit).await?;
         note(&format!("This is the key of {subject} in {tenant}. It is not shown again."));
         if let Some(expires) = self.expires {
             note(&format!("It expires at {expires:.0}."));
+        } else if new_key.old_key_had_expiry {
+            note("Unlike the key before it, it never expires. To change that, make one with --replace --expires.");
+        }
+        if self.replace && !new_key.had_key {
+            note(&format!("warning: {subject} had no key in {tenant}, so none was revoked."));
+        }
+        if new_key.is_unchecked {
+            note(&format!(
+                "warning: the database cannot be reached. If an earlier {subject} left data, this key opens it."
+            ));
         }
         if let Some(end) = self.overlap {
             note(&format!("Any earlier key of {subject} stops working by {end:.0}."));

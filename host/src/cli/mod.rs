@@ -7,6 +7,8 @@ mod check;
 mod commands;
 mod connect;
 mod data;
+mod data_import;
+mod data_part;
 mod data_report;
 mod entries;
 mod grant;

@@ -55,7 +55,7 @@ impl Remove {
         } else {
             note(&format!("Deleted what {name} stored."));
         }
-        note_copy_in_first_release(&deletion, &flag);
+        note_copy_in_first_release(&deletion, &config_source);
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,5 +1,6 @@
 //! `toolbay secret`
 
+use super::data_report::note_old_secret_files;
 use super::options::{ForTenant, Global};
 use super::terminal::note;
 use crate::admin::secrets::{self, StoredSecret};
@@ -55,7 +56,13 @@ impl Secret {
                 let secret = open(&owner, &name)?;
                 secret.set(&read_value(&name)?).await?;
                 note(&format!("Stored {name}{}.", whose(&secret)));
-                if !secret.is_granted() {
+                if !secret.has_tenant() {
+                    let file = config_source.path().display();
+                    note(&format!(
+                        "warning: {file} has no tenant {}. If it is another config's, add --config.",
+                        owner.tenant.name()
+                    ));
+                } else if !secret.is_granted() {
                     let flags = owner.tenant.flag() + &config_flag;
                     note(&format!("To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"));
                 }
@@ -79,6 +86,7 @@ impl Secret {
                         quote(owner.tenant.name())
                     ));
                 }
+                note_old_secret_files(&config_source);
             }
         }
         Ok(ExitCode::SUCCESS)

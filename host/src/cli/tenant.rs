@@ -1,11 +1,11 @@
 //! `toolbay tenant`
 
-use super::data_report::{aligned, note_copy_in_first_release, note_deletion};
+use super::data_report::{aligned, note_copy_in_first_release, note_deletion, size_of};
 use super::options::Global;
 use super::prompt::Consent;
 use super::terminal::{emit, note, show};
 use crate::admin::stored::Stored;
-use crate::admin::tenants::{self, PendingRemoval, Status};
+use crate::admin::tenants::{self, PendingRemoval, Status, Suspended};
 use crate::config::ConfigSource;
 use crate::config::values::Name;
 use bytesize::ByteSize;
@@ -43,7 +43,10 @@ impl Tenant {
         match self {
             Self::List { json } => list(&config_source, json).await?,
             Self::Suspend { tenant: Name(tenant) } => {
-                tenants::suspend(&config_source, &tenant).await?;
+                if let Suspended::UnknownName { similar } = tenants::suspend(&config_source, &tenant).await? {
+                    let hint = similar.map(|name| format!(" Did you mean {name}?")).unwrap_or_default();
+                    note(&format!("warning: {tenant} had no table and no data, so it may be a mistake.{hint}"));
+                }
                 let command = format!("toolbay tenant resume {}{}", quote(&tenant), config_source.config_flag());
                 note(&format!("Suspended {tenant}. To let it in again, run: {command}"));
             }
@@ -130,7 +133,7 @@ async fn remove(
             note(&format!("It has no storage or secrets in {place}."));
         }
         for folder in &pending.deletion.folders {
-            note(&format!("It moves {} aside, which has {}.", folder.path.display(), ByteSize(folder.size.bytes)));
+            note(&format!("It moves {} aside, which has {}.", folder.path.display(), size_of(folder)));
         }
     }
     if !consent.given(&format!("Remove {tenant}?"))? {
@@ -151,7 +154,7 @@ async fn remove(
         note(&format!("warning: its tokens still get in, through the template. To shut them out, run: {command}"));
     }
     if !keep_data {
-        note_copy_in_first_release(&pending.deletion, &flag);
+        note_copy_in_first_release(&pending.deletion, config_source);
     }
     Ok(ExitCode::SUCCESS)
 }

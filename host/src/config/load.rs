@@ -85,6 +85,10 @@ impl ConfigSource {
             None => None,
         };
 
+        ensure!(
+            file.data.is_none() || file.database.is_none(),
+            "{path}: it has both `data` and `database`; to share a database, give both configs the same `database`"
+        );
         let mut integrations = Integrations {
             data: file.data.map(|other| self.absolute(other)),
             secrets_key: file.secrets_key.map(|key| key.0),

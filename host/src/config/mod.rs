@@ -42,6 +42,7 @@ pub use grant_edit::Sharing;
 pub use keys::{Key, parse_time};
 pub use lock::{Lock, Pinned, ReplacedVersion};
 pub use oauth::{OAuth, Permissions};
+pub use ownership::{OwnPath, name_of_folder};
 pub use public_url::{ENDPOINTS, PublicUrl};
 pub use resolved::{Config, Host, Http, Integrations};
 pub use settings::Settings;

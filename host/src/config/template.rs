@@ -11,12 +11,14 @@ pub(super) fn apply_template(tenants: &mut Keyed<Name, Tenant>) -> anyhow::Resul
         Some(template) => (template.plugins.clone(), template.quota.clone()),
         None => Default::default(),
     };
+    let is_suspended = template_of(tenants).is_some_and(|template| template.suspended);
     for (Name(name), tenant) in &mut tenants.0 {
         if !tenant.template {
             ensure!(tenant.without.is_empty(), "[tenants.{name:?}]: `without` needs `template = true`");
             continue;
         }
         ensure!(name != TEMPLATE, "[tenants.\"*\"] is the template; take out its `template = true`");
+        tenant.suspended |= is_suspended;
         tenant.quota = tenant.quota.clone().over(quota.clone());
         for (plugin, settings) in &plugins.0 {
             let is_left_out = tenant.without.iter().any(|Text(left_out)| left_out == plugin);

@@ -3,12 +3,12 @@
 //! Statements are in the SQL that both take, and are spelled as for PostgreSQL: `toolbay.spaces` and `$1`.
 
 use super::postgres::{Postgres, PostgresTransaction};
-use super::sql::{Cell, Purpose, Row};
+use super::sql::{Cell, Purpose, Row, add_parameters};
 use super::sqlite::{Sqlite, SqliteTransaction};
 use std::sync::Arc;
 
 /// Both databases limit the number of a statement's parameters.
-const ROWS_AT_ONCE: usize = 500;
+pub const ROWS_AT_ONCE: usize = 500;
 
 #[derive(Clone)]
 pub enum Database {
@@ -47,20 +47,20 @@ impl Transaction {
         }
     }
 
-    /// Runs `INSERT INTO table VALUES rows on_conflict`, for many rows in few statements.
-    pub async fn insert(&mut self, table: &str, mut rows: Vec<Vec<Cell>>, on_conflict: &str) -> anyhow::Result<()> {
+    /// Runs `INSERT INTO table VALUES rows ending`, for many rows in few statements, and gives what that returns.
+    pub async fn insert(&mut self, table: &str, mut rows: Vec<Vec<Cell>>, ending: &str) -> anyhow::Result<Vec<Row>> {
+        let mut returned = Vec::new();
         while !rows.is_empty() {
             let mut tuples = Vec::new();
             let mut values = Vec::new();
             for row in rows.drain(..rows.len().min(ROWS_AT_ONCE)) {
-                let numbers = values.len() + 1..=values.len() + row.len();
-                let parameters: Vec<_> = numbers.map(|number| format!("${number}")).collect();
-                tuples.push(format!("({})", parameters.join(", ")));
-                values.extend(row);
+                tuples.push(format!("({})", add_parameters(&mut values, row)));
             }
-            self.query(&format!("INSERT INTO {table} VALUES {} {on_conflict}", tuples.join(", ")), values).await?;
+            returned.extend(
+                self.query(&format!("INSERT INTO {table} VALUES {} {ending}", tuples.join(", ")), values).await?,
+            );
         }
-        Ok(())
+        Ok(returned)
     }
 
     pub async fn commit(self) -> anyhow::Result<()> {

@@ -45,6 +45,16 @@ impl From<i64> for Cell {
     }
 }
 
+/// Adds to a statement's values, and gives the parameters that stand for the new ones, such as `$3, $4`.
+pub fn add_parameters(values: &mut Vec<Cell>, more: impl IntoIterator<Item = impl Into<Cell>>) -> String {
+    let mut parameters = Vec::new();
+    for value in more {
+        values.push(value.into());
+        parameters.push(format!("${}", values.len()));
+    }
+    parameters.join(", ")
+}
+
 /// One row of an answer. Each call takes its next cell.
 pub struct Row(std::vec::IntoIter<Cell>);
 

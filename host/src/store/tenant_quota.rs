@@ -1,16 +1,85 @@
-//! When a write is checked against `quota.storage`, which covers all of a tenant's spaces together.
+//! Bounds all of a tenant's storage together, by `quota.storage` and by the room on the disk.
 
-/// The quota of whoever has none.
-pub const UNLIMITED: u64 = u64::MAX;
+use bytesize::ByteSize;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use toolbay_sandbox::folders::disk_has_room;
 
-/// Adding up a tenant's spaces takes as long as it has subjects, so it is done only when one of them is new or grows
-/// past a step. A step is a small part of the quota, and is how far each space can overshoot it.
-pub fn needs_counting(before: i64, after: i64, quota: u64) -> bool {
-    if quota == UNLIMITED || after <= before {
-        return false;
+/// Adding up a tenant's spaces takes as long as it has subjects. In between, a host adds its own writes to the total.
+const RECOUNT_AFTER: Duration = Duration::from_secs(10);
+/// The operator may have deleted something since.
+const RECOUNT_AFTER_REFUSAL: Duration = Duration::from_secs(1);
+const MAX_TENANTS: usize = 10_000;
+/// A tenant that has no more than this may use the disk's reserve, so that another cannot shut it out.
+const SMALL_TENANT: u64 = 64 << 10;
+
+/// How much more one write may store.
+pub struct Room {
+    pub total: u64,
+    pub quota: u64,
+    /// The folder of the database, if that is on this machine.
+    pub folder: Option<PathBuf>,
+}
+
+impl Room {
+    /// For whoever has no quota.
+    pub const UNLIMITED: Self = Self { total: 0, quota: u64::MAX, folder: None };
+
+    /// The error says why the tenant may not have `growth` more bytes. It may always have fewer.
+    pub fn check(&self, growth: i64) -> Result<(), String> {
+        let Ok(growth @ 1..) = u64::try_from(growth) else { return Ok(()) };
+        let total = self.total.saturating_add(growth);
+        if total > self.quota {
+            return Err(format!("this tenant's {} of storage is used up (quota.storage)", ByteSize(self.quota)));
+        }
+        // Never open the database's own file, since closing it would release SQLite's locks.
+        if total > SMALL_TENANT
+            && let Some(folder) = self.folder.as_ref().and_then(|folder| File::open(folder).ok())
+            // The bytes go to the log first, and then to the file.
+            && !disk_has_room(&folder, 2 * growth)
+        {
+            return Err("the host's disk is nearly full, and the operator must make room".into());
+        }
+        Ok(())
     }
-    let step = (quota >> 16).max(1) as i64;
-    before == 0 || after / step != before / step
+}
+
+struct Total {
+    bytes: u64,
+    counted: Instant,
+    was_refused: bool,
+}
+
+/// What this host knows of each tenant's total.
+#[derive(Default)]
+pub struct Totals(Mutex<HashMap<String, Total>>);
+
+impl Totals {
+    /// It is `None` if the tenant's spaces must be counted again.
+    pub fn get(&self, tenant: &str) -> Option<u64> {
+        let totals = self.0.lock();
+        let total = totals.get(tenant)?;
+        let life = if total.was_refused { RECOUNT_AFTER_REFUSAL } else { RECOUNT_AFTER };
+        if total.counted.elapsed() < life { Some(total.bytes) } else { None }
+    }
+
+    pub fn set(&self, tenant: &str, bytes: u64) {
+        let mut totals = self.0.lock();
+        if totals.len() >= MAX_TENANTS {
+            totals.clear();
+        }
+        totals.insert(tenant.into(), Total { bytes, counted: Instant::now(), was_refused: false });
+    }
+
+    pub fn note_write(&self, tenant: &str, growth: i64, was_refused: bool) {
+        if let Some(total) = self.0.lock().get_mut(tenant) {
+            total.bytes = total.bytes.saturating_add_signed(growth);
+            total.was_refused |= was_refused;
+        }
+    }
 }
 
 #[cfg(test)]
@@ -18,12 +87,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_new_space_and_a_step_of_growth_are_counted() {
-        let quota = 1 << 30;
-        assert!(needs_counting(0, 70, quota));
-        assert!(needs_counting(16_000, 16_400, quota));
-        assert!(!needs_counting(100, 16_000, quota));
-        assert!(!needs_counting(1 << 20, 100, quota));
-        assert!(!needs_counting(0, 1 << 40, UNLIMITED));
+    fn a_tenant_that_is_over_its_quota_can_only_shrink() {
+        let room = |total| Room { total, quota: 100, folder: None };
+        assert_eq!([room(90).check(10), room(500).check(0), room(500).check(-1)], [Ok(()), Ok(()), Ok(())]);
+        assert!(room(90).check(11).unwrap_err().contains("quota.storage"));
+    }
+
+    #[test]
+    fn a_total_follows_the_hosts_own_writes() {
+        let totals = Totals::default();
+        totals.note_write("a", 5, false);
+        assert_eq!(totals.get("a"), None);
+        totals.set("a", 100);
+        totals.note_write("a", -30, false);
+        assert_eq!((totals.get("a"), totals.get("b")), (Some(70), None));
     }
 }

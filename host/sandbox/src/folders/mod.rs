@@ -18,4 +18,5 @@ pub use ledger::DiskTerms;
 pub(crate) use ledger::{DiskError, EntryKind, Ledger};
 pub use measure::{FolderSize, measure_folder, measure_tenants_folders};
 pub(crate) use quota::DiskQuota;
+pub use reserve::disk_has_room;
 pub use template::{Part, Template};

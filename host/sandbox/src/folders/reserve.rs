@@ -7,7 +7,7 @@ const MAX_RESERVED_FILES: u64 = 10_000;
 
 /// Whether the disk that `file` is on can take this many more bytes, and one more file, outside its reserve.
 #[cfg(unix)]
-pub(super) fn disk_has_room(file: &File, bytes: u64) -> bool {
+pub fn disk_has_room(file: &File, bytes: u64) -> bool {
     // A file system that cannot say how full it is refuses for itself.
     let Ok(disk) = rustix::fs::fstatvfs(file) else { return true };
     let total_bytes = disk.f_blocks.saturating_mul(disk.f_frsize);
@@ -17,7 +17,7 @@ pub(super) fn disk_has_room(file: &File, bytes: u64) -> bool {
 }
 
 #[cfg(not(unix))]
-pub(super) fn disk_has_room(_: &File, _: u64) -> bool {
+pub fn disk_has_room(_: &File, _: u64) -> bool {
     true
 }
 

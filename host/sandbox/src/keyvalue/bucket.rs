@@ -110,8 +110,7 @@ impl Bucket {
                 self.call.deny(&format!("store more than {}", ByteSize(quota)), Grant::Storage(Some(enough)));
                 Err(Failure(format!("the storage quota of {} is used up", ByteSize(quota))))
             }
-            Written::OverTenantQuota(quota) => {
-                let cause = format!("this tenant's {} of storage is used up (quota.storage)", ByteSize(quota));
+            Written::NoRoom(cause) => {
                 self.call.refuse(format!("{} may not store more: {cause}", self.call.terms.plugin));
                 Err(Failure(cause))
             }

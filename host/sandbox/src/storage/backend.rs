@@ -36,14 +36,14 @@ pub enum Written {
     Declined,
     /// The write would have grown the space to this size, past its quota. One that shrinks it is always allowed.
     OverQuota(u64),
-    /// The write would have taken all of the tenant's spaces together past this many bytes.
-    OverTenantQuota(u64),
+    /// The tenant as a whole has no room for the write, for this reason.
+    NoRoom(String),
 }
 
 /// What is stored under a secret's name for one caller.
 pub struct StoredSecret {
-    /// The subject's own value, or else the tenant's.
-    pub value: Option<SecretString>,
+    /// The subject's own value, or else the tenant's. The error says how to set one.
+    pub value: Result<SecretString, String>,
     /// Whether any of the tenant's subjects has a value of its own.
     pub is_personal: bool,
 }

@@ -2,7 +2,7 @@
 
 use super::fixtures::Home;
 use crate::admin::grants::{self, Grantee};
-use crate::admin::keys::{self, EarlierKey, KeyRequest, NewKey};
+use crate::admin::keys::{self, EarlierKey, KeyRequest};
 use crate::admin::needs;
 use crate::admin::secrets::{self, StoredSecret};
 use crate::config::values::KeyDigest;
@@ -92,8 +92,15 @@ fn unmet_needs_leave_out_what_a_wider_grant_meets_and_include_grants_that_cannot
     );
 }
 
-async fn add_key(home: &Home, earlier_key: EarlierKey) -> anyhow::Result<NewKey> {
-    keys::add(&home.config_source, KeyRequest { tenant: "acme", subject: "ci", expires: None, earlier_key }).await
+async fn add_key(home: &Home, earlier_key: EarlierKey) -> anyhow::Result<KeyDigest> {
+    let request = KeyRequest { tenant: "acme", subject: "ci", expires: None, earlier_key, keeps_data: false };
+    let mut digest = None;
+    let deliver = |key: &str| {
+        digest = Some(KeyDigest::of(key));
+        Ok(())
+    };
+    keys::add(&home.config_source, request, deliver).await?;
+    Ok(digest.unwrap())
 }
 
 fn digests(home: &Home) -> Vec<KeyDigest> {
@@ -103,9 +110,7 @@ fn digests(home: &Home) -> Vec<KeyDigest> {
 #[tokio::test]
 async fn the_config_keeps_only_the_digest_of_a_key_and_its_date() {
     let home = Home::with_config("");
-    let new_key = add_key(&home, EarlierKey::Unexpected).await.unwrap();
-    assert!(new_key.tenant_has_no_plugins);
-    let digest = KeyDigest::of(&new_key.key);
+    let digest = add_key(&home, EarlierKey::Unexpected).await.unwrap();
     let created = keys::list(&home.config_source, Some("acme")).unwrap()[0].key.created.unwrap();
     assert_eq!(
         home.config_text(),
@@ -121,7 +126,7 @@ async fn a_key_is_replaced_only_when_asked() {
     let refusal = add_key(&home, EarlierKey::Unexpected).await.err().unwrap().to_string();
     assert!(refusal.starts_with("ci has a key in acme; to revoke that for a new one, add --replace"), "{refusal}");
     let second = add_key(&home, EarlierKey::Replace).await.unwrap();
-    assert_eq!(digests(&home), [KeyDigest::of(&second.key)]);
+    assert_eq!(digests(&home), [second]);
 
     keys::revoke(&home.config_source, "acme", "ci", None).await.unwrap();
     assert_eq!(home.config_text(), "[tenants.acme]\n");

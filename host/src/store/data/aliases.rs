@@ -6,8 +6,8 @@
 use super::dataset::Dataset;
 use super::record::UNKNOWN_KIND;
 use crate::config::Config;
-use crate::store::database::Transaction;
-use crate::store::sql::{Cell, Purpose, Row, cells};
+use crate::store::database::{ROWS_AT_ONCE, Transaction};
+use crate::store::sql::{Purpose, Row, add_parameters, cells};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -15,59 +15,126 @@ use toolbay_sandbox::{Subject, SubjectKind};
 
 /// The most aliases of tokens that are remembered. An issuer can give any number of subjects.
 const MAX_REMEMBERED: usize = 10_000;
-const KEEP_THE_FIRST: &str = "ON CONFLICT DO NOTHING";
+
+/// `subject` is an id.
+#[derive(Clone)]
+pub(super) struct Alias {
+    pub tenant: String,
+    pub subject: String,
+    pub alias: String,
+}
 
 /// One dataset's aliases, as far as this process has needed them.
 pub(super) struct Aliases {
-    /// The keys whose plain name is another subject's, by tenant and id. Each other key of the config has its own.
+    /// The config's keys that do not have their plain name, by tenant and id.
     displaced_keys: HashSet<(String, String)>,
     remembered: Mutex<HashMap<(String, Subject), Arc<str>>>,
 }
 
-fn row(owner: &str, tenant: &str, subject: &Subject, alias: &str) -> Vec<Cell> {
-    cells![owner, tenant, subject.id(), alias]
+impl Alias {
+    pub fn plain(tenant: &str, subject: &Subject) -> Self {
+        Self { tenant: tenant.into(), subject: subject.id().into(), alias: subject.name().into() }
+    }
 }
 
-/// Gives the subject its plain name, unless it has an alias or the name has an owner.
-pub(super) async fn reserve(
-    transaction: &mut Transaction,
-    owner: &str,
-    tenant: &str,
-    subject: &Subject,
-) -> anyhow::Result<()> {
-    transaction.insert("toolbay.aliases", vec![row(owner, tenant, subject, subject.name())], KEEP_THE_FIRST).await
+/// Gives each subject its alias, unless it has one or that is another's.
+pub(super) async fn reserve(transaction: &mut Transaction, owner: &str, aliases: Vec<Alias>) -> anyhow::Result<()> {
+    let rows = aliases.into_iter().map(|each| cells![owner, each.tenant, each.subject, each.alias]).collect();
+    transaction.insert("toolbay.aliases", rows, "ON CONFLICT DO NOTHING").await.map(drop)
 }
 
-/// Says of each row from version 1 whether it was a key's or a token's, if the config has its tenant.
-async fn settle_unknown_kinds(transaction: &mut Transaction, owner: &str, config: &Config) -> anyhow::Result<()> {
-    let select = "SELECT DISTINCT tenant, subject FROM toolbay.spaces WHERE owner = $1 AND subject LIKE $2";
-    let rename = "UPDATE toolbay.spaces SET subject = $4 WHERE owner = $1 AND tenant = $2 AND subject = $3 \
-        AND plugin NOT IN (SELECT plugin FROM toolbay.spaces WHERE owner = $1 AND tenant = $2 AND subject = $4)";
-    for mut row in transaction.query(select, cells![owner, format!("{UNKNOWN_KIND}%")]).await? {
-        let tenant = row.text()?;
-        let stored = row.text()?;
-        if config.roster(&tenant).is_some() {
-            let subject = config.subject_named(&tenant, &stored[UNKNOWN_KIND.len()..]);
-            transaction.query(rename, cells![owner, &tenant, stored, subject.id()]).await?;
-            reserve(transaction, owner, &tenant, &subject).await?;
+/// Gives each subject its alias, in place of any that it has and of anyone who has that.
+pub(super) async fn replace(transaction: &mut Transaction, owner: &str, aliases: Vec<Alias>) -> anyhow::Result<()> {
+    if aliases.is_empty() {
+        return Ok(());
+    }
+    let wanted: HashMap<_, _> = aliases.iter().map(|each| ((&each.tenant, &each.subject), &each.alias)).collect();
+    let taken: HashSet<_> = aliases.iter().map(|each| (&each.tenant, &each.alias)).collect();
+    let select = "SELECT tenant, subject, alias FROM toolbay.aliases WHERE owner = $1";
+    for mut row in transaction.query(select, cells![owner]).await? {
+        let old = Alias { tenant: row.text()?, subject: row.text()?, alias: row.text()? };
+        let is_in_the_way = match wanted.get(&(&old.tenant, &old.subject)) {
+            Some(alias) => **alias != old.alias,
+            None => taken.contains(&(&old.tenant, &old.alias)),
+        };
+        if is_in_the_way {
+            let delete = "DELETE FROM toolbay.aliases WHERE owner = $1 AND tenant = $2 AND subject = $3";
+            transaction.query(delete, cells![owner, old.tenant, old.subject]).await?;
         }
     }
-    Ok(())
+    reserve(transaction, owner, aliases).await
+}
+
+/// The spaces from version 1 whose tenants the config has, each with its id and the subject that it turns out to have.
+async fn spaces_of_unknown_kind(
+    transaction: &mut Transaction,
+    owner: &str,
+    config: &Config,
+) -> anyhow::Result<Vec<(i64, String, Subject)>> {
+    let select = "SELECT id, tenant, subject FROM toolbay.spaces WHERE owner = $1 AND subject LIKE $2";
+    let mut spaces = Vec::new();
+    for mut row in transaction.query(select, cells![owner, format!("{UNKNOWN_KIND}%")]).await? {
+        let id = row.integer()?;
+        let tenant = row.text()?;
+        if config.roster(&tenant).is_some() {
+            let subject = config.subject_named(&tenant, &row.text()?[UNKNOWN_KIND.len()..]);
+            spaces.push((id, tenant, subject));
+        }
+    }
+    Ok(spaces)
+}
+
+/// Says of each space from version 1 whether it was a key's or a token's.
+async fn settle_unknown_kinds(transaction: &mut Transaction, owner: &str, config: &Config) -> anyhow::Result<()> {
+    let spaces = spaces_of_unknown_kind(transaction, owner, config).await?;
+    for kind in SubjectKind::ALL {
+        let ids: Vec<_> = spaces.iter().filter(|(_, _, subject)| subject.kind() == kind).map(|(id, ..)| *id).collect();
+        for ids in ids.chunks(ROWS_AT_ONCE) {
+            let mut values = cells![format!("{}:", kind.name())];
+            let ids = add_parameters(&mut values, ids.iter().copied());
+            let new_subject = format!("$1 || substr(old.subject, {})", UNKNOWN_KIND.len() + 1);
+            // An import may have given the subject a space meanwhile, and another replica may have been here first.
+            let rename = format!(
+                "UPDATE toolbay.spaces AS old SET subject = {new_subject} \
+                 WHERE id IN ({ids}) AND subject LIKE '{UNKNOWN_KIND}%' AND NOT EXISTS (SELECT 1 FROM toolbay.spaces \
+                 WHERE owner = old.owner AND tenant = old.tenant AND plugin = old.plugin AND subject = {new_subject})"
+            );
+            transaction.query(&rename, values).await?;
+        }
+    }
+    let plain = spaces.iter().map(|(_, tenant, subject)| Alias::plain(tenant, subject)).collect();
+    reserve(transaction, owner, plain).await
 }
 
 impl Aliases {
+    /// It is `None` if there is anything for [`settle`](Self::settle) to do.
+    pub async fn if_settled(
+        transaction: &mut Transaction,
+        owner: &str,
+        config: &Config,
+    ) -> anyhow::Result<Option<Self>> {
+        let keys = keys_without_plain_name(transaction, owner, config).await?;
+        for key in &keys {
+            let select = "SELECT 1 FROM toolbay.aliases WHERE owner = $1 AND tenant = $2 AND alias = $3";
+            if transaction.query(select, cells![owner, &key.tenant, &key.alias]).await?.is_empty() {
+                return Ok(None);
+            }
+        }
+        let is_settled = spaces_of_unknown_kind(transaction, owner, config).await?.is_empty();
+        Ok(if is_settled { Some(Self::new(keys)) } else { None })
+    }
+
     /// Reserves the name of each key of the config, so that no token can take a folder that was laid out for one.
     pub async fn settle(transaction: &mut Transaction, owner: &str, config: &Config) -> anyhow::Result<Self> {
         settle_unknown_kinds(transaction, owner, config).await?;
-        let mut missing = keys_without_plain_name(transaction, owner, config).await?;
-        if !missing.is_empty() {
-            let rows = missing.iter().map(|(tenant, key)| row(owner, tenant, key, key.name())).collect();
-            transaction.insert("toolbay.aliases", rows, KEEP_THE_FIRST).await?;
-            missing = keys_without_plain_name(transaction, owner, config).await?;
-        }
-        let displaced_keys =
-            missing.into_iter().map(|(tenant, key)| (tenant.to_owned(), key.id().to_owned())).collect();
-        Ok(Self { displaced_keys, remembered: Mutex::default() })
+        let keys = keys_without_plain_name(transaction, owner, config).await?;
+        reserve(transaction, owner, keys).await?;
+        Ok(Self::new(keys_without_plain_name(transaction, owner, config).await?))
+    }
+
+    fn new(displaced_keys: Vec<Alias>) -> Self {
+        let displaced_keys = displaced_keys.into_iter().map(|key| (key.tenant, key.subject)).collect();
+        Self { displaced_keys, remembered: Mutex::default() }
     }
 
     pub async fn of(&self, dataset: &Dataset, tenant: &str, subject: &Subject) -> anyhow::Result<Arc<str>> {
@@ -88,11 +155,12 @@ impl Aliases {
     }
 }
 
-async fn keys_without_plain_name<'a>(
+/// Each comes with the plain name that it lacks.
+async fn keys_without_plain_name(
     transaction: &mut Transaction,
     owner: &str,
-    config: &'a Config,
-) -> anyhow::Result<Vec<(&'a str, &'a Subject)>> {
+    config: &Config,
+) -> anyhow::Result<Vec<Alias>> {
     let select = "SELECT tenant, subject FROM toolbay.aliases WHERE owner = $1 AND subject = 'key:' || alias";
     let mut plain = HashSet::new();
     for mut row in transaction.query(select, cells![owner]).await? {
@@ -102,7 +170,7 @@ async fn keys_without_plain_name<'a>(
     for (tenant, roster) in config.tenants.iter().flat_map(|tenants| &tenants.rosters) {
         for key in &roster.key_subjects {
             if !plain.contains(&(tenant.to_string(), key.id().to_owned())) {
-                keys.push((&**tenant, key));
+                keys.push(Alias::plain(tenant, key));
             }
         }
     }
@@ -128,7 +196,7 @@ async fn find_or_claim(dataset: &Dataset, tenant: &str, subject: &Subject) -> an
         if let Some(alias) = alias_of(dataset, tenant, subject).await? {
             return Ok(alias);
         }
-        dataset.database.query(Purpose::Change, insert, row(&dataset.owner, tenant, subject, &wanted)).await?;
+        dataset.database.query(Purpose::Change, insert, cells![&dataset.owner, tenant, subject.id(), &wanted]).await?;
         // A token can be named `key:ci`, so even an id may be taken.
         wanted = format!("{}:{wanted}", subject.kind().name());
     }

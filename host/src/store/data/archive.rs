@@ -4,6 +4,7 @@ use super::record::{Record, UNKNOWN_KIND};
 use crate::config::values::{Name, PluginName, Variable};
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::io::{BufRead, Read, Write};
 use toolbay_sandbox::Subject;
 
@@ -20,18 +21,21 @@ struct Header {
 pub struct ArchiveWriter<W> {
     out: W,
     records: u64,
+    digest: Sha256,
 }
 
 impl<W: Write> ArchiveWriter<W> {
     pub fn new(out: W) -> std::io::Result<Self> {
-        let mut writer = Self { out, records: 0 };
+        let mut writer = Self { out, records: 0, digest: Sha256::new() };
         writer.write_line(&Header { toolbay_export: VERSION })?;
         Ok(writer)
     }
 
     fn write_line(&mut self, line: &impl Serialize) -> std::io::Result<()> {
-        serde_json::to_writer(&mut self.out, line)?;
-        self.out.write_all(b"\n")
+        let mut line = serde_json::to_vec(line)?;
+        line.push(b'\n');
+        self.digest.update(&line);
+        self.out.write_all(&line)
     }
 
     pub fn put(&mut self, record: &Record) -> std::io::Result<()> {
@@ -40,7 +44,8 @@ impl<W: Write> ArchiveWriter<W> {
     }
 
     pub fn finish(mut self) -> std::io::Result<()> {
-        self.write_line(&Record::End(self.records))?;
+        let sha256 = Some(hex::encode(self.digest.finalize_reset()));
+        self.write_line(&Record::End { records: self.records, sha256 })?;
         self.out.flush()
     }
 }
@@ -51,18 +56,30 @@ pub struct ArchiveReader<R> {
     line_number: u64,
     records: u64,
     is_in_space: bool,
+    digest: Sha256,
 }
 
 impl<R: BufRead> ArchiveReader<R> {
     pub fn new(source: R) -> anyhow::Result<Self> {
-        let mut reader = Self { source, line: String::new(), line_number: 0, records: 0, is_in_space: false };
+        let mut reader =
+            Self { source, line: String::new(), line_number: 0, records: 0, is_in_space: false, digest: Sha256::new() };
         let header = match reader.read_line() {
-            Ok(true) => serde_json::from_str::<Header>(reader.line.trim_start_matches('\u{feff}')).ok(),
+            Ok(true) => serde_json::from_str::<Header>(reader.content()).ok(),
             _ => None,
         };
         let header = header.context("it is not a file that `toolbay data export` wrote, uncompressed and in UTF-8")?;
         ensure!(header.toolbay_export <= VERSION, "a newer Toolbay wrote it");
+        reader.add_to_digest();
         Ok(reader)
+    }
+
+    /// The line, without what an editor may have put around it.
+    fn content(&self) -> &str {
+        self.line.trim_start_matches('\u{feff}').trim()
+    }
+
+    fn add_to_digest(&mut self) {
+        self.digest = std::mem::take(&mut self.digest).chain_update(self.content()).chain_update("\n");
     }
 
     /// Reads the next line that is not empty, and says whether there was one.
@@ -92,13 +109,19 @@ impl<R: BufRead> ArchiveReader<R> {
             // The parser's own message could quote a tenant's data.
             Err(error) => bail!("this is no record of an export (column {})", error.column()),
         };
-        if let Record::End(expected) = record {
+        if let Record::End { records: expected, sha256 } = record {
             ensure!(expected == self.records, "the file should have {expected} records, and has {}", self.records);
+            ensure!(
+                sha256.is_none_or(|sha256| sha256 == hex::encode(self.digest.finalize_reset())),
+                "the file has been damaged or changed since it was exported; if you changed it yourself, take \
+                 `sha256` out of its last line"
+            );
             ensure!(!self.read_line()?, "something follows the end of the export; import each export by itself");
             return Ok(None);
         }
         self.check(&record)?;
         self.records += 1;
+        self.add_to_digest();
         Ok(Some(record))
     }
 
@@ -117,8 +140,8 @@ impl<R: BufRead> ArchiveReader<R> {
                 (&of.tenant, of.subject.as_str())
             }
             Record::Alias { tenant, subject, .. } => (tenant, subject.as_str()),
-            Record::Left { tenant } => (tenant, ""),
-            Record::End(_) => return Ok(()),
+            Record::Tenant { name, .. } => (name, ""),
+            Record::End { .. } => return Ok(()),
         };
         self.is_in_space = matches!(record, Record::Space(_));
         tenant.parse::<Name>().map_err(anyhow::Error::msg)?;

@@ -1,6 +1,7 @@
 //! What the sandbox reads and writes, each time for a tenant that owns its name.
 
 use super::config_data::ConfigData;
+use super::secrets::Found;
 use crate::config::DEFAULT_TENANT;
 use crate::store::database::Database;
 use futures_util::future::BoxFuture;
@@ -44,11 +45,14 @@ impl Backend for ConfigData {
     fn write(&self, space: Space, bucket: String, write: Write) -> BoxFuture<'_, anyhow::Result<Written>> {
         Box::pin(async move {
             let dataset = &self.standing_for(&space.tenant).await?.dataset;
-            let tenant_quota = self.tenant_quota(&space.tenant);
-            match &dataset.database {
-                Database::Sqlite(sqlite) => sqlite.write(&dataset.owner, space, bucket, write, tenant_quota).await,
-                Database::Postgres(postgres) => postgres.write(space, bucket, write, tenant_quota).await,
-            }
+            let tenant = space.tenant.clone();
+            let room = self.room(dataset, &tenant).await?;
+            let (written, growth) = match &dataset.database {
+                Database::Sqlite(sqlite) => sqlite.write(&dataset.owner, space, bucket, write, room).await?,
+                Database::Postgres(postgres) => postgres.write(space, bucket, write, room).await?,
+            };
+            self.totals.note_write(&tenant, growth, matches!(written, Written::NoRoom(_)));
+            Ok(written)
         })
     }
 
@@ -60,11 +64,13 @@ impl Backend for ConfigData {
     ) -> BoxFuture<'a, anyhow::Result<StoredSecret>> {
         Box::pin(async move {
             let data = self.holder_of_secrets()?;
-            if !data.may_exist() {
-                return Ok(StoredSecret { value: None, is_personal: false });
+            let mut found = Found { value: None, is_personal: false };
+            if data.may_exist() {
+                found = data.secrets(&data.standing_for(tenant).await?.dataset).get(tenant, subject, name).await?;
             }
-            let standing = data.standing_for(tenant).await?;
-            data.secrets(&standing.dataset).get(tenant, subject, name).await
+            let whose = if found.is_personal { subject } else { None };
+            let not_set = || format!("it is not set\nTo set it, run: {}", data.how_to_set(name, tenant, whose));
+            Ok(StoredSecret { value: found.value.ok_or_else(not_set), is_personal: found.is_personal })
         })
     }
 

@@ -1,6 +1,9 @@
 //! Whoever wants data: a config, or a plugin file that is run by its path.
 
+use super::dataset::Dataset;
+use super::keyring::Keyring;
 use super::record::Record;
+use super::secrets::Secrets;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +38,10 @@ impl Claimant {
     /// The file whose data it uses, which is its own unless the config names another.
     pub fn owning_file(&self) -> &Path {
         self.data_of.as_deref().unwrap_or(self.file())
+    }
+
+    pub fn secrets<'a>(&self, dataset: &'a Dataset) -> Secrets<'a> {
+        Secrets { dataset, keyring: Keyring::new(&self.config, &self.source.user_folders) }
     }
 
     /// Whether its grants would open this storage, if it were its own.

@@ -2,7 +2,7 @@
 
 use super::claimant::{Claimant, PluginFile};
 use super::dataset::Dataset;
-use super::keyring::Keyring;
+use super::ledger;
 use super::owners::{self, IfMoved, MovedConfig, Owner};
 use super::secrets::Secrets;
 use super::standing::{Databases, Standing};
@@ -11,20 +11,19 @@ use crate::store::database::Database;
 use crate::store::postgres::Postgres;
 use crate::store::sqlite::Sqlite;
 use crate::store::state::SchemaTooNew;
-use crate::store::tenant_quota::UNLIMITED;
+use crate::store::tenant_quota::{Room, Totals};
 use anyhow::{Context, anyhow, bail};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use toolbay_sandbox::network::Dialer;
+use toolbay_sandbox::{DEFAULT_TENANT, Subject, quote};
 
 /// The log's target for notices, which a command that reports shows by itself.
 pub const NOTICES: &str = "toolbay::data";
-/// A tenant that is held has the store looked at again this often, since the operator may have released it.
-const RECHECK: Duration = Duration::from_secs(1);
 /// How long a call waits for the store to be settled.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const START_TIMEOUT: Duration = Duration::from_secs(2);
@@ -37,14 +36,15 @@ pub struct ConfigData {
     databases: Databases,
     state: Mutex<State>,
     default_config: OnceLock<Arc<Self>>,
+    pub(super) totals: Totals,
 }
 
 struct State {
     claimant: Claimant,
     /// The newest attempt to settle. It runs as a task, so that a call that gives up does not undo a migration.
     attempt: Option<Shared<BoxFuture<'static, Settled>>>,
-    /// When that attempt began, unless the config has changed since.
-    began: Option<Instant>,
+    /// Whether the config or the store has changed since that attempt began.
+    is_outdated: bool,
 }
 
 impl ConfigData {
@@ -54,7 +54,7 @@ impl ConfigData {
             postgres = Some(Postgres::new(database, dialer).context("cannot use the config's `database`")?);
         }
         let sqlite = Sqlite::new(source.user_folders.database());
-        let databases = Databases { sqlite, postgres, keyring: Keyring::new(&config, &source.user_folders) };
+        let databases = Databases { sqlite, postgres };
         Ok(Self::of(
             databases,
             Claimant {
@@ -68,8 +68,8 @@ impl ConfigData {
     }
 
     fn of(databases: Databases, claimant: Claimant) -> Arc<Self> {
-        let state = Mutex::new(State { claimant, attempt: None, began: None });
-        Arc::new(Self { databases, state, default_config: OnceLock::new() })
+        let state = Mutex::new(State { claimant, attempt: None, is_outdated: false });
+        Arc::new(Self { databases, state, default_config: OnceLock::new(), totals: Totals::default() })
     }
 
     /// The data of a plugin that is run by its path, with no config.
@@ -84,7 +84,7 @@ impl ConfigData {
     }
 
     pub fn secrets<'a>(&'a self, dataset: &'a Dataset) -> Secrets<'a> {
-        Secrets { dataset, keyring: &self.databases.keyring }
+        self.state.lock().claimant.secrets(dataset)
     }
 
     /// Whether anything can have been stored, for this config or for another.
@@ -109,7 +109,7 @@ impl ConfigData {
         if !self.needs_settling() {
             return Ok(());
         }
-        let attempt = self.attempt(None, IfMoved::Refuse);
+        let attempt = self.attempt(IfMoved::Refuse);
         if self.postgres().is_none()
             && let Ok(Err(error)) = tokio::time::timeout(START_TIMEOUT, attempt).await
             && error.is::<MovedConfig>()
@@ -127,7 +127,7 @@ impl ConfigData {
                 return;
             }
             state.claimant.config = config.clone();
-            state.began = None;
+            state.is_outdated = true;
         }
         if self.needs_settling() {
             self.start_settling(&mut self.state.lock(), IfMoved::Refuse);
@@ -150,56 +150,85 @@ impl ConfigData {
         });
         let finished = async { task.await.unwrap_or_else(|error| Err(Arc::new(error.into()))) };
         state.attempt = Some(finished.boxed().shared());
-        state.began = Some(Instant::now());
+        state.is_outdated = false;
     }
 
-    /// The attempt to wait for. `tenant` is whom it is for, if anyone.
-    fn attempt(&self, tenant: Option<&str>, if_moved: IfMoved) -> Shared<BoxFuture<'static, Settled>> {
+    /// The attempt to wait for, which is a new one if the last has failed.
+    fn attempt(&self, if_moved: IfMoved) -> Shared<BoxFuture<'static, Settled>> {
         let mut state = self.state.lock();
-        // An attempt that nobody waited for has its outcome only once it is polled.
-        let outcome = state.attempt.clone().and_then(FutureExt::now_or_never);
-        let is_current = match (state.began, outcome) {
-            (None, _) | (_, Some(Err(_))) => false,
-            (Some(_), None) => true,
-            (Some(began), Some(Ok(standing))) => {
-                tenant.is_none_or(|tenant| !standing.held.contains_key(tenant)) || began.elapsed() < RECHECK
+        match state.attempt.clone() {
+            // An attempt that nobody waited for has its outcome only once it is polled.
+            Some(last) if !state.is_outdated && !matches!(last.clone().now_or_never(), Some(Err(_))) => last,
+            _ => {
+                self.start_settling(&mut state, if_moved);
+                state.attempt.clone().expect("one has been started")
             }
-        };
-        if !is_current {
-            self.start_settling(&mut state, if_moved);
         }
-        state.attempt.clone().expect("one has been started")
     }
 
     /// For a command. The error is [`MovedConfig`] if the config seems to have been moved away from its data.
     pub async fn standing(&self) -> anyhow::Result<Arc<Standing>> {
-        self.attempt(None, IfMoved::Refuse).await.map_err(for_operator)
+        self.attempt(IfMoved::Refuse).await.map_err(for_operator)
     }
 
     /// Like `standing`, for the command that brings a moved config its data.
     pub async fn standing_even_if_moved(&self) -> anyhow::Result<Arc<Standing>> {
-        self.attempt(None, IfMoved::GoOn).await.map_err(for_operator)
+        self.attempt(IfMoved::GoOn).await.map_err(for_operator)
     }
 
     /// For a call. It fails if the tenant is held, and its error's own message is fit for that tenant to read.
     pub(super) async fn standing_for(&self, tenant: &str) -> anyhow::Result<Arc<Standing>> {
-        let attempt = tokio::time::timeout(TIMEOUT, self.attempt(Some(tenant), IfMoved::Refuse));
-        let standing = match attempt.await.context(UNAVAILABLE)? {
-            Ok(standing) => standing,
-            Err(error) if self.state.lock().claimant.config.tenants.is_none() && self.postgres().is_none() => {
-                return Err(for_operator(error));
+        let mut standing = self.standing_in_time().await?;
+        if standing.held.contains_key(tenant) {
+            // The operator may have released it. Only then do other tenants wait for the store to be settled again.
+            let config = self.state.lock().claimant.config.clone();
+            let leftovers = ledger::leftovers(&standing.dataset, &config, tenant).await.context(UNAVAILABLE)?;
+            if leftovers.is_none_or(|leftovers| leftovers.is_empty()) {
+                self.state.lock().is_outdated = true;
+                standing = self.standing_in_time().await?;
             }
-            Err(error) => return Err(for_operator(error).context(UNAVAILABLE)),
-        };
+        }
         if standing.held.contains_key(tenant) {
             bail!("an earlier tenant of this name left data here, which the operator must first hand over or delete");
         }
         Ok(standing)
     }
 
-    pub(super) fn tenant_quota(&self, tenant: &str) -> u64 {
-        let state = self.state.lock();
-        state.claimant.config.roster(tenant).and_then(|roster| roster.quota).map_or(UNLIMITED, |quota| quota.storage)
+    async fn standing_in_time(&self) -> anyhow::Result<Arc<Standing>> {
+        let settled = tokio::time::timeout(TIMEOUT, self.attempt(IfMoved::Refuse)).await.context(UNAVAILABLE)?;
+        settled.map_err(|error| {
+            let claimant = &self.state.lock().claimant;
+            let is_for_operator = !claimant.is_host || (claimant.config.tenants.is_none() && self.postgres().is_none());
+            if is_for_operator { for_operator(error) } else { for_operator(error).context(UNAVAILABLE) }
+        })
+    }
+
+    /// How much more the tenant may store.
+    pub(super) async fn room(&self, dataset: &Dataset, tenant: &str) -> anyhow::Result<Room> {
+        let quota = self.state.lock().claimant.config.roster(tenant).and_then(|roster| roster.quota);
+        let Some(quota) = quota else { return Ok(Room::UNLIMITED) };
+        let total = match self.totals.get(tenant) {
+            Some(total) => total,
+            None => {
+                let total = dataset.total_of(tenant).await?;
+                self.totals.set(tenant, total);
+                total
+            }
+        };
+        let folder = if dataset.is_shared() { None } else { self.databases.sqlite.path().parent().map(Path::to_owned) };
+        Ok(Room { total, quota: quota.storage, folder })
+    }
+
+    /// The command that stores a secret where this config looks for it.
+    pub(super) fn how_to_set(&self, name: &str, tenant: &str, subject: Option<&Subject>) -> String {
+        let mut command = format!("toolbay secret set {name}");
+        if tenant != DEFAULT_TENANT {
+            command += &format!(" --tenant {}", quote(tenant));
+        }
+        if let Some(subject) = subject {
+            command += &format!(" --subject {}", quote(subject.id()));
+        }
+        command + &self.state.lock().claimant.source.config_flag()
     }
 
     /// A plugin that is run by its path has the stored secrets of the default config.
@@ -222,12 +251,7 @@ impl ConfigData {
         if !self.databases.has_local_data(&claimant) {
             return Ok(Vec::new());
         }
-        owners::all_after_migration(
-            &Database::Sqlite(self.databases.sqlite.clone()),
-            &self.databases.keyring,
-            &claimant,
-        )
-        .await
+        owners::all_after_migration(&Database::Sqlite(self.databases.sqlite.clone()), &claimant).await
     }
 
     /// Leaves no trace in the SQLite file of what has been deleted from it.

@@ -2,18 +2,11 @@
 
 use super::record::{Record, SecretName, SpaceName, UNKNOWN_KIND, entry_size};
 use crate::store::database::{Database, Transaction};
-use crate::store::sql::{Cell, Purpose, cells};
+use crate::store::sql::{Cell, Purpose, Row, add_parameters, cells};
 use bytesize::ByteSize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use toolbay_sandbox::Subject;
-
-/// These conditions take the values of [`Selection::values`].
-pub(super) const SELECTED_SPACES: &str =
-    "owner = $1 AND $2 IN ('', tenant) AND ($3 = '' OR subject IN ($3, $4, $5)) AND $6 IN ('', plugin)";
-/// Secrets and aliases belong to no plugin.
-pub(super) const SELECTED_OTHERS: &str =
-    "owner = $1 AND $2 IN ('', tenant) AND ($3 = '' OR subject IN ($3, $4, $5)) AND $6 = ''";
 
 #[derive(Clone)]
 pub struct Dataset {
@@ -46,34 +39,52 @@ impl Selection {
         Self { tenant: Some(tenant.into()), ..Self::default() }
     }
 
+    pub fn is_everything(&self) -> bool {
+        self.tenant.is_none() && self.subject.is_none() && self.plugin.is_none()
+    }
+
     /// The stored forms of the subject.
-    pub fn subjects(&self) -> [String; 3] {
+    pub fn subjects(&self) -> Vec<String> {
         match &self.subject {
-            None => Default::default(),
-            Some(id) if Subject::from_id(id).is_some() => [id.clone(), id.clone(), id.clone()],
-            Some(name) => ["key:", "token:", UNKNOWN_KIND].map(|kind| format!("{kind}{name}")),
+            None => Vec::new(),
+            Some(id) if Subject::from_id(id).is_some() => vec![id.clone()],
+            Some(name) => ["key:", "token:", UNKNOWN_KIND].map(|kind| format!("{kind}{name}")).into(),
         }
     }
 
-    pub(super) fn values(&self, owner: &str) -> Vec<Cell> {
-        let [first, second, third] = self.subjects();
-        let tenant = self.tenant.as_deref().unwrap_or_default();
-        cells![owner, tenant, first, second, third, self.plugin.as_deref().unwrap_or_default()]
+    /// `FROM` and `WHERE` for its rows in one table, with their values. Only spaces belong to a plugin.
+    pub(super) fn rows_of(&self, table: &str, owner: &str) -> (String, Vec<Cell>) {
+        let mut clause = format!("FROM toolbay.{table} WHERE owner = $1");
+        let mut values = cells![owner];
+        if let Some(tenant) = &self.tenant {
+            clause += &format!(" AND tenant = {}", add_parameters(&mut values, [tenant]));
+        }
+        if self.subject.is_some() {
+            clause += &format!(" AND subject IN ({})", add_parameters(&mut values, self.subjects()));
+        }
+        match &self.plugin {
+            Some(plugin) if table == "spaces" => {
+                clause += &format!(" AND plugin = {}", add_parameters(&mut values, [plugin]));
+            }
+            Some(_) => clause += " AND false",
+            None => {}
+        }
+        (clause, values)
     }
 
-    /// Whether it has the record. `None` for an entry, which goes with its space.
-    pub fn has(&self, record: &Record) -> Option<bool> {
-        let (tenant, subject, plugin) = match record {
-            Record::Space(space) => (&space.tenant, space.subject.as_str(), space.plugin.as_str()),
-            Record::Secret { of, .. } => (&of.tenant, of.subject.as_str(), ""),
-            Record::Alias { tenant, subject, .. } => (tenant, subject.as_str(), ""),
-            Record::Left { tenant } => (tenant, "", ""),
-            Record::Entry { .. } | Record::End(_) => return None,
-        };
+    /// Whether it has the record. An entry goes with its space, so this cannot tell of one.
+    pub fn has(&self, record: &Record) -> bool {
+        let Some(tenant) = record.tenant() else { return false };
         let has_tenant = self.tenant.as_ref().is_none_or(|wanted| wanted == tenant);
-        let has_subject = self.subject.is_none() || self.subjects().iter().any(|wanted| wanted == subject);
-        let has_plugin = self.plugin.as_ref().is_none_or(|wanted| wanted == plugin);
-        Some(has_tenant && has_subject && has_plugin)
+        let (subject, plugin) = match record {
+            Record::Space(space) => (&space.subject, Some(&space.plugin)),
+            Record::Secret { of, .. } => (&of.subject, None),
+            Record::Alias { subject, .. } => (subject, None),
+            _ => return has_tenant,
+        };
+        let has_subject = self.subject.is_none() || self.subjects().contains(subject);
+        let has_plugin = self.plugin.is_none() || self.plugin.as_ref() == plugin;
+        has_tenant && has_subject && has_plugin
     }
 }
 
@@ -156,26 +167,34 @@ impl Dataset {
         selection: &Selection,
     ) -> anyhow::Result<Contents> {
         let mut contents = Contents::default();
-        let spaces =
-            format!("SELECT tenant, plugin, subject, used FROM toolbay.spaces WHERE {SELECTED_SPACES} AND used > 0");
-        for mut row in transaction.query(&spaces, selection.values(&self.owner)).await? {
+        let (spaces, values) = selection.rows_of("spaces", &self.owner);
+        let select = format!("SELECT tenant, plugin, subject, used {spaces} AND used > 0");
+        for mut row in transaction.query(&select, values).await? {
             let space = SpaceName { tenant: row.text()?, plugin: row.text()?, subject: row.text()? };
             contents.spaces.insert(space, row.integer()? as u64);
         }
-        let secrets = format!("SELECT tenant, name, subject FROM toolbay.secrets WHERE {SELECTED_OTHERS}");
-        for mut row in transaction.query(&secrets, selection.values(&self.owner)).await? {
+        let (secrets, values) = selection.rows_of("secrets", &self.owner);
+        for mut row in transaction.query(&format!("SELECT tenant, name, subject {secrets}"), values).await? {
             contents.secrets.insert(SecretName { tenant: row.text()?, name: row.text()?, subject: row.text()? });
         }
         Ok(contents)
+    }
+
+    /// The bytes of all of a tenant's spaces.
+    pub(super) async fn total_of(&self, tenant: &str) -> anyhow::Result<u64> {
+        let select =
+            "SELECT CAST(coalesce(sum(used), 0) AS BIGINT) FROM toolbay.spaces WHERE owner = $1 AND tenant = $2";
+        let mut rows = self.database.query(Purpose::Read, select, cells![&self.owner, tenant]).await?;
+        Ok(rows.first_mut().map_or(Ok(0), Row::integer)? as u64)
     }
 
     /// Deletes storage and secrets, and says whether there were any. Aliases stay, since the folders that are named by them do.
     pub async fn delete(&self, selection: &Selection) -> anyhow::Result<bool> {
         let mut has_deleted = false;
         let mut transaction = self.database.begin(Purpose::Change).await?;
-        for (table, condition) in [("spaces", SELECTED_SPACES), ("secrets", SELECTED_OTHERS)] {
-            let delete = format!("DELETE FROM toolbay.{table} WHERE {condition} RETURNING 1");
-            has_deleted |= !transaction.query(&delete, selection.values(&self.owner)).await?.is_empty();
+        for table in ["spaces", "secrets"] {
+            let (rows, values) = selection.rows_of(table, &self.owner);
+            has_deleted |= !transaction.query(&format!("DELETE {rows} RETURNING 1"), values).await?.is_empty();
         }
         transaction.commit().await?;
         Ok(has_deleted)

@@ -1,52 +1,59 @@
 //! Brings a config's data from SQLite to the database that it has been given.
 
 use super::claimant::Claimant;
-use super::dataset::{Dataset, Selection};
+use super::dataset::{Contents, Dataset, Selection};
+use super::owners;
 use super::reader::Reader;
-use super::record::Record;
+use super::record::{Record, SecretName};
 use super::serving::ServingLock;
 use super::writer::{ExistingSecret, Writer};
+use crate::store::database::Transaction;
 use crate::store::sql::{Purpose, cells};
 use crate::store::sqlite::Sqlite;
-use anyhow::ensure;
-use toolbay_sandbox::quote;
+use std::collections::BTreeSet;
 
-const STILL_SERVED: &str =
-    "a running Toolbay still serves this config's data from SQLite, so that goes to the database once it has stopped";
+pub(super) const ANY_STORAGE: &str = "SELECT 1 FROM toolbay.spaces WHERE used > 0 LIMIT 1";
 
-/// Secrets always go. Storage goes only to a database that has none, since one that has may be newer, or another
-/// deployment's. What has gone stays in SQLite under a new name, in case the database was only a trial.
-///
-/// It gives a notice if storage has to stay behind.
+pub(super) enum Handover {
+    /// It has what had to stay in SQLite.
+    Done(Contents),
+    /// A running host serves the data from SQLite, so nothing was moved.
+    StillServed,
+}
+
+/// Storage goes only to a database that has none, since one that has may be newer, or another deployment's. A secret
+/// goes unless the database has another value for it. What has gone stays in SQLite as a copy, in case the database
+/// was only a trial.
 pub(super) async fn hand_over(
     sqlite: &Sqlite,
     local: &Dataset,
     shared: &Dataset,
     claimant: &Claimant,
-) -> anyhow::Result<Option<String>> {
+) -> anyhow::Result<Handover> {
     let everything = Selection::default();
+    let select = "SELECT 1 FROM toolbay.tenants WHERE owner = $1 LIMIT 1";
+    let has_tenants = !local.database.query(Purpose::Read, select, cells![&local.owner]).await?.is_empty();
+    if !has_tenants && local.contents(&everything).await?.is_empty() {
+        return Ok(Handover::Done(Contents::default()));
+    }
     // This transaction keeps a second replica on this machine waiting until the first has finished.
     let mut source = local.database.begin(Purpose::Change).await?;
-    let contents = local.contents_in(&mut source, &everything).await?;
-    let select = "SELECT 1 FROM toolbay.aliases WHERE owner = $1 LIMIT 1";
-    let has_aliases = !source.query(select, cells![&local.owner]).await?.is_empty();
-    if contents.is_empty() && !has_aliases {
+    let Some(moving) = ServingLock::to_move(sqlite, local)? else {
         source.commit().await?;
-        return Ok(None);
-    }
-
-    let Some(_moving) = ServingLock::to_move(sqlite, local)? else {
-        source.commit().await?;
-        // If this host served the database now, its users would find it empty, and the two would drift apart.
-        ensure!(!claimant.is_host, STILL_SERVED);
-        return Ok(Some(STILL_SERVED.into()));
+        return Ok(Handover::StillServed);
     };
+    let mut contents = local.contents_in(&mut source, &everything).await?;
+    let secrets = secrets_without_conflict(&contents, local, shared, claimant).await?;
 
     let mut target = shared.database.begin(Purpose::Change).await?;
     target.query("SELECT 1 FROM pg_advisory_xact_lock(hashtext('toolbay.handover'))", Vec::new()).await?;
-    let takes_all = target.query("SELECT 1 FROM toolbay.spaces WHERE used > 0 LIMIT 1", Vec::new()).await?.is_empty();
+    let takes_storage = target.query(ANY_STORAGE, Vec::new()).await?.is_empty();
     let mut reader = Reader::open(local, &everything).await?;
-    reader.retain(|record| takes_all || matches!(record, Record::Secret { .. }));
+    reader.retain(|record| match record {
+        Record::Secret { of, .. } => secrets.contains(of),
+        _ => takes_storage,
+    });
+    let has_moved_any = reader.heads().next().is_some();
     let mut writer = Writer::within(target, shared, &claimant.config, ExistingSecret::Keep);
     while let Some(record) = reader.next().await? {
         writer.put(record).await?;
@@ -54,25 +61,51 @@ pub(super) async fn hand_over(
     reader.close().await?;
     writer.finish().await?;
 
-    if takes_all || !contents.secrets.is_empty() {
-        let copy = format!("{}@{:.3}", local.owner, jiff::Timestamp::now());
-        let names = cells![&local.owner, &copy];
-        source.query("INSERT INTO owners (copy_of, name, used_by) VALUES ($1, $2, '')", names.clone()).await?;
-        let tables: &[&str] = if takes_all { &["secrets", "spaces", "aliases", "tenants"] } else { &["secrets"] };
-        for table in tables {
-            source.query(&format!("UPDATE {table} SET owner = $2 WHERE owner = $1"), names.clone()).await?;
+    if has_moved_any {
+        // Replicas share the config's key, and not this machine's.
+        claimant.secrets(shared).move_to_first_key().await?;
+        contents.secrets.retain(|secret| !secrets.contains(secret));
+        if takes_storage {
+            contents.spaces.clear();
         }
-        let what = if takes_all { contents.to_string() } else { "its secrets".into() };
-        tracing::info!(what, kept_as = copy, "copied this config's data from SQLite to its database");
+        let copy = keep_copy(&mut source, &local.owner, takes_storage, &secrets).await?;
+        tracing::info!(kept_as = copy, "copied this config's data from SQLite to its database");
     }
+    drop(moving);
     source.commit().await?;
-    if takes_all || contents.spaces.is_empty() {
-        return Ok(None);
+    Ok(Handover::Done(contents))
+}
+
+async fn secrets_without_conflict(
+    contents: &Contents,
+    local: &Dataset,
+    shared: &Dataset,
+    claimant: &Claimant,
+) -> anyhow::Result<BTreeSet<SecretName>> {
+    let mut secrets = BTreeSet::new();
+    for name in &contents.secrets {
+        let theirs = claimant.secrets(shared).value_of(name).await?;
+        if theirs.is_none() || theirs == claimant.secrets(local).value_of(name).await? {
+            secrets.insert(name.clone());
+        }
     }
-    let from = format!("--from {}{}", quote(&local.owner), claimant.source.config_flag());
-    Ok(Some(format!(
-        "SQLite has {} of this config's storage, which is not served, since the database has storage of its own. \
-         To put it there, run: toolbay data import {from}\nTo be rid of it, run: toolbay data delete {from}",
-        bytesize::ByteSize(contents.bytes())
-    )))
+    Ok(secrets)
+}
+
+/// Gives the rows that have moved to a new owner, and says its name.
+async fn keep_copy(
+    source: &mut Transaction,
+    owner: &str,
+    has_moved_storage: bool,
+    secrets: &BTreeSet<SecretName>,
+) -> anyhow::Result<String> {
+    let copy = owners::add_copy(source, owner).await?;
+    if has_moved_storage {
+        owners::move_rows(source, owner, &copy, &["spaces", "aliases", "tenants"]).await?;
+    }
+    for secret in secrets {
+        let update = "UPDATE secrets SET owner = $2 WHERE owner = $1 AND tenant = $3 AND name = $4 AND subject = $5";
+        source.query(update, cells![owner, &copy, &secret.tenant, &secret.name, &secret.subject]).await?;
+    }
+    Ok(copy)
 }

@@ -30,14 +30,24 @@ impl Keyring {
         Self { configured: config.integrations.secrets_key.clone(), machine_file: user_folders.secrets_key() }
     }
 
-    /// The keys that there are. New secrets get the first.
+    /// The config's keys. Each line of their text is one, so an old key can stay below a new one.
+    pub(super) fn configured_keys(&self) -> anyhow::Result<Vec<Key>> {
+        let Some(configured) = &self.configured else { return Ok(Vec::new()) };
+        configured.text().and_then(|text| Key::each_in(&text)).context("cannot use the config's `secrets-key`")
+    }
+
+    pub(super) fn machine_keys(&self) -> anyhow::Result<Vec<Key>> {
+        let keys = match std::fs::read_to_string(&self.machine_file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            text => text.map_err(anyhow::Error::from).and_then(|text| Key::each_in(&text)),
+        };
+        keys.with_context(|| format!("cannot use the key in {}", self.machine_file.display()))
+    }
+
+    /// All the keys that there are. New secrets get the first.
     pub(super) fn keys(&self) -> anyhow::Result<Vec<Key>> {
-        let mut keys = Vec::new();
-        if let Some(configured) = &self.configured {
-            let key = configured.text().and_then(|text| Key::new(&text));
-            keys.push(key.context("cannot use the config's `secrets-key`")?);
-        }
-        keys.extend(self.existing_machine_key()?);
+        let mut keys = self.configured_keys()?;
+        keys.extend(self.machine_keys()?);
         Ok(keys)
     }
 
@@ -48,20 +58,12 @@ impl Keyring {
         }
     }
 
-    fn existing_machine_key(&self) -> anyhow::Result<Option<Key>> {
-        let key = match std::fs::read_to_string(&self.machine_file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            text => text.map_err(anyhow::Error::from).and_then(|text| Key::new(&text)),
-        };
-        key.map(Some).with_context(|| format!("cannot use the key in {}", self.machine_file.display()))
-    }
-
-    /// The key in the data folder, which is made if there is none.
+    /// The first key in the data folder, which is made if there is none.
     pub(super) fn machine_key(&self) -> anyhow::Result<Key> {
         if !self.machine_file.exists() {
             self.make_machine_key().with_context(|| format!("cannot write {}", self.machine_file.display()))?;
         }
-        self.existing_machine_key()?.with_context(|| format!("{} has gone", self.machine_file.display()))
+        self.machine_keys()?.into_iter().next().with_context(|| format!("{} has gone", self.machine_file.display()))
     }
 
     fn make_machine_key(&self) -> anyhow::Result<()> {
@@ -80,6 +82,11 @@ impl Keyring {
 }
 
 impl Key {
+    fn each_in(text: &str) -> anyhow::Result<Vec<Self>> {
+        ensure!(!text.trim().is_empty(), "it is empty");
+        text.lines().filter(|line| !line.trim().is_empty()).map(Self::new).collect()
+    }
+
     fn new(text: &str) -> anyhow::Result<Self> {
         let text = text.trim_start_matches('\u{feff}').trim();
         ensure!(

@@ -1,34 +1,16 @@
-//! Remembers which tenants have left the config, so that a new one of the same name does not get their data.
+//! Records which tenants have left the config, so that a new one of the same name does not get their data.
 //!
-//! A table that is deleted by mistake and put back has one of its old keys, or for a tenant without keys its old
-//! issuer, and goes on as before. Any other tenant that finds something under its name is held until the operator
-//! hands that over or deletes it.
+//! A tenant that is not recognized, and finds something under its name, is held until the operator hands that over
+//! or deletes it.
 
 use super::dataset::{Contents, Dataset, Selection};
-use crate::config::{Config, DEFAULT_TENANT, TEMPLATE};
+use super::recognition::{Identity, Kinship, Presence};
+use crate::config::{Config, DEFAULT_TENANT, OwnPath, TEMPLATE};
 use crate::store::database::Transaction;
-use crate::store::sql::{Purpose, cells};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::store::sql::{Purpose, Row, cells};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::path::PathBuf;
-
-/// What is known of one tenant.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Entry {
-    /// The digests of the last keys that it had.
-    keys: BTreeSet<String>,
-    /// It is empty without OAuth.
-    issuer: String,
-    has_left: bool,
-}
-
-/// How the config has a tenant now.
-#[derive(Debug)]
-struct Presence {
-    keys: BTreeSet<String>,
-    issuer: String,
-    has_own_table: bool,
-}
 
 /// All that is kept under the name of a tenant that has left.
 #[derive(Default)]
@@ -39,6 +21,10 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
+    pub fn new(stored: Contents, paths: Vec<OwnPath>) -> Self {
+        Self { stored, paths: paths.into_iter().map(|own| own.path).collect() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.stored.is_empty() && self.paths.is_empty()
     }
@@ -63,188 +49,178 @@ impl fmt::Display for Leftovers {
     }
 }
 
-impl Presence {
-    fn as_new_tenant(&self) -> Entry {
-        Entry { keys: self.keys.clone(), issuer: self.issuer.clone(), has_left: false }
+/// The config's tenants, with the keys of each gathered once.
+struct Presences<'a> {
+    config: &'a Config,
+    keys: HashMap<&'a str, BTreeSet<String>>,
+}
+
+impl<'a> Presences<'a> {
+    fn new(config: &'a Config) -> Self {
+        let mut keys = HashMap::<_, BTreeSet<_>>::new();
+        for (digest, held) in config.tenants.iter().flat_map(|tenants| &tenants.keys) {
+            keys.entry(&*held.holder.tenant).or_default().insert(digest.to_string());
+        }
+        Self { config, keys }
+    }
+
+    fn of(&self, tenant: &str) -> Option<Presence> {
+        Some(Presence {
+            has_own_table: !self.config.roster(tenant)?.is_template,
+            keys: self.keys.get(tenant).cloned().unwrap_or_default(),
+            issuer: self.config.http.oauth.as_ref().map(|oauth| oauth.issuer.clone()).unwrap_or_default(),
+        })
     }
 }
 
-/// The tenant's next entry, or `None` if the config may have another tenant under its name.
-fn follow(old: &Entry, now: Option<&Presence>) -> Option<Entry> {
-    let left = Entry { has_left: true, ..old.clone() };
-    let Some(now) = now else { return Some(left) };
-    let has_same_issuer = old.issuer == now.issuer;
-    if !old.keys.is_empty() && now.keys.is_empty() {
-        return match (old.has_left, now.has_own_table) {
-            (false, true) => Some(Entry { issuer: now.issuer.clone(), ..old.clone() }),
-            // The issuer still vouches for its tokens, but a key that comes later could be anyone's.
-            _ if has_same_issuer && !now.issuer.is_empty() => Some(left),
-            _ => None,
-        };
-    }
-    let is_recognized = !old.keys.is_disjoint(&now.keys) || (now.keys.is_empty() && has_same_issuer);
-    if !old.has_left || is_recognized { Some(now.as_new_tenant()) } else { None }
+fn read_identity(row: &mut Row) -> anyhow::Result<Identity> {
+    Ok(serde_json::from_slice(&row.bytes()?)?)
 }
 
-async fn entries(transaction: &mut Transaction, owner: &str) -> anyhow::Result<BTreeMap<String, Entry>> {
-    let mut entries = BTreeMap::new();
-    let select = "SELECT tenant, keys, issuer, has_left FROM toolbay.tenants WHERE owner = $1";
+pub(super) async fn identities(
+    transaction: &mut Transaction,
+    owner: &str,
+) -> anyhow::Result<BTreeMap<String, Identity>> {
+    let mut identities = BTreeMap::new();
+    let select = "SELECT tenant, identity FROM toolbay.tenants WHERE owner = $1";
     for mut row in transaction.query(select, cells![owner]).await? {
-        let tenant = row.text()?;
-        let keys = row.text()?.split_whitespace().map(String::from).collect();
-        entries.insert(tenant, Entry { keys, issuer: row.text()?, has_left: row.integer()? == 1 });
+        identities.insert(row.text()?, read_identity(&mut row)?);
     }
-    Ok(entries)
+    Ok(identities)
 }
 
-/// Brings the ledger up to date with the config, and gives the tenants that must be held.
-pub(super) async fn settle(
+async fn identity(dataset: &Dataset, tenant: &str) -> anyhow::Result<Option<Identity>> {
+    let select = "SELECT identity FROM toolbay.tenants WHERE owner = $1 AND tenant = $2";
+    let mut rows = dataset.database.query(Purpose::Read, select, cells![&dataset.owner, tenant]).await?;
+    rows.first_mut().map(read_identity).transpose()
+}
+
+pub(super) async fn record(
+    transaction: &mut Transaction,
+    owner: &str,
+    identities: Vec<(String, Identity)>,
+) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for (tenant, identity) in identities {
+        rows.push(cells![owner, tenant, serde_json::to_string(&identity)?]);
+    }
+    let on_conflict = "ON CONFLICT (owner, tenant) DO UPDATE SET identity = excluded.identity";
+    transaction.insert("toolbay.tenants", rows, on_conflict).await.map(drop)
+}
+
+/// How the ledger stands to one version of the config.
+#[derive(Default)]
+pub(super) struct Review {
+    pub held: BTreeMap<String, Leftovers>,
+    /// What has yet to be recorded.
+    pub changes: Vec<(String, Identity)>,
+}
+
+pub(super) async fn review(
     transaction: &mut Transaction,
     dataset: &Dataset,
     config: &Config,
-) -> anyhow::Result<BTreeMap<String, Leftovers>> {
-    let owner = &dataset.owner;
-    let known = entries(transaction, owner).await?;
+) -> anyhow::Result<Review> {
+    let known = identities(transaction, &dataset.owner).await?;
     let mut names: BTreeSet<String> = known.keys().cloned().collect();
-    let mut keys = BTreeMap::<&str, BTreeSet<String>>::new();
-    if let Some(tenants) = &config.tenants {
-        names.extend(tenants.rosters.keys().map(|name| name.to_string()));
-        for (digest, held) in &tenants.keys {
-            keys.entry(&held.holder.tenant).or_default().insert(digest.to_string());
-        }
-    }
+    names.extend(config.tenants.iter().flat_map(|tenants| tenants.rosters.keys()).map(|name| name.to_string()));
     // The template's tenants are known only by what they have stored.
-    let storing = "SELECT tenant FROM toolbay.spaces WHERE owner = $1 \
-        UNION SELECT tenant FROM toolbay.aliases WHERE owner = $1";
-    for mut row in transaction.query(storing, cells![owner]).await? {
+    let storing = "SELECT DISTINCT tenant FROM toolbay.spaces WHERE owner = $1 \
+        UNION SELECT DISTINCT tenant FROM toolbay.aliases WHERE owner = $1";
+    for mut row in transaction.query(storing, cells![&dataset.owner]).await? {
         names.insert(row.text()?);
     }
+    // Tenants that left before there was a ledger are known only by their folders.
+    let mut found_folders = if known.is_empty() { config.folders_of_absent_tenants() } else { BTreeMap::new() };
+    names.extend(found_folders.keys().cloned());
     names.remove(DEFAULT_TENANT);
 
-    let issuer = config.http.oauth.as_ref().map_or("", |oauth| &oauth.issuer);
-    let mut held = BTreeMap::new();
-    let mut changed = Vec::new();
+    let presences = Presences::new(config);
+    let mut review = Review::default();
     for name in names {
-        let now = config.roster(&name).map(|roster| Presence {
-            keys: keys.remove(name.as_str()).unwrap_or_default(),
-            issuer: issuer.into(),
-            has_own_table: !roster.is_template,
-        });
-        let next = match (known.get(&name), &now) {
-            (Some(old), _) => follow(old, now.as_ref()),
-            (None, Some(now)) => Some(now.as_new_tenant()),
-            (None, None) => follow(&known.get(TEMPLATE).cloned().unwrap_or_default(), None),
-        };
-        let next = match (next, now) {
-            (Some(next), _) => next,
-            (None, now) => {
-                let leftovers = find_leftovers(transaction, dataset, config, &name).await?;
-                if !leftovers.is_empty() {
-                    held.insert(name, leftovers);
-                    continue;
+        let now = presences.of(&name);
+        let mut next = match (known.get(&name), &now) {
+            (None, Some(now)) => now.as_new_tenant(),
+            (None, None) => Identity::unknown(known.get(TEMPLATE).map(|template| template.issuer.as_str())),
+            (Some(old), None) => Identity { has_left: true, ..old.clone() },
+            (Some(old), Some(now)) => match old.follow(Some(now)) {
+                Some(next) => next,
+                None => {
+                    let stored = dataset.contents_in(transaction, &Selection::of_tenant(&name)).await?;
+                    let leftovers = Leftovers::new(stored, paths_of(config, &name, Some(old)));
+                    if !leftovers.is_empty() {
+                        review.held.insert(name, leftovers);
+                        continue;
+                    }
+                    now.as_new_tenant()
                 }
-                now.map(|now| now.as_new_tenant()).unwrap_or_default()
-            }
+            },
         };
+        for own in config.granted_paths(&name).into_iter().chain(found_folders.remove(&name).unwrap_or_default()) {
+            *next.paths.entry(own.path.to_string_lossy().into_owned()).or_default() |= own.is_written;
+        }
         if known.get(&name) != Some(&next) {
-            let keys = Vec::from_iter(next.keys).join(" ");
-            changed.push(cells![owner, name, keys, next.issuer, i64::from(next.has_left)]);
+            review.changes.push((name, next));
         }
     }
-    let on_conflict = "ON CONFLICT (owner, tenant) \
-        DO UPDATE SET keys = excluded.keys, issuer = excluded.issuer, has_left = excluded.has_left";
-    transaction.insert("toolbay.tenants", changed, on_conflict).await?;
-    Ok(held)
+    Ok(review)
 }
 
-async fn find_leftovers(
-    transaction: &mut Transaction,
-    dataset: &Dataset,
-    config: &Config,
-    tenant: &str,
-) -> anyhow::Result<Leftovers> {
-    let stored = dataset.contents_in(transaction, &Selection::of_tenant(tenant)).await?;
-    Ok(Leftovers { stored, paths: config.own_paths(tenant).into_iter().map(|own| own.path).collect() })
+fn paths_of(config: &Config, tenant: &str, identity: Option<&Identity>) -> Vec<OwnPath> {
+    let recorded = identity.iter().flat_map(|identity| &identity.paths);
+    config.own_paths(tenant, recorded.map(|(path, is_written)| OwnPath { path: path.into(), is_written: *is_written }))
+}
+
+/// The paths that have the tenant's name and hold something, with those whose grants have gone.
+pub async fn own_paths(dataset: &Dataset, config: &Config, tenant: &str) -> anyhow::Result<Vec<OwnPath>> {
+    Ok(paths_of(config, tenant, identity(dataset, tenant).await?.as_ref()))
+}
+
+/// The paths that the tenant has been granted, if it has not left.
+pub async fn paths_in_use(dataset: &Dataset, tenant: &str) -> anyhow::Result<Vec<PathBuf>> {
+    let present = identity(dataset, tenant).await?.filter(|identity| !identity.has_left);
+    Ok(present.into_iter().flat_map(|identity| identity.paths.into_keys()).map(PathBuf::from).collect())
 }
 
 /// What a tenant of this name has left behind. It is `None` unless one has left.
 pub async fn leftovers(dataset: &Dataset, config: &Config, tenant: &str) -> anyhow::Result<Option<Leftovers>> {
-    let mut transaction = dataset.database.begin(Purpose::Read).await?;
-    let select = "SELECT 1 FROM toolbay.tenants WHERE owner = $1 AND tenant = $2 AND has_left = 1";
-    let mut leftovers = None;
-    if !transaction.query(select, cells![&dataset.owner, tenant]).await?.is_empty() {
-        leftovers = Some(find_leftovers(&mut transaction, dataset, config, tenant).await?);
-    }
-    transaction.commit().await?;
-    Ok(leftovers)
+    let Some(old) = identity(dataset, tenant).await?.filter(|identity| identity.has_left) else { return Ok(None) };
+    let stored = dataset.contents(&Selection::of_tenant(tenant)).await?;
+    Ok(Some(Leftovers::new(stored, paths_of(config, tenant, Some(&old)))))
 }
 
-/// Has the tenant that the config has now, or gets next, own all that is kept under its name.
+/// Says of each tenant of an export whether it is the one that has its name here.
+pub async fn kinships(
+    dataset: &Dataset,
+    config: &Config,
+    exported: Vec<(String, Identity)>,
+) -> anyhow::Result<Vec<(String, Kinship)>> {
+    let mut transaction = dataset.database.begin(Purpose::Read).await?;
+    let known = identities(&mut transaction, &dataset.owner).await?;
+    transaction.commit().await?;
+    let presences = Presences::new(config);
+    let judge = |(name, identity): (String, Identity)| {
+        let kinship = identity.kinship(known.get(&name), presences.of(&name).as_ref());
+        (name, kinship)
+    };
+    Ok(exported.into_iter().map(judge).collect())
+}
+
+/// Has the tenant that the config has now own all that is kept under its name.
 pub async fn hand_back(dataset: &Dataset, tenant: &str) -> anyhow::Result<()> {
-    delete_rows(dataset, tenant, &["tenants"]).await
+    let Some(old) = identity(dataset, tenant).await?.filter(|identity| identity.has_left) else { return Ok(()) };
+    let mut transaction = dataset.database.begin(Purpose::Change).await?;
+    let present = Identity { has_left: false, keys: BTreeSet::new(), ..old };
+    record(&mut transaction, &dataset.owner, vec![(tenant.into(), present)]).await?;
+    transaction.commit().await
 }
 
 /// Forgets all that is known of a tenant, once nothing is kept under its name.
 pub async fn forget_tenant(dataset: &Dataset, tenant: &str) -> anyhow::Result<()> {
-    delete_rows(dataset, tenant, &["tenants", "aliases"]).await
-}
-
-async fn delete_rows(dataset: &Dataset, tenant: &str, tables: &[&str]) -> anyhow::Result<()> {
     let mut transaction = dataset.database.begin(Purpose::Change).await?;
-    for table in tables {
+    for table in ["tenants", "aliases"] {
         let delete = format!("DELETE FROM toolbay.{table} WHERE owner = $1 AND tenant = $2");
         transaction.query(&delete, cells![&dataset.owner, tenant]).await?;
     }
     transaction.commit().await
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn table(keys: &[&str], issuer: &str) -> Option<Presence> {
-        Some(Presence {
-            keys: keys.iter().map(|key| key.to_string()).collect(),
-            issuer: issuer.into(),
-            has_own_table: true,
-        })
-    }
-
-    fn template(issuer: &str) -> Option<Presence> {
-        Some(Presence { keys: BTreeSet::new(), issuer: issuer.into(), has_own_table: false })
-    }
-
-    /// Whether the tenant is trusted at each of these versions of the config.
-    fn is_trusted(versions: &[Option<Presence>]) -> bool {
-        let first = versions[0].as_ref().unwrap().as_new_tenant();
-        versions[1..].iter().try_fold(first, |old, now| follow(&old, now.as_ref())).is_some()
-    }
-
-    #[test]
-    fn a_tenant_that_stays_may_change_all_its_keys() {
-        assert!(is_trusted(&[table(&["a"], ""), table(&["b"], ""), table(&[], ""), table(&["c"], "issuer")]));
-    }
-
-    #[test]
-    fn a_table_that_is_put_back_is_the_same_tenant() {
-        assert!(is_trusted(&[table(&["a", "b"], ""), None, table(&["b", "c"], "")]));
-        assert!(is_trusted(&[table(&["a"], ""), table(&[], ""), None, table(&["a"], "")]));
-        assert!(is_trusted(&[template("issuer"), None, template("issuer")]));
-    }
-
-    #[test]
-    fn a_name_that_comes_back_with_other_credentials_is_not() {
-        assert!(!is_trusted(&[table(&["a"], ""), None, table(&["b"], "")]));
-        assert!(!is_trusted(&[table(&["a"], ""), None, table(&[], "")]));
-        assert!(!is_trusted(&[template("issuer"), None, table(&["b"], "issuer")]));
-        assert!(!is_trusted(&[template("issuer"), None, template("other")]));
-    }
-
-    #[test]
-    fn the_template_takes_in_a_tenants_tokens_and_no_later_key() {
-        let mut versions = vec![table(&["a"], "issuer"), template("issuer"), table(&[], "issuer")];
-        assert!(is_trusted(&versions));
-        versions.push(table(&["b"], "issuer"));
-        assert!(!is_trusted(&versions));
-    }
 }

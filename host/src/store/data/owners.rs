@@ -2,9 +2,8 @@
 
 use super::claimant::Claimant;
 use super::dataset::Dataset;
-use super::first_release::{FIRST_RELEASE, copy_own_part, take_in_secret_files};
-use super::keyring::Keyring;
-use crate::config::UserFolders;
+use super::first_release::{self, FIRST_RELEASE, Item, Newcomer, Taken};
+use crate::config::{DEFAULT_TENANT, UserFolders};
 use crate::store::database::{Database, Transaction};
 use crate::store::sql::{Purpose, cells};
 use std::collections::BTreeSet;
@@ -17,7 +16,7 @@ pub struct Owner {
     pub dataset: Dataset,
     /// The file that last used its data, or nothing.
     used_by: String,
-    /// The owner whose data this was, until that moved to PostgreSQL.
+    /// The owner whose data this was, until it was moved to PostgreSQL or to that owner.
     copy_of: String,
 }
 
@@ -49,14 +48,18 @@ impl Owner {
         self.name() == FIRST_RELEASE
     }
 
-    /// Whether it is what `dataset` held before that moved to PostgreSQL.
+    /// Whether it is what `dataset` held before that moved to PostgreSQL or to a new path.
     pub fn is_copy_of(&self, dataset: &Dataset) -> bool {
         self.copy_of == dataset.owner
     }
 
-    fn has_gone(&self, user_folders: &UserFolders) -> bool {
+    pub fn has_gone(&self, user_folders: &UserFolders) -> bool {
         let file = user_folders.absolute(&self.used_by, &user_folders.home);
         !self.used_by.is_empty() && matches!(file.try_exists(), Ok(false))
+    }
+
+    pub fn is_in_use(&self, user_folders: &UserFolders) -> bool {
+        !self.used_by.is_empty() && !self.has_gone(user_folders)
     }
 
     /// Links are followed now and never stored, since a deployment may swap what they lead to.
@@ -83,17 +86,44 @@ async fn all(database: &Database) -> anyhow::Result<Vec<Owner>> {
 }
 
 /// Like `all`, for a command that need not be any owner's.
-pub(super) async fn all_after_migration(
-    database: &Database,
-    keyring: &Keyring,
-    claimant: &Claimant,
-) -> anyhow::Result<Vec<Owner>> {
-    take_in_secret_files(&first_release(database), keyring, claimant).await?;
+pub(super) async fn all_after_migration(database: &Database, claimant: &Claimant) -> anyhow::Result<Vec<Owner>> {
+    first_release::read_in_secret_files(&first_release::pool(database), claimant).await?;
     all(database).await
 }
 
-fn first_release(database: &Database) -> Dataset {
-    Dataset { database: database.clone(), owner: FIRST_RELEASE.into() }
+/// Makes an owner for rows that `owner` has had, and that are now kept only as a copy. It gives the new name.
+pub(super) async fn add_copy(transaction: &mut Transaction, owner: &str) -> anyhow::Result<String> {
+    let copy = format!("{owner}@{:.3}", jiff::Timestamp::now());
+    transaction.query("INSERT INTO owners (name, copy_of, used_by) VALUES ($1, $2, '')", cells![&copy, owner]).await?;
+    Ok(copy)
+}
+
+pub(super) async fn move_rows(
+    transaction: &mut Transaction,
+    from: &str,
+    to: &str,
+    tables: &[&str],
+) -> anyhow::Result<()> {
+    for table in tables {
+        transaction.query(&format!("UPDATE {table} SET owner = $2 WHERE owner = $1"), cells![from, to]).await?;
+    }
+    Ok(())
+}
+
+/// Makes `old` a copy of `heir`, which has imported all of it. It is then never served, and the heir's deletions reach
+/// it. This gives its new name.
+pub async fn keep_as_copy(old: &Dataset, heir: &Dataset) -> anyhow::Result<String> {
+    let mut transaction = old.database.begin(Purpose::Change).await?;
+    let copy = add_copy(&mut transaction, &heir.owner).await?;
+    move_rows(&mut transaction, &old.owner, &copy, &["secrets", "spaces", "aliases", "tenants"]).await?;
+    if old.owner != heir.owner {
+        let names = cells![&old.owner, &heir.owner];
+        transaction.query("UPDATE owners SET copy_of = $2 WHERE copy_of = $1", names.clone()).await?;
+        transaction.query("UPDATE OR REPLACE taken SET owner = $2 WHERE owner = $1", names).await?;
+        transaction.query("DELETE FROM owners WHERE name = $1", cells![&old.owner]).await?;
+    }
+    transaction.commit().await?;
+    Ok(copy)
 }
 
 fn name_of(file: &Path, user_folders: &UserFolders) -> anyhow::Result<String> {
@@ -111,15 +141,18 @@ fn find<'a>(owners: &'a [Owner], claimant: &Claimant) -> anyhow::Result<Option<&
 /// The claimant's dataset in the SQLite file, which is made if this is its first use.
 pub(super) async fn open(
     database: &Database,
-    keyring: &Keyring,
     claimant: &Claimant,
     if_moved: IfMoved,
+    has_storage_elsewhere: bool,
 ) -> anyhow::Result<Dataset> {
     let user_folders = &claimant.source.user_folders;
-    let pool = first_release(database);
-    take_in_secret_files(&pool, keyring, claimant).await?;
-    let used_by = name_of(claimant.file(), user_folders)?;
+    // The usual case only reads, so that it does not wait for another process's import.
+    let owners = all_after_migration(database, claimant).await?;
+    if let Some(owner) = find(&owners, claimant)?.filter(|owner| !owner.has_gone(user_folders)) {
+        return Ok(owner.dataset.clone());
+    }
 
+    let used_by = name_of(claimant.file(), user_folders)?;
     let mut transaction = database.begin(Purpose::Change).await?;
     let owners = all_in(&mut transaction, database).await?;
     if let Some(owner) = find(&owners, claimant)? {
@@ -130,9 +163,11 @@ pub(super) async fn open(
         return Ok(owner.dataset.clone());
     }
 
-    let names_its_data = claimant.data_of.is_some();
-    if if_moved == IfMoved::Refuse && claimant.plugin.is_none() && !names_its_data {
-        for owner in owners.iter().filter(|owner| owner.has_gone(user_folders) && !is_plugin_file(owner.name())) {
+    let gone: Vec<_> =
+        owners.iter().filter(|owner| owner.has_gone(user_folders) && !is_plugin_file(owner.name())).collect();
+    if if_moved == IfMoved::Refuse && claimant.plugin.is_none() && claimant.data_of.is_none() {
+        // The newest comes first, since the config may have been moved more than once.
+        for owner in gone.iter().rev() {
             if !reached_items(&owner.dataset, claimant).await?.is_empty() {
                 return Err(moved(owner, claimant, &used_by).into());
             }
@@ -140,7 +175,9 @@ pub(super) async fn open(
     }
     let own = Dataset { database: database.clone(), owner: name_of(claimant.owning_file(), user_folders)? };
     transaction.query("INSERT INTO owners (name, used_by) VALUES ($1, $2)", cells![&own.owner, used_by]).await?;
-    copy_own_part(transaction, &pool, &own, claimant).await?;
+    let gone_owners = gone.iter().map(|owner| owner.name()).collect();
+    first_release::copy_own_part(transaction, Newcomer { claimant, own: &own, gone_owners, has_storage_elsewhere })
+        .await?;
     Ok(own)
 }
 
@@ -159,7 +196,7 @@ fn moved(old: &Owner, claimant: &Claimant, own_name: &str) -> MovedConfig {
 }
 
 /// The plugins and the secrets of which the dataset has something that the claimant's grants would open.
-async fn reached_items(dataset: &Dataset, claimant: &Claimant) -> anyhow::Result<BTreeSet<String>> {
+async fn reached_items(dataset: &Dataset, claimant: &Claimant) -> anyhow::Result<BTreeSet<Item>> {
     let Dataset { database, owner } = dataset;
     let mut items = BTreeSet::new();
     let spaces = "SELECT DISTINCT tenant, plugin FROM toolbay.spaces WHERE owner = $1 AND used > 0";
@@ -167,7 +204,7 @@ async fn reached_items(dataset: &Dataset, claimant: &Claimant) -> anyhow::Result
         let tenant = row.text()?;
         let plugin = row.text()?;
         if claimant.reaches_storage(&tenant, &plugin) {
-            items.insert(format!("storage of {plugin}"));
+            items.insert(Item::storage(&tenant, &plugin));
         }
     }
     let secrets = "SELECT DISTINCT tenant, name FROM toolbay.secrets WHERE owner = $1";
@@ -175,7 +212,7 @@ async fn reached_items(dataset: &Dataset, claimant: &Claimant) -> anyhow::Result
         let tenant = row.text()?;
         let name = row.text()?;
         if claimant.reaches_secret(&tenant, &name) {
-            items.insert(format!("secret {name}"));
+            items.insert(Item::secret(&tenant, &name));
         }
     }
     Ok(items)
@@ -187,29 +224,53 @@ pub(super) async fn notices_of_others(
     own: &Dataset,
     claimant: &Claimant,
 ) -> anyhow::Result<Vec<String>> {
+    let mut others = all(&local.database).await?;
+    // A copy matters only to its own config, once that has lost the database which the data went to.
+    others.retain(|other| other.copy_of.is_empty() || (other.is_copy_of(local) && !own.is_shared()));
+    others.retain(|other| other.name() != local.owner);
     let own_items = reached_items(own, claimant).await?;
+    let own_kinds: BTreeSet<_> = own_items.iter().map(|item| &item.what).collect();
+    let taken = Taken::read(&local.database).await?;
+
     let mut notices = Vec::new();
-    for other in all(&local.database).await? {
-        if other.name() == local.owner || (own.is_shared() && other.is_copy_of(local)) {
-            continue;
+    for other in others {
+        let mut missing = reached_items(&other.dataset, claimant).await?;
+        if other.is_first_release() {
+            missing.retain(|item| !own_items.contains(item) && !taken.by(&local.owner, item));
+        } else {
+            // Two configs that have a plugin in use need not have the same tenants using it.
+            missing.retain(|item| !own_kinds.contains(&item.what));
         }
-        let items = reached_items(&other.dataset, claimant).await?;
-        let missing: Vec<_> = items.difference(&own_items).map(String::as_str).collect();
-        if missing.is_empty() {
-            continue;
+        if !missing.is_empty() {
+            notices.push(describe_missing(&missing, &other, local, claimant));
         }
-        let whose = if other.is_first_release() { "release 0.1.0" } else { other.name() };
-        let to = match &claimant.plugin {
-            Some(plugin) => format!(" --plugin {} --to {}", plugin.name, quote(&local.owner)),
-            None => claimant.source.config_flag(),
-        };
-        notices.push(format!(
-            "{} has no {} yet, and {whose} has its own. They are kept apart; to copy it, run: \
-             toolbay data import --from {}{to}",
-            local.owner,
-            missing.join(" or "),
-            quote(other.name()),
-        ));
     }
     Ok(notices)
+}
+
+fn describe_missing(missing: &BTreeSet<Item>, other: &Owner, local: &Dataset, claimant: &Claimant) -> String {
+    let kinds = Vec::from_iter(missing.iter().map(|item| item.what.as_str()).collect::<BTreeSet<_>>());
+    let tenants = Vec::from_iter(missing.iter().map(|item| item.tenant.as_str()).collect::<BTreeSet<_>>());
+    let mut flags = format!("--from {}", quote(other.name()));
+    let mut for_whom = String::new();
+    if let [only] = tenants[..] {
+        flags += &format!(" --tenant {}", quote(only));
+    }
+    if tenants != [DEFAULT_TENANT] {
+        for_whom = format!(" for {}", tenants[0]);
+    }
+    if tenants.len() > 1 {
+        for_whom += &format!(" and {} more", tenants.len() - 1);
+    }
+    match &claimant.plugin {
+        Some(plugin) => flags += &format!(" --plugin {} --to {}", plugin.name, quote(&local.owner)),
+        None => flags += &claimant.source.config_flag(),
+    }
+    let whose = if other.is_first_release() { "release 0.1.0" } else { other.name() };
+    format!(
+        "{} has no {}{for_whom} yet, and {whose} has its own. They are kept apart. If that is meant for this one, \
+         run: toolbay data import {flags}",
+        local.owner,
+        kinds.join(" or "),
+    )
 }

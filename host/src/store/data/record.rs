@@ -1,5 +1,6 @@
 //! The pieces in which data is copied, to a file or to another dataset.
 
+use super::recognition::Identity;
 use crate::config::Config;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -54,12 +55,29 @@ pub enum Record {
         subject: String,
         alias: String,
     },
-    /// The tenant has left its config, so a new one of that name must not get its data.
-    Left {
-        tenant: String,
+    /// Who the tenant was, so that another of its name does not get its data.
+    Tenant {
+        name: String,
+        identity: Identity,
     },
-    /// It ends a file, with the number of records before it.
-    End(u64),
+    /// It ends a file, with the number of records before it, and the digest of their lines.
+    End {
+        records: u64,
+        sha256: Option<String>,
+    },
+}
+
+impl Record {
+    /// An entry has none of its own.
+    pub fn tenant(&self) -> Option<&str> {
+        match self {
+            Self::Space(SpaceName { tenant, .. })
+            | Self::Secret { of: SecretName { tenant, .. }, .. }
+            | Self::Alias { tenant, .. }
+            | Self::Tenant { name: tenant, .. } => Some(tenant),
+            Self::Entry { .. } | Self::End { .. } => None,
+        }
+    }
 }
 
 /// Bytes, which are written as text where they are text, so that a person can read an export.

@@ -3,17 +3,23 @@
 use super::dataset::Dataset;
 use super::keyring::{Key, Keyring};
 use super::record::SecretName;
-use crate::store::sql::{Cell, Purpose, cells};
-use anyhow::{anyhow, bail, ensure};
+use crate::store::sql::{Cell, Purpose, Row, cells};
+use anyhow::{Context, ensure};
+use secrecy::SecretString;
 use toolbay_sandbox::Subject;
-use toolbay_sandbox::storage::StoredSecret;
 
 const ONE_SECRET: &str = "owner = $1 AND tenant = $2 AND name = $3 AND subject = $4";
 const HOW_TO_SHARE_A_KEY: &str = "give every machine the same key, with `secrets-key` in the config";
 
 pub struct Secrets<'a> {
     pub dataset: &'a Dataset,
-    pub keyring: &'a Keyring,
+    pub keyring: Keyring,
+}
+
+pub(super) struct Found {
+    pub value: Option<SecretString>,
+    /// Whether any of the tenant's subjects has a value of its own.
+    pub is_personal: bool,
 }
 
 impl Secrets<'_> {
@@ -26,34 +32,53 @@ impl Secrets<'_> {
     }
 
     /// The subject's own value, or else the tenant's.
-    pub async fn get(&self, tenant: &str, subject: Option<&Subject>, name: &str) -> anyhow::Result<StoredSecret> {
+    pub(super) async fn get(&self, tenant: &str, subject: Option<&Subject>, name: &str) -> anyhow::Result<Found> {
         // The last part adds any one subject's row, which tells that the secret is personal.
-        let select = "SELECT subject, key_id, sealed FROM toolbay.secrets \
+        let select = "SELECT subject, sealed FROM toolbay.secrets \
                 WHERE owner = $1 AND tenant = $2 AND name = $3 AND subject IN ('', $4) \
-            UNION ALL SELECT * FROM (SELECT subject, key_id, sealed FROM toolbay.secrets \
+            UNION ALL SELECT * FROM (SELECT subject, sealed FROM toolbay.secrets \
                 WHERE owner = $1 AND tenant = $2 AND name = $3 AND subject > '' LIMIT 1) AS any_subject";
         let subject = subject.map_or("", Subject::id);
         let mut wanted = SecretName { tenant: tenant.into(), name: name.into(), subject: subject.into() };
         let mut rows = Vec::new();
         for mut row in self.dataset.database.query(Purpose::Read, select, self.values(&wanted)).await? {
-            rows.push((row.text()?, row.text()?, row.bytes()?));
+            rows.push((row.text()?, row.bytes()?));
         }
-        let is_personal = rows.iter().any(|(subject, ..)| !subject.is_empty());
-        if rows.iter().all(|(subject, ..)| *subject != wanted.subject) {
+        let is_personal = rows.iter().any(|(subject, _)| !subject.is_empty());
+        if rows.iter().all(|(subject, _)| *subject != wanted.subject) {
             wanted.subject.clear();
         }
-        rows.retain(|(subject, ..)| *subject == wanted.subject);
+        rows.retain(|(subject, _)| *subject == wanted.subject);
         if rows.is_empty() {
-            return Ok(StoredSecret { value: None, is_personal });
+            return Ok(Found { value: None, is_personal });
         }
-        for key in self.keyring.keys()? {
-            let sealed = rows.iter().find(|(_, key_id, _)| *key_id == key.id);
-            if let Some(value) = sealed.and_then(|(_, _, sealed)| key.open(&wanted, sealed)) {
-                let text = String::from_utf8(value).map_err(|_| anyhow!("it is not UTF-8"))?;
-                return Ok(StoredSecret { value: Some(text.into()), is_personal });
-            }
+        let sealed: Vec<_> = rows.into_iter().map(|(_, sealed)| sealed).collect();
+        let value = self.open(&wanted, &sealed)?.with_context(|| {
+            format!("it is encrypted under a key that this host does not have; {HOW_TO_SHARE_A_KEY}, or set it again")
+        })?;
+        let text = String::from_utf8(value).ok().context("it is not UTF-8")?;
+        Ok(Found { value: Some(text.into()), is_personal })
+    }
+
+    /// The value of exactly this secret, if there is one that a key of this machine opens.
+    pub(super) async fn value_of(&self, name: &SecretName) -> anyhow::Result<Option<Vec<u8>>> {
+        let select = format!("SELECT sealed FROM toolbay.secrets WHERE {ONE_SECRET}");
+        let mut rows = self.dataset.database.query(Purpose::Read, &select, self.values(name)).await?;
+        self.open(name, &rows.iter_mut().map(Row::bytes).collect::<anyhow::Result<Vec<_>>>()?)
+    }
+
+    /// The value in any of these that a key of this machine opens.
+    pub fn open(&self, name: &SecretName, sealed: &[Vec<u8>]) -> anyhow::Result<Option<Vec<u8>>> {
+        let open_with = |keys: &[Key]| keys.iter().find_map(|key| sealed.iter().find_map(|each| key.open(name, each)));
+        // A config that names a variable which this process lacks must not close what the machine's key opens.
+        let configured = self.keyring.configured_keys().map(|keys| open_with(&keys));
+        if let Ok(Some(value)) = configured {
+            return Ok(Some(value));
         }
-        bail!("it is encrypted under a key that this host does not have; {HOW_TO_SHARE_A_KEY}, or set it again")
+        match open_with(&self.keyring.machine_keys()?) {
+            Some(value) => Ok(Some(value)),
+            None => configured,
+        }
     }
 
     pub async fn set(&self, name: &SecretName, value: &str) -> anyhow::Result<()> {
@@ -87,20 +112,18 @@ impl Secrets<'_> {
     }
 
     /// Encrypts each secret anew that is under another key of the ring than the first, which is the one that replicas
-    /// share. It gives the number of secrets that no key opens.
-    pub async fn move_to_first_key(&self) -> anyhow::Result<usize> {
+    /// share.
+    pub async fn move_to_first_key(&self) -> anyhow::Result<()> {
         let keys = self.keyring.keys()?;
         let select = "SELECT tenant, name, subject, key_id, sealed FROM toolbay.secrets \
             WHERE owner = $1 AND key_id <> $2";
         let first_id = keys.first().map_or("", |key| &key.id);
         let database = &self.dataset.database;
-        let mut unreadable = 0;
         for mut row in database.query(Purpose::Read, select, cells![&self.dataset.owner, first_id]).await? {
             let name = SecretName { tenant: row.text()?, name: row.text()?, subject: row.text()? };
             let key_id = row.text()?;
             let sealed = row.bytes()?;
             let Some(value) = keys.iter().find(|key| key.id == key_id).and_then(|key| key.open(&name, &sealed)) else {
-                unreadable += 1;
                 continue;
             };
             let mut transaction = database.begin(Purpose::Change).await?;
@@ -112,6 +135,6 @@ impl Secrets<'_> {
             }
             transaction.commit().await?;
         }
-        Ok(unreadable)
+        Ok(())
     }
 }

@@ -3,26 +3,28 @@
 use super::aliases::Aliases;
 use super::claimant::Claimant;
 use super::dataset::Dataset;
-use super::handover::hand_over;
-use super::keyring::Keyring;
+use super::handover::{ANY_STORAGE, Handover, hand_over};
 use super::ledger::{self, Leftovers};
 use super::owners::{self, IfMoved};
-use super::secrets::Secrets;
 use super::serving::ServingLock;
+use crate::config::Config;
 use crate::store::database::Database;
 use crate::store::postgres::Postgres;
 use crate::store::sql::Purpose;
 use crate::store::sqlite::Sqlite;
+use anyhow::bail;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use toolbay_sandbox::quote;
 
-/// The databases that a process has, and the keys to the secrets in them.
+const STILL_SERVED: &str =
+    "a running Toolbay still serves this config's data from SQLite, so that goes to the database once it has stopped";
+
+/// The databases that a process has.
 #[derive(Clone)]
 pub(super) struct Databases {
     pub sqlite: Arc<Sqlite>,
     pub postgres: Option<Arc<Postgres>>,
-    pub keyring: Keyring,
 }
 
 pub struct Standing {
@@ -45,22 +47,8 @@ impl Databases {
 
     /// Finds the claimant's data, migrates it if need be, and records which tenants the config has now.
     pub async fn settle(&self, claimant: &Claimant, if_moved: IfMoved) -> anyhow::Result<Standing> {
-        let sqlite = Database::Sqlite(self.sqlite.clone());
         let mut notices = Vec::new();
-        let mut local = None;
-        let dataset = match &self.postgres {
-            None => local.insert(owners::open(&sqlite, &self.keyring, claimant, if_moved).await?).clone(),
-            Some(postgres) => {
-                let shared = Dataset { database: Database::Postgres(postgres.clone()), owner: String::new() };
-                if self.has_local_data(claimant) {
-                    let local = local.insert(owners::open(&sqlite, &self.keyring, claimant, IfMoved::GoOn).await?);
-                    // The handover holds up other configs' writes, and must not do so for a database that is down.
-                    shared.database.query(Purpose::Read, "SELECT 1", Vec::new()).await?;
-                    notices.extend(hand_over(&self.sqlite, local, &shared, claimant).await?);
-                }
-                shared
-            }
-        };
+        let (dataset, local) = self.find_datasets(claimant, if_moved, &mut notices).await?;
         let mut serving = None;
         if claimant.is_host && !dataset.is_shared() {
             serving = Some(ServingLock::to_serve(&self.sqlite, &dataset)?);
@@ -68,20 +56,78 @@ impl Databases {
         if let Some(local) = &local {
             notices.extend(owners::notices_of_others(local, &dataset, claimant).await?);
         }
-        // A key that cannot be read stops only the calls that need a secret.
-        if let Err(error) = (Secrets { dataset: &dataset, keyring: &self.keyring }).move_to_first_key().await {
+        // A command leaves secrets under their key, since a running host may not have the new one yet. A key that
+        // cannot be read stops only the calls that need a secret.
+        if claimant.is_host
+            && let Err(error) = claimant.secrets(&dataset).move_to_first_key().await
+        {
             notices.push(format!("{error:#}"));
         }
-
-        let mut transaction = dataset.database.begin(Purpose::Change).await?;
-        let held = ledger::settle(&mut transaction, &dataset, &claimant.config).await?;
-        let aliases = Aliases::settle(&mut transaction, &dataset.owner, &claimant.config).await?;
-        transaction.commit().await?;
+        let (held, aliases) = settle_names(&dataset, &claimant.config).await?;
         for (tenant, leftovers) in &held {
             notices.push(describe_earlier_tenant(tenant, leftovers, &claimant.source.config_flag()));
         }
         Ok(Standing { dataset, local, held, notices, aliases, _serving: serving })
     }
+
+    /// The dataset to use, and the one in the SQLite file.
+    async fn find_datasets(
+        &self,
+        claimant: &Claimant,
+        if_moved: IfMoved,
+        notices: &mut Vec<String>,
+    ) -> anyhow::Result<(Dataset, Option<Dataset>)> {
+        let sqlite = Database::Sqlite(self.sqlite.clone());
+        let Some(postgres) = &self.postgres else {
+            let local = owners::open(&sqlite, claimant, if_moved, false).await?;
+            return Ok((local.clone(), Some(local)));
+        };
+        let shared = Dataset { database: Database::Postgres(postgres.clone()), owner: String::new() };
+        if !self.has_local_data(claimant) {
+            return Ok((shared, None));
+        }
+        let has_storage = !shared.database.query(Purpose::Read, ANY_STORAGE, Vec::new()).await?.is_empty();
+        let local = owners::open(&sqlite, claimant, IfMoved::GoOn, has_storage).await?;
+        match hand_over(&self.sqlite, &local, &shared, claimant).await? {
+            // If this host served the database now, its users would find it empty, and the two would drift apart.
+            Handover::StillServed if claimant.is_host => bail!(STILL_SERVED),
+            Handover::StillServed => {
+                notices.push(STILL_SERVED.into());
+                return Ok((local.clone(), Some(local)));
+            }
+            Handover::Done(left) if left.is_empty() => {}
+            Handover::Done(left) => {
+                let from = format!("--from {}{}", quote(&local.owner), claimant.source.config_flag());
+                notices.push(format!(
+                    "SQLite has {left} from when this config used it, which is not served, since the database has its \
+                     own. To see it, run: toolbay data usage {from}\nIf it is the newer, run: toolbay data import \
+                     {from}\nIf not, run: toolbay data delete {from}"
+                ));
+            }
+        }
+        Ok((shared, Some(local)))
+    }
+}
+
+/// Most versions of a config change nothing here. Those only read, and so do not wait for another process's import.
+async fn settle_names(dataset: &Dataset, config: &Config) -> anyhow::Result<(BTreeMap<String, Leftovers>, Aliases)> {
+    let mut transaction = dataset.database.begin(Purpose::Read).await?;
+    let review = ledger::review(&mut transaction, dataset, config).await?;
+    let mut aliases = None;
+    if review.changes.is_empty() {
+        aliases = Aliases::if_settled(&mut transaction, &dataset.owner, config).await?;
+    }
+    transaction.commit().await?;
+    if let Some(aliases) = aliases {
+        return Ok((review.held, aliases));
+    }
+
+    let mut transaction = dataset.database.begin(Purpose::Change).await?;
+    let review = ledger::review(&mut transaction, dataset, config).await?;
+    ledger::record(&mut transaction, &dataset.owner, review.changes).await?;
+    let aliases = Aliases::settle(&mut transaction, &dataset.owner, config).await?;
+    transaction.commit().await?;
+    Ok((review.held, aliases))
 }
 
 /// Says what an earlier tenant left under this name, and what the operator can do about it.

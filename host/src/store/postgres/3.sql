@@ -17,8 +17,8 @@ CREATE TABLE toolbay.secrets (
 );
 CREATE TABLE toolbay.tenants (
     owner text NOT NULL, tenant text NOT NULL,
-    keys text NOT NULL, issuer text NOT NULL,
-    has_left bigint NOT NULL,
+    -- A JSON object, with its keys, its paths and whether it has left.
+    identity text NOT NULL,
     PRIMARY KEY (owner, tenant)
 );
 CREATE TABLE toolbay.aliases (

@@ -1,7 +1,7 @@
 //! Plugins' storage in PostgreSQL.
 
 use super::connection::Postgres;
-use crate::store::tenant_quota::needs_counting;
+use crate::store::tenant_quota::Room;
 use anyhow::ensure;
 use toolbay_sandbox::storage::{ENTRY_OVERHEAD, Space, Write, Written};
 
@@ -12,7 +12,7 @@ fn bytes<'a>(keys: impl IntoIterator<Item = &'a String>) -> Vec<&'a [u8]> {
     keys.into_iter().map(String::as_bytes).collect()
 }
 
-/// The sandbox's `Backend` describes these.
+/// The sandbox's `Backend` describes these. A write also gives the bytes by which it grew its space.
 impl Postgres {
     pub async fn read(
         &self,
@@ -64,11 +64,10 @@ impl Postgres {
         space: Space,
         bucket: String,
         write: Write,
-        tenant_quota: u64,
-    ) -> anyhow::Result<Written> {
+        room: Room,
+    ) -> anyhow::Result<(Written, i64)> {
         const LOCK: &str = "INSERT INTO toolbay.spaces AS old (tenant, plugin, subject) VALUES ($1, $2, $3) \
             ON CONFLICT (tenant, plugin, subject) DO UPDATE SET used = old.used RETURNING id, used";
-        const TOTAL: &str = "SELECT sum(used)::bigint FROM toolbay.spaces WHERE tenant = $1";
         const LOOK: &str = "SELECT value FROM toolbay.entries WHERE space = $1 AND bucket = $2 AND key = $3";
         const DELETE: &str = "DELETE FROM toolbay.entries WHERE space = $1 AND bucket = $2 AND key = ANY($3) \
             RETURNING length(key) + length(value)";
@@ -86,7 +85,7 @@ impl Postgres {
                 let look = transaction.prepare_cached(LOOK).await?;
                 current = transaction.query_opt(&look, &[&id, &bucket, &key.as_bytes()]).await?.map(|row| row.get(0));
             }
-            let Some(changes) = (write.decide)(current) else { return Ok(Written::Declined) };
+            let Some(changes) = (write.decide)(current) else { return Ok((Written::Declined, 0)) };
             // Of two changes to one key, the last counts.
             let changes: std::collections::BTreeMap<_, _> = changes.into_iter().collect();
             let overhead = bucket.len() as i64 + ENTRY_OVERHEAD as i64;
@@ -99,19 +98,16 @@ impl Postgres {
                 keys.iter().zip(&values).map(|(key, value)| (key.len() + value.len()) as i64 + overhead).sum();
             let used = before - freed + added;
             if used > before && used as u64 > write.quota {
-                return Ok(Written::OverQuota(used as u64));
+                return Ok((Written::OverQuota(used as u64), 0));
+            }
+            if let Err(cause) = room.check(used - before) {
+                return Ok((Written::NoRoom(cause), 0));
             }
             transaction
                 .execute(&transaction.prepare_cached(INSERT).await?, &[&id, &bucket, &keys, &values, &used])
                 .await?;
-            if needs_counting(before, used, tenant_quota) {
-                let total = transaction.query_one(&transaction.prepare_cached(TOTAL).await?, &[&space.tenant]).await?;
-                if total.get::<_, i64>(0) as u64 > tenant_quota {
-                    return Ok(Written::OverTenantQuota(tenant_quota));
-                }
-            }
             transaction.commit().await?;
-            Ok(Written::Done)
+            Ok((Written::Done, used - before))
         })
         .await
     }

@@ -3,15 +3,18 @@ CREATE TABLE owners (
     name TEXT PRIMARY KEY,
     -- The file that last used the data. It is empty where none does.
     used_by TEXT NOT NULL,
-    -- The owner whose data this was, until that moved to PostgreSQL.
+    -- The owner whose data this was, until it was moved to PostgreSQL or to another owner.
     copy_of TEXT NOT NULL DEFAULT '',
     -- Milliseconds since 1970.
     since INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS INTEGER))
 ) STRICT;
 -- All configs shared version 1's data, and nothing says which of them used what.
 INSERT INTO owners (name, used_by) VALUES ('0.1.0', '');
--- The parts of that data of which some owner has taken a copy.
-CREATE TABLE taken (tenant TEXT NOT NULL, item TEXT NOT NULL, PRIMARY KEY (tenant, item)) STRICT;
+-- What is known of that data: the parts that each owner has copied, and the names that were its keys'.
+CREATE TABLE taken (
+    owner TEXT NOT NULL, tenant TEXT NOT NULL, item TEXT NOT NULL,
+    PRIMARY KEY (owner, tenant, item)
+) STRICT;
 
 -- AUTOINCREMENT never gives an id twice, so no space can find another's entries.
 CREATE TABLE new_spaces (
@@ -39,8 +42,8 @@ CREATE TABLE secrets (
 ) STRICT;
 CREATE TABLE tenants (
     owner TEXT NOT NULL, tenant TEXT NOT NULL,
-    keys TEXT NOT NULL, issuer TEXT NOT NULL,
-    has_left INTEGER NOT NULL,
+    -- A JSON object, with its keys, its paths and whether it has left.
+    identity TEXT NOT NULL,
     PRIMARY KEY (owner, tenant)
 ) STRICT;
 CREATE TABLE aliases (

@@ -2,7 +2,7 @@
 
 use super::connection::Sqlite;
 use crate::store::sql::Purpose;
-use crate::store::tenant_quota::needs_counting;
+use crate::store::tenant_quota::Room;
 use anyhow::ensure;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior::Immediate, params};
 use toolbay_sandbox::storage::{ENTRY_OVERHEAD, Space, Write, Written};
@@ -24,7 +24,7 @@ impl Place {
         select.query_row(params![owner, tenant, plugin, subject, bucket, key], |row| row.get(0)).optional()
     }
 
-    fn write(&self, connection: &mut Connection, write: Write, tenant_quota: u64) -> anyhow::Result<Written> {
+    fn write(&self, connection: &mut Connection, write: Write, room: Room) -> anyhow::Result<(Written, i64)> {
         const MAKE: &str =
             "INSERT INTO spaces (owner, tenant, plugin, subject) VALUES (?1, ?2, ?3, ?4) RETURNING id, used";
         const FIND: &str =
@@ -32,11 +32,10 @@ impl Place {
         const DELETE: &str =
             "DELETE FROM entries WHERE space = ?1 AND bucket = ?2 AND key = ?3 RETURNING length(value)";
         const INSERT: &str = "INSERT INTO entries VALUES (?1, ?2, ?3, ?4)";
-        const TOTAL: &str = "SELECT sum(used) FROM spaces WHERE owner = ?1 AND tenant = ?2";
         let Self { owner, space: Space { tenant, plugin, subject }, bucket } = self;
         let transaction = connection.transaction_with_behavior(Immediate)?;
         let current = write.look_at.map(|key| self.value(&transaction, &key)).transpose()?;
-        let Some(changes) = (write.decide)(current.flatten()) else { return Ok(Written::Declined) };
+        let Some(changes) = (write.decide)(current.flatten()) else { return Ok((Written::Declined, 0)) };
 
         let names = [owner, tenant, plugin, subject];
         let found = transaction.prepare_cached(FIND)?.query_row(names, |row| row.try_into()).optional()?;
@@ -56,21 +55,18 @@ impl Place {
             }
         }
         if used > before && used as u64 > write.quota {
-            return Ok(Written::OverQuota(used as u64));
+            return Ok((Written::OverQuota(used as u64), 0));
+        }
+        if let Err(cause) = room.check(used - before) {
+            return Ok((Written::NoRoom(cause), 0));
         }
         transaction.prepare_cached("UPDATE spaces SET used = ?2 WHERE id = ?1")?.execute([id, used])?;
-        if needs_counting(before, used, tenant_quota) {
-            let total: i64 = transaction.prepare_cached(TOTAL)?.query_row([owner, tenant], |row| row.get(0))?;
-            if total as u64 > tenant_quota {
-                return Ok(Written::OverTenantQuota(tenant_quota));
-            }
-        }
         transaction.commit()?;
-        Ok(Written::Done)
+        Ok((Written::Done, used - before))
     }
 }
 
-/// The sandbox's `Backend` describes these.
+/// The sandbox's `Backend` describes these. A write also gives the bytes by which it grew its space.
 impl Sqlite {
     pub async fn read(
         &self,
@@ -119,9 +115,9 @@ impl Sqlite {
         space: Space,
         bucket: String,
         write: Write,
-        tenant_quota: u64,
-    ) -> anyhow::Result<Written> {
+        room: Room,
+    ) -> anyhow::Result<(Written, i64)> {
         let place = Place { owner: owner.into(), space, bucket };
-        self.run(Purpose::Change, move |connection| place.write(connection, write, tenant_quota)).await
+        self.run(Purpose::Change, move |connection| place.write(connection, write, room)).await
     }
 }
