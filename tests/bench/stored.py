@@ -27,7 +27,7 @@ def export_file(subjects: int, value_size: int) -> Path:
             text = json.dumps(chooser.choices(WORDS, k=value_size // 10))[:value_size]
             print(json.dumps({"space": space}), file=out)
             print(json.dumps({"entry": {"bucket": "default", "key": "graph.v1", "value": {"text": text}}}), file=out)
-        print(json.dumps({"end": 2 * subjects}), file=out)
+        print(json.dumps({"end": {"records": 2 * subjects}}), file=out)
     return file
 
 

@@ -156,11 +156,62 @@ def test_a_folder_holds_the_name_even_if_its_grant_went_with_the_table(bay, data
     assert f"left {bay.home}/data/acme" in bay.run("key", "add", "acme", "new", status=2).stderr
 
 
-def test_a_tenant_that_left_stays_gone_after_a_move_to_postgres(bay, postgres):
+@pytest.mark.parametrize("has_storage", [False, True])
+def test_a_tenant_that_left_stays_gone_after_a_move_to_postgres(bay, postgres, has_storage):
+    line = f'database = "{postgres.new_database()}"\n'
+    if has_storage:
+        put(bay.configure(line + STORAGE).connect(), "the database's")
     bay.configure(tenant("acme", "", "ci")).run("secret", "set", "TOKEN", "--tenant", "acme", stdin="old")
     bay.run("tenant", "remove", "acme", "--keep-data", "--yes")
-    bay.configure(f'database = "{postgres.new_database()}"\n[tenants.acme]')
-    assert "an earlier tenant named acme left 1 secret" in bay.run("key", "add", "acme", "new", status=2).stderr
+    bay.configure(line + "[tenants.acme]")
+    if has_storage:
+        bay.run("key", "add", "acme", "new")
+        assert usage(bay, "--tenant", "acme") == set() and "SQLite has 1 secret" in bay.run("tenant", "list").stderr
+    else:
+        assert "an earlier tenant named acme left 1 secret" in bay.run("key", "add", "acme", "new", status=2).stderr
+
+
+def test_a_tenant_that_falls_to_a_template_without_its_issuer_is_held_until_resumed(bay):
+    bay.configure(tenant("*", "") + tenant("acme", "", "ci")).run("secret", "set", "T", "--tenant", "acme", stdin="old")
+    bay.run("tenant", "remove", "acme", "--keep-data", "--yes")
+    assert "an earlier tenant named acme" in bay.run("key", "add", "acme", "new", status=2).stderr
+    assert "now has what was kept" in bay.run("tenant", "resume", "acme").stderr
+    bay.run("key", "add", "acme", "new")
+
+
+def test_a_secret_alone_holds_the_name_of_a_templates_tenant(bay, issuer):
+    bay.configure(issuer.table + tenant("*", "")).run("secret", "set", "T", "--tenant", "acme", stdin="old")
+    bay.configure(tenant("other", ""))
+    assert "an earlier tenant named acme" in bay.run("key", "add", "acme", "new", status=2).stderr
+
+
+def test_a_moved_config_remembers_who_its_tenants_are(bay):
+    old = ["--config", bay.home / "old.toml"]
+    new = ["--config", bay.home / "new.toml"]
+    kept = 'plugins.probe.secrets.TOKEN.hosts = ["example.com"]\n' + tenant("kept", "plugins.probe = {}", "ci")
+    old[1].write_text(FOLDER + kept + tenant("acme", "plugins.probe = {}", "ci"))
+    bay.run("secret", "set", "TOKEN", "--tenant", "kept", *old, stdin="value")
+    bay.run("data", "export", "backup", *old)
+    (bay.home / "data/acme/ci").mkdir(parents=True)
+    bay.run("tenant", "remove", "acme", "--keep-data", "--yes", *old)
+    old[1].write_text(old[1].read_text() + tenant("acme", "plugins.probe = {}", "new"))
+    old[1].rename(new[1])
+    bay.run("data", "import", "--from", old[1], *new)
+    assert "held" in bay.run("tenant", "list", *new).stdout
+    bay.run("key", "add", "kept", "ci", "--replace", *new)
+    bay.run("data", "import", "backup", "--yes", *new)
+
+
+def test_a_running_host_follows_the_names_that_a_restore_brings(bay, issuer):
+    url = bay.configure(f'folders = ["{bay.plugins}"]\n' + issuer.table + tenant("*", STORAGE + FOLDER)).listen()
+    remember(bay.connect("http", url=url, key=issuer.token(sub="ann")), "the token's")
+    key = new_key(bay, url, "acme", "ann")
+    bay.run("data", "export", "backup")
+    bay.env["XDG_DATA_HOME"] = str(bay.folder / "new")
+    client = bay.connect("http", key=key)
+    assert got(client) is None
+    bay.run("data", "import", "backup")
+    assert eventually(lambda: recall(client) == (None, None))
 
 
 def test_a_secret_can_be_set_before_its_tenant_is_made(bay, database, api):

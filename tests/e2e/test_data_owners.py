@@ -75,6 +75,8 @@ def test_a_moved_config_does_not_start_until_it_is_told_about_its_data(bay, api)
     assert "~/old.toml, which has gone" in bay.run("check", "--config", new, status=1).stdout
     assert "which has gone" in bay.run("call", "probe_get", "key=note", "--config", new, status=1).stderr
 
+    assert "still serves it" in bay.run("data", "import", "--from", old, "--config", new, status=2).stderr
+    bay.stop()
     bay.run("data", "import", "--from", "~/old.toml", "--config", new)
     client = client_of(bay, new)
     assert (got(client), token_sent(client, api)) == ("kept", "mine")

@@ -83,6 +83,9 @@ def test_another_configs_template_does_not_give_a_keys_data_to_a_token(bay):
     prod = config(bay, "prod.toml", oauth + tenant("acme", STORAGE, "ci"))
     assert usage(bay, *prod) == {("acme", "key:ci", "probe"), ("acme", "token:ann", "probe")}
     assert usage(bay, *staging) == {("acme", "token:ann", "probe")}
+    assert "data import --from 0.1.0 --tenant acme --subject ci" in bay.run("tenant", "list", *staging).stderr
+    bay.run("data", "import", "--from", "0.1.0", "--tenant", "acme", "--subject", "ci", *staging)
+    assert bay.run("tenant", "list", *staging).stderr == ""
 
 
 def test_a_config_that_had_its_storage_in_a_database_takes_none(bay, postgres):

@@ -6,7 +6,7 @@ use crate::store::data::{
     Writer,
 };
 use anyhow::ensure;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufReader, Seek};
 
@@ -91,8 +91,8 @@ pub struct ImportRequest {
 /// An import that has been read and found whole. Dropping it changes nothing.
 pub struct PendingImport {
     request: ImportRequest,
-    /// What must be recorded of the tenants that the config does not have.
-    absent: Vec<Record>,
+    /// What the ledger must learn of the origin's tenants.
+    tenants: Vec<Record>,
     pub target: Dataset,
     pub incoming: Contents,
     /// What the target has now under the same names, and would lose.
@@ -106,15 +106,22 @@ pub struct PendingImport {
 impl PendingImport {
     pub async fn prepare(stored: &Stored, request: ImportRequest) -> anyhow::Result<Self> {
         let ImportRequest { origin, selection, to, same_tenants } = &request;
+        if let Origin::Owner(old) = origin
+            && old.has_gone(&stored.config_source.user_folders)
+        {
+            ensure!(!stored.data.is_served(&old.dataset)?, "a running Toolbay still serves it; stop that first");
+        }
         let mut incoming = Contents::default();
-        let mut identities = Vec::new();
+        let mut identities = BTreeMap::new();
         let mut secrets = Vec::new();
         let is_selected = |record: &Record| selection.has(record);
         let mut records = origin.records(selection, &is_selected).await?;
         while let Some(record) = records.next().await? {
             incoming.count(&record);
             match record {
-                Record::Tenant { name, identity } => identities.push((name, identity)),
+                Record::Tenant { name, identity } => {
+                    identities.insert(name, identity);
+                }
                 Record::Secret { of, sealed, .. } => secrets.push((of, sealed.0)),
                 _ => {}
             }
@@ -130,14 +137,20 @@ impl PendingImport {
             ensure!(source.name() != target.name(), "that is the data that it would be imported into");
         }
 
+        let is_first_data = selection.is_everything() && target.contents(selection).await?.is_empty();
         let tenants_with_data = incoming.tenants();
-        let mut absent = Vec::new();
+        let mut tenants = Vec::new();
         let mut strangers = BTreeSet::new();
-        for (name, kinship) in data::kinships(&target, &stored.config, identities).await? {
+        for (name, kinship) in data::kinships(&target, &stored.config, &identities).await? {
             let has_data = tenants_with_data.contains(&name);
+            let identity = identities[&name].clone();
             match kinship {
+                // A config that has moved, or a new machine, goes on from what was known before.
+                _ if is_first_data && (kinship == Kinship::Same || identity.has_left) => {
+                    tenants.push(Record::Tenant { name, identity });
+                }
                 Kinship::Absent(identity) if has_data || selection.is_everything() => {
-                    absent.push(Record::Tenant { name, identity });
+                    tenants.push(Record::Tenant { name, identity });
                 }
                 Kinship::Stranger if has_data && !same_tenants => {
                     strangers.insert(name);
@@ -159,7 +172,7 @@ impl PendingImport {
         let spaces: BTreeSet<_> = incoming.spaces.keys().map(|space| space.with_known_kind(&stored.config)).collect();
         replaced.spaces.retain(|space, _| spaces.contains(space));
         replaced.secrets.retain(|secret| incoming.secrets.contains(secret));
-        Ok(Self { request, absent, target, incoming, replaced, strangers, unreadable_secrets })
+        Ok(Self { request, tenants, target, incoming, replaced, strangers, unreadable_secrets })
     }
 
     /// All of it arrives at once, or none does. If the origin is now only an old copy of the config's data, this gives
@@ -177,7 +190,7 @@ impl PendingImport {
             writer.put(record).await?;
         }
         records.close().await?;
-        for tenant in std::mem::take(&mut self.absent) {
+        for tenant in std::mem::take(&mut self.tenants) {
             writer.put(tenant).await?;
         }
         writer.finish().await?;

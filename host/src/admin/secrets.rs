@@ -1,6 +1,6 @@
 //! Stores and removes the values of secrets.
 
-use super::stored::Stored;
+use super::stored::{self, Stored};
 use crate::config::values::Variable;
 use crate::config::{ConfigSource, DEFAULT_TENANT, TEMPLATE};
 use crate::store::data::{SecretName, Selection};
@@ -71,7 +71,10 @@ impl StoredSecret {
         self.stored.check_tenant_name_is_free(&standing, &self.name.tenant).await?;
         let secrets = self.stored.data.secrets(&standing.dataset);
         secrets.set(&self.name, value).await?;
-        secrets.move_to_first_key().await
+        secrets.move_to_first_key().await?;
+        // A tenant of the template may be known by nothing but this secret.
+        stored::after_edit(&self.stored.config_source).await;
+        Ok(())
     }
 
     /// It says whether the data of release 0.1.0 still has a copy.

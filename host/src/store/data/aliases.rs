@@ -11,10 +11,15 @@ use crate::store::sql::{Purpose, Row, add_parameters, cells};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::time::timeout;
 use toolbay_sandbox::{Subject, SubjectKind};
 
-/// The most aliases of tokens that are remembered. An issuer can give any number of subjects.
+/// The most aliases that are remembered. An issuer can give any number of subjects.
 const MAX_REMEMBERED: usize = 10_000;
+/// An import can change an alias.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
+const LOOK_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// `subject` is an id.
 #[derive(Clone)]
@@ -28,8 +33,12 @@ pub(super) struct Alias {
 pub(super) struct Aliases {
     /// The config's keys that do not have their plain name, by tenant and id.
     displaced_keys: HashSet<(String, String)>,
-    remembered: Mutex<HashMap<(String, Subject), Arc<str>>>,
+    settled: Instant,
+    remembered: Mutex<HashMap<(String, Subject), Remembered>>,
 }
+
+/// An alias, and when it was last looked up.
+type Remembered = (Arc<str>, Instant);
 
 impl Alias {
     pub fn plain(tenant: &str, subject: &Subject) -> Self {
@@ -134,23 +143,32 @@ impl Aliases {
 
     fn new(displaced_keys: Vec<Alias>) -> Self {
         let displaced_keys = displaced_keys.into_iter().map(|key| (key.tenant, key.subject)).collect();
-        Self { displaced_keys, remembered: Mutex::default() }
+        Self { displaced_keys, settled: Instant::now(), remembered: Mutex::default() }
     }
 
     pub async fn of(&self, dataset: &Dataset, tenant: &str, subject: &Subject) -> anyhow::Result<Arc<str>> {
-        if subject.kind() == SubjectKind::Key && !self.displaced_keys.contains(&(tenant.into(), subject.id().into())) {
-            return Ok(subject.name().into());
-        }
         let whose = (tenant.to_owned(), subject.clone());
-        if let Some(alias) = self.remembered.lock().get(&whose) {
-            return Ok(alias.clone());
+        let mut known = self.remembered.lock().get(&whose).cloned();
+        if known.is_none()
+            && subject.kind() == SubjectKind::Key
+            && !self.displaced_keys.contains(&(tenant.into(), subject.id().into()))
+        {
+            known = Some((subject.name().into(), self.settled));
         }
-        let alias = Arc::<str>::from(find_or_claim(dataset, tenant, subject).await?);
+        let alias = match known {
+            Some((alias, since)) if since.elapsed() < LOOK_AGAIN_AFTER => return Ok(alias),
+            // What is known stays in use while the database is down.
+            Some((alias, _)) => match timeout(LOOK_TIMEOUT, find_or_claim(dataset, tenant, subject)).await {
+                Ok(Ok(found)) => found.into(),
+                _ => alias,
+            },
+            None => find_or_claim(dataset, tenant, subject).await?.into(),
+        };
         let mut remembered = self.remembered.lock();
         if remembered.len() >= MAX_REMEMBERED {
             remembered.clear();
         }
-        remembered.insert(whose, alias.clone());
+        remembered.insert(whose, (alias.clone(), Instant::now()));
         Ok(alias)
     }
 }

@@ -5,6 +5,7 @@ use super::dataset::Dataset;
 use super::ledger;
 use super::owners::{self, IfMoved, MovedConfig, Owner};
 use super::secrets::Secrets;
+use super::serving::ServingLock;
 use super::standing::{Databases, Standing};
 use crate::config::{Config, ConfigSource};
 use crate::store::database::Database;
@@ -252,6 +253,11 @@ impl ConfigData {
             return Ok(Vec::new());
         }
         owners::all_after_migration(&Database::Sqlite(self.databases.sqlite.clone()), &claimant).await
+    }
+
+    /// Whether a running host serves this dataset of the SQLite file.
+    pub fn is_served(&self, dataset: &Dataset) -> anyhow::Result<bool> {
+        Ok(ServingLock::to_move(&self.databases.sqlite, dataset)?.is_none())
     }
 
     /// Leaves no trace in the SQLite file of what has been deleted from it.

@@ -16,11 +16,14 @@ use anyhow::Context;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
-use toolbay_sandbox::Subject;
 use toolbay_sandbox::folders::Template;
+use toolbay_sandbox::{Subject, quote};
 
 /// The owner of that data, as `2.sql` names it.
 pub const FIRST_RELEASE: &str = "0.1.0";
+
+/// With a name after it, this marks a subject whose storage an owner did not take.
+const LEFT_OUT: &str = "left out ";
 
 /// A part of a tenant's data, in the words that the table `taken` and notices have.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,6 +96,26 @@ pub async fn never_copied(pool: &Dataset, selection: &Selection) -> anyhow::Resu
     contents.spaces.retain(|space, _| !taken.by_any(&Item::storage(&space.tenant, &space.plugin)));
     contents.secrets.retain(|secret| !taken.by_any(&Item::secret(&secret.tenant, &secret.name)));
     Ok(contents)
+}
+
+/// Names the first subject whose storage `own` did not take, because another config has a key of that name.
+pub(super) async fn notice_of_left_out(own: &Dataset, config_flag: &str) -> anyhow::Result<Option<String>> {
+    let select = "SELECT tenant, substr(item, length($2) + 1) AS name FROM taken WHERE owner = $1 AND item LIKE $2 || '%' \
+        AND EXISTS (SELECT 1 FROM spaces WHERE owner = $3 AND tenant = taken.tenant AND subject = $4 || name) \
+        AND NOT EXISTS (SELECT 1 FROM spaces WHERE owner = $1 AND tenant = taken.tenant AND subject = 'token:' || name)";
+    let values = cells![&own.owner, LEFT_OUT, FIRST_RELEASE, UNKNOWN_KIND];
+    let mut rows = own.database.query(Purpose::Read, select, values).await?;
+    let count = rows.len();
+    let Some(first) = rows.first_mut() else { return Ok(None) };
+    let tenant = first.text()?;
+    let name = first.text()?;
+    let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+    Ok(Some(format!(
+        "release 0.1.0 has storage of {name} in {tenant}{others} that this config did not take, since another has a key \
+         of that name. If it was a token's here, run: toolbay data import --from 0.1.0 --tenant {} --subject {}{config_flag}",
+        quote(&tenant),
+        quote(&name)
+    )))
 }
 
 /// Reads each of the files `secrets/TENANT/NAME` into the database, once. They stay, since a grant may name one.
@@ -174,21 +197,27 @@ pub(super) async fn copy_own_part(mut transaction: Transaction, newcomer: Newcom
             None => is_older || old_tenants.contains(item.tenant.as_str()) || !taken.by_any(item),
         }
     };
+    let is_its_own = |record: &Record| {
+        let is_stored_elsewhere = newcomer.has_storage_elsewhere && matches!(record, Record::Space(_));
+        Item::of(record).is_some_and(|item| is_credible(&item))
+            && claimant.may_have_stored(record)
+            && !is_stored_elsewhere
+    };
     // What was a key's under another config must not become a token's here.
     let own_keys = key_items(claimant);
-    let is_left_out = |record: &Record| {
-        let Record::Space(space) = record else { return false };
-        let key = space.subject.strip_prefix(UNKNOWN_KIND).map(|name| Item::key(&space.tenant, name));
-        newcomer.has_storage_elsewhere || key.is_some_and(|key| taken.by_any(&key) && !own_keys.contains(&key))
+    let of_anothers_key = |record: &Record| {
+        let Record::Space(space) = record else { return None };
+        let name = space.subject.strip_prefix(UNKNOWN_KIND)?;
+        let key = Item::key(&space.tenant, name);
+        let is_anothers = taken.by_any(&key) && !own_keys.contains(&key) && claimant.config.http.oauth.is_some();
+        if is_anothers { Some(Item { what: format!("{LEFT_OUT}{name}"), ..key }) } else { None }
     };
 
     let mut reader = Reader::open(&pool(&own.database), &Selection::default()).await?;
-    reader.retain(|record| {
-        Item::of(record).is_some_and(|item| is_credible(&item))
-            && claimant.may_have_stored(record)
-            && !is_left_out(record)
-    });
-    let mut items: BTreeSet<_> = reader.heads().filter_map(Item::of).collect();
+    reader.retain(is_its_own);
+    let mut items: BTreeSet<_> = reader.heads().filter_map(of_anothers_key).collect();
+    reader.retain(|record| of_anothers_key(record).is_none());
+    items.extend(reader.heads().filter_map(Item::of));
     if !items.is_empty() {
         items.extend(own_keys);
     }

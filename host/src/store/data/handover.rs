@@ -2,11 +2,12 @@
 
 use super::claimant::Claimant;
 use super::dataset::{Contents, Dataset, Selection};
-use super::owners;
 use super::reader::Reader;
+use super::recognition::Kinship;
 use super::record::{Record, SecretName};
 use super::serving::ServingLock;
 use super::writer::{ExistingSecret, Writer};
+use super::{ledger, owners};
 use crate::store::database::Transaction;
 use crate::store::sql::{Purpose, cells};
 use crate::store::sqlite::Sqlite;
@@ -43,11 +44,23 @@ pub(super) async fn hand_over(
         return Ok(Handover::StillServed);
     };
     let mut contents = local.contents_in(&mut source, &everything).await?;
-    let secrets = secrets_without_conflict(&contents, local, shared, claimant).await?;
+    let mut secrets = secrets_without_conflict(&contents, local, shared, claimant).await?;
 
     let mut target = shared.database.begin(Purpose::Change).await?;
     target.query("SELECT 1 FROM pg_advisory_xact_lock(hashtext('toolbay.handover'))", Vec::new()).await?;
     let takes_storage = target.query(ANY_STORAGE, Vec::new()).await?.is_empty();
+    // A secret that goes without its tenant's storage still must not reach another tenant of that name.
+    let mut absent_tenants = Vec::new();
+    if !takes_storage {
+        let identities = ledger::identities(&mut source, &local.owner).await?;
+        for (name, kinship) in ledger::kinships(shared, &claimant.config, &identities).await? {
+            match kinship {
+                Kinship::Same => {}
+                Kinship::Absent(identity) => absent_tenants.push(Record::Tenant { name, identity }),
+                Kinship::Stranger => secrets.retain(|secret| secret.tenant != name),
+            }
+        }
+    }
     let mut reader = Reader::open(local, &everything).await?;
     reader.retain(|record| match record {
         Record::Secret { of, .. } => secrets.contains(of),
@@ -59,6 +72,9 @@ pub(super) async fn hand_over(
         writer.put(record).await?;
     }
     reader.close().await?;
+    for tenant in absent_tenants {
+        writer.put(tenant).await?;
+    }
     writer.finish().await?;
 
     if has_moved_any {

@@ -130,6 +130,11 @@ pub(super) async fn review(
     for mut row in transaction.query(storing, cells![&dataset.owner]).await? {
         names.insert(row.text()?);
     }
+    // A secret may be set before its tenant is made, so one alone does not show that a tenant has left.
+    let with_secrets = "SELECT DISTINCT tenant FROM toolbay.secrets WHERE owner = $1";
+    for mut row in transaction.query(with_secrets, cells![&dataset.owner]).await? {
+        names.extend(Some(row.text()?).filter(|tenant| config.roster(tenant).is_some()));
+    }
     // Tenants that left before there was a ledger are known only by their folders.
     let mut found_folders = if known.is_empty() { config.folders_of_absent_tenants() } else { BTreeMap::new() };
     names.extend(found_folders.keys().cloned());
@@ -149,6 +154,9 @@ pub(super) async fn review(
                     let stored = dataset.contents_in(transaction, &Selection::of_tenant(&name)).await?;
                     let leftovers = Leftovers::new(stored, paths_of(config, &name, Some(old)));
                     if !leftovers.is_empty() {
+                        if !old.has_left {
+                            review.changes.push((name.clone(), Identity { has_left: true, ..old.clone() }));
+                        }
                         review.held.insert(name, leftovers);
                         continue;
                     }
@@ -193,17 +201,17 @@ pub async fn leftovers(dataset: &Dataset, config: &Config, tenant: &str) -> anyh
 pub async fn kinships(
     dataset: &Dataset,
     config: &Config,
-    exported: Vec<(String, Identity)>,
+    exported: &BTreeMap<String, Identity>,
 ) -> anyhow::Result<Vec<(String, Kinship)>> {
     let mut transaction = dataset.database.begin(Purpose::Read).await?;
     let known = identities(&mut transaction, &dataset.owner).await?;
     transaction.commit().await?;
     let presences = Presences::new(config);
-    let judge = |(name, identity): (String, Identity)| {
-        let kinship = identity.kinship(known.get(&name), presences.of(&name).as_ref());
-        (name, kinship)
+    let judge = |(name, identity): (&String, &Identity)| {
+        let kinship = identity.kinship(known.get(name), presences.of(name).as_ref());
+        (name.clone(), kinship)
     };
-    Ok(exported.into_iter().map(judge).collect())
+    Ok(exported.iter().map(judge).collect())
 }
 
 /// Has the tenant that the config has now own all that is kept under its name.

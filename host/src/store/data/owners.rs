@@ -232,7 +232,7 @@ pub(super) async fn notices_of_others(
     let own_kinds: BTreeSet<_> = own_items.iter().map(|item| &item.what).collect();
     let taken = Taken::read(&local.database).await?;
 
-    let mut notices = Vec::new();
+    let mut notices = Vec::from_iter(first_release::notice_of_left_out(local, &claimant.source.config_flag()).await?);
     for other in others {
         let mut missing = reached_items(&other.dataset, claimant).await?;
         if other.is_first_release() {

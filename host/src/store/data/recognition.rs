@@ -86,6 +86,7 @@ impl Identity {
             }
         }
         match (Self { has_left: true, ..self.clone() }).follow(now) {
+            Some(next) if next.has_left && now.is_some_and(|now| now.has_own_table) => Kinship::Stranger,
             Some(next) if next.has_left => Kinship::Absent(next),
             Some(_) => Kinship::Same,
             None => Kinship::Stranger,
@@ -155,6 +156,9 @@ mod tests {
         let rotated = exported.follow(now.as_ref());
         assert_eq!(exported.kinship(rotated.as_ref(), now.as_ref()), Kinship::Same);
         assert_eq!(exported.kinship(None, table(&["a", "b"], "").as_ref()), Kinship::Same);
+
+        let with_tokens = table(&["a"], "issuer").unwrap().as_new_tenant();
+        assert_eq!(with_tokens.kinship(None, table(&[], "issuer").as_ref()), Kinship::Stranger);
 
         let successor = now.as_ref().map(Presence::as_new_tenant);
         assert_eq!(exported.kinship(successor.as_ref(), now.as_ref()), Kinship::Stranger);
