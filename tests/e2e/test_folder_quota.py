@@ -1,5 +1,6 @@
 """What a tenant may keep in its folders, and the room that is left on the disk."""
 
+import os
 import shlex
 import subprocess
 
@@ -151,12 +152,48 @@ def test_a_tenant_that_is_far_over_can_read_and_work_its_way_back(bay):
     client.ok("files_write_file", path="/files/new", content="x")
 
 
-def test_files_cannot_be_hidden_deeper_than_a_walk_goes(bay):
-    (bay.home / "data/a/ann" / ("d/" * 130)).mkdir(parents=True)
-    client = connect(bay, 1000)
-    assert "nested more than 128 deep" in client.failure("probe_write", path="/data/f", text="x")
-    assert steps(client, f"rename {'d/' * 64}d e") == ["ok"]
-    eventually(lambda: steps(client, "create f") == ["ok"])
+def test_files_count_however_deep_they_are(bay):
+    (deepest := bay.home / "data/a/ann" / ("d/" * 300)).mkdir(parents=True)
+    (deepest / "f").write_bytes(bytes(10 * BLOCK))
+    assert steps(connect(bay, 311), "create f", "create g") == ["ok", FULL]
+
+
+@pytest.mark.parametrize("blocks", [8, 160])
+def test_a_full_tenant_can_shorten_a_large_file_and_cannot_lengthen_it(bay, blocks):
+    client = connect(bay, blocks)
+    files = [bay.home / "files/a/f", bay.home / "data/a/ann/f"]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_text("x" * 600_000)
+    for length in (600_000, 500_000, 400_000):
+        client.ok("files_write_file", path="/files/f", content="y" * length)
+        client.ok("probe_write", path="/data/f", text="y" * length)
+    said = client.failure("files_write_file", path="/files/f", content="z" * 410_000)
+    assert "No space left" in said and "quota.disk" in said
+    assert "quota.disk" in client.failure("probe_write", path="/data/f", text="z" * 410_000)
+    assert [file.read_text() for file in files] == ["y" * 400_000] * 2
+
+
+def test_drafts_that_are_kept_under_other_names_get_past_the_quota_only_once(bay):
+    client = connect(bay, 10)
+    draft = ".f.toolbay-draft"
+    steps(client, "create f", f"set-size f {10 * BLOCK}")
+    for name, ending in [("g", "ok"), ("h", FULL), ("i", FULL)]:
+        assert steps(client, f"create {draft}", f"append {draft} {10 * BLOCK}", f"rename {draft} {name}")[1] == ending
+    assert sum(files_in(bay.home / "data").values()) == 20 * BLOCK
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a folder that belongs to someone else")
+def test_a_closed_folder_beside_the_subjects_stops_nobody_and_a_closed_parent_is_named(bay):
+    configure(bay, 2)
+    (closed := bay.home / "data/a/lost+found").mkdir(parents=True, mode=0o700)
+    os.chown(closed, 1, 1)
+    # In a user namespace of its own, root has no rights over other users' files.
+    client = bay.connect("http", url=bay.listen(prefix=in_namespace("true")), key="a-ann")
+    assert steps(client, "create f", "create g", "create h") == ["ok", "ok", FULL]
+    closed.parent.chmod(0o733)
+    os.chown(closed.parent, 1, 1)
+    eventually(lambda: 'data/a/{subject}": Permission denied' in client.failure("probe_write", path="/data/h", text=""))
 
 
 def test_the_local_user_has_no_quota(bay):
@@ -177,15 +214,37 @@ def test_a_folder_that_may_only_be_read_stays_so_beside_a_quota(bay):
     assert ended == ["ok"] + ["not-permitted"] * len(changes)
 
 
-def test_a_tenant_leaves_room_on_a_small_disk_for_the_audit_log_and_other_tenants(bay):
+def in_namespace(command):
+    """A prefix that runs a shell command, and then Toolbay, with mounts of their own."""
     if subprocess.run(["unshare", "-rm", "true"]).returncode:
-        pytest.skip("this machine allows no user namespaces, in which to mount a small disk")
+        pytest.skip("this machine allows no user namespaces")
+    return ["unshare", "-rm", "sh", "-c", f'{command} && exec "$@"', "sh"]
+
+
+def listen_on_small_disk(bay, size, fill="true"):
+    """The folders and the audit log are on a new disk, in which the shell command `fill` runs first."""
     configure(bay, 10_000)
-    bay.configure('audit.file = "~/disk/audit.jsonl"' + bay.config.read_text().replace("~/data", "~/disk/data"))
+    config = bay.config.read_text().replace("~/data", "~/disk/data").replace("~/files", "~/disk/files")
+    bay.configure('audit.file = "~/disk/audit.jsonl"' + config)
     (disk := bay.home / "disk").mkdir()
     folder = shlex.quote(str(disk))
-    mount = f'mount -t tmpfs -o size=4m none {folder} && mkdir {folder}/data && exec "$@"'
-    url = bay.listen(prefix=["unshare", "-rm", "sh", "-c", mount, "sh"])
+    mount = f"mount -t tmpfs -o size={size} none {folder} && (cd {folder} && mkdir data files && {fill})"
+    return bay.listen(prefix=in_namespace(mount))
+
+
+def test_files_can_be_replaced_on_a_disk_that_others_have_filled_into_the_reserve(bay):
+    fill = "mkdir files/a && head -c 2000000 /dev/zero > files/a/big && head -c 95000000 /dev/zero > other"
+    url = listen_on_small_disk(bay, "100m", fill)
+    ann = bay.connect("http", url=url, key="a-ann")
+    assert "Ask the operator to free space" in ann.failure("files_write_file", path="/files/new", content="x")
+    assert "nearly full" in ann.failure("files_write_file", path="/files/big", content="x" * 2_100_000)
+    for content in ("x" * 1_500_000, "x"):
+        ann.ok("files_write_file", path="/files/big", content=content)
+        assert text(ann.call("files_read_text_file", path="/files/big")) == content
+
+
+def test_a_tenant_leaves_room_on_a_small_disk_for_the_audit_log_and_other_tenants(bay):
+    url = listen_on_small_disk(bay, "4m")
     ann, bob = (bay.connect("http", url=url, key=key) for key in ("a-ann", "b-bob"))
 
     # The space of a hole is taken only when it is filled.
@@ -194,4 +253,6 @@ def test_a_tenant_leaves_room_on_a_small_disk_for_the_audit_log_and_other_tenant
     assert result["structuredContent"]["ended"] == ["ok", FULL] and "the disk is nearly full" in text(result)
     for _ in range(200):
         bob.ok("probe_settings", key="A")
+    assert steps(ann, "create g") == [FULL]
+    assert steps(bob, "create f", f"append f {4 * BLOCK}", f"append f {4 * BLOCK}") == ["ok", "ok", FULL]
     assert steps(ann, "unlink f", "create g", f"append g {2**20}") == ["ok"] * 3

@@ -78,6 +78,19 @@ def test_tenants_share_a_folder_once_both_are_marked(bay, work):
     assert "--read or --write" in refused(bay, "grant", "probe", "--storage", "--shared")
 
 
+def test_a_config_that_already_overlaps_is_mended_by_marking_one_tenant_after_another(bay, work):
+    bay.configure("".join(tenant(name, 'plugins.probe.read = ["~/x"]') for name in "abc"))
+    before = bay.config.read_text()
+    bay.run("grant", "probe", "--tenant", "a", "--read", "~/x/a", status=2)
+    assert bay.config.read_text() == before
+    for name in "ab":
+        said = bay.run("grant", "probe", "--tenant", name, "--read", "~/x", "--shared", status=2).stderr
+        assert "the change is saved" in said and "a folder in common" in said
+    bay.run("grant", "probe", "--tenant", "c", "--read", "~/x", "--shared")
+    assert bay.config.read_text().count("shared = true") == 3
+    bay.run("list")
+
+
 @pytest.mark.parametrize(
     "command, is_readable",
     [

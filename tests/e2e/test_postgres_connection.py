@@ -107,6 +107,14 @@ def test_verify_ca_refuses_an_expired_certificate_and_a_server_without_tls(attem
     attempt(postgres.new_database(), PGSSLROOTCERT="ca.pem")
 
 
+def test_sslmode_require_trusts_the_authority_in_the_home_folder(bay, attempt, authority):
+    with contextlib.closing(Postgres(authority.issue_cert("127.0.0.1"))) as server:
+        url = f"{server.new_database()}?sslmode=require"
+        assert "authority is not trusted" in attempt(url, 1)
+        write_private(bay.home / ".postgresql/root.crt", authority.cert_pem.bytes())
+        attempt(url)
+
+
 def test_sslrootcert_is_a_file_or_the_system_s_authorities(attempt, authority):
     with contextlib.closing(Postgres(authority.issue_cert("localhost"))) as server:
         url = server.new_database().replace("127.0.0.1", "localhost") + "?hostaddr=127.0.0.1"

@@ -164,3 +164,39 @@ def test_a_host_that_takes_only_tokens_is_ready_once_it_has_had_the_issuers_keys
         issuer.shutdown()
     host.becomes(READY)
     assert host.echo(issuer.token()) == 200
+
+
+def test_a_host_without_tenants_is_not_ready_once_it_has_a_public_url(bay):
+    host = Host(bay, "")
+    host.becomes(READY)
+    public = METRICS + 'http.url = "https://tools.example.com"\n'
+    bay.configure(public)
+    host.becomes("the config has no tenants")
+    bay.configure(public + "http.allow-anonymous = true")
+    host.becomes(READY)
+
+
+@pytest.mark.parametrize(
+    "setting, cause",
+    [
+        ('http.url = "https://tools.example.com"', "a public http.url and no tenant"),
+        ('http.listen = "0.0.0.0:8420"', "listens only on loopback"),
+        ('http.tls = { cert = "absent.pem", key = "absent.pem" }', "cannot read a PEM certificate"),
+    ],
+)
+def test_check_reports_a_config_that_cannot_be_served_over_http(bay, setting, cause):
+    [problem] = json.loads(bay.install("echo", config=setting).run("check", "--json", status=1).stdout)["problems"]
+    assert problem.startswith("`serve --http` would not start") and cause in problem
+
+
+@pytest.mark.parametrize("change", [None, {"use": "enc"}, {"alg": "RS256"}, {"kty": "oct", "k": "AAAA"}])
+def test_a_host_that_takes_only_tokens_is_not_ready_while_no_key_is_usable(bay, change):
+    with Issuer() as issuer:
+        [key] = issuer.public_keys()
+        issuer.public_keys = lambda: [key | change] if change else []
+        oauth = f'http.url = "https://tools.example.com"\nhttp.oauth.issuer = "{issuer.url}"\n'
+        host = Host(bay, oauth + tenant("*", "plugins.echo = {}"))
+        eventually(lambda: httpx.get(f"{host.url}/readyz", trust_env=False) and "has no signing key" in bay.log)
+        host.becomes("the keys of the OAuth issuer have not been fetched")
+        issuer.public_keys = lambda: [key]
+        host.becomes(READY)

@@ -205,7 +205,10 @@ mod tests {
     }
 
     fn with_folder(path: &str) -> Grants {
-        Grants { folders: vec![Folder { path: template(path), at: None, write: false }], ..Grants::default() }
+        Grants {
+            folders: vec![Folder { path: template(path), at: None, write: false, shared: false }],
+            ..Grants::default()
+        }
     }
 
     fn with_secret(source: Source) -> Grants {

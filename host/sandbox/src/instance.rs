@@ -2,6 +2,7 @@
 
 use crate::call_context::CallContext;
 use crate::console::Channel;
+use crate::counted_handles::{CountedHandles, Preopen};
 use crate::fault::{Fault, LastWords};
 use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM};
 use crate::meter::Meter;
@@ -14,7 +15,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
-use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -30,7 +30,8 @@ pub(crate) struct Instance {
     pub table: ResourceTable,
     pub meter: Meter,
     /// The granted folders and the paths at which the guest sees them, once it has asked.
-    pub preopens: Option<Vec<(Dir, String)>>,
+    pub preopens: Option<Vec<Preopen>>,
+    pub counted_handles: CountedHandles,
     /// It is made when a tenant with a quota on disk first opens a file.
     pub overwrites: Option<Arc<Overwrites>>,
     /// It is made when the guest first needs it, which many calls never do.
@@ -53,6 +54,7 @@ impl State {
             table,
             meter: Meter::new(call.clone()),
             preopens: None,
+            counted_handles: CountedHandles::default(),
             overwrites: None,
             wasi: None,
             http,

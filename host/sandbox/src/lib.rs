@@ -15,6 +15,7 @@ mod caller;
 mod code;
 mod console;
 mod context;
+mod counted_handles;
 mod denial;
 mod dispatch;
 mod engine;

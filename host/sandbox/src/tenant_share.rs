@@ -1,6 +1,6 @@
 //! What all of one tenant's calls draw on together.
 
-use crate::folders::{DiskQuota, DiskTerms};
+use crate::folders::{DiskQuota, DiskQuotas, DiskTerms, Template};
 use crate::limits::Budget;
 use crate::schedule::CORES;
 use anyhow::Context;
@@ -23,7 +23,7 @@ pub struct TenantShare {
     pub queries: Semaphore,
     /// A long call needs one of these for each time slice that it runs in the background.
     pub(crate) turns: Arc<Semaphore>,
-    disk_quota: Mutex<Option<Arc<DiskQuota>>>,
+    disk_quotas: Mutex<Option<Box<DiskQuotas>>>,
 }
 
 impl TenantShare {
@@ -33,24 +33,24 @@ impl TenantShare {
             budget: Budget::new(u64::MAX),
             queries: Semaphore::new(4),
             turns: Arc::new(Semaphore::new(*CORES)),
-            disk_quota: Mutex::new(None),
+            disk_quotas: Mutex::new(None),
         }
     }
 
     /// `None` is for the local user, whose folders are not counted.
     pub fn set_disk_terms(&self, terms: Option<DiskTerms>) {
-        let mut quota = self.disk_quota.lock();
-        match (terms, &*quota) {
+        let mut quota = self.disk_quotas.lock();
+        match (terms, &mut *quota) {
             (None, _) => *quota = None,
             // A call that is still running may have a folder that the tenant has lost, so the old terms stay.
             (Some(terms), _) if terms.folders.is_empty() => {}
-            (Some(terms), Some(existing)) => existing.set_terms(terms),
-            (Some(terms), None) => *quota = Some(Arc::new(DiskQuota::new(&self.tenant, terms))),
+            (Some(terms), Some(existing)) => existing.set_terms(&self.tenant, &terms),
+            (Some(terms), None) => *quota = Some(Box::new(DiskQuotas::new(&self.tenant, &terms))),
         }
     }
 
-    pub(crate) fn disk_quota(&self) -> Option<Arc<DiskQuota>> {
-        self.disk_quota.lock().clone()
+    pub(crate) fn disk_quota(&self, folder: &Template) -> Option<Arc<DiskQuota>> {
+        self.disk_quotas.lock().as_ref().map(|quotas| quotas.of(folder))
     }
 
     /// Waits until the tenant may query the database. It fails where the queries ahead are stuck.

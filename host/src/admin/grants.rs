@@ -43,8 +43,13 @@ pub fn grant(
     if sharing == Sharing::Shared {
         draft.mark_shared(plugin, tenant, grants)?;
     }
-    let config = config_source.interpret(&draft.text())?;
-    draft.save()?;
+    let text = draft.text();
+    if sharing == Sharing::Shared {
+        draft.save_shared_marks()?;
+    } else {
+        draft.save()?;
+    }
+    let config = config_source.interpret(&text)?;
 
     let files = plugin_files(&config);
     if files.contains_key(plugin) {

@@ -15,8 +15,8 @@ pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
         missing.read = None;
         missing.write = None;
     }
-    // A wildcard asks for whichever such hosts the operator chooses.
-    missing.network.retain(|host| !host.parse().is_ok_and(|rule| may_connect(grants, &rule)));
+    let is_met = |needed: Rule| grants.network.iter().any(|granted| granted.meets_need(&needed));
+    missing.network.retain(|host| !host.parse().is_ok_and(is_met));
     if grants.storage.is_some() {
         missing.storage = None;
     }

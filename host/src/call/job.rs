@@ -6,7 +6,7 @@ use super::history::{History, TimeSpent};
 use super::info::CallInfo;
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
-use super::resolve::Resolved;
+use super::resolve::{Resolved, list_and_key};
 use super::round::{Holdings, Round};
 use crate::catalog::{Plugin, Tool};
 use crate::store::Ticket;
@@ -56,6 +56,12 @@ impl Job {
             ticket: None,
             history_permit: None,
         }
+    }
+
+    /// The name or URI that was called, which is what a token's scopes are matched against.
+    pub fn target_name(&self) -> &str {
+        let (_, name) = list_and_key(&self.info.target);
+        name
     }
 
     /// The time that all of its rounds may run for together. They may wait in the queue for as long again.

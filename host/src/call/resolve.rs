@@ -67,7 +67,7 @@ pub(super) async fn resolve(
 }
 
 /// The list in which a target stands, and its name or URI there.
-fn list_and_key(target: &Target) -> (List, &str) {
+pub(super) fn list_and_key(target: &Target) -> (List, &str) {
     match target {
         Target::Tool(name) => (List::Tools, name),
         Target::Prompt(name) | Target::Completion { of: Reference::Prompt(name), .. } => (List::Prompts, name),

@@ -5,6 +5,7 @@ use super::options::{ForTenant, Global};
 use super::terminal::{emit, show};
 use crate::admin::catalog_reader::CatalogReader;
 use crate::admin::survey::{self, Findings};
+use crate::transport;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -28,9 +29,13 @@ impl Check {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_source(&self.paths, &self.grants)?;
         let config = config_source.load()?;
+        let http_outcome = transport::http::check_config(&config);
         let catalog = CatalogReader::new(config_source, config)?;
-        let Findings { plugin_count, tool_count, problems, warnings } =
+        let Findings { plugin_count, tool_count, mut problems, warnings } =
             survey::check(&catalog, self.tenant.given()).await?;
+        if let Err(error) = http_outcome {
+            problems.push(format!("`serve --http` would not start: {error:#}"));
+        }
 
         if self.json {
             emit(&format!("{:#}", json!({"problems": problems, "warnings": warnings})))?;

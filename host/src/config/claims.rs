@@ -6,7 +6,7 @@ use super::tenants::TEMPLATE;
 use super::values::{Keyed, Name, PluginName, Short};
 use std::fmt;
 use toolbay_sandbox::DEFAULT_TENANT;
-use toolbay_sandbox::folders::{Part, Template, real_path};
+use toolbay_sandbox::folders::{Part, Template, real_parts};
 
 /// Whom a folder or a secret is granted to.
 #[derive(Clone, Copy, PartialEq)]
@@ -120,8 +120,5 @@ fn place_of_path(written: &str, owner: Owner, config_source: &ConfigSource) -> O
         Owner::Tenant(name) => template.for_tenant(name),
         Owner::Template => template,
     };
-    let fixed_part = template.fixed_part();
-    let mut place: Vec<_> = real_path(&fixed_part).iter().map(|name| Part::Name(name.into())).collect();
-    place.extend(template.parts().skip(fixed_part.iter().count()));
-    Some(place)
+    Some(real_parts(&template))
 }

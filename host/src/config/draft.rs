@@ -6,6 +6,7 @@ use super::endings::with_endings_of;
 use super::file::{File, parse};
 use super::grant_edit::{self, FOLDER_LISTS, TableOwner};
 use super::keys::{Key, Keys};
+use super::overlap::Overlap;
 use super::template::copies_of_template;
 use super::template_edit::{copy_from_template, gets_from_template, leave_out, let_in, make_tenant};
 use super::toml_tables::{child, dotted, set, set_value};
@@ -291,6 +292,20 @@ impl<'a> Draft<'a> {
         if self.config_source.interpret(&self.old_text).is_ok() {
             return self.save();
         }
+        self.save_even_if_invalid()
+    }
+
+    /// Like `save_removal`, for marking folders as shared in a config that has overlaps. Each command marks one owner's
+    /// folders, so an overlap is left until the last.
+    pub fn save_shared_marks(self) -> anyhow::Result<()> {
+        let has_overlap = |text: &str| self.config_source.interpret(text).is_err_and(|error| error.is::<Overlap>());
+        if has_overlap(&self.old_text) && has_overlap(&self.text()) {
+            return self.save_even_if_invalid();
+        }
+        self.save()
+    }
+
+    fn save_even_if_invalid(self) -> anyhow::Result<()> {
         let text = self.text();
         private::replace(self.path, text.as_bytes())?;
         self.config_source

@@ -1,5 +1,6 @@
 //! The keys of the config that only a hosted Toolbay needs: TLS, the database, and what it reports.
 
+use super::audit_claim::AuditClaimant;
 use super::values::{Address, Size, Text, WebAddress};
 use anyhow::{Context, bail};
 use serde::Deserialize;
@@ -80,6 +81,9 @@ pub struct Audit {
     /// The size at which the file rotates.
     pub size: Option<Text<Size>>,
     pub arguments: bool,
+    /// It is there if `file` is the one in the data folder, which only one config may have.
+    #[serde(skip)]
+    pub claimant: Option<AuditClaimant>,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]

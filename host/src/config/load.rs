@@ -1,5 +1,6 @@
 //! Turns a config's text into a checked [`Config`].
 
+use super::audit_claim::AuditClaimant;
 use super::config_source::ConfigSource;
 use super::file::{self, File, parse};
 use super::flag_grants::plugin_table;
@@ -113,7 +114,12 @@ impl ConfigSource {
             None if has_tenants => Audit::default(),
             None => return None,
         };
-        audit.file.get_or_insert_with(|| self.user_folders.audit());
+        let names_the_file = audit.file.is_some();
+        let file = audit.file.get_or_insert_with(|| self.user_folders.audit());
+        if self.absolute(file) == self.user_folders.audit() {
+            let user_folders = self.user_folders.clone();
+            audit.claimant = Some(AuditClaimant { user_folders, config_file: self.path().into(), names_the_file });
+        }
         Some(audit)
     }
 }

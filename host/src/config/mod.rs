@@ -1,5 +1,6 @@
 //! The config: read from a file or from flags, checked once, and immutable from then on.
 
+mod audit_claim;
 mod claims;
 mod config_source;
 mod database_parameters;

@@ -10,8 +10,21 @@ use super::values::{Keyed, Name, PluginName};
 use anyhow::bail;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
+use std::fmt;
 use toolbay_sandbox::DEFAULT_TENANT;
 use toolbay_sandbox::folders::{Part, Template};
+
+/// The error for two owners that would have something in common.
+#[derive(Debug)]
+pub(super) struct Overlap(String);
+
+impl fmt::Display for Overlap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Overlap {}
 
 /// What the claims of one group have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +55,7 @@ pub(super) fn check_overlaps(
             }
             let compared = first_shape.positions_named_in_both(second_shape);
             if let Some((first, second)) = find_overlap(first_group, second_group, &compared, &taken_names) {
-                bail!(explain(first, second));
+                bail!(Overlap(explain(first, second)));
             }
         }
     }

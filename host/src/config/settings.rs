@@ -141,7 +141,7 @@ impl Settings {
 fn folder(given: file::Folder, write: bool, base: &Path, user_folders: &UserFolders) -> anyhow::Result<Folder> {
     ensure!(!given.path.is_empty(), "a folder's path is empty");
     ensure!(given.at.as_ref().is_none_or(|at| at.starts_with('/')), "`at` must begin with /");
-    Ok(Folder { path: template(user_folders.absolute(&given.path, base))?, at: given.at, write })
+    Ok(Folder { path: template(user_folders.absolute(&given.path, base))?, at: given.at, write, shared: given.shared })
 }
 
 fn template(path: std::path::PathBuf) -> anyhow::Result<Template> {

@@ -81,6 +81,12 @@ impl Roster {
         let folders = self.plugins.values().flat_map(|settings| &settings.grants.folders);
         folders.filter(|folder| folder.write).map(|folder| folder.path.clone()).collect()
     }
+
+    /// Those of its `write_folders` that are marked as shared.
+    pub fn shared_write_folders(&self) -> Vec<Template> {
+        let folders = self.plugins.values().flat_map(|settings| &settings.grants.folders);
+        folders.filter(|folder| folder.write && folder.shared).map(|folder| folder.path.clone()).collect()
+    }
 }
 
 /// What the tenants' settings go over.

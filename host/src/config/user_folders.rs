@@ -8,7 +8,7 @@ use toolbay_sandbox::folders::Protected;
 
 /// The folders of the user who runs Toolbay. Every path of Toolbay's own comes from here, so that the guard can
 /// keep plugins out of all of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct UserFolders {
     pub home: PathBuf,
     config: PathBuf,

@@ -111,5 +111,9 @@ impl Tenant {
 
 /// The local user has no quota, and so no terms.
 fn disk_terms(roster: &Roster) -> Option<DiskTerms> {
-    Some(DiskTerms { limit: roster.quota?.disk, folders: roster.write_folders() })
+    Some(DiskTerms {
+        limit: roster.quota?.disk,
+        folders: roster.write_folders(),
+        shared: roster.shared_write_folders(),
+    })
 }

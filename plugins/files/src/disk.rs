@@ -130,6 +130,8 @@ impl<'a> Lock<'a> {
         let _ = fs::remove_file(&draft);
         let write = || {
             let mut file = File::create_new(&draft)?;
+            // A lack of space is reported as that here, whereas a refused write is only an "I/O error".
+            file.set_len(contents.len() as u64)?;
             file.write_all(contents)?;
             file.sync_all()?;
             fs::rename(&draft, self.path)

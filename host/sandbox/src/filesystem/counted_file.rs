@@ -2,7 +2,7 @@
 
 use super::refusal::{no_space, report};
 use crate::call_context::CallContext;
-use crate::folders::{DiskError, DiskQuota, Ledger};
+use crate::folders::{DiskError, DiskQuota, Ledger, Replacement};
 use crate::overwrite::EarlierContents;
 use bytes::Bytes;
 use std::fs::File;
@@ -18,6 +18,7 @@ const WRITE_CAPACITY: usize = 64 << 10;
 pub(super) struct CountedFile {
     pub file: Arc<File>,
     pub quota: Arc<DiskQuota>,
+    pub replacement: Option<Replacement>,
     pub call: Arc<CallContext>,
     pub earlier_contents: Option<Arc<EarlierContents>>,
 }
@@ -25,18 +26,20 @@ pub(super) struct CountedFile {
 impl CountedFile {
     /// Writes all of `data` or none of it. With no `offset` it goes at the end.
     pub async fn write(self, offset: Option<u64>, data: Bytes) -> io::Result<()> {
-        self.change(move |ledger, file| ledger.write(file, offset, &data)).await
+        let replacement = self.replacement;
+        self.change(move |ledger, file| ledger.write(file, offset, &data, replacement)).await
     }
 
     pub async fn set_size(self, length: u64) -> io::Result<()> {
-        self.change(move |ledger, file| ledger.set_size(file, length)).await
+        let replacement = self.replacement;
+        self.change(move |ledger, file| ledger.set_size(file, length, replacement)).await
     }
 
     async fn change(
         self,
         work: impl FnOnce(&mut Ledger, &File) -> Result<(), DiskError> + Send + 'static,
     ) -> io::Result<()> {
-        let Self { file, quota, call, earlier_contents } = self;
+        let Self { file, quota, call, earlier_contents, .. } = self;
         let change_or_restore = move |ledger: &mut Ledger| {
             let Some(earlier_contents) = earlier_contents else { return work(ledger, &file) };
             if earlier_contents.is_restored() {

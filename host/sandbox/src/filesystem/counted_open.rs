@@ -3,7 +3,7 @@
 use super::entries::{OpenRequest, draft_of, open_at};
 use super::refusal::report;
 use crate::call_context::CallContext;
-use crate::folders::{DiskQuota, EntryKind, Ledger};
+use crate::folders::{DiskQuota, EntryKind, Ledger, Replacement};
 use crate::overwrite::Overwrites;
 use cap_primitives::fs::{self as beneath, FollowSymlinks};
 use std::sync::Arc;
@@ -12,24 +12,27 @@ use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, ErrorCode, OpenFlags};
 use wasmtime_wasi::runtime::spawn_blocking;
 
+/// A new handle, and what it may hold beyond the quota if it replaces a file.
+type Opened = (Descriptor, Option<Replacement>);
+
 pub(super) async fn open_counted(
     request: OpenRequest,
     quota: Arc<DiskQuota>,
     call: Arc<CallContext>,
     overwrites: Arc<Overwrites>,
-) -> Result<Descriptor, ErrorCode> {
+) -> Result<Opened, ErrorCode> {
     if !request.changes_folder() || request.base.perms != FsPerms::ReadWrite {
-        return spawn_blocking(move || note_open(open_at(&request)?, &quota)).await;
+        return spawn_blocking(move || note_open((open_at(&request)?, None), &quota)).await;
     }
     let same_quota = quota.clone();
     quota.change(move |ledger| note_open(create_or_empty(&request, ledger, &call, &overwrites)?, &same_quota)).await
 }
 
-fn note_open(descriptor: Descriptor, quota: &DiskQuota) -> Result<Descriptor, ErrorCode> {
-    if let Descriptor::File(file) = &descriptor {
+fn note_open(opened: Opened, quota: &DiskQuota) -> Result<Opened, ErrorCode> {
+    if let (Descriptor::File(file), _) = &opened {
         quota.note_open(&file.file)?;
     }
-    Ok(descriptor)
+    Ok(opened)
 }
 
 fn create_or_empty(
@@ -37,15 +40,19 @@ fn create_or_empty(
     ledger: &mut Ledger,
     call: &CallContext,
     overwrites: &Overwrites,
-) -> Result<Descriptor, ErrorCode> {
+) -> Result<Opened, ErrorCode> {
     match beneath::stat(&request.base.dir, &request.path, request.follow) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound && request.open.contains(OpenFlags::CREATE) => {
-            ledger.admit_entry(&request.base.dir, entry_kind(request)).map_err(|error| report(call, error))?;
+            let replacement = length_of_original(request).map(|length| ledger.replacement_by_draft(length));
+            let is_scratch = replacement.is_some() || has_scratch_name(request);
+            let kind = if is_scratch { EntryKind::Scratch } else { EntryKind::Lasting };
+            ledger.admit_entry(&request.base.dir, kind).map_err(|error| report(call, error))?;
             let descriptor = open_at(request)?;
             ledger.count_entry();
-            Ok(descriptor)
+            Ok((descriptor, replacement))
         }
         Ok(before) if before.is_file() && request.open.contains(OpenFlags::TRUNCATE) => {
+            let replacement = ledger.replacement_in_place(before.len());
             let mut earlier_contents = None;
             if let Ok(Descriptor::File(file)) = open_at(&to_read(request)) {
                 earlier_contents = overwrites.read(&file.file, call, ledger);
@@ -57,9 +64,9 @@ fn create_or_empty(
             {
                 overwrites.keep(&file.file, contents);
             }
-            Ok(descriptor)
+            Ok((descriptor, Some(replacement)))
         }
-        Ok(_) => open_at(request),
+        Ok(_) => Ok((open_at(request)?, None)),
         Err(error) => Err(error.into()),
     }
 }
@@ -75,10 +82,15 @@ fn to_read(request: &OpenRequest) -> OpenRequest {
     }
 }
 
-/// To replace a file, a plugin such as `files` makes `.toolbay-NUMBER.lock` and a draft beside it.
-fn entry_kind(request: &OpenRequest) -> EntryKind {
+/// To replace a file, a plugin such as `files` makes `.toolbay-NUMBER.lock` and a draft beside it. The draft of a file
+/// with a very long name is `.toolbay-NUMBER.draft`.
+fn has_scratch_name(request: &OpenRequest) -> bool {
     let name = request.path.file_name().unwrap_or_default().to_string_lossy();
-    let is_lock = name.starts_with(".toolbay-") && name.ends_with(".lock");
-    let exists = |original: std::path::PathBuf| beneath::stat(&request.base.dir, &original, FollowSymlinks::No).is_ok();
-    if is_lock || draft_of(&request.path).is_some_and(exists) { EntryKind::Scratch } else { EntryKind::Lasting }
+    name.starts_with(".toolbay-") && (name.ends_with(".lock") || name.ends_with(".draft"))
+}
+
+/// The length of the file that this would be a draft of.
+fn length_of_original(request: &OpenRequest) -> Option<u64> {
+    let original = beneath::stat(&request.base.dir, &draft_of(&request.path)?, FollowSymlinks::No).ok()?;
+    Some(original.len())
 }

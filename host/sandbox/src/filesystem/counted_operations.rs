@@ -3,13 +3,13 @@
 //! Where there is no quota, or the handle does not allow the change, each hands the call to Wasmtime's own.
 
 use super::counted_file::{CountedFile, CountedStream};
+use super::entries::remove;
 use super::refusal::report;
+use crate::counted_handles::Counting;
 use crate::folders::{DiskError, DiskQuota, EntryKind, Ledger};
 use crate::instance::State;
 use cap_primitives::fs::{self as beneath, DirOptions, FollowSymlinks};
 use std::fs::File;
-use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use wasmtime::component::{LinkerInstance, Resource};
 use wasmtime_wasi::FsPerms;
@@ -52,18 +52,24 @@ fn for_guest<T>(outcome: FsResult<T>) -> wasmtime::Result<(Result<T, ErrorCode>,
 }
 
 fn counted_file(state: &State, handle: &Handle) -> Option<CountedFile> {
-    let quota = state.call.terms.share.disk_quota()?;
+    let Counting { quota, replacement } = state.counted_handles.get(handle)?;
     match state.table.get(handle) {
         Ok(Descriptor::File(file)) if file.perms == FsPerms::ReadWrite => {
             let earlier_contents = state.overwrites.as_ref().and_then(|overwrites| overwrites.of(&file.file));
-            Some(CountedFile { file: file.file.clone(), quota, call: state.call.clone(), earlier_contents })
+            Some(CountedFile {
+                file: file.file.clone(),
+                quota,
+                replacement,
+                call: state.call.clone(),
+                earlier_contents,
+            })
         }
         _ => None,
     }
 }
 
 fn counted_folder(state: &State, handle: &Handle) -> Option<(Arc<File>, Arc<DiskQuota>)> {
-    let quota = state.call.terms.share.disk_quota()?;
+    let quota = state.counted_handles.quota(handle)?;
     match state.table.get(handle) {
         Ok(Descriptor::Dir(folder)) if folder.perms == FsPerms::ReadWrite => Some((folder.dir.clone(), quota)),
         _ => None,
@@ -122,11 +128,4 @@ async fn unlink_file(state: &mut State, handle: Handle, path: String) -> FsResul
         return state.filesystem().unlink_file_at(handle, path).await;
     };
     Ok(quota.change(move |ledger| remove(ledger, &base, path.as_ref(), beneath::remove_file)).await?)
-}
-
-fn remove(ledger: &mut Ledger, base: &File, path: &Path, how: fn(&File, &Path) -> io::Result<()>) -> io::Result<()> {
-    let before = beneath::stat(base, path, FollowSymlinks::No)?;
-    how(base, path)?;
-    ledger.count_removal(&before);
-    Ok(())
 }

@@ -25,6 +25,29 @@ impl OpenRequest {
     }
 }
 
+/// The arguments of `rename-at`.
+#[derive(Clone)]
+pub(super) struct RenameRequest {
+    pub from: Dir,
+    pub old: PathBuf,
+    pub to: Dir,
+    pub new: PathBuf,
+}
+
+impl RenameRequest {
+    /// What would be moved, if it may be.
+    pub fn source(&self) -> Result<beneath::Metadata, ErrorCode> {
+        if self.from.perms != FsPerms::ReadWrite || self.to.perms != FsPerms::ReadWrite {
+            return Err(ErrorCode::NotPermitted);
+        }
+        let source = beneath::stat(&self.from.dir, &self.old, FollowSymlinks::No)?;
+        if !source.is_file() && !source.is_dir() {
+            return Err(ErrorCode::NotPermitted);
+        }
+        Ok(source)
+    }
+}
+
 /// Opens only files and folders. It never blocks, as opening a FIFO or a device can.
 pub(super) fn open_at(request: &OpenRequest) -> Result<Descriptor, ErrorCode> {
     let &OpenRequest { ref base, ref path, follow, open, access } = request;
@@ -81,20 +104,9 @@ pub(super) fn draft_of(path: &Path) -> Option<PathBuf> {
 }
 
 /// With a `ledger`, the space of what it replaces is given back.
-pub(super) fn rename_at(
-    from: &Dir,
-    old: &Path,
-    to: &Dir,
-    new: &Path,
-    ledger: Option<&mut Ledger>,
-) -> Result<(), ErrorCode> {
-    if from.perms != FsPerms::ReadWrite || to.perms != FsPerms::ReadWrite {
-        return Err(ErrorCode::NotPermitted);
-    }
-    let source = beneath::stat(&from.dir, old, FollowSymlinks::No)?;
-    if !source.is_file() && !source.is_dir() {
-        return Err(ErrorCode::NotPermitted);
-    }
+pub(super) fn rename_at(request: &RenameRequest, ledger: Option<&mut Ledger>) -> Result<(), ErrorCode> {
+    let RenameRequest { from, old, to, new } = request;
+    let source = request.source()?;
     let replaced = beneath::stat(&to.dir, new, FollowSymlinks::No).ok();
     if let Some(replaced) = &replaced
         && replaced.is_file()
@@ -115,7 +127,7 @@ pub(super) fn rename_at(
 
 /// WASI has no chmod, so a file that replaces another gets its mode and, where allowed, its owner.
 #[cfg(unix)]
-fn inherit(file: &File, replaced: &beneath::Metadata) -> io::Result<()> {
+pub(super) fn inherit(file: &File, replaced: &beneath::Metadata) -> io::Result<()> {
     use beneath::MetadataExt;
     use std::os::unix::fs::{PermissionsExt, fchown};
     let _ =
@@ -125,6 +137,19 @@ fn inherit(file: &File, replaced: &beneath::Metadata) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn inherit(_: &File, _: &beneath::Metadata) -> io::Result<()> {
+pub(super) fn inherit(_: &File, _: &beneath::Metadata) -> io::Result<()> {
+    Ok(())
+}
+
+/// Removes a file or a folder with `how`, and gives its space back.
+pub(super) fn remove(
+    ledger: &mut Ledger,
+    base: &File,
+    path: &Path,
+    how: fn(&File, &Path) -> io::Result<()>,
+) -> io::Result<()> {
+    let before = beneath::stat(base, path, FollowSymlinks::No)?;
+    how(base, path)?;
+    ledger.count_removal(&before);
     Ok(())
 }

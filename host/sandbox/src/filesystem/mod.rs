@@ -3,6 +3,7 @@
 mod counted_file;
 mod counted_open;
 mod counted_operations;
+mod counted_rename;
 mod entries;
 mod operations;
 mod preopens;

@@ -2,11 +2,14 @@
 
 use super::counted_open::open_counted;
 use super::counted_operations;
-use super::entries::{OpenRequest, open_at, rename_at};
+use super::counted_rename::rename_counted;
+use super::entries::{OpenRequest, RenameRequest, open_at, rename_at};
 use super::preopens::open_granted;
-use crate::folders::Ledger;
+use crate::counted_handles::{Counting, Preopen};
+use crate::folders::DiskQuota;
 use crate::instance::{Instance, State};
 use cap_primitives::fs::FollowSymlinks;
+use std::sync::Arc;
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::filesystem::{Descriptor, Dir};
 use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, PathFlags};
@@ -35,12 +38,15 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             Box::new(async move {
                 let instance = store.data_mut();
                 let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
+                let quota = instance.counted_handles.quota(&base);
                 let opened = match instance.dir(&base)? {
-                    Ok(base) => instance.open(OpenRequest { base, path: path.into(), follow, open, access }).await,
+                    Ok(base) => {
+                        instance.open(OpenRequest { base, path: path.into(), follow, open, access }, quota).await
+                    }
                     Err(code) => Err(code),
                 };
                 Ok((match opened {
-                    Ok(descriptor) => Ok(instance.table.push(descriptor)?),
+                    Ok((descriptor, counting)) => Ok(instance.add_handle(descriptor, counting)?),
                     Err(code) => Err(code),
                 },))
             })
@@ -50,14 +56,16 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         "[method]descriptor.rename-at",
         |store, (from, old, to, new): (Handle, String, Handle, String)| {
             Box::new(async move {
-                let from = store.data().dir(&from)?;
-                let to = store.data().dir(&to)?;
-                let quota = store.data().call.terms.share.disk_quota();
-                let rename =
-                    move |ledger: Option<&mut Ledger>| rename_at(&from?, old.as_ref(), &to?, new.as_ref(), ledger);
-                Ok((match quota {
-                    Some(quota) => quota.change(|ledger| rename(Some(ledger))).await,
-                    None => spawn_blocking(|| rename(None)).await,
+                let instance = store.data();
+                let quotas = instance.counted_handles.quota(&from).zip(instance.counted_handles.quota(&to));
+                let request = match (instance.dir(&from)?, instance.dir(&to)?) {
+                    (Ok(from), Ok(to)) => RenameRequest { from, old: old.into(), to, new: new.into() },
+                    (Err(code), _) | (_, Err(code)) => return Ok((Err(code),)),
+                };
+                let call = instance.call.clone();
+                Ok((match quotas {
+                    Some((from, to)) => rename_counted(request, from, to, call).await,
+                    None => spawn_blocking(move || rename_at(&request, None)).await,
                 },))
             })
         },
@@ -82,18 +90,29 @@ impl Instance {
             let may_write = has_writable && call.allow_side_effects().await;
             self.preopens = Some(spawn_blocking(move || open_granted(&call, may_write)).await);
         }
-        let preopens = self.preopens.iter().flatten().cloned();
-        preopens.map(|(dir, at)| Ok((self.table.push(Descriptor::Dir(dir))?, at))).collect()
+        let mut directories = Vec::new();
+        for Preopen { dir, at, quota } in self.preopens.clone().unwrap_or_default() {
+            let counting = quota.map(|quota| Counting { quota, replacement: None });
+            directories.push((self.add_handle(Descriptor::Dir(dir), counting)?, at));
+        }
+        Ok(directories)
     }
 
-    async fn open(&mut self, request: OpenRequest) -> Result<Descriptor, ErrorCode> {
-        match self.call.terms.share.disk_quota() {
-            Some(quota) => {
-                let overwrites = self.overwrites.get_or_insert_default().clone();
-                open_counted(request, quota, self.call.clone(), overwrites).await
-            }
-            None => spawn_blocking(move || open_at(&request)).await,
-        }
+    async fn open(
+        &mut self,
+        request: OpenRequest,
+        quota: Option<Arc<DiskQuota>>,
+    ) -> Result<(Descriptor, Option<Counting>), ErrorCode> {
+        let Some(quota) = quota else { return Ok((spawn_blocking(move || open_at(&request)).await?, None)) };
+        let overwrites = self.overwrites.get_or_insert_default().clone();
+        let (descriptor, replacement) = open_counted(request, quota.clone(), self.call.clone(), overwrites).await?;
+        Ok((descriptor, Some(Counting { quota, replacement })))
+    }
+
+    fn add_handle(&mut self, descriptor: Descriptor, counting: Option<Counting>) -> wasmtime::Result<Handle> {
+        let handle = self.table.push(descriptor)?;
+        self.counted_handles.set(&handle, counting);
+        Ok(handle)
     }
 
     fn dir(&self, handle: &Handle) -> wasmtime::Result<Result<Dir, ErrorCode>> {

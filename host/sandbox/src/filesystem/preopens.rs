@@ -1,13 +1,14 @@
 //! Opens a call's granted folders.
 
 use crate::call_context::CallContext;
+use crate::counted_handles::Preopen;
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
 
 /// Unless `may_write`, a folder that is granted for writing is opened for reading only.
-pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<(Dir, String)> {
+pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<Preopen> {
     let terms = &call.terms;
-    let mut preopens: Vec<(Dir, String)> = Vec::new();
+    let mut preopens: Vec<Preopen> = Vec::new();
     for folder in &terms.grants.folders {
         if folder.path.is_per_subject() {
             call.use_subject();
@@ -28,10 +29,11 @@ pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<(Dir, Str
         // People name a symlinked folder by either path.
         let own_paths = || paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         for at in folder.at.clone().map_or_else(own_paths, |at| vec![at]) {
-            match preopens.iter_mut().find(|(_, other)| *other == at) {
-                Some((same, _)) if folder.write => *same = dir.clone(),
+            let preopen = Preopen { dir: dir.clone(), at, quota: terms.share.disk_quota(&folder.path) };
+            match preopens.iter_mut().find(|other| other.at == preopen.at) {
+                Some(same) if folder.write => *same = preopen,
                 Some(_) => {}
-                None => preopens.push((dir.clone(), at)),
+                None => preopens.push(preopen),
             }
         }
     }

@@ -9,15 +9,17 @@ use std::io;
 pub(super) fn report(call: &CallContext, error: DiskError) -> io::Error {
     let advice = match error {
         DiskError::Io(error) => return error,
-        DiskError::OverQuota(_) => {
+        DiskError::OverQuota(_) | DiskError::SharedOverQuota(_) => {
             let table = match &*call.terms.remedy {
                 Remedy::Grant { table: Some(table), .. } => table,
                 _ => &call.terms.share.tenant,
             };
             format!("To make room, delete or shorten files. The operator can raise quota.disk in [tenants.{table:?}]")
         }
-        DiskError::DiskNearlyFull => "To make room, delete files, or ask the operator to free space on the disk".into(),
-        DiskError::CannotMeasure(_) => "Move or delete the folders that cause this, or ask the operator to".into(),
+        DiskError::DiskNearlyFull => {
+            "Ask the operator to free space on the disk. Deleting or emptying files may help".into()
+        }
+        DiskError::CannotMeasure(_) => "Try again, and if it goes on, ask the operator to check that folder".into(),
     };
     call.refuse(format!("{} may not write more: {error}\n{advice}", call.terms.plugin));
     no_space()

@@ -8,4 +8,6 @@ pub struct Folder {
     /// Where the plugin sees it, if not at its own path.
     pub at: Option<String>,
     pub write: bool,
+    /// Whether the config lets other tenants have it too.
+    pub shared: bool,
 }

@@ -1,6 +1,7 @@
 //! Decides whether a granted path is safe to open, and opens it.
 
 use super::Folder;
+use super::template::{Part, Template};
 use anyhow::bail;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeSet, HashSet};
@@ -116,6 +117,14 @@ impl Guard {
 /// Where a path leads once `..` and symlinks are followed. It need not exist.
 pub fn real_path(path: &Path) -> PathBuf {
     resolve(path, |_| Ok(())).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The parts of a template, with `..` and symlinks followed as far as its first placeholder.
+pub fn real_parts(template: &Template) -> Vec<Part> {
+    let fixed_part = template.fixed_part();
+    let mut parts: Vec<_> = real_path(&fixed_part).iter().map(|name| Part::Name(name.into())).collect();
+    parts.extend(template.parts().skip(fixed_part.iter().count()));
+    parts
 }
 
 /// Like `canonicalize`, but shows each symlink to `on_link`, and accepts parts that do not exist.

@@ -1,12 +1,13 @@
-//! Counts what one tenant's `write` folders hold, and refuses what would take them past the quota.
+//! Counts what a group of one tenant's `write` folders holds, and refuses what would take it past the quota.
 //!
 //! A walk of the folders gives the count, and each of the tenant's changes then adjusts it. Another walk now and then
 //! takes in what other programs have changed. Everything here blocks.
 
 use super::measure::{BLOCK, charge_for, measure_tenants_folders};
-use super::open_files::{FileId, OpenFiles, count_names, file_id};
-use super::reserve::disk_has_room;
+use super::open_files::{FileId, OpenFiles, count_names, file_id, may_have_holes};
+use super::reserve::{Disk, MustLeave, disk_has_room};
 use super::template::Template;
+use super::writing::{append, write_at};
 use cap_primitives::fs::Metadata;
 use std::collections::HashMap;
 use std::fs::File;
@@ -27,8 +28,10 @@ const MAX_SCRATCH_FILES: u32 = 16;
 #[derive(Debug, PartialEq)]
 pub struct DiskTerms {
     pub limit: u64,
-    /// Every folder that any of the tenant's plugins may write to.
+    /// The folders that the tenant's plugins may write to.
     pub folders: Vec<Template>,
+    /// Those among them that are marked as shared, and that others may fill.
+    pub shared: Vec<Template>,
 }
 
 /// Why a change that takes space was not made.
@@ -36,9 +39,11 @@ pub struct DiskTerms {
 pub(crate) enum DiskError {
     #[error("this tenant's folders would hold more than {} (quota.disk)", bytesize::ByteSize(*.0))]
     OverQuota(u64),
+    #[error("this shared folder would hold more than {} (quota.disk)", bytesize::ByteSize(*.0))]
+    SharedOverQuota(u64),
     #[error("the disk is nearly full")]
     DiskNearlyFull,
-    #[error("this tenant's folders cannot be measured for quota.disk: {0}")]
+    #[error("a folder cannot be measured for quota.disk: {0}")]
     CannotMeasure(String),
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -52,6 +57,19 @@ pub(crate) enum EntryKind {
     Scratch,
 }
 
+/// What a file may grow to beyond the quota, because it takes the place of contents that were there.
+#[derive(Clone, Copy)]
+pub(crate) struct Replacement {
+    /// What the earlier contents count for.
+    earlier: u64,
+    /// What the new contents may count for, which leaves the folders within the quota or no larger than they were.
+    max_charge: u64,
+    /// What the folders held without any draft.
+    used_before: u64,
+    /// What the folders may hold while it is written.
+    max_used: u64,
+}
+
 pub(crate) struct Ledger {
     tenant: String,
     terms: Arc<DiskTerms>,
@@ -62,6 +80,9 @@ pub(crate) struct Ledger {
     deleted: HashMap<FileId, u64>,
     /// How many files have been let past the quota, and not yet made up for by a deletion.
     scratch_files: u32,
+    /// What the folders held before drafts took them past the quota, until they are back to that. Later replacements
+    /// start from it, so that a tenant cannot grow by keeping one draft after another.
+    used_before_drafts: Option<u64>,
     last_walk: Option<Walk>,
 }
 
@@ -73,7 +94,16 @@ struct Walk {
 
 impl Ledger {
     pub(super) fn new(tenant: String, terms: Arc<DiskTerms>, open_files: Arc<OpenFiles>) -> Self {
-        Self { tenant, terms, open_files, used: 0, deleted: HashMap::new(), scratch_files: 0, last_walk: None }
+        Self {
+            tenant,
+            terms,
+            open_files,
+            used: 0,
+            deleted: HashMap::new(),
+            scratch_files: 0,
+            used_before_drafts: None,
+            last_walk: None,
+        }
     }
 
     pub(super) fn follow(&mut self, terms: Arc<DiskTerms>) {
@@ -89,16 +119,36 @@ impl Ledger {
         self.used
     }
 
+    /// Call this before a file of this length is emptied, to be written again.
+    pub fn replacement_in_place(&mut self, length: u64) -> Replacement {
+        let used = self.used();
+        let limit = self.terms.limit;
+        self.forget_drafts_if_made_up();
+        let used_before = self.used_before_drafts.unwrap_or(used);
+        let earlier = charge_for(length);
+        let max_charge = earlier.saturating_add(limit.saturating_sub(used));
+        Replacement { earlier, max_charge, used_before, max_used: used_before.max(limit) }
+    }
+
+    /// Call this before a draft is made of a file of this length. Both are there until the draft takes its name.
+    pub fn replacement_by_draft(&mut self, length: u64) -> Replacement {
+        let mut replacement = self.replacement_in_place(length);
+        replacement.max_used = replacement.max_used.saturating_add(replacement.earlier);
+        replacement
+    }
+
     /// Checks that one more file or folder may be made in `folder`. Call `count_entry` once it has been.
     pub fn admit_entry(&mut self, folder: &File, kind: EntryKind) -> Result<(), DiskError> {
-        if !disk_has_room(folder, BLOCK) {
-            return Err(DiskError::DiskNearlyFull);
+        let admitted = self.admit(BLOCK, self.terms.limit);
+        let Err(refusal) = admitted.and_then(|()| self.check_disk(folder, BLOCK, MustLeave::All)) else {
+            self.scratch_files = 0;
+            return Ok(());
+        };
+        if kind != EntryKind::Scratch || self.scratch_files >= MAX_SCRATCH_FILES {
+            return Err(refusal);
         }
-        match self.admit(BLOCK, self.terms.limit) {
-            Ok(()) => self.scratch_files = 0,
-            Err(_) if kind == EntryKind::Scratch && self.scratch_files < MAX_SCRATCH_FILES => self.scratch_files += 1,
-            Err(refusal) => return Err(refusal),
-        }
+        self.check_disk(folder, BLOCK, MustLeave::Quarter)?;
+        self.scratch_files += 1;
         Ok(())
     }
 
@@ -122,6 +172,7 @@ impl Ledger {
             self.used = self.used.saturating_sub(charge_for(before.len()));
             self.scratch_files = self.scratch_files.saturating_sub(1);
         }
+        self.forget_drafts_if_made_up();
     }
 
     /// Like `count_removal`, for what a rename has replaced. A rename from one name of a file to another does nothing.
@@ -142,17 +193,23 @@ impl Ledger {
     }
 
     /// Writes all of `data` or none of it. With no `offset` it goes at the end.
-    pub fn write(&mut self, file: &File, offset: Option<u64>, data: &[u8]) -> Result<(), DiskError> {
+    pub fn write(
+        &mut self,
+        file: &File,
+        offset: Option<u64>,
+        data: &[u8],
+        replacement: Option<Replacement>,
+    ) -> Result<(), DiskError> {
         if data.is_empty() {
             return Ok(());
         }
         let before = Metadata::from_file(file)?;
         let end = offset.unwrap_or(before.len()).saturating_add(data.len() as u64);
-        self.admit(growth(&before, end), self.terms.limit)?;
+        self.admit_length(&before, end, replacement)?;
         // A write that makes the file no longer may still fill a hole in it.
-        if !disk_has_room(file, data.len() as u64) {
-            return Err(DiskError::DiskNearlyFull);
-        }
+        let is_overwrite = end <= before.len() && !may_have_holes(&before);
+        let must_leave = if is_overwrite { MustLeave::Quarter } else { reserve_to_leave(end, replacement) };
+        self.check_disk(file, data.len() as u64, must_leave)?;
         let written = match offset {
             Some(offset) => write_at(file, offset, data),
             None => append(file, data),
@@ -160,12 +217,12 @@ impl Ledger {
         self.count_change(file, &before, written)
     }
 
-    pub fn set_size(&mut self, file: &File, length: u64) -> Result<(), DiskError> {
+    pub fn set_size(&mut self, file: &File, length: u64, replacement: Option<Replacement>) -> Result<(), DiskError> {
         let before = Metadata::from_file(file)?;
         let growth = growth(&before, length);
-        self.admit(growth, self.terms.limit)?;
-        if growth > 0 && !disk_has_room(file, growth) {
-            return Err(DiskError::DiskNearlyFull);
+        self.admit_length(&before, length, replacement)?;
+        if growth > 0 {
+            self.check_disk(file, growth, reserve_to_leave(length, replacement))?;
         }
         self.count_change(file, &before, file.set_len(length))
     }
@@ -183,6 +240,42 @@ impl Ledger {
     fn count_change(&mut self, file: &File, before: &Metadata, outcome: io::Result<()>) -> Result<(), DiskError> {
         self.count_resize(before, file.metadata()?.len());
         Ok(outcome?)
+    }
+
+    fn admit_length(
+        &mut self,
+        before: &Metadata,
+        length: u64,
+        replacement: Option<Replacement>,
+    ) -> Result<(), DiskError> {
+        let growth = growth(before, length);
+        let Some(replacement) = replacement.filter(|replacement| charge_for(length) <= replacement.max_charge) else {
+            return self.admit(growth, self.terms.limit);
+        };
+        self.admit(growth, replacement.max_used.max(self.terms.limit))?;
+        if self.used.saturating_add(growth) > replacement.used_before.max(self.terms.limit) {
+            self.used_before_drafts.get_or_insert(replacement.used_before);
+        }
+        Ok(())
+    }
+
+    fn forget_drafts_if_made_up(&mut self) {
+        if self.used_before_drafts.is_some_and(|before| self.used <= before.max(self.terms.limit)) {
+            self.used_before_drafts = None;
+        }
+    }
+
+    /// A tenant that holds little may go further into the reserve, so that a large one cannot shut it out.
+    fn check_disk(&mut self, file: &File, bytes: u64, must_leave: MustLeave) -> Result<(), DiskError> {
+        if disk_has_room(file, bytes) {
+            return Ok(());
+        }
+        let disk = Disk::of(file);
+        let is_small = self.used().saturating_add(bytes) <= disk.small_holding();
+        if disk.has_room(bytes, if is_small { MustLeave::Quarter } else { must_leave }) {
+            return Ok(());
+        }
+        Err(DiskError::DiskNearlyFull)
     }
 
     /// What takes no more space is always allowed, so that a tenant that is over its quota can get back under it.
@@ -207,10 +300,13 @@ impl Ledger {
         if let Some(Walk { failure: Some(cause), .. }) = &self.last_walk {
             return Err(DiskError::CannotMeasure(cause.clone()));
         }
-        if self.used.saturating_add(growth) > limit {
-            return Err(DiskError::OverQuota(self.terms.limit));
+        if self.used.saturating_add(growth) <= limit {
+            Ok(())
+        } else if self.terms.shared.is_empty() {
+            Err(DiskError::OverQuota(self.terms.limit))
+        } else {
+            Err(DiskError::SharedOverQuota(self.terms.limit))
         }
-        Ok(())
     }
 
     fn release_closed_files(&mut self) {
@@ -240,34 +336,16 @@ impl Ledger {
     }
 }
 
+/// New contents that are no longer than the earlier ones may use some of the reserve, and the shortest may use most.
+fn reserve_to_leave(length: u64, replacement: Option<Replacement>) -> MustLeave {
+    match replacement {
+        Some(_) if length <= BLOCK => MustLeave::Quarter,
+        Some(replacement) if length <= replacement.earlier => MustLeave::Half,
+        _ => MustLeave::All,
+    }
+}
+
 /// How much more a file would count for if it had this length.
 fn growth(before: &Metadata, length: u64) -> u64 {
     charge_for(length).saturating_sub(charge_for(before.len()))
-}
-
-#[cfg(unix)]
-fn write_at(file: &File, offset: u64, data: &[u8]) -> io::Result<()> {
-    std::os::unix::fs::FileExt::write_all_at(file, data, offset)
-}
-
-#[cfg(not(unix))]
-fn write_at(mut file: &File, offset: u64, data: &[u8]) -> io::Result<()> {
-    io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
-    io::Write::write_all(&mut file, data)
-}
-
-/// The system finds the end, so that what another tenant or replica appends at the same time is not overwritten.
-#[cfg(unix)]
-fn append(mut file: &File, data: &[u8]) -> io::Result<()> {
-    use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
-    let flags = fcntl_getfl(file)?;
-    fcntl_setfl(file, flags | OFlags::APPEND)?;
-    let written = io::Write::write_all(&mut file, data);
-    fcntl_setfl(file, flags)?;
-    written
-}
-
-#[cfg(not(unix))]
-fn append(file: &File, data: &[u8]) -> io::Result<()> {
-    write_at(file, file.metadata()?.len(), data)
 }

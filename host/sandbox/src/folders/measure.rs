@@ -1,15 +1,18 @@
 //! Measures what folders hold.
 
+use super::open_files::{FileId, file_id};
 use super::template::Template;
-use cap_primitives::fs as beneath;
+use cap_primitives::ambient_authority;
+use cap_primitives::fs::{self as beneath, Metadata};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 /// The unit in which disks give out space.
 pub(super) const BLOCK: u64 = 4096;
-/// Each level that a walk is in holds files open.
-const MAX_DEPTH: usize = 128;
+/// How many of the folders above it a walk keeps open.
+const MAX_OPEN_LEVELS: usize = 32;
 
 /// What is inside some folders.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,7 +32,7 @@ pub(super) fn charge_for(length: u64) -> u64 {
     length.div_ceil(BLOCK).max(1).saturating_mul(BLOCK)
 }
 
-/// Walks a folder, without following symlinks in it. A folder that does not exist is empty. This blocks.
+/// Walks a folder of any depth, without following symlinks in it. A folder that does not exist is empty. This blocks.
 pub fn measure_folder(path: &Path) -> io::Result<FolderSize> {
     let mut size = FolderSize::default();
     add_folder(path, &mut size)?;
@@ -40,7 +43,8 @@ pub fn measure_folder(path: &Path) -> io::Result<FolderSize> {
 pub fn measure_tenants_folders(paths: &[Template], tenant: &str) -> io::Result<FolderSize> {
     let mut folders: Vec<PathBuf> = Vec::new();
     for path in paths {
-        folders.extend(path.for_tenant(tenant).existing_folders()?);
+        let path = path.for_tenant(tenant);
+        folders.extend(path.existing_folders().map_err(|error| naming(path.as_path(), &error))?);
     }
     // Whatever is inside a folder sorts directly after it.
     folders.sort();
@@ -48,44 +52,98 @@ pub fn measure_tenants_folders(paths: &[Template], tenant: &str) -> io::Result<F
 
     let mut size = FolderSize::default();
     for folder in &folders {
-        add_folder(folder, &mut size)?;
+        skip_if_out_of_reach(add_folder(folder, &mut size)).map_err(|error| naming(folder, &error))?;
     }
     Ok(size)
 }
 
-fn add_folder(path: &Path, size: &mut FolderSize) -> io::Result<()> {
-    match beneath::open_ambient_dir(path, cap_primitives::ambient_authority()) {
-        Ok(folder) => add_entries(&folder, 0, size),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(error),
+fn naming(folder: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{folder:?}: {error}"))
+}
+
+/// An entry may go during the walk, and one such as `lost+found` is closed to Toolbay and so to its plugins.
+fn skip_if_out_of_reach<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(None),
+        outcome => outcome.map(Some),
     }
 }
 
 /// It goes from one open folder to the next, since a plugin can make a path that is too long to be named.
-fn add_entries(folder: &File, depth: usize, size: &mut FolderSize) -> io::Result<()> {
-    if depth > MAX_DEPTH {
-        return Err(io::Error::other(format!("they are nested more than {MAX_DEPTH} deep")));
-    }
-    for entry in beneath::read_base_dir(folder)? {
-        match add_entry(folder, &entry?, depth, size) {
-            // An entry may go during the walk, and one such as `lost+found` is closed to Toolbay and its plugins.
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {}
-            added => added?,
+fn add_folder(path: &Path, size: &mut FolderSize) -> io::Result<()> {
+    let top = match beneath::open_ambient_dir(path, ambient_authority()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        opened => opened?,
+    };
+    let mut current = Level::enter(top, size)?;
+    let mut above: Vec<LevelAbove> = Vec::new();
+    loop {
+        if let Some(name) = current.unvisited.pop() {
+            let entered = beneath::open_dir_nofollow(&current.folder, name.as_ref());
+            let Some(inner) = skip_if_out_of_reach(entered.and_then(|inner| Level::enter(inner, size)))? else {
+                continue;
+            };
+            above.push(LevelAbove::of(std::mem::replace(&mut current, inner))?);
+            if let Some(far_above) = above.iter_mut().rev().nth(MAX_OPEN_LEVELS) {
+                far_above.folder = None;
+            }
+        } else if let Some(parent) = above.pop() {
+            current = parent.return_from(&current.folder)?;
+        } else {
+            return Ok(());
         }
     }
-    Ok(())
 }
 
-fn add_entry(folder: &File, entry: &beneath::DirEntry, depth: usize, size: &mut FolderSize) -> io::Result<()> {
-    let metadata = entry.metadata()?;
-    size.charged = size.charged.saturating_add(charge_for(metadata.len()));
-    if metadata.is_dir() {
-        let inner = beneath::open_dir_nofollow(folder, entry.file_name().as_ref())?;
-        return add_entries(&inner, depth + 1, size);
+/// The folder that a walk is in.
+struct Level {
+    folder: File,
+    /// The names of the folders in it that the walk has yet to enter.
+    unvisited: Vec<OsString>,
+}
+
+/// A folder that a walk will come back to.
+struct LevelAbove {
+    /// It is closed while the walk is far below, so that no depth uses up the process's descriptors.
+    folder: Option<File>,
+    id: Option<FileId>,
+    unvisited: Vec<OsString>,
+}
+
+impl Level {
+    /// Counts what is directly in the folder.
+    fn enter(folder: File, size: &mut FolderSize) -> io::Result<Self> {
+        let mut unvisited = Vec::new();
+        for entry in beneath::read_base_dir(&folder)? {
+            let entry = entry?;
+            let Some(metadata) = skip_if_out_of_reach(entry.metadata())? else { continue };
+            size.charged = size.charged.saturating_add(charge_for(metadata.len()));
+            if metadata.is_dir() {
+                unvisited.push(entry.file_name());
+            } else {
+                size.files += 1;
+                size.bytes = size.bytes.saturating_add(metadata.len());
+            }
+        }
+        Ok(Self { folder, unvisited })
     }
-    size.files += 1;
-    size.bytes = size.bytes.saturating_add(metadata.len());
-    Ok(())
+}
+
+impl LevelAbove {
+    fn of(Level { folder, unvisited }: Level) -> io::Result<Self> {
+        Ok(Self { id: file_id(&Metadata::from_file(&folder)?), folder: Some(folder), unvisited })
+    }
+
+    fn return_from(self, inner: &File) -> io::Result<Level> {
+        if let Some(folder) = self.folder {
+            return Ok(Level { folder, unvisited: self.unvisited });
+        }
+        let folder = beneath::open_parent_dir(inner, ambient_authority()).map_err(io::Error::other)?;
+        if file_id(&Metadata::from_file(&folder)?) != self.id {
+            return Err(io::Error::other("a folder in it was moved while it was being measured"));
+        }
+        Ok(Level { folder, unvisited: self.unvisited })
+    }
 }
 
 #[cfg(test)]
@@ -126,8 +184,17 @@ mod tests {
     }
 
     #[test]
-    fn folders_that_are_too_deep_to_walk_are_an_error() {
-        let root = folder_with(&[(&format!("{}file", "d/".repeat(MAX_DEPTH + 1)), 1)]);
-        assert_eq!(measure_folder(root.path()).unwrap_err().to_string(), "they are nested more than 128 deep");
+    fn folders_of_any_depth_are_measured_with_all_their_branches() {
+        let root = tempfile::TempDir::new().unwrap();
+        let mut path = root.path().to_owned();
+        for _ in 0..300 {
+            for branch in ["a", "z"] {
+                std::fs::create_dir_all(path.join(branch)).unwrap();
+                std::fs::write(path.join(branch).join("file"), "x").unwrap();
+            }
+            path.push("d");
+        }
+        let charged = (299 + 4 * 300) * BLOCK;
+        assert_eq!(measure_folder(root.path()).unwrap(), FolderSize { files: 600, bytes: 600, charged });
     }
 }

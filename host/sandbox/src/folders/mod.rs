@@ -6,16 +6,19 @@ mod ledger;
 mod measure;
 mod open_files;
 mod quota;
+mod quotas;
 mod reserve;
 mod template;
+mod writing;
 
 #[cfg(test)]
 mod ledger_tests;
 
 pub use folder::Folder;
-pub use guard::{Guard, Protected, real_path};
+pub use guard::{Guard, Protected, real_parts, real_path};
 pub use ledger::DiskTerms;
-pub(crate) use ledger::{DiskError, EntryKind, Ledger};
+pub(crate) use ledger::{DiskError, EntryKind, Ledger, Replacement};
 pub use measure::{FolderSize, measure_folder, measure_tenants_folders};
 pub(crate) use quota::DiskQuota;
+pub(crate) use quotas::DiskQuotas;
 pub use template::{Part, Template};

@@ -84,3 +84,14 @@ pub(super) fn count_names(metadata: &Metadata) -> u64 {
 pub(super) fn count_names(_: &Metadata) -> u64 {
     1
 }
+
+/// Whether the file takes less space than its length.
+#[cfg(unix)]
+pub(super) fn may_have_holes(metadata: &Metadata) -> bool {
+    cap_primitives::fs::MetadataExt::blocks(metadata).saturating_mul(512) < metadata.len()
+}
+
+#[cfg(not(unix))]
+pub(super) fn may_have_holes(_: &Metadata) -> bool {
+    true
+}

@@ -74,6 +74,16 @@ impl Rule {
         covers(self, other) || covers(other, self)
     }
 
+    /// Whether this grant meets what a plugin asks for. A wildcard asks for whichever such hosts the operator chooses,
+    /// with any scheme and port, and for `*` the choice may also be an address or this machine.
+    pub fn meets_need(&self, needed: &Self) -> bool {
+        match &needed.hosts {
+            Hosts::Exactly(_) => self.overlaps(needed),
+            Hosts::Ending(ending) if ending.is_empty() => true,
+            Hosts::Ending(_) => self.overlaps(&Self { hosts: needed.hosts.clone(), ..self.clone() }),
+        }
+    }
+
     pub fn is_exact(&self) -> bool {
         matches!(self.hosts, Hosts::Exactly(_))
     }
@@ -180,6 +190,24 @@ mod tests {
             let destination = Destination::of(&url.parse().unwrap());
             assert_eq!(destination.is_some_and(|destination| rule.matches(&destination)), allowed, "{rule} and {url}");
             assert_eq!(rule.to_string().parse(), Ok(rule));
+        }
+    }
+
+    #[test]
+    fn a_need_with_a_wildcard_is_met_by_any_host_that_the_operator_chooses_within_it() {
+        for (needed, granted, is_met) in [
+            ("*", "http://example.com", true),
+            ("*", "example.com:8443", true),
+            ("*", "http://127.0.0.1:3000", true),
+            ("*", "localhost", true),
+            ("*.example.com", "http://a.example.com:8080", true),
+            ("*.example.com", "*", true),
+            ("*.example.com", "example.org", false),
+            ("api.example.com", "*.example.com", true),
+            ("api.example.com", "http://api.example.com", false),
+        ] {
+            let rule: Rule = granted.parse().unwrap();
+            assert_eq!(rule.meets_need(&needed.parse().unwrap()), is_met, "{needed} and {granted}");
         }
     }
 

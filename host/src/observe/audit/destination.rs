@@ -39,8 +39,7 @@ enum Kind {
 }
 
 impl Destination {
-    pub fn open(config: &hosting::Audit, stdout_use: StdoutUse) -> anyhow::Result<Self> {
-        let path = path_of(config)?;
+    pub fn open(path: &Path, config: &hosting::Audit, stdout_use: StdoutUse) -> anyhow::Result<Self> {
         let size = config.size.as_ref().map_or(DEFAULT_SIZE, |size| size.0.0);
         let opened = kind_of(path).and_then(|kind| match kind {
             Kind::File => Ok(Self::File(LogFile::create(path.into(), size)?)),
@@ -70,9 +69,24 @@ impl Destination {
     }
 }
 
+/// Where this config's lines go from now on.
+pub fn claim_path(config: &hosting::Audit) -> anyhow::Result<PathBuf> {
+    let usual = path_of(config)?;
+    let Some(claimant) = &config.claimant else { return Ok(usual.into()) };
+    let path = claimant.claim_file().with_context(|| cannot_write(usual))?;
+    if path != usual {
+        tracing::info!(file = ?path, "this config has an audit log of its own, since audit.jsonl was another's first");
+    }
+    Ok(path)
+}
+
 /// Fails if this user could not write the log. It leaves nothing behind, since the host may run as another user.
 pub fn check_audit_file(config: &hosting::Audit) -> anyhow::Result<()> {
-    let path = path_of(config)?;
+    let usual = path_of(config)?;
+    let path = &match &config.claimant {
+        Some(claimant) => claimant.file().with_context(|| cannot_write(usual))?,
+        None => usual.into(),
+    };
     let checked = kind_of(path).and_then(|kind| match kind {
         Kind::File => check_file(path),
         Kind::Device => check_device(path),

@@ -1,6 +1,6 @@
 //! Gathers lines into batches, which a thread of its own writes.
 
-use super::destination::{Destination, StdoutUse};
+use super::destination::{Destination, StdoutUse, claim_path};
 use super::line;
 use crate::config::hosting;
 use crate::observe::facts::Facts;
@@ -43,9 +43,10 @@ struct Writer {
 
 impl Audit {
     pub fn open(config: &hosting::Audit, stdout_use: StdoutUse) -> anyhow::Result<Self> {
-        let destination = Destination::open(config, stdout_use)?;
+        let path = claim_path(config)?;
+        let destination = Destination::open(&path, config, stdout_use)?;
         let log = Arc::new(Log {
-            path: config.file.clone().unwrap_or_default(),
+            path,
             waiting: Mutex::default(),
             wake: Condvar::new(),
             writer: Mutex::new(Writer { destination, lines: Vec::new() }),

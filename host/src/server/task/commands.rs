@@ -16,7 +16,7 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Tasks {
     pub async fn update_or_cancel(&self, access: &Access, id: String, command: TaskCommand) -> Result<(), Error> {
-        if let Some(task) = self.table.find(&access.principal, &id) {
+        if let Some(task) = self.find_here(access, &id) {
             return self.obey(&task, command).await;
         }
         if let TaskCommand::Answer(answers) = &command {
@@ -56,7 +56,7 @@ impl Tasks {
         }
     }
 
-    /// Obeys another replica's command, if the task runs here.
+    /// Obeys another replica's command, if the task runs here. That replica has checked the token's scopes.
     pub fn hear_command(self: &Arc<Self>, request: String, owner: &Principal, id: &str, command: TaskCommand) {
         let Some(task) = self.table.find(owner, id) else { return };
         let tasks = self.clone();

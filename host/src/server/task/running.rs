@@ -20,7 +20,7 @@ impl Tasks {
         client: &Arc<Client>,
         request_permit: Option<BytesPermit>,
     ) -> impl Future<Output = Result<Reply, Error>> + use<> {
-        let task = Task::new(access.clone(), job.timeout());
+        let task = Task::new(access.clone(), job.target_name().into(), job.timeout());
         let created = task.snapshot().description;
         let (tell, accepted) = oneshot::channel();
         let tasks = self.clone();

@@ -38,6 +38,21 @@ pub(super) fn parse_description(text: &str) -> Result<Value, Error> {
     serde_json::from_str(text).map_err(|error| unavailable(error.into()))
 }
 
+/// What the database keeps of a task: a line with its tool's name as a JSON string, and then its description.
+fn with_tool(tool: &str, mut description: String) -> String {
+    description.insert_str(0, &format!("{}\n", Value::from(tool)));
+    description
+}
+
+/// Undoes `with_tool`. Release 0.1.0 stored only the description.
+fn take_tool(stored: &mut String) -> Result<Option<String>, Error> {
+    if stored.starts_with('{') {
+        return Ok(None);
+    }
+    let line_length = stored.find('\n').map_or(0, |end| end + 1);
+    serde_json::from_str(stored.drain(..line_length).as_str()).map_err(|error| unavailable(error.into()))
+}
+
 impl Tasks {
     pub fn new(app: Arc<App>, work: TaskTracker) -> Arc<Self> {
         Arc::new(Self { app, table: Arc::default(), work, awaited_commands: Mutex::default() })
@@ -57,11 +72,20 @@ impl Tasks {
         }
         let turn = access.tenant.share.query_turn().await.map_err(unavailable)?;
         let stored = database.task(id, &access.principal).await.map_err(unavailable)?;
-        Ok((stored.ok_or_else(no_such_task)?, turn))
+        let mut stored = stored.ok_or_else(no_such_task)?;
+        if take_tool(&mut stored.description)?.is_some_and(|tool| !access.reaches(&tool)) {
+            return Err(no_such_task());
+        }
+        Ok((stored, turn))
+    }
+
+    /// The task, if this replica has it. One of a tool that the token does not open looks like one that does not exist.
+    pub(super) fn find_here(&self, access: &Access, id: &str) -> Option<Arc<Task>> {
+        self.table.find(&access.principal, id).filter(|task| access.reaches(&task.tool))
     }
 
     pub async fn exists(&self, access: &Access, id: &str) -> bool {
-        self.table.find(&access.principal, id).is_some() || self.stored(access, id).await.is_ok()
+        self.find_here(access, id).is_some() || self.stored(access, id).await.is_ok()
     }
 
     /// What `tasks/get` gives. A large description comes with its permit.
@@ -80,7 +104,7 @@ impl Tasks {
                 workers.run_on_json(size, read).await
             }
             Err(error) => {
-                let task = self.table.find(&access.principal, id).ok_or(error)?;
+                let task = self.find_here(access, id).ok_or(error)?;
                 let size = task.size();
                 let read = move || {
                     let snapshot = task.snapshot();
@@ -103,7 +127,8 @@ impl Tasks {
         let _turn = tenant.share.queries.acquire().await;
         let snapshot = task.snapshot();
         let kept_for = if snapshot.has_ended { Some(RETENTION) } else { None };
-        let saving = database.save_task(&task.id, principal, snapshot.version, &snapshot.description, kept_for);
+        let text = with_tool(&task.tool, snapshot.description);
+        let saving = database.save_task(&task.id, principal, snapshot.version, &text, kept_for);
         let is_still_ours = saving.await.map_err(unavailable)?;
         if !is_still_ours {
             task.cancel();

@@ -21,6 +21,8 @@ const POLL_INTERVAL_MS: u64 = 500;
 pub(super) struct Task {
     pub id: String,
     pub access: Arc<Access>,
+    /// Only a token whose scopes open this tool can see the task.
+    pub tool: String,
     pub cancelled: CancellationToken,
     created: Timestamp,
     state: watch::Sender<TaskState>,
@@ -88,7 +90,7 @@ pub(super) fn mark_lost(description: &mut Value) {
 }
 
 impl Task {
-    pub fn new(access: Arc<Access>, timeout: Duration) -> Arc<Self> {
+    pub fn new(access: Arc<Access>, tool: String, timeout: Duration) -> Arc<Self> {
         let now = Timestamp::now();
         let state = TaskState {
             version: 0,
@@ -101,7 +103,7 @@ impl Task {
             end: None,
         };
         let state = watch::Sender::new(state);
-        Arc::new(Self { id: random_id(), access, cancelled: CancellationToken::new(), created: now, state })
+        Arc::new(Self { id: random_id(), access, tool, cancelled: CancellationToken::new(), created: now, state })
     }
 
     /// Roughly the size of its description.

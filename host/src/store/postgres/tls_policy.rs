@@ -64,10 +64,8 @@ impl TlsPolicy {
             Some(file.to_owned())
         } else if names_system {
             None
-        } else if sslmode.starts_with("verify-") {
-            parameters.file("sslrootcert")
         } else {
-            parameters.get("sslrootcert").map(PathBuf::from)
+            parameters.file("sslrootcert")
         };
         let trust = match authorities {
             Some(file) if sslmode == "verify-ca" => Trust::FileOnly(file),
@@ -106,6 +104,20 @@ mod tests {
         assert_eq!(policy("", "require", Route::Loopback).mode, SslMode::Require);
         assert_eq!(policy("ssl=true", "", Route::Loopback).mode, SslMode::Require);
         assert_eq!(policy("sslrootcert=a", "", Route::Loopback).mode, SslMode::Require);
+    }
+
+    #[test]
+    fn the_authority_in_the_home_folder_counts_in_every_mode() {
+        let home = tempfile::TempDir::new().unwrap();
+        let file = home.path().join(".postgresql/root.crt");
+        std::fs::create_dir(home.path().join(".postgresql")).unwrap();
+        std::fs::write(&file, "").unwrap();
+        for sslmode in ["", "prefer", "require", "verify-full"] {
+            let url = format!("postgres://h?sslmode={sslmode}");
+            let parameters = DatabaseParameters::new(&url, |_| None, Some(home.path().into())).unwrap();
+            let policy = TlsPolicy::choose(&parameters, None, Route::Network).unwrap();
+            assert_eq!(policy.trust, Trust::FileAndName(file.clone()));
+        }
     }
 
     #[test]

@@ -19,4 +19,4 @@ mod token_kind;
 mod tokens;
 mod unread;
 
-pub use serve::serve;
+pub use serve::{check_config, serve};

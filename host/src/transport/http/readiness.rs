@@ -26,10 +26,11 @@ pub(super) async fn reason_not_ready(site: &Site) -> Option<&'static str> {
         DatabaseState::NeverOpened => return Some("the database has not been reached, or cannot be opened"),
         DatabaseState::SchemaTooNew => return Some("a newer Toolbay has changed the database"),
     }
-    let Some(tenants) = &config.tenants else { return None };
-    if tenants.rosters.is_empty() {
-        return Some("the config has no tenants");
-    }
+    let tenants = match &config.tenants {
+        Some(tenants) if !tenants.rosters.is_empty() => tenants,
+        None if config.http.setting_that_needs_tenants().is_none() => return None,
+        _ => return Some("the config has no tenants"),
+    };
     // A host that has keys of its own serves their holders without the issuer.
     if let Some(oauth) = &config.http.oauth
         && tenants.keys.is_empty()

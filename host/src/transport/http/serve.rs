@@ -5,6 +5,7 @@ use super::routes::{handle, metrics_router, route, router};
 use super::site::Site;
 use super::{anonymous, tls};
 use crate::call::GRACE;
+use crate::config::Config;
 use crate::server::Server;
 use crate::transport::signal::signal;
 use anyhow::Context;
@@ -13,6 +14,12 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
+
+/// Fails if `serve` would refuse this config at its own address.
+pub fn check_config(config: &Config) -> anyhow::Result<()> {
+    config.integrations.tls.as_ref().map(tls::acceptor).transpose()?;
+    anonymous::check_start(config, config.http.listen)
+}
 
 pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<()> {
     let config = server.app.catalog.config();

@@ -6,7 +6,7 @@ use super::token_kind::{TokenKind, is_bound_to_a_key};
 use crate::config::{OAuth, Permissions};
 use arc_swap::ArcSwapOption;
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{AlgorithmFamily, Header, Validation};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, Header, Validation};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -69,8 +69,7 @@ impl Issuer {
     pub async fn verify(&self, oauth: &Arc<OAuth>, token: &str) -> Result<Token, Failure> {
         let invalid = |why: &str| Failure::Invalid(why.into());
         let header = jsonwebtoken::decode_header(token).map_err(|_| invalid("it is no signed JWT"))?;
-        let is_listed = oauth.algorithms.as_ref().is_none_or(|allowed| allowed.contains(&header.alg));
-        if header.alg.family() == AlgorithmFamily::Hmac || !is_listed {
+        if !is_allowed(header.alg, oauth) {
             return Err(invalid("its algorithm is not allowed"));
         }
         let current = || self.keys_of(oauth);
@@ -92,10 +91,11 @@ impl Issuer {
 
     /// Whether any token could be checked. If not, it asks the issuer, and waits for at most `timeout`.
     pub async fn has_keys(&self, oauth: &Arc<OAuth>, timeout: Duration) -> bool {
-        if self.keys_of(oauth).is_none() && self.tried.try_lock().is_ok() {
+        let has_usable_key = || self.keys_of(oauth).is_some_and(|keys| keys.has_usable_key(oauth));
+        if !has_usable_key() && self.tried.try_lock().is_ok() {
             let _ = tokio::time::timeout(timeout, tokio::spawn(self.clone().refresh(oauth.clone()))).await;
         }
-        self.keys_of(oauth).is_some()
+        has_usable_key()
     }
 
     fn keys_of(&self, oauth: &OAuth) -> Option<Arc<Keys>> {
@@ -109,14 +109,38 @@ impl Issuer {
             return;
         }
         match fetch_keys(&oauth).await {
-            Ok(all) => self.keys.store(Some(Arc::new(Keys { source: oauth, fetched: Instant::now(), all }))),
+            Ok(all) => {
+                let keys = Keys { source: oauth, fetched: Instant::now(), all };
+                if !keys.has_usable_key(&keys.source) {
+                    tracing::error!("the OAuth issuer's JWKS has no signing key for an algorithm that is allowed");
+                }
+                // Even then the earlier keys go, since the issuer has withdrawn them.
+                self.keys.store(Some(Arc::new(keys)));
+            }
             Err(error) => tracing::error!(cause = format!("{error:#}"), "cannot get the keys of the OAuth issuer"),
         }
         *tried = Some(Instant::now());
     }
 }
 
+fn is_allowed(algorithm: Algorithm, oauth: &OAuth) -> bool {
+    let is_listed = oauth.algorithms.as_ref().is_none_or(|allowed| allowed.contains(&algorithm));
+    is_listed && algorithm.family() != AlgorithmFamily::Hmac
+}
+
+fn is_for(key: &Key, algorithm: Algorithm) -> bool {
+    key.public.family() == algorithm.family()
+        && key.algorithm.as_ref().is_none_or(|only| *only == serde_json::json!(algorithm))
+}
+
 impl Keys {
+    fn has_usable_key(&self, oauth: &OAuth) -> bool {
+        self.all.iter().any(|key| {
+            let family = key.public.family();
+            family.algorithms().iter().any(|algorithm| is_allowed(*algorithm, oauth) && is_for(key, *algorithm))
+        })
+    }
+
     /// `None` if none of these keys has signed it.
     fn decode(&self, token: &str, header: &Header, oauth: &OAuth) -> Option<Result<Value, String>> {
         let algorithm = header.alg;
@@ -127,11 +151,8 @@ impl Keys {
         rules.set_audience(&oauth.audience);
         rules.set_required_spec_claims(&["exp", "iss", "aud"]);
         (rules.leeway, rules.validate_nbf) = (LEEWAY, true);
-        let fits = |key: &&Key| {
-            key.public.family() == algorithm.family()
-                && header.kid.as_ref().is_none_or(|id| key.id.as_ref() == Some(id))
-                && key.algorithm.as_ref().is_none_or(|only| *only == serde_json::json!(algorithm))
-        };
+        let fits =
+            |key: &&Key| is_for(key, algorithm) && header.kid.as_ref().is_none_or(|id| key.id.as_ref() == Some(id));
         self.all.iter().filter(fits).find_map(|key| {
             let error = match jsonwebtoken::decode(token, &key.public, &rules) {
                 Ok(token) => return Some(Ok(token.claims)),
