@@ -122,8 +122,8 @@ def test_a_refused_write_leaves_the_earlier_contents(bay, is_over_already):
         file.parent.mkdir(parents=True)
         file.write_text("earlier" * (5000 if is_over_already else 1000))
     earlier = files[0].read_text()
-    assert "quota.disk" in client.failure("probe_write", path="/data/f", text="x" * 9 * BLOCK)
-    assert "quota.disk" in client.failure("files_write_file", path="/files/f", content="x" * 9 * BLOCK)
+    assert "quota.disk" in client.failure("probe_write", path="/data/f", text="x" * 10 * BLOCK)
+    assert "quota.disk" in client.failure("files_write_file", path="/files/f", content="x" * 10 * BLOCK)
     assert steps(client, "truncate f", "append f 1", "append f 99999", "write f 0 1") == ["ok", "ok", FULL, FULL]
     assert [file.read_text() for file in files] == [earlier, earlier]
     assert list(files_in(bay.home / "files")) == ["f"]

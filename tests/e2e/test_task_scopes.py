@@ -16,7 +16,7 @@ def connect(bay, request):
         config = f'http.url = "{AUDIENCE}"\nhttp.oauth = {{ issuer = "{issuer.url}", scopes = {SCOPES} }}\n'
         if request.param != "one host":
             config += f'database = "{request.getfixturevalue("postgres").new_database()}"\n'
-        first = bay.install("showcase", config=config + 'tenants."*".plugins.showcase = {}').listen()
+        first = bay.install("showcase", config=config + 'tenants."*".plugins.showcase.storage = "1MiB"').listen()
         second = bay.listen() if request.param == "other replica" else first
         yield lambda scope: bay.connect(
             "http", url=first if scope == "all" else second, key=issuer.token(scope=scope), capabilities=TASKS
@@ -51,4 +51,8 @@ def test_a_paused_call_goes_on_only_with_a_token_that_opens_its_tool(connect):
         outside.request("tools/call", **call, **retry)
     with pytest.raises(RpcError, match="requestState"):
         outside.request("tools/call", name="showcase_save", arguments={"name": "n", "text": ""}, **retry)
-    assert text(owner.request("tools/call", **call, **retry)) == "Ada deleted diary"
+    # The refusals have not used the state up, so its owner gets to the tool's second question.
+    asked = owner.request("tools/call", **call, **retry)
+    answers = {key: accept(name="Ada") for key in asked["inputRequests"]}
+    done = owner.request("tools/call", **call, requestState=asked["requestState"], inputResponses=answers)
+    assert text(done) == "Ada deleted diary"
