@@ -182,4 +182,8 @@ def test_only_a_change_that_takes_from_a_token_ends_its_calls(bay, host, issuer)
     bay.configure(bay.config.read_text().replace('"showcase_*"', '"showcase_add"'))
     # A request that is in flight at the reload would end with the task.
     eventually(lambda: '"outcome":"refused"' in bay.audit_file.read_text())
+    with pytest.raises(RpcError, match="no such task"):
+        client.request("tasks/get", taskId=task)
+    bay.configure(bay.config.read_text().replace('"showcase_add"', '"showcase_*"'))
+    eventually(lambda: "showcase_slow" in client.tools())
     reach(client, task, status="failed")

@@ -47,9 +47,10 @@ impl AuditClaimant {
         Ok(file)
     }
 
-    /// The file that has the path of the config that holds `audit.jsonl`.
+    /// The file that has the path of the config that holds `audit.jsonl`. A pattern such as `audit*` must not
+    /// take it for a log.
     fn record(&self) -> PathBuf {
-        self.user_folders.audit().with_added_extension("config")
+        self.user_folders.audit().with_file_name(".audit-owner")
     }
 
     /// The config that holds `audit.jsonl`, unless that config has gone.
