@@ -12,7 +12,7 @@ import mcp
 import pytest
 import trustme
 from cryptography.hazmat.primitives.asymmetric import ec
-from harness import TASKS, eventually, post, reach
+from harness import TASKS, RpcError, eventually, post, reach
 from harness.issuer import Issuer
 from harness.services import free_port
 from mcp.client.auth import OAuthClientProvider
