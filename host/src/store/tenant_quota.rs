@@ -13,8 +13,6 @@ const RECOUNT_AFTER: Duration = Duration::from_secs(10);
 /// The operator may have deleted something since.
 const RECOUNT_AFTER_REFUSAL: Duration = Duration::from_secs(1);
 const MAX_TENANTS: usize = 10_000;
-/// A tenant that has no more than this may use the disk's reserve, so that another cannot shut it out.
-const SMALL_TENANT: u64 = 64 << 10;
 
 /// How much more one write may store.
 pub struct Room {
@@ -36,10 +34,9 @@ impl Room {
             return Err(format!("this tenant's {} of storage is used up (quota.storage)", ByteSize(self.quota)));
         }
         // Never open the database's own file, since closing it would release SQLite's locks.
-        if total > SMALL_TENANT
-            && let Some(folder) = self.folder.as_ref().and_then(|folder| File::open(folder).ok())
+        if let Some(folder) = self.folder.as_ref().and_then(|folder| File::open(folder).ok())
             // The bytes go to the log first, and then to the file.
-            && !disk_has_room(&folder, 2 * growth)
+            && !disk_has_room(&folder, 2 * growth, total)
         {
             return Err("the host's disk is nearly full, and the operator must make room".into());
         }
