@@ -4,7 +4,6 @@ use bytesize::ByteSize;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::fs::File;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use toolbay_sandbox::folders::disk_has_room;
 
@@ -18,26 +17,28 @@ const MAX_TENANTS: usize = 10_000;
 pub struct Room {
     pub total: u64,
     pub quota: u64,
-    /// The folder of the database, if that is on this machine.
-    pub folder: Option<PathBuf>,
 }
 
 impl Room {
     /// For whoever has no quota.
-    pub const UNLIMITED: Self = Self { total: 0, quota: u64::MAX, folder: None };
+    pub const UNLIMITED: Self = Self { total: 0, quota: u64::MAX };
 
-    /// The error says why the tenant may not have `growth` more bytes. It may always have fewer.
-    pub fn check(&self, growth: i64) -> Result<(), String> {
-        let Ok(growth @ 1..) = u64::try_from(growth) else { return Ok(()) };
-        let total = self.total.saturating_add(growth);
-        if total > self.quota {
+    /// Whether a write that stores `growth` more bytes must be checked. A tenant may always store fewer.
+    pub fn limits(&self, growth: i64) -> bool {
+        growth > 0 && self.quota != Self::UNLIMITED.quota
+    }
+
+    /// The error says why the tenant may not have `growth` more bytes.
+    pub fn check_quota(&self, growth: i64) -> Result<(), String> {
+        if self.limits(growth) && self.total.saturating_add_signed(growth) > self.quota {
             return Err(format!("this tenant's {} of storage is used up (quota.storage)", ByteSize(self.quota)));
         }
-        // Never open the database's own file, since closing it would release SQLite's locks.
-        if let Some(folder) = self.folder.as_ref().and_then(|folder| File::open(folder).ok())
-            // The bytes go to the log first, and then to the file.
-            && !disk_has_room(&folder, 2 * growth, total)
-        {
+        Ok(())
+    }
+
+    /// The error says why the disk that `folder` is on cannot take `bytes` more for this tenant's `growth`.
+    pub fn check_disk(&self, growth: i64, folder: &File, bytes: u64) -> Result<(), String> {
+        if !disk_has_room(folder, bytes, self.total.saturating_add_signed(growth)) {
             return Err("the host's disk is nearly full, and the operator must make room".into());
         }
         Ok(())
@@ -85,9 +86,12 @@ mod tests {
 
     #[test]
     fn a_tenant_that_is_over_its_quota_can_only_shrink() {
-        let room = |total| Room { total, quota: 100, folder: None };
-        assert_eq!([room(90).check(10), room(500).check(0), room(500).check(-1)], [Ok(()), Ok(()), Ok(())]);
-        assert!(room(90).check(11).unwrap_err().contains("quota.storage"));
+        let room = |total| Room { total, quota: 100 };
+        assert_eq!(
+            [room(90).check_quota(10), room(500).check_quota(0), room(500).check_quota(-1)],
+            [Ok(()), Ok(()), Ok(())]
+        );
+        assert!(room(90).check_quota(11).unwrap_err().contains("quota.storage"));
     }
 
     #[test]

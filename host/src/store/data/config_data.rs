@@ -216,8 +216,7 @@ impl ConfigData {
                 total
             }
         };
-        let folder = if dataset.is_shared() { None } else { self.databases.sqlite.path().parent().map(Path::to_owned) };
-        Ok(Room { total, quota: quota.storage, folder })
+        Ok(Room { total, quota: quota.storage })
     }
 
     /// The command that stores a secret where this config looks for it.

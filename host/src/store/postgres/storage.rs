@@ -100,7 +100,7 @@ impl Postgres {
             if used > before && used as u64 > write.quota {
                 return Ok((Written::OverQuota(used as u64), 0));
             }
-            if let Err(cause) = room.check(used - before) {
+            if let Err(cause) = room.check_quota(used - before) {
                 return Ok((Written::NoRoom(cause), 0));
             }
             transaction

@@ -3,8 +3,10 @@
 use super::connection::Sqlite;
 use crate::store::sql::Purpose;
 use crate::store::tenant_quota::Room;
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior::Immediate, params};
+use std::fs::File;
+use std::path::Path;
 use toolbay_sandbox::storage::{ENTRY_OVERHEAD, Space, Write, Written};
 
 const IN_BUCKET: &str = "FROM entries JOIN spaces ON space = id \
@@ -57,13 +59,31 @@ impl Place {
         if used > before && used as u64 > write.quota {
             return Ok((Written::OverQuota(used as u64), 0));
         }
-        if let Err(cause) = room.check(used - before) {
+        if let Some(cause) = lack_of_room(&transaction, &room, used - before)? {
             return Ok((Written::NoRoom(cause), 0));
         }
         transaction.prepare_cached("UPDATE spaces SET used = ?2 WHERE id = ?1")?.execute([id, used])?;
         transaction.commit()?;
         Ok((Written::Done, used - before))
     }
+}
+
+/// Why the tenant may not have `growth` more bytes, which the transaction has written, if it may not.
+fn lack_of_room(transaction: &Connection, room: &Room, growth: i64) -> anyhow::Result<Option<String>> {
+    if !room.limits(growth) {
+        return Ok(None);
+    }
+    if let Err(cause) = room.check_quota(growth) {
+        return Ok(Some(cause));
+    }
+    let file = Path::new(transaction.path().context("the database has no file")?);
+    // Only the folder is opened, since closing the database's own file would release SQLite's locks.
+    let Some(folder) = file.parent().and_then(|folder| File::open(folder).ok()) else { return Ok(None) };
+    let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let size: i64 = transaction.prepare_cached(size)?.query_row([], |row| row.get(0))?;
+    // The new bytes go to the log first. The file then grows by those, and by all that the log had before.
+    let bytes = growth as u64 + (size as u64).saturating_sub(file.metadata()?.len());
+    Ok(room.check_disk(growth, &folder, bytes).err())
 }
 
 /// The sandbox's `Backend` describes these. A write also gives the bytes by which it grew its space.
