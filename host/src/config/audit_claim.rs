@@ -64,10 +64,8 @@ impl AuditClaimant {
         Ok(if has_gone { None } else { Some(holder) })
     }
 
-    /// Links are followed now and never stored, since a deployment may swap what they lead to.
     fn is_named_by(&self, path: &Path) -> bool {
-        let home = &self.user_folders.home;
-        self.user_folders.real(path, home) == self.user_folders.real(&self.config_file, home)
+        self.user_folders.is_same_file(path, &self.config_file)
     }
 
     fn name(&self) -> anyhow::Result<String> {

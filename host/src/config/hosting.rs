@@ -5,7 +5,7 @@ use super::values::{Address, Size, Text, WebAddress};
 use anyhow::{Context, bail};
 use serde::Deserialize;
 use std::convert::Infallible;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -37,10 +37,8 @@ impl Database {
     pub fn url(&self) -> anyhow::Result<String> {
         let url = match (&self.url, &self.env, &self.file) {
             (Some(url), None, None) => url.clone(),
-            (None, Some(name), None) => std::env::var(name).ok().with_context(|| format!("{name} is not set"))?,
-            (None, None, Some(file)) => {
-                std::fs::read_to_string(file).with_context(|| format!("cannot read {file:?}"))?
-            }
+            (None, Some(name), None) => read_variable(name)?,
+            (None, None, Some(file)) => read_file(file)?,
             _ => bail!("it needs one of `url`, `env` and `file`"),
         };
         Ok(url.trim_start_matches('\u{feff}').trim().into())
@@ -66,8 +64,8 @@ impl FromStr for SecretsKey {
 impl SecretsKey {
     pub fn text(&self) -> anyhow::Result<String> {
         match (&self.env, &self.file) {
-            (Some(name), None) => std::env::var(name).ok().with_context(|| format!("{name} is not set")),
-            (None, Some(file)) => std::fs::read_to_string(file).with_context(|| format!("cannot read {file:?}")),
+            (Some(name), None) => read_variable(name),
+            (None, Some(file)) => read_file(file),
             _ => bail!("it needs one of `env` and `file`"),
         }
     }
@@ -98,4 +96,13 @@ pub struct Traces {
     /// A collector's base address, or the full one for traces.
     pub endpoint: Text<WebAddress>,
     pub sample: Option<f64>,
+}
+
+/// The error never has the value, which is private.
+fn read_variable(name: &str) -> anyhow::Result<String> {
+    std::env::var(name).ok().with_context(|| format!("{name} is not set"))
+}
+
+fn read_file(file: &Path) -> anyhow::Result<String> {
+    std::fs::read_to_string(file).with_context(|| format!("cannot read {file:?}"))
 }

@@ -84,6 +84,12 @@ impl UserFolders {
         path.canonicalize().unwrap_or(path)
     }
 
+    /// Whether a path that was recorded earlier leads to `file`. Links are followed now and never recorded, since a
+    /// deployment may swap what they lead to.
+    pub fn is_same_file(&self, recorded: impl AsRef<Path>, file: &Path) -> bool {
+        self.real(recorded, &self.home) == self.real(file, &self.home)
+    }
+
     /// A path as it was typed, written so that it means the same from the config's folder.
     pub fn portable(&self, given: &str) -> anyhow::Result<String> {
         let mut path = self.absolute(given, &std::env::current_dir().unwrap_or_default());

@@ -133,7 +133,10 @@ pub(super) async fn review(
     // A secret may be set before its tenant is made, so one alone does not show that a tenant has left.
     let with_secrets = "SELECT DISTINCT tenant FROM toolbay.secrets WHERE owner = $1";
     for mut row in transaction.query(with_secrets, cells![&dataset.owner]).await? {
-        names.extend(Some(row.text()?).filter(|tenant| config.roster(tenant).is_some()));
+        let tenant = row.text()?;
+        if config.roster(&tenant).is_some() {
+            names.insert(tenant);
+        }
     }
     // Tenants that left before there was a ledger are known only by their folders.
     let mut found_folders = if known.is_empty() { config.folders_of_absent_tenants() } else { BTreeMap::new() };

@@ -62,10 +62,8 @@ impl Owner {
         !self.used_by.is_empty() && !self.has_gone(user_folders)
     }
 
-    /// Links are followed now and never stored, since a deployment may swap what they lead to.
     pub fn is_named_by(&self, file: &Path, user_folders: &UserFolders) -> bool {
-        let home = &user_folders.home;
-        !self.used_by.is_empty() && user_folders.real(self.name(), home) == user_folders.real(file, home)
+        !self.used_by.is_empty() && user_folders.is_same_file(self.name(), file)
     }
 }
 
