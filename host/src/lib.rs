@@ -8,6 +8,7 @@ mod allocator;
 mod app;
 mod call;
 mod catalog;
+mod cipher;
 pub mod cli;
 pub mod config;
 mod observe;

@@ -48,8 +48,11 @@ pub async fn usage(stored: &Stored, selection: &Selection, from: Option<&str>) -
     }
     let Some(served) = &usage.served else { return Ok(usage) };
     for owner in stored.data.local_owners().await? {
+        if owner.name() == served.dataset.name() {
+            continue;
+        }
         let contents = owner.dataset.contents(selection).await?;
-        if owner.name() != served.dataset.name() && !contents.is_empty() {
+        if !contents.is_empty() {
             usage.others.push(Holding { dataset: owner.dataset, contents });
         }
     }

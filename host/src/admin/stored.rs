@@ -83,8 +83,8 @@ pub struct BeforeEdit {
 
 /// Lets the store see the config as it is before an edit: who has left it, and how old it is.
 ///
-/// A config may be edited where its database cannot be reached, or to mend it, so those give `None`. The host makes
-/// the same checks for itself.
+/// A config may be edited where its database cannot be reached, or to mend it, so those give `None`. The host
+/// checks tenants' names for itself, but not those of keys.
 pub async fn before_edit(config_source: &ConfigSource) -> anyhow::Result<Option<BeforeEdit>> {
     let Ok(stored) = Stored::open_or_empty(config_source) else { return Ok(None) };
     match stored.standing().await {

@@ -4,7 +4,7 @@ use super::data_import::Import;
 use super::data_part::{Part, STANDARD_STREAM};
 use super::data_report::{as_json, note_contents, note_copy_in_first_release, note_deletion, table_of};
 use super::options::Global;
-use super::prompt::Consent;
+use super::prompt::{Consent, nothing_changed};
 use super::terminal::{emit, note, show};
 use crate::admin::data::{self, PendingDeletion};
 use crate::admin::export;
@@ -67,11 +67,6 @@ impl Data {
     }
 }
 
-fn declined() -> ExitCode {
-    note("Nothing was changed.");
-    ExitCode::FAILURE
-}
-
 async fn usage(stored: &Stored, part: &Part, json: bool) -> anyhow::Result<()> {
     let usage = data::usage(stored, &part.selection(), part.from.as_deref()).await?;
     let nothing = Contents::default();
@@ -109,7 +104,7 @@ async fn export(stored: &Stored, file: &Path, part: &Part, consent: &Consent) ->
         if let Some(old) = file.metadata().ok().filter(|old| old.len() > 0) {
             note(&format!("{} exists, and has {}.", file.display(), bytesize::ByteSize(old.len())));
             if !consent.given("Replace it?")? {
-                return Ok(declined());
+                return Ok(nothing_changed());
             }
         }
         // Ctrl-C would otherwise leave a hidden file with a part of the data.
@@ -146,7 +141,7 @@ async fn delete(stored: &Stored, part: &Part, consent: &Consent) -> anyhow::Resu
             note_contents(&deletion.never_copied);
         }
         if !consent.given("Delete it for good?")? {
-            return Ok(declined());
+            return Ok(nothing_changed());
         }
         deletion.delete(stored).await?;
         note("Deleted.");

@@ -2,7 +2,7 @@
 
 use super::data_part::{Part, STANDARD_STREAM};
 use super::data_report::note_contents;
-use super::prompt::Consent;
+use super::prompt::{Consent, nothing_changed};
 use super::terminal::note;
 use crate::admin::import::{ImportRequest, Origin, PendingImport};
 use crate::admin::stored::{self, Stored};
@@ -60,8 +60,7 @@ impl Import {
             note_contents(&pending.replaced);
         }
         if pending.incoming.is_empty() || (!pending.replaced.is_empty() && !self.consent.given("Replace it?")?) {
-            note("Nothing was changed.");
-            return Ok(ExitCode::FAILURE);
+            return Ok(nothing_changed());
         }
 
         let kept_as = pending.import(stored).await?;

@@ -5,6 +5,7 @@ use crate::admin::progress::Progress;
 use crate::source::DownloadProgress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -28,6 +29,12 @@ impl Consent {
         }
         Ok(self.yes)
     }
+}
+
+/// Ends a command whose change was not accepted.
+pub fn nothing_changed() -> ExitCode {
+    note("Nothing was changed.");
+    ExitCode::FAILURE
 }
 
 pub fn ask(question: &str) -> io::Result<String> {

@@ -2,7 +2,7 @@
 
 use super::data_report::{note_copy_in_first_release, note_deletion};
 use super::options::Global;
-use super::prompt::Consent;
+use super::prompt::{Consent, nothing_changed};
 use super::terminal::note;
 use crate::admin::data::PendingDeletion;
 use crate::admin::remove::{Removal, remove_plugin};
@@ -45,8 +45,7 @@ impl Remove {
         let deletion = PendingDeletion::prepare(&stored, selection, None).await?;
         note_deletion(&deletion);
         if !deletion.is_empty() && !self.consent.given(&format!("Remove {name}, and delete this for good?"))? {
-            note("Nothing was changed.");
-            return Ok(ExitCode::FAILURE);
+            return Ok(nothing_changed());
         }
         remove(&config_source, name)?;
         deletion.delete(&stored).await?;

@@ -2,7 +2,7 @@
 
 use super::data_report::{aligned, note_copy_in_first_release, note_deletion, size_of};
 use super::options::Global;
-use super::prompt::Consent;
+use super::prompt::{Consent, nothing_changed};
 use super::terminal::{emit, note, show};
 use crate::admin::stored::Stored;
 use crate::admin::tenants::{self, PendingRemoval, Status, Suspended};
@@ -137,8 +137,7 @@ async fn remove(
         }
     }
     if !consent.given(&format!("Remove {tenant}?"))? {
-        note("Nothing was changed.");
-        return Ok(ExitCode::FAILURE);
+        return Ok(nothing_changed());
     }
     let removed = if keep_data { pending.remove_from_config().await? } else { pending.remove_with_data().await? };
     note(&format!("Removed {tenant}."));

@@ -1,11 +1,10 @@
 //! Seals a paused call into `requestState`, so that the client carries it, and can neither read nor change it.
 
 use crate::call::SavedCall;
+use crate::cipher::Cipher;
 use crate::config::Principal;
 use crate::store::{Postgres, unavailable};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use chacha20poly1305::aead::{Aead, Generate, Key, KeyInit, Payload};
-use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use std::sync::Arc;
 use toolbay_protocol::Error;
 
@@ -17,13 +16,13 @@ pub(super) enum Seal {
 }
 
 #[derive(Clone)]
-pub(super) struct SealKey(XChaCha20Poly1305);
+pub(super) struct SealKey(Cipher);
 
 impl Seal {
     pub fn new(database: Option<Arc<Postgres>>) -> Self {
         match database {
             Some(database) => Self::Shared(database),
-            None => Self::Own(SealKey(XChaCha20Poly1305::new(&Key::<XChaCha20Poly1305>::generate()))),
+            None => Self::Own(SealKey(Cipher::new(rand::random()))),
         }
     }
 
@@ -32,7 +31,7 @@ impl Seal {
             Self::Own(key) => Ok(key.clone()),
             Self::Shared(database) => {
                 let key = database.state_key().await.map_err(unavailable)?;
-                Ok(SealKey(XChaCha20Poly1305::new(&key.into())))
+                Ok(SealKey(Cipher::new(key)))
             }
         }
     }
@@ -46,16 +45,12 @@ impl SealKey {
     /// It opens only for `owner`.
     pub fn seal(&self, saved: &SavedCall, owner: &Principal) -> String {
         let plain = serde_json::to_vec(saved).expect("it is JSON");
-        let nonce = XNonce::generate();
-        let sealed = self.0.encrypt(&nonce, Payload { msg: &plain, aad: &bytes_of(owner) });
-        let sealed = sealed.expect("the state is far below the cipher's limit");
-        BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat())
+        BASE64_URL_SAFE_NO_PAD.encode(self.0.seal(&plain, &bytes_of(owner)))
     }
 
     fn open(&self, sealed: &str, owner: &Principal) -> Option<Box<SavedCall>> {
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
-        let (nonce, sealed) = bytes.split_first_chunk::<24>()?;
-        let plain = self.0.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: &bytes_of(owner) }).ok()?;
+        let plain = self.0.open(&bytes, &bytes_of(owner))?;
         serde_json::from_slice(&plain).ok()
     }
 }

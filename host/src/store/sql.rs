@@ -2,6 +2,9 @@
 
 use anyhow::{Context, bail};
 
+/// It begins the stored subject of a row from version 1, until a config says whether that was a key or a token.
+pub const UNKNOWN_KIND: &str = "unknown:";
+
 #[derive(Clone, Debug)]
 pub enum Cell {
     Text(String),

@@ -4,10 +4,9 @@
 //! The first of them keeps the plain name for good, and the other is known by its id, such as `token:ci`.
 
 use super::dataset::Dataset;
-use super::record::UNKNOWN_KIND;
 use crate::config::Config;
 use crate::store::database::{ROWS_AT_ONCE, Transaction};
-use crate::store::sql::{Purpose, Row, add_parameters, cells};
+use crate::store::sql::{Purpose, Row, UNKNOWN_KIND, add_parameters, cells};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -1,7 +1,8 @@
 //! The file that `toolbay data export` writes: a header, a line of JSON for each record, and an end.
 
-use super::record::{Record, UNKNOWN_KIND};
+use super::record::Record;
 use crate::config::values::{Name, PluginName, Variable};
+use crate::store::sql::UNKNOWN_KIND;
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

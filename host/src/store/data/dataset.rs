@@ -1,8 +1,8 @@
 //! One owner's rows in one database, and how a part of them is chosen, counted and deleted.
 
-use super::record::{Record, SecretName, SpaceName, UNKNOWN_KIND, entry_size};
+use super::record::{Record, SecretName, SpaceName, entry_size};
 use crate::store::database::{Database, Transaction};
-use crate::store::sql::{Cell, Purpose, Row, add_parameters, cells};
+use crate::store::sql::{Cell, Purpose, Row, UNKNOWN_KIND, add_parameters, cells};
 use bytesize::ByteSize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;

@@ -6,12 +6,12 @@
 use super::claimant::Claimant;
 use super::dataset::{Contents, Dataset, Selection};
 use super::reader::Reader;
-use super::record::{Record, SecretName, UNKNOWN_KIND};
+use super::record::{Record, SecretName};
 use super::writer::{ExistingSecret, Writer};
 use crate::config::values::Variable;
 use crate::config::{ConfigSource, DEFAULT_TENANT, name_of_folder};
 use crate::store::database::{Database, Transaction};
-use crate::store::sql::{Purpose, cells};
+use crate::store::sql::{Purpose, UNKNOWN_KIND, cells};
 use anyhow::Context;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

@@ -1,11 +1,10 @@
 //! The keys that stored secrets are encrypted under. None of them is ever in a database.
 
 use super::record::SecretName;
+use crate::cipher::Cipher;
 use crate::config::{Config, UserFolders, hosting::SecretsKey};
 use crate::random::random_id;
 use anyhow::{Context, ensure};
-use chacha20poly1305::aead::{Aead, Generate, KeyInit, Payload};
-use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use sha2::{Digest, Sha256};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -22,7 +21,7 @@ pub struct Keyring {
 pub(super) struct Key {
     /// It is stored beside each secret, and tells nothing of the key.
     pub id: String,
-    cipher: XChaCha20Poly1305,
+    cipher: Cipher,
 }
 
 impl Keyring {
@@ -96,19 +95,16 @@ impl Key {
         let derive =
             |purpose: &str| -> [u8; 32] { Sha256::new().chain_update(purpose).chain_update(text).finalize().into() };
         let id = hex::encode(&derive("toolbay secrets id\n")[..8]);
-        Ok(Self { id, cipher: XChaCha20Poly1305::new(&derive("toolbay secrets key\n").into()) })
+        Ok(Self { id, cipher: Cipher::new(derive("toolbay secrets key\n")) })
     }
 
     /// It opens only under the same name, so a row that is copied to another tenant is of no use there.
     pub fn seal(&self, name: &SecretName, value: &[u8]) -> Vec<u8> {
-        let nonce = XNonce::generate();
-        let sealed = self.cipher.encrypt(&nonce, Payload { msg: value, aad: &bytes_of(name) });
-        [&nonce[..], &sealed.expect("a secret is far below the cipher's limit")].concat()
+        self.cipher.seal(value, &bytes_of(name))
     }
 
     pub fn open(&self, name: &SecretName, sealed: &[u8]) -> Option<Vec<u8>> {
-        let (nonce, sealed) = sealed.split_first_chunk::<24>()?;
-        self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: &bytes_of(name) }).ok()
+        self.cipher.open(sealed, &bytes_of(name))
     }
 }
 

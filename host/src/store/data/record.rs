@@ -2,11 +2,9 @@
 
 use super::recognition::Identity;
 use crate::config::Config;
+use crate::store::sql::UNKNOWN_KIND;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-/// It begins the stored subject of a row from version 1, until a config says whether that was a key or a token.
-pub(super) const UNKNOWN_KIND: &str = "unknown:";
 
 /// What one subject, or a whole tenant, stores with one plugin. `subject` is an id, or is empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use super::connection::Postgres;
 use crate::config::Principal;
+use crate::store::sql::UNKNOWN_KIND;
 use crate::store::tickets::Ticket;
 use std::time::Duration;
 use tokio_postgres::Row;
@@ -25,7 +26,7 @@ fn columns(owner: &Principal) -> (&str, &str) {
 
 /// The owner's stored subject in a session or a task from before subjects had kinds.
 fn without_kind(owner: &Principal) -> String {
-    owner.subject.as_ref().map(|subject| format!("unknown:{}", subject.name())).unwrap_or_default()
+    owner.subject.as_ref().map(|subject| format!("{UNKNOWN_KIND}{}", subject.name())).unwrap_or_default()
 }
 
 impl Postgres {
