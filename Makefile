@@ -12,13 +12,16 @@ PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)
+# plugins/setup makes these two. .cargo/config.toml has the same for a build without make.
+export CC_wasm32_wasip2 := $(TOOLS)/wasi-cc
+export JQ_SOURCE := $(TOOLS)/jq-source
 SPACE := $() $()
 INSTALLED := python node go jq nginx oras cosign postgres docker-registry clang clang-format
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
-.PHONY: run test lint bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
+.PHONY: run test lint bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target plugin-tools clients
 
-run: release standard-plugins
+run: standard-plugins release
 	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
 	@echo "  npx @modelcontextprotocol/inspector --cli http://127.0.0.1:8420/mcp --transport http --method tools/list"
 	@echo "Drop a .wasm file in target/plugins to add its tools. Ctrl-C stops the server."
@@ -28,7 +31,7 @@ test: plugins debug clients
 	cargo test --locked --workspace
 	python -m pytest
 
-lint: wasm-target
+lint: plugin-tools
 	@tests/setup "$(TOOLS)" "$(CLANG_FORMAT)"
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -42,13 +45,13 @@ lint: wasm-target
 	unformatted=$$(gofmt -l plugin-sdk plugins tests) && echo "$$unformatted" && test -z "$$unformatted"
 	$(CLANG_FORMAT) --dry-run --Werror $$(git ls-files '*.c' '*.h')
 
-bench: release plugins clients
+bench: plugins release clients
 	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }
 	cargo build --locked --release -p rmcp-peer
 	tests/bench/setup "$(BUILD)"
 	$(TOOLS)/peers/bin/python tests/bench/bench.py $(ROWS)
 
-soak: release plugins clients
+soak: plugins release clients
 	TOOLBAY_SOAK=1 python -m pytest --numprocesses 0 --capture no tests/e2e/test_soak.py tests/e2e/test_hostile_tenant.py
 
 FUZZ_SECONDS ?= 600
@@ -67,7 +70,7 @@ fuzzer:
 	RUSTFLAGS="-Cpasses=sancov-module $(COVERAGE:%=-Cllvm-args=-sanitizer-coverage-%)" \
 		cargo build --locked --profile fuzz --target $(HOST) -p toolbay-fuzz --features libfuzzer-sys
 
-install: release install-plugins
+install: install-plugins release
 	install -d "$(PREFIX)/bin"
 	install "$(BINARY)" "$(PREFIX)/bin/toolbay"
 
@@ -75,9 +78,12 @@ install: release install-plugins
 install-plugins: standard-plugins
 	install -d "$(PREFIX)/share/toolbay/standard"
 	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) "$(PREFIX)/share/toolbay/standard/"
+	install -d "$(PREFIX)/share/toolbay/licenses"
+	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
+	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
 
 dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(HOST)
-dist: release standard-plugins
+dist: standard-plugins release
 	rm -rf "$(DIST)/$(ARCHIVE)"
 	$(MAKE) --no-print-directory --old-file=release --old-file=standard-plugins install PREFIX="$(DIST)/$(ARCHIVE)"
 	cp -R README.md CHANGELOG.md LICENSE docs deploy "$(DIST)/$(ARCHIVE)/"
@@ -90,7 +96,7 @@ test-install: standard-plugins
 release:
 	cargo build --locked --release -p toolbay
 
-debug:
+debug: plugin-tools
 	cargo build --locked --workspace --all-targets
 
 # $(call build,PREFIX,NAMES,FOLDER). Each is renamed into place, since a server may be watching.
@@ -101,7 +107,7 @@ define build
 		{ cp "$(WASM)/$$name.wasm" $(3)/.new && mv $(3)/.new $(3)/$$name.wasm; } || exit; done
 endef
 
-standard-plugins: wasm-target
+standard-plugins: plugin-tools
 	$(call build,plugin,$(PLUGINS),target/plugins)
 
 plugins: standard-plugins
@@ -109,6 +115,9 @@ plugins: standard-plugins
 
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2
+
+plugin-tools: wasm-target
+	@plugins/setup "$(TOOLS)"
 
 clients:
 	@tests/setup "$(TOOLS)"

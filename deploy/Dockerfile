@@ -5,6 +5,8 @@
 # Mount the config's folder, and not the file. Commands replace the file, and a mount of it would keep the old one.
 
 FROM rust:1.95-bookworm AS build
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends clang-19 lld-19 libclang-rt-19-dev-wasm32 wasi-libc python3-pip
 WORKDIR /src
 COPY . .
 RUN make install PREFIX=/out

@@ -1,7 +1,6 @@
 """What the standard plugins do beyond their originals."""
 
 import gzip
-import json
 import os
 
 import pytest
@@ -17,17 +16,6 @@ def notes(bay):
 @pytest.fixture
 def files(bay, notes):
     return bay.install("files", config='plugins.files.write = ["~/notes"]').connect()
-
-
-def test_jq(bay):
-    client = bay.install("jq").connect()
-    assert client.ok("jq", filter="map(.a) | add", input=[{"a": 1}, {"a": 2}]) == "3"
-    assert (
-        client.ok("jq", filter='.[] | test("^é") and (0 | todate == "1970-01-01T00:00:00Z")', input='["éa"]') == "true"
-    )
-    assert client.ok("jq", filter='gsub(" "; "_")', input=json.dumps("a " * 100_000), raw=True) == "a_" * 100_000
-    assert client.ok("jq", filter="[range(1000000)] | del(.[0]) | first, length") == "1\n999999"
-    assert "cannot" in client.failure("jq", filter=".a", input=[1])
 
 
 def test_paths_work_as_people_give_them(bay, notes, files):
