@@ -1,7 +1,20 @@
+import tempfile
+from pathlib import Path
+
 import pytest
-from harness import BUILD, MODERN, REVISIONS, Bay, schema
+from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, schema
 from harness.mock import Mock
 from harness.services import Postgres
+
+
+def pytest_sessionstart(session):
+    """Compiles the plugins ahead, as `toolbay add` does, since a list waits only briefly for the compiler."""
+    if hasattr(session.config, "workerinput"):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        bay = Bay(Path(folder), BUILD / "test-cache")
+        for plugin in (ROOT / "target").glob("*plugins/*.wasm"):
+            bay.run("inspect", plugin)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -129,7 +129,7 @@ fn agree(headers: &dyn Headers, name: &str, body: Option<&Value>) -> Result<(), 
     let header = decoded.as_deref().unwrap_or(header.as_bytes());
     let same = match body {
         Value::String(text) => header == text.as_bytes(),
-        other => crate::json::parse(header).is_ok_and(|header| header == *other),
+        other => crate::json::parse(header).is_ok_and(|header| crate::json::is_alike(&header, other)),
     };
     if same { Ok(()) } else { Err(mismatch(name, "differs from the body")) }
 }

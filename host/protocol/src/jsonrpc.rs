@@ -52,7 +52,7 @@ impl Id {
 
     pub fn from_value(value: Value) -> Option<Self> {
         match value {
-            Value::Number(number) if !number.is_f64() => Some(Self::Number(number)),
+            Value::Number(number) if number.is_i64() || number.is_u64() => Some(Self::Number(number)),
             Value::String(text) if text.len() <= MAX_ID => Some(Self::Text(text)),
             _ => None,
         }

@@ -10,6 +10,7 @@ use crate::fault::Fault;
 use crate::instance::State;
 use crate::meter::MemoryCharge;
 use crate::operation::{Operation, Output, Part};
+use crate::own_thread::on_own_thread;
 use crate::redact::Redactor;
 use crate::resources::BindingResources;
 use crate::schedule::{self, Pace};
@@ -20,6 +21,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
+use tokio::task::JoinError;
 use wasmtime::Store;
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
@@ -42,6 +44,8 @@ pub struct Outcome {
     pub returned: Result<Returned, Fault>,
     /// What the plugin tried and was refused, each with what the operator can do about it.
     pub denials: Vec<Denial>,
+    /// What the host kept from the plugin for another reason than a missing grant.
+    pub note: Option<String>,
     /// Whether the guest used anything that differs between subjects.
     pub depends_on_subject: bool,
 }
@@ -70,21 +74,27 @@ impl Binding {
     ) -> Outcome {
         let started = Instant::now();
         let Ok(call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller, timeout).await else {
-            return Outcome { returned: Err(Fault::Timeout(timeout)), denials: Vec::new(), depends_on_subject: false };
+            let returned = Err(Fault::Timeout(timeout));
+            return Outcome { returned, denials: Vec::new(), note: None, depends_on_subject: false };
         };
         let call = Arc::new(call);
         let time_left = timeout.saturating_sub(started.elapsed());
         let returned = schedule::within(time_left, pin!(self.schedule(operation, &call))).await;
         let denials = std::mem::take(&mut *call.denials.lock());
+        let note = call.unlisted_names.lock().note(&self.terms.plugin);
         Outcome {
             returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),
             denials,
+            note: note.map(|note| call.redactor.text(note)),
             depends_on_subject: call.depends_on_subject.load(SeqCst),
         }
     }
 
     async fn schedule(self: &Arc<Self>, operation: Arc<Operation>, call: &Arc<CallContext>) -> Result<Returned, Fault> {
         let mut work = Box::pin(self.clone().run(operation, call.clone()));
+        if !self.terms.grants.folders.is_empty() {
+            return Box::pin(on_own_thread(work, &self.terms.share.turns)).await.unwrap_or_else(crashed);
+        }
         if self.pace.is_brief() {
             if let Some(returned) = schedule::in_place(&mut work, &call.outlasted).await {
                 self.pace.note_brief_call();
@@ -96,7 +106,7 @@ impl Binding {
         if !call.outlasted.load(SeqCst) {
             self.pace.note_brief_call();
         }
-        finished.unwrap_or_else(|error| Err(Fault::Crash(error.to_string(), Default::default())))
+        finished.unwrap_or_else(crashed)
     }
 
     async fn run(self: Arc<Self>, operation: Arc<Operation>, call: Arc<CallContext>) -> Result<Returned, Fault> {
@@ -161,6 +171,10 @@ impl Binding {
         let (output, size) = ended.map_err(|error| store.data_mut().explain(&error))?;
         Ok((output, UsedInstance { store, code, size, spares: self.sandbox.spares.clone() }))
     }
+}
+
+fn crashed(error: JoinError) -> Result<Returned, Fault> {
+    Err(Fault::Crash(error.to_string(), Default::default()))
 }
 
 fn measure(output: &mut Output) -> u64 {

@@ -10,6 +10,7 @@ use crate::resources::BindingResources;
 use crate::secrets::Loaded;
 use crate::subject::Subject;
 use crate::terms::Terms;
+use crate::unlisted_names::UnlistedNames;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -29,6 +30,7 @@ pub(crate) struct CallContext {
     pub redactor: Redactor,
     pub console: Mutex<Console>,
     pub denials: Mutex<Vec<Denial>>,
+    pub unlisted_names: Mutex<UnlistedNames>,
     /// It is set once the call has used up a time slice.
     pub outlasted: AtomicBool,
     /// It is set once the guest has used something that differs between subjects.
@@ -63,6 +65,7 @@ impl CallContext {
             caller,
             console: Mutex::default(),
             denials: Mutex::default(),
+            unlisted_names: Mutex::default(),
             outlasted: false.into(),
             depends_on_subject: sees_own_secret.into(),
             side_effects_allowed: OnceCell::new(),

@@ -15,6 +15,11 @@ pub trait Caller: Send + Sync {
     /// It hears, before the guest runs, that one of the stored secrets differs between subjects.
     fn has_personal_secret(&self) {}
 
+    /// Whether a model reads the result, and not a person at a terminal.
+    fn is_model(&self) -> bool {
+        false
+    }
+
     fn client_capabilities(&self) -> String {
         "{}".into()
     }

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use wasmtime::component::Resource;
 use wasmtime_wasi::filesystem::{Descriptor, Dir};
 
+/// A file or folder that a guest has open.
+pub(crate) type Handle = Resource<Descriptor>;
+
 /// A granted folder that has been opened for a call.
 #[derive(Clone)]
 pub(crate) struct Preopen {
@@ -29,18 +32,18 @@ pub(crate) struct Counting {
 pub(crate) struct CountedHandles(BTreeMap<u32, Counting>);
 
 impl CountedHandles {
-    pub fn set(&mut self, handle: &Resource<Descriptor>, counting: Option<Counting>) {
+    pub fn set(&mut self, handle: &Handle, counting: Option<Counting>) {
         match counting {
             Some(counting) => self.0.insert(handle.rep(), counting),
             None => self.0.remove(&handle.rep()),
         };
     }
 
-    pub fn get(&self, handle: &Resource<Descriptor>) -> Option<Counting> {
+    pub fn get(&self, handle: &Handle) -> Option<Counting> {
         self.0.get(&handle.rep()).cloned()
     }
 
-    pub fn quota(&self, handle: &Resource<Descriptor>) -> Option<Arc<DiskQuota>> {
+    pub fn quota(&self, handle: &Handle) -> Option<Arc<DiskQuota>> {
         self.get(handle).map(|counting| counting.quota)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::grant::Grant;
 use crate::redact::Redactor;
-use crate::remedy::Remedy;
+use crate::remedy::{FOR_THE_USER, Remedy};
 use std::fmt;
 
 /// It displays as its summary, followed on the next line by what the operator can do about it.
@@ -27,6 +27,14 @@ impl Denial {
         match text.split_once('\n') {
             Some((summary, advice)) => Self { summary: summary.into(), grant: None, advice: Some(advice.into()) },
             None => Self { summary: text, grant: None, advice: None },
+        }
+    }
+
+    /// As it displays, except that a model is told to pass a command on to its user.
+    pub fn for_model(&self) -> String {
+        match &self.advice {
+            Some(advice) if advice.contains("toolbay ") => format!("{}\n{FOR_THE_USER}\n{advice}", self.summary),
+            _ => self.to_string(),
         }
     }
 

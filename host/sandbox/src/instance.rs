@@ -2,7 +2,7 @@
 
 use crate::call_context::CallContext;
 use crate::console::Channel;
-use crate::counted_handles::{CountedHandles, Preopen};
+use crate::counted_handles::{CountedHandles, Handle, Preopen};
 use crate::fault::{Fault, LastWords};
 use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM};
 use crate::meter::Meter;
@@ -15,6 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime_wasi::filesystem::{Descriptor, Dir};
+use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
@@ -33,7 +35,7 @@ pub(crate) struct Instance {
     pub preopens: Option<Vec<Preopen>>,
     pub counted_handles: CountedHandles,
     /// It is made when a tenant with a quota on disk first opens a file.
-    pub overwrites: Option<Arc<Overwrites>>,
+    pub overwrites: Option<Box<Overwrites>>,
     /// It is made when the guest first needs it, which many calls never do.
     wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
@@ -79,13 +81,21 @@ fn wasi_context(call: &Arc<CallContext>) -> WasiCtx {
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
     wasi.max_random_size(MAX_RANDOM);
     wasi.arg(&call.terms.plugin);
-    for (name, value) in call.settings().chain(call.terms.host_variables()) {
+    for (name, value) in call.settings().chain(call.terms.host_variables(call.caller.is_model())) {
         wasi.env(name, value);
     }
     wasi.build()
 }
 
 impl Instance {
+    /// The folder that a handle stands for. The inner error is for the guest, and the outer one stops it.
+    pub fn dir(&self, handle: &Handle) -> wasmtime::Result<Result<Dir, ErrorCode>> {
+        Ok(match self.table.get(handle)? {
+            Descriptor::Dir(dir) => Ok(dir.clone()),
+            Descriptor::File(_) => Err(ErrorCode::NotDirectory),
+        })
+    }
+
     /// Says why the guest stopped with `error`.
     pub fn explain(&mut self, error: &wasmtime::Error) -> Fault {
         let call = &self.call;

@@ -33,6 +33,7 @@ pub mod network;
 mod operation;
 mod outgoing_http;
 mod overwrite;
+mod own_thread;
 mod path_owner;
 pub mod plain;
 pub mod private;
@@ -51,6 +52,7 @@ pub mod storage;
 mod subject;
 mod tenant_share;
 mod terms;
+mod unlisted_names;
 
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};

@@ -7,7 +7,7 @@ use crate::code::{HOW_TO_BUILD, Linked};
 use crate::engine::Tier;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
-use crate::sections::Sections;
+use crate::sections::{Sections, declared_tools};
 use crate::{Code, Manifest, Sandbox};
 use anyhow::{anyhow, ensure};
 use sha2::{Digest, Sha256};
@@ -60,11 +60,19 @@ impl Wasm {
 }
 
 impl Sandbox {
-    pub async fn load(self: &Arc<Self>, path: PathBuf) -> anyhow::Result<Arc<Code>> {
+    /// If the cache lacks the code, `before_compiling` is called, with the tools that the file declares as JSON.
+    pub async fn load(
+        self: &Arc<Self>,
+        path: PathBuf,
+        before_compiling: impl FnOnce(Option<&[u8]>) + Send + 'static,
+    ) -> anyhow::Result<Arc<Code>> {
         let (reading, this) = (self.reading.acquire().await?, self.clone());
         let find = move || {
             let wasm = Wasm::read(&path)?;
             let cached = this.optimizing.cached(&wasm.digest);
+            if cached.is_none() {
+                before_compiling(declared_tools(&wasm.bytes));
+            }
             anyhow::Ok(cached.map(|component| wasm.code(&this.optimizing, &component)).ok_or((wasm, path)))
         };
         let (wasm, path) = match spawn_blocking(find).await?? {

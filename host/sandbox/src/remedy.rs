@@ -3,6 +3,9 @@
 use crate::grant::Grant;
 use crate::shell::quote;
 
+/// It stands before a command in what a model reads. A model with a shell would otherwise widen its own grants.
+pub(crate) const FOR_THE_USER: &str = "Only the user may change this, so do not run the command yourself. Tell them:";
+
 /// Tells the operator how to widen the grants of one tenant's plugins.
 #[derive(Debug, PartialEq)]
 pub enum Remedy {

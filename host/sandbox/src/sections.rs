@@ -10,6 +10,14 @@ pub(crate) struct Sections {
     pub end_with_custom: bool,
 }
 
+/// The JSON in which a component says which tools it will list, so that they can be shown before it has compiled.
+pub(crate) fn declared_tools(component: &[u8]) -> Option<&[u8]> {
+    Parser::new(0).parse_all(component).find_map(|payload| match payload {
+        Ok(Payload::CustomSection(section)) if section.name() == "toolbay.tools" => Some(section.data()),
+        _ => None,
+    })
+}
+
 impl Sections {
     pub fn read(component: &[u8]) -> Self {
         let mut has_start = false;

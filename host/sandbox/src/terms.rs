@@ -4,7 +4,7 @@ use crate::folders::Guard;
 use crate::grant::Grants;
 use crate::limits::Limits;
 use crate::network::Dialer;
-use crate::remedy::Remedy;
+use crate::remedy::{FOR_THE_USER, Remedy};
 use crate::storage::Backend;
 use crate::tenant_share::TenantShare;
 use std::path::Path;
@@ -30,14 +30,18 @@ pub struct Terms {
 
 impl Terms {
     /// What a plugin needs to understand paths as people give them, and to say how to grant more.
-    pub(crate) fn host_variables(&self) -> impl Iterator<Item = (String, String)> {
+    pub(crate) fn host_variables(&self, is_for_model: bool) -> impl Iterator<Item = (String, String)> {
         let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
         let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
         let mut home = None;
         if sees_real_paths && !has_own_home {
             home = Some(("HOME".to_owned(), self.home.to_string_lossy().into_owned()));
         }
-        let how_to_grant = ("TOOLBAY_GRANT".to_owned(), self.remedy.around(&self.plugin, "{}"));
+        let mut advice = self.remedy.around(&self.plugin, "{}");
+        if is_for_model {
+            advice = format!("{FOR_THE_USER}\n{advice}");
+        }
+        let how_to_grant = ("TOOLBAY_GRANT".to_owned(), advice);
         home.into_iter().chain([how_to_grant])
     }
 }

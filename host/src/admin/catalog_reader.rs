@@ -1,7 +1,8 @@
 //! Builds a catalog for one operation, and reads it. No other file in `admin` uses the catalog's types.
 
 use crate::app;
-use crate::catalog::{Catalog, Plugin};
+use crate::catalog::instructions::cut_short;
+use crate::catalog::{Catalog, Plugin, Waiting};
 use crate::config::{Config, ConfigSource, Settings};
 use crate::source::Definitions;
 use crate::store::data::ConfigData;
@@ -70,8 +71,14 @@ impl CatalogReader {
         Ok(self.catalog.local_view(tenant)?.plugins().map(|plugin| PluginReader { plugin: plugin.clone() }).collect())
     }
 
+    /// The tenant's plugins whose description and instructions a model does not get in full.
+    pub async fn introduced_in_part(&self, tenant: &str) -> anyhow::Result<Vec<String>> {
+        let introductions = self.catalog.local_view(tenant)?.introductions().await;
+        Ok(cut_short(&introductions).into_iter().map(String::from).collect())
+    }
+
     pub async fn merged_tools(&self, tenant: &str) -> anyhow::Result<MergedTools> {
-        let lists = self.catalog.local_view(tenant)?.lists(None).await;
+        let lists = self.catalog.local_view(tenant)?.lists(None, Waiting::UntilLoaded).await;
         let definitions = lists.items(List::Tools).cloned().collect();
         Ok(MergedTools { definitions, conflicts: lists.conflicts.clone() })
     }

@@ -102,6 +102,11 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
                 problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
             }
         }
+        for plugin in catalog.introduced_in_part(tenant).await? {
+            warnings.push(format!(
+                "{plugin}: its description and instructions are cut short, since clients take 2 KB for all plugins"
+            ));
+        }
         let tools: Vec<_> = survey.tools.iter().collect();
         warnings.extend(quirks::rejections(&tools));
         tool_names.extend(tools.iter().map(|tool| tool["name"].to_string()));

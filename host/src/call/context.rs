@@ -23,6 +23,11 @@ pub struct Context {
 
 /// Where a running call's events and questions go. Events arrive already limited in rate.
 pub trait Audience: Send + Sync {
+    /// Whether a model reads the result, and not a person at a terminal.
+    fn is_model(&self) -> bool {
+        true
+    }
+
     fn progress(&self, done: f64, total: Option<f64>, message: Option<String>);
 
     /// It gets only the levels that the client wants.

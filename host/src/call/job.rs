@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use toolbay_protocol::{Error, Reply};
 use toolbay_sandbox::contract::TaskNeed;
-use toolbay_sandbox::{Binding, Denial, Fault, Operation, Output};
+use toolbay_sandbox::{Binding, Caller, Denial, Fault, Operation, Output};
 
 const MAX_PAUSES: u32 = 16;
 /// A result that came just in time is not lost for want of time to check it.
@@ -119,9 +119,11 @@ impl Job {
         let outcome = self.binding.call(self.operation.clone(), round.clone(), self.time_left()).await;
         self.time_spent.running += round.started.elapsed();
         round.announce_deferred_changes();
+        let word = if round.is_model() { Denial::for_model } else { Denial::to_string };
         drop(round);
 
-        let denials: Vec<_> = outcome.denials.iter().map(ToString::to_string).collect();
+        let mut denials: Vec<_> = outcome.denials.iter().map(word).collect();
+        denials.extend(outcome.note);
         let mut holdings = Holdings { _permit: Some(permit), ..Holdings::default() };
         let returned = match outcome.returned {
             Ok(returned) => returned,

@@ -16,6 +16,10 @@ const MAX_STATE: usize = 2 << 20;
 /// Questions stay in memory as trees of values, which cost far more than their text.
 const MAX_QUESTION_VALUES: usize = 50_000;
 
+/// An error that is longer than these bytes is repeating its input, and some clients would not show it at all.
+const MAX_FAILURE: usize = 40_000;
+const MAX_ARGUMENT_ERROR: usize = 2_000;
+
 pub(super) enum Meaning {
     Replied(Reply),
     /// The plugin has said why it failed.
@@ -43,13 +47,14 @@ pub(super) fn read(output: Output, plugin: &str, target: &Target, denials: &[Str
             Err(why) => Meaning::Failed(format!("{plugin} asked a bad question: {why}")),
         },
         Output::Stopped(Stop::NeedsTask(need)) => Meaning::WantsTask(need),
-        Output::Stopped(Stop::Failed(message)) => Meaning::Failed(message),
+        Output::Stopped(Stop::Failed(message)) => Meaning::Failed(shortened(message, MAX_FAILURE)),
         Output::Stopped(Stop::InvalidArguments(why)) => match target {
             Target::Tool(name) => {
+                let why = shortened(why, MAX_ARGUMENT_ERROR);
                 let message = with_denials(format!("invalid arguments for {name}: {why}"), denials);
                 Meaning::Replied(Reply::BadToolArguments(message))
             }
-            _ => invalid(why),
+            _ => invalid(shortened(why, MAX_ARGUMENT_ERROR)),
         },
         Output::Stopped(Stop::NotFound) => match target {
             Target::Resource(uri) if denials.is_empty() => Meaning::Replied(Reply::NoSuchResource(uri.clone())),
@@ -61,6 +66,16 @@ pub(super) fn read(output: Output, plugin: &str, target: &Target, denials: &[Str
             Err(why) => Meaning::Misbehaved(format!("returned a bad result: {why}")),
         },
     }
+}
+
+/// Keeps both ends, since an error gives its cause either before or after what it quotes.
+fn shortened(error: String, limit: usize) -> String {
+    if error.len() <= limit {
+        return error;
+    }
+    let start = &error[..error.floor_char_boundary(MAX_ARGUMENT_ERROR / 2)];
+    let end = &error[error.ceil_char_boundary(error.len() - MAX_ARGUMENT_ERROR / 2)..];
+    format!("{start} [{} bytes of this error are left out] {end}", error.len() - start.len() - end.len())
 }
 
 fn check_questions(pause: Pause, plugin: &str, target: &Target) -> Result<Questions, String> {

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Instant;
 use toolbay_protocol::notice::Change;
 use toolbay_protocol::question::Topic;
+use toolbay_protocol::request::Target;
 use toolbay_protocol::{Level, List};
 use toolbay_sandbox::{Caller, Denial, MemoryCharge, Subject, UsedInstance, contract};
 
@@ -118,6 +119,11 @@ impl Caller for Round {
 
     fn has_personal_secret(&self) {
         self.has_personal_secret.store(true, SeqCst);
+    }
+
+    /// A person chooses a prompt or a resource, and reads its error.
+    fn is_model(&self) -> bool {
+        matches!(self.info.target, Target::Tool(_)) && self.audience.is_model()
     }
 
     /// It leaves out what the plugin may not use, so that the plugin can choose another way.

@@ -11,7 +11,7 @@ use toolbay_sandbox::{Binding, Code};
 #[derive(Clone)]
 pub(super) struct LastGood {
     pub code: Arc<Code>,
-    listing: Arc<Listing>,
+    pub listing: Arc<Listing>,
     pin: Option<Arc<Pin>>,
     pub is_personal: bool,
     listed_with: Arc<Settings>,

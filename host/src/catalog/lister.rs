@@ -79,6 +79,15 @@ impl Lister {
         Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal }))
     }
 
+    /// The listing that a plugin would have if it listed these tools.
+    pub async fn expected_listing(&self, tools: &Definitions) -> Arc<Listing> {
+        let raw = RawListing::of_definitions(tools);
+        let resources = self.resources.clone();
+        let settings = self.settings.clone();
+        let name = self.name.clone();
+        self.tenant.workers.run(move || Listing::shared(&resources.equal_listings, &name, &settings, raw)).await
+    }
+
     /// Every tool that the code lists now, whatever the settings leave out.
     pub async fn definitions(&self, code: Arc<Code>) -> Result<Definitions, LoadError> {
         let caller = Arc::new(ListingCaller { subject: None, _permit: self.tenant.listing_permit().await });

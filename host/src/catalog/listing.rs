@@ -32,6 +32,8 @@ pub struct Listing {
     templates: HashMap<String, Regex>,
     filter: Filter,
     pub problems: Vec<String>,
+    /// Why each tool that is left out is, by the name that it would have had.
+    pub(super) left_out_tools: HashMap<String, String>,
     /// Whether the log has been told of its problems.
     pub(super) was_logged: AtomicBool,
 }
@@ -67,14 +69,15 @@ impl Listing {
         let mut compiler = SchemaCompiler::default();
         for name in &raw.withheld {
             let why = "it is not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
-            listing.note("tool", name, Err(why.into()));
+            listing.leave_out_tool(names::served(prefix, name, |_| false), name, why.into());
         }
         let claims: HashSet<_> = raw.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
         for tool in raw.tools {
             let served =
                 names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
-            let added = listing.add_tool(served, &tool, &mut compiler);
-            listing.note("tool", &tool.name, added);
+            if let Err(why) = listing.add_tool(served.clone(), &tool, &mut compiler) {
+                listing.leave_out_tool(served, &tool.name, why);
+            }
         }
         let claims: HashSet<_> = raw.prompts.iter().map(|prompt| names::joined(prefix, &prompt.name)).collect();
         for prompt in raw.prompts {
@@ -88,6 +91,11 @@ impl Listing {
             listing.note("resource", &resource.uri, added);
         }
         listing
+    }
+
+    fn leave_out_tool(&mut self, served: String, name: &str, why: String) {
+        self.note("tool", name, Err(why.clone()));
+        self.left_out_tools.insert(served, why);
     }
 
     fn note(&mut self, kind: &str, name: &str, added: Result<(), String>) {

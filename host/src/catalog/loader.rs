@@ -5,6 +5,7 @@ use super::fallbacks::CodeVersion;
 use super::last_good::LastGood;
 use super::lineage::{Lineage, MAX_SUBJECTS};
 use super::lister::Lister;
+use super::listing::Listing;
 use super::load_log;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, list_changes_between};
 use super::scan::Version;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
+use toolbay_protocol::List;
+use toolbay_protocol::notice::Change;
 use toolbay_sandbox::{Binding, Code, Subject};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -26,6 +29,8 @@ pub(super) struct Loader {
     pub slot: Arc<Slot>,
     pub lineage: Arc<Lineage>,
     pub is_replaced: AtomicBool,
+    /// Whether a client got lists that did not wait for this plugin, and so must be told once it has listed.
+    was_not_awaited: AtomicBool,
     common: Arc<ListingCell>,
     by_subject: Mutex<BTreeMap<Subject, Arc<ListingCell>>>,
 }
@@ -57,8 +62,15 @@ struct Failure {
 
 impl Loader {
     pub fn new(lister: Lister, slot: Arc<Slot>, lineage: Arc<Lineage>) -> Arc<Self> {
-        let is_replaced = AtomicBool::new(false);
-        Arc::new(Self { lister, slot, lineage, is_replaced, common: Arc::default(), by_subject: Mutex::default() })
+        Arc::new(Self {
+            lister,
+            slot,
+            lineage,
+            is_replaced: false.into(),
+            was_not_awaited: false.into(),
+            common: Arc::default(),
+            by_subject: Mutex::default(),
+        })
     }
 
     /// Waits for the plugin to compile, and to list what it offers this subject.
@@ -68,6 +80,27 @@ impl Loader {
             Some(subject) if common.is_personal => self.get(&self.cell_of(subject)).await,
             _ => Ok(common),
         }
+    }
+
+    /// What stands in for the plugin's lists while it is being fetched or compiled. It is ready once a list should
+    /// wait no longer, and never if the plugin has compiled by then. Await it beside `loaded`.
+    pub async fn stand_in(&self) -> Option<Arc<Listing>> {
+        let preparation = self.slot.preparation.begun().await;
+        let listing = match &preparation.expected_tools {
+            Some(tools) if !self.slot.is_compiled() => Some(self.lister.expected_listing(tools).await),
+            _ => {
+                tokio::time::sleep_until(preparation.grace_ends).await;
+                let earlier = self.lineage.last_good(None);
+                let holds = |earlier: &LastGood| earlier.holds_under(&self.lister.settings, LoadErrorKind::BadFile);
+                earlier.filter(holds).map(|earlier| earlier.listing)
+            }
+        };
+        // An attempt that ends from here on announces the plugin. One that has ended already had its code before.
+        self.was_not_awaited.store(true, SeqCst);
+        if self.slot.is_compiled() {
+            return std::future::pending().await;
+        }
+        listing
     }
 
     /// What it served last to callers without a subject.
@@ -161,6 +194,12 @@ impl Loader {
         // Clients have been told of a list that was stale or lacked this plugin, and nothing else will correct that.
         if previous_failure.is_some() {
             self.announce_recovery(cell, served_before, served_now);
+        }
+        if self.was_not_awaited.swap(false, SeqCst) && previous.is_none() {
+            let mut changes = list_changes_between(None, served_now);
+            // The tools that stood in for it may have to go.
+            changes.add(Change::List(List::Tools));
+            self.lister.tenant.notices.announce(changes, None);
         }
         served
     }

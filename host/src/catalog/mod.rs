@@ -6,6 +6,7 @@
 
 mod backoff;
 mod fallbacks;
+pub mod instructions;
 mod interner;
 pub mod json;
 mod last_good;
@@ -17,6 +18,7 @@ mod loaded;
 mod loader;
 mod names;
 mod plugin;
+mod preparation;
 mod raw_listing;
 mod resources;
 mod scan;
@@ -34,6 +36,6 @@ pub use plugin::Plugin;
 pub use resources::HostResources;
 pub use scan::{Stamp, config_stamp, plugin_files};
 pub use tenants::Catalog;
-pub use view::Route;
+pub use view::{Route, Waiting};
 pub use watch::watch;
 pub use withheld::WITHHELD;

@@ -1,6 +1,7 @@
 //! One tenant's use of one plugin.
 
 use super::lister::Lister;
+use super::listing::Listing;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
 use super::loader::Loader;
 use super::slot::Slot;
@@ -86,6 +87,11 @@ impl Plugin {
     /// Like `loaded`, with the lists that this subject sees.
     pub async fn loaded_for(&self, subject: Option<&Subject>) -> LoadResult {
         self.loader.loaded(subject).await
+    }
+
+    /// See [`Loader::stand_in`].
+    pub(super) async fn stand_in(&self) -> Option<Arc<Listing>> {
+        self.loader.stand_in().await
     }
 
     pub(super) fn last_loaded(&self) -> Option<Arc<LoadedPlugin>> {

@@ -2,6 +2,7 @@
 
 use crate::source::Definitions;
 use serde_json::{Value, json};
+use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::contract::{self, Tool};
 
 #[derive(Debug, Default)]
@@ -14,6 +15,18 @@ pub(super) struct RawListing {
 }
 
 impl RawListing {
+    /// The reverse of `definitions`.
+    pub fn of_definitions(definitions: &Definitions) -> Self {
+        let tool = |(name, definition): (&String, &Value)| Tool {
+            name: name.clone(),
+            description: definition["description"].as_str().unwrap_or_default().into(),
+            input_schema: definition["inputSchema"].to_string(),
+            output_schema: definition.get("outputSchema").map(Value::to_string),
+            extra: definition.get("extra").map(Value::to_string),
+        };
+        Self { tools: definitions.iter().map(tool).collect(), ..Self::default() }
+    }
+
     /// Of two tools with one name, the first is served.
     pub fn definitions(&self) -> Definitions {
         self.tools.iter().rev().map(|tool| (tool.name.clone(), definition(tool))).collect()
@@ -21,7 +34,9 @@ impl RawListing {
 
     /// Leaves out each tool that is not as the operator accepted it.
     pub fn keep_to(&mut self, accepted: &Definitions) {
-        let differing = self.tools.extract_if(.., |tool| accepted.get(&tool.name) != Some(&definition(tool)));
+        let is_accepted =
+            |tool: &Tool| accepted.get(&tool.name).is_some_and(|recorded| is_alike(recorded, &definition(tool)));
+        let differing = self.tools.extract_if(.., |tool| !is_accepted(tool));
         self.withheld = differing.map(|tool| tool.name).collect();
     }
 }

@@ -2,6 +2,7 @@
 
 use super::backoff::{Backoff, Occasion};
 use super::fallbacks::{CodeVersion, worth_keeping};
+use super::preparation::Preparation;
 use super::resources::HostResources;
 use super::scan::{File, Version};
 use crate::config::ConfigSource;
@@ -15,11 +16,13 @@ use tokio::sync::OnceCell;
 use toolbay_sandbox::{Code, Manifest, Sandbox};
 
 const FIRST_REFETCH: Duration = Duration::from_secs(5);
+const MAX_DECLARED_TOOLS: usize = 1 << 20;
 
 pub(super) struct Slot {
     pub name: String,
     pub file: File,
     pub current: Arc<CodeVersion>,
+    pub preparation: Arc<Preparation>,
     fallbacks: Mutex<Vec<Arc<CodeVersion>>>,
     manifest: OnceCell<Option<Manifest>>,
     made: Instant,
@@ -40,9 +43,14 @@ impl Slot {
             }
         }
         let sandbox = resources.sandbox.clone();
+        let preparation = Arc::new(Preparation::default());
         let load = match &file.version {
-            Version::Pinned(pin) => load_pinned(sandbox, resources.config_source.clone(), pin.clone()).boxed(),
-            Version::Local(_) => load_local(sandbox, file.path.clone(), fallbacks.first().cloned()).boxed(),
+            Version::Pinned(pin) => {
+                load_pinned(sandbox, resources.config_source.clone(), pin.clone(), preparation.clone()).boxed()
+            }
+            Version::Local(_) => {
+                load_local(sandbox, file.path.clone(), fallbacks.first().cloned(), preparation.clone()).boxed()
+            }
         };
         // It is spawned, so that it goes on even if the request that first wanted it is cancelled.
         let load = async move { tokio::spawn(load).await? };
@@ -51,6 +59,7 @@ impl Slot {
             name,
             current: CodeVersion::new(file.version.clone(), code),
             file,
+            preparation,
             fallbacks: Mutex::new(fallbacks),
             manifest: OnceCell::new(),
             made: Instant::now(),
@@ -97,8 +106,13 @@ async fn load_local(
     sandbox: Arc<Sandbox>,
     path: PathBuf,
     previous: Option<Arc<CodeVersion>>,
+    preparation: Arc<Preparation>,
 ) -> anyhow::Result<Arc<Code>> {
-    let code = sandbox.load(path).await?;
+    let begin = move |declared: Option<&[u8]>| {
+        let declared = declared.filter(|json| json.len() <= MAX_DECLARED_TOOLS);
+        preparation.begin(declared.and_then(|json| serde_json::from_slice(json).ok()));
+    };
+    let code = sandbox.load(path, begin).await?;
     if code.may_be_cut_short()
         && let Some(previous) = previous
         && let Ok(previous) = previous.code().await
@@ -112,13 +126,21 @@ async fn load_local(
     Ok(code)
 }
 
-async fn load_pinned(sandbox: Arc<Sandbox>, config_source: ConfigSource, pin: Arc<Pin>) -> anyhow::Result<Arc<Code>> {
+async fn load_pinned(
+    sandbox: Arc<Sandbox>,
+    config_source: ConfigSource,
+    pin: Arc<Pin>,
+    preparation: Arc<Preparation>,
+) -> anyhow::Result<Arc<Code>> {
     let store = config_source.user_folders.store();
     let served = pin.clone();
     let sweep = move || config_source.sweep_store(SweepCause::Serving(&served.name, &served.digest));
     tokio::task::spawn_blocking(sweep).await?;
     let load = async || {
-        let code = sandbox.load(store.path(&pin.digest)).await?;
+        let recorded = pin.clone();
+        let preparation = preparation.clone();
+        let begin = move |_: Option<&[u8]>| preparation.begin(Some(recorded.tools.clone()));
+        let code = sandbox.load(store.path(&pin.digest), begin).await?;
         anyhow::ensure!(code.digest == pin.digest.hex(), "its file is not what is pinned");
         Ok(code)
     };
@@ -127,6 +149,7 @@ async fn load_pinned(sandbox: Arc<Sandbox>, config_source: ConfigSource, pin: Ar
     {
         return Ok(code);
     }
+    preparation.begin(Some(pin.tools.clone()));
     pin.restore(&store, &Unwatched).await?;
     load().await
 }

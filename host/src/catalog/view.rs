@@ -1,7 +1,9 @@
 //! What one tenant sees of one snapshot, and which plugin answers for a name.
 
+use super::instructions::Introduction;
 use super::lister::Lister;
-use super::loaded::{LoadErrorKind, LoadedPlugin, list_changes_between};
+use super::listing::Listing;
+use super::loaded::{LoadErrorKind, LoadResult, LoadedPlugin, list_changes_between};
 use super::names;
 use super::plugin::Plugin;
 use super::resources::HostResources;
@@ -16,7 +18,6 @@ use std::sync::Arc;
 use toolbay_protocol::{Error, List, excerpt, nearest};
 use toolbay_sandbox::Subject;
 
-const MAX_INSTRUCTIONS: usize = 4 << 10;
 /// Work on lists with more entries than this is done by the tenant's workers.
 const MANY_ENTRIES: usize = 200;
 
@@ -38,6 +39,34 @@ struct CachedLists {
     /// Whether they hold only for that subject.
     is_personal: bool,
     lists: Arc<TenantLists>,
+}
+
+/// How long a list waits for a plugin that is being fetched or compiled.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Waiting {
+    UntilLoaded,
+    /// What is known of its tools stands in for them, and clients are told once it has loaded.
+    Briefly,
+}
+
+/// What one plugin adds to the lists.
+enum Contribution {
+    Loaded(LoadResult),
+    StandIn(Option<Arc<Listing>>),
+}
+
+impl Contribution {
+    async fn of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Self {
+        tokio::select! {
+            biased;
+            loaded = plugin.loaded_for(subject) => Self::Loaded(loaded),
+            listing = plugin.stand_in(), if waiting == Waiting::Briefly => Self::StandIn(listing),
+        }
+    }
+
+    fn has_lists(&self) -> bool {
+        matches!(self, Self::Loaded(Ok(_)) | Self::StandIn(Some(_)))
+    }
 }
 
 pub struct Route {
@@ -117,8 +146,7 @@ impl View {
         self.tenant.notices.task_changed(EVERY_TASK);
     }
 
-    /// It waits for every plugin, since many clients never ask twice.
-    pub async fn lists(&self, subject: Option<&Subject>) -> Arc<TenantLists> {
+    pub async fn lists(&self, subject: Option<&Subject>, waiting: Waiting) -> Arc<TenantLists> {
         let version = self.tenant.lists_version();
         if let Some(cached) = &*self.cached_lists.lock()
             && cached.version == version
@@ -126,17 +154,30 @@ impl View {
         {
             return cached.lists.clone();
         }
-        let loading: Vec<_> = self.plugins().map(|plugin| plugin.loaded_for(subject)).collect();
+        let gather = |waiting| join_all(self.plugins().map(move |plugin| Contribution::of(plugin, subject, waiting)));
+        let mut contributions = gather(waiting).await;
+        // With nothing else to show, waiting hides nothing, and many clients never ask twice.
+        if waiting == Waiting::Briefly && !contributions.iter().any(Contribution::has_lists) {
+            let is_loading = |contribution: &Contribution| matches!(contribution, Contribution::StandIn(_));
+            if contributions.iter().any(is_loading) {
+                contributions = gather(Waiting::UntilLoaded).await;
+            }
+        }
         let mut listings = Vec::new();
         let mut is_personal = false;
         let mut may_be_cached = true;
-        for (plugin, outcome) in self.plugins().zip(join_all(loading).await) {
+        for (plugin, contribution) in self.plugins().zip(contributions) {
             let has_personal_lists = plugin.has_personal_lists();
             is_personal |= has_personal_lists;
-            match outcome {
-                Ok(loaded) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),
-                Err(error) if has_personal_lists || error.kind == LoadErrorKind::NoMemory => may_be_cached = false,
-                Err(_) => {}
+            match contribution {
+                Contribution::Loaded(Ok(loaded)) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),
+                Contribution::Loaded(Err(error)) => {
+                    may_be_cached &= !has_personal_lists && error.kind != LoadErrorKind::NoMemory;
+                }
+                Contribution::StandIn(listing) => {
+                    may_be_cached = false;
+                    listings.extend(listing.map(|listing| (plugin.name().to_owned(), listing)));
+                }
             }
         }
         let entries = listings.iter().map(|(_, listing)| listing.count()).sum();
@@ -151,7 +192,7 @@ impl View {
 
     /// The lists as far as the access's scopes open them.
     pub async fn lists_for(&self, access: &Arc<Access>) -> Arc<TenantLists> {
-        let lists = self.lists(access.principal.subject.as_ref()).await;
+        let lists = self.lists(access.principal.subject.as_ref(), Waiting::Briefly).await;
         if access.scopes.is_none() {
             return lists;
         }
@@ -163,17 +204,13 @@ impl View {
         if entries > MANY_ENTRIES { self.tenant.workers.run(work).await } else { work() }
     }
 
-    /// Every plugin's instructions for the model, each under its plugin's name.
-    pub async fn instructions(&self) -> Option<String> {
-        let mut sections = Vec::new();
+    /// What each plugin says of itself to a model. It does not wait for the compiler.
+    pub async fn introductions(&self) -> Vec<Introduction> {
+        let mut introductions = Vec::new();
         for plugin in self.plugins() {
-            let text = plugin.manifest().await.unwrap_or_default().instructions;
-            if !text.is_empty() {
-                let text = &text[..text.floor_char_boundary(MAX_INSTRUCTIONS)];
-                sections.push(format!("Plugin {}: {text}", plugin.name()));
-            }
+            introductions.push(Introduction::new(plugin.name(), &plugin.manifest().await.unwrap_or_default()));
         }
-        if sections.is_empty() { None } else { Some(sections.join("\n\n")) }
+        introductions
     }
 
     /// The one plugin that answers for `key`. A prefixed name waits for no other plugin to load.
@@ -212,6 +249,12 @@ impl View {
     /// The error for a tool or prompt that nothing answers for.
     pub async fn unknown(&self, list: List, name: &str, access: &Arc<Access>) -> Error {
         let lists = self.lists_for(access).await;
+        if list == List::Tools
+            && access.reaches(name)
+            && let Some(why) = self.why_left_out(name)
+        {
+            return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
+        }
         let name = excerpt(name).to_owned();
         let explain = move |lists: &TenantLists| {
             let known = lists.items(list).filter_map(|item| item["name"].as_str());
@@ -221,6 +264,11 @@ impl View {
         };
         // Comparing names is slow, even in a short list.
         self.tenant.workers.run(move || explain(&lists)).await
+    }
+
+    fn why_left_out(&self, tool: &str) -> Option<String> {
+        let mut candidates = self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed);
+        candidates.find_map(|plugin| plugin.last_loaded()?.listing.left_out_tools.get(tool).cloned())
     }
 }
 

@@ -109,6 +109,10 @@ fn arguments(words: &[String]) -> anyhow::Result<Value> {
 struct TerminalAudience;
 
 impl Audience for TerminalAudience {
+    fn is_model(&self) -> bool {
+        false
+    }
+
     fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
         let count = match total {
             Some(total) if total.is_finite() => format!("{done}/{total}"),

@@ -2,11 +2,12 @@
 
 use super::checkpoints::{Exhausted, bounded};
 use super::explain::{Purpose, causes, describe, describe_with_choices};
-use super::mend::{Mender, paths_to_mend};
+use super::mend::{Mender, flaws_to_mend};
 use super::metered::{self, Checkpoint, Metered};
 use super::prepare::{CHECKPOINT, prepare};
 use super::size::count_parts;
-use jsonschema::{PatternCache, PatternOptions, Validator};
+use super::unknown::describe_unknown;
+use jsonschema::{PatternCache, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -35,6 +36,8 @@ pub struct SchemaCompiler {
 
 pub struct Schema {
     validator: Validator<Metered>,
+    /// What the validator was built from, to which the paths in its errors refer.
+    prepared: Value,
     /// How many parts a value can have and still be quick to check.
     quick_parts: usize,
     error_size: usize,
@@ -57,6 +60,7 @@ impl SchemaCompiler {
             if survey.references == 0 { self.build(&prepared) } else { self.build_on_deep_stack(&prepared) };
         Ok(Schema {
             validator: validator?,
+            prepared,
             quick_parts: if survey.is_costly { 0 } else { QUICK_WORK / parts },
             error_size: ERROR_SIZE + survey.largest_quote,
         })
@@ -113,10 +117,10 @@ impl Schema {
             if bounded(deadline, self.error_size, || self.validator.is_valid(metered::root(arguments)))? {
                 return Ok(Vec::new());
             }
-            let paths: Vec<_> = bounded(deadline, self.error_size, || {
-                self.validator.iter_errors(metered::root(arguments)).flat_map(|error| paths_to_mend(&error)).collect()
+            let flaws: Vec<_> = bounded(deadline, self.error_size, || {
+                self.validator.iter_errors(metered::root(arguments)).flat_map(|error| flaws_to_mend(&error)).collect()
             })?;
-            if !mender.mend(arguments, &paths) {
+            if !mender.mend(arguments, &flaws) {
                 break;
             }
         }
@@ -124,12 +128,16 @@ impl Schema {
             let mut problems = Vec::new();
             for error in self.validator.iter_errors(metered::root(arguments)).take(MAX_REPORTED) {
                 problems.extend(
-                    causes(&error, Purpose::Reporting).into_iter().take(MAX_REPORTED).map(describe_with_choices),
+                    causes(&error, Purpose::Reporting).into_iter().take(MAX_REPORTED).map(|cause| self.describe(cause)),
                 );
             }
             problems.truncate(MAX_REPORTED);
             problems
         })
+    }
+
+    fn describe(&self, error: &ValidationError) -> String {
+        describe_unknown(error, &self.prepared).unwrap_or_else(|| describe_with_choices(error))
     }
 
     fn report_first_error(&self, value: &Value, deadline: Instant) -> Result<(), String> {
@@ -220,6 +228,41 @@ mod tests {
             json!({"op": {"const": "a"}, "one": {"$ref": "#/$defs/n"}, "two": {"$ref": "#/properties/one"}});
         let schema = json!({"properties": properties, "$defs": {"n": {"type": "number"}}});
         assert_eq!(check(&schema, json!({"two": []})), Err(r#"`two`: [] is not of type "number""#.into()));
+    }
+
+    #[test]
+    fn an_unknown_key_is_named_with_the_nearest_known_one() {
+        let edit = json!({"properties": {"oldText": {}}, "additionalProperties": false});
+        let properties = json!({"dryRun": {}, "edits": {"items": {"$ref": "#/$defs/edit"}}});
+        let schema = json!({"properties": properties, "additionalProperties": false, "$defs": {"edit": edit}});
+        let problem = |arguments| check(&schema, arguments).unwrap_err();
+        assert_eq!(problem(json!({"dry_run": true})), r#"unknown argument "dry_run" (did you mean "dryRun"?)"#);
+        assert_eq!(problem(json!({"method": "POST"})), r#"unknown argument "method" (it takes dryRun, edits)"#);
+        assert_eq!(
+            problem(json!({"edits": [{"old_text": ""}]})),
+            r#"`edits/0`: unknown field "old_text" (did you mean "oldText"?)"#
+        );
+    }
+
+    #[test]
+    fn only_what_n8n_adds_is_passed_over() {
+        let schema = json!({"properties": {"sessionId": {}}, "additionalProperties": false});
+        let sent = json!({"toolCallId": "c", "sessionId": "s", "action": "x", "chatInput": "hi", "absent": null});
+        assert_eq!(check(&schema, sent), Ok(json!({"sessionId": "s"})));
+        assert!(check(&schema, json!({"action": "delete"})).unwrap_err().starts_with(r#"unknown argument "action""#));
+    }
+
+    #[test]
+    fn a_number_beyond_a_double_is_still_compared() {
+        let huge: Value = "9".repeat(400).parse().unwrap();
+        assert_eq!(check(&json!({"type": "integer", "minimum": 0}), huge.clone()), Ok(huge.clone()));
+        assert!(check(&json!({"maximum": 10}), huge).unwrap_err().ends_with("greater than the maximum of 10"));
+    }
+
+    #[test]
+    fn a_long_text_does_not_crowd_out_what_is_wrong_with_it() {
+        let problem = check(&json!({"type": "boolean"}), json!("a".repeat(2000)));
+        assert_eq!(problem, Err(r#"value is not of type "boolean""#.into()));
     }
 
     #[test]

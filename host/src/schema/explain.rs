@@ -37,7 +37,10 @@ fn stand_in_for(value: &Value) -> Value {
 pub(super) fn describe(error: &ValidationError) -> String {
     let value = error.instance();
     let is_too_large = *quotable(value) == stand_in_for(value);
-    let problem = if is_too_large { error.masked().to_string() } else { error.to_string() };
+    let mut problem = error.to_string();
+    if is_too_large || problem.len() > MAX_LENGTH {
+        problem = error.masked().to_string();
+    }
     let problem = &problem[..problem.floor_char_boundary(MAX_LENGTH)];
     match error.instance_path().as_str().strip_prefix('/') {
         Some(path) => format!("`{}`: {problem}", excerpt(path)),

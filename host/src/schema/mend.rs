@@ -1,16 +1,23 @@
-//! Forgives the two mistakes that models and clients often make in a tool's arguments.
+//! Forgives the mistakes that models and clients often make in a tool's arguments, where nothing is lost by it.
 //!
-//! Where the schema rejects a value as it was sent, a string is read as JSON, and a `null` field is dropped.
+//! Where the schema rejects a value as it was sent, a string is read as JSON, and a field is dropped if it is `null` or
+//! one that n8n adds.
 
 use super::explain::{Purpose, causes};
+use super::unknown::{is_added_by_n8n, unknown_keys};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 use toolbay_protocol::json;
 
-/// The places in the value that an error says have the wrong type.
-pub(super) fn paths_to_mend(error: &ValidationError) -> Vec<String> {
-    let mut paths = Vec::new();
+/// A place in the value that the schema rejects, and that mending may help.
+pub(super) enum Flaw {
+    WrongType { path: String },
+    UnknownKeys { path: String, keys: Vec<String> },
+}
+
+pub(super) fn flaws_to_mend(error: &ValidationError) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
     for cause in causes(error, Purpose::Mending) {
         let is_wrong_type = matches!(
             cause.kind(),
@@ -20,11 +27,14 @@ pub(super) fn paths_to_mend(error: &ValidationError) -> Vec<String> {
                 | Kind::Enum { .. }
                 | Kind::Constant { .. }
         );
+        let keys = unknown_keys(cause);
         if is_wrong_type {
-            paths.push(cause.instance_path().to_string());
+            flaws.push(Flaw::WrongType { path: cause.instance_path().to_string() });
+        } else if !keys.is_empty() {
+            flaws.push(Flaw::UnknownKeys { path: cause.instance_path().to_string(), keys: keys.to_vec() });
         }
     }
-    paths
+    flaws
 }
 
 /// The bytes of the strings that mending could turn into arrays and objects, which take far more memory.
@@ -48,10 +58,13 @@ impl Mender {
     }
 
     /// Whether it changed anything.
-    pub fn mend(&mut self, arguments: &mut Value, paths: &[String]) -> bool {
+    pub fn mend(&mut self, arguments: &mut Value, flaws: &[Flaw]) -> bool {
         let mut has_changed = false;
-        for path in paths {
-            has_changed |= self.mend_at(arguments, path).is_some();
+        for flaw in flaws {
+            has_changed |= match flaw {
+                Flaw::WrongType { path } => self.mend_at(arguments, path).is_some(),
+                Flaw::UnknownKeys { path, keys } => drop_meaningless(arguments, path, keys),
+            };
         }
         has_changed
     }
@@ -72,4 +85,19 @@ impl Mender {
         *value = parsed;
         Some(())
     }
+}
+
+/// Drops those of an object's unknown `keys` by which the caller meant nothing, and says whether there were any.
+fn drop_meaningless(arguments: &mut Value, path: &str, keys: &[String]) -> bool {
+    let Some(Value::Object(object)) = arguments.pointer_mut(path) else { return false };
+    let is_meaningless = |key: &&String| match object.get(*key) {
+        Some(Value::Null) => true,
+        Some(_) => path.is_empty() && is_added_by_n8n(key, object),
+        None => false,
+    };
+    let meaningless: Vec<_> = keys.iter().filter(is_meaningless).collect();
+    for key in &meaningless {
+        object.swap_remove(*key);
+    }
+    !meaningless.is_empty()
 }

@@ -11,6 +11,7 @@ use jsonschema::{JsonType, Keyword, ValidationError};
 use jsonschema_value::LazyInstance;
 use serde_json::{Map, Number, Value};
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 /// The most that one step adds to a path, besides a key: a slash, and the digits of an index.
 const STEP_LENGTH: usize = 8;
@@ -73,7 +74,7 @@ impl<'a> Node<'a, Metered> for Part<&'a Value> {
     }
 
     fn as_number(&self) -> Option<&'a Number> {
-        Value::as_number(self.contents)
+        Value::as_number(self.contents).map(within_range)
     }
 
     fn as_boolean(&self) -> Option<bool> {
@@ -105,6 +106,19 @@ impl<'a> Node<'a, Metered> for Part<&'a Value> {
         let quoted = quotable(self.contents);
         checkpoints::count_error(self.path_length + memory_of(&quoted) + size_of_keys(self.contents));
         LazyInstance::Ready(quoted)
+    }
+}
+
+/// The validator compares doubles, so the largest stands for a number that is beyond them.
+fn within_range(number: &Number) -> &Number {
+    static LARGEST: LazyLock<Number> = LazyLock::new(|| Number::from_f64(f64::MAX).expect("it is finite"));
+    static SMALLEST: LazyLock<Number> = LazyLock::new(|| Number::from_f64(f64::MIN).expect("it is finite"));
+    if number.as_f64().is_some() {
+        number
+    } else if number.as_str().starts_with('-') {
+        &SMALLEST
+    } else {
+        &LARGEST
     }
 }
 

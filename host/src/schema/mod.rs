@@ -11,6 +11,7 @@ mod mend;
 mod metered;
 mod prepare;
 mod size;
+mod unknown;
 
 pub use compiled::{Schema, SchemaCompiler};
 pub use mend::size_of_json_in_strings;

@@ -6,6 +6,7 @@ use super::listen::listen;
 use super::served::{Encoded, Served};
 use super::session::{InFlight, SessionEdit};
 use super::state::Server;
+use crate::catalog::instructions::instructions;
 use crate::store::TaskCommand;
 use crate::tenant::{Access, BytesPermit, LargeJsonPermit};
 use futures_util::FutureExt;
@@ -65,7 +66,8 @@ async fn serve_other(
     let reply = match method {
         Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Reply::Empty,
         Method::Initialize | Method::Discover => {
-            Reply::Welcome { instructions: server.app.catalog.view(access)?.instructions().await }
+            let introductions = server.app.catalog.view(access)?.introductions().await;
+            Reply::Welcome { instructions: instructions(&introductions) }
         }
         Method::List { list, cursor } => {
             let lists = server.app.catalog.view(access)?.lists_for(access).await;

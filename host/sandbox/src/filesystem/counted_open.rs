@@ -6,26 +6,23 @@ use crate::call_context::CallContext;
 use crate::folders::{DiskQuota, EntryKind, Ledger, Replacement};
 use crate::overwrite::Overwrites;
 use cap_primitives::fs::{self as beneath, FollowSymlinks};
-use std::sync::Arc;
 use wasmtime_wasi::FsPerms;
 use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, ErrorCode, OpenFlags};
-use wasmtime_wasi::runtime::spawn_blocking;
 
 /// A new handle, and what it may hold beyond the quota if it replaces a file.
 type Opened = (Descriptor, Option<Replacement>);
 
-pub(super) async fn open_counted(
-    request: OpenRequest,
-    quota: Arc<DiskQuota>,
-    call: Arc<CallContext>,
-    overwrites: Arc<Overwrites>,
+pub(super) fn open_counted(
+    request: &OpenRequest,
+    quota: &DiskQuota,
+    call: &CallContext,
+    overwrites: &Overwrites,
 ) -> Result<Opened, ErrorCode> {
     if !request.changes_folder() || request.base.perms != FsPerms::ReadWrite {
-        return spawn_blocking(move || note_open((open_at(&request)?, None), &quota)).await;
+        return note_open((open_at(request)?, None), quota);
     }
-    let same_quota = quota.clone();
-    quota.change(move |ledger| note_open(create_or_empty(&request, ledger, &call, &overwrites)?, &same_quota)).await
+    quota.change(|ledger| note_open(create_or_empty(request, ledger, call, overwrites)?, quota))
 }
 
 fn note_open(opened: Opened, quota: &DiskQuota) -> Result<Opened, ErrorCode> {

@@ -1,11 +1,11 @@
 //! The functions of `wasi:filesystem` that take or free space, and have no other reason to be replaced.
 //!
-//! Where there is no quota, or the handle does not allow the change, each hands the call to Wasmtime's own.
+//! Where the handle does not allow the change, or a folder has no quota, each hands the call to Wasmtime's own.
 
-use super::counted_file::{CountedFile, CountedStream};
 use super::entries::remove;
 use super::refusal::report;
-use crate::counted_handles::Counting;
+use super::writable_file::{FileStream, WritableFile};
+use crate::counted_handles::Handle;
 use crate::folders::{DiskError, DiskQuota, EntryKind, Ledger};
 use crate::instance::State;
 use cap_primitives::fs::{self as beneath, DirOptions, FollowSymlinks};
@@ -16,8 +16,6 @@ use wasmtime_wasi::FsPerms;
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, HostDescriptor};
 use wasmtime_wasi::p2::{DynOutputStream, FsResult};
-
-type Handle = Resource<Descriptor>;
 
 pub(super) fn link(types: &mut LinkerInstance<State>) -> wasmtime::Result<()> {
     types.func_wrap("[method]descriptor.write-via-stream", |mut store, (file, offset): (Handle, u64)| {
@@ -51,19 +49,14 @@ fn for_guest<T>(outcome: FsResult<T>) -> wasmtime::Result<(Result<T, ErrorCode>,
     }
 }
 
-fn counted_file(state: &State, handle: &Handle) -> Option<CountedFile> {
-    let Counting { quota, replacement } = state.counted_handles.get(handle)?;
+fn writable_file(state: &State, handle: &Handle) -> Option<WritableFile> {
     match state.table.get(handle) {
-        Ok(Descriptor::File(file)) if file.perms == FsPerms::ReadWrite => {
-            let earlier_contents = state.overwrites.as_ref().and_then(|overwrites| overwrites.of(&file.file));
-            Some(CountedFile {
-                file: file.file.clone(),
-                quota,
-                replacement,
-                call: state.call.clone(),
-                earlier_contents,
-            })
-        }
+        Ok(Descriptor::File(file)) if file.perms == FsPerms::ReadWrite => Some(WritableFile {
+            file: file.file.clone(),
+            counting: state.counted_handles.get(handle),
+            call: state.call.clone(),
+            earlier_contents: state.overwrites.as_ref().and_then(|overwrites| overwrites.of(&file.file)),
+        }),
         _ => None,
     }
 }
@@ -78,9 +71,9 @@ fn counted_folder(state: &State, handle: &Handle) -> Option<(Arc<File>, Arc<Disk
 
 /// With no `offset`, the stream appends.
 fn open_stream(state: &mut State, handle: Handle, offset: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
-    match (counted_file(state, &handle), offset) {
+    match (writable_file(state, &handle), offset) {
         (Some(file), _) => {
-            let stream: DynOutputStream = Box::new(CountedStream::new(file, offset));
+            let stream: DynOutputStream = Box::new(FileStream::new(file, offset));
             Ok(state.table.push(stream)?)
         }
         (None, Some(offset)) => state.filesystem().write_via_stream(handle, offset),
@@ -89,22 +82,21 @@ fn open_stream(state: &mut State, handle: Handle, offset: Option<u64>) -> FsResu
 }
 
 async fn write(state: &mut State, handle: Handle, data: Vec<u8>, offset: u64) -> FsResult<u64> {
-    let Some(file) = counted_file(state, &handle) else { return state.filesystem().write(handle, data, offset).await };
-    let length = data.len() as u64;
-    file.write(Some(offset), data.into()).await?;
-    Ok(length)
+    let Some(file) = writable_file(state, &handle) else { return state.filesystem().write(handle, data, offset).await };
+    file.write(Some(offset), &data)?;
+    Ok(data.len() as u64)
 }
 
 async fn set_size(state: &mut State, handle: Handle, length: u64) -> FsResult<()> {
-    let Some(file) = counted_file(state, &handle) else { return state.filesystem().set_size(handle, length).await };
-    Ok(file.set_size(length).await?)
+    let Some(file) = writable_file(state, &handle) else { return state.filesystem().set_size(handle, length).await };
+    Ok(file.set_size(length)?)
 }
 
 async fn create_directory(state: &mut State, handle: Handle, path: String) -> FsResult<()> {
     let Some((base, quota)) = counted_folder(state, &handle) else {
         return state.filesystem().create_directory_at(handle, path).await;
     };
-    let create = move |ledger: &mut Ledger| -> Result<(), DiskError> {
+    let create = |ledger: &mut Ledger| -> Result<(), DiskError> {
         // A folder that exists is reported as that, and not as a lack of space.
         if beneath::stat(&base, path.as_ref(), FollowSymlinks::No).is_err() {
             ledger.admit_entry(&base, EntryKind::Lasting)?;
@@ -113,19 +105,19 @@ async fn create_directory(state: &mut State, handle: Handle, path: String) -> Fs
         ledger.count_entry();
         Ok(())
     };
-    Ok(quota.change(create).await.map_err(|error| report(&state.call, error))?)
+    Ok(quota.change(create).map_err(|error| report(&state.call, error))?)
 }
 
 async fn remove_directory(state: &mut State, handle: Handle, path: String) -> FsResult<()> {
     let Some((base, quota)) = counted_folder(state, &handle) else {
         return state.filesystem().remove_directory_at(handle, path).await;
     };
-    Ok(quota.change(move |ledger| remove(ledger, &base, path.as_ref(), beneath::remove_dir)).await?)
+    Ok(quota.change(|ledger| remove(ledger, &base, path.as_ref(), beneath::remove_dir))?)
 }
 
 async fn unlink_file(state: &mut State, handle: Handle, path: String) -> FsResult<()> {
     let Some((base, quota)) = counted_folder(state, &handle) else {
         return state.filesystem().unlink_file_at(handle, path).await;
     };
-    Ok(quota.change(move |ledger| remove(ledger, &base, path.as_ref(), beneath::remove_file)).await?)
+    Ok(quota.change(|ledger| remove(ledger, &base, path.as_ref(), beneath::remove_file))?)
 }

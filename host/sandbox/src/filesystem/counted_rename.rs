@@ -18,18 +18,17 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, ErrorCode,
 
 const COPY_PIECE: usize = 1 << 20;
 
-pub(super) async fn rename_counted(
-    request: RenameRequest,
-    old_quota: Arc<DiskQuota>,
-    new_quota: Arc<DiskQuota>,
-    call: Arc<CallContext>,
+pub(super) fn rename_counted(
+    request: &RenameRequest,
+    old_quota: &Arc<DiskQuota>,
+    new_quota: &Arc<DiskQuota>,
+    call: &CallContext,
 ) -> Result<(), ErrorCode> {
-    if Arc::ptr_eq(&old_quota, &new_quota) {
-        return old_quota.change(move |ledger| rename_at(&request, Some(ledger))).await;
+    if Arc::ptr_eq(old_quota, new_quota) {
+        return old_quota.change(|ledger| rename_at(request, Some(ledger)));
     }
-    let RenameRequest { from, old, .. } = request.clone();
-    new_quota.change(move |ledger| copy_into_place(&request, ledger, &call)).await?;
-    Ok(old_quota.change(move |ledger| remove(ledger, &from.dir, &old, beneath::remove_file)).await?)
+    new_quota.change(|ledger| copy_into_place(request, ledger, call))?;
+    Ok(old_quota.change(|ledger| remove(ledger, &request.from.dir, &request.old, beneath::remove_file))?)
 }
 
 /// The copy gets its name only once it is whole, so a refusal changes nothing.

@@ -9,6 +9,9 @@ use wasmtime_wasi::filesystem::{self, Descriptor, Dir};
 use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, ErrorCode, OpenFlags};
 use wasmtime_wasi::{FsPerms, OpenMode};
 
+/// Tells Wasmtime's own file operations not to go to another thread.
+pub(super) const BLOCKS_IN_PLACE: bool = true;
+
 /// The arguments of `open-at`.
 pub(super) struct OpenRequest {
     pub base: Dir,
@@ -91,9 +94,9 @@ pub(super) fn open_at(request: &OpenRequest) -> Result<Descriptor, ErrorCode> {
     mode.set(OpenMode::READ, read);
     mode.set(OpenMode::WRITE, write);
     match file.metadata()?.file_type() {
-        kind if kind.is_dir() => Ok(Descriptor::Dir(Dir::new(file, base.perms, mode, false))),
+        kind if kind.is_dir() => Ok(Descriptor::Dir(Dir::new(file, base.perms, mode, BLOCKS_IN_PLACE))),
         _ if open.contains(OpenFlags::DIRECTORY) => Err(ErrorCode::NotDirectory),
-        kind if kind.is_file() => Ok(Descriptor::File(filesystem::File::new(file, base.perms, mode, false))),
+        kind if kind.is_file() => Ok(Descriptor::File(filesystem::File::new(file, base.perms, mode, BLOCKS_IN_PLACE))),
         _ => Err(ErrorCode::NotPermitted),
     }
 }

@@ -4,21 +4,19 @@ use super::counted_open::open_counted;
 use super::counted_operations;
 use super::counted_rename::rename_counted;
 use super::entries::{OpenRequest, RenameRequest, open_at, rename_at};
+use super::folder_stream;
 use super::preopens::open_granted;
-use crate::counted_handles::{Counting, Preopen};
+use crate::counted_handles::{Counting, Handle, Preopen};
 use crate::folders::DiskQuota;
 use crate::instance::{Instance, State};
 use cap_primitives::fs::FollowSymlinks;
 use std::sync::Arc;
-use wasmtime::component::{Linker, Resource};
-use wasmtime_wasi::filesystem::{Descriptor, Dir};
+use wasmtime::component::Linker;
+use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, PathFlags};
-use wasmtime_wasi::runtime::spawn_blocking;
 
 const TYPES: &str = "wasi:filesystem/types@0.2.12";
 const PREOPENS: &str = "wasi:filesystem/preopens@0.2.12";
-
-type Handle = Resource<Descriptor>;
 
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     // If Wasmtime moved to another version of WASI, guests would reach its functions and not these.
@@ -32,44 +30,38 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     })?;
 
     let mut types = linker.instance(TYPES)?;
-    types.func_wrap_async(
+    types.func_wrap(
         "[method]descriptor.open-at",
         |mut store, (base, how, path, open, access): (Handle, PathFlags, String, _, _)| {
-            Box::new(async move {
-                let instance = store.data_mut();
-                let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
-                let quota = instance.counted_handles.quota(&base);
-                let opened = match instance.dir(&base)? {
-                    Ok(base) => {
-                        instance.open(OpenRequest { base, path: path.into(), follow, open, access }, quota).await
-                    }
-                    Err(code) => Err(code),
-                };
-                Ok((match opened {
-                    Ok((descriptor, counting)) => Ok(instance.add_handle(descriptor, counting)?),
-                    Err(code) => Err(code),
-                },))
-            })
+            let instance = store.data_mut();
+            let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
+            let quota = instance.counted_handles.quota(&base);
+            let opened = match instance.dir(&base)? {
+                Ok(base) => instance.open(&OpenRequest { base, path: path.into(), follow, open, access }, quota),
+                Err(code) => Err(code),
+            };
+            Ok((match opened {
+                Ok((descriptor, counting)) => Ok(instance.add_handle(descriptor, counting)?),
+                Err(code) => Err(code),
+            },))
         },
     )?;
-    types.func_wrap_async(
+    types.func_wrap(
         "[method]descriptor.rename-at",
         |store, (from, old, to, new): (Handle, String, Handle, String)| {
-            Box::new(async move {
-                let instance = store.data();
-                let quotas = instance.counted_handles.quota(&from).zip(instance.counted_handles.quota(&to));
-                let request = match (instance.dir(&from)?, instance.dir(&to)?) {
-                    (Ok(from), Ok(to)) => RenameRequest { from, old: old.into(), to, new: new.into() },
-                    (Err(code), _) | (_, Err(code)) => return Ok((Err(code),)),
-                };
-                let call = instance.call.clone();
-                Ok((match quotas {
-                    Some((from, to)) => rename_counted(request, from, to, call).await,
-                    None => spawn_blocking(move || rename_at(&request, None)).await,
-                },))
-            })
+            let instance = store.data();
+            let quotas = instance.counted_handles.quota(&from).zip(instance.counted_handles.quota(&to));
+            let request = match (instance.dir(&from)?, instance.dir(&to)?) {
+                (Ok(from), Ok(to)) => RenameRequest { from, old: old.into(), to, new: new.into() },
+                (Err(code), _) | (_, Err(code)) => return Ok((Err(code),)),
+            };
+            Ok((match quotas {
+                Some((from, to)) => rename_counted(&request, &from, &to, &instance.call),
+                None => rename_at(&request, None),
+            },))
         },
     )?;
+    folder_stream::link(&mut types)?;
     counted_operations::link(&mut types)?;
     // A symlink would mislead whatever opens it outside the sandbox, and a hard link can copy one.
     types.func_wrap("[method]descriptor.symlink-at", |store, _: (Handle, String, String)| {
@@ -88,7 +80,7 @@ impl Instance {
             let call = self.call.clone();
             let has_writable = call.terms.grants.folders.iter().any(|folder| folder.write);
             let may_write = has_writable && call.allow_side_effects().await;
-            self.preopens = Some(spawn_blocking(move || open_granted(&call, may_write)).await);
+            self.preopens = Some(open_granted(&call, may_write));
         }
         let mut directories = Vec::new();
         for Preopen { dir, at, quota } in self.preopens.clone().unwrap_or_default() {
@@ -98,14 +90,14 @@ impl Instance {
         Ok(directories)
     }
 
-    async fn open(
+    fn open(
         &mut self,
-        request: OpenRequest,
+        request: &OpenRequest,
         quota: Option<Arc<DiskQuota>>,
     ) -> Result<(Descriptor, Option<Counting>), ErrorCode> {
-        let Some(quota) = quota else { return Ok((spawn_blocking(move || open_at(&request)).await?, None)) };
-        let overwrites = self.overwrites.get_or_insert_default().clone();
-        let (descriptor, replacement) = open_counted(request, quota.clone(), self.call.clone(), overwrites).await?;
+        let Some(quota) = quota else { return Ok((open_at(request)?, None)) };
+        let overwrites = self.overwrites.get_or_insert_default();
+        let (descriptor, replacement) = open_counted(request, &quota, &self.call, overwrites)?;
         Ok((descriptor, Some(Counting { quota, replacement })))
     }
 
@@ -113,13 +105,6 @@ impl Instance {
         let handle = self.table.push(descriptor)?;
         self.counted_handles.set(&handle, counting);
         Ok(handle)
-    }
-
-    fn dir(&self, handle: &Handle) -> wasmtime::Result<Result<Dir, ErrorCode>> {
-        Ok(match self.table.get(handle)? {
-            Descriptor::Dir(dir) => Ok(dir.clone()),
-            Descriptor::File(_) => Err(ErrorCode::NotDirectory),
-        })
     }
 
     fn refuse_link(&self) -> Result<(), ErrorCode> {

@@ -1,5 +1,6 @@
 //! Opens a call's granted folders.
 
+use super::entries::BLOCKS_IN_PLACE;
 use crate::call_context::CallContext;
 use crate::counted_handles::Preopen;
 use wasmtime_wasi::filesystem::Dir;
@@ -22,9 +23,9 @@ pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<Preopen> 
             }
         };
         let dir = if folder.write && may_write {
-            Dir::new(file, FsPerms::ReadWrite, OpenMode::all(), false)
+            Dir::new(file, FsPerms::ReadWrite, OpenMode::all(), BLOCKS_IN_PLACE)
         } else {
-            Dir::new(file, FsPerms::ReadOnly, OpenMode::READ, false)
+            Dir::new(file, FsPerms::ReadOnly, OpenMode::READ, BLOCKS_IN_PLACE)
         };
         // People name a symlinked folder by either path.
         let own_paths = || paths.iter().map(|path| path.to_string_lossy().into_owned()).collect();

@@ -23,3 +23,4 @@ pub(crate) use quota::DiskQuota;
 pub(crate) use quotas::DiskQuotas;
 pub use reserve::disk_has_room;
 pub use template::{Part, Template};
+pub(crate) use writing::{append, write_at};

@@ -7,20 +7,19 @@ use parking_lot::Mutex;
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
-use wasmtime_wasi::runtime::spawn_blocking;
 
 /// Nothing is measured until the tenant writes to one of its folders.
 pub(crate) struct DiskQuota {
     terms: Mutex<Arc<DiskTerms>>,
     open_files: Arc<OpenFiles>,
-    ledger: Arc<tokio::sync::Mutex<Ledger>>,
+    ledger: Mutex<Ledger>,
 }
 
 impl DiskQuota {
     pub(super) fn new(tenant: &str, terms: DiskTerms, open_files: Arc<OpenFiles>) -> Self {
         let terms = Arc::new(terms);
         let ledger = Ledger::new(tenant.into(), terms.clone(), open_files.clone());
-        Self { terms: Mutex::new(terms), open_files, ledger: Arc::new(ledger.into()) }
+        Self { terms: Mutex::new(terms), open_files, ledger: Mutex::new(ledger) }
     }
 
     pub fn set_terms(&self, terms: DiskTerms) {
@@ -39,13 +38,10 @@ impl DiskQuota {
         self.open_files.add(file)
     }
 
-    /// Runs a change on a thread that may block.
-    ///
-    /// Changes take turns, so that two cannot both get the last of the space, and so that together they hold only one
-    /// such thread. A change that has begun keeps its turn and is counted, even if its call is cancelled.
-    pub async fn change<T: Send + 'static>(&self, work: impl FnOnce(&mut Ledger) -> T + Send + 'static) -> T {
-        let mut ledger = self.ledger.clone().lock_owned().await;
+    /// It blocks until it is this change's turn, so that two changes cannot both get the last of the space.
+    pub fn change<T>(&self, work: impl FnOnce(&mut Ledger) -> T) -> T {
+        let mut ledger = self.ledger.lock();
         ledger.follow(self.terms.lock().clone());
-        spawn_blocking(move || work(&mut ledger)).await
+        work(&mut ledger)
     }
 }

@@ -4,19 +4,19 @@ use std::fs::File;
 use std::io;
 
 #[cfg(unix)]
-pub(super) fn write_at(file: &File, offset: u64, data: &[u8]) -> io::Result<()> {
+pub(crate) fn write_at(file: &File, offset: u64, data: &[u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::write_all_at(file, data, offset)
 }
 
 #[cfg(not(unix))]
-pub(super) fn write_at(mut file: &File, offset: u64, data: &[u8]) -> io::Result<()> {
+pub(crate) fn write_at(mut file: &File, offset: u64, data: &[u8]) -> io::Result<()> {
     io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
     io::Write::write_all(&mut file, data)
 }
 
 /// The system finds the end, so that what another tenant or replica appends at the same time is not overwritten.
 #[cfg(unix)]
-pub(super) fn append(mut file: &File, data: &[u8]) -> io::Result<()> {
+pub(crate) fn append(mut file: &File, data: &[u8]) -> io::Result<()> {
     use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
     let flags = fcntl_getfl(file)?;
     fcntl_setfl(file, flags | OFlags::APPEND)?;
@@ -26,6 +26,6 @@ pub(super) fn append(mut file: &File, data: &[u8]) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-pub(super) fn append(file: &File, data: &[u8]) -> io::Result<()> {
+pub(crate) fn append(file: &File, data: &[u8]) -> io::Result<()> {
     write_at(file, file.metadata()?.len(), data)
 }

@@ -44,8 +44,9 @@ struct Keys {
 }
 
 impl Token {
-    /// Reads a token whose signature, issuer, audience and times are good.
+    /// Reads a token whose signature, issuer and audience are good.
     fn read(header: &Header, claims: &Value, oauth: &OAuth) -> Result<Self, String> {
+        let expiry = check_times(claims)?;
         match TokenKind::of(header.typ.as_deref(), claims) {
             TokenKind::Access => {}
             TokenKind::Id if oauth.accept_id_tokens => {}
@@ -55,14 +56,35 @@ impl Token {
         if is_bound_to_a_key(claims) {
             return Err("it is bound to a key (`cnf`), whose proof Toolbay cannot check; send a bearer token".into());
         }
-        let seconds = claims["exp"].as_f64().unwrap_or_default().min(1e11) as u64;
         Ok(Self {
             tenant: claims::tenant(claims, &oauth.tenant_claim)?,
             subject: claims::subject(claims, &oauth.subject_claim)?,
             permissions: claims::permissions(claims),
-            expiry: SystemTime::UNIX_EPOCH + Duration::from_secs(seconds + LEEWAY),
+            expiry,
         })
     }
+}
+
+/// Gives the time at which the token stops being accepted.
+///
+/// `jsonwebtoken` cannot read a time with a fraction, because this build's JSON keeps numbers as their digits.
+fn check_times(claims: &Value) -> Result<SystemTime, &'static str> {
+    let time_of = |claim: &Value| match claim.as_f64() {
+        Some(seconds) if seconds >= 0.0 => Ok(SystemTime::UNIX_EPOCH + Duration::from_secs_f64(seconds.min(1e11))),
+        _ => Err("it is malformed"),
+    };
+    let now = SystemTime::now();
+    let leeway = Duration::from_secs(LEEWAY);
+    let expiry = time_of(claims.get("exp").ok_or("it has no `exp`")?)? + leeway;
+    if expiry < now {
+        return Err("it has expired");
+    }
+    if let Some(start) = claims.get("nbf")
+        && time_of(start)? > now + leeway
+    {
+        return Err("its time has not come");
+    }
+    Ok(expiry)
 }
 
 impl Issuer {
@@ -149,8 +171,8 @@ impl Keys {
         let mut rules = Validation::new(algorithm);
         rules.set_issuer(&issuers);
         rules.set_audience(&oauth.audience);
-        rules.set_required_spec_claims(&["exp", "iss", "aud"]);
-        (rules.leeway, rules.validate_nbf) = (LEEWAY, true);
+        rules.set_required_spec_claims(&["iss", "aud"]);
+        rules.validate_exp = false;
         let fits =
             |key: &&Key| is_for(key, algorithm) && header.kid.as_ref().is_none_or(|id| key.id.as_ref() == Some(id));
         self.all.iter().filter(fits).find_map(|key| {
@@ -160,8 +182,6 @@ impl Keys {
             };
             Some(Err(match error.kind() {
                 ErrorKind::InvalidSignature => return None,
-                ErrorKind::ExpiredSignature => "it has expired".into(),
-                ErrorKind::ImmatureSignature => "its time has not come".into(),
                 ErrorKind::InvalidIssuer => "it is from another issuer".into(),
                 ErrorKind::InvalidAudience => format!("its audience is not {}", oauth.audience[0]),
                 ErrorKind::MissingRequiredClaim(claim) => format!("it has no `{claim}`"),

@@ -1,0 +1,66 @@
+//! Arguments that a schema does not know: the few that are passed over, and what a model is told of the rest.
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::Value;
+use toolbay_protocol::{Object, excerpt, nearest};
+
+/// n8n adds these to the arguments of every call.
+const ADDED_BY_N8N: [&str; 3] = ["toolCallId", "sessionId", "chatInput"];
+const MAX_NAMED: usize = 5;
+const MAX_LISTED: usize = 30;
+
+/// The keys that an error says are unknown.
+pub(super) fn unknown_keys<'e>(error: &'e ValidationError) -> &'e [String] {
+    match error.kind() {
+        Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => unexpected,
+        _ => &[],
+    }
+}
+
+/// Whether n8n added this argument, and not a model that meant something by it.
+pub(super) fn is_added_by_n8n(key: &str, arguments: &Object) -> bool {
+    if key != "action" {
+        return ADDED_BY_N8N.contains(&key);
+    }
+    // A model may well ask for an `action`, so that name needs a further sign.
+    arguments[key] == "sendMessage" || ADDED_BY_N8N.iter().any(|other| arguments.contains_key(*other))
+}
+
+/// Names each unknown key with the nearest that `schema` knows. It gives `None` for an error of another kind.
+pub(super) fn describe_unknown(error: &ValidationError, schema: &Value) -> Option<String> {
+    let keys = unknown_keys(error);
+    if keys.is_empty() {
+        return None;
+    }
+    let (path_of_object, _keyword) = error.schema_path().as_str().rsplit_once('/')?;
+    let properties = schema.pointer(path_of_object)?.get("properties")?.as_object()?;
+    let known = || properties.keys().map(String::as_str);
+
+    let mut names = Vec::new();
+    let mut has_no_likeness = false;
+    for key in keys.iter().take(MAX_NAMED) {
+        let key = excerpt(key);
+        match nearest(key, known()) {
+            Some(meant) => names.push(format!("{key:?} (did you mean {:?}?)", excerpt(meant))),
+            None => {
+                names.push(format!("{key:?}"));
+                has_no_likeness = true;
+            }
+        }
+    }
+    if keys.len() > MAX_NAMED {
+        names.push(format!("and {} more", keys.len() - MAX_NAMED));
+    }
+    let plural = if keys.len() > 1 { "s" } else { "" };
+    let mut text = match error.instance_path().as_str().strip_prefix('/') {
+        Some(path) => format!("`{}`: unknown field{plural} {}", excerpt(path), names.join(", ")),
+        None => format!("unknown argument{plural} {}", names.join(", ")),
+    };
+    if properties.is_empty() {
+        text += " (it takes none)";
+    } else if has_no_likeness && properties.len() <= MAX_LISTED {
+        text += &format!(" (it takes {})", known().map(excerpt).collect::<Vec<_>>().join(", "));
+    }
+    Some(text)
+}
