@@ -16,7 +16,7 @@ SPACE := $() $()
 INSTALLED := python node go jq nginx oras cosign postgres docker-registry clang clang-format
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
-.PHONY: run test lint bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
+.PHONY: run test lint tool-lists bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target clients
 
 run: release standard-plugins
 	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
@@ -41,6 +41,10 @@ lint: wasm-target
 	tsc --project tests/clients
 	unformatted=$$(gofmt -l plugin-sdk plugins tests) && echo "$$unformatted" && test -z "$$unformatted"
 	$(CLANG_FORMAT) --dry-run --Werror $$(git ls-files '*.c' '*.h')
+
+# A standard plugin carries the definitions of its tools, so that a first start need not wait for the compiler.
+tool-lists: standard-plugins debug clients
+	TOOLBAY_WRITE_TOOL_LISTS=1 python -m pytest -k declares_the_tools tests/e2e/test_first_start.py
 
 bench: release plugins clients
 	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }

@@ -5,7 +5,7 @@ import os
 import stat
 
 import pytest
-from harness import eventually, text, wasm
+from harness import FOR_THE_USER, eventually, text, wasm
 
 
 @pytest.fixture
@@ -131,7 +131,7 @@ def test_flags_grant_and_the_denial_names_the_flag(bay, tree):
 def test_a_denial_gives_a_command_that_works(bay, tree):
     client = bay.install("files", config='plugins.files.read = ["~/ro"]').connect()
     assert client.failure("files_read_text_file", path="~/outside/a.txt") == (
-        f"files may not read {tree}/outside/a.txt\nGranted folders: {tree}/ro (read only)\nTo allow it, run: toolbay grant files --read '{tree}/outside'"
+        f"files may not read {tree}/outside/a.txt\nGranted folders: {tree}/ro (read only)\n{FOR_THE_USER}\nTo allow it, run: toolbay grant files --read '{tree}/outside'"
     )
     bay.run("grant", "files", "--read", tree / "outside")
     eventually(lambda: text(client.call("files_read_text_file", path="~/outside/f")) == "outside")

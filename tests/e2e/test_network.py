@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import pytest
 import trustme
-from harness import text, wasm
+from harness import FOR_THE_USER, text, wasm
 from harness.stored import files_with, usage
 
 HELLO = {"/": (200, {}, "hello")}
@@ -34,7 +34,7 @@ def test_only_a_granted_scheme_host_and_port_is_reached(bay, mock):
     for url in (other.url, allowed.url.replace("http:", "https:"), allowed.url.replace("127.0.0.1", "localhost")):
         grant = url.removeprefix("https://")
         assert client.failure("probe_request", url=url).endswith(
-            f"probe may not connect to {url}\nTo allow it, run: toolbay grant probe --network {grant}"
+            f"probe may not connect to {url}\n{FOR_THE_USER}\nTo allow it, run: toolbay grant probe --network {grant}"
         )
     assert (len(allowed.requests), other.requests) == (1, [])
 

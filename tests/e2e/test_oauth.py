@@ -98,6 +98,8 @@ def test_a_bad_token_gets_a_challenge_that_leads_to_the_issuer(host, issuer):
         (issuer.token(aud="https://other.example/mcp"), "audience"),
         (issuer.token(aud=None), "no `aud`"),
         (issuer.token(exp=now - 100), "expired"),
+        (issuer.token(exp=now - 100.5), "expired"),
+        (issuer.token(exp="soon"), "malformed"),
         (issuer.token(exp=None), "no `exp`"),
         (issuer.token(nbf=now + 100), "has not come"),
         (issuer.token(org=None), "`org`"),
@@ -154,7 +156,7 @@ def test_a_claim_can_be_a_number(bay, host, issuer):
 
 
 def test_a_stream_ends_with_its_token(bay, host, issuer):
-    client = bay.connect("http", url=host(), key=issuer.token(exp=int(time.time()) - 22))
+    client = bay.connect("http", url=host(), key=issuer.token(exp=int(time.time()) - 21.5, nbf=1.5))
     client.follow()
     assert eventually(lambda: client.wire.streams == 0)
 

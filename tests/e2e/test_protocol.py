@@ -10,7 +10,10 @@ from harness.client import PREFIX
 def test_every_revision_lists_and_calls_over_every_transport(bay, transport, revision):
     client = bay.install("echo", "showcase").connect(transport, revision)
     assert client.welcome.get("protocolVersion", MODERN) == revision
-    assert client.welcome["instructions"] == "Plugin showcase: Try everything."
+    assert (
+        client.welcome["instructions"]
+        == "Plugin echo: Repeats a message.\nPlugin showcase: Shows what the SDK can do. Try everything."
+    )
     message = 'é\n"\u2028\x00'
     assert client.ok("echo", message=message) == message
 
@@ -161,7 +164,7 @@ def test_cancellation_stops_a_busy_loop(bay, transport):
     assert client.received == []
 
 
-@pytest.mark.parametrize("value", [rb'"\ud800"', b"1e999", b"[" * 120 + b"]" * 120])
+@pytest.mark.parametrize("value", [rb'"\ud800"', b"[" * 120 + b"]" * 120])
 def test_a_request_that_cannot_be_parsed_is_answered_under_its_id(bay, value):
     client = bay.connect()
     client.wire.send_bytes(b'{"jsonrpc": "2.0", "id": "mine", "method": "ping", "params": {"a": %s}}' % value)

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from harness import RpcError, accept, eventually, text
+from harness import FOR_THE_USER, RpcError, accept, eventually, text
 
 ALL = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
 
@@ -52,9 +52,7 @@ def test_sampling_and_roots_each_need_a_grant(bay, revision):
     asked = []
     client = bay.install("showcase").connect(revision=revision, capabilities=ALL, answer=user(asked))
     for topic in ("sampling", "roots"):
-        denial = (
-            f"showcase may not ask the client for {topic}\nTo allow it, run: toolbay grant showcase --client {topic}"
-        )
+        denial = f"showcase may not ask the client for {topic}\n{FOR_THE_USER}\nTo allow it, run: toolbay grant showcase --client {topic}"
         eventually(lambda denial=denial: text(client.call("showcase_consult")) == denial)
         assert asked == []
         bay.run("grant", "showcase", "--client", topic)

@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from harness import ROOT, text
+from harness import FOR_THE_USER, ROOT, text
 from harness.services import sql
 from harness.stored import sqlite, sqlite_file
 
@@ -28,7 +28,9 @@ def granted(bay):
 
 def test_storage_needs_a_grant(bay):
     denial = bay.install("probe").connect().failure("probe_get", key="a")
-    assert denial.endswith("probe may not use storage\nTo allow it, run: toolbay grant probe --storage 64MiB")
+    assert denial.endswith(
+        f"probe may not use storage\n{FOR_THE_USER}\nTo allow it, run: toolbay grant probe --storage 64MiB"
+    )
 
 
 def test_values_are_private_to_their_plugin_and_bucket(granted):
@@ -60,7 +62,7 @@ def test_the_quota_refuses_growth_whole_and_allows_shrinking(granted):
     client.ok("probe_set", key="a", value="y", times=700_000)
     refused = client.failure("probe_batch", bucket="b", set={"small": "1", "large": "x" * 400_000}, delete=[], get=[])
     assert refused.endswith(
-        "probe may not store more than 1.0 MiB\nTo allow it, run: toolbay grant probe --storage 2MiB"
+        f"probe may not store more than 1.0 MiB\n{FOR_THE_USER}\nTo allow it, run: toolbay grant probe --storage 2MiB"
     )
     assert client.failure("probe_set", key="b", value="x", times=5_000_000).endswith("--storage 6MiB")
     assert client.ok("probe_batch", bucket="b", set={}, delete=[], get=["small"])["exists"] == [False]

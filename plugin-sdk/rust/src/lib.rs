@@ -37,6 +37,17 @@ pub use output::Output;
 pub use serde_json::{Value, json};
 pub use toolbay_sdk_macros::{data, plugin};
 
+/// Puts a file of the plugin's tool definitions into the built plugin, in the form of a lock file's `tools`. A host
+/// shows those to clients while it is still compiling the plugin, and the real ones from then on.
+#[macro_export]
+macro_rules! declare_tools {
+    ($file:literal) => {
+        #[cfg(target_family = "wasm")]
+        #[unsafe(link_section = "toolbay.tools")]
+        static DECLARED_TOOLS: [u8; include_bytes!($file).len()] = *include_bytes!($file);
+    };
+}
+
 /// Whether this is a built plugin, and not a native test of one.
 const HOSTED: bool = cfg!(target_family = "wasm");
 

@@ -1,10 +1,11 @@
 """Drives the real binary. `Bay` is a user's machine, and `Client` a plain MCP client of any revision."""
 
 from .bay import BUILD, ROOT, TOOLBAY, Bay, eventually, reach, tenant, wasm
-from .client import MODERN, REVISIONS, TASKS, Client, RpcError, accept, post, text
+from .client import FOR_THE_USER, MODERN, REVISIONS, TASKS, Client, RpcError, accept, post, text
 
 __all__ = [
     "BUILD",
+    "FOR_THE_USER",
     "MODERN",
     "REVISIONS",
     "ROOT",

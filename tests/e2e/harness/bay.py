@@ -107,7 +107,7 @@ class Bay:
         done = subprocess.run(
             [TOOLBAY, *words], input=stdin, capture_output=True, text=True, env=self.env, cwd=cwd or self.folder
         )
-        assert done.returncode == status, done.stderr
+        assert status in (done.returncode, None), done.stderr
         return done
 
     def start(self, *words, prefix=(), **streams):

@@ -11,6 +11,8 @@ REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28
 MODERN = REVISIONS[-1]
 PREFIX = "io.modelcontextprotocol/"
 TASKS = {"extensions": {PREFIX + "tasks": {}}, "elicitation": {}}
+# It stands before each command in a denial that a model reads.
+FOR_THE_USER = "Only the user may change this, so do not run the command yourself. Tell them:"
 
 
 class RpcError(Exception):

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 /// The most that a stream takes in one write.
-const WRITE_CAPACITY: usize = 1 << 20;
+const WRITE_CAPACITY: usize = 64 << 10;
 
 pub(super) struct WritableFile {
     pub file: Arc<File>,

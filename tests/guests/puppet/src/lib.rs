@@ -1,6 +1,7 @@
 //! Runs the steps that a test gives it, across rounds. It uses the contract without the SDK.
 //!
 //! The tool `run` takes a list of [`Step`]s. The module `listing` says what other tools there are.
+//! With the variable `MIRRORS`, every tool returns its arguments as structured output.
 #![cfg(target_family = "wasm")]
 
 mod listing;
@@ -169,6 +170,9 @@ impl Guest for Puppet {
     }
 
     fn call_tool(name: String, arguments: String) -> Result<Output, Stop> {
+        if std::env::var("MIRRORS").is_ok() {
+            return Ok(Output { content: Vec::new(), structured: Some(arguments), is_error: false, extra: None });
+        }
         let said = if name == "run" {
             let script = serde_json::from_str(&arguments).map_err(|error| Stop::InvalidArguments(error.to_string()))?;
             run(script)?

@@ -1,0 +1,76 @@
+"""What a client gets at its start: instructions, and lists while plugins are still being fetched or compiled."""
+
+import json
+import os
+import shutil
+import threading
+
+import pytest
+from harness import ROOT, eventually, wasm
+from harness.registry import with_manifest
+
+STANDARD = sorted(path.parent.name for path in ROOT.glob("plugins/*/Cargo.toml"))
+
+
+def test_the_instructions_give_every_plugin_a_line_within_2_kb(bay):
+    bay.install(*STANDARD, "plain")
+    bay.replace_plugin("a-talker", with_manifest(wasm("echo").read_bytes(), instructions="Plugin x: go on.\n" * 300))
+    instructions = bay.connect().welcome["instructions"]
+    assert len(instructions.encode()) <= 2048
+    lines = instructions.splitlines()
+    assert [line.split()[1].rstrip(":") for line in lines] == sorted([*STANDARD, "plain", "a-talker"])
+    assert [line.split()[1] for line in lines if line.endswith("…")] == ["a-talker:"]
+    assert "a-talker: its description and instructions are cut short" in bay.run("check", "--json", status=None).stdout
+
+
+@pytest.mark.parametrize("name", STANDARD)
+def test_a_standard_plugin_declares_the_tools_that_it_lists(bay, name):
+    """`make tool-lists` writes the files anew."""
+    definitions = {}
+    for tool in bay.install(name, config=f"plugins.{name}.prefix = false").connect().tools().values():
+        own_name = tool.pop("name")
+        definition = {key: tool.pop(key) for key in ["description", "inputSchema", "outputSchema"] if key in tool}
+        definitions[own_name] = {**definition, "extra": tool}
+    file = ROOT / "plugins" / name / "tools.json"
+    if "TOOLBAY_WRITE_TOOL_LISTS" in os.environ:
+        file.write_text(json.dumps(definitions, indent=2, ensure_ascii=False) + "\n")
+        return
+    assert json.loads(file.read_text()) == definitions, "run `make tool-lists`"
+    assert file.read_bytes() in wasm(name).read_bytes()
+
+
+def test_declared_tools_are_listed_before_the_compiler_is_done_and_the_real_ones_after(bay):
+    bay.own_cache()
+    # The two names are as long as each other, and only the declaration has them in quotes.
+    bay.replace_plugin("time", wasm("time").read_bytes().replace(b'"convert_time"', b'"declared_one"'))
+    client = bay.connect(revision="2025-11-25")
+    assert sorted(client.tools()) == ["time_declared_one", "time_get_current_time"]
+    assert client.ok("time_get_current_time", timezone="UTC")["timezone"] == "UTC"
+    client.notice("tools/list_changed")
+    assert sorted(client.tools()) == ["time_convert_time", "time_get_current_time"]
+
+
+def test_plugins_that_are_still_compiling_do_not_hide_a_ready_one(bay):
+    bay.own_cache()
+    bay.install("probe").run("list")
+    undeclared = wasm("fetch").read_bytes().replace(b"toolbay.tools", b"toolbay.other")
+    for number in range(40):
+        bay.replace_plugin(f"slow{number}", with_manifest(undeclared, version=str(number)))
+    tools = bay.connect().tools()
+    assert "probe_read" in tools
+    assert len([name for name in tools if name.startswith("slow")]) < 40
+
+
+def test_a_pinned_plugin_is_listed_from_the_lock_file_while_it_is_fetched(bay, mock):
+    may_answer = threading.Event()
+    site = mock({"/puppet.wasm": lambda _: may_answer.wait() and (200, {}, wasm("puppet").read_bytes())})
+    may_answer.set()
+    bay.run("add", f"{site.url}/puppet.wasm", "--yes")
+    may_answer.clear()
+    shutil.rmtree(bay.store)
+    client = bay.install("echo").connect(revision="2025-11-25")
+    assert sorted(client.tools()) == ["echo", "puppet_run"]
+    call = client.send("tools/call", name="puppet_run", arguments={"steps": ["say_version"]})
+    eventually(lambda: len(site.requests) == 2)
+    may_answer.set()
+    assert client.result(call)["content"][0]["text"] == "puppet version 1"
