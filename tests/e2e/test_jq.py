@@ -97,13 +97,14 @@ def test_variables_and_the_other_ways_to_read(jq):
     assert jq.ok("jq", filter=".", input="a\nb\n", raw_input=True, slurp=True) == '"a\\nb\\n"'
     assert jq.ok("jq", filter="[., inputs]", input="1 2", null_input=True) == "[null,1,2]"
     assert jq.ok("jq", filter="[., input]", input="1 2 3 4") == "[1,2]\n[3,4]"
-    assert jq.ok("jq", filter=".", input={"a": [1]}, stream=True) == '[["a",0],1]\n[["a",0]]\n[["a"]]'
+    assert jq.ok("jq", filter=".", input='[] [1, [2], null] ["a"]', items=True) == '1\n[2]\nnull\n"a"'
+    assert "is not an array" in jq.failure("jq", filter=".", input={"a": [1]}, items=True)
     assert "`input` found no more inputs" in jq.failure("jq", filter="input", input="1")
     assert "needs `files`, or a string" in jq.failure("jq", filter=".", input=[1], raw_input=True)
-    assert "only one of them" in jq.failure("jq", filter=".", input="1", raw_input=True, stream=True)
+    assert "only one of them" in jq.failure("jq", filter=".", input="1", raw_input=True, items=True)
 
 
-def test_the_environment_holds_only_what_was_granted(bay):
+def test_the_environment_is_the_plugins_and_not_the_hosts(bay):
     bay.env["PRIVATE"] = "of the host"
     client = bay.install("jq", config='plugins.jq.env.REGION = "north"').connect()
     assert client.ok("jq", filter="[$ENV.REGION, env.REGION, $ENV.PRIVATE, env.PATH]") == '["north","north",null,null]'
@@ -131,6 +132,8 @@ def test_the_environment_holds_only_what_was_granted(bay):
         (". * . % 10", "3000000001", "0", True),
         ("floor", "20000000000000000001", "2e+19", True),
         (". + 0", "1700000000.123456789", "1700000000.1234567", True),
+        (". * 2", "1e-400", "0", True),
+        (". * 2", "0.00", "0", False),
         ("exp", "1000", "1.7976931348623157e+308", True),
         ("9007199254740993 - 9007199254740992", "null", "0", True),
     ],

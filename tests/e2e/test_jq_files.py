@@ -96,8 +96,7 @@ def test_input_beyond_memory_says_how_to_read_it(bay, notes):
     (notes / "lines.json").write_text("\n".join(map(json.dumps, records)))
     client = bay.install("jq", config='[plugins.jq]\nread = ["~/notes"]\nlimits.memory = "16MiB"').connect()
     advice = client.failure("jq", filter="length", files=["array.json"])
-    items = "fromstream(1 | truncate_stream(inputs))"
-    assert "array.json does not fit in the plugin's memory" in advice and items in advice
-    last = f"{items} | select(.id == 29999).id"
-    assert client.ok("jq", filter=last, files=["array.json"], stream=True, null_input=True) == "29999"
-    assert client.ok("jq", filter="select(.id == 29999).id", files=["lines.json"]) == "29999"
+    assert "array.json does not fit in the plugin's memory" in advice and "`items`" in advice
+    total = str(sum(range(30_000)))
+    assert client.ok("jq", filter="add(inputs.id)", files=["array.json"], items=True, null_input=True) == total
+    assert client.ok("jq", filter="add(inputs.id)", files=["lines.json"], null_input=True) == total

@@ -23,12 +23,13 @@ const CHANGES: &[(&str, Change)] = &[
     ("builtin.c", Replace("jq_builtins, sizeof(jq_builtins)-1", "plugin_builtins(), strlen(plugin_builtins())")),
     // The plugin learns of each place where digits can be lost: a literal becomes a double, a builtin computes a
     // double, or a double is printed.
-    ("jv.c", Declare("double plugin_converted_literal(int, double);")),
+    ("jv.c", Declare("double plugin_converted_literal(int, int, double);")),
     (
         "jv.c",
         Replace(
             "jvp_literal_number_to_double(j)",
-            "plugin_converted_literal(n->num_decimal.digits, jvp_literal_number_to_double(j))",
+            "plugin_converted_literal(n->num_decimal.digits, decNumberIsZero(&n->num_decimal), \
+            jvp_literal_number_to_double(j))",
         ),
     ),
     ("builtin.c", Redirect("jv_number", "plugin_computed_number")),

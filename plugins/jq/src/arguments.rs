@@ -7,12 +7,12 @@ use result_budget::excerpt;
 use std::collections::BTreeMap;
 use toolbay_sdk::{JsonText, Result, folders};
 
-pub fn format(raw_input: bool, stream: bool) -> Result<Format> {
-    match (raw_input, stream) {
+pub fn format(raw_input: bool, items: bool) -> Result<Format> {
+    match (raw_input, items) {
         (false, false) => Ok(Format::Json),
         (true, false) => Ok(Format::Lines),
-        (false, true) => Ok(Format::Events),
-        (true, true) => Err("`stream` reads JSON and `raw_input` reads plain text, so set only one of them".into()),
+        (false, true) => Ok(Format::Items),
+        (true, true) => Err("`items` reads JSON and `raw_input` reads plain text, so set only one of them".into()),
     }
 }
 
@@ -52,7 +52,7 @@ fn file(name: String) -> Result<Source> {
 pub fn variables(args: &BTreeMap<String, JsonText>) -> Result<Value> {
     let mut named = Vec::new();
     for (name, json) in args {
-        let mut parser = Parser::new(false);
+        let mut parser = Parser::default();
         parser.feed(json.as_str(), true);
         let value = parser.next_value().map_err(|problem| format!("args.{}: {}", excerpt(name), message(problem)))?;
         named.push((name.strip_prefix('$').unwrap_or(name), value.unwrap_or_else(Value::null)));

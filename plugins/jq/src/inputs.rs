@@ -1,5 +1,6 @@
 //! The values that a filter runs on, read one at a time from the `input` argument or from files.
 
+use crate::batches::ArrayCutter;
 use crate::libjq::{Parser, Value};
 use crate::printing::message;
 use crate::text::TextReader;
@@ -20,8 +21,8 @@ pub enum Source {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Json,
-    /// The paths and leaves of JSON, as `jq --stream` gives them.
-    Events,
+    /// JSON arrays, each of whose items is an input.
+    Items,
     Lines,
 }
 
@@ -33,6 +34,9 @@ pub struct Inputs {
     file_name: Option<String>,
     reader: TextReader,
     parser: Parser,
+    cutter: ArrayCutter,
+    /// The items that have been parsed and not yet given.
+    batch: VecDeque<Value>,
     has_source_ended: bool,
     bytes_since_memory_check: usize,
 }
@@ -45,7 +49,9 @@ impl Inputs {
             slurps,
             file_name: None,
             reader: TextReader::of_text(String::new()),
-            parser: Parser::new(false),
+            parser: Parser::default(),
+            cutter: ArrayCutter::default(),
+            batch: VecDeque::new(),
             has_source_ended: true,
             bytes_since_memory_check: 0,
         }
@@ -61,6 +67,10 @@ impl Inputs {
 
     /// Where the last value ended, unless that says nothing because the input is an argument of one line.
     pub fn place(&self) -> Option<String> {
+        // Items are parsed ahead, so their lines are not known.
+        if self.format == Format::Items {
+            return Some(format!("an item of {}", self.source_name()));
+        }
         let line = self.reader.line();
         if self.file_name.is_none() && line <= 1 {
             return None;
@@ -74,7 +84,11 @@ impl Inputs {
             return self.slurp().map(Some);
         }
         loop {
-            let value = if self.format == Format::Lines { self.next_line()? } else { self.next_json()? };
+            let value = match self.format {
+                Format::Json => self.next_json()?,
+                Format::Items => self.next_item()?,
+                Format::Lines => self.next_line()?,
+            };
             if value.is_some() || !self.open_next_source()? {
                 return Ok(value);
             }
@@ -103,7 +117,7 @@ impl Inputs {
                 TextReader::of_bytes(file)
             }
         };
-        self.parser = Parser::new(self.format == Format::Events);
+        self.parser = Parser::default();
         self.has_source_ended = false;
         Ok(true)
     }
@@ -118,7 +132,11 @@ impl Inputs {
             match self.reader.next_piece() {
                 Ok(Some(piece)) => {
                     self.bytes_since_memory_check += piece.len();
-                    self.parser.feed(piece, false);
+                    if self.format == Format::Items {
+                        self.parser.feed(&self.cutter.cut(piece), false);
+                    } else {
+                        self.parser.feed(piece, false);
+                    }
                 }
                 Ok(None) => {
                     self.has_source_ended = true;
@@ -127,6 +145,16 @@ impl Inputs {
                 Err(problem) => return Err(self.file_problem(&problem)),
             }
         }
+    }
+
+    fn next_item(&mut self) -> Result<Option<Value>, String> {
+        while self.batch.is_empty()
+            && let Some(value) = self.next_json()?
+        {
+            let items = value.array_items().ok_or_else(|| self.file_problem("is not an array, which `items` needs"))?;
+            self.batch = items.into();
+        }
+        Ok(self.batch.pop_front())
     }
 
     fn next_line(&mut self) -> Result<Option<Value>, String> {
@@ -159,9 +187,9 @@ impl Inputs {
             return Ok(());
         }
         Err(format!(
-            "{} does not fit in the plugin's memory. JSON Lines without `slurp` are read a value at a time. For the items \
-            of one large array, set `stream` and `null_input`, and start the filter with \
-            `fromstream(1 | truncate_stream(inputs))`. Or ask the user to raise limits.memory for this plugin.",
+            "{} does not fit in the plugin's memory. JSON Lines are read a value at a time, and so is an array with \
+            `items`, as long as `slurp` is off and the filter does not gather them. Otherwise, ask the user to raise \
+            limits.memory for this plugin.",
             self.source_name()
         ))
     }

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod arguments;
+mod batches;
 mod builtins;
 mod characters;
 mod debug_log;
@@ -49,14 +50,14 @@ mod jq {
         /// Run the filter once, on null, and let it read the input with `inputs`, as `jq -n` does.
         #[arg(default = false)]
         null_input: bool,
-        /// Read the input as [path, leaf] events, as `jq --stream` does, for a file too large for memory.
+        /// Take each item of an array as an input of its own, so that a file too large for memory can be read.
         #[arg(default = false)]
-        stream: bool,
+        items: bool,
         /// Where to go on in output that was cut. The note at the cut gives the value.
         #[arg(default = 0)]
         offset: usize,
     ) -> Result<Output> {
-        let format = arguments::format(raw_input, stream)?;
+        let format = arguments::format(raw_input, items)?;
         let sources = arguments::sources(input, files.unwrap_or_default(), format)?;
         let inputs = Inputs::new(sources, format, slurp);
         let variables = arguments::variables(&args.unwrap_or_default())?;

@@ -1,8 +1,8 @@
 //! The border with jq's C library, and the plugin's only `unsafe` code. `build/changes.rs` says why jq calls each
 //! `plugin_` function.
 //!
-//! Most of jq's functions consume the values that they are given, which is what passing a [`Value`] does in Rust, so
-//! those are declared `safe`. The few that only look at a value take its `Bits`.
+//! Most of jq's functions consume the values that they are given, which is what passing a [`Value`] does in Rust. The
+//! few that only look at a value take its `Bits`. Those declared `safe` check what they are given.
 
 use crate::characters::CharacterCounter;
 use crate::recent::Recent;
@@ -19,7 +19,7 @@ const MAX_STACK_BYTES: usize = 40 << 20;
 const MAX_PATTERN_DEPTH: c_uint = 1024;
 const KIND_INVALID: c_int = 0;
 const KIND_STRING: c_int = 5;
-const PARSE_STREAMING: c_int = 2;
+const KIND_ARRAY: c_int = 6;
 
 /// The layout of C's `jv`.
 #[repr(C)]
@@ -42,7 +42,9 @@ unsafe extern "C" {
     safe fn jv_object_set(object: Value, key: Value, value: Value) -> Value;
     safe fn jv_invalid_has_msg(invalid: Value) -> c_int;
     safe fn jv_invalid_get_msg(invalid: Value) -> Value;
-    safe fn jv_string_length_bytes(string: Value) -> c_int;
+    fn jv_string_length_bytes(string: Value) -> c_int;
+    fn jv_array_length(array: Value) -> c_int;
+    fn jv_array_get(array: Value, index: c_int) -> Value;
     fn jv_copy(value: Bits) -> Value;
     fn jv_free(value: Bits);
     fn jv_get_kind(value: Bits) -> c_int;
@@ -110,9 +112,16 @@ impl Value {
         if self.kind() != KIND_STRING {
             return None;
         }
-        let length = jv_string_length_bytes(self.clone()) as usize;
-        // SAFETY: It is a string of that length, and jq changes no string to which there is another reference.
-        Some(unsafe { slice::from_raw_parts(jv_string_value(self.0), length) })
+        // SAFETY: It is a string, and jq changes no string to which there is another reference.
+        Some(unsafe { slice::from_raw_parts(jv_string_value(self.0), jv_string_length_bytes(self.clone()) as usize) })
+    }
+
+    pub fn array_items(&self) -> Option<Vec<Self>> {
+        if self.kind() != KIND_ARRAY {
+            return None;
+        }
+        // SAFETY: It is an array, and each index is within it.
+        Some(unsafe { (0..jv_array_length(self.clone())).map(|index| jv_array_get(self.clone(), index)).collect() })
     }
 
     pub fn print_json(self, window: &mut Window) {
@@ -147,12 +156,13 @@ pub struct Parser {
     piece: String,
 }
 
-impl Parser {
-    pub fn new(gives_events: bool) -> Self {
-        let flags = if gives_events { PARSE_STREAMING } else { 0 };
-        Self { raw: jv_parser_new(flags), piece: String::new() }
+impl Default for Parser {
+    fn default() -> Self {
+        Self { raw: jv_parser_new(0), piece: String::new() }
     }
+}
 
+impl Parser {
     /// Gives the parser more text, once `next_value` has given `None`.
     pub fn feed(&mut self, piece: &str, is_last: bool) {
         piece.clone_into(&mut self.piece);
@@ -310,8 +320,8 @@ extern "C" fn plugin_builtins() -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn plugin_converted_literal(digits: i32, number: f64) -> f64 {
-    rounding::watch_literal(digits, number);
+extern "C" fn plugin_converted_literal(digits: i32, is_zero: c_int, number: f64) -> f64 {
+    rounding::watch_literal(digits, is_zero != 0, number);
     number
 }
 

@@ -9,13 +9,15 @@ const FIRST_UNSAFE_INTEGER: f64 = (1_u64 << 53) as f64;
 const MAX_DIGITS_OF_DOUBLE: i32 = 17;
 
 const NOTE: &str = "Numbers may have been rounded: jq computes with 64-bit floats, and this filter computed with a \
-    number of 2^53 (9007199254740992) or more, or of more than 17 digits. Numbers that it only passed on are exact.";
+    number that they cannot always hold, such as one of 2^53 or more, or with over 17 digits. \
+    Numbers that it only passed on are exact.";
 
 thread_local!(static MAY_HAVE_ROUNDED: Cell<bool> = const { Cell::new(false) });
 
 /// A literal of this many digits has become this double.
-pub fn watch_literal(digits: i32, number: f64) {
-    if digits > MAX_DIGITS_OF_DOUBLE {
+pub fn watch_literal(digits: i32, is_zero: bool, number: f64) {
+    let is_too_small = !is_zero && number.abs() < f64::MIN_POSITIVE;
+    if digits > MAX_DIGITS_OF_DOUBLE || is_too_small {
         MAY_HAVE_ROUNDED.set(true);
     }
     watch_double(number);
