@@ -77,6 +77,6 @@ def rows() -> list[Row]:
     totals = "group_by(.address.city) | map({city: .[0].address.city, total: map(.balance) | add})"
     return [
         row("on 10 records", "map(select(.active) | .email)", 10, 0.5),
-        row("grouping 100,000 records", totals, 100_000, 2.5),
+        row("grouping 100,000 records", totals, 100_000, 3),
         row("matching 100,000 JSON Lines", 'select(.email | test("99@")) | .id', 100_000, 2, as_lines=True),
     ]

@@ -33,6 +33,7 @@ def test_files_are_read_as_people_save_them(jq, notes):
         assert json.loads(jq.ok("jq", filter=".", files=["é b.json"], slurp=True)) == RECORDS
     (notes / "empty.json").touch()
     assert jq.ok("jq", filter=".", files=["empty.json"], slurp=True) == "[]"
+    assert "The input is empty" in jq.ok("jq", filter=".", files=["empty.json"])
 
 
 def test_several_files_are_read_in_turn(jq, notes):

@@ -90,7 +90,8 @@ fn main() {
     }
 
     // The objects are linked as they are, because an archive would need an `ar` that knows WebAssembly.
-    for object in build.compile_intermediates() {
+    let objects = if is_wasi { vec![compile_as_one(&mut build, &out)] } else { build.compile_intermediates() };
+    for object in objects {
         println!("cargo::rustc-link-arg={}", object.display());
     }
     if is_wasi {
@@ -133,6 +134,16 @@ fn fill_gaps_of_wasi(build: &mut cc::Build, out: &Path) {
     }
     build.flag("-include").flag("wasi_gaps.h");
     declare_features(build, WASI_FEATURES);
+}
+
+/// Optimizes across the files. A call that passes one of jq's values is slow in WebAssembly, unless it is inlined.
+fn compile_as_one(build: &mut cc::Build, out: &Path) -> PathBuf {
+    let parts = build.flag("-flto").compile_intermediates();
+    let whole = out.join("libjq.o");
+    let mut link = build.get_compiler().to_command();
+    link.args(["-nostdlib", "-Wl,--relocatable", "-o"]).arg(&whole).args(parts);
+    assert!(link.status().is_ok_and(|status| status.success()), "clang could not join jq's files: {link:?}");
+    whole
 }
 
 fn declare_features(build: &mut cc::Build, names: &str) {

@@ -39,6 +39,7 @@ pub struct Inputs {
     batch: VecDeque<Value>,
     has_source_ended: bool,
     bytes_since_memory_check: usize,
+    has_given_a_value: bool,
 }
 
 impl Inputs {
@@ -54,6 +55,7 @@ impl Inputs {
             batch: VecDeque::new(),
             has_source_ended: true,
             bytes_since_memory_check: 0,
+            has_given_a_value: false,
         }
     }
 
@@ -78,9 +80,14 @@ impl Inputs {
         Some(format!("line {line} of {}", self.source_name()))
     }
 
+    pub fn has_given_a_value(&self) -> bool {
+        self.has_given_a_value
+    }
+
     pub fn next_value(&mut self) -> Result<Option<Value>, String> {
         if self.slurps {
             self.slurps = false;
+            self.has_given_a_value = true;
             return self.slurp().map(Some);
         }
         loop {
@@ -89,6 +96,7 @@ impl Inputs {
                 Format::Items => self.next_item()?,
                 Format::Lines => self.next_line()?,
             };
+            self.has_given_a_value |= value.is_some();
             if value.is_some() || !self.open_next_source()? {
                 return Ok(value);
             }

@@ -28,7 +28,7 @@ mod jq {
 
     /// Run a jq 1.8 filter on JSON that you pass, or on files, and get one result to a line.
     #[tool(read_only, idempotent, open_world = false)]
-    #[expect(clippy::too_many_arguments, reason = "each is an argument of the tool")]
+    #[allow(clippy::too_many_arguments, reason = "each is an argument of the tool")]
     fn jq(
         /// The filter, such as `.items[] | select(.price < 10) | .name`.
         filter: &str,

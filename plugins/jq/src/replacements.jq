@@ -17,8 +17,9 @@ def sub($re; s; $flags):
       | reduce $matches[] as $match ([0, []];
           # The state is where the last match ended, and the text so far for each output of `s`.
           ($points[.[0]:$match.offset] | implode) as $gap
-          | [reduce ($match.captures[] | select(.name != null)) as $group ({}; setpath([$group.name]; $group.string)) | s]
-            as $outputs
+          | (reduce ($match.captures[] | select(.name != null)) as $group ({}; setpath([$group.name]; $group.string)))
+            as $groups
+          | [$groups | s] as $outputs
           | reduce range(0; $outputs | length) as $index (.; .[1][$index] += $gap + $outputs[$index])
           | setpath([0]; $match.offset + $match.length))
       | ($points[.[0]:] | implode) as $rest

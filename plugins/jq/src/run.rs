@@ -85,6 +85,10 @@ pub fn run(request: Request) -> Result<Output> {
             failure = Some("the filter made a value that is nested too deeply to print".into())
         }
     }
+    let has_run = request.null_input || shared.inputs.borrow().has_given_a_value();
+    if !has_run && failure.is_none() {
+        notes.push("The input is empty, so the filter did not run.".into());
+    }
     notes.extend(rounding::take_note().map(String::from));
     if builtins::mentions_any(request.filter, &["localtime", "strflocaltime"]) {
         notes.push("Local time is UTC here, whatever the user's time zone is.".into());
