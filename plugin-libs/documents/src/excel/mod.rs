@@ -1,0 +1,3 @@
+mod workbook;
+
+pub use workbook::write;

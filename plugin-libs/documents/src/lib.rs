@@ -1,0 +1,45 @@
+//! Turns PDF, Word (`.docx`) and Excel (`.xlsx`) files into text for a model.
+//!
+//! Ask [`Kind::of`] about the start of a file. If it names a kind, give the whole file to [`start_of_text`], which
+//! stops once it has what the caller will show, or to [`to_text`]. The same file always gives the same text, so a
+//! caller can hand it out in parts, by lines or by characters. Whatever could not be read is named in the text, in
+//! square brackets.
+
+mod error;
+mod excel;
+mod kind;
+mod limits;
+mod office;
+mod output;
+mod package;
+mod pdf;
+mod word;
+mod xml;
+
+pub use error::Error;
+pub use kind::Kind;
+pub use limits::MAX_FILE_BYTES;
+pub use output::{Enough, Text};
+
+use output::Output;
+
+/// The whole text of a document. Its lines end in `\n`.
+pub fn to_text(kind: Kind, file: Vec<u8>) -> Result<String, Error> {
+    Ok(start_of_text(kind, file, Enough::Everything)?.text)
+}
+
+/// The start of what [`to_text`] gives. It ends with a whole line, and has more than `enough` unless it is the whole.
+///
+/// The first pages of a long document take a small part of the time that all of it takes.
+pub fn start_of_text(kind: Kind, file: Vec<u8>, enough: Enough) -> Result<Text, Error> {
+    if file.len() > MAX_FILE_BYTES {
+        return Err(Error::FileTooLarge);
+    }
+    let mut output = Output::new(enough);
+    match kind {
+        Kind::Pdf => pdf::write(file, &mut output)?,
+        Kind::Zip => office::write(&file, &mut output)?,
+        Kind::OldOffice => return Err(office::why_unreadable(&file)),
+    }
+    Ok(output.finish())
+}

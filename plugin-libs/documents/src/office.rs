@@ -1,0 +1,47 @@
+//! Finds out which kind of Office file this is, and hands it to its reader.
+
+use crate::error::Error;
+use crate::output::Output;
+use crate::package::Package;
+use crate::{excel, word};
+
+const OTHER_ARCHIVE: Error = Error::NotADocument("a ZIP archive");
+
+pub fn write(file: &[u8], output: &mut Output) -> Result<(), Error> {
+    let mut package = Package::open(file)?;
+    if package.has("mimetype") && package.has("content.xml") {
+        return Err(Error::OtherFormat { format: "an OpenDocument file", save_as: ".docx, .xlsx or PDF" });
+    }
+    let relationships = package.relationships("")?;
+    let main_part = relationships.targets("officeDocument").next().ok_or(OTHER_ARCHIVE)?;
+    if main_part.ends_with(".bin") {
+        return Err(Error::OtherFormat { format: "a binary Excel workbook (.xlsb)", save_as: ".xlsx" });
+    }
+    let (_, root) = package.read(main_part)?;
+    match root.name() {
+        "document" => word::write(&mut package, main_part, output),
+        "workbook" => excel::write(&mut package, main_part, output),
+        "presentation" => Err(Error::OtherFormat { format: "a PowerPoint presentation", save_as: "PDF" }),
+        _ => Err(OTHER_ARCHIVE),
+    }
+}
+
+/// Says what a file in the old Office container is, by the names of the streams in it.
+pub fn why_unreadable(file: &[u8]) -> Error {
+    // The container's directory has an entry of 128 bytes for each stream, which begins with its name in UTF-16.
+    let has_stream = |name: &str| {
+        let name: Vec<u8> = name.encode_utf16().chain([0]).flat_map(u16::to_le_bytes).collect();
+        file.chunks(128).any(|entry| entry.starts_with(&name))
+    };
+    if has_stream("EncryptedPackage") {
+        Error::Encrypted
+    } else if has_stream("PowerPoint Document") {
+        Error::OtherFormat { format: "in PowerPoint's old format (.ppt)", save_as: "PDF" }
+    } else if has_stream("WordDocument") {
+        Error::OtherFormat { format: "in Word's old format (.doc)", save_as: ".docx or PDF" }
+    } else if has_stream("Workbook") || has_stream("Book") {
+        Error::OtherFormat { format: "in Excel's old format (.xls)", save_as: ".xlsx" }
+    } else {
+        Error::NotADocument("a Microsoft compound file")
+    }
+}
