@@ -5,14 +5,17 @@
 //! caller can hand it out in parts, by lines or by characters. Whatever could not be read is named in the text, in
 //! square brackets.
 
+mod drawings;
 mod error;
 mod excel;
 mod kind;
 mod limits;
+mod notation;
 mod office;
 mod output;
 mod package;
 mod pdf;
+mod symbols;
 mod word;
 mod xml;
 

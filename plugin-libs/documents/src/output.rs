@@ -68,6 +68,11 @@ impl Output {
         self.stopped_early
     }
 
+    /// Whether [`Output::should_stop`] has said so, which means that something was left out.
+    pub fn has_stopped(&self) -> bool {
+        self.stopped_early
+    }
+
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
     }

@@ -24,6 +24,7 @@ pub struct Relationship {
     pub target: String,
 }
 
+#[derive(Default)]
 pub struct Relationships {
     all: Vec<Relationship>,
     places_by_id: HashMap<String, usize>,

@@ -7,6 +7,7 @@ use crate::limits::{MAX_DEPTH, MAX_PIECE_BYTES};
 use quick_xml::XmlVersion;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
+use quick_xml::name::QName;
 use std::borrow::Cow;
 use std::io::{BufReader, Read, Take};
 use std::str::FromStr;
@@ -30,7 +31,8 @@ impl Element {
     pub fn attribute(&self, name: &str) -> Option<Cow<'_, str>> {
         let mut attributes = self.tag.attributes();
         attributes.with_checks(false);
-        let found = attributes.flatten().find(|attribute| attribute.key.local_name().into_inner() == name)?;
+        let is_wanted = |key: QName<'_>| key.local_name().into_inner() == name && key.as_namespace_binding().is_none();
+        let found = attributes.flatten().find(|attribute| is_wanted(attribute.key))?;
         Some(found.normalized_value(XmlVersion::Implicit1_0).unwrap_or(found.value))
     }
 

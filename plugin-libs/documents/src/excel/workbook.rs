@@ -1,21 +1,61 @@
-use crate::{error::Error, output::Output, package::Package, xml::Element};
+//! Writes every sheet of a workbook under its name, and then the names that it defines.
 
-pub fn write(package: &mut Package<'_>, part: &str, output: &mut Output) -> Result<(), Error> {
-    let text_of = |item: &Element| item.descendants("t").iter().map(|text| text.text.as_str()).collect::<String>();
-    let relationships = package.relationships(part)?;
-    let mut strings = Vec::new();
-    for part in relationships.targets("sharedStrings") {
-        strings.extend(package.read_whole(part)?.children.iter().map(text_of));
+use super::cell::CellReader;
+use super::dates::Epoch;
+use super::sheet;
+use super::strings::{self, SharedStrings};
+use super::styles::Styles;
+use crate::error::Error;
+use crate::output::Output;
+use crate::package::Package;
+use crate::xml::Element;
+
+pub fn write(package: &mut Package<'_>, main_part: &str, output: &mut Output) -> Result<(), Error> {
+    let parts = package.relationships(main_part)?;
+    let workbook = package.read_whole(main_part)?;
+    let is_set = |section, setting| workbook.child(section).is_some_and(|section| section.is_true(setting));
+    let cells = CellReader {
+        strings: SharedStrings::read(package, parts.targets("sharedStrings").next())?,
+        styles: Styles::read(package, parts.targets("styles").next())?,
+        epoch: if is_set("workbookPr", "date1904") { Epoch::Year1904 } else { Epoch::Year1900 },
+        awaits_calculation: is_set("calcPr", "fullCalcOnLoad"),
+    };
+
+    let sheets = workbook.descendants("sheet");
+    if sheets.is_empty() {
+        return Err(Error::damaged("it has no sheets"));
     }
-    for sheet in relationships.targets("worksheet") {
-        for row in package.read_whole(sheet)?.descendants("row") {
-            let cells = row.children.iter().map(|cell| match (cell.attribute("t").as_deref(), cell.child("v")) {
-                (Some("s"), Some(value)) => strings.get(value.text.parse().unwrap_or(0)).cloned().unwrap_or_default(),
-                (_, Some(value)) => value.text.clone(),
-                (_, None) => text_of(cell),
-            });
-            output.line(&cells.collect::<Vec<_>>().join(" | "))?;
+    for (index, entry) in sheets.iter().enumerate() {
+        if output.should_stop() {
+            return Ok(());
+        }
+        let name = strings::unescape(&entry.attribute("name").unwrap_or_default());
+        let is_hidden = matches!(entry.attribute("state").as_deref(), Some("hidden" | "veryHidden"));
+        let state = if is_hidden { ", hidden" } else { "" };
+        output.gap()?;
+        output.line(&format!("[Sheet {} of {}{state}: {name}]", index + 1, sheets.len()))?;
+        match entry.attribute("id").and_then(|id| parts.with_id(&id)) {
+            Some(part) => sheet::write(package, &part.target, &cells, output)?,
+            None => output.line("[The file has no content for this sheet.]")?,
         }
     }
-    Ok(())
+    if output.has_stopped() {
+        return Ok(());
+    }
+    write_names(&workbook, output)
+}
+
+fn write_names(workbook: &Element, output: &mut Output) -> Result<(), Error> {
+    let mut lines = Vec::new();
+    for definition in workbook.descendants("definedName") {
+        let name = definition.attribute("name").unwrap_or_default();
+        // Excel keeps print areas and filters under names of its own.
+        if !name.starts_with("_xlnm.") && !definition.is_true("hidden") {
+            lines.push(format!("[Name {name}: {}]", definition.text));
+        }
+    }
+    if !lines.is_empty() {
+        output.gap()?;
+    }
+    lines.iter().try_for_each(|line| output.line(line))
 }
