@@ -18,6 +18,8 @@ use std::rc::Rc;
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_GLYPHS: usize = MAX_PIECE_BYTES / size_of::<Glyph>() / 2;
 const MAX_SAVED_STATES: usize = 10_000;
+/// A word that is spaced out is still one word. Among digits or fewer letters, such spacing stands for spaces.
+const MIN_SPACED_OUT_LETTERS: usize = 4;
 /// The parser stops without a word at what it cannot read. So this is put at the end, to see that it got there.
 const LAST_INSTRUCTION: &str = "EndOfContent";
 
@@ -240,14 +242,12 @@ impl<'r, 'a> Pen<'r, 'a> {
         let State { font_size, character_spacing, word_spacing, .. } = self.state;
         let font = self.state.font.clone();
         let frame = Frame::new(&self.state, self.step());
-        // A word that is spaced out is still one word. In a shorter string, spacing often stands for a space.
-        let is_spaced_out = bytes.len() > 2 && character_spacing.abs() < font_size.abs() / 2.0;
+        let is_spaced_out = character_spacing != 0.0
+            && character_spacing.abs() < font_size.abs() / 2.0
+            && font.codes(bytes).filter(|code| font.character(*code).is_letter()).count() >= MIN_SPACED_OUT_LETTERS;
 
         let mut travelled = 0.0;
-        let mut offset = 0;
-        while offset < bytes.len() {
-            let code = font.code_at(bytes, offset);
-            offset += usize::from(code.len.max(1));
+        for code in font.codes(bytes) {
             let character = font.character(code);
             let own_width = character.advance * font_size;
             let width = if is_spaced_out { own_width + character_spacing } else { own_width };

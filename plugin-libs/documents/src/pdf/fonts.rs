@@ -39,6 +39,12 @@ pub struct Character {
     pub certainty: Certainty,
 }
 
+impl Character {
+    pub fn is_letter(&self) -> bool {
+        self.text.starts_with(char::is_alphabetic)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Certainty {
     Known,
@@ -107,12 +113,17 @@ impl Font<'_> {
         self.parsed.as_ref().is_some_and(|font| !font.is_horizontal())
     }
 
-    /// The code that begins at `offset`, which must be inside `bytes`.
-    pub fn code_at(&self, bytes: &[u8], offset: usize) -> CharCode {
-        match &self.parsed {
-            Some(font) => font.read_code(bytes, offset),
-            None => CharCode { value: bytes[offset].into(), len: 1 },
-        }
+    /// The codes in a string. Each takes from one to four bytes.
+    pub fn codes(&self, mut rest: &[u8]) -> impl Iterator<Item = CharCode> {
+        std::iter::from_fn(move || {
+            let first_byte = *rest.first()?;
+            let code = match &self.parsed {
+                Some(font) => font.read_code(rest, 0),
+                None => CharCode { value: first_byte.into(), len: 1 },
+            };
+            rest = rest.get(usize::from(code.len.max(1))..).unwrap_or_default();
+            Some(code)
+        })
     }
 
     pub fn character(&self, code: CharCode) -> Character {

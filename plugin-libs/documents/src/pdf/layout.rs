@@ -44,11 +44,11 @@ impl Layout {
 
     /// The block and the line that each line of `new` belongs in, if every one of them belongs in an earlier line.
     fn rows_for(&self, new: &Block) -> Option<Vec<(usize, usize)>> {
-        if new.is_prose {
-            return None;
-        }
         let row_for = |line: &Line| {
             self.blocks.iter().enumerate().rev().find_map(|(place, block)| {
+                if block.is_prose && new.is_prose {
+                    return None;
+                }
                 let row = block.lines.iter().position(|row| row.has_room_for(line))?;
                 let fills_a_blank = block.lines[row].left() < line.left() && line.right() < block.lines[row].right();
                 // One short line beside prose is likelier a heading in the next column.
@@ -100,8 +100,8 @@ impl Layout {
         for block in &self.blocks {
             let rows = block.lines.iter().filter(|line| line.pieces.len() > 1).count();
             let mut margin = block.lines.iter().map(Line::left).fold(f32::INFINITY, f32::min);
-            // The rows of one table may be in several blocks, so they are all measured from the page's margin.
-            if rows * 2 >= block.lines.len() {
+            // The cells of one table may be in several blocks, so they are all measured from the page's margin.
+            if !block.is_prose || rows * 2 >= block.lines.len() {
                 margin = margins[block.lines[0].angle as usize];
             }
             for line in &block.lines {

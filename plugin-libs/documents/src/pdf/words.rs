@@ -9,6 +9,8 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Kerning stays below this, and the narrowest spaces are above it.
 const WORD_GAP: f32 = 0.14;
+/// Ghostscript kerns by drawing a space that takes less room than this.
+const DRAWN_SPACE_GAP: f32 = 0.06;
 /// Chinese and Japanese have no spaces, and their lines are justified by spreading the characters.
 const IDEOGRAPH_GAP: f32 = 0.6;
 
@@ -32,7 +34,7 @@ fn spell_in_order(glyphs: &[Glyph]) -> String {
         if new_script != script {
             text.push_str(script.closing());
         }
-        if previous.is_some_and(|previous| glyph.follows_space || is_word_gap(previous, glyph)) {
+        if previous.is_some_and(|previous| is_word_gap(previous, glyph)) {
             text.push(' ');
         }
         if new_script != script {
@@ -46,9 +48,14 @@ fn spell_in_order(glyphs: &[Glyph]) -> String {
 }
 
 fn is_word_gap(before: &Glyph, after: &Glyph) -> bool {
+    let gap = (after.x - before.end()) / before.size.max(after.size);
+    // Where a font gives no widths, a drawn space is all that parts the words.
+    if after.follows_space && (gap > DRAWN_SPACE_GAP || before.width == 0.0) {
+        return true;
+    }
     let are_ideographs = is_ideograph(before.first_character()) && is_ideograph(after.first_character());
     let least = if are_ideographs { IDEOGRAPH_GAP } else { WORD_GAP };
-    after.x - before.end() > least * before.size.max(after.size)
+    gap > least
 }
 
 /// Whether it is of Chinese or Japanese writing, their punctuation included.
