@@ -51,6 +51,7 @@ pub mod storage;
 mod subject;
 mod tenant_share;
 mod terms;
+mod time_zone;
 
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};

@@ -7,6 +7,7 @@ use crate::network::Dialer;
 use crate::remedy::Remedy;
 use crate::storage::Backend;
 use crate::tenant_share::TenantShare;
+use crate::time_zone;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,13 +24,15 @@ pub struct Terms {
     pub guard: Arc<Guard>,
     /// The operator's home folder. A plugin learns of it only if it sees some folder at its own path.
     pub home: Arc<Path>,
+    /// Whether the tenant is someone other than the operator, and so may be anywhere in the world.
+    pub is_hosted: bool,
     pub dialer: Arc<Dialer>,
     /// The database that has the plugin's storage and stored secrets.
     pub storage: Arc<dyn Backend>,
 }
 
 impl Terms {
-    /// What a plugin needs to understand paths as people give them, and to say how to grant more.
+    /// What a plugin needs to understand paths and times as people give them, and to say how to grant more.
     pub(crate) fn host_variables(&self) -> impl Iterator<Item = (String, String)> {
         let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
         let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
@@ -37,7 +40,16 @@ impl Terms {
         if sees_real_paths && !has_own_home {
             home = Some(("HOME".to_owned(), self.home.to_string_lossy().into_owned()));
         }
+        let zone = self.users_time_zone().map(|zone| ("TOOLBAY_TIME_ZONE".to_owned(), zone));
         let how_to_grant = ("TOOLBAY_GRANT".to_owned(), self.remedy.around(&self.plugin, "{}"));
-        home.into_iter().chain([how_to_grant])
+        home.into_iter().chain(zone).chain([how_to_grant])
+    }
+
+    /// A zone says roughly where the user is, so a plugin that could send it somewhere is not told.
+    fn users_time_zone(&self) -> Option<String> {
+        if self.is_hosted || !self.grants.network.is_empty() {
+            return None;
+        }
+        time_zone::of_this_machine()
     }
 }

@@ -54,6 +54,7 @@ impl Lister {
             grants: self.settings.grants.clone(),
             guard: self.guard.clone(),
             home: self.resources.config_source.user_folders.home.as_path().into(),
+            is_hosted: self.is_hosted(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),
         };
