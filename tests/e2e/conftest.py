@@ -1,5 +1,6 @@
 import pytest
 from harness import BUILD, MODERN, REVISIONS, Bay, schema
+from harness.files import Files
 from harness.mock import Mock
 from harness.services import Postgres
 
@@ -14,6 +15,11 @@ def bay(tmp_path):
     bay = Bay(tmp_path, BUILD / "test-cache")
     yield bay
     bay.close()
+
+
+@pytest.fixture
+def files(bay):
+    return Files(bay)
 
 
 @pytest.fixture(scope="session")

@@ -240,7 +240,8 @@ def test_files_can_be_replaced_on_a_disk_that_others_have_filled_into_the_reserv
     assert "nearly full" in ann.failure("files_write_file", path="/files/big", content="x" * 2_100_000)
     for content in ("x" * 1_500_000, "x"):
         ann.ok("files_write_file", path="/files/big", content=content)
-        assert text(ann.call("files_read_text_file", path="/files/big")) == content
+        assert f"size: {len(content)}\n" in ann.ok("files_get_file_info", path="/files/big")
+        assert ann.ok("files_read_text_file", path="/files/big", startColumn=len(content)) == "x"
 
 
 def test_a_tenant_leaves_room_on_a_small_disk_for_the_audit_log_and_other_tenants(bay):

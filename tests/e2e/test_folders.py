@@ -122,7 +122,7 @@ def test_the_hosts_own_files_cannot_be_granted(bay, tree, flag, folder, why):
 
 def test_flags_grant_and_the_denial_names_the_flag(bay, tree):
     client = bay.connect(serve=[wasm("files"), "--read", tree / "ro"])
-    assert client.ok("files_read_text_file", path="~/ro/f") == {"content": "ro"}
+    assert client.ok("files_read_text_file", path="~/ro/f") == "ro"
     assert client.failure("files_write_file", path="~/ro/f", content="").endswith(
         f"add to the toolbay command: --write '{tree}/ro'"
     )

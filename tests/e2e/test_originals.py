@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -117,80 +116,6 @@ def test_memory_and_importing_its_file(bay, pair):
     for _ in range(2):
         assert "3 entities and 1 relations" in fresh.ok("fresh_import_graph", path="~/old/memory.jsonl")
     assert fresh.ok("fresh_read_graph") == theirs.ok("read_graph")
-
-
-def test_files(bay, pair):
-    root = bay.home / "work"
-
-    def plant():
-        shutil.rmtree(root, ignore_errors=True)
-        (root / "sub/deep").mkdir(parents=True)
-        contents = {
-            "a.txt": "".join(f"line {n}\n" for n in range(30)),
-            "B é.md": "x" * 2500,
-            "bare": "a\nb\nc",
-            "sub/c.txt": "c",
-            ".h": "",
-            "p.png": "p",
-            "s.mp3": "s",
-        }
-        for name, content in contents.items():
-            (root / name).write_text(content)
-        (root / "x.bin").write_bytes(b"\xff\x00")
-        (root / "link").symlink_to("a.txt")
-
-    def edit(path, *edits, **more):
-        return "edit_file", {"path": path, "edits": [{"oldText": old, "newText": new} for old, new in edits], **more}
-
-    calls = [
-        *[
-            ("read_text_file", {"path": path})
-            for path in ("a.txt", "~/work/B é.md", str(root / "link"), "x.bin", "sub", "absent", "../outside")
-        ],
-        *[
-            ("read_text_file", {"path": "bare", **part})
-            for part in ({"head": 2}, {"tail": 2}, {"head": 9}, {"tail": 9}, {"head": 1, "tail": 1})
-        ],
-        ("read_file", {"path": "a.txt", "head": 3}),
-        *[("read_media_file", {"path": path}) for path in ("p.png", "s.mp3", "x.bin")],
-        ("read_multiple_files", {"paths": ["bare", "sub/c.txt"]}),
-        *[("write_file", {"path": path, "content": "é\r\n"}) for path in ("new.txt", "p.png", "absent/new.txt", "sub")],
-        edit("a.txt", ("line 2\n", ""), ("line 25", "```$&"), dryRun=True),
-        edit("a.txt", ("line 3\nline 4", "three"), ("three", "3\n4\n5")),
-        edit("a.txt", ("line 9", "nine"), ("absent", "")),
-        edit("bare", ("c", "d\n")),
-        edit("bare", (" a ", "z")),
-        edit("sub/c.txt", ("c", "c")),
-        *[("create_directory", {"path": path}) for path in ("e/f", "sub", "bare")],
-        *[
-            ("move_file", {"source": old, "destination": new})
-            for old, new in [("new.txt", "e/n.txt"), ("bare", "a.txt"), ("absent", "b"), ("e", "g")]
-        ],
-        *[("list_directory", {"path": path}) for path in (".", "sub/deep", "bare")],
-        *[
-            ("list_directory_with_sizes", {"path": path, "sortBy": order})
-            for path, order in [(".", "name"), ("sub", "size"), ("sub/deep", "name")]
-        ],
-        *[("directory_tree", {"path": ".", "excludePatterns": globs}) for globs in ([], ["*.txt", "deep", "**/*.m*"])],
-        *[("search_files", {"path": ".", "pattern": glob}) for glob in ("*.txt", "**/*.{txt,md}", "c.txt", "*h")],
-        ("search_files", {"path": ".", "pattern": "**/*", "excludePatterns": ["sub", "*.*"]}),
-        ("list_allowed_directories", {}),
-    ]
-    plant()
-    ours, theirs = pair(
-        "files", 'write = ["~/work"]', ["node", NODE / "server-filesystem/dist/index.js", root], TZ="UTC"
-    )
-    info = [set(text(client.call("get_file_info", path="a.txt")).splitlines()) for client in (ours, theirs)]
-    assert {line.split(":")[0] for line in info[0] ^ info[1]} == {"created", "permissions"}
-
-    def run(client):
-        plant()
-        return outcomes(client, calls), {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
-
-    (our_results, our_files), (their_results, their_files) = run(ours), run(theirs)
-    for our_result, their_result in zip(our_results, their_results, strict=True):
-        assert our_result == their_result
-    assert our_files == their_files
 
 
 def test_fetch(mock, pair):

@@ -43,6 +43,15 @@ impl Budget {
         self.bytes
     }
 
+    pub fn lines_left(&self) -> usize {
+        self.lines
+    }
+
+    /// Half of what is left, for a part that must leave room for others.
+    pub fn half(&self) -> Self {
+        Self { bytes: self.bytes / 2, lines: self.lines / 2 }
+    }
+
     /// Spends what all of `text` needs, or else nothing, and says which.
     #[must_use]
     pub fn take(&mut self, text: &str) -> bool {

@@ -1,202 +1,172 @@
-//! The tools of `@modelcontextprotocol/server-filesystem`, on the granted folders.
+//! The tools of `@modelcontextprotocol/server-filesystem` and a few more, on the granted folders.
 
-mod browse;
-mod diff;
 mod disk;
-mod edit;
-mod indent;
-mod paths;
+mod grep;
+mod page;
+mod read;
+mod reply;
+mod walk;
+mod write;
 
 #[toolbay_sdk::plugin(
-    instructions = "A path can be absolute, begin with ~, or be relative to a granted folder. list_allowed_directories names those folders.",
+    instructions = "Reads, searches and edits files. A path can be absolute, begin with ~, or be relative to a granted folder. list_allowed_directories names those folders.",
     needs(read = "the files to read and search", write = "the files to edit")
 )]
 mod files {
-    use crate::disk::{self, At, Lock};
-    use crate::paths::{readable, target, writable};
-    use crate::{browse, edit};
-    use std::fs;
-    use toolbay_sdk::folders;
-    use toolbay_sdk::{Content, Document, Error, Output, Result, Value};
+    use crate::disk::{self, At, Kind, paths};
+    use crate::grep::{Mode, Query, grep_file, grep_folder};
+    use crate::page::Page;
+    use crate::read::{self, Declared, Selection, encodings};
+    use crate::reply::Reply;
+    use crate::walk::{self, Order, Pattern, Reach, Scope};
+    use crate::write::{self, Edit};
+    use result_budget::Budget;
+    use std::path::Path;
+    use std::time::SystemTime;
+    use toolbay_sdk::{Output, Result, folders};
 
-    #[toolbay_sdk::data]
-    struct Text {
-        content: String,
+    fn page_from(offset: Option<usize>) -> Result<Page> {
+        Ok(Page::new(offset.unwrap_or(0), Budget::for_result()?))
     }
 
-    #[toolbay_sdk::data]
-    struct Media {
-        /// MCP content blocks.
-        content: Vec<serde_json::Map<String, Value>>,
+    /// Read a file as text. This is the older name of read_text_file, which can do more.
+    #[tool(read_only, open_world = false)]
+    fn read_file(path: &str, tail: Option<u64>, head: Option<u64>) -> Result<Output> {
+        read_text_file(path, tail, head, None, None, None, None)
     }
 
-    #[toolbay_sdk::data]
-    #[derive(PartialEq)]
-    #[serde(rename_all = "lowercase")]
-    enum Order {
-        Name,
-        Size,
-    }
-
-    fn as_folder(path: &str) -> String {
-        format!("{}/", if path.is_empty() { "." } else { path })
-    }
-
-    fn text(content: String) -> Result<Output> {
-        Output::text(content.clone()).structured(&Text { content })
-    }
-
-    /// Read a file as text. This is the older name of read_text_file.
-    #[tool(output = Text, read_only, open_world = false)]
-    fn read_file(path: &str, tail: Option<usize>, head: Option<usize>) -> Result<Output> {
-        read_text_file(path, tail, head)
-    }
-
-    /// Read a file as text: all of it, or its first or last lines.
-    #[tool(output = Text, read_only, open_world = false)]
+    /// Read a file as text, also a PDF, .docx or .xlsx: all of it, or some lines. A long result is cut, and says how to read on.
+    #[tool(read_only, open_world = false)]
     fn read_text_file(
         path: &str,
         /// Return only this many lines from the end.
-        tail: Option<usize>,
+        tail: Option<u64>,
         /// Return only this many lines from the start.
-        head: Option<usize>,
+        head: Option<u64>,
+        /// The first line to return, from 1. Below 0 it counts from the end.
+        #[arg(name = "startLine")]
+        start_line: Option<i64>,
+        /// The last line to return.
+        #[arg(name = "endLine")]
+        end_line: Option<i64>,
+        /// The byte of startLine to begin at, from 1, for a very long line.
+        #[arg(name = "startColumn")]
+        start_column: Option<u64>,
+        /// For a file that is not UTF-8, such as windows-1252 or shift_jis.
+        encoding: Option<String>,
     ) -> Result<Output> {
-        let path = readable(path)?;
-        let bytes = match (head.unwrap_or(0), tail.unwrap_or(0)) {
-            (0, 0) => disk::read_text(&path)?,
-            (lines, 0) => disk::head(disk::open_text(&path)?, lines).at(&path)?,
-            (0, lines) => disk::tail(disk::open_text(&path)?, lines).at(&path)?,
-            _ => return Err(Error::new("Cannot specify both head and tail parameters simultaneously")),
-        };
-        text(String::from_utf8_lossy(&bytes).into())
+        let selection = Selection::from_arguments(head, tail, start_line, end_line, start_column)?;
+        let declared = encodings::named(encoding.as_deref())?.map_or(Declared::Nothing, Declared::Exactly);
+        let file = paths::readable(path)?;
+        let part = read::read_part(&file.path, selection, declared, Budget::for_result()?)?;
+        Ok(part.reply.with_notes(file.note()).into())
     }
 
-    /// Read an image, a sound or any other binary file.
-    #[tool(output = Media, read_only, open_world = false)]
+    /// Read an image (PNG, JPEG, GIF or WebP), a sound, or a small binary file.
+    #[tool(read_only, open_world = false)]
     fn read_media_file(path: &str) -> Result<Output> {
-        let path = readable(path)?;
-        let (kind, data) = (mime_guess::from_path(&path).first_or_octet_stream(), disk::read(&path)?);
-        let block = match kind.type_().as_str() {
-            "image" => Content::image(kind.as_ref(), data),
-            "audio" => Content::audio(kind.as_ref(), data),
-            _ => {
-                let uri = url::Url::from_file_path(&path).map_err(|()| "the path is not absolute")?;
-                Content::embedded(Document::blob(uri, data).mime_type("application/octet-stream"))
-            }
-        };
-        let content = vec![serde_json::from_value(block.to_json())?];
-        Output::new([block]).structured(&Media { content })
+        read::read_media(&paths::readable(path)?.path, Budget::for_result()?)
     }
 
     /// Read several files as text. One that fails does not stop the rest.
-    #[tool(output = Text, read_only, open_world = false)]
-    fn read_multiple_files(#[schemars(length(min = 1))] paths: &[String]) -> Result<Output> {
-        let section = |path: &String| match readable(path).and_then(|path| disk::read_text(&path)) {
-            Ok(bytes) => format!("{path}:\n{}\n", String::from_utf8_lossy(&bytes)),
-            Err(error) => format!("{path}: Error - {error}"),
-        };
-        text(paths.iter().map(section).collect::<Vec<_>>().join("\n---\n"))
+    #[tool(read_only, open_world = false)]
+    fn read_multiple_files(
+        #[schemars(length(min = 1))] paths: &[String],
+        /// For those that are not UTF-8, such as windows-1252.
+        encoding: Option<String>,
+    ) -> Result<Output> {
+        let declared = encodings::named(encoding.as_deref())?.map_or(Declared::Nothing, Declared::UnlessUtf8);
+        Ok(read::read_several(paths, declared, Budget::for_result()?).into())
     }
 
-    /// Create a file, or replace all of its contents.
-    #[tool(output = Text, read_only = false, idempotent, destructive, open_world = false)]
+    /// Create a text file, or replace all of its contents.
+    #[tool(read_only = false, idempotent, destructive, open_world = false)]
     fn write_file(path: &str, content: &str) -> Result<Output> {
-        Lock::take(&target(path)?)?.replace(content.as_bytes())?;
-        text(format!("Successfully wrote to {path}"))
+        Ok(write::write_file(path, content)?.into())
     }
 
     /// Replace pieces of a text file, and get the diff. Either every edit is made or none is.
-    #[tool(output = Text, read_only = false, idempotent = false, destructive, open_world = false)]
+    #[tool(read_only = false, idempotent = false, destructive, open_world = false)]
     fn edit_file(
         path: &str,
         /// Applied in order.
-        edits: &[edit::Edit],
+        edits: &[Edit],
         /// Only show the diff.
         #[arg(name = "dryRun", default = false)]
         dry_run: bool,
+        /// For a file that is not UTF-8, such as windows-1252. It stays in that encoding.
+        encoding: Option<String>,
     ) -> Result<Output> {
-        let path = if dry_run { readable(path) } else { target(path) }?;
-        let lock = (!dry_run).then(|| Lock::take(&path)).transpose()?;
-        let old = String::from_utf8(disk::read(&path)?)
-            .map_err(|_| format!("{} is not UTF-8, so an edit would damage it", path.display()))?;
-        let (new, diff) = edit::apply(&path.to_string_lossy(), &old, edits)?;
-        lock.filter(|_| new != old).map_or(Ok(()), |lock| lock.replace(new.as_bytes()))?;
-        text(diff)
+        let encoding = encodings::named(encoding.as_deref())?;
+        Ok(write::edit_file(path, edits, encoding, dry_run, Budget::for_result()?)?.into())
     }
 
     /// Create a folder, and any that are missing above it.
-    #[tool(output = Text, read_only = false, idempotent, destructive = false, open_world = false)]
+    #[tool(read_only = false, idempotent, destructive = false, open_world = false)]
     fn create_directory(path: &str) -> Result<Output> {
-        let folder = writable(as_folder(path))?;
-        fs::create_dir_all(&folder).at(&folder)?;
-        text(format!("Successfully created directory {path}"))
+        Ok(write::create_folder(path)?.into())
     }
 
     /// List what is in a folder.
-    #[tool(output = Text, read_only, open_world = false)]
-    fn list_directory(path: &str) -> Result<Output> {
-        let lines: Vec<_> = browse::entries(&readable(as_folder(path))?)?
-            .iter()
-            .map(|entry| format!("{} {}", entry.label(), entry.name))
-            .collect();
-        text(lines.join("\n"))
+    #[tool(read_only, open_world = false)]
+    fn list_directory(
+        path: &str,
+        /// How many entries to pass over.
+        offset: Option<usize>,
+    ) -> Result<Output> {
+        let folder = paths::readable_folder(path)?;
+        Ok(walk::list(&folder.path, page_from(offset)?)?.with_notes(folder.note()).into())
     }
 
     /// List what is in a folder, with each file's size.
-    #[tool(output = Text, read_only, open_world = false)]
+    #[tool(read_only, open_world = false)]
     fn list_directory_with_sizes(
         path: &str,
         #[arg(name = "sortBy", default = Order::Name)] order: Order,
+        /// How many entries to pass over.
+        offset: Option<usize>,
     ) -> Result<Output> {
-        text(browse::with_sizes(&readable(as_folder(path))?, order == Order::Size)?)
+        let folder = paths::readable_folder(path)?;
+        Ok(walk::list_with_sizes(&folder.path, order, page_from(offset)?)?.with_notes(folder.note()).into())
     }
 
-    /// Get everything under a folder, as a JSON tree.
-    #[tool(output = Text, read_only, open_world = false)]
+    /// Get what is under a folder, as a JSON tree. A large tree has only its upper levels.
+    #[tool(read_only, open_world = false)]
     fn directory_tree(
         path: &str,
         /// Globs of relative paths to leave out. One without `*` matches at any depth.
         #[arg(name = "excludePatterns", default = Vec::new())]
         excluded: Vec<String>,
+        /// Include .git, and what .gitignore names.
+        #[arg(name = "includeIgnored", default = false)]
+        includes_ignored: bool,
+        /// How many levels to show.
+        #[arg(name = "maxDepth")]
+        #[schemars(range(min = 1))]
+        max_depth: Option<usize>,
+        /// How many top-level entries to pass over.
+        offset: Option<usize>,
     ) -> Result<Output> {
-        let root = readable(as_folder(path))?;
-        let excluded = browse::globs(
-            excluded.into_iter().map(|glob| if glob.contains('*') { glob } else { format!("**/{glob}") }),
-        )?;
-        text(format!("{:#}", browse::tree(&root, &root, &excluded)?))
+        let start = paths::readable_folder(path)?.path;
+        let excluded = Pattern::new(&excluded, &start, Reach::AnyDepthWithoutStar)?;
+        let scope = Scope { start, wanted: Pattern::everything(), excluded, includes_ignored };
+        Ok(walk::tree(&scope, max_depth, offset.unwrap_or(0), Budget::for_result()?)?.into())
     }
 
     /// Move or rename a file or a folder. It fails if the destination exists.
-    #[tool(output = Text, read_only = false, idempotent = false, destructive, open_world = false)]
+    #[tool(read_only = false, idempotent = false, destructive, open_world = false)]
     fn move_file(source: &str, destination: &str) -> Result<Output> {
-        let from = writable(source)?;
-        // Two relative paths are meant in the same granted folder.
-        let beside = folders::granted().into_iter().find(|folder| {
-            folder.path.join(source) == from && !source.starts_with('/') && !destination.starts_with('~')
-        });
-        let destination_path = beside.map_or(destination.into(), |folder| folder.path.join(destination));
-        // A name may be moved to its other spelling.
-        let to = Some(writable(&destination_path)?).filter(|to| *to != from);
-        let to = to.map_or_else(|| folders::writable(destination_path), Ok)?;
-        if from.symlink_metadata().at(&from)?.is_symlink() {
-            return Err(Error::new(format!("{} is a symlink, which a plugin cannot move", from.display())));
-        }
-        // In one order, so that two moves cannot wait for each other. A granted folder itself has no place for a lock.
-        let _locks = std::collections::BTreeSet::from([&from, &to])
-            .into_iter()
-            .filter(|path| !path.is_dir())
-            .map(|path| Lock::take(path))
-            .collect::<Result<Vec<_>>>()?;
-        if to.symlink_metadata().is_ok() {
-            return Err(Error::new(format!("Destination already exists: {}", to.display())));
-        }
-        fs::rename(&from, &to)
-            .map_err(|error| format!("cannot move {} to {}: {error}", from.display(), to.display()))?;
-        text(format!("Successfully moved {source} to {destination}"))
+        Ok(write::move_entry(source, destination)?.into())
     }
 
-    /// Find files and folders by a glob of their path, and get their full paths.
-    #[tool(output = Text, read_only, open_world = false)]
+    /// Delete one file or one empty folder, for good.
+    #[tool(read_only = false, idempotent, destructive, open_world = false)]
+    fn delete_file(path: &str) -> Result<Output> {
+        Ok(write::delete(path)?.into())
+    }
+
+    /// Find files and folders by a glob of their path, and get their full paths. To search their text, use grep.
+    #[tool(read_only, open_world = false)]
     fn search_files(
         /// The folder to search.
         path: &str,
@@ -205,36 +175,94 @@ mod files {
         /// Globs of relative paths to leave out.
         #[arg(name = "excludePatterns", default = Vec::new())]
         excluded: Vec<String>,
+        /// Include .git, and what .gitignore names.
+        #[arg(name = "includeIgnored", default = false)]
+        includes_ignored: bool,
+        /// How many matches to pass over.
+        offset: Option<usize>,
     ) -> Result<Output> {
-        let (root, mut found) = (readable(as_folder(path))?, Vec::new());
-        browse::search(&root, &root, &browse::globs([pattern])?, &browse::globs(excluded)?, &mut found)?;
-        text(if found.is_empty() { "No matches found".into() } else { found.join("\n") })
+        let start = paths::readable_folder(path)?.path;
+        let wanted = Pattern::new(&[pattern], &start, Reach::FromStart)?;
+        let excluded = Pattern::new(&excluded, &start, Reach::FromStart)?;
+        Ok(walk::search(&Scope { start, wanted, excluded, includes_ignored }, page_from(offset)?)?.into())
+    }
+
+    /// Search the text of files, and get the matching lines with their numbers.
+    #[tool(read_only, open_world = false)]
+    #[expect(clippy::too_many_arguments, reason = "each is an argument of the tool")]
+    fn grep(
+        /// The folder or file to search.
+        path: &str,
+        /// A regular expression as ripgrep takes it, matched within one line.
+        pattern: &str,
+        /// Search only the files that match, such as `*.{ts,tsx}`. Without a `/` it matches at any depth.
+        glob: Option<String>,
+        /// Globs of that kind to leave out.
+        #[arg(name = "excludePatterns", default = Vec::new())]
+        excluded: Vec<String>,
+        /// Take the pattern as plain text.
+        #[arg(default = false)]
+        literal: bool,
+        #[arg(name = "ignoreCase", default = false)] ignores_case: bool,
+        /// How many lines to show before and after each match.
+        #[arg(default = 0)]
+        #[schemars(range(max = 1000))]
+        context: usize,
+        #[arg(default = Mode::Lines)] output: Mode,
+        /// Include .git, and what .gitignore names.
+        #[arg(name = "includeIgnored", default = false)]
+        includes_ignored: bool,
+        /// For the files that are not UTF-8, such as windows-1252.
+        encoding: Option<String>,
+        /// How many matches to pass over, or files if the output is not lines.
+        offset: Option<usize>,
+    ) -> Result<Output> {
+        let declared = encodings::named(encoding.as_deref())?.map_or(Declared::Nothing, Declared::UnlessUtf8);
+        let query = Query { pattern, is_literal: literal, ignores_case, context, mode: output, declared };
+        // This decides only which folder a denial offers to grant.
+        let seems_file = Path::new(path).extension().is_some();
+        let start = if seems_file { paths::readable(path)?.path } else { paths::readable_folder(path)?.path };
+        if disk::stat(&start).at(&start)?.kind != Kind::Folder {
+            return Ok(grep_file(&start, &query, page_from(offset)?)?.into());
+        }
+        let wanted = match &glob {
+            Some(glob) => Pattern::new(&[glob], &start, Reach::AnyDepthWithoutSlash)?.with_contents_of_folders(),
+            None => Pattern::everything(),
+        };
+        let excluded = Pattern::new(&excluded, &start, Reach::AnyDepthWithoutSlash)?;
+        let scope = Scope { start, wanted, excluded, includes_ignored };
+        Ok(grep_folder(&scope, glob.is_some(), &query, page_from(offset)?)?.into())
     }
 
     /// Get the size, times and kind of a file or a folder.
-    #[tool(output = Text, read_only, open_world = false)]
+    #[tool(read_only, open_world = false)]
     fn get_file_info(path: &str) -> Result<Output> {
-        let path = readable(path)?;
-        let found = path.metadata().at(&path)?;
-        let date = |time| {
-            jiff::Timestamp::try_from(time)
-                .map(|time| time.strftime("%a %b %d %Y %T GMT+0000 (Coordinated Universal Time)").to_string())
-        };
-        let (modified, accessed) = (date(found.modified()?)?, date(found.accessed()?)?);
-        text(format!(
-            "size: {}\nmodified: {modified}\naccessed: {accessed}\nisDirectory: {}\nisFile: {}",
+        let located = paths::readable(path)?;
+        let found = located.path.metadata().at(&located.path)?;
+        let text = format!(
+            "size: {}\nmodified: {}\naccessed: {}\nisDirectory: {}\nisFile: {}",
             found.len(),
+            as_date(found.modified()?)?,
+            as_date(found.accessed()?)?,
             found.is_dir(),
             found.is_file()
-        ))
+        );
+        Ok(Reply::new(text).with_notes(located.note()).into())
+    }
+
+    /// A time as the reference server words it in UTC.
+    fn as_date(time: SystemTime) -> Result<String> {
+        let time = jiff::Timestamp::try_from(time)?;
+        Ok(time.strftime("%a %b %d %Y %T GMT+0000 (Coordinated Universal Time)").to_string())
     }
 
     /// List the folders that these tools can reach.
-    #[tool(output = Text, read_only, open_world = false)]
-    fn list_allowed_directories() -> Result<Output> {
-        let lines = folders::granted()
-            .into_iter()
-            .map(|folder| format!("\n{}{}", folder.path.display(), if folder.writable { "" } else { " (read only)" }));
-        text(format!("Allowed directories:{}", lines.collect::<String>()))
+    #[tool(read_only, open_world = false)]
+    fn list_allowed_directories() -> String {
+        let mut text = "Allowed directories:".to_owned();
+        for folder in folders::granted() {
+            text += &format!("\n{}{}", folder.path.display(), if folder.writable { "" } else { " (read only)" });
+        }
+        text
     }
 }

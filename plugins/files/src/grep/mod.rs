@@ -1,0 +1,8 @@
+//! Searching the text of files.
+
+mod query;
+mod report;
+mod search;
+
+pub use query::{Mode, Query};
+pub use search::{grep_file, grep_folder};

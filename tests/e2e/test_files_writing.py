@@ -1,0 +1,101 @@
+"""`files` changes exactly what it was asked to, and reports what landed."""
+
+import os
+
+import pytest
+from harness import tenant
+from harness.files import BUDGET, advised_arguments
+
+
+def edit(old, new, **more):
+    return {"oldText": old, "newText": new, **more}
+
+
+def test_an_edit_keeps_endings_mode_and_symlinks_and_leaves_no_litter(files):
+    file = files.root / "a"
+    file.write_bytes(b"\xef\xbb\xbfone\r\ntwo\r\n")
+    file.chmod(0o750)
+    (files.root / "link").symlink_to("a")
+    files.text("edit_file", path="link", edits=[edit("one\ntwo", "1\n2\n3")])
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (b"\xef\xbb\xbf1\r\n2\r\n3\r\n", 0o750)
+    assert (sorted(os.listdir(files.root)), (files.root / "link").is_symlink()) == (["a", "link"], True)
+
+
+def test_old_text_that_matches_twice_changes_nothing_unless_all_are_wanted(files):
+    files.plant({"a": "first\nx = 1\ny\nx = 1\n"})
+    said = files.failure("edit_file", path="a", edits=[edit("first", "1st"), edit("x = 1", "x = 2")])
+    assert "Edit 2 of 2" in said and "at lines 2, 4" in said and "replaceAll" in said
+    assert (files.root / "a").read_text() == "first\nx = 1\ny\nx = 1\n"
+    files.text("edit_file", path="a", edits=[edit("x = 1", "x = 2", replaceAll=True)])
+    assert (files.root / "a").read_text() == "first\nx = 2\ny\nx = 2\n"
+
+
+def test_an_edit_keeps_a_files_encoding_or_is_refused(files):
+    files.plant({"latin": b"caf\xe9 x", "wide": "café x\r\n".encode("utf-16")})
+    assert "not UTF-8" in files.failure("edit_file", path="latin", edits=[edit("x", "y")])
+    assert "lacks" in files.failure("edit_file", path="latin", edits=[edit("x", "日")], encoding="latin1")
+    assert (files.root / "latin").read_bytes() == b"caf\xe9 x"
+    files.text("edit_file", path="latin", edits=[edit("é x", "é €")], encoding="latin1")
+    assert (files.root / "latin").read_bytes() == "café €".encode("cp1252")
+    files.text("edit_file", path="wide", edits=[edit("x", "日\ny")])
+    assert (files.root / "wide").read_bytes() == "café 日\r\ny\r\n".encode("utf-16")
+
+
+def test_an_edit_would_not_respell_the_rest_of_a_file(files):
+    # Shift_JIS has these bytes for a sign that it usually writes as 81 E0.
+    files.plant({"a": b"\x87\x90 x"})
+    assert "would damage" in files.failure("edit_file", path="a", edits=[edit("x", "y")], encoding="shift_jis")
+
+
+def test_a_long_diff_is_cut_and_the_edit_is_still_a_success(files):
+    files.plant({"a": "".join(f"{'old' if number % 20 == 0 else 'same'} {number}\n" for number in range(1, 5001))})
+    diff, notes = files.call("edit_file", path="a", edits=[edit("old", "new", replaceAll=True)])
+    assert len(diff.encode()) < BUDGET + 100 and diff.endswith("```\n\n") and "Every edit was made" in notes
+    first_unshown = 20 * (diff.count("\n+new") + 1)
+    assert first_unshown - 20 < advised_arguments(notes)["startLine"] <= first_unshown
+    assert (files.root / "a").read_text().count("new") == 250
+
+
+def test_the_diff_of_a_huge_line_shows_the_change(files):
+    files.plant({"a": "x" * 3_000_000 + '"v":1,' + "x" * 3_000_000})
+    diff = files.text("edit_file", path="a", edits=[edit('"v":1', '"v":10')])
+    assert 'x"v":1,x' in diff and 'x"v":10,x' in diff and "Only columns" in diff
+
+
+def test_concurrent_edits_of_one_file_all_land(files):
+    files.plant({"a": "".join(f"<{number}>" for number in range(20))})
+    calls = [{"path": "a", "edits": [edit(f"<{number}>", ".")]} for number in range(20)]
+    ids = [files.client.send("tools/call", name="edit_file", arguments=arguments) for arguments in calls]
+    assert not any(files.client.result(id).get("isError") for id in ids)
+    assert (files.root / "a").read_text() == "." * 20
+
+
+def test_deleting_takes_one_entry_and_never_what_it_leads_to(files):
+    files.plant({"folder/a": "", "target": "kept"})
+    (files.root / "link").symlink_to("target")
+    assert files.client.tools()["delete_file"]["annotations"]["destructiveHint"]
+    assert "not empty" in files.failure("delete_file", path="folder")
+    for path in ("folder/a", "folder", "link"):
+        files.text("delete_file", path=path)
+    assert os.listdir(files.root) == ["target"]
+    assert "ENOENT" in files.failure("delete_file", path="link")
+    assert "granted folder" in files.failure("delete_file", path=".")
+
+
+def test_deleting_needs_a_write_grant(bay):
+    (bay.home / "notes").mkdir()
+    (bay.home / "notes/a").touch()
+    client = bay.install("files", config='plugins.files.read = ["~/notes"]').connect()
+    assert "may not write" in client.failure("files_delete_file", path="a")
+    assert (bay.home / "notes/a").exists()
+
+
+@pytest.mark.parametrize("size", [16384, 500_000], ids=["full", "far over"])
+def test_a_tenant_at_its_quota_makes_room_by_deleting(bay, size):
+    (bay.home / "data").mkdir()
+    (bay.home / "data/large").write_bytes(bytes(size))
+    settings = 'quota.disk = "16KiB"\nplugins.files.write = [{ path = "~/data", at = "/data" }]'
+    client = bay.install("files", config=tenant("a", settings, "ann")).connect("http", key="a-ann")
+    assert "quota.disk" in client.failure("files_write_file", path="new", content="x")
+    client.ok("files_delete_file", path="large")
+    client.ok("files_write_file", path="new", content="x")
