@@ -81,7 +81,7 @@ impl Budget {
 }
 
 fn count_line_ends(text: &str) -> usize {
-    text.bytes().filter(|byte| *byte == b'\n').count()
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
 /// As much of an input as an error may repeat.

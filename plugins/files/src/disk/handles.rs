@@ -44,8 +44,8 @@ pub struct Entry {
 /// What a folder holds, in no order.
 pub struct Contents {
     pub entries: Vec<Entry>,
-    /// How many more entries the host could not describe.
-    pub unreadable: usize,
+    /// Whether the system failed to give some of them.
+    pub is_incomplete: bool,
 }
 
 pub struct Facts {
@@ -102,12 +102,12 @@ impl OpenFolder {
 
     pub fn contents(&self) -> io::Result<Contents> {
         let stream = self.0.read_directory().map_err(io_error)?;
-        let mut contents = Contents { entries: Vec::new(), unreadable: 0 };
+        let mut contents = Contents { entries: Vec::new(), is_incomplete: false };
         loop {
             match stream.read_directory_entry() {
                 Ok(Some(entry)) => contents.entries.push(Entry { name: entry.name, kind: entry.type_.into() }),
                 Ok(None) => return Ok(contents),
-                Err(_) => contents.unreadable += 1,
+                Err(_) => contents.is_incomplete = true,
             }
         }
     }
@@ -159,7 +159,15 @@ impl OpenFile {
     /// Up to `length` bytes from here on.
     pub fn read_bytes(&mut self, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(length as usize);
-        self.take(length).read_to_end(&mut bytes)?;
+        while (bytes.len() as u64) < length {
+            let chunk = self.fill_buf()?;
+            if chunk.is_empty() {
+                break;
+            }
+            let amount = chunk.len().min(length as usize - bytes.len());
+            bytes.extend_from_slice(&chunk[..amount]);
+            self.consume(amount);
+        }
         Ok(bytes)
     }
 }

@@ -1,6 +1,7 @@
 //! Compares and shows names, which people often cannot type as they are stored.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use unicode_normalization::UnicodeNormalization;
 
 /// A name as a keyboard gives it: with composed accents, plain spaces and straight quotes.
@@ -45,6 +46,16 @@ fn stem(name: &str) -> &str {
     }
 }
 
+/// The order of their bytes. WebAssembly's `memcmp` takes one byte at a time, so the first eight are compared at once.
+pub fn order(one: &str, other: &str) -> Ordering {
+    match (one.as_bytes().split_first_chunk(), other.as_bytes().split_first_chunk()) {
+        (Some((one_start, one_rest)), Some((other_start, other_rest))) => {
+            u64::from_be_bytes(*one_start).cmp(&u64::from_be_bytes(*other_start)).then_with(|| one_rest.cmp(other_rest))
+        }
+        _ => one.cmp(other),
+    }
+}
+
 /// A JSON string in which each character that looks like another is an escape, so that a model can repeat it.
 pub fn spelled_out(name: &str) -> String {
     let mut spelled = String::new();
@@ -85,6 +96,16 @@ mod tests {
         }
         assert!(!is_near("a.md", "b.md"));
         assert!(!is_near(".env", ".git"));
+    }
+
+    #[test]
+    fn names_are_in_the_order_of_their_bytes() {
+        let names = ["a", "abcdefgh", "abcdefgh1", "abcdefgh2", "abcdefgi", "abcdefé", "b", "bacdefgh"];
+        for one in names {
+            for other in names {
+                assert_eq!(order(one, other), one.cmp(other), "{one} {other}");
+            }
+        }
     }
 
     #[test]

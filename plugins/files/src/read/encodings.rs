@@ -1,6 +1,6 @@
 //! Turns bytes in a named encoding into UTF-8 and back. Nothing here guesses an encoding or replaces a character.
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use result_budget::excerpt;
 use std::io::{self, BufRead, ErrorKind, Read};
 use toolbay_sdk::{Error, Result};
@@ -42,6 +42,18 @@ pub fn encode(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
         return None;
     }
     Some(bytes.into_owned())
+}
+
+/// `None` unless the text, encoded again, gives exactly these bytes. Some encodings can write a character in two ways.
+pub fn decode_faithfully(bytes: Vec<u8>, encoding: &'static Encoding) -> Option<String> {
+    if encoding == UTF_8 {
+        return String::from_utf8(bytes).ok();
+    }
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes)?;
+    if encode(&text, encoding)? != bytes {
+        return None;
+    }
+    Some(text.into_owned())
 }
 
 /// Reads its source as UTF-8. It gives all that comes before an invalid byte, and then fails.

@@ -63,6 +63,18 @@ pub fn escaped(bytes: &[u8]) -> String {
     Escaped::start_of(bytes, Budget::of_bytes(usize::MAX)).text
 }
 
+/// The bytes as text, with no copy made, if they need no escape and fit. Otherwise it hands them back.
+pub fn into_plain_text(bytes: Vec<u8>, mut budget: Budget) -> Result<String, Vec<u8>> {
+    if memchr::memchr(0, &bytes).is_some() {
+        return Err(bytes);
+    }
+    match String::from_utf8(bytes) {
+        Ok(text) if budget.take(&text) => Ok(text),
+        Ok(text) => Err(text.into_bytes()),
+        Err(error) => Err(error.into_bytes()),
+    }
+}
+
 fn valid_start(bytes: &[u8]) -> &str {
     match simdutf8::compat::from_utf8(bytes) {
         Ok(text) => text,

@@ -58,9 +58,9 @@ pub fn skip_within_line(stream: &mut dyn BufRead, count: u64) -> io::Result<u64>
     Ok(skipped)
 }
 
-/// The next `count` lines, or their first `max_bytes`.
-pub fn take(stream: &mut dyn BufRead, mut count: u64, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+/// The next `count` lines, or their first `max_bytes`. Room is made ahead for `likely_bytes`.
+pub fn take(stream: &mut dyn BufRead, mut count: u64, max_bytes: usize, likely_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(likely_bytes.min(max_bytes as u64) as usize);
     while count > 0 && bytes.len() < max_bytes {
         let chunk = stream.fill_buf()?;
         if chunk.is_empty() {
@@ -81,8 +81,8 @@ fn lines_are_found_wherever_chunks_end() {
         let mut stream = io::BufReader::with_capacity(capacity, &b"one\n\nthree\nfour\nfive"[..]);
         assert_eq!(skip(&mut stream, 2).unwrap(), Skipped { lines: 2, bytes: 5 });
         assert_eq!(skip_within_line(&mut stream, 3).unwrap(), 3);
-        assert_eq!(take(&mut stream, 1, 99).unwrap(), b"ee\n");
-        assert_eq!(take(&mut stream, 9, 2).unwrap(), b"fo");
+        assert_eq!(take(&mut stream, 1, 99, 0).unwrap(), b"ee\n");
+        assert_eq!(take(&mut stream, 9, 2, 0).unwrap(), b"fo");
         assert_eq!(skip_within_line(&mut stream, 99).unwrap(), 2);
         assert_eq!(skip(&mut stream, 9).unwrap(), Skipped { lines: 2, bytes: 5 });
     }

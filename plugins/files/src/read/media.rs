@@ -1,7 +1,8 @@
 //! Reads an image, a sound or another binary file, in a form that a model can take.
 
 use super::encodings::{self, Utf8Check};
-use super::part::{Selection, read_part};
+use super::part::read_part;
+use super::selection::Selection;
 use super::signatures;
 use super::text::Declared;
 use crate::disk::{At, OpenFile};

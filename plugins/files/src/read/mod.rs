@@ -5,12 +5,14 @@ mod escaping;
 mod lines;
 mod media;
 mod part;
+mod selection;
 mod several;
 pub mod signatures;
 mod text;
 
 pub use escaping::escaped;
 pub use media::read_media;
-pub use part::{Selection, read_part};
+pub use part::read_part;
+pub use selection::Selection;
 pub use several::read_several;
 pub use text::{Declared, Text};

@@ -1,12 +1,12 @@
 //! Reads the lines of a file that a call asks for, as far as they fit in a result.
 
 use super::encodings::EXAMPLES;
-use super::escaping::Escaped;
+use super::escaping::{Escaped, into_plain_text};
+use super::selection::Selection;
 use super::text::{Declared, Text};
 use super::{lines, signatures};
 use crate::disk::{self, At, OpenFile};
 use crate::reply::{Reply, counted, size_in_words};
-use documents::Enough;
 use result_budget::Budget;
 use std::io::{self, BufRead};
 use std::path::Path;
@@ -16,67 +16,6 @@ use toolbay_sdk::{Error, Result};
 const WORTHWHILE_START: usize = 2000;
 /// The longest character. Reading this far past the budget shows whether more follows.
 const LOOKAHEAD: usize = 4;
-
-/// Which lines to read. Lines count from 1, or back from -1, which is the last.
-#[derive(Clone, Copy)]
-pub enum Selection {
-    Head(u64),
-    Tail(u64),
-    /// `column` is the byte of the first line to begin at, from 1.
-    Range {
-        first: i64,
-        last: Option<i64>,
-        column: u64,
-    },
-}
-
-impl Selection {
-    pub const WHOLE: Self = Self::Range { first: 1, last: None, column: 1 };
-
-    pub fn from_arguments(
-        head: Option<u64>,
-        tail: Option<u64>,
-        first: Option<i64>,
-        last: Option<i64>,
-        column: Option<u64>,
-    ) -> Result<Self> {
-        let has_range = first.is_some() || last.is_some() || column.is_some();
-        match (head.unwrap_or(0), tail.unwrap_or(0)) {
-            (0, 0) => {}
-            (count, 0) if !has_range => return Ok(Self::Head(count)),
-            (0, count) if !has_range => return Ok(Self::Tail(count)),
-            _ => return Err(Error::invalid_arguments("give only one of head, tail, and a range with startLine")),
-        }
-        let first = first.unwrap_or(1);
-        let column = column.unwrap_or(1);
-        if first == 0 || last == Some(0) || column == 0 {
-            return Err(Error::invalid_arguments("lines and columns count from 1"));
-        }
-        if last.is_some_and(|last| last.signum() != first.signum()) {
-            return Err(Error::invalid_arguments(
-                "startLine and endLine must count from the same end; leave endLine out to read to the last line",
-            ));
-        }
-        if last.is_some_and(|last| last < first) {
-            return Err(Error::invalid_arguments("endLine comes before startLine"));
-        }
-        Ok(Self::Range { first, last, column })
-    }
-
-    /// How much of a document must be converted to fill the budget.
-    fn enough(self, budget: Budget) -> Enough {
-        let (first, last) = match self {
-            Self::Head(count) => (1, count),
-            Self::Range { first, last, .. } if first > 0 => (first as u64, last.map_or(u64::MAX, i64::unsigned_abs)),
-            Self::Tail(_) | Self::Range { .. } => return Enough::Everything,
-        };
-        if first == 1 && last == u64::MAX && matches!(self, Self::Range { column: 1, .. }) {
-            return Enough::Characters(budget.bytes_left());
-        }
-        let last_shown = last.min(first.saturating_add(budget.lines_left() as u64));
-        Enough::Lines(usize::try_from(last_shown).unwrap_or(usize::MAX))
-    }
-}
 
 /// The lines that will be read, once the text stands at their start.
 struct Span {
@@ -100,14 +39,16 @@ pub struct Part {
 pub fn read_part(path: &Path, selection: Selection, declared: Declared, budget: Budget) -> Result<Part> {
     let file = OpenFile::open(path).at(path)?;
     let read = || {
+        let file_size = file.size()?;
         let text = Text::of(file, declared, selection.enough(budget))?;
-        Reading { path, text, declared, budget, notes: Vec::new() }.read(selection)
+        Reading { path, file_size, text, declared, budget, notes: Vec::new() }.read(selection)
     };
     read().map_err(|error| Error::new(format!("Cannot read {}: {}", path.display(), disk::cause_of(&error))))
 }
 
 struct Reading<'a> {
     path: &'a Path,
+    file_size: u64,
     text: Text,
     declared: Declared,
     budget: Budget,
@@ -125,29 +66,41 @@ impl Reading<'_> {
             }
         };
         let max_bytes = self.budget.bytes_left().saturating_add(LOOKAHEAD);
-        let bytes = lines::take(self.text.stream(), span.line_count(), max_bytes)?;
-        let mut shown = Escaped::start_of(&bytes, self.budget);
-        let is_cut = shown.bytes_used < bytes.len();
-        if is_cut {
-            drop_short_start_of_line(&mut shown, &bytes);
+        let bytes = lines::take(self.text.stream(), span.line_count(), max_bytes, self.file_size)?;
+        let (mut text, is_cut) = match into_plain_text(bytes, self.budget) {
+            Ok(text) => (text, false),
+            Err(bytes) => {
+                let shown = self.cut_and_escape(&bytes, &span)?;
+                (shown.text, shown.bytes_used < bytes.len())
+            }
+        };
+        // The reference server's `head` has no last line break.
+        if matches!(selection, Selection::Head(_)) && !is_cut && text.ends_with('\n') {
+            text.pop();
         }
-        if let Some(position) = shown.first_escape.filter(|position| *position < shown.bytes_used) {
+        Ok(Part { reply: Reply { text, notes: self.notes }, is_cut })
+    }
+
+    /// What can be shown of lines that are too long, or not all text.
+    fn cut_and_escape(&mut self, bytes: &[u8], span: &Span) -> io::Result<Escaped> {
+        let mut shown = Escaped::start_of(bytes, self.budget);
+        if shown.bytes_used < bytes.len() {
+            drop_short_start_of_line(&mut shown, bytes);
+            self.notes.push(self.how_to_go_on(span, &bytes[..shown.bytes_used]));
+        }
+        if let Some(position) = shown.first_escape
+            && position < shown.bytes_used
+        {
             if !self.declared.allows_escapes() {
                 let line = span.first + signed(lines::count_breaks(&bytes[..position]));
-                return Err(io::Error::other(self.why_not_text(&bytes, line)));
+                return Err(io::Error::other(self.why_not_text(bytes, line)));
             }
             self.notes.push(format!(
                 "Each byte that is not UTF-8 text is shown as an escape, such as \\xE9. \
                  The file may need another `encoding`, such as {EXAMPLES}."
             ));
         }
-        if is_cut {
-            self.notes.push(self.how_to_go_on(&span, &bytes[..shown.bytes_used]));
-        } else if matches!(selection, Selection::Head(_)) && shown.text.ends_with('\n') {
-            // The reference server's `head` has no last line break.
-            shown.text.pop();
-        }
-        Ok(Part { reply: Reply { text: shown.text, notes: self.notes }, is_cut })
+        Ok(shown)
     }
 
     /// A tail that is too long loses its start, since its end is what was asked for.
@@ -219,10 +172,8 @@ impl Reading<'_> {
         }
         arguments += &self.encoding_argument();
         let mut whole = String::new();
-        if !matches!(self.text, Text::Document(_))
-            && let Ok(facts) = disk::stat(self.path)
-        {
-            whole = format!(", and the file has {}", size_in_words(facts.size));
+        if !matches!(self.text, Text::Document(_)) {
+            whole = format!(", and the file has {}", size_in_words(self.file_size));
         }
         format!("The text is cut {end}{whole}. To read on, call read_text_file with {arguments}.")
     }

@@ -1,6 +1,7 @@
 //! Reads several files into one result.
 
-use super::part::{Part, Selection, read_part};
+use super::part::{Part, read_part};
+use super::selection::Selection;
 use super::text::Declared;
 use crate::disk::paths;
 use crate::reply::{Reply, counted};

@@ -2,7 +2,7 @@
 
 use crate::disk::{self, At, Entry, Kind, OpenFolder, names};
 use crate::page::Page;
-use crate::reply::{Reply, counted, size_in_words};
+use crate::reply::{Reply, size_in_words};
 use std::cmp::Reverse;
 use std::path::Path;
 use toolbay_sdk::Result;
@@ -25,11 +25,10 @@ impl Listing {
     fn of(path: &Path) -> Result<Self> {
         let folder = OpenFolder::open(path).at(path)?;
         let mut contents = folder.contents().at(path)?;
-        contents.entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+        contents.entries.sort_unstable_by(|one, other| names::order(&one.name, &other.name));
         let mut note = None;
-        if contents.unreadable > 0 {
-            let entries = counted(contents.unreadable, "more entry", "more entries");
-            note = Some(format!("{entries} could not be read. A name that is not UTF-8 has that effect."));
+        if contents.is_incomplete {
+            note = Some("The system failed to give some of the entries, so the list is not whole.".to_owned());
         }
         Ok(Self { folder, entries: contents.entries, note })
     }
@@ -41,9 +40,12 @@ fn label(entry: &Entry) -> &'static str {
 
 pub fn list(path: &Path, mut page: Page) -> Result<Reply> {
     let listing = Listing::of(path)?;
+    let mut line = String::new();
     for entry in &listing.entries {
         if !page.is_full() && !page.passes_over_next() {
-            page.add(&[label(entry), &names::for_listing(&entry.name), "\n"].concat());
+            line.clear();
+            line.extend([label(entry), &names::for_listing(&entry.name), "\n"]);
+            page.add(&line);
         }
     }
     Ok(page.finish("entries", Some(listing.entries.len())).with_notes(listing.note))

@@ -112,8 +112,8 @@ impl<'a> Walker<'a> {
         let relative = &place.path[self.start_path.len()..];
         let folder = self.start.open_folder(relative.trim_end_matches('/'))?;
         let contents = folder.contents()?;
-        if contents.unreadable > 0 {
-            self.skipped.unreadable.add(format!("{} of the entries in ./{relative}", contents.unreadable));
+        if contents.is_incomplete {
+            self.skipped.unreadable.add(format!("some entries of ./{relative}"));
         }
 
         let has = |name: &str| contents.entries.iter().any(|entry| entry.name == name);
@@ -127,7 +127,7 @@ impl<'a> Walker<'a> {
         for entry in contents.entries {
             entries.extend(self.judge(entry.name, entry.kind, place, &ignoring));
         }
-        entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+        entries.sort_unstable_by(|one, other| names::order(&one.name, &other.name));
         Ok((folder, entries))
     }
 

@@ -101,12 +101,9 @@ fn read_for_editing(path: &Path, declared: Option<&'static Encoding>) -> Result<
     let marked = encodings::marked(&bytes).at(path)?.map(|(encoding, _)| encoding);
     let encoding = marked.or(declared).unwrap_or(UTF_8);
 
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
-    // Some encodings have two ways to write a character, and would come back with the other.
-    let is_faithful = |text: &str| encoding == UTF_8 || encodings::encode(text, encoding).as_ref() == Some(&bytes);
-    match text {
-        Some(text) if is_faithful(&text) => Ok((text.into_owned(), encoding)),
-        _ => Err(Error::new(format!(
+    match encodings::decode_faithfully(bytes, encoding) {
+        Some(text) => Ok((text, encoding)),
+        None => Err(Error::new(format!(
             "{} is not {}, so an edit would damage it. Name its encoding in the `encoding` argument, such as {EXAMPLES}.",
             path.display(),
             encoding.name()

@@ -4,7 +4,7 @@ use result_budget::Budget;
 use similar::{DiffOp, DiffTag};
 use std::ops::Range;
 
-pub const CONTEXT_LINES: usize = 4;
+const CONTEXT_LINES: usize = 4;
 const MAX_LINE_BYTES: usize = 1500;
 /// How much of a long line is shown before its first change.
 const LEAD_BYTES: usize = 200;
@@ -15,10 +15,11 @@ pub struct Diff {
     pub cut_at_line: Option<usize>,
 }
 
-pub fn unified(path: &str, hunks: &[Vec<DiffOp>], old: &[&str], new: &[&str], mut budget: Budget) -> Diff {
+pub fn unified(path: &str, changes: &[DiffOp], old: &[&str], new: &[&str], mut budget: Budget) -> Diff {
     let text = format!("Index: {path}\n{}\n--- {path}\toriginal\n+++ {path}\tmodified\n", "=".repeat(67));
     budget.take_start(&text);
     let mut writer = Writer { old, new, text, budget };
+    let hunks = similar::group_diff_ops(changes.to_vec(), CONTEXT_LINES);
     let cut_at_line = hunks.iter().try_for_each(|hunk| writer.write_hunk(hunk)).err().map(|cut| cut.new_index + 1);
 
     let mut text = writer.text;

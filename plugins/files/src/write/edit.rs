@@ -3,9 +3,9 @@
 use super::diff::{self, Diff};
 use super::matching;
 use result_budget::Budget;
-use similar::{DiffOp, DiffTag, TextDiff};
+use similar::{Algorithm, DiffOp, DiffTag};
 use std::borrow::Cow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use toolbay_sdk::{Error, Result};
 
 const BOM: &str = "\u{feff}";
@@ -47,10 +47,11 @@ pub fn apply(path: &str, text: &str, edits: &[Edit], budget: Budget) -> Result<E
 
     let old_lines = lines_of(&old);
     let new_lines = lines_of(&new);
-    let changes = TextDiff::configure().timeout(MAX_DIFF_TIME).diff_slices(&old_lines, &new_lines);
-    let diff = diff::unified(path, &changes.grouped_ops(diff::CONTEXT_LINES), &old_lines, &new_lines, budget);
+    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
+    let changes = similar::capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline);
+    let diff = diff::unified(path, &changes, &old_lines, &new_lines, budget);
     if old.len() != stored.len() {
-        new = with_stored_endings(changes.ops(), &lines_of(stored), &new_lines);
+        new = with_stored_endings(&changes, &lines_of(stored), &new_lines);
     }
     new.insert_str(0, bom);
     Ok(Edited { text: new, diff })

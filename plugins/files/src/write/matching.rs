@@ -30,6 +30,12 @@ pub fn replace(text: &mut String, old: &str, new: &str, replaces_all: bool) -> R
         return Err(why_ambiguous(text, &places));
     }
 
+    // The usual case needs no second copy of a large text.
+    if is_exact && let [place] = &places[..] {
+        text.replace_range(place.clone(), new);
+        return Ok(());
+    }
+
     let mut edited = String::with_capacity(text.len() + new.len());
     let mut copied_to = 0;
     for place in places {
