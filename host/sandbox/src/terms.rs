@@ -4,7 +4,7 @@ use crate::folders::Guard;
 use crate::grant::Grants;
 use crate::limits::Limits;
 use crate::network::Dialer;
-use crate::remedy::Remedy;
+use crate::remedy::{FOR_THE_USER, Remedy};
 use crate::storage::Backend;
 use crate::tenant_share::TenantShare;
 use crate::time_zone;
@@ -33,7 +33,7 @@ pub struct Terms {
 
 impl Terms {
     /// What a plugin needs to understand paths and times as people give them, and to say how to grant more.
-    pub(crate) fn host_variables(&self) -> impl Iterator<Item = (String, String)> {
+    pub(crate) fn host_variables(&self, is_for_model: bool) -> impl Iterator<Item = (String, String)> {
         let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
         let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
         let mut home = None;
@@ -41,7 +41,11 @@ impl Terms {
             home = Some(("HOME".to_owned(), self.home.to_string_lossy().into_owned()));
         }
         let zone = self.users_time_zone().map(|zone| ("TOOLBAY_TIME_ZONE".to_owned(), zone));
-        let how_to_grant = ("TOOLBAY_GRANT".to_owned(), self.remedy.around(&self.plugin, "{}"));
+        let mut advice = self.remedy.around(&self.plugin, "{}");
+        if is_for_model {
+            advice = format!("{FOR_THE_USER}\n{advice}");
+        }
+        let how_to_grant = ("TOOLBAY_GRANT".to_owned(), advice);
         home.into_iter().chain(zone).chain([how_to_grant])
     }
 
