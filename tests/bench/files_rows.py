@@ -153,7 +153,12 @@ def beside_program(name: str, case: Case, program: str, command: Callable[[], Co
 
 
 def rows() -> list[Row]:
-    patterns = {"a word": "NotImplementedType", "an expression": r"class \w+Timeout\w*\("}
+    patterns = {
+        "a word": "NotImplementedType",
+        "a word in any case": "(?i)notimplementedtype",
+        "three words": "XYZZY|FIXME|HACKY",
+        "an expression": r"class \w+Timeout\w*\(",
+    }
     return [
         beside_program("search_files in 30,000 files", search_files, "find", find),
         *[

@@ -1,6 +1,7 @@
 """`files` searches the text of files, and says which it could not search."""
 
 import os
+import random
 import re
 
 import pytest
@@ -32,6 +33,17 @@ def test_a_pattern_is_an_expression_unless_it_is_literal(files):
     assert grep(files, r"b\s+a")[0] == ["No matches found"]
     assert "unclosed group. To search for the text as it is" in files.failure("grep", path=".", pattern="call(")
     assert "line break" in files.failure("grep", path=".", pattern=r"b\na")
+
+
+@pytest.mark.parametrize("ignores_case", [False, True])
+@pytest.mark.parametrize("pattern", ["todo", "TODO|fixme$", r"^\w+Error", r"\bÉté\b|\[x\]", "abc(de|f)?g", "todo|"])
+def test_a_search_finds_the_lines_that_python_does(files, pattern, ignores_case):
+    words = ["todo", "ToDo", "TODO", "fixme", "FIXME", "KeyError", "Été", "ÉTÉ", "[x]", "{X}", "abcfg", "ABCg", "abc"]
+    chooser = random.Random(1)
+    lines = [" ".join(chooser.choices([*words, "other"], [1] * len(words) + [400], k=4)) for _ in range(5000)]
+    files.plant({"a": "\r\n".join(lines)})
+    expected = sum(bool(re.search(pattern, line, re.IGNORECASE if ignores_case else 0)) for line in lines)
+    assert grep(files, pattern, ignoreCase=ignores_case, output="count")[0] == [f"a:{expected}"]
 
 
 def test_a_long_line_is_cut_around_its_match_and_can_be_read_from_there(files):

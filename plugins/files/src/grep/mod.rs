@@ -1,5 +1,6 @@
 //! Searching the text of files.
 
+mod matcher;
 mod query;
 mod report;
 mod search;

@@ -1,7 +1,8 @@
 //! What a content search looks for.
 
+use super::matcher::LineMatcher;
 use crate::read::Declared;
-use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
+use grep_regex::{ErrorKind, RegexMatcherBuilder};
 use result_budget::excerpt;
 use toolbay_sdk::{Error, Result};
 
@@ -32,16 +33,17 @@ pub struct Query<'a> {
 }
 
 impl Query<'_> {
-    pub fn matcher(&self) -> Result<RegexMatcher> {
+    pub fn matcher(&self) -> Result<LineMatcher> {
         if self.pattern.len() > MAX_PATTERN_BYTES {
             return Err(Error::invalid_arguments(format!("the pattern is longer than {MAX_PATTERN_BYTES} bytes")));
         }
+        let expression = if self.is_literal { regex_syntax::escape(self.pattern) } else { self.pattern.to_owned() };
         let mut builder = RegexMatcherBuilder::new();
-        builder.fixed_strings(self.is_literal).case_insensitive(self.ignores_case);
+        builder.case_insensitive(self.ignores_case);
         // With these, `^` and `$` match at the ends of each line, whichever line break it has.
         builder.multi_line(true).crlf(true);
         builder.size_limit(MAX_COMPILED_BYTES).dfa_size_limit(MAX_CACHE_BYTES);
-        builder.build(self.pattern).map_err(|error| {
+        let regex = builder.build(&expression).map_err(|error| {
             let why = match error.kind() {
                 ErrorKind::NotAllowed(_) => {
                     "a match cannot have a line break; search for one line, with context".into()
@@ -54,6 +56,7 @@ impl Query<'_> {
                 }
             };
             Error::invalid_arguments(format!("the pattern {:?} cannot be used: {why}", excerpt(self.pattern)))
-        })
+        })?;
+        Ok(LineMatcher::new(regex, &expression, self.ignores_case))
     }
 }

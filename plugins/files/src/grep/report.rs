@@ -1,12 +1,12 @@
 //! Writes the matches of a content search into a page: each file's path, and then its numbered lines.
 
+use super::matcher::LineMatcher;
 use super::query::{Mode, Query};
 use crate::disk::names;
 use crate::page::Page;
 use crate::read::escaped;
 use crate::reply::Reply;
 use grep_matcher::Matcher;
-use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, Sink, SinkContext, SinkContextKind, SinkMatch};
 use std::collections::VecDeque;
 use std::io;
@@ -17,14 +17,14 @@ const LEAD_BYTES: usize = 120;
 
 pub struct Report<'a> {
     query: &'a Query<'a>,
-    matcher: &'a RegexMatcher,
+    matcher: &'a LineMatcher,
     pub page: Page,
     has_cut_line: bool,
     has_cut_context: bool,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(query: &'a Query<'a>, matcher: &'a RegexMatcher, page: Page) -> Self {
+    pub fn new(query: &'a Query<'a>, matcher: &'a LineMatcher, page: Page) -> Self {
         Self { query, matcher, page, has_cut_line: false, has_cut_context: false }
     }
 

@@ -1,5 +1,6 @@
 //! Runs a content search over files, and keeps count of those that it could not search in full.
 
+use super::matcher::LineMatcher;
 use super::query::{Mode, Query};
 use super::report::Report;
 use crate::disk::{self, At, Kind, OpenFile};
@@ -10,7 +11,6 @@ use crate::reply::{Reply, counted};
 use crate::walk::{Found, Sample, Scope, Walker};
 use documents::Enough;
 use grep_matcher::LineTerminator;
-use grep_regex::RegexMatcher;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use std::io::{self, BufRead, Read};
 use std::ops::ControlFlow;
@@ -53,7 +53,7 @@ pub fn grep_folder(scope: &Scope, searches_documents: bool, query: &Query, page:
 
 struct Search<'a> {
     query: &'a Query<'a>,
-    matcher: &'a RegexMatcher,
+    matcher: &'a LineMatcher,
     searcher: Searcher,
     report: Report<'a>,
     files_searched: usize,
@@ -64,7 +64,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(query: &'a Query<'a>, matcher: &'a RegexMatcher, page: Page) -> Self {
+    fn new(query: &'a Query<'a>, matcher: &'a LineMatcher, page: Page) -> Self {
         let shows_lines = query.mode == Mode::Lines;
         let context = if shows_lines { query.context } else { 0 };
         let mut builder = SearcherBuilder::new();
