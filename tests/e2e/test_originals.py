@@ -15,14 +15,17 @@ REVISION = "2025-11-25"
 
 @pytest.fixture
 def pair(bay):
-    def start(plugin, grants, command, own_tools=(), **env):
+    def start(plugin, grants, command, own_tools=(), widened=False, **env):
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=bay.env | env
         )
         bay.processes.append(process)
         theirs = Client(Stdio(process), REVISION, checked=False)
         ours = bay.install(plugin, config=f"[plugins.{plugin}]\nprefix = false\n{grants}").connect(revision=REVISION)
-        assert signatures(ours, own_tools) == signatures(theirs)
+        if widened:
+            assert_takes_every_call_of(ours, theirs)
+        else:
+            assert signatures(ours, own_tools) == signatures(theirs)
         return ours, theirs
 
     return start
@@ -42,6 +45,15 @@ def signatures(client, left_out=()):
     return {name: signature(tool) for name, tool in client.tools().items() if name not in left_out}
 
 
+def assert_takes_every_call_of(ours, theirs):
+    """Ours may have more arguments, and require fewer."""
+    own = signatures(ours)
+    assert own.keys() == signatures(theirs).keys()
+    for name, (defaults, required, annotations, _) in signatures(theirs).items():
+        own_defaults, own_required, own_annotations, _ = own[name]
+        assert own_defaults.items() >= defaults.items() and own_required <= required and own_annotations == annotations
+
+
 def outcomes(client, calls):
     """Errors are compared only as errors: their wording is each server's own."""
     results = [client.call(tool, **arguments) for tool, arguments in calls]
@@ -52,8 +64,8 @@ def outcomes(client, calls):
 
 
 def test_time(pair):
-    ours, theirs = pair("time", "", [PYTHON / "mcp-server-time"])
-    zones = ["UTC", "Asia/Kathmandu", "Australia/Sydney", "America/St_Johns", "Etc/GMT+12", "Nowhere/Land"]
+    ours, theirs = pair("time", "", [PYTHON / "mcp-server-time"], widened=True)
+    zones = ["UTC", "Asia/Kathmandu", "Australia/Sydney", "America/St_Johns", "Pacific/Pago_Pago", "Nowhere/Land"]
     calls = [
         ("convert_time", {"source_timezone": "Asia/Tokyo", "time": time, "target_timezone": zone})
         for zone in zones

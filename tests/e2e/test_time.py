@@ -19,7 +19,7 @@ def test_a_plain_add_gives_the_zone_that_the_host_has_now(bay):
     standard.mkdir()
     shutil.copy(wasm("time"), standard)
     bay.env["TZ"] = "Europe/Paris"
-    bay.run("add", "time")
+    bay.run("add", "time", "--yes")
     assert "Paris" not in bay.config.read_text()
 
     bay.env["TZ"] = "Asia/Tokyo"

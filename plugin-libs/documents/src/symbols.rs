@@ -37,6 +37,8 @@ pub fn character(font: &str, code: u32) -> Option<char> {
     match font {
         "Symbol" | "SymbolMT" => SYMBOL.get(usize::from(code)).copied().flatten().filter(|found| !is_private(*found)),
         "Wingdings" | "Wingdings-Regular" => wingding(code),
+        // Word's usual bullet keeps its code when another font stands in for Symbol.
+        _ if code == 0xB7 => Some('•'),
         _ => None,
     }
 }

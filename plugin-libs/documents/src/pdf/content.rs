@@ -14,7 +14,7 @@ use hayro_syntax::page::{Page, Resources};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-/// A form is a drawing that pages and other forms can place. This also ends one that places itself.
+/// A form is a drawing that pages and other forms can place.
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_GLYPHS: usize = MAX_PIECE_BYTES / size_of::<Glyph>() / 2;
 const MAX_SAVED_STATES: usize = 10_000;
@@ -95,7 +95,8 @@ struct Pen<'r, 'a> {
     drawing: Drawing,
     state: State<'a>,
     has_drawn_space: bool,
-    form_depth: usize,
+    /// The object numbers of the forms that are being drawn, each inside the one before.
+    open_forms: Vec<u32>,
 }
 
 impl<'r, 'a> Pen<'r, 'a> {
@@ -112,7 +113,7 @@ impl<'r, 'a> Pen<'r, 'a> {
             text_matrix: Affine::IDENTITY,
             line_matrix: Affine::IDENTITY,
         };
-        Self { reader, drawing: Drawing::default(), state, has_drawn_space: false, form_depth: 0 }
+        Self { reader, drawing: Drawing::default(), state, has_drawn_space: false, open_forms: Vec::new() }
     }
 
     /// The streams are one list of instructions, which may be split anywhere.
@@ -311,11 +312,15 @@ impl<'r, 'a> Pen<'r, 'a> {
     }
 
     fn place(&mut self, name: &Name<'_>, resources: &Resources<'a>) -> Result<(), Error> {
-        let number = resources.x_objects.get_ref(name).map(|reference| reference.obj_number);
-        if number.is_some_and(|number| self.reader.forms_of_lines_only.contains(&number)) {
+        let Some(number) = resources.x_objects.get_ref(name).map(|reference| reference.obj_number) else {
+            self.drawing.is_damaged = true;
+            return Ok(());
+        };
+        if self.reader.forms_of_lines_only.contains(&number) {
             return Ok(());
         }
-        let Some(object) = resources.get_x_object(name).filter(|_| self.form_depth < MAX_FORM_DEPTH) else {
+        let is_endless = self.open_forms.contains(&number) || self.open_forms.len() == MAX_FORM_DEPTH;
+        let (Some(object), false) = (resources.get_x_object(name), is_endless) else {
             self.drawing.is_damaged = true;
             return Ok(());
         };
@@ -324,9 +329,11 @@ impl<'r, 'a> Pen<'r, 'a> {
             return Ok(());
         }
         let before = (self.drawing.glyphs.len(), self.drawing.picture_area);
+        self.open_forms.push(number);
         self.place_form(object, resources)?;
+        self.open_forms.pop();
         if before == (self.drawing.glyphs.len(), self.drawing.picture_area) && !self.drawing.is_damaged {
-            self.reader.forms_of_lines_only.extend(number);
+            self.reader.forms_of_lines_only.insert(number);
         }
         Ok(())
     }
@@ -337,9 +344,7 @@ impl<'r, 'a> Pen<'r, 'a> {
         if let Some(matrix) = form.dict().get::<[f64; 6]>("Matrix") {
             self.state.transform *= Affine::new(matrix);
         }
-        self.form_depth += 1;
         self.draw(&[form], own_resources.as_ref().unwrap_or(outer_resources))?;
-        self.form_depth -= 1;
         self.state = outer_state;
         Ok(())
     }

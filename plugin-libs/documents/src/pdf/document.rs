@@ -50,7 +50,7 @@ fn is_cut_short(file: &[u8]) -> bool {
         if rest.starts_with(b"%%EOF") || rest.starts_with(b"startxref") {
             return false;
         }
-        if rest.starts_with(b" obj") {
+        if rest.starts_with(b" 0 obj") {
             break;
         }
     }

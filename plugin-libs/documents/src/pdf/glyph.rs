@@ -1,6 +1,7 @@
 //! A character as a page draws it.
 
 use std::rc::Rc;
+use unicode_bidi::{BidiClass, bidi_class};
 
 /// Its place is measured in points, in a frame that is turned so that its text runs along `x` and `y` points up.
 #[derive(Clone, Debug)]
@@ -31,4 +32,13 @@ impl Glyph {
     pub fn first_character(&self) -> char {
         self.text.chars().next().unwrap_or(' ')
     }
+
+    pub fn is_right_to_left(&self) -> bool {
+        is_right_to_left(self.first_character())
+    }
+}
+
+/// Hebrew is the first such script in Unicode, so most text needs no look-up.
+pub fn is_right_to_left(character: char) -> bool {
+    character >= '\u{590}' && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
 }

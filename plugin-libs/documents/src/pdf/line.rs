@@ -9,7 +9,7 @@ use super::words;
 const SAME_LINE: f32 = 0.55;
 /// A wider gap than this parts the columns of a table.
 const COLUMN_GAP: f32 = 1.3;
-/// The pen goes back this far within a line for an accent, a fraction, or a word that runs from right to left.
+/// The pen goes back this far within a line for an accent or a fraction.
 const STEP_BACK: f32 = 3.0;
 /// Bold is sometimes faked by drawing text again within this distance.
 const OVERPRINT: f32 = 0.08;
@@ -63,54 +63,79 @@ impl Line {
 }
 
 pub fn lines_of(glyphs: &[Glyph]) -> Vec<Line> {
+    let Some((first, rest)) = glyphs.split_first() else { return Vec::new() };
     let mut lines = Vec::new();
-    let mut current: Vec<Glyph> = Vec::new();
-    // The largest glyph of the current line gives its baseline.
-    let mut largest = 0;
-    for glyph in glyphs {
-        if is_overprint(glyph, &current) {
+    let mut draft = Draft::new(first);
+    for glyph in rest {
+        if draft.already_has(glyph) {
             continue;
         }
-        if let Some(last) = current.last()
-            && !is_on_line(glyph, &current[largest], last)
-        {
-            lines.push(finish(&current, &current[largest]));
-            current.clear();
-            largest = 0;
-        }
-        current.push(glyph.clone());
-        if glyph.size > current[largest].size * 1.05 {
-            largest = current.len() - 1;
+        if draft.goes_on_with(glyph) {
+            draft.push(glyph);
+        } else {
+            lines.push(std::mem::replace(&mut draft, Draft::new(glyph)).finish());
         }
     }
-    if let Some(largest) = current.get(largest) {
-        lines.push(finish(&current, largest));
-    }
+    lines.push(draft.finish());
     lines
 }
 
-fn is_on_line(glyph: &Glyph, largest: &Glyph, last: &Glyph) -> bool {
-    let size = largest.size.max(glyph.size);
-    glyph.angle == last.angle && (glyph.y - largest.y).abs() <= SAME_LINE * size && glyph.x >= last.x - STEP_BACK * size
+/// The glyphs of a line so far. There is at least one.
+struct Draft {
+    glyphs: Vec<Glyph>,
+    /// It gives the line's baseline.
+    largest: Glyph,
+    /// The parts of such a line may be drawn in any order.
+    has_right_to_left: bool,
 }
 
-fn is_overprint(glyph: &Glyph, line: &[Glyph]) -> bool {
-    let near = OVERPRINT * glyph.size;
-    let has_moved_on = line.last().is_none_or(|last| glyph.x > last.x + near);
-    // Where a font gives no widths, a double letter would look like an overprint.
-    if has_moved_on || glyph.width <= near {
-        return false;
+impl Draft {
+    fn new(first: &Glyph) -> Self {
+        Self { glyphs: vec![first.clone()], largest: first.clone(), has_right_to_left: first.is_right_to_left() }
     }
-    let mut recent = line.iter().rev().take(MAX_OVERPRINTED_GLYPHS);
-    recent.any(|drawn| (drawn.x - glyph.x).abs() < near && (drawn.y - glyph.y).abs() < near && drawn.text == glyph.text)
-}
 
-fn finish(glyphs: &[Glyph], largest: &Glyph) -> Line {
-    let are_close = |before: &Glyph, after: &Glyph| after.x - before.end() < COLUMN_GAP * before.size.max(after.size);
-    let pieces = glyphs.chunk_by(are_close).map(|glyphs| Piece {
-        text: words::spell(glyphs),
-        left: glyphs.iter().map(|glyph| glyph.x).fold(f32::INFINITY, f32::min),
-        right: glyphs.iter().map(Glyph::end).fold(f32::NEG_INFINITY, f32::max),
-    });
-    Line { pieces: pieces.collect(), y: largest.y, size: largest.size, angle: largest.angle }
+    fn last(&self) -> &Glyph {
+        &self.glyphs[self.glyphs.len() - 1]
+    }
+
+    fn push(&mut self, glyph: &Glyph) {
+        if glyph.size > self.largest.size * 1.05 {
+            self.largest = glyph.clone();
+        }
+        self.has_right_to_left |= glyph.is_right_to_left();
+        self.glyphs.push(glyph.clone());
+    }
+
+    fn goes_on_with(&self, glyph: &Glyph) -> bool {
+        let size = self.largest.size.max(glyph.size);
+        if glyph.angle != self.largest.angle || (glyph.y - self.largest.y).abs() > SAME_LINE * size {
+            return false;
+        }
+        glyph.x >= self.last().x - STEP_BACK * size || self.has_right_to_left || glyph.is_right_to_left()
+    }
+
+    fn already_has(&self, glyph: &Glyph) -> bool {
+        let near = OVERPRINT * glyph.size;
+        // Where a font gives no widths, a double letter would look like an overprint.
+        if glyph.x > self.last().x + near || glyph.width <= near {
+            return false;
+        }
+        let is_at_its_place = |drawn: &Glyph| (drawn.x - glyph.x).abs() < near && (drawn.y - glyph.y).abs() < near;
+        let mut recent = self.glyphs.iter().rev().take(MAX_OVERPRINTED_GLYPHS);
+        recent.any(|drawn| is_at_its_place(drawn) && drawn.text == glyph.text)
+    }
+
+    fn finish(mut self) -> Line {
+        if self.has_right_to_left {
+            self.glyphs.sort_by(|one, other| one.x.total_cmp(&other.x));
+        }
+        let are_close =
+            |before: &Glyph, after: &Glyph| after.x - before.end() < COLUMN_GAP * before.size.max(after.size);
+        let pieces = self.glyphs.chunk_by(are_close).map(|glyphs| Piece {
+            text: words::spell(glyphs),
+            left: glyphs.iter().map(|glyph| glyph.x).fold(f32::INFINITY, f32::min),
+            right: glyphs.iter().map(Glyph::end).fold(f32::NEG_INFINITY, f32::max),
+        });
+        Line { pieces: pieces.collect(), y: self.largest.y, size: self.largest.size, angle: self.largest.angle }
+    }
 }

@@ -2,9 +2,9 @@
 //!
 //! Every distance here is a share of the font's size.
 
-use super::glyph::Glyph;
+use super::glyph::{Glyph, is_right_to_left};
 use crate::notation::Script;
-use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
+use unicode_bidi::{Level, ParagraphBidiInfo};
 use unicode_normalization::UnicodeNormalization;
 
 /// Kerning stays below this, and the narrowest spaces are above it.
@@ -15,7 +15,7 @@ const DRAWN_SPACE_GAP: f32 = 0.06;
 const IDEOGRAPH_GAP: f32 = 0.6;
 
 pub fn spell(glyphs: &[Glyph]) -> String {
-    if glyphs.iter().any(|glyph| is_right_to_left(glyph.first_character())) {
+    if glyphs.iter().any(Glyph::is_right_to_left) {
         return spell_with_right_to_left(glyphs);
     }
     if glyphs.iter().any(|glyph| combining_accent(&glyph.text).is_some()) {
@@ -128,10 +128,6 @@ fn combining_accent(text: &str) -> Option<char> {
     }
 }
 
-fn is_right_to_left(character: char) -> bool {
-    character >= '\u{590}' && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
-}
-
 /// A page has Hebrew and Arabic in the order that is seen, and text has them in the order that is read. The rule that
 /// turns the second into the first also turns it back.
 fn spell_with_right_to_left(glyphs: &[Glyph]) -> String {
@@ -140,7 +136,7 @@ fn spell_with_right_to_left(glyphs: &[Glyph]) -> String {
     for glyph in &mut from_the_left {
         // The order of drawing no longer tells where a space was, so only gaps count.
         glyph.follows_space = false;
-        if is_right_to_left(glyph.first_character()) {
+        if glyph.is_right_to_left() {
             glyph.text = glyph.text.chars().rev().collect::<String>().into();
         }
     }

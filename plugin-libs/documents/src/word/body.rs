@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 
 /// Word's tables have at most this many columns.
 const MAX_SPAN: usize = 63;
+/// In half points. Text that is moved less than this is only being lined up.
+const MIN_SCRIPT_DISTANCE: i32 = 2;
 
 /// Text that stands apart from the place that refers to it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,6 +78,7 @@ impl Body {
         match element.name() {
             "p" => Ok(self.paragraph(element)?.text),
             "tr" => self.row(element),
+            "oMath" | "oMathPara" => Ok(math::linear(element)),
             "altChunk" => Ok("[Embedded document, not read]".to_owned()),
             "AlternateContent" => element.children.first().map_or(Ok(String::new()), |choice| self.blocks(choice)),
             _ => self.blocks(element),
@@ -277,10 +280,22 @@ fn marks_for(properties: &[&Element]) -> Vec<Mark> {
     if is_on("strike") || is_on("dstrike") {
         marks.push(Mark::struck_out());
     }
-    if let Some(alignment) = properties.iter().find_map(|set| set.property("vertAlign")) {
-        marks.push(Mark::script(Script::from_alignment(&alignment)));
+    let script = script_of(properties);
+    if script != Script::Normal {
+        marks.push(Mark::script(script));
     }
     marks
+}
+
+/// Text is raised or lowered by name, or else by a distance, as LibreOffice may write it.
+fn script_of(properties: &[&Element]) -> Script {
+    let alignment = properties.iter().find_map(|set| set.property("vertAlign"));
+    let named = Script::from_alignment(&alignment.unwrap_or_default());
+    match properties.iter().find_map(|set| set.number_property::<i32>("position")) {
+        Some(distance) if named == Script::Normal && distance >= MIN_SCRIPT_DISTANCE => Script::Raised,
+        Some(distance) if named == Script::Normal && distance <= -MIN_SCRIPT_DISTANCE => Script::Lowered,
+        _ => named,
+    }
 }
 
 /// In the font Symbol, the `m` of `mg` is a μ.

@@ -4,7 +4,7 @@ use super::body::{Aside, Body};
 use super::numbering::Numbering;
 use super::styles::Styles;
 use crate::error::Error;
-use crate::limits::MAX_DEPTH;
+use crate::limits::{MAX_DEPTH, MAX_TEXT_BYTES};
 use crate::output::Output;
 use crate::package::{Package, Relationships};
 use crate::xml::{self, Element, Reader};
@@ -128,7 +128,8 @@ fn write_asides(
 ) -> Result<(), Error> {
     body.relationships = package.relationships(part)?;
     let mut lines = Vec::new();
-    for element in package.read_whole(part)?.children {
+    let mut bytes = 0;
+    package.for_each_child(part, |element| {
         let number = body.number_of(aside, &element.attribute("id").unwrap_or_default());
         let author = element.attribute("author").map(|author| format!(" by {author}")).unwrap_or_default();
         let text = body.blocks(&element)?;
@@ -139,10 +140,15 @@ fn write_asides(
             (Aside::Comment, Some(number)) => format!("[Comment {number}{author}: {text}]"),
             (Aside::Comment, None) => format!("[Comment{author}: {text}]"),
             // Notes that nothing refers to are the rules that Word draws above the others.
-            (_, None) => continue,
+            (_, None) => return Ok(()),
         };
+        bytes += line.len();
+        if bytes > MAX_TEXT_BYTES {
+            return Err(Error::TextTooLong);
+        }
         lines.push((number.unwrap_or(usize::MAX), line));
-    }
+        Ok(())
+    })?;
     lines.sort();
     if !lines.is_empty() {
         output.gap()?;

@@ -42,7 +42,7 @@ impl Fields {
         self.open.iter().any(|field| !field.has_reached_result)
     }
 
-    /// An instruction never outlasts its paragraph in earnest, and a stray begin must not hide all that follows.
+    /// Ends any instruction that is still open, so that a stray begin does not hide the rest of the document.
     pub fn end_paragraph(&mut self) {
         self.open.retain(|field| field.has_reached_result);
     }
