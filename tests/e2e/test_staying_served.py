@@ -196,3 +196,10 @@ def test_a_second_cut_takes_nothing_from_a_version_that_had_lost_only_its_closin
     bay.replace_plugin("showcase", whole[: ends_of_exports[0]])
     assert "cut short" in bay.logged(STILL_SERVED)
     assert everything_offered(client) == offered
+
+
+def test_a_first_copy_that_is_cut_between_two_exports_is_not_served_in_part(bay):
+    whole = wasm("showcase").read_bytes()
+    for end in [end for id, _, end in sections(whole) if id == EXPORT_SECTION][:-1]:
+        bay.replace_plugin("showcase", whole[:end])
+        assert "it seems to be cut short" in bay.run("check", status=1).stdout

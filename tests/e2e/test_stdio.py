@@ -60,6 +60,13 @@ def test_the_error_for_a_request_that_is_too_large_has_its_id(bay, order):
     assert (answer["id"], answer["error"]["message"]) == ("mine", "the message is larger than the limit of 16 MiB")
 
 
+def test_the_error_for_a_request_that_is_too_large_has_its_id_with_headers_too(bay):
+    client = bay.connect("headers")
+    with pytest.raises(RpcError, match="larger than the limit of 16 MiB"):
+        client.call("echo", message="x" * (16 << 20))
+    assert client.tools() == {}
+
+
 @pytest.mark.parametrize("first", [b"content-type: application/json", b"Accept: x"])
 def test_headers_come_in_any_order_and_case(bay, first):
     output, _ = bay.start().communicate(b"%s\r\nCONTENT-LENGTH:%d\r\n\r\n%s" % (first, len(PING), PING))

@@ -58,11 +58,13 @@ def test_without_the_extension_a_task_runs_inline_or_is_refused(bay, era):
 def test_results_that_were_read_make_room_and_unread_ones_are_kept(bay, request, shared):
     database = f'database = "{request.getfixturevalue("postgres").new_database()}"\n' if shared else ""
     config = database + 'host.memory = "1GiB"\n' + tenant("a", 'plugins.showcase.storage = "1MiB"', "ann")
-    client = bay.install("showcase", config=config).connect("http", key="a-ann", capabilities=TASKS, checked=False)
+    starter = bay.install("showcase", config=config).connect("http", key="a-ann", capabilities=TASKS, checked=False)
+    # With a database, every result is read through another replica.
+    client = bay.connect("http", key="a-ann", capabilities=TASKS, checked=False) if shared else starter
 
     def start(name):
         answer = {"who": accept(name=name)}
-        return client.request(
+        return starter.request(
             "tools/call", name="showcase_slow", arguments={"seconds": 0, "ask": True}, inputResponses=answer
         )
 

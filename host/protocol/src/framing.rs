@@ -33,7 +33,7 @@ pub struct BadFrame {
     pub flaw: Flaw,
     /// The first bytes of the input, for the log.
     pub start: Bytes,
-    /// The top level of a line that is too large, so that its error can have its id.
+    /// The top level of a message that is too large, so that its error can have its id.
     pub outline: Vec<u8>,
 }
 
@@ -67,7 +67,7 @@ enum State {
 pub struct Decoder {
     framing: Option<Framing>,
     state: State,
-    /// The line that is being skipped.
+    /// The message that is being skipped.
     skipped: Option<(BadFrame, Outline)>,
 }
 
@@ -116,9 +116,13 @@ impl Decoder {
                 }
                 State::SkipBytes(left) => {
                     let skipped = left.min(input.len());
-                    input.advance(skipped);
-                    self.state = State::SkipBytes(left - skipped);
-                    self.state = (left == skipped).then_some(State::Between)?;
+                    self.skipped.as_mut()?.1.extend(&input.split_to(skipped));
+                    if skipped < left {
+                        self.state = State::SkipBytes(left - skipped);
+                        return None;
+                    }
+                    self.state = State::Between;
+                    return self.end_skip();
                 }
                 State::SkipToLength => {
                     let found = input.windows(LENGTH.len()).position(|w| w.eq_ignore_ascii_case(LENGTH.as_bytes()));
@@ -136,8 +140,8 @@ impl Decoder {
             State::Between if rest.is_empty() => None,
             State::Between | State::Line(_) if self.framing() == Framing::Lines => Some(Ok(rest)),
             State::Between | State::Line(_) | State::Body(_) => Some(Err(bad(Flaw::Truncated, &rest))),
-            State::SkipLine => self.end_skip(),
-            State::SkipBytes(_) | State::SkipToLength => None,
+            State::SkipLine | State::SkipBytes(_) => self.end_skip(),
+            State::SkipToLength => None,
         }
     }
 
@@ -175,7 +179,10 @@ impl Decoder {
         };
         let (state, flaw) = match length {
             Ok(length) if length <= MAX_MESSAGE => (State::Body(length), None),
-            Ok(length) => (State::SkipBytes(length), Some(Flaw::TooLarge)),
+            Ok(length) => {
+                self.skipped = Some((bad(Flaw::TooLarge, &input[..read]), Outline::default()));
+                (State::SkipBytes(length), None)
+            }
             Err(why) => (State::SkipToLength, Some(Flaw::Headers(why))),
         };
         let outcome = flaw.map_or(Ok(()), |flaw| Err(bad(flaw, input)));

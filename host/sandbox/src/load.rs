@@ -7,9 +7,9 @@ use crate::code::{HOW_TO_BUILD, Linked};
 use crate::engine::Tier;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
-use crate::sections::{Sections, declared_tools};
+use crate::sections::{Sections, declared_tools, lost_export};
 use crate::{Code, Manifest, Sandbox};
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
@@ -47,7 +47,13 @@ impl Wasm {
     fn read(path: &Path) -> anyhow::Result<Self> {
         let bytes = read_component(path)?;
         let (manifest, digest) = (Manifest::read(&bytes)?, hex::encode(Sha256::digest(&bytes)));
-        Ok(Self { docs: Docs::read(&bytes), sections: Sections::read(&bytes), digest, manifest, bytes })
+        let sections = Sections::read(&bytes);
+        if !sections.end_with_custom
+            && let Some(interface) = lost_export(&bytes)
+        {
+            bail!("it seems to be cut short, since it ends before it exports {interface}; copy it again");
+        }
+        Ok(Self { docs: Docs::read(&bytes), sections, digest, manifest, bytes })
     }
 
     fn code(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Code>> {

@@ -1,5 +1,6 @@
 //! What one pass over a component's sections shows.
 
+use std::collections::BTreeSet;
 use wasmtime::wasmparser::{Parser, Payload};
 
 #[derive(Clone, Copy)]
@@ -8,6 +9,30 @@ pub(crate) struct Sections {
     pub has_start: bool,
     /// Toolchains end a component with custom sections.
     pub end_with_custom: bool,
+}
+
+/// An interface of the contract that the component's own code implements, and that the component does not export.
+///
+/// Each export is a section of its own, so a copy that ends between two of them is still valid.
+pub(crate) fn lost_export(component: &[u8]) -> Option<&str> {
+    let mut implemented = BTreeSet::new();
+    let mut exported = BTreeSet::new();
+    let mut depth = 0;
+    for payload in Parser::new(0).parse_all(component) {
+        match payload.ok()? {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::ExportSection(functions) if depth == 2 => {
+                let names = functions.into_iter().flatten().filter_map(|function| function.name.split_once('#'));
+                implemented.extend(names.map(|(interface, _)| interface));
+            }
+            Payload::ComponentExportSection(exports) if depth == 1 => {
+                exported.extend(exports.into_iter().flatten().map(|export| export.name.name));
+            }
+            _ => {}
+        }
+    }
+    implemented.difference(&exported).find(|interface| interface.starts_with("toolbay:plugin/")).copied()
 }
 
 /// The JSON in which a component says which tools it will list, so that they can be shown before it has compiled.

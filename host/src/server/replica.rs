@@ -87,6 +87,9 @@ fn hear_news(server: &Server, tenant: &str, news: TenantNews) {
     for entry in news.streams_taken.iter().filter_map(|session| server.sessions.get(session)) {
         entry.end_stream();
     }
+    for task in &news.tasks_read {
+        server.tasks.mark_read(task);
+    }
     let Some(view) = server.app.catalog.active_view(tenant) else { return };
     if news.has_overflowed {
         view.assume_everything_changed();

@@ -61,6 +61,8 @@ pub struct TenantNews {
     pub has_overflowed: bool,
     /// The ids of the tasks that have changed.
     pub tasks: BTreeSet<String>,
+    /// The ids of the tasks whose end a client has read through the sender, so that their room may be given up.
+    pub tasks_read: BTreeSet<String>,
     /// The ids of the sessions whose stream of notices has moved to the sender.
     pub streams_taken: BTreeSet<String>,
 }
@@ -106,11 +108,16 @@ impl TenantNews {
             self.add_changes(&news.plugin, news.owner.as_ref(), news.changes);
         }
         self.tasks.extend(other.tasks);
+        self.tasks_read.extend(other.tasks_read);
         self.streams_taken.extend(other.streams_taken);
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.plugins.is_empty() && !self.has_overflowed && self.tasks.is_empty() && self.streams_taken.is_empty()
+        self.plugins.is_empty()
+            && !self.has_overflowed
+            && self.tasks.is_empty()
+            && self.tasks_read.is_empty()
+            && self.streams_taken.is_empty()
     }
 }
 

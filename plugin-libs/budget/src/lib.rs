@@ -9,7 +9,7 @@ use std::borrow::Cow;
 pub const SETTING: &str = "MAX_RESULT_BYTES";
 
 /// This is under 25,000 tokens even for dense text, and a result's closing note fits beside it in every known client.
-const DEFAULT_BYTES: usize = 38_000;
+const DEFAULT_BYTES: usize = 36_000;
 const MIN_BYTES: usize = 1_000;
 /// Some clients count lines too, so a line costs at least this much however short it is.
 const BYTES_PER_LINE: usize = 20;

@@ -115,9 +115,17 @@ impl Tasks {
         };
         let (description, has_ended) = read?;
         if has_ended {
-            self.table.mark_read(id);
+            self.mark_read(id);
+            if self.find_here(access, id).is_none() {
+                self.app.store.tell_replicas(&access.principal.tenant, |news| news.tasks_read.extend([id.into()]));
+            }
         }
         Ok((description, large_json))
+    }
+
+    /// Notes that a task's client has seen its end, if this replica has the task.
+    pub fn mark_read(&self, id: &str) {
+        self.table.mark_read(id);
     }
 
     /// Brings the database's copy up to date.
