@@ -186,7 +186,7 @@ def test_a_cause_repeats_no_number_key_mended_json_or_answer(bay):
     assert [line["cause"] for line in bay.audit(at_least=4)] == [
         "invalid arguments for … is not of type …",
         "invalid arguments for … is not of type …",
-        "invalid arguments for … Additional properties are not allowed … was unexpected)",
+        "invalid arguments for … unknown argument … (it takes note)",
         "no such person",
     ]
 

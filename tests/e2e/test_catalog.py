@@ -211,7 +211,8 @@ def test_the_cache_keeps_to_its_size_across_processes(bay):
     bay.configure(f'host.cache = "{size * 5 // 2}B"')
     for index in range(4):
         (bay.plugins / f"e{index}.wasm").write_bytes(wasm("echo").read_bytes() + b"\0\2\1" + b"%d" % index)
-    assert [len(client.tools()) for client in [bay.connect() for _ in range(3)]] == [5, 5, 5]
+    for client in [bay.connect() for _ in range(3)]:
+        assert [client.ok(tool, message="hi") for tool in client.tools()] == ["hi"] * 5
     assert 0 < sum(entry.stat().st_size for entry in cache.iterdir()) <= size * 5 // 2
 
 
