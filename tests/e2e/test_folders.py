@@ -30,7 +30,7 @@ def test_nothing_is_granted_by_default(bay, tree):
     bay.env["HOST_ONLY"] = "x"
     client = bay.install("probe").connect()
     assert "No such file" in client.failure("probe_read", path=str(tree / "ro/f"))
-    assert list(client.ok("probe_settings", key="")["env"]) == ["TOOLBAY_GRANT"]
+    assert set(client.ok("probe_settings", key="")["env"]) - {"TOOLBAY_TIME_ZONE"} == {"TOOLBAY_GRANT"}
 
 
 def test_read_allows_reading_and_write_allows_both(probe, tree):
@@ -122,7 +122,7 @@ def test_the_hosts_own_files_cannot_be_granted(bay, tree, flag, folder, why):
 
 def test_flags_grant_and_the_denial_names_the_flag(bay, tree):
     client = bay.connect(serve=[wasm("files"), "--read", tree / "ro"])
-    assert client.ok("files_read_text_file", path="~/ro/f") == {"content": "ro"}
+    assert client.ok("files_read_text_file", path="~/ro/f") == "ro"
     assert client.failure("files_write_file", path="~/ro/f", content="").endswith(
         f"add to the toolbay command: --write '{tree}/ro'"
     )

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 pub const SETTING: &str = "MAX_RESULT_BYTES";
 
 /// This is under 25,000 tokens even for dense text, and a result's closing note fits beside it in every known client.
-const DEFAULT_BYTES: usize = 38_000;
+const DEFAULT_BYTES: usize = 36_000;
 const MIN_BYTES: usize = 1_000;
 /// Some clients count lines too, so a line costs at least this much however short it is.
 const BYTES_PER_LINE: usize = 20;
@@ -43,6 +43,15 @@ impl Budget {
         self.bytes
     }
 
+    pub fn lines_left(&self) -> usize {
+        self.lines
+    }
+
+    /// Half of what is left, for a part that must leave room for others.
+    pub fn half(&self) -> Self {
+        Self { bytes: self.bytes / 2, lines: self.lines / 2 }
+    }
+
     /// Spends what all of `text` needs, or else nothing, and says which.
     #[must_use]
     pub fn take(&mut self, text: &str) -> bool {
@@ -72,7 +81,7 @@ impl Budget {
 }
 
 fn count_line_ends(text: &str) -> usize {
-    text.bytes().filter(|byte| *byte == b'\n').count()
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
 /// As much of an input as an error may repeat.
