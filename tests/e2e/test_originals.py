@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, Client, text
+from harness import BUILD, ROOT, Client
 from harness.wires import Stdio
 
 NODE = ROOT / "tests/clients/node_modules/@modelcontextprotocol"
