@@ -153,6 +153,14 @@ def test_cells_as_other_programs_write_them(documents):
     assert "refers to a text that is missing" in documents.failure(with_rows('<row><c t="s"><v>5</v></c></row>'))
 
 
+def test_every_column_has_its_letter_in_a_sheet_that_does_not_state_its_size(documents):
+    rows = "<row><c><v>1</v></c></row>" + "<row><c><v>2</v></c><c><v>3</v></c></row>" * 2
+    assert documents.lines(with_rows(rows))[1:] == [
+        *["| row | A |", "| 1 | 1 |"],
+        *["| row | A | B |", "| 2 | 2 | 3 |", "| 3 | 2 | 3 |"],
+    ]
+
+
 def test_the_old_format_is_named(documents):
     book = xlwt.Workbook()
     book.add_sheet("Old").write(0, 0, 1)

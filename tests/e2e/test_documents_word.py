@@ -213,6 +213,11 @@ def test_a_document_past_a_limit_is_refused(documents):
     assert "it is larger than 64 MiB" in documents.failure(word("") + bytes(64 << 20))
 
 
+def test_a_document_may_use_more_than_half_of_the_limit(documents):
+    content = [b"<document><body>", *[b"<p/>".ljust(1 << 20)] * 130, b"<p><r><t>End</t></r></p></body></document>"]
+    assert documents.lines(zipped(word_parts("") | {"word/document.xml": content})) == ["End"]
+
+
 def compound_file(stream):
     """The start of the container of older and of encrypted files, with one entry of its directory."""
     return bytes.fromhex("D0CF11E0A1B11AE1").ljust(1024, b"\0") + stream.encode("utf-16-le").ljust(512, b"\0")

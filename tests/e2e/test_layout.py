@@ -24,7 +24,7 @@ def import_cycle(source_folder, depth=None):
 
 
 @pytest.mark.parametrize("depth", [None, 1], ids=["files", "top-level modules"])
-@pytest.mark.parametrize("folder", ["host/src", "host/sandbox/src", "host/protocol/src"])
+@pytest.mark.parametrize("folder", ["host/src", "host/sandbox/src", "host/protocol/src", "plugin-libs/documents/src"])
 def test_there_is_no_import_cycle(folder, depth):
     assert import_cycle(ROOT / folder, depth) == set()
 

@@ -17,8 +17,7 @@ pub fn write(file: &[u8], output: &mut Output) -> Result<(), Error> {
     if main_part.ends_with(".bin") {
         return Err(Error::OtherFormat { format: "a binary Excel workbook (.xlsb)", save_as: ".xlsx" });
     }
-    let (_, root) = package.read(main_part)?;
-    match root.name() {
+    match package.root_of(main_part)?.name() {
         "document" => word::write(&mut package, main_part, output),
         "workbook" => excel::write(&mut package, main_part, output),
         "presentation" => Err(Error::OtherFormat { format: "a PowerPoint presentation", save_as: "PDF" }),

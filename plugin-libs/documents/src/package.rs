@@ -75,6 +75,14 @@ impl<'a> Package<'a> {
         Reader::new(Box::new(entry.take(size + 1)))
     }
 
+    /// A part's root element alone. Only the part's start is unpacked, so it does not count toward the limit.
+    pub fn root_of(&mut self, part: &str) -> Result<Element, Error> {
+        let unpacked_before = self.unpacked_bytes;
+        let (_, root) = self.read(part)?;
+        self.unpacked_bytes = unpacked_before;
+        Ok(root)
+    }
+
     /// All of a small part.
     pub fn read_whole(&mut self, part: &str) -> Result<Element, Error> {
         let (mut reader, root) = self.read(part)?;

@@ -67,7 +67,7 @@ fn write_rows(
     output: &mut Output,
 ) -> Result<(), Error> {
     let mut number: u32 = 0;
-    let mut has_heading = false;
+    let mut columns_in_heading = 0;
     while let Some(element) = reader.next_child()? {
         number = element.number("r").unwrap_or(number.saturating_add(1));
         let row = Row::read(reader, number, element.is_true("hidden"), cells)?;
@@ -77,18 +77,26 @@ fn write_rows(
         if output.should_stop() {
             return Ok(());
         }
-        if !has_heading {
-            let columns = claimed_columns.max(row.columns_in_place).max(1);
-            output
-                .line(&(1..=columns).fold("| row |".to_owned(), |line, column| line + " " + &letters(column) + " |"))?;
-            has_heading = true;
+        // The heading comes again if the sheet turns out to be wider than it claimed.
+        let columns = claimed_columns.max(row.columns_in_place).max(1);
+        if columns > columns_in_heading {
+            output.line(&heading(columns))?;
+            columns_in_heading = columns;
         }
         output.line(&row.text)?;
     }
-    if !has_heading {
+    if columns_in_heading == 0 {
         output.line("[This sheet has no values.]")?;
     }
     Ok(())
+}
+
+fn heading(columns: u32) -> String {
+    let mut line = "| row |".to_owned();
+    for column in 1..=columns {
+        notation::push_cell(&mut line, &letters(column));
+    }
+    line
 }
 
 struct Row {

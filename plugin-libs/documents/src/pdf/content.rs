@@ -319,8 +319,11 @@ impl<'r, 'a> Pen<'r, 'a> {
         if self.reader.forms_of_lines_only.contains(&number) {
             return Ok(());
         }
-        let is_endless = self.open_forms.contains(&number) || self.open_forms.len() == MAX_FORM_DEPTH;
-        let (Some(object), false) = (resources.get_x_object(name), is_endless) else {
+        if self.open_forms.contains(&number) || self.open_forms.len() == MAX_FORM_DEPTH {
+            self.drawing.is_damaged = true;
+            return Ok(());
+        }
+        let Some(object) = resources.get_x_object(name) else {
             self.drawing.is_damaged = true;
             return Ok(());
         };
