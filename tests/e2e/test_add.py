@@ -99,7 +99,9 @@ def test_at_a_terminal_each_need_is_asked_about(bay):
         ("may read", ""),
         ("A value for ORG", "acme"),
         ("connect to api.example.com?", "y"),
-        ("connect to any public host?", ""),
+        ("A host that needy may connect to", "b.example/path"),
+        ("is no host", "b.example"),
+        ("A host that needy may connect to", ""),
         ("store up to 1MiB?", "y"),
         ("READ the secret SEEN", "n"),
         ("TOKEN sent to api.example.com?", "y"),
@@ -108,7 +110,7 @@ def test_at_a_terminal_each_need_is_asked_about(bay):
     assert "hunter2" not in rest and not session.isalive()
     assert bay.config.read_text() == (
         '[plugins.needy]\nsource = "~/needy.wasm"\nread = ["~/notes"]\nenv.ORG = "acme"\n'
-        'network = ["api.example.com"]\nstorage = "1MiB"\nsecrets.TOKEN = { hosts = ["api.example.com"] }\n'
+        'network = ["api.example.com", "b.example"]\nstorage = "1MiB"\nsecrets.TOKEN = { hosts = ["api.example.com"] }\n'
     )
     assert ("default", None, "TOKEN") in usage(bay)
 

@@ -189,6 +189,6 @@ def test_check_finds_a_secret_that_can_go_nowhere(bay):
 
 @pytest.mark.parametrize("host", ["example.com", "http://example.com", "example.com:8443", "http://127.0.0.1:3000"])
 def test_check_accepts_any_one_host_for_a_plugin_that_asks_for_all(bay, host):
-    assert "--network '*'" in bay.install("fetch").run("check", status=1).stdout
+    assert "--network HOST" in bay.install("fetch").run("check", status=1).stdout
     bay.run("grant", "fetch", "--network", host)
     assert "problems: 0" in bay.run("check").stdout

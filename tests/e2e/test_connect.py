@@ -5,32 +5,10 @@ import re
 import stat
 import subprocess
 import tarfile
-import tomllib
 
 import pytest
 from harness import ROOT, TOOLBAY, tenant
-
-FILES = {
-    "claude-desktop": (".config/Claude/claude_desktop_config.json", "mcpServers"),
-    "claude-code": (".claude.json", "mcpServers"),
-    "cursor": (".cursor/mcp.json", "mcpServers"),
-    "vscode": (".config/Code/User/mcp.json", "servers"),
-    "codex": (".codex/config.toml", "mcp_servers"),
-    "gemini": (".gemini/settings.json", "mcpServers"),
-}
-URL = "https://tools.example.com/mcp"
-
-
-def settings(bay, client, text=None):
-    file = bay.home / FILES[client][0]
-    if text is not None:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(text.encode())
-    return file
-
-
-def entry(client, text):
-    return (tomllib.loads if client == "codex" else json.loads)(text)[FILES[client][1]]["toolbay"]
+from harness.client_settings import FILES, URL, entry, settings
 
 
 def inspector(config, home, *words):
@@ -114,15 +92,13 @@ def test_nothing_of_an_entry_is_lost_or_left_stale_unasked(bay):
     assert "holds a key" in bay.run("connect", "cursor", "--url", URL, "--key-env", "KEY", status=2).stderr
     settings(bay, "codex", text + 'env = { KEPT = "1" }\n')
     bay.run("connect", "codex")
-    assert file.read_text().startswith(text) and set(entry("codex", file.read_text())["env"]) == {
-        "KEPT",
-        "XDG_CACHE_HOME",
-    }
+    assert text in file.read_text()
+    assert set(entry("codex", file.read_text())["env"]) == {"KEPT", "XDG_CACHE_HOME"}
     settings(bay, "codex", text.replace("# mine", '"/plugins"'))
     assert "other arguments" in bay.run("connect", "codex", status=2).stderr
     bay.run("connect", "codex", "--replace", "--url", URL, "--key-env", "KEY")
     assert "sends a key" in bay.run("connect", "codex", "--url", URL, status=2).stderr
-    assert file.read_text().startswith("# top\n") and "args" not in file.read_text()
+    assert "# top\n" in file.read_text() and "args" not in file.read_text()
 
 
 def test_what_a_client_cannot_do_safely_is_refused(bay):

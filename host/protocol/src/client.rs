@@ -1,5 +1,6 @@
 //! What the host knows of a client.
 
+use crate::agent::Agent;
 use crate::{Error, Object, Revision};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -31,12 +32,15 @@ pub struct Client {
     pub log_level: Option<Level>,
     /// Whether the client said which revision it speaks.
     declared: bool,
+    /// Which agent the client says that it is, if it is a known one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<Agent>,
 }
 
 impl Client {
     /// A client that sends requests without introducing itself.
     pub fn assumed(revision: Revision) -> Self {
-        Self { revision, capabilities: Object::new(), log_level: None, declared: false }
+        Self { revision, capabilities: Object::new(), log_level: None, declared: false, agent: None }
     }
 
     /// Toolbay's own command line.
@@ -44,7 +48,12 @@ impl Client {
         Self { log_level: Some(Level::Info), ..Self::assumed(Revision::NEWEST) }
     }
 
-    pub(crate) fn new(revision: Revision, mut capabilities: Object, log_level: Option<Level>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        revision: Revision,
+        mut capabilities: Object,
+        log_level: Option<Level>,
+        info: Option<&Value>,
+    ) -> Result<Self, Error> {
         if !capabilities.is_empty() && json!(capabilities).to_string().len() > MAX_CAPABILITIES {
             return Err(Error::invalid_params("the client's capabilities are larger than 16 KiB"));
         }
@@ -64,7 +73,8 @@ impl Client {
         {
             extensions.remove(TASKS);
         }
-        Ok(Self { revision, capabilities, log_level, declared: true })
+        let agent = info.and_then(Agent::from_client_info);
+        Ok(Self { revision, capabilities, log_level, declared: true, agent })
     }
 
     /// What the client can do, in the newest revision's terms.
@@ -76,6 +86,19 @@ impl Client {
     /// the question as a request of its own.
     pub fn answers_by_retry(&self) -> bool {
         self.revision.is_stateless()
+    }
+
+    /// What to tell the model if this client may have rounded a number in a tool's arguments.
+    pub fn rounding_note(&self, arguments: &Value) -> Option<String> {
+        self.agent?.rounding_note(arguments)
+    }
+
+    /// Whether the client both can read this structured output and would make use of it beside the content.
+    pub(crate) fn takes_structured(&self, output: &Value) -> bool {
+        if self.agent.is_some() {
+            return false;
+        }
+        self.revision.is_stateless() || (self.revision >= Revision::V2025_06_18 && output.is_object())
     }
 
     pub fn check_batches(&self) -> Result<(), Error> {

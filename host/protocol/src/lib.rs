@@ -3,6 +3,7 @@
 //! The rest of the host works in the shapes of the newest revision. This crate alone knows what
 //! each client speaks: [`Request`] decodes what it sent, and [`Reply`] encodes what it can read.
 
+mod agent;
 pub mod client;
 pub mod framing;
 pub mod headers;
@@ -16,6 +17,7 @@ pub mod reply;
 pub mod request;
 pub mod revision;
 pub mod shape;
+mod structured;
 
 pub use client::{Client, Level};
 pub use jsonrpc::{Error, Id};

@@ -2,7 +2,7 @@
 
 use crate::client::TASKS;
 use crate::notice::SUBSCRIPTION;
-use crate::{Client, Error, Id, List, Object, Revision, json, shape};
+use crate::{Client, Error, Id, List, Object, Revision, json, shape, structured};
 use bytes::Bytes;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -78,26 +78,45 @@ impl Response {
     }
 }
 
-/// One page of a list. It is serialized once for each revision that asks.
+/// A page as text, for each revision that has asked.
+type Serialized = [OnceLock<String>; Revision::ALL.len()];
+
+/// One page of a list. It is serialized once for each kind of client that asks.
 #[derive(Debug)]
 pub struct Page {
     list: List,
     items: Vec<Arc<Value>>,
-    serialized: [OnceLock<String>; Revision::ALL.len()],
+    serialized: Serialized,
+    /// Tools without their output schemas.
+    serialized_for_agents: OnceLock<Box<Serialized>>,
 }
 
 impl Page {
     pub fn new(list: List, items: Vec<Arc<Value>>) -> Self {
-        Self { list, items, serialized: Default::default() }
+        Self { list, items, serialized: Default::default(), serialized_for_agents: OnceLock::new() }
     }
 
     pub fn items(&self) -> &[Arc<Value>] {
         &self.items
     }
 
+    /// An agent is sent no structured output, and would fail a call that lacks what its tool's schema promises.
+    fn omits_output_schemas(&self, client: &Client) -> bool {
+        self.list == List::Tools && client.agent.is_some()
+    }
+
+    fn serialized_for(&self, client: &Client) -> &OnceLock<String> {
+        let mut serialized = &self.serialized;
+        if self.omits_output_schemas(client) {
+            serialized = self.serialized_for_agents.get_or_init(Box::default);
+        }
+        &serialized[client.revision as usize]
+    }
+
     /// The result's field that holds the list, as `"name":[...]`.
-    fn field(&self, revision: Revision) -> &str {
-        self.serialized[revision as usize].get_or_init(|| {
+    fn field(&self, client: &Client) -> &str {
+        let revision = client.revision;
+        self.serialized_for(client).get_or_init(|| {
             let (name, shape) = match self.list {
                 List::Tools => ("tools", shape::TOOL),
                 List::Prompts => ("prompts", shape::PROMPT),
@@ -109,6 +128,11 @@ impl Page {
                 shape.fit(&mut item, revision);
                 if self.list == List::Tools && !revision.is_stateless() {
                     fit_schemas(&mut item);
+                }
+                if self.omits_output_schemas(client)
+                    && let Value::Object(tool) = &mut item
+                {
+                    tool.shift_remove("outputSchema");
                 }
                 item
             });
@@ -132,16 +156,12 @@ fn fit_schemas(tool: &mut Value) {
     }
 }
 
-fn fit_structured(result: &mut Value, revision: Revision) {
-    let fits =
-        |structured: &Value| revision.is_stateless() || (revision >= Revision::V2025_06_18 && structured.is_object());
-    if result.get("structuredContent").is_some_and(|structured| !fits(structured))
-        && let Value::Object(result) = result
-        && let Some(structured) = result.shift_remove("structuredContent")
-        && let Some(Value::Array(content)) = result.get_mut("content")
-        && content.is_empty()
-    {
-        content.push(json!({"type": "text", "text": structured.to_string()}));
+fn fit_structured(result: &mut Value, client: &Client) {
+    if result.get("structuredContent").is_some_and(|output| !client.takes_structured(output)) {
+        structured::move_into_content(result);
+    }
+    if let Some(agent) = client.agent {
+        agent.fit(result);
     }
 }
 
@@ -175,6 +195,10 @@ fn welcome(revision: Revision, instructions: Option<String>) -> Value {
     result
 }
 
+fn failed_result(message: String) -> Value {
+    json!({"content": [{"type": "text", "text": message}], "isError": true})
+}
+
 fn no_such_resource_code(revision: Revision) -> i64 {
     if revision.is_stateless() { Error::INVALID_PARAMS } else { -32002 }
 }
@@ -189,6 +213,30 @@ fn code_in(error: &Error, revision: Revision) -> i64 {
 }
 
 impl Reply {
+    /// Gives a tool's result the form in which this client makes use of all of it.
+    pub fn for_client(self, client: &Client) -> Self {
+        let mut result = match self {
+            Self::Tool(result) => result,
+            Self::ToolFailed(message) => failed_result(message),
+            other => return other,
+        };
+        fit_structured(&mut result, client);
+        Self::Tool(result)
+    }
+
+    /// Adds a last paragraph to a tool's result or failure.
+    pub fn add_note(&mut self, note: &str) {
+        match self {
+            Self::Tool(result) => {
+                if let Some(Value::Array(content)) = result.get_mut("content") {
+                    content.push(json!({"type": "text", "text": note}));
+                }
+            }
+            Self::ToolFailed(message) | Self::BadToolArguments(message) => *message = format!("{message}\n\n{note}"),
+            _ => {}
+        }
+    }
+
     fn into_result(self, id: &Id, revision: Revision) -> Result<Value, Error> {
         let error_code = self.error_code_in(revision);
         let fitted = |mut result: Value, shape: shape::Shape| {
@@ -201,14 +249,9 @@ impl Reply {
             Self::Empty | Self::Page { next_cursor: None, .. } => json!({}),
             Self::Page { next_cursor, .. } => json!({"nextCursor": next_cursor}),
             Self::Welcome { instructions } => welcome(revision, instructions),
-            Self::Tool(mut result) => {
-                fit_structured(&mut result, revision);
-                fitted(result, shape::TOOL_RESULT)
-            }
+            Self::Tool(result) => fitted(result, shape::TOOL_RESULT),
             Self::BadToolArguments(message) if let Some(code) = error_code => return Err(Error::new(code, message)),
-            Self::ToolFailed(message) | Self::BadToolArguments(message) => {
-                json!({"content": [{"type": "text", "text": message}], "isError": true})
-            }
+            Self::ToolFailed(message) | Self::BadToolArguments(message) => failed_result(message),
             Self::Prompt(result) => fitted(result, shape::PROMPT_RESULT),
             Self::Resource(result) => fitted(result, shape::RESOURCE_RESULT),
             Self::NoSuchResource(uri) => {
@@ -246,7 +289,7 @@ impl Reply {
     /// Whether encoding it for this client takes long, whatever its caller knows of its size.
     pub fn is_slow_to_encode(&self, client: &Client) -> bool {
         let Self::Page { page, .. } = self else { return false };
-        page.items.len() > MANY_ITEMS && page.serialized[client.revision as usize].get().is_none()
+        page.items.len() > MANY_ITEMS && page.serialized_for(client).get().is_none()
     }
 
     /// The result or error that a finished task holds, and that the command line prints.
@@ -265,7 +308,7 @@ impl Reply {
             Self::TaskCreated(_) => r#""resultType":"task""#,
             _ => r#""resultType":"complete""#,
         };
-        let mut result = match self.into_result(id, revision) {
+        let mut result = match self.for_client(client).into_result(id, revision) {
             Ok(result) => result,
             Err(error) => return Response { status: error_status(&error, revision), body: error.encode(Some(id)) },
         };
@@ -285,7 +328,7 @@ impl Reply {
                 result["cacheScope"] = "private".into();
             }
         }
-        let page_field = page.as_ref().map(|page| page.field(revision));
+        let page_field = page.as_ref().map(|page| page.field(client));
         let body = write_response(id, &result, [result_type_field, meta_field, page_field].into_iter().flatten());
         Response { body: body.into(), status: 200 }
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 const PROGRESS_TOKEN: &str = "progressToken";
 
@@ -164,7 +165,8 @@ impl Request {
                 let revision = Revision::parse(&params.text("protocolVersion")?).filter(|known| !known.is_stateless());
                 let capabilities = params.object("capabilities")?.unwrap_or_default();
                 let revision = revision.unwrap_or(Revision::NEWEST_STATEFUL);
-                client = Arc::new(Client::new(revision, capabilities, Some(Level::Info))?);
+                let info = field(&params.0, "clientInfo");
+                client = Arc::new(Client::new(revision, capabilities, Some(Level::Info), info)?);
                 Method::Initialize
             }
             ("ping", false) => Method::Ping,
@@ -204,7 +206,9 @@ fn stateless_client(meta: &mut Params) -> Result<Client, Error> {
     let requested = meta.optional_text(VERSION)?.ok_or_else(missing_meta)?;
     let revision = Revision::parse(&requested).filter(|known| known.is_stateless());
     let revision = revision.ok_or_else(|| unsupported_version(&requested))?;
-    Client::new(revision, meta.object(CAPABILITIES)?.ok_or_else(missing_meta)?, meta.typed(LOG_LEVEL)?)
+    let capabilities = meta.object(CAPABILITIES)?.ok_or_else(missing_meta)?;
+    let log_level = meta.typed(LOG_LEVEL)?;
+    Client::new(revision, capabilities, log_level, field(&meta.0, CLIENT_INFO))
 }
 
 fn call(target: Target, mut params: Params, mut meta: Params, is_stateless: bool) -> Result<Method, Error> {

@@ -26,11 +26,39 @@ pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
     missing
 }
 
-/// Describes each need that has no grant, and each grant that cannot be used.
+/// The needs that have no grant, by whether the plugin has any other of the kind.
+struct Shortfall {
+    lacking: Needs,
+    /// The operator has granted some of the hosts, or folders only to read, which is a choice and no fault.
+    narrowed: Needs,
+}
+
+fn shortfall(needs: &Needs, settings: &Settings) -> Shortfall {
+    let mut lacking = missing(needs, settings);
+    let mut narrowed = Needs::default();
+    if lacking.network.len() < needs.network.len() {
+        narrowed.network = std::mem::take(&mut lacking.network);
+    }
+    if !settings.grants.folders.is_empty() {
+        narrowed.write = lacking.write.take();
+    }
+    Shortfall { lacking, narrowed }
+}
+
+/// Describes what a plugin asks for beyond its narrower grant of the same kind.
+pub fn narrowed(plugin: &str, needs: &Needs, settings: &Settings) -> Vec<String> {
+    let wanted = wanted_grants(shortfall(needs, settings).narrowed);
+    let describe = |grant: Grant| {
+        format!("{plugin} also asks for {} {}, so a call that needs it is refused", grant.flag(), grant.flag_value())
+    };
+    wanted.into_iter().flatten().map(describe).collect()
+}
+
+/// Describes each need that has no grant of its kind, and each grant that cannot be used.
 pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
     let grants = &settings.grants;
     let mut problems = Vec::new();
-    for wanted in wanted_grants(missing(needs, settings)) {
+    for wanted in wanted_grants(shortfall(needs, settings).lacking) {
         problems.push(match wanted {
             Ok(grant) => {
                 let advice = remedy.with(plugin, &grant);
@@ -43,7 +71,8 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
         for host in &secret.hosts {
             if !may_connect(grants, host) {
                 let name = &secret.name;
-                let advice = remedy.with(plugin, &Grant::Network(Spelled::usual(host.clone())));
+                let one_host = Spelled { text: without_wildcards(&host.to_string()), value: host.clone() };
+                let advice = remedy.with(plugin, &Grant::Network(one_host));
                 problems
                     .push(format!("{plugin} has the secret {name} for {host}, and may not connect there\n{advice}"));
             }
@@ -85,7 +114,7 @@ fn wanted_grants(needs: Needs) -> Vec<Result<Grant, InvalidGrant>> {
         wanted.push(Ok(Grant::Write("DIR".into())));
     }
     for host in &needs.network {
-        wanted.push(parse_grant::network(host));
+        wanted.push(parse_grant::network(host).map(with_placeholders));
     }
     if let Some(size) = &needs.storage {
         wanted.push(parse_grant::storage(size));
@@ -97,7 +126,27 @@ fn wanted_grants(needs: Needs) -> Vec<Result<Grant, InvalidGrant>> {
         wanted.push(Ok(Grant::Env { name, value: "VALUE".into() }));
     }
     for (name, need) in &needs.secrets {
-        wanted.push(parse_grant::declared_secret(name, need));
+        wanted.push(parse_grant::declared_secret(name, need).map(with_placeholders));
     }
     wanted
+}
+
+/// A wildcard in a need leaves the choice to the operator, so advice names a placeholder and never the widest grant.
+fn with_placeholders(mut grant: Grant) -> Grant {
+    let hosts = match &mut grant {
+        Grant::Network(host) => std::slice::from_mut(host),
+        Grant::Secret(secret) => secret.hosts.as_mut_slice(),
+        _ => &mut [],
+    };
+    for host in hosts {
+        host.text = without_wildcards(&host.text);
+    }
+    grant
+}
+
+fn without_wildcards(host: &str) -> String {
+    match host.strip_suffix(":*") {
+        Some(name) => name.replace('*', "HOST") + ":PORT",
+        None => host.replace('*', "HOST"),
+    }
 }

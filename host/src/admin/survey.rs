@@ -32,7 +32,7 @@ pub struct Findings {
     pub plugin_count: usize,
     pub tool_count: usize,
     pub problems: Vec<String>,
-    /// What only some clients reject, and stored data that is not served.
+    /// What only some clients reject, what narrow grants leave out, and stored data that is not served.
     pub warnings: Vec<String>,
 }
 
@@ -99,6 +99,7 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
             if let Ok(code) = plugin.code().await {
                 let declared = code.manifest.clone().unwrap_or_default().needs;
                 problems.extend(needs::unmet(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
+                warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings()));
                 problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
             }
         }

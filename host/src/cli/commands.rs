@@ -49,6 +49,9 @@ enum Command {
     /// Have an MCP client use Toolbay
     #[command(after_help = examples!("connect claude-desktop", "connect codex --print", "connect cursor --url https://tools.example.com/mcp --key-env TOOLBAY_KEY"))]
     Connect(connect::Connect),
+    /// Take Toolbay out of an MCP client's settings
+    #[command(after_help = examples!("disconnect claude-desktop", "disconnect codex --name work"))]
+    Disconnect(connect::Disconnect),
     /// Serve the plugins to an MCP client, over stdio unless --http is given
     #[command(after_help = examples!("serve", "serve files.wasm --read ~/notes", "serve --http 8420"))]
     Serve(serve::Serve),
@@ -137,6 +140,7 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::Rollback(rollback) => rollback.run(global).await,
             Command::Remove(remove) => remove.run(global).await,
             Command::Connect(connect) => connect.run(global),
+            Command::Disconnect(disconnect) => disconnect.run(global),
             Command::Push(push) => push.run(global).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -39,8 +39,11 @@ pub async fn ask_for_grants(
         interview.ask_for_variable(name)?;
     }
     for host in &needs.network {
-        let whom = if host == "*" { "any public host" } else { host };
-        interview.ask_whether(&format!("connect to {whom}"), parse_grant::network(host))?;
+        if host == "*" {
+            interview.ask_for_hosts()?;
+        } else {
+            interview.ask_whether(&format!("connect to {host}"), parse_grant::network(host))?;
+        }
     }
     if let Some(size) = &needs.storage {
         interview.ask_whether(&format!("store up to {size}"), parse_grant::storage(size))?;
@@ -85,6 +88,19 @@ impl Interview<'_> {
             }
             let folder = existing_folder_spelling(&unquoted(answer), self.user_folders);
             if let Some(grant) = self.allowed(folder.map(make_grant)) {
+                self.chosen.push(grant);
+            }
+        }
+    }
+
+    fn ask_for_hosts(&mut self) -> io::Result<()> {
+        loop {
+            let answer = ask(&format!("A host that {} may connect to, or Enter for no more:", self.plugin))?;
+            if answer.is_empty() {
+                return Ok(());
+            }
+            let host = parse_grant::network(&unquoted(answer)).map_err(InvalidGrant::cannot_grant);
+            if let Some(grant) = self.allowed(host) {
                 self.chosen.push(grant);
             }
         }

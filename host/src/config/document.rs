@@ -5,7 +5,7 @@ use anyhow::Context;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 /// Each `path` here is the keys that lead from the top of the document to an item.
-pub(super) struct Document {
+pub struct Document {
     root: DocumentMut,
     /// Comments whose key has gone. Those that find no table to settle in go at the end.
     pub orphans: String,
@@ -73,7 +73,8 @@ impl Document {
                 header_position = table.position();
             }
         }
-        remove_key(self.table(parent)?, key, &mut comments);
+        let table = if parent.is_empty() { self.root.as_table_mut() } else { self.table(parent)? };
+        remove_key(table, key, &mut comments);
 
         // The comments above a table stay where they were, which is now above the next one.
         if let Some(removed) = header_position

@@ -5,7 +5,7 @@ mod claims;
 mod config_source;
 mod database_parameters;
 mod database_url;
-mod document;
+pub mod document;
 mod draft;
 mod endings;
 mod file;

@@ -28,7 +28,7 @@ pub(super) fn text_before(decor: &Decor) -> &str {
 }
 
 /// The white space and comments that come after something.
-pub(super) fn text_after(decor: &Decor) -> &str {
+pub fn text_after(decor: &Decor) -> &str {
     decor.suffix().and_then(|suffix| suffix.as_str()).unwrap_or_default()
 }
 
@@ -88,7 +88,7 @@ pub(super) fn remove_key(table: &mut dyn TableLike, key: &str, orphans: &mut Str
 }
 
 /// Adds `text` to the list under `key`, unless `is_same` accepts an item that is there.
-pub(super) fn add_to_list(
+pub fn add_to_list(
     table: &mut dyn TableLike,
     key: &str,
     text: &str,

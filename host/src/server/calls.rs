@@ -8,7 +8,7 @@ use crate::call::{self, AnswerRoute, Context, Finished, LongCalls, Outcome, Paus
 use crate::tenant::{Access, BytesPermit, LargeJsonPermit, Queueing};
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
-use toolbay_protocol::request::Call;
+use toolbay_protocol::request::{Call, Target};
 use toolbay_protocol::{Client, Error, Id, Reply};
 
 /// It gives `None` if the request is cancelled.
@@ -26,6 +26,10 @@ pub(super) async fn serve_call(
     if let Some(sealed) = sealed_state {
         saved = Some(Box::pin(server.seal.open(&sealed, &link.access.principal)).await);
     }
+    let mut rounding_note = None;
+    if matches!(target, Target::Tool(_)) {
+        rounding_note = client.rounding_note(&arguments);
+    }
     let headers = link.headers.clone();
     let request = Box::new(Request { id: Some(id.clone()), target, arguments, meta, headers, saved, answers });
     let context = Context {
@@ -39,7 +43,7 @@ pub(super) async fn serve_call(
         cancelled: cancelled.clone(),
     };
     let Finished { outcome, mut holdings } = call::run(&server.app, Start::New(request), &context).await;
-    let reply = match outcome {
+    let mut reply = match outcome {
         Outcome::Replied(reply) => reply,
         Outcome::Refused(error) => Reply::Error(error),
         Outcome::Paused(paused) => match Box::pin(ask_for_retry(server, *paused, &link.access)).await {
@@ -56,6 +60,9 @@ pub(super) async fn serve_call(
         }
         Outcome::Cancelled => return None,
     };
+    if let Some(note) = rounding_note {
+        reply.add_note(&note);
+    }
     Some(Served { reply, holdings, request_permit })
 }
 

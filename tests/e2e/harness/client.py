@@ -39,19 +39,21 @@ def post(url, method, /, key=None, **params):
 
 
 class Client:
-    def __init__(self, wire, revision, capabilities=None, answer=None, checked=True):
-        """`answer(method, params)` answers the host's questions, whichever way they come."""
+    def __init__(self, wire, revision, capabilities=None, answer=None, checked=True, name=None):
+        """`answer(method, params)` answers the host's questions, whichever way they come. `name` is the client's own."""
         self.wire, self.revision, self.capabilities, self.answer = wire, revision, capabilities or {}, answer
         self.ids, self.methods, self.received, self.meta = itertools.count(1), {}, [], {}
         self.modern, self.checked = revision == MODERN, checked
         if self.modern:
             self.meta = {PREFIX + "protocolVersion": revision, PREFIX + "clientCapabilities": self.capabilities}
+            if name:
+                self.meta[PREFIX + "clientInfo"] = {"name": name, "version": "1"}
             self.welcome = self.request("server/discover")
         else:
             hello = {
                 "protocolVersion": revision,
                 "capabilities": self.capabilities,
-                "clientInfo": {"name": "test", "version": "1"},
+                "clientInfo": {"name": name or "test", "version": "1"},
             }
             self.welcome = self.request("initialize", **hello)
             self.notify("notifications/initialized")

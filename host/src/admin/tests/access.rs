@@ -83,12 +83,10 @@ fn unmet_needs_leave_out_what_a_wider_grant_meets_and_include_grants_that_cannot
 
     let unmet = needs::unmet("p", &declared, settings, &Remedy::Flags);
     let first_lines: Vec<_> = unmet.iter().filter_map(|problem| problem.lines().next()).collect();
+    assert_eq!(first_lines, ["p has the secret T for c.test, and may not connect there"]);
     assert_eq!(
-        first_lines,
-        [
-            "p asks for network b.test, and has no such grant",
-            "p has the secret T for c.test, and may not connect there",
-        ]
+        needs::narrowed("p", &declared, settings),
+        ["p also asks for network b.test, so a call that needs it is refused"]
     );
 }
 

@@ -1,12 +1,20 @@
 //! Writes Toolbay's entry into a client's settings.
 
-use super::client::{self, Client, FOLDER_VARIABLES, Target};
+use super::client::{Client, Target};
+use super::codex;
 use super::document::Document;
+use super::entry::Entry;
+use super::files::Files;
+use super::settings_file::SettingsFile;
+use super::variables::Variables;
 use crate::cli::options::{ForTenant, Global};
 use crate::cli::terminal::{emit, note};
 use crate::config::values::{Variable, WebAddress};
 use anyhow::{Context, bail, ensure};
+use serde_json::Value;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use url::Url;
 
 #[derive(clap::Args)]
 pub struct Connect {
@@ -30,57 +38,95 @@ pub struct Connect {
     tenant: ForTenant,
 }
 
+/// What is to be written.
+struct Connection {
+    entry: Value,
+    /// What a Toolbay that the client starts reads from its environment. It is `None` for a hosted one.
+    variables: Option<Variables>,
+}
+
 impl Connect {
     pub fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
-        let client = self.client;
         let name = &self.name;
-        let path = client.file(&global.config_file()?.user_folders.home);
-        let entry = client.entry(self.target(global)?)?;
-        let keys = [client.section(), name];
+        let files = Files::of(self.client, &global.config_file()?.user_folders.home);
+        let connection = match &self.url {
+            Some(WebAddress(url)) => self.hosted(url)?,
+            None => self.local(global)?,
+        };
         if self.print {
-            let mut document = Document::parse(&path, "")?;
-            document.merge(&keys, &entry)?;
-            note(&format!("For {}:", path.display()));
+            let mut document = Document::parse(files.main(), "")?;
+            self.write(&connection, &mut document)?;
+            note(&format!("For {}:", files.main().display()));
             emit(&document.text())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let edit = || {
-            let old = if path.try_exists()? { std::fs::read_to_string(&path)? } else { String::new() };
-            let mut document = Document::parse(&path, &old)?;
-            if let Some(found) = document.get(&keys) {
-                if self.replace {
-                    // Another server's entry may hold its token, which must not be sent to this one.
-                    for (key, _) in found.as_object().into_iter().flatten() {
-                        document.remove(&keys, key);
-                    }
-                } else if let Some(why) = client::conflict(&found, &entry) {
-                    bail!("its entry {name:?} {why}; add --replace, or choose a --name");
-                }
-            }
-            document.merge(&keys, &entry)?;
-            anyhow::Ok((document.text() != old).then(|| document.text()))
-        };
-        match edit().with_context(|| format!("{} is unchanged", path.display()))? {
-            Some(text) => {
-                std::fs::create_dir_all(path.parent().context("the file has no folder")?)?;
-                toolbay_sandbox::private::replace(&path, text.as_bytes())?;
-                note(&format!("Wrote the entry {name:?} to {}. Restart the client to use it.", path.display()));
-            }
-            None => note(&format!("{} already has the entry {name:?}.", path.display())),
+
+        let mut file = self.file_to_edit(&files)?;
+        let waits_now = file.edit(|document| self.write(&connection, document))?;
+        let path = file.path.display();
+        if file.save()? {
+            note(&format!("Wrote the entry {name:?} to {path}. Restart the client to use it."));
+        } else {
+            note(&format!("{path} already has the entry {name:?}."));
+        }
+        if waits_now {
+            note(&format!("Codex now waits for each of its servers to start, since {} is 0.", codex::GRACE_SETTING));
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn target(&self, global: &Global) -> anyhow::Result<Target> {
-        if let Some(WebAddress(url)) = &self.url {
-            ensure!(
-                crate::source::is_secure(url),
-                "over plain http, anyone on the way could read the client's key; use https"
-            );
-            let url = if url.path() == "/" { url.join("mcp")? } else { url.clone() };
-            return Ok(Target::Hosted { url, key: self.key_env.as_ref().map(|name| name.0.clone()) });
+    fn keys(&self) -> [&str; 2] {
+        [self.client.section(), &self.name]
+    }
+
+    fn file_to_edit(&self, files: &Files) -> anyhow::Result<SettingsFile> {
+        // opencode merges its files, so a second entry would be mixed with the first.
+        if self.client == Client::Opencode {
+            for path in files.existing() {
+                let file = SettingsFile::read(path)?;
+                if file.document.get(&self.keys()).is_some() {
+                    return Ok(file);
+                }
+            }
         }
-        let text = |path: std::path::PathBuf| path.into_os_string().into_string().ok().context("a path is not UTF-8");
+        SettingsFile::read(files.main())
+    }
+
+    /// Says whether it has also told Codex to wait for its servers.
+    fn write(&self, connection: &Connection, document: &mut Document) -> anyhow::Result<bool> {
+        let keys = self.keys();
+        if let Some(found) = document.get(&keys) {
+            if self.replace {
+                // Another server's entry may hold its token, which must not be sent to this one.
+                for (key, _) in found.as_object().into_iter().flatten() {
+                    document.remove(&keys, key)?;
+                }
+            } else if let Some(why) = Entry(&found).conflict_with(&Entry(&connection.entry)) {
+                bail!("its entry {:?} {why}; add --replace, or choose a --name", self.name);
+            }
+        }
+        document.merge(&keys, &connection.entry)?;
+        if self.client != Client::Codex {
+            return Ok(false);
+        }
+        if let Some(variables) = &connection.variables {
+            codex::complete_local_entry(document, &keys, &variables.names())?;
+        }
+        codex::wait_for_servers(document)
+    }
+
+    fn hosted(&self, url: &Url) -> anyhow::Result<Connection> {
+        ensure!(
+            crate::source::is_secure(url),
+            "over plain http, anyone on the way could read the client's key; use https"
+        );
+        let url = if url.path() == "/" { url.join("mcp")? } else { url.clone() };
+        let key = self.key_env.as_ref().map(|name| name.0.clone());
+        Ok(Connection { entry: self.client.entry(Target::Hosted { url, key })?, variables: None })
+    }
+
+    fn local(&self, global: &Global) -> anyhow::Result<Connection> {
+        let text = |path: PathBuf| path.into_os_string().into_string().ok().context("a path is not UTF-8");
         let mut args = vec!["serve".to_owned()];
         let config_source = global.config_file()?;
         let config = config_source.load()?;
@@ -93,10 +139,9 @@ impl Connect {
             ensure!(config.roster(tenant).is_some(), "the config has no tenant named {tenant}");
             args.extend(["--tenant".into(), tenant.into()]);
         }
-        let env = FOLDER_VARIABLES
-            .into_iter()
-            .filter_map(|name| Some((name.into(), std::env::var(name).ok()?.into())))
-            .collect();
-        Ok(Target::Local { command: text(std::env::current_exe()?)?, args, env })
+        let variables = Variables::of(&config, self.tenant.given());
+        let command = text(std::env::current_exe()?)?;
+        let entry = self.client.entry(Target::Local { command, args, env: variables.for_entry(self.client) })?;
+        Ok(Connection { entry, variables: Some(variables) })
     }
 }

@@ -1,5 +1,7 @@
 //! A client's settings, in JSON with comments or in TOML, edited so that the rest stays as it was.
 
+use crate::config::document::Document as CommentKeeper;
+use crate::config::toml_tables;
 use anyhow::Context;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
@@ -40,25 +42,42 @@ impl Document {
         Ok(Self { tree, has_mark: whole.starts_with('\u{feff}'), has_crlf: whole.contains("\r\n") })
     }
 
-    pub fn get(&self, [section, name]: &[&str; 2]) -> Option<Value> {
-        match &self.tree {
-            Tree::Json(root) => root.object_value()?.object_value(section)?.get(name)?.value()?.to_serde_value(),
-            Tree::Toml(root) => toml::from_str::<Value>(&root.to_string()).ok()?.get(section)?.get(name).cloned(),
+    /// `keys` lead from the top of the document to the value.
+    pub fn get(&self, keys: &[&str]) -> Option<Value> {
+        let whole = match &self.tree {
+            Tree::Json(root) => root.value()?.to_serde_value()?,
+            Tree::Toml(root) => toml::from_str(&root.to_string()).ok()?,
+        };
+        keys.iter().try_fold(&whole, |value, key| value.get(key)).cloned()
+    }
+
+    pub fn toml(&mut self) -> Option<&mut Table> {
+        match &mut self.tree {
+            Tree::Json(_) => None,
+            Tree::Toml(root) => Some(root.as_table_mut()),
         }
     }
 
-    pub fn remove(&mut self, parents: &[&str], key: &str) -> Option<()> {
+    /// Removes a key if it is there. The comments above it stay, since they may be about something else.
+    pub fn remove(&mut self, parents: &[&str], key: &str) -> anyhow::Result<()> {
         match &mut self.tree {
             Tree::Json(root) => {
-                let object = parents.iter().try_fold(root.object_value()?, |object, key| object.object_value(key))?;
-                object.get(key).map(|property| property.remove())
+                let mut parent = root.object_value();
+                for name in parents {
+                    parent = parent.and_then(|object| object.object_value(name));
+                }
+                // JSON may have one key twice.
+                while let Some(property) = parent.as_ref().and_then(|object| object.get(key)) {
+                    property.remove();
+                }
             }
             Tree::Toml(root) => {
-                let item =
-                    parents.iter().try_fold(root.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key))?;
-                item.as_table_like_mut()?.remove(key).map(drop)
+                let mut keeper = CommentKeeper::new(std::mem::take(root));
+                keeper.remove(&[parents, &[key]].concat())?;
+                *root = keeper.text().parse()?;
             }
         }
+        Ok(())
     }
 
     /// Sets each value of `entry`, and keeps whatever else is there.
@@ -68,6 +87,18 @@ impl Document {
             Tree::Json(root) => merge_json(&root.object_value_or_create().context("it is not a JSON object")?, &wanted),
             Tree::Toml(root) => merge_toml(root.as_table_mut(), &wanted),
         }
+    }
+
+    /// Adds the texts that a TOML list lacks, and keeps its other items.
+    pub fn add_to_list(&mut self, parents: &[&str], key: &str, texts: &[String]) -> anyhow::Result<()> {
+        let mut table: &mut dyn TableLike = self.toml().context("it is not TOML")?;
+        for parent in parents {
+            table = toml_tables::child(table, parent, Table::new())?;
+        }
+        for text in texts {
+            toml_tables::add_to_list(table, key, text, |item| item.as_str() == Some(text))?;
+        }
+        Ok(())
     }
 
     pub fn text(&self) -> String {
@@ -80,7 +111,7 @@ impl Document {
     }
 }
 
-/// An entry's values are strings, and lists of them.
+/// An entry's lists hold only strings.
 fn strings(list: &[Value]) -> impl Iterator<Item = &str> {
     list.iter().filter_map(Value::as_str)
 }
@@ -89,6 +120,7 @@ fn merge_json(object: &CstObject, wanted: &Value) -> anyhow::Result<()> {
     for (key, value) in wanted.as_object().into_iter().flatten() {
         let input = match value {
             Value::String(text) => CstInputValue::from(text.as_str()),
+            Value::Bool(flag) => CstInputValue::Bool(*flag),
             Value::Array(list) => CstInputValue::Array(strings(list).map(CstInputValue::from).collect()),
             _ => {
                 let inner = object.object_value_or_create(key).with_context(|| format!("`{key}` is not an object"))?;
@@ -109,11 +141,12 @@ fn merge_toml(table: &mut dyn TableLike, wanted: &Value) -> anyhow::Result<()> {
     for (key, value) in wanted.as_object().into_iter().flatten() {
         let mut new = match value {
             Value::String(text) => toml_edit::Value::from(text),
+            Value::Number(number) => number.as_i64().context("a number is not whole")?.into(),
             Value::Array(list) => strings(list).collect(),
             _ => {
                 let mut fresh = Table::new();
                 fresh.set_implicit(true);
-                merge_toml(crate::config::toml_tables::child(table, key, fresh)?, value)?;
+                merge_toml(toml_tables::child(table, key, fresh)?, value)?;
                 continue;
             }
         };

@@ -75,7 +75,7 @@ impl Tasks {
     async fn run(&self, job: Box<Job>, task: &Arc<Task>, client: Arc<Client>) -> Option<BytesPermit> {
         let context = Context {
             access: task.access.clone(),
-            client,
+            client: client.clone(),
             audience: task.clone(),
             answer_route: AnswerRoute::Audience,
             long_calls: LongCalls::AreAwaited,
@@ -90,7 +90,7 @@ impl Tasks {
             Outcome::Cancelled => return None,
             Outcome::Paused(_) | Outcome::Detached(_) => unreachable!("its context allows neither"),
         };
-        let encode = move || End::of(reply.into_complete_result());
+        let encode = move || End::of(reply.for_client(&client).into_complete_result());
         let end = if holdings.large_json.is_some() { task.access.tenant.workers.run(encode).await } else { encode() };
         match self.make_room(&task.access, end.size()) {
             Ok(permit) => {
