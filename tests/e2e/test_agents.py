@@ -7,8 +7,8 @@ import re
 import struct
 import zlib
 
-import certifi
 import pytest
+import trustme
 from harness import BUILD, Bay
 from harness.agents import AGENTS, converse
 from harness.parrot import record, slow_to_compile
@@ -26,7 +26,6 @@ VARIABLES = {
     # No request of Toolbay's uses it, and an agent's own can reach nothing in its namespace.
     "HTTPS_PROXY": "http://ann:dummy@127.0.0.1:9",
     "NO_PROXY": "127.0.0.1",
-    "SSL_CERT_FILE": certifi.where(),
     "TZ": "Asia/Kathmandu",
     "SERVICE_TOKEN": "dummy-token",
 }
@@ -86,7 +85,7 @@ def third_party_steps(folder):
         "image twice": typed("image", IMAGE, structured={"content": [IMAGE]}),
         "summary": typed("summary", "Found one.", structured={"id": BIG_INTEGER, "name": "Ada"}),
         "only structured": typed("only", structured={"id": BIG_INTEGER}),
-        "denial beside structured": typed("denial", structured={"saved": False}, trespass=str(folder / "new")),
+        "denial beside structured": typed("denial", structured={"saved": False}, trespass=True),
         "wrapped number": typed("wrapped", "6", structured={"result": 6}),
         "failing number": typed("failing", "404", is_error=True),
         "big argument": ("parrot_plain", record(folder, "done", "Done.") | {"number": 9_007_199_254_740_993}),
@@ -109,7 +108,8 @@ def conversation(agent, tmp_path_factory):
     recordings = bay.home / "recordings"
     project.mkdir()
     recordings.mkdir()
-    bay.env |= VARIABLES
+    trustme.CA().cert_pem.write_to_path(bay.home / "own-ca.pem")
+    bay.env |= VARIABLES | {"SSL_CERT_FILE": str(bay.home / "own-ca.pem")}
     bay.install(*STANDARD_PLUGINS, "parrot", "puppet", config=CONFIG)
     # This compiles all but the last plugin, which is still compiling when the agent has finished.
     bay.run("list")
@@ -195,12 +195,13 @@ def test_a_denial_arrives_with_its_remedy(results):
     assert "toolbay grant fetch --network http://127.0.0.1:1" in results["denial"].text
     assert "user" in results["denial"].text
     assert '{"saved":false}' in results["denial beside structured"].text
-    assert "toolbay grant parrot --write" in results["denial beside structured"].text
+    assert "toolbay grant parrot --storage" in results["denial beside structured"].text
 
 
 def test_the_instructions_name_every_plugin(conversation):
-    for plugin in [*STANDARD_PLUGINS, "parrot", "puppet", "slow"]:
-        assert f"Plugin {plugin}" in conversation.briefing
+    # Codex shows only a line that lists the names, and the others a line for each plugin.
+    named = " ".join(re.findall(r"Plugins: .*|^ *Plugin \w+", conversation.briefing, re.MULTILINE)).split()
+    assert {*STANDARD_PLUGINS, "parrot", "puppet", "slow"} <= set(named)
 
 
 def test_a_plugin_that_is_still_compiling_hides_no_other(conversation):
@@ -217,4 +218,5 @@ def test_a_recursive_schema_is_usable(agent, conversation):
 
 def test_toolbay_gets_the_variables_that_it_reads(conversation):
     assert {name: conversation.server_env.get(name) for name in VARIABLES} == VARIABLES
+    assert conversation.server_env["SSL_CERT_FILE"].endswith("/own-ca.pem")
     assert conversation.server_env["XDG_CACHE_HOME"] == str(BUILD / "test-cache")

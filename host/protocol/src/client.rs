@@ -88,6 +88,11 @@ impl Client {
         self.revision.is_stateless()
     }
 
+    /// Whether a model sees only the first line of the instructions until it has searched for tools.
+    pub fn shows_one_line_of_instructions(&self) -> bool {
+        self.agent == Some(Agent::Codex)
+    }
+
     /// What to tell the model if this client may have rounded a number in a tool's arguments.
     pub fn rounding_note(&self, arguments: &Value) -> Option<String> {
         self.agent?.rounding_note(arguments)

@@ -53,6 +53,11 @@ pub fn instructions(plugins: &[Introduction]) -> Option<String> {
     Some(plugins.iter().map(|plugin| plugin.line(allowance)).collect::<Vec<_>>().join("\n"))
 }
 
+/// The same, below a first line that names every plugin, for a client that may show only that line.
+pub fn instructions_with_heading(plugins: &[Introduction]) -> Option<String> {
+    Some(format!("{}\n{}", names_only(plugins), instructions(plugins)?))
+}
+
 /// The plugins whose text a model does not get in full.
 pub fn cut_short(plugins: &[Introduction]) -> Vec<&str> {
     let allowance = allowance(plugins).unwrap_or(0);

@@ -6,8 +6,8 @@ use tokio::sync::SetOnce;
 use tokio::time::Instant;
 
 /// How long after a plugin's preparation has begun a list still waits for it, if its tools are not known. Many clients
-/// never ask twice, and others give up on a server after five seconds.
-const GRACE: Duration = Duration::from_secs(3);
+/// never ask twice, and Claude Code, run from a script, goes on without a server after two seconds.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// It is set if a plugin must be fetched or compiled, and never for one that is loaded from the cache.
 #[derive(Default)]

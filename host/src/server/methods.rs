@@ -6,7 +6,7 @@ use super::listen::listen;
 use super::served::{Encoded, Served};
 use super::session::{InFlight, SessionEdit};
 use super::state::Server;
-use crate::catalog::instructions::instructions;
+use crate::catalog::instructions::{instructions, instructions_with_heading};
 use crate::store::TaskCommand;
 use crate::tenant::{Access, BytesPermit, LargeJsonPermit};
 use futures_util::FutureExt;
@@ -39,7 +39,7 @@ pub(super) async fn serve(
                 // It may last for days, so it counts against a budget of its own.
                 permit = None;
             }
-            let work = AssertUnwindSafe(Box::pin(serve_other(server, &id, method, link))).catch_unwind();
+            let work = AssertUnwindSafe(Box::pin(serve_other(server, &id, method, &client, link))).catch_unwind();
             let until_revoked = link.access.revoked().run_until_cancelled(work);
             match Box::pin(in_flight.cancelled.run_until_cancelled(until_revoked)).await? {
                 Some(Ok(Ok((reply, large_json)))) => Served::new(Ok(reply), permit).with_large_json(large_json),
@@ -57,6 +57,7 @@ async fn serve_other(
     server: &Server,
     id: &Id,
     method: Method,
+    client: &Client,
     link: &Link,
 ) -> Result<(Reply, Option<LargeJsonPermit>), Error> {
     let access = &link.access;
@@ -67,7 +68,8 @@ async fn serve_other(
         Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Reply::Empty,
         Method::Initialize | Method::Discover => {
             let introductions = server.app.catalog.view(access)?.introductions().await;
-            Reply::Welcome { instructions: instructions(&introductions) }
+            let write = if client.shows_one_line_of_instructions() { instructions_with_heading } else { instructions };
+            Reply::Welcome { instructions: write(&introductions) }
         }
         Method::List { list, cursor } => {
             let lists = server.app.catalog.view(access)?.lists_for(access).await;

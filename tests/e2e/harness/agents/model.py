@@ -35,6 +35,9 @@ class Script:
         # An agent also asks for such things as a title, and offers no tools then.
         if not tools:
             return None
+        # Claude Code offers this on a machine so busy that Toolbay is not ready after two seconds.
+        if "WaitForMcpServers" in tools and not any("toolbay" in name for name in tools):
+            return Call(f"wait_{len(request['messages'])}", "WaitForMcpServers", {})
         self.first_request = self.first_request or request
         self.tools |= tools
         if self.awaited_label:

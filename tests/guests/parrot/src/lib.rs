@@ -7,7 +7,18 @@ use exports::toolbay::plugin::tools::{Content, Guest, Output, Stop, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-wit_bindgen::generate!({path: "../../../wit", world: "tool-plugin", generate_all});
+wit_bindgen::generate!({
+    path: "../../../wit",
+    inline: "
+        package test:parrot;
+        world parrot {
+            include toolbay:plugin/tool-plugin@0.1.0;
+            include wasi:keyvalue/imports@0.2.0-draft2;
+        }
+    ",
+    world: "test:parrot/parrot",
+    generate_all,
+});
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -22,8 +33,9 @@ struct Recording {
     structured: Option<String>,
     #[serde(default)]
     is_error: bool,
-    /// A file to try to write first, which earns a denial.
-    trespass: Option<String>,
+    /// Whether to try to open storage first, which earns a denial.
+    #[serde(default)]
+    trespass: bool,
 }
 
 fn failed(error: impl std::fmt::Display) -> Stop {
@@ -52,8 +64,8 @@ impl Guest for Parrot {
         let Arguments { path } = serde_json::from_str(&arguments).map_err(failed)?;
         let Recording { content, structured, is_error, trespass } =
             serde_json::from_slice(&std::fs::read(path).map_err(failed)?).map_err(failed)?;
-        if let Some(path) = trespass {
-            std::fs::write(path, "").expect_err("the plugin may only read");
+        if trespass {
+            assert!(wasi::keyvalue::store::open("default").is_err(), "the plugin has no storage");
         }
         let content = content.iter().map(|block| Content::Other(block.to_string())).collect();
         Ok(Output { content, structured, is_error, extra: None })
