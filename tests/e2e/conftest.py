@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, schema
+from harness.files import Files
 from harness.mock import Mock
 from harness.services import Postgres
 
@@ -27,6 +28,11 @@ def bay(tmp_path):
     bay = Bay(tmp_path, BUILD / "test-cache")
     yield bay
     bay.close()
+
+
+@pytest.fixture
+def files(bay):
+    return Files(bay)
 
 
 @pytest.fixture(scope="session")
