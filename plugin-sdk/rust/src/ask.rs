@@ -31,7 +31,7 @@ impl Context {
 
     /// Like [`ask`](Self::ask), with `None` if the user declines.
     pub fn try_ask<T: DeserializeOwned + JsonSchema>(&self, key: &str, message: &str) -> Result<Option<T>> {
-        let mut schema = crate::schema::input_schema::<T>();
+        let mut schema = crate::schema::open_input_schema::<T>();
         schema.as_object_mut().and_then(|schema| schema.shift_remove("description"));
         self.question(key, ELICIT, json!({"message": message, "requestedSchema": schema}), |answer| {
             match answer["action"].as_str()? {

@@ -2,6 +2,7 @@
 
 use crate::bindings::toolbay::plugin::context as host;
 use crate::bindings::toolbay::plugin::types::{Question, Stop};
+use crate::finite::to_json;
 use crate::{Error, HOSTED, Result, Value, json};
 use serde::{Serialize, de::DeserializeOwned};
 use std::cell::RefCell;
@@ -88,7 +89,7 @@ impl Context {
 
     /// Keeps a value for the later rounds of this call. The client can neither read nor alter it.
     pub fn save(&self, state: &impl Serialize) -> Result {
-        self.state.replace(Some(serde_json::to_vec(state)?));
+        self.state.replace(Some(to_json(state)?.into_bytes()));
         Ok(())
     }
 

@@ -2,8 +2,7 @@
 
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
 use crate::bindings::toolbay::plugin::types::{self, Stop};
-use crate::{Context, Document, Error, Message, Output, Result, Value, uri_template};
-use serde::de::DeserializeOwned;
+use crate::{Context, Document, Message, Output, Result, Value, uri_template};
 use std::marker::PhantomData;
 
 /// A tool, prompt or resource.
@@ -41,14 +40,6 @@ pub trait Definition {
 }
 
 pub struct Exports<D>(PhantomData<D>);
-
-pub fn decode<T: DeserializeOwned>(arguments: &str) -> Result<T> {
-    // Tracking the path slows every call, so it waits for a failure.
-    serde_json::from_str(arguments).or_else(|_| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(arguments))
-            .map_err(Error::invalid_arguments)
-    })
-}
 
 /// The fields of a definition that the contract types are taken out, and the rest is `extra`.
 struct Fields(serde_json::Map<String, Value>);

@@ -69,7 +69,7 @@ impl Request {
     }
 
     pub fn json(self, body: &impl Serialize) -> Self {
-        Self { body: serde_json::to_vec(body).map_err(|error| error.to_string()), ..self }
+        Self { body: crate::finite::to_json(body).map(String::into_bytes).map_err(|error| error.to_string()), ..self }
             .header("content-type", "application/json")
     }
 

@@ -17,15 +17,19 @@
 //! Build the crate as a `cdylib` with `cargo build --target wasm32-wasip2`. The functions stay
 //! ordinary functions, so `cargo test` runs them natively.
 
+mod arguments;
 mod ask;
 mod content;
 mod context;
 mod error;
+mod excerpt;
 mod exports;
+mod finite;
 pub mod folders;
 pub mod http;
 mod json_text;
 mod output;
+mod rounding;
 mod schema;
 pub mod storage;
 mod uri_template;
@@ -36,8 +40,16 @@ pub use context::{Change, Context, Level, TaskNeed};
 pub use error::{Error, Result};
 pub use json_text::JsonText;
 pub use output::Output;
-pub use serde_json::{Value, json};
+pub use serde_json::Value;
 pub use toolbay_sdk_macros::{data, plugin};
+
+/// Builds a [`Value`] as `serde_json::json!` does. It panics at NaN or infinity, where that macro would put `null`.
+#[macro_export]
+macro_rules! json {
+    ($($json:tt)+) => {
+        $crate::__private::finite_json!($crate $($json)+)
+    };
+}
 
 /// Whether this is a built plugin, and not a native test of one.
 const HOSTED: bool = cfg!(target_family = "wasm");
@@ -65,10 +77,13 @@ pub mod bindings {
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::exports::{Completer, Definition, Exports, Item, Kind, decode};
+    pub use crate::arguments::decode;
+    pub use crate::exports::{Completer, Definition, Exports, Item, Kind};
+    pub use crate::finite::expect_finite;
     pub use crate::output::{Infallible, IntoDocuments, IntoMessages, IntoOutput, Returned, output_schema};
     pub use crate::schema::{input_schema, prompt_arguments, schema_of_output};
-    pub use {schemars, serde};
+    pub use toolbay_sdk_macros::finite_json;
+    pub use {schemars, serde, serde_json};
 
     /// The bytes of a custom section.
     pub const fn section<const N: usize>(text: &str) -> [u8; N] {

@@ -1,6 +1,7 @@
 //! Turns what a function returns into the contract's results.
 
 use crate::bindings::exports::toolbay::plugin::tools;
+use crate::finite::to_json;
 use crate::{Content, Document, Message, Result, Value, json};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -21,7 +22,7 @@ impl Output {
 
     /// Adds structured output. `#[tool(output = Type)]` declares its schema.
     pub fn structured(self, value: &impl Serialize) -> Result<Self> {
-        Ok(Self(tools::Output { structured: Some(serde_json::to_string(value)?), ..self.0 }))
+        Ok(Self(tools::Output { structured: Some(to_json(value)?), ..self.0 }))
     }
 
     /// Marks the result as a failure.
@@ -86,13 +87,14 @@ impl<T: Serialize + JsonSchema> IntoOutput<Data> for T {
     }
 
     fn into_output(self) -> Result<Output> {
-        match serde_json::to_value(&self)? {
-            Value::Null => return Ok(Output::new([])),
-            Value::String(text) => return Ok(Output::text(text)),
-            _ => {}
+        if let Ok(Value::String(text)) = serde_json::to_value(&self) {
+            return Ok(Output::text(text));
         }
-        // Not from the value, which has widened each `f32`.
-        let json = serde_json::to_string(&self)?;
+        // Not from a `Value`, which widens an `f32`, has no `u128`, and rounds the numbers of a `JsonText`.
+        let json = to_json(&self)?;
+        if json == "null" {
+            return Ok(Output::new([]));
+        }
         Ok(Output(tools::Output { structured: Some(json.clone()), ..Output::text(json).0 }))
     }
 }

@@ -1,5 +1,6 @@
 //! Reads a function's signature, and writes the code that calls it from JSON.
 
+use crate::alias;
 use crate::options::{Options, text};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -95,6 +96,7 @@ fn field(
         }
         owned => (quote!(#owned), quote!(decoded.#name)),
     };
+    parameter.attrs.extend(alias::mark(&parameter.attrs));
     let mut attributes = Vec::new();
     let is_for_field = |attribute: &mut Attribute| {
         ["doc", "arg", "serde", "schemars"].iter().any(|name| attribute.path().is_ident(name))

@@ -1,7 +1,9 @@
 //! The macros of `toolbay-sdk`. Use them through that crate.
 
+mod alias;
 mod function;
 mod item;
+mod json;
 mod manifest;
 mod options;
 
@@ -9,7 +11,7 @@ use item::Table;
 use options::Options;
 use proc_macro::TokenStream;
 use quote::quote;
-use syn::{Item, ItemMod, parse_macro_input};
+use syn::{Item, ItemMod, parse_macro_input, parse_quote};
 
 /// Makes a plugin of a module's functions that are marked `#[tool]`, `#[prompt]`, `#[resource]`,
 /// `#[complete]`, `#[list]` or `#[fallback]`. `docs/rust.md` describes each.
@@ -23,9 +25,18 @@ pub fn plugin(options: TokenStream, module: TokenStream) -> TokenStream {
 /// and `JsonSchema`, with no need to depend on those crates.
 #[proc_macro_attribute]
 pub fn data(_: TokenStream, item: TokenStream) -> TokenStream {
-    let item = proc_macro2::TokenStream::from(item);
+    let item = parse_macro_input!(item as Item);
     let derives = function::derives();
-    quote!(#[derive(::toolbay_sdk::__private::serde::Serialize)] #derives #item).into()
+    let mut item = parse_quote!(#[derive(::toolbay_sdk::__private::serde::Serialize)] #derives #item);
+    alias::mark_fields(&mut item);
+    quote!(#item).into()
+}
+
+/// What `toolbay_sdk::json!` expands to.
+#[doc(hidden)]
+#[proc_macro]
+pub fn finite_json(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input with json::expand).into()
 }
 
 fn expand(options: Options, mut module: ItemMod) -> syn::Result<proc_macro2::TokenStream> {
@@ -35,6 +46,7 @@ fn expand(options: Options, mut module: ItemMod) -> syn::Result<proc_macro2::Tok
     };
     let mut table = Table::default();
     for item in items.iter_mut() {
+        alias::mark_fields(item);
         if let Item::Fn(function) = item {
             table.add(function)?;
         }
