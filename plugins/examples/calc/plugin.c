@@ -1,10 +1,10 @@
-// Evaluates arithmetic by recursive descent, in double precision.
+// Evaluates arithmetic by recursive descent.
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "number.h"
 #include "toolbay.h"
 
 enum { MAX_DEPTH = 200 };
@@ -12,20 +12,19 @@ enum { MAX_DEPTH = 200 };
 static const struct {
     const char *name;
     double (*apply)(double);
-} functions[] = {
-    {"abs", fabs},    {"acos", acos}, {"asin", asin},   {"atan", atan}, {"ceil", ceil},
-    {"cos", cos},     {"exp", exp},   {"floor", floor}, {"ln", log},    {"log2", log2},
-    {"log10", log10}, {"sin", sin},   {"round", round}, {"sqrt", sqrt}, {"tan", tan},
+} smooth_functions[] = {
+    {"acos", acos}, {"asin", asin},   {"atan", atan}, {"cos", cos},   {"exp", exp}, {"ln", log},
+    {"log2", log2}, {"log10", log10}, {"sin", sin},   {"sqrt", sqrt}, {"tan", tan},
 };
 
 // Each call has its own instance, so these are never shared.
 static const char *at, *problem, *problem_at;
 static int depth;
 
-static double fail(const char *why) {
+static number fail(const char *why) {
     if (!problem) problem = why, problem_at = at;
     at = "";
-    return 0;
+    return number_from_whole(0);
 }
 
 static bool take(const char *token) {
@@ -37,63 +36,69 @@ static bool take(const char *token) {
     return true;
 }
 
-static double sum(void);
+static number sum(void);
 
-static double group(void) {
-    double value = sum();
+static number group(void) {
+    number value = sum();
     return take(")") ? value : fail("expected )");
 }
 
-static double atom(void) {
+static number argument(void) { return take("(") ? group() : fail("expected ("); }
+
+static number atom(void) {
     if (take("(")) return group();
-    if (take("pi")) return M_PI;
-    if (take("e")) return M_E;
-    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
-        if (take(functions[index].name)) return take("(") ? functions[index].apply(group()) : fail("expected (");
+    if (take("pi")) return number_from_double(M_PI);
+    if (take("e")) return number_from_double(M_E);
+    if (take("abs")) return number_abs(argument());
+    if (take("ceil")) return number_ceil(argument());
+    if (take("floor")) return number_floor(argument());
+    if (take("round")) return number_round(argument());
+    for (size_t index = 0; index < sizeof smooth_functions / sizeof *smooth_functions; index++) {
+        if (take(smooth_functions[index].name)) return number_apply(smooth_functions[index].apply, argument());
     }
     if (!isdigit((unsigned char)*at) && *at != '.') return fail("expected a number, a function or (");
     char *end;
-    double value = strtod(at, &end);
+    number value = number_read(at, &end);
     if (end == at) return fail("expected a number");
     at = end;
     return value;
 }
 
 // A sign binds less tightly than a power: -2^2 is -4.
-static double signed_power(void) {
+static number signed_power(void) {
     if (++depth > MAX_DEPTH) return fail("it is nested too deeply");
-    double value;
+    number value;
     if (take("-")) {
-        value = -signed_power();
+        value = number_negate(signed_power());
     } else if (take("+")) {
         value = signed_power();
     } else {
         value = atom();
-        if (take("^") || take("**")) value = pow(value, signed_power());
+        if (take("^") || take("**")) value = number_power(value, signed_power());
     }
     depth--;
     return value;
 }
 
-static double product(void) {
-    for (double value = signed_power();;) {
+static number product(void) {
+    for (number value = signed_power();;) {
         if (take("*"))
-            value *= signed_power();
+            value = number_multiply(value, signed_power());
         else if (take("/"))
-            value /= signed_power();
+            value = number_divide(value, signed_power());
         else if (take("%"))
-            value = fmod(value, signed_power());
+            value = number_remainder(value, signed_power());
         else
             return value;
     }
 }
 
-static double sum(void) {
-    for (double value = product();;) {
+static number sum(void) {
+    for (number value = product();;) {
         if (take("+"))
-            value += product();
+            value = number_add(value, product());
         else if (take("-"))
-            value -= product();
+            value = number_add(value, number_negate(product()));
         else
             return value;
     }
@@ -101,24 +106,32 @@ static double sum(void) {
 
 static void calc(toolbay_call *call) {
     const char *expression = at = toolbay_string(call, "expression", "");
-    double value = sum();
+    number value = sum();
     if (*at) fail("expected an operator");
+    char text[64];
     if (problem)
         toolbay_fail(call, "%s, at character %d", problem, (int)(problem_at - expression) + 1);
-    else if (!isfinite(value))
+    else if (!isfinite(value.value))
         toolbay_fail(call, "the result is not a finite number");
+    else if (!number_write(value, text, sizeof text))
+        toolbay_fail(call, "the result depends on digits that were lost in rounding; use smaller numbers");
     else
-        toolbay_print(call, "%.15g", value);
+        toolbay_print(call, "%s", text);
 }
 
 const toolbay_tool toolbay_tools[] = {
     {
         .name = "calc",
         .description =
-            "Evaluate arithmetic to 15 significant digits. It has + - * / % ^, pi and e, and abs, ceil, floor, round, "
+            "Evaluate arithmetic. Whole numbers are exact up to 37 digits, and others have 15 significant digits. "
+            "It has + - * / % ^, pi and e, and abs, ceil, floor, round, "
             "sqrt, exp, ln, log2, log10, and sin, cos and tan in radians with their inverses.",
-        .input_schema = TOOLBAY_JSON(
-            {"type" : "object", "properties" : {"expression" : {"type" : "string"}}, "required" : ["expression"]}),
+        .input_schema = TOOLBAY_JSON({
+            "type" : "object",
+            "properties" : {"expression" : {"type" : "string"}},
+            "required" : ["expression"],
+            "additionalProperties" : false
+        }),
         .read_only = true,
         .run = calc,
     },
