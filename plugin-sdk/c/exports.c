@@ -10,6 +10,8 @@
 // The bindings expect an object file that describes the world. `toolbay build` adds that itself.
 void __component_type_object_force_link_tool_plugin(void) {}
 
+static const char NO_ARGUMENTS[] = TOOLBAY_JSON({"type" : "object", "properties" : {}, "additionalProperties" : false});
+
 static tool_plugin_string_t copy(const char *text) {
     tool_plugin_string_t string;
     tool_plugin_string_dup(&string, text ? text : "");
@@ -30,8 +32,7 @@ bool exports_toolbay_plugin_tools_list_tools(exports_toolbay_plugin_tools_list_t
         list->ptr[index] = (exports_toolbay_plugin_tools_tool_t){
             .name = copy(tool->name),
             .description = copy(tool->description),
-            .input_schema =
-                copy(tool->input_schema ? tool->input_schema : TOOLBAY_JSON({"type" : "object", "properties" : {}})),
+            .input_schema = copy(tool->input_schema ? tool->input_schema : NO_ARGUMENTS),
             .output_schema = optional(tool->output_schema),
             .extra = optional(tool->read_only ? TOOLBAY_JSON({"annotations" : {"readOnlyHint" : true}}) : NULL),
         };

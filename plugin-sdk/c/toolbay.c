@@ -2,7 +2,9 @@
 
 #include "toolbay.h"
 
-#include <errno.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,20 +71,99 @@ const char *toolbay_string(const toolbay_call *call, const char *name, const cha
     return *at == '"' ? unquote(at) : otherwise;
 }
 
+enum { MAX_DIGITS = 100, EXCERPT_LENGTH = 60 };
+
+// A number's size, whichever way it is written.
+typedef struct {
+    // The digits have no zero at either end. Only the first MAX_DIGITS of them are kept.
+    char digits[MAX_DIGITS + 1];
+    int length;
+    // The power of ten of the last digit.
+    long long exponent;
+    bool is_written_whole;
+} decimal;
+
+static decimal decimal_at(const char *at) {
+    decimal number = {0};
+    int count = 0, after_point = 0;
+    bool has_point = false;
+    for (at += *at == '-'; *at == '.' || (*at >= '0' && *at <= '9'); at++) {
+        if (*at == '.') {
+            has_point = true;
+            continue;
+        }
+        if (has_point) after_point++;
+        if (count == 0 && *at == '0') continue;
+        if (count < MAX_DIGITS) number.digits[count] = *at;
+        count++;
+        if (*at != '0') number.length = count;
+    }
+    bool has_exponent = *at == 'e' || *at == 'E';
+    number.is_written_whole = !has_point && !has_exponent;
+    if (number.length < MAX_DIGITS) number.digits[number.length] = 0;
+    if (number.length == 0) return number;
+    // No number that passes has an exponent near these bounds, which keep the sum from overflowing.
+    long long power = has_exponent ? strtoll(at + 1, NULL, 10) : 0;
+    if (power > INT_MAX) power = INT_MAX;
+    if (power < INT_MIN) power = INT_MIN;
+    number.exponent = power + (count - number.length) - after_point;
+    return number;
+}
+
+static bool prints_as(double nearest, int length, const decimal *written) {
+    char text[MAX_DIGITS + 16];
+    snprintf(text, sizeof text, "%.*e", length - 1, nearest);
+    decimal printed = decimal_at(text);
+    return printed.exponent == written->exponent && strcmp(printed.digits, written->digits) == 0;
+}
+
+static bool holds(double nearest, const decimal *written) {
+    if (written->length == 0) return true;
+    // A whole number may be an identifier, and must come back the same from "%.17g".
+    int max_length = written->is_written_whole ? DBL_DECIMAL_DIG : MAX_DIGITS;
+    return written->length <= max_length && prints_as(nearest, written->length, written);
+}
+
+// Ends the call, so that the tool never acts on another number than the one that it was given.
+__attribute__((noreturn, format(printf, 3, 4))) static void refuse(const char *name, const char *at, const char *format,
+                                                                   ...) {
+    int length = (int)(skip_value(at) - at);
+    bool is_long = length > EXCERPT_LENGTH;
+    fprintf(stderr, "`%s`: %.*s%s ", name, is_long ? EXCERPT_LENGTH : length, at, is_long ? "..." : "");
+    va_list values;
+    va_start(values, format);
+    vfprintf(stderr, format, values);
+    va_end(values);
+    fputc('\n', stderr);
+    exit(EXIT_FAILURE);
+}
+
 double toolbay_number(const toolbay_call *call, const char *name, double otherwise) {
     const char *at = find(call, name);
-    return is_number(at) ? strtod(at, NULL) : otherwise;
+    if (!is_number(at)) return otherwise;
+    double nearest = strtod(at, NULL);
+    if (isinf(nearest)) refuse(name, at, "is too large; send a smaller number, or a string if the tool takes one");
+    decimal written = decimal_at(at);
+    if (!holds(nearest, &written)) {
+        refuse(name, at, "would be rounded to %.17g; send that number, or a string if the tool takes one", nearest);
+    }
+    return nearest;
 }
 
 long long toolbay_integer(const toolbay_call *call, const char *name, long long otherwise) {
     const char *at = find(call, name);
     if (!is_number(at)) return otherwise;
-    char *end;
-    errno = 0;
-    long long number = strtoll(at, &end, 10);
-    if (end == skip_value(at)) return errno == 0 ? number : otherwise;
-    double written = strtod(at, NULL);
-    return written > -0x1p63 && written < 0x1p63 && written == (long long)written ? (long long)written : otherwise;
+    decimal written = decimal_at(at);
+    bool fits = written.exponent >= 0 && written.length + written.exponent <= MAX_DIGITS;
+    long long number = 0;
+    int sign = *at == '-' ? -1 : 1;
+    for (int index = 0; fits && index < written.length + written.exponent; index++) {
+        int digit = index < written.length ? written.digits[index] - '0' : 0;
+        fits = sign > 0 ? number <= (LLONG_MAX - digit) / 10 : number >= (LLONG_MIN + digit) / 10;
+        if (fits) number = 10 * number + sign * digit;
+    }
+    if (!fits) refuse(name, at, "does not fit; send a whole number from %lld to %lld", LLONG_MIN, LLONG_MAX);
+    return number;
 }
 
 bool toolbay_bool(const toolbay_call *call, const char *name, bool otherwise) {

@@ -32,7 +32,8 @@ extern const toolbay_tool toolbay_tools[];
 // Makes a string of JSON written in place: TOOLBAY_JSON({"type": "object"}).
 #define TOOLBAY_JSON(...) #__VA_ARGS__
 
-// An argument, or `otherwise` if it is missing, or the type cannot hold it. A string ends at its first NUL.
+// An argument, or `otherwise` if it is missing or of another JSON type. A string ends at its first NUL.
+// A number that the C type cannot hold as it was written ends the call at once, so read the arguments before you act.
 const char *toolbay_string(const toolbay_call *call, const char *name, const char *otherwise);
 double toolbay_number(const toolbay_call *call, const char *name, double otherwise);
 long long toolbay_integer(const toolbay_call *call, const char *name, long long otherwise);

@@ -133,6 +133,7 @@ func (c *Context) elicit(key string, params Object, form any, required []string)
 // Ask shows a form with the fields of the struct that form points to, and fails if the user declines.
 func (c *Context) Ask(key, message string, form any) error {
 	schema := structSchema(reflect.TypeOf(form).Elem(), false, nil)
+	delete(schema, "additionalProperties") // A form's schema has no place for it.
 	return c.elicit(key, Object{"message": message, "requestedSchema": schema}, form, schema["required"].([]string))
 }
 

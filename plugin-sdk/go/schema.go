@@ -3,6 +3,7 @@ package toolbay
 import (
 	"encoding"
 	"encoding/json"
+	"math/big"
 	"reflect"
 	"slices"
 	"strings"
@@ -76,6 +77,8 @@ func schemaOf(of reflect.Type, output bool, within []reflect.Type) Object {
 		return Object{"type": "string", "format": "date-time", "description": "Such as 2026-01-31T09:00:00Z."}
 	case of == reflect.TypeFor[json.Number]():
 		return Object{"type": "number"}
+	case of == reflect.TypeFor[big.Int]() && !output:
+		return Object{"type": "integer"}
 	case kind == reflect.Interface || reflect.PointerTo(of).Implements(asJSON) || slices.Contains(within, of):
 		return Object{}
 	case reflect.PointerTo(of).Implements(asText):
@@ -125,7 +128,11 @@ func structSchema(of reflect.Type, output bool, within []reflect.Type) Object {
 			required = append(required, each.name)
 		}
 	}
-	return Object{"type": "object", "properties": properties, "required": required}
+	schema := Object{"type": "object", "properties": properties, "required": required}
+	if !output {
+		schema["additionalProperties"] = false
+	}
+	return schema
 }
 
 // restrict allows only these values, or in a list only these items.

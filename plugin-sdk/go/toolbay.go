@@ -5,7 +5,6 @@ package toolbay
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"maps"
 	"reflect"
@@ -82,13 +81,6 @@ func add(table *[]core.Entry, entry core.Entry) {
 		panic(entry.Key + " is defined twice")
 	}
 	*table = append(*table, entry)
-}
-
-func decode[In any](arguments []byte) (in In, err error) {
-	if err := json.Unmarshal(arguments, &in); err != nil {
-		return in, core.InvalidArguments{Cause: err}
-	}
-	return in, nil
 }
 
 // AddTool serves a function as a tool. In is a struct, and gives the input schema. Out is a

@@ -58,6 +58,33 @@ EXAMPLES = {
     "go": ("gofmt", "gofmt", "source", "x:=1", "x := 1", "x := (", "expected"),
     "c": ("calc", "calc", "expression", "-2^2 + sqrt(16) / 8", "-3.5", "2 +", "at"),
 }
+LOST = "the result depends on digits that were lost in rounding; use smaller numbers"
+CALCULATIONS = {
+    "9007199254740993 % 2": "1",
+    "2^100 + 1": str(2**100 + 1),
+    "2^53 + 1 - 2^53": "1",
+    "0.3 % 0.1": "0",
+    "-7.5 % 2": "-1.5",
+    "round(2.675 * 100)": "268",
+    "floor(log10(10^15))": "15",
+    "1 / 3": "0.333333333333333",
+    "1.05^30": "4.3219423751507 (to 14 significant digits)",
+    "3^100 % 7": LOST,
+    "2^200 + 1 - 2^200": LOST,
+    "sin(10^23)": LOST,
+}
+EXACT_NUMBERS = {
+    "c": [("calc", "expression", expression, result) for expression, result in CALCULATIONS.items()],
+    "typescript": [
+        ("yaml_to_json", "yaml", "-.12345678901234567890123", "-0.12345678901234567890123"),
+        (
+            "yaml_from_json",
+            "json",
+            "[0.12345678901234567890123, 1e400, 1.5]",
+            "- 0.12345678901234567890123\n- 1.0e+400\n- 1.5",
+        ),
+    ],
+}
 
 
 @languages(*EXAMPLES)
@@ -68,6 +95,8 @@ def test_the_example(tmp_path, language):
     author.toolbay(project, "build")
     assert call(project, tool, **{argument: good}) == result
     assert message in call(project, tool, status=1, **{argument: bad})
+    for tool, argument, given, expected in EXACT_NUMBERS.get(language, []):
+        assert call(project, tool, status=int(expected == LOST), **{argument: given}) == expected
 
 
 def test_dev_serves_each_save_and_outlives_a_broken_one(bay):

@@ -3,8 +3,10 @@
 import gzip
 import json
 import random
+import re
 import shutil
 import time
+from decimal import Decimal
 
 import pytest
 from harness import ROOT, RpcError, accept, author, eventually, text
@@ -52,9 +54,10 @@ def test_tools_schemas_and_failures(bay, serve, language):
         "type": "object",
         "properties": {"name": name, "excited": {"type": "boolean"}},
         "required": ["name"],
+        "additionalProperties": False,
     }
     odd = 'é😀 "\\\n\x01}'
-    assert client.ok("greet", other={"name": ['"]']}, name=odd, excited=True) == f"Hello, {odd}!"
+    assert client.ok("greet", name=odd, excited=True) == f"Hello, {odd}!"
     assert client.ok("greet", name="x" * 3_000_000) == f"Hello, {'x' * 3_000_000}."
 
     assert tools["stats"]["outputSchema"]["properties"]["mean"] == {"type": "number"}
@@ -69,6 +72,81 @@ def test_tools_schemas_and_failures(bay, serve, language):
     line = 1 + (ROOT / "tests/languages" / language / file).read_text().split("out of cheese")[0].count("\n")
     place = {"python": f'{file}", line {line}', "c": f"{file}: crash: {line}"}.get(language, f"{file}:{line}")
     assert "out of cheese" in crash and place in crash
+
+
+@languages(*ALL)
+def test_an_unknown_argument_is_refused(serve, language):
+    client = serve()
+    assert 'did you mean "excited"' in client.failure("greet", name="Ada", exited=True)
+    assert "dry_run" in client.failure("fresh", dry_run=True)
+    added_by_n8n = {"toolCallId": "1", "sessionId": "2", "action": "sendMessage", "chatInput": "Hi", "absent": None}
+    assert client.ok("greet", name="Ada", **added_by_n8n) == "Hello, Ada."
+    if language != "c":
+        assert "`point`" in client.failure("hold", point={"x": 1, "y": 2})
+        assert client.ok("take_any", a=1, b=2) == {"a": 1, "b": 2}
+
+
+def call_with_text(client, tool, arguments):
+    """Sends the arguments as they are written, since Python's floats would round them."""
+    message = client.message("tools/call", name=tool, arguments="ARGUMENTS")
+    client.wire.send_bytes(json.dumps(message).replace('"ARGUMENTS"', arguments).encode())
+    return client.result(message["id"])
+
+
+def hold(client, name, literal):
+    """What comes back of one argument, read with no rounding, or else the error's text."""
+    result = call_with_text(client, "hold", f'{{"{name}": {literal}}}')
+    return text(result) if result.get("isError") else json.loads(text(result), parse_float=Decimal)[name]
+
+
+@languages(*ALL)
+def test_a_double_holds_a_number_or_refuses_it(serve):
+    client = serve()
+    for literal in ("0.1", "0.10000000000000001", "-1.5e-7", "1e23", "9007199254740992", "100000000000000000000"):
+        assert float(hold(client, "double", literal)) == float(literal)
+    for literal in ("9007199254740993", "20000000000000000001", "0.12345678901234567890123", "1.00000000000000000001"):
+        assert f"`double`: {literal} would be rounded to " in hold(client, "double", literal)
+    assert "would be rounded to 0; send" in hold(client, "double", "1e-400")
+    assert "is too large; send" in hold(client, "double", "1e400")
+    assert len(hold(client, "double", "0." + "1" * 900)) < 500
+
+
+@languages(*ALL[:4])
+def test_whole_numbers_are_exact_and_untyped_ones_are_never_rounded(serve, language):
+    client = serve()
+    for whole in (5, 2**53 + 1, -(10**30) - 1):
+        assert client.ok("hold", whole=whole)["whole"] == hold(client, "whole", whole) == whole
+    assert hold(client, "anything", '[0.1, "20000000000000000001"]') == [Decimal("0.1"), "20000000000000000001"]
+    long = "0.12345678901234567890123"
+    assert f"{long} would be rounded" in hold(client, "anything", f'{{"a\\\\": ["\\"", {long}]}}')
+    assert "9007199254740993 would be rounded" in hold(client, "point", '{"x": 9007199254740993}')
+    wide = hold(client, "anything", 2 * 10**19 + 1)
+    assert wide == 2 * 10**19 + 1 if language == "python" else "`anything`: 20000000000000000001 would be" in wide
+
+
+@languages("rust", "go")
+def test_a_32_bit_float_rounds_only_a_short_decimal(serve):
+    client = serve()
+    assert [hold(client, "single", literal) for literal in ("0.1", "3.14159265")] == [
+        Decimal("0.1"),
+        Decimal("3.1415927"),
+    ]
+    for literal in ("16777217", "3.141592653589793", "1e-50"):
+        assert "would be rounded" in hold(client, "single", literal)
+
+
+@languages(*ALL)
+def test_nan_and_infinity_fail_the_call(serve):
+    client = serve()
+    assert client.ok("divide", a=1, b=2) == {"quotients": [0.5]}
+    for a in (0, 1):
+        assert re.search("NaN|[Ii]nf|JSON", client.failure("divide", a=a, b=0))
+
+
+@languages(*ALL[:4])
+def test_an_error_does_not_repeat_a_large_argument(serve):
+    error = serve().failure("schedule", when="é😀" * 50_000)
+    assert "é😀" in error and len(error) < 500
 
 
 @languages(*ALL)
@@ -224,6 +302,9 @@ def test_pythons_library_and_types(bay, serve):
         == "SMALL 2026 (1, 'b') a 3"
     )
     assert "Invalid isoformat" in client.failure("typed", order={"size": "small", "due": "soon"}, pair=[1, "b"])
+    amount = "0.12345678901234567890123456789012"
+    assert client.ok("price", amount=amount, x=1.5) == {"amount": amount, "big": 10**40 + 1, "x": 1.5}
+    assert client.ok("evaluate", code="result = 10**5000") == "1" + "0" * 5000
     assert client.tools()["corners"]["description"] == "Try the corners.\n\nNever call this twice."
     corners = client.ok("corners", square={"side": 3}, limit=None)
     assert corners == {"2026-01-02": [{"side": 3, "area": 9}, None, "default", 2]}
@@ -275,6 +356,30 @@ def test_gos_types(serve):
     assert client.ok("typed", **order) == {"Level": "high", "Local": "12:04PM", "Price": 1.5}
     assert "`tags/0`" in client.failure("typed", **order | {"tags": ["c"]})
     assert client.failure("typed", **order | {"name": 2}) == "typed returned nil, and no error"
+    assert client.ok("hold", small=2**63 - 1, quoted="0.1") == {"small": 2**63 - 1, "quoted": "0.1"}
+    assert f"`small`: {2**63} does not fit" in client.failure("hold", small=2**63)
+    assert "would be rounded" in client.failure("hold", quoted="9007199254740993")
+    assert client.ok("by_value") == {"N": 2**70}
+
+
+@languages("typescript")
+def test_typescripts_types(serve):
+    client = serve()
+    assert client.tools()["sum"]["inputSchema"]["properties"]["parts"]["items"] == {"type": "integer"}
+    assert client.ok("sum", parts=[2, 2**63 - 1]) == {"sum": 2**63 + 2}
+    assert client.ok("sum", parts=[2], start=3) == {"sum": 5}
+    assert client.failure("sum", parts=[2**63] * 1000).endswith("; and 990 more")
+    assert client.ok("both", both={"a": "1", "b": "2"}) == {"a": "1", "b": "2"}
+    assert "a plugin has no locales" in client.failure("either", kind="price", toolCallId="1")
+    assert "curency" in client.failure("either", kind="price", curency="USD")
+
+
+@languages("typescript")
+def test_a_javascript_dependency_finds_the_calls_mode(serve):
+    assert "Invariant failed: in development" in serve().failure("dependency")
+    in_production = serve('env.NODE_ENV = "production"')
+    assert "Invariant failed\n" in in_production.failure("dependency")
+    assert "plugin.ts:" in in_production.failure("crash")
 
 
 @languages("typescript")
@@ -297,8 +402,10 @@ def test_what_the_javascript_engine_lacks(bay, serve, mock):
 @languages("c")
 def test_numbers_and_streams_in_c(bay, serve):
     client = serve()
-    assert client.ok("numbers", a=-(2**63), b=1.5) == f"{-(2**63)} -1 1.5"
-    assert client.ok("numbers", a=1e18, b=1e19) == f"{10**18} -1 1e+19"
+    for whole in (-(2**63), 2**63 - 1, 1e18):
+        assert client.ok("hold", other={"whole": ['"]']}, whole=whole)["whole"] == whole
+    for unfit in (2**63, -(2**63) - 1, 1e19, 1.5):
+        assert "does not fit; send a whole number from" in client.failure("hold", whole=unfit)
     client.ok("leave_open", path=str(bay.home / "work/a"))
     assert (bay.home / "work/a").read_text() == "kept"
 
@@ -308,6 +415,9 @@ def test_rusts_types(serve):
     client = serve()
     assert (text(client.call("typed")), client.failure("typed", problem="none")) == ("0.1", "size: none")
     assert "absent" not in client.tools()
+    assert hold(client, "text", "[0.12345678901234567890123]") == [Decimal("0.12345678901234567890123")]
+    assert text(client.call("size", kb=2)) == "2048"
+    assert "overflow" in client.failure("size", kib=5_000_000)
 
 
 BROKEN = {

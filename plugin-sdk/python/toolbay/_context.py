@@ -73,7 +73,10 @@ class Context:
 
     def ask(self, key: str, message: str, form: type[T]) -> T:
         """Shows a form with the fields of a dataclass. Raises `ToolError` if the user declines."""
-        question = {"message": message, "requestedSchema": schema(form)}
+        requested = schema(form)
+        # A form's schema has no place for this keyword.
+        requested.pop("additionalProperties", None)
+        question = {"message": message, "requestedSchema": requested}
         answer: T = self._elicit(key, question, lambda content: decode(form, content))
         return answer
 

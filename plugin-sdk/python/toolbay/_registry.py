@@ -10,7 +10,9 @@ from typing import Any, Literal, TypeVar, overload
 from ._content import Content, Json, Output
 from ._context import Context
 from ._errors import InvalidArguments
-from ._schema import MISSING, Field, decode_fields, from_text, object_schema, parts, schema
+from ._numbers import Rounded, loads
+from ._schema import MISSING, Field, decode_field, decode_fields, from_text, object_schema, parts, schema
+from ._schema import fields as fields_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["tools", "prompts", "resources"]
@@ -49,7 +51,7 @@ class Function:
 
     @functools.cached_property
     def parameters(self) -> list[Field]:
-        return [
+        named = [
             Field(
                 name,
                 self.hints.get(name, Any),
@@ -59,6 +61,20 @@ class Function:
             for name, each in inspect.signature(self.function).parameters.items()
             if name not in self.contexts and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         ]
+        origin, arguments = parts(self.keywords_hint)
+        return named + (fields_of(arguments[0]) or []) if origin is typing.Unpack else named
+
+    @functools.cached_property
+    def keywords_hint(self) -> Any:
+        """The hint of `**kwargs`, or `MISSING` if the function has none."""
+        for name, each in inspect.signature(self.function).parameters.items():
+            if each.kind is each.VAR_KEYWORD:
+                return self.hints.get(name, Any)
+        return MISSING
+
+    @functools.cached_property
+    def takes_any_name(self) -> bool:
+        return self.keywords_hint is not MISSING and parts(self.keywords_hint)[0] is not typing.Unpack
 
     def describe(self, kind: Kind) -> Json:
         try:
@@ -71,6 +87,8 @@ class Function:
         taken = object_schema([field._replace(description=notes.get(field.name, "")) for field in self.parameters])
         definition: Json = {"name": self.name, "description": description}
         if kind == "tools":
+            if self.takes_any_name:
+                taken["additionalProperties"] = schema(self.keywords_hint) or True
             definition |= {"inputSchema": taken, "outputSchema": self.output_schema()}
         elif kind == "prompts":
             definition["arguments"] = [
@@ -89,13 +107,37 @@ class Function:
     def call_with_text(self, context: Context, arguments: Json) -> Any:
         """A prompt's arguments and a URI's variables are all strings, whatever type they stand for."""
         hints = {field.name: field.hint for field in self.parameters}
-        return self.call(context, {name: from_text(hints.get(name, str), text) for name, text in arguments.items()})
+        given = {}
+        for name in hints.keys() & arguments.keys():
+            try:
+                given[name] = from_text(hints[name], arguments[name])
+            except Rounded as error:
+                raise InvalidArguments(f"`{name}`: {error}") from None
+        return self.call(context, given)
+
+    def call_with_json(self, context: Context, arguments: str) -> Any:
+        try:
+            given = loads(arguments)
+        except Rounded as error:
+            raise InvalidArguments(str(error)) from None
+        return self.call(context, given)
+
+    def decode_keywords(self, arguments: Json) -> Json:
+        """The arguments that go to `**kwargs`."""
+        named = {*self.contexts, *(field.name for field in self.parameters)}
+        return {
+            name: decode_field(name, self.keywords_hint, value)
+            for name, value in arguments.items()
+            if name not in named
+        }
 
     def call(self, context: Context, arguments: Json) -> Any:
         if self.task:
             context.become_task(self.task == "required")
         try:
             decoded = decode_fields(self.parameters, arguments)
+            if self.takes_any_name:
+                decoded |= self.decode_keywords(arguments)
         except ValueError as error:
             raise InvalidArguments(str(error)) from None
         outcome = self.function(**decoded, **dict.fromkeys(self.contexts, context))

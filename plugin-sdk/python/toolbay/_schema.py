@@ -16,6 +16,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ._content import Json
+from ._errors import excerpt
+from ._numbers import Rounded, exact_float, loads
 
 MISSING = dataclasses.MISSING
 PLAIN = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
@@ -117,7 +119,8 @@ def object_schema(members: list[Field], output: bool = False, within: tuple[Any,
             described["default"] = json.loads(dumps(field.default))
         properties[field.name] = described
     required = [field.name for field in members if field.required]
-    return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+    described = {"type": "object", "properties": properties} | ({"required": required} if required else {})
+    return described if output else described | {"additionalProperties": False}
 
 
 def schema(hint: Any, output: bool = False, within: tuple[Any, ...] = ()) -> Json:
@@ -163,8 +166,10 @@ def schema(hint: Any, output: bool = False, within: tuple[Any, ...] = ()) -> Jso
         raise TypeError(
             f"{hint!r} has no JSON Schema; use a built-in type, a dataclass, a TypedDict, an Enum or a Literal"
         )
-    # An inlined schema cannot refer to itself, so a type within itself is just an object.
-    return object_schema([], output) if origin in within else object_schema(members, output, (*within, origin))
+    if origin in within:
+        # An inlined schema cannot refer to itself, so a type within itself is just an object.
+        return {"type": "object", "properties": {}}
+    return object_schema(members, output, (*within, origin))
 
 
 def from_text(hint: Any, text: str) -> Any:
@@ -172,15 +177,25 @@ def from_text(hint: Any, text: str) -> Any:
     try:
         decode(hint, text)
     except ValueError:
-        with contextlib.suppress(ValueError):
-            return json.loads(text)
+        with contextlib.suppress(json.JSONDecodeError):
+            return loads(text)
     return text
 
 
 def decode_fields(members: list[Field], given: Json) -> Json:
     if missing := [field.name for field in members if field.required and field.name not in given]:
         raise ValueError(f"`{missing[0]}` is missing")
-    return {field.name: decode(field.hint, given[field.name]) for field in members if field.name in given}
+    return {
+        field.name: decode_field(field.name, field.hint, given[field.name]) for field in members if field.name in given
+    }
+
+
+def decode_field(name: str, hint: Any, value: Any) -> Any:
+    try:
+        return decode(hint, value)
+    except ValueError as error:
+        kind = Rounded if isinstance(error, Rounded) else ValueError
+        raise kind(f"`{excerpt(name)}`: {excerpt(str(error))}") from None
 
 
 def decode(hint: Any, value: Any) -> Any:
@@ -194,15 +209,22 @@ def decode(hint: Any, value: Any) -> Any:
     if origin in (typing.Annotated, typing.Required, typing.NotRequired):
         return decode(arguments[0], value)
     if origin is typing.Union:
+        rounded = None
         for choice in arguments:
             try:
                 return decode(choice, value)
+            except Rounded as error:
+                rounded = error
             except ValueError:
                 continue
+        if rounded:
+            raise rounded
         expect(False)
     if origin in PLAIN:
-        expect(type(value) is origin or (origin is float and type(value) is int))
-        return float(value) if origin is float else value
+        if origin is float and type(value) is int:
+            return exact_float(str(value))
+        expect(type(value) is origin)
+        return value
     if origin in TEXTUAL:
         expect(isinstance(value, str))
         try:

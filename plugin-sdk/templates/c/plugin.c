@@ -12,7 +12,8 @@ const toolbay_tool toolbay_tools[] = {
         .input_schema = TOOLBAY_JSON({
             "type" : "object",
             "properties" : {"name" : {"type" : "string"}, "excited" : {"type" : "boolean"}},
-            "required" : ["name"]
+            "required" : ["name"],
+            "additionalProperties" : false
         }),
         .read_only = true,
         .run = greet,

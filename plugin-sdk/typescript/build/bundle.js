@@ -9,7 +9,7 @@ import rewritePattern from "regexpu-core";
 import { stagesThatKeep } from "./probe.js";
 
 const SDK = "./.toolbay/sdk/src";
-const isOwn = (path) => !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)/.test(path);
+const isOwn = (path) => !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)|^shared:/.test(path);
 const OPTIONS = {
   bundle: true,
   write: false,
@@ -80,13 +80,41 @@ function expandProperties(code) {
 }
 
 /** Each line of the bundle that comes from the project, with its file and line there. */
-function origins(code, map) {
+function origins(code, map, linesBefore) {
   const sources = new SourceMap(JSON.parse(map));
   const places = code.split("\n").map((text, index) => [index, sources.findEntry(index, text.length)]);
   const own = places.filter(([index, place]) => place.generatedLine === index && isOwn(place.originalSource));
   return Object.fromEntries(
-    own.map(([index, place]) => [index + 1, `${decodeURIComponent(place.originalSource)}:${place.originalLine + 1}`]),
+    own.map(([index, place]) => [
+      linesBefore + index + 1,
+      `${decodeURIComponent(place.originalSource)}:${place.originalLine + 1}`,
+    ]),
   );
+}
+
+/** The modules that a second copy of the project shares with the first. */
+const SHARED = /^(toolbay|(node:)?buffer|(toolbay|wasi):.*)$/;
+
+/**
+ * Bundles the stages as the body of a function, which can evaluate them anew.
+ *
+ * The result's `shared` names the modules that this function must be given.
+ */
+async function secondCopy(stages) {
+  const shared = new Set();
+  const share = {
+    name: "share",
+    setup(bundler) {
+      bundler.onResolve({ filter: SHARED }, ({ path }) => ({ path, namespace: "shared" }));
+      bundler.onLoad({ filter: /./, namespace: "shared" }, ({ path }) => {
+        shared.add(path);
+        return { contents: `module.exports = { ...TOOLBAY_SHARED[${JSON.stringify(path)}] };` };
+      });
+    },
+  };
+  const options = { plugins: [share, noNode], sourcemap: "external", outfile: "plugin.js" };
+  const [map, { text }] = (await bundled(`TOOLBAY_STAGES.push(...${stages});`, options)).outputFiles;
+  return { text, map: map.text, shared: [...shared] };
 }
 
 export async function bundle(output) {
@@ -98,16 +126,35 @@ export async function bundle(output) {
   const probe = await bundled(
     `import { entries } from "${SDK}/registry.ts"; import { host } from "${SDK}/host.ts"; probed = { stages: ${stages}, entries, host };`,
   );
-  const kept = await stagesThatKeep(probe.outputFiles[0].text);
+  const { kept, modes } = await stagesThatKeep(probe.outputFiles[0].text);
+  const copy = modes.length ? await secondCopy(stages) : undefined;
+  const shared = copy?.shared.map((path) => `${JSON.stringify(path)}: await import(${JSON.stringify(path)})`);
+  const loadAgainInMode = `
+    if (${JSON.stringify(modes)}.some((name) => name in process.env)) {
+      clear();
+      stages.length = 0;
+      TOOLBAY_SECOND_COPY({ ${shared} }, stages);
+    }`;
   const entry = `
     import "${SDK}/wasm/globals.ts";
     import "${SDK}/wasm/locales.ts";
+    import { clear } from "${SDK}/registry.ts";
     import { start } from "${SDK}/wasm/exports.ts";
     export { tools, prompts, resources, completions } from "${SDK}/wasm/exports.ts";
     const stages = ${stages};
     for (const stage of stages.splice(0, ${kept})) await stage();
-    await start(async () => { for (const stage of stages) await stage(); });`;
+    await start(async () => {
+      ${copy ? loadAgainInMode : ""}
+      for (const stage of stages) await stage();
+    });`;
   const [map, { text }] = (await bundled(entry, { sourcemap: "external", outfile: "plugin.js" })).outputFiles;
+  let code = text;
+  const lines = origins(text, map.text, 0);
+  if (copy) {
+    code += "function TOOLBAY_SECOND_COPY(TOOLBAY_SHARED, TOOLBAY_STAGES) {\n";
+    Object.assign(lines, origins(copy.text, copy.map, code.split("\n").length - 1));
+    code += `${copy.text}}\n`;
+  }
   mkdirSync(dirname(output), { recursive: true });
-  writeFileSync(output, `${expandProperties(text)}\nvar TOOLBAY_LINES = ${JSON.stringify(origins(text, map.text))};\n`);
+  writeFileSync(output, `${expandProperties(code)}\nvar TOOLBAY_LINES = ${JSON.stringify(lines)};\n`);
 }

@@ -6,15 +6,17 @@
 
 import { createContext, runInContext } from "node:vm";
 
-/** Packages read these to choose a mode, and get the same answer in every call unless an operator sets one. */
+/** Packages read these to choose a mode. They need to load again only in a call for which an operator has set one. */
 const MODES = ["NODE_ENV", "DEBUG", "NO_COLOR", "FORCE_COLOR"];
 
+/** Gives how many of the stages can be kept, and the modes that the dependencies looked for. */
 export async function stagesThatKeep(code) {
+  const modes = new Set();
   let [stage, stale] = [0, false];
   const touch = () => void (stale = true);
   const watched = (target) =>
     new Proxy(target, { get: (real, key) => (touch(), real[key]?.bind?.(real) ?? real[key]) });
-  const read = (_, key) => (stage === 0 && MODES.includes(key) ? undefined : touch());
+  const read = (_, key) => (stage === 0 && MODES.includes(key) ? void modes.add(key) : touch());
   const env = new Proxy({}, { get: read, has: (_, key) => Boolean(read(_, key)), ownKeys: () => (touch(), []) });
   const unavailable = () => {
     touch();
@@ -79,9 +81,9 @@ export async function stagesThatKeep(code) {
     } catch (error) {
       if (!stale) throw new Error(`the plugin fails as it loads: ${error}`, { cause: error });
     }
-    if (stale) return stage;
+    if (stale) return { kept: stage, modes: stage === 0 ? [] : [...modes] };
   }
   // A mistake in a schema should stop the build, and not the first list.
   for (const table of Object.values(entries)) for (const entry of table.values()) entry.describe();
-  return stage;
+  return { kept: stage, modes: [...modes] };
 }

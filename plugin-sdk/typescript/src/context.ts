@@ -1,6 +1,7 @@
 import type { Block, Json } from "./content.ts";
 import { InvalidArguments, Pause, ToolError } from "./errors.ts";
 import { host } from "./host.ts";
+import { storedJson } from "./json.ts";
 import { check, jsonSchema, type Schema } from "./schema.ts";
 
 export type Level = "debug" | "info" | "notice" | "warning" | "error" | "critical" | "alert" | "emergency";
@@ -54,7 +55,7 @@ export class Context {
   }
 
   set state(value: unknown) {
-    this.pending.state = JSON.stringify(value ?? null);
+    this.pending.state = storedJson(value);
   }
 
   progress(done: number, total?: number, message?: string): void {

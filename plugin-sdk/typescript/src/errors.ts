@@ -10,3 +10,15 @@ export class InvalidArguments extends ToolError {}
 
 /** Ends this round of the call. Code that catches errors around a question must throw it again. */
 export class Pause extends Error {}
+
+/** How many characters an excerpt keeps at each end. */
+const KEPT = 100;
+
+/** Leaves out the middle of a long text, so that an error does not repeat a large input. */
+export function excerpt(text: string): string {
+  if (text.length <= 2 * KEPT) return text;
+  // A cut must not leave half of a surrogate pair.
+  const head = text.slice(0, KEPT).replace(/[\ud800-\udbff]$/, "");
+  const tail = text.slice(-KEPT).replace(/^[\udc00-\udfff]/, "");
+  return `${head}…${tail}`;
+}

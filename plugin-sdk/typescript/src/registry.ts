@@ -1,8 +1,9 @@
 // Declaring tools, prompts and resources, and the table that this fills.
 
+import { readArguments } from "./arguments.ts";
 import { Output, type Document, type Json, type Message } from "./content.ts";
 import type { Context } from "./context.ts";
-import { check, jsonSchema, type Schema } from "./schema.ts";
+import { jsonSchema, toolInputSchema, type Schema } from "./schema.ts";
 
 type Awaitable<T> = T | Promise<T>;
 type Strings = Record<string, string>;
@@ -43,7 +44,8 @@ export interface ResourceOptions extends Common {
 
 export interface Entry {
   describe: () => Json;
-  run: (input: Json, context: Context) => Promise<unknown>;
+  /** The input is a JSON object, as text. */
+  run: (input: string, context: Context) => Promise<unknown>;
   complete?: Complete;
 }
 
@@ -53,6 +55,11 @@ export const entries = {
   resources: new Map<string, Entry>(),
 };
 export const listings: (() => Awaitable<Json[]>)[] = [];
+
+export function clear(): void {
+  for (const table of Object.values(entries)) table.clear();
+  listings.length = 0;
+}
 
 function register(kind: keyof typeof entries, key: string, options: Common, entry: Entry): void {
   if (entries[kind].has(key)) throw new Error(`${JSON.stringify(key)} is defined twice`);
@@ -65,10 +72,6 @@ function register(kind: keyof typeof entries, key: string, options: Common, entr
     }
   };
   entries[kind].set(key, { ...entry, describe });
-}
-
-async function checked<In>(schema: Schema<In> | undefined, input: Json): Promise<In> {
-  return schema ? check(schema, input) : (input as In);
 }
 
 /** The handler returns text, an `Output`, or a value that becomes structured output. */
@@ -85,13 +88,13 @@ export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Ou
   };
   register("tools", options.name, options, {
     describe: () => ({
-      inputSchema: options.extra?.inputSchema ?? jsonSchema(options.input, "input"),
+      inputSchema: options.extra?.inputSchema ?? toolInputSchema(options.input),
       outputSchema: options.extra?.outputSchema ?? (output && jsonSchema(output, "output")),
       annotations: JSON.stringify(hints) === "{}" ? undefined : hints,
     }),
     async run(input, context) {
       if (options.task) context.becomeTask(options.task === "required" ? "required" : "preferred");
-      const result = await handler(await checked(options.input, input), context);
+      const result = await handler(await readArguments(options.input, input), context);
       if (!output || result instanceof Output) return result;
       // The schema drops unknown fields and fills in defaults. Of a result that fails it, the host says what is wrong.
       const fitted = await output["~standard"].validate(result);
@@ -119,7 +122,7 @@ export function prompt<In = Strings>(
         })),
       };
     },
-    run: async (input, context) => handler(await checked(options.input, input), context),
+    run: async (input, context) => handler(await readArguments(options.input, input), context),
     complete: options.complete,
   });
   return handler;
@@ -135,7 +138,7 @@ export function resource(
     throw new Error(`${uri}: a template can have only {name} and {+name}`);
   register("resources", uri, options, {
     describe: () => ({ [uri.includes("{") ? "uriTemplate" : "uri"]: uri, mimeType }),
-    run: async (input, context) => handler(input as Strings, context),
+    run: async (input, context) => handler(JSON.parse(input), context),
     complete,
   });
   return handler;

@@ -1,41 +1,85 @@
 // Standard Schema, which zod, ArkType and Valibot implement.
 
 import type { Json } from "./content.ts";
-import { InvalidArguments } from "./errors.ts";
+import { excerpt, InvalidArguments } from "./errors.ts";
 
 type Issue = { readonly message: string; readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> };
 type Checked<T> = { readonly value: T; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
-type Convert = (options: { target: "draft-2020-12" }) => Json;
+type Convert = (options: { target: "draft-2020-12"; libraryOptions?: Json }) => Json;
 
 export interface Schema<T = unknown> {
   readonly "~standard": {
+    readonly vendor?: string;
     readonly validate: (value: unknown) => Checked<T> | Promise<Checked<T>>;
     readonly jsonSchema?: { readonly input: Convert; readonly output: Convert };
   };
 }
 
+/** The `format` that marks a `bigint`, in a schema that has not yet been made plain. */
+export const BIGINT = "toolbay-bigint";
+const MAX_ISSUES = 10;
+
+function explain(issue: Issue): string {
+  const place = issue.path?.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
+  return place ? `\`${excerpt(place)}\`: ${excerpt(issue.message)}` : excerpt(issue.message);
+}
+
 export async function check<T>(schema: Schema<T>, value: unknown): Promise<T> {
   const checked = await schema["~standard"].validate(value);
   if (!checked.issues) return checked.value;
-  const place = (issue: Issue) =>
-    issue.path?.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
-  throw new InvalidArguments(
-    checked.issues.map((issue) => (place(issue) ? `\`${place(issue)}\`: ${issue.message}` : issue.message)).join("; "),
-  );
+  const explained = checked.issues.slice(0, MAX_ISSUES).map(explain);
+  if (checked.issues.length > MAX_ISSUES) explained.push(`and ${checked.issues.length - MAX_ISSUES} more`);
+  throw new InvalidArguments(explained.join("; "));
+}
+
+/** Zod asks this about each type that it has no JSON Schema for. */
+function unrepresentable({ zodSchema }: { zodSchema: { _zod: { def: { type: string } } } }): Json | "throw" {
+  const { type } = zodSchema._zod.def;
+  if (type === "bigint") return { type: "integer", format: BIGINT };
+  // A default that holds a `bigint` is left out of the schema, and still applies.
+  return type === "default" || type === "prefault" ? {} : "throw";
+}
+
+/** The JSON Schema as the library gives it. */
+export function librarySchema(schema: Schema, side: "input" | "output"): Json {
+  const convert = schema["~standard"].jsonSchema;
+  if (!convert) throw new TypeError("this schema library gives no JSON Schema; give one as `extra: { inputSchema }`");
+  const libraryOptions = schema["~standard"].vendor === "zod" ? { unrepresentable } : undefined;
+  return convert[side]({ target: "draft-2020-12", libraryOptions });
 }
 
 export function jsonSchema(schema: Schema | undefined, side: "input" | "output"): Json {
   if (!schema) return { type: "object", properties: {} };
-  const convert = schema["~standard"].jsonSchema;
-  if (!convert) throw new TypeError("this schema library gives no JSON Schema; give one as `extra: { inputSchema }`");
-  // A reviver that returns nothing drops its key. These two say nothing, and some clients refuse them.
+  // A reviver that returns nothing drops its key. These say nothing, and some clients refuse them.
   const plain = (key: string, value: unknown) =>
     (key === "$schema" && typeof value === "string") ||
+    (key === "format" && value === BIGINT) ||
     (/^m(in|ax)imum$/.test(key) && Math.abs(value as number) === Number.MAX_SAFE_INTEGER)
       ? undefined
       : value;
-  const described = JSON.parse(JSON.stringify(convert[side]({ target: "draft-2020-12" })), plain);
+  const described = JSON.parse(JSON.stringify(librarySchema(schema, side)), plain);
   // MCP needs to be told that a choice among objects is an object.
   const parts: Json[] | undefined = described.oneOf ?? described.anyOf ?? described.allOf;
   return parts?.every((part) => part.type === "object") ? { type: "object", ...described } : described;
+}
+
+/** A tool's input, in which an object with fixed fields takes no other key. */
+export function toolInputSchema(schema: Schema | undefined): Json {
+  const described = jsonSchema(schema, "input");
+  forbidUnknownKeys(described);
+  // A part of an intersection lists only some of its object's keys, and any definition may be such a part.
+  if (!JSON.stringify(described).includes('"allOf"')) Object.values(described.$defs ?? {}).forEach(forbidUnknownKeys);
+  return described;
+}
+
+function forbidUnknownKeys(part: unknown): void {
+  if (typeof part !== "object" || part === null) return;
+  const schema = part as Json;
+  const { properties, items, prefixItems, additionalProperties, anyOf, oneOf, allOf, $ref } = schema;
+  const choices = anyOf ?? oneOf;
+  if (allOf || $ref || (properties && choices)) return;
+  if (properties && !schema.patternProperties) schema.additionalProperties ??= false;
+  [...Object.values(properties ?? {}), items, prefixItems, additionalProperties, choices]
+    .flat()
+    .forEach(forbidUnknownKeys);
 }

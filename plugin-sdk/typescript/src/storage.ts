@@ -1,4 +1,5 @@
 import { host } from "./host.ts";
+import { storedJson } from "./json.ts";
 
 /** Values that last between calls, kept as JSON. Needs the `storage` grant. In a native test they are in memory. */
 export const storage = {
@@ -6,7 +7,7 @@ export const storage = {
     const stored = host.get(key);
     return stored === undefined ? undefined : JSON.parse(stored);
   },
-  set: (key: string, value: unknown): void => host.set(key, JSON.stringify(value ?? null)),
+  set: (key: string, value: unknown): void => host.set(key, storedJson(value)),
   delete: (key: string): void => host.delete(key),
   keys: (): string[] => host.keys(),
 
@@ -16,7 +17,7 @@ export const storage = {
     host.update(key, (stored) => {
       outcome = change(stored === undefined ? undefined : JSON.parse(stored));
       if (outcome instanceof Promise) throw new TypeError("storage.update takes a function that is not async");
-      return JSON.stringify(outcome ?? null);
+      return storedJson(outcome);
     });
     return outcome;
   },

@@ -32,10 +32,18 @@ static void fresh(toolbay_call *call) {
     call->structured = json;
 }
 
-static void numbers(toolbay_call *call) {
-    toolbay_print(call, "%lld %lld %g", toolbay_integer(call, "a", 0), toolbay_integer(call, "b", -1),
-                  toolbay_number(call, "b", 0));
+static void hold(toolbay_call *call) {
+    snprintf(json, sizeof json, "{\"double\": %.17g, \"whole\": %lld}", toolbay_number(call, "double", 0),
+             toolbay_integer(call, "whole", 0));
+    call->structured = json;
 }
+
+static void divide(toolbay_call *call) {
+    snprintf(json, sizeof json, "{\"quotients\": [%g]}", toolbay_number(call, "a", 0) / toolbay_number(call, "b", 0));
+    call->structured = json;
+}
+
+static const char ANY_ARGUMENTS[] = TOOLBAY_JSON({"type" : "object", "properties" : {}});
 
 static void leave_open(toolbay_call *call) { fputs("kept", fopen(toolbay_string(call, "path", ""), "w")); }
 
@@ -47,20 +55,23 @@ const toolbay_tool toolbay_tools[] = {
             "type" : "object",
             "properties" :
                 {"name" : {"type" : "string", "description" : "Whom to greet."}, "excited" : {"type" : "boolean"}},
-            "required" : ["name"]
+            "required" : ["name"],
+            "additionalProperties" : false
         }),
         .read_only = true,
         .run = greet,
     },
     {
         .name = "stats",
+        .input_schema = ANY_ARGUMENTS,
         .output_schema = TOOLBAY_JSON(
             {"type" : "object", "properties" : {"count" : {"type" : "integer"}, "mean" : {"type" : "number"}}}),
         .run = stats,
     },
     {.name = "crash", .run = crash},
     {.name = "fresh", .run = fresh},
-    {.name = "numbers", .run = numbers},
-    {.name = "leave_open", .run = leave_open},
+    {.name = "hold", .input_schema = ANY_ARGUMENTS, .run = hold},
+    {.name = "divide", .input_schema = ANY_ARGUMENTS, .run = divide},
+    {.name = "leave_open", .input_schema = ANY_ARGUMENTS, .run = leave_open},
     {0},
 };

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -85,7 +86,39 @@ func typed(_ ctx, in order) (*receipt, error) {
 	return &receipt{0, in.When.In(zone).Format(time.Kitchen), in.Price}, nil
 }
 
+type point struct {
+	X float64 `json:"x"`
+}
+
+type held struct {
+	Double   float64  `json:"double,omitempty"`
+	Single   float32  `json:"single,omitempty"`
+	Quoted   float64  `json:"quoted,omitempty,string"`
+	Small    int64    `json:"small,omitempty"`
+	Whole    *big.Int `json:"whole,omitempty"`
+	Anything any      `json:"anything,omitempty"`
+	Point    *point   `json:"point,omitempty"`
+}
+
+type division struct {
+	A float64 `json:"a"`
+	B float64 `json:"b"`
+}
+
+type appointment struct {
+	When time.Time `json:"when"`
+}
+
 func init() {
+	toolbay.AddTool(toolbay.Tool{Name: "hold"}, func(_ ctx, in held) (held, error) { return in, nil })
+	toolbay.AddTool(toolbay.Tool{Name: "divide"}, func(_ ctx, in division) (toolbay.Object, error) {
+		return toolbay.Object{"quotients": []float64{in.A / in.B}}, nil
+	})
+	toolbay.AddTool(toolbay.Tool{Name: "take_any"}, func(_ ctx, in map[string]int) (map[string]int, error) { return in, nil })
+	toolbay.AddTool(toolbay.Tool{Name: "schedule"}, func(ctx, appointment) (string, error) { return "", nil })
+	toolbay.AddTool(toolbay.Tool{Name: "by_value"}, func(ctx, none) (toolbay.Output, error) {
+		return toolbay.Output{Structured: struct{ N big.Int }{*new(big.Int).Lsh(big.NewInt(1), 70)}}, nil
+	})
 	toolbay.AddTool(toolbay.Tool{Name: "typed"}, typed)
 	toolbay.AddTool(toolbay.Tool{Name: "greet", Description: "Greet someone.", ReadOnly: true}, func(_ ctx, in greeting) (string, error) {
 		return "Hello, " + in.Name + map[bool]string{true: "!", false: "."}[in.Excited], nil

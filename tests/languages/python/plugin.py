@@ -2,14 +2,16 @@ from __future__ import annotations
 
 import asyncio
 import enum
+import math
 import os
 import random
 import time
 import urllib.request
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, Unpack
 
 import nearby
 from space.inner.deep import DEPTH
@@ -200,3 +202,34 @@ def wide(rest: str) -> str:
 @resource("pick://{a}/{b}/end")
 def narrow(a: str, b: str) -> str:
     return "narrow"
+
+
+class Point(TypedDict):
+    x: float
+
+
+@tool
+def hold(
+    double: float | None = None, whole: int | None = None, anything: Any = None, point: Point | None = None
+) -> dict:
+    return {name: value for name, value in locals().items() if value is not None}
+
+
+@tool
+def divide(a: float, b: float) -> dict:
+    return {"quotients": [a / b if b else a * math.inf]}
+
+
+@tool
+def take_any(**others: int) -> dict:
+    return others
+
+
+@tool
+def schedule(when: datetime) -> None:
+    pass
+
+
+@tool
+def price(amount: Decimal, **options: Unpack[Point]) -> dict:
+    return {"amount": amount, "big": 10**40 + 1, **options}

@@ -1,3 +1,4 @@
+import invariant from "tiny-invariant";
 import { content, files, listing, NotFound, Output, prompt, resource, storage, tool, ToolError } from "toolbay";
 import { z } from "zod";
 
@@ -110,3 +111,31 @@ tool({ name: "either", input: z.discriminatedUnion("kind", choices) }, async (in
 
 resource({ uri: "pick://{+rest}", name: "wide" }, () => "wide");
 resource({ uri: "pick://{a}/{b}/end", name: "narrow" }, () => "narrow");
+
+const held = z.object({
+  double: z.number().optional(),
+  whole: z.bigint().optional(),
+  anything: z.unknown().optional(),
+  point: z.object({ x: z.number() }).optional(),
+});
+tool({ name: "hold", input: held }, (input) => input);
+tool({ name: "divide", input: z.object({ a: z.number(), b: z.number() }) }, ({ a, b }) => ({ quotients: [a / b] }));
+tool({ name: "take_any", input: z.looseObject({}) }, (input) => input);
+tool(
+  {
+    name: "schedule",
+    input: z.object({ when: z.string().refine(() => false, { error: ({ input }) => `${input} is no time` }) }),
+  },
+  () => "",
+);
+
+const sums = z.object({ parts: z.array(z.int64()), start: z.bigint().default(1n) });
+tool({ name: "sum", input: sums, output: z.object({ sum: z.bigint() }) }, ({ parts, start }) => ({
+  sum: parts.reduce((sum, part) => sum + part, start),
+}));
+
+const both = z.intersection(z.object({ a: z.string() }), z.record(z.string(), z.string()));
+tool({ name: "both", input: z.object({ both }) }, (input) => input.both);
+
+// This package reads NODE_ENV as it loads, and leaves out the message in production.
+tool({ name: "dependency" }, () => invariant(false, "in development"));

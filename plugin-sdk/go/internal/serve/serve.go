@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -23,6 +24,12 @@ import (
 
 // JSON panics on a value that has no form in JSON, which Call reports.
 func JSON(value any) string {
+	// By its address, or a big.Int in a struct would be written as {}.
+	if value != nil {
+		address := reflect.New(reflect.TypeOf(value))
+		address.Elem().Set(reflect.ValueOf(value))
+		value = address.Interface()
+	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

@@ -126,7 +126,7 @@ class Tools:
 
     def call_tool(self, name: str, arguments: str) -> Any:
         def work(context: Context) -> Any:
-            output = as_output(find("tools", name).call(context, json.loads(arguments)))
+            output = as_output(find("tools", name).call_with_json(context, arguments))
             return tools.Output(
                 [block(each) for each in output.content],
                 optional(output.structured),

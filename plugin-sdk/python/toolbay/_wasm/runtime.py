@@ -5,6 +5,7 @@ import concurrent.futures
 import os
 import posixpath
 import socket
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -63,6 +64,8 @@ def expanduser(path: Any, real: Callable[[Any], Any] = posixpath.expanduser) -> 
 
 
 def install() -> None:
+    # An `int` of any length goes in and out exact. The call's time limit bounds the work.
+    sys.set_int_max_str_digits(0)
     for owner, name, replacement in [
         (asyncio, "new_event_loop", Loop),
         (asyncio.events, "new_event_loop", Loop),

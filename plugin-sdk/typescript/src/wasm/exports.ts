@@ -3,6 +3,7 @@
 import { Output, type Block, type Document, type Json, type Message } from "../content.ts";
 import { Context } from "../context.ts";
 import { InvalidArguments, NotFound, ToolError } from "../errors.ts";
+import { json } from "../json.ts";
 import { entries, listings, tool, type Entry } from "../registry.ts";
 import { prepare } from "./host.ts";
 
@@ -21,8 +22,9 @@ let load: () => unknown = () => {};
  */
 export async function start(plugin: () => Promise<unknown>): Promise<void> {
   const name = "\0";
-  tool({ name }, () => "");
-  for (let round = 0; round < REHEARSALS; round++) await tools.callTool(name, "{}");
+  const input = { "~standard": { validate: (value: unknown) => ({ value }) } };
+  tool({ name, input }, () => "");
+  for (let round = 0; round < REHEARSALS; round++) await tools.callTool(name, '{"text":"","number":1}');
   entries.tools.delete(name);
   const connect = prepare();
   load = () => (connect(), plugin());
@@ -96,9 +98,6 @@ function find(kind: Kind, name: string): Entry {
   return entry;
 }
 
-const plain = (_: string, value: unknown) =>
-  value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
-const json = (value: unknown): string | undefined => JSON.stringify(value, plain);
 const meta = (value?: Json) => json(value && { _meta: value });
 const block = (content: string | Block) =>
   typeof content === "string" ? { tag: "text", val: content } : { tag: "other", val: json(content) };
@@ -114,7 +113,7 @@ export const tools = {
     })),
   callTool: (name: string, input: string) =>
     serve(async (context) => {
-      const value = await find("tools", name).run(JSON.parse(input), context);
+      const value = await find("tools", name).run(input, context);
       // The host adds the text of structured output.
       const { content, options } =
         value instanceof Output
@@ -141,7 +140,7 @@ export const prompts = {
     })),
   getPrompt: (name: string, input: string) =>
     serve(async (context) => {
-      const given = [await find("prompts", name).run(JSON.parse(input), context)].flat() as (string | Message)[];
+      const given = [await find("prompts", name).run(input, context)].flat() as (string | Message)[];
       const messages = given.map((each) => (typeof each === "string" ? { role: "user", content: each } : each));
       return { messages: messages.map(({ role, content }) => ({ role, content: block(content) })) };
     }),
@@ -173,7 +172,7 @@ export const resources = {
         ? [uri]
         : [...entries.resources.keys()].filter((each) => variables(each, uri)).sort((a, b) => fixed(b) - fixed(a));
       const entry = find("resources", template ?? uri);
-      const given = [await entry.run(variables(template ?? uri, uri) ?? {}, context)].flat() as (
+      const given = [await entry.run(JSON.stringify(variables(template ?? uri, uri) ?? {}), context)].flat() as (
         string | Uint8Array | Document
       )[];
       const documents = given.map((each): Document =>

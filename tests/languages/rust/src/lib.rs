@@ -1,8 +1,9 @@
 #[toolbay_sdk::plugin(instructions = "Test me.", needs(storage = "1MiB", secrets(TOKEN(description = "for the API", hosts = ["api.example.com"]))))]
 mod suite {
+    use std::collections::BTreeMap;
     use std::hash::BuildHasher;
     use std::time::{SystemTime, UNIX_EPOCH};
-    use toolbay_sdk::{Change, Content, Context, Error, Level, Result, Value, folders, http, json, storage};
+    use toolbay_sdk::{Change, Content, Context, Error, JsonText, Level, Result, Value, folders, http, json, storage};
 
     #[toolbay_sdk::data]
     struct Stats {
@@ -119,6 +120,46 @@ mod suite {
     #[tool]
     fn typed(#[arg(default = "size")] r#type: String, problem: Option<&str>) -> Measured {
         problem.map_or(Ok(0.1), |problem| Err(format!("{type}: {problem}")))
+    }
+
+    #[toolbay_sdk::data]
+    struct Point {
+        x: f64,
+    }
+
+    #[toolbay_sdk::data]
+    struct Held {
+        double: Option<f64>,
+        single: Option<f32>,
+        whole: Option<i128>,
+        anything: Option<Value>,
+        point: Option<Point>,
+        text: Option<JsonText>,
+    }
+
+    #[tool]
+    fn hold(double: Option<f64>, single: Option<f32>, whole: Option<i128>, anything: Option<Value>, point: Option<Point>, text: Option<JsonText>) -> Held {
+        Held { double, single, whole, anything, point, text }
+    }
+
+    #[tool]
+    fn divide(a: f64, b: f64) -> Value {
+        json!({"quotients": [a / b]})
+    }
+
+    #[tool]
+    fn take_any(#[serde(flatten)] others: BTreeMap<String, i64>) -> BTreeMap<String, i64> {
+        others
+    }
+
+    #[tool]
+    fn schedule(#[schemars(with = "String")] when: u8) -> u8 {
+        when
+    }
+
+    #[tool]
+    fn size(#[serde(alias = "kb")] kib: Option<usize>) -> usize {
+        kib.unwrap_or(0) * 1024
     }
 
     #[cfg(windows)]
