@@ -20,6 +20,14 @@ def test_functions_are_tools_and_values_are_json(bay):
     assert '"[constructor]pen" is left out' in listed.stdout + listed.stderr
 
 
+def test_an_unknown_key_and_a_number_that_would_be_rounded_are_refused(bay):
+    client = bay.install("plain").connect()
+    assert 'did you mean "label"' in client.failure("plain_next", drawing=DRAWING | {"lable": "a"})
+    assert "dry_run" in client.failure("plain_spin", dry_run=True)
+    rounded = client.failure("plain_next", drawing=DRAWING | {"shape": {"circle": 2**53 + 1}})
+    assert f"`shape`: {2**53 + 1} would be rounded to {2**53};" in rounded
+
+
 def test_grants_and_limits_apply(bay):
     (bay.home / "open").mkdir()
     for file in ("open/a", "closed"):

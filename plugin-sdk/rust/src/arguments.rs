@@ -1,12 +1,11 @@
 //! Reads a function's arguments from JSON, and refuses a number that its type would round.
 
-use crate::excerpt::excerpt;
-use crate::rounding::{has_long_number, read_f32, read_f64};
 use crate::{Error, Result};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use std::fmt;
+use toolbay_rounding::{excerpt, has_long_number, read_f32, read_f64};
 
 pub fn decode<T: DeserializeOwned>(arguments: &str) -> Result<T> {
     // Checking each number and tracking the path would slow every call, so they wait until there is a reason.

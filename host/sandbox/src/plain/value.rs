@@ -3,6 +3,7 @@
 use super::schema::cases;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use toolbay_rounding::{read_f32, read_f64};
 use wasmtime::component::{Type, Val};
 
 pub struct Reader {
@@ -48,10 +49,8 @@ impl Reader {
             Type::S16 => Val::S16(integer(json)?),
             Type::S32 => Val::S32(integer(json)?),
             Type::S64 => Val::S64(integer(json)?),
-            Type::Float32 => {
-                Val::Float32(fit(json.as_f64().map(|number| number as f32).filter(|number| number.is_finite()))?)
-            }
-            Type::Float64 => Val::Float64(fit(json.as_f64())?),
+            Type::Float32 => Val::Float32(read_f32(&fit(json.as_number())?.to_string())?),
+            Type::Float64 => Val::Float64(read_f64(&fit(json.as_number())?.to_string())?),
             Type::Char => Val::Char(fit(text()?.parse().ok())?),
             Type::String => Val::String(text()?.into()),
             Type::Enum(names) => Val::Enum(fit(names.names().find(|name| json == name))?.into()),

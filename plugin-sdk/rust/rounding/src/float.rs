@@ -1,6 +1,7 @@
 //! Tells whether a floating-point type holds a JSON number as it was written.
 
 use crate::excerpt::excerpt;
+use std::fmt::Debug;
 use std::str::FromStr;
 
 /// Every type of float holds a number that has this many digits or fewer, and no exponent.
@@ -85,13 +86,13 @@ fn prints_back(literal: &str, shortest: &str, nearest: f64) -> bool {
     Decimal::of(&format!("{nearest:.*e}", length - 1)) == written
 }
 
-fn read<F: Copy + FromStr + Into<f64> + serde::Serialize>(literal: &str) -> Result<F, String> {
+fn read<F: Copy + FromStr + Into<f64> + Debug>(literal: &str) -> Result<F, String> {
     const OTHERWISE: &str = "or a string if the tool takes one";
     let finite = literal.parse::<F>().ok().filter(|nearest| (*nearest).into().is_finite());
     let Some(nearest) = finite else {
         return Err(format!("{} is too large; send a smaller number, {OTHERWISE}", excerpt(literal)));
     };
-    let shortest = serde_json::to_string(&nearest).map_err(|error| error.to_string())?;
+    let shortest = format!("{nearest:?}");
     if prints_back(literal, &shortest, nearest.into()) {
         return Ok(nearest);
     }
