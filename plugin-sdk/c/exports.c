@@ -10,6 +10,10 @@
 // The bindings expect an object file that describes the world. `toolbay build` adds that itself.
 void __component_type_object_force_link_tool_plugin(void) {}
 
+// Debian's compiler runtime needs these for such as `%` on `__int128`, and its C library lacks them.
+__attribute__((weak)) unsigned long __stack_chk_guard = 0xff0a0d00;
+__attribute__((weak)) void __stack_chk_fail(void) { abort(); }
+
 static const char NO_ARGUMENTS[] = TOOLBAY_JSON({"type" : "object", "properties" : {}, "additionalProperties" : false});
 
 static tool_plugin_string_t copy(const char *text) {

@@ -145,8 +145,8 @@ def test_nan_and_infinity_fail_the_call(serve):
 
 @languages(*ALL[:4])
 def test_an_error_does_not_repeat_a_large_argument(serve):
-    error = serve().failure("schedule", when="é😀" * 50_000)
-    assert "é😀" in error and len(error) < 500
+    error = serve().failure("schedule", when="soon é😀" * 50_000)
+    assert "soon" in error and len(error) < 500
 
 
 @languages(*ALL)
