@@ -17,13 +17,16 @@
 //! Build the crate as a `cdylib` with `cargo build --target wasm32-wasip2`. The functions stay
 //! ordinary functions, so `cargo test` runs them natively.
 
+mod arguments;
 mod ask;
 mod content;
 mod context;
 mod error;
 mod exports;
+mod finite;
 pub mod folders;
 pub mod http;
+mod json_text;
 mod output;
 mod schema;
 pub mod storage;
@@ -33,9 +36,18 @@ pub use ask::{Confirm, Root};
 pub use content::{Content, Document, Message};
 pub use context::{Change, Context, Level, TaskNeed};
 pub use error::{Error, Result};
+pub use json_text::JsonText;
 pub use output::Output;
-pub use serde_json::{Value, json};
+pub use serde_json::Value;
 pub use toolbay_sdk_macros::{data, plugin};
+
+/// Builds a [`Value`] as `serde_json::json!` does. It panics at NaN or infinity, where that macro would put `null`.
+#[macro_export]
+macro_rules! json {
+    ($($json:tt)+) => {
+        $crate::__private::finite_json!($crate $($json)+)
+    };
+}
 
 /// Puts a file of the plugin's tool definitions into the built plugin, in the form of a lock file's `tools`. A host
 /// shows those to clients while it is still compiling the plugin, and the real ones from then on.
@@ -74,10 +86,13 @@ pub mod bindings {
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::exports::{Completer, Definition, Exports, Item, Kind, decode};
+    pub use crate::arguments::decode;
+    pub use crate::exports::{Completer, Definition, Exports, Item, Kind};
+    pub use crate::finite::expect_finite;
     pub use crate::output::{Infallible, IntoDocuments, IntoMessages, IntoOutput, Returned, output_schema};
     pub use crate::schema::{input_schema, prompt_arguments, schema_of_output};
-    pub use {schemars, serde};
+    pub use toolbay_sdk_macros::finite_json;
+    pub use {schemars, serde, serde_json};
 
     /// The bytes of a custom section.
     pub const fn section<const N: usize>(text: &str) -> [u8; N] {
