@@ -66,6 +66,8 @@ def standard_steps(project):
         "many lines": ("files_read_text_file", file("short.txt", "\n".join(SHORT_ROWS))),
         "unknown argument": ("files_edit_file", file("c.txt", TEXT) | {"edits": edits, "dry_run": True}),
         "after the unknown argument": ("files_read_text_file", {"path": str(project / "c.txt")}),
+        "unknown key": ("files_edit_file", file("d.txt", TEXT) | {"edits": [edits[0] | {"new_text": "x"}]}),
+        "agent's argument": ("files_read_text_file", file("e.txt", TEXT) | {"wait_for_previous": True}),
         "denial": ("fetch", {"url": "http://127.0.0.1:1/page"}),
         "big integer": ("jq", {"filter": f"{{wei: {BIG_INTEGER}}}", "input": {}}),
     }
@@ -189,6 +191,15 @@ def test_an_unknown_argument_is_refused_with_the_nearest_name(results):
     assert "dry_run" in results["unknown argument"].text
     assert "dryRun" in results["unknown argument"].text
     assert TEXT.strip() in results["after the unknown argument"].text
+
+
+def test_an_unknown_key_inside_an_argument_is_refused_too(results):
+    assert "new_text" in results["unknown key"].text
+    assert "newText" in results["unknown key"].text
+
+
+def test_the_argument_that_gemini_cli_adds_to_every_tool_is_not_refused(results):
+    assert TEXT.strip() in results["agent's argument"].text
 
 
 def test_a_denial_arrives_with_its_remedy(results):

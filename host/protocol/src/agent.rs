@@ -52,6 +52,30 @@ impl Agent {
     }
 }
 
+/// Rewrites a tool's definition for any agent.
+pub(crate) fn fit_tool(tool: &mut Value) {
+    let Value::Object(tool) = tool else { return };
+    // An agent would fail a call that lacks the structured output that a schema promises.
+    tool.shift_remove("outputSchema");
+    if let Some(schema) = tool.get_mut("inputSchema") {
+        leave_unknown_keys_to_the_host(schema);
+    }
+}
+
+/// Gemini CLI would refuse an unknown key itself, without naming it. The host's refusal names it, and the nearest one.
+fn leave_unknown_keys_to_the_host(schema: &mut Value) {
+    let Value::Object(keywords) = schema else { return };
+    if keywords.get("additionalProperties") == Some(&Value::Bool(false)) {
+        keywords.shift_remove("additionalProperties");
+    }
+    if let Some(Value::Object(properties)) = keywords.get_mut("properties") {
+        properties.values_mut().for_each(leave_unknown_keys_to_the_host);
+    }
+    if let Some(items) = keywords.get_mut("items") {
+        leave_unknown_keys_to_the_host(items);
+    }
+}
+
 fn may_be_json_but_no_object(text: &str) -> bool {
     let text = text.trim();
     let is_word = matches!(text, "true" | "false" | "null");

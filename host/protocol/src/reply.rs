@@ -2,7 +2,7 @@
 
 use crate::client::TASKS;
 use crate::notice::SUBSCRIPTION;
-use crate::{Client, Error, Id, List, Object, Revision, json, shape, structured};
+use crate::{Client, Error, Id, List, Object, Revision, agent, json, shape, structured};
 use bytes::Bytes;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -87,7 +87,7 @@ pub struct Page {
     list: List,
     items: Vec<Arc<Value>>,
     serialized: Serialized,
-    /// Tools without their output schemas.
+    /// Agents get other definitions of tools.
     serialized_for_agents: OnceLock<Box<Serialized>>,
 }
 
@@ -100,14 +100,13 @@ impl Page {
         &self.items
     }
 
-    /// An agent is sent no structured output, and would fail a call that lacks what its tool's schema promises.
-    fn omits_output_schemas(&self, client: &Client) -> bool {
+    fn is_fitted_to_agent(&self, client: &Client) -> bool {
         self.list == List::Tools && client.agent.is_some()
     }
 
     fn serialized_for(&self, client: &Client) -> &OnceLock<String> {
         let mut serialized = &self.serialized;
-        if self.omits_output_schemas(client) {
+        if self.is_fitted_to_agent(client) {
             serialized = self.serialized_for_agents.get_or_init(Box::default);
         }
         &serialized[client.revision as usize]
@@ -129,10 +128,8 @@ impl Page {
                 if self.list == List::Tools && !revision.is_stateless() {
                     fit_schemas(&mut item);
                 }
-                if self.omits_output_schemas(client)
-                    && let Value::Object(tool) = &mut item
-                {
-                    tool.shift_remove("outputSchema");
+                if self.is_fitted_to_agent(client) {
+                    agent::fit_tool(&mut item);
                 }
                 item
             });

@@ -1,10 +1,10 @@
 //! Forgives the mistakes that models and clients often make in a tool's arguments, where nothing is lost by it.
 //!
 //! Where the schema rejects a value as it was sent, a string is read as JSON, and a field is dropped if it is `null` or
-//! one that n8n adds.
+//! one that n8n or Gemini CLI adds.
 
 use super::explain::{Purpose, causes};
-use super::unknown::{is_added_by_n8n, unknown_keys};
+use super::unknown::{is_added_by_client, unknown_keys};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
@@ -92,7 +92,7 @@ fn drop_meaningless(arguments: &mut Value, path: &str, keys: &[String]) -> bool 
     let Some(Value::Object(object)) = arguments.pointer_mut(path) else { return false };
     let is_meaningless = |key: &&String| match object.get(*key) {
         Some(Value::Null) => true,
-        Some(_) => path.is_empty() && is_added_by_n8n(key, object),
+        Some(_) => path.is_empty() && is_added_by_client(key, object),
         None => false,
     };
     let meaningless: Vec<_> = keys.iter().filter(is_meaningless).collect();

@@ -7,6 +7,8 @@ use toolbay_protocol::{Object, excerpt, nearest};
 
 /// n8n adds these to the arguments of every call.
 const ADDED_BY_N8N: [&str; 3] = ["toolCallId", "sessionId", "chatInput"];
+/// Gemini CLI adds this to every tool's schema for its own use, and passes it on if its model sets it.
+const ADDED_BY_GEMINI_CLI: &str = "wait_for_previous";
 const MAX_NAMED: usize = 5;
 const MAX_LISTED: usize = 30;
 
@@ -18,10 +20,10 @@ pub(super) fn unknown_keys<'e>(error: &'e ValidationError) -> &'e [String] {
     }
 }
 
-/// Whether n8n added this argument, and not a model that meant something by it.
-pub(super) fn is_added_by_n8n(key: &str, arguments: &Object) -> bool {
+/// Whether this argument is the client's own, and not something that a model meant for the tool.
+pub(super) fn is_added_by_client(key: &str, arguments: &Object) -> bool {
     if key != "action" {
-        return ADDED_BY_N8N.contains(&key);
+        return ADDED_BY_N8N.contains(&key) || key == ADDED_BY_GEMINI_CLI;
     }
     // A model may well ask for an `action`, so that name needs a further sign.
     arguments[key] == "sendMessage" || ADDED_BY_N8N.iter().any(|other| arguments.contains_key(*other))
