@@ -67,58 +67,6 @@ def test_time(pair):
     assert now | {"datetime": ""} in (before | {"datetime": ""}, after | {"datetime": ""})
 
 
-def entity(name, *observations):
-    return {"name": name, "entityType": "person", "observations": observations}
-
-
-def relation(source, target):
-    return {"from": source, "to": target, "relationType": "knows"}
-
-
-def test_memory_and_importing_its_file(bay, pair):
-    (bay.home / "old").mkdir()
-    file = bay.home / "old/memory.jsonl"
-    ours, theirs = pair(
-        "memory",
-        'storage = "1MiB"',
-        ["node", NODE / "server-memory/dist/index.js"],
-        ["import_graph"],
-        MEMORY_FILE_PATH=str(file),
-    )
-    calls = [
-        ("read_graph", {}),
-        ("create_entities", {"entities": [entity("Ada", "née Byron"), entity("Bob"), entity("Cy", "x", "y")]}),
-        ("create_entities", {"entities": [entity("Ada", "again"), entity("Di")]}),
-        ("create_relations", {"relations": [relation("Ada", "Bob"), relation("Bob", "Cy"), relation("Cy", "Di")]}),
-        ("create_relations", {"relations": [relation("Ada", "Bob"), relation("Ada", "Nobody")]}),
-        ("add_observations", {"observations": [{"entityName": "Ada", "contents": ["née Byron", "counts"]}]}),
-        (
-            "add_observations",
-            {"observations": [{"entityName": "Bob", "contents": ["lost"]}, {"entityName": "Nobody", "contents": []}]},
-        ),
-        *[("search_nodes", {"query": query}) for query in ("NÉE", "person", "nothing", "")],
-        ("open_nodes", {"names": ["Bob", "Nobody"]}),
-        (
-            "delete_observations",
-            {"deletions": [{"entityName": "Cy", "observations": ["x"]}, {"entityName": "Nobody", "observations": []}]},
-        ),
-        ("delete_relations", {"relations": [relation("Cy", "Di"), relation("Di", "Cy")]}),
-        ("delete_entities", {"entityNames": ["Bob", "Nobody"]}),
-        ("create_relations", {"relations": [relation("Ada", "Di")]}),
-        ("read_graph", {}),
-    ]
-    assert outcomes(ours, calls) == outcomes(theirs, calls)
-    assert (
-        len({json.dumps(client.request("resources/read", uri="memory://knowledge-graph")) for client in (ours, theirs)})
-        == 1
-    )
-
-    fresh = bay.install(fresh="memory", config='plugins.fresh = { storage = "1MiB", read = ["~/old"] }').connect()
-    for _ in range(2):
-        assert "3 entities and 1 relations" in fresh.ok("fresh_import_graph", path="~/old/memory.jsonl")
-    assert fresh.ok("fresh_read_graph") == theirs.ok("read_graph")
-
-
 def test_files(bay, pair):
     root = bay.home / "work"
 

@@ -99,27 +99,6 @@ def test_head_and_tail_read_a_file_too_large_to_read_whole(notes, files):
     assert files.ok("files_read_text_file", path="log", tail=2)["content"] == "last but one\nlast\n"
 
 
-def test_concurrent_writes_to_memory_lose_nothing(bay):
-    bay.install("memory", config='plugins.memory.storage = "1MiB"')
-    clients = [bay.connect(), bay.connect()] * 20
-    entities = [{"name": str(n), "entityType": "t", "observations": []} for n in range(40)]
-    ids = [
-        client.send("tools/call", name="memory_create_entities", arguments={"entities": [entity]})
-        for client, entity in zip(clients, entities, strict=True)
-    ]
-    assert not any(client.result(id).get("isError") for client, id in zip(clients, ids, strict=True))
-    assert sorted(clients[0].ok("memory_read_graph")["entities"], key=lambda entity: int(entity["name"])) == entities
-
-
-def test_a_bad_line_imports_nothing(bay, notes):
-    (notes / "m.jsonl").write_text(
-        '\ufeff{"type":"entity","name":"a","entityType":"t","observations":[]}\r\n{"type":"entity"}'
-    )
-    client = bay.install("memory", config='plugins.memory = { storage = "1MiB", read = ["~/notes"] }').connect()
-    assert "line 2 is no entity or relation" in client.failure("memory_import_graph", path="m.jsonl")
-    assert client.ok("memory_read_graph")["entities"] == []
-
-
 def test_fetch_reads_charsets_links_and_each_sites_robots(bay, mock):
     closed = mock({"/robots.txt": (200, {}, "User-agent: ModelContextProtocol\nDisallow: /"), "/": (200, {}, "closed")})
     page = '<html><head><meta charset="shift_jis"><script>x</script></head><body><p>日本語 <a href="/next">link</a></p></body></html>'

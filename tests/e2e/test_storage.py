@@ -79,6 +79,27 @@ def test_atomics(granted):
     assert "not a decimal integer" in client.failure("probe_increment", key="text", delta=1)
 
 
+def test_a_transaction_makes_all_of_its_changes_or_none(granted):
+    client = granted.connect()
+    client.ok("probe_set", key="old", value="x", times=900_000)
+    client.ok("probe_transaction", count=2, bytes=1, has_rival=True)
+    assert client.ok("probe_get", key="guard")["value"] == "second"
+    assert client.failure("probe_transaction", count=3, bytes=400_000).endswith("--storage 2MiB")
+    assert "at most 10000 keys" in client.failure("probe_transaction", count=9999, bytes=0)
+    assert "at most 8 MiB" in client.failure("probe_transaction", count=1, bytes=8 << 20)
+    # It is refused as soon as it is known to be too large, and long before it fills the plugin's memory.
+    assert client.failure("probe_transaction", count=9000, bytes=1_000_000).endswith("--storage 17MiB")
+    assert client.ok("probe_keys") == ["guard", "old"]
+    client.ok("probe_transaction", count=2, bytes=400_000)
+    assert client.ok("probe_keys") == ["0", "1", "guard"]
+
+
+def test_what_a_transaction_has_staged_counts_as_memory(bay):
+    client = bay.install("probe", config='plugins.probe = { storage = "1GiB", limits.memory = "16MiB" }').connect()
+    assert "memory limit of 16.0 MiB" in client.failure("probe_transaction", count=20, bytes=1_000_000)
+    assert client.ok("probe_keys") == []
+
+
 def test_concurrent_writers_in_several_processes_lose_nothing(granted):
     clients = [granted.connect() for _ in range(3)]
     calls = [("probe_append", {"key": "list", "item": item}) for item in range(60)] + [

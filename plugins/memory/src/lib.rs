@@ -1,188 +1,156 @@
 //! The tools of `@modelcontextprotocol/server-memory`, on Toolbay's storage.
 
+mod answers;
+mod edits;
 mod graph;
+mod import;
+mod notes;
+mod reading;
+mod stored;
+#[cfg(test)]
+mod tests;
 
 #[toolbay_sdk::plugin(needs(storage = "64MiB"))]
 mod memory {
-    use crate::graph::{Entity, Graph, Relation};
-    use serde_json::to_string_pretty;
-    use std::collections::HashSet;
-    use toolbay_sdk::{Change, Context, Output, Result, folders, storage};
+    use crate::answers::{self, Done, Remarks, budget_for_write};
+    use crate::edits::{self, Added, Addition, Deletion};
+    use crate::graph::{Entity, Relation, Totals};
+    use crate::import::import;
+    use crate::reading::{GraphPart, Query, read_part};
+    use crate::stored::{self, Draft};
+    use result_budget::Budget;
+    use toolbay_sdk::{Change, Context, Output, Result, folders};
 
-    /// The whole graph is one value, so that every change is one compare-and-swap.
-    const KEY: &str = "graph.v1";
     const URI: &str = "memory://knowledge-graph";
+    /// A resource is for programs too, so it has about as much as the host's default limit on output allows.
+    const RESOURCE_BYTES: usize = (8 << 20) - (64 << 10);
 
     #[toolbay_sdk::data]
-    #[serde(rename_all = "camelCase")]
-    struct Addition {
-        entity_name: String,
-        /// The observations to add.
-        contents: Vec<String>,
+    struct Entities<E> {
+        entities: Vec<E>,
+        #[serde(flatten)]
+        remarks: Remarks,
     }
 
     #[toolbay_sdk::data]
-    #[serde(rename_all = "camelCase")]
-    struct Deletion {
-        entity_name: String,
-        observations: Vec<String>,
-    }
-
-    #[toolbay_sdk::data]
-    struct Entities {
-        entities: Vec<Entity>,
-    }
-
-    #[toolbay_sdk::data]
-    struct Relations {
-        relations: Vec<Relation>,
-    }
-
-    #[toolbay_sdk::data]
-    #[serde(rename_all = "camelCase")]
-    struct Added {
-        entity_name: String,
-        added_observations: Vec<String>,
+    struct Relations<R> {
+        relations: Vec<R>,
+        #[serde(flatten)]
+        remarks: Remarks,
     }
 
     #[toolbay_sdk::data]
     struct Results {
         results: Vec<Added>,
+        #[serde(flatten)]
+        remarks: Remarks,
     }
 
-    #[toolbay_sdk::data]
-    struct Done {
-        success: bool,
-        message: String,
+    type CreatedEntities = Entities<Entity>;
+    type CreatedRelations = Relations<Relation>;
+
+    /// Also returns how much was added or deleted.
+    fn change<T>(context: &Context, mut change: impl FnMut(&mut Draft) -> Result<T>) -> Result<(T, Totals)> {
+        let changed = stored::change(|draft| {
+            let before = draft.totals();
+            let outcome = change(draft)?;
+            Ok((outcome, draft.totals().difference(before)))
+        })?;
+        context.changed(Change::Document(URI.into()));
+        Ok(changed)
     }
 
-    fn load() -> Result<Graph> {
-        Ok(storage::get(KEY)?.unwrap_or_default())
-    }
-
-    fn change<R>(context: &Context, change: impl FnMut(&mut Graph) -> Result<R>) -> Result<R> {
-        let explain = |error: toolbay_sdk::Error| match error.to_string().contains("at most 8 MiB") {
-            true => "The graph is full at 8 MiB, so nothing was changed. Delete entities or observations to make room."
-                .into(),
-            false => error,
-        };
-        storage::update(KEY, change).map_err(explain).inspect(|_| context.changed(Change::Document(URI.into())))
-    }
-
-    fn show(graph: Graph) -> Result<Output> {
-        Output::text(to_string_pretty(&graph)?).structured(&graph)
-    }
-
-    fn done(message: &str) -> Result<Output> {
-        Output::text(message).structured(&Done { success: true, message: message.into() })
-    }
-
-    /// Add entities to the knowledge graph. One whose name is already there is skipped.
-    #[tool(output = Entities, read_only = false, destructive = false, idempotent = false, open_world = false)]
+    /// Add entities to the knowledge graph. One whose name is already there is skipped: use add_observations for it.
+    #[tool(output = CreatedEntities, read_only = false, destructive = false, idempotent = false, open_world = false)]
     fn create_entities(context: &Context, entities: &[Entity]) -> Result<Output> {
-        let entities = change(context, |graph| Ok(graph.add_entities(entities)))?;
-        Output::text(to_string_pretty(&entities)?).structured(&Entities { entities })
+        let budget = budget_for_write()?;
+        let (edit, added) = change(context, |draft| edits::create_entities(draft, entities))?;
+        answers::listing(edit, added, budget, |entities, remarks| Entities { entities, remarks })
     }
 
     /// Add relations between entities. One that is already there is skipped.
-    #[tool(output = Relations, read_only = false, destructive = false, idempotent = false, open_world = false)]
+    #[tool(output = CreatedRelations, read_only = false, destructive = false, idempotent = false, open_world = false)]
     fn create_relations(context: &Context, relations: &[Relation]) -> Result<Output> {
-        let relations = change(context, |graph| Ok(graph.add_relations(relations)))?;
-        Output::text(to_string_pretty(&relations)?).structured(&Relations { relations })
+        let budget = budget_for_write()?;
+        let (edit, added) = change(context, |draft| edits::create_relations(draft, relations))?;
+        answers::listing(edit, added, budget, |relations, remarks| Relations { relations, remarks })
     }
 
     /// Add observations to entities that exist.
     #[tool(output = Results, read_only = false, destructive = false, idempotent = false, open_world = false)]
     fn add_observations(context: &Context, observations: &[Addition]) -> Result<Output> {
-        let additions = observations.iter().map(|each| (&each.entity_name, &each.contents[..]));
-        let added = additions.clone().zip(change(context, |graph| graph.observe(additions.clone()))?);
-        let result = |((name, _), added_observations): ((&String, _), _)| Added {
-            entity_name: name.clone(),
-            added_observations,
-        };
-        let results: Vec<_> = added.map(result).collect();
-        Output::text(to_string_pretty(&results)?).structured(&Results { results })
+        let budget = budget_for_write()?;
+        let (edit, added) = change(context, |draft| edits::add_observations(draft, observations))?;
+        answers::listing(edit, added, budget, |results, remarks| Results { results, remarks })
     }
 
     /// Delete entities, and the relations that touch them.
     #[tool(output = Done, read_only = false, destructive, idempotent, open_world = false)]
     fn delete_entities(context: &Context, #[arg(name = "entityNames")] names: &[String]) -> Result<Output> {
-        let names: HashSet<_> = names.iter().collect();
-        change(context, |graph| {
-            graph.entities.retain(|entity| !names.contains(&entity.name));
-            graph.relations.retain(|relation| !names.contains(&relation.from) && !names.contains(&relation.to));
-            Ok(())
-        })?;
-        done("Entities deleted successfully")
+        let budget = budget_for_write()?;
+        let (notes, deleted) = change(context, |draft| edits::delete_entities(draft, names))?;
+        answers::deletion("Entities deleted successfully", &notes, deleted, budget)
     }
 
     /// Delete observations from entities.
     #[tool(output = Done, read_only = false, destructive, idempotent, open_world = false)]
     fn delete_observations(context: &Context, deletions: &[Deletion]) -> Result<Output> {
-        let doomed: HashSet<_> =
-            deletions.iter().flat_map(|each| each.observations.iter().map(|fact| (&each.entity_name, fact))).collect();
-        change(context, |graph| {
-            for Entity { name, observations, .. } in &mut graph.entities {
-                observations.retain(|fact| !doomed.contains(&(&*name, fact)));
-            }
-            Ok(())
-        })?;
-        done("Observations deleted successfully")
+        let budget = budget_for_write()?;
+        let (notes, deleted) = change(context, |draft| edits::delete_observations(draft, deletions))?;
+        answers::deletion("Observations deleted successfully", &notes, deleted, budget)
     }
 
     /// Delete relations.
     #[tool(output = Done, read_only = false, destructive, idempotent, open_world = false)]
     fn delete_relations(context: &Context, relations: &[Relation]) -> Result<Output> {
-        let doomed: HashSet<_> = relations.iter().collect();
-        change(context, |graph| {
-            graph.relations.retain(|relation| !doomed.contains(relation));
-            Ok(())
-        })?;
-        done("Relations deleted successfully")
+        let budget = budget_for_write()?;
+        let (notes, deleted) = change(context, |draft| edits::delete_relations(draft, relations))?;
+        answers::deletion("Relations deleted successfully", &notes, deleted, budget)
     }
 
-    /// Read the whole knowledge graph.
-    #[tool(output = Graph, read_only, destructive = false, idempotent, open_world = false)]
-    fn read_graph() -> Result<Output> {
-        show(load()?)
+    /// Read the whole knowledge graph. A large one comes in parts, and search_nodes finds things in it sooner.
+    #[tool(output = GraphPart, read_only, destructive = false, idempotent, open_world = false)]
+    fn read_graph(
+        /// The `nextCursor` of the previous part.
+        cursor: Option<&str>,
+    ) -> Result<Output> {
+        answers::graph_part(&read_part(Query::Everything, cursor, Budget::for_result()?, "read_graph")?)
     }
 
     /// Find entities, with their relations, by text in a name, type or observation.
-    #[tool(output = Graph, read_only, destructive = false, idempotent, open_world = false)]
+    #[tool(output = GraphPart, read_only, destructive = false, idempotent, open_world = false)]
     fn search_nodes(
         /// Matched as a whole, in any case.
         query: &str,
+        /// The `nextCursor` of the previous part.
+        cursor: Option<&str>,
     ) -> Result<Output> {
-        let query = query.to_lowercase();
-        let matches = |text: &String| text.to_lowercase().contains(&query);
-        show(
-            load()?.around(|entity| {
-                [&entity.name, &entity.entity_type].into_iter().chain(&entity.observations).any(matches)
-            }),
-        )
+        answers::graph_part(&read_part(Query::Text(query), cursor, Budget::for_result()?, "search_nodes")?)
     }
 
     /// Read entities, with their relations, by name.
-    #[tool(output = Graph, read_only, destructive = false, idempotent, open_world = false)]
-    fn open_nodes(names: &[String]) -> Result<Output> {
-        let names: HashSet<_> = names.iter().collect();
-        show(load()?.around(|entity| names.contains(&entity.name)))
+    #[tool(output = GraphPart, read_only, destructive = false, idempotent, open_world = false)]
+    fn open_nodes(
+        names: &[String],
+        /// The `nextCursor` of the previous part.
+        cursor: Option<&str>,
+    ) -> Result<Output> {
+        answers::graph_part(&read_part(Query::Names(names), cursor, Budget::for_result()?, "open_nodes")?)
     }
 
-    /// Merge a memory.jsonl file of the reference memory server into the graph.
+    /// Merge a memory.jsonl or memory.json file of the reference memory server into the graph.
     #[tool(read_only = false, destructive = false, idempotent, open_world = false)]
-    fn import_graph(context: &Context, path: &str) -> Result<String> {
-        let text = std::fs::read_to_string(folders::readable(path)?)
-            .map_err(|error| format!("cannot read {path}: {error}"))?;
-        let imported = Graph::from_lines(&text)?;
-        change(context, |graph| {
-            graph.merge(&imported)?;
-            Ok(format!(
-                "Imported {path}. The graph has {} entities and {} relations.",
-                graph.entities.len(),
-                graph.relations.len()
-            ))
-        })
+    fn import_graph(
+        context: &Context,
+        path: &str,
+        /// Where the report of skipped and changed lines begins. The whole file is imported in any case.
+        #[arg(name = "reportFromLine")]
+        report_from_line: Option<usize>,
+    ) -> Result<String> {
+        let budget = budget_for_write()?;
+        let path = folders::readable(path)?;
+        let (report, _) = change(context, |draft| import(draft, &path, report_from_line.unwrap_or(1), budget))?;
+        Ok(report)
     }
 
     /// Every entity and relation.
@@ -193,6 +161,7 @@ mod memory {
         mime_type = "application/json"
     )]
     fn knowledge_graph() -> Result<String> {
-        Ok(to_string_pretty(&load()?)?)
+        let budget = Budget::of_bytes(Budget::for_result()?.bytes_left().max(RESOURCE_BYTES));
+        Ok(serde_json::to_string_pretty(&read_part(Query::Everything, None, budget, "the tool read_graph")?)?)
     }
 }

@@ -1,4 +1,4 @@
-//! Generated bindings for `wasi:keyvalue`.
+//! Generated bindings for `wasi:keyvalue`, and for the transactions that Toolbay adds to it.
 
 wasmtime::component::bindgen!({
     path: "wit",
@@ -6,6 +6,7 @@ wasmtime::component::bindgen!({
         package toolbay:storage;
         world storage {
             include wasi:keyvalue/imports@0.2.0-draft2;
+            import toolbay:plugin/transactions@0.1.0;
         }
     ",
     world: "toolbay:storage/storage",

@@ -3,7 +3,7 @@
 use crate::call_context::CallContext;
 use crate::grant::{Grant, StorageGrant, StorageScope, mebibytes};
 use crate::storage::RetryTurn;
-use crate::storage::{Change, Space, Write, Written};
+use crate::storage::{Change, ENTRY_OVERHEAD, Space, Write, Written};
 use crate::subject::Subject;
 use bytesize::ByteSize;
 use std::sync::Arc;
@@ -29,6 +29,9 @@ pub struct Cas {
     pub(super) key: String,
     pub(super) seen: Option<Vec<u8>>,
     pub(super) turn: Option<RetryTurn>,
+    /// The changes to other keys that its swap makes too.
+    pub(super) staged: Vec<Change>,
+    pub(super) staged_bytes: u64,
 }
 
 fn check(holds: bool, limit: &str) -> Result<(), Failure> {
@@ -102,20 +105,22 @@ impl Bucket {
         if !self.call.allow_side_effects().await {
             return Err(Failure("storage cannot be changed now".into()));
         }
-        let quota = self.grant.quota;
-        let write = Write { quota, look_at, decide: Box::new(decide) };
+        let write = Write { quota: self.grant.quota, look_at, decide: Box::new(decide) };
         match self.query(self.call.terms.storage.write(self.space(), self.name.clone(), write)).await? {
-            Written::OverQuota(needed) => {
-                let enough = mebibytes(quota.saturating_mul(2).max(needed).div_ceil(1 << 20));
-                self.call.deny(&format!("store more than {}", ByteSize(quota)), Grant::Storage(Some(enough)));
-                Err(Failure(format!("the storage quota of {} is used up", ByteSize(quota))))
-            }
+            Written::OverQuota(needed) => Err(self.over_quota(needed)),
             Written::NoRoom(cause) => {
                 self.call.refuse(format!("{} may not store more: {cause}", self.call.terms.plugin));
                 Err(Failure(cause))
             }
             written => Ok(written == Written::Done),
         }
+    }
+
+    fn over_quota(&self, needed: u64) -> Failure {
+        let quota = self.grant.quota;
+        let enough = mebibytes(quota.saturating_mul(2).max(needed).div_ceil(1 << 20));
+        self.call.deny(&format!("store more than {}", ByteSize(quota)), Grant::Storage(Some(enough)));
+        Failure(format!("the storage quota of {} is used up", ByteSize(quota)))
     }
 
     pub(super) async fn write(&self, changes: Vec<Change>) -> Result<(), Failure> {
@@ -138,7 +143,22 @@ impl Bucket {
 }
 
 impl Cas {
+    /// The bytes that the host holds for the guest.
     pub(super) fn size(&self) -> u64 {
-        self.seen.as_ref().map_or(0, |value| value.len() as u64)
+        self.seen.as_ref().map_or(0, |value| value.len() as u64) + self.staged_bytes
+    }
+
+    /// The bytes that `change` would add, if the swap can take it.
+    pub(super) fn room_for(&self, change: &Change) -> Result<u64, Failure> {
+        check_changes(std::slice::from_ref(change))?;
+        check(self.staged.len() + 1 < MAX_BATCH_KEYS, "a swap may change at most 10000 keys")?;
+        let (key, value) = change;
+        let bytes = (key.len() + value.as_ref().map_or(0, Vec::len)) as u64 + ENTRY_OVERHEAD;
+        // The database finds a write to be over the quota only by making it, which holds up other writers.
+        let total = self.staged_bytes + bytes;
+        if total > self.bucket.grant.quota.max(MAX_BATCH_BYTES) {
+            return Err(self.bucket.over_quota(total));
+        }
+        Ok(bytes)
     }
 }

@@ -1,5 +1,6 @@
 //! The functions that a guest calls.
 
+use super::bindings::toolbay::plugin::transactions;
 use super::bindings::wasi::keyvalue::atomics::{self, CasError};
 use super::bindings::wasi::keyvalue::batch;
 use super::bindings::wasi::keyvalue::store::{self, Error, KeyResponse};
@@ -23,6 +24,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     store::add_to_linker::<_, HasSelf<Instance>>(linker, |state| state)?;
     atomics::add_to_linker::<_, HasSelf<Instance>>(linker, |state| state)?;
     batch::add_to_linker::<_, HasSelf<Instance>>(linker, |state| state)?;
+    transactions::add_to_linker::<_, HasSelf<Instance>>(linker, |state| state)?;
     Ok(())
 }
 
@@ -34,17 +36,11 @@ impl Instance {
     /// The host keeps the value for the guest, so it counts as the guest's memory.
     async fn look(&mut self, bucket: Bucket, key: String, turn: Option<RetryTurn>) -> Reply<Resource<Cas>> {
         let cas = match bucket.get(key.clone()).await {
-            Ok(seen) => Cas { bucket, key, seen, turn },
+            Ok(seen) => Cas { bucket, key, seen, turn, staged: Vec::new(), staged_bytes: 0 },
             Err(failure) => return reply(Err(failure)),
         };
         self.meter.insist(cas.size())?;
         Ok(Ok(self.table.push(cas)?))
-    }
-
-    fn release(&mut self, handle: Resource<Cas>) -> wasmtime::Result<Cas> {
-        let cas = self.table.delete(handle)?;
-        self.meter.give(cas.size());
-        Ok(cas)
     }
 }
 
@@ -99,12 +95,15 @@ impl atomics::Host for Instance {
     }
 
     async fn swap(&mut self, cas: Resource<Cas>, value: Vec<u8>) -> wasmtime::Result<Result<(), CasError>> {
-        let Cas { bucket, key, seen, turn } = self.release(cas)?;
-        let changes = vec![(key.clone(), Some(value))];
+        let cas = self.table.delete(cas)?;
+        let size = cas.size();
+        let Cas { bucket, key, seen, turn, staged: mut changes, .. } = cas;
+        changes.push((key.clone(), Some(value)));
         let swapped = match check_changes(&changes) {
             Ok(()) => bucket.transact(Some(key.clone()), move |current| (current == seen).then_some(changes)).await,
             Err(error) => Err(error),
         };
+        self.meter.give(size);
         Ok(match swapped {
             Ok(true) => Ok(()),
             Ok(false) => {
@@ -126,7 +125,24 @@ impl atomics::HostCas for Instance {
     }
 
     async fn drop(&mut self, cas: Resource<Cas>) -> wasmtime::Result<()> {
-        self.release(cas).map(drop)
+        let cas = self.table.delete(cas)?;
+        self.meter.give(cas.size());
+        Ok(())
+    }
+}
+
+impl transactions::Host for Instance {
+    async fn stage(&mut self, cas: Resource<Cas>, key: String, value: Option<Vec<u8>>) -> Reply<()> {
+        let change = (key, value);
+        let cas = self.table.get_mut(&cas)?;
+        let bytes = match cas.room_for(&change) {
+            Ok(bytes) => bytes,
+            Err(failure) => return reply(Err(failure)),
+        };
+        self.meter.insist(bytes)?;
+        cas.staged.push(change);
+        cas.staged_bytes += bytes;
+        Ok(Ok(()))
     }
 }
 

@@ -223,4 +223,22 @@ mod probe {
         atomics::swap(fresh, b"3").map_err(debug)?;
         Ok(json!({"seen": seen}))
     }
+
+    /// Deletes `old`, and sets `count` keys to strings of `bytes` bytes. With a rival, it commits a second time.
+    #[tool]
+    fn transaction(count: usize, bytes: usize, has_rival: Option<bool>) -> Result {
+        let mut transaction = storage::Transaction::begin("guard")?;
+        transaction.delete("old")?;
+        let value = format!("\"{}\"", "x".repeat(bytes));
+        for number in 0..count {
+            transaction.set(&number.to_string(), value.as_bytes())?;
+        }
+        if has_rival == Some(true) {
+            storage::set("guard", &"rival")?;
+        }
+        if let storage::Commit::Conflict(fresh) = transaction.commit(b"\"first\"")? {
+            fresh.commit(b"\"second\"")?;
+        }
+        Ok(())
+    }
 }

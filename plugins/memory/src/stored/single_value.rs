@@ -1,0 +1,43 @@
+//! A graph as one JSON value. Release 0.1.0 stored every graph like this.
+
+use super::damage::damaged;
+use super::draft::Draft;
+use super::items::{items, oldest_first};
+use crate::graph::{Entity, Relation};
+use serde::{Deserialize, Serialize};
+use toolbay_sdk::Result;
+
+#[derive(Serialize, Deserialize)]
+struct Graph {
+    entities: Vec<Entity>,
+    relations: Vec<Relation>,
+}
+
+pub fn decode(value: &[u8]) -> Result<Draft> {
+    let graph: Graph = serde_json::from_slice(value).map_err(damaged)?;
+    let mut draft = Draft::default();
+    for entity in &graph.entities {
+        draft.add_entity(entity)?;
+    }
+    for relation in &graph.relations {
+        draft.add_relation(relation)?;
+    }
+    Ok(draft)
+}
+
+/// The draft must have no stored pages.
+pub fn encode(draft: &Draft) -> Result<Vec<u8>> {
+    let mut entities = Vec::new();
+    let mut relations = Vec::new();
+    for node in draft.open_nodes() {
+        if let Some((id, entity_type)) = node.entity {
+            let observations = items(node.observations).map(|item| Ok(item?.text.into())).collect::<Result<_>>()?;
+            entities.push((id, Entity { name: node.name.into(), entity_type: entity_type.into(), observations }));
+        }
+        for item in items(node.outgoing) {
+            let item = item?;
+            relations.push((item.id, Relation::new(node.name, item.text, item.relation_type)));
+        }
+    }
+    Ok(serde_json::to_vec(&Graph { entities: oldest_first(entities), relations: oldest_first(relations) })?)
+}
