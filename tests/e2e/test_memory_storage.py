@@ -152,6 +152,19 @@ def test_concurrent_writes_to_an_empty_graph_all_land(bay, database):
     assert whole(clients[0]) == in_order({"entities": entities, "relations": []})
 
 
+def test_a_long_write_lands_amid_a_stream_of_short_ones(bay, database):
+    client = configure(bay, database=database).connect()
+    load(bay, client, realistic(300))
+    (bay.home / "old/memory.jsonl").write_text(as_lines(realistic(5000)))
+    long_write = client.send("tools/call", name="import_graph", arguments={"path": "memory.jsonl"})
+    short_writes = 0
+    while not any(message.get("id") == long_write for message in client.received):
+        client.ok("create_entities", entities=[entity(f"short {short_writes}")])
+        short_writes += 1
+    assert not client.result(long_write).get("isError")
+    assert client.ok("read_graph")["totals"]["entities"] == 5300 + short_writes
+
+
 def test_a_killed_host_or_a_cancelled_call_leaves_no_half_change(bay, database):
     graph = realistic(300)
     store_as_first_release(configure(bay, max_bytes=ROOMY, database=database), graph)

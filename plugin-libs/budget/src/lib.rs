@@ -46,14 +46,16 @@ impl Budget {
     /// Spends what all of `text` needs, or else nothing, and says which.
     #[must_use]
     pub fn take(&mut self, text: &str) -> bool {
-        if text.len() > self.bytes {
+        text.len() <= self.bytes && self.take_measured(text.len(), count_line_ends(text))
+    }
+
+    /// Like [`take`](Self::take), for text that has yet to be written.
+    #[must_use]
+    pub fn take_measured(&mut self, bytes: usize, lines: usize) -> bool {
+        if bytes > self.bytes || lines > self.lines {
             return false;
         }
-        let lines = count_line_ends(text);
-        if lines > self.lines {
-            return false;
-        }
-        self.bytes -= text.len();
+        self.bytes -= bytes;
         self.lines -= lines;
         true
     }

@@ -14,6 +14,8 @@ use toolbay_sdk::{Content, Output, Result};
 const MAX_WRITE_RESULT: usize = 2 << 20;
 /// A write whose result does not fit lists this many items as a sample.
 const SAMPLE_ITEMS: usize = 5;
+/// Only a raised budget has room for more entities and relations than this. Their text is then not indented.
+const MAX_INDENTED_ITEMS: usize = 2000;
 
 /// A write gets its budget first, so that a bad setting stops it before it changes anything.
 pub fn budget_for_write() -> Result<Budget> {
@@ -51,6 +53,10 @@ fn to_texts(notes: &[Note], budget: &mut Budget) -> Vec<String> {
 }
 
 pub fn graph_part(part: &GraphPart) -> Result<Output> {
+    if part.entities.len() + part.relations.len() > MAX_INDENTED_ITEMS {
+        // The host makes the text from the structured content, much faster than a plugin can.
+        return Output::new([]).structured(part);
+    }
     Output::text(to_string_pretty(part)?).structured(part)
 }
 

@@ -97,7 +97,11 @@ impl atomics::Host for Instance {
     async fn swap(&mut self, cas: Resource<Cas>, value: Vec<u8>) -> wasmtime::Result<Result<(), CasError>> {
         let cas = self.table.delete(cas)?;
         let size = cas.size();
-        let Cas { bucket, key, seen, turn, staged: mut changes, .. } = cas;
+        let Cas { bucket, key, seen, mut turn, staged: mut changes, .. } = cas;
+        // Transactions differ greatly in length. Short ones wait here, or they could make a long one fail for ever.
+        if turn.is_none() && !changes.is_empty() {
+            turn = bucket.wait_to_retry(&key).await;
+        }
         changes.push((key.clone(), Some(value)));
         let swapped = match check_changes(&changes) {
             Ok(()) => bucket.transact(Some(key.clone()), move |current| (current == seen).then_some(changes)).await,

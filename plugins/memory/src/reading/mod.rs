@@ -4,6 +4,7 @@
 //! stretch of it, and a cursor is a place in it.
 
 mod cursor;
+mod json_size;
 mod matcher;
 mod part;
 mod query;

@@ -1,28 +1,12 @@
 //! Fills one part of a result until its budget is spent.
 
 use super::cursor::{Cursor, Section};
+use super::json_size::{ENTITY_FRAME, Frame, OBSERVATION_FRAME, RELATION_FRAME, escaped_length};
 use crate::graph::{Entity, Relation};
 use crate::stored::{Id, Item, StoredNode, items};
 use result_budget::Budget;
 use std::ops::ControlFlow;
-use toolbay_sdk::{Result, Value};
-
-// These stand around the texts in a result's indented JSON.
-const ENTITY_FRAME: &str = r#"
-    {
-      "name": "",
-      "entityType": "",
-      "observations": [
-      ]
-    },"#;
-const OBSERVATION_FRAME: &str = r#"
-        "","#;
-const RELATION_FRAME: &str = r#"
-    {
-      "from": "",
-      "to": "",
-      "relationType": ""
-    },"#;
+use toolbay_sdk::Result;
 
 /// A part that has nothing else gets this much of an observation whatever is left of its budget.
 const MIN_PIECE: usize = 64;
@@ -46,13 +30,9 @@ impl Part {
     }
 
     /// Spends what the texts take as JSON within their frame, or else nothing, and says which.
-    fn spend(&mut self, frame: &str, texts: &[&str]) -> bool {
-        let mut budget = self.budget;
-        let fits = budget.take(frame) && texts.iter().all(|text| spend_on_string(&mut budget, text));
-        if fits {
-            self.budget = budget;
-        }
-        fits
+    fn spend(&mut self, frame: Frame, texts: &[&str]) -> bool {
+        let text_bytes: usize = texts.iter().map(|text| escaped_length(text)).sum();
+        self.budget.take_measured(frame.bytes + text_bytes, frame.lines)
     }
 
     fn end_at(&mut self, section: Section, name: &str, id: Id, offset: usize) -> ControlFlow<()> {
@@ -124,16 +104,6 @@ impl Part {
         }
         ControlFlow::Continue(())
     }
-}
-
-fn spend_on_string(budget: &mut Budget, text: &str) -> bool {
-    if text.len() > budget.bytes_left() {
-        return false;
-    }
-    if text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
-        return budget.take(&Value::from(text).to_string());
-    }
-    budget.take(text)
 }
 
 pub struct ListedRelation<'a> {

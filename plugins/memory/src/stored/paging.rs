@@ -53,8 +53,8 @@ pub fn write_pages(draft: &Draft, mut store: impl FnMut(&str, Option<&[u8]>) -> 
 
 fn too_large(name: &str) -> String {
     format!(
-        "The entity {} is full: one entity, with its observations and relations, holds 8 MiB after compression. \
-         Delete some of them, or put the new ones under another name.",
+        "The entity {} is full, so nothing was changed. One entity, with its observations and relations, holds \
+         8 MiB after compression. Delete some of them, or put the new ones under another name.",
         quoted(name)
     )
 }

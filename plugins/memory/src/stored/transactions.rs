@@ -42,11 +42,10 @@ pub fn change<T>(mut change: impl FnMut(&mut Draft) -> Result<T>) -> Result<T> {
         let outcome = match change(&mut draft) {
             Ok(outcome) => outcome,
             Err(error) => {
-                let newest = Transaction::begin(ROOT_KEY)?;
-                if newest.guard_value() == transaction.guard_value() {
-                    return Err(error);
+                match begin_again_if_outdated(transaction)? {
+                    Some(newest) => transaction = newest,
+                    None => return Err(error),
                 }
-                transaction = newest;
                 continue;
             }
         };
@@ -64,6 +63,19 @@ pub fn change<T>(mut change: impl FnMut(&mut Draft) -> Result<T>) -> Result<T> {
             Commit::Done => return Ok(outcome),
             Commit::Conflict(newest) => transaction = newest,
         }
+    }
+}
+
+/// A page that has gone is damage only if the root still lists it.
+fn begin_again_if_outdated(transaction: Transaction) -> Result<Option<Transaction>> {
+    let Some(seen) = transaction.guard_value().map(Vec::from) else { return Ok(None) };
+    if storage::get_bytes(ROOT_KEY)?.as_ref() == Some(&seen) {
+        return Ok(None);
+    }
+    // This changes nothing. It fails, and a failed commit is what gives a call its turn before newer ones.
+    match transaction.commit(&seen)? {
+        Commit::Conflict(newest) => Ok(Some(newest)),
+        Commit::Done => Ok(None),
     }
 }
 
