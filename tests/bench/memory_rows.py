@@ -165,8 +165,11 @@ def rows() -> list[Row]:
     return [
         *[row(case, 100_000, 100, 1, 0.5) for case in [*writes, open_nodes]],
         row(search_nodes, 100_000, 1, 1, 0.5),
+        # A message holds a million values, which the whole of the larger graph exceeds.
         row(read_graph, 10_000, 1, 3, 0.5),
-        *[row(case, 100, 1, 30, 1) for case in (add_observations, open_nodes, search_nodes, read_graph)],
+        *[row(case, 100, 1, 30, 1) for case in (open_nodes, search_nodes, read_graph)],
+        # Toolbay waits until a write is on the disk, and the reference server does not.
+        row(add_observations, 100, 1, 30, 2),
         Row(
             "memory: import of 100,000 entities, ms",
             lambda: import_graph(home_with_file(100_000), 100_000),

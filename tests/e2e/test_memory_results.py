@@ -79,9 +79,9 @@ def test_a_bad_cursor_is_refused_without_repeating_it(client):
 
 
 def test_search_ignores_case_in_every_script(client):
-    texts = ["ÉCOLE", "İzmir", "5 \u212a", "ΟΔΟΣ", "東京 Tower", "a[b]", "a{b}"]
+    texts = ["ÉCOLE", "İzmir", "5 \u212a", "ΟΔΟΣ", "東京 Tower", "a[b]", "a{b}", "Котёнок", "STRAẞE"]
     client.ok("create_entities", entities=[entity(str(number), each, kind="") for number, each in enumerate(texts)])
-    queries = ["école", "i\u0307z", "5 k", "οδος", "京 tOW", "A[", "{B"]
+    queries = ["école", "i\u0307z", "5 k", "οδος", "京 tOW", "A[", "{B", "кОТЁ", "straße"]
     for number, query in enumerate(queries):
         assert [each["name"] for each in client.ok("search_nodes", query=query)["entities"]] == [str(number)]
 
@@ -105,6 +105,13 @@ def test_a_write_stays_within_the_limit_on_output_whatever_the_budget(bay):
     client = configure(bay, max_bytes=1 << 30).connect()
     created = client.ok("create_entities", entities=[entity(f"E{number}", "o" * 5000) for number in range(1000)])
     assert (created["total"], created["entities"][0]["name"]) == (1000, "E0")
+
+
+def test_a_raised_budget_gives_a_large_graph_at_once(bay):
+    client = configure(bay, max_bytes=4 << 20).connect()
+    graph = realistic(1000)
+    load(bay, client, graph)
+    assert list(parts(client, "read_graph")) == [graph]
 
 
 def test_a_bad_budget_stops_a_write_before_it_lands(bay):

@@ -23,11 +23,12 @@ pub fn budget_for_write() -> Result<Budget> {
     Ok(if budget.bytes_left() > MAX_WRITE_RESULT { Budget::of_bytes(MAX_WRITE_RESULT) } else { budget })
 }
 
-/// What a write says beside the reference server's fields.
+// This is what a write says beside the reference server's fields. A doc comment would describe the whole result.
 #[toolbay_sdk::data]
 pub struct Remarks {
     /// The length of the whole list, where only its start is given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "usize")]
     total: Option<usize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,

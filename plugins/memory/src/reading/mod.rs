@@ -8,5 +8,6 @@ mod json_size;
 mod matcher;
 mod part;
 mod query;
+mod quick_look;
 
 pub use query::{GraphPart, Query, read_part};

@@ -25,9 +25,11 @@ pub struct GraphPart {
     pub entities: Vec<Entity>,
     pub relations: Vec<Relation>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Totals")]
     pub totals: Option<Totals>,
     /// Pass it as `cursor` to get the next part.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     pub next_cursor: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
