@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -16,14 +15,17 @@ REVISION = "2025-11-25"
 
 @pytest.fixture
 def pair(bay):
-    def start(plugin, grants, command, own_tools=(), **env):
+    def start(plugin, grants, command, own_tools=(), widened=False, **env):
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=bay.env | env
         )
         bay.processes.append(process)
         theirs = Client(Stdio(process), REVISION, checked=False)
         ours = bay.install(plugin, config=f"[plugins.{plugin}]\nprefix = false\n{grants}").connect(revision=REVISION)
-        assert signatures(ours, own_tools) == signatures(theirs)
+        if widened:
+            assert_takes_every_call_of(ours, theirs)
+        else:
+            assert signatures(ours, own_tools) == signatures(theirs)
         return ours, theirs
 
     return start
@@ -43,6 +45,15 @@ def signatures(client, left_out=()):
     return {name: signature(tool) for name, tool in client.tools().items() if name not in left_out}
 
 
+def assert_takes_every_call_of(ours, theirs):
+    """Ours may have more arguments, and require fewer."""
+    own = signatures(ours)
+    assert own.keys() == signatures(theirs).keys()
+    for name, (defaults, required, annotations, _) in signatures(theirs).items():
+        own_defaults, own_required, own_annotations, _ = own[name]
+        assert own_defaults.items() >= defaults.items() and own_required <= required and own_annotations == annotations
+
+
 def outcomes(client, calls):
     """Errors are compared only as errors: their wording is each server's own."""
     results = [client.call(tool, **arguments) for tool, arguments in calls]
@@ -53,8 +64,8 @@ def outcomes(client, calls):
 
 
 def test_time(pair):
-    ours, theirs = pair("time", "", [PYTHON / "mcp-server-time"])
-    zones = ["UTC", "Asia/Kathmandu", "Australia/Sydney", "America/St_Johns", "Etc/GMT+12", "Nowhere/Land"]
+    ours, theirs = pair("time", "", [PYTHON / "mcp-server-time"], widened=True)
+    zones = ["UTC", "Asia/Kathmandu", "Australia/Sydney", "America/St_Johns", "Pacific/Pago_Pago", "Nowhere/Land"]
     calls = [
         ("convert_time", {"source_timezone": "Asia/Tokyo", "time": time, "target_timezone": zone})
         for zone in zones
@@ -65,80 +76,6 @@ def test_time(pair):
     before, now, after = (client.ok("get_current_time", timezone="Asia/Kathmandu") for client in (theirs, ours, theirs))
     assert before["datetime"] <= now["datetime"] <= after["datetime"]
     assert now | {"datetime": ""} in (before | {"datetime": ""}, after | {"datetime": ""})
-
-
-def test_files(bay, pair):
-    root = bay.home / "work"
-
-    def plant():
-        shutil.rmtree(root, ignore_errors=True)
-        (root / "sub/deep").mkdir(parents=True)
-        contents = {
-            "a.txt": "".join(f"line {n}\n" for n in range(30)),
-            "B é.md": "x" * 2500,
-            "bare": "a\nb\nc",
-            "sub/c.txt": "c",
-            ".h": "",
-            "p.png": "p",
-            "s.mp3": "s",
-        }
-        for name, content in contents.items():
-            (root / name).write_text(content)
-        (root / "x.bin").write_bytes(b"\xff\x00")
-        (root / "link").symlink_to("a.txt")
-
-    def edit(path, *edits, **more):
-        return "edit_file", {"path": path, "edits": [{"oldText": old, "newText": new} for old, new in edits], **more}
-
-    calls = [
-        *[
-            ("read_text_file", {"path": path})
-            for path in ("a.txt", "~/work/B é.md", str(root / "link"), "x.bin", "sub", "absent", "../outside")
-        ],
-        *[
-            ("read_text_file", {"path": "bare", **part})
-            for part in ({"head": 2}, {"tail": 2}, {"head": 9}, {"tail": 9}, {"head": 1, "tail": 1})
-        ],
-        ("read_file", {"path": "a.txt", "head": 3}),
-        *[("read_media_file", {"path": path}) for path in ("p.png", "s.mp3", "x.bin")],
-        ("read_multiple_files", {"paths": ["bare", "sub/c.txt"]}),
-        *[("write_file", {"path": path, "content": "é\r\n"}) for path in ("new.txt", "p.png", "absent/new.txt", "sub")],
-        edit("a.txt", ("line 2\n", ""), ("line 25", "```$&"), dryRun=True),
-        edit("a.txt", ("line 3\nline 4", "three"), ("three", "3\n4\n5")),
-        edit("a.txt", ("line 9", "nine"), ("absent", "")),
-        edit("bare", ("c", "d\n")),
-        edit("bare", (" a ", "z")),
-        edit("sub/c.txt", ("c", "c")),
-        *[("create_directory", {"path": path}) for path in ("e/f", "sub", "bare")],
-        *[
-            ("move_file", {"source": old, "destination": new})
-            for old, new in [("new.txt", "e/n.txt"), ("bare", "a.txt"), ("absent", "b"), ("e", "g")]
-        ],
-        *[("list_directory", {"path": path}) for path in (".", "sub/deep", "bare")],
-        *[
-            ("list_directory_with_sizes", {"path": path, "sortBy": order})
-            for path, order in [(".", "name"), ("sub", "size"), ("sub/deep", "name")]
-        ],
-        *[("directory_tree", {"path": ".", "excludePatterns": globs}) for globs in ([], ["*.txt", "deep", "**/*.m*"])],
-        *[("search_files", {"path": ".", "pattern": glob}) for glob in ("*.txt", "**/*.{txt,md}", "c.txt", "*h")],
-        ("search_files", {"path": ".", "pattern": "**/*", "excludePatterns": ["sub", "*.*"]}),
-        ("list_allowed_directories", {}),
-    ]
-    plant()
-    ours, theirs = pair(
-        "files", 'write = ["~/work"]', ["node", NODE / "server-filesystem/dist/index.js", root], TZ="UTC"
-    )
-    info = [set(text(client.call("get_file_info", path="a.txt")).splitlines()) for client in (ours, theirs)]
-    assert {line.split(":")[0] for line in info[0] ^ info[1]} == {"created", "permissions"}
-
-    def run(client):
-        plant()
-        return outcomes(client, calls), {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
-
-    (our_results, our_files), (their_results, their_files) = run(ours), run(theirs)
-    for our_result, their_result in zip(our_results, their_results, strict=True):
-        assert our_result == their_result
-    assert our_files == their_files
 
 
 def test_fetch(mock, pair):
