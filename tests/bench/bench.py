@@ -9,6 +9,7 @@ from functools import partial
 import files_rows
 import jq_rows
 import measures
+import memory_rows
 import stored
 from chart import draw
 from measures import latency, rate, resident, start
@@ -75,6 +76,7 @@ def rows() -> list[Row]:
         copying("import of 200 subjects with 1 MiB each, ms", stored.import_time, stored.load_time, 200, 1 << 20),
         *files_rows.rows(),
         *jq_rows.rows(),
+        *memory_rows.rows(),
     ]
     # fmt: on
 
