@@ -184,11 +184,18 @@ def test_the_sdk_writes_plain_schemas_from_types_and_comments(bay):
     assert draw["inputSchema"] == {
         "type": "object",
         "properties": {
-            "at": {"type": "object", "description": "Where it goes.", "properties": point, "required": ["x"]},
+            "at": {
+                "type": "object",
+                "description": "Where it goes.",
+                "properties": point,
+                "required": ["x"],
+                "additionalProperties": False,
+            },
             "shape": {"type": "string", "enum": ["square", "circle"], "description": "circle: Round."},
             "scale": {"type": "number", "default": 1.5},
         },
         "required": ["at"],
+        "additionalProperties": False,
     }
     assert draw["_meta"] == {"example/kind": "art", "ui": {"resourceUri": "ui://showcase/canvas"}}
     assert client.ok("showcase_draw", at={"x": 1}, shape="circle")["shape"] == "circle"

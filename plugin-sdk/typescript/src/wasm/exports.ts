@@ -54,7 +54,7 @@ declare const TOOLBAY_LINES: Record<number, string>;
 
 function locate(name: string, line: number): string {
   return TOOLBAY_LINES[line]
-    ? `    at ${name.replace(/^.*\*|[</]+$/g, "") || "<anonymous>"} (${TOOLBAY_LINES[line]})`
+    ? `    at ${name.replace(/^.*\*|^TOOLBAY_SECOND_COPY\/?|[</]+$/g, "") || "<anonymous>"} (${TOOLBAY_LINES[line]})`
     : "";
 }
 
