@@ -52,6 +52,7 @@ pub mod storage;
 mod subject;
 mod tenant_share;
 mod terms;
+mod time_zone;
 mod unlisted_names;
 
 pub use bindings::contract;
