@@ -1,0 +1,130 @@
+//! Turns a response into what a model can take: text or an image.
+
+use crate::html::{self, Navigation};
+use crate::text::{Text, byte_offset};
+use crate::{charset, image};
+use documents::{Enough, Kind};
+use result_budget::excerpt;
+use toolbay_sdk::http::Response;
+use toolbay_sdk::{Content, Error, Result};
+
+const MAX_TEXT_BYTES: usize = 10 << 20;
+/// How much of a body is searched for signs that it is binary.
+const SAMPLE_BYTES: usize = 8192;
+/// The control characters of text: whitespace, those of terminals and ISO 2022, and the one that parts JSON records.
+const TEXT_CONTROLS: &[u8] = b"\t\n\x0c\r\x08\x1b\x0e\x0f\x1e";
+/// How much of an error's body is shown.
+const ERROR_CHARACTERS: usize = 1500;
+
+/// What to make of HTML.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Source,
+    Markdown(Navigation),
+}
+
+pub enum Body {
+    /// The preface is a line for text that was not converted, and is otherwise empty.
+    Text {
+        preface: String,
+        text: Text,
+    },
+    Image(Content),
+}
+
+/// A status of 400 or more is an error. Of a document, only `enough` is read.
+pub fn read(response: Response, form: Form, enough: Enough) -> Result<Body> {
+    let url = excerpt(response.url.as_str()).into_owned();
+    if response.status >= 400 {
+        let explanation = explanation(&response);
+        return Err(Error::new(format!("Failed to fetch {url} - status code {}{explanation}", response.status)));
+    }
+    read_success(response, form, enough).map_err(|why| Error::new(format!("Cannot read {url}: {why}")))
+}
+
+fn read_success(response: Response, form: Form, enough: Enough) -> Result<Body, String> {
+    if let Some(kind) = Kind::of(&response.body) {
+        let document = documents::start_of_text(kind, response.body, enough).map_err(|error| error.to_string())?;
+        return Ok(Body::Text { preface: String::new(), text: Text { content: document.text, notes: Vec::new() } });
+    }
+    if let Some(media_type) = image::media_type(&response.body) {
+        image::check(&response.body)?;
+        return Ok(Body::Image(Content::image(media_type, response.body)));
+    }
+    let (preface, text) = read_text(&response, form)?;
+    Ok(Body::Text { preface, text })
+}
+
+/// The start of what the server says about its error, on lines of its own. A body that is no text says nothing.
+fn explanation(response: &Response) -> String {
+    let Ok((_, text)) = read_text(response, Form::Markdown(Navigation::LeaveOut)) else { return String::new() };
+    let said = text.content.trim();
+    let (start, rest) = said.split_at(byte_offset(said, ERROR_CHARACTERS));
+    if start.is_empty() {
+        String::new()
+    } else if rest.is_empty() {
+        format!("\n\n{start}")
+    } else {
+        format!("\n\n{start}\n\n[The other {} characters of this error are left out.]", rest.chars().count())
+    }
+}
+
+/// Gives the preface and the text.
+fn read_text(response: &Response, form: Form) -> Result<(String, Text), String> {
+    let content_type = response.header("content-type").unwrap_or_default();
+    let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    if is_binary(response, &media_type) {
+        let kind = if media_type.is_empty() { "an unknown type".into() } else { excerpt(&media_type) };
+        return Err(format!(
+            "it is not text, a document or an image that can be read: it has {} bytes of {kind}",
+            response.body.len()
+        ));
+    }
+    if response.body.len() > MAX_TEXT_BYTES {
+        return Err(format!("it is larger than {} MiB, the limit for a page or other text", MAX_TEXT_BYTES >> 20));
+    }
+    let is_html = media_type.contains("html") || (media_type.is_empty() && looks_like_html(&response.body));
+    let source = charset::decode(response, is_html)?;
+    match form {
+        Form::Markdown(navigation) if is_html => {
+            let mut text = html::to_markdown(&source.content, &response.url, navigation)
+                .map_err(|why| format!("{why}; fetch with raw=true to get its HTML"))?;
+            text.notes.extend(source.notes);
+            Ok((String::new(), text))
+        }
+        _ => {
+            let content_type = excerpt(content_type);
+            let preface =
+                format!("Content type {content_type} cannot be simplified to markdown, but here is the raw content:\n");
+            Ok((preface, source))
+        }
+    }
+}
+
+fn sample(body: &[u8]) -> &[u8] {
+    &body[..body.len().min(SAMPLE_BYTES)]
+}
+
+fn looks_like_html(body: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(sample(body)).to_ascii_lowercase();
+    start.contains("<html") || start.contains("<!doctype html")
+}
+
+fn is_binary(response: &Response, media_type: &str) -> bool {
+    let start = sample(&response.body);
+    if charset::is_utf_16(response) {
+        // UTF-32 begins with the same mark.
+        return start.chunks(2).any(|unit| unit == [0, 0]);
+    }
+    let is_control = |byte: &&u8| byte.is_ascii_control() && !TEXT_CONTROLS.contains(byte);
+    let controls = start.iter().filter(is_control).count();
+    // Text may have a stray control character. In compressed data about one byte in ten is one.
+    if controls > 1 + start.len() / 50 {
+        return true;
+    }
+    let claims_text = media_type.starts_with("text/") || ["json", "xml"].iter().any(|end| media_type.ends_with(end));
+    let claims_binary =
+        ["image/", "audio/", "video/", "font/", "application/pdf"].iter().any(|start| media_type.starts_with(start));
+    // Servers call a TypeScript file a video, and a playlist audio.
+    !claims_text && (start.contains(&0) || (claims_binary && str::from_utf8(&response.body).is_err()))
+}

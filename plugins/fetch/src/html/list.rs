@@ -1,0 +1,68 @@
+//! The bullets and numbers of a list's items.
+
+use super::element::{Node, attribute, name, number_attribute};
+
+#[rustfmt::skip]
+const ROMAN_NUMERALS: [(i64, &str); 13] = [
+    (1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl"),
+    (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
+];
+
+pub enum List<'a> {
+    Bulleted,
+    /// `style` is the list's `type`, such as `a` or `I`.
+    Numbered {
+        next: i64,
+        step: i64,
+        style: &'a str,
+    },
+}
+
+impl<'a> List<'a> {
+    pub fn of(list: Node<'a>) -> Self {
+        if name(list) != "ol" {
+            return Self::Bulleted;
+        }
+        let start = number_attribute(list, "start");
+        let style = attribute(list, "type").unwrap_or("1");
+        if attribute(list, "reversed").is_some() {
+            let items = list.children().filter(|child| name(*child) == "li").count();
+            return Self::Numbered { next: start.unwrap_or(items as i64), step: -1, style };
+        }
+        Self::Numbered { next: start.unwrap_or(1), step: 1, style }
+    }
+
+    pub fn next_marker(&mut self, item: Node) -> String {
+        let Self::Numbered { next, step, style } = self else { return "- ".into() };
+        let number = number_attribute(item, "value").unwrap_or(*next);
+        *next = number.saturating_add(*step);
+        let label = match *style {
+            "a" | "A" if number > 0 => letters(number),
+            "i" | "I" if (1..4000).contains(&number) => roman(number),
+            _ => number.to_string(),
+        };
+        if matches!(*style, "A" | "I") { format!("{}. ", label.to_uppercase()) } else { format!("{label}. ") }
+    }
+}
+
+/// Counts a, b, …, z, aa, ab.
+fn letters(mut number: i64) -> String {
+    let mut label = String::new();
+    while number > 0 {
+        number -= 1;
+        label.insert(0, char::from(b'a' + (number % 26) as u8));
+        number /= 26;
+    }
+    label
+}
+
+fn roman(mut number: i64) -> String {
+    let mut label = String::new();
+    for (value, numeral) in ROMAN_NUMERALS {
+        while number >= value {
+            label.push_str(numeral);
+            number -= value;
+        }
+    }
+    label
+}

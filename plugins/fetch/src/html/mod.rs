@@ -1,0 +1,15 @@
+//! Turns HTML into Markdown that has all of a page's text.
+
+mod code;
+mod convert;
+mod document;
+mod element;
+mod list;
+mod math;
+mod navigation;
+mod parse;
+mod table;
+mod writer;
+
+pub use document::to_markdown;
+pub use navigation::Navigation;
