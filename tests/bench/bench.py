@@ -4,27 +4,15 @@ import shutil
 import statistics
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
+import fetch_rows
 import measures
 import stored
 from chart import draw
 from measures import latency, rate, resident, start
+from row import Measure, Row
 from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, Command, copies, hosting
-
-Measure = Callable[[], float]
-
-
-@dataclass
-class Row:
-    name: str
-    ours: Measure
-    # The first is the one that the target is a ratio to. With none, the target is Toolbay's own figure.
-    peers: dict[str, Measure]
-    at_most: float | None = None
-    at_least: float | None = None
-    rounds: int = 5
 
 
 def copying(name: str, ours: Callable[[int, int], float], peer: Callable[[int, int], float], *size: int) -> Row:
@@ -84,6 +72,7 @@ def rows() -> list[Row]:
         copying("export of 200 subjects with 1 MiB each, ms", stored.export_time, stored.dump_time, 200, 1 << 20),
         copying("import of 50,000 subjects with 1 KiB each, ms", stored.import_time, stored.load_time, 50_000, 1 << 10),
         copying("import of 200 subjects with 1 MiB each, ms", stored.import_time, stored.load_time, 200, 1 << 20),
+        *fetch_rows.rows(),
     ]
     # fmt: on
 

@@ -46,6 +46,7 @@ KINDS = {
     ],
     "links and pictures": [
         ('<base href="/docs/"><a href="a(1">x</a> <a href="#y">y</a>', "[x](SITE/docs/a%281) y"),
+        ('<a href="/page#x">x</a> <a href="/next#x">y</a>', "x [y](SITE/next#x)"),
         ('<a href="/a"><h3>Card</h3><p>More</p></a>', "### [Card](SITE/a)\n\nMore"),
         ('<code><a href="/a">f()</a></code>', "[`f()`](SITE/a)"),
         ('<figure><img src=a.png alt="A cat"><figcaption>Tom</figcaption></figure>', "![A cat](SITE/a.png)\n\nTom"),
@@ -61,6 +62,7 @@ KINDS = {
         ("<ol><li>Run<pre>a\n  b</pre></ol>", "1. Run\n\n   ```\n   a\n     b\n   ```"),
         ("<pre><span class=linenos>1</span>23<div>2<sup>8</sup></div></pre>", "```\n1 23\n2<sup>8</sup>\n```"),
         ("<pre><span class=line><b>a</b><b>b</b></span><span class=line>c</span></pre>", "```\nab\nc\n```"),
+        ('<pre><a href="#1">1</a>[u8; <a href="#a">3</a>]</pre>', "```\n1 [u8; 3]\n```"),
         ("<code>a<br> b</code>", "```\na\n b\n```"),
         ("<code>a  `b`</code><code>c</code>", "`` a  `b` `` `c`"),
     ],
@@ -117,6 +119,12 @@ def test_navigation_is_left_out_with_a_note_and_can_be_had(site):
     page = '<nav><a href="/a">Home</a></nav><h2>Use<a href="#use">¶</a></h2>'
     assert site.read(page) == f"## Use\n\n{NAVIGATION_NOTE}"
     assert site.read(page, include_navigation=True) == f"[Home]({site.url}/a)\n\n## Use¶"
+
+
+def test_a_long_menu_of_languages_is_navigation(site):
+    item = '<li><a href="/fr" hreflang=fr>Français</a></li>'
+    assert site.read(f"<ul>{item * 40}</ul>Text") == f"Text\n\n{NAVIGATION_NOTE}"
+    assert site.read(f"<ul>{item * 40}<li>Text</ul>").count("Français") == 40
 
 
 def test_what_is_more_than_navigation_stays(site):

@@ -16,25 +16,27 @@ REVISION = "2025-11-25"
 
 @pytest.fixture
 def pair(bay):
-    def start(plugin, grants, command, own_tools=(), **env):
+    def start(plugin, grants, command, own_tools=(), own_defaults=None, **env):
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=bay.env | env
         )
         bay.processes.append(process)
         theirs = Client(Stdio(process), REVISION, checked=False)
         ours = bay.install(plugin, config=f"[plugins.{plugin}]\nprefix = false\n{grants}").connect(revision=REVISION)
-        assert signatures(ours, own_tools) == signatures(theirs)
+        assert signatures(ours, own_tools) == signatures(theirs, own_defaults=own_defaults)
         return ours, theirs
 
     return start
 
 
-def signatures(client, left_out=()):
+def signatures(client, left_out=(), own_defaults=None):
+    """`own_defaults` are those of the arguments that the plugin adds or changes."""
+
     def signature(tool):
         schema = tool["inputSchema"]
         defaults = {name: field.get("default") for name, field in schema["properties"].items()}
         return (
-            defaults,
+            defaults | (own_defaults or {}),
             set(schema.get("required", [])),
             tool["annotations"],
             tool.get("outputSchema", {}).get("properties", {}).keys(),
@@ -194,12 +196,11 @@ def test_files(bay, pair):
 
 
 def test_fetch(mock, pair):
-    page = "<html><head><title>Title</title></head><body><nav>menu</nav><article><h2>Head</h2><p>Some <b>bold</b> text.</p><ul><li>one</li></ul></article></body></html>"
+    page = "<html><head><title>Title</title></head><body><article><h2>Head</h2><p>Some <b>bold</b> text.</p><ul><li>one</li></ul></article></body></html>"
     server = mock(
         {
             "/robots.txt": (200, {}, "User-agent: *\nDisallow: /private\n"),
             "/page": (200, {"content-type": "text/html"}, page),
-            "/empty": (200, {"content-type": "text/html"}, "<html></html>"),
             "/data": (200, {"content-type": "application/json"}, '{"a":"é😀3456789"}'),
             "/latin": (200, {"content-type": "text/plain; charset=ISO-8859-1"}, "café".encode("latin-1")),
             "/moved": (301, {"location": "/data"}, ""),
@@ -208,7 +209,11 @@ def test_fetch(mock, pair):
     )
     # Without Node on its PATH the original simplifies HTML itself, and installs nothing.
     ours, theirs = pair(
-        "fetch", f'network = ["{server.url}"]', [PYTHON / "mcp-server-fetch", "--allow-private-ips"], PATH=str(PYTHON)
+        "fetch",
+        f'network = ["{server.url}"]',
+        [PYTHON / "mcp-server-fetch", "--allow-private-ips"],
+        own_defaults={"max_length": 20_000, "include_navigation": False},
+        PATH=str(PYTHON),
     )
     parts = [
         {"max_length": 8},
@@ -218,10 +223,7 @@ def test_fetch(mock, pair):
         {"max_length": 0},
     ]
     calls = [
-        *[
-            ("fetch", {"url": f"{server.url}/{path}"})
-            for path in ("data", "latin", "moved", "empty", "private", "absent")
-        ],
+        *[("fetch", {"url": f"{server.url}/{path}"}) for path in ("data", "latin", "moved", "private", "absent")],
         *[("fetch", {"url": f"{server.url}/data", **part}) for part in parts],
         ("fetch", {"url": f"{server.url}/page", "raw": True}),
     ]

@@ -83,7 +83,7 @@ fn close(node: Node, text: &mut String) {
         "td" | "th" => {}
         tag if changes_meaning(tag) => text.push_str(&format!("</{tag}>")),
         tag if is_block(tag) => end_line(text),
-        _ if is_line_number(node) && !text.ends_with(char::is_whitespace) => text.push(' '),
+        _ if is_line_number(node) && ends_with_number_at_start_of_line(text) => text.push(' '),
         _ => {}
     }
 }
@@ -108,9 +108,16 @@ fn is_line(node: Node) -> bool {
     classes(node).any(|class| matches!(class, "line" | "code-line" | "token-line"))
 }
 
+fn ends_with_number_at_start_of_line(text: &str) -> bool {
+    let before = text.trim_end_matches(|character: char| character.is_ascii_digit());
+    let before_padding = before.trim_end_matches(' ');
+    before.len() < text.len() && (before_padding.is_empty() || before_padding.ends_with('\n'))
+}
+
 /// Only a style sheet sets a line's number apart from its code.
 fn is_line_number(node: Node) -> bool {
     let is_number = sole_text(node).is_some_and(|text| text.parse::<u32>().is_ok());
     let says_so = |class: &str| class == "ln" || class.contains("lineno") || class.contains("line-number");
-    is_number && (name(node) == "a" || classes(node).any(says_so))
+    let links_to_itself = attribute(node, "href").is_some_and(|target| target.starts_with('#'));
+    is_number && (links_to_itself || classes(node).any(says_so))
 }

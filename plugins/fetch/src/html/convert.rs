@@ -8,7 +8,7 @@ use super::writer::{Gap, MAX_BYTES, Mark, Writer};
 use super::{code, math};
 use ego_tree::NodeId;
 use std::collections::HashMap;
-use url::Url;
+use url::{Position, Url};
 
 pub struct Converted {
     pub markdown: String,
@@ -354,7 +354,9 @@ impl<'a> Converter<'a> {
             return None;
         }
         let url = self.base.join(given).ok()?;
-        if matches!(url.scheme(), "javascript" | "data" | "blob" | "about") {
+        let is_within_page =
+            url.fragment().is_some() && url[..Position::AfterQuery] == self.base[..Position::AfterQuery];
+        if is_within_page || matches!(url.scheme(), "javascript" | "data" | "blob" | "about") {
             return None;
         }
         let url = String::from(url);

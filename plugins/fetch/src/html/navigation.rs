@@ -1,10 +1,11 @@
 //! Tells what is plainly navigation. Only what a page itself marks as such counts, and never a class or an id.
 
-use super::element::{Node, attribute, is_unread, name, own_text, sole_text};
+use super::element::{Node, attribute, child_elements, is_unread, name, own_text, sole_child, sole_text};
 use ego_tree::iter::Edge;
 
 /// Navigation may have this much text outside its links, for headings and labels, however few its links are.
 const LABEL_BYTES: usize = 200;
+const MENU_LANGUAGES: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Navigation {
@@ -13,7 +14,13 @@ pub enum Navigation {
 }
 
 pub fn is_marked_as_navigation(node: Node) -> bool {
-    name(node) == "nav" || matches!(attribute(node, "role"), Some("navigation" | "menubar"))
+    name(node) == "nav" || matches!(attribute(node, "role"), Some("navigation" | "menubar")) || is_language_menu(node)
+}
+
+/// A long list of nothing but links that each name their language, as Wikipedia has before every article.
+fn is_language_menu(list: Node) -> bool {
+    let is_translation = |item| sole_child(item).is_some_and(|link| attribute(link, "hreflang").is_some());
+    name(list) == "ul" && child_elements(list).all(is_translation) && child_elements(list).count() >= MENU_LANGUAGES
 }
 
 /// Whether it holds more than links and their labels, as a `nav` does that was never closed.
