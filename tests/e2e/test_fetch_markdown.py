@@ -51,6 +51,7 @@ KINDS = {
         ('<code><a href="/a">f()</a></code>', "[`f()`](SITE/a)"),
         ('<figure><img src=a.png alt="A cat"><figcaption>Tom</figcaption></figure>', "![A cat](SITE/a.png)\n\nTom"),
         ('<img alt=Dot src="data:image/gif;base64,AAAA"><img alt="" src=b><img src=c>', "![Dot] ![image](SITE/c)"),
+        ('<a href=/p title=Print><svg/></a><a href=#a aria-label="Permalink: A"><svg/></a>', "[Print](SITE/p)"),
         ('<iframe src=/map title="Map"></iframe>', "[Embedded: Map](SITE/map)"),
     ],
     "code": [

@@ -1,14 +1,15 @@
 //! Walks a parsed page, and decides what each element becomes. An element that is not known here keeps its text.
 
-use super::element::{self, Node, attribute, filled_attribute, name};
+use super::element::{self, Node, attribute, name};
 use super::list::List;
+use super::mark::Mark;
 use super::navigation::{self, Navigation};
 use super::table::{self, Grid};
-use super::writer::{Gap, MAX_BYTES, Mark, Writer};
-use super::{code, math};
+use super::writer::{Gap, MAX_BYTES, Writer};
+use super::{code, leaf, math};
 use ego_tree::NodeId;
 use std::collections::HashMap;
-use url::{Position, Url};
+use url::Url;
 
 pub struct Converted {
     pub markdown: String,
@@ -93,7 +94,7 @@ impl<'a> Converter<'a> {
                 }
                 Step::LabelIfEmpty { label, text_bytes_before } => {
                     if self.writer.text_bytes() == text_bytes_before {
-                        self.write_apart("", label, "");
+                        self.writer.phrase("", label, "");
                     }
                 }
                 Step::ResumeLeavingOutNavigation => self.navigation = Navigation::LeaveOut,
@@ -170,21 +171,7 @@ impl<'a> Converter<'a> {
     }
 
     fn begin_marks(&mut self, node: Node<'a>) {
-        let mark = match name(node) {
-            "a" => self.link(node),
-            // Code cannot hold a link, but a link can hold code.
-            "code" if code::is_code_span(node) => element::sole_child(node).and_then(|child| self.link(child)),
-            "b" | "strong" => Some(Mark::Strong),
-            "i" | "em" => Some(Mark::Emphasis),
-            "del" | "s" | "strike" => Some(Mark::Struck),
-            "ins" => Some(Mark::Inserted),
-            "sup" => Some(Mark::Superscript),
-            "sub" => Some(Mark::Subscript),
-            "q" => Some(Mark::Quotation),
-            "rt" => Some(Mark::Ruby),
-            _ => None,
-        };
-        for mark in [mark, mark_from_style(node)].into_iter().flatten() {
+        for mark in Mark::all_of(node, self.base) {
             if self.writer.begin_mark(mark) {
                 self.steps.push(Step::EndMark);
             }
@@ -199,21 +186,21 @@ impl<'a> Converter<'a> {
             return Ok(Children::Done);
         }
         if code::is_code_span(node) {
-            self.write_code_span(node);
+            leaf::write_code_span(&mut self.writer, node);
             return Ok(Children::Done);
         }
         match name(node) {
             "table" => return self.begin_table(node),
-            "math" => self.write_apart("$", &math::tex(node), "$"),
+            "math" => self.writer.phrase("$", &math::tex(node), "$"),
             "script" if attribute(node, "type").is_some_and(|kind| kind.starts_with("math/tex")) => {
-                self.write_apart("$", &element::plain_text(node), "$");
+                self.writer.phrase("$", &element::plain_text(node), "$");
             }
             "br" => self.writer.line_break(),
             "hr" => self.writer.word("", "---", ""),
-            "img" => self.write_image(node),
-            "input" => self.write_input(node),
+            "img" => leaf::write_image(&mut self.writer, node, self.base),
+            "input" => leaf::write_input(&mut self.writer, node),
             // What an `iframe` holds is markup for browsers that have no frames.
-            "iframe" | "frame" | "embed" | "area" => self.write_link_to_embedded(node),
+            "iframe" | "frame" | "embed" | "area" => leaf::write_link_to_embedded(&mut self.writer, node, self.base),
             // The page's own title is put first, wherever it stands.
             "title" if element::is_page_title(node) => {}
             tag if element::is_unread(tag) => {}
@@ -251,7 +238,7 @@ impl<'a> Converter<'a> {
                     self.writer.gap(Gap::Space);
                 }
             }
-            "video" | "audio" | "source" | "object" => self.write_link_to_embedded(node),
+            "video" | "audio" | "source" | "object" => leaf::write_link_to_embedded(&mut self.writer, node, self.base),
             "noscript" => self.steps.push(Step::EndNoscript { text_bytes_before }),
             tag => {
                 if let Some(level) = element::heading_level(tag) {
@@ -260,7 +247,7 @@ impl<'a> Converter<'a> {
                 }
             }
         }
-        if let Some(label) = icon_label(node) {
+        if let Some(label) = leaf::icon_label(node) {
             self.steps.push(Step::LabelIfEmpty { label, text_bytes_before });
         }
     }
@@ -289,103 +276,6 @@ impl<'a> Converter<'a> {
         }
         Ok(Children::Done)
     }
-
-    fn write_code_span(&mut self, node: Node) {
-        let text = code::text(node).replace('\n', " ");
-        if text.starts_with(char::is_whitespace) {
-            self.writer.gap(Gap::Space);
-        }
-        let (before, after) = code::span_delimiters(&text);
-        self.writer.word(&before, text.trim(), &after);
-        if text.ends_with(char::is_whitespace) {
-            self.writer.gap(Gap::Space);
-        }
-    }
-
-    fn write_image(&mut self, image: Node) {
-        // An image that loads late has its address in `data-src`.
-        let source = self.address(image, "data-src").or_else(|| self.address(image, "src"));
-        let description = filled_attribute(image, "alt").or_else(|| filled_attribute(image, "title"));
-        let is_decoration = attribute(image, "alt").is_some();
-        match (description, source) {
-            (Some(description), Some(source)) => self.write_apart("![", description, &format!("]({source})")),
-            (Some(description), None) => self.write_apart("![", description, "]"),
-            (None, Some(source)) if !is_decoration => self.write_apart("![", "image", &format!("]({source})")),
-            (None, _) => {}
-        }
-    }
-
-    fn write_input(&mut self, input: Node) {
-        let is_checked = attribute(input, "checked").is_some();
-        let shown = match attribute(input, "type").unwrap_or_default().to_ascii_lowercase().as_str() {
-            "checkbox" | "radio" if is_checked => Some("[x]"),
-            "checkbox" => Some("[ ]"),
-            "radio" | "hidden" | "password" => None,
-            "image" => attribute(input, "alt"),
-            _ => filled_attribute(input, "value").or_else(|| attribute(input, "placeholder")),
-        };
-        self.write_apart("", shown.unwrap_or_default(), "");
-    }
-
-    /// What a page embeds is not fetched, so the model gets its address.
-    fn write_link_to_embedded(&mut self, node: Node) {
-        if let Some(address) = ["src", "data", "href"].iter().find_map(|name| self.address(node, name)) {
-            let title = filled_attribute(node, "title").or_else(|| filled_attribute(node, "alt"));
-            self.write_apart("[Embedded: ", title.unwrap_or(name(node)), &format!("]({address})"));
-        }
-    }
-
-    fn write_apart(&mut self, before: &str, text: &str, after: &str) {
-        self.writer.end_inline();
-        self.writer.begin_inline();
-        self.writer.word(before, &text.split_whitespace().collect::<Vec<_>>().join(" "), after);
-        self.writer.end_inline();
-        self.writer.begin_inline();
-    }
-
-    fn link(&self, anchor: Node) -> Option<Mark> {
-        self.address(anchor, "href").map(Mark::Link)
-    }
-
-    /// The absolute URL in an attribute, unless it leads nowhere that a model could go.
-    fn address(&self, node: Node, attribute: &str) -> Option<String> {
-        let given = filled_attribute(node, attribute)?;
-        if given.starts_with('#') || given.starts_with("data:") {
-            return None;
-        }
-        let url = self.base.join(given).ok()?;
-        let is_within_page =
-            url.fragment().is_some() && url[..Position::AfterQuery] == self.base[..Position::AfterQuery];
-        if is_within_page || matches!(url.scheme(), "javascript" | "data" | "blob" | "about") {
-            return None;
-        }
-        let url = String::from(url);
-        // A lone parenthesis would end the link early.
-        let is_balanced = url.matches('(').count() == url.matches(')').count();
-        Some(if is_balanced { url } else { url.replace('(', "%28").replace(')', "%29") })
-    }
-}
-
-/// Editors and shops often say with a style what a tag could.
-fn mark_from_style(node: Node) -> Option<Mark> {
-    let decoration = element::style(node, "text-decoration").or_else(|| element::style(node, "text-decoration-line"));
-    let mut words = decoration.unwrap_or_default().split(' ').chain(element::classes(node));
-    if words.any(|word| word == "line-through") {
-        return Some(Mark::Struck);
-    }
-    match (name(node), element::style(node, "vertical-align")?) {
-        ("span", "super") => Some(Mark::Superscript),
-        ("span", "sub") => Some(Mark::Subscript),
-        _ => None,
-    }
-}
-
-/// What a screen reader says for an element that may show only a picture, such as a tick in a table.
-fn icon_label<'a>(node: Node<'a>) -> Option<&'a str> {
-    if !matches!(name(node), "a" | "i" | "span" | "svg" | "td") && attribute(node, "role") != Some("img") {
-        return None;
-    }
-    filled_attribute(node, "aria-label").or_else(|| filled_attribute(node, "title"))
 }
 
 fn too_long() -> String {

@@ -52,6 +52,6 @@ fn read_bytes(node: Node) -> usize {
 /// Whether it is the sign beside a heading that links to that heading.
 pub fn is_permalink(node: Node) -> bool {
     name(node) == "a"
-        && matches!(sole_text(node), Some("¶" | "§" | "#" | "🔗"))
+        && matches!(sole_text(node), Some("¶" | "§" | "#" | "🔗" | "\u{200b}"))
         && attribute(node, "href").is_some_and(|target| target.starts_with('#'))
 }

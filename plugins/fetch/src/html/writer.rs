@@ -3,6 +3,8 @@
 //! Gaps, bullets and marks wait until there is text for them. So an empty element leaves no trace, and no mark begins
 //! or ends with a space.
 
+use super::mark::Mark;
+
 /// Markup can multiply a page's size. The writer takes no more once it holds this much.
 pub const MAX_BYTES: usize = 24 << 20;
 /// Lists and quotations that are nested more deeply are indented no further.
@@ -16,44 +18,6 @@ pub enum Gap {
     Space,
     Line,
     Paragraph,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Mark {
-    Strong,
-    Emphasis,
-    Struck,
-    Inserted,
-    Superscript,
-    Subscript,
-    Quotation,
-    /// How the characters before it are read.
-    Ruby,
-    Link(String),
-    /// A link that holds several blocks is written for the first, and this takes its place for the others.
-    WrittenLink,
-}
-
-impl Mark {
-    fn delimiters(&self) -> (&'static str, &'static str) {
-        match self {
-            Self::Strong => ("**", "**"),
-            Self::Emphasis => ("*", "*"),
-            Self::Struck => ("~~", "~~"),
-            Self::Inserted => ("<ins>", "</ins>"),
-            Self::Superscript => ("<sup>", "</sup>"),
-            Self::Subscript => ("<sub>", "</sub>"),
-            Self::Quotation => ("“", "”"),
-            Self::Ruby => ("(", ")"),
-            Self::Link(_) => ("[", "]"),
-            Self::WrittenLink => ("", ""),
-        }
-    }
-
-    /// Whether it belongs to the word before it, and means something more within another of its kind.
-    fn is_attached(&self) -> bool {
-        matches!(self, Self::Superscript | Self::Subscript | Self::Ruby)
-    }
 }
 
 /// A list item, a quotation or a heading: what its first line begins with, and what the others do.
@@ -187,6 +151,15 @@ impl Writer {
         self.last_character = word.chars().next_back();
         self.element_ended = false;
         self.element_began = false;
+    }
+
+    /// Like [`Self::word`], for text that is a thing of its own and so continues no word on either side.
+    pub fn phrase(&mut self, before: &str, text: &str, after: &str) {
+        self.end_inline();
+        self.begin_inline();
+        self.word(before, &text.split_whitespace().collect::<Vec<_>>().join(" "), after);
+        self.end_inline();
+        self.begin_inline();
     }
 
     /// Lines of finished Markdown, such as a table or a fenced block.
