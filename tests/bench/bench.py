@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 import fetch_rows
+import files_rows
 import measures
 import stored
 from chart import draw
@@ -73,6 +74,7 @@ def rows() -> list[Row]:
         copying("import of 50,000 subjects with 1 KiB each, ms", stored.import_time, stored.load_time, 50_000, 1 << 10),
         copying("import of 200 subjects with 1 MiB each, ms", stored.import_time, stored.load_time, 200, 1 << 20),
         *fetch_rows.rows(),
+        *files_rows.rows(),
     ]
     # fmt: on
 

@@ -5,7 +5,7 @@ import os
 import stat
 
 import pytest
-from harness import eventually, text, wasm
+from harness import FOR_THE_USER, eventually, text, wasm
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_nothing_is_granted_by_default(bay, tree):
     bay.env["HOST_ONLY"] = "x"
     client = bay.install("probe").connect()
     assert "No such file" in client.failure("probe_read", path=str(tree / "ro/f"))
-    assert list(client.ok("probe_settings", key="")["env"]) == ["TOOLBAY_GRANT"]
+    assert set(client.ok("probe_settings", key="")["env"]) - {"TOOLBAY_TIME_ZONE"} == {"TOOLBAY_GRANT"}
 
 
 def test_read_allows_reading_and_write_allows_both(probe, tree):
@@ -122,7 +122,7 @@ def test_the_hosts_own_files_cannot_be_granted(bay, tree, flag, folder, why):
 
 def test_flags_grant_and_the_denial_names_the_flag(bay, tree):
     client = bay.connect(serve=[wasm("files"), "--read", tree / "ro"])
-    assert client.ok("files_read_text_file", path="~/ro/f") == {"content": "ro"}
+    assert client.ok("files_read_text_file", path="~/ro/f") == "ro"
     assert client.failure("files_write_file", path="~/ro/f", content="").endswith(
         f"add to the toolbay command: --write '{tree}/ro'"
     )
@@ -131,7 +131,7 @@ def test_flags_grant_and_the_denial_names_the_flag(bay, tree):
 def test_a_denial_gives_a_command_that_works(bay, tree):
     client = bay.install("files", config='plugins.files.read = ["~/ro"]').connect()
     assert client.failure("files_read_text_file", path="~/outside/a.txt") == (
-        f"files may not read {tree}/outside/a.txt\nGranted folders: {tree}/ro (read only)\nTo allow it, run: toolbay grant files --read '{tree}/outside'"
+        f"files may not read {tree}/outside/a.txt\nGranted folders: {tree}/ro (read only)\n{FOR_THE_USER}\nTo allow it, run: toolbay grant files --read '{tree}/outside'"
     )
     bay.run("grant", "files", "--read", tree / "outside")
     eventually(lambda: text(client.call("files_read_text_file", path="~/outside/f")) == "outside")

@@ -54,6 +54,7 @@ impl Lister {
             grants: self.settings.grants.clone(),
             guard: self.guard.clone(),
             home: self.resources.config_source.user_folders.home.as_path().into(),
+            is_hosted: self.is_hosted(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),
         };
@@ -77,6 +78,15 @@ impl Lister {
         };
         let listing = self.tenant.workers.run(check).await;
         Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal }))
+    }
+
+    /// The listing that a plugin would have if it listed these tools.
+    pub async fn expected_listing(&self, tools: &Definitions) -> Arc<Listing> {
+        let raw = RawListing::of_definitions(tools);
+        let resources = self.resources.clone();
+        let settings = self.settings.clone();
+        let name = self.name.clone();
+        self.tenant.workers.run(move || Listing::shared(&resources.equal_listings, &name, &settings, raw)).await
     }
 
     /// Every tool that the code lists now, whatever the settings leave out.
