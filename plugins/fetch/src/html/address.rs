@@ -4,7 +4,7 @@ use super::element::{Node, filled_attribute};
 use url::{Position, Url};
 
 /// The absolute URL in an attribute, unless it leads nowhere that a model could go.
-pub fn address(node: Node, attribute: &str, base: &Url) -> Option<String> {
+pub fn in_attribute(node: Node, attribute: &str, base: &Url) -> Option<String> {
     let given = filled_attribute(node, attribute)?;
     if given.starts_with('#') || given.starts_with("data:") {
         return None;

@@ -19,7 +19,7 @@ pub struct Converted {
 }
 
 /// Links are made absolute from `base`. The error says why the page is refused.
-pub fn convert(root: Node, base: &Url, navigation: Navigation) -> Result<Converted, String> {
+pub fn page(root: Node, base: &Url, navigation: Navigation) -> Result<Converted, String> {
     let mut converter = Converter {
         base,
         navigation,

@@ -1,9 +1,9 @@
 //! A whole page: its title, its Markdown, and notes on what that lacks.
 
-use super::convert::convert;
+use super::convert;
 use super::element::{Node, attribute, is_page_title, name, plain_text};
 use super::navigation::Navigation;
-use super::parse::parse;
+use super::parse;
 use crate::text::Text;
 use result_budget::excerpt;
 use url::Url;
@@ -13,14 +13,14 @@ const PLACEHOLDER_BYTES: usize = 60;
 
 /// The error says why the page is refused.
 pub fn to_markdown(source: &str, url: &Url, navigation: Navigation) -> Result<Text, String> {
-    let page = parse(source)?;
+    let page = parse::within_bounds(source)?;
     let root = page.tree.root();
     let facts = Facts::of(root);
     let base = facts.base.and_then(|base| url.join(base).ok()).unwrap_or_else(|| url.clone());
-    let mut converted = convert(root, &base, navigation)?;
+    let mut converted = convert::page(root, &base, navigation)?;
     // The navigation is then what the page is for.
     if converted.markdown.is_empty() && converted.left_out_navigation {
-        converted = convert(root, &base, Navigation::Include)?;
+        converted = convert::page(root, &base, Navigation::Include)?;
     }
 
     let mut notes = Vec::new();

@@ -1,6 +1,6 @@
 //! Elements that are written in one piece: spans of code, pictures, fields and frames.
 
-use super::address::address;
+use super::address;
 use super::code;
 use super::element::{Node, attribute, filled_attribute, name};
 use super::writer::{Gap, Writer};
@@ -20,7 +20,7 @@ pub fn write_code_span(writer: &mut Writer, node: Node) {
 
 pub fn write_image(writer: &mut Writer, image: Node, base: &Url) {
     // An image that loads late has its address in `data-src`.
-    let source = address(image, "data-src", base).or_else(|| address(image, "src", base));
+    let source = address::in_attribute(image, "data-src", base).or_else(|| address::in_attribute(image, "src", base));
     let description = filled_attribute(image, "alt").or_else(|| filled_attribute(image, "title"));
     let is_decoration = attribute(image, "alt").is_some();
     match (description, source) {
@@ -45,7 +45,7 @@ pub fn write_input(writer: &mut Writer, input: Node) {
 
 /// What a page embeds is not fetched, so the model gets its address.
 pub fn write_link_to_embedded(writer: &mut Writer, node: Node, base: &Url) {
-    if let Some(target) = ["src", "data", "href"].iter().find_map(|name| address(node, name, base)) {
+    if let Some(target) = ["src", "data", "href"].iter().find_map(|name| address::in_attribute(node, name, base)) {
         let title = filled_attribute(node, "title").or_else(|| filled_attribute(node, "alt"));
         writer.phrase("[Embedded: ", title.unwrap_or(name(node)), &format!("]({target})"));
     }

@@ -1,6 +1,6 @@
 //! What can stand around a run of text: emphasis, a link, an exponent and the like.
 
-use super::address::address;
+use super::address;
 use super::code;
 use super::element::{self, Node, name};
 use url::Url;
@@ -49,7 +49,7 @@ impl Mark {
 }
 
 fn mark_from_tag(node: Node, base: &Url) -> Option<Mark> {
-    let link = |anchor| address(anchor, "href", base).map(Mark::Link);
+    let link = |anchor| address::in_attribute(anchor, "href", base).map(Mark::Link);
     match name(node) {
         "a" => link(node),
         // Code cannot hold a link, but a link can hold code.

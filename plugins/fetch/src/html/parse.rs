@@ -15,7 +15,7 @@ const MAX_NODES: usize = 900_000;
 const MAX_SEARCH_STEPS: u64 = 50_000_000;
 
 /// The error says why the page is refused.
-pub fn parse(source: &str) -> Result<Html, String> {
+pub fn within_bounds(source: &str) -> Result<Html, String> {
     // Without scripting, what a `noscript` holds is parsed as markup.
     let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
     let options = ParseOpts { tree_builder, ..ParseOpts::default() };
