@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+import fetch_rows
 import files_rows
 import jq_rows
 import measures
@@ -74,6 +75,7 @@ def rows() -> list[Row]:
         copying("export of 200 subjects with 1 MiB each, ms", stored.export_time, stored.dump_time, 200, 1 << 20),
         copying("import of 50,000 subjects with 1 KiB each, ms", stored.import_time, stored.load_time, 50_000, 1 << 10),
         copying("import of 200 subjects with 1 MiB each, ms", stored.import_time, stored.load_time, 200, 1 << 20),
+        *fetch_rows.rows(),
         *files_rows.rows(),
         *jq_rows.rows(),
         *memory_rows.rows(),

@@ -1,5 +1,7 @@
 //! The smallest plugin: a check that a client is connected.
 
+toolbay_sdk::declare_tools!("../tools.json");
+
 #[toolbay_sdk::plugin]
 mod echo {
     /// Repeat a message back.

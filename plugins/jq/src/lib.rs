@@ -18,6 +18,8 @@ mod run;
 mod text;
 mod window;
 
+toolbay_sdk::declare_tools!("../tools.json");
+
 #[toolbay_sdk::plugin]
 mod jq {
     use crate::arguments;

@@ -10,6 +10,8 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
+toolbay_sdk::declare_tools!("../tools.json");
+
 #[toolbay_sdk::plugin(needs(storage = "64MiB"))]
 mod memory {
     use crate::answers::{self, Done, Remarks, budget_for_write};
