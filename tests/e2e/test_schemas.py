@@ -200,4 +200,4 @@ def test_the_sdk_writes_plain_schemas_from_types_and_comments(bay):
     assert draw["_meta"] == {"example/kind": "art", "ui": {"resourceUri": "ui://showcase/canvas"}}
     assert client.ok("showcase_draw", at={"x": 1}, shape="circle")["shape"] == "circle"
     assert client.failure("showcase_draw", at={"x": 1}, scale=-1) == "the scale is negative"
-    assert "at.x: invalid value" in client.failure("showcase_draw", at={"x": 2**40})
+    assert f"`at.x`: {2**40} does not fit" in client.failure("showcase_draw", at={"x": 2**40})
