@@ -3,6 +3,8 @@
 mod conversion;
 mod zone;
 
+toolbay_sdk::declare_tools!("../tools.json");
+
 #[toolbay_sdk::plugin]
 mod time {
     use crate::conversion::{self, Conversion, Moment};
