@@ -61,7 +61,10 @@ def test_sampling_and_roots_each_need_a_grant(bay, revision):
 
 
 def test_state_is_bound_to_its_call_and_its_code(bay):
-    client = bay.install("showcase").connect(capabilities=ALL)
+    # The generated tool takes any arguments, so a call of it can differ in nothing but its name.
+    client = bay.install("showcase", config='[plugins.showcase]\nstorage = "1MiB"\nenv.GENERATED = "1"').connect(
+        capabilities=ALL
+    )
     state = client.call("showcase_delete", what="a", force=True)["requestState"]
 
     def resume(state=state, client=client, name="showcase_delete", **arguments):
@@ -80,7 +83,7 @@ def test_state_is_bound_to_its_call_and_its_code(bay):
         {"state": altered},
         {"state": ""},
         {"what": "b"},
-        {"name": "showcase_sign_in"},
+        {"name": "showcase_g0"},
         {"client": bay.connect(capabilities=ALL)},
     ]:
         with pytest.raises(RpcError, match="-32602: the requestState is altered, or from another call"):
