@@ -1,6 +1,5 @@
 """Runs the same calls on each standard plugin and on the reference server that it replaces."""
 
-import json
 import re
 import subprocess
 

@@ -87,7 +87,7 @@ fn a_result_is_exact_or_an_error() {
 fn the_json_macro_takes_what_serde_jsons_does() {
     let key = "k";
     assert_eq!(
-        json!({key: [null, -1, 1 + 2, {}, [],], format!("{key}2"): if key.is_empty() { 1 } else { 2 }, ("s"): *key}),
+        json!({key: [null, -1, 1 + 2, {}, [],], format!("{key}2"): if key.contains("z") { 1 } else { 2 }, ("s"): *key}),
         serde_json::json!({"k": [null, -1, 3, {}, []], "k2": 2, "s": "k"})
     );
 }
