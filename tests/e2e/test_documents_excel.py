@@ -105,6 +105,36 @@ def test_values_are_neither_noisy_nor_rounded(documents):
     assert documents.lines(book)[2:] == [f"| {row} | {text} |" for row, text in enumerate(values, 1)]
 
 
+def test_a_format_changes_no_numbers_value_or_sign(documents):
+    cases = [
+        (45000, "CHF 0.00", "45000"),
+        (45000, "USD 0", "45000"),
+        (45000, "Rs.0.00", "45000"),
+        (2500, '0.,"k"', "2500"),
+        (1250, '0","00', "1250"),
+        (5, "-0.00;0.00", "5.00"),
+        (5, '("$"0);"$"0', "$5"),
+        (-5, '0.0" (est.)";-0.0" (est.)"', "-5.0 (est.)"),
+        (-5, '0" N-m"', "-5 N-m"),
+        (-5, "0.00;0.00-", "-5.00"),
+        (5551234567, "(000) 000-0000", "(555) 123-4567"),
+        (7, '"INV-"000', "INV-007"),
+        (0.75, "h:00", "18:00:00"),
+        (1.5 / 86400, "mm:ss.00", "00:00:01.500"),
+    ]
+    book = with_openpyxl({f"A{row}": (value, code) for row, (value, code, _) in enumerate(cases, 1)})
+    assert documents.lines(book)[2:] == [f"| {row} | {text} |" for row, (_, _, text) in enumerate(cases, 1)]
+
+
+def test_a_cell_that_is_struck_out_as_a_whole_is_marked(documents):
+    def fill(book, sheet):
+        struck_out = book.add_format({"font_strikeout": True})
+        sheet.write_row("A1", ["Cancelled", 900, ""], struck_out)
+        sheet.write_row("A2", ["Rent", 950], book.add_format({"bold": True}))
+
+    assert documents.lines(with_xlsxwriter(fill))[2:] == ["| 1 | ~~Cancelled~~ | ~~900~~ |", "| 2 | Rent | 950 |"]
+
+
 @pytest.mark.parametrize("counts_from_1904", [False, True])
 def test_dates_are_the_same_from_either_epoch(documents, counts_from_1904):
     def fill(book, sheet):

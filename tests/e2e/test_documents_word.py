@@ -231,3 +231,19 @@ def test_other_formats_are_named(documents):
     assert "OpenDocument" in documents.failure(zipped({"mimetype": "", "content.xml": ""}))
     assert "PowerPoint" in documents.failure(zipped(word_parts("") | {"word/document.xml": "<presentation/>"}))
     assert "it is a ZIP archive" in documents.failure(zipped({"notes.txt": "text"}))
+
+
+def test_a_placeholder_is_marked_when_it_is_a_whole_paragraph_or_cell(documents):
+    def control(content, properties="<w:showingPlcHdr/>"):
+        return f"<w:sdt><w:sdtPr>{properties}</w:sdtPr><w:sdtContent>{content}</w:sdtContent></w:sdt>"
+
+    amount = f"<w:p>{run('0.00')}</w:p>"
+    cells = (
+        control(f"<w:tc>{amount}</w:tc>") + f"<w:tc>{control(amount)}</w:tc>" + control(f"<w:tc>{amount}</w:tc>", "")
+    )
+    body = control(amount) + control(amount, "") + f"<w:tbl><w:tr>{cells}</w:tr></w:tbl>"
+    assert documents.lines(word(body)) == [
+        "[Not filled in: 0.00]",
+        "0.00",
+        "| [Not filled in: 0.00] | [Not filled in: 0.00] | 0.00 |",
+    ]

@@ -91,3 +91,10 @@ def test_a_match_is_found_across_the_chunks_of_a_large_file(files):
     files.plant({"a": "é filler\n" * 200_000 + "last needle"})
     assert grep(files, "needle") == (["a", "200001:last needle"], "")
     assert grep(files, "^é filler$", output="count") == (["a:200000"], "")
+
+
+def test_an_empty_exclusion_leaves_nothing_out(files):
+    files.plant({"a": "hit"})
+    assert grep(files, "hit", excludePatterns=[""], output="files") == (["a"], "")
+    assert files.relative(files.text("search_files", path=".", pattern="*", excludePatterns=[""])) == ["a"]
+    assert '"a"' in files.text("directory_tree", path=".", excludePatterns=[""])

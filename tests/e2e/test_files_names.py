@@ -124,3 +124,24 @@ def test_a_read_folder_inside_a_write_folder_says_how_to_write_there(bay):
     bay.run("grant", "files", "--write", "~/notes/sub")
     bay.connect().ok("files_write_file", path="~/notes/sub/a", content="a")
     assert (bay.home / "notes/sub/a").read_text() == "a"
+
+
+def test_a_loosely_typed_path_in_two_granted_folders_changes_neither(bay):
+    stored = [bay.home / folder / "it’s" for folder in ("one", "two")]
+    for file in stored:
+        file.parent.mkdir()
+        file.write_text("old")
+    client = bay.install("files", config='plugins.files.write = ["~/one", "~/two"]').connect()
+    said = client.failure("files_edit_file", path="it's", edits=[{"oldText": "old", "newText": "new"}])
+    assert "Give the whole path" in said
+    assert [file.read_text() for file in stored] == ["old", "old"]
+
+
+def test_a_new_entry_goes_into_the_granted_folder_that_has_its_loosely_typed_folder(bay):
+    (bay.home / "one").mkdir()
+    (bay.home / "two/re\u0301sume\u0301").mkdir(parents=True)
+    client = bay.install("files", config='plugins.files.write = ["~/one", "~/two"]').connect()
+    client.ok("files_create_directory", path="résumé/old")
+    client.ok("files_write_file", path="résumé/new.txt", content="")
+    assert os.listdir(bay.home / "one") == []
+    assert sorted(os.listdir(bay.home / "two/re\u0301sume\u0301")) == ["new.txt", "old"]

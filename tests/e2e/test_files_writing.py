@@ -1,6 +1,8 @@
 """`files` changes exactly what it was asked to, and reports what landed."""
 
+import contextlib
 import os
+import time
 
 import pytest
 from harness import tenant
@@ -99,3 +101,86 @@ def test_a_tenant_at_its_quota_makes_room_by_deleting(bay, size):
     assert "quota.disk" in client.failure("files_write_file", path="new", content="x")
     client.ok("files_delete_file", path="large")
     client.ok("files_write_file", path="new", content="x")
+
+
+def test_an_edit_does_not_mix_two_encodings(files):
+    contents = {"modern": "café x".encode(), "wide": "cafe x".encode("utf-16-le"), "yen": b"x"}
+    files.plant(contents)
+    said = files.failure("edit_file", path="modern", edits=[edit("x", "é")], encoding="windows-1252")
+    assert "is UTF-8" in said and "Leave `encoding` out" in said
+    assert "utf-16le" in files.failure("edit_file", path="wide", edits=[edit("x", "yy")])
+    # The library would write this sign as a backslash.
+    assert "lacks" in files.failure("edit_file", path="yen", edits=[edit("x", "¥")], encoding="shift_jis")
+    assert {name: (files.root / name).read_bytes() for name in contents} == contents
+
+    files.plant({"with NUL": b"a\0b"})
+    files.text("edit_file", path="with NUL", edits=[edit("b", "c")], encoding="utf-8")
+    files.text("edit_file", path="wide", edits=[edit("x", "yy")], encoding="utf-16le")
+    assert (files.root / "with NUL").read_bytes() == b"a\0c"
+    assert (files.root / "wide").read_bytes() == "cafe yy".encode("utf-16-le")
+
+
+@pytest.mark.parametrize(
+    "old, advised",
+    [
+        ("é".encode("cp1252") + b" ", "edit_file"),
+        ("é".encode("utf-16"), "edit_file"),
+        ("é".encode("utf-8-sig"), "FEFF"),
+    ],
+)
+def test_a_write_says_so_if_it_changes_a_files_encoding(files, old, advised):
+    files.plant({"a": old})
+    assert advised in files.call("write_file", path="a", content="é")[1]
+    assert (files.root / "a").read_bytes() == "é".encode()
+    files.text("write_file", path="a", content="\ufeffé")
+    files.text("write_file", path="a", content="\ufeffé")
+
+
+def test_an_edit_that_changes_nothing_says_so(files):
+    files.plant({"a": "one\r\ntwo\r\n"})
+    _, notes = files.call("edit_file", path="a", edits=[edit("\r\n", "\n", replaceAll=True)])
+    assert "change nothing" in notes and "write_file" in notes
+    assert (files.root / "a").read_bytes() == b"one\r\ntwo\r\n"
+
+
+def test_replacing_all_of_a_long_run_takes_no_more_work_than_its_length(files):
+    files.plant({"a": "=" * 20_000_000})
+    files.call("edit_file", path="a", edits=[edit("=" * 100_000, "x", replaceAll=True)])
+    assert (files.root / "a").read_text() == "x" * 200
+
+
+def test_a_path_that_ends_in_a_slash_is_never_taken_for_a_file(files):
+    files.plant({"a": "kept", "folder/b": ""})
+    (files.root / "link").symlink_to("folder")
+    for tool, arguments in [
+        ("write_file", {"path": "new/", "content": ""}),
+        ("write_file", {"path": "a/", "content": ""}),
+        ("move_file", {"source": "a", "destination": "archive/"}),
+        ("delete_file", {"path": "a/"}),
+        ("delete_file", {"path": "link/"}),
+    ]:
+        assert "names a folder" in files.failure(tool, **arguments)
+    assert (sorted(os.listdir(files.root)), (files.root / "a").read_text()) == (["a", "folder", "link"], "kept")
+    files.text("move_file", source="folder/", destination="other/")
+    files.text("delete_file", path="other/b")
+    files.text("delete_file", path="other/")
+
+
+def test_an_edit_whose_lock_was_taken_over_undoes_no_other(files):
+    files.plant({"a": "slow 0\nquick 0\n" + "filler\n" * 1_000_000})
+    slow_edits = [edit(f"slow {number}\n", f"slow {number + 1}\n") for number in range(1500)]
+    slow = files.client.send("tools/call", name="edit_file", arguments={"path": "a", "edits": slow_edits})
+    while not (locks := list(files.root.glob(".toolbay-*.lock"))) and b"slow 1500" not in start_of(files.root / "a"):
+        time.sleep(0.002)
+    # The lock now seems to be a cancelled call's, as it does when an edit takes very long.
+    with contextlib.suppress(FileNotFoundError, IndexError):
+        os.utime(locks[0], (0, 0))
+    files.call("edit_file", path="a", edits=[edit("quick 0", "quick 1")])
+    slow_count = 0 if files.client.result(slow).get("isError") else 1500
+    assert (files.root / "a").read_text() == f"slow {slow_count}\nquick 1\n" + "filler\n" * 1_000_000
+    assert os.listdir(files.root) == ["a"]
+
+
+def start_of(file):
+    with file.open("rb") as opened:
+        return opened.read(20)

@@ -150,7 +150,7 @@ mod files {
         offset: Option<usize>,
     ) -> Result<Output> {
         let start = paths::readable_folder(path)?.path;
-        let excluded = Pattern::new(&excluded, &start, Reach::AnyDepthWithoutStar)?;
+        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::AnyDepthWithoutStar)?;
         let scope = Scope { start, wanted: Pattern::everything(), excluded, includes_ignored };
         Ok(walk::tree(&scope, max_depth, offset.unwrap_or(0), Budget::for_result()?)?.into())
     }
@@ -185,7 +185,7 @@ mod files {
     ) -> Result<Output> {
         let start = paths::readable_folder(path)?.path;
         let wanted = Pattern::new(&[pattern], &start, Reach::FromStart)?;
-        let excluded = Pattern::new(&excluded, &start, Reach::FromStart)?;
+        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::FromStart)?;
         Ok(walk::search(&Scope { start, wanted, excluded, includes_ignored }, page_from(offset)?)?.into())
     }
 
@@ -231,7 +231,7 @@ mod files {
             Some(glob) => Pattern::new(&[glob], &start, Reach::AnyDepthWithoutSlash)?.with_contents_of_folders(),
             None => Pattern::everything(),
         };
-        let excluded = Pattern::new(&excluded, &start, Reach::AnyDepthWithoutSlash)?;
+        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::AnyDepthWithoutSlash)?;
         let scope = Scope { start, wanted, excluded, includes_ignored };
         Ok(grep_folder(&scope, glob.is_some(), &query, page_from(offset)?)?.into())
     }

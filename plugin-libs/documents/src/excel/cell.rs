@@ -19,6 +19,15 @@ pub struct CellReader {
 
 impl CellReader {
     pub fn text(&self, cell: &Element) -> Result<String, Error> {
+        let value = self.value(cell)?;
+        // Where a text's runs say which of them are struck out, they overrule the cell's font.
+        if self.styles.is_struck_out(cell) && !value.is_empty() && !value.contains("~~") {
+            return Ok(format!("~~{value}~~"));
+        }
+        Ok(value)
+    }
+
+    fn value(&self, cell: &Element) -> Result<String, Error> {
         let kind = cell.attribute("t").unwrap_or_default();
         if let Some(inline) = cell.child("is") {
             return Ok(strings::rich_text(inline));

@@ -67,11 +67,12 @@ impl Format {
         if tokens.contains(&Token::Condition) {
             return Self::general();
         }
-        // The second section is for negative numbers. They always get a minus here, in place of its own sign.
-        let is_sign = |token: &Token| matches!(token, Token::Literal('-' | '(' | ')' | '−' | '▲' | '△'));
-        let second: Vec<Token> =
-            sections.next().unwrap_or(first).iter().copied().filter(|token| !is_sign(token)).collect();
-        Self::Number { positive: Pattern::new(first), negative: Pattern::new(&second) }
+        // The second section is for negative numbers. They always get a minus here, and no other number does.
+        let second = sections.next().unwrap_or(first);
+        Self::Number {
+            positive: Pattern::new(&without_sign(first, second)),
+            negative: Pattern::new(&without_sign(second, first)),
+        }
     }
 
     /// The text for a number as the file stores it. What is no number is given as it is.
@@ -86,6 +87,32 @@ impl Format {
         };
         text.unwrap_or_else(|| stored.to_owned())
     }
+}
+
+impl Token {
+    fn is_digit(&self) -> bool {
+        matches!(self, Self::Zero | Self::Digit)
+    }
+}
+
+/// A dash or a bracket that the `other` section has too is no sign, but a part of a unit or of a telephone number.
+fn without_sign(section: &[Token], other: &[Token]) -> Vec<Token> {
+    let mut tokens = section.to_vec();
+    if other.iter().any(Token::is_digit) {
+        for sign in ['-', '−', '(', ')', '▲', '△'].map(Token::Literal) {
+            let count_in = |tokens: &[Token]| tokens.iter().filter(|token| **token == sign).count();
+            while count_in(&tokens) > count_in(other)
+                && let Some(position) = tokens.iter().position(|token| *token == sign)
+            {
+                tokens.remove(position);
+            }
+        }
+    }
+    // A dash at the very start reads as a minus in any case.
+    if matches!(tokens.first(), Some(Token::Literal('-' | '−'))) {
+        tokens.remove(0);
+    }
+    tokens
 }
 
 fn tokens_of(code: &str) -> Vec<Token> {
@@ -135,10 +162,16 @@ fn date_shown_by(section: &[Token]) -> Option<Shown> {
     if section.contains(&Token::Elapsed) {
         return Some(Shown::Duration);
     }
-    // Only the fraction of a second has digits in a date. In `0.00 USD`, the letters are a currency.
-    let first_code = section.iter().find(|token| matches!(token, Token::Zero | Token::Digit | Token::Code('a'..='z')));
-    if section.contains(&Token::Digit) || first_code == Some(&Token::Zero) {
-        return None;
+    // Beside digits, letters are a currency, as in `0.00 USD` or `CHF 0`, unless they are plainly of a date or a time.
+    if let Some(first_digit) = section.iter().position(Token::is_digit) {
+        let before = &section[..first_digit];
+        let has_twice = |code| before.windows(2).any(|pair| pair == [Token::Code(code); 2]);
+        let has_colon = before.contains(&Token::Literal(':'));
+        let is_fraction_of_second = before == [Token::Code('s'), Token::Code('.')];
+        let is_plainly_date = has_twice('y') || has_twice('s') || has_colon || is_fraction_of_second;
+        if section.contains(&Token::Digit) || !is_plainly_date {
+            return None;
+        }
     }
     let has_time = has('h') || has('s');
     let has_date = has('y') || has('d') || (has('m') && !has_time);
@@ -152,19 +185,18 @@ fn date_shown_by(section: &[Token]) -> Option<Shown> {
 
 impl Pattern {
     fn new(section: &[Token]) -> Self {
-        let is_digit = |token: &Token| matches!(token, Token::Zero | Token::Digit);
-        let Some(last_digit) = section.iter().rposition(is_digit) else { return Self::default() };
+        let Some(last_digit) = section.iter().rposition(Token::is_digit) else { return Self::default() };
         let (number, after) = section.split_at(last_digit + 1);
         let (whole, decimals) =
             number.split_at(number.iter().position(|token| *token == Token::Code('.')).unwrap_or(number.len()));
 
         // A comma after the digits divides by a thousand, so the unit beside it is not the stored number's.
-        let is_scaled = after.first() == Some(&Token::Code(',')) || whole.last() == Some(&Token::Code(','));
+        let is_scaled = after.contains(&Token::Code(',')) || whole.last() == Some(&Token::Code(','));
         let has_other_code =
             |tokens: &[Token]| tokens.iter().any(|token| matches!(token, Token::Code('a'..='z' | '/')));
-        // A point that is only drawn between digits, as in `0\.0`, scales too.
+        // A point or a comma that is only drawn between digits, as in `0\.0`, may scale too.
         let has_drawn_point =
-            number.iter().skip_while(|token| !is_digit(token)).any(|token| *token == Token::Literal('.'));
+            number.iter().skip_while(|token| !token.is_digit()).any(|token| matches!(token, Token::Literal('.' | ',')));
         if is_scaled || has_drawn_point || has_other_code(section) {
             return Self::default();
         }

@@ -18,6 +18,8 @@ const MAX_SPAN: usize = 63;
 /// In half points. Text that is moved less than this is only being lined up.
 const MIN_SCRIPT_DISTANCE: i32 = 2;
 
+const PLACEHOLDER_LABEL: &str = "Not filled in";
+
 /// Text that stands apart from the place that refers to it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Aside {
@@ -81,6 +83,7 @@ impl Body {
             "oMath" | "oMathPara" => Ok(math::linear(element)),
             "altChunk" => Ok("[Embedded document, not read]".to_owned()),
             "AlternateContent" => element.children.first().map_or(Ok(String::new()), |choice| self.blocks(choice)),
+            "sdt" if is_placeholder(element) => Ok(as_placeholder(self.blocks(element)?)),
             _ => self.blocks(element),
         }
     }
@@ -121,10 +124,13 @@ impl Body {
         let push_empty_cells = |text: &mut String, count: usize| text.push_str(&" |".repeat(count.min(MAX_SPAN)));
         let skipped = row.child("trPr").and_then(|properties| properties.number_property("gridBefore"));
         push_empty_cells(&mut text, skipped.unwrap_or(0));
-        for cell in row.descendants("tc") {
+        for (cell, is_placeholder) in cells_in(row) {
             let properties = cell.child("tcPr");
             let merge = properties.and_then(|properties| properties.child("vMerge"));
             let mut content = self.blocks(cell)?;
+            if is_placeholder {
+                content = as_placeholder(content);
+            }
             if content.is_empty() && merge.is_some_and(|merge| merge.attribute("val").as_deref() != Some("restart")) {
                 content = "[as above]".to_owned();
             }
@@ -176,7 +182,7 @@ impl Body {
                 }
             }
             "fldSimple" => Some(Mark::link(fields::address_in(&element.attribute("instr")?)?)),
-            "sdt" if element.child("sdtPr")?.switch("showingPlcHdr")? => Some(Mark::labelled("Not filled in")),
+            "sdt" if is_placeholder(element) => Some(Mark::labelled(PLACEHOLDER_LABEL)),
             _ => None,
         }
     }
@@ -258,6 +264,30 @@ impl Body {
         let next = numbers.len() + 1;
         *numbers.entry(reference.attribute("id").unwrap_or_default().into_owned()).or_insert(next)
     }
+}
+
+/// Whether it is a form's control that still shows its prompt, which could pass for an answer.
+pub fn is_placeholder(control: &Element) -> bool {
+    control.child("sdtPr").and_then(|properties| properties.switch("showingPlcHdr")) == Some(true)
+}
+
+fn as_placeholder(text: String) -> String {
+    if text.is_empty() { text } else { format!("[{PLACEHOLDER_LABEL}: {text}]") }
+}
+
+/// A row's cells, each with whether a control around it is a placeholder.
+fn cells_in(parent: &Element) -> Vec<(&Element, bool)> {
+    let mut cells = Vec::new();
+    for child in &parent.children {
+        if child.name() == "tc" {
+            cells.push((child, false));
+        } else if is_placeholder(child) {
+            cells.extend(child.descendants("tc").into_iter().map(|cell| (cell, true)));
+        } else {
+            cells.extend(cells_in(child));
+        }
+    }
+    cells
 }
 
 /// A short file can repeat a long address or label any number of times.

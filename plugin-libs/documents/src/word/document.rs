@@ -1,6 +1,6 @@
 //! Writes the parts of a Word document in order: headers and footers, the body, and then notes and comments.
 
-use super::body::{Aside, Body};
+use super::body::{Aside, Body, is_placeholder};
 use super::numbering::Numbering;
 use super::styles::Styles;
 use crate::error::Error;
@@ -84,7 +84,8 @@ impl BodyWriter<'_, '_> {
         }
         while let Some(child) = self.reader.next_child()? {
             match child.name() {
-                "body" | "sdt" | "sdtContent" | "customXml" => self.write_children(depth + 1)?,
+                "body" | "sdtContent" | "customXml" => self.write_children(depth + 1)?,
+                "sdt" => self.write_control(child, depth + 1)?,
                 "tbl" => {
                     self.output.gap()?;
                     self.is_in_list = false;
@@ -100,6 +101,21 @@ impl BodyWriter<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// A control may hold a whole chapter, so it is read at once only if it is a placeholder.
+    fn write_control(&mut self, mut control: Element, depth: usize) -> Result<(), Error> {
+        while let Some(child) = self.reader.next_child()? {
+            if child.name() == "sdtContent" && !is_placeholder(&control) {
+                self.write_children(depth + 1)?;
+            } else {
+                control.children.push(self.reader.complete(child)?);
+            }
+            if self.output.has_stopped() {
+                return Ok(());
+            }
+        }
+        self.write_block(&control)
     }
 
     fn write_block(&mut self, block: &Element) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 use super::errors::At;
 use super::handles::{self, OpenFolder};
 use super::names;
+use result_budget::excerpt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use toolbay_sdk::{Error, Result, folders};
@@ -108,6 +109,17 @@ fn as_folder(given: &str) -> String {
     format!("{}/", if given.is_empty() { "." } else { given })
 }
 
+/// Fails if a path that is to be a file's ends in `/`, which is lost once the path is located.
+pub fn refuse_folder_path(given: &str) -> Result {
+    if !given.ends_with('/') {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "Nothing was changed: {} ends in /, so it names a folder. Give a path that ends in the file's own name.",
+        excerpt(given)
+    )))
+}
+
 /// Whether a path starts at a granted folder.
 pub fn is_relative(given: &str) -> bool {
     folders::expand(given).is_ok_and(|path| path.is_relative() && !path.starts_with("~"))
@@ -135,6 +147,7 @@ fn locate(given: &str, permit: fn(&Path) -> Result<PathBuf>) -> Result<Located> 
         return first_choice;
     }
     // The choice of a granted folder went by exact names, so a loosely typed path may belong to another.
+    let mut best = first_choice;
     for path in in_each_grant(given)? {
         let Ok(path) = folders::readable(path) else { continue };
         let located = as_stored(&path)?;
@@ -142,8 +155,17 @@ fn locate(given: &str, permit: fn(&Path) -> Result<PathBuf>) -> Result<Located> 
             permit(&located.path)?;
             return Ok(located);
         }
+        let has_more = best.as_ref().is_ok_and(|best| missing_parts(&located.path) < missing_parts(&best.path));
+        if has_more && permit(&located.path).is_ok() {
+            best = Ok(located);
+        }
     }
-    first_choice
+    best
+}
+
+/// How many of a path's last names do not exist.
+fn missing_parts(path: &Path) -> usize {
+    path.ancestors().take_while(|part| !exists(part)).count()
 }
 
 /// What the path would be in each granted folder that it could start at.
@@ -246,8 +268,11 @@ fn refuse_if_in_two_grants(given: &str, chosen: &Path) -> Result {
     if !is_relative(given) {
         return Ok(());
     }
-    for other in in_each_grant(given)? {
-        let Ok(other) = folders::readable(other) else { continue };
+    let candidates: Vec<_> = in_each_grant(given)?.iter().filter_map(|path| folders::readable(path).ok()).collect();
+    // An exact name wins over those that are only typed alike.
+    let is_exact = candidates.iter().any(|candidate| candidate == chosen);
+    for candidate in candidates {
+        let other = if is_exact { candidate } else { as_stored(&candidate)?.path };
         if other != chosen && handles::is_other_file(&other, chosen) {
             return Err(Error::new(format!(
                 "Nothing was changed: {given} could be {} or {}. Give the whole path.",

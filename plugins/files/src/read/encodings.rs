@@ -38,7 +38,8 @@ pub fn encode(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
         return Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
     }
     let (bytes, _, has_missing_characters) = encoding.encode(text);
-    if has_missing_characters {
+    // The library writes a few characters as others that are like them, such as ¥ as a backslash in Shift_JIS.
+    if has_missing_characters || encoding.decode_without_bom_handling(&bytes).0 != text {
         return None;
     }
     Some(bytes.into_owned())

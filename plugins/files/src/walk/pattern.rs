@@ -98,6 +98,12 @@ impl Pattern {
         Ok(Self { choices })
     }
 
+    /// The same for globs of what to leave out. An empty one names nothing, where a search takes it for everything.
+    pub fn of_exclusions(globs: &[String], start: &Path, reach: Reach) -> Result<Self> {
+        let globs: Vec<_> = globs.iter().filter(|glob| !glob.is_empty()).collect();
+        Self::new(&globs, start, reach)
+    }
+
     pub fn everything() -> Self {
         Self { choices: vec![Choice::new(vec!["**".to_owned()], false, Fit::Exact)] }
     }

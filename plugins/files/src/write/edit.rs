@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::time::{Duration, Instant};
 use toolbay_sdk::{Error, Result};
 
-const BOM: &str = "\u{feff}";
+pub const BOM: &str = "\u{feff}";
 /// After this the diff is still right, and only longer than it need be.
 const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
 

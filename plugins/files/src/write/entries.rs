@@ -17,6 +17,10 @@ pub fn create_folder(given: &str) -> Result<Reply> {
 pub fn move_entry(source: &str, destination: &str) -> Result<Reply> {
     let located = paths::writable(source)?.existing()?;
     let from = &located.path;
+    if !from.is_dir() {
+        paths::refuse_folder_path(source)?;
+        paths::refuse_folder_path(destination)?;
+    }
     let to = destination_of(from, source, destination)?;
     if from.is_symlink() {
         return Err(Error::new(format!("{} is a symlink, which a plugin cannot move", from.display())));
@@ -60,6 +64,9 @@ pub fn delete(given: &str) -> Result<Reply> {
     let path = &located.path;
     if folders::granted().iter().any(|folder| folder.path == *path) {
         return Err(Error::new(format!("{} is a granted folder, which cannot be deleted", path.display())));
+    }
+    if path.is_symlink() || !path.is_dir() {
+        paths::refuse_folder_path(given)?;
     }
     if path.is_symlink() {
         fs::remove_file(path).at(path)?;

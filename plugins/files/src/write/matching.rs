@@ -18,7 +18,7 @@ pub fn replace(text: &mut String, old: &str, new: &str, replaces_all: bool) -> R
     }
     // Unless all are wanted, a few places are enough to word the refusal.
     let most = if replaces_all { usize::MAX } else { MAX_LINES_NAMED + 1 };
-    let mut places = exact_places(text, old, most);
+    let mut places = exact_places(text, old, most, replaces_all);
     let is_exact = !places.is_empty();
     if !is_exact {
         places = places_with_other_spacing(text, old, most);
@@ -55,8 +55,9 @@ pub fn replace(text: &mut String, old: &str, new: &str, replaces_all: bool) -> R
     Ok(())
 }
 
-/// They may overlap, as "aa" does in "aaa".
-fn exact_places(text: &str, old: &str, most: usize) -> Vec<Range<usize>> {
+/// They may overlap, as "aa" does in "aaa", unless all are to be replaced.
+fn exact_places(text: &str, old: &str, most: usize, replaces_all: bool) -> Vec<Range<usize>> {
+    let step = if replaces_all { old.len() } else { 1 };
     let finder = memmem::Finder::new(old);
     let mut places = Vec::new();
     let mut from = 0;
@@ -64,7 +65,7 @@ fn exact_places(text: &str, old: &str, most: usize) -> Vec<Range<usize>> {
         && let Some(offset) = finder.find(&text.as_bytes()[from..])
     {
         places.push(from + offset..from + offset + old.len());
-        from += offset + 1;
+        from += offset + step;
     }
     places
 }
