@@ -117,6 +117,12 @@ def test_a_format_changes_no_numbers_value_or_sign(documents):
         (-5, '0.0" (est.)";-0.0" (est.)"', "-5.0 (est.)"),
         (-5, '0" N-m"', "-5 N-m"),
         (-5, "0.00;0.00-", "-5.00"),
+        (-100, '0.00 "CR";0.00 "DR"', "100.00 DR"),
+        (100, '0.00 "CR";0.00 "DR"', "100.00 CR"),
+        (-100, '0;[Red]"loss of "0', "loss of 100"),
+        (-100, '0 "up";-0 "down"', "-100 down"),
+        (-100, '0 "kg";[Red]0 "kg"', "-100 kg"),
+        (-2000, '0,"k CR";0,"k DR"', "-2000"),
         (5551234567, "(000) 000-0000", "(555) 123-4567"),
         (7, '"INV-"000', "INV-007"),
         (0.75, "h:00", "18:00:00"),
@@ -188,6 +194,21 @@ def test_every_column_has_its_letter_in_a_sheet_that_does_not_state_its_size(doc
     assert documents.lines(with_rows(rows))[1:] == [
         *["| row | A |", "| 1 | 1 |"],
         *["| row | A | B |", "| 2 | 2 | 3 |", "| 3 | 2 | 3 |"],
+    ]
+
+
+def test_no_cell_of_an_uncalculated_array_formula_is_a_bare_zero(documents):
+    def fill(_, sheet):
+        sheet.write_array_formula("A1:B2", "{=D1:E2*2}")
+        sheet.write("C2", 0)
+        sheet.write("A3", 0)
+
+    doubt = "[stored as 0, but perhaps never calculated]"
+    later = f"=(part of the array formula in A1) {doubt}"
+    assert documents.lines(with_xlsxwriter(fill))[2:] == [
+        f"| 1 | =D1:E2*2 {doubt} | {later} |",
+        f"| 2 | {later} | {later} | 0 |",
+        "| 3 | 0 |",
     ]
 
 

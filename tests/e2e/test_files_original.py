@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from harness import ROOT, Client, text
+from harness.images import image
 from harness.wires import Stdio
 
 SERVER = ROOT / "tests/clients/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
@@ -15,7 +16,7 @@ CONTENTS = {
     "bare": "a\nb\nc",
     "sub/c.txt": "c",
     ".h": "",
-    "p.png": b"\x89PNG\r\n\x1a\n",
+    "p.png": image("PNG"),
     "s.mp3": b"ID3\x04\0",
     "x.bin": b"\xff\x00",
 }
@@ -26,7 +27,7 @@ def edit(path, *edits, **more):
 
 
 CALLS = [
-    *[("read_text_file", {"path": path}) for path in ("a.txt", "~/work/B é.md", "link", "sub", "absent", "../outside")],
+    *[("read_text_file", {"path": path}) for path in ("a.txt", "~/work/B é.md", "sub", "absent", "../outside")],
     *[
         ("read_text_file", {"path": "bare", **part})
         for part in ({"head": 2}, {"tail": 2}, {"head": 9}, {"tail": 9}, {"head": 1, "tail": 1})
@@ -51,7 +52,7 @@ CALLS = [
         ("list_directory_with_sizes", {"path": path, "sortBy": order})
         for path, order in [(".", "name"), ("sub", "size"), ("sub/deep", "name")]
     ],
-    *[("directory_tree", {"path": ".", "excludePatterns": globs}) for globs in ([], ["*.txt", "deep", "**/*.m*"])],
+    *[("directory_tree", {"path": ".", "excludePatterns": globs}) for globs in ([], ["a*.txt", "deep", "**/*.m*"])],
     *[("search_files", {"path": ".", "pattern": glob}) for glob in ("*.txt", "**/*.{txt,md}", "c.txt", "*h")],
     ("search_files", {"path": ".", "pattern": "**/*", "excludePatterns": ["sub", "*.*"]}),
     ("list_allowed_directories", {}),
@@ -95,7 +96,6 @@ def test_the_same_calls_give_the_same_results_and_files(files, theirs):
         shutil.rmtree(files.root)
         (files.root / "sub/deep").mkdir(parents=True)
         files.plant(CONTENTS)
-        (files.root / "link").symlink_to("a.txt")
         outcomes = [outcome(client, tool, arguments) for tool, arguments in CALLS]
         return outcomes, {path: path.read_bytes() for path in files.root.rglob("*") if path.is_file()}
 

@@ -2,14 +2,14 @@
 
 import base64
 import io
-import random
 import wave
 
 import pytest
 from harness.files import BUDGET, Files, advised_arguments
+from harness.images import image
 
 LINES = [f"line {number} é\r\n" for number in range(1, 1501)]
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(100)
+PNG = image("PNG")
 
 
 def test_no_tool_has_an_output_schema_and_every_argument_has_a_type(files):
@@ -36,7 +36,7 @@ def test_lines_are_read_by_range_from_either_end(files, encoding):
     ]:
         assert files.text("read_text_file", path="a", **arguments) == expected, arguments
     for arguments in ({}, {"tail": 2}, {"head": 2}, {"startLine": -1}):
-        assert files.text("read_text_file", path="empty", **arguments) == ""
+        assert files.call("read_text_file", path="empty", **arguments) == ("", "[The file is empty.]")
 
 
 def test_a_range_that_cannot_be_meant_is_refused(files):
@@ -152,7 +152,7 @@ def test_media_has_the_type_of_its_bytes_whatever_its_name(files):
 
 def test_a_photo_is_read_up_to_the_limit_and_other_bytes_only_if_few(bay):
     files = Files(bay, budget=None)
-    photo = b"\xff\xd8\xff\xe0" + random.Random(1).randbytes((5 << 20) - 4)
+    photo = image("JPEG").ljust(5 << 20, b"\0")
     files.plant({"photo.jpg": photo, "huge.jpg": photo + b"\0", "data.bin": b"\xfe\0" * 50_000})
     assert media(files, "photo.jpg") == ("image", "image/jpeg", photo)
     assert "the limit is 5.00 MB" in files.failure("read_media_file", path="huge.jpg")

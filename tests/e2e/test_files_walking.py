@@ -126,7 +126,7 @@ def test_a_large_tree_keeps_its_upper_levels_and_stays_json(files):
     middles = [middle for top in json.loads(text) for middle in top["children"]]
     assert len(text) <= BUDGET + 2 and [middle["name"] for middle in middles] == list("xyz") * 3
     omitted = [middle for middle in middles if middle.get("omitted")]
-    assert 0 < len(omitted) < 9 and f"entries of {len(omitted)} folders are left out" in notes
+    assert 0 < len(omitted) < 9 and f"leaves out what is in {len(omitted)} folders" in notes
     assert all(len(middle["children"]) == 40 for middle in middles if middle not in omitted)
     assert list(paths_in(json.loads(files.call("directory_tree", path=".", maxDepth=1)[0]))) == list("abc")
 

@@ -8,6 +8,7 @@
 mod drawings;
 mod error;
 mod excel;
+pub mod image;
 mod kind;
 mod limits;
 mod notation;

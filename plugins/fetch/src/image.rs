@@ -1,25 +1,13 @@
 //! Images, in the formats and sizes that models take.
 
-use imagesize::ImageType;
+pub use documents::image::media_type;
+use documents::image::{MAX_PIXELS_A_SIDE, size_if_whole};
 
 const MAX_BYTES: usize = 1 << 20;
-/// A model's service may reject a whole conversation for one image that is wider or higher.
-const MAX_PIXELS_A_SIDE: usize = 8000;
-
-/// The media type, judged by the bytes, since servers often name another.
-pub fn media_type(body: &[u8]) -> Option<&'static str> {
-    match imagesize::image_type(body).ok()? {
-        ImageType::Png => Some("image/png"),
-        ImageType::Jpeg => Some("image/jpeg"),
-        ImageType::Gif => Some("image/gif"),
-        ImageType::Webp => Some("image/webp"),
-        _ => None,
-    }
-}
 
 /// The error says why a model cannot be given this image.
 pub fn check(image: &[u8]) -> Result<(), String> {
-    let size = imagesize::blob_size(image).map_err(|_| "it is a damaged image")?;
+    let size = size_if_whole(image).ok_or("it is a damaged image")?;
     if image.len() <= MAX_BYTES && size.width.max(size.height) <= MAX_PIXELS_A_SIDE {
         return Ok(());
     }

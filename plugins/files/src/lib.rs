@@ -136,7 +136,7 @@ mod files {
     #[tool(read_only, open_world = false)]
     fn directory_tree(
         path: &str,
-        /// Globs of relative paths to leave out. One without `*` matches at any depth.
+        /// Globs of relative paths to leave out. One without `/` matches at any depth.
         #[arg(name = "excludePatterns", default = Vec::new())]
         excluded: Vec<String>,
         /// Include .git, and what .gitignore names.
@@ -150,7 +150,7 @@ mod files {
         offset: Option<usize>,
     ) -> Result<Output> {
         let start = paths::readable_folder(path)?.path;
-        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::AnyDepthWithoutStar)?;
+        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::AnyDepthWithoutStarOrSlash)?;
         let scope = Scope { start, wanted: Pattern::everything(), excluded, includes_ignored };
         Ok(walk::tree(&scope, max_depth, offset.unwrap_or(0), Budget::for_result()?)?.into())
     }
@@ -174,7 +174,7 @@ mod files {
         path: &str,
         /// Relative to that folder: `*.md` matches directly in it, and `**/*.md` at any depth.
         pattern: String,
-        /// Globs of relative paths to leave out.
+        /// Globs of relative paths to leave out. One without `/` matches at any depth.
         #[arg(name = "excludePatterns", default = Vec::new())]
         excluded: Vec<String>,
         /// Include .git, and what .gitignore names.
@@ -185,7 +185,7 @@ mod files {
     ) -> Result<Output> {
         let start = paths::readable_folder(path)?.path;
         let wanted = Pattern::new(&[pattern], &start, Reach::FromStart)?;
-        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::FromStart)?;
+        let excluded = Pattern::of_exclusions(&excluded, &start, Reach::AnyDepthWithoutSlash)?;
         Ok(walk::search(&Scope { start, wanted, excluded, includes_ignored }, page_from(offset)?)?.into())
     }
 

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::xml::Element;
 
 const MAX_COLUMN_LETTERS: usize = 3;
+pub const PERHAPS_NOT_CALCULATED: &str = "[stored as 0, but perhaps never calculated]";
 
 /// What a workbook's sheets have in common, and need to give their cells' texts.
 pub struct CellReader {
@@ -40,7 +41,7 @@ impl CellReader {
                 return Ok(format!("{} [not calculated]", formula_text(formula)));
             }
             if stored == "0" && self.awaits_calculation && matches!(&*kind, "" | "n") {
-                return Ok(format!("{} [stored as 0, but perhaps never calculated]", formula_text(formula)));
+                return Ok(format!("{} {PERHAPS_NOT_CALCULATED}", formula_text(formula)));
             }
         }
         let text = match &*kind {

@@ -19,6 +19,8 @@ pub struct Pattern {
     min_decimals: usize,
     suffix: String,
     is_percentage: bool,
+    /// Whether its words say that the number is negative, as "DR" does. A minus as well would say the opposite.
+    has_sign_in_words: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,12 +69,13 @@ impl Format {
         if tokens.contains(&Token::Condition) {
             return Self::general();
         }
-        // The second section is for negative numbers. They always get a minus here, and no other number does.
+        // The second section is for negative numbers. They get a minus unless words say it, and no other number does.
         let second = sections.next().unwrap_or(first);
-        Self::Number {
-            positive: Pattern::new(&without_sign(first, second)),
-            negative: Pattern::new(&without_sign(second, first)),
-        }
+        let unsigned_second = without_sign(second, first);
+        let mut negative = Pattern::new(&unsigned_second);
+        let has_sign = unsigned_second.len() < second.len();
+        negative.has_sign_in_words = !has_sign && !words_of(first).contains(&negative.words());
+        Self::Number { positive: Pattern::new(&without_sign(first, second)), negative }
     }
 
     /// The text for a number as the file stores it. What is no number is given as it is.
@@ -113,6 +116,19 @@ fn without_sign(section: &[Token], other: &[Token]) -> Vec<Token> {
         tokens.remove(0);
     }
     tokens
+}
+
+/// The letters, and the arrows that point down, among a section's literal characters.
+fn words_of(section: &[Token]) -> String {
+    let mut words = String::new();
+    for token in section {
+        if let Token::Literal(character) = token
+            && (character.is_alphabetic() || matches!(character, '▼' | '▽' | '↓'))
+        {
+            words.extend(character.to_lowercase());
+        }
+    }
+    words
 }
 
 fn tokens_of(code: &str) -> Vec<Token> {
@@ -206,7 +222,15 @@ impl Pattern {
             min_decimals: decimals.iter().filter(|token| **token == Token::Zero).count(),
             suffix: after.iter().filter_map(literal).collect(),
             is_percentage: section.contains(&Token::Code('%')),
+            has_sign_in_words: false,
         }
+    }
+
+    /// The words that it writes. A pattern that could not be applied has none.
+    fn words(&self) -> String {
+        let mut tokens = self.whole.clone();
+        tokens.extend(self.suffix.chars().map(Token::Literal));
+        words_of(&tokens)
     }
 
     fn apply(&self, mut number: Decimal) -> Option<String> {
@@ -214,7 +238,7 @@ impl Pattern {
             number.times_a_hundred();
         }
         let (whole, fraction) = number.whole_and_fraction()?;
-        let mut text = if number.is_negative { "-".to_owned() } else { String::new() };
+        let mut text = if number.is_negative && !self.has_sign_in_words { "-".to_owned() } else { String::new() };
         text += self.fill(whole).trim_start();
         if !fraction.is_empty() || self.min_decimals > 0 {
             text += &format!(".{fraction:0<width$}", width = self.min_decimals);

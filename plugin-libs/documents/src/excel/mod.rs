@@ -2,6 +2,7 @@
 //!
 //! A cell's value, its number format and its formula are all needed to show it rightly, and are read in one pass.
 
+mod arrays;
 mod cell;
 mod dates;
 mod decimal;

@@ -1,5 +1,6 @@
 //! Writes one sheet: its rows, and then what is attached to its cells.
 
+use super::arrays::UncalculatedArrays;
 use super::cell::{self, CellReader};
 use super::strings;
 use crate::drawings;
@@ -68,9 +69,10 @@ fn write_rows(
 ) -> Result<(), Error> {
     let mut number: u32 = 0;
     let mut columns_in_heading = 0;
+    let mut arrays = UncalculatedArrays::default();
     while let Some(element) = reader.next_child()? {
         number = element.number("r").unwrap_or(number.saturating_add(1));
-        let row = Row::read(reader, number, element.is_true("hidden"), cells)?;
+        let row = Row::read(reader, number, element.is_true("hidden"), cells, &mut arrays)?;
         if row.last_column == 0 {
             continue;
         }
@@ -109,13 +111,22 @@ struct Row {
 }
 
 impl Row {
-    fn read(reader: &mut Reader<'_>, number: u32, is_hidden: bool, cells: &CellReader) -> Result<Self, Error> {
+    fn read(
+        reader: &mut Reader<'_>,
+        number: u32,
+        is_hidden: bool,
+        cells: &CellReader,
+        arrays: &mut UncalculatedArrays,
+    ) -> Result<Self, Error> {
         let text = if is_hidden { format!("| {number} (hidden) |") } else { format!("| {number} |") };
         let mut row = Self { number, text, last_column: 0, columns_in_place: 0 };
         let mut column: u32 = 0;
         while let Some(cell) = reader.next_whole_child()? {
             column = cell.attribute("r").and_then(|address| cell::column_of(&address)).unwrap_or(column + 1);
-            let text = cells.text(&cell)?;
+            let text = match arrays.visit(&cell, column, number, cells.awaits_calculation) {
+                Some(placeholder) => placeholder,
+                None => cells.text(&cell)?,
+            };
             if !text.is_empty() {
                 row.push(column, &text);
             }

@@ -30,6 +30,14 @@ impl Located {
         Some(format!("The real path is {}.", self.spelled_out()))
     }
 
+    /// Tells the caller where a new entry went, if its path could have started at several granted folders.
+    pub fn note_if_new(&self, given: &str) -> Option<String> {
+        if self.exists || self.has_look_alike || !is_relative(given) || folders::granted().len() < 2 {
+            return None;
+        }
+        Some(format!("Its whole path is {}.", self.spelled_out()))
+    }
+
     /// Fails, with the names that are near, unless something is at the path.
     pub fn existing(self) -> Result<Self> {
         if self.exists {

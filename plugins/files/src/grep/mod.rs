@@ -1,5 +1,6 @@
 //! Searching the text of files.
 
+mod accents;
 mod matcher;
 mod query;
 mod report;

@@ -1,5 +1,6 @@
 //! What a content search looks for.
 
+use super::accents;
 use super::matcher::LineMatcher;
 use crate::read::Declared;
 use grep_regex::{ErrorKind, RegexMatcherBuilder};
@@ -33,11 +34,27 @@ pub struct Query<'a> {
 }
 
 impl Query<'_> {
+    /// For a search that found nothing, names a likely slip in the pattern.
+    pub fn hint(&self) -> Option<String> {
+        // The `grep` command takes these as operators.
+        let escaped_sign = [r"\|", r"\+", r"\?", r"\{"].into_iter().find(|sign| self.pattern.contains(sign));
+        if self.is_literal {
+            let seems_expression = self.pattern.contains('|') || self.pattern.contains(".*");
+            return seems_expression
+                .then(|| "With literal=true, signs such as | and .* match only themselves.".to_owned());
+        }
+        Some(format!(
+            "Here {} matches that sign itself. Operators have no backslash, as in a|b, (ab)+, a? and a{{2}}.",
+            escaped_sign?
+        ))
+    }
+
     pub fn matcher(&self) -> Result<LineMatcher> {
         if self.pattern.len() > MAX_PATTERN_BYTES {
             return Err(Error::invalid_arguments(format!("the pattern is longer than {MAX_PATTERN_BYTES} bytes")));
         }
         let expression = if self.is_literal { regex_syntax::escape(self.pattern) } else { self.pattern.to_owned() };
+        let expression = accents::in_either_form(expression);
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(self.ignores_case);
         // With these, `^` and `$` match at the ends of each line, whichever line break it has.

@@ -35,7 +35,7 @@ impl<'a> Report<'a> {
 
     pub fn finish(self) -> Reply {
         if !self.page.has_had_items() {
-            return Reply::new("No matches found".to_owned());
+            return Reply::new("No matches found".to_owned()).with_notes(self.query.hint());
         }
         let mut reply = self.page.finish(if self.query.mode == Mode::Lines { "matches" } else { "files" }, None);
         if self.has_cut_line {

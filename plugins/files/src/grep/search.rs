@@ -31,13 +31,15 @@ pub fn grep_file(path: &Path, query: &Query, page: Page) -> Result<Reply> {
     }
 }
 
-/// Converting a document takes far longer than searching it, so that is done only if `searches_documents`.
-pub fn grep_folder(scope: &Scope, searches_documents: bool, query: &Query, page: Page) -> Result<Reply> {
+/// Converting a document takes far longer than searching it, so that is done only if the call has a glob.
+pub fn grep_folder(scope: &Scope, has_glob: bool, query: &Query, page: Page) -> Result<Reply> {
     let matcher = query.matcher()?;
     let mut search = Search::new(query, &matcher, page);
     let mut walker = Walker::new(scope)?;
+    let mut has_met_file = false;
     walker.visit_matches(|found| {
-        if let Err(error) = search.visit(&found, searches_documents) {
+        has_met_file |= found.entry.kind != Kind::Folder;
+        if let Err(error) = search.visit(&found, has_glob) {
             search.unreadable.add(format!("{} ({})", found.relative_path(), disk::cause_of(&error)));
         }
         if search.report.page.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -48,7 +50,12 @@ pub fn grep_folder(scope: &Scope, searches_documents: bool, query: &Query, page:
         let files = counted(search.files_searched, "file", "files");
         extent = Some(format!("The search covered {files} in {}.", scope.start.display()));
     }
-    Ok(search.finish().with_notes(extent).with_notes(walker.skipped.notes()))
+    let mut glob_hint = None;
+    if has_glob && !has_met_file {
+        glob_hint =
+            Some("The glob matched no file. One for several kinds of file is written as *.{ts,tsx}.".to_owned());
+    }
+    Ok(search.finish().with_notes(extent).with_notes(glob_hint).with_notes(walker.skipped.notes()))
 }
 
 struct Search<'a> {
@@ -60,6 +67,7 @@ struct Search<'a> {
     binary: Sample,
     documents: Sample,
     not_utf8: Sample,
+    iso_2022_jp: Sample,
     unreadable: Sample,
 }
 
@@ -84,6 +92,7 @@ impl<'a> Search<'a> {
             binary: Sample::default(),
             documents: Sample::default(),
             not_utf8: Sample::default(),
+            iso_2022_jp: Sample::default(),
             unreadable: Sample::default(),
         }
     }
@@ -115,6 +124,13 @@ impl<'a> Search<'a> {
     /// The result names the file by `path`, and a note by `short_path`.
     fn search(&mut self, file: OpenFile, path: &dyn Fn() -> String, short_path: &dyn Fn() -> String) -> io::Result<()> {
         let mut text = Text::of(file, self.query.declared, Enough::Everything)?;
+        // A pattern in ASCII finds its matches in such a file too, so most searches need not look.
+        if !self.query.pattern.is_ascii()
+            && let Text::Plain { file, .. } = &mut text
+            && signatures::seems_iso_2022_jp(file.fill_buf()?)
+        {
+            self.iso_2022_jp.add(short_path());
+        }
         let mut checked = Checked { stream: text.stream(), check: Utf8Check::default() };
         let mut file_report = self.report.for_file(path);
         let outcome = self.searcher.search_reader(self.matcher, &mut checked, &mut file_report);
@@ -142,6 +158,10 @@ impl<'a> Search<'a> {
             self.not_utf8.note(
                 "These are not UTF-8, so a match may be missed, and bytes are shown as \\xE9",
                 &format!("Name their encoding in the `encoding` argument, such as {EXAMPLES}."),
+            ),
+            self.iso_2022_jp.note(
+                "These have the escape codes of ISO-2022-JP, so a match may be missed",
+                "Search them with encoding=iso-2022-jp.",
             ),
             self.unreadable.note("Could not be searched", ""),
         ];

@@ -6,17 +6,43 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use toolbay_sdk::{Error, Result};
 
 pub const EXAMPLES: &str = "windows-1252, shift_jis, gbk or utf-16le";
+const MAX_LABEL_BYTES: usize = 40;
 
 /// The encoding that a tool's `encoding` argument names.
 pub fn named(label: Option<&str>) -> Result<Option<&'static Encoding>> {
     let Some(label) = label else { return Ok(None) };
-    match Encoding::for_label_no_replacement(label.as_bytes()) {
+    match Encoding::for_label_no_replacement(label.as_bytes()).or_else(|| spelled_otherwise(label)) {
         Some(encoding) => Ok(Some(encoding)),
         None => Err(Error::invalid_arguments(format!(
             "encoding {:?} is not known; give a label that web pages use, such as utf-8, latin1, {EXAMPLES}",
             excerpt(label)
         ))),
     }
+}
+
+/// Takes a label with other punctuation than the web's, such as `latin-1`, and the names that Python and Windows use.
+fn spelled_otherwise(label: &str) -> Option<&'static Encoding> {
+    if label.len() > MAX_LABEL_BYTES {
+        return None;
+    }
+    let bare = label.to_ascii_lowercase().replace(['-', '_', ' '], "");
+    let bare = match bare.as_str() {
+        "utf8sig" | "utf8bom" | "cp65001" => "utf-8",
+        "cp932" | "windows932" => "shift_jis",
+        "cp936" | "ms936" | "windows936" => "gbk",
+        "cp949" | "ms949" | "uhc" => "euc-kr",
+        "cp950" | "ms950" | "windows950" => "big5",
+        "cp874" => "windows-874",
+        "iso2022jp" => "iso-2022-jp",
+        "iso885916" => "iso-8859-16",
+        "latin9" => "iso-8859-15",
+        "macroman" => "macintosh",
+        other => other,
+    };
+    let known = |label: &[u8]| Encoding::for_label_no_replacement(label);
+    let bare = bare.as_bytes();
+    let with_hyphen_at = |position| known(&[&bare[..position], b"-", &bare[position..]].concat());
+    known(bare).or_else(|| (1..bare.len()).find_map(with_hyphen_at))
 }
 
 /// The encoding that a file's byte order mark declares, and the mark's length.

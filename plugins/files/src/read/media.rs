@@ -7,19 +7,21 @@ use super::signatures;
 use super::text::Declared;
 use crate::disk::{At, OpenFile};
 use crate::reply::size_in_words;
-use result_budget::{Budget, SETTING};
+use documents::image::{self, MAX_PIXELS_A_SIDE};
+use result_budget::{Budget, SETTING, excerpt};
 use std::io::BufRead;
 use std::path::Path;
 use toolbay_sdk::{Content, Document, Error, Output, Result};
 
 /// In base64 this fits the host's default limit on a result. Model APIs take little more.
-const MAX_MEDIA_BYTES: u64 = 5 << 20;
+const DEFAULT_MEDIA_BYTES: u64 = 5 << 20;
+const MEDIA_SETTING: &str = "MAX_MEDIA_BYTES";
 
 pub fn read_media(path: &Path, budget: Budget) -> Result<Output> {
     let mut file = OpenFile::open(path).at(path)?;
     let size = file.size().at(path)?;
     let start = file.fill_buf().at(path)?;
-    let image_type = signatures::image_type(start);
+    let image_type = image::media_type(start);
     if image_type.is_none() && has_text(start, path) {
         let part = read_part(path, Selection::WHOLE, Declared::Nothing, budget)?;
         return Ok(part.reply.with_notes(["This is no image or sound, so its text is given.".to_owned()]).into());
@@ -28,18 +30,19 @@ pub fn read_media(path: &Path, budget: Budget) -> Result<Output> {
     let described = format!("{} is {found_type} and has {}", path.display(), size_in_words(size));
 
     if image_type.is_some() || found_type.starts_with("audio/") {
-        let limit = MAX_MEDIA_BYTES.max(budget.bytes_left() as u64);
+        let limit = max_media_bytes()?;
         if size > limit {
             return Err(Error::new(format!(
-                "{described}, and the limit is {}. Ask the user for a smaller copy, \
-                 or to raise this plugin's {SETTING} and limits.output.",
+                "{described}, and the limit is {}. Ask the user for a smaller copy.",
                 size_in_words(limit)
             )));
         }
         let data = file.read_bytes(size).at(path)?;
-        let block =
-            if image_type.is_some() { Content::image(found_type, data) } else { Content::audio(found_type, data) };
-        return Ok(Output::new([block]));
+        if image_type.is_none() {
+            return Ok(Output::new([Content::audio(found_type, data)]));
+        }
+        refuse_unfit_image(&data, &described)?;
+        return Ok(Output::new([Content::image(found_type, data)]));
     }
     if found_type.starts_with("image/") {
         return Err(Error::new(format!(
@@ -57,6 +60,27 @@ pub fn read_media(path: &Path, budget: Budget) -> Result<Output> {
     let uri = url::Url::from_file_path(path).map_err(|()| "the path is not absolute")?;
     let blob = Document::blob(uri, file.read_bytes(size).at(path)?).mime_type("application/octet-stream");
     Ok(Output::new([Content::embedded(blob)]))
+}
+
+fn max_media_bytes() -> Result<u64> {
+    let Ok(setting) = std::env::var(MEDIA_SETTING) else { return Ok(DEFAULT_MEDIA_BYTES) };
+    setting.trim().parse().map_err(|_| {
+        Error::new(format!("this plugin's {MEDIA_SETTING} is {:?}, and must be a whole number", excerpt(&setting)))
+    })
+}
+
+fn refuse_unfit_image(data: &[u8], described: &str) -> Result {
+    let Some(size) = image::size_if_whole(data) else {
+        return Err(Error::new(format!("{described}, but it is cut short or damaged. Ask the user for another copy.")));
+    };
+    if size.width.max(size.height) > MAX_PIXELS_A_SIDE {
+        return Err(Error::new(format!(
+            "{described}. It is {} by {} pixels, and models take at most {MAX_PIXELS_A_SIDE} a side. \
+             Ask the user for a smaller copy, or for one in several parts.",
+            size.width, size.height
+        )));
+    }
+    Ok(())
 }
 
 fn has_text(start: &[u8], path: &Path) -> bool {

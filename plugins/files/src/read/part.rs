@@ -74,6 +74,13 @@ impl Reading<'_> {
                 (shown.text, shown.bytes_used < bytes.len())
             }
         };
+        if text.is_empty() && self.text.has_nothing_in(self.file_size) {
+            self.notes.push("The file is empty.".to_owned());
+        }
+        if matches!(self.text, Text::Plain { .. }) && signatures::seems_iso_2022_jp(text.as_bytes()) {
+            self.notes
+                .push("It has the escape codes of ISO-2022-JP. To decode them, pass encoding=iso-2022-jp.".to_owned());
+        }
         // The reference server's `head` has no last line break.
         if matches!(selection, Selection::Head(_)) && !is_cut && text.ends_with('\n') {
             text.pop();
@@ -193,7 +200,7 @@ impl Reading<'_> {
         let binary_type = || {
             let mut file = OpenFile::open(self.path).ok()?;
             let start = file.fill_buf().ok()?;
-            if start.contains(&0) { signatures::binary_type(start) } else { signatures::image_type(start) }
+            if start.contains(&0) { signatures::binary_type(start) } else { documents::image::media_type(start) }
         };
         match binary_type() {
             Some(kind) if kind.starts_with("image/") || kind.starts_with("audio/") => {

@@ -1,5 +1,6 @@
 //! Tells what a file is from its first bytes. Its name may be wrong.
 
+use documents::image;
 use std::path::Path;
 
 /// Whether it is a PDF, a `.docx` or an `.xlsx` file.
@@ -17,21 +18,15 @@ pub fn has_office_ending(path: &Path) -> bool {
     ending.eq_ignore_ascii_case("docx") || ending.eq_ignore_ascii_case("xlsx")
 }
 
-/// The type of an image in one of the four formats that model APIs take. They reject a whole conversation for another.
-pub fn image_type(start: &[u8]) -> Option<&'static str> {
-    match start {
-        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
-        [0xff, 0xd8, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        _ => None,
-    }
+/// Whether a text has a code with which ISO-2022-JP shifts to Japanese. Such a text is ASCII, so it passes for UTF-8.
+pub fn seems_iso_2022_jp(text: &[u8]) -> bool {
+    memchr::memchr_iter(0x1b, text).any(|escape| matches!(text[escape + 1..], [b'$', b'B' | b'@', ..]))
 }
 
 /// The type of a file that is known not to be text. Some signatures are plain letters, which a text could begin with.
 pub fn binary_type(start: &[u8]) -> Option<&'static str> {
-    if let Some(image) = image_type(start) {
-        return Some(image);
+    if let Some(media_type) = image::media_type(start) {
+        return Some(media_type);
     }
     let found = infer::get(start).filter(|found| found.matcher_type() != infer::MatcherType::Text)?;
     // These have registered names, which clients know better.
@@ -40,6 +35,8 @@ pub fn binary_type(start: &[u8]) -> Option<&'static str> {
         "audio/x-flac" => "audio/flac",
         "audio/x-aiff" => "audio/aiff",
         "audio/m4a" => "audio/mp4",
+        // It only begins like one of these, or it would have been known above.
+        other if image::MEDIA_TYPES.contains(&other) => return None,
         other => other,
     })
 }

@@ -85,6 +85,14 @@ impl Text {
         }
     }
 
+    /// Whether a file of this size holds no more than its byte order mark.
+    pub fn has_nothing_in(&self, file_size: u64) -> bool {
+        match self {
+            Self::Plain { mark_length, .. } | Self::Decoded { mark_length, .. } => file_size == *mark_length,
+            Self::Document(_) => false,
+        }
+    }
+
     fn rewind(&mut self) {
         match self {
             Self::Plain { file, mark_length } => file.go_to(*mark_length),

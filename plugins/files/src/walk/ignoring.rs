@@ -1,4 +1,4 @@
-//! Decides what a walk leaves out, as Git would.
+//! Decides what a walk leaves out, by Git's ignore rules. Git's index is not read, so a tracked file may be left out too.
 
 use crate::disk::OpenFolder;
 use ignore::Match;

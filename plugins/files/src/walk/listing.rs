@@ -1,8 +1,8 @@
 //! Lists one folder. Nothing in it is ignored.
 
-use crate::disk::{self, At, Entry, Kind, OpenFolder, names};
+use crate::disk::{At, Entry, Kind, OpenFolder, names};
 use crate::page::Page;
-use crate::reply::{Reply, size_in_words};
+use crate::reply::{Reply, counted, size_in_words};
 use std::cmp::Reverse;
 use std::path::Path;
 use toolbay_sdk::Result;
@@ -29,13 +29,19 @@ impl Listing {
         let mut note = None;
         if contents.is_incomplete {
             note = Some("The system failed to give some of the entries, so the list is not whole.".to_owned());
+        } else if contents.entries.is_empty() {
+            note = Some("The folder is empty.".to_owned());
         }
         Ok(Self { folder, entries: contents.entries, note })
     }
 }
 
 fn label(entry: &Entry) -> &'static str {
-    if entry.kind == Kind::Folder { "[DIR] " } else { "[FILE] " }
+    match entry.kind {
+        Kind::Folder => "[DIR] ",
+        Kind::Symlink => "[LINK] ",
+        Kind::File | Kind::Special => "[FILE] ",
+    }
 }
 
 pub fn list(path: &Path, mut page: Page) -> Result<Reply> {
@@ -54,11 +60,10 @@ pub fn list(path: &Path, mut page: Page) -> Result<Reply> {
 pub fn list_with_sizes(path: &Path, order: Order, mut page: Page) -> Result<Reply> {
     let listing = Listing::of(path)?;
     let size_of = |entry: &Entry| {
-        let facts = match entry.kind {
-            Kind::Symlink => disk::stat(&path.join(&entry.name)),
-            _ => listing.folder.stat(&entry.name),
-        };
-        facts.ok().map(|facts| facts.size)
+        if entry.kind == Kind::Symlink {
+            return None;
+        }
+        listing.folder.stat(&entry.name).ok().map(|facts| facts.size)
     };
     let mut sized: Vec<_> = listing.entries.iter().map(|entry| (entry, size_of(entry))).collect();
     match order {
@@ -67,9 +72,12 @@ pub fn list_with_sizes(path: &Path, order: Order, mut page: Page) -> Result<Repl
     }
 
     let mut files = 0;
+    let mut symlinks = 0;
     let mut combined_size = 0;
     for (entry, size) in sized {
-        if entry.kind != Kind::Folder {
+        if entry.kind == Kind::Symlink {
+            symlinks += 1;
+        } else if entry.kind != Kind::Folder {
             files += 1;
             combined_size += size.unwrap_or(0);
         }
@@ -77,7 +85,7 @@ pub fn list_with_sizes(path: &Path, order: Order, mut page: Page) -> Result<Repl
             continue;
         }
         let size = match size {
-            _ if entry.kind == Kind::Folder => String::new(),
+            _ if matches!(entry.kind, Kind::Folder | Kind::Symlink) => String::new(),
             Some(size) => format!("{:>10}", size_in_words(size)),
             None => format!("{:>10}", "unknown"),
         };
@@ -88,8 +96,11 @@ pub fn list_with_sizes(path: &Path, order: Order, mut page: Page) -> Result<Repl
     if !reply.text.is_empty() {
         reply.text += "\n";
     }
-    let folders = listing.entries.len() - files;
-    reply.text += &format!("\nTotal: {files} files, {folders} directories\n");
-    reply.text += &format!("Combined size: {}", size_in_words(combined_size));
+    let folders = listing.entries.len() - files - symlinks;
+    reply.text += &format!("\nTotal: {files} files, {folders} directories");
+    if symlinks > 0 {
+        reply.text += &format!(", {}", counted(symlinks, "symlink", "symlinks"));
+    }
+    reply.text += &format!("\nCombined size: {}", size_in_words(combined_size));
     Ok(reply)
 }

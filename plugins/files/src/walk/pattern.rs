@@ -12,8 +12,8 @@ use toolbay_sdk::{Error, Result, folders};
 pub enum Reach {
     /// Every glob begins at the folder that is searched.
     FromStart,
-    /// One that has no `*` matches at any depth.
-    AnyDepthWithoutStar,
+    /// One matches at any depth unless it has both a `*` and a `/`.
+    AnyDepthWithoutStarOrSlash,
     /// One that has no `/` matches at any depth.
     AnyDepthWithoutSlash,
 }
@@ -94,6 +94,9 @@ impl Pattern {
         let mut choices = Vec::new();
         for glob in globs {
             choices.extend(choices_of(glob.as_ref(), start, reach)?);
+            for listed in listed_globs(glob.as_ref()) {
+                choices.extend(choices_of(listed, start, reach)?);
+            }
         }
         Ok(Self { choices })
     }
@@ -171,6 +174,21 @@ impl Pattern {
     }
 }
 
+/// The globs in a list such as `*.ts,*.tsx`. There are none unless each has a `*.`, since a name can have a comma too.
+fn listed_globs(given: &str) -> Vec<&str> {
+    let mut open_brackets = 0_usize;
+    let is_separator = |character| {
+        match character {
+            '{' | '[' => open_brackets += 1,
+            '}' | ']' => open_brackets = open_brackets.saturating_sub(1),
+            _ => {}
+        }
+        open_brackets == 0 && matches!(character, ',' | ';' | '|')
+    };
+    let globs: Vec<_> = given.split(is_separator).map(str::trim).collect();
+    if globs.len() > 1 && globs.iter().all(|glob| glob.contains("*.")) { globs } else { Vec::new() }
+}
+
 fn choices_of(given: &str, start: &Path, reach: Reach) -> Result<Vec<Choice>> {
     let refusal = |why: &str| Error::invalid_arguments(format!("the pattern {:?} {why}", excerpt(given)));
     let expanded = folders::expand(given)?;
@@ -186,10 +204,11 @@ fn choices_of(given: &str, start: &Path, reach: Reach) -> Result<Vec<Choice>> {
     }
     let relative = relative.to_string_lossy();
     let glob = names::as_typed(&relative);
+    let has_slash = given.trim_end_matches('/').contains('/');
     let is_at_any_depth = match reach {
         Reach::FromStart => false,
-        Reach::AnyDepthWithoutStar => !glob.contains('*') && !given.starts_with("./"),
-        Reach::AnyDepthWithoutSlash => !given.trim_end_matches('/').contains('/'),
+        Reach::AnyDepthWithoutStarOrSlash => !has_slash || (!glob.contains('*') && !given.starts_with("./")),
+        Reach::AnyDepthWithoutSlash => !has_slash,
     };
 
     let mut globs = braces::expand(&glob).ok_or_else(|| refusal(&format!("has more than {MAX_CHOICES} choices")))?;

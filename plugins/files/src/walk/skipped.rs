@@ -47,7 +47,10 @@ pub struct Skipped {
 impl Skipped {
     pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
         let notes = [
-            self.ignored.note("Skipped as ignored by Git", "To include them, pass includeIgnored=true."),
+            self.ignored.note(
+                "Skipped as .git or as matching a .gitignore rule",
+                "Git may track such a file all the same. To include them, pass includeIgnored=true.",
+            ),
             self.linked_folders.note("Symlinks to folders were not entered", "To enter one, give it as path."),
             self.unreadable.note("Could not be read", ""),
         ];

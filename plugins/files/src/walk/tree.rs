@@ -22,6 +22,7 @@ struct Node {
 
 enum Content {
     File,
+    Symlink,
     Omitted,
     /// The cause, in JSON.
     Unreadable(String),
@@ -73,7 +74,7 @@ pub fn tree(scope: &Scope, max_depth: Option<usize>, offset: usize, mut budget: 
     let omitted = tree.nodes.iter().filter(|node| matches!(node.content, Content::Omitted)).count();
     if omitted > 0 {
         reply.notes.push(format!(
-            "The entries of {} are left out, where it says \"omitted\". For those of one, call directory_tree with it as path.",
+            "The tree leaves out what is in {}, marked \"omitted\". To see into such a folder, call directory_tree with it as path.",
             counted(omitted, "folder", "folders")
         ));
     }
@@ -82,7 +83,11 @@ pub fn tree(scope: &Scope, max_depth: Option<usize>, offset: usize, mut budget: 
 
 impl Node {
     fn of(entry: &Entry) -> Self {
-        let content = if entry.kind == Kind::Folder { Content::Omitted } else { Content::File };
+        let content = match entry.kind {
+            Kind::Folder => Content::Omitted,
+            Kind::Symlink => Content::Symlink,
+            Kind::File | Kind::Special => Content::File,
+        };
         Self { name: Value::from(entry.name.as_str()).to_string(), content }
     }
 
@@ -94,6 +99,7 @@ impl Node {
         json.push_str(&self.name);
         match &self.content {
             Content::File => json.push_str(r#","type":"file"}"#),
+            Content::Symlink => json.push_str(r#","type":"symlink"}"#),
             Content::Omitted => json.push_str(r#","type":"directory","omitted":true}"#),
             Content::Unreadable(cause) => json.push_str(&format!(r#","type":"directory","error":{cause}}}"#)),
             Content::Children(_) => json.push_str(r#","type":"directory","children":["#),

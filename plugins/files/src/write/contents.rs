@@ -32,6 +32,7 @@ pub fn write_file(given: &str, content: &str) -> Result<Reply> {
 
     let mut reply =
         Reply::new(format!("Successfully wrote to {given}")).with_notes(located.note()).with_notes(encoding_note);
+    reply.notes.extend(located.note_if_new(given));
     if signatures::has_office_ending(&path) {
         reply.notes.push("It holds plain text, which Word and Excel do not open under this name.".to_owned());
     }
@@ -42,7 +43,7 @@ pub fn write_file(given: &str, content: &str) -> Result<Reply> {
 fn note_on_new_encoding(old_start: &[u8], content: &str) -> Option<String> {
     let mut check = Utf8Check::default();
     check.feed(old_start);
-    if check.has_failed() {
+    if check.has_failed() || (signatures::seems_iso_2022_jp(old_start) && !content.is_ascii()) {
         return Some("The file was not UTF-8, and now is. edit_file would have kept its encoding.".to_owned());
     }
     if old_start.starts_with(BOM.as_bytes()) && !content.starts_with(BOM) {
@@ -144,6 +145,13 @@ fn read_for_editing(path: &Path, declared: Option<&'static Encoding>) -> Result<
     if marked.or(declared).is_none() && memchr::memchr(0, &bytes).is_some() {
         return Err(Error::new(format!(
             "Nothing was changed: {} has NUL bytes, so it is binary, or else needs encoding=utf-16le or utf-16be. \
+             encoding=utf-8 edits it as it is.",
+            path.display()
+        )));
+    }
+    if marked.or(declared).is_none() && signatures::seems_iso_2022_jp(&bytes) {
+        return Err(Error::new(format!(
+            "Nothing was changed: {} has the escape codes of ISO-2022-JP, so it needs encoding=iso-2022-jp. \
              encoding=utf-8 edits it as it is.",
             path.display()
         )));

@@ -1,6 +1,6 @@
 //! Makes, moves and deletes the entries of folders.
 
-use crate::disk::{At, Lock, paths};
+use crate::disk::{self, At, Lock, paths};
 use crate::reply::Reply;
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,7 +11,9 @@ use toolbay_sdk::{Error, Result, folders};
 pub fn create_folder(given: &str) -> Result<Reply> {
     let located = paths::writable_folder(given)?;
     fs::create_dir_all(&located.path).at(&located.path)?;
-    Ok(Reply::new(format!("Successfully created directory {given}")).with_notes(located.note()))
+    Ok(Reply::new(format!("Successfully created directory {given}"))
+        .with_notes(located.note())
+        .with_notes(located.note_if_new(given)))
 }
 
 pub fn move_entry(source: &str, destination: &str) -> Result<Reply> {
@@ -21,7 +23,7 @@ pub fn move_entry(source: &str, destination: &str) -> Result<Reply> {
         paths::refuse_folder_path(source)?;
         paths::refuse_folder_path(destination)?;
     }
-    let to = destination_of(from, source, destination)?;
+    let (to, note_on_place) = destination_of(from, source, destination)?;
     if from.is_symlink() {
         return Err(Error::new(format!("{} is a symlink, which a plugin cannot move", from.display())));
     }
@@ -36,11 +38,21 @@ pub fn move_entry(source: &str, destination: &str) -> Result<Reply> {
     if to.symlink_metadata().is_ok() {
         return Err(Error::new(format!("Destination already exists: {}", to.display())));
     }
-    fs::rename(from, &to).map_err(|error| format!("cannot move {} to {}: {error}", from.display(), to.display()))?;
-    Ok(Reply::new(format!("Successfully moved {source} to {destination}")).with_notes(located.note()))
+    let refusal = |why: &str| Error::new(format!("Cannot move {} to {}: {why}", from.display(), to.display()));
+    let into_itself = "a folder cannot be moved into itself. Choose a destination outside it.";
+    match fs::rename(from, &to) {
+        Ok(()) => {}
+        // The system also notices a destination that leads into the folder through a symlink.
+        Err(error) if error.kind() == ErrorKind::InvalidInput && from.is_dir() => return Err(refusal(into_itself)),
+        Err(error) => return Err(refusal(&disk::cause_of(&error))),
+    }
+    Ok(Reply::new(format!("Successfully moved {source} to {destination}"))
+        .with_notes(located.note())
+        .with_notes(note_on_place))
 }
 
-fn destination_of(from: &Path, source: &str, destination: &str) -> Result<PathBuf> {
+/// The path to move to, and a note if the caller could not tell which granted folder that is in.
+fn destination_of(from: &Path, source: &str, destination: &str) -> Result<(PathBuf, Option<String>)> {
     let mut destination = destination.to_owned();
     // Two relative paths are meant in the same granted folder.
     if paths::is_relative(source) && paths::is_relative(&destination) {
@@ -54,9 +66,10 @@ fn destination_of(from: &Path, source: &str, destination: &str) -> Result<PathBu
     if located.path == from
         && let Some(name) = folders::expand(&destination)?.file_name()
     {
-        return Ok(from.with_file_name(name));
+        return Ok((from.with_file_name(name), None));
     }
-    Ok(located.named_exactly()?.in_existing_folder()?.path)
+    let note = located.note_if_new(&destination);
+    Ok((located.named_exactly()?.in_existing_folder()?.path, note))
 }
 
 pub fn delete(given: &str) -> Result<Reply> {

@@ -30,8 +30,12 @@ pub fn replace(text: &mut String, old: &str, new: &str, replaces_all: bool) -> R
         return Err(why_ambiguous(text, &places));
     }
 
+    let may_be_too_shallow = is_exact && depends_on_its_indentation(old, new);
     // The usual case needs no second copy of a large text.
-    if is_exact && let [place] = &places[..] {
+    if is_exact
+        && !may_be_too_shallow
+        && let [place] = &places[..]
+    {
         text.replace_range(place.clone(), new);
         return Ok(());
     }
@@ -43,16 +47,35 @@ pub fn replace(text: &mut String, old: &str, new: &str, replaces_all: bool) -> R
         if place.start < copied_to {
             continue;
         }
-        edited += &text[copied_to..place.start];
-        if is_exact {
+        let mut start = place.start;
+        if may_be_too_shallow {
+            start = start_of_indentation(text, start).max(copied_to);
+        }
+        edited += &text[copied_to..start];
+        if is_exact && start == place.start {
             edited += new;
         } else {
-            edited += &indented_to_fit(&text[place.clone()], old, new)?;
+            edited += &indented_to_fit(&text[start..place.end], old, new)?;
         }
         copied_to = place.end;
     }
     *text = edited + &text[copied_to..];
     Ok(())
+}
+
+/// One indented line also matches exactly where the file has it deeper. The lines that such an edit adds or removes
+/// would then be off by the difference. A second line of old text would have shown the file's true depth.
+fn depends_on_its_indentation(old: &str, new: &str) -> bool {
+    let has_text = |line: &str| !line.trim().is_empty();
+    let (first_line, later_lines) = old.split_once('\n').unwrap_or((old, ""));
+    let is_one_indented_line = first_line.starts_with([' ', '\t']) && has_text(first_line) && !has_text(later_lines);
+    is_one_indented_line && (old.contains('\n') || new.contains('\n'))
+}
+
+/// The start of the line if only indentation comes before `position`, and otherwise `position` itself.
+fn start_of_indentation(text: &str, position: usize) -> usize {
+    let before = text[..position].trim_end_matches([' ', '\t']);
+    if before.is_empty() || before.ends_with('\n') { before.len() } else { position }
 }
 
 /// They may overlap, as "aa" does in "aaa", unless all are to be replaced.
@@ -107,9 +130,11 @@ fn why_ambiguous(text: &str, places: &[Range<usize>]) -> String {
         let number = memchr::memchr_iter(b'\n', &text.as_bytes()[..place.start]).count() + 1;
         lines.push(number.to_string());
     }
+    lines.dedup();
+    let noun = if lines.len() == 1 { "line" } else { "lines" };
     let more = if places.len() > MAX_LINES_NAMED { " and more" } else { "" };
     format!(
-        "oldText matches more than once, at lines {}{more}. \
+        "oldText matches more than once, at {noun} {}{more}. \
          Give more of the text around the one that you mean, or set replaceAll in the edit.",
         lines.join(", ")
     )
@@ -127,7 +152,7 @@ mod tests {
     #[test]
     fn a_second_match_is_refused_even_if_it_overlaps_or_is_loose() {
         assert!(replaced("x\ny\nx\n", "x", "z", false).unwrap_err().contains("at lines 1, 3."));
-        assert!(replaced("ééé", "éé", "z", false).unwrap_err().contains("at lines 1, 1."));
+        assert!(replaced("ééé", "éé", "z", false).unwrap_err().contains("at line 1."));
         assert!(replaced("\ta\n\tb\n  a\n  b\n", "a\nb", "z", false).unwrap_err().contains("at lines 1, 3."));
     }
 
