@@ -21,6 +21,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 /// So that a replica that falls silent keeps no lock, and one that gives up leaves no query waiting.
 const BOUNDS: &str = "SET idle_in_transaction_session_timeout = '5s'; SET statement_timeout = '10s'";
+/// A writer takes a lock, and must then see what the lock's last holder wrote. Under a stricter default it would fail.
+const ISOLATION: &str = "SET default_transaction_isolation = 'read committed'";
 
 pub struct Postgres {
     /// This process's name among the replicas.
@@ -51,12 +53,14 @@ impl Postgres {
         if parameters.get("keepalives_idle").is_none() {
             address.keepalives_idle(Duration::from_secs(30));
         }
-        let bound = Hook::async_fn(|client, _| {
-            Box::pin(async { client.batch_execute(BOUNDS).await.map_err(HookError::Backend) })
+        let set_up = Hook::async_fn(|client, _| {
+            Box::pin(async {
+                client.batch_execute(&format!("{BOUNDS}; {ISOLATION}")).await.map_err(HookError::Backend)
+            })
         });
         let pool = Pool::builder(Manager::new(address.clone(), tls.clone()))
             .max_size(CONNECTIONS)
-            .post_create(bound)
+            .post_create(set_up)
             .build()?;
         let up = watch::Sender::new(None);
         let state = Default::default();
