@@ -221,3 +221,16 @@ def test_random_changes_give_what_plain_lists_would(bay):
         assert client.ok("read_graph") == graph
         chosen = list(entities)[::3]
         assert client.ok("open_nodes", names=chosen) == around(graph, chosen)
+
+
+@pytest.mark.parametrize("max_bytes, count", [(1000, 40), (20_000, 1200)])
+def test_a_cursor_within_an_entity_of_a_small_graph_survives_a_change(bay, max_bytes, count):
+    """The first graph has too many bytes for one part, and the second too many lines."""
+    client = configure(bay, max_bytes=max_bytes).connect()
+    facts = [f"{number:x}".ljust(2000 // count) for number in range(count)]
+    client.ok("create_entities", entities=[entity("a", "x", "y", "z"), entity("b", *facts)])
+    reading = parts(client, "open_nodes", names=["b"])
+    first = next(reading)
+    assert "nextCursor" in first
+    client.ok("delete_entities", entityNames=["a"])
+    assert joined([first, *reading])["entities"] == [entity("b", *facts)]

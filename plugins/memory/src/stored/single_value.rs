@@ -4,8 +4,12 @@ use super::damage::damaged;
 use super::draft::Draft;
 use super::items::{items, oldest_first};
 use crate::graph::{Entity, Relation};
+use result_budget::Budget;
 use serde::{Deserialize, Serialize};
 use toolbay_sdk::Result;
+
+/// A graph becomes pages once its nodes have more bytes than this.
+const MAX_BYTES: usize = 8 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct Graph {
@@ -27,6 +31,20 @@ pub fn decode(value: &[u8]) -> Result<Draft> {
 
 /// The draft must have no stored pages.
 pub fn encode(draft: &Draft) -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(&graph_of(draft)?)?)
+}
+
+/// Whether the draft is to stay a single value. Such a value keeps no ids, so a change would move the place that a
+/// cursor names. It must therefore be read in one part, with room for notes.
+pub fn suits(draft: &Draft) -> Result<bool> {
+    if draft.open_nodes().map(|node| node.size()).sum::<usize>() > MAX_BYTES {
+        return Ok(false);
+    }
+    let mut room = Budget::of_bytes(Budget::for_result()?.bytes_left() / 4 * 3);
+    Ok(room.take(&serde_json::to_string_pretty(&graph_of(draft)?)?))
+}
+
+fn graph_of(draft: &Draft) -> Result<Graph> {
     let mut entities = Vec::new();
     let mut relations = Vec::new();
     for node in draft.open_nodes() {
@@ -39,5 +57,5 @@ pub fn encode(draft: &Draft) -> Result<Vec<u8>> {
             relations.push((item.id, Relation::new(node.name, item.text, item.relation_type)));
         }
     }
-    Ok(serde_json::to_vec(&Graph { entities: oldest_first(entities), relations: oldest_first(relations) })?)
+    Ok(Graph { entities: oldest_first(entities), relations: oldest_first(relations) })
 }

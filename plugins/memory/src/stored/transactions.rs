@@ -9,8 +9,6 @@ use super::snapshot::Snapshot;
 use toolbay_sdk::storage::{self, Commit, Transaction};
 use toolbay_sdk::{Error, Result};
 
-/// A graph stays one JSON value until its nodes have more bytes than this.
-const MAX_SINGLE_VALUE: usize = 8 << 10;
 /// The quota counts at most this much for an entry besides its value.
 const ENTRY_OVERHEAD: usize = 100;
 
@@ -54,7 +52,7 @@ pub fn change<T>(mut change: impl FnMut(&mut Draft) -> Result<T>) -> Result<T> {
             return Ok(outcome);
         }
         let is_single_value = match single_value_bytes {
-            Some(_) if is_small(&draft) => true,
+            Some(_) if single_value::suits(&draft)? => true,
             // A deletion must work even where the storage has no room for the graph as pages.
             Some(bytes) if !has_added => !fits_as_pages(&draft, bytes),
             _ => false,
@@ -86,10 +84,6 @@ fn open(root_value: Option<&[u8]>) -> Result<(Draft, Option<usize>)> {
         Some(root) => Ok((Draft::of(root), None)),
         None => Ok((single_value::decode(value)?, Some(value.len()))),
     }
-}
-
-fn is_small(draft: &Draft) -> bool {
-    draft.open_nodes().map(|node| node.size()).sum::<usize>() <= MAX_SINGLE_VALUE
 }
 
 fn fits_as_pages(draft: &Draft, room: usize) -> bool {
