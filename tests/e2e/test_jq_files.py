@@ -71,6 +71,13 @@ def test_only_granted_files_are_read(bay, notes):
     assert "module not found" in client.failure("jq", filter=f'include "module" {{search: "{notes}"}}; one')
 
 
+def test_a_modules_debug_messages_are_shown(bay, notes):
+    (notes / "module.jq").write_text("def shown: debug;")
+    bay.install("jq").run("grant", "jq", "--read", notes)
+    result = bay.connect().call("jq", filter='include "module"; 7 | shown')
+    assert [block["text"] for block in result["content"]] == ["7", "\n[Messages from debug and stderr:\n7]"]
+
+
 def record(number):
     return {
         "id": number,

@@ -35,6 +35,8 @@ const CHANGES: &[(&str, Change)] = &[
     ("builtin.c", Redirect("jv_number", "plugin_computed_number")),
     ("jv_print.c", Declare("double plugin_printed_number(double);")),
     ("jv_print.c", Replace("d = jv_number_value(x)", "d = plugin_printed_number(jv_number_value(x))")),
+    // `@csv` and `@tsv` keep a literal's digits, so their look for NaN must not count as a conversion.
+    ("builtin.c", Replace("jv_number_value(x) != jv_number_value(x)", "jvp_number_is_nan(x)")),
     // A result is printed into the plugin's buffer, and only as far as that has room.
     ("jv_print.c", Redirect("fwrite", "plugin_write")),
     ("jv_print.c", Declare("int plugin_is_full(void *);")),
@@ -86,7 +88,71 @@ const CHANGES: &[(&str, Change)] = &[
     ),
     // After an empty match jq moves on by one byte, and so matches again inside a character.
     ("builtin.c", Replace("region->end[0]+1", "region->end[0]+jvp_utf8_decode_length(input_string[region->end[0]])")),
-    // jq's `strptime` reads an offset from UTC and then drops it, which gives another moment than the text names.
+];
+
+/// jq on Linux has its dates read and written by glibc. Here, jq's own `strptime` reads them and WASI's `strftime`
+/// writes them, and these changes bring the two in line with glibc.
+const DATE_CHANGES: &[(&str, Change)] = &[
+    // WASI lacks some conversions, and fails on one that it does not know.
+    ("builtin.c", Redirect("strftime", "plugin_format_date")),
+    (
+        "builtin.c",
+        Replace("strftime/1: unknown system failure", "strftime/1: the format has an unknown conversion, such as %f"),
+    ),
+    (
+        "builtin.c",
+        Replace(
+            "strflocaltime/1: unknown system failure",
+            "strflocaltime/1: the format has an unknown conversion, such as %f",
+        ),
+    ),
+    // `%D` and `%x` have the month first.
+    ("util.c", Replace(r#"HERE_D_FMT      "%y/%m/%d""#, r#"HERE_D_FMT "%m/%d/%y""#)),
+    // A conversion may have a flag for its padding, as `%-d` does, and a number may be padded with spaces.
+    ("util.c", Replace("case 'E':", "case '-': case '_': case '0': case '^': goto again; case 'E':")),
+    ("util.c", Replace("ch = *buf;", "while (*buf == ' ') buf++; ch = *buf;")),
+    // AM or PM is applied once all is read, since it may come before the hour.
+    ("util.c", Replace("const char *new_fmt;", "const char *new_fmt; int half_of_day = -1, is_epoch = 0;")),
+    (
+        "util.c",
+        Replace(
+            "if (HAVE_HOUR(state) && tm->tm_hour > 11)
+                return NULL;
+            tm->tm_hour += i * 12;",
+            "half_of_day = i;",
+        ),
+    ),
+    // Seconds since the epoch name their moment, whatever offset follows them, as one does in git's raw dates.
+    ("util.c", Replace("time_t sse, d;", "time_t sse, d; is_epoch = 1;")),
+    (
+        "util.c",
+        Replace(
+            "return (char*)bp;",
+            "if (half_of_day >= 0 && tm->tm_hour <= 12) tm->tm_hour = tm->tm_hour % 12 + 12 * half_of_day;
+            if (is_epoch) tm->tm_gmtoff = 0;
+            return (char*)bp;",
+        ),
+    ),
+    // Sunday is the last day of a week that begins on Monday.
+    ("util.c", Replace("tm->tm_wday  - day_offset", "(tm->tm_wday - day_offset + 7) % 7")),
+    // People use `%Z` to pass over a fraction of a second, along with the zone after it.
+    ("util.c", Replace("zname = bp;", r#"if (!mandatory) bp += strspn((char *)bp, " .0123456789"); zname = bp;"#)),
+    // Every date gets its day of the week and of the year. jq's own formula is wrong early in 1900 and 2100.
+    (
+        "builtin.c",
+        Replace(
+            "!defined(HAVE_STRPTIME)\n  set_tm_wday(&tm);",
+            "!defined(HAVE_STRPTIME)
+            if (tm.tm_year || tm.tm_mon || tm.tm_mday) {
+                struct tm day = {.tm_year = tm.tm_year, .tm_mon = tm.tm_mon, .tm_mday = tm.tm_mday};
+                timegm(&day);
+                tm.tm_wday = day.tm_wday;
+                tm.tm_yday = 367; /* This stands for a day that is not known yet. */
+                set_tm_yday(&tm);
+            }",
+        ),
+    ),
+    // Unlike glibc, this applies an offset from UTC. To drop it would give another moment than the text names.
     (
         "builtin.c",
         Replace(
@@ -100,7 +166,7 @@ const CHANGES: &[(&str, Change)] = &[
 
 /// The text of one of jq's C files, with its changes.
 pub fn apply(file: &str, mut text: String) -> String {
-    for (_, change) in CHANGES.iter().filter(|(changed_file, _)| *changed_file == file) {
+    for (_, change) in CHANGES.iter().chain(DATE_CHANGES).filter(|(changed_file, _)| *changed_file == file) {
         text = match change {
             Redirect(old, new) => format!("#define {old} {new}\n{text}"),
             Declare(declaration) => format!("{declaration}\n{text}"),

@@ -6,6 +6,7 @@ mod arguments;
 mod batches;
 mod builtins;
 mod characters;
+mod date_format;
 mod debug_log;
 mod inputs;
 #[allow(unsafe_code)]

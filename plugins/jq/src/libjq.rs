@@ -5,6 +5,7 @@
 //! few that only look at a value take its `Bits`. Those declared `safe` check what they are given.
 
 use crate::characters::CharacterCounter;
+use crate::date_format::format_date;
 use crate::recent::Recent;
 use crate::rounding;
 use crate::window::Window;
@@ -71,6 +72,7 @@ unsafe extern "C" {
     fn jq_get_exit_code(jq: Opaque) -> Value;
     fn jq_get_error_message(jq: Opaque) -> Value;
     safe fn onig_set_parse_depth_limit(depth: c_uint) -> c_int;
+    fn strftime(buffer: *mut u8, size: usize, format: *const c_char, time: *const c_void) -> usize;
 }
 
 impl Clone for Value {
@@ -385,6 +387,31 @@ unsafe extern "C" fn plugin_shared_number(literal: *const c_char) -> Value {
     let bytes = unsafe { CStr::from_ptr(literal) }.to_bytes();
     // SAFETY: The same.
     RECENT_NUMBERS.with_borrow_mut(|recent| recent.get_or_make(bytes, || unsafe { jv_number_with_literal(literal) }))
+}
+
+/// Stands in for `strftime`, and like it gives 0 for a failure.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn plugin_format_date(
+    buffer: *mut u8,
+    size: usize,
+    format: *const c_char,
+    time: *const c_void,
+) -> usize {
+    let convert = |conversion: &str| {
+        let conversion = CString::new(conversion).ok()?;
+        // SAFETY: The buffer and the time are those that jq meant for this function, which writes `length` bytes.
+        let written = unsafe {
+            let length = strftime(buffer, size, conversion.as_ptr(), time);
+            slice::from_raw_parts(buffer, length)
+        };
+        (!written.is_empty()).then(|| String::from_utf8_lossy(written).into_owned())
+    };
+    // SAFETY: jq ends its strings with a NUL.
+    let format = unsafe { CStr::from_ptr(format) }.to_string_lossy();
+    let Some(text) = format_date(&format, convert).filter(|text| text.len() < size) else { return 0 };
+    // SAFETY: The text is shorter than the buffer. jq takes its length from the result, and needs no NUL.
+    unsafe { ptr::copy_nonoverlapping(text.as_ptr(), buffer, text.len()) };
+    text.len()
 }
 
 /// Counts the characters before the byte `offset` of the text that `cursor` starts at, and moves `cursor` there.

@@ -50,7 +50,8 @@ impl Surroundings for Shared {
 /// The results are one block of text, and each note is another, so that a program can parse the first.
 pub fn run(request: Request) -> Result<Output> {
     let all_bytes = Budget::for_result()?.bytes_left();
-    let may_debug = builtins::mentions_any(request.filter, &["debug", "stderr"]);
+    let may_debug =
+        builtins::mentions_any(request.filter, &["debug", "stderr"]) || builtins::may_use_modules(request.filter);
     let debug_bytes = if may_debug { all_bytes / 4 } else { 0 };
     let mut page = Page::new(Budget::of_bytes(all_bytes - debug_bytes), request.offset, request.raw);
     let debug_log = DebugLog::new(Budget::of_bytes(debug_bytes));
