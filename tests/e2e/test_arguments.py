@@ -30,6 +30,13 @@ def test_what_n8n_adds_does_not_reach_the_plugin(mirror):
     assert mirror.connect().ok("puppet_checked", dryRun=True, count=None, **added) == {"dryRun": True}
 
 
+def test_a_session_id_that_a_model_sends_is_not_taken_for_n8n_s(bay):
+    schema = CLOSED | {"properties": {"session_id": {"type": "string"}}}
+    client = bay.install("puppet", config=f"[plugins.puppet]\n{schema_setting(schema)}").connect()
+    assert client.failure("puppet_checked", sessionId="s").endswith('"sessionId" (did you mean "session_id"?)')
+    assert '"action"' in client.failure("puppet_checked", sessionId="s", action="delete")
+
+
 def test_an_integer_of_any_size_goes_in_and_comes_out_exactly(mirror, transport, era):
     client = mirror.connect(transport, era)
     for count in [2**53 + 1, 20000000000000000001, -(10**400) - 1]:
@@ -52,6 +59,7 @@ def test_a_pin_holds_where_the_lock_file_spells_a_number_otherwise(bay, mock):
     assert '"maximum": 1000.0' in json.dumps(lock)
     bay.lock.write_text(json.dumps(lock))
     assert bay.connect().ok("puppet_checked", n=1) == "checked ran"
+    assert "puppet is up to date" in bay.run("update", "puppet", "--yes").stderr
 
 
 def test_an_error_that_repeats_a_large_input_keeps_only_its_ends(bay):

@@ -128,6 +128,21 @@ def test_no_secret_is_written_into_a_client_s_settings(bay, client):
     assert ("/etc/own.pem" in printed) == (client in ("claude-desktop", "gemini"))
 
 
+def test_a_login_in_an_address_is_not_written(bay):
+    refusal = bay.run("connect", "cursor", "--url", "https://ann:hunter2@tools.example.com", status=2).stderr
+    assert "--key-env" in refusal and "hunter2" not in refusal
+    assert not settings(bay, "cursor").exists()
+
+
+def test_a_reference_does_not_take_the_place_of_a_secret_that_the_user_wrote(bay):
+    bay.configure('secrets-key = { env = "SEAL" }\nplugins.echo.secrets.T = { env = "TOKEN", hosts = ["a.test"] }')
+    old = {"command": "toolbay", "env": {"TOKEN": "hunter2"}}
+    file = settings(bay, "gemini", json.dumps({"mcpServers": {"toolbay": old}}))
+    bay.run("connect", "gemini")
+    variables = entry("gemini", file.read_text())["env"]
+    assert (variables["TOKEN"], variables["SEAL"]) == ("hunter2", "${SEAL}")
+
+
 JSON_SETTINGS = [
     '{\n  "SECTION": {\n    "a": {\n      "command": "é"\n    }\n  },\n  "big": 20000000000000000001\n}\n',
     '\ufeff// top\r\n{\r\n\t"SECTION": {\r\n\t\t// mine\r\n\t\t"a": { "command": "x" }, /* kept */\r\n\t},\r\n}',
@@ -188,7 +203,13 @@ def test_disconnect_makes_no_file(bay, client):
 
 @pytest.mark.parametrize(
     ("old", "refusal"),
-    [({"command": "npx"}, "another program"), ({"url": URL, "headers": {"Authorization": "Bearer k"}}, "holds a key")],
+    [
+        ({"command": "npx"}, "another program"),
+        ({"url": URL, "headers": {"Authorization": "Bearer k"}}, "holds a key"),
+        ({"url": URL, "headers": {"authorization": "Bearer k"}}, "holds a key"),
+        ({"url": URL, "headers": {"X-Key": "k"}}, 'holds a value for "X-Key"'),
+        ({"command": "toolbay", "env": {"TZ": "UTC", "A": "${A}", "TOKEN": "k"}}, 'holds a value for "TOKEN"'),
+    ],
 )
 def test_what_may_not_be_toolbay_s_to_remove_needs_force(bay, old, refusal):
     text = json.dumps({"mcpServers": {"toolbay": old}})
@@ -203,4 +224,12 @@ def test_disconnect_leaves_a_file_that_it_does_not_understand(bay):
     text = '{"mcpServers": {"toolbay": {"command": "toolbay"}'
     file = settings(bay, "cursor", text)
     assert "is unchanged" in bay.run("disconnect", "cursor", status=2).stderr
+    assert file.read_text() == text
+
+
+@pytest.mark.parametrize("command", ["connect", "disconnect"])
+def test_a_file_with_two_lists_of_servers_is_refused(bay, command):
+    text = '{"mcpServers": {}, "mcpServers": {"toolbay": {"command": "toolbay"}}}'
+    file = settings(bay, "cursor", text)
+    assert "`mcpServers` twice" in bay.run(command, "cursor", status=2).stderr
     assert file.read_text() == text

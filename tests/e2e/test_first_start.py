@@ -7,6 +7,7 @@ import threading
 
 import pytest
 from harness import ROOT, eventually, wasm
+from harness.parrot import slow_to_compile
 from harness.registry import with_manifest
 
 STANDARD = sorted(path.parent.name for path in ROOT.glob("plugins/*/Cargo.toml"))
@@ -21,6 +22,16 @@ def test_the_instructions_give_every_plugin_a_line_within_2_kb(bay):
     assert [line.split()[1].rstrip(":") for line in lines] == sorted([*STANDARD, "plain", "a-talker"])
     assert [line.split()[1] for line in lines if line.endswith("…")] == ["a-talker:"]
     assert "a-talker: its description and instructions are cut short" in bay.run("check", "--json", status=None).stdout
+
+
+def test_the_line_that_codex_gets_first_counts_toward_the_2_kb(bay):
+    bay.install(*STANDARD)
+    bay.replace_plugin("a-talker", with_manifest(wasm("echo").read_bytes(), instructions="Go on. " * 900))
+    instructions = bay.connect(name="codex-mcp-client").welcome["instructions"]
+    assert 1990 < len(instructions.encode()) <= 2000
+    heading, *lines = instructions.splitlines()
+    assert heading.split() == ["Plugins:", "a-talker", *STANDARD]
+    assert len(lines) == 1 + len(STANDARD)
 
 
 @pytest.mark.parametrize("name", STANDARD)
@@ -61,16 +72,41 @@ def test_plugins_that_are_still_compiling_do_not_hide_a_ready_one(bay):
     assert len([name for name in tools if name.startswith("slow")]) < 40
 
 
-def test_a_pinned_plugin_is_listed_from_the_lock_file_while_it_is_fetched(bay, mock):
+def pin_puppet_for_a_held_fetch(bay, mock):
+    """Gives the site from which it must be fetched again, and the event that lets the site answer."""
     may_answer = threading.Event()
     site = mock({"/puppet.wasm": lambda _: may_answer.wait() and (200, {}, wasm("puppet").read_bytes())})
     may_answer.set()
     bay.run("add", f"{site.url}/puppet.wasm", "--yes")
     may_answer.clear()
     shutil.rmtree(bay.store)
+    return site, may_answer
+
+
+def test_a_pinned_plugin_is_listed_from_the_lock_file_while_it_is_fetched(bay, mock):
+    site, may_answer = pin_puppet_for_a_held_fetch(bay, mock)
     client = bay.install("echo").connect(revision="2025-11-25")
     assert sorted(client.tools()) == ["echo", "puppet_run"]
     call = client.send("tools/call", name="puppet_run", arguments={"steps": ["say_version"]})
     eventually(lambda: len(site.requests) == 2)
     may_answer.set()
     assert client.result(call)["content"][0]["text"] == "puppet version 1"
+
+
+def test_a_list_that_follows_a_plugin_s_notice_has_its_real_tools(bay, mock):
+    site, may_answer = pin_puppet_for_a_held_fetch(bay, mock)
+    lock = json.loads(bay.lock.read_text())
+    recorded = lock["plugins"][0]["tools"]
+    recorded["gone"] = recorded["run"]
+    bay.lock.write_text(json.dumps(lock))
+    # The list waits a while for this one, and the puppet becomes ready meanwhile.
+    bay.replace_plugin("slow", slow_to_compile())
+    client = bay.connect(revision="2025-11-25")
+    request = client.send("tools/list")
+    eventually(lambda: len(site.requests) == 2)
+    may_answer.set()
+    names = [tool["name"] for tool in client.result(request)["tools"]]
+    if client.notices("tools/list_changed"):
+        assert names == ["puppet_run"]
+    else:
+        client.notice("tools/list_changed")

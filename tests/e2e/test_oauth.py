@@ -136,6 +136,13 @@ def test_scopes_narrow_the_tools(bay, host, issuer):
     assert post(url, "tools/list", key=issuer.token(scope="openid")).status_code == 403
 
 
+def test_the_instructions_name_only_the_plugins_that_a_token_s_scopes_open(bay, host, issuer):
+    url = host(SCOPES)
+    for scope, plugins in [("talk", ["echo"]), ("talk show", ["echo", "showcase"])]:
+        instructions = bay.connect("http", url=url, key=issuer.token(scope=scope)).welcome["instructions"]
+        assert [line.split()[1].rstrip(":") for line in instructions.splitlines()] == plugins
+
+
 def test_no_name_in_a_token_leaves_its_folder_or_meets_another(bay, host, issuer):
     url = host()
     names = ["a", "A", "..", ".", "../a", "a/b", "a%2Fb", "%none", "é", "e\u0301", "a ", "a.", "{tenant}", "x" * 256]

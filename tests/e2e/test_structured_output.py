@@ -39,6 +39,13 @@ def test_an_older_client_gets_no_second_copy_and_loses_no_list(bay, summary):
     assert bay.connect(revision="2025-11-25").ok("parrot_plain", **listed) == "Found two.\n[1,2]"
 
 
+def test_a_text_that_is_not_repeated_is_named_by_its_place(bay, summary):
+    old, new = "old " * 100, "new " * 100
+    both = record(bay.home / "recordings", "both", old, new, structured={"after": new, "before": old})
+    content = bay.connect(name="opencode").call("parrot_typed", **both)["content"]
+    assert content[2:] == [text_block('{"after":"(part 2 above)","before":"(part 1 above)"}')]
+
+
 def test_agents_and_programs_share_a_host_and_each_gets_its_own_form(bay, summary, era):
     url = bay.listen()
     program = bay.connect("http", era, url=url)

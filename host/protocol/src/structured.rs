@@ -2,11 +2,10 @@
 
 use crate::json;
 use serde_json::{Value, json};
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 /// A shorter string costs little to repeat, and is clearer than a mention of it.
 const LONG_STRING: usize = 256;
-const MENTION: &str = "(given above)";
 
 /// Takes out the structured output, and adds it as a last block of text unless the content says the same.
 pub(crate) fn move_into_content(result: &mut Value) {
@@ -46,21 +45,30 @@ fn is_block(value: &Value, block: &Value) -> bool {
     value == block || value == text || json::parse(text.as_bytes()).is_ok_and(|parsed| parsed == *value)
 }
 
-fn long_strings(content: &[Value]) -> HashSet<&str> {
-    let mut strings = HashSet::new();
-    for block in content {
+/// Each long string of the content, with the number of its block.
+fn long_strings(content: &[Value]) -> HashMap<&str, usize> {
+    let mut strings = HashMap::new();
+    for (index, block) in content.iter().enumerate() {
         let resource = &block["resource"];
         for payload in [&block["text"], &block["data"], &resource["text"], &resource["blob"]] {
-            strings.extend(payload.as_str().filter(|text| text.len() >= LONG_STRING));
+            if let Some(text) = payload.as_str()
+                && text.len() >= LONG_STRING
+            {
+                strings.insert(text, index + 1);
+            }
         }
     }
     strings
 }
 
 /// Replaces each string that a block holds already, so that a file or an image is not sent twice.
-fn mention_long_strings(value: &mut Value, given: &HashSet<&str>) {
+fn mention_long_strings(value: &mut Value, given: &HashMap<&str, usize>) {
     match value {
-        Value::String(text) if given.contains(text.as_str()) => *text = MENTION.into(),
+        Value::String(text) => {
+            if let Some(number) = given.get(text.as_str()) {
+                *text = format!("(part {number} above)");
+            }
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| mention_long_strings(item, given)),
         Value::Object(members) => members.values_mut().for_each(|member| mention_long_strings(member, given)),
         _ => {}
@@ -109,6 +117,6 @@ mod tests {
     fn a_long_string_is_not_repeated() {
         let data = "A".repeat(LONG_STRING);
         let image = json!({"type": "image", "data": data, "mimeType": "image/png"});
-        assert_eq!(added(&[image], json!({"width": 1, "png": data})).unwrap(), r#"{"width":1,"png":"(given above)"}"#);
+        assert_eq!(added(&[image], json!({"width": 1, "png": data})).unwrap(), r#"{"width":1,"png":"(part 1 above)"}"#);
     }
 }

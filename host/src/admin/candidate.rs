@@ -159,7 +159,7 @@ impl Candidate {
         let tenant = tenant.unwrap_or_else(|| holder_of_grants(&config, &self.name)).to_owned();
         let plugin = self.compile(self.config_source.clone(), config, &tenant, progress).await?;
         let tools = match plugin.definitions().await {
-            Ok(tools) if tools == reviewed.tools || plugin.settings().dynamic => ToolsWithGrants::AsReviewed,
+            Ok(tools) if reviewed.has_tools(&tools) || plugin.settings().dynamic => ToolsWithGrants::AsReviewed,
             Ok(tools) => ToolsWithGrants::Different(Box::new(Offer { tools, manifest: reviewed.manifest.clone() })),
             Err(cause) => {
                 return Ok(ListingWithGrants { tools: ToolsWithGrants::Unavailable(cause), left_out: Vec::new() });

@@ -49,24 +49,37 @@ pub fn instructions(plugins: &[Introduction]) -> Option<String> {
     if plugins.is_empty() {
         return None;
     }
-    let Some(allowance) = allowance(plugins) else { return Some(names_only(plugins)) };
-    Some(plugins.iter().map(|plugin| plugin.line(allowance)).collect::<Vec<_>>().join("\n"))
+    Some(lines_within(plugins, MAX_INSTRUCTIONS).unwrap_or_else(|| names_only(plugins)))
 }
 
 /// The same, below a first line that names every plugin, for a client that may show only that line.
 pub fn instructions_with_heading(plugins: &[Introduction]) -> Option<String> {
-    Some(format!("{}\n{}", names_only(plugins), instructions(plugins)?))
+    if plugins.is_empty() {
+        return None;
+    }
+    let heading = names_only(plugins);
+    let room = MAX_INSTRUCTIONS.saturating_sub(heading.len() + "\n".len());
+    match lines_within(plugins, room) {
+        Some(lines) => Some(format!("{heading}\n{lines}")),
+        None => Some(heading),
+    }
+}
+
+/// It is `None` if `room` bytes are too few for a line each.
+fn lines_within(plugins: &[Introduction], room: usize) -> Option<String> {
+    let allowance = allowance(plugins, room)?;
+    Some(plugins.iter().map(|plugin| plugin.line(allowance)).collect::<Vec<_>>().join("\n"))
 }
 
 /// The plugins whose text a model does not get in full.
 pub fn cut_short(plugins: &[Introduction]) -> Vec<&str> {
-    let allowance = allowance(plugins).unwrap_or(0);
+    let allowance = allowance(plugins, MAX_INSTRUCTIONS).unwrap_or(0);
     plugins.iter().filter(|plugin| plugin.text.len() > allowance).map(|plugin| plugin.name.as_str()).collect()
 }
 
 /// The most bytes of text that each plugin may have. It is `None` if there is no room for a line each.
-fn allowance(plugins: &[Introduction]) -> Option<usize> {
-    let mut room = MAX_INSTRUCTIONS.checked_sub(plugins.iter().map(Introduction::overhead).sum())?;
+fn allowance(plugins: &[Introduction], room: usize) -> Option<usize> {
+    let mut room = room.checked_sub(plugins.iter().map(Introduction::overhead).sum())?;
     let mut lengths: Vec<_> = plugins.iter().map(|plugin| plugin.text.len()).collect();
     lengths.sort_unstable();
     for (index, length) in lengths.iter().enumerate() {
@@ -132,9 +145,10 @@ mod tests {
         fn every_name_is_there_within_the_limit(lengths in prop::collection::vec(0..900usize, 1..250)) {
             let named = |(number, length)| plugin(&format!("p{number}x"), "", &"€".repeat(length));
             let plugins: Vec<_> = lengths.into_iter().enumerate().map(named).collect();
-            let text = instructions(&plugins).unwrap();
-            prop_assert!(text.len() <= MAX_INSTRUCTIONS);
-            prop_assert!(plugins.iter().all(|plugin| text.contains(&plugin.name)));
+            for text in [instructions(&plugins).unwrap(), instructions_with_heading(&plugins).unwrap()] {
+                prop_assert!(text.len() <= MAX_INSTRUCTIONS);
+                prop_assert!(plugins.iter().all(|plugin| text.contains(&plugin.name)));
+            }
         }
     }
 }

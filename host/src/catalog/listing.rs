@@ -93,6 +93,11 @@ impl Listing {
         listing
     }
 
+    /// The name or URI of everything that it lists.
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().flatten().map(|(key, _)| key.as_str())
+    }
+
     fn leave_out_tool(&mut self, served: String, name: &str, why: String) {
         self.note("tool", name, Err(why.clone()));
         self.left_out_tools.insert(served, why);

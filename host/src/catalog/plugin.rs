@@ -94,6 +94,10 @@ impl Plugin {
         self.loader.stand_in().await
     }
 
+    pub(super) fn is_compiled(&self) -> bool {
+        self.loader.slot.is_compiled()
+    }
+
     pub(super) fn last_loaded(&self) -> Option<Arc<LoadedPlugin>> {
         self.loader.last_loaded()
     }

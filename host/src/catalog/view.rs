@@ -64,8 +64,28 @@ impl Contribution {
         }
     }
 
-    fn has_lists(&self) -> bool {
-        matches!(self, Self::Loaded(Ok(_)) | Self::StandIn(Some(_)))
+    /// Every plugin's, in their order.
+    async fn of_all(plugins: &[&Plugin], subject: Option<&Subject>, waiting: Waiting) -> Vec<Self> {
+        let mut all = join_all(plugins.iter().map(|plugin| Self::of(plugin, subject, waiting))).await;
+        // A plugin may have compiled while another was awaited. Its notice has then gone out ahead of these lists, so
+        // nothing would correct its stand-in.
+        for (plugin, contribution) in plugins.iter().zip(&mut all) {
+            if contribution.is_stand_in() && plugin.is_compiled() {
+                *contribution = Self::Loaded(plugin.loaded_for(subject).await);
+            }
+        }
+        all
+    }
+
+    fn is_stand_in(&self) -> bool {
+        matches!(self, Self::StandIn(_))
+    }
+
+    fn listing(&self) -> Option<&Listing> {
+        match self {
+            Self::Loaded(loaded) => Some(&loaded.as_ref().ok()?.listing),
+            Self::StandIn(listing) => listing.as_deref(),
+        }
     }
 }
 
@@ -154,14 +174,11 @@ impl View {
         {
             return cached.lists.clone();
         }
-        let gather = |waiting| join_all(self.plugins().map(move |plugin| Contribution::of(plugin, subject, waiting)));
-        let mut contributions = gather(waiting).await;
+        let mut contributions = self.contributions(subject, waiting).await;
         // With nothing else to show, waiting hides nothing, and many clients never ask twice.
-        if waiting == Waiting::Briefly && !contributions.iter().any(Contribution::has_lists) {
-            let is_loading = |contribution: &Contribution| matches!(contribution, Contribution::StandIn(_));
-            if contributions.iter().any(is_loading) {
-                contributions = gather(Waiting::UntilLoaded).await;
-            }
+        let is_empty = contributions.iter().all(|contribution| contribution.listing().is_none());
+        if is_empty && contributions.iter().any(Contribution::is_stand_in) {
+            contributions = self.contributions(subject, Waiting::UntilLoaded).await;
         }
         let mut listings = Vec::new();
         let mut is_personal = false;
@@ -190,6 +207,11 @@ impl View {
         lists
     }
 
+    async fn contributions(&self, subject: Option<&Subject>, waiting: Waiting) -> Vec<Contribution> {
+        let plugins: Vec<&Plugin> = self.plugins().map(Arc::as_ref).collect();
+        Contribution::of_all(&plugins, subject, waiting).await
+    }
+
     /// The lists as far as the access's scopes open them.
     pub async fn lists_for(&self, access: &Arc<Access>) -> Arc<TenantLists> {
         let lists = self.lists(access.principal.subject.as_ref(), Waiting::Briefly).await;
@@ -211,6 +233,22 @@ impl View {
             introductions.push(Introduction::new(plugin.name(), &plugin.manifest().await.unwrap_or_default()));
         }
         introductions
+    }
+
+    /// The introductions of the plugins of which the access's scopes open anything.
+    pub async fn introductions_for(&self, access: &Access) -> Vec<Introduction> {
+        let introductions = self.introductions().await;
+        if access.scopes.is_none() {
+            return introductions;
+        }
+        let contributions = self.contributions(access.principal.subject.as_ref(), Waiting::Briefly).await;
+        let mut opened = Vec::new();
+        for (introduction, contribution) in introductions.into_iter().zip(contributions) {
+            if contribution.listing().is_some_and(|listing| listing.keys().any(|key| access.reaches(key))) {
+                opened.push(introduction);
+            }
+        }
+        opened
     }
 
     /// The one plugin that answers for `key`. A prefixed name waits for no other plugin to load.

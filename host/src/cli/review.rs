@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
+use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
@@ -70,10 +71,8 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
     for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
         let before = old.tools.get(name);
         let after = new.tools.get(name);
-        if before == after {
-            continue;
-        }
         let verb = match (before, after) {
+            (Some(before), Some(after)) if is_alike(before, after) => continue,
             (None, _) => "New",
             (_, None) => "Removed",
             _ => "Changed",

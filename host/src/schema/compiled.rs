@@ -9,6 +9,7 @@ use super::size::count_parts;
 use super::unknown::describe_unknown;
 use jsonschema::{PatternCache, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
@@ -36,8 +37,9 @@ pub struct SchemaCompiler {
 
 pub struct Schema {
     validator: Validator<Metered>,
-    /// What the validator was built from, to which the paths in its errors refer.
-    prepared: Value,
+    /// What the validator was built from, to which the paths in its errors refer. It is seldom needed, so it is kept
+    /// as text, which takes a small part of the memory.
+    prepared: Box<str>,
     /// How many parts a value can have and still be quick to check.
     quick_parts: usize,
     error_size: usize,
@@ -60,7 +62,7 @@ impl SchemaCompiler {
             if survey.references == 0 { self.build(&prepared) } else { self.build_on_deep_stack(&prepared) };
         Ok(Schema {
             validator: validator?,
-            prepared,
+            prepared: prepared.to_string().into(),
             quick_parts: if survey.is_costly { 0 } else { QUICK_WORK / parts },
             error_size: ERROR_SIZE + survey.largest_quote,
         })
@@ -124,20 +126,17 @@ impl Schema {
                 break;
             }
         }
+        let schema = LazyCell::new(|| self.prepared.parse::<Value>().unwrap_or_default());
+        let explain =
+            |error: &ValidationError| describe_unknown(error, &schema).unwrap_or_else(|| describe_with_choices(error));
         bounded(deadline, self.error_size, || {
             let mut problems = Vec::new();
             for error in self.validator.iter_errors(metered::root(arguments)).take(MAX_REPORTED) {
-                problems.extend(
-                    causes(&error, Purpose::Reporting).into_iter().take(MAX_REPORTED).map(|cause| self.describe(cause)),
-                );
+                problems.extend(causes(&error, Purpose::Reporting).into_iter().take(MAX_REPORTED).map(explain));
             }
             problems.truncate(MAX_REPORTED);
             problems
         })
-    }
-
-    fn describe(&self, error: &ValidationError) -> String {
-        describe_unknown(error, &self.prepared).unwrap_or_else(|| describe_with_choices(error))
     }
 
     fn report_first_error(&self, value: &Value, deadline: Instant) -> Result<(), String> {

@@ -3,10 +3,13 @@
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
+use std::cell::LazyCell;
 use toolbay_protocol::{Object, excerpt, nearest};
 
-/// n8n adds these to the arguments of every call.
-const ADDED_BY_N8N: [&str; 3] = ["toolCallId", "sessionId", "chatInput"];
+/// n8n adds these to the arguments of a call, and no model would make them up.
+const SIGNS_OF_N8N: [&str; 2] = ["toolCallId", "chatInput"];
+/// It adds these too, but a model may well mean them for the tool.
+const AMBIGUOUS: [&str; 2] = ["sessionId", "action"];
 /// Gemini CLI adds this to every tool's schema for its own use, and passes it on if its model sets it.
 const ADDED_BY_GEMINI_CLI: &str = "wait_for_previous";
 const MAX_NAMED: usize = 5;
@@ -22,15 +25,18 @@ pub(super) fn unknown_keys<'e>(error: &'e ValidationError) -> &'e [String] {
 
 /// Whether this argument is the client's own, and not something that a model meant for the tool.
 pub(super) fn is_added_by_client(key: &str, arguments: &Object) -> bool {
-    if key != "action" {
-        return ADDED_BY_N8N.contains(&key) || key == ADDED_BY_GEMINI_CLI;
+    if !AMBIGUOUS.contains(&key) {
+        return SIGNS_OF_N8N.contains(&key) || key == ADDED_BY_GEMINI_CLI;
     }
-    // A model may well ask for an `action`, so that name needs a further sign.
-    arguments[key] == "sendMessage" || ADDED_BY_N8N.iter().any(|other| arguments.contains_key(*other))
+    let is_chat_message = arguments.get("action").is_some_and(|action| action == "sendMessage");
+    is_chat_message || SIGNS_OF_N8N.iter().any(|sign| arguments.contains_key(*sign))
 }
 
 /// Names each unknown key with the nearest that `schema` knows. It gives `None` for an error of another kind.
-pub(super) fn describe_unknown(error: &ValidationError, schema: &Value) -> Option<String> {
+pub(super) fn describe_unknown(
+    error: &ValidationError,
+    schema: &LazyCell<Value, impl FnOnce() -> Value>,
+) -> Option<String> {
     let keys = unknown_keys(error);
     if keys.is_empty() {
         return None;

@@ -67,7 +67,7 @@ async fn serve_other(
     let reply = match method {
         Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Reply::Empty,
         Method::Initialize | Method::Discover => {
-            let introductions = server.app.catalog.view(access)?.introductions().await;
+            let introductions = server.app.catalog.view(access)?.introductions_for(access).await;
             let write = if client.shows_one_line_of_instructions() { instructions_with_heading } else { instructions };
             Reply::Welcome { instructions: write(&introductions) }
         }

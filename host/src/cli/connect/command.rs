@@ -95,6 +95,7 @@ impl Connect {
     /// Says whether it has also told Codex to wait for its servers.
     fn write(&self, connection: &Connection, document: &mut Document) -> anyhow::Result<bool> {
         let keys = self.keys();
+        let mut entry = connection.entry.clone();
         if let Some(found) = document.get(&keys) {
             if self.replace {
                 // Another server's entry may hold its token, which must not be sent to this one.
@@ -103,9 +104,14 @@ impl Connect {
                 }
             } else if let Some(why) = Entry(&found).conflict_with(&Entry(&connection.entry)) {
                 bail!("its entry {:?} {why}; add --replace, or choose a --name", self.name);
+            } else if let Some(Value::Object(variables)) = entry.get_mut("env") {
+                // A reference to a variable must not take the place of what may be a secret's only copy.
+                for (name, _) in Entry(&found).users_variables() {
+                    variables.shift_remove(name);
+                }
             }
         }
-        document.merge(&keys, &connection.entry)?;
+        document.merge(&keys, &entry)?;
         if self.client != Client::Codex {
             return Ok(false);
         }
@@ -119,6 +125,11 @@ impl Connect {
         ensure!(
             crate::source::is_secure(url),
             "over plain http, anyone on the way could read the client's key; use https"
+        );
+        ensure!(
+            url.username().is_empty() && url.password().is_none(),
+            "the address holds a login, which would be written into the client's settings; \
+             leave it out, and name the key's variable with --key-env"
         );
         let url = if url.path() == "/" { url.join("mcp")? } else { url.clone() };
         let key = self.key_env.as_ref().map(|name| name.0.clone());

@@ -18,7 +18,7 @@ pub struct Disconnect {
     /// The entry's name in the client
     #[arg(long, default_value = "toolbay")]
     name: String,
-    /// Remove the entry even if it starts another program or holds a key
+    /// Remove the entry even if it starts another program, or holds a value that may be a secret
     #[arg(long)]
     force: bool,
 }

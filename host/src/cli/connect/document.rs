@@ -2,7 +2,7 @@
 
 use crate::config::document::Document as CommentKeeper;
 use crate::config::toml_tables;
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
@@ -64,7 +64,9 @@ impl Document {
             Tree::Json(root) => {
                 let mut parent = root.object_value();
                 for name in parents {
-                    parent = parent.and_then(|object| object.object_value(name));
+                    let Some(object) = parent else { return Ok(()) };
+                    refuse_twice(&object, name)?;
+                    parent = object.object_value(name);
                 }
                 // JSON may have one key twice.
                 while let Some(property) = parent.as_ref().and_then(|object| object.get(key)) {
@@ -116,8 +118,16 @@ fn strings(list: &[Value]) -> impl Iterator<Item = &str> {
     list.iter().filter_map(Value::as_str)
 }
 
+/// An edit would go to the first of two equal keys, and a client reads the last.
+fn refuse_twice(object: &CstObject, key: &str) -> anyhow::Result<()> {
+    let names = object.properties().into_iter().filter_map(|property| property.name()?.decoded_value().ok());
+    ensure!(names.filter(|name| name == key).count() < 2, "it has `{key}` twice; join the two into one");
+    Ok(())
+}
+
 fn merge_json(object: &CstObject, wanted: &Value) -> anyhow::Result<()> {
     for (key, value) in wanted.as_object().into_iter().flatten() {
+        refuse_twice(object, key)?;
         let input = match value {
             Value::String(text) => CstInputValue::from(text.as_str()),
             Value::Bool(flag) => CstInputValue::Bool(*flag),

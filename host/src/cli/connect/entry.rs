@@ -1,11 +1,15 @@
 //! Reads a server's entry, whichever client's it is, to tell what changing it would lose.
 
-use super::variables::FOLDER_VARIABLES;
+use super::variables::{FOLDER_VARIABLES, is_copied};
 use serde_json::{Value, json};
 use std::ffi::OsStr;
 use std::path::Path;
 
 const HOLDS_KEY: &str = "holds a key, which may be its only copy";
+/// Each client has one name of each pair.
+const VARIABLE_TABLES: [&str; 2] = ["env", "environment"];
+const HEADER_TABLES: [&str; 2] = ["headers", "http_headers"];
+const REFERENCE_MARKS: [&str; 3] = ["${", "{env:", "{file:"];
 
 pub struct Entry<'a>(pub &'a Value);
 
@@ -33,14 +37,25 @@ impl Entry<'_> {
     }
 
     /// Why removing this entry might lose something that is not Toolbay's to remove.
-    pub fn reason_to_keep(&self) -> Option<&'static str> {
+    pub fn reason_to_keep(&self) -> Option<String> {
         if self.program().is_some() && !self.starts_toolbay() {
-            return Some("starts another program");
+            return Some("starts another program".into());
         }
         if self.holds_key() {
-            return Some(HOLDS_KEY);
+            return Some(HOLDS_KEY.into());
         }
-        None
+        let headers = self.members_of(HEADER_TABLES).filter(|(_, value)| is_written_out(value));
+        let (name, _) = self.users_variables().chain(headers).next()?;
+        Some(format!("holds a value for {name:?}, which may be its only copy"))
+    }
+
+    /// The variables to which the user has given a value here, which may be a secret.
+    pub fn users_variables(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.members_of(VARIABLE_TABLES).filter(|(name, value)| !is_copied(name) && is_written_out(value))
+    }
+
+    fn members_of(&self, tables: [&'static str; 2]) -> impl Iterator<Item = (&String, &Value)> {
+        tables.into_iter().filter_map(|table| self.0[table].as_object()).flatten()
     }
 
     pub fn starts_toolbay(&self) -> bool {
@@ -64,7 +79,7 @@ impl Entry<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<&Value> {
-        self.0["env"].get(name).or(self.0["environment"].get(name))
+        VARIABLE_TABLES.into_iter().find_map(|table| self.0[table].get(name))
     }
 
     /// Gemini CLI has a key for each transport.
@@ -72,8 +87,9 @@ impl Entry<'_> {
         [&self.0["url"], &self.0["httpUrl"]]
     }
 
-    fn authorization(&self) -> Option<&str> {
-        self.0["headers"]["Authorization"].as_str().or(self.0["http_headers"]["Authorization"].as_str())
+    fn authorization(&self) -> Option<&Value> {
+        let (_, value) = self.members_of(HEADER_TABLES).find(|(name, _)| name.eq_ignore_ascii_case("Authorization"))?;
+        Some(value)
     }
 
     fn sends_key(&self) -> bool {
@@ -82,6 +98,12 @@ impl Entry<'_> {
 
     /// Whether the key itself is written there, and not a reference to it.
     fn holds_key(&self) -> bool {
-        self.authorization().is_some_and(|header| !header.contains('{'))
+        self.authorization().is_some_and(is_written_out)
     }
+}
+
+/// Whether this is a value itself, and not a reference to a variable or a file.
+fn is_written_out(value: &Value) -> bool {
+    let Some(text) = value.as_str() else { return false };
+    !text.is_empty() && !REFERENCE_MARKS.iter().any(|mark| text.contains(mark))
 }

@@ -16,6 +16,11 @@ const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "
 const REGISTRY_VARIABLES: [&str; 2] = ["DOCKER_CONFIG", "DOCKER_AUTH_CONFIG"];
 const TIME_ZONE_VARIABLE: &str = "TZ";
 
+/// Whether `connect` may have written this variable's value, which then is no secret.
+pub fn is_copied(name: &str) -> bool {
+    FOLDER_VARIABLES.contains(&name) || CERTIFICATE_VARIABLES.contains(&name) || name == TIME_ZONE_VARIABLE
+}
+
 /// What one config reads from the environment.
 pub struct Variables {
     /// Those that only this config reads, such as the ones that hold its secrets.
