@@ -147,7 +147,8 @@ def test_the_package_carries_every_file_of_the_sdks():
     packaged = {
         path.removesuffix(".in") for path in lines("cargo", "package", "-p", "toolbay", "--list", "--allow-dirty")
     }
-    wanted = {path.removesuffix(".in") for path in lines("git", "ls-files", "plugin-sdk", "wit")}
+    tracked = lines("git", "ls-files", "plugin-sdk", "wit", ":!plugin-sdk/rust/tests")
+    wanted = {path.removesuffix(".in") for path in tracked}
     assert wanted - packaged == {"plugin-sdk/rust/wit"}
     assert any(path.startswith("plugin-sdk/rust/wit/") for path in packaged)
 

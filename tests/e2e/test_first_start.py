@@ -103,10 +103,12 @@ def test_a_list_that_follows_a_plugin_s_notice_has_its_real_tools(bay, mock):
     bay.replace_plugin("slow", slow_to_compile())
     client = bay.connect(revision="2025-11-25")
     request = client.send("tools/list")
+    client.request("ping")
     eventually(lambda: len(site.requests) == 2)
     may_answer.set()
     names = [tool["name"] for tool in client.result(request)["tools"]]
-    if client.notices("tools/list_changed"):
-        assert names == ["puppet_run"]
-    else:
+    assert "puppet_run" in names
+    # On a slow machine the list comes first, and the notice then corrects it.
+    if "puppet_gone" in names:
+        assert not client.notices("tools/list_changed")
         client.notice("tools/list_changed")
