@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import threading
+import time
 
 import pytest
 from harness import ROOT, eventually, wasm
@@ -103,8 +104,9 @@ def test_a_list_that_follows_a_plugin_s_notice_has_its_real_tools(bay, mock):
     bay.replace_plugin("slow", slow_to_compile())
     client = bay.connect(revision="2025-11-25")
     request = client.send("tools/list")
-    client.request("ping")
     eventually(lambda: len(site.requests) == 2)
+    # The pause lets the host choose a stand-in. What is asserted holds however long anything takes.
+    time.sleep(0.5)
     may_answer.set()
     names = [tool["name"] for tool in client.result(request)["tools"]]
     assert "puppet_run" in names
