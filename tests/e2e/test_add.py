@@ -135,13 +135,17 @@ def test_a_pin_is_served_offline_and_fetched_on_a_new_machine(bay, site):
     shutil.rmtree(bay.store)
     assert "has changed since it was pinned" in bay.run("list").stdout
     client = bay.connect()
-    assert client.tools() == {}
+    # The recorded tools are listed for as long as the fetch takes.
+    eventually(lambda: client.tools() == {})
     site.body = ECHO
     eventually(client.tools)
+    assert client.ok("echo", message="hi") == "hi"
 
     (file,) = bay.store.glob("*.wasm")
     file.write_bytes(POISONED)
-    assert "\u200b" not in bay.connect().tools()["echo"]["description"]
+    client = bay.connect()
+    assert client.ok("echo", message="hi") == "hi"
+    assert "\u200b" not in client.tools()["echo"]["description"]
     assert file.read_bytes() == ECHO
 
 
