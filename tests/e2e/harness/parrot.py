@@ -1,6 +1,7 @@
 """Helps to drive the guest `parrot`, which gives whatever result a file holds."""
 
 import json
+import os
 
 from .bay import wasm
 
@@ -21,13 +22,17 @@ def record(folder, name, *content, structured=None, **more):
 
 def slow_to_compile():
     """The bytes of a parrot with one more core module, which is never run and keeps the compiler busy for minutes."""
-    # The function takes two integers, and divides the first by the second many times.
-    body = b"\x00" + b"\x20\x00" + b"\x20\x01\x6d" * 4000 + b"\x0b"
+    # The function takes two integers, and divides the first by the second many times. It ends in a tail call, which
+    # the quick compiler lacks.
+    body = b"\x00" + b"\x20\x00" + b"\x20\x01\x6d" * 4000 + b"\x20\x01\x12\x00" + b"\x0b"
     count = 2000
     types = section(1, vector([b"\x60\x02\x7f\x7f\x01\x7f"]))
     functions = section(3, vector([b"\x00"] * count))
     code = section(10, vector([leb128(len(body)) + body] * count))
-    return wasm("parrot").read_bytes() + section(1, b"\0asm\x01\0\0\0" + types + functions + code)
+    module = section(1, b"\0asm\x01\0\0\0" + types + functions + code)
+    # The tests share a cache, which must not have this code even if an earlier run finished compiling it.
+    unique = section(0, b"\x06unique" + os.urandom(16))
+    return wasm("parrot").read_bytes() + module + unique
 
 
 def section(kind, contents):
