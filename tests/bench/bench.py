@@ -1,5 +1,6 @@
 """Runs Toolbay and its peers in interleaved rounds, and prints a table. Arguments choose rows by their names."""
 
+import os
 import shutil
 import statistics
 import sys
@@ -15,7 +16,7 @@ import stored
 from chart import draw
 from measures import latency, rate, resident, start
 from row import Measure, Row
-from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, Command, copies, hosting
+from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, Command, copies, has_only_loopback, hosting
 
 
 def copying(name: str, ours: Callable[[int, int], float], peer: Callable[[int, int], float], *size: int) -> Row:
@@ -107,5 +108,14 @@ def main(wanted: list[str]) -> None:
         draw(results, ROOT / "target/performance.svg")
 
 
+def start_again_in_namespace() -> None:
+    """The peers are third parties' servers. With the whole run in one namespace, no side pays for entering it."""
+    variables = [f"{name}={os.environ[name]}" for name in ("PATH", "TMPDIR", "TOOLBAY_BUILD") if name in os.environ]
+    script = [sys.executable, __file__, *sys.argv[1:]]
+    os.execv(sys.executable, [sys.executable, str(ROOT / "tests/isolate.py"), *variables, *script])
+
+
 if __name__ == "__main__":
+    if not has_only_loopback():
+        start_again_in_namespace()
     main(sys.argv[1:])

@@ -1,15 +1,11 @@
-"""`fetch` beside mcp-server-fetch, on pages from a server on loopback.
-
-Each measure runs this file again in a network namespace that has only loopback, with the site and the server in it.
-"""
+"""`fetch` beside mcp-server-fetch, on pages from a server on loopback."""
 
 import json
 import re
 import statistics
 import subprocess
-import sys
 import threading
-from functools import partial
+from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from row import Row
@@ -27,17 +23,13 @@ water(beds)</pre><table><tr><th>Crop<th>Days<tr><td>Radish<td>25</table></sectio
 
 def rows() -> list[Row]:
     def row(size: str, sections: int, calls: int) -> Row:
-        ours, theirs = (partial(in_namespace, side, sections, calls) for side in ("toolbay", "reference"))
+        ours, theirs = (partial(milliseconds_a_call, side, sections, calls) for side in ("toolbay", "reference"))
         return Row(f"fetch of a page of {size}, ms", ours, {"mcp-server-fetch": theirs}, 0.5, rounds=3)
 
     return [row("4 KB", 10, 20), row("500 KB", 1200, 1)]
 
 
-def in_namespace(side: str, sections: int, calls: int) -> float:
-    namespace = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    return float(subprocess.check_output([*namespace, sys.executable, __file__, side, str(sections), str(calls)]))
-
-
+@cache
 def serve_page(sections: int) -> str:
     """Gives the site's address."""
     body = "".join(SECTION.format(number=number) for number in range(sections))
@@ -85,7 +77,3 @@ def milliseconds_a_call(side: str, sections: int, calls: int) -> float:
             times.append(seconds * 1e3)
     # The first call includes the server's start.
     return statistics.median(times[1:])
-
-
-if __name__ == "__main__":
-    print(milliseconds_a_call(sys.argv[1], int(sys.argv[2]), int(sys.argv[3])))

@@ -43,7 +43,7 @@ def ours() -> Command:
 
 
 def reference() -> Command:
-    return ["unshare", "--map-root-user", "--net", "node", REFERENCE, root()]
+    return ["node", REFERENCE, root()]
 
 
 def call_time(server_command: Callable[[], Command], case: Case, calls: int) -> float:

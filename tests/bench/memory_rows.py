@@ -130,7 +130,7 @@ def ours(size: int) -> Iterator[Server]:
 
 @contextlib.contextmanager
 def reference(size: int) -> Iterator[Server]:
-    command = ["unshare", "--map-root-user", "--net", "node", str(REFERENCE)]
+    command = ["node", str(REFERENCE)]
     with running(command, MEMORY_FILE_PATH=str(fresh_home(size) / "old/memory.jsonl")) as server:
         yield server
 

@@ -91,8 +91,13 @@ class Server:
         return tools
 
 
+def has_only_loopback() -> bool:
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
 @contextlib.contextmanager
 def running(command: Command, **env: str) -> Iterator[Server]:
+    assert has_only_loopback(), "a server may run only in the namespace that bench.py makes"
     log = HOME / "log"
     with log.open("wb") as errors:
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, env=ENV | env)

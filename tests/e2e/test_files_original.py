@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
-from harness import ROOT, Client, text
-from harness.wires import Stdio
+from harness import ROOT, text
+from harness.isolation import connect_to_original
 
 SERVER = ROOT / "tests/clients/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 CONTENTS = {
@@ -60,15 +59,7 @@ CALLS = [
 
 @pytest.fixture
 def theirs(bay, files):
-    process = subprocess.Popen(
-        ["unshare", "--map-root-user", "--net", "node", SERVER, files.root],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=bay.env | {"TZ": "UTC"},
-    )
-    bay.processes.append(process)
-    return Client(Stdio(process), "2025-11-25", checked=False)
+    return connect_to_original(bay, ["node", SERVER, files.root], HOME=bay.home, TZ="UTC")
 
 
 def test_each_tool_of_the_original_takes_its_arguments(files, theirs):

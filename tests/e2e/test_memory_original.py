@@ -1,15 +1,12 @@
 """Runs the same calls on the memory plugin and on the reference server that it replaces."""
 
-import subprocess
-
 import pytest
-from harness import ROOT, Client
+from harness import ROOT
 from harness.graphs import as_lines, entity, realistic, relation
+from harness.isolation import REVISION, connect_to_original
 from harness.memory_plugin import configure
-from harness.wires import Stdio
 
 SERVER = ROOT / "tests/clients/node_modules/@modelcontextprotocol/server-memory/dist/index.js"
-REVISION = "2025-11-25"
 
 
 @pytest.fixture
@@ -19,15 +16,7 @@ def ours(bay):
 
 @pytest.fixture
 def theirs(bay, ours):
-    process = subprocess.Popen(
-        ["unshare", "--map-root-user", "--net", "node", SERVER],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=bay.env | {"MEMORY_FILE_PATH": str(bay.home / "old/memory.jsonl")},
-    )
-    bay.processes.append(process)
-    return Client(Stdio(process), REVISION, checked=False)
+    return connect_to_original(bay, ["node", SERVER], MEMORY_FILE_PATH=bay.home / "old/memory.jsonl")
 
 
 def test_each_tool_has_the_arguments_and_results_of_the_original(ours, theirs):

@@ -1,37 +1,29 @@
 """Runs the same calls on each standard plugin and on the reference server that it replaces."""
 
-import json
 import re
-import subprocess
 
 import pytest
-from harness import BUILD, ROOT, Client
-from harness.wires import Stdio
+from harness import BUILD
+from harness.isolation import REVISION, connect_to_original
 
-NODE = ROOT / "tests/clients/node_modules/@modelcontextprotocol"
 PYTHON = BUILD / "tools/originals/bin"
-REVISION = "2025-11-25"
 
 
 @pytest.fixture
 def pair(bay):
-    def start(plugin, grants, command, own_tools=(), widened=False, own_defaults=None, **env):
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=bay.env | env
-        )
-        bay.processes.append(process)
-        theirs = Client(Stdio(process), REVISION, checked=False)
+    def start(plugin, grants, command, site=None, widened=False, own_defaults=None, **env):
+        theirs = connect_to_original(bay, command, site, **env)
         ours = bay.install(plugin, config=f"[plugins.{plugin}]\nprefix = false\n{grants}").connect(revision=REVISION)
         if widened:
             assert_takes_every_call_of(ours, theirs)
         else:
-            assert signatures(ours, own_tools) == signatures(theirs, own_defaults=own_defaults)
+            assert signatures(ours) == signatures(theirs, own_defaults=own_defaults)
         return ours, theirs
 
     return start
 
 
-def signatures(client, left_out=(), own_defaults=None):
+def signatures(client, own_defaults=None):
     """`own_defaults` are those of the arguments that the plugin adds or changes."""
 
     def signature(tool):
@@ -44,7 +36,7 @@ def signatures(client, left_out=(), own_defaults=None):
             tool.get("outputSchema", {}).get("properties", {}).keys(),
         )
 
-    return {name: signature(tool) for name, tool in client.tools().items() if name not in left_out}
+    return {name: signature(tool) for name, tool in client.tools().items()}
 
 
 def assert_takes_every_call_of(ours, theirs):
@@ -97,6 +89,7 @@ def test_fetch(mock, pair):
         "fetch",
         f'network = ["{server.url}"]',
         [PYTHON / "mcp-server-fetch", "--allow-private-ips"],
+        site=server,
         own_defaults={"max_length": 20_000, "include_navigation": False},
         PATH=str(PYTHON),
     )

@@ -1,8 +1,15 @@
-"""A web server on loopback that records its requests."""
+"""A web server on loopback that records its requests.
 
+As a program, it takes a file with a pickled port and pages, and then a command. It serves them while that runs.
+"""
+
+import pickle
 import socket
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -41,8 +48,8 @@ class Mock(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, pages, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, pages, tls=None, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.pages, self.requests = pages, []
@@ -51,3 +58,9 @@ class Mock(ThreadingHTTPServer):
 
     def handle_error(self, *_):
         pass
+
+
+if __name__ == "__main__":
+    port, pages = pickle.loads(Path(sys.argv[1]).read_bytes())
+    with Mock(pages, port=port):
+        sys.exit(subprocess.call(sys.argv[2:]))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..bay import ROOT
+from ..isolation import isolated
 from .apis import Result
 
 
@@ -46,13 +47,10 @@ def converse(bay, agent, steps):
     del env["XDG_CACHE_HOME"]
     task = (agent.command, env, project, steps)
 
-    # With a namespace of processes too, nothing that the agent starts can outlive the run.
-    unshare = [shutil.which("unshare"), "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
     done = subprocess.run(
-        [*unshare, sys.executable, "-m", "harness.agents.isolated"],
+        isolated([sys.executable, "-m", "harness.agents.isolated"]),
         input=pickle.dumps(task),
         capture_output=True,
-        env={},
         cwd=ROOT / "tests/e2e",
     )
     assert done.returncode == 0, done.stderr.decode(errors="replace")[-4000:]
