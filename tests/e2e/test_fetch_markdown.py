@@ -1,5 +1,7 @@
 """What the fetch plugin makes of each kind of markup."""
 
+import html
+
 import pytest
 from harness.pages import NAVIGATION_NOTE, Site
 
@@ -20,6 +22,8 @@ KINDS = {
         ("<b>a <b>b</b></b><i> </i><q>c</q>", "**a b** “c”"),
         ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby>字", "漢(kan)字"),
         ("<p># of seats<p>&gt; 5<p>snake_case * 2", "\\# of seats\n\n\\> 5\n\nsnake_case * 2"),
+        ('<p style="white-space: pre-wrap">1\n<b>2</b>\n\n3<p>4\n5', "1\n**2**\n\n3\n\n4 5"),
+        ("<p class=whitespace-pre-line>1\n2", "1\n2"),
         ("a<br>b<br><br>c<hr>d", "a\nb\n\nc\n\n---\n\nd"),
     ],
     "edges of elements": [
@@ -38,6 +42,9 @@ KINDS = {
         ("<details><summary>Why</summary>So</details><div role=tabpanel hidden>Tab</div>", "Why\n\nSo\n\nTab"),
         ("<template><p>a</template><div><template shadowrootmode=open><p>b</template></div>", "a\n\nb"),
         ("<p>a</p><noscript><p>b &amp; <b>c</b></p></noscript>", "a\n\nb & **c**"),
+        ("<p>A List<symbol> is ordered.<svg><symbol><text>x</text></symbol></svg>", "A List is ordered."),
+        ("<select><optgroup label=Size><option>S<option selected>M</select>", "Size: S [x] M"),
+        ('a<iframe srcdoc="<title>T</title><b>b</b><iframe srcdoc=c></iframe>">no</iframe>d', "a\n\n**b**\n\nc\n\nd"),
         ("<svg><style>a{}</style><title>Chart</title><text>1</text><text>2</text></svg>", "Chart 1 2"),
         (
             '<input type=checkbox checked>a <input value=5><input type=hidden value=x><i title="Yes"></i>',
@@ -75,6 +82,12 @@ KINDS = {
     ],
     "tables": [
         ("<table><tr><td>a<td>b|c<tr><td>d<td><p>e<p>f</table>", "|  |  |\n| - | - |\n| a | b\\|c |\n| d | e<br>f |"),
+        ("<table><thead><tr><th>a<tfoot><tr><td>sum<tbody><tr><td>1</table>", "| a |\n| - |\n| 1 |\n| sum |"),
+        ("<table><tfoot><tr><td>sum<tbody><tr><td><h2>1</h2></table>", "## 1\n\nsum"),
+        (
+            '<table><tr><th>a<th>b<tr style="text-decoration: line-through"><td>1<td>2<tr><td>3<td>4</table>',
+            "| a | b |\n| - | - |\n| ~~1~~ | ~~2~~ |\n| 3 | 4 |",
+        ),
         ("<table><caption>Ada<tr><th>Born<td>1815</table>", "Ada\n\n|  |  |\n| - | - |\n| Born | 1815 |"),
         ("<table><tr><td><th>Q1<tr><th>Sales<td>1<td>2</table>", "|  | Q1 |  |\n| - | - | - |\n| Sales | 1 | 2 |"),
         (
@@ -120,6 +133,34 @@ def test_navigation_is_left_out_with_a_note_and_can_be_had(site):
     page = '<nav><a href="/a">Home</a></nav><h2>Use<a href="#use">¶</a></h2>'
     assert site.read(page) == f"## Use\n\n{NAVIGATION_NOTE}"
     assert site.read(page, include_navigation=True) == f"[Home]({site.url}/a)\n\n## Use¶"
+
+
+def test_xhtml_closes_its_empty_tags_and_keeps_its_cdata(site):
+    page = (
+        '<html><head><title/><script src="a.js"/></head><body><p><del/>a<br/>b <![CDATA[c <d> e]]><textarea/></p>'
+        "<math><mrow><mrow/><msup><mi>x</mi><mn>2</mn></msup></mrow></math></body></html>"
+    )
+    markdown = site.read(page, {"content-type": "application/xhtml+xml"})
+    assert markdown.split("\n\n[")[0] == "a\nb c <d> e\n\n$x^{2}$"
+
+
+def test_json_that_a_server_calls_html_stays_as_it_is(site):
+    data = '{"test": "a<b",\n  "text": "<i>x</i> &amp;  y"}'
+    assert site.read(data) == data
+    assert site.read("[1] <b>Note</b>") == "[1] **Note**"
+
+
+@pytest.mark.parametrize("headers", [{}, {"location": "http://["}])
+def test_a_redirect_that_leads_nowhere_is_an_error(site, headers):
+    assert site.refusal("Moved", headers, 302).endswith("status code 302\n\nMoved")
+
+
+def test_frames_within_frames_share_the_limits_of_their_page(site):
+    page = "end"
+    for _ in range(5):
+        page = f'<iframe srcdoc="{html.escape(page)}"></iframe>'
+    assert "frames are nested too deeply; fetch with raw=true" in site.refusal(page)
+    assert "elements and runs of text" in site.refusal(f'<iframe srcdoc="{"<p>a" * 100_000}"></iframe>' * 5)
 
 
 def test_a_long_menu_of_languages_is_navigation(site):

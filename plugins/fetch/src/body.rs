@@ -1,12 +1,12 @@
 //! Turns a response into what a model can take: text or an image.
 
-use crate::html::{self, Navigation};
+use crate::html::{self, Navigation, Syntax};
 use crate::text::{Text, byte_offset};
 use crate::{charset, image};
 use documents::{Enough, Kind};
 use result_budget::excerpt;
 use toolbay_sdk::http::Response;
-use toolbay_sdk::{Content, Error, Result};
+use toolbay_sdk::{Content, Error, JsonText, Result};
 
 const MAX_TEXT_BYTES: usize = 10 << 20;
 /// How much of a body is searched for signs that it is binary.
@@ -32,10 +32,10 @@ pub enum Body {
     Image(Content),
 }
 
-/// A status of 400 or more is an error. Of a document, only `enough` is read.
+/// A status of 300 or more is an error, since a redirect that comes here leads nowhere. Of a document, only `enough` is read.
 pub fn read(response: Response, form: Form, enough: Enough) -> Result<Body> {
     let url = excerpt(response.url.as_str()).into_owned();
-    if response.status >= 400 {
+    if response.status >= 300 {
         let explanation = explanation(&response);
         return Err(Error::new(format!("Failed to fetch {url} - status code {}{explanation}", response.status)));
     }
@@ -86,8 +86,9 @@ fn read_text(response: &Response, form: Form) -> Result<(String, Text), String> 
     let is_html = media_type.contains("html") || (media_type.is_empty() && looks_like_html(&response.body));
     let source = charset::decode(response, is_html)?;
     match form {
-        Form::Markdown(navigation) if is_html => {
-            let mut text = html::to_markdown(&source.content, &response.url, navigation)
+        Form::Markdown(navigation) if is_html && !is_json(&source.content) => {
+            let syntax = if media_type.contains("xhtml") { Syntax::Xhtml } else { Syntax::Html };
+            let mut text = html::to_markdown(&source.content, syntax, &response.url, navigation)
                 .map_err(|why| format!("{why}; fetch with raw=true to get its HTML"))?;
             text.notes.extend(source.notes);
             Ok((String::new(), text))
@@ -108,6 +109,11 @@ fn sample(body: &[u8]) -> &[u8] {
 fn looks_like_html(body: &[u8]) -> bool {
     let start = String::from_utf8_lossy(sample(body)).to_ascii_lowercase();
     start.contains("<html") || start.contains("<!doctype html")
+}
+
+/// PHP and others call whatever they send HTML, unless they are told otherwise.
+fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && text.parse::<JsonText>().is_ok()
 }
 
 fn is_binary(response: &Response, media_type: &str) -> bool {

@@ -58,7 +58,7 @@ pub fn text(code: Node) -> String {
         match edge {
             Edge::Close(node) if skipped == Some(node.id()) => skipped = None,
             _ if skipped.is_some() => {}
-            Edge::Open(node) if is_unread(name(node)) || is_copy_button(node) => skipped = Some(node.id()),
+            Edge::Open(node) if is_unread(node) || is_copy_button(node) => skipped = Some(node.id()),
             Edge::Open(node) => open(node, &mut text),
             Edge::Close(node) => close(node, &mut text),
         }

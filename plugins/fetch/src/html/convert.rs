@@ -28,6 +28,7 @@ pub fn page(root: Node, base: &Url, navigation: Navigation) -> Result<Converted,
         lists: Vec::new(),
         column_labels: HashMap::new(),
         noscript_bytes: 0,
+        keeps_line_breaks: false,
         left_out_navigation: false,
     };
     converter.walk(root)?;
@@ -56,6 +57,7 @@ enum Step<'a> {
         text_bytes_before: usize,
     },
     ResumeLeavingOutNavigation,
+    StopKeepingLineBreaks,
 }
 
 /// Whether an element's children are still to be visited.
@@ -74,6 +76,7 @@ struct Converter<'a> {
     /// For the cells of tables that are written as blocks.
     column_labels: HashMap<NodeId, String>,
     noscript_bytes: usize,
+    keeps_line_breaks: bool,
     left_out_navigation: bool,
 }
 
@@ -98,6 +101,7 @@ impl<'a> Converter<'a> {
                     }
                 }
                 Step::ResumeLeavingOutNavigation => self.navigation = Navigation::LeaveOut,
+                Step::StopKeepingLineBreaks => self.keeps_line_breaks = false,
             }
             if self.writer.is_full() {
                 return Err(too_long());
@@ -109,7 +113,11 @@ impl<'a> Converter<'a> {
 
     fn visit(&mut self, node: Node<'a>) -> Result<(), String> {
         if let Some(text) = element::own_text(node) {
-            self.writer.text(text);
+            if self.keeps_line_breaks {
+                self.writer.lines(text);
+            } else {
+                self.writer.text(text);
+            }
             return Ok(());
         }
         if node.value().is_element() {
@@ -118,6 +126,10 @@ impl<'a> Converter<'a> {
             }
             self.set_apart(node);
             self.begin_marks(node);
+            if !self.keeps_line_breaks && element::keeps_line_breaks(node) {
+                self.keeps_line_breaks = true;
+                self.steps.push(Step::StopKeepingLineBreaks);
+            }
             if self.begin_element(node)? == Children::Done {
                 return Ok(());
             }
@@ -199,11 +211,17 @@ impl<'a> Converter<'a> {
             "hr" => self.writer.word("", "---", ""),
             "img" => leaf::write_image(&mut self.writer, node, self.base),
             "input" => leaf::write_input(&mut self.writer, node),
-            // What an `iframe` holds is markup for browsers that have no frames.
-            "iframe" | "frame" | "embed" | "area" => leaf::write_link_to_embedded(&mut self.writer, node, self.base),
+            "iframe" | "frame" | "embed" | "area" => {
+                leaf::write_link_to_embedded(&mut self.writer, node, self.base);
+                // All else that an `iframe` holds is markup for browsers that have no frames.
+                if let Some(page) = element::framed_page(node) {
+                    self.writer.gap(Gap::Paragraph);
+                    self.steps.extend([Step::Gap(Gap::Paragraph), Step::Visit(page)]);
+                }
+            }
             // The page's own title is put first, wherever it stands.
             "title" if element::is_page_title(node) => {}
-            tag if element::is_unread(tag) => {}
+            _ if element::is_unread(node) => {}
             _ => {
                 self.begin_parent(node);
                 return Ok(Children::Visit);
@@ -239,6 +257,7 @@ impl<'a> Converter<'a> {
                 }
             }
             "video" | "audio" | "source" | "object" => leaf::write_link_to_embedded(&mut self.writer, node, self.base),
+            "optgroup" | "option" => leaf::write_start_of_choice(&mut self.writer, node),
             "noscript" => self.steps.push(Step::EndNoscript { text_bytes_before }),
             tag => {
                 if let Some(level) = element::heading_level(tag) {
@@ -256,7 +275,8 @@ impl<'a> Converter<'a> {
         let Some(grid) = Grid::of(table) else { return Ok(Children::Visit) };
         if !table::fits_in_lines(table) {
             self.column_labels.extend(grid.labelled_cells().into_iter().map(|(cell, label)| (cell.id(), label)));
-            return Ok(Children::Visit);
+            self.steps.extend(table::parts_in_order(table).into_iter().rev().map(Step::Visit));
+            return Ok(Children::Done);
         }
         // No such table holds another, so these walks go no deeper.
         for caption in table.children().filter(|child| name(*child) == "caption") {
@@ -265,7 +285,17 @@ impl<'a> Converter<'a> {
         let page_writer = std::mem::take(&mut self.writer);
         let mut table_bytes = 0;
         let markdown = grid.to_markdown(|cell| {
+            // No mark can reach around a row, so each cell of a struck row is struck by itself.
+            let mut marks = 0;
+            for row_or_section in cell.ancestors().take(2) {
+                for mark in Mark::all_of(row_or_section, self.base) {
+                    marks += usize::from(self.writer.begin_mark(mark));
+                }
+            }
             self.walk(cell)?;
+            for _ in 0..marks {
+                self.writer.end_mark();
+            }
             let markdown = std::mem::take(&mut self.writer).finish();
             table_bytes += markdown.len();
             if table_bytes > MAX_BYTES { Err(too_long()) } else { Ok(markdown) }

@@ -4,6 +4,7 @@ use super::convert;
 use super::element::{Node, attribute, is_page_title, name, plain_text};
 use super::navigation::Navigation;
 use super::parse;
+use super::syntax::Syntax;
 use crate::text::Text;
 use result_budget::excerpt;
 use url::Url;
@@ -12,8 +13,8 @@ use url::Url;
 const PLACEHOLDER_BYTES: usize = 60;
 
 /// The error says why the page is refused.
-pub fn to_markdown(source: &str, url: &Url, navigation: Navigation) -> Result<Text, String> {
-    let page = parse::within_bounds(source)?;
+pub fn to_markdown(source: &str, syntax: Syntax, url: &Url, navigation: Navigation) -> Result<Text, String> {
+    let page = parse::within_bounds(source, syntax)?;
     let root = page.tree.root();
     let facts = Facts::of(root);
     let base = facts.base.and_then(|base| url.join(base).ok()).unwrap_or_else(|| url.clone());

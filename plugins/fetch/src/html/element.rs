@@ -59,15 +59,35 @@ pub fn child_elements(node: Node) -> impl Iterator<Item = Node> {
 }
 
 /// Whether what the element holds is no text for a reader.
-pub fn is_unread(name: &str) -> bool {
-    matches!(name, "script" | "style" | "noembed" | "noframes" | "datalist" | "rp" | "defs" | "symbol" | "metadata")
+pub fn is_unread(node: Node) -> bool {
+    match name(node) {
+        "script" | "style" | "noembed" | "noframes" | "datalist" | "rp" => true,
+        // Outside a drawing these are unknown tags, whose text a browser shows.
+        "defs" | "symbol" | "metadata" => !is_html(node),
+        _ => false,
+    }
+}
+
+fn is_html(node: Node) -> bool {
+    node.value().as_element().is_some_and(|element| element.name.ns == html5ever::ns!(html))
+}
+
+/// Whether a browser starts a new line wherever the element's text has one.
+pub fn keeps_line_breaks(node: Node) -> bool {
+    let keeps = |value: &str| matches!(value, "pre" | "pre-wrap" | "pre-line" | "break-spaces");
+    // Tailwind's classes are named for the values.
+    let mut values_of_classes = classes(node).filter_map(|class| class.strip_prefix("whitespace-"));
+    style(node, "white-space").is_some_and(keeps) || values_of_classes.any(keeps)
+}
+
+/// The page in a frame's `srcdoc`.
+pub fn framed_page(frame: Node) -> Option<Node> {
+    frame.last_child().filter(|child| child.value().is_document())
 }
 
 /// A drawing has titles too.
 pub fn is_page_title(node: Node) -> bool {
-    node.value()
-        .as_element()
-        .is_some_and(|element| element.name() == "title" && element.name.ns == html5ever::ns!(html))
+    name(node) == "title" && is_html(node)
 }
 
 pub fn heading_level(name: &str) -> Option<usize> {

@@ -43,6 +43,16 @@ pub fn write_input(writer: &mut Writer, input: Node) {
     writer.phrase("", shown.unwrap_or_default(), "");
 }
 
+/// Writes the label of a group of options, and the tick of an option that is chosen.
+pub fn write_start_of_choice(writer: &mut Writer, choice: Node) {
+    if name(choice) == "optgroup" {
+        writer.phrase("", attribute(choice, "label").unwrap_or_default(), ":");
+    } else if attribute(choice, "selected").is_some() {
+        writer.phrase("", "[x]", "");
+    }
+    writer.gap(Gap::Space);
+}
+
 /// What a page embeds is not fetched, so the model gets its address.
 pub fn write_link_to_embedded(writer: &mut Writer, node: Node, base: &Url) {
     if let Some(target) = ["src", "data", "href"].iter().find_map(|name| address::in_attribute(node, name, base)) {

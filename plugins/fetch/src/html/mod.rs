@@ -11,8 +11,10 @@ mod mark;
 mod math;
 mod navigation;
 mod parse;
+mod syntax;
 mod table;
 mod writer;
 
 pub use document::to_markdown;
 pub use navigation::Navigation;
+pub use syntax::Syntax;

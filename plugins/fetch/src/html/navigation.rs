@@ -43,7 +43,7 @@ pub fn holds_content(navigation: Node) -> bool {
 }
 
 fn read_bytes(node: Node) -> usize {
-    if node.parent().is_some_and(|parent| is_unread(name(parent))) {
+    if node.parent().is_some_and(is_unread) {
         return 0;
     }
     own_text(node).map_or(0, |text| text.trim().len())

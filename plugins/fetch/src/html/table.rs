@@ -32,12 +32,20 @@ pub fn fits_in_lines(table: Node) -> bool {
     !is_layout && !table.descendants().skip(1).any(needs_lines)
 }
 
+/// A table's children as a browser shows them. Older pages put the foot before the body, as HTML 4 required.
+pub fn parts_in_order(table: Node) -> Vec<Node> {
+    let (feet, mut parts): (Vec<_>, Vec<_>) = table.children().partition(|child| name(*child) == "tfoot");
+    parts.extend(feet);
+    parts
+}
+
 impl<'a> Grid<'a> {
     /// `None` for a table with no cells, or with too many places.
     pub fn of(table: Node<'a>) -> Option<Self> {
         let mut rows = Vec::new();
         let mut places = 0;
-        for section in table.children().filter(|child| matches!(name(*child), "thead" | "tbody" | "tfoot")) {
+        let is_section = |part: &Node| matches!(name(*part), "thead" | "tbody" | "tfoot");
+        for section in parts_in_order(table).into_iter().filter(is_section) {
             // For each column, how many more rows a cell from above reaches into.
             let mut rows_spanned = Vec::new();
             for row in section.children().filter(|child| name(*child) == "tr") {

@@ -129,6 +129,16 @@ impl Writer {
         }
     }
 
+    /// Like [`Self::text`], and keeps the line breaks.
+    pub fn lines(&mut self, text: &str) {
+        for (index, line) in text.split('\n').enumerate() {
+            if index > 0 {
+                self.line_break();
+            }
+            self.text(line);
+        }
+    }
+
     /// Text that stays as it is, between some Markdown of its own.
     pub fn word(&mut self, before: &str, word: &str, after: &str) {
         let Some(first) = word.chars().next() else { return };
