@@ -93,7 +93,9 @@ func checkFloat(literal string, bits int) error {
 	}
 	// A whole number may be an identifier, so only a decimal has these other ways to pass.
 	if length := len(written.digits); strings.ContainsAny(literal, ".eE") && length <= maxDigits {
-		if bits == 32 && length <= float32Digits && max(nearest, -nearest) >= smallestNormalFloat32 {
+		// 16777217.0 is a whole number too, however it is written.
+		isShortDecimal := written.exponent < 0 && length <= float32Digits
+		if bits == 32 && isShortDecimal && max(nearest, -nearest) >= smallestNormalFloat32 {
 			return nil
 		}
 		if decimalOf(strconv.FormatFloat(nearest, 'e', length-1, 64)) == written {

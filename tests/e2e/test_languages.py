@@ -102,7 +102,9 @@ def hold(client, name, literal):
 @languages(*ALL)
 def test_a_double_holds_a_number_or_refuses_it(serve):
     client = serve()
-    for literal in ("0.1", "0.10000000000000001", "-1.5e-7", "1e23", "9007199254740992", "100000000000000000000"):
+    typed = ("0.1", "0.10000000000000001", "-1.5e-7", "1e23", "9007199254740992", "100000000000000000000")
+    computed = (0.1 + 0.2, 1 / 3, 1e21, 2.0**-44, 2.0**-24, 2.0**64, 5e-324)
+    for literal in (*typed, *map(repr, computed)):
         assert float(hold(client, "double", literal)) == float(literal)
     for literal in ("9007199254740993", "20000000000000000001", "0.12345678901234567890123", "1.00000000000000000001"):
         assert f"`double`: {literal} would be rounded to " in hold(client, "double", literal)
@@ -131,7 +133,7 @@ def test_a_32_bit_float_rounds_only_a_short_decimal(serve):
         Decimal("0.1"),
         Decimal("3.1415927"),
     ]
-    for literal in ("16777217", "3.141592653589793", "1e-50"):
+    for literal in ("16777217", "16777217.0", "3.141592653589793", "1e-50"):
         assert "would be rounded" in hold(client, "single", literal)
 
 

@@ -179,6 +179,10 @@ impl<'de> Deserializer<'de> for Exact<'de> {
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        // A type may ask for a `&str`, which only a string without escapes can give.
+        if let Ok(borrowed) = serde_json::from_str(self.json.get()) {
+            return visitor.visit_borrowed_str(borrowed);
+        }
         let text = self.string(&visitor)?;
         visitor.visit_str(&text)
     }

@@ -1,7 +1,7 @@
 //! A number is held exactly or refused, in arguments and in results.
 
 use std::collections::BTreeMap;
-use toolbay_sdk::__private::serde::de::DeserializeOwned;
+use toolbay_sdk::__private::serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use toolbay_sdk::__private::{IntoOutput, decode, serde_json};
 use toolbay_sdk::{JsonText, Output, Value, json};
 
@@ -24,10 +24,10 @@ fn a_double_takes_what_prints_back() {
 
 #[test]
 fn an_f32_takes_short_decimals_and_whole_numbers_that_print_back() {
-    for literal in ["0.1", "3.14159265", "16777216", "0.10000000149011612", "1e38"] {
+    for literal in ["0.1", "3.14159265", "16777216", "16777216.0", "3.40282347e38", "0.10000000149011612", "1e38"] {
         assert_eq!(argument::<f32>(literal), Ok(literal.parse().unwrap()));
     }
-    for literal in ["16777217", "3.141592653589793", "1e39", "1e-50"] {
+    for literal in ["16777217", "16777217.0", "1.23456789e8", "3.141592653589793", "1e39", "1e-50"] {
         assert!(argument::<f32>(literal).is_err(), "{literal}");
     }
 }
@@ -66,6 +66,20 @@ fn other_values_are_read_the_same_beside_a_long_number() {
     assert!(argument::<Shape>(r#"{"Circle":9007199254740993}"#).unwrap_err().starts_with("`n.Circle`: "));
 }
 
+#[derive(Debug, PartialEq)]
+struct Length(usize);
+
+impl<'de> Deserialize<'de> for Length {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&str>::deserialize(deserializer).map(|text| Self(text.len()))
+    }
+}
+
+#[test]
+fn a_type_can_borrow_a_string_beside_a_long_number() {
+    assert_eq!(argument(r#"["abc",1700000000]"#), Ok((Length(3), 1_700_000_000_u64)));
+}
+
 #[test]
 fn an_error_repeats_only_an_excerpt() {
     let error = argument::<u8>(&format!("{:?}", "é".repeat(100_000))).unwrap_err();
@@ -90,6 +104,18 @@ fn the_json_macro_takes_what_serde_jsons_does() {
         json!({key: [null, -1, 1 + 2, {}, [],], format!("{key}2"): if key.is_empty() { 1 } else { 2 }, ("s"): *key}),
         serde_json::json!({"k": [null, -1, 3, {}, []], "k2": 2, "s": "k"})
     );
+}
+
+#[test]
+fn the_json_macro_takes_an_expression_that_begins_with_brackets() {
+    macro_rules! wrapped {
+        ($value:expr) => {
+            json!({"value": $value})
+        };
+    }
+    assert_eq!(json!([7, 8].len()), 2);
+    assert_eq!(wrapped!([0; 2]), serde_json::json!({"value": [0, 0]}));
+    assert_eq!(wrapped!([7, 8].len())["value"], 2);
 }
 
 #[test]

@@ -78,6 +78,59 @@ fn only_objects_with_fixed_fields_are_closed() {
     assert_eq!(closed_objects(&input_schema::<Nothing>(), ""), [""]);
 }
 
+#[data]
+struct Group {
+    children: Vec<Shape>,
+}
+
+#[data]
+#[serde(tag = "kind")]
+enum Shape {
+    Group(Group),
+}
+
+#[data]
+struct Drawing {
+    root: Group,
+    more: Vec<Shape>,
+}
+
+#[test]
+fn a_closed_object_within_itself_lists_its_tag() {
+    let schema = input_schema::<Drawing>();
+    let closed = closed_objects(&schema, "");
+    assert!(closed.contains(&"/$defs/Shape/oneOf/0".to_owned()), "{schema}");
+    assert!(schema["$defs"]["Shape"]["oneOf"][0]["properties"]["kind"].is_object(), "{schema}");
+}
+
+#[data]
+struct WithAny {
+    id: u32,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+#[data]
+struct WithOptionalRest {
+    id: u32,
+    #[serde(flatten)]
+    rest: Option<BTreeMap<String, u32>>,
+}
+
+#[data]
+struct WithRenamed {
+    id: u32,
+    #[serde(flatten)]
+    renamed: Renamed,
+}
+
+#[test]
+fn what_is_flattened_can_keep_its_object_open() {
+    for schema in [input_schema::<WithAny>(), input_schema::<WithOptionalRest>(), input_schema::<WithRenamed>()] {
+        assert_eq!(closed_objects(&schema, ""), [""; 0], "{schema}");
+    }
+}
+
 #[test]
 fn an_output_schema_stays_open() {
     let schema = schema_of_output::<Everything>();

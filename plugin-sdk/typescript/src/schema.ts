@@ -40,11 +40,19 @@ function unrepresentable({ zodSchema }: { zodSchema: { _zod: { def: { type: stri
   return type === "default" || type === "prefault" ? {} : "throw";
 }
 
+/** Valibot describes a loose object as it does one that drops unknown keys, and lets this tell the two apart. */
+function overrideSchema(converted: { valibotSchema: { type: string }; jsonSchema: Json }): Json | undefined {
+  if (converted.valibotSchema.type !== "loose_object") return undefined;
+  return { ...converted.jsonSchema, additionalProperties: true };
+}
+
+const LIBRARY_OPTIONS: Record<string, Json | undefined> = { zod: { unrepresentable }, valibot: { overrideSchema } };
+
 /** The JSON Schema as the library gives it. */
 export function librarySchema(schema: Schema, side: "input" | "output"): Json {
   const convert = schema["~standard"].jsonSchema;
   if (!convert) throw new TypeError("this schema library gives no JSON Schema; give one as `extra: { inputSchema }`");
-  const libraryOptions = schema["~standard"].vendor === "zod" ? { unrepresentable } : undefined;
+  const libraryOptions = LIBRARY_OPTIONS[schema["~standard"].vendor ?? ""];
   return convert[side]({ target: "draft-2020-12", libraryOptions });
 }
 
@@ -66,20 +74,23 @@ export function jsonSchema(schema: Schema | undefined, side: "input" | "output")
 /** A tool's input, in which an object with fixed fields takes no other key. */
 export function toolInputSchema(schema: Schema | undefined): Json {
   const described = jsonSchema(schema, "input");
-  forbidUnknownKeys(described);
+  const forbid = (part: unknown) => forbidUnknownKeys(part, schema?.["~standard"].vendor);
+  forbid(described);
   // A part of an intersection lists only some of its object's keys, and any definition may be such a part.
-  if (!JSON.stringify(described).includes('"allOf"')) Object.values(described.$defs ?? {}).forEach(forbidUnknownKeys);
+  if (!JSON.stringify(described).includes('"allOf"')) Object.values(described.$defs ?? {}).forEach(forbid);
   return described;
 }
 
-function forbidUnknownKeys(part: unknown): void {
+function forbidUnknownKeys(part: unknown, vendor?: string): void {
   if (typeof part !== "object" || part === null) return;
   const schema = part as Json;
   const { properties, items, prefixItems, additionalProperties, anyOf, oneOf, allOf, $ref } = schema;
   const choices = anyOf ?? oneOf;
   if (allOf || $ref || (properties && choices)) return;
-  if (properties && !schema.patternProperties) schema.additionalProperties ??= false;
+  // ArkType describes `object`, which is any object, as one with no fields.
+  const isAnyObject = vendor === "arktype" && Object.keys(properties ?? {}).length === 0;
+  if (properties && !isAnyObject && !schema.patternProperties) schema.additionalProperties ??= false;
   [...Object.values(properties ?? {}), items, prefixItems, additionalProperties, choices]
     .flat()
-    .forEach(forbidUnknownKeys);
+    .forEach((inner) => forbidUnknownKeys(inner, vendor));
 }

@@ -1,6 +1,6 @@
 //! Rewrites the input of `json!`, so that each Rust value in it is checked for NaN and infinity.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::ParseStream;
 use syn::{Expr, Result, Token, braced, bracketed, token};
@@ -14,12 +14,13 @@ pub fn expand(input: ParseStream) -> Result<TokenStream> {
 
 fn value(input: ParseStream, sdk: &TokenTree) -> Result<TokenStream> {
     let inner;
-    if input.peek(token::Brace) {
+    let is_container = is_one_group(input);
+    if is_container && input.peek(token::Brace) {
         braced!(inner in input);
         let entries = members(&inner, sdk, entry)?;
         return Ok(quote!({ #(#entries),* }));
     }
-    if input.peek(token::Bracket) {
+    if is_container && input.peek(token::Bracket) {
         bracketed!(inner in input);
         let items = members(&inner, sdk, value)?;
         return Ok(quote!([ #(#items),* ]));
@@ -29,6 +30,13 @@ fn value(input: ParseStream, sdk: &TokenTree) -> Result<TokenStream> {
         Expr::Path(null) if null.path.is_ident("null") => Ok(quote!(null)),
         expression => Ok(quote!(#sdk::__private::expect_finite(&(#expression)))),
     }
+}
+
+/// An expression can begin with brackets too, as `[1, 2].len()` does, or be one that another macro has passed on.
+fn is_one_group(input: ParseStream) -> bool {
+    let ahead = input.fork();
+    let is_group = matches!(ahead.parse(), Ok(TokenTree::Group(group)) if group.delimiter() != Delimiter::None);
+    is_group && (ahead.is_empty() || ahead.peek(Token![,]))
 }
 
 fn entry(input: ParseStream, sdk: &TokenTree) -> Result<TokenStream> {

@@ -4,7 +4,7 @@ use crate::excerpt::excerpt;
 use std::fmt::Debug;
 use std::str::FromStr;
 
-/// Every type of float holds a number that has this many digits or fewer, and no exponent.
+/// Every type of float takes a number that has this many digits or fewer, and no exponent.
 const ALWAYS_HELD_DIGITS: usize = 7;
 /// It takes this many digits to name any `f32`, so a decimal of this length may be rounded to one as usual.
 const F32_DIGITS: usize = 9;
@@ -107,7 +107,9 @@ pub fn read_f64(literal: &str) -> Result<f64, String> {
 
 /// The error says what to send instead.
 pub fn read_f32(literal: &str) -> Result<f32, String> {
-    let is_short_decimal = !is_whole(literal) && Decimal::of(literal).digits.len() <= F32_DIGITS;
+    let written = Decimal::of(literal);
+    // `16777217.0` is a whole number too, however it is written.
+    let is_short_decimal = written.exponent < 0 && written.digits.len() <= F32_DIGITS;
     match literal.parse::<f32>() {
         Ok(nearest) if is_short_decimal && nearest.is_normal() => Ok(nearest),
         _ => read(literal),
