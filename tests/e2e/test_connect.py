@@ -161,3 +161,10 @@ def test_completions_and_examples(bay):
     assert "add" in commands
     for command in set(commands) - {"help"}:
         assert f"Examples:\n  toolbay {command}" in bay.run(command, "--help").stdout
+
+
+def test_connect_says_that_an_entry_is_switched_off(bay):
+    assert "switched off" not in bay.run("connect", "codex").stderr
+    file = bay.home / ".codex/config.toml"
+    file.write_text(file.read_text().replace("[mcp_servers.toolbay]\n", "[mcp_servers.toolbay]\nenabled = false\n"))
+    assert "switched off" in bay.run("connect", "codex").stderr

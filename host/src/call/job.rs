@@ -43,6 +43,9 @@ pub(super) enum Step {
     BecomeTask(TaskNeed),
 }
 
+/// Puts a denial into words for whoever reads the result.
+type Wording = fn(&Denial) -> String;
+
 impl Job {
     pub(super) fn new(info: Arc<CallInfo>, resolved: Resolved) -> Self {
         Self {
@@ -119,7 +122,7 @@ impl Job {
         let outcome = self.binding.call(self.operation.clone(), round.clone(), self.time_left()).await;
         self.time_spent.running += round.started.elapsed();
         round.announce_deferred_changes();
-        let word = if round.is_model() { Denial::for_model } else { Denial::to_string };
+        let word: Wording = if round.is_model() { Denial::for_model } else { Denial::to_string };
         drop(round);
 
         let mut denials: Vec<_> = outcome.denials.iter().map(word).collect();
@@ -140,7 +143,7 @@ impl Job {
         } else {
             meaning::read(returned.output, self.plugin.name(), &self.info.target, &denials)
         };
-        Ok((self.step_for(meaning, &denials).await?, holdings))
+        Ok((self.step_for(meaning, &denials, word).await?, holdings))
     }
 
     /// Waits for a place, and makes sure that the round may still run, and with which grants.
@@ -196,7 +199,7 @@ impl Job {
         self.info.access.tenant.workers.run(move || meaning::read(output, plugin.name(), &info.target, &denials)).await
     }
 
-    async fn step_for(&mut self, meaning: Meaning, denials: &[String]) -> Result<Step, Error> {
+    async fn step_for(&mut self, meaning: Meaning, denials: &[String], word: Wording) -> Result<Step, Error> {
         let reply = match meaning {
             Meaning::Replied(Reply::Tool(result)) => match self.check_result(result).await {
                 Ok(result) => Reply::Tool(result),
@@ -209,7 +212,7 @@ impl Job {
                 self.failed(self.blame("asked to become a task twice", denials))
             }
             Meaning::WantsTask(need) => return Ok(Step::BecomeTask(need)),
-            Meaning::Asks(questions) => match self.check_may_ask(&questions) {
+            Meaning::Asks(questions) => match self.check_may_ask(&questions, word) {
                 Ok(()) => {
                     for (_, question) in &questions.list {
                         question.check_client(&self.info.client)?;
@@ -228,7 +231,7 @@ impl Job {
         Checker { tenant: &self.info.access.tenant, plugin: &self.plugin, timeout }.result(tool, result).await
     }
 
-    fn check_may_ask(&self, questions: &Questions) -> Result<(), String> {
+    fn check_may_ask(&self, questions: &Questions, word: Wording) -> Result<(), String> {
         let plugin = self.plugin.name();
         if self.history.pauses >= MAX_PAUSES {
             return Err(format!("{plugin} was still asking after the limit of {MAX_PAUSES} rounds"));
@@ -239,7 +242,7 @@ impl Job {
                 let denial = Denial::new(plugin, &action, grant, self.plugin.remedy());
                 tracing::warn!(plugin, tenant = self.info.access.tenant.name(), denial = denial.to_string(), "denied");
                 self.info.record_denial(&denial);
-                return Err(denial.to_string());
+                return Err(word(&denial));
             }
         }
         Ok(())

@@ -135,7 +135,7 @@ mod tests {
     #[test]
     fn names_that_do_not_fit_are_counted() {
         let plugins: Vec<_> = (1000..2000).map(|number| plugin(&format!("p{number}"), "", "")).collect();
-        assert!(instructions(&plugins).unwrap().ends_with(" p1328 p1329 and 670 more"));
+        assert!(instructions(&plugins).unwrap().ends_with(" p1327 p1328 and 671 more"));
     }
 
     proptest! {

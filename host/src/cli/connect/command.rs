@@ -69,6 +69,9 @@ impl Connect {
         } else {
             note(&format!("{path} already has the entry {name:?}."));
         }
+        if file.document.get(&self.keys()).is_some_and(|entry| entry["enabled"] == false || entry["disabled"] == true) {
+            note("That entry is switched off there, so the client will not start Toolbay until you switch it on.");
+        }
         if waits_now {
             note(&format!("Codex now waits for each of its servers to start, since {} is 0.", codex::GRACE_SETTING));
         }

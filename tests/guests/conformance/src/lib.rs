@@ -274,9 +274,9 @@ mod conformance {
 
     /// Takes its time.
     #[tool(task)]
-    fn slow_compute(#[arg(default = 0.0)] seconds: f64) -> &'static str {
+    fn slow_compute(#[arg(default = 0.0)] seconds: f64, label: Option<String>) -> String {
         pause(seconds);
-        "Computed."
+        format!("Computed {}.", label.unwrap_or("it".into()))
     }
 
     /// Fails as a tool.
