@@ -69,6 +69,9 @@ impl Connect {
         } else {
             note(&format!("{path} already has the entry {name:?}."));
         }
+        if file.document.get(&self.keys()).is_some_and(|entry| entry["enabled"] == false || entry["disabled"] == true) {
+            note("That entry is switched off there, so the client will not start Toolbay until you switch it on.");
+        }
         if waits_now {
             note(&format!("Codex now waits for each of its servers to start, since {} is 0.", codex::GRACE_SETTING));
         }
@@ -95,6 +98,7 @@ impl Connect {
     /// Says whether it has also told Codex to wait for its servers.
     fn write(&self, connection: &Connection, document: &mut Document) -> anyhow::Result<bool> {
         let keys = self.keys();
+        let mut entry = connection.entry.clone();
         if let Some(found) = document.get(&keys) {
             if self.replace {
                 // Another server's entry may hold its token, which must not be sent to this one.
@@ -103,9 +107,14 @@ impl Connect {
                 }
             } else if let Some(why) = Entry(&found).conflict_with(&Entry(&connection.entry)) {
                 bail!("its entry {:?} {why}; add --replace, or choose a --name", self.name);
+            } else if let Some(Value::Object(variables)) = entry.get_mut("env") {
+                // A reference to a variable must not take the place of what may be a secret's only copy.
+                for (name, _) in Entry(&found).users_variables() {
+                    variables.shift_remove(name);
+                }
             }
         }
-        document.merge(&keys, &connection.entry)?;
+        document.merge(&keys, &entry)?;
         if self.client != Client::Codex {
             return Ok(false);
         }
@@ -119,6 +128,11 @@ impl Connect {
         ensure!(
             crate::source::is_secure(url),
             "over plain http, anyone on the way could read the client's key; use https"
+        );
+        ensure!(
+            url.username().is_empty() && url.password().is_none(),
+            "the address holds a login, which would be written into the client's settings; \
+             leave it out, and name the key's variable with --key-env"
         );
         let url = if url.path() == "/" { url.join("mcp")? } else { url.clone() };
         let key = self.key_env.as_ref().map(|name| name.0.clone());
