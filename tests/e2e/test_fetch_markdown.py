@@ -207,3 +207,18 @@ def test_a_page_that_would_outgrow_the_memory_is_refused(site):
     assert "elements and runs of text" in site.refusal("".join(f"<p><b id={number}>a" for number in range(9000)))
     assert "Markdown would be larger" in site.refusal(f'<base href="/{"a" * 50_000}/">' + "<a href=b>c</a>" * 9000)
     assert site.read("<table>" + "<tr><td colspan=1000 rowspan=0>a" * 2000).count("a") == 2000
+
+
+def test_no_space_is_added_in_a_script_that_has_none(site):
+    def joined(*words):
+        return site.read("<p>" + "".join(f"<span>{word}</span>" for word in words))
+
+    for words in (
+        ["今天", "天气", "很好"],
+        ["東京", "タワー", "へ", "3", "回"],
+        ["使用", "Rust", "编写"],
+        ["ภาษา", "ไทย"],
+    ):
+        assert joined(*words) == "".join(words)
+    for words in (["１９", "９９"], ["서울", "부산"], ["one", "two"]):
+        assert joined(*words) == " ".join(words)

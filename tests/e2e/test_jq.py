@@ -247,3 +247,17 @@ def test_a_value_as_deep_as_the_limit_can_be_worked_on(jq, opening, closing, dep
     input = f"{opening * depth}1{closing * depth}"
     filter = "select(. == (tojson | fromjson) and contains(.)) | [., walk(.)] | unique[] | setpath([paths][-1]; 1)"
     assert jq.ok("jq", filter=filter, input=input) == input
+
+
+def test_no_results_is_said_with_a_hint_for_a_number_in_a_string(jq):
+    rows = '[{"id":12345678901234567891},{"id":12345678901234567892}]'
+    args = {"id": "12345678901234567891"}
+    results, note = blocks(jq.call("jq", filter=".[]|select(.id==$id)", input=rows, args=args))
+    assert results == "" and note.startswith("\n[The filter gave no results. $id is a string")
+    assert note.endswith("use ($id|tonumber).]")
+    found = jq.call("jq", filter=".[]|select(.id==($id|tonumber))", input=rows, args=args)
+    assert blocks(found) == ['{"id":12345678901234567891}']
+    for other in (5, "", "5a"):
+        nothing = jq.call("jq", filter="select(. == $id)", args={"id": other})
+        assert blocks(nothing) == ["", "\n[The filter gave no results.]"]
+    assert blocks(jq.call("jq", filter='""', raw=True)) == [""]

@@ -88,7 +88,9 @@ def test_a_tenant_is_never_told_the_servers_zone(bay):
     acme = bay.connect("http", url=url, key="acme-ada")
     now = acme.ok("time_get_current_time")
     assert (now["timezone"], now["datetime"][-6:]) == ("UTC", "+00:00")
-    assert now["note"].startswith(UNKNOWN) and "toolbay grant time --tenant acme --env TZ=" in now["note"]
+    assert now["note"].startswith(UNKNOWN) and "allow it" not in now["note"]
+    advice = "To set the zone for all calls, the operator can run: toolbay grant time --tenant acme --env TZ="
+    assert advice in now["note"]
     assert convert(acme, None, "09:00", "Asia/Tokyo")["source"]["note"].startswith(UNKNOWN)
     assert bay.connect("http", url=url, key="bolt-bo").ok("time_get_current_time")["timezone"] == "Asia/Dubai"
 

@@ -2,7 +2,7 @@
 
 use crate::html::{self, Navigation, Syntax};
 use crate::text::{Text, byte_offset};
-use crate::{charset, image};
+use crate::{charset, image, status};
 use documents::{Enough, Kind};
 use result_budget::excerpt;
 use toolbay_sdk::http::Response;
@@ -37,17 +37,32 @@ pub fn read(response: Response, form: Form, enough: Enough) -> Result<Body> {
     let url = excerpt(response.url.as_str()).into_owned();
     if response.status >= 300 {
         let explanation = explanation(&response);
-        return Err(Error::new(format!("Failed to fetch {url} - status code {}{explanation}", response.status)));
+        let status = status::describe(&response);
+        return Err(Error::new(format!("Failed to fetch {url} - status code {status}{explanation}")));
     }
-    read_success(response, form, enough).map_err(|why| Error::new(format!("Cannot read {url}: {why}")))
+    let status_note = status::note(&response);
+    let mut body = read_success(response, form, enough).map_err(|why| match &status_note {
+        Some(note) => Error::new(format!("Cannot read {url}: {why}\n{note}")),
+        None => Error::new(format!("Cannot read {url}: {why}")),
+    })?;
+    if let Body::Text { text, .. } = &mut body {
+        text.notes.extend(status_note);
+    }
+    Ok(body)
 }
 
 fn read_success(response: Response, form: Form, enough: Enough) -> Result<Body, String> {
+    if response.body.is_empty() {
+        return Ok(Body::Text { preface: String::new(), text: Text { content: String::new(), notes: Vec::new() } });
+    }
     if let Some(kind) = Kind::of(&response.body) {
         let document = documents::start_of_text(kind, response.body, enough).map_err(|error| error.to_string())?;
         return Ok(Body::Text { preface: String::new(), text: Text { content: document.text, notes: Vec::new() } });
     }
     if let Some(media_type) = image::media_type(&response.body) {
+        if status::is_partial(&response) {
+            return Err("the image is not whole".into());
+        }
         image::check(&response.body)?;
         return Ok(Body::Image(Content::image(media_type, response.body)));
     }
@@ -94,7 +109,7 @@ fn read_text(response: &Response, form: Form) -> Result<(String, Text), String> 
             Ok((String::new(), text))
         }
         _ => {
-            let content_type = excerpt(content_type);
+            let content_type = if content_type.is_empty() { "(not given)".into() } else { excerpt(content_type) };
             let preface =
                 format!("Content type {content_type} cannot be simplified to markdown, but here is the raw content:\n");
             Ok((preface, source))

@@ -2,12 +2,13 @@
 
 use crate::compression::{self, MAX_BODY_BYTES};
 use crate::cookies::Cookies;
+use crate::status;
 use result_budget::excerpt;
 use std::collections::HashMap;
 use texting_robots::Robot;
 use toolbay_sdk::http::{self, Response};
 use toolbay_sdk::{Error, Result};
-use url::Url;
+use url::{Position, Url};
 
 const MAX_REDIRECTS: usize = 10;
 /// The name that sites use in robots.txt for MCP's reference server.
@@ -36,11 +37,13 @@ pub fn get(given: &str, asker: Asker) -> Result<Response> {
     let robots = if asker == Asker::Person || is_ignored { Robots::Ignore } else { Robots::Obey };
     let purpose = if asker == Asker::Model { "Autonomous" } else { "User-Specified" };
     let user_agent = std::env::var("USER_AGENT").unwrap_or_else(|_| format!("{ROBOT}/1.0 ({purpose}; Toolbay)"));
-    Visit { user_agent, cookies: Cookies::default(), rules: HashMap::new() }.follow(&url, robots)
+    Visit { asked_for: url.clone(), user_agent, cookies: Cookies::default(), rules: HashMap::new() }
+        .follow(&url, robots)
 }
 
 /// What the requests of one call share.
 struct Visit {
+    asked_for: Url,
     user_agent: String,
     cookies: Cookies,
     /// Each robots.txt that has been read, with `None` where the site has no rules.
@@ -51,6 +54,7 @@ impl Visit {
     fn follow(&mut self, first: &Url, robots: Robots) -> Result<Response> {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
+            refuse_a_login(&url)?;
             if robots == Robots::Obey {
                 self.check_rules(&url)?;
             }
@@ -67,9 +71,23 @@ impl Visit {
         if let Some(cookies) = self.cookies.header_for(url) {
             request = request.header("cookie", &cookies);
         }
-        // The error repeats the path, however long that is.
-        let shorten = |error: Error| Error::new(error.to_string().replacen(url.path(), &excerpt(url.path()), 1));
-        request.limit(MAX_BODY_BYTES).no_redirects().send().map_err(shorten)
+        request.limit(MAX_BODY_BYTES).no_redirects().send().map_err(|error| self.explain(url, &error.to_string()))
+    }
+
+    /// The request that failed may be for a robots.txt or a redirect's target, so this names what was asked for.
+    fn explain(&self, url: &Url, error: &str) -> Error {
+        let origin = url.origin().ascii_serialization();
+        let cause = error.strip_prefix(&format!("GET {origin}{}: ", url.path())).unwrap_or(error);
+        let why = if cause == "not allowed" && url.origin() == self.asked_for.origin() {
+            format!("connecting to {} is not allowed", excerpt(&origin))
+        } else if cause == "not allowed" {
+            format!("a redirect leads to {}, and connecting to that is not allowed", excerpt(&origin))
+        } else if *url == self.asked_for {
+            cause.to_owned()
+        } else {
+            format!("{cause}, at {}", excerpt(url.as_str()))
+        };
+        failure(&self.asked_for, &why)
     }
 
     fn check_rules(&mut self, url: &Url) -> Result {
@@ -88,7 +106,8 @@ impl Visit {
         let response = self.follow(file, Robots::Ignore)?;
         match response.status {
             401 | 403 | 500.. => {
-                Err(refusal(format!("{file} answered {}, so a model may not fetch from this site", response.status)))
+                let status = status::describe(&response);
+                Err(refusal(format!("{file} answered {status}, so a model may not fetch from this site")))
             }
             400.. => Ok(None),
             _ => {
@@ -103,6 +122,19 @@ impl Visit {
             }
         }
     }
+}
+
+/// The error leaves the login out, since it may be a secret.
+fn refuse_a_login(url: &Url) -> Result {
+    if url.username().is_empty() && url.password().is_none() {
+        return Ok(());
+    }
+    let without_login = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..]);
+    Err(Error::new(format!(
+        "A URL cannot hold a login, and this tool cannot sign in. If the page is public, fetch {}. Otherwise ask the \
+         user for its content.",
+        excerpt(&without_login)
+    )))
 }
 
 fn unpacked(mut response: Response) -> Result<Response> {

@@ -7,6 +7,7 @@ mod cookies;
 mod download;
 mod html;
 mod image;
+mod status;
 mod text;
 
 toolbay_sdk::declare_tools!("../tools.json");

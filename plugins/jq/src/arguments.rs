@@ -48,6 +48,19 @@ fn file(name: String) -> Result<Source> {
     }
 }
 
+/// The name of a variable that the filter mentions, and whose value is an integer in a string.
+pub fn number_in_a_string<'a>(args: &'a BTreeMap<String, JsonText>, filter: &str) -> Option<&'a str> {
+    for (name, json) in args {
+        let name = name.strip_prefix('$').unwrap_or(name);
+        let Some(text) = json.as_str().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { continue };
+        let digits = text.strip_prefix('-').unwrap_or(text);
+        if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) && filter.contains(name) {
+            return Some(name);
+        }
+    }
+    None
+}
+
 /// The filter's variables: one for each of `args`, and `$ARGS`.
 pub fn variables(args: &BTreeMap<String, JsonText>) -> Result<Value> {
     let mut named = Vec::new();

@@ -39,7 +39,8 @@ mod jq {
         input: Option<JsonText>,
         /// Paths of JSON or JSON Lines files in the granted folders, to read in place of `input`.
         files: Option<Vec<String>>,
-        /// Variables for the filter: {"min": 5} sets `$min`, as `--argjson` does. A string stays a string.
+        /// Variables for the filter: {"min": 5} sets `$min`, as `--argjson` does. A string stays a string, so
+        /// a big integer that you send as one needs `$id|tonumber`, which keeps its digits.
         args: Option<BTreeMap<String, JsonText>>,
         /// Give string results without quotes, as `jq -r` does.
         #[arg(default = false)]
@@ -63,7 +64,9 @@ mod jq {
         let format = arguments::format(raw_input, items)?;
         let sources = arguments::sources(input, files.unwrap_or_default(), format)?;
         let inputs = Inputs::new(sources, format, slurp);
-        let variables = arguments::variables(&args.unwrap_or_default())?;
-        run(Request { filter, variables, inputs, null_input, raw, offset })
+        let args = args.unwrap_or_default();
+        let variables = arguments::variables(&args)?;
+        let number_in_a_string = arguments::number_in_a_string(&args, filter);
+        run(Request { filter, variables, number_in_a_string, inputs, null_input, raw, offset })
     }
 }

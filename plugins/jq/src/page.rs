@@ -48,6 +48,11 @@ impl Page {
         Ok(())
     }
 
+    /// Whether the filter has given a result, on this page or before it.
+    pub fn has_seen_a_result(&self) -> bool {
+        self.position > 0 || self.is_full()
+    }
+
     pub fn is_full(&self) -> bool {
         self.cut.is_some()
     }

@@ -17,6 +17,8 @@ const MAX_COMPILE_ERRORS: usize = 3;
 pub struct Request<'a> {
     pub filter: &'a str,
     pub variables: Value,
+    /// A variable that may have been meant as a number.
+    pub number_in_a_string: Option<&'a str>,
     pub inputs: Inputs,
     pub null_input: bool,
     pub raw: bool,
@@ -89,6 +91,8 @@ pub fn run(request: Request) -> Result<Output> {
     let has_run = request.null_input || shared.inputs.borrow().has_given_a_value();
     if !has_run && failure.is_none() {
         notes.push("The input is empty, so the filter did not run.".into());
+    } else if failure.is_none() && !page.has_seen_a_result() {
+        notes.push(describe_no_results(request.number_in_a_string));
     }
     notes.extend(rounding::take_note().map(String::from));
     if builtins::mentions_any(request.filter, &["localtime", "strflocaltime"]) {
@@ -141,6 +145,15 @@ fn describe_compile_errors(errors: Vec<Value>) -> String {
         lines.push(format!("There are {} more errors.", count - MAX_COMPILE_ERRORS));
     }
     lines.join("\n")
+}
+
+fn describe_no_results(number_in_a_string: Option<&str>) -> String {
+    let mut note = "The filter gave no results.".to_owned();
+    if let Some(name) = number_in_a_string {
+        let name = excerpt(name);
+        note += &format!(" ${name} is a string, which equals no number. To compare it as one, use (${name}|tonumber).");
+    }
+    note
 }
 
 fn describe_error(error: Value, inputs: &Inputs) -> String {

@@ -1,6 +1,7 @@
 //! What each tool that writes does to the graph, and what it has to say about the rest of its arguments.
 
 use crate::graph::{Entity, Relation};
+use crate::name_limit;
 use crate::notes::{Note, quoted};
 use crate::stored::Draft;
 use std::collections::{BTreeMap, HashSet};
@@ -42,6 +43,9 @@ pub fn create_entities<'a>(draft: &mut Draft, entities: &'a [Entity]) -> Result<
     let mut retyped = Note::new("These entities exist already, and keep the type that they had");
     draft.prefetch(entities.iter().map(|entity| &entity.name))?;
     for entity in entities {
+        if let Some(problem) = name_limit::entity_problem(draft, entity)? {
+            return Err(format!("Nothing was added, because {problem}.").into());
+        }
         if draft.add_entity(entity)? {
             created.push(entity);
             continue;
@@ -66,6 +70,9 @@ pub fn create_relations<'a>(draft: &mut Draft, relations: &'a [Relation]) -> Res
     let mut created = Vec::new();
     draft.prefetch(relations.iter().flat_map(|relation| [&relation.from, &relation.to]))?;
     for relation in relations {
+        if let Some(problem) = name_limit::relation_problem(draft, relation)? {
+            return Err(format!("Nothing was added, because {problem}.").into());
+        }
         if draft.add_relation(relation)? {
             created.push(relation);
         }

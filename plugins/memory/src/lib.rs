@@ -4,6 +4,7 @@ mod answers;
 mod edits;
 mod graph;
 mod import;
+mod name_limit;
 mod notes;
 mod reading;
 mod stored;

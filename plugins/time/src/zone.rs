@@ -115,8 +115,10 @@ impl Zone {
         let mut note =
             "This is UTC, because the user's time zone is not known. Ask for it, and name it in the call.".to_owned();
         if let Ok(how_to_grant) = std::env::var("TOOLBAY_GRANT") {
-            note += " It can also be set once. ";
-            note += &how_to_grant.replacen("{}", "--env TZ=Area/City", 1);
+            // The host words its advice for something that it denied.
+            let how_to_set = how_to_grant.replacen("To allow it,", "To set the zone for all calls,", 1);
+            note.push('\n');
+            note += &how_to_set.replacen("{}", "--env TZ=Area/City", 1);
         }
         Self { note: Some(note), ..Self::new(TimeZone::UTC, "UTC") }
     }

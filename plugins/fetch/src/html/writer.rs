@@ -198,6 +198,9 @@ impl Writer {
         if !last.is_alphanumeric() || !next.is_alphanumeric() {
             return false;
         }
+        if is_written_without_spaces(last) || is_written_without_spaces(next) {
+            return false;
+        }
         if self.element_ended && self.element_began {
             return true;
         }
@@ -258,4 +261,13 @@ impl Writer {
 /// escaped, so that a model can quote a page's names and formulas as they are.
 fn would_start_block(word: &str) -> bool {
     word.bytes().all(|byte| byte == b'#') || word.starts_with('>') || word.starts_with("```") || word.starts_with("~~~")
+}
+
+/// Whether this is a letter of a script that has no spaces between its words.
+fn is_written_without_spaces(letter: char) -> bool {
+    let is_thai_or_lao = matches!(letter, '\u{e00}'..='\u{eff}');
+    let is_burmese_or_khmer = matches!(letter, '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+    let is_kana = matches!(letter, '\u{3005}'..='\u{30ff}' | '\u{31f0}'..='\u{31ff}' | '\u{ff66}'..='\u{ff9f}');
+    let is_han = matches!(letter, '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}');
+    (is_thai_or_lao || is_burmese_or_khmer || is_kana || is_han) && !letter.is_numeric()
 }

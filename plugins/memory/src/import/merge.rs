@@ -6,6 +6,7 @@ use super::line_report::LineReport;
 use crate::answers::describe;
 use crate::edits::unknown_ends;
 use crate::graph::Entity;
+use crate::name_limit;
 use crate::notes::quoted;
 use crate::stored::Draft;
 use result_budget::Budget;
@@ -130,11 +131,17 @@ impl Merge<'_> {
     fn take_object(&mut self, line: usize, mut fields: Fields, kind: Option<&str>) -> Result<Option<Reason>> {
         match kind {
             Some("entity") => match fields.entity() {
-                Ok(entity) => self.merge_entity(line, &entity)?,
+                Ok(entity) => match name_limit::entity_problem(self.draft, &entity)? {
+                    None => self.merge_entity(line, &entity)?,
+                    Some(reason) => return Ok(Some(reason)),
+                },
                 Err(reason) => return Ok(Some(reason)),
             },
             Some("relation") => match fields.relation() {
-                Ok(relation) => drop(self.draft.add_relation(&relation)?),
+                Ok(relation) => match name_limit::relation_problem(self.draft, &relation)? {
+                    None => drop(self.draft.add_relation(&relation)?),
+                    Some(reason) => return Ok(Some(reason)),
+                },
                 Err(reason) => return Ok(Some(reason)),
             },
             Some(other) => {

@@ -9,5 +9,6 @@ mod matcher;
 mod part;
 mod query;
 mod quick_look;
+mod spelling;
 
 pub use query::{GraphPart, Query, read_part};

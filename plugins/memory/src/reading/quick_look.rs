@@ -3,19 +3,22 @@
 //! A small letter and its capital differ in a few bits of their UTF-8. With those bits set in every byte of both the
 //! query and the text, a search for bytes finds every match, and a few texts that are none.
 
+use super::spelling::DOT_ABOVE;
 use memchr::memmem::Finder;
+use std::collections::BTreeSet;
+use unicode_normalization::UnicodeNormalization;
 
 /// This is the bit in which the letters of ASCII differ.
 const ASCII_CASE_BIT: u8 = 0x20;
 /// These are not the usual capital of their small letter: İ, the signs for kelvin, ångström and ohm, a second theta,
 /// and four digraphs.
-const ODD_CAPITALS: [&str; 9] = ["İ", "\u{212a}", "\u{212b}", "\u{2126}", "ϴ", "ǅ", "ǈ", "ǋ", "ǲ"];
+const ODD_CAPITALS: [char; 9] = ['İ', '\u{212a}', '\u{212b}', '\u{2126}', 'ϴ', 'ǅ', 'ǈ', 'ǋ', 'ǲ'];
 
 pub struct QuickLook {
     case_bits: u8,
     blurred_query: Finder<'static>,
-    /// Those whose small letter is in the query.
-    odd_capitals: Vec<Finder<'static>>,
+    /// These find the characters that [`signs_of_other_spellings`] gives.
+    signs: Vec<Finder<'static>>,
     buffer: Vec<u8>,
 }
 
@@ -35,11 +38,11 @@ impl QuickLook {
         }
         let mut blurred_query = Vec::from(lowered_query);
         blur(&mut blurred_query, case_bits);
-        let is_in_query = |capital: &&str| capital.to_lowercase().chars().any(|small| lowered_query.contains(small));
+        let signs = signs_of_other_spellings(lowered_query);
         Some(Self {
             case_bits,
             blurred_query: Finder::new(&blurred_query).into_owned(),
-            odd_capitals: ODD_CAPITALS.into_iter().filter(is_in_query).map(Finder::new).collect(),
+            signs: signs.iter().map(|sign| Finder::new(&sign.to_string()).into_owned()).collect(),
             buffer: Vec::new(),
         })
     }
@@ -49,12 +52,27 @@ impl QuickLook {
         for piece in pieces {
             self.buffer.extend_from_slice(piece);
         }
-        if self.odd_capitals.iter().any(|capital| capital.find(&self.buffer).is_some()) {
+        if self.signs.iter().any(|sign| sign.find(&self.buffer).is_some()) {
             return true;
         }
         blur(&mut self.buffer, self.case_bits);
         self.blurred_query.find(&self.buffer).is_some()
     }
+}
+
+/// A text with one of these characters may spell the query with quite other bytes, so it is never ruled out.
+fn signs_of_other_spellings(lowered_query: &str) -> BTreeSet<char> {
+    let is_in_query = |capital: &char| capital.to_lowercase().any(|small| lowered_query.contains(small));
+    let mut signs: BTreeSet<_> = ODD_CAPITALS.into_iter().filter(is_in_query).collect();
+    for letter in lowered_query.chars() {
+        let mut parts = letter.nfd();
+        if parts.next() == Some('i') {
+            signs.extend(['ı', DOT_ABOVE]);
+        }
+        // The other parts are the letter's accents.
+        signs.extend(parts);
+    }
+    signs
 }
 
 /// Sets `bits` in every byte, many bytes at a time.
