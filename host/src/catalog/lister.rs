@@ -53,7 +53,7 @@ impl Lister {
             limits: self.settings.limits,
             grants: self.settings.grants.clone(),
             guard: self.guard.clone(),
-            home: self.resources.config_source.user_folders.home.as_path().into(),
+            home: self.resources.home.clone(),
             is_hosted: self.is_hosted(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),

@@ -13,6 +13,8 @@ use toolbay_sandbox::network::Dialer;
 
 pub struct HostResources {
     pub(super) config_source: ConfigSource,
+    /// The operator's home folder, in a form that every binding can share.
+    pub(super) home: Arc<Path>,
     pub(super) sandbox: Arc<Sandbox>,
     pub(super) dialer: Arc<Dialer>,
     pub(super) data: Arc<ConfigData>,
@@ -31,7 +33,8 @@ impl HostResources {
     ) -> Self {
         let equal_listings = Interner::default();
         let equal_lists = Interner::default();
-        Self { config_source, sandbox, dialer, data, limits, equal_listings, equal_lists }
+        let home = config_source.user_folders.home.as_path().into();
+        Self { config_source, home, sandbox, dialer, data, limits, equal_listings, equal_lists }
     }
 
     /// Without a config, a plugin's data belongs to its file, and not to whatever else has its name.
