@@ -11,7 +11,7 @@ mod write;
 toolbay_sdk::declare_tools!("../tools.json");
 
 #[toolbay_sdk::plugin(
-    instructions = "Reads, searches and edits files. A path can be absolute, begin with ~, or be relative to a granted folder. list_allowed_directories names those folders.",
+    instructions = "A path can be absolute, begin with ~, or be relative to a granted folder. list_allowed_directories names those folders.",
     needs(read = "the files to read and search", write = "the files to edit")
 )]
 mod files {
