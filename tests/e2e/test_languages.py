@@ -248,7 +248,7 @@ def test_http(bay, serve, mock, language):
     client = serve(
         f'network = ["{server.url}", "{other.url}"]\nsecrets.TOKEN = {{ env = "TOKEN", hosts = ["{server.url}"] }}'
     )
-    for library in ["requests", "urllib", "httpx", "async httpx"] if language == "python" else [""]:
+    for library in ["requests", "urllib", "httpx", "async httpx"] if language == "python" else [None]:
         assert client.ok("post", url=f"{server.url}/echo?a=1", body="é" * 50_000, client=library) == "é" * 50_000
         assert (server.requests[-1]["path"], server.requests[-1]["headers"]["authorization"]) == (
             "/echo?a=1",

@@ -294,8 +294,9 @@ mod conformance {
 
     /// Asks while it is a task.
     #[tool(task)]
-    fn confirm_delete(context: &Context) -> Result<&'static str> {
-        context.ask::<Confirm>("confirm", "Delete it?").map(|_| "Deleted.")
+    fn confirm_delete(context: &Context, filename: Option<String>) -> Result<&'static str> {
+        let question = format!("Delete {}?", filename.unwrap_or("it".into()));
+        context.ask::<Confirm>("confirm", &question).map(|_| "Deleted.")
     }
 
     /// Asks twice at once while it is a task.
