@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from PIL import Image
 from servers import BUILD, ROOT, folder
 
 TREE_FILES = 30_000
@@ -76,5 +77,7 @@ def log() -> Path:
 
 @cache
 def photo() -> Path:
-    (file := root() / "photo.jpg").write_bytes(b"\xff\xd8\xff\xe0" + random.Random(1).randbytes(4_000_000))
+    """A JPEG of noise, which takes 4 MB."""
+    file = root() / "photo.jpg"
+    Image.frombytes("RGB", (2400, 1720), random.Random(1).randbytes(2400 * 1720 * 3)).save(file, quality=92)
     return file
