@@ -16,6 +16,7 @@ mod office;
 mod output;
 mod package;
 mod pdf;
+pub mod roman;
 mod symbols;
 mod word;
 mod xml;

@@ -1,5 +1,7 @@
 //! Writes a list's count in the numerals that the list asks for.
 
+use crate::roman;
+
 /// Letters and Roman numerals grow long, so a higher count is written in digits.
 const MAX_SPELLED: u32 = 3_999;
 
@@ -11,8 +13,8 @@ pub fn spell(count: u32, format: &str) -> String {
         _ if !(1..=MAX_SPELLED).contains(&count) => None,
         "upperLetter" => Some(repeated_letter(count)),
         "lowerLetter" => Some(repeated_letter(count).to_lowercase()),
-        "upperRoman" => Some(roman(count)),
-        "lowerRoman" => Some(roman(count).to_lowercase()),
+        "upperRoman" => Some(roman::numeral(count)),
+        "lowerRoman" => Some(roman::numeral(count).to_lowercase()),
         "ordinal" => Some(ordinal(count)),
         "decimalEnclosedCircle" if count <= 20 => char::from_u32(u32::from('①') + count - 1).map(String::from),
         "chineseCounting" | "chineseCountingThousand" | "japaneseCounting" | "taiwaneseCountingThousand" => {
@@ -27,17 +29,6 @@ pub fn spell(count: u32, format: &str) -> String {
 fn repeated_letter(count: u32) -> String {
     let letter = char::from(b'A' + ((count - 1) % 26) as u8);
     letter.to_string().repeat(count.div_ceil(26) as usize)
-}
-
-fn roman(mut count: u32) -> String {
-    let values = [1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1];
-    let numerals = ["M", "CM", "D", "CD", "C", "XC", "L", "XL", "X", "IX", "V", "IV", "I"];
-    let mut text = String::new();
-    for (value, numeral) in values.into_iter().zip(numerals) {
-        text += &numeral.repeat((count / value) as usize);
-        count %= value;
-    }
-    text
 }
 
 fn ordinal(count: u32) -> String {

@@ -1,12 +1,7 @@
 //! The bullets and numbers of a list's items.
 
 use super::element::{Node, attribute, name, number_attribute};
-
-#[rustfmt::skip]
-const ROMAN_NUMERALS: [(i64, &str); 13] = [
-    (1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl"),
-    (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"),
-];
+use documents::roman;
 
 pub enum List<'a> {
     Bulleted,
@@ -38,7 +33,7 @@ impl<'a> List<'a> {
         *next = number.saturating_add(*step);
         let label = match *style {
             "a" | "A" if number > 0 => letters(number),
-            "i" | "I" if (1..4000).contains(&number) => roman(number),
+            "i" | "I" if (1..4000).contains(&number) => roman::numeral(number as u32).to_lowercase(),
             _ => number.to_string(),
         };
         if matches!(*style, "A" | "I") { format!("{}. ", label.to_uppercase()) } else { format!("{label}. ") }
@@ -52,17 +47,6 @@ fn letters(mut number: i64) -> String {
         number -= 1;
         label.insert(0, char::from(b'a' + (number % 26) as u8));
         number /= 26;
-    }
-    label
-}
-
-fn roman(mut number: i64) -> String {
-    let mut label = String::new();
-    for (value, numeral) in ROMAN_NUMERALS {
-        while number >= value {
-            label.push_str(numeral);
-            number -= value;
-        }
     }
     label
 }
