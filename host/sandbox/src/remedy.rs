@@ -20,6 +20,11 @@ pub enum Remedy {
 }
 
 impl Remedy {
+    /// Whether the tenant is someone other than the operator.
+    pub fn is_for_hosted_tenant(&self) -> bool {
+        matches!(self, Self::Grant { table: Some(_), .. })
+    }
+
     /// The sentence that says how to give `plugin` this grant.
     pub fn with(&self, plugin: &str, grant: &Grant) -> String {
         let flags = format!("--{} {}", grant.flag(), quote(&grant.flag_value()));

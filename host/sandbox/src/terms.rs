@@ -24,8 +24,6 @@ pub struct Terms {
     pub guard: Arc<Guard>,
     /// The operator's home folder. A plugin learns of it only if it sees some folder at its own path.
     pub home: Arc<Path>,
-    /// Whether the tenant is someone other than the operator, and so may be anywhere in the world.
-    pub is_hosted: bool,
     pub dialer: Arc<Dialer>,
     /// The database that has the plugin's storage and stored secrets.
     pub storage: Arc<dyn Backend>,
@@ -49,9 +47,10 @@ impl Terms {
         home.into_iter().chain(zone).chain([how_to_grant])
     }
 
-    /// A zone says roughly where the user is, so a plugin that could send it somewhere is not told.
+    /// A zone says roughly where the user is, so a plugin that could send it somewhere is not told. Nor is a
+    /// hosted tenant's, since that tenant may be anywhere in the world.
     fn users_time_zone(&self) -> Option<String> {
-        if self.is_hosted || !self.grants.network.is_empty() {
+        if self.remedy.is_for_hosted_tenant() || !self.grants.network.is_empty() {
             return None;
         }
         time_zone::of_this_machine()

@@ -41,10 +41,6 @@ impl Caller for ListingCaller {
 }
 
 impl Lister {
-    pub fn is_hosted(&self) -> bool {
-        matches!(*self.remedy, Remedy::Grant { table: Some(_), .. })
-    }
-
     pub fn bind(&self, code: Arc<Code>) -> Arc<Binding> {
         let terms = Terms {
             plugin: self.name.clone(),
@@ -54,7 +50,6 @@ impl Lister {
             grants: self.settings.grants.clone(),
             guard: self.guard.clone(),
             home: self.resources.home.clone(),
-            is_hosted: self.is_hosted(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),
         };
@@ -64,29 +59,28 @@ impl Lister {
     /// With a `pin`, only the tools that it records are served.
     pub async fn load(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>, subject: Option<Subject>) -> LoadResult {
         let caller = Arc::new(ListingCaller { subject, _permit: self.tenant.listing_permit().await });
-        let (mut raw, is_personal) = self.list(&binding, &caller).await?;
-
-        let resources = self.resources.clone();
-        let settings = self.settings.clone();
-        let name = self.name.clone();
-        let accepted = pin.clone();
-        let check = move || {
-            if let Some(pin) = accepted {
-                raw.keep_to(&pin.tools);
-            }
-            Listing::shared(&resources.equal_listings, &name, &settings, raw)
-        };
-        let listing = self.tenant.workers.run(check).await;
+        let (raw, is_personal) = self.list(&binding, &caller).await?;
+        let listing = self.check(raw, pin.clone()).await;
         Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal }))
     }
 
     /// The listing that a plugin would have if it listed these tools.
     pub async fn expected_listing(&self, tools: &Definitions) -> Arc<Listing> {
-        let raw = RawListing::of_definitions(tools);
+        self.check(RawListing::of_definitions(tools), None).await
+    }
+
+    /// Checks and names what was listed, on the tenant's workers.
+    async fn check(&self, mut raw: RawListing, pin: Option<Arc<Pin>>) -> Arc<Listing> {
         let resources = self.resources.clone();
         let settings = self.settings.clone();
         let name = self.name.clone();
-        self.tenant.workers.run(move || Listing::shared(&resources.equal_listings, &name, &settings, raw)).await
+        let check = move || {
+            if let Some(pin) = pin {
+                raw.keep_to(&pin.tools);
+            }
+            Listing::shared(&resources.equal_listings, &name, &settings, raw)
+        };
+        self.tenant.workers.run(check).await
     }
 
     /// Every tool that the code lists now, whatever the settings leave out.

@@ -10,7 +10,7 @@ use toolbay_protocol::List;
 use toolbay_sandbox::Subject;
 
 fn tenant_of(lister: &Lister) -> Option<&str> {
-    if lister.is_hosted() { Some(lister.tenant.name()) } else { None }
+    if lister.remedy.is_for_hosted_tenant() { Some(lister.tenant.name()) } else { None }
 }
 
 /// `served` is what stands in, if anything does.

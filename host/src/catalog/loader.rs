@@ -237,7 +237,7 @@ impl Loader {
     fn note_working(&self, version: &Arc<CodeVersion>) {
         version.mark_working();
         // A host that serves the local user has no other tenant that could need the earlier versions.
-        if !self.lister.is_hosted() && Arc::ptr_eq(version, &self.slot.current) {
+        if !self.lister.remedy.is_for_hosted_tenant() && Arc::ptr_eq(version, &self.slot.current) {
             self.slot.forget_fallbacks();
         }
     }

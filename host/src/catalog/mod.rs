@@ -5,6 +5,7 @@
 //! once it has listed what it offers.
 
 mod backoff;
+mod contribution;
 mod fallbacks;
 pub mod instructions;
 mod interner;
@@ -30,12 +31,13 @@ mod view;
 mod watch;
 mod withheld;
 
+pub use contribution::Waiting;
 pub use listing::{Listing, Tool};
 pub use names::plugin_name;
 pub use plugin::Plugin;
 pub use resources::HostResources;
 pub use scan::{Stamp, config_stamp, plugin_files};
 pub use tenants::Catalog;
-pub use view::{Route, Waiting};
+pub use view::Route;
 pub use watch::watch;
 pub use withheld::WITHHELD;

@@ -1,9 +1,9 @@
 //! What one tenant sees of one snapshot, and which plugin answers for a name.
 
+use super::contribution::{Contribution, Waiting};
 use super::instructions::Introduction;
 use super::lister::Lister;
-use super::listing::Listing;
-use super::loaded::{LoadErrorKind, LoadResult, LoadedPlugin, list_changes_between};
+use super::loaded::{LoadErrorKind, LoadedPlugin, list_changes_between};
 use super::names;
 use super::plugin::Plugin;
 use super::resources::HostResources;
@@ -11,7 +11,6 @@ use super::snapshot::Snapshot;
 use super::tenant_lists::{TenantLists, conflict};
 use crate::config::{Config, TEMPLATE};
 use crate::tenant::{Access, Changes, EVERY_TASK, Tenant};
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -39,54 +38,6 @@ struct CachedLists {
     /// Whether they hold only for that subject.
     is_personal: bool,
     lists: Arc<TenantLists>,
-}
-
-/// How long a list waits for a plugin that is being fetched or compiled.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Waiting {
-    UntilLoaded,
-    /// What is known of its tools stands in for them, and clients are told once it has loaded.
-    Briefly,
-}
-
-/// What one plugin adds to the lists.
-enum Contribution {
-    Loaded(LoadResult),
-    StandIn(Option<Arc<Listing>>),
-}
-
-impl Contribution {
-    async fn of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Self {
-        tokio::select! {
-            biased;
-            loaded = plugin.loaded_for(subject) => Self::Loaded(loaded),
-            listing = plugin.stand_in(), if waiting == Waiting::Briefly => Self::StandIn(listing),
-        }
-    }
-
-    /// Every plugin's, in their order.
-    async fn of_all(plugins: &[&Plugin], subject: Option<&Subject>, waiting: Waiting) -> Vec<Self> {
-        let mut all = join_all(plugins.iter().map(|plugin| Self::of(plugin, subject, waiting))).await;
-        // A plugin may have compiled while another was awaited. Its notice has then gone out ahead of these lists, so
-        // nothing would correct its stand-in.
-        for (plugin, contribution) in plugins.iter().zip(&mut all) {
-            if contribution.is_stand_in() && plugin.is_compiled() {
-                *contribution = Self::Loaded(plugin.loaded_for(subject).await);
-            }
-        }
-        all
-    }
-
-    fn is_stand_in(&self) -> bool {
-        matches!(self, Self::StandIn(_))
-    }
-
-    fn listing(&self) -> Option<&Listing> {
-        match self {
-            Self::Loaded(loaded) => Some(&loaded.as_ref().ok()?.listing),
-            Self::StandIn(listing) => listing.as_deref(),
-        }
-    }
 }
 
 pub struct Route {

@@ -24,6 +24,7 @@ mod xml;
 pub use error::Error;
 pub use kind::Kind;
 pub use limits::MAX_FILE_BYTES;
+pub use notation::letters;
 pub use output::{Enough, Text};
 
 use output::Output;

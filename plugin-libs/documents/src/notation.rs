@@ -50,7 +50,8 @@ pub fn push_cell(row: &mut String, text: &str) {
 }
 
 /// The number in letters, counted as columns are: 1 is A, 26 is Z, and 27 is AA.
-pub fn letters(mut number: u32) -> String {
+pub fn letters(number: impl Into<u64>) -> String {
+    let mut number = number.into();
     let mut letters = String::new();
     while number > 0 {
         number -= 1;

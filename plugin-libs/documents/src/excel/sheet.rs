@@ -50,8 +50,8 @@ fn last_column_of(dimension: &Element) -> Option<u32> {
 fn write_hidden_columns(columns: &Element, output: &mut Output) -> Result<(), Error> {
     let mut ranges = Vec::new();
     for range in columns.children.iter().filter(|range| range.is_true("hidden")) {
-        let first = letters(range.number("min").unwrap_or(1));
-        let last = letters(range.number("max").unwrap_or(1));
+        let first = letters(range.number::<u32>("min").unwrap_or(1));
+        let last = letters(range.number::<u32>("max").unwrap_or(1));
         ranges.push(if first == last { first } else { format!("{first} to {last}") });
     }
     if ranges.is_empty() {

@@ -1,7 +1,7 @@
 //! The bullets and numbers of a list's items.
 
 use super::element::{Node, attribute, name, number_attribute};
-use documents::roman;
+use documents::{letters, roman};
 
 pub enum List<'a> {
     Bulleted,
@@ -32,21 +32,10 @@ impl<'a> List<'a> {
         let number = number_attribute(item, "value").unwrap_or(*next);
         *next = number.saturating_add(*step);
         let label = match *style {
-            "a" | "A" if number > 0 => letters(number),
+            "a" | "A" if number > 0 => letters(number.unsigned_abs()).to_lowercase(),
             "i" | "I" if (1..4000).contains(&number) => roman::numeral(number as u32).to_lowercase(),
             _ => number.to_string(),
         };
         if matches!(*style, "A" | "I") { format!("{}. ", label.to_uppercase()) } else { format!("{label}. ") }
     }
-}
-
-/// Counts a, b, …, z, aa, ab.
-fn letters(mut number: i64) -> String {
-    let mut label = String::new();
-    while number > 0 {
-        number -= 1;
-        label.insert(0, char::from(b'a' + (number % 26) as u8));
-        number /= 26;
-    }
-    label
 }
