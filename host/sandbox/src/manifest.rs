@@ -17,6 +17,9 @@ pub struct Manifest {
     pub description: String,
     /// For the model.
     pub instructions: String,
+    /// Whether each user's calls share one instance, in place of a new one for each call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stateful: bool,
     pub needs: Needs,
 }
 

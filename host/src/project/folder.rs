@@ -57,6 +57,7 @@ impl Project {
             path.display()
         );
         let manifest = Manifest {
+            stateful: false,
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),
             description: description.unwrap_or_default(),
