@@ -8,15 +8,20 @@ use crate::store::Store;
 use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use toolbay_sandbox::network::Dialer;
 use toolbay_sandbox::{Options, Sandbox};
+
+const SHARED_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// All that a call needs, whoever makes it. There is one in a process.
 pub struct App {
     pub catalog: Arc<Catalog>,
     pub store: Store,
     pub observer: Arc<Observer>,
+    /// How long a stateful plugin's instance is kept without a call, unless the config says.
+    pub default_idle_limit: Option<Duration>,
     /// It is cancelled when the host begins to stop.
     pub stopping: CancellationToken,
 }
@@ -59,7 +64,9 @@ impl App {
         catalog.data().mark_as_host();
         let store = Store::new(catalog.data().clone());
         let observer = Observer::new(&catalog.config().integrations, stdout_use)?;
-        Ok(Arc::new(Self { catalog, store, observer, stopping: CancellationToken::new() }))
+        // A host that answers on stdout has one client, and ends when that client goes.
+        let default_idle_limit = if stdout_use == StdoutUse::Answers { None } else { Some(SHARED_IDLE_LIMIT) };
+        Ok(Arc::new(Self { catalog, store, observer, default_idle_limit, stopping: CancellationToken::new() }))
     }
 
     /// Writes out what is still waiting. It comes last before the process ends.

@@ -1,4 +1,4 @@
-//! A binding, and the one path that every call takes.
+//! A binding, and the path that a call takes through a new instance.
 
 use crate::call_context::CallContext;
 use crate::caller::Caller;
@@ -11,7 +11,6 @@ use crate::instance::State;
 use crate::meter::MemoryCharge;
 use crate::operation::{Operation, Output, Part};
 use crate::own_thread::on_own_thread;
-use crate::redact::Redactor;
 use crate::resources::BindingResources;
 use crate::schedule::{self, Pace};
 use crate::spare::{Spare, UsedInstance};
@@ -31,12 +30,12 @@ const MIN_LISTING: u64 = 8 << 20;
 /// Work on more bytes than this would hold up a thread that does I/O.
 pub const LARGE: usize = 96 << 10;
 
-/// One plugin's code under one tenant's terms. Each call of it gets a new instance.
+/// One plugin's code under one tenant's terms.
 pub struct Binding {
-    sandbox: Arc<Sandbox>,
+    pub(crate) sandbox: Arc<Sandbox>,
     pub code: Arc<Code>,
     pub terms: Arc<Terms>,
-    resources: Arc<BindingResources>,
+    pub(crate) resources: Arc<BindingResources>,
     pace: Pace,
 }
 
@@ -59,9 +58,15 @@ pub struct Returned {
     pub instance: Option<UsedInstance>,
 }
 
+impl Outcome {
+    pub(crate) fn timed_out(timeout: Duration) -> Self {
+        Self { returned: Err(Fault::Timeout(timeout)), denials: Vec::new(), note: None, depends_on_subject: false }
+    }
+}
+
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
-        let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone()));
+        let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone(), sandbox.evictor.clone()));
         Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
     }
 
@@ -74,24 +79,41 @@ impl Binding {
     ) -> Outcome {
         let started = Instant::now();
         let Ok(call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller, timeout).await else {
-            let returned = Err(Fault::Timeout(timeout));
-            return Outcome { returned, denials: Vec::new(), note: None, depends_on_subject: false };
+            return Outcome::timed_out(timeout);
         };
         let call = Arc::new(call);
         let time_left = timeout.saturating_sub(started.elapsed());
-        let returned = schedule::within(time_left, pin!(self.schedule(operation, &call))).await;
-        let denials = std::mem::take(&mut *call.denials.lock());
-        let note = call.unlisted_names.lock().note(&self.terms.plugin);
-        Outcome {
-            returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),
-            denials,
-            note: note.map(|note| call.redactor.text(note)),
-            depends_on_subject: call.depends_on_subject.load(SeqCst),
+        self.conclude(self.clone().run(operation, call.clone()), &call, time_left, timeout).await
+    }
+
+    /// Runs `work` for at most `time_left` of the call's `timeout`, and gathers what the call has left behind.
+    pub(crate) fn conclude(
+        &self,
+        work: impl Future<Output = Result<Returned, Fault>> + Send + 'static,
+        call: &CallContext,
+        time_left: Duration,
+        timeout: Duration,
+    ) -> impl Future<Output = Outcome> {
+        // It is boxed first, so that the caller's future need not have room for it.
+        let work = Box::pin(work);
+        async move {
+            let returned = schedule::within(time_left, pin!(self.schedule(work, call))).await;
+            let denials = std::mem::take(&mut *call.denials.lock());
+            let note = call.unlisted_names.lock().note(&self.terms.plugin);
+            Outcome {
+                returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),
+                denials,
+                note: note.map(|note| call.redactor.text(note)),
+                depends_on_subject: call.depends_on_subject.load(SeqCst),
+            }
         }
     }
 
-    async fn schedule(self: &Arc<Self>, operation: Arc<Operation>, call: &Arc<CallContext>) -> Result<Returned, Fault> {
-        let mut work = Box::pin(self.clone().run(operation, call.clone()));
+    async fn schedule(
+        &self,
+        mut work: impl Future<Output = Result<Returned, Fault>> + Unpin + Send + 'static,
+        call: &CallContext,
+    ) -> Result<Returned, Fault> {
         if !self.terms.grants.folders.is_empty() {
             return Box::pin(on_own_thread(work, &self.terms.share.turns)).await.unwrap_or_else(crashed);
         }
@@ -109,23 +131,23 @@ impl Binding {
         finished.unwrap_or_else(crashed)
     }
 
-    async fn run(self: Arc<Self>, operation: Arc<Operation>, call: Arc<CallContext>) -> Result<Returned, Fault> {
-        let mut output_limit = self.terms.limits.output;
+    /// Checks that the guest can run, and gives the limit on its output.
+    pub(crate) fn check_before_running(&self, operation: &Operation, call: &CallContext) -> Result<u64, Fault> {
         if operation.is_listing() {
-            output_limit = output_limit.max(MIN_LISTING);
-        } else {
-            for secret in &call.secrets {
-                secret.check_revealed().map_err(Fault::Setup)?;
-            }
+            return Ok(self.terms.limits.output.max(MIN_LISTING));
         }
+        for secret in &call.secrets {
+            secret.check_revealed().map_err(Fault::Setup)?;
+        }
+        Ok(self.terms.limits.output)
+    }
+
+    async fn run(self: Arc<Self>, operation: Arc<Operation>, call: Arc<CallContext>) -> Result<Returned, Fault> {
+        let output_limit = self.check_before_running(&operation, &call)?;
         let (mut output, mut used) = self.run_guest(&operation, &call).await?;
 
-        let size = measure(&mut output);
-        if size > output_limit {
-            return Err(Fault::Output(output_limit));
-        }
         let mut charge = None;
-        if size > LARGE as u64 {
+        if let Some(size) = size_if_large(&mut output, output_limit)? {
             charge = Some(used.store.data_mut().meter.split_off(size));
         }
         let mut instance = None;
@@ -134,16 +156,7 @@ impl Binding {
         } else {
             drop(used);
         }
-        if call.redactor.has_secrets() {
-            if charge.is_some() {
-                schedule::leave_place(&call.outlasted).await;
-            }
-            redact(&mut output, &call.redactor);
-            // A placeholder can be longer than its secret.
-            if measure(&mut output) > output_limit {
-                return Err(Fault::Output(output_limit));
-            }
-        }
+        redact(&mut output, &call, charge.is_some(), output_limit).await?;
         Ok(Returned { output, memory_if_large: charge, instance })
     }
 
@@ -189,9 +202,27 @@ fn measure(output: &mut Output) -> u64 {
     size
 }
 
-fn redact(output: &mut Output, redactor: &Redactor) {
+/// The size of an output that is [`LARGE`]. It fails for one that is past `limit`.
+pub(crate) fn size_if_large(output: &mut Output, limit: u64) -> Result<Option<u64>, Fault> {
+    let size = measure(output);
+    if size > limit {
+        return Err(Fault::Output(limit));
+    }
+    Ok(if size > LARGE as u64 { Some(size) } else { None })
+}
+
+pub(crate) async fn redact(output: &mut Output, call: &CallContext, is_large: bool, limit: u64) -> Result<(), Fault> {
+    let redactor = &call.redactor;
+    if !redactor.has_secrets() {
+        return Ok(());
+    }
+    if is_large {
+        schedule::leave_place(&call.outlasted).await;
+    }
     output.visit(&mut |part| match part {
         Part::Text(text) => *text = redactor.text(std::mem::take(text)),
         Part::Binary(bytes) => *bytes = redactor.bytes(std::mem::take(bytes)),
     });
+    // A placeholder can be longer than its secret.
+    if measure(output) > limit { Err(Fault::Output(limit)) } else { Ok(()) }
 }

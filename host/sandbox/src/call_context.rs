@@ -2,8 +2,9 @@
 
 use crate::caller::Caller;
 use crate::console::Console;
-use crate::denial::Denial;
+use crate::denial::{Denial, MAX_DENIALS};
 use crate::grant::Grant;
+use crate::kept_caller::KeptCaller;
 use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::resources::BindingResources;
@@ -18,13 +19,13 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 use tokio::time::error::Elapsed;
 
-const MAX_DENIALS: usize = 8;
-
 /// It outlives the call's instance, so a timeout loses no denial and no line of output.
 pub(crate) struct CallContext {
     pub terms: Arc<Terms>,
     pub resources: Arc<BindingResources>,
     pub caller: Arc<dyn Caller>,
+    /// It is there if the instance outlives the call, and is then the same as `caller`.
+    pub kept: Option<Arc<KeptCaller>>,
     pub secrets: Vec<Loaded>,
     pub path_owner: PathOwner,
     pub redactor: Redactor,
@@ -63,6 +64,7 @@ impl CallContext {
             terms,
             resources,
             caller,
+            kept: None,
             console: Mutex::default(),
             denials: Mutex::default(),
             unlisted_names: Mutex::default(),
@@ -96,6 +98,11 @@ impl CallContext {
         self.terms.grants.env.iter().cloned().chain(secrets)
     }
 
+    /// Logs what the guest has written without ending the line.
+    pub fn finish_console(&self) {
+        self.console.lock().finish(&self.terms, &self.redactor);
+    }
+
     /// Records a refusal that `grant` would lift. `action` continues "PLUGIN may not".
     pub fn deny(&self, action: &str, grant: Grant) {
         self.record(Denial::new(&self.terms.plugin, action, grant, &self.terms.remedy));
@@ -107,7 +114,7 @@ impl CallContext {
     }
 
     /// Keeps a refusal for the caller and the log, whatever the guest makes of its error.
-    fn record(&self, denial: Denial) {
+    pub fn record(&self, denial: Denial) {
         let denial = denial.redacted(&self.redactor);
         let mut denials = self.denials.lock();
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
@@ -133,6 +140,6 @@ async fn look_up(terms: &Terms, subject: Option<&Subject>) -> (PathOwner, Vec<Lo
 
 impl Drop for CallContext {
     fn drop(&mut self) {
-        self.console.lock().finish(&self.terms, &self.redactor);
+        self.finish_console();
     }
 }

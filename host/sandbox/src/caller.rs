@@ -5,8 +5,8 @@ use crate::denial::Denial;
 use crate::subject::Subject;
 use futures_util::future::BoxFuture;
 
-/// The host's side of a call. It lives as long as the instance does, so it can hold the permits
-/// that admitted the call. The defaults describe a call that no client made.
+/// The host's side of a call. It lives for as long as the guest can run for that call, so it can hold the permits
+/// that admitted it. The defaults describe a call that no client made.
 pub trait Caller: Send + Sync {
     fn subject(&self) -> Option<&Subject> {
         None

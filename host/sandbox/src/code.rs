@@ -42,6 +42,11 @@ impl Code {
         Self { digest, manifest, left_out, ends_with_custom_section, linked: Arc::new(linked).into() }
     }
 
+    /// Whether each user's calls share one instance.
+    pub fn is_stateful(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
+    }
+
     pub(crate) fn linked(&self) -> Arc<Linked> {
         self.linked.read().clone()
     }

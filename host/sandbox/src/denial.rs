@@ -5,6 +5,9 @@ use crate::redact::Redactor;
 use crate::remedy::{FOR_THE_USER, Remedy};
 use std::fmt;
 
+/// The most that one call reports.
+pub(crate) const MAX_DENIALS: usize = 8;
+
 /// It displays as its summary, followed on the next line by what the operator can do about it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Denial {

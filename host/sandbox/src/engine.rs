@@ -2,6 +2,7 @@
 
 use crate::bindings::toolbay::plugin::context;
 use crate::cache::Cache;
+use crate::eviction::Evictor;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
@@ -42,6 +43,7 @@ pub struct Sandbox {
     pub(crate) improving: Semaphore,
     /// The memory of all calls together.
     pub budget: Arc<Budget>,
+    pub evictor: Arc<Evictor>,
 }
 
 impl Tier {
@@ -73,6 +75,7 @@ impl Sandbox {
             compiling: [Semaphore::new(2), Semaphore::new(1)],
             improving: Semaphore::new(1),
             budget: Arc::new(Budget::new(u64::MAX)),
+            evictor: Arc::default(),
         }))
     }
 
@@ -134,6 +137,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
     crate::keyvalue::link(&mut linker)?;
+    crate::cancellation::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
     Ok(linker)

@@ -1,18 +1,19 @@
-//! The store that one call runs in.
+//! The store that a call runs in.
 
 use crate::call_context::CallContext;
 use crate::console::Channel;
 use crate::counted_handles::{CountedHandles, Handle, Preopen};
+use crate::current_call::CurrentCall;
 use crate::fault::{Fault, LastWords};
-use crate::limits::{MAX_HTTP_FIELDS, MAX_RANDOM};
+use crate::limits::{Limits, MAX_HTTP_FIELDS, MAX_RANDOM};
 use crate::meter::Meter;
 use crate::outgoing_http::OutgoingRequests;
 use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
 use crate::stdio::Sink;
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::filesystem::{Descriptor, Dir};
@@ -29,6 +30,8 @@ pub(crate) struct State(Option<Instance>);
 
 pub(crate) struct Instance {
     pub call: Arc<CallContext>,
+    /// It is made for the first stream or pollable that needs it.
+    current_call: OnceLock<CurrentCall>,
     pub table: ResourceTable,
     pub meter: Meter,
     /// The granted folders and the paths at which the guest sees them, once it has asked.
@@ -45,15 +48,13 @@ pub(crate) struct Instance {
 impl State {
     /// Gives an unused store to a call.
     pub fn assign(store: &mut Store<Self>, call: &Arc<CallContext>) {
-        let terms = &call.terms;
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(terms.limits.handles);
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(MAX_HTTP_FIELDS);
 
         let instance = Instance {
             call: call.clone(),
-            table,
+            current_call: OnceLock::new(),
+            table: ResourceTable::new(),
             meter: Meter::new(call.clone()),
             preopens: None,
             counted_handles: CountedHandles::default(),
@@ -64,20 +65,38 @@ impl State {
         };
         store.data_mut().0 = Some(instance);
         store.limiter(|instance| &mut instance.meter);
-        store.set_max_component_handles(terms.limits.handles);
-        store.set_hostcall_fuel(terms.limits.output.saturating_mul(2).max(MIN_TRANSFER) as usize);
-        store.set_epoch_deadline(SLICE_TICKS);
+        set_limits(store, &call.terms.limits);
         store.epoch_deadline_callback(|store| {
             store.data().call.outlasted.store(true, SeqCst);
             Ok(UpdateDeadline::Yield(SLICE_TICKS))
         });
     }
+
+    /// Gives the store of a kept instance to its next call.
+    pub fn hand_over(store: &mut Store<Self>, call: &Arc<CallContext>) {
+        let instance = store.data_mut();
+        instance.call = call.clone();
+        if let Some(current_call) = instance.current_call.get() {
+            current_call.set(call.clone());
+        }
+        instance.meter.hand_over(call.clone());
+        instance.outgoing.hand_over(call.clone());
+        set_limits(store, &call.terms.limits);
+    }
 }
 
-fn wasi_context(call: &Arc<CallContext>) -> WasiCtx {
+fn set_limits(store: &mut Store<State>, limits: &Limits) {
+    store.data_mut().table.set_max_capacity(limits.handles);
+    store.set_max_component_handles(limits.handles);
+    store.set_hostcall_fuel(limits.output.saturating_mul(2).max(MIN_TRANSFER) as usize);
+    store.set_epoch_deadline(SLICE_TICKS);
+}
+
+fn wasi_context(current_call: CurrentCall) -> WasiCtx {
+    let call = current_call.get();
     let mut wasi = WasiCtx::builder();
-    wasi.stdout(Sink { call: call.clone(), channel: Channel::Stdout });
-    wasi.stderr(Sink { call: call.clone(), channel: Channel::Stderr });
+    wasi.stdout(Sink { call: current_call.clone(), channel: Channel::Stdout });
+    wasi.stderr(Sink { call: current_call, channel: Channel::Stderr });
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
     wasi.max_random_size(MAX_RANDOM);
     wasi.arg(&call.terms.plugin);
@@ -88,6 +107,10 @@ fn wasi_context(call: &Arc<CallContext>) -> WasiCtx {
 }
 
 impl Instance {
+    pub fn current_call(&self) -> CurrentCall {
+        self.current_call.get_or_init(|| CurrentCall::new(self.call.clone())).clone()
+    }
+
     /// The folder that a handle stands for. The inner error is for the guest, and the outer one stops it.
     pub fn dir(&self, handle: &Handle) -> wasmtime::Result<Result<Dir, ErrorCode>> {
         Ok(match self.table.get(handle)? {
@@ -146,8 +169,11 @@ impl DerefMut for State {
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let Instance { wasi, table, call, .. } = &mut **self;
-        WasiCtxView { ctx: wasi.get_or_insert_with(|| Box::new(wasi_context(call))), table }
+        if self.wasi.is_none() {
+            self.wasi = Some(Box::new(wasi_context(self.current_call())));
+        }
+        let Instance { wasi, table, .. } = &mut **self;
+        WasiCtxView { ctx: wasi.as_mut().expect("it has just been made"), table }
     }
 }
 

@@ -1,29 +1,37 @@
-//! Runs WebAssembly component plugins, each call in a new instance, with only what was granted.
+//! Runs WebAssembly component plugins with only what was granted.
 //!
 //! A [`Sandbox`] loads [`Code`]. A [`Binding`] is that code under one tenant's [`Terms`], and
-//! [`Binding::call`] runs one [`Operation`]. Nothing here knows MCP.
+//! [`Binding::call`] runs one [`Operation`] in a new instance. For a stateful plugin, [`Binding::call_kept`] runs it in
+//! the instance of an [`InstanceSlot`]. Nothing here knows MCP.
 //!
 //! Each capability ([`folders`], [`network`], [`secrets`], [`storage`]) checks its grant once, and is
 //! prepared for an instance only when that instance uses it. What a guest calls is in `filesystem`, `outgoing_http` and
 //! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
+mod activity;
 mod bindings;
 mod cache;
 mod call;
 mod call_context;
 mod caller;
+mod cancellation;
 mod code;
 mod console;
 mod context;
 mod counted_handles;
+mod current_call;
 mod denial;
 mod dispatch;
+mod ending;
 mod engine;
+mod eviction;
 mod fault;
 mod filesystem;
 pub mod folders;
 mod grant;
 mod instance;
+mod kept;
+mod kept_caller;
 mod keyvalue;
 mod limits;
 mod load;
@@ -60,9 +68,12 @@ pub use call::{Binding, LARGE, Outcome, Returned};
 pub use caller::Caller;
 pub use code::Code;
 pub use denial::Denial;
+pub use ending::Ending;
 pub use engine::{Options, Sandbox};
+pub use eviction::{Evictor, KeptFigures};
 pub use fault::Fault;
 pub use grant::{ClientFeature, Grant, Grants, SecretGrant, StorageGrant, StorageScope};
+pub use kept::{InstanceSlot, KeptCall};
 pub use limits::{Budget, Limits};
 pub use load::{MAX_COMPONENT, read_component};
 pub use manifest::{Manifest, Needs, SecretNeed};

@@ -35,6 +35,10 @@ impl Budget {
         self.limit.store(limit, Relaxed);
     }
 
+    pub(crate) fn limit(&self) -> u64 {
+        self.limit.load(Relaxed)
+    }
+
     pub fn used(&self) -> u64 {
         self.used.load(Relaxed)
     }

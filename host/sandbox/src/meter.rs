@@ -22,11 +22,42 @@ pub struct MemoryCharge {
 }
 
 impl MemoryCharge {
-    /// Memory that the host holds for a call, outside its instance. `None` if either budget has too little left.
-    pub(crate) fn take(call: &CallContext, bytes: u64) -> Option<Self> {
-        take_from_budgets(call, bytes).ok()?;
-        Some(Self { share: call.terms.share.clone(), host_budget: call.resources.host_budget.clone(), bytes })
+    /// Memory that the host holds for a call, outside its instance.
+    pub(crate) fn take(call: &CallContext, bytes: u64) -> Result<Self, Fault> {
+        take_or_evict(call, bytes)?;
+        Ok(Self::of(call, bytes))
     }
+
+    /// Like `take`, for memory that is not worth ending an idle instance for.
+    pub(crate) fn take_if_free(call: &CallContext, bytes: u64) -> Option<Self> {
+        take_from_budgets(call, bytes).ok()?;
+        Some(Self::of(call, bytes))
+    }
+
+    /// For bytes that have been taken from the budgets.
+    fn of(call: &CallContext, bytes: u64) -> Self {
+        Self { share: call.terms.share.clone(), host_budget: call.resources.host_budget.clone(), bytes }
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+}
+
+/// Where a budget has too little left, idle instances give way.
+fn take_or_evict(call: &CallContext, bytes: u64) -> Result<(), Fault> {
+    let share = &call.terms.share;
+    let evictor = &call.resources.evictor;
+    while let Err(fault) = take_from_budgets(call, bytes) {
+        let has_evicted = match fault {
+            Fault::TenantMemory(_) => evictor.evict_for_tenant(share, bytes),
+            _ => evictor.evict_for_host(&call.resources.host_budget, share, bytes),
+        };
+        if !has_evicted {
+            return Err(fault);
+        }
+    }
+    Ok(())
 }
 
 fn take_from_budgets(call: &CallContext, bytes: u64) -> Result<(), Fault> {
@@ -50,6 +81,12 @@ impl Meter {
         Self { call, used: 0, refusal: None }
     }
 
+    /// Goes on counting for the same tenant's next call.
+    pub fn hand_over(&mut self, call: Arc<CallContext>) {
+        self.call = call;
+        self.refusal = None;
+    }
+
     pub fn used(&self) -> u64 {
         self.used
     }
@@ -59,7 +96,7 @@ impl Meter {
         if self.used.saturating_add(bytes) > terms.limits.memory {
             return Err(Fault::Memory(terms.limits.memory));
         }
-        take_from_budgets(&self.call, bytes)?;
+        take_or_evict(&self.call, bytes)?;
         self.used += bytes;
         Ok(())
     }
@@ -83,8 +120,7 @@ impl Meter {
     pub fn split_off(&mut self, bytes: u64) -> MemoryCharge {
         let bytes = bytes.min(self.used);
         self.used -= bytes;
-        let share = self.call.terms.share.clone();
-        MemoryCharge { share, host_budget: self.call.resources.host_budget.clone(), bytes }
+        MemoryCharge::of(&self.call, bytes)
     }
 
     fn allow(&mut self, bytes: usize) -> bool {

@@ -32,7 +32,7 @@ impl Overwrites {
         if length == 0 || length > self.room_left() {
             return None;
         }
-        let memory = MemoryCharge::take(call, length)?;
+        let memory = MemoryCharge::take(call, length).ok()?;
         let mut bytes = Vec::with_capacity(length as usize);
         file.take(length).read_to_end(&mut bytes).ok()?;
         Some(EarlierContents { bytes, used_then: ledger.used(), is_restored: false.into(), _memory: memory })

@@ -1,5 +1,6 @@
 //! What the calls of one binding use together.
 
+use crate::eviction::Evictor;
 use crate::limits::Budget;
 use crate::network::Network;
 use crate::redact::AutomatonCache;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub(crate) struct BindingResources {
     /// The memory of all of the host's calls.
     pub host_budget: Arc<Budget>,
+    pub evictor: Arc<Evictor>,
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
     pub swap_retries: Retries,
@@ -17,13 +19,13 @@ pub(crate) struct BindingResources {
 }
 
 impl BindingResources {
-    pub fn new(terms: &Terms, host_budget: Arc<Budget>) -> Self {
+    pub fn new(terms: &Terms, host_budget: Arc<Budget>, evictor: Arc<Evictor>) -> Self {
         let mut network = None;
         if !terms.grants.network.is_empty() {
             let hosts = terms.grants.network.clone();
             let private_ranges = terms.grants.private_network.clone();
             network = Some(Box::new(Network::new(hosts, private_ranges, terms.dialer.clone())));
         }
-        Self { host_budget, network, swap_retries: Retries::default(), automata: AutomatonCache::default() }
+        Self { host_budget, evictor, network, swap_retries: Retries::default(), automata: AutomatonCache::default() }
     }
 }

@@ -1,16 +1,15 @@
 //! The streams through which a guest writes to its call's console.
 
-use crate::call_context::CallContext;
 use crate::console::Channel;
+use crate::current_call::CurrentCall;
 use bytes::Bytes;
-use std::sync::Arc;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 /// Never full and never failing: the console drops what it has no room for.
 #[derive(Clone)]
 pub(crate) struct Sink {
-    pub call: Arc<CallContext>,
+    pub call: CurrentCall,
     pub channel: Channel,
 }
 
@@ -38,7 +37,7 @@ impl Pollable for Sink {
 
 impl OutputStream for Sink {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        let call = &self.call;
+        let call = self.call.get();
         call.console.lock().write(&call.terms, &call.redactor, self.channel, bytes);
         Ok(())
     }

@@ -4,15 +4,16 @@ use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
 use super::info::CallInfo;
+use super::kept_round;
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
 use super::resolve::{Resolved, list_and_key};
 use super::round::{Holdings, Round};
 use crate::catalog::{Plugin, Tool};
 use crate::store::Ticket;
-use crate::tenant::{BytesPermit, CallPermit, GateRequest};
+use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use toolbay_protocol::{Error, Reply};
 use toolbay_sandbox::contract::TaskNeed;
 use toolbay_sandbox::{Binding, Caller, Denial, Fault, Operation, Output};
@@ -106,8 +107,8 @@ impl Job {
     }
 
     pub(super) async fn run_round(&mut self, context: &Context) -> Result<(Step, Holdings), Error> {
-        let permit = match self.admit(context).await? {
-            Admission::Admitted(permit) => Arc::new(permit),
+        let (permit, instance_permit) = match self.admit(context).await? {
+            Admission::Admitted(permit, instance_permit) => (Arc::new(permit), instance_permit),
             Admission::Ended(why) => {
                 return Ok((Step::Done(self.stopped(self.blame(&why, &[]), context)), Holdings::default()));
             }
@@ -118,15 +119,24 @@ impl Job {
             record.note_answers();
         }
         let audience = context.audience.clone();
-        let round = Round::new(self.info.clone(), self.plugin.clone(), self.history.clone(), audience, permit.clone());
-        let outcome = self.binding.call(self.operation.clone(), round.clone(), self.time_left()).await;
+        let history = self.history.clone();
+        let round =
+            Round::new(self.info.clone(), self.plugin.clone(), history, audience, permit.clone(), instance_permit);
+        let operation = self.operation.clone();
+        let outcome = if round.instance_permit.is_some() {
+            kept_round::run(self.binding.clone(), operation, round.clone(), self.time_left()).await
+        } else {
+            self.binding.call(operation, round.clone(), self.time_left()).await
+        };
         self.time_spent.running += round.started.elapsed();
         round.announce_deferred_changes();
         let word: Wording = if round.is_model() { Denial::for_model } else { Denial::to_string };
+        let restart_note = kept_round::restart_note(&round, &outcome);
         drop(round);
 
         let mut denials: Vec<_> = outcome.denials.iter().map(word).collect();
         denials.extend(outcome.note);
+        denials.extend(restart_note);
         let mut holdings = Holdings { _permit: Some(permit), ..Holdings::default() };
         let returned = match outcome.returned {
             Ok(returned) => returned,
@@ -155,9 +165,16 @@ impl Job {
         if self.time_left().is_zero() {
             return Ok(Admission::Ended(self.out_of_time()));
         }
-        let timeout = self.timeout().saturating_sub(self.time_spent.queued);
-        let request = GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing };
-        let permit = self.info.access.tenant.call_permit(&self.plugin.gate, self.plugin.name(), request).await?;
+        let access = &self.info.access;
+        let mut instance_permit = None;
+        if self.binding.code.is_stateful() {
+            let arrived = Instant::now();
+            let waiting = access.instance_permit(&self.plugin.gate, self.plugin.name(), self.gate_request(context));
+            instance_permit = Some(Box::pin(waiting).await?);
+            self.time_spent.queued += arrived.elapsed();
+        }
+        let request = self.gate_request(context);
+        let permit = access.tenant.call_permit(&self.plugin.gate, self.plugin.name(), request).await?;
         self.time_spent.queued += permit.waited;
 
         // The ticket is used up last, so that a client that was told to try again later can.
@@ -167,7 +184,20 @@ impl Job {
         if !self.follow_reloads()? {
             return no_longer_served();
         }
-        Ok(Admission::Admitted(permit))
+        if instance_permit.is_some() && self.has_old_code() {
+            return Ok(Admission::Ended("was updated while this call waited; make the call again".into()));
+        }
+        Ok(Admission::Admitted(permit, instance_permit))
+    }
+
+    fn gate_request(&self, context: &Context) -> GateRequest {
+        let timeout = self.timeout().saturating_sub(self.time_spent.queued);
+        GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing }
+    }
+
+    /// A user has one instance, so a call that went on with old code would end that of the new code.
+    fn has_old_code(&self) -> bool {
+        self.plugin.last_loaded().is_some_and(|served| served.binding.code.digest != self.binding.code.digest)
     }
 
     async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
@@ -250,7 +280,7 @@ impl Job {
 }
 
 enum Admission {
-    Admitted(CallPermit),
+    Admitted(CallPermit, Option<InstancePermit>),
     /// The call ends here. The text continues a sentence that begins with the plugin's name.
     Ended(String),
 }

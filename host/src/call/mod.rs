@@ -3,8 +3,9 @@
 //! [`run`] is the one entry. MCP requests, tasks and `toolbay call` all use it, and it knows none of them: a
 //! [`Context`] says who is calling and where events and questions go, and the outcome comes back by value.
 //!
-//! A call is resolved and its arguments are checked, and then it runs in rounds. Each round waits at the gate, gets a
-//! new instance with the grants of that moment, and ends in a result, in questions, or in a wish to be a task.
+//! A call is resolved and its arguments are checked, and then it runs in rounds. Each round waits at the gate, runs with
+//! the grants of that moment in a new instance or its user's kept one, and ends in a result, in questions, or in a wish
+//! to be a task.
 
 mod answers;
 mod check;
@@ -13,6 +14,7 @@ mod entry;
 mod history;
 mod info;
 mod job;
+mod kept_round;
 mod meaning;
 mod outcome;
 mod output;

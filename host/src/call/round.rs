@@ -5,7 +5,7 @@ use super::history::History;
 use super::info::CallInfo;
 use crate::catalog::Plugin;
 use crate::store::TenantNews;
-use crate::tenant::{CallPermit, Changes, LargeJsonPermit};
+use crate::tenant::{CallPermit, Changes, InstancePermit, LargeJsonPermit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -23,16 +23,18 @@ use toolbay_sandbox::{Caller, Denial, MemoryCharge, Subject, UsedInstance, contr
 const BURST: u32 = 100;
 const PER_SECOND: f64 = 20.0;
 
-/// It lives as long as the round's instance does, and so holds that instance's permit.
+/// It lives for as long as the guest can run for this round, and so holds the round's permits.
 pub(super) struct Round {
-    info: Arc<CallInfo>,
-    plugin: Arc<Plugin>,
+    pub info: Arc<CallInfo>,
+    pub plugin: Arc<Plugin>,
     history: Arc<History>,
     audience: Arc<dyn Audience>,
     pub started: Instant,
     reports: Mutex<Reports>,
     has_personal_secret: AtomicBool,
     _permit: Arc<CallPermit>,
+    /// It is there if the plugin is stateful.
+    pub instance_permit: Option<InstancePermit>,
 }
 
 /// What a call's last round still holds. Keep it until the reply is queued, so that a slow reader slows new calls.
@@ -63,6 +65,7 @@ impl Round {
         history: Arc<History>,
         audience: Arc<dyn Audience>,
         permit: Arc<CallPermit>,
+        instance_permit: Option<InstancePermit>,
     ) -> Arc<Self> {
         let reports = Mutex::default();
         Arc::new(Self {
@@ -74,6 +77,7 @@ impl Round {
             reports,
             has_personal_secret: false.into(),
             _permit: permit,
+            instance_permit,
         })
     }
 

@@ -98,7 +98,7 @@ impl Plugin {
         self.loader.slot.is_compiled()
     }
 
-    pub(super) fn last_loaded(&self) -> Option<Arc<LoadedPlugin>> {
+    pub fn last_loaded(&self) -> Option<Arc<LoadedPlugin>> {
         self.loader.last_loaded()
     }
 

@@ -92,6 +92,7 @@ impl View {
             }
             if let Some(before) = before {
                 before.mark_replaced();
+                end_outdated_instances(&self.tenant, name, after);
             }
             if loads_now {
                 tokio::spawn(announce_difference(self.tenant.clone(), before.cloned(), after.cloned()));
@@ -265,6 +266,25 @@ impl View {
 fn table_of<'a>(config: &Config, tenant: &'a str) -> Option<&'a str> {
     let roster = config.roster(tenant).filter(|roster| roster.quota.is_some())?;
     Some(if roster.is_template { TEMPLATE } else { tenant })
+}
+
+/// Ends the kept instances that a changed plugin would not use. Any others stay, with their state.
+fn end_outdated_instances(tenant: &Tenant, name: &str, successor: Option<&Arc<Plugin>>) {
+    let Some(plugin) = successor.cloned() else { return tenant.instances.end_all_of(name) };
+    let slots = tenant.instances.slots_of(name);
+    for slot in &slots {
+        slot.end_if_grants_differ(&plugin.settings().grants);
+    }
+    if slots.iter().any(|slot| slot.is_occupied()) {
+        // Only loading shows which code is served, since a bad file leaves the earlier version in use.
+        tokio::spawn(async move {
+            if let Ok(loaded) = plugin.loaded().await
+                && !plugin.is_replaced()
+            {
+                slots.iter().for_each(|slot| slot.end_if_code_differs(&loaded.binding.code.digest));
+            }
+        });
+    }
 }
 
 async fn announce_difference(tenant: Arc<Tenant>, before: Option<Arc<Plugin>>, after: Option<Arc<Plugin>>) {

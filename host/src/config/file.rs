@@ -63,6 +63,7 @@ pub struct Limits {
     pub timeout: Option<Text<Span>>,
     pub task_timeout: Option<Text<Span>>,
     pub answer_timeout: Option<Text<Span>>,
+    pub idle: Option<Text<Span>>,
     pub memory: Option<Text<Size>>,
     pub output: Option<Text<Size>>,
     pub handles: Option<NonZeroU32>,

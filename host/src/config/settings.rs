@@ -23,6 +23,8 @@ pub struct Settings {
     pub timeout: Duration,
     pub task_timeout: Duration,
     pub answer_timeout: Duration,
+    /// How long a stateful plugin's instance is kept without a call, if the config says.
+    pub idle: Option<Duration>,
     pub calls: usize,
     pub queue: Option<usize>,
     pub limits: Limits,
@@ -38,7 +40,7 @@ macro_rules! inherit {
 
 impl file::Limits {
     fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: timeout task_timeout answer_timeout memory output handles calls queue);
+        inherit!(self, base: timeout task_timeout answer_timeout idle memory output handles calls queue);
         self
     }
 }
@@ -104,6 +106,7 @@ impl Settings {
             timeout: span(limits.timeout, 30),
             task_timeout: span(limits.task_timeout, 600),
             answer_timeout: span(limits.answer_timeout, 600),
+            idle: limits.idle.map(|span| span.0.0),
             calls: limits.calls.map_or(32, |calls| calls.get().into()),
             queue: limits.queue.map(|queue| queue as usize),
             limits: Limits {

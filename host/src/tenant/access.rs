@@ -1,5 +1,7 @@
 //! What one request's credential opens, and for how long.
 
+use super::gate::{Gate, GateRequest};
+use super::instances::InstancePermit;
 use super::lease::Lease;
 use super::state::Tenant;
 use crate::config::{Credential, OAuth, Permissions, Principal};
@@ -34,6 +36,20 @@ impl Access {
 
     pub fn revocation() -> Error {
         Error::new(Error::UNAUTHORIZED, "the operator has revoked this access")
+    }
+
+    /// Waits until this user's instance of a stateful plugin is free.
+    pub async fn instance_permit(
+        &self,
+        gate: &Gate,
+        plugin: &str,
+        request: GateRequest,
+    ) -> Result<InstancePermit, Error> {
+        let subject = self.principal.subject.as_ref();
+        let permit = self.tenant.instance_permit(gate, plugin, subject, request).await?;
+        permit.note_use_by(&self.lease);
+        // A revocation from here on finds the lease, and ends the instance.
+        if self.revoked().is_cancelled() { Err(Self::revocation()) } else { Ok(permit) }
     }
 
     /// Whether its scopes open this tool, prompt or resource.

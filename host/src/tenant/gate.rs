@@ -1,6 +1,7 @@
 //! Bounds how many calls run at once, and how many wait.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use toolbay_protocol::Error;
@@ -9,6 +10,8 @@ use toolbay_protocol::Error;
 const SHARED_QUEUE: usize = 1024;
 /// A plugin with a slow schema must leave some of its tenant's workers to the others.
 const CHECKS_AT_ONCE: usize = 2;
+/// The most calls that one of a tenant's users may have waiting for an instance of their own.
+const QUEUE_OF_ONE_USER: usize = 64;
 const NEVER_CLOSED: &str = "a gate is never closed";
 
 /// The places for the calls of one plugin, of one tenant, or of the host.
@@ -43,7 +46,7 @@ impl CallLimit {
 pub struct Gate {
     own: CallLimit,
     host: Arc<CallLimit>,
-    queue_is_configured: bool,
+    configured_queue: Option<usize>,
     checks: Arc<Semaphore>,
 }
 
@@ -80,12 +83,42 @@ pub struct CheckPermit {
     _place: OwnedSemaphorePermit,
 }
 
+/// Has the calls of one kept instance run one at a time, in the order in which they came.
+pub(super) struct InstanceTurns {
+    turn: Arc<Semaphore>,
+    waiting: AtomicUsize,
+    /// If so, its calls may have only a part of the queue.
+    is_one_of_several_users: bool,
+}
+
+impl InstanceTurns {
+    pub fn new(is_one_of_several_users: bool) -> Self {
+        Self { turn: Arc::new(Semaphore::new(1)), waiting: AtomicUsize::new(0), is_one_of_several_users }
+    }
+}
+
+/// It counts as one for as long as it exists.
+struct WaitingCall<'a>(&'a AtomicUsize);
+
+impl<'a> WaitingCall<'a> {
+    /// It also gives the count with this call.
+    fn count(waiting: &'a AtomicUsize) -> (Self, usize) {
+        (Self(waiting), waiting.fetch_add(1, SeqCst) + 1)
+    }
+}
+
+impl Drop for WaitingCall<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
+}
+
 impl Gate {
     pub fn new(calls: usize, queue: Option<usize>, host: Arc<CallLimit>) -> Self {
         Self {
             own: CallLimit::with_queue(calls, queue.unwrap_or(SHARED_QUEUE)),
             host,
-            queue_is_configured: queue.is_some(),
+            configured_queue: queue,
             checks: Arc::new(Semaphore::new(CHECKS_AT_ONCE)),
         }
     }
@@ -131,18 +164,45 @@ impl Gate {
             .map_err(|_| plugin_is_busy(plugin, too_late))
     }
 
+    /// Waits for the calls that came earlier for the same instance. It holds no place meanwhile, only room in the queue.
+    pub(super) async fn take_turn(
+        &self,
+        plugin: &str,
+        turns: &InstanceTurns,
+        tenant: Option<&CallLimit>,
+        request: GateRequest,
+    ) -> Result<OwnedSemaphorePermit, Error> {
+        if let Ok(turn) = turns.turn.clone().try_acquire_owned() {
+            return Ok(turn);
+        }
+        let (_waiting, calls_waiting) = WaitingCall::count(&turns.waiting);
+        let own_part = self.configured_queue.unwrap_or(SHARED_QUEUE).div_ceil(2).min(QUEUE_OF_ONE_USER);
+        if turns.is_one_of_several_users && self.bounds_queue(request.queueing) && calls_waiting > own_part {
+            return Err(plugin_is_busy(plugin, "it takes one of your calls at a time, and too many are waiting"));
+        }
+        let _queued = self.join_queues(plugin, tenant, request.queueing)?;
+        let too_late = "it takes one of your calls at a time, and this one waited its whole timeout for the others";
+        match tokio::time::timeout(request.timeout, turns.turn.clone().acquire_owned()).await {
+            Ok(turn) => Ok(turn.expect(NEVER_CLOSED)),
+            Err(_) => Err(plugin_is_busy(plugin, too_late)),
+        }
+    }
+
+    fn bounds_queue(&self, queueing: Queueing) -> bool {
+        match queueing {
+            Queueing::SharedHost => true,
+            Queueing::LoneClient => self.configured_queue.is_some(),
+            Queueing::AcceptedTask => false,
+        }
+    }
+
     fn join_queues<'a>(
         &'a self,
         plugin: &str,
         tenant: Option<&'a CallLimit>,
         queueing: Queueing,
     ) -> Result<Vec<SemaphorePermit<'a>>, Error> {
-        let is_bounded = match queueing {
-            Queueing::SharedHost => true,
-            Queueing::LoneClient => self.queue_is_configured,
-            Queueing::AcceptedTask => false,
-        };
-        if !is_bounded {
+        if !self.bounds_queue(queueing) {
             return Ok(Vec::new());
         }
         let own_is_full = |_| plugin_is_busy(plugin, "its queue is full (limits.calls, limits.queue)");

@@ -5,7 +5,8 @@
 //!
 //! 1. Its tenant's rate, and a [`BytesPermit`] for the request itself.
 //! 2. A [`ListingPermit`], if the plugin has yet to list. It is given back before the next step.
-//! 3. A [`CallPermit`] for each round: the plugin's place, then the tenant's, then the host's.
+//! 3. For each round, an [`InstancePermit`] if the plugin is stateful, and then a [`CallPermit`]: the plugin's place,
+//!    then the tenant's, then the host's.
 //! 4. A [`LargeJsonPermit`], if its output is large.
 //! 5. A [`BytesPermit`] for the response, until the client has read it.
 //!
@@ -17,6 +18,7 @@ mod byte_budget;
 mod changes;
 mod gate;
 mod host_limits;
+mod instances;
 mod lease;
 mod notices;
 mod state;
@@ -30,6 +32,7 @@ pub use byte_budget::{ByteBudget, BytesPermit};
 pub use changes::Changes;
 pub use gate::{CallPermit, Gate, GateRequest, Queueing, plugin_is_busy};
 pub use host_limits::HostLimits;
+pub use instances::InstancePermit;
 pub use notices::{EVERY_TASK, Mail, Mailbox};
 pub use state::{ListingPermit, Tenant};
 pub use usage::SessionPermit;

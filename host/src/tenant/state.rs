@@ -3,6 +3,7 @@
 use super::byte_budget::ByteBudgets;
 use super::gate::{CallLimit, CallPermit, Gate, GateRequest};
 use super::host_limits::HostLimits;
+use super::instances::{InstancePermit, UserInstances};
 use super::lease::{Lease, Leases};
 use super::notices::Notices;
 use super::usage::Usage;
@@ -14,8 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use toolbay_protocol::Error;
-use toolbay_sandbox::TenantShare;
 use toolbay_sandbox::folders::DiskTerms;
+use toolbay_sandbox::{Subject, TenantShare};
 
 /// There are few, so that one tenant cannot take every instance that is kept for listing.
 const LISTINGS_AT_ONCE: usize = 2;
@@ -29,6 +30,7 @@ pub struct Tenant {
     pub usage: Usage,
     pub workers: Workers,
     pub notices: Notices,
+    pub instances: UserInstances,
     /// It stands for `quota.calls`, which the local user does not have.
     calls: ArcSwapOption<CallLimit>,
     own_listings: Arc<Semaphore>,
@@ -54,6 +56,7 @@ impl Tenant {
             usage: Usage::default(),
             workers: Workers::new(quota.map_or(config.host.memory, |quota| quota.memory), host.large_json.clone()),
             notices: Notices::default(),
+            instances: UserInstances::default(),
             calls: ArcSwapOption::empty(),
             own_listings: Arc::new(Semaphore::new(listings)),
             host_listings: host.listings.clone(),
@@ -79,6 +82,7 @@ impl Tenant {
             self.calls.store(calls.map(|calls| Arc::new(CallLimit::new(calls))));
         }
         self.leases.lock().follow(self.name(), config);
+        self.instances.end_revoked();
     }
 
     pub(super) fn lease(&self, credential: &Credential) -> Option<Arc<Lease>> {
@@ -86,12 +90,24 @@ impl Tenant {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.leases.lock().are_idle()
+        self.leases.lock().are_idle() && self.instances.may_be_forgotten()
     }
 
     /// Waits at a plugin's gate, within this tenant's quota.
     pub async fn call_permit(&self, gate: &Gate, plugin: &str, request: GateRequest) -> Result<CallPermit, Error> {
         gate.enter(plugin, self.calls.load_full().as_deref(), request).await
+    }
+
+    pub(super) async fn instance_permit(
+        &self,
+        gate: &Gate,
+        plugin: &str,
+        subject: Option<&Subject>,
+        request: GateRequest,
+    ) -> Result<InstancePermit, Error> {
+        let instance = self.instances.of(plugin, subject);
+        let turn = gate.take_turn(plugin, &instance.turns, self.calls.load_full().as_deref(), request).await?;
+        Ok(InstancePermit::new(instance, turn))
     }
 
     pub async fn listing_permit(&self) -> ListingPermit {

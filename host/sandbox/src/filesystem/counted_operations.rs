@@ -54,7 +54,7 @@ fn writable_file(state: &State, handle: &Handle) -> Option<WritableFile> {
         Ok(Descriptor::File(file)) if file.perms == FsPerms::ReadWrite => Some(WritableFile {
             file: file.file.clone(),
             counting: state.counted_handles.get(handle),
-            call: state.call.clone(),
+            call: state.current_call(),
             earlier_contents: state.overwrites.as_ref().and_then(|overwrites| overwrites.of(&file.file)),
         }),
         _ => None,

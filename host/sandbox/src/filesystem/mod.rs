@@ -13,3 +13,4 @@ mod refusal;
 mod writable_file;
 
 pub(crate) use operations::link;
+pub(crate) use preopens::are_still_granted;

@@ -3,6 +3,7 @@
 use super::entries::BLOCKS_IN_PLACE;
 use crate::call_context::CallContext;
 use crate::counted_handles::Preopen;
+use crate::folders::is_same_file;
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
 
@@ -39,4 +40,13 @@ pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<Preopen> 
         }
     }
     preopens
+}
+
+/// Whether a new instance would get these same folders. One may since have been made, replaced or protected.
+pub(crate) fn are_still_granted(opened: &[Preopen], call: &CallContext) -> bool {
+    let granted = open_granted(call, true);
+    let is_same = |(old, new): (&Preopen, &Preopen)| {
+        old.at == new.at && old.dir.perms == new.dir.perms && is_same_file(&old.dir.dir, &new.dir.dir)
+    };
+    opened.len() == granted.len() && opened.iter().zip(&granted).all(is_same)
 }

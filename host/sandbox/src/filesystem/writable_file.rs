@@ -1,8 +1,8 @@
 //! A file that a guest may change, and the stream that writes to it. Everything here blocks.
 
 use super::refusal::{no_space, report};
-use crate::call_context::CallContext;
 use crate::counted_handles::Counting;
+use crate::current_call::CurrentCall;
 use crate::folders::{DiskError, DiskQuota, Ledger, append, write_at};
 use crate::overwrite::EarlierContents;
 use bytes::Bytes;
@@ -18,7 +18,7 @@ pub(super) struct WritableFile {
     pub file: Arc<File>,
     /// How its growth counts against its tenant's quota. The local user has no quota.
     pub counting: Option<Counting>,
-    pub call: Arc<CallContext>,
+    pub call: CurrentCall,
     pub earlier_contents: Option<Arc<EarlierContents>>,
 }
 
@@ -59,7 +59,7 @@ impl WritableFile {
             }
             outcome
         };
-        quota.change(change_or_restore).map_err(|error| report(&self.call, error))
+        quota.change(change_or_restore).map_err(|error| report(&self.call.get(), error))
     }
 }
 

@@ -19,6 +19,7 @@ pub use guard::{Guard, Protected, real_parts, real_path};
 pub use ledger::DiskTerms;
 pub(crate) use ledger::{DiskError, EntryKind, Ledger, Replacement};
 pub use measure::{FolderSize, measure_folder};
+pub(crate) use open_files::is_same_file;
 pub(crate) use quota::DiskQuota;
 pub(crate) use quotas::DiskQuotas;
 pub use reserve::disk_has_room;

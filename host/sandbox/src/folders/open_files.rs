@@ -59,6 +59,13 @@ impl OpenFiles {
     }
 }
 
+pub(crate) fn is_same_file(one: &File, other: &File) -> bool {
+    match (Metadata::from_file(one), Metadata::from_file(other)) {
+        (Ok(one), Ok(other)) => file_id(&one) == file_id(&other),
+        _ => false,
+    }
+}
+
 fn is_alive(handle: &Weak<File>) -> bool {
     handle.strong_count() > 0
 }

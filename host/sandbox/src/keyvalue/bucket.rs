@@ -7,6 +7,7 @@ use crate::storage::{Change, ENTRY_OVERHEAD, Space, Write, Written};
 use crate::subject::Subject;
 use bytesize::ByteSize;
 use std::sync::Arc;
+use wasmtime::component::ResourceTable;
 
 const MAX_NAME: usize = 1024;
 const MAX_VALUE: usize = 8 << 20;
@@ -32,6 +33,24 @@ pub struct Cas {
     /// The changes to other keys that its swap makes too.
     pub(super) staged: Vec<Change>,
     pub(super) staged_bytes: u64,
+}
+
+/// Has the buckets that a kept instance has open work for its next call.
+pub(crate) fn hand_over(table: &mut ResourceTable, call: &Arc<CallContext>) {
+    for resource in table.iter_mut() {
+        if let Some(bucket) = resource.downcast_mut::<Bucket>() {
+            bucket.call = call.clone();
+        } else if let Some(cas) = resource.downcast_mut::<Cas>() {
+            cas.bucket.call = call.clone();
+        }
+    }
+}
+
+/// Other calls wait for these turns, so an idle instance must have none.
+pub(crate) fn give_up_retry_turns(table: &mut ResourceTable) {
+    for cas in table.iter_mut().filter_map(|resource| resource.downcast_mut::<Cas>()) {
+        cas.turn = None;
+    }
 }
 
 fn check(holds: bool, limit: &str) -> Result<(), Failure> {

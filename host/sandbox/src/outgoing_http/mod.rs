@@ -1,5 +1,6 @@
 //! The guest's side of the network: outgoing `wasi:http`.
 
+mod between_calls;
 mod response;
 mod send;
 

@@ -1,6 +1,6 @@
 //! Checks and sends one request of a guest's.
 
-use super::response;
+use super::{between_calls, response};
 use crate::call_context::CallContext;
 use crate::grant::Grant;
 use crate::network::{ConnectError, Destination, Pool};
@@ -12,7 +12,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-/// For each call. A request gives up its place once its response begins, or a guest that awaits
+/// For each instance. A request gives up its place once its response begins, or a guest that awaits
 /// many responses before it reads any would wait for itself. Unread ones count as handles.
 const MAX_IN_FLIGHT: usize = 16;
 /// For each binding. Beyond this, connections close after use and do not wait in the pool.
@@ -28,6 +28,11 @@ pub(crate) struct OutgoingRequests {
 impl OutgoingRequests {
     pub fn new(call: Arc<CallContext>) -> Self {
         Self { call, in_flight: None }
+    }
+
+    /// The requests of earlier calls keep their places.
+    pub fn hand_over(&mut self, call: Arc<CallContext>) {
+        self.call = call;
     }
 }
 
@@ -45,7 +50,7 @@ impl WasiHttpHooks for OutgoingRequests {
         // Joins the queue now, so that places go in the order in which the guest asked.
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
         place.as_mut().now_or_never();
-        Box::new(async move {
+        let exchange = Box::new(async move {
             let Admitted { request, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
             if !call.allow_side_effects().await {
@@ -58,7 +63,8 @@ impl WasiHttpHooks for OutgoingRequests {
             let response = sent.map_err(|error| explain(&call, &destination, &error))?;
             let response = response::guard(response, has_secrets.then_some(call), options.between_bytes_timeout)?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
-        })
+        });
+        between_calls::bound(&self.call, exchange)
     }
 }
 
