@@ -61,7 +61,7 @@ pub struct Returned {
 
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
-        let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone()));
+        let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone(), code.attachments.clone()));
         Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
     }
 

@@ -1,6 +1,7 @@
 //! A component that is ready to instantiate, or the reason that it is no plugin.
 
 use crate::Manifest;
+use crate::attachments::Attachments;
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
@@ -18,12 +19,13 @@ pub struct Code {
     /// The file's SHA-256, in hex.
     pub digest: String,
     pub manifest: Option<Manifest>,
+    pub(crate) attachments: Option<Arc<Attachments>>,
     left_out: Vec<String>,
     ends_with_custom_section: bool,
     linked: RwLock<Arc<Linked>>,
 }
 
-/// One compiler's code for it.
+/// One compiler's code for it. Components that differ only in Toolbay's own sections share one.
 pub(crate) struct Linked {
     pub pre: InstancePre<State>,
     pub has_start: bool,
@@ -36,10 +38,17 @@ pub(crate) struct Linked {
 }
 
 impl Code {
-    pub(crate) fn new(digest: String, manifest: Option<Manifest>, sections: Sections, linked: Linked) -> Self {
+    pub(crate) fn new(
+        digest: String,
+        manifest: Option<Manifest>,
+        attachments: Option<Attachments>,
+        sections: Sections,
+        linked: Arc<Linked>,
+    ) -> Self {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
         let ends_with_custom_section = sections.end_with_custom;
-        Self { digest, manifest, left_out, ends_with_custom_section, linked: Arc::new(linked).into() }
+        let attachments = attachments.map(Arc::new);
+        Self { digest, manifest, attachments, left_out, ends_with_custom_section, linked: linked.into() }
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {
@@ -47,8 +56,8 @@ impl Code {
     }
 
     /// Calls in flight keep the code that they began with.
-    pub(crate) fn replace(&self, linked: Linked) {
-        *self.linked.write() = Arc::new(linked);
+    pub(crate) fn replace(&self, linked: Arc<Linked>) {
+        *self.linked.write() = linked;
     }
 
     /// The exported functions that are not served as tools, each with the reason.

@@ -5,6 +5,7 @@ use crate::cache::Cache;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
+use crate::shared_code::SharedCode;
 use crate::spare::{MAX_SPARES, Spares};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -27,6 +28,7 @@ pub(crate) struct Tier {
     pub engine: Engine,
     pub linker: Linker<State>,
     pub cache: Option<Cache>,
+    pub shared: SharedCode,
 }
 
 pub struct Sandbox {
@@ -51,7 +53,7 @@ impl Tier {
                 |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
             Cache::open(folder, *size, &engine).inspect_err(unusable).ok()
         });
-        Ok(Self { linker: link(&engine)?, engine, cache })
+        Ok(Self { linker: link(&engine)?, engine, cache, shared: SharedCode::default() })
     }
 }
 
@@ -133,6 +135,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    crate::attachment_reads::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;

@@ -7,12 +7,15 @@
 //! prepared for an instance only when that instance uses it. What a guest calls is in `filesystem`, `outgoing_http` and
 //! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
+mod attachment_reads;
+mod attachments;
 mod bindings;
 mod cache;
 mod call;
 mod call_context;
 mod caller;
 mod code;
+mod component_file;
 mod console;
 mod context;
 mod counted_handles;
@@ -44,6 +47,7 @@ mod schedule;
 pub mod secrets;
 mod sections;
 mod settings;
+mod shared_code;
 mod shell;
 mod spare;
 mod spelled;
@@ -55,16 +59,18 @@ mod terms;
 mod time_zone;
 mod unlisted_names;
 
+pub use attachments::append_attachment;
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};
 pub use caller::Caller;
 pub use code::Code;
+pub use component_file::{MAX_COMPONENT, read_component};
 pub use denial::Denial;
 pub use engine::{Options, Sandbox};
 pub use fault::Fault;
 pub use grant::{ClientFeature, Grant, Grants, SecretGrant, StorageGrant, StorageScope};
 pub use limits::{Budget, Limits};
-pub use load::{MAX_COMPONENT, read_component};
+pub use load::read_manifest;
 pub use manifest::{Manifest, Needs, SecretNeed};
 pub use meter::MemoryCharge;
 pub use operation::{Operation, Output};

@@ -1,68 +1,79 @@
-//! From a `.wasm` file to [`Code`], by way of the cache and the compilers.
+//! From a `.wasm` file to [`Code`], by way of the code in use, the cache and the compilers.
 //!
 //! A large component that is not cached may be compiled twice: by Winch, so that it can serve in a
 //! third of the time, and then by Cranelift, whose code takes over for the calls that follow.
 
-use crate::code::{HOW_TO_BUILD, Linked};
+use crate::attachments::Attachments;
+use crate::code::Linked;
+use crate::component_file::ComponentFile;
 use crate::engine::Tier;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
 use crate::sections::{Sections, declared_tools, lost_export};
 use crate::{Code, Manifest, Sandbox};
-use anyhow::{anyhow, bail, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::bail;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use tokio::task::spawn_blocking;
 use wasmtime::component::Component;
-use wasmtime::wasmparser::Parser;
 
-pub const MAX_COMPONENT: u64 = 256 << 20;
+/// The bytes of code, attachments apart, beyond which a component is slow to compile.
 const LARGE: usize = 4 << 20;
 /// Lets the first lists be made, and spares the work for a version that is soon replaced.
 const BEFORE_OPTIMIZING: Duration = Duration::from_secs(1);
 
-/// Reads a file that begins like a component.
-pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let metadata = path.metadata()?;
-    ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(metadata.len() <= MAX_COMPONENT, "it is larger than the limit of {} MiB", MAX_COMPONENT >> 20);
-    let bytes = std::fs::read(path)?;
-    ensure!(!bytes.is_empty(), "it is empty");
-    ensure!(!Parser::is_core_wasm(&bytes), "it is a core WebAssembly module, not a component; {HOW_TO_BUILD}");
-    ensure!(Parser::is_component(&bytes), "it is not WebAssembly");
-    Ok(bytes)
-}
+#[derive(Debug, thiserror::Error)]
+#[error("it does not compile: {0:#}")]
+struct DoesNotCompile(wasmtime::Error);
 
+/// What has been read of a file. See [`ComponentFile`].
 struct Wasm {
     bytes: Vec<u8>,
     digest: String,
-    docs: Docs,
+    code_digest: String,
+    attachments: Option<Attachments>,
     sections: Sections,
     manifest: Option<Manifest>,
 }
 
 impl Wasm {
     fn read(path: &Path) -> anyhow::Result<Self> {
-        let bytes = read_component(path)?;
-        let (manifest, digest) = (Manifest::read(&bytes)?, hex::encode(Sha256::digest(&bytes)));
-        let sections = Sections::read(&bytes);
+        let ComponentFile { bytes, digest, code_digest, attachments, ends_with_attachment } =
+            ComponentFile::read(path)?;
+        let manifest = Manifest::read(&bytes)?;
+        let mut sections = Sections::read(&bytes);
+        sections.end_with_custom |= ends_with_attachment;
         if !sections.end_with_custom
             && let Some(interface) = lost_export(&bytes)
         {
             bail!("it seems to be cut short, since it ends before it exports {interface}; copy it again");
         }
-        Ok(Self { docs: Docs::read(&bytes), sections, digest, manifest, bytes })
+        Ok(Self { bytes, digest, code_digest, attachments, sections, manifest })
     }
 
-    fn code(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Code>> {
-        Ok(Arc::new(Code::new(self.digest.clone(), self.manifest.clone(), self.sections, self.link(tier, component)?)))
+    fn into_code(self, linked: Arc<Linked>) -> Arc<Code> {
+        Arc::new(Code::new(self.digest, self.manifest, self.attachments, self.sections, linked))
     }
 
-    fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Linked> {
-        Linked::new(&tier.linker, component, &self.docs, self.sections.has_start)
+    fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Linked>> {
+        Ok(Arc::new(Linked::new(&tier.linker, component, &Docs::read(&self.bytes), self.sections.has_start)?))
     }
+
+    fn is_large(&self) -> bool {
+        self.bytes.len() > LARGE
+    }
+
+    /// A kept instance stays on the code that it began with, so on Winch's it would be slow for as long as it lives.
+    fn suits_quick_start(&self) -> bool {
+        let is_stateful = self.manifest.as_ref().is_some_and(|manifest| manifest.stateful);
+        self.is_large() && !is_stateful
+    }
+}
+
+/// Reads a component's manifest without compiling it.
+pub fn read_manifest(path: &Path) -> anyhow::Result<Option<Manifest>> {
+    Manifest::read(&ComponentFile::read(path)?.bytes)
 }
 
 impl Sandbox {
@@ -72,47 +83,64 @@ impl Sandbox {
         path: PathBuf,
         before_compiling: impl FnOnce(Option<&[u8]>) + Send + 'static,
     ) -> anyhow::Result<Arc<Code>> {
-        let (reading, this) = (self.reading.acquire().await?, self.clone());
+        let reading = self.reading.acquire().await?;
+        let this = self.clone();
+        let file = path.clone();
         let find = move || {
-            let wasm = Wasm::read(&path)?;
-            let cached = this.optimizing.cached(&wasm.digest);
-            if cached.is_none() {
+            let wasm = Wasm::read(&file)?;
+            let found = this.optimizing.find(&wasm)?;
+            if found.is_none() {
                 before_compiling(declared_tools(&wasm.bytes));
             }
-            anyhow::Ok(cached.map(|component| wasm.code(&this.optimizing, &component)).ok_or((wasm, path)))
+            anyhow::Ok((wasm, found))
         };
-        let (wasm, path) = match spawn_blocking(find).await?? {
-            Ok(code) => return code,
-            Err(uncached) => uncached,
-        };
+        let (wasm, found) = spawn_blocking(find).await??;
         drop(reading);
+        if let Some(linked) = found {
+            return Ok(wasm.into_code(linked));
+        }
 
-        let is_large = wasm.bytes.len() > LARGE;
-        let (_turn, this) = (self.compiling[usize::from(is_large)].acquire().await?, self.clone());
-        spawn_blocking(move || {
-            // Winch lacks some of WebAssembly's features, and Cranelift has the last word on what is valid.
-            if let Some(quick) = is_large.then(|| this.quick()).flatten()
-                && let Ok(component) = quick.compile(&wasm, Urgency::Awaited)
-            {
-                let code = wasm.code(quick, &component)?;
-                tokio::spawn(this.clone().optimize(Arc::downgrade(&code), path));
-                return Ok(code);
+        let _turn = self.compiling[usize::from(wasm.is_large())].acquire().await?;
+        let this = self.clone();
+        spawn_blocking(move || this.compile(wasm, path)).await?
+    }
+
+    fn compile(self: Arc<Self>, wasm: Wasm, path: PathBuf) -> anyhow::Result<Arc<Code>> {
+        // The same code may have been compiled while this file waited its turn.
+        if let Some(linked) = self.optimizing.find(&wasm)? {
+            return Ok(wasm.into_code(linked));
+        }
+        if wasm.suits_quick_start()
+            && let Some(quick) = self.quick()
+        {
+            match quick.compile(&wasm, Urgency::Awaited) {
+                Ok(linked) => {
+                    let code = wasm.into_code(linked);
+                    tokio::spawn(self.clone().optimize(Arc::downgrade(&code), path));
+                    return Ok(code);
+                }
+                // Winch lacks some of WebAssembly's features, and Cranelift has the last word on what is valid.
+                Err(error) if error.is::<DoesNotCompile>() => {}
+                Err(error) => return Err(error),
             }
-            wasm.code(&this.optimizing, &this.optimizing.compile(&wasm, Urgency::Awaited)?)
-        })
-        .await?
+        }
+        let linked = self.optimizing.compile(&wasm, Urgency::Awaited)?;
+        Ok(wasm.into_code(linked))
     }
 
     /// The file is read again, so that components do not wait their turn in memory.
     async fn optimize(self: Arc<Self>, code: Weak<Code>, path: PathBuf) {
         tokio::time::sleep(BEFORE_OPTIMIZING).await;
-        let (_turn, this) = (self.improving.acquire().await, self.clone());
+        let _turn = self.improving.acquire().await;
+        let this = self.clone();
         let improve = move || {
-            let (Some(code), Ok(wasm)) = (code.upgrade(), Wasm::read(&path)) else { return Ok(()) };
+            let Some(code) = code.upgrade() else { return Ok(()) };
+            let Ok(wasm) = Wasm::read(&path) else { return Ok(()) };
             if wasm.digest == code.digest {
-                let component = this.optimizing.compile(&wasm, Urgency::Spare)?;
-                code.replace(wasm.link(&this.optimizing, &component)?);
-                this.quick().and_then(|quick| quick.cache.as_ref()).inspect(|cache| cache.remove(&wasm.digest));
+                code.replace(this.optimizing.compile(&wasm, Urgency::Spare)?);
+                if let Some(cache) = this.quick().and_then(|quick| quick.cache.as_ref()) {
+                    cache.remove(&wasm.code_digest);
+                }
                 tracing::debug!(digest = wasm.digest, "optimized");
             }
             anyhow::Ok(())
@@ -124,25 +152,45 @@ impl Sandbox {
 }
 
 impl Tier {
-    fn cached(&self, digest: &str) -> Option<Component> {
-        self.cache.as_ref()?.get(digest)
+    fn cached(&self, code_digest: &str) -> Option<Component> {
+        self.cache.as_ref()?.get(code_digest)
     }
 
-    fn compile(&self, Wasm { bytes, digest, .. }: &Wasm, urgency: Urgency) -> anyhow::Result<Component> {
-        // A copy of this file may have been compiled while this one waited its turn.
-        if let Some(component) = self.cached(digest) {
-            return Ok(component);
+    /// The code that another component is using already, or else the cache's.
+    fn find(&self, wasm: &Wasm) -> anyhow::Result<Option<Arc<Linked>>> {
+        let entry = self.shared.entry(&wasm.code_digest);
+        let mut in_use = entry.linked.lock();
+        if let Some(linked) = in_use.upgrade() {
+            return Ok(Some(linked));
         }
+        let Some(component) = self.cached(&wasm.code_digest) else { return Ok(None) };
+        let linked = wasm.link(self, &component)?;
+        *in_use = Arc::downgrade(&linked);
+        Ok(Some(linked))
+    }
+
+    fn compile(&self, wasm: &Wasm, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
+        let entry = self.shared.entry(&wasm.code_digest);
+        let _alone = entry.compiling.lock();
+        if let Some(linked) = self.find(wasm)? {
+            return Ok(linked);
+        }
+        let digest = &wasm.code_digest;
         // In a shared pool a small component would wait for every function of a large one.
         let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| schedule::lower_priority(urgency)).build()?;
         let started = Instant::now();
-        let component = pool.install(|| Component::from_binary(&self.engine, bytes));
-        let component = component.map_err(|error| anyhow!("it does not compile: {error:#}"))?;
+        let component = pool.install(|| Component::from_binary(&self.engine, &wasm.bytes));
+        let component = component.map_err(DoesNotCompile)?;
         tracing::debug!(digest, elapsed = ?started.elapsed(), "compiled");
         if let Some(Err(error)) = self.cache.as_ref().map(|cache| cache.put(digest, &component)) {
             tracing::warn!(cause = ?format!("{error:#}"), "cannot cache compiled code");
         }
         // Code mapped from the file is shared between processes, and paged in only where it runs.
-        Ok(self.cached(digest).unwrap_or(component))
+        if let Some(linked) = self.find(wasm)? {
+            return Ok(linked);
+        }
+        let linked = wasm.link(self, &component)?;
+        *entry.linked.lock() = Arc::downgrade(&linked);
+        Ok(linked)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use wasm_encoder::ComponentSection;
 use wasmtime::wasmparser::{Parser, Payload};
 
-const SECTION: &str = "toolbay.manifest";
+pub(crate) const SECTION: &str = "toolbay.manifest";
 const MAX_SIZE: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! What the calls of one binding use together.
 
+use crate::attachments::Attachments;
 use crate::limits::Budget;
 use crate::network::Network;
 use crate::redact::AutomatonCache;
@@ -12,18 +13,25 @@ pub(crate) struct BindingResources {
     pub host_budget: Arc<Budget>,
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
+    pub attachments: Option<Arc<Attachments>>,
     pub swap_retries: Retries,
     pub automata: AutomatonCache,
 }
 
 impl BindingResources {
-    pub fn new(terms: &Terms, host_budget: Arc<Budget>) -> Self {
+    pub fn new(terms: &Terms, host_budget: Arc<Budget>, attachments: Option<Arc<Attachments>>) -> Self {
         let mut network = None;
         if !terms.grants.network.is_empty() {
             let hosts = terms.grants.network.clone();
             let private_ranges = terms.grants.private_network.clone();
             network = Some(Box::new(Network::new(hosts, private_ranges, terms.dialer.clone())));
         }
-        Self { host_budget, network, swap_retries: Retries::default(), automata: AutomatonCache::default() }
+        Self {
+            host_budget,
+            network,
+            attachments,
+            swap_retries: Retries::default(),
+            automata: AutomatonCache::default(),
+        }
     }
 }

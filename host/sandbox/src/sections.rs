@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use wasmtime::wasmparser::{Parser, Payload};
 
+pub(crate) const TOOLS_SECTION: &str = "toolbay.tools";
+
 #[derive(Clone, Copy)]
 pub(crate) struct Sections {
     /// Whether making an instance runs the guest's code, which could then ask about its call.
@@ -38,7 +40,7 @@ pub(crate) fn lost_export(component: &[u8]) -> Option<&str> {
 /// The JSON in which a component says which tools it will list, so that they can be shown before it has compiled.
 pub(crate) fn declared_tools(component: &[u8]) -> Option<&[u8]> {
     Parser::new(0).parse_all(component).find_map(|payload| match payload {
-        Ok(Payload::CustomSection(section)) if section.name() == "toolbay.tools" => Some(section.data()),
+        Ok(Payload::CustomSection(section)) if section.name() == TOOLS_SECTION => Some(section.data()),
         _ => None,
     })
 }

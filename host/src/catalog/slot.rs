@@ -88,7 +88,7 @@ impl Slot {
             return Some(pin.manifest.clone());
         }
         let path = self.file.path.clone();
-        let read = move || Manifest::read(&toolbay_sandbox::read_component(&path).ok()?).ok()?;
+        let read = move || toolbay_sandbox::read_manifest(&path).ok()?;
         self.manifest.get_or_init(async || tokio::task::spawn_blocking(read).await.ok()?).await.clone()
     }
 
