@@ -66,7 +66,9 @@ impl Outcome {
 
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
-        let resources = Arc::new(BindingResources::new(&terms, sandbox.budget.clone(), sandbox.evictor.clone()));
+        let budget = sandbox.budget.clone();
+        let resources = BindingResources::new(&terms, budget, sandbox.evictor.clone(), code.attachments.clone());
+        let resources = Arc::new(resources);
         Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
     }
 

@@ -9,6 +9,8 @@
 //! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
 mod activity;
+mod attachment_reads;
+mod attachments;
 mod bindings;
 mod cache;
 mod call;
@@ -16,6 +18,7 @@ mod call_context;
 mod caller;
 mod cancellation;
 mod code;
+mod component_file;
 mod console;
 mod context;
 mod counted_handles;
@@ -52,6 +55,7 @@ mod schedule;
 pub mod secrets;
 mod sections;
 mod settings;
+mod shared_code;
 mod shell;
 mod spare;
 mod spelled;
@@ -63,10 +67,12 @@ mod terms;
 mod time_zone;
 mod unlisted_names;
 
+pub use attachments::append_attachment;
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};
 pub use caller::Caller;
 pub use code::Code;
+pub use component_file::{MAX_COMPONENT, read_component};
 pub use denial::Denial;
 pub use ending::Ending;
 pub use engine::{Options, Sandbox};
@@ -75,7 +81,7 @@ pub use fault::Fault;
 pub use grant::{ClientFeature, Grant, Grants, SecretGrant, StorageGrant, StorageScope};
 pub use kept::{InstanceSlot, KeptCall};
 pub use limits::{Budget, Limits};
-pub use load::{MAX_COMPONENT, read_component};
+pub use load::read_manifest;
 pub use manifest::{Manifest, Needs, SecretNeed};
 pub use meter::MemoryCharge;
 pub use operation::{Operation, Output};
