@@ -49,12 +49,16 @@ bool exports_toolbay_plugin_tools_call_tool(tool_plugin_string_t *name, exports_
                                             exports_toolbay_plugin_tools_stop_t *stop) {
     const toolbay_tool *tool = toolbay_tools;
     while (tool->name && (strlen(tool->name) != name->len || memcmp(tool->name, name->ptr, name->len))) tool++;
+    char *json = strndup((const char *)arguments->ptr, arguments->len);
+    if (!json) abort();
+    tool_plugin_string_free(name);
+    tool_plugin_string_free(arguments);
     if (!tool->name) {
+        free(json);
         stop->tag = TOOLBAY_PLUGIN_TYPES_STOP_NOT_FOUND;
         return false;
     }
-    toolbay_call call = {.arguments = strndup((const char *)arguments->ptr, arguments->len)};
-    if (!call.arguments) abort();
+    toolbay_call call = {.arguments = json};
     tool->run(&call);
     // There is no exit to flush the streams.
     if (fflush(NULL)) toolbay_fail(&call, "a file that was left open could not be written");
@@ -66,5 +70,9 @@ bool exports_toolbay_plugin_tools_call_tool(tool_plugin_string_t *name, exports_
         output->content.ptr->tag = TOOLBAY_PLUGIN_TYPES_CONTENT_TEXT;
         output->content.ptr->val.text = (tool_plugin_string_t){(uint8_t *)call.text, call.length};
     }
+    // The bindings take an empty string for one that was never allocated.
+    if (call.length == 0) free(call.text);
+    toolbay_free_arguments();
+    free(json);
     return true;
 }

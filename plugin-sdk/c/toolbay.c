@@ -15,6 +15,23 @@ static void *allocated(void *memory) {
     return memory;
 }
 
+// The strings that the call in progress has been given.
+static char **given;
+static size_t given_count, given_capacity;
+
+static const char *until_call_ends(char *text) {
+    if (given_count == given_capacity) {
+        given_capacity = 2 * given_capacity + 8;
+        given = allocated(realloc(given, given_capacity * sizeof *given));
+    }
+    given[given_count++] = text;
+    return text;
+}
+
+void toolbay_free_arguments(void) {
+    while (given_count > 0) free(given[--given_count]);
+}
+
 static const char *skip_space(const char *at) { return at + strspn(at, " \t\r\n"); }
 
 // The end of the value that begins at `at`. The host has checked that the JSON is well formed.
@@ -68,7 +85,7 @@ static bool is_number(const char *at) { return *at == '-' || (*at >= '0' && *at 
 
 const char *toolbay_string(const toolbay_call *call, const char *name, const char *otherwise) {
     const char *at = find(call, name);
-    return *at == '"' ? unquote(at) : otherwise;
+    return *at == '"' ? until_call_ends(unquote(at)) : otherwise;
 }
 
 enum { MAX_DIGITS = 100, EXCERPT_LENGTH = 60 };
@@ -177,7 +194,7 @@ const char *toolbay_json(const toolbay_call *call, const char *name) {
     const char *at = find(call, name);
     if (!*at) return NULL;
     size_t length = skip_value(at) - at;
-    return memcpy(allocated(calloc(length + 1, 1)), at, length);
+    return until_call_ends(memcpy(allocated(calloc(length + 1, 1)), at, length));
 }
 
 static void append(toolbay_call *call, const char *format, va_list values) {

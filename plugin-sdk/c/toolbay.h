@@ -1,4 +1,4 @@
-// Write Toolbay tools in C. Each call runs in a new instance, so nothing that this returns needs freeing.
+// Write Toolbay tools in C. What these functions return is freed when the call ends, so copy what must outlast it.
 
 #ifndef TOOLBAY_H
 #define TOOLBAY_H
@@ -45,5 +45,8 @@ const char *toolbay_json(const toolbay_call *call, const char *name);
 void toolbay_print(toolbay_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Makes the result a failure with this message. Return after it.
 void toolbay_fail(toolbay_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// Frees the strings that the functions above have returned. The SDK does this after each call.
+void toolbay_free_arguments(void);
 
 #endif

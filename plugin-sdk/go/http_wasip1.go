@@ -51,6 +51,7 @@ func (transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	sink := outgoing.Body().Ok()
 	started := handler.Handle(outgoing, wit.Some(options))
 	if started.Failed() {
+		sink.Drop()
 		return nil, explain(started.Err())
 	}
 	pending := started.Ok()
@@ -110,7 +111,7 @@ func lift(request *http.Request, incoming *wasi.IncomingResponse) (*http.Respons
 	}
 	headers := incoming.Headers()
 	for _, entry := range headers.Entries() {
-		response.Header.Add(entry.F0, string(entry.F1))
+		response.Header.Add(strings.Clone(entry.F0), string(entry.F1))
 	}
 	headers.Drop()
 
@@ -151,7 +152,7 @@ func explain(code wasi.ErrorCode) error {
 	case wasi.ErrorCodeConnectionTimeout, wasi.ErrorCodeConnectionReadTimeout:
 		return os.ErrDeadlineExceeded
 	case wasi.ErrorCodeInternalError:
-		return errors.New(code.InternalError().Some())
+		return errors.New(strings.Clone(code.InternalError().Some()))
 	}
 	return fmt.Errorf("wasi:http error %d", code.Tag())
 }

@@ -35,7 +35,9 @@ pub(crate) struct Tier {
 pub struct Sandbox {
     options: Options,
     has_pool: bool,
-    pub(crate) optimizing: Tier,
+    optimizing: Tier,
+    /// The same compiler, for code whose instances are kept, and so must take no place in the pool.
+    unpooled: OnceLock<Result<Tier, String>>,
     quick: OnceLock<Option<Tier>>,
     pub(crate) ticker: Ticker,
     pub(crate) spares: Arc<Spares>,
@@ -71,6 +73,7 @@ impl Sandbox {
             has_pool,
             ticker: Ticker::start(&optimizing.engine)?,
             optimizing,
+            unpooled: OnceLock::new(),
             spares: Arc::default(),
             quick: OnceLock::new(),
             reading: Semaphore::new(4),
@@ -79,6 +82,20 @@ impl Sandbox {
             budget: Arc::new(Budget::new(u64::MAX)),
             evictor: Arc::default(),
         }))
+    }
+
+    /// Cranelift. Both of its engines make the same code, so they share the cache.
+    pub(crate) fn optimizing(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
+        if !is_stateful || !self.has_pool {
+            return Ok(&self.optimizing);
+        }
+        let make = || {
+            let tier = Tier::new(Engine::new(&base())?, &self.options)?;
+            self.ticker.add(&tier.engine);
+            wasmtime::Result::Ok(tier)
+        };
+        let tier = self.unpooled.get_or_init(|| make().map_err(|error: wasmtime::Error| format!("{error:#}")));
+        tier.as_ref().map_err(|cause| anyhow::anyhow!("the host cannot run stateful plugins: {cause}"))
     }
 
     /// Winch, on the one processor where Wasmtime gives it the same security support as Cranelift.

@@ -66,8 +66,11 @@ impl Wasm {
 
     /// A kept instance stays on the code that it began with, so on Winch's it would be slow for as long as it lives.
     fn suits_quick_start(&self) -> bool {
-        let is_stateful = self.manifest.as_ref().is_some_and(|manifest| manifest.stateful);
-        self.is_large() && !is_stateful
+        self.is_large() && !self.is_stateful()
+    }
+
+    fn is_stateful(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
     }
 }
 
@@ -88,7 +91,7 @@ impl Sandbox {
         let file = path.clone();
         let find = move || {
             let wasm = Wasm::read(&file)?;
-            let found = this.optimizing.find(&wasm)?;
+            let found = this.optimizing(wasm.is_stateful())?.find(&wasm)?;
             if found.is_none() {
                 before_compiling(declared_tools(&wasm.bytes));
             }
@@ -107,7 +110,7 @@ impl Sandbox {
 
     fn compile(self: Arc<Self>, wasm: Wasm, path: PathBuf) -> anyhow::Result<Arc<Code>> {
         // The same code may have been compiled while this file waited its turn.
-        if let Some(linked) = self.optimizing.find(&wasm)? {
+        if let Some(linked) = self.optimizing(wasm.is_stateful())?.find(&wasm)? {
             return Ok(wasm.into_code(linked));
         }
         if wasm.suits_quick_start()
@@ -124,7 +127,7 @@ impl Sandbox {
                 Err(error) => return Err(error),
             }
         }
-        let linked = self.optimizing.compile(&wasm, Urgency::Awaited)?;
+        let linked = self.optimizing(wasm.is_stateful())?.compile(&wasm, Urgency::Awaited)?;
         Ok(wasm.into_code(linked))
     }
 
@@ -137,7 +140,7 @@ impl Sandbox {
             let Some(code) = code.upgrade() else { return Ok(()) };
             let Ok(wasm) = Wasm::read(&path) else { return Ok(()) };
             if wasm.digest == code.digest {
-                code.replace(this.optimizing.compile(&wasm, Urgency::Spare)?);
+                code.replace(this.optimizing(wasm.is_stateful())?.compile(&wasm, Urgency::Spare)?);
                 if let Some(cache) = this.quick().and_then(|quick| quick.cache.as_ref()) {
                     cache.remove(&wasm.code_digest);
                 }

@@ -15,6 +15,7 @@ use parking_lot::RwLock;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use toolbay_protocol::Error;
+use toolbay_sandbox::KeptFigures;
 
 /// Says which plugins a tenant has now. A reload replaces whole views, so a request never sees half of one.
 pub struct Catalog {
@@ -111,7 +112,11 @@ impl Catalog {
         self.resources.limits.calls.taken()
     }
 
-    /// The bytes of memory that the running calls have.
+    pub fn kept_instances(&self) -> KeptFigures {
+        self.resources.sandbox.evictor.figures()
+    }
+
+    /// The bytes of memory that the running calls and the idle instances have.
     pub fn memory_of_calls(&self) -> u64 {
         self.resources.sandbox.budget.used()
     }

@@ -3,7 +3,7 @@
 use super::entries::{add_definitions, show_entries};
 use super::options::Global;
 use super::prompt::TerminalProgress;
-use super::review::describe_needs;
+use super::review::{STATEFUL, describe_needs};
 use super::terminal::{emit, show};
 use crate::admin::candidate::Candidate;
 use crate::admin::sources;
@@ -46,6 +46,9 @@ impl Inspect {
         let manifest = code.manifest.clone().unwrap_or_default();
         show(format!("{name} {}\n{}", manifest.version, manifest.description).trim_end())?;
         show(&format!("{}, sha256:{}", bytesize::ByteSize(size), code.digest))?;
+        if manifest.stateful {
+            show(STATEFUL)?;
+        }
         if !manifest.instructions.is_empty() {
             show(&format!("\nTells the model:\n  {}", manifest.instructions.replace('\n', "\n  ")))?;
         }

@@ -16,6 +16,7 @@ use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
+pub const STATEFUL: &str = "Stateful: it remembers each user's earlier calls, until it is restarted";
 
 /// Spells out each character that a model reads and a person cannot see, the end of a line too.
 pub fn visible(text: &str) -> String {
@@ -39,6 +40,9 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
     show_quoted(&manifest.description)?;
+    if manifest.stateful {
+        line(HEADING, STATEFUL)?;
+    }
     if !manifest.instructions.is_empty() {
         line(HEADING, "Tells the model")?;
         show_quoted(&manifest.instructions)?;
@@ -64,6 +68,11 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
         parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
     };
     difference("About it", &about(old), &about(new))?;
+    if old.manifest.stateful != new.manifest.stateful {
+        let now = if new.manifest.stateful { STATEFUL } else { "Not stateful: each call gets a new instance" };
+        line(HEADING, "Changed kind")?;
+        line(AnsiColor::Green.on_default(), &format!("+ {now}"))?;
+    }
     let needs = |offer: &Offer| {
         describe_needs(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>()
     };

@@ -11,6 +11,7 @@ use prometheus_client::registry::Registry;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
+use toolbay_sandbox::KeptFigures;
 
 /// Tenants after these share the label `(other)`.
 const MAX_TENANTS: usize = 100;
@@ -66,13 +67,24 @@ impl Metrics {
     }
 
     /// In the OpenMetrics text format.
-    pub fn report(&self, gauges: Gauges) -> String {
+    pub fn report(&self, gauges: Gauges, kept: &KeptFigures) -> String {
         let mut text = String::new();
         let mut now = Registry::with_prefix("toolbay");
         gauges.into_iter().for_each(|(name, help, value)| now.register(name, help, ConstGauge::new(value as i64)));
+        register_kept_instances(&mut now, kept);
         encode_registry(&mut text, &self.registry)
             .and_then(|()| encode(&mut text, &now))
             .expect("a string takes any text");
         text
     }
+}
+
+fn register_kept_instances(registry: &mut Registry, kept: &KeptFigures) {
+    registry.register("instances_kept", "Instances of stateful plugins", ConstGauge::new(kept.instances as i64));
+    registry.register("instances_idle_bytes", "Memory of those between calls", ConstGauge::new(kept.idle_bytes as i64));
+    let endings = Family::<[(&str, &str); 1], Counter>::default();
+    for (reason, count) in &kept.endings {
+        endings.get_or_create(&[("reason", reason)]).inc_by(*count);
+    }
+    registry.register("instances_ended", "Instances of stateful plugins that have ended", endings);
 }

@@ -18,6 +18,7 @@ struct Description {
     version: Option<String>,
     description: Option<String>,
     instructions: Option<String>,
+    stateful: Option<bool>,
     needs: Option<toml::Table>,
 }
 
@@ -48,16 +49,20 @@ impl Project {
         let path = std::path::absolute(folder.join(FILE))?;
         let text = std::fs::read_to_string(&path);
         let text = text.with_context(|| format!("cannot read {}; `toolbay new` makes a project", path.display()))?;
-        let Description { name, language, version, description, instructions, needs } =
+        let Description { name, language, version, description, instructions, stateful, needs } =
             crate::config::parse(&text, &path)?;
-        let describes = version.is_some() || description.is_some() || instructions.is_some() || needs.is_some();
+        let describes = version.is_some()
+            || description.is_some()
+            || instructions.is_some()
+            || stateful.is_some()
+            || needs.is_some();
         ensure!(
             language != Language::Rust || !describes,
             "{}: in Rust, the manifest comes from Cargo.toml and #[plugin]",
             path.display()
         );
         let manifest = Manifest {
-            stateful: false,
+            stateful: stateful.unwrap_or_default(),
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),
             description: description.unwrap_or_default(),

@@ -36,7 +36,7 @@ impl Server {
         let catalog = &self.app.catalog;
         let mut gauges = vec![
             ("calls_running", "Calls that have an instance", catalog.running_calls() as u64),
-            ("memory_bytes", "Memory of those instances", catalog.memory_of_calls()),
+            ("memory_bytes", "Memory of running and idle instances", catalog.memory_of_calls()),
             ("sessions", "Sessions on this replica", self.sessions.count() as u64),
             ("ready", "1 while /readyz answers 200", is_ready.into()),
         ];

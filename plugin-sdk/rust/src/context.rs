@@ -1,5 +1,6 @@
 //! What a function can learn of, and report about, the call in progress.
 
+use crate::bindings::toolbay::plugin::cancellation;
 use crate::bindings::toolbay::plugin::context as host;
 use crate::bindings::toolbay::plugin::types::{Question, Stop};
 use crate::finite::to_json;
@@ -58,6 +59,11 @@ impl Context {
     /// The request's `_meta`.
     pub fn meta(&self) -> Value {
         object(host::request_meta)
+    }
+
+    /// Whether the caller has gone. A stateful plugin that then returns within two seconds keeps its instance.
+    pub fn is_cancelled(&self) -> bool {
+        HOSTED && cancellation::subscribe().ready()
     }
 
     /// `done` must grow from one report to the next.

@@ -73,6 +73,7 @@ pub mod bindings {
                 include toolbay:plugin/plugin@0.1.0;
                 include wasi:keyvalue/imports@0.2.0-draft2;
                 import toolbay:plugin/transactions@0.1.0;
+                import toolbay:plugin/cancellation@0.1.0;
             }
         ",
         world: "toolbay:rust/sdk",

@@ -21,7 +21,9 @@ pub(super) fn metrics_router(site: &'static Site) -> Router {
 
 async fn metrics_page(State(site): State<&'static Site>) -> impl IntoResponse {
     let gauges = site.server.gauges(reason_not_ready(site).await.is_none());
-    let page = site.server.app.observer.metrics.as_ref().map(|metrics| metrics.report(gauges)).unwrap_or_default();
+    let kept = site.server.app.catalog.kept_instances();
+    let page =
+        site.server.app.observer.metrics.as_ref().map(|metrics| metrics.report(gauges, &kept)).unwrap_or_default();
     ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
 }
 

@@ -1,9 +1,9 @@
 package core
 
 import (
+	"bytes"
 	"errors"
 	"strings"
-	"sync"
 
 	wit "toolbay/internal/abi/types"
 	host "toolbay/internal/bindings/toolbay_plugin_context"
@@ -19,9 +19,11 @@ func Optional[T comparable](value T) wit.Option[T] {
 	return wit.Some(value)
 }
 
-func Tenant() string                  { return host.Tenant() }
-func Subject() string                 { return host.Subject().Some() }
-func CallID() string                  { return host.CallId() }
+// What the host hands over lasts only until the call ends, so whatever an author can keep is a copy.
+
+func Tenant() string                  { return strings.Clone(host.Tenant()) }
+func Subject() string                 { return strings.Clone(host.Subject().Some()) }
+func CallID() string                  { return strings.Clone(host.CallId()) }
 func ClientCapabilities() string      { return host.ClientCapabilities() }
 func RequestMeta() string             { return host.RequestMeta() }
 func InTask() bool                    { return host.InTask() }
@@ -47,18 +49,23 @@ func Valid(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
 
 func failure(cause store.Error) error {
 	if cause.Tag() == store.ErrorOther {
-		return errors.New(cause.Other())
+		return errors.New(strings.Clone(cause.Other()))
 	}
 	return errors.New("storage is not granted")
 }
 
-var bucket = sync.OnceValue(func() wit.Result[*store.Bucket, store.Error] { return store.Open("default") })
+// bucket is nil until it has been opened, so that each call without the grant has its own denial.
+var bucket *store.Bucket
 
 func inBucket[T any](work func(*store.Bucket) wit.Result[T, store.Error]) (T, error) {
-	if bucket().Failed() {
-		return *new(T), failure(bucket().Err())
+	if bucket == nil {
+		opened := store.Open("default")
+		if opened.Failed() {
+			return *new(T), failure(opened.Err())
+		}
+		bucket = opened.Ok()
 	}
-	outcome := work(bucket().Ok())
+	outcome := work(bucket)
 	if outcome.Failed() {
 		return outcome.Ok(), failure(outcome.Err())
 	}
@@ -67,7 +74,7 @@ func inBucket[T any](work func(*store.Bucket) wit.Result[T, store.Error]) (T, er
 
 func Get(key string) ([]byte, error) {
 	value, err := inBucket(func(b *store.Bucket) wit.Result[wit.Option[[]byte], store.Error] { return b.Get(key) })
-	return value.Some(), err
+	return bytes.Clone(value.Some()), err
 }
 
 func Set(key string, value []byte) error {
@@ -83,7 +90,10 @@ func Delete(key string) error {
 func Keys() (keys []string, err error) {
 	for page := (store.KeyResponse{}); ; {
 		page, err = inBucket(func(b *store.Bucket) wit.Result[store.KeyResponse, store.Error] { return b.ListKeys(page.Cursor) })
-		if keys = append(keys, page.Keys...); page.Cursor.Tag() == wit.OptionNone {
+		for _, key := range page.Keys {
+			keys = append(keys, strings.Clone(key))
+		}
+		if page.Cursor.Tag() == wit.OptionNone {
 			return keys, err
 		}
 	}
@@ -93,7 +103,7 @@ func Update(key string, change func([]byte) ([]byte, error)) error {
 	cas, err := inBucket(func(b *store.Bucket) wit.Result[*atomics.Cas, store.Error] { return atomics.CasNew(b, key) })
 	for err == nil {
 		var value []byte
-		if value, err = change(cas.Current().Ok().Some()); err != nil {
+		if value, err = change(bytes.Clone(cas.Current().Ok().Some())); err != nil {
 			cas.Drop()
 			break
 		}

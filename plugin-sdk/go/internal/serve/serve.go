@@ -10,12 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
 
+	"toolbay/internal/abi/runtime"
 	wit "toolbay/internal/abi/types"
 	types "toolbay/internal/bindings/toolbay_plugin_types"
 	preopens "toolbay/internal/bindings/wasi_filesystem_preopens"
@@ -88,6 +90,7 @@ func guarded[T any](work func() (T, error)) (value T, err error) {
 
 // List describes a table.
 func List[T any](table []core.Entry, more []func() ([]core.Object, error), entry func(core.Object) T) wit.Result[[]T, string] {
+	defer runtime.Reuse()
 	listed, err := guarded(func() (listed []T, err error) {
 		for _, each := range table {
 			listed = append(listed, entry(each.Describe()))
@@ -98,7 +101,7 @@ func List[T any](table []core.Entry, more []func() ([]core.Object, error), entry
 				return nil, err
 			}
 			for _, definition := range definitions {
-				listed = append(listed, entry(definition))
+				listed = append(listed, entry(maps.Clone(definition)))
 			}
 		}
 		return listed, nil
@@ -111,6 +114,7 @@ func List[T any](table []core.Entry, more []func() ([]core.Object, error), entry
 
 // Call runs one round, and turns its error or panic into the reason that it stopped.
 func Call[T any](work func(*core.Round) (T, error)) wit.Result[T, types.Stop] {
+	defer runtime.Reuse()
 	var round core.Round
 	value, err := guarded(func() (T, error) { return work(&round) })
 	if err == nil && len(round.Questions) == 0 && !round.NeedsTask {
@@ -142,6 +146,7 @@ func stop(round *core.Round, err error) types.Stop {
 		var folders []string
 		for _, folder := range preopens.GetDirectories() {
 			folders = append(folders, folder.F1)
+			folder.F0.Drop()
 		}
 		err = fmt.Errorf("%w\nGranted folders: %s", err, cmp.Or(strings.Join(folders, ", "), "none"))
 	}

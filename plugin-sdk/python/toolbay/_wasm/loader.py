@@ -1,4 +1,4 @@
-"""Imports the project, once at build time if it can, and otherwise in each call.
+"""Imports the project, once at build time if it can, and otherwise in each instance.
 
 What a module computes during the build stays in every call. So if the project's own top level reads
 the environment, the clock, random numbers or the host, it is run again each time. Dependencies are
@@ -21,6 +21,7 @@ MAIN = "plugin"
 MISTAKES = (ImportError, NameError, SyntaxError)
 compiled: dict[str, Any] = {}
 seen = watch.Watch([])
+is_loaded = False
 
 
 class NativeModules:
@@ -90,10 +91,20 @@ def prepare() -> None:
 
 
 def load() -> None:
+    """Each call runs this first. A stateful plugin keeps its modules once they have loaded."""
+    global is_loaded
+    if is_loaded:
+        return
     for generator in seen.generators:
         generator.seed()
     if any(name in os.environ for name in seen.variables):
         forget(f"{PROJECT}/", f"{PACKAGES}/")
         adapters.install()
     if MAIN not in sys.modules:
-        importlib.import_module(MAIN)
+        try:
+            importlib.import_module(MAIN)
+        except BaseException:
+            # The next call tries again, and must not find half of the tools registered.
+            forget(f"{PROJECT}/")
+            raise
+    is_loaded = True

@@ -6,13 +6,16 @@ use syn::Result;
 
 pub fn json(mut options: Options, docs: &str) -> Result<String> {
     let package = |field: &str| std::env::var(format!("CARGO_PKG_{field}")).unwrap_or_default();
-    let manifest = json!({
+    let mut manifest = json!({
         "name": options.text("name")?.unwrap_or_else(|| package("NAME")),
         "version": package("VERSION"),
         "description": if docs.is_empty() { package("DESCRIPTION") } else { docs.into() },
         "instructions": options.text("instructions")?.unwrap_or_default(),
         "needs": needs(options.nested("needs")?)?,
     });
+    if options.flag("stateful")? {
+        manifest["stateful"] = true.into();
+    }
     options.finish()?;
     Ok(manifest.to_string())
 }
@@ -28,7 +31,7 @@ fn needs(mut options: Options) -> Result<serde_json::Value> {
             "description": secret.text("description")?.unwrap_or_default(),
             "hosts": secret.texts("hosts")?,
             "in": secret.texts("places")?,
-            "reveal": secret.expression("reveal")?.is_some_and(|reveal| quote::quote!(#reveal).to_string() == "true"),
+            "reveal": secret.flag("reveal")?,
         });
         secret.finish()?;
         secrets.insert(name, need);

@@ -41,6 +41,15 @@ impl Options {
         })
     }
 
+    /// `name` alone, or `name = true` or `name = false`.
+    pub fn flag(&mut self, name: &'static str) -> Result<bool> {
+        match self.expression(name)? {
+            None => Ok(false),
+            Some(Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. })) => Ok(flag.value),
+            Some(other) => Err(Error::new(other.span(), "expected `true` or `false`")),
+        }
+    }
+
     pub fn text(&mut self, name: &'static str) -> Result<Option<String>> {
         self.take(name).map(|option| text(&option.require_name_value()?.value)).transpose()
     }

@@ -14,6 +14,7 @@ type Stop = { tag: string; val?: unknown };
 const REHEARSALS = 16;
 
 let load: () => unknown = () => {};
+let hasFailedToLoad = false;
 
 /**
  * Ends the build. `plugin` evaluates the author's modules, if the build has not.
@@ -27,7 +28,18 @@ export async function start(plugin: () => Promise<unknown>): Promise<void> {
   for (let round = 0; round < REHEARSALS; round++) await tools.callTool(name, '{"text":"","number":1}');
   entries.tools.delete(name);
   const connect = prepare();
-  load = () => (connect(), plugin());
+  let loading: Promise<unknown> | undefined;
+  // A stateful plugin keeps its modules once they have loaded.
+  load = () => {
+    if (!loading) {
+      connect();
+      loading = plugin().catch((error: unknown) => {
+        hasFailedToLoad = true;
+        throw error;
+      });
+    }
+    return loading;
+  };
 }
 
 function show(thrown: unknown): string {
@@ -59,6 +71,8 @@ function locate(name: string, line: number): string {
 }
 
 async function serve<T>(work: (context: Context) => Promise<T>): Promise<T> {
+  // A module cannot be evaluated twice, so only a new instance can try again. An `Error` from here ends this one.
+  if (hasFailedToLoad) throw new Error("the plugin failed to load in an earlier call; call it again");
   const context = new Context();
   const outcome = await (async () => {
     await load();

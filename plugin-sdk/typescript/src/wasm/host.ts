@@ -15,11 +15,15 @@ const encode = (text: string) => new TextEncoder().encode(text);
 const decode = (bytes?: Uint8Array) => bytes && new TextDecoder().decode(bytes);
 
 /** Handles count towards a limit, and the collector may not free one in time. */
+function dispose(resource: object): void {
+  (resource as Record<symbol, () => void>)[(Symbol as { dispose?: symbol }).dispose ?? Symbol.for("dispose")]?.();
+}
+
 function using<R extends object, T>(resource: R, work: (resource: R) => T): T {
   try {
     return work(resource);
   } finally {
-    (resource as Record<symbol, () => void>)[(Symbol as { dispose?: symbol }).dispose ?? Symbol.for("dispose")]?.();
+    dispose(resource);
   }
 }
 
@@ -37,7 +41,13 @@ function stored<T>(work: (bucket: Bucket) => T): T {
 
 function update(bucket: Bucket, key: string, change: (value?: string) => string): void {
   for (let cas = Cas.new(bucket, key); ;) {
-    const value = encode(change(decode(cas.current())));
+    let value;
+    try {
+      value = encode(change(decode(cas.current())));
+    } catch (error) {
+      dispose(cas);
+      throw error;
+    }
     try {
       return swap(cas, value);
     } catch (error) {
@@ -82,7 +92,7 @@ function read(file: Descriptor): Uint8Array {
   return whole;
 }
 
-/** Gives the function that each call runs first, for what does not exist during the build. */
+/** Gives the function that each instance runs first, for what does not exist during the build. */
 export function prepare(): () => void {
   const connected: Omit<Host, keyof typeof context> = {
     get: (key) => stored((bucket) => decode(bucket.get(key))),

@@ -30,16 +30,51 @@ func Allocate(pinner *runtime.Pinner, size, _ uintptr) unsafe.Pointer {
 	return memory
 }
 
-// Unpin would let go of what the host has allocated. An instance serves one call, so it is all kept.
+// Unpin would let go of what the host has allocated. That is kept until Reuse.
 func Unpin() {}
 
-const block = 1 << 20
+const blockSize = 1 << 20
+
+// A block is memory for what the host hands over. Its bytes follow this header.
+type block struct {
+	following uintptr
+	size      uintptr
+}
 
 var (
 	// The WASI adapter allocates its stack and its state while Go's runtime is still starting.
 	early      [(256 << 10) / 8]uint64
 	next, left uintptr
+	// The addresses of the first block and the last, and of the first that this call has not used.
+	first, last, unused uintptr
 )
+
+// Reuse ends a call. The next one overwrites whatever the host has handed over, so the SDK copies what may be kept.
+func Reuse() { left, unused = 0, first }
+
+// nextBlock moves to a block that has room for wanted bytes.
+//
+//go:nosplit
+func nextBlock(wanted uintptr) {
+	const header = unsafe.Sizeof(block{})
+	for unused != 0 {
+		found := (*block)(unsafe.Pointer(unused))
+		next, left, unused = unused+header, found.size, found.following
+		if wanted <= left {
+			return
+		}
+	}
+	size := ((wanted+header)/blockSize + 1) * blockSize
+	address := uintptr(sbrk(size))
+	next, left = address+header, size-header
+	*(*block)(unsafe.Pointer(address)) = block{size: left}
+	if first == 0 {
+		first = address
+	} else {
+		(*block)(unsafe.Pointer(last)).following = address
+	}
+	last = address
+}
 
 //go:linkname sbrk runtime.sbrk
 func sbrk(size uintptr) unsafe.Pointer
@@ -55,8 +90,7 @@ func reallocate(old unsafe.Pointer, oldSize, _, size uint32) unsafe.Pointer {
 	}
 	wanted := uintptr(size)&^7 + 8
 	if wanted > left {
-		left = (wanted/block + 1) * block
-		next = uintptr(sbrk(left))
+		nextBlock(wanted)
 	}
 	memory := unsafe.Pointer(next)
 	next, left = next+wanted, left-wanted

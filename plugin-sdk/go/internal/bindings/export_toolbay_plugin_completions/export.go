@@ -5,6 +5,7 @@ package export_toolbay_plugin_completions
 
 import (
 	"encoding/json"
+	"strings"
 
 	wit "toolbay/internal/abi/types"
 	completions "toolbay/internal/bindings/toolbay_plugin_completions"
@@ -24,6 +25,6 @@ func Complete(target completions.Target, argument, typed, others string) wit.Res
 		if err := json.Unmarshal([]byte(others), &chosen); err != nil || entry.Complete[argument] == nil {
 			return nil, err
 		}
-		return entry.Complete[argument](typed, chosen)
+		return entry.Complete[argument](strings.Clone(typed), chosen)
 	})
 }

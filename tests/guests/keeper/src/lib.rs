@@ -1,0 +1,150 @@
+//! A stateful plugin, which keeps values and open handles from one call to the next.
+
+mod requests;
+
+#[toolbay_sdk::plugin(stateful)]
+mod keeper {
+    use std::cell::{Cell, OnceCell, RefCell};
+    use std::fs::File;
+    use std::io::Write;
+    use std::time::Duration;
+    use toolbay_sdk::bindings::toolbay::plugin::cancellation::{self, Pollable};
+    use toolbay_sdk::bindings::wasi::keyvalue::store::{self, Bucket};
+    use toolbay_sdk::{Change, Confirm, Context, Error, Result, Value, http, json};
+
+    thread_local! {
+        static WORDS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+        static HAS_EXTRA: Cell<bool> = const { Cell::new(false) };
+        static FILE: RefCell<Option<File>> = const { RefCell::new(None) };
+        static BUCKET: OnceCell<Bucket> = const { OnceCell::new() };
+        static CANCELLATION: OnceCell<Pollable> = const { OnceCell::new() };
+    }
+
+    /// Adds a word to those that it has, and gives them all.
+    #[tool]
+    fn remember(word: String) -> String {
+        WORDS.with_borrow_mut(|words| {
+            words.push(word);
+            words.join(" ")
+        })
+    }
+
+    #[resource(uri = "keeper://words")]
+    fn words() -> String {
+        WORDS.with_borrow(|words| words.join(" "))
+    }
+
+    #[tool]
+    fn announce_words(context: &Context) {
+        context.changed(Change::Document("keeper://words".into()));
+    }
+
+    #[tool]
+    fn remember_if_confirmed(context: &Context, word: String) -> Result<String> {
+        remember("asking".into());
+        let _: Confirm = context.ask("sure", "Sure?")?;
+        Ok(remember(word))
+    }
+
+    #[tool]
+    fn switch_extra(context: &Context, on: bool) {
+        HAS_EXTRA.set(on);
+        context.changed(Change::Tools);
+    }
+
+    fn has_extra(_: &Context) -> Result<bool> {
+        Ok(HAS_EXTRA.get())
+    }
+
+    #[tool(when = has_extra)]
+    fn extra() -> String {
+        "extra".into()
+    }
+
+    #[tool]
+    fn hoard(mebibytes: usize) {
+        std::hint::black_box(vec![1_u8; mebibytes << 20].leak());
+    }
+
+    #[tool]
+    fn repeat(text: &str, times: usize) -> String {
+        text.repeat(times)
+    }
+
+    #[tool]
+    fn print(text: &str, lines: usize) {
+        for _ in 0..lines {
+            eprintln!("{text}");
+        }
+    }
+
+    #[tool]
+    fn crash() {
+        panic!("out of cheese");
+    }
+
+    #[tool]
+    fn exit(last_words: &str) {
+        eprintln!("{last_words}");
+        std::process::exit(1);
+    }
+
+    /// Never returns, whether it is cancelled or not.
+    #[tool]
+    fn hang(context: &Context) {
+        context.progress(1.0, None, None);
+        std::thread::sleep(Duration::from_secs(3600));
+    }
+
+    /// Every call waits on the same pollable.
+    #[tool]
+    fn await_cancellation(context: &Context) -> String {
+        context.progress(1.0, None, None);
+        CANCELLATION.with(|cancelled| cancelled.get_or_init(cancellation::subscribe).block());
+        remember(if context.is_cancelled() { "cancelled" } else { "woken" }.into())
+    }
+
+    #[tool]
+    fn variable(name: &str) -> Result<String> {
+        Ok(std::env::var(name)?.to_uppercase())
+    }
+
+    /// It opens the file only in the first call.
+    #[tool]
+    fn append(path: &str, text: &str) -> Result {
+        let mut file = match FILE.take() {
+            Some(file) => file,
+            None => File::create(path)?,
+        };
+        let written = file.write_all(text.as_bytes());
+        FILE.set(Some(file));
+        Ok(written?)
+    }
+
+    /// It opens the bucket only in the first call.
+    #[tool]
+    fn store(value: &str) -> Result {
+        let stored = BUCKET.with(|bucket| {
+            bucket.get_or_init(|| store::open("default").expect("storage is granted")).set("key", value.as_bytes())
+        });
+        stored.map_err(|error| Error::new(format!("{error:?}")))
+    }
+
+    /// Sends the variable `TOKEN`. The body is in upper case too, which is past the result's redaction.
+    #[tool]
+    fn get(url: &str) -> Result<Value> {
+        let token = std::env::var("TOKEN").unwrap_or_default();
+        let response = http::request("GET", url).header("authorization", &token).send()?;
+        Ok(json!({"body": response.text(), "seen": response.text().to_uppercase()}))
+    }
+
+    #[tool]
+    fn begin_request(authority: &str, path: &str) -> Result {
+        crate::requests::begin(authority, path)
+    }
+
+    #[tool]
+    fn finish_request() -> Result<String> {
+        crate::requests::finish()
+    }
+}
