@@ -308,7 +308,7 @@ def test_the_first_version_of_the_lock_file_opens(bay):
     bay.store.mkdir()
     (bay.store / f"{digest(EMPTY)[7:]}.wasm").write_bytes(EMPTY)
     assert "it exports no function" in bay.run("list").stdout
-    bay.lock.write_text('{"version": 3, "else": []}')
+    bay.lock.write_text('{"version": 4, "else": []}')
     assert "a newer Toolbay" in bay.run("update", "--yes", status=2).stderr
 
 

@@ -232,7 +232,7 @@ def test_a_version_that_the_first_format_pinned_can_be_returned_to(bay, site):
     bay.lock.write_text(bay.lock.read_text().replace('"version": 2,', '"version": 1,'))
     (bay.store / "holds.json").unlink()
     site.install(2)
-    assert json.loads(bay.lock.read_text())["version"] == 2
+    assert json.loads(bay.lock.read_text())["version"] == 3
     bay.run("rollback", "echo", "--yes")
     assert served(bay) == [digest(version(1))]
 

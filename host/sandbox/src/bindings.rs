@@ -7,11 +7,13 @@ wasmtime::component::bindgen!({
         world host {
             include toolbay:plugin/plugin@0.1.0;
             import wasi:config/store@0.2.0-rc.1;
+            export toolbay:plugin/introduction@0.1.0;
         }
     ",
     world: "toolbay:host/host",
     imports: { "toolbay:plugin/context.subject": async | trappable },
     exports: { default: async },
+    additional_derives: [PartialEq, serde::Serialize, serde::Deserialize],
 });
 
 /// The types of the plugin contract. `wit/plugin.wit` describes each.

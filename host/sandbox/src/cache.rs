@@ -1,12 +1,12 @@
 //! Compiled code on disk, by content and engine.
 //!
-//! An entry is Wasmtime's serialized component followed by its CRC-32. Entries appear and vanish
+//! An entry is Wasmtime's serialized component, or a note, followed by its CRC-32. Entries appear and vanish
 //! only by rename and unlink, so processes can share the folder without a lock.
 
 use anyhow::ensure;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use wasmtime::Engine;
@@ -34,6 +34,14 @@ impl Cache {
         self.folder.join(format!("{digest}-{:016x}.cwasm", self.engine_hash))
     }
 
+    fn note_path(&self, stem: &str) -> PathBuf {
+        self.folder.join(format!("{stem}.note"))
+    }
+
+    pub fn has(&self, digest: &str) -> bool {
+        self.path(digest).exists()
+    }
+
     pub fn get(&self, digest: &str) -> Option<Component> {
         let path = self.path(digest);
         let file = File::open(&path).ok()?;
@@ -50,8 +58,7 @@ impl Cache {
             reader.consume(read);
         }
         ensure!(checksum.finalize() == CRC_RESIDUE, "its checksum is wrong");
-        // Eviction goes by this time. An entry that cannot be touched merely goes sooner.
-        let _ = file.set_modified(SystemTime::now());
+        mark_used(&file);
         // SAFETY: Wasmtime runs this file as native code, so it must be Wasmtime's own output and
         // must not change while mapped. Only this user can reach the folder, no grant may contain
         // it, the checksum has ruled out damage, and `put` never writes to an entry in place.
@@ -60,11 +67,30 @@ impl Cache {
     }
 
     pub fn put(&self, digest: &str, component: &Component) -> anyhow::Result<()> {
-        let mut entry = component.serialize()?;
+        self.write(&self.path(digest), component.serialize()?)
+    }
+
+    pub fn get_note(&self, stem: &str) -> Option<Vec<u8>> {
+        let mut file = File::open(self.note_path(stem)).ok()?;
+        let mut entry = Vec::new();
+        file.read_to_end(&mut entry).ok()?;
+        if crc32fast::hash(&entry) != CRC_RESIDUE {
+            return None;
+        }
+        mark_used(&file);
+        entry.truncate(entry.len() - size_of::<u32>());
+        Some(entry)
+    }
+
+    pub fn put_note(&self, stem: &str, note: Vec<u8>) -> anyhow::Result<()> {
+        self.write(&self.note_path(stem), note)
+    }
+
+    fn write(&self, path: &Path, mut entry: Vec<u8>) -> anyhow::Result<()> {
         entry.extend(crc32fast::hash(&entry).to_le_bytes());
-        ensure!(entry.len() as u64 <= self.size, "the compiled code is larger than the whole cache");
+        ensure!(entry.len() as u64 <= self.size, "it is larger than the whole cache");
         crate::private::folder(&self.folder)?;
-        crate::private::replace(&self.path(digest), &entry)?;
+        crate::private::replace(path, &entry)?;
         self.evict()
     }
 
@@ -92,4 +118,9 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+/// Eviction goes by this time. An entry that cannot be touched merely goes sooner.
+fn mark_used(file: &File) {
+    let _ = file.set_modified(SystemTime::now());
 }

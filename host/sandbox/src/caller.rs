@@ -15,6 +15,10 @@ pub trait Caller: Send + Sync {
     /// It hears, before the guest runs, that one of the stored secrets differs between subjects.
     fn has_personal_secret(&self) {}
 
+    /// It hears that the guest uses something that its settings do not fix: the tenant's name, a folder, storage or
+    /// the network.
+    fn uses_surroundings(&self) {}
+
     /// Whether a model reads the result, and not a person at a terminal.
     fn is_model(&self) -> bool {
         false

@@ -1,11 +1,11 @@
 //! A component that is ready to instantiate, or the reason that it is no plugin.
 
-use crate::Manifest;
 use crate::attachments::Attachments;
-use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
+use crate::bindings::exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
 use crate::sections::Sections;
+use crate::{Manifest, Summary};
 use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
@@ -18,6 +18,8 @@ pub(crate) const HOW_TO_BUILD: &str =
 pub struct Code {
     /// The file's SHA-256, in hex.
     pub digest: String,
+    /// The same without Toolbay's own top-level sections. Compiled code is cached and shared by it.
+    pub code_digest: String,
     pub manifest: Option<Manifest>,
     pub(crate) attachments: Option<Arc<Attachments>>,
     left_out: Vec<String>,
@@ -35,11 +37,13 @@ pub(crate) struct Linked {
     pub resources: Option<resources::GuestIndices>,
     pub prompts: Option<prompts::GuestIndices>,
     pub completions: Option<completions::GuestIndices>,
+    pub introduction: Option<introduction::GuestIndices>,
 }
 
 impl Code {
     pub(crate) fn new(
         digest: String,
+        code_digest: String,
         manifest: Option<Manifest>,
         attachments: Option<Attachments>,
         sections: Sections,
@@ -48,7 +52,7 @@ impl Code {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
         let ends_with_custom_section = sections.end_with_custom;
         let attachments = attachments.map(Arc::new);
-        Self { digest, manifest, attachments, left_out, ends_with_custom_section, linked: linked.into() }
+        Self { digest, code_digest, manifest, attachments, left_out, ends_with_custom_section, linked: linked.into() }
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {
@@ -58,6 +62,10 @@ impl Code {
     /// Calls in flight keep the code that they began with.
     pub(crate) fn replace(&self, linked: Arc<Linked>) {
         *self.linked.write() = linked;
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary { manifest: self.manifest.clone(), has_introduction: self.linked().introduction.is_some() }
     }
 
     /// The exported functions that are not served as tools, each with the reason.
@@ -120,6 +128,7 @@ impl Linked {
             resources: indices!(resources),
             prompts: indices!(prompts),
             completions: indices!(completions),
+            introduction: indices!(introduction),
             pre,
         })
     }

@@ -38,6 +38,21 @@ pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads a component but for its attachments, and hashes nothing.
+pub(crate) fn read_without_attachments(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let (file, mut bytes) = open(path)?;
+    let mut reader = BufReader::new(file);
+    while let Some(header) = Header::read(&mut reader)? {
+        if header.name.starts_with(attachments::SECTION_PREFIX) {
+            std::io::copy(&mut reader.by_ref().take(header.rest), &mut std::io::sink())?;
+        } else {
+            bytes.extend_from_slice(&header.bytes);
+            read_exactly(&mut reader, header.rest, &mut bytes)?;
+        }
+    }
+    Ok(bytes)
+}
+
 /// Gives the rest of the file, and the preamble that it has read and checked.
 fn open(path: &Path) -> anyhow::Result<(Take<File>, Vec<u8>)> {
     let metadata = path.metadata()?;

@@ -14,6 +14,7 @@ impl Instance {
 
 impl Host for Instance {
     fn tenant(&mut self) -> String {
+        self.call.caller.uses_surroundings();
         self.call.terms.share.tenant.clone()
     }
 

@@ -7,8 +7,31 @@ use crate::operation::{Operation, Output};
 use wasmtime::Store;
 use wasmtime::component::Instance;
 
-/// An interface that the component does not export has nothing in it.
 pub(crate) async fn run(
+    operation: &Operation,
+    code: &Linked,
+    instance: Instance,
+    store: &mut Store<State>,
+) -> wasmtime::Result<Output> {
+    match operation {
+        Operation::ListAll => Box::pin(list_all(code, instance, store)).await,
+        _ => call_export(operation, code, instance, store).await,
+    }
+}
+
+async fn list_all(code: &Linked, instance: Instance, store: &mut Store<State>) -> wasmtime::Result<Output> {
+    let mut outputs = Vec::new();
+    for operation in Operation::LISTINGS {
+        outputs.push(call_export(&operation, code, instance, store).await?);
+        if let Some(Output::Stopped(Stop::Failed(_))) = outputs.last() {
+            break;
+        }
+    }
+    Ok(Output::All(outputs))
+}
+
+/// An interface that the component does not export has nothing in it.
+async fn call_export(
     operation: &Operation,
     code: &Linked,
     instance: Instance,
@@ -33,6 +56,10 @@ pub(crate) async fn run(
         Operation::ListResources => {
             guest!(resources).call_list_resources(store).await?.map(Output::Resources).map_err(Stop::Failed)
         }
+        Operation::GetInstructions => {
+            guest!(introduction).call_instructions(store).await?.map(Output::Instructions).map_err(Stop::Failed)
+        }
+        Operation::ListAll => unreachable!("it is run as its parts"),
         Operation::CallTool { name, arguments } => {
             guest!(tools).call_call_tool(store, name, arguments).await?.map(Output::Tool)
         }

@@ -53,7 +53,7 @@ impl Wasm {
     }
 
     fn into_code(self, linked: Arc<Linked>) -> Arc<Code> {
-        Arc::new(Code::new(self.digest, self.manifest, self.attachments, self.sections, linked))
+        Arc::new(Code::new(self.digest, self.code_digest, self.manifest, self.attachments, self.sections, linked))
     }
 
     fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Linked>> {
@@ -69,11 +69,6 @@ impl Wasm {
         let is_stateful = self.manifest.as_ref().is_some_and(|manifest| manifest.stateful);
         self.is_large() && !is_stateful
     }
-}
-
-/// Reads a component's manifest without compiling it.
-pub fn read_manifest(path: &Path) -> anyhow::Result<Option<Manifest>> {
-    Manifest::read(&ComponentFile::read(path)?.bytes)
 }
 
 impl Sandbox {

@@ -20,6 +20,9 @@ pub struct Manifest {
     /// Whether each user's calls share one instance, in place of a new one for each call.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stateful: bool,
+    /// Whether it checks its own arguments and results, so that its schemas describe them and may not be exact.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lenient: bool,
     pub needs: Needs,
 }
 

@@ -10,15 +10,37 @@ pub enum Operation {
     ListTools,
     ListPrompts,
     ListResources,
-    CallTool { name: String, arguments: String },
-    GetPrompt { name: String, arguments: String },
-    ReadResource { uri: String },
-    Complete { target: Target, argument: String, typed: String, others: String },
+    GetInstructions,
+    /// Each of [`Operation::LISTINGS`] in turn, in one instance.
+    ListAll,
+    CallTool {
+        name: String,
+        arguments: String,
+    },
+    GetPrompt {
+        name: String,
+        arguments: String,
+    },
+    ReadResource {
+        uri: String,
+    },
+    Complete {
+        target: Target,
+        argument: String,
+        typed: String,
+        others: String,
+    },
 }
 
 impl Operation {
+    /// The operations that together say what a plugin offers.
+    pub const LISTINGS: [Self; 4] = [Self::ListTools, Self::ListPrompts, Self::ListResources, Self::GetInstructions];
+
     pub(crate) fn is_listing(&self) -> bool {
-        matches!(self, Self::ListTools | Self::ListPrompts | Self::ListResources)
+        matches!(
+            self,
+            Self::ListTools | Self::ListPrompts | Self::ListResources | Self::GetInstructions | Self::ListAll
+        )
     }
 }
 
@@ -27,6 +49,9 @@ pub enum Output {
     Tools(Vec<Tool>),
     Prompts(Vec<Prompt>),
     Resources(Vec<Listing>),
+    Instructions(String),
+    /// It ends at the first that has failed.
+    All(Vec<Output>),
     Tool(ToolOutput),
     Prompt(Conversation),
     Resource(Reading),
@@ -93,6 +118,8 @@ impl Output {
                     texts(visit, [uri, name].into_iter().chain(description).chain(mime_type).chain(extra));
                 }
             }
+            Self::Instructions(text) => visit(Part::Text(text)),
+            Self::All(outputs) => outputs.iter_mut().for_each(|output| output.visit(visit)),
             Self::Tool(output) => {
                 output.content.iter_mut().for_each(|block| content(visit, block));
                 texts(visit, output.structured.iter_mut().chain(&mut output.extra));

@@ -11,6 +11,7 @@ pub(crate) struct Sections {
     pub has_start: bool,
     /// Toolchains end a component with custom sections.
     pub end_with_custom: bool,
+    pub has_introduction: bool,
 }
 
 /// An interface of the contract that the component's own code implements, and that the component does not export.
@@ -48,6 +49,7 @@ pub(crate) fn declared_tools(component: &[u8]) -> Option<&[u8]> {
 impl Sections {
     pub fn read(component: &[u8]) -> Self {
         let mut has_start = false;
+        let mut has_introduction = false;
         let mut previous_is_custom = false;
         let mut last_is_custom = false;
         for payload in Parser::new(0).parse_all(component) {
@@ -55,8 +57,12 @@ impl Sections {
                 matches!(payload, Err(_) | Ok(Payload::StartSection { .. } | Payload::ComponentStartSection { .. }));
             previous_is_custom = last_is_custom;
             last_is_custom = matches!(payload, Ok(Payload::CustomSection(_)));
+            if let Ok(Payload::ComponentExportSection(exports)) = payload {
+                let mut names = exports.into_iter().flatten().map(|export| export.name.name);
+                has_introduction |= names.any(|name| name.starts_with("toolbay:plugin/introduction@"));
+            }
         }
         // The last payload only marks the end.
-        Self { has_start, end_with_custom: previous_is_custom }
+        Self { has_start, end_with_custom: previous_is_custom, has_introduction }
     }
 }

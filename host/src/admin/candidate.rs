@@ -1,12 +1,15 @@
 //! A version of a plugin that is on this machine and has yet to be accepted.
 
-use super::catalog_reader::{CatalogReader, PluginReader};
+use super::catalog_reader::{CatalogReader, ListsToPin, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
-use crate::source::{Digest, Latest, Pin, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing};
+use crate::source::{
+    Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
+};
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
 use std::path::{Path, PathBuf};
 
 /// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
@@ -17,6 +20,8 @@ pub struct Candidate {
     pub name: String,
     pub file: PathBuf,
     fetched: Option<Fetched>,
+    /// What a stateful plugin listed with its grants, which its pin will record.
+    lists: Mutex<Option<RecordedLists>>,
 }
 
 struct Fetched {
@@ -88,12 +93,18 @@ impl Candidate {
     }
 
     pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: None }
+        Self { config_source: config_source.clone(), name: name.into(), file, fetched: None, lists: Mutex::default() }
     }
 
     fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
         let file = config_source.user_folders.store().path(&fetched.version.digest);
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: Some(fetched) }
+        Self {
+            config_source: config_source.clone(),
+            name: name.into(),
+            file,
+            fetched: Some(fetched),
+            lists: Mutex::default(),
+        }
     }
 
     /// The digest that installing it would pin. A local file is not pinned, and has none.
@@ -141,9 +152,16 @@ impl Candidate {
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
         let mut offer = Offer { manifest: code.manifest.clone().unwrap_or_default(), ..Offer::default() };
         let mut listing_failure = None;
-        match plugin.definitions().await {
-            Ok(tools) => offer.tools = tools,
-            Err(cause) => listing_failure = Some(cause),
+        match plugin.lists_to_pin().await {
+            Ok(listed) => {
+                offer.tools = listed.tools;
+                offer.instructions = listed.instructions;
+            }
+            Err(cause) => {
+                // The pin must still show that there are instructions to wait for.
+                offer.instructions = code.summary().has_introduction.then(String::new);
+                listing_failure = Some(cause);
+            }
         }
         Ok(OfferWithoutGrants { offer, listing_failure })
     }
@@ -158,15 +176,26 @@ impl Candidate {
     ) -> anyhow::Result<ListingWithGrants> {
         let tenant = tenant.unwrap_or_else(|| holder_of_grants(&config, &self.name)).to_owned();
         let plugin = self.compile(self.config_source.clone(), config, &tenant, progress).await?;
-        let tools = match plugin.definitions().await {
-            Ok(tools) if reviewed.has_tools(&tools) || plugin.settings().dynamic => ToolsWithGrants::AsReviewed,
-            Ok(tools) => ToolsWithGrants::Different(Box::new(Offer { tools, manifest: reviewed.manifest.clone() })),
+        let ListsToPin { tools, instructions, record } = match plugin.lists_to_pin().await {
+            Ok(listed) => listed,
             Err(cause) => {
                 return Ok(ListingWithGrants { tools: ToolsWithGrants::Unavailable(cause), left_out: Vec::new() });
             }
         };
+        *self.lists.lock() = record;
+        let offer = Offer { tools, instructions, ..reviewed.clone() };
+        let tools = if offer == *reviewed || plugin.settings().dynamic {
+            ToolsWithGrants::AsReviewed
+        } else {
+            ToolsWithGrants::Different(Box::new(offer))
+        };
         let left_out = plugin.served_entries().await.map(|served| served.left_out).unwrap_or_default();
         Ok(ListingWithGrants { tools, left_out })
+    }
+
+    /// The record of its lists that a pin of `accepted` would have.
+    pub fn lists_to_record(&self, accepted: &Offer) -> Option<RecordedLists> {
+        Some(self.lists.lock().clone()?.abridged(&accepted.tools))
     }
 
     /// Pins it if it is remote, and saves `draft`.
@@ -178,7 +207,9 @@ impl Candidate {
             digest: version.digest.clone(),
             image: version.image.clone(),
             signature: version.signature.clone(),
+            lists: self.lists_to_record(&accepted),
             manifest: accepted.manifest,
+            instructions: accepted.instructions,
             tools: accepted.tools,
         });
         pins::install(&self.config_source, draft, &self.name, pin, replaced)

@@ -4,7 +4,6 @@ use crate::app;
 use crate::catalog::instructions::cut_short;
 use crate::catalog::{Catalog, Plugin, Waiting};
 use crate::config::{Config, ConfigSource, Settings};
-use crate::source::Definitions;
 use crate::store::data::ConfigData;
 use serde_json::Value;
 use std::path::Path;
@@ -12,7 +11,7 @@ use std::sync::Arc;
 use toolbay_protocol::List;
 use toolbay_sandbox::{Code, Remedy};
 
-pub use crate::catalog::{Stamp, plugin_files, plugin_name};
+pub use crate::catalog::{ListsToPin, Stamp, plugin_files, plugin_name};
 
 /// A catalog that serves nobody, and does not follow changes to its files.
 pub struct CatalogReader {
@@ -28,6 +27,8 @@ pub struct PluginReader {
 pub struct ServedEntries {
     /// The digest of the code that listed them.
     pub digest: String,
+    /// What takes the place of the manifest's instructions, unless it is empty.
+    pub instructions: String,
     pub entries: Vec<ServedEntry>,
     /// Why each entry that the plugin has, and a client would not be shown, is left out.
     pub left_out: Vec<String>,
@@ -73,7 +74,7 @@ impl CatalogReader {
 
     /// The tenant's plugins whose description and instructions a model does not get in full.
     pub async fn introduced_in_part(&self, tenant: &str) -> anyhow::Result<Vec<String>> {
-        let introductions = self.catalog.local_view(tenant)?.introductions().await;
+        let introductions = self.catalog.local_view(tenant)?.introductions(None, Waiting::UntilLoaded).await;
         Ok(cut_short(&introductions).into_iter().map(String::from).collect())
     }
 
@@ -105,9 +106,9 @@ impl PluginReader {
         self.plugin.code().await
     }
 
-    /// Every tool that it lists now, as a lock file records them, whatever the settings leave out.
-    pub async fn definitions(&self) -> Result<Definitions, String> {
-        self.plugin.definitions().await.map_err(|error| error.cause)
+    /// It runs the plugin, whatever is on record.
+    pub async fn lists_to_pin(&self) -> Result<ListsToPin, String> {
+        self.plugin.lists_to_pin().await.map_err(|error| error.cause)
     }
 
     pub async fn served_entries(&self) -> Result<ServedEntries, String> {
@@ -119,6 +120,11 @@ impl PluginReader {
             }
         }
         let left_out = loaded.problems().cloned().collect();
-        Ok(ServedEntries { digest: loaded.binding.code.digest.clone(), entries, left_out })
+        Ok(ServedEntries {
+            digest: loaded.binding.code.digest.clone(),
+            instructions: loaded.listing.instructions.clone(),
+            entries,
+            left_out,
+        })
     }
 }

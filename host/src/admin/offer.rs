@@ -9,16 +9,26 @@ use toolbay_sandbox::Manifest;
 #[derive(Clone, Debug, Default)]
 pub struct Offer {
     pub manifest: Manifest,
+    /// What its `introduction` gave, if it exports one.
+    pub instructions: Option<String>,
     pub tools: Definitions,
 }
 
 impl Offer {
     pub fn recorded(pin: &Pin) -> Self {
-        Self { manifest: pin.manifest.clone(), tools: pin.tools.clone() }
+        Self { manifest: pin.manifest.clone(), instructions: pin.instructions.clone(), tools: pin.tools.clone() }
+    }
+
+    /// The instructions that a model would be given.
+    pub fn instructions_for_model(&self) -> &String {
+        match &self.instructions {
+            Some(listed) if !listed.is_empty() => listed,
+            _ => &self.manifest.instructions,
+        }
     }
 
     /// A number that the lock file spells in another way is no difference.
-    pub fn has_tools(&self, tools: &Definitions) -> bool {
+    fn has_tools(&self, tools: &Definitions) -> bool {
         let is_offered = |(name, tool)| self.tools.get::<String>(name).is_some_and(|own| is_alike(own, tool));
         self.tools.len() == tools.len() && tools.iter().all(is_offered)
     }
@@ -26,6 +36,6 @@ impl Offer {
 
 impl PartialEq for Offer {
     fn eq(&self, other: &Self) -> bool {
-        self.manifest == other.manifest && self.has_tools(&other.tools)
+        self.manifest == other.manifest && self.instructions == other.instructions && self.has_tools(&other.tools)
     }
 }

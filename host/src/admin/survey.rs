@@ -92,11 +92,19 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
     }
     for tenant in tenants {
         let survey = survey(catalog, tenant).await?;
+        let served: HashSet<_> = survey.served.iter().map(|plugin| plugin.name.as_str()).collect();
         problems.extend(survey.problems);
         problems.extend_from_slice(&unused_tables);
         for plugin in catalog.plugins(tenant)? {
             plugin_names.insert(plugin.name().to_owned());
             if let Ok(code) = plugin.code().await {
+                // The lists of a stateful plugin may have come from a record, which does not show that it still starts.
+                if code.summary().is_stateful()
+                    && served.contains(plugin.name())
+                    && let Err(cause) = plugin.lists_to_pin().await
+                {
+                    problems.push(format!("{}: {cause}", plugin.name()));
+                }
                 let declared = code.manifest.clone().unwrap_or_default().needs;
                 problems.extend(needs::unmet(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
                 warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings()));

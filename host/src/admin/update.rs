@@ -105,7 +105,10 @@ impl PendingUpdate {
             .old_version
             .as_ref()
             .is_some_and(|old| Offer::recorded(old) == accepted && old.image.as_ref() == self.candidate.image());
-        if self.is_served && is_as_recorded && !self.review.has_new_code() {
+        // Lists that were recorded under other settings are of no use, so they are recorded again.
+        let lists = self.candidate.lists_to_record(&accepted);
+        let has_new_lists = lists.is_some() && self.review.old_version.as_ref().is_some_and(|old| old.lists != lists);
+        if self.is_served && is_as_recorded && !has_new_lists && !self.review.has_new_code() {
             return Ok(Updated::AlreadyUpToDate);
         }
         self.candidate.install(accepted, Draft::open(&self.config_source)?, ReplacedVersion::Remember)?;

@@ -41,7 +41,10 @@ impl Checker<'_> {
         let tool = tool.clone();
         let client = client.clone();
         let check = move |time_left| {
-            tool.input.check_and_mend(&mut arguments, time_left, max_values).map_err(BadArguments::Invalid)?;
+            tool.input
+                .compiled()
+                .check_and_mend(&mut arguments, time_left, max_values)
+                .map_err(BadArguments::Invalid)?;
             to_text(&tool, &arguments, &client, headers.as_deref())
         };
         let checked = Box::pin(self.on_worker(has_large_json_in_strings, check)).await;

@@ -35,7 +35,12 @@ pub(super) fn reply(output: Output, denials: &[String]) -> Result<Reply, String>
         }
         Output::Completions(values) => Reply::Completion(values),
         Output::Stopped(Stop::Other(error)) => Reply::Error(own_error(&error, denials)?),
-        Output::Tools(_) | Output::Prompts(_) | Output::Resources(_) | Output::Stopped(_) => {
+        Output::Tools(_)
+        | Output::Prompts(_)
+        | Output::Resources(_)
+        | Output::Instructions(_)
+        | Output::All(_)
+        | Output::Stopped(_) => {
             return Err("it is no result of a call".into());
         }
     })

@@ -18,11 +18,16 @@ pub enum Waiting {
 /// What one plugin adds to the lists.
 pub(super) enum Contribution {
     Loaded(LoadResult),
+    /// A stateful plugin that has not been needed yet.
+    Recalled(Arc<Listing>),
     StandIn(Option<Arc<Listing>>),
 }
 
 impl Contribution {
-    async fn of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Self {
+    pub async fn of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Self {
+        if let Some(recalled) = plugin.recalled().await {
+            return Self::Recalled(recalled.listing.clone());
+        }
         tokio::select! {
             biased;
             loaded = plugin.loaded_for(subject) => Self::Loaded(loaded),
@@ -50,6 +55,7 @@ impl Contribution {
     pub fn listing(&self) -> Option<&Listing> {
         match self {
             Self::Loaded(loaded) => Some(&loaded.as_ref().ok()?.listing),
+            Self::Recalled(listing) => Some(listing),
             Self::StandIn(listing) => listing.as_deref(),
         }
     }

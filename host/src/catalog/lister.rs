@@ -1,18 +1,19 @@
 //! Binds code to one tenant's grants, and has it list what it offers.
 
+use super::list_records::{Dependence, ListRecords};
 use super::listing::Listing;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
 use super::raw_listing::RawListing;
 use super::resources::HostResources;
 use crate::config::Settings;
-use crate::source::{Definitions, Pin};
+use crate::source::{Definitions, Pin, RecordedLists};
 use crate::store::data::ConfigData;
 use crate::tenant::{ListingPermit, Tenant};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
-use toolbay_sandbox::contract::Stop;
 use toolbay_sandbox::folders::Guard;
-use toolbay_sandbox::{Binding, Caller, Code, Denial, Operation, Output, Remedy, Subject, Terms};
+use toolbay_sandbox::{Binding, Caller, Code, Denial, Operation, Remedy, Subject, Summary, Terms};
 
 /// A client's first list waits for every plugin, so none may take its whole timeout over it.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,15 +29,29 @@ pub(super) struct Lister {
     pub resources: Arc<HostResources>,
 }
 
+/// What a plugin lists when it is run, whatever the settings leave out, in the forms that a lock file records.
+pub struct ListsToPin {
+    pub tools: Definitions,
+    /// It is `None` if the plugin does not export `introduction`.
+    pub instructions: Option<String>,
+    /// It is `None` unless the plugin is stateful, and its lists can be served from a record.
+    pub record: Option<RecordedLists>,
+}
+
 /// The caller that a plugin sees while it lists.
 struct ListingCaller {
     subject: Option<Subject>,
+    has_used_surroundings: AtomicBool,
     _permit: ListingPermit,
 }
 
 impl Caller for ListingCaller {
     fn subject(&self) -> Option<&Subject> {
         self.subject.as_ref()
+    }
+
+    fn uses_surroundings(&self) {
+        self.has_used_surroundings.store(true, SeqCst);
     }
 }
 
@@ -56,54 +71,104 @@ impl Lister {
         Binding::new(self.resources.sandbox.clone(), code, terms)
     }
 
-    /// With a `pin`, only the tools that it records are served.
+    /// Runs the plugin to list. With a `pin`, only what that records is served, unless the plugin is dynamic.
     pub async fn load(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>, subject: Option<Subject>) -> LoadResult {
-        let caller = Arc::new(ListingCaller { subject, _permit: self.tenant.listing_permit().await });
-        let (raw, is_personal) = self.list(&binding, &caller).await?;
-        let listing = self.check(raw, pin.clone()).await;
-        Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal }))
+        let summary = binding.code.summary();
+        let caller = self.caller(subject).await;
+        let (mut raw, dependence) = self.list(&binding, &caller).await?;
+        if summary.is_stateful() && caller.subject.is_none() {
+            (raw, _) = self.keep(&binding.code, pin.clone(), raw, dependence).await;
+        }
+        let listing = self.check(raw, pin.clone(), &summary).await;
+        Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: dependence == Dependence::Subject }))
     }
 
-    /// The listing that a plugin would have if it listed these tools.
-    pub async fn expected_listing(&self, tools: &Definitions) -> Arc<Listing> {
-        self.check(RawListing::of_definitions(tools), None).await
+    /// The listing of the stateful plugin whose file has this digest, if a record of it holds under these settings.
+    pub async fn recall(
+        &self,
+        file_digest: &str,
+        summary: &Summary,
+        pin: Option<Arc<Pin>>,
+        has_changed: bool,
+    ) -> Option<Arc<Listing>> {
+        let records = self.records(file_digest, pin.clone());
+        let raw = self.tenant.workers.run(move || records.find(has_changed)).await?;
+        Some(self.check(raw, pin, summary).await)
     }
 
     /// Checks and names what was listed, on the tenant's workers.
-    async fn check(&self, mut raw: RawListing, pin: Option<Arc<Pin>>) -> Arc<Listing> {
+    pub async fn check(&self, mut raw: RawListing, pin: Option<Arc<Pin>>, summary: &Summary) -> Arc<Listing> {
         let resources = self.resources.clone();
         let settings = self.settings.clone();
         let name = self.name.clone();
+        raw.is_lenient = summary.is_lenient();
         let check = move || {
-            if let Some(pin) = pin {
-                raw.keep_to(&pin.tools);
+            if let Some(pin) = pin
+                && !settings.dynamic
+            {
+                raw.keep_to(&pin);
             }
             Listing::shared(&resources.equal_listings, &name, &settings, raw)
         };
         self.tenant.workers.run(check).await
     }
 
-    /// Every tool that the code lists now, whatever the settings leave out.
-    pub async fn definitions(&self, code: Arc<Code>) -> Result<Definitions, LoadError> {
-        let caller = Arc::new(ListingCaller { subject: None, _permit: self.tenant.listing_permit().await });
-        let (raw, _) = self.list(&self.bind(code), &caller).await?;
-        Ok(raw.definitions())
+    /// It runs the code, whatever is on record.
+    pub async fn lists_to_pin(&self, code: Arc<Code>) -> Result<ListsToPin, LoadError> {
+        let (mut raw, dependence) = self.list(&self.bind(code.clone()), &self.caller(None).await).await?;
+        let mut record = None;
+        if code.summary().is_stateful() {
+            (raw, record) = self.keep(&code, None, raw, dependence).await;
+        }
+        Ok(ListsToPin { tools: raw.definitions(), instructions: raw.instructions, record })
     }
 
-    /// It also says whether the lists may depend on the subject.
-    async fn list(&self, binding: &Arc<Binding>, caller: &Arc<ListingCaller>) -> Result<(RawListing, bool), LoadError> {
+    fn records(&self, file_digest: &str, pin: Option<Arc<Pin>>) -> ListRecords {
+        ListRecords {
+            sandbox: self.resources.sandbox.clone(),
+            plugin: self.name.clone(),
+            tenant: self.tenant.clone(),
+            settings: self.settings.clone(),
+            file_digest: file_digest.into(),
+            pin,
+        }
+    }
+
+    /// Does [`ListRecords::keep`] on the tenant's workers, and gives the listing back.
+    async fn keep(
+        &self,
+        code: &Code,
+        pin: Option<Arc<Pin>>,
+        raw: RawListing,
+        dependence: Dependence,
+    ) -> (RawListing, Option<RecordedLists>) {
+        let records = self.records(&code.digest, pin);
+        let keep = move || {
+            let record = records.keep(&raw, dependence);
+            (raw, record)
+        };
+        self.tenant.workers.run(keep).await
+    }
+
+    async fn caller(&self, subject: Option<Subject>) -> Arc<ListingCaller> {
+        let sees_secret = self.settings.grants.secrets.iter().any(|secret| secret.reveal);
+        let permit = self.tenant.listing_permit().await;
+        Arc::new(ListingCaller { subject, has_used_surroundings: sees_secret.into(), _permit: permit })
+    }
+
+    async fn list(
+        &self,
+        binding: &Arc<Binding>,
+        caller: &Arc<ListingCaller>,
+    ) -> Result<(RawListing, Dependence), LoadError> {
         let timeout = self.settings.timeout.min(LIST_TIMEOUT);
         let mut raw = RawListing::default();
         let mut is_personal = false;
-        for operation in [Operation::ListTools, Operation::ListPrompts, Operation::ListResources] {
+        for operation in operations(&binding.code.summary()) {
             let outcome = binding.call(Arc::new(operation), caller.clone(), timeout).await;
             is_personal |= outcome.depends_on_subject;
-            match outcome.returned.map(|returned| returned.output) {
-                Ok(Output::Tools(tools)) => raw.tools = tools,
-                Ok(Output::Prompts(prompts)) => raw.prompts = prompts,
-                Ok(Output::Resources(resources)) => raw.resources = resources,
-                Ok(Output::Stopped(Stop::Failed(cause))) => return Err(cannot_list(&cause, &outcome.denials)),
-                Ok(_) => {}
+            match outcome.returned {
+                Ok(returned) => raw.add(returned.output).map_err(|cause| cannot_list(&cause, &outcome.denials))?,
                 Err(fault) => {
                     let mut error = cannot_list(&format!("it {fault}"), &outcome.denials);
                     if fault.is_for_shared_memory() {
@@ -113,8 +178,27 @@ impl Lister {
                 }
             }
         }
-        Ok((raw, is_personal))
+        let dependence = if is_personal {
+            Dependence::Subject
+        } else if caller.has_used_surroundings.load(SeqCst) {
+            Dependence::Surroundings
+        } else {
+            Dependence::Settings
+        };
+        Ok((raw, dependence))
     }
+}
+
+/// Each runs in an instance of its own. A stateful plugin may be slow to start, so it gets only one.
+fn operations(summary: &Summary) -> Vec<Operation> {
+    if summary.is_stateful() {
+        return vec![Operation::ListAll];
+    }
+    let mut operations = Vec::from(Operation::LISTINGS);
+    if !summary.has_introduction {
+        operations.retain(|operation| !matches!(operation, Operation::GetInstructions));
+    }
+    operations
 }
 
 fn cannot_list(why: &str, denials: &[Denial]) -> LoadError {

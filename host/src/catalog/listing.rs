@@ -2,10 +2,11 @@
 
 use super::interner::{Digest, Interner};
 use super::json::{object, parse};
+use super::lenience;
 use super::names;
 use super::raw_listing::RawListing;
 use crate::config::{Filter, Settings};
-use crate::schema::{Schema, SchemaCompiler};
+use crate::schema::{InputSchema, Schema, SchemaCompiler};
 use crate::uri::template_pattern;
 use regex::Regex;
 use serde_json::Value;
@@ -18,6 +19,8 @@ use toolbay_protocol::{List, excerpt, shape};
 use toolbay_sandbox::contract;
 
 const MAX_TEMPLATES: usize = 200;
+const NOT_AS_RECORDED: &str =
+    "not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
 
 /// It is shared by every tenant and subject for whom the plugin lists the same.
 #[derive(Default)]
@@ -27,6 +30,8 @@ pub struct Listing {
     entries: [Vec<(String, Arc<Value>)>; 4],
     pub tools: HashMap<String, Arc<Tool>>,
     pub prompts: HashMap<String, Prompt>,
+    /// What takes the place of the manifest's instructions, unless it is empty.
+    pub instructions: String,
     uris: HashSet<String>,
     /// It includes the templates that are not listed, since the filter may open some of their URIs.
     templates: HashMap<String, Regex>,
@@ -41,7 +46,7 @@ pub struct Listing {
 pub struct Tool {
     /// As the plugin knows it.
     pub name: String,
-    pub input: Schema,
+    pub input: InputSchema,
     pub output: Option<Schema>,
     pub mirrors: Mirrors,
 }
@@ -59,23 +64,36 @@ impl Listing {
         raw.resources.retain(|resource| {
             if resource.is_template { filter.opens_any(List::Resources) } else { filter.opens_uri(&resource.uri) }
         });
-        let digest = Sha256::digest(format!("{plugin} {} {filter:?} {raw:?}", settings.prefix)).into();
+        let listed = serde_json::to_vec(&raw).expect("it holds only text and flags");
+        let served_as = format!("{plugin} {} {filter:?} ", settings.prefix);
+        let digest = Sha256::new_with_prefix(served_as).chain_update(listed).finalize().into();
         let prefix = if settings.prefix { Some(plugin) } else { None };
         equal.get_or_make(digest, || Self::new(digest, prefix, filter.clone(), raw))
     }
 
     fn new(digest: Digest, prefix: Option<&str>, filter: Filter, raw: RawListing) -> Self {
-        let mut listing = Self { digest, filter, ..Self::default() };
+        let instructions = raw.instructions.unwrap_or_default();
+        let mut listing = Self { digest, filter, instructions, ..Self::default() };
+        if raw.withholds_instructions {
+            listing.problems.push(format!("its instructions are left out: their text is {NOT_AS_RECORDED}"));
+        }
         let mut compiler = SchemaCompiler::default();
         for name in &raw.withheld {
-            let why = "it is not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
-            listing.leave_out_tool(names::served(prefix, name, |_| false), name, why.into());
+            let why = format!("it is {NOT_AS_RECORDED}");
+            listing.leave_out_tool(names::served(prefix, name, |_| false), name, why);
         }
         let claims: HashSet<_> = raw.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
         for tool in raw.tools {
             let served =
                 names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
-            if let Err(why) = listing.add_tool(served.clone(), &tool, &mut compiler) {
+            let added = if tool.name.is_empty() {
+                Err("it has no name".into())
+            } else if raw.is_lenient {
+                listing.add_lenient_tool(served.clone(), &tool)
+            } else {
+                listing.add_tool(served.clone(), &tool, &mut compiler)
+            };
+            if let Err(why) = added {
                 listing.leave_out_tool(served, &tool.name, why);
             }
         }
@@ -107,36 +125,40 @@ impl Listing {
         self.problems.extend(added.err().map(|why| format!("the {kind} {:?} is left out: {why}", excerpt(name))));
     }
 
-    fn add(&mut self, list: List, key: &str, mut definition: Value) -> Result<(), String> {
+    fn add(&mut self, list: List, key: &str, mut definition: Value) -> Result<Arc<Value>, String> {
         let shape = [shape::TOOL, shape::PROMPT, shape::RESOURCE, shape::TEMPLATE][list as usize];
         shape.check(&mut definition).map_err(|mismatch| mismatch.to_string())?;
         if self.offers(list, key) {
             return Err("it is listed twice".into());
         }
-        self.entries[list as usize].push((key.into(), Arc::new(definition)));
-        Ok(())
+        let definition = Arc::new(definition);
+        self.entries[list as usize].push((key.into(), definition.clone()));
+        Ok(definition)
     }
 
     fn add_tool(&mut self, served: String, tool: &contract::Tool, compiler: &mut SchemaCompiler) -> Result<(), String> {
-        if tool.name.is_empty() {
-            return Err("it has no name".into());
-        }
-        let input_schema = parse("its input schema", &tool.input_schema)?;
-        let input = compiler.compile(&input_schema).map_err(|why| format!("its input schema {why}"))?;
-        let output_schema = tool.output_schema.as_deref().map(|text| parse("its output schema", text)).transpose()?;
+        let definition = tool_definition(&served, tool)?;
+        let input = compiler.compile(&definition["inputSchema"]).map_err(|why| format!("its input schema {why}"))?;
         let mut output = None;
-        if let Some(schema) = &output_schema {
+        if let Some(schema) = definition.get("outputSchema") {
             output = Some(compiler.compile(schema).map_err(|why| format!("its output schema {why}"))?);
         }
-        let mirrors = Mirrors::of(&input_schema)?;
-        let typed = [
-            ("name", Some(served.as_str().into())),
-            ("description", Some(tool.description.as_str().into())),
-            ("inputSchema", Some(input_schema)),
-            ("outputSchema", output_schema),
-        ];
-        self.add(List::Tools, &served, object(typed, tool.extra.as_deref())?)?;
+        let mirrors = Mirrors::of(&definition["inputSchema"])?;
+        self.add(List::Tools, &served, definition)?;
+        let input = InputSchema::Exact(input);
         self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output, mirrors }));
+        Ok(())
+    }
+
+    /// Its results are not checked, and so reach the client as they would with no host in between.
+    fn add_lenient_tool(&mut self, served: String, tool: &contract::Tool) -> Result<(), String> {
+        let mut definition = tool_definition(&served, tool)?;
+        for fault in lenience::mend_tool(&mut definition) {
+            self.problems.push(format!("the tool {:?} {fault}", excerpt(&tool.name)));
+        }
+        let mirrors = Mirrors::of(&definition["inputSchema"])?;
+        let input = InputSchema::lenient(self.add(List::Tools, &served, definition)?);
+        self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output: None, mirrors }));
         Ok(())
     }
 
@@ -225,6 +247,16 @@ impl Listing {
             && self.templates.values().any(|pattern| pattern.is_match(key))
             && self.filter.opens_uri(key)
     }
+}
+
+fn tool_definition(served: &str, tool: &contract::Tool) -> Result<Value, String> {
+    let typed = [
+        ("name", Some(served.into())),
+        ("description", Some(tool.description.as_str().into())),
+        ("inputSchema", Some(parse("its input schema", &tool.input_schema)?)),
+        ("outputSchema", tool.output_schema.as_deref().map(|text| parse("its output schema", text)).transpose()?),
+    ];
+    object(typed, tool.extra.as_deref())
 }
 
 fn text(given: &Option<String>) -> Option<Value> {

@@ -1,6 +1,7 @@
 //! Tells the operator what came of loading a plugin.
 
 use super::lister::Lister;
+use super::listing::Listing;
 use super::loaded::{LoadError, LoadedPlugin};
 use super::slot::Slot;
 use super::withheld::WITHHELD;
@@ -45,10 +46,14 @@ pub(super) fn success(lister: &Lister, loaded: &LoadedPlugin, subject: Option<&S
         let tools = loaded.listing.entries(List::Tools).len();
         tracing::info!(plugin, tools, digest = &loaded.binding.code.digest[..12], "loaded");
     }
-    // Tenants with equal listings share one, and its problems need telling only once.
-    if !loaded.listing.was_logged.swap(true, Relaxed) {
-        for problem in loaded.problems() {
-            tracing::warn!(target: WITHHELD, plugin, tenant, problem, "left out");
+    left_out(lister, &loaded.listing, loaded.problems());
+}
+
+/// Tenants with equal listings share one, and its problems need telling only once.
+pub(super) fn left_out<'a>(lister: &Lister, listing: &Listing, problems: impl Iterator<Item = &'a String>) {
+    if !listing.was_logged.swap(true, Relaxed) {
+        for problem in problems {
+            tracing::warn!(target: WITHHELD, plugin = lister.name, tenant = tenant_of(lister), problem, "left out");
         }
     }
 }

@@ -12,10 +12,18 @@ use toolbay_sandbox::Binding;
 pub struct LoadedPlugin {
     pub binding: Arc<Binding>,
     pub listing: Arc<Listing>,
-    /// The lock file's record of what its tools must be.
+    /// The lock file's record of this code.
     pub(super) pin: Option<Arc<Pin>>,
     /// Whether listing used anything of a subject's, such as its storage. If so, each subject has a listing of its own.
     pub(super) is_personal: bool,
+}
+
+/// What clients are shown of a plugin, whether it has loaded or its lists come from a record.
+#[derive(Clone)]
+pub(super) struct ShownPlugin {
+    /// The digest of its file, in hex.
+    pub digest: String,
+    pub listing: Arc<Listing>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,8 +50,8 @@ impl LoadedPlugin {
         self.binding.code.left_out().iter().chain(&self.listing.problems)
     }
 
-    pub(super) fn has_same_code(&self, other: &Self) -> bool {
-        self.binding.code.digest == other.binding.code.digest
+    pub(super) fn shown(&self) -> ShownPlugin {
+        ShownPlugin { digest: self.binding.code.digest.clone(), listing: self.listing.clone() }
     }
 }
 
@@ -56,12 +64,12 @@ impl fmt::Display for LoadError {
 impl std::error::Error for LoadError {}
 
 /// The lists in which a client could see a difference between two states of a plugin.
-pub(super) fn list_changes_between(before: Option<&LoadedPlugin>, after: Option<&LoadedPlugin>) -> Changes {
+pub(super) fn list_changes_between(before: Option<&ShownPlugin>, after: Option<&ShownPlugin>) -> Changes {
     let mut changes = Changes::default();
     for list in [List::Tools, List::Prompts, List::Resources] {
-        let identity = |loaded: Option<&LoadedPlugin>| {
-            let loaded = loaded.filter(|loaded| loaded.listing.has(list))?;
-            Some((loaded.binding.code.digest.clone(), loaded.listing.digest))
+        let identity = |shown: Option<&ShownPlugin>| {
+            let shown = shown.filter(|shown| shown.listing.has(list))?;
+            Some((shown.digest.clone(), shown.listing.digest))
         };
         if identity(before) != identity(after) {
             changes.add(Change::List(list));

@@ -7,8 +7,8 @@ use super::lineage::{Lineage, MAX_SUBJECTS};
 use super::lister::Lister;
 use super::listing::Listing;
 use super::load_log;
-use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, list_changes_between};
-use super::scan::Version;
+use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, ShownPlugin, list_changes_between};
+use super::raw_listing::RawListing;
 use super::slot::Slot;
 use arc_swap::ArcSwapOption;
 use futures_util::future::BoxFuture;
@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
+use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 use toolbay_protocol::List;
 use toolbay_protocol::notice::Change;
@@ -31,6 +32,8 @@ pub(super) struct Loader {
     pub is_replaced: AtomicBool,
     /// Whether a client got lists that did not wait for this plugin, and so must be told once it has listed.
     was_not_awaited: AtomicBool,
+    /// What a record says that it lists. Only a stateful plugin has the cell.
+    recalled: Option<Box<OnceCell<Option<ShownPlugin>>>>,
     common: Arc<ListingCell>,
     by_subject: Mutex<BTreeMap<Subject, Arc<ListingCell>>>,
 }
@@ -63,6 +66,7 @@ struct Failure {
 impl Loader {
     pub fn new(lister: Lister, slot: Arc<Slot>, lineage: Arc<Lineage>) -> Arc<Self> {
         Arc::new(Self {
+            recalled: slot.stateful.is_some().then(Box::default),
             lister,
             slot,
             lineage,
@@ -82,12 +86,49 @@ impl Loader {
         }
     }
 
+    /// What a record says that a stateful plugin lists. It holds until the plugin has loaded, or has failed to.
+    pub async fn recalled(&self) -> Option<&ShownPlugin> {
+        let cell = self.recalled.as_ref()?;
+        let was_tried =
+            || self.common.latest.load().is_some() || matches!(self.slot.current.code_if_ready(), Some(Err(_)));
+        if was_tried() {
+            return None;
+        }
+        let recalled = cell.get_or_init(|| Box::pin(self.recall())).await;
+        // An attempt that ended meanwhile did not see the cell, and so would not correct what is shown from it.
+        if was_tried() { None } else { recalled.as_ref() }
+    }
+
+    async fn recall(&self) -> Option<ShownPlugin> {
+        let file = self.slot.stateful.as_ref()?;
+        let pin = self.slot.file.version.pin().cloned();
+        let listing = self.lister.recall(&file.digest, &file.summary, pin, self.lineage.list_changes() > 0).await?;
+        load_log::left_out(&self.lister, &listing, listing.problems.iter());
+        Some(ShownPlugin { digest: file.digest.clone(), listing })
+    }
+
+    fn last_recalled(&self) -> Option<&ShownPlugin> {
+        self.recalled.as_ref()?.get()?.as_ref()
+    }
+
+    /// What callers without a subject were shown last.
+    pub fn last_shown(&self) -> Option<ShownPlugin> {
+        match &*self.common.latest.load() {
+            Some(attempt) => attempt.served.as_deref().ok().map(LoadedPlugin::shown),
+            None => self.last_recalled().cloned(),
+        }
+    }
+
     /// What stands in for the plugin's lists while it is being fetched or compiled. It is ready once a list should
     /// wait no longer, and never if the plugin has compiled by then. Await it beside `loaded`.
     pub async fn stand_in(&self) -> Option<Arc<Listing>> {
         let preparation = self.slot.preparation.begun().await;
         let listing = match &preparation.expected_tools {
-            Some(tools) if !self.slot.is_compiled() => Some(self.lister.expected_listing(tools).await),
+            Some(tools) if !self.slot.is_compiled() => {
+                let mut expected = RawListing::of_definitions(tools);
+                expected.instructions = self.slot.file.version.pin().and_then(|pin| pin.instructions.clone());
+                Some(self.lister.check(expected, None, &self.slot.summary().await).await)
+            }
             _ => {
                 tokio::time::sleep_until(preparation.grace_ends).await;
                 let earlier = self.lineage.last_good(None);
@@ -192,11 +233,17 @@ impl Loader {
             load_log::success(&self.lister, loaded, cell.subject.as_ref());
         }
         // Clients have been told of a list that was stale or lacked this plugin, and nothing else will correct that.
+        let shown_now = served_now.map(LoadedPlugin::shown);
         if previous_failure.is_some() {
-            self.announce_recovery(cell, served_before, served_now);
+            self.announce_correction(cell, served_before.map(LoadedPlugin::shown).as_ref(), shown_now.as_ref());
+        } else if previous.is_none()
+            && cell.subject.is_none()
+            && let Some(recalled) = self.last_recalled()
+        {
+            self.announce_correction(cell, Some(recalled), shown_now.as_ref());
         }
         if self.was_not_awaited.swap(false, SeqCst) && previous.is_none() {
-            let mut changes = list_changes_between(None, served_now);
+            let mut changes = list_changes_between(None, shown_now.as_ref());
             // The tools that stood in for it may have to go.
             changes.add(Change::List(List::Tools));
             self.lister.tenant.notices.announce(changes, None);
@@ -227,11 +274,27 @@ impl Loader {
 
     async fn load_version(&self, version: &CodeVersion) -> LoadResult {
         let code = version.code().await.map_err(|cause| LoadError { kind: LoadErrorKind::BadFile, cause })?;
-        let pin = match &version.version {
-            Version::Pinned(pin) if !self.lister.settings.dynamic => Some(pin.clone()),
-            _ => None,
-        };
-        self.lister.load(self.binding(code), pin, None).await
+        let pin = version.version.pin().cloned();
+        let binding = self.binding(code);
+        match self.recorded_listing(&binding.code, version).await {
+            Some(listing) => Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false })),
+            None => self.lister.load(binding, pin, None).await,
+        }
+    }
+
+    async fn recorded_listing(&self, code: &Code, version: &CodeVersion) -> Option<Arc<Listing>> {
+        let summary = code.summary();
+        if !summary.is_stateful() {
+            return None;
+        }
+        let has_changed = self.lineage.list_changes() > 0;
+        if let Some(recalled) = self.last_recalled()
+            && recalled.digest == code.digest
+            && !has_changed
+        {
+            return Some(recalled.listing.clone());
+        }
+        self.lister.recall(&code.digest, &summary, version.version.pin().cloned(), has_changed).await
     }
 
     fn note_working(&self, version: &Arc<CodeVersion>) {
@@ -293,7 +356,7 @@ impl Loader {
         }))
     }
 
-    fn announce_recovery(&self, cell: &ListingCell, before: Option<&LoadedPlugin>, after: Option<&LoadedPlugin>) {
+    fn announce_correction(&self, cell: &ListingCell, before: Option<&ShownPlugin>, after: Option<&ShownPlugin>) {
         let changes = list_changes_between(before, after);
         if changes.is_empty() {
             return;

@@ -1,17 +1,16 @@
 //! One tenant's use of one plugin.
 
-use super::lister::Lister;
+use super::lister::{Lister, ListsToPin};
 use super::listing::Listing;
-use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
+use super::loaded::{LoadError, LoadErrorKind, LoadResult, ShownPlugin};
 use super::loader::Loader;
 use super::slot::Slot;
 use crate::config::Settings;
-use crate::source::Definitions;
 use crate::tenant::{Changes, Gate};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use toolbay_sandbox::{Binding, Code, Manifest, Remedy, Subject};
+use toolbay_sandbox::{Binding, Code, Remedy, Subject, Summary};
 
 /// A file under one tenant's settings. Neither ever changes: a reload makes a new `Plugin`, and marks this replaced.
 pub struct Plugin {
@@ -72,10 +71,32 @@ impl Plugin {
         self.loader.slot.current.code().await
     }
 
-    pub async fn manifest(&self) -> Option<Manifest> {
-        match self.last_loaded() {
-            Some(loaded) => loaded.binding.code.manifest.clone(),
-            None => self.loader.slot.manifest().await,
+    /// It does not wait for the compiler.
+    pub(super) async fn summary(&self) -> Summary {
+        match self.loader.last_loaded() {
+            Some(loaded) => loaded.binding.code.summary(),
+            None => self.loader.slot.summary().await,
+        }
+    }
+
+    /// Loads it ahead of its first use, unless its lists are on record and its file is known to be good.
+    pub(super) async fn prepare(&self) {
+        if !self.loader.slot.is_ready() || self.recalled().await.is_none() {
+            // The loader logs a failure.
+            let _ = self.loaded().await;
+        }
+    }
+
+    /// See [`Loader::recalled`].
+    pub(super) async fn recalled(&self) -> Option<&ShownPlugin> {
+        self.loader.recalled().await
+    }
+
+    /// What callers without a subject are shown. It loads the plugin only if no record says that.
+    pub(super) async fn shown(&self) -> Option<ShownPlugin> {
+        match self.recalled().await {
+            Some(recalled) => Some(recalled.clone()),
+            None => Some(self.loaded().await.ok()?.shown()),
         }
     }
 
@@ -98,14 +119,14 @@ impl Plugin {
         self.loader.slot.is_compiled()
     }
 
-    pub(super) fn last_loaded(&self) -> Option<Arc<LoadedPlugin>> {
-        self.loader.last_loaded()
+    pub(super) fn last_shown(&self) -> Option<ShownPlugin> {
+        self.loader.last_shown()
     }
 
-    /// Every tool that it lists now, whatever the settings leave out.
-    pub async fn definitions(&self) -> Result<Definitions, LoadError> {
+    /// It runs the plugin, whatever is on record.
+    pub async fn lists_to_pin(&self) -> Result<ListsToPin, LoadError> {
         let code = self.code().await.map_err(|cause| LoadError { kind: LoadErrorKind::BadFile, cause })?;
-        self.loader.lister.definitions(code).await
+        self.loader.lister.lists_to_pin(code).await
     }
 
     /// Whether a reload has changed or removed it. Its grants may then be ones that the operator has taken back.

@@ -1,57 +1,94 @@
-//! A plugin's lists as it returned them, and its tools as a lock file records them.
+//! A plugin's lists as it returned them, before they are checked and named.
 
-use crate::source::Definitions;
-use serde_json::{Value, json};
-use toolbay_protocol::json::is_alike;
-use toolbay_sandbox::contract::{self, Tool};
+use crate::source::{Definitions, Digest, Pin, RecordedLists, RecordedTool, definition_of, is_among, tool_of};
+use serde::Serialize;
+use toolbay_sandbox::Output;
+use toolbay_sandbox::contract::{self, Stop, Tool};
 
-#[derive(Debug, Default)]
+/// As much as a manifest can hold. A model is given far less.
+const MAX_INSTRUCTIONS: usize = 64 << 10;
+
+#[derive(Default, Serialize)]
 pub(super) struct RawListing {
     pub tools: Vec<Tool>,
     pub prompts: Vec<contract::Prompt>,
     pub resources: Vec<contract::Listing>,
+    /// It is `None` if the plugin does not export `introduction`.
+    pub instructions: Option<String>,
+    /// See [`Manifest::lenient`](toolbay_sandbox::Manifest::lenient).
+    pub is_lenient: bool,
     /// The names of the tools that differ from their record.
     pub withheld: Vec<String>,
+    /// Whether the instructions differ from their record.
+    pub withholds_instructions: bool,
 }
 
 impl RawListing {
     /// The reverse of `definitions`.
     pub fn of_definitions(definitions: &Definitions) -> Self {
-        let tool = |(name, definition): (&String, &Value)| Tool {
-            name: name.clone(),
-            description: definition["description"].as_str().unwrap_or_default().into(),
-            input_schema: definition["inputSchema"].to_string(),
-            output_schema: definition.get("outputSchema").map(Value::to_string),
-            extra: definition.get("extra").map(Value::to_string),
-        };
-        Self { tools: definitions.iter().map(tool).collect(), ..Self::default() }
+        let tools = definitions.iter().map(|(name, definition)| tool_of(name, definition)).collect();
+        Self { tools, ..Self::default() }
+    }
+
+    /// The reverse of `record`. It gives `None` if the record names a tool that `accepted` lacks.
+    pub fn of_record(record: RecordedLists, accepted: &Definitions) -> Option<Self> {
+        let mut tools = Vec::new();
+        for recorded in record.tools {
+            tools.push(match recorded {
+                RecordedTool::Accepted(name) => tool_of(&name, accepted.get(&name)?),
+                RecordedTool::InFull(tool) => tool,
+            });
+        }
+        let RecordedLists { prompts, resources, instructions, .. } = record;
+        Some(Self { tools, prompts, resources, instructions, ..Self::default() })
+    }
+
+    /// Takes in what a listing operation returned. The error is the plugin's own.
+    pub fn add(&mut self, output: Output) -> Result<(), String> {
+        match output {
+            Output::Tools(tools) => self.tools = tools,
+            Output::Prompts(prompts) => self.prompts = prompts,
+            Output::Resources(resources) => self.resources = resources,
+            Output::Instructions(text) => {
+                self.instructions = Some(text[..text.floor_char_boundary(MAX_INSTRUCTIONS)].to_owned());
+            }
+            Output::All(outputs) => return outputs.into_iter().try_for_each(|output| self.add(output)),
+            Output::Stopped(Stop::Failed(cause)) => return Err(cause),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Of two tools with one name, the first is served.
     pub fn definitions(&self) -> Definitions {
-        self.tools.iter().rev().map(|tool| (tool.name.clone(), definition(tool))).collect()
+        self.tools.iter().rev().map(|tool| (tool.name.clone(), definition_of(tool))).collect()
     }
 
-    /// Leaves out each tool that is not as the operator accepted it.
-    pub fn keep_to(&mut self, accepted: &Definitions) {
-        let is_accepted =
-            |tool: &Tool| accepted.get(&tool.name).is_some_and(|recorded| is_alike(recorded, &definition(tool)));
-        let differing = self.tools.extract_if(.., |tool| !is_accepted(tool));
-        self.withheld = differing.map(|tool| tool.name).collect();
-    }
-}
-
-fn definition(tool: &Tool) -> Value {
-    let mut definition = json!({"description": tool.description});
-    let parts = [
-        ("inputSchema", Some(&tool.input_schema)),
-        ("outputSchema", tool.output_schema.as_ref()),
-        ("extra", tool.extra.as_ref()),
-    ];
-    for (key, text) in parts {
-        if let Some(text) = text {
-            definition[key] = serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into());
+    pub fn record(&self, settings: Digest) -> RecordedLists {
+        RecordedLists {
+            settings,
+            tools: self.tools.iter().cloned().map(RecordedTool::InFull).collect(),
+            prompts: self.prompts.clone(),
+            resources: self.resources.clone(),
+            instructions: self.instructions.clone(),
         }
     }
-    definition
+
+    /// Whether it has all of the pin's tools and its instructions, as they were accepted, and no other tool.
+    pub fn is_as_pinned(&self, pin: &Pin) -> bool {
+        self.tools.len() == pin.tools.len()
+            && self.tools.iter().all(|tool| is_among(tool, &pin.tools))
+            && self.instructions == pin.instructions
+    }
+
+    /// Leaves out each tool, and the instructions, if they are not as the operator accepted them.
+    pub fn keep_to(&mut self, pin: &Pin) {
+        let differing = self.tools.extract_if(.., |tool| !is_among(tool, &pin.tools));
+        self.withheld = differing.map(|tool| tool.name).collect();
+        let has_instructions = self.instructions.as_ref().is_some_and(|text| !text.is_empty());
+        if has_instructions && self.instructions != pin.instructions {
+            self.instructions = None;
+            self.withholds_instructions = true;
+        }
+    }
 }

@@ -52,6 +52,15 @@ pub enum Version {
     Pinned(Arc<Pin>),
 }
 
+impl Version {
+    pub fn pin(&self) -> Option<&Arc<Pin>> {
+        match self {
+            Self::Pinned(pin) => Some(pin),
+            Self::Local(_) => None,
+        }
+    }
+}
+
 impl File {
     /// Whether `old` may be served, with this one's grants, until this one works. Another plugin's code must not be.
     pub fn follows(&self, old: &Self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::backoff::{Backoff, Occasion};
 use super::fallbacks::{CodeVersion, worth_keeping};
+use super::known_file::KnownFile;
 use super::preparation::Preparation;
 use super::resources::HostResources;
 use super::scan::{File, Version};
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
-use toolbay_sandbox::{Code, Manifest, Sandbox};
+use toolbay_sandbox::{Code, Sandbox, Summary};
 
 const FIRST_REFETCH: Duration = Duration::from_secs(5);
 const MAX_DECLARED_TOOLS: usize = 1 << 20;
@@ -24,10 +25,21 @@ pub(super) struct Slot {
     pub current: Arc<CodeVersion>,
     pub preparation: Arc<Preparation>,
     fallbacks: Mutex<Vec<Arc<CodeVersion>>>,
-    manifest: OnceCell<Option<Manifest>>,
+    /// It is set if the plugin is known to be stateful without reading its file.
+    pub stateful: Option<StatefulFile>,
+    /// Whether it is loaded only when it is needed. Its file has loaded before, and its code is in the cache.
+    is_deferred: bool,
+    summary: OnceCell<Summary>,
     made: Instant,
     /// How long to wait before fetching it again, if the fetch fails.
     refetch: Backoff,
+}
+
+/// As much of a stateful plugin's file as it takes to serve its lists from a record.
+pub(super) struct StatefulFile {
+    /// In hex.
+    pub digest: String,
+    pub summary: Summary,
 }
 
 impl Slot {
@@ -43,6 +55,17 @@ impl Slot {
             }
         }
         let sandbox = resources.sandbox.clone();
+        let known = KnownFile::find(&sandbox, &file.path);
+        let mut is_deferred = known.as_ref().is_some_and(|known| sandbox.has_cached_code(&known.code_digest));
+        let mut stateful = known.map(|known| StatefulFile { digest: known.digest, summary: known.summary });
+        if let Some(pin) = file.version.pin() {
+            is_deferred &= stateful.as_ref().is_some_and(|known| known.digest == pin.digest.hex())
+                && !pin.needs_unpacking(&resources.config_source.user_folders.store());
+            stateful = pin
+                .manifest
+                .stateful
+                .then(|| StatefulFile { digest: pin.digest.hex().into(), summary: summary_of(pin) });
+        }
         let preparation = Arc::new(Preparation::default());
         let load = match &file.version {
             Version::Pinned(pin) => {
@@ -61,7 +84,9 @@ impl Slot {
             file,
             preparation,
             fallbacks: Mutex::new(fallbacks),
-            manifest: OnceCell::new(),
+            stateful,
+            is_deferred,
+            summary: OnceCell::new(),
             made: Instant::now(),
             refetch: Backoff::after_failure(previous_refetch, FIRST_REFETCH, Occasion::Retry),
         })
@@ -72,6 +97,21 @@ impl Slot {
         self.current.code_if_ready().is_some()
     }
 
+    /// Whether serving it will not have to wait for a fetch or the compiler.
+    pub fn is_ready(&self) -> bool {
+        self.is_deferred || self.is_compiled()
+    }
+
+    /// Does what must be done to make it ready.
+    pub async fn prepare(&self, config_source: &ConfigSource) {
+        if !self.is_deferred {
+            // Whoever needs the code reports a failure.
+            let _ = self.current.code().await;
+        } else if let Some(pin) = self.file.version.pin() {
+            hold_in_store(config_source.clone(), pin.clone()).await;
+        }
+    }
+
     /// Whether a fetch failed long enough ago to be worth another try.
     pub fn needs_refetch(&self) -> bool {
         let is_pinned = matches!(self.file.version, Version::Pinned(_));
@@ -80,16 +120,19 @@ impl Slot {
     }
 
     /// It does not wait for the compiler.
-    pub async fn manifest(&self) -> Option<Manifest> {
+    pub async fn summary(&self) -> Summary {
         if let Some(Ok(code)) = self.current.code_if_ready() {
-            return code.manifest.clone();
+            return code.summary();
         }
-        if let Version::Pinned(pin) = &self.file.version {
-            return Some(pin.manifest.clone());
+        if let Some(stateful) = &self.stateful {
+            return stateful.summary.clone();
+        }
+        if let Some(pin) = self.file.version.pin() {
+            return summary_of(pin);
         }
         let path = self.file.path.clone();
-        let read = move || toolbay_sandbox::read_manifest(&path).ok()?;
-        self.manifest.get_or_init(async || tokio::task::spawn_blocking(read).await.ok()?).await.clone()
+        let read = move || Summary::read(&path).unwrap_or_default();
+        self.summary.get_or_init(async || tokio::task::spawn_blocking(read).await.unwrap_or_default()).await.clone()
     }
 
     /// The earlier versions that may be served in its place, newest first.
@@ -102,6 +145,17 @@ impl Slot {
     }
 }
 
+fn summary_of(pin: &Pin) -> Summary {
+    Summary { manifest: Some(pin.manifest.clone()), has_introduction: pin.instructions.is_some() }
+}
+
+/// Tells the store of fetched plugins that this config needs the file.
+async fn hold_in_store(config_source: ConfigSource, pin: Arc<Pin>) {
+    let sweep = move || config_source.sweep_store(SweepCause::Serving(&pin.name, &pin.digest));
+    // It fails only while the host stops, and the next start sweeps again.
+    let _ = tokio::task::spawn_blocking(sweep).await;
+}
+
 async fn load_local(
     sandbox: Arc<Sandbox>,
     path: PathBuf,
@@ -112,7 +166,7 @@ async fn load_local(
         let declared = declared.filter(|json| json.len() <= MAX_DECLARED_TOOLS);
         preparation.begin(declared.and_then(|json| serde_json::from_slice(json).ok()));
     };
-    let code = sandbox.load(path, begin).await?;
+    let code = KnownFile::load(&sandbox, path, begin).await?;
     if code.may_be_cut_short()
         && let Some(previous) = previous
         && let Ok(previous) = previous.code().await
@@ -133,14 +187,12 @@ async fn load_pinned(
     preparation: Arc<Preparation>,
 ) -> anyhow::Result<Arc<Code>> {
     let store = config_source.user_folders.store();
-    let served = pin.clone();
-    let sweep = move || config_source.sweep_store(SweepCause::Serving(&served.name, &served.digest));
-    tokio::task::spawn_blocking(sweep).await?;
+    hold_in_store(config_source, pin.clone()).await;
     let load = async || {
         let recorded = pin.clone();
         let preparation = preparation.clone();
         let begin = move |_: Option<&[u8]>| preparation.begin(Some(recorded.tools.clone()));
-        let code = sandbox.load(store.path(&pin.digest), begin).await?;
+        let code = KnownFile::load(&sandbox, store.path(&pin.digest), begin).await?;
         anyhow::ensure!(code.digest == pin.digest.hex(), "its file is not what is pinned");
         Ok(code)
     };

@@ -116,9 +116,10 @@ impl Catalog {
         self.resources.sandbox.budget.used()
     }
 
-    /// Waits until every plugin has compiled, or has failed to.
+    /// Waits until every plugin has compiled or has failed to, apart from those that are loaded only when needed.
     pub async fn compiled(&self) {
-        futures_util::future::join_all(self.snapshot().slots.values().map(|slot| slot.current.code())).await;
+        let config_source = &self.resources.config_source;
+        futures_util::future::join_all(self.snapshot().slots.values().map(|slot| slot.prepare(config_source))).await;
     }
 
     pub(super) fn publish(&self, snapshot: Snapshot) {

@@ -11,6 +11,7 @@ use super::snapshot::Snapshot;
 use super::tenant_lists::{TenantLists, conflict};
 use crate::config::{Config, TEMPLATE};
 use crate::tenant::{Access, Changes, EVERY_TASK, Tenant};
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -139,6 +140,7 @@ impl View {
             is_personal |= has_personal_lists;
             match contribution {
                 Contribution::Loaded(Ok(loaded)) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),
+                Contribution::Recalled(listing) => listings.push((plugin.name().to_owned(), listing)),
                 Contribution::Loaded(Err(error)) => {
                     may_be_cached &= !has_personal_lists && error.kind != LoadErrorKind::NoMemory;
                 }
@@ -177,18 +179,18 @@ impl View {
         if entries > MANY_ENTRIES { self.tenant.workers.run(work).await } else { work() }
     }
 
-    /// What each plugin says of itself to a model. It does not wait for the compiler.
-    pub async fn introductions(&self) -> Vec<Introduction> {
+    /// What each plugin says of itself to a model. It waits, as a list does, only for those that say it as they list.
+    pub async fn introductions(&self, subject: Option<&Subject>, waiting: Waiting) -> Vec<Introduction> {
         let mut introductions = Vec::new();
         for plugin in self.plugins() {
-            introductions.push(Introduction::new(plugin.name(), &plugin.manifest().await.unwrap_or_default()));
+            introductions.push(introduction_of(plugin, subject, waiting));
         }
-        introductions
+        join_all(introductions).await
     }
 
     /// The introductions of the plugins of which the access's scopes open anything.
     pub async fn introductions_for(&self, access: &Access) -> Vec<Introduction> {
-        let introductions = self.introductions().await;
+        let introductions = self.introductions(access.principal.subject.as_ref(), Waiting::Briefly).await;
         if access.scopes.is_none() {
             return introductions;
         }
@@ -216,6 +218,12 @@ impl View {
         let mut found: Option<Route> = None;
         let mut owner_failure = None;
         for plugin in candidates {
+            if let Some(recalled) = plugin.recalled().await {
+                if !recalled.listing.answers(list, key) {
+                    continue;
+                }
+                owner = Some(plugin);
+            }
             match plugin.loaded_for(subject).await {
                 Ok(loaded) if loaded.listing.answers(list, key) => {
                     if let Some(first) = found {
@@ -257,8 +265,22 @@ impl View {
 
     fn why_left_out(&self, tool: &str) -> Option<String> {
         let mut candidates = self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed);
-        candidates.find_map(|plugin| plugin.last_loaded()?.listing.left_out_tools.get(tool).cloned())
+        candidates.find_map(|plugin| plugin.last_shown()?.listing.left_out_tools.get(tool).cloned())
     }
+}
+
+async fn introduction_of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Introduction {
+    let summary = plugin.summary().await;
+    let mut manifest = summary.manifest.unwrap_or_default();
+    if summary.has_introduction {
+        let contribution = Contribution::of(plugin, subject, waiting).await;
+        if let Some(listing) = contribution.listing()
+            && !listing.instructions.is_empty()
+        {
+            manifest.instructions = listing.instructions.clone();
+        }
+    }
+    Introduction::new(plugin.name(), &manifest)
 }
 
 /// The name under `[tenants]` that holds a tenant's settings. The local user has none.
@@ -269,14 +291,14 @@ fn table_of<'a>(config: &Config, tenant: &'a str) -> Option<&'a str> {
 
 async fn announce_difference(tenant: Arc<Tenant>, before: Option<Arc<Plugin>>, after: Option<Arc<Plugin>>) {
     let after = match after {
-        Some(plugin) => plugin.loaded().await.ok(),
+        Some(plugin) => plugin.shown().await,
         None => None,
     };
-    let before = before.and_then(|plugin| plugin.last_loaded());
-    tenant.notices.announce(list_changes_between(before.as_deref(), after.as_deref()), None);
+    let before = before.and_then(|plugin| plugin.last_shown());
+    tenant.notices.announce(list_changes_between(before.as_ref(), after.as_ref()), None);
     if let Some(before) = before
         && let Some(after) = after
-        && !before.has_same_code(&after)
+        && before.digest != after.digest
     {
         // New code may read any of its resources differently.
         let listing = after.listing.clone();

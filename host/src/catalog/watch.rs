@@ -43,7 +43,7 @@ pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look:
     {
         for plugin in view.plugins() {
             let plugin = plugin.clone();
-            tokio::spawn(async move { plugin.loaded().await.is_ok() });
+            tokio::spawn(async move { plugin.prepare().await });
         }
     }
     let compiling = catalog.clone();
@@ -100,15 +100,16 @@ impl Watch {
                 let slot = Slot::new(&self.catalog.resources, name.clone(), file, old.slots.get(&name));
                 self.newest.insert(name, slot.clone());
                 let wake = self.wake.clone();
+                let resources = self.catalog.resources.clone();
                 tokio::spawn(async move {
-                    let _ = slot.current.code().await;
+                    slot.prepare(&resources.config_source).await;
                     let _ = wake.try_send(());
                 });
             }
         }
         let serving = |(name, slot): (&String, &Arc<Slot>)| {
             let earlier = || old.slots.get(name).filter(|earlier| slot.file.follows(&earlier.file));
-            Some((name.clone(), if slot.is_compiled() { slot } else { earlier()? }.clone()))
+            Some((name.clone(), if slot.is_ready() { slot } else { earlier()? }.clone()))
         };
         let slots: BTreeMap<_, _> = self.newest.iter().filter_map(serving).collect();
 

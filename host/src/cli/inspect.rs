@@ -43,7 +43,12 @@ impl Inspect {
             emit(&format!("{report:#}"))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let manifest = code.manifest.clone().unwrap_or_default();
+        let mut manifest = code.manifest.clone().unwrap_or_default();
+        if let Ok(served) = &served
+            && !served.instructions.is_empty()
+        {
+            manifest.instructions = served.instructions.clone();
+        }
         show(format!("{name} {}\n{}", manifest.version, manifest.description).trim_end())?;
         show(&format!("{}, sha256:{}", bytesize::ByteSize(size), code.digest))?;
         if !manifest.instructions.is_empty() {

@@ -39,9 +39,9 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
     show_quoted(&manifest.description)?;
-    if !manifest.instructions.is_empty() {
+    if !offer.instructions_for_model().is_empty() {
         line(HEADING, "Tells the model")?;
-        show_quoted(&manifest.instructions)?;
+        show_quoted(offer.instructions_for_model())?;
     }
     for (tool, definition) in &offer.tools {
         let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
@@ -58,7 +58,8 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
 
 pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
     let about = |offer: &Offer| {
-        let Manifest { name, version, description, instructions, .. } = &offer.manifest;
+        let Manifest { name, version, description, .. } = &offer.manifest;
+        let instructions = offer.instructions_for_model();
         let parts =
             [("name", name), ("version", version), ("description", description), ("instructions", instructions)];
         parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()

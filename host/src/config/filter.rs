@@ -118,7 +118,11 @@ impl Filter {
 
     pub fn opens_operation(&self, operation: &Operation) -> bool {
         match operation {
-            Operation::ListTools | Operation::ListPrompts | Operation::ListResources => true,
+            Operation::ListTools
+            | Operation::ListPrompts
+            | Operation::ListResources
+            | Operation::GetInstructions
+            | Operation::ListAll => true,
             Operation::CallTool { name, .. } => self.opens_tool(name),
             Operation::GetPrompt { name, .. } | Operation::Complete { target: Target::Prompt(name), .. } => {
                 self.opens_prompt(name)

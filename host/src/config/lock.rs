@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// Version 2 added `earlier`, and a pin's `image`.
-const VERSION: u64 = 2;
+/// Version 2 added `earlier`, and a pin's `image`. Version 3 added npm packages, and a pin's `instructions` and `lists`.
+const VERSION: u64 = 3;
 /// How many times in a row a plugin can be rolled back.
 const MAX_EARLIER: usize = 3;
 const MAX_FILE: u64 = 256 << 20;
@@ -52,9 +52,15 @@ impl Lock {
             }
             ensure!(path.is_file() && path.metadata()?.len() <= MAX_FILE, "it must be a file of at most 256 MiB");
             let text = std::fs::read_to_string(path)?;
-            let lock: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
-            ensure!(lock["version"].as_u64() <= Some(VERSION), "a newer Toolbay wrote it");
-            Ok(Self { version: VERSION, ..serde_json::from_value(lock)? })
+            let text = text.trim_start_matches('\u{feff}');
+            let lock = serde_json::from_str::<Self>(text);
+            let version = match &lock {
+                Ok(lock) => Some(lock.version),
+                // A newer version may have any other fields.
+                Err(_) => serde_json::from_str::<serde_json::Value>(text)?["version"].as_u64(),
+            };
+            ensure!(version <= Some(VERSION), "a newer Toolbay wrote it");
+            Ok(Self { version: VERSION, ..lock? })
         };
         read().with_context(|| {
             format!("cannot read the lock file {}; restore it, or delete it and run `toolbay update`", path.display())

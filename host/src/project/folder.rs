@@ -57,6 +57,7 @@ impl Project {
             path.display()
         );
         let manifest = Manifest {
+            lenient: false,
             stateful: false,
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),

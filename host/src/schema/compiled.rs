@@ -13,7 +13,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-const MAX_PARTS: usize = 20_000;
+pub(super) const MAX_PARTS: usize = 20_000;
 const MAX_PARTS_OF_PLUGIN: usize = 500_000;
 const MAX_PATTERNS_OF_PLUGIN: usize = 500;
 /// Compiling recurses through references.

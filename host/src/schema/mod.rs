@@ -7,6 +7,8 @@
 mod checkpoints;
 mod compiled;
 mod explain;
+mod input;
+mod loosen;
 mod mend;
 mod metered;
 mod prepare;
@@ -14,4 +16,5 @@ mod size;
 mod unknown;
 
 pub use compiled::{Schema, SchemaCompiler};
+pub use input::InputSchema;
 pub use mend::size_of_json_in_strings;

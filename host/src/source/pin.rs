@@ -3,18 +3,14 @@
 use super::digest::Digest;
 use super::manifest::Content;
 use super::progress::DownloadProgress;
+use super::recorded_lists::{Definitions, RecordedLists};
 use super::registry::Registry;
 use super::remote::Remote;
 use super::store::Store;
 use super::{cosign, image, web};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use std::collections::BTreeMap;
 use toolbay_sandbox::{MAX_COMPONENT, Manifest};
-
-/// Each tool's definition, by the plugin's own name for it.
-pub type Definitions = BTreeMap<String, Value>;
 
 /// The version of a remote plugin that the operator accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +26,13 @@ pub struct Pin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<cosign::Signature>,
     pub manifest: Manifest,
+    /// What its `introduction` gave, if it exports one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
     pub tools: Definitions,
+    /// What a stateful plugin listed with its grants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lists: Option<RecordedLists>,
 }
 
 impl Pin {

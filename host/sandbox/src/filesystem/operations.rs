@@ -78,6 +78,7 @@ impl Instance {
     async fn directories(&mut self) -> wasmtime::Result<Vec<(Handle, String)>> {
         if self.preopens.is_none() && !self.call.terms.grants.folders.is_empty() {
             let call = self.call.clone();
+            call.caller.uses_surroundings();
             let has_writable = call.terms.grants.folders.iter().any(|folder| folder.write);
             let may_write = has_writable && call.allow_side_effects().await;
             self.preopens = Some(open_granted(&call, may_write));

@@ -64,6 +64,7 @@ impl Bucket {
     }
 
     fn space(&self) -> Space {
+        self.call.caller.uses_surroundings();
         let terms = &self.call.terms;
         let subject = match self.grant.scope {
             StorageScope::Subject => self.call.use_subject().map_or("", Subject::id),

@@ -48,6 +48,7 @@ impl WasiHttpHooks for OutgoingRequests {
         Box::new(async move {
             let Admitted { request, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
+            call.caller.uses_surroundings();
             if !call.allow_side_effects().await {
                 return Err(Error::HttpRequestDenied);
             }

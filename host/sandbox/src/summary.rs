@@ -1,0 +1,29 @@
+//! What can be said of a component without compiling it.
+
+use crate::Manifest;
+use crate::component_file::read_without_attachments;
+use crate::sections::Sections;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub manifest: Option<Manifest>,
+    /// Whether it exports `introduction`, and so gives its instructions when it lists.
+    pub has_introduction: bool,
+}
+
+impl Summary {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let bytes = read_without_attachments(path)?;
+        Ok(Self { manifest: Manifest::read(&bytes)?, has_introduction: Sections::read(&bytes).has_introduction })
+    }
+
+    pub fn is_stateful(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
+    }
+
+    pub fn is_lenient(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.lenient)
+    }
+}

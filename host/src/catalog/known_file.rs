@@ -1,0 +1,53 @@
+//! What the cache remembers of a stateful plugin's file, so that a later start can leave it unread until it is called.
+
+use super::scan::Stamp;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use toolbay_sandbox::{Code, Sandbox, Summary};
+
+/// A file that has loaded before, and has not changed since.
+#[derive(Serialize, Deserialize)]
+pub(super) struct KnownFile {
+    pub digest: String,
+    pub code_digest: String,
+    pub summary: Summary,
+}
+
+impl KnownFile {
+    pub fn find(sandbox: &Sandbox, path: &Path) -> Option<Self> {
+        sandbox.cached_note(&cache_key(path, &Stamp::of(path)?))
+    }
+
+    /// Like [`Sandbox::load`], and a stateful plugin's file is known from then on.
+    pub async fn load(
+        sandbox: &Arc<Sandbox>,
+        path: PathBuf,
+        before_compiling: impl FnOnce(Option<&[u8]>) + Send + 'static,
+    ) -> anyhow::Result<Arc<Code>> {
+        let stamp = Stamp::of(&path);
+        let code = sandbox.load(path.clone(), before_compiling).await?;
+        let summary = code.summary();
+        if let Some(stamp) = stamp
+            && summary.is_stateful()
+        {
+            let known = Self { digest: code.digest.clone(), code_digest: code.code_digest.clone(), summary };
+            let sandbox = sandbox.clone();
+            tokio::task::spawn_blocking(move || known.keep(&sandbox, &path, stamp)).await?;
+        }
+        Ok(code)
+    }
+
+    /// `stamp` is from before the file was read.
+    fn keep(&self, sandbox: &Sandbox, path: &Path, stamp: Stamp) {
+        let key = cache_key(path, &stamp);
+        let is_kept = sandbox.cached_note::<Self>(&key).is_some_and(|kept| kept.digest == self.digest);
+        if !is_kept && Stamp::of(path) == Some(stamp) {
+            sandbox.cache_note(&key, self);
+        }
+    }
+}
+
+fn cache_key(path: &Path, stamp: &Stamp) -> String {
+    format!("file {path:?} {stamp:?}")
+}

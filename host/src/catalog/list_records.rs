@@ -1,0 +1,106 @@
+//! Keeps what a stateful plugin has listed, so that it need not be started only to list again.
+//!
+//! A listing that used nothing but its settings is the same whenever those are, for any tenant. One that used its
+//! surroundings, such as a folder or the network, might be different next time. It is kept only if it holds nothing
+//! but what a pin fixes anyway, and counts only for the same tenant, until the plugin says that its lists have changed.
+
+use super::raw_listing::RawListing;
+use crate::config::Settings;
+use crate::source::{Definitions, Digest, Pin, RecordedLists};
+use crate::tenant::Tenant;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use toolbay_sandbox::{Grants, Sandbox};
+
+/// What a listing has used, and so could differ by.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dependence {
+    Settings,
+    Surroundings,
+    Subject,
+}
+
+/// The records that one tenant's plugin may use, which are in its pin and in the cache. Its methods block.
+pub(super) struct ListRecords {
+    pub sandbox: Arc<Sandbox>,
+    pub plugin: String,
+    pub tenant: Arc<Tenant>,
+    pub settings: Arc<Settings>,
+    /// The digest of the plugin's file, in hex.
+    pub file_digest: String,
+    pub pin: Option<Arc<Pin>>,
+}
+
+impl ListRecords {
+    /// `has_changed` says whether the plugin has reported a change of its lists.
+    pub fn find(&self, has_changed: bool) -> Option<RawListing> {
+        let mut fingerprints = vec![self.fingerprint(Dependence::Settings)];
+        if self.binding_pin().is_some() && !has_changed {
+            fingerprints.push(self.fingerprint(Dependence::Surroundings));
+        }
+        if let Some(pin) = &self.pin
+            && let Some(record) = &pin.lists
+            && fingerprints.contains(&record.settings)
+            && let Some(raw) = RawListing::of_record(record.clone(), &pin.tools)
+        {
+            return Some(raw);
+        }
+        let cached = fingerprints.iter().find_map(|fingerprint| self.sandbox.cached_note(&self.cache_key(fingerprint)));
+        RawListing::of_record(cached?, &Definitions::new())
+    }
+
+    /// Puts a listing in the cache if a later start could use it, and gives the record for a pin, if there can be one.
+    pub fn keep(&self, raw: &RawListing, dependence: Dependence) -> Option<RecordedLists> {
+        let suits_cache = match dependence {
+            Dependence::Settings => true,
+            Dependence::Surroundings if raw.prompts.is_empty() && raw.resources.is_empty() => {
+                self.binding_pin().is_some_and(|pin| raw.is_as_pinned(pin))
+            }
+            Dependence::Surroundings | Dependence::Subject => return None,
+        };
+        let record = raw.record(self.fingerprint(dependence));
+        if suits_cache {
+            self.sandbox.cache_note(&self.cache_key(&record.settings), &record);
+        }
+        Some(record)
+    }
+
+    /// The pin, if the plugin is held to what that records.
+    fn binding_pin(&self) -> Option<&Pin> {
+        if self.settings.dynamic { None } else { self.pin.as_deref() }
+    }
+
+    fn cache_key(&self, fingerprint: &Digest) -> String {
+        format!("lists {} {fingerprint}", self.file_digest)
+    }
+
+    /// Lock files keep it, so a change in how it is made costs each of their plugins a start.
+    fn fingerprint(&self, dependence: Dependence) -> Digest {
+        let mut seen = describe(&self.settings.grants);
+        seen["plugin"] = self.plugin.as_str().into();
+        if dependence != Dependence::Settings {
+            seen["tenant"] = self.tenant.name().into();
+        }
+        Digest::of(seen.to_string().as_bytes())
+    }
+}
+
+/// What a plugin can tell of its grants as it lists. A secret's value is no part of a grant.
+fn describe(grants: &Grants) -> Value {
+    let Grants { folders, network, private_network, env, secrets, storage, client } = grants;
+    let folders: Vec<_> =
+        folders.iter().map(|folder| format!("{:?}", (&folder.path, &folder.at, folder.write))).collect();
+    let secrets: Vec<_> = secrets
+        .iter()
+        .map(|secret| format!("{:?}", (&secret.name, &secret.hosts, &secret.places, secret.reveal)))
+        .collect();
+    let client: Vec<_> = client.iter().map(|feature| feature.name()).collect();
+    json!({
+        "folders": folders,
+        "network": format!("{network:?} {private_network:?}"),
+        "env": env,
+        "secrets": secrets,
+        "storage": storage.is_some(),
+        "client": client,
+    })
+}
