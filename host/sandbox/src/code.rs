@@ -55,6 +55,11 @@ impl Code {
         Self { digest, code_digest, manifest, attachments, left_out, ends_with_custom_section, linked: linked.into() }
     }
 
+    /// Whether each user's calls share one instance.
+    pub fn is_stateful(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
+    }
+
     pub(crate) fn linked(&self) -> Arc<Linked> {
         self.linked.read().clone()
     }

@@ -2,7 +2,7 @@
 
 use super::lister::{Lister, ListsToPin};
 use super::listing::Listing;
-use super::loaded::{LoadError, LoadErrorKind, LoadResult, ShownPlugin};
+use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, ShownPlugin};
 use super::loader::Loader;
 use super::slot::Slot;
 use crate::config::Settings;
@@ -121,6 +121,10 @@ impl Plugin {
 
     pub(super) fn last_shown(&self) -> Option<ShownPlugin> {
         self.loader.last_shown()
+    }
+
+    pub fn last_loaded(&self) -> Option<Arc<LoadedPlugin>> {
+        self.loader.last_loaded()
     }
 
     /// It runs the plugin, whatever is on record.
