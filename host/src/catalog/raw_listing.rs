@@ -17,6 +17,9 @@ pub(super) struct RawListing {
     pub instructions: Option<String>,
     /// See [`Manifest::lenient`](toolbay_sandbox::Manifest::lenient).
     pub is_lenient: bool,
+    /// Whether every tool was taken from the pin, so that none need be compared with it.
+    #[serde(skip)]
+    has_only_accepted_tools: bool,
     /// The names of the tools that differ from their record.
     pub withheld: Vec<String>,
     /// Whether the instructions differ from their record.
@@ -32,6 +35,7 @@ impl RawListing {
 
     /// The reverse of `record`. It gives `None` if the record names a tool that `accepted` lacks.
     pub fn of_record(record: RecordedLists, accepted: &Definitions) -> Option<Self> {
+        let has_only_accepted_tools = record.tools.iter().all(|tool| matches!(tool, RecordedTool::Accepted(_)));
         let mut tools = Vec::new();
         for recorded in record.tools {
             tools.push(match recorded {
@@ -40,7 +44,7 @@ impl RawListing {
             });
         }
         let RecordedLists { prompts, resources, instructions, .. } = record;
-        Some(Self { tools, prompts, resources, instructions, ..Self::default() })
+        Some(Self { tools, prompts, resources, instructions, has_only_accepted_tools, ..Self::default() })
     }
 
     /// Takes in what a listing operation returned. The error is the plugin's own.
@@ -83,8 +87,10 @@ impl RawListing {
 
     /// Leaves out each tool, and the instructions, if they are not as the operator accepted them.
     pub fn keep_to(&mut self, pin: &Pin) {
-        let differing = self.tools.extract_if(.., |tool| !is_among(tool, &pin.tools));
-        self.withheld = differing.map(|tool| tool.name).collect();
+        if !self.has_only_accepted_tools {
+            let differing = self.tools.extract_if(.., |tool| !is_among(tool, &pin.tools));
+            self.withheld = differing.map(|tool| tool.name).collect();
+        }
         let has_instructions = self.instructions.as_ref().is_some_and(|text| !text.is_empty());
         if has_instructions && self.instructions != pin.instructions {
             self.instructions = None;

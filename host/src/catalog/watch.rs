@@ -96,7 +96,9 @@ impl Watch {
         let still_there = |slot: &Slot| found.unreadable.iter().any(|folder| slot.file.path.starts_with(folder));
         self.newest.retain(|name, slot| found.files.contains_key(name) || still_there(slot));
         for (name, file) in found.files {
-            if self.newest.get(&name).is_none_or(|slot| slot.file != file || slot.needs_refetch()) {
+            // A pin changes only with the config, and its definitions are too long to compare each second.
+            let may_differ = file.version.pin().is_none() || !Arc::ptr_eq(&config, &old.config);
+            if self.newest.get(&name).is_none_or(|slot| (may_differ && slot.file != file) || slot.needs_refetch()) {
                 let slot = Slot::new(&self.catalog.resources, name.clone(), file, old.slots.get(&name));
                 self.newest.insert(name, slot.clone());
                 let wake = self.wake.clone();

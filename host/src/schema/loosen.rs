@@ -137,3 +137,67 @@ fn is_sure(keyword: &str, value: &Value) -> bool {
 fn or_null(schema: Value) -> Value {
     json!({"if": {"type": "null"}, "else": schema})
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    fn any_schema() -> impl Strategy<Value = Value> {
+        let leaf = select(vec![
+            json!(true),
+            json!(false),
+            json!({"type": "string", "pattern": "^a"}),
+            json!({"type": ["integer", "null"], "maximum": 1}),
+            json!({"enum": ["a", 2]}),
+            json!({"$ref": "#/$defs/flag"}),
+        ]);
+        leaf.prop_recursive(3, 12, 2, |inner| {
+            (inner.clone(), inner).prop_flat_map(|(one, other)| {
+                select(vec![
+                    json!({"oneOf": [one, other]}),
+                    json!({"allOf": [one, {"not": other}]}),
+                    json!({"if": one, "then": other}),
+                    json!({"prefixItems": [one], "items": other}),
+                    json!({"items": one}),
+                    json!({"properties": {"a": one}, "required": ["a"], "additionalProperties": other}),
+                    json!({"patternProperties": {"^a": one}, "additionalProperties": other}),
+                ])
+            })
+        })
+    }
+
+    fn any_value() -> impl Strategy<Value = Value> {
+        let leaf = select(vec![json!(null), json!(true), json!(1), json!(2), json!("a"), json!("b")]);
+        leaf.prop_recursive(2, 6, 2, |inner| {
+            (inner.clone(), inner)
+                .prop_flat_map(|(one, other)| select(vec![json!([one, other]), json!({"a": one, "b": other})]))
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 512, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_loosened_schema_accepts_what_the_original_does(inner in any_schema(), value in any_value()) {
+            let schema = json!({"allOf": [inner], "$defs": {"flag": {"type": "boolean"}}});
+            let is_accepted_loosely = jsonschema::is_valid(&loosen(&schema), &value);
+            prop_assert!(is_accepted_loosely || !jsonschema::is_valid(&schema, &value));
+        }
+    }
+
+    #[test]
+    fn references_cannot_multiply_a_schema() {
+        let mut nested = json!({"enum": (0..1000).collect::<Vec<_>>()});
+        let mut references = Vec::new();
+        for depth in 0..50 {
+            nested = json!({"items": nested});
+            references.push(json!({"$ref": format!("#/items{}", "/items".repeat(depth))}));
+        }
+        let schema = json!({"items": nested, "anyOf": references});
+        let parts = count_parts(&schema, usize::MAX).unwrap();
+        assert!(count_parts(&loosen(&schema), parts * (MAX_GROWTH + 1)).is_some());
+    }
+}
