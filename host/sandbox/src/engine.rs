@@ -35,7 +35,7 @@ pub(crate) struct Tier {
 pub struct Sandbox {
     options: Options,
     has_pool: bool,
-    optimizing: Tier,
+    pub(crate) optimizing: Tier,
     /// The same compiler, for code whose instances are kept, and so must take no place in the pool.
     unpooled: OnceLock<Result<Tier, String>>,
     quick: OnceLock<Option<Tier>>,
@@ -85,7 +85,7 @@ impl Sandbox {
     }
 
     /// Cranelift. Both of its engines make the same code, so they share the cache.
-    pub(crate) fn optimizing(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
+    pub(crate) fn optimizing_for(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
         if !is_stateful || !self.has_pool {
             return Ok(&self.optimizing);
         }

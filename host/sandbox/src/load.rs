@@ -53,7 +53,7 @@ impl Wasm {
     }
 
     fn into_code(self, linked: Arc<Linked>) -> Arc<Code> {
-        Arc::new(Code::new(self.digest, self.manifest, self.attachments, self.sections, linked))
+        Arc::new(Code::new(self.digest, self.code_digest, self.manifest, self.attachments, self.sections, linked))
     }
 
     fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Linked>> {
@@ -74,11 +74,6 @@ impl Wasm {
     }
 }
 
-/// Reads a component's manifest without compiling it.
-pub fn read_manifest(path: &Path) -> anyhow::Result<Option<Manifest>> {
-    Manifest::read(&ComponentFile::read(path)?.bytes)
-}
-
 impl Sandbox {
     /// If the cache lacks the code, `before_compiling` is called, with the tools that the file declares as JSON.
     pub async fn load(
@@ -91,7 +86,7 @@ impl Sandbox {
         let file = path.clone();
         let find = move || {
             let wasm = Wasm::read(&file)?;
-            let found = this.optimizing(wasm.is_stateful())?.find(&wasm)?;
+            let found = this.optimizing_for(wasm.is_stateful())?.find(&wasm)?;
             if found.is_none() {
                 before_compiling(declared_tools(&wasm.bytes));
             }
@@ -110,7 +105,7 @@ impl Sandbox {
 
     fn compile(self: Arc<Self>, wasm: Wasm, path: PathBuf) -> anyhow::Result<Arc<Code>> {
         // The same code may have been compiled while this file waited its turn.
-        if let Some(linked) = self.optimizing(wasm.is_stateful())?.find(&wasm)? {
+        if let Some(linked) = self.optimizing_for(wasm.is_stateful())?.find(&wasm)? {
             return Ok(wasm.into_code(linked));
         }
         if wasm.suits_quick_start()
@@ -127,7 +122,7 @@ impl Sandbox {
                 Err(error) => return Err(error),
             }
         }
-        let linked = self.optimizing(wasm.is_stateful())?.compile(&wasm, Urgency::Awaited)?;
+        let linked = self.optimizing_for(wasm.is_stateful())?.compile(&wasm, Urgency::Awaited)?;
         Ok(wasm.into_code(linked))
     }
 
@@ -140,7 +135,7 @@ impl Sandbox {
             let Some(code) = code.upgrade() else { return Ok(()) };
             let Ok(wasm) = Wasm::read(&path) else { return Ok(()) };
             if wasm.digest == code.digest {
-                code.replace(this.optimizing(wasm.is_stateful())?.compile(&wasm, Urgency::Spare)?);
+                code.replace(this.optimizing_for(wasm.is_stateful())?.compile(&wasm, Urgency::Spare)?);
                 if let Some(cache) = this.quick().and_then(|quick| quick.cache.as_ref()) {
                     cache.remove(&wasm.code_digest);
                 }

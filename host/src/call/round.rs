@@ -56,6 +56,8 @@ struct Reports {
     changes: u32,
     /// The changes past the allowance. Unlike other reports they must arrive, so they go at the end.
     deferred: Changes,
+    /// The lists that a kept instance has changed. Its user is told once it has listed them.
+    instance_lists: Changes,
 }
 
 impl Round {
@@ -93,12 +95,21 @@ impl Round {
     /// Who may hear of what is decided here, since another replica may not have listed the plugin.
     fn announce(&self, changes: Changes) {
         let principal = &self.info.access.principal;
-        let has_personal_secret = self.has_personal_secret.load(SeqCst);
-        for (changes, owner) in self.plugin.split_by_owner(changes, principal.subject.as_ref(), has_personal_secret) {
+        let subject = principal.subject.as_ref();
+        let parts = if self.instance_permit.is_some() {
+            vec![(changes, subject)]
+        } else {
+            self.plugin.split_by_owner(changes, subject, self.has_personal_secret.load(SeqCst))
+        };
+        for (changes, owner) in parts {
             let add = |news: &mut TenantNews| news.add_changes(self.plugin.name(), owner, changes.clone());
             self.info.app.store.tell_replicas(&principal.tenant, add);
             self.plugin.announce(changes, owner);
         }
+    }
+
+    pub fn take_changed_instance_lists(&self) -> Changes {
+        std::mem::take(&mut self.reports.lock().instance_lists)
     }
 
     pub fn announce_deferred_changes(&self) {
@@ -206,7 +217,9 @@ impl Caller for Round {
             return;
         }
         let mut reports = self.reports.lock();
-        if self.allow(&mut reports.changes) {
+        if self.instance_permit.is_some() && matches!(change, Change::List(_)) {
+            reports.instance_lists.add(change);
+        } else if self.allow(&mut reports.changes) {
             self.announce(Changes::of(change));
         } else {
             reports.deferred.add(change);

@@ -62,6 +62,7 @@ impl Project {
             path.display()
         );
         let manifest = Manifest {
+            lenient: false,
             stateful: stateful.unwrap_or_default(),
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),

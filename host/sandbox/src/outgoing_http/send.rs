@@ -53,6 +53,7 @@ impl WasiHttpHooks for OutgoingRequests {
         let exchange = Box::new(async move {
             let Admitted { request, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
+            call.caller.uses_surroundings();
             if !call.allow_side_effects().await {
                 return Err(Error::HttpRequestDenied);
             }
