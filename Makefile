@@ -7,6 +7,8 @@ PREFIX ?= $(HOME)/.local
 BINARY := $(BUILD)/release/toolbay
 DIST := target/dist
 CLANG_FORMAT ?= clang-format-19
+RUNTIME_PROFILE ?= release
+RUNTIME_CARGO := --locked --manifest-path node-runtime/Cargo.toml --target wasm32-wasip2 --target-dir $(BUILD)/node-runtime
 
 PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 GUESTS := $(notdir $(wildcard tests/guests/*))
@@ -19,7 +21,7 @@ SPACE := $() $()
 INSTALLED := python node go jq nginx oras cosign postgres docker-registry clang clang-format
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
-.PHONY: run test lint tool-lists bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target plugin-tools clients
+.PHONY: run test lint tool-lists bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins runtime layer-tools release debug wasm-target plugin-tools clients
 
 run: standard-plugins release
 	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
@@ -31,17 +33,20 @@ test: plugins debug clients
 	cargo test --locked --workspace
 	python -m pytest
 
-lint: plugin-tools
+lint: plugin-tools layer-tools
 	@tests/setup "$(TOOLS)" "$(CLANG_FORMAT)"
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 $(PLUGINS:%=-p plugin-%) $(GUESTS:%=-p guest-%) -- -D warnings
+	cargo fmt --manifest-path node-runtime/Cargo.toml --check
+	cargo clippy $(RUNTIME_CARGO) -- -D warnings
 	ruff format --check
 	ruff check
 	mypy
-	prettier --check '{plugin-sdk,plugins,tests}/**/*.{js,ts}'
-	eslint --config tests/clients/eslint.config.js plugin-sdk plugins tests
+	prettier --check '{node-runtime,plugin-sdk,plugins,tests}/**/*.{cjs,js,mjs,ts}'
+	eslint --config tests/clients/eslint.config.js node-runtime plugin-sdk plugins tests
 	tsc --project tests/clients
+	tsc --project node-runtime
 	unformatted=$$(gofmt -l plugin-sdk plugins tests) && echo "$$unformatted" && test -z "$$unformatted"
 	$(CLANG_FORMAT) --dry-run --Werror $$(git ls-files '*.c' '*.h')
 
@@ -79,22 +84,24 @@ install: install-plugins release
 	install "$(BINARY)" "$(PREFIX)/bin/toolbay"
 
 # Where `toolbay add NAME` looks for them.
-install-plugins: standard-plugins
+install-plugins: standard-plugins runtime
 	install -d "$(PREFIX)/share/toolbay/standard"
 	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) "$(PREFIX)/share/toolbay/standard/"
+	install -d "$(PREFIX)/share/toolbay/standard/runtimes"
+	install -m 644 target/runtimes/node.wasm "$(PREFIX)/share/toolbay/standard/runtimes/"
 	install -d "$(PREFIX)/share/toolbay/licenses"
 	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
 	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
 
 dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(HOST)
-dist: standard-plugins release
+dist: standard-plugins runtime release
 	rm -rf "$(DIST)/$(ARCHIVE)"
-	$(MAKE) --no-print-directory --old-file=release --old-file=standard-plugins install PREFIX="$(DIST)/$(ARCHIVE)"
+	$(MAKE) --no-print-directory --old-file=release --old-file=standard-plugins --old-file=runtime install PREFIX="$(DIST)/$(ARCHIVE)"
 	cp -R README.md CHANGELOG.md LICENSE docs deploy "$(DIST)/$(ARCHIVE)/"
 	tar -czf "$(DIST)/$(ARCHIVE).tar.gz" -C "$(DIST)" "$(ARCHIVE)"
 	@echo "$(DIST)/$(ARCHIVE).tar.gz"
 
-test-install: standard-plugins
+test-install: standard-plugins runtime
 	tests/install
 
 release:
@@ -114,7 +121,14 @@ endef
 standard-plugins: plugin-tools
 	$(call build,plugin,$(PLUGINS),target/plugins)
 
-plugins: standard-plugins
+runtime: plugin-tools layer-tools
+	cargo build $(RUNTIME_CARGO) --profile $(RUNTIME_PROFILE)
+	node node-runtime/build.mjs $(BUILD)/node-runtime/wasm32-wasip2/$(RUNTIME_PROFILE)/node_runtime.wasm target/runtimes/node.wasm
+
+layer-tools:
+	@node-runtime/setup "$(TOOLS)"
+
+plugins: standard-plugins runtime
 	$(call build,guest,$(GUESTS),target/test-plugins)
 
 wasm-target:

@@ -9,4 +9,6 @@ export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  // The layer puts off loading with `require`, and CommonJS files have nothing else.
+  { files: ["node-runtime/layer/**", "**/*.cjs"], rules: { "@typescript-eslint/no-require-imports": "off" } },
 ];

@@ -1,0 +1,78 @@
+// Joins the compiled engine and the layer into the runtime: node build.mjs ENGINE.wasm OUTPUT.wasm
+
+import { build } from "esbuild";
+import fs from "node:fs";
+import { isBuiltin } from "node:module";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+const [engineFile, outputFile] = process.argv.slice(2);
+const root = path.dirname(fileURLToPath(import.meta.url));
+const layer = path.join(root, "layer");
+
+/** Leaves the layer's own files and Node's modules to be required as it runs, and bundles only libraries. */
+const keepFilesApart = {
+  name: "keep-files-apart",
+  setup(builder) {
+    builder.onResolve({ filter: /.*/ }, ({ path: specifier, importer, kind }) => {
+      if (kind === "entry-point" || specifier.endsWith(".json")) {
+        return undefined;
+      }
+      if (specifier.startsWith(".") && importer.startsWith(layer)) {
+        const file = path.resolve(path.dirname(importer), specifier);
+        return { path: nameOf(file), external: true };
+      }
+      // readable-stream asks for a package wherever an old Node lacked something.
+      if (specifier === "abort-controller") {
+        return { path: specifier, external: true };
+      }
+      const name = specifier.replace(/^node:|\/$/g, "");
+      if (specifier.startsWith("node:") || isBuiltin(name)) {
+        return { path: `node:${name}`, external: true };
+      }
+      return undefined;
+    });
+  },
+};
+
+function nameOf(file) {
+  return path
+    .relative(layer, file)
+    .replaceAll(path.sep, "/")
+    .replace(/\.[jt]s$/, "");
+}
+
+function leb128(number) {
+  const bytes = [];
+  for (; number >= 128; number >>>= 7) {
+    bytes.push((number & 127) | 128);
+  }
+  return Buffer.from([...bytes, number]);
+}
+
+function customSection(name, data) {
+  const contents = Buffer.concat([leb128(name.length), Buffer.from(name), data]);
+  return Buffer.concat([Buffer.from([0]), leb128(contents.length), contents]);
+}
+
+const sources = fs.readdirSync(layer, { recursive: true }).filter((file) => /(?<!\.d)\.ts$/.test(file));
+const { outputFiles } = await build({
+  absWorkingDir: root,
+  entryPoints: sources.sort().map((file) => path.join(layer, file)),
+  outbase: layer,
+  outdir: layer,
+  write: false,
+  bundle: true,
+  format: "cjs",
+  platform: "neutral",
+  mainFields: ["main", "module"],
+  target: "es2024",
+  plugins: [keepFilesApart],
+});
+const files = Object.fromEntries(outputFiles.map((file) => [nameOf(file.path), file.text]));
+const section = customSection("toolbay.attachment.layer", Buffer.from(JSON.stringify(files)));
+
+// It is renamed into place, since a running server may be reading the old one.
+fs.mkdirSync(path.dirname(outputFile), { recursive: true });
+fs.writeFileSync(`${outputFile}.new`, Buffer.concat([fs.readFileSync(engineFile), section]));
+fs.renameSync(`${outputFile}.new`, outputFile);

@@ -1,0 +1,1 @@
+export default { isPrimary: true, isMaster: true, isWorker: false, workers: {} };

@@ -1,0 +1,3 @@
+import { createInterface, Interface } from "node:readline";
+
+export default { createInterface, Interface };

@@ -1,0 +1,30 @@
+import type NodeStream from "node:stream";
+
+/** The package's main file would export `Readable`, where Node exports `Stream`. */
+const Stream: typeof NodeStream = require("readable-stream/lib/stream.js");
+
+function adapters(): typeof import("../streams/web-adapters") {
+  return require("../streams/web-adapters");
+}
+
+Object.assign(Stream.Readable, {
+  fromWeb: (stream: ReadableStream, options?: object) => adapters().readableFromWeb(stream, options),
+  toWeb: (stream: NodeStream.Readable) => adapters().readableToWeb(stream),
+});
+Object.assign(Stream.Writable, {
+  fromWeb: (stream: WritableStream, options?: object) => adapters().writableFromWeb(stream, options),
+  toWeb: (stream: NodeStream.Writable) => adapters().writableToWeb(stream),
+});
+Object.assign(Stream.Duplex, {
+  fromWeb: ({ readable, writable }: TransformStream) =>
+    Stream.Duplex.from({
+      readable: adapters().readableFromWeb(readable),
+      writable: adapters().writableFromWeb(writable),
+    }),
+  toWeb: (stream: NodeStream.Duplex) => ({
+    readable: adapters().readableToWeb(stream),
+    writable: adapters().writableToWeb(stream),
+  }),
+});
+
+export default Stream;

@@ -1,0 +1,3 @@
+// A plugin has no terminal.
+
+export default { isatty: () => false };

@@ -1,0 +1,11 @@
+// Lines that the sandbox adds to the result of the call in progress.
+
+import { host } from "./process/native";
+
+export function note(text: string): void {
+  host.note(text, false);
+}
+
+export function noteIfFailed(text: string): void {
+  host.note(text, true);
+}

@@ -1,0 +1,14 @@
+// src/native/process.rs has these.
+
+import { native } from "../native";
+
+export const host = native<{
+  arguments(): string[];
+  variables(): Record<string, string>;
+  memorySize(): number;
+  writeToStdout(data: string | Uint8Array): void;
+  writeToStderr(data: string | Uint8Array): void;
+  note(text: string, isOnlyForFailure: boolean): void;
+  throwIfRejected(promise: Promise<unknown>): void;
+  exit(status: number): never;
+}>("process");

@@ -1,0 +1,40 @@
+// The server's stdin, stdout and stderr. Each is made when it is first used.
+
+import type { Readable, Writable } from "node:stream";
+import { host } from "./native";
+
+let stdin: Readable | undefined;
+
+function streams(): typeof import("node:stream") {
+  return require("node:stream");
+}
+
+export function getStdin(): Readable {
+  if (!stdin) {
+    const keepsNothingAlive = () => stdin;
+    const stream = new (streams().Readable)({ read() {} });
+    stdin = Object.assign(stream, { fd: 0, ref: keepsNothingAlive, unref: keepsNothingAlive });
+  }
+  return stdin;
+}
+
+export function writeToStdin(line: string): void {
+  getStdin().push(line);
+}
+
+export function isReadingStdin(): boolean {
+  return stdin !== undefined && stdin.listenerCount("data") + stdin.listenerCount("readable") > 0;
+}
+
+export function makeOutput(fd: 1 | 2): Writable {
+  const send = fd === 1 ? host.writeToStdout : host.writeToStderr;
+  const stream = new (streams().Writable)({
+    decodeStrings: false,
+    write(chunk: string | Uint8Array, encoding, done) {
+      const isInOtherEncoding = typeof chunk === "string" && encoding !== "utf8";
+      send(isInOtherEncoding ? Buffer.from(chunk, encoding) : chunk);
+      done();
+    },
+  });
+  return Object.assign(stream, { fd });
+}

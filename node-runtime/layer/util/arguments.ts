@@ -1,0 +1,1 @@
+export const { parseArgs }: typeof import("node:util") = require("@pkgjs/parseargs");

@@ -1,0 +1,1 @@
+export { parse as parseEnv } from "dotenv";

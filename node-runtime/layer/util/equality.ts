@@ -1,0 +1,1 @@
+export { strictCircularDeepEqual as isDeepStrictEqual } from "fast-equals";

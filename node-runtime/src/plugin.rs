@@ -1,0 +1,131 @@
+//! The plugin contract's functions, each as a request to the server.
+
+use crate::bindings::types::{Content, Stop};
+use crate::bindings::{completions, introduction, prompts, resources, tools};
+use crate::mcp::{self, Fields, Purpose, Session};
+use crate::{notes, pack, package};
+use serde_json::{Value, json};
+use std::cell::RefCell;
+
+thread_local! {
+    static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
+}
+
+struct Plugin;
+
+crate::bindings::export!(Plugin);
+
+/// The server starts at the instance's first operation.
+fn with_session<T>(purpose: Purpose, work: impl FnOnce(&mut Session) -> T) -> T {
+    SESSION.with_borrow_mut(|session| work(session.get_or_insert_with(|| Session::start(purpose))))
+}
+
+/// `kind` is `tools`, `prompts` or `resources`.
+fn list(kind: &str, method: &str, key: &str) -> Result<Vec<Fields>, String> {
+    if !package::is_attached() {
+        return Ok(Vec::new());
+    }
+    with_session(Purpose::Listing, |session| {
+        // Some servers have tools and do not say so, and clients ask them all the same.
+        if kind != "tools" && !session.can(&format!("/{kind}")) {
+            return Ok(Vec::new());
+        }
+        session.list(method, key)
+    })
+}
+
+fn call(method: &str, params: &str) -> Result<Fields, Stop> {
+    match with_session(Purpose::Call, |session| session.request(method, params, Purpose::Call)) {
+        Err(Stop::Failed(why)) => Err(Stop::Failed([vec![why], notes::take(true)].concat().join("\n"))),
+        other => other,
+    }
+}
+
+fn name_and_arguments(name: String, arguments: &str) -> String {
+    format!(r#"{{"name":{},"arguments":{arguments}}}"#, Value::from(name))
+}
+
+impl tools::Guest for Plugin {
+    fn list_tools() -> Result<Vec<tools::Tool>, String> {
+        if !package::is_attached() {
+            return Ok(vec![pack::definition()]);
+        }
+        Ok(list("tools", "tools/list", "tools")?.into_iter().map(mcp::tool).collect())
+    }
+
+    fn call_tool(name: String, arguments: String) -> Result<tools::Output, Stop> {
+        if !package::is_attached() {
+            pack::run(&arguments).map_err(|error| Stop::Failed(format!("{error:#}")))?;
+            return Ok(tools::Output { content: Vec::new(), structured: None, is_error: false, extra: None });
+        }
+        let result = call("tools/call", &name_and_arguments(name, &arguments))?;
+        let mut output = mcp::tool_output(result).map_err(Stop::Failed)?;
+        for note in notes::take(output.is_error) {
+            let has_note = |block: &Content| matches!(block, Content::Text(text) if text.contains(&note));
+            if !output.content.iter().any(has_note) {
+                output.content.push(Content::Text(note));
+            }
+        }
+        Ok(output)
+    }
+}
+
+impl prompts::Guest for Plugin {
+    fn list_prompts() -> Result<Vec<prompts::Prompt>, String> {
+        Ok(list("prompts", "prompts/list", "prompts")?.into_iter().map(mcp::prompt).collect())
+    }
+
+    fn get_prompt(name: String, arguments: String) -> Result<prompts::Conversation, Stop> {
+        mcp::conversation(call("prompts/get", &name_and_arguments(name, &arguments))?).map_err(Stop::Failed)
+    }
+}
+
+impl resources::Guest for Plugin {
+    fn list_resources() -> Result<Vec<resources::Listing>, String> {
+        let mut entries = list("resources", "resources/list", "resources")?;
+        entries.extend(list("resources", "resources/templates/list", "resourceTemplates")?);
+        Ok(entries.into_iter().map(mcp::listing).collect())
+    }
+
+    fn read_resource(uri: String) -> Result<resources::Reading, Stop> {
+        let params = json!({"uri": uri}).to_string();
+        let reading = mcp::reading(call("resources/read", &params)?).map_err(Stop::Failed)?;
+        // The host keeps the clients' subscriptions, and a server tells of changes only to what it was asked to watch.
+        with_session(Purpose::Call, |session| {
+            if session.can("/resources/subscribe") {
+                let _refusal_changes_nothing = session.request("resources/subscribe", &params, Purpose::Completion);
+            }
+        });
+        Ok(reading)
+    }
+}
+
+impl completions::Guest for Plugin {
+    fn complete(
+        target: completions::Target,
+        argument: String,
+        typed: String,
+        others: String,
+    ) -> Result<Vec<String>, Stop> {
+        let reference = match target {
+            completions::Target::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
+            completions::Target::Template(uri) => json!({"type": "ref/resource", "uri": uri}),
+        };
+        let others: Value = serde_json::from_str(&others).unwrap_or_default();
+        let params =
+            json!({"ref": reference, "argument": {"name": argument, "value": typed}, "context": {"arguments": others}});
+        let mut result = with_session(Purpose::Completion, |session| {
+            session.request("completion/complete", &params.to_string(), Purpose::Completion)
+        })?;
+        Ok(result.take::<Fields>("completion").and_then(|mut completion| completion.take("values")).unwrap_or_default())
+    }
+}
+
+impl introduction::Guest for Plugin {
+    fn instructions() -> Result<String, String> {
+        if !package::is_attached() {
+            return Ok(String::new());
+        }
+        Ok(with_session(Purpose::Listing, |session| session.instructions.clone()))
+    }
+}
