@@ -6,6 +6,7 @@ import timers from "./modules/timers";
 import { unsupportedFunction } from "./unsupported";
 
 const LAZY_GLOBALS: Record<string, () => unknown> = {
+  Atomics: () => require("./util/atomics").Atomics,
   Buffer: () => require("node:buffer").Buffer,
   console: () => require("node:console"),
   navigator: () => ({ userAgent: "Node.js/22", platform: "linux", language: "en-US", hardwareConcurrency: 1 }),

@@ -73,7 +73,10 @@ impl EsLoader {
     fn load_file<'js>(&self, context: &Ctx<'js>, path: &str) -> Result<Module<'js>> {
         let layer = (self.0)(context)?;
         if path.starts_with("node:") {
-            let names = layer.get::<_, Function>("namesOfBuiltin")?.call((path,))?;
+            let names = match path.split_once('?') {
+                Some((_, names)) => names.split_terminator(',').map(str::to_owned).collect(),
+                None => layer.get::<_, Function>("namesOfBuiltin")?.call((path,))?,
+            };
             return wrap(context, &layer, path, names);
         }
         if !is_script(path) {
@@ -92,6 +95,14 @@ impl EsLoader {
     }
 }
 
+/// The name of a built-in module can be followed by `?` and the only names that its importer needs.
+pub fn without_names(target: &str) -> &str {
+    match target.split_once('?') {
+        Some((builtin, _)) if builtin.starts_with("node:") => builtin,
+        _ => target,
+    }
+}
+
 /// Makes a module that, when its turn comes, requires `path` and exports what that gives.
 fn wrap<'js>(context: &Ctx<'js>, layer: &Object<'js>, path: &str, names: Vec<String>) -> Result<Module<'js>> {
     let mut source = String::from("const all = import.meta.require(import.meta.path); export default all;");
@@ -104,7 +115,7 @@ fn wrap<'js>(context: &Ctx<'js>, layer: &Object<'js>, path: &str, names: Vec<Str
     let module = Module::declare(context.clone(), path, source)?;
     let meta = module.meta()?;
     meta.set("require", layer.get::<_, Function>("requireResolved")?)?;
-    meta.set("path", path)?;
+    meta.set("path", without_names(path))?;
     Ok(module)
 }
 

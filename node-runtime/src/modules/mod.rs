@@ -10,7 +10,7 @@ mod store;
 
 pub use bytecode::evaluate_script;
 pub use compiler::Compiler;
-pub use es_loader::{EsLoader, import_now};
+pub use es_loader::{EsLoader, import_now, without_names};
 pub use links::{Format, Links, Mode, layer_entry, links_entry};
 pub use resolver::{folder_of, resolve};
 pub use source::{is_script, layer_sources, read_source};

@@ -59,14 +59,14 @@ pub fn export_names_of(path: &str, links: &Links) -> Vec<String> {
 
 /// The error has the code that Node's would have, by which packages tell that an optional one is missing.
 pub fn resolve_from_file(context: &Ctx, file: &str, specifier: &str, mode: Mode) -> Result<String> {
-    if specifier.starts_with("node:") {
-        return Ok(specifier.to_owned());
-    }
     if let Some(links) = known_links(file) {
         let targets = if mode == Mode::Import { &links.imports } else { &links.requires };
         if let Some(target) = targets.get(specifier) {
             return Ok(target.clone());
         }
+    }
+    if specifier.starts_with("node:") {
+        return Ok(specifier.to_owned());
     }
     let error = match resolve(folder_of(file), specifier, mode) {
         Ok(target) => return Ok(target),

@@ -17,7 +17,8 @@ pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
 
 fn resolve(context: Ctx, file: String, specifier: String, is_import: bool) -> Result<String> {
     let mode = if is_import { Mode::Import } else { Mode::Require };
-    modules::resolve_from_file(&context, &file, &specifier, mode)
+    let target = modules::resolve_from_file(&context, &file, &specifier, mode)?;
+    Ok(modules::without_names(&target).to_owned())
 }
 
 fn is_es_module(context: Ctx, path: String) -> Result<bool> {

@@ -1,6 +1,7 @@
 //! Turns npm's tarballs into the package that a plugin carries. It runs none of their code.
 
 mod precompile;
+mod scan;
 mod tool;
 mod unpack;
 

@@ -2,6 +2,7 @@
 //!
 //! A file that is missed here, or that fails, is compiled when the server asks for it, and its error comes then.
 
+use super::scan::{imported_words, literal_arguments};
 use crate::archive::ArchiveWriter;
 use crate::modules::{self, Compiler, Format, Links, Mode};
 use crate::package::{self, PROGRAM_ENTRY};
@@ -36,6 +37,7 @@ pub fn archive(program: &str) -> anyhow::Result<Vec<u8>> {
         let mut links = compiled.links;
         let imports = compiled.imports.iter().map(String::as_str).chain(literal_arguments(&source, "import("));
         links.imports = resolve_all(&path, imports, Mode::Import);
+        narrow_builtins(&mut links.imports, &source);
         links.requires = resolve_all(&path, literal_arguments(&source, "require("), Mode::Require);
         imported.extend(links.imports.values().cloned());
         for target in links.imports.values().chain(links.requires.values()) {
@@ -66,10 +68,14 @@ fn resolve_all<'a>(file: &str, specifiers: impl Iterator<Item = &'a str>, mode: 
     targets
 }
 
-/// Each string that directly follows `opening`. One in a comment counts too, which only compiles a file in vain.
-fn literal_arguments<'a>(source: &'a str, opening: &'a str) -> impl Iterator<Item = &'a str> {
-    memchr::memmem::find_iter(source.as_bytes(), opening).filter_map(move |position| {
-        let quoted = source[position + opening.len()..].trim_start().strip_prefix(['"', '\'', '`'])?;
-        Some(&quoted[..quoted.find(['"', '\'', '`', '\n'])?])
-    })
+/// Importing a built-in module reads each of its exports, and some of those load much more. So where it is plain which
+/// names a file imports, it gets a module with only these.
+fn narrow_builtins(imports: &mut BTreeMap<String, String>, source: &str) {
+    for (specifier, target) in imports {
+        if target.starts_with("node:")
+            && let Some(words) = imported_words(source, specifier)
+        {
+            *target = format!("{target}?{}", Vec::from_iter(words).join(","));
+        }
+    }
 }
