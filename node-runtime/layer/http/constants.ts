@@ -1,0 +1,1 @@
+export { maxHeaderSize, METHODS, STATUS_CODES } from "unenv/node/internal/http/constants";

@@ -1,0 +1,1 @@
+export { dnsWithCallbacks as default } from "../http/name-lookup";

@@ -1,0 +1,1 @@
+export { dnsWithPromises as default } from "../../http/name-lookup";
