@@ -1,6 +1,9 @@
-import library from "unenv/node/perf_hooks";
 import { now } from "../process/clock";
 
-const performance = Object.assign(new library.Performance(), { now, timeOrigin: Date.now() - now() });
+const performance = { now, timeOrigin: Date.now() - now() };
 
-export default { ...library, performance };
+// The library looks for the global as it loads, and the global is this module's.
+globalThis.performance = performance as typeof globalThis.performance;
+const library = require("unenv/node/perf_hooks").default as typeof import("node:perf_hooks");
+
+export default { ...library, performance: Object.assign(new library.Performance(), performance) };

@@ -122,5 +122,6 @@ def assert_as_in_node(client, source, libraries=None, **variables):
     """Runs a script in both, and gives what it printed."""
     expected = run_in_node(source, libraries, **variables)
     assert expected, "the script printed nothing"
-    assert run_in_toolbay(client, source) == expected
+    found = run_in_toolbay(client, source)
+    assert found == expected, f"the runtime printed\n{found}\nand Node printed\n{expected}"
     return expected
