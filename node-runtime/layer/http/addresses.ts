@@ -80,7 +80,11 @@ export class BlockList {
       throw withCode(new RangeError(`The value of "prefix" must be >= 0 && <= ${bits}`), "ERR_OUT_OF_RANGE");
     }
     const hostMask = (1n << BigInt(bits - prefix)) - 1n;
-    this.#rules.unshift({ first: number & ~hostMask, last: number | hostMask, text: `Subnet: ${label} ${text}/${prefix}` });
+    this.#rules.unshift({
+      first: number & ~hostMask,
+      last: number | hostMask,
+      text: `Subnet: ${label} ${text}/${prefix}`,
+    });
   }
 
   check(address: Address, family = "ipv4"): boolean {

@@ -292,7 +292,10 @@ export class ClientRequest extends Message {
 export function defineRequestFunctions(protocol: string, globalAgent: () => Agent) {
   function request(...given: unknown[]): ClientRequest {
     const { options, onResponse } = readArguments(given);
-    return new ClientRequest({ ...options, href: undefined, _defaultAgent: globalAgent(), _defaultProtocol: protocol }, onResponse);
+    return new ClientRequest(
+      { ...options, href: undefined, _defaultAgent: globalAgent(), _defaultProtocol: protocol },
+      onResponse,
+    );
   }
   return { request, get: (...given: unknown[]) => request(...given).end() };
 }
@@ -303,7 +306,10 @@ function readProtocol(options: RequestOptions): string {
   // A package's own agent may serve both protocols.
   const isServed = options.agent ? protocol === "http:" || protocol === "https:" : protocol === expected;
   if (!isServed) {
-    throw withCode(new TypeError(`Protocol "${protocol}" not supported. Expected "${expected}"`), "ERR_INVALID_PROTOCOL");
+    throw withCode(
+      new TypeError(`Protocol "${protocol}" not supported. Expected "${expected}"`),
+      "ERR_INVALID_PROTOCOL",
+    );
   }
   return protocol;
 }
@@ -316,7 +322,11 @@ function makeSocket({ isSecure, host, port }: Target): Socket {
 }
 
 /** Calls back outside the promise, so that what a listener throws is an uncaught exception, as in Node. */
-function deliver<Value>(promise: Promise<Value>, onValue: (value: Value) => void, onError: (error: Error) => void): void {
+function deliver<Value>(
+  promise: Promise<Value>,
+  onValue: (value: Value) => void,
+  onError: (error: Error) => void,
+): void {
   promise.then(
     (value) => process.nextTick(onValue, value),
     (error) => process.nextTick(onError, error),

@@ -72,4 +72,8 @@ function defineModule(adapt: (query: Query) => unknown) {
 Object.defineProperty(lookupWithCallback, Symbol.for("nodejs.util.promisify.custom"), { value: lookup });
 
 export const dnsWithPromises = { ...defineModule((query) => query), lookup };
-export const dnsWithCallbacks = { ...defineModule(withCallback), lookup: lookupWithCallback, promises: dnsWithPromises };
+export const dnsWithCallbacks = {
+  ...defineModule(withCallback),
+  lookup: lookupWithCallback,
+  promises: dnsWithPromises,
+};

@@ -182,7 +182,11 @@ class Reply extends Message {
     super();
   }
 
-  writeHead(status: number, message?: string | Record<string, HeaderValue>, headers?: Record<string, HeaderValue>): this {
+  writeHead(
+    status: number,
+    message?: string | Record<string, HeaderValue>,
+    headers?: Record<string, HeaderValue>,
+  ): this {
     this.statusCode = status;
     this.statusMessage = typeof message === "string" ? message : STATUS_CODES[status];
     this.setHeaders(Object.entries((typeof message === "object" ? message : headers) ?? {}));

@@ -3,7 +3,13 @@
 import type { URL } from "../web/url";
 import type { Outgoing } from "./transfer";
 
-const HEADERS_OF_THE_BODY = ["content-encoding", "content-language", "content-location", "content-type", "content-length"];
+const HEADERS_OF_THE_BODY = [
+  "content-encoding",
+  "content-language",
+  "content-location",
+  "content-type",
+  "content-length",
+];
 const HEADERS_OF_THE_ORIGIN = ["authorization", "proxy-authorization", "cookie", "host"];
 
 /** Throws if the request cannot follow. */

@@ -1,1 +1,3 @@
-export { default } from "unenv/node/assert";
+const assert: typeof import("node:assert") = require("assert/build/assert.js");
+
+export default assert;

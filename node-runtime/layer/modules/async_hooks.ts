@@ -2,14 +2,20 @@
 // from `run` until the promise that `run` returned has settled. A plugin takes its calls in turn, so that differs
 // from Node only where one call has several `run`s of one storage going at once.
 
-import { asyncContext, runWithStores, type Stores } from "../process/async-context";
-
 type AnyFunction = (...parameters: unknown[]) => unknown;
+type Scope = { storage: AsyncLocalStorage; store: unknown };
+
+/** The scope of each `run` that has not ended, the newest last. The list is replaced, and never changed. */
+let openScopes: Scope[] = [];
+
+function open(scopes: Scope[]): () => void {
+  openScopes = [...openScopes, ...scopes];
+  return () => {
+    openScopes = openScopes.filter((scope) => !scopes.includes(scope));
+  };
+}
 
 class AsyncLocalStorage {
-  /** The stores of the `run`s that have not ended, the newest last. */
-  private open: { store: unknown }[] = [];
-
   static bind(callback: AnyFunction): AnyFunction {
     return AsyncResource.bind(callback);
   }
@@ -18,51 +24,66 @@ class AsyncLocalStorage {
     return AsyncResource.bind((callback, ...parameters) => (callback as AnyFunction)(...parameters));
   }
 
+  private newestScope(): Scope | undefined {
+    return openScopes.findLast((scope) => scope.storage === this);
+  }
+
   getStore(): unknown {
-    return asyncContext.current.has(this) ? asyncContext.current.get(this) : this.open.at(-1)?.store;
+    return this.newestScope()?.store;
   }
 
   run(store: unknown, callback: AnyFunction, ...parameters: unknown[]): unknown {
-    const result = runWithStores(new Map(asyncContext.current).set(this, store), () => callback(...parameters));
-    if (!(result instanceof Promise)) {
-      return result;
+    const close = open([{ storage: this, store }]);
+    let result: unknown;
+    try {
+      result = callback(...parameters);
+    } finally {
+      if (!(result instanceof Promise)) {
+        close();
+      }
     }
-    const entry = { store };
-    this.open.push(entry);
-    return result.finally(() => {
-      this.open = this.open.filter((other) => other !== entry);
-    });
+    return result instanceof Promise ? result.finally(close) : result;
   }
 
   exit(callback: AnyFunction, ...parameters: unknown[]): unknown {
-    return runWithStores(new Map(asyncContext.current).set(this, undefined), () => callback(...parameters));
+    return this.run(undefined, callback, ...parameters);
   }
 
   enterWith(store: unknown): void {
-    this.open.splice(-1, 1, { store });
+    const scope = this.newestScope();
+    if (scope) {
+      scope.store = store;
+    } else {
+      open([{ storage: this, store }]);
+    }
   }
 
   disable(): void {
-    this.open = [];
+    openScopes = openScopes.filter((scope) => scope.storage !== this);
   }
 }
 
 class AsyncResource {
-  private stores: Stores = asyncContext.current;
+  private scopes = openScopes;
 
   static bind(callback: AnyFunction, _type?: string, thisValue?: unknown): AnyFunction {
     return new AsyncResource().bind(callback, thisValue);
   }
 
   bind(callback: AnyFunction, thisValue?: unknown): AnyFunction {
-    const stores = this.stores;
+    const run = this.runInAsyncScope.bind(this);
     return function (this: unknown, ...parameters) {
-      return runWithStores(stores, () => callback.apply(thisValue ?? this, parameters));
+      return run(callback, thisValue ?? this, ...parameters);
     };
   }
 
   runInAsyncScope(callback: AnyFunction, thisValue?: unknown, ...parameters: unknown[]): unknown {
-    return runWithStores(this.stores, () => callback.apply(thisValue, parameters));
+    const close = open(this.scopes.map((scope) => ({ ...scope })));
+    try {
+      return callback.apply(thisValue, parameters);
+    } finally {
+      close();
+    }
   }
 
   emitDestroy(): this {

@@ -55,7 +55,8 @@ export default {
   },
   connect: () => chooseDispatcher().connect(),
   upgrade: () => chooseDispatcher().upgrade(),
-  buildConnector: () => (_options: unknown, done: Done) => done(unsupported("open a raw connection (undici.buildConnector)")),
+  buildConnector: () => (_options: unknown, done: Done) =>
+    done(unsupported("open a raw connection (undici.buildConnector)")),
   getGlobalDispatcher: () => globalDispatcher,
   setGlobalDispatcher(dispatcher: dispatchers.Dispatcher): void {
     globalDispatcher = dispatcher;

@@ -1,6 +1,13 @@
 // The content of a request or a response, which becomes a web stream only if the program asks for one.
 
-import { type ByteSource, readAll, sourceOfBytes, sourceOfIterable, sourceOfStream, streamOfSource } from "./byte-source";
+import {
+  type ByteSource,
+  readAll,
+  sourceOfBytes,
+  sourceOfIterable,
+  sourceOfStream,
+  streamOfSource,
+} from "./byte-source";
 import { copyBytes, encodeText, viewBytes } from "./bytes";
 import type { FormEntry } from "./form-data";
 import { hasTag } from "./interface";

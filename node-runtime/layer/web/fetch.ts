@@ -91,7 +91,9 @@ function headersWithDefaults(request: Request): Map<string, string> {
 
 /** A header holds Latin-1, but servers write a location in UTF-8. */
 function readLocation(headers: Headers): string {
-  return headers.get("location")!.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+  return headers
+    .get("location")!
+    .replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 function responseContent({ method, signal }: Outgoing, incoming: Incoming, headers: Headers): BodyContent | null {

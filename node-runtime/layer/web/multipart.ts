@@ -15,7 +15,9 @@ export function encodeMultipart(form: Iterable<FormEntry>): { type: string; byte
       parts.push(encodeText(`${start}\r\n\r\n${normalizeLineEnds(value)}\r\n`));
     } else {
       const filename = value.name ? `; filename="${escapeName(value.name)}"` : "";
-      parts.push(encodeText(`${start}${filename}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`));
+      parts.push(
+        encodeText(`${start}${filename}\r\nContent-Type: ${value.type || "application/octet-stream"}\r\n\r\n`),
+      );
       parts.push(readBlob(value), encodeText("\r\n"));
     }
   }

@@ -165,7 +165,9 @@ function readSettings(init: RequestInit, inherited: Settings): Settings {
     }
     const allowed = ALLOWED_VALUES[name];
     if (allowed && !allowed.includes(value)) {
-      throw new TypeError(`Request constructor: ${value} is not an accepted type. Expected one of ${allowed.join(", ")}.`);
+      throw new TypeError(
+        `Request constructor: ${value} is not an accepted type. Expected one of ${allowed.join(", ")}.`,
+      );
     }
     settings[name] = name === "method" ? normalizeMethod(`${value}`) : value;
   }

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use encoding_rs::{CoderResult, Decoder, DecoderResult, Encoding};
 use rquickjs::{ArrayBuffer, Ctx, Exception, Function, Object, Result, TypedArray, Value};
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -27,11 +28,22 @@ pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
 /// Lends the bytes of a `Uint8Array`, or a string's in UTF-8. `work` must not run JavaScript.
 pub fn with_bytes<T>(data: &Value, work: impl FnOnce(&[u8]) -> T) -> Result<T> {
     if let Some(text) = data.as_string() {
-        return Ok(work(text.to_string_lossy()?.as_bytes()));
+        return Ok(work(&without_surrogates(text.clone().to_cstring()?.as_bytes())));
     }
     let array = TypedArray::<u8>::from_value(data.clone())?;
     // SAFETY: No JavaScript runs, and so nothing detaches or resizes the array, while its bytes are lent.
     Ok(work(unsafe { array.as_bytes() }.unwrap_or_default()))
+}
+
+/// QuickJS writes half of a surrogate pair as three bytes that are not UTF-8. U+FFFD has three bytes too.
+fn without_surrogates(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let mut mended = Cow::Borrowed(bytes);
+    for position in memchr::memchr_iter(0xed, bytes) {
+        if bytes[position + 1] >= 0xa0 {
+            mended.to_mut()[position..position + 3].copy_from_slice("\u{fffd}".as_bytes());
+        }
+    }
+    mended
 }
 
 fn encode_utf8<'js>(context: Ctx<'js>, text: Value<'js>) -> Result<ArrayBuffer<'js>> {

@@ -31,6 +31,10 @@ export const errors = {
   RequestAbortedError: defineError("AbortError", "UND_ERR_ABORTED", "Request aborted"),
   RequestRetryError: defineError("RequestRetryError", "UND_ERR_REQ_RETRY", "Request retry error"),
   ResponseError: defineError("ResponseError", "UND_ERR_RESPONSE", "Response Error"),
-  ResponseStatusCodeError: defineError("ResponseStatusCodeError", "UND_ERR_RESPONSE_STATUS_CODE", "Response Status Code Error"),
+  ResponseStatusCodeError: defineError(
+    "ResponseStatusCodeError",
+    "UND_ERR_RESPONSE_STATUS_CODE",
+    "Response Status Code Error",
+  ),
   SocketError: defineError("SocketError", "UND_ERR_SOCKET", "Socket error"),
 };
