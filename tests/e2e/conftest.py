@@ -2,7 +2,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, schema
+from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, author, schema
 from harness.files import Files
 from harness.mock import Mock
 from harness.services import Postgres
@@ -33,6 +33,22 @@ def bay(tmp_path):
 @pytest.fixture
 def files(bay):
     return Files(bay)
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """Builds a language's plugin in `tests/languages`, once."""
+    projects = {}
+
+    def build(language):
+        if language not in projects:
+            project = author.new(tmp_path_factory.mktemp("é projects"), "suite", language)
+            author.overlay(ROOT / "tests/languages" / language, project)
+            author.toolbay(project, "build")
+            projects[language] = project
+        return projects[language]
+
+    return build
 
 
 @pytest.fixture(scope="session")

@@ -15,21 +15,6 @@ from harness.author import ALL, languages
 pytestmark = pytest.mark.timeout(900)
 
 
-@pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    projects = {}
-
-    def build(language):
-        if language not in projects:
-            project = author.new(tmp_path_factory.mktemp("é projects"), "suite", language)
-            author.overlay(ROOT / "tests/languages" / language, project)
-            author.toolbay(project, "build")
-            projects[language] = project
-        return projects[language]
-
-    return build
-
-
 @pytest.fixture
 def serve(bay, built, language):
     shutil.copy(built(language) / "suite.wasm", bay.plugins)

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use toolbay_protocol::excerpt;
 use toolbay_protocol::request::Target;
 use toolbay_sandbox::contract::Stop;
-use toolbay_sandbox::{Binding, Caller, Fault, KeptCall, Operation, Outcome, Output};
+use toolbay_sandbox::{Binding, Caller, Ending, Fault, InstanceSlot, KeptCall, Operation, Outcome, Output};
 
 /// How long a guest has to return from a cancelled call, if it is to keep its instance.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
@@ -20,7 +20,7 @@ const LEAST_LISTING_TIME: Duration = Duration::from_secs(1);
 /// If it is dropped before the work has ended, the guest is told so, and goes on for a moment without its caller.
 struct CancelOnDrop {
     work: Option<BoxFuture<'static, Outcome>>,
-    cancelled: CancellationToken,
+    kept: KeptCall,
     revoked: CancellationToken,
 }
 
@@ -36,8 +36,7 @@ pub(super) async fn run(
         idle_limit: round.plugin.settings().idle.or(round.info.app.default_idle_limit),
         cancelled: CancellationToken::new(),
     };
-    let mut guard =
-        CancelOnDrop { work: None, cancelled: kept.cancelled.clone(), revoked: round.info.access.revoked().clone() };
+    let mut guard = CancelOnDrop { work: None, kept: kept.clone(), revoked: round.info.access.revoked().clone() };
     let work = call_and_list(binding, kept, operation, round, timeout);
     let outcome = guard.work.insert(Box::pin(work)).await;
     guard.work = None;
@@ -81,12 +80,20 @@ async fn call_and_list(
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         let Some(work) = self.work.take() else { return };
-        self.cancelled.cancel();
+        self.kept.cancelled.cancel();
         if !std::thread::panicking()
             && let Ok(runtime) = Handle::try_current()
         {
-            runtime.spawn(self.revoked.clone().run_until_cancelled_owned(tokio::time::timeout(TIME_TO_STOP, work)));
+            runtime.spawn(give_time_to_stop(work, self.kept.slot.clone(), self.revoked.clone()));
         }
+    }
+}
+
+async fn give_time_to_stop(mut work: BoxFuture<'static, Outcome>, slot: Arc<InstanceSlot>, revoked: CancellationToken) {
+    tokio::select! {
+        biased;
+        () = revoked.cancelled() => slot.end(Ending::Revoked),
+        _ = tokio::time::timeout(TIME_TO_STOP, &mut work) => {}
     }
 }
 
