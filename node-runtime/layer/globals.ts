@@ -7,6 +7,12 @@ import { unsupportedFunction } from "./unsupported";
 
 const LAZY_GLOBALS: Record<string, () => unknown> = {
   Buffer: () => require("node:buffer").Buffer,
+  CompressionStream: () => require("./zlib/web-streams").CompressionStream,
+  DecompressionStream: () => require("./zlib/web-streams").DecompressionStream,
+  crypto: () => require("./crypto/web-crypto").crypto,
+  Crypto: () => require("./crypto/web-crypto").Crypto,
+  CryptoKey: () => require("./crypto/crypto-key").CryptoKey,
+  SubtleCrypto: () => require("./crypto/subtle").SubtleCrypto,
   console: () => require("node:console"),
   navigator: () => ({ userAgent: "Node.js/22", platform: "linux", language: "en-US", hardwareConcurrency: 1 }),
   performance: () => require("node:perf_hooks").performance,

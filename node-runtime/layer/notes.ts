@@ -9,3 +9,8 @@ export function note(text: string): void {
 export function noteIfFailed(text: string): void {
   host.note(text, true);
 }
+
+/** Adds the line only if the call's arguments or its result have `name` in them. */
+export function noteIfNamed(name: string, text: string): void {
+  host.noteIfNamed(name.toWellFormed(), text.toWellFormed());
+}

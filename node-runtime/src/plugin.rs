@@ -60,6 +60,12 @@ impl tools::Guest for Plugin {
         }
         let result = call("tools/call", &name_and_arguments(name, &arguments))?;
         let mut output = mcp::tool_output(result).map_err(Stop::Failed)?;
+        notes::show_if_named_in(&arguments);
+        for block in &output.content {
+            if let Content::Text(text) = block {
+                notes::show_if_named_in(text);
+            }
+        }
         for note in notes::take(output.is_error) {
             let has_note = |block: &Content| matches!(block, Content::Text(text) if text.contains(&note));
             if !output.content.iter().any(has_note) {

@@ -1,0 +1,49 @@
+// Says why a path is out of reach, and which grant would change that.
+
+import { homedir } from "node:os";
+import { isWithin } from "./volume";
+
+/** The host grants nothing in these. */
+const SYSTEM_FOLDERS = ["/proc", "/sys", "/dev"];
+/** Where in the home folder the host keeps its own files. It grants nothing in or around them. */
+const HOST_FOLDERS = [".config/toolbay", ".local/share/toolbay", ".cache/toolbay"];
+
+/** The host's advice, with `{}` for the flags. It is read before the server can change its environment. */
+const HOW_TO_GRANT = process.env.TOOLBAY_GRANT;
+/** Without a folder at its own path, the server is not told the user's home, and sees a made-up one. */
+const MADE_UP_HOME = "/home/user";
+
+export function canBeGranted(folder: string): boolean {
+  if (SYSTEM_FOLDERS.some((system) => isWithin(folder, system))) {
+    return false;
+  }
+  const hostFolders = HOST_FOLDERS.map((own) => `${homedir()}/${own}`);
+  return !hostFolders.some((own) => isWithin(folder, own) || isWithin(own, folder));
+}
+
+/** The command that grants `folder`, or why there is none. */
+export function howToGrant(access: "read" | "write", folder: string): string {
+  if (!canBeGranted(folder)) {
+    return `${folder} cannot be granted, so point the server to another folder.\n${command(access, "DIR")}`;
+  }
+  if (homedir() === MADE_UP_HOME && isWithin(folder, MADE_UP_HOME)) {
+    // Once this is granted, the server learns the real home, and looks there.
+    return command(access, `~/${quoted(folder.slice(MADE_UP_HOME.length + 1))}`);
+  }
+  return command(access, quoted(folder));
+}
+
+/** The command that grants a folder of the user's choice. */
+export function howToGrantAnother(): string {
+  return command("write", "DIR");
+}
+
+function command(access: "read" | "write", word: string): string {
+  return HOW_TO_GRANT?.replace("{}", () => `--${access} ${word}`) ?? "";
+}
+
+/** Makes a path one word for a shell. */
+function quoted(path: string): string {
+  const printable = path.replace(/\p{Cc}/gu, "?");
+  return /^[\w@%+=:,./-]+$/.test(printable) ? printable : `'${printable.replaceAll("'", "'\\''")}'`;
+}

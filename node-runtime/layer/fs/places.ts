@@ -1,0 +1,110 @@
+// Decides which volume a path is in, and whether it may be changed.
+//
+// What is neither the package's nor granted is in memory. That volume has /tmp, which can be written, and the empty
+// folders that lead to the grants, to the home folder and to the working directory.
+
+import { homedir } from "node:os";
+import { dirname } from "node:path";
+import { note, noteIfFailed } from "../notes";
+import { canBeGranted, howToGrant, howToGrantAnother } from "./advice";
+import { GrantedFolder } from "./disk";
+import { failure, isFailure } from "./errors";
+import { MemoryVolume } from "./memory";
+import { PACKAGE_FOLDER, packageVolume } from "./package";
+import { type Facts, isWithin, type Volume, type WritableVolume } from "./volume";
+
+const TEMPORARY_FOLDER = "/tmp";
+
+let outside: { grants: GrantedFolder[]; memory: MemoryVolume } | undefined;
+
+/** Most servers read only their own files, and so never make the host open their grants. */
+function outsideThePackage(): NonNullable<typeof outside> {
+  if (!outside) {
+    outside = { grants: GrantedFolder.all(), memory: new MemoryVolume() };
+    const grantedPaths = outside.grants.map((grant) => grant.path);
+    for (const path of [TEMPORARY_FOLDER, PACKAGE_FOLDER, homedir(), process.cwd(), ...grantedPaths]) {
+      outside.memory.addFolders(path);
+    }
+  }
+  return outside;
+}
+
+export function volumeOf(path: string): Volume {
+  if (isWithin(path, PACKAGE_FOLDER)) {
+    return packageVolume;
+  }
+  const { grants, memory } = outsideThePackage();
+  return grants.find((grant) => isWithin(path, grant.path)) ?? memory;
+}
+
+/** Whether the path is in the instance's own /tmp, which the user cannot see. */
+export function isPrivate(path: string): boolean {
+  return isWithin(path, TEMPORARY_FOLDER) && volumeOf(path) instanceof MemoryVolume;
+}
+
+export function isWritable(path: string): boolean {
+  const volume = volumeOf(path);
+  return volume instanceof GrantedFolder ? volume.isWritable : isPrivate(path);
+}
+
+/** The volume in which to change `path`. A refusal advises a grant of `folder`. */
+export function volumeToChange(path: string, folder = dirname(path)): WritableVolume {
+  const volume = volumeOf(path);
+  if (isWritable(path)) {
+    return volume as WritableVolume;
+  }
+  const isOwnFile = volume === packageVolume;
+  const advice = isOwnFile
+    ? `The package's own files are read-only, so point the server to another folder.\n${howToGrantAnother()}`
+    : howToGrant("write", folder);
+  const refusal = `The sandbox did not let the server write ${path}.\n${advice}`.trimEnd();
+  // A server may hide the error, and the user must still learn that nothing was saved. A lost log is no such loss.
+  if (isLog(path)) {
+    noteIfFailed(refusal);
+  } else {
+    note(refusal);
+  }
+  throw failure(isOwnFile ? "EROFS" : "EACCES", advice.trimEnd());
+}
+
+export function isLog(path: string): boolean {
+  return /\.log(\.[\w-]+)*$|[/._-]logs?(\/|$)/i.test(path);
+}
+
+/** Runs an operation that reads `path`. If it is missing for want of a grant, a call that then fails says so. */
+export function reading<T>(path: string, operation: (volume: Volume) => T): T {
+  const volume = volumeOf(path);
+  try {
+    return operation(volume);
+  } catch (thrown) {
+    if (volume instanceof MemoryVolume && isFailure(thrown, "ENOENT")) {
+      noteMissingGrant(path);
+    }
+    throw thrown;
+  }
+}
+
+function noteMissingGrant(path: string): void {
+  // Servers look for hidden files and the system's as a matter of course, and do without them.
+  if (/\/\.|^\/(etc|usr|run|var\/run|bin|lib)(\/|$)/.test(path)) {
+    return;
+  }
+  const looksLikeFile = /\.\w+$/.test(path);
+  const folder = looksLikeFile ? dirname(path) : path;
+  if (canBeGranted(folder)) {
+    const advice = howToGrant("read", folder);
+    noteIfFailed(`The server looked for ${path}, which is in no granted folder.\n${advice}`.trimEnd());
+  }
+}
+
+/** Describes what is at a path, if anything is. */
+export function factsIfPresent(path: string, follow: boolean): Facts | undefined {
+  try {
+    return volumeOf(path).describe(path, follow);
+  } catch (thrown) {
+    if (isFailure(thrown, "ENOENT", "ENOTDIR")) {
+      return undefined;
+    }
+    throw thrown;
+  }
+}
