@@ -6,6 +6,7 @@ import timers from "./modules/timers";
 import { unsupportedFunction } from "./unsupported";
 
 const LAZY_GLOBALS: Record<string, () => unknown> = {
+  Atomics: () => require("./util/atomics").Atomics,
   Buffer: () => require("node:buffer").Buffer,
   CompressionStream: () => require("./zlib/web-streams").CompressionStream,
   DecompressionStream: () => require("./zlib/web-streams").DecompressionStream,
