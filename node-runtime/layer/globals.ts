@@ -23,6 +23,37 @@ const LAZY_GLOBALS: Record<string, () => unknown> = {
   },
 };
 
+/** The web's globals, by the file in web/ that exports them. */
+const WEB_GLOBALS: Record<string, string[]> = {
+  abort: ["AbortController", "AbortSignal"],
+  blob: ["Blob", "File"],
+  event: ["CustomEvent", "Event", "MessageEvent"],
+  "event-target": ["EventTarget"],
+  fetch: ["fetch"],
+  "form-data": ["FormData"],
+  headers: ["Headers"],
+  "message-channel": ["BroadcastChannel", "MessageChannel", "MessagePort"],
+  request: ["Request"],
+  response: ["Response"],
+  streams: [
+    ...["ReadableStream", "ReadableStreamDefaultController", "ReadableStreamDefaultReader"],
+    ...["ReadableByteStreamController", "ReadableStreamBYOBReader", "ReadableStreamBYOBRequest"],
+    ...["WritableStream", "WritableStreamDefaultController", "WritableStreamDefaultWriter"],
+    ...["TransformStream", "TransformStreamDefaultController", "ByteLengthQueuingStrategy", "CountQueuingStrategy"],
+  ],
+  "transform-streams": ["CompressionStream", "DecompressionStream", "TextDecoderStream", "TextEncoderStream"],
+  url: ["URL"],
+  "url-search-params": ["URLSearchParams"],
+  websocket: ["WebSocket"],
+};
+
+for (const [file, names] of Object.entries(WEB_GLOBALS)) {
+  const path = `web/${file}`;
+  for (const name of names) {
+    LAZY_GLOBALS[name] = () => require(path)[name];
+  }
+}
+
 export function installGlobals(): void {
   Object.assign(globalThis, {
     global: globalThis,

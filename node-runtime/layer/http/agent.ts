@@ -19,7 +19,6 @@ export interface AgentOptions {
 class PlainAgent extends EventEmitter {
   static defaultMaxSockets = Infinity;
 
-  // These are assigned and not defined, because subclasses put accessors in their place.
   declare defaultPort: number;
   declare protocol: string;
   declare options: AgentOptions;

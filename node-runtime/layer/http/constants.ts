@@ -1,1 +1,7 @@
-export { maxHeaderSize, METHODS, STATUS_CODES } from "unenv/node/internal/http/constants";
+interface Constants {
+  maxHeaderSize: number;
+  METHODS: string[];
+  STATUS_CODES: Record<number, string | undefined>;
+}
+
+export const { maxHeaderSize, METHODS, STATUS_CODES }: Constants = require("unenv/node/internal/http/constants");

@@ -13,7 +13,6 @@ const SINGLE_HEADERS = new Set(
 );
 
 class Message extends Readable {
-  // These are assigned and not defined, because frameworks put accessors in their place.
   declare socket: Socket;
   declare complete: boolean;
   declare aborted: boolean;

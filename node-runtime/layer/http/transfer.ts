@@ -19,6 +19,18 @@ export interface Incoming extends ResponseHead {
   body: ByteSource;
 }
 
+export type Send = (outgoing: Outgoing) => Promise<Incoming>;
+
+/** Under this key, a dispatcher of `undici` has its own way to send, which may add timeouts or retries. */
+export const SEND_REQUEST = Symbol("sendRequest");
+export const GLOBAL_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
+
+/** A dispatcher of any other kind needs raw connections, so it is passed over. */
+export function senderOf(dispatcher: unknown): Send {
+  const chosen = dispatcher ?? (globalThis as Record<symbol, unknown>)[GLOBAL_DISPATCHER];
+  return (chosen as { [SEND_REQUEST]?: Send } | undefined)?.[SEND_REQUEST] ?? transfer;
+}
+
 /** Stops listening to a signal once nothing can read the response any more. */
 let abandoned: FinalizationRegistry<() => void> | undefined;
 

@@ -17,6 +17,7 @@ const buffer = {
   constants: { MAX_LENGTH: library.kMaxLength, MAX_STRING_LENGTH },
   atob,
   btoa,
+  resolveObjectURL: (url: string) => require("../web/object-urls").resolveObjectURL(url),
   isUtf8: (input: Uint8Array) => text.makeDecoder("utf-8", true, true)(bytesOf(input), true) !== undefined,
   isAscii: (input: Uint8Array) => bytesOf(input).every((byte) => byte < 0x80),
 };

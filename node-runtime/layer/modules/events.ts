@@ -15,7 +15,8 @@ Object.assign(EventEmitter, {
   // The limit only brings a warning about a possible leak.
   setMaxListeners() {},
   getMaxListeners: () => EventEmitter.defaultMaxListeners,
-  getEventListeners: (emitter: Partial<NodeEmitter>, name: string) => emitter.listeners?.(name) ?? [],
+  getEventListeners: (emitter: Partial<NodeEmitter>, name: string) =>
+    emitter.listeners?.(name) ?? require("../web/event-target").callbacksOf(emitter, name),
   on: (...parameters: unknown[]) => helpers().on(...parameters),
   once: (...parameters: unknown[]) => helpers().once(...parameters),
   addAbortListener: (...parameters: unknown[]) => helpers().addAbortListener(...parameters),

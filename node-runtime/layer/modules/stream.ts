@@ -16,15 +16,8 @@ Object.assign(Stream.Writable, {
   toWeb: (stream: NodeStream.Writable) => adapters().writableToWeb(stream),
 });
 Object.assign(Stream.Duplex, {
-  fromWeb: ({ readable, writable }: TransformStream) =>
-    Stream.Duplex.from({
-      readable: adapters().readableFromWeb(readable),
-      writable: adapters().writableFromWeb(writable),
-    }),
-  toWeb: (stream: NodeStream.Duplex) => ({
-    readable: adapters().readableToWeb(stream),
-    writable: adapters().writableToWeb(stream),
-  }),
+  fromWeb: (pair: TransformStream, options?: object) => adapters().duplexFromWeb(pair, options),
+  toWeb: (stream: NodeStream.Duplex) => adapters().duplexToWeb(stream),
 });
 
 export default Stream;

@@ -4,6 +4,7 @@ import type { Writable } from "node:stream";
 import * as dispatchers from "../http/undici/dispatchers";
 import { errors } from "../http/undici/errors";
 import type { RequestOptions } from "../http/undici/request";
+import { GLOBAL_DISPATCHER } from "../http/transfer";
 import { unsupported } from "../unsupported";
 import { File } from "../web/blob";
 import { MessageEvent } from "../web/event";
@@ -18,7 +19,12 @@ import { WebSocket } from "../web/websocket";
 type Options = RequestOptions & { dispatcher?: dispatchers.Dispatcher };
 type Done = (error: unknown, value?: unknown) => void;
 
-let globalDispatcher: dispatchers.Dispatcher = new dispatchers.Agent();
+const shared = globalThis as unknown as Record<symbol, unknown>;
+
+function getGlobalDispatcher(): unknown {
+  shared[GLOBAL_DISPATCHER] ??= new dispatchers.Agent();
+  return shared[GLOBAL_DISPATCHER];
+}
 
 /** The target is a URL, its text, or an object with its parts. */
 function withTarget(target: unknown, options?: Options): Options {
@@ -30,7 +36,7 @@ function withTarget(target: unknown, options?: Options): Options {
 /** A dispatcher of the program's own kind needs raw connections, so the global one takes its place. */
 function chooseDispatcher(options?: Options): dispatchers.Dispatcher {
   const isOurs = (dispatcher: unknown) => dispatcher instanceof dispatchers.Dispatcher;
-  return [options?.dispatcher, globalDispatcher].find(isOurs) ?? new dispatchers.Agent();
+  return [options?.dispatcher, getGlobalDispatcher()].find(isOurs) ?? new dispatchers.Agent();
 }
 
 export default {
@@ -56,9 +62,9 @@ export default {
   connect: () => chooseDispatcher().connect(),
   upgrade: () => chooseDispatcher().upgrade(),
   buildConnector: () => (_options: unknown, done: Done) => done(unsupported("open a raw connection (undici.buildConnector)")),
-  getGlobalDispatcher: () => globalDispatcher,
+  getGlobalDispatcher,
   setGlobalDispatcher(dispatcher: dispatchers.Dispatcher): void {
-    globalDispatcher = dispatcher;
+    shared[GLOBAL_DISPATCHER] = dispatcher;
   },
   /** The globals are these very classes already. */
   install(): void {},

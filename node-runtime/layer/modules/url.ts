@@ -1,8 +1,9 @@
-import legacy from "unenv/node/url";
 import { toWellFormed } from "../web/interface";
 import { URL } from "../web/url";
 import { urlParser } from "../web/url-parser";
 import { URLSearchParams } from "../web/url-search-params";
+
+const legacy: object = require("unenv/node/url").default;
 
 export default {
   ...legacy,

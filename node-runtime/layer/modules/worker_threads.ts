@@ -7,10 +7,12 @@ const workerThreads = {
   parentPort: null,
   workerData: null,
   Worker: unsupportedFunction("start a thread (Worker of node:worker_threads)"),
+  receiveMessageOnPort: (port: unknown) => require("../web/message-channel").receiveMessageOnPort(port),
   markAsUncloneable() {},
   markAsUntransferable() {},
 };
 defineLazily(workerThreads, {
+  BroadcastChannel: () => globalThis.BroadcastChannel,
   MessageChannel: () => globalThis.MessageChannel,
   MessagePort: () => globalThis.MessagePort,
 });

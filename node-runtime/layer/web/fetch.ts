@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "../http/constants";
-import { abortReason, type Incoming, type Outgoing, transfer } from "../http/transfer";
+import { abortReason, type Incoming, type Outgoing, type Send, senderOf } from "../http/transfer";
 import type { AbortSignal } from "./abort";
 import { contentOf } from "./body";
 import { BodyContent } from "./body-content";
@@ -22,19 +22,19 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
     if (url.protocol !== "https:" && url.protocol !== "http:") {
       return (require("./local-fetch") as typeof import("./local-fetch")).fetchLocally(url);
     }
-    return await fetchFromNetwork(request);
+    return await fetchFromNetwork(request, senderOf(init?.dispatcher));
   } catch (cause) {
     throw explain("fetch failed", cause, signal);
   }
 }
 
-async function fetchFromNetwork(request: Request): Promise<Response> {
+async function fetchFromNetwork(request: Request, send: Send): Promise<Response> {
   const { url, settings, signal } = stateOf(request);
   const content = contentOf(request);
   const body = content?.fixedBytes ? await content.takeBytes() : (content?.take() ?? null);
   let outgoing: Outgoing = { method: settings.method, url, headers: headersWithDefaults(request), body, signal };
   for (let redirects = 0; ; redirects++) {
-    const incoming = await transfer(outgoing);
+    const incoming = await send(outgoing);
     const headers = frozenHeaders(incoming.headers);
     const isRedirect = REDIRECT_STATUSES.includes(incoming.status) && settings.redirect !== "manual";
     if (!isRedirect || (settings.redirect === "follow" && !headers.has("location"))) {

@@ -36,6 +36,7 @@ export interface RequestInit extends Partial<Settings> {
   body?: unknown;
   signal?: AbortSignal | null;
   duplex?: string;
+  dispatcher?: unknown;
 }
 
 interface RequestState {

@@ -2,7 +2,6 @@
 
 import { encodeText } from "./bytes";
 import { defineInterface, withCode } from "./interface";
-import { type ReadableStream, TransformStream, type WritableStream } from "./streams";
 
 interface Ends {
   readable: ReadableStream;
@@ -116,6 +115,6 @@ function wrapZlib(factories: typeof COMPRESSORS | typeof DECOMPRESSORS, format: 
     throw withCode(new TypeError(`The argument 'format' is invalid. Received '${format}'`), "ERR_INVALID_ARG_VALUE");
   }
   const zlib = require("node:zlib") as typeof import("node:zlib");
-  const { duplexToWeb } = require("./stream-adapters") as typeof import("./stream-adapters");
+  const { duplexToWeb } = require("../streams/web-adapters") as typeof import("../streams/web-adapters");
   return duplexToWeb(zlib[factories[format as keyof typeof factories]]());
 }

@@ -5,9 +5,11 @@ use rquickjs::{Ctx, Exception, Object, Result};
 pub fn load<'js>(context: Ctx<'js>, area: String) -> Result<Object<'js>> {
     let exports = Object::new(context.clone())?;
     match area.as_str() {
+        "http" => super::http::define(&context, &exports)?,
         "loading" => super::loading::define(&context, &exports)?,
         "process" => super::process::define(&context, &exports)?,
         "text" => super::text::define(&context, &exports)?,
+        "url" => super::url::define(&context, &exports)?,
         _ => return Err(Exception::throw_reference(&context, &format!("the runtime has no area {area}"))),
     }
     Ok(exports)

@@ -3,27 +3,33 @@
 import { EventEmitter } from "node:events";
 import type { Writable } from "node:stream";
 import { unsupported } from "../../unsupported";
+import { URL } from "../../web/url";
+import { type Send, SEND_REQUEST, senderOf, transfer } from "../transfer";
+import * as policies from "./policies";
 import type { RequestOptions, ResponseData } from "./request";
 
 type Done = (error: unknown, value?: unknown) => void;
 
-/** What one of this file's interceptors gives: options that apply to each request. */
-type Interceptor = ((dispatch: unknown) => unknown) & { defaults?: RequestOptions };
+/** An interceptor of this file's has a policy, and a program's own has none. */
+type Interceptor = policies.OwnInterceptor & { policy?: (send: Send) => Send };
+
+/** Where a client or a pool sends a request that names no origin. */
+const origins = new WeakMap<object, URL | undefined>();
 
 export class Dispatcher extends EventEmitter {
   closed = false;
   destroyed = false;
-  #defaults: RequestOptions;
+  [SEND_REQUEST]: Send;
 
-  constructor(options?: RequestOptions | string) {
+  constructor(options?: policies.Limits | string | null) {
     super();
-    const { origin, headersTimeout, bodyTimeout, maxRedirections } = typeof options === "object" ? (options ?? {}) : {};
-    this.#defaults = { origin, headersTimeout, bodyTimeout, maxRedirections };
+    const limits = typeof options === "object" ? { ...options } : {};
+    this[SEND_REQUEST] = policies.withRedirects(policies.withTimeouts(transfer, limits), limits);
   }
 
   request(options: RequestOptions, done?: Done): Promise<ResponseData> | undefined {
     const { request } = require("./request") as typeof import("./request");
-    return settle(request({ ...this.#defaults, ...options }), done);
+    return settle(request({ ...options, origin: options.origin ?? origins.get(this) }, this[SEND_REQUEST]), done);
   }
 
   stream(options: RequestOptions, open: (head: object) => Writable, done?: Done): Promise<object> | undefined {
@@ -36,8 +42,12 @@ export class Dispatcher extends EventEmitter {
   }
 
   compose(...given: (Interceptor | Interceptor[])[]): Dispatcher {
-    const added = given.flat().map((interceptor) => interceptor?.defaults);
-    return new Dispatcher(Object.assign({}, this.#defaults, ...added));
+    const composed = wrap(new Dispatcher(), this, this[SEND_REQUEST]);
+    for (const interceptor of given.flat().filter(Boolean)) {
+      const inner = composed[SEND_REQUEST];
+      composed[SEND_REQUEST] = interceptor.policy?.(inner) ?? policies.withOwnInterceptor(inner, interceptor);
+    }
+    return composed;
   }
 
   dispatch(): never {
@@ -64,15 +74,16 @@ export class Dispatcher extends EventEmitter {
 }
 
 export class Client extends Dispatcher {
-  constructor(origin: unknown, options?: RequestOptions) {
-    super({ ...options, origin });
+  constructor(origin: unknown, options?: policies.Limits) {
+    super(options);
+    origins.set(this, new URL(origin));
   }
 }
 
 export class Pool extends Client {}
 
 export class BalancedPool extends Client {
-  constructor(origins: unknown, options?: RequestOptions) {
+  constructor(origins: unknown, options?: policies.Limits) {
     super([origins].flat()[0], options);
   }
 }
@@ -83,20 +94,32 @@ export class ProxyAgent extends Dispatcher {}
 
 export class EnvHttpProxyAgent extends Dispatcher {}
 
-export class RetryAgent extends Dispatcher {}
-
-function interceptorWith(defaults: RequestOptions): Interceptor {
-  return Object.assign((dispatch: unknown) => dispatch, { defaults });
+export class RetryAgent extends Dispatcher {
+  constructor(inner: Dispatcher, options?: policies.RetryOptions) {
+    super();
+    wrap(this, inner, policies.withRetries(senderOf(inner), options));
+  }
 }
 
 export const interceptors = {
-  redirect: (options?: RequestOptions) => interceptorWith({ maxRedirections: options?.maxRedirections }),
-  responseError: () => interceptorWith({ throwOnError: true }),
-  cache: () => interceptorWith({}),
-  dns: () => interceptorWith({}),
-  dump: () => interceptorWith({}),
-  retry: () => interceptorWith({}),
+  redirect: (limits: policies.Limits = {}) => interceptorOf((send) => policies.withRedirects(send, limits)),
+  responseError: () => interceptorOf(policies.withStatusErrors),
+  retry: (options?: policies.RetryOptions) => interceptorOf((send) => policies.withRetries(send, options)),
+  // These two only save time.
+  cache: () => interceptorOf((send) => send),
+  dns: () => interceptorOf((send) => send),
 };
+
+function interceptorOf(policy: (send: Send) => Send): Interceptor {
+  const passOn: policies.OwnInterceptor = (dispatch) => dispatch;
+  return Object.assign(passOn, { policy });
+}
+
+function wrap(outer: Dispatcher, inner: Dispatcher, send: Send): Dispatcher {
+  origins.set(outer, origins.get(inner));
+  outer[SEND_REQUEST] = send;
+  return outer;
+}
 
 /** Each of undici's functions takes a callback, or else gives a promise. */
 function settle<Value>(promise: Promise<Value>, done: Done | undefined): Promise<Value> | undefined {

@@ -1,18 +1,16 @@
 // `undici.request`, which unlike `fetch` adds no headers and decompresses nothing.
 
-import { AbortController, AbortSignal } from "../../web/abort";
+import { AbortController, type AbortSignal } from "../../web/abort";
 import { extractContent } from "../../web/body-content";
-import type { ByteSource } from "../../web/byte-source";
-import { frozenHeaders, Headers, headersToSend } from "../../web/headers";
-import { REDIRECT_STATUSES } from "../../web/response";
 import { URL } from "../../web/url";
 import { URLSearchParams } from "../../web/url-search-params";
-import { redirectRequest } from "../redirect";
-import { type Incoming, type Outgoing, transfer } from "../transfer";
+import type { Outgoing, Send } from "../transfer";
 import { errors } from "./errors";
+import { groupHeaders, readHeaders, spreadValues } from "./header-forms";
+import { type Limits, withRedirects, withStatusErrors, withTimeouts } from "./policies";
 import { ResponseBody } from "./response-body";
 
-export interface RequestOptions {
+export interface RequestOptions extends Limits {
   origin?: unknown;
   path?: string;
   query?: Record<string, unknown>;
@@ -20,9 +18,6 @@ export interface RequestOptions {
   headers?: unknown;
   body?: unknown;
   signal?: AbortSignal | NodeJS.EventEmitter | null;
-  headersTimeout?: number;
-  bodyTimeout?: number;
-  maxRedirections?: number;
   throwOnError?: boolean;
   opaque?: unknown;
 }
@@ -36,48 +31,38 @@ export interface ResponseData {
   context: object;
 }
 
-export async function request(options: RequestOptions): Promise<ResponseData> {
-  const controller = new AbortController();
-  const limited = <Value>(work: Promise<Value>, milliseconds: number | undefined, Timeout: new () => Error) => {
-    const timer = milliseconds ? setTimeout(() => controller.abort(new Timeout()), milliseconds) : undefined;
-    return work.finally(() => clearTimeout(timer));
-  };
-  const outgoing = await prepare(options, combineSignals(controller, options.signal));
-  const sent = followRedirects(outgoing, options.maxRedirections ?? 0);
-  const { status, headers, body } = await limited(sent, options.headersTimeout, errors.HeadersTimeoutError);
-  if (options.throwOnError && status >= 400) {
-    body.cancel();
-    const error = new errors.ResponseStatusCodeError(`Response status code ${status}`);
-    throw Object.assign(error, { status, statusCode: status, headers: groupHeaders(headers) });
+export async function request(options: RequestOptions, sendPlainly: Send): Promise<ResponseData> {
+  let send = withRedirects(withTimeouts(sendPlainly, options), options);
+  if (options.throwOnError) {
+    send = withStatusErrors(send);
   }
-  const source: ByteSource = {
-    read: () => limited(body.read(), options.bodyTimeout, errors.BodyTimeoutError),
-    cancel: body.cancel,
-  };
+  const { status, headers, body } = await send(await prepare(options));
   return {
     statusCode: status,
     headers: groupHeaders(headers),
     trailers: {},
     opaque: options.opaque ?? null,
-    body: new ResponseBody(source, headers),
+    body: new ResponseBody(body, headers),
     context: {},
   };
 }
 
-function combineSignals(controller: AbortController, given: RequestOptions["signal"]): AbortSignal {
-  if (given instanceof AbortSignal) {
-    return AbortSignal.any([controller.signal, given]);
+/** An emitter of the event `abort` may stand for a signal. */
+function readSignal(given: RequestOptions["signal"]): AbortSignal | null {
+  if (!given || "aborted" in given) {
+    return given ?? null;
   }
-  given?.once("abort", () => controller.abort(new errors.RequestAbortedError()));
+  const controller = new AbortController();
+  given.once("abort", () => controller.abort(new errors.RequestAbortedError()));
   return controller.signal;
 }
 
-async function prepare(options: RequestOptions, signal: AbortSignal): Promise<Outgoing> {
+async function prepare(options: RequestOptions): Promise<Outgoing> {
   const url = new URL(new URL(options.origin).origin + (options.path ?? "/"));
   if (options.query) {
     url.search = new URLSearchParams(spreadValues(Object.entries(options.query))).toString().replaceAll("+", "%20");
   }
-  const headers = headersToSend(new Headers(spreadValues(headerPairs(options.headers))));
+  const headers = readHeaders(options.headers);
   let body: Outgoing["body"] = null;
   if (options.body !== undefined && options.body !== null) {
     const { content, type } = extractContent(options.body);
@@ -86,39 +71,5 @@ async function prepare(options: RequestOptions, signal: AbortSignal): Promise<Ou
       headers.set("content-type", type);
     }
   }
-  return { method: options.method ?? (body ? "PUT" : "GET"), url, headers, body, signal };
-}
-
-async function followRedirects(outgoing: Outgoing, remaining: number): Promise<Incoming> {
-  const incoming = await transfer(outgoing);
-  const isFollowed = remaining > 0 && REDIRECT_STATUSES.includes(incoming.status);
-  const location = isFollowed ? frozenHeaders(incoming.headers).get("location") : null;
-  if (location === null) {
-    return incoming;
-  }
-  incoming.body.cancel();
-  return followRedirects(redirectRequest(outgoing, incoming.status, new URL(location, outgoing.url)), remaining - 1);
-}
-
-function headerPairs(headers: unknown): [string, unknown][] {
-  if (Array.isArray(headers) && !Array.isArray(headers[0])) {
-    return headers.flatMap((name, index): [string, unknown][] => (index % 2 === 0 ? [[name, headers[index + 1]]] : []));
-  }
-  const given = (headers ?? {}) as object;
-  return Symbol.iterator in given ? [...(given as Iterable<[string, unknown]>)] : Object.entries(given);
-}
-
-/** Gives a pair for each item of a value that is a list, and none for a value that is undefined. */
-function spreadValues(pairs: [string, unknown][]): [string, unknown][] {
-  const given = pairs.filter(([, value]) => value !== undefined);
-  return given.flatMap(([name, value]) => [value].flat().map((item): [string, unknown] => [name, item ?? ""]));
-}
-
-function groupHeaders(list: string[]): Record<string, string | string[]> {
-  const headers = new Map<string, string | string[]>();
-  for (let index = 0; index < list.length; index += 2) {
-    const earlier = headers.get(list[index]);
-    headers.set(list[index], earlier === undefined ? list[index + 1] : [earlier, list[index + 1]].flat());
-  }
-  return Object.fromEntries(headers);
+  return { method: options.method ?? (body ? "PUT" : "GET"), url, headers, body, signal: readSignal(options.signal) };
 }

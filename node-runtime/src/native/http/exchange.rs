@@ -121,7 +121,9 @@ impl Exchange {
     }
 
     pub fn has_handles(&self) -> bool {
-        self.upload.is_some() || self.pending_response.is_some() || self.download.as_ref().is_some_and(Download::is_open)
+        self.upload.is_some()
+            || self.pending_response.is_some()
+            || self.download.as_ref().is_some_and(Download::is_open)
     }
 
     /// Whether a body is on its way that nobody is waiting for.

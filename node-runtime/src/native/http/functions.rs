@@ -4,6 +4,7 @@ use super::download::Chunk;
 use super::exchange::Exchange;
 use super::open_exchanges;
 use super::request::RequestHead;
+use crate::native::text::with_bytes;
 use rquickjs::class::{JsClass, Readable, Trace, Tracer};
 use rquickjs::function::Constructor;
 use rquickjs::{Class, Ctx, Function, IntoJs, JsLifetime, Object, Result, TypedArray, Value};
@@ -55,10 +56,8 @@ fn start<'js>(context: Ctx<'js>, head: RequestHead) -> Result<Handle<'js>> {
     Class::instance(context, ExchangeObject(exchange))
 }
 
-fn write<'js>(context: Ctx<'js>, handle: Handle<'js>, bytes: TypedArray<'js, u8>) -> Result<usize> {
-    // SAFETY: No JavaScript runs while the bytes are borrowed.
-    let bytes = unsafe { bytes.as_bytes() }.unwrap_or_default();
-    let written = exchange_of(&handle).borrow_mut().write(bytes);
+fn write<'js>(context: Ctx<'js>, handle: Handle<'js>, bytes: Value<'js>) -> Result<usize> {
+    let written = with_bytes(&bytes, |bytes| exchange_of(&handle).borrow_mut().write(bytes))?;
     written.map_err(|failure| failure.throw(&context))
 }
 

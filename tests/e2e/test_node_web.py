@@ -1,0 +1,15 @@
+"""The web's classes and `fetch` behave as Node's do. The scripts are in tests/node/web."""
+
+import pytest
+from harness.web_scripts import assert_prints_as_in_node, lines_in_toolbay
+
+
+@pytest.mark.parametrize("script", ["urls", "events", "bodies", "fetch"])
+def test_a_script_prints_what_it_prints_in_node(tmp_path, script):
+    assert_prints_as_in_node(tmp_path, script)
+
+
+def test_unread_and_failed_requests_use_up_no_handles(tmp_path):
+    # Two handles for each would be more than the instance has.
+    lines = lines_in_toolbay(tmp_path, "many", COUNT=2100)
+    assert [line.split()[-1] for line in lines] == ["2100"] * 5
