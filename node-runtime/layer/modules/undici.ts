@@ -61,7 +61,8 @@ export default {
   },
   connect: () => chooseDispatcher().connect(),
   upgrade: () => chooseDispatcher().upgrade(),
-  buildConnector: () => (_options: unknown, done: Done) => done(unsupported("open a raw connection (undici.buildConnector)")),
+  buildConnector: () => (_options: unknown, done: Done) =>
+    done(unsupported("open a raw connection (undici.buildConnector)")),
   getGlobalDispatcher,
   setGlobalDispatcher(dispatcher: dispatchers.Dispatcher): void {
     shared[GLOBAL_DISPATCHER] = dispatcher;

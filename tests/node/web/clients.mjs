@@ -49,12 +49,17 @@ const CLIENTS = {
       form.append("file", Buffer.from("abc"), "a.txt");
       return (await axios.post(ECHO, form)).data;
     });
-    await check("stream", async () => consumers.text((await axios(MISSING, { responseType: "stream", validateStatus: null })).data));
+    await check("stream", async () =>
+      consumers.text((await axios(MISSING, { responseType: "stream", validateStatus: null })).data),
+    );
   },
   "node-fetch": async () => checkFetch((await import("node-fetch")).default),
   "cross-fetch": async () => checkFetch((await import("cross-fetch")).default),
   async got() {
-    const got = (await import("got")).default.extend({ retry: { limit: 0 }, headers: { "accept-encoding": "gzip, br" } });
+    const got = (await import("got")).default.extend({
+      retry: { limit: 0 },
+      headers: { "accept-encoding": "gzip, br" },
+    });
     await check("post", () => got.post(ECHO, { json: { a: 1 } }).json());
     await check("redirect", () => got(ELSEWHERE, { headers }).json());
     await check("gzip", async () => (await got(GZIP).text()).length);
@@ -72,7 +77,9 @@ const CLIENTS = {
   async ky() {
     const ky = (await import("ky")).default.extend({ retry: 0, hooks: { afterResponse: [() => {}] } });
     await check("post", () => ky.post(ECHO, { json: { a: 1 }, searchParams: { b: 2 } }).json());
-    await check("retry", () => ky.put(`${SITE}/flaky?name=ky&failures=1`, { body: "a", retry: { limit: 1, delay: () => 1 } }).text());
+    await check("retry", () =>
+      ky.put(`${SITE}/flaky?name=ky&failures=1`, { body: "a", retry: { limit: 1, delay: () => 1 } }).text(),
+    );
     await checkFailure("status", () => ky(MISSING));
     await checkFailure("timeout", () => ky(SILENT, { timeout: 20 }));
   },

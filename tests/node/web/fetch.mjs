@@ -33,7 +33,9 @@ await check("statuses", async () => {
   const responses = await Promise.all([204, 304, 404, 503].map((code) => fetch(`${SITE}/status?code=${code}`)));
   return Promise.all(responses.map(async (each) => [each.statusText, each.body === null, await each.text()]));
 });
-await check("HEAD", async () => (await fetch(`${SITE}/large?size=50`, { method: "HEAD" })).headers.get("content-length"));
+await check("HEAD", async () =>
+  (await fetch(`${SITE}/large?size=50`, { method: "HEAD" })).headers.get("content-length"),
+);
 await check("a large answer", async () => (await (await fetch(`${SITE}/large?size=5000000`)).bytes()).length);
 await check("a clone", async () => {
   const response = await fetch(`${SITE}/large?size=1000000`);

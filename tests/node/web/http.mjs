@@ -20,7 +20,9 @@ async function eventsOf(request, onResponse = (response) => response.resume()) {
   const seen = [];
   const record = (emitter, prefix, names) => {
     for (const name of names) {
-      emitter.on(name, (value) => seen.push(name === "error" ? `${prefix}${value.code} ${value.message}` : prefix + name));
+      emitter.on(name, (value) =>
+        seen.push(name === "error" ? `${prefix}${value.code} ${value.message}` : prefix + name),
+      );
     }
   };
   record(request, "", ["socket", "response", "timeout", "abort", "error"]);
@@ -36,7 +38,12 @@ await check("get", () => answerTo(http.get(`${SITE}/echo?a=b`)));
 await check("a URL and options", () => answerTo(http.get(new URL(`${SITE}/a`), { path: "/echo", auth: "u:p" })));
 await check("a parsed URL", () => answerTo(http.get({ ...url.parse(`${SITE}/echo?a`), headers: { A: [1, 2] } })));
 await check("headers as a list", async () => {
-  const request = http.get({ hostname, port, path: "/echo", headers: ["Host", `${hostname}:${port}`, "a", "1", "A", "2"] });
+  const request = http.get({
+    hostname,
+    port,
+    path: "/echo",
+    headers: ["Host", `${hostname}:${port}`, "a", "1", "A", "2"],
+  });
   return answerTo(request);
 });
 await check("no body", () => answerTo(http.request(`${SITE}/echo`, { method: "post" }).end()));
@@ -71,7 +78,15 @@ await checkFailure("the wrong module", () => https.get(SITE));
 await check("a response", async () => {
   const [response] = await once(http.get(`${SITE}/headers`), "response");
   const { statusCode, statusMessage, httpVersion, headers, rawHeaders } = response;
-  return [statusCode, statusMessage, httpVersion, headers, rawHeaders, await consumers.text(response), response.complete];
+  return [
+    statusCode,
+    statusMessage,
+    httpVersion,
+    headers,
+    rawHeaders,
+    await consumers.text(response),
+    response.complete,
+  ];
 });
 await check("a large answer", async () => {
   const [response] = await once(http.get(`${SITE}/large?size=5000000`), "response");

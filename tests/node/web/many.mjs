@@ -20,7 +20,9 @@ await check("short bodies, kept unread", async () => {
   const texts = await Promise.all(responses.map((response) => response.text()));
   return texts.filter((text) => text === "0123456789").length;
 });
-await check("endless bodies, dropped", () => repeat(COUNT, async () => (await fetch(`${SITE}/endless`, { signal })).status));
+await check("endless bodies, dropped", () =>
+  repeat(COUNT, async () => (await fetch(`${SITE}/endless`, { signal })).status),
+);
 await check("endless bodies, begun and dropped", () =>
   repeat(COUNT, async () => {
     const response = await fetch(`${SITE}/endless`);
@@ -31,4 +33,6 @@ await check("endless bodies, begun and dropped", () =>
 await check("node:http, never read", () =>
   repeat(COUNT, async () => (await once(http.get(`${SITE}/large?size=10`), "response"))[0].statusCode),
 );
-await check("failures", () => repeat(COUNT, () => fetch(`${SITE}/hangup`, { method: "PUT", body: "a" }).catch(() => 200)));
+await check("failures", () =>
+  repeat(COUNT, () => fetch(`${SITE}/hangup`, { method: "PUT", body: "a" }).catch(() => 200)),
+);

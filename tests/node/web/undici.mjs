@@ -38,7 +38,10 @@ await check("stream", async () => {
 });
 await check("fetch", async () => (await fetch(`${SITE}/status?code=200`, { dispatcher: new Agent() })).json());
 await check("timeout", () =>
-  request(`${SITE}/silent`, { headersTimeout: 20 }).catch((error) => [error instanceof errors.HeadersTimeoutError, error.code]),
+  request(`${SITE}/silent`, { headersTimeout: 20 }).catch((error) => [
+    error instanceof errors.HeadersTimeoutError,
+    error.code,
+  ]),
 );
 await checkFailure("refused", () => request(CLOSED_SITE));
 await checkFailure("aborted", () => request(`${SITE}/silent`, { signal: AbortSignal.timeout(20) }));

@@ -25,7 +25,14 @@ await checkFailure("relative", () => new URL("/path"));
 await check("canParse", () => [URL.canParse("a:"), URL.canParse("a"), URL.parse("a"), URL.parse("a", "b://c/")]);
 await check("setters", () => {
   const changed = new URL("http://example.com/a?b=c");
-  Object.assign(changed, { protocol: "https", port: 8443, pathname: "x y?", hash: "h", username: "ü", hostname: "b.c" });
+  Object.assign(changed, {
+    protocol: "https",
+    port: 8443,
+    pathname: "x y?",
+    hash: "h",
+    username: "ü",
+    hostname: "b.c",
+  });
   changed.port = "not a port";
   return changed;
 });
@@ -57,7 +64,9 @@ await check("files", () => [url.pathToFileURL("/a b/#?%"), url.fileURLToPath("fi
 await checkFailure("not a file", () => url.fileURLToPath("http://a/"), ["name", "code"]);
 await check("domains", () => [url.domainToASCII("Bücher.de"), url.domainToUnicode("xn--bcher-kva.de")]);
 await check("isIP", () =>
-  ["1.2.3.4", "1.2.3", "1.2.3.4.", "01.2.3.4", "256.1.1.1", "::", "fe80::1%eth0", "::1.2.3.4", "1::2::3", ""].map(net.isIP),
+  ["1.2.3.4", "1.2.3", "1.2.3.4.", "01.2.3.4", "256.1.1.1", "::", "fe80::1%eth0", "::1.2.3.4", "1::2::3", ""].map(
+    net.isIP,
+  ),
 );
 await check("BlockList", () => {
   const list = new net.BlockList();

@@ -114,7 +114,12 @@ export function withRetries(send: Send, options?: RetryOptions): Send {
 export function withOwnInterceptor(send: Send, interceptor: OwnInterceptor): Send {
   return async (outgoing) => {
     const { url, method, headers } = outgoing;
-    const options = { origin: url.origin, path: url.pathname + url.search, method, headers: Object.fromEntries(headers) };
+    const options = {
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method,
+      headers: Object.fromEntries(headers),
+    };
     const changed = await new Promise<DispatchOptions>((resolve, reject) => {
       const handler = { onError: reject, onResponseError: (_: unknown, error: unknown) => reject(error) };
       interceptor(resolve)(options, handler);
