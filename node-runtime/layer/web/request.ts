@@ -36,6 +36,7 @@ export interface RequestInit extends Partial<Settings> {
   body?: unknown;
   signal?: AbortSignal | null;
   duplex?: string;
+  dispatcher?: unknown;
 }
 
 interface RequestState {
@@ -165,7 +166,9 @@ function readSettings(init: RequestInit, inherited: Settings): Settings {
     }
     const allowed = ALLOWED_VALUES[name];
     if (allowed && !allowed.includes(value)) {
-      throw new TypeError(`Request constructor: ${value} is not an accepted type. Expected one of ${allowed.join(", ")}.`);
+      throw new TypeError(
+        `Request constructor: ${value} is not an accepted type. Expected one of ${allowed.join(", ")}.`,
+      );
     }
     settings[name] = name === "method" ? normalizeMethod(`${value}`) : value;
   }

@@ -3,6 +3,7 @@
 mod compression;
 mod crypto;
 mod disk;
+mod http;
 mod loading;
 mod package_files;
 mod process;
@@ -10,5 +11,6 @@ mod segments;
 mod table;
 mod text;
 mod time_zones;
+mod url;
 
 pub use table::load;
