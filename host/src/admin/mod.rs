@@ -16,6 +16,7 @@ pub mod needs;
 pub mod offer;
 mod pins;
 pub mod progress;
+pub mod recipes;
 pub mod remove;
 pub mod revoke_warnings;
 pub mod rollback;
