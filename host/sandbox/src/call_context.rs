@@ -1,5 +1,6 @@
 //! What every part of the sandbox knows of one call, and what that call leaves behind.
 
+use crate::arguments;
 use crate::caller::Caller;
 use crate::console::Console;
 use crate::denial::Denial;
@@ -94,6 +95,12 @@ impl CallContext {
     pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
         let secrets = self.secrets.iter().filter_map(Loaded::variable);
         self.terms.grants.env.iter().cloned().chain(secrets)
+    }
+
+    /// The plugin's command line, after its name.
+    pub fn arguments(&self) -> Vec<String> {
+        let expand = |argument: &String| arguments::expand(argument, &self.settings().collect::<Vec<_>>());
+        self.terms.grants.args.iter().map(expand).collect()
     }
 
     /// Records a refusal that `grant` would lift. `action` continues "PLUGIN may not".

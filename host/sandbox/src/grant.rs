@@ -62,6 +62,8 @@ pub struct Grants {
     /// The ranges, besides public ones, that a granted name may resolve to.
     pub private_network: Vec<IpNet>,
     pub env: Vec<(String, String)>,
+    /// Its command line, after its name. `${NAME}` stands for what it sees in that variable or secret.
+    pub args: Vec<String>,
     pub secrets: Vec<Arc<Secret>>,
     pub storage: Option<StorageGrant>,
     pub client: Vec<ClientFeature>,
@@ -175,6 +177,7 @@ impl Grants {
             && has_all(&self.network, &other.network)
             && has_all(&self.private_network, &other.private_network)
             && has_all(&self.env, &other.env)
+            && self.args == other.args
             && has_all(&self.secrets, &other.secrets)
             && has_all(&self.client, &other.client)
             && other.storage.is_none_or(|storage| own_scope == Some(storage.scope))

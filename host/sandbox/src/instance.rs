@@ -81,6 +81,7 @@ fn wasi_context(call: &Arc<CallContext>) -> WasiCtx {
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
     wasi.max_random_size(MAX_RANDOM);
     wasi.arg(&call.terms.plugin);
+    wasi.args(&call.arguments());
     for (name, value) in call.settings().chain(call.terms.host_variables(call.caller.is_model())) {
         wasi.env(name, value);
     }

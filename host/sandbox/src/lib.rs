@@ -7,6 +7,7 @@
 //! prepared for an instance only when that instance uses it. What a guest calls is in `filesystem`, `outgoing_http` and
 //! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
+mod arguments;
 mod attachment_reads;
 mod attachments;
 mod bindings;
@@ -59,6 +60,7 @@ mod terms;
 mod time_zone;
 mod unlisted_names;
 
+pub use arguments::variables_in_argument;
 pub use attachments::append_attachment;
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};

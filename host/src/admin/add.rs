@@ -1,6 +1,7 @@
 //! Adds a plugin to the config.
 
-use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
+use super::arguments::check_for_tokens;
+use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
@@ -20,6 +21,8 @@ pub struct AddRequest {
     /// The tenant that gets the plugin and the grants. Without one, the grants go in the plugin's own table.
     pub tenant: Option<String>,
     pub grants: Vec<Grant>,
+    /// Its command line. With `None`, another version of the same plugin keeps the one that it has.
+    pub args: Option<Vec<String>>,
     /// Whether the folders among `grants` are marked as shared.
     pub sharing: Sharing,
     /// The file of the key that must have signed the plugin, as the config will spell it.
@@ -79,6 +82,7 @@ impl PendingAdd {
         request: AddRequest,
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
+        check_for_tokens(&request.name, request.args.as_deref().unwrap_or_default())?;
         let stored = before_granting(config_source, request.tenant.as_deref()).await?;
         let before = config_source.interpret(&Draft::open(config_source)?.text())?;
         let is_same_plugin = is_same_plugin(config_source, &before, &request);
@@ -183,6 +187,12 @@ impl ConfigEdit {
         let mut draft = Draft::open(&self.config_source)?;
         draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
         draft.grant(&request.name, request.tenant.as_deref(), grants)?;
+        if !self.is_same_plugin {
+            draft.set_args(&request.name, None, &[])?;
+        }
+        if let Some(args) = &request.args {
+            draft.set_args(&request.name, request.tenant.as_deref(), args)?;
+        }
         if request.sharing == Sharing::Shared {
             draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;
         }
@@ -205,7 +215,8 @@ async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Res
         return Ok((candidate, OfferWithoutGrants { offer: Offer::recorded(pin), listing_failure: None }));
     }
     let signer_key = after.pinned.get(name).and_then(|pinned| pinned.key.as_deref());
-    let candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    let mut candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    candidate.stand_ins = StandIns::of(&after, edit.request.tenant.as_deref(), name);
     let offer = candidate.offer_without_grants(progress).await?;
     Ok((candidate, offer))
 }

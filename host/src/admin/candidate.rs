@@ -7,6 +7,8 @@ use super::progress::Progress;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
 use crate::source::{Digest, Latest, Pin, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing};
 use anyhow::{Context, ensure};
+use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
@@ -16,7 +18,26 @@ pub struct Candidate {
     config_source: ConfigSource,
     pub name: String,
     pub file: PathBuf,
+    pub stand_ins: StandIns,
     fetched: Option<Fetched>,
+}
+
+/// What a candidate is started with while it has no grants, since many servers exit at once without them.
+#[derive(Default, Serialize)]
+pub struct StandIns {
+    pub args: Vec<String>,
+    /// No secret's value is among these.
+    pub env: BTreeMap<String, String>,
+}
+
+impl StandIns {
+    /// The arguments that `config` gives the plugin, and a placeholder for each of its secrets.
+    pub fn of(config: &Config, tenant: Option<&str>, plugin: &str) -> Self {
+        let tenant = tenant.unwrap_or_else(|| holder_of_grants(config, plugin));
+        let Some(settings) = config.settings(tenant, plugin) else { return Self::default() };
+        let placeholders = settings.grants.secrets.iter().map(|secret| (secret.name.clone(), secret.placeholder()));
+        Self { args: settings.grants.args.clone(), env: placeholders.collect() }
+    }
 }
 
 struct Fetched {
@@ -88,12 +109,24 @@ impl Candidate {
     }
 
     pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: None }
+        Self {
+            config_source: config_source.clone(),
+            name: name.into(),
+            file,
+            stand_ins: StandIns::default(),
+            fetched: None,
+        }
     }
 
     fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
         let file = config_source.user_folders.store().path(&fetched.version.digest);
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: Some(fetched) }
+        Self {
+            config_source: config_source.clone(),
+            name: name.into(),
+            file,
+            stand_ins: StandIns::default(),
+            fetched: Some(fetched),
+        }
     }
 
     /// The digest that installing it would pin. A local file is not pinned, and has none.
@@ -108,7 +141,8 @@ impl Candidate {
 
     pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
         let config_source = ConfigSource::empty(self.config_source.user_folders.clone());
-        let config = config_source.load()?;
+        let tables = BTreeMap::from([("plugins", BTreeMap::from([(&self.name, &self.stand_ins)]))]);
+        let config = config_source.interpret(&toml::to_string(&tables)?)?;
         self.compile(config_source, config, DEFAULT_TENANT, progress).await
     }
 

@@ -5,6 +5,7 @@
 //! only at its last step.
 
 pub mod add;
+pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;
 pub mod data;

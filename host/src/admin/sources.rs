@@ -1,20 +1,33 @@
 //! Reads a plugin's source as a person types it.
 
 use super::catalog_reader::plugin_name;
+use super::recipes;
 use crate::config::UserFolders;
+use crate::source::npm::{Location, NpmSource};
 use crate::source::{Remote, Source};
 use anyhow::{Context, anyhow};
+use regex::Regex;
 use std::path::Path;
+use std::sync::LazyLock;
+
+/// Words that many packages have in their names, and that tell none of them apart.
+const COMMON_WORDS: [&str; 6] = ["mcp", "server", "servers", "modelcontextprotocol", "npm", "package"];
 
 /// A bare word is a standard plugin, and a path starts at the working directory.
 pub fn parse(typed: &str, user_folders: &UserFolders) -> anyhow::Result<Source> {
     let is_bare_word = !typed.contains(['/', '\\', '.', ':']);
     if is_bare_word {
         let standard = format!("standard:{typed}");
-        return standard.parse().context("a source is a .wasm file, a URL, oci://… or a standard plugin");
+        return standard.parse().context("a source is a .wasm file, a URL, oci://…, npm:PACKAGE or a standard plugin");
     }
     match typed.parse()? {
         Source::Path(path) => Ok(Source::Path(user_folders.portable(&path)?)),
+        Source::Remote(Remote::Npm(mut package)) => {
+            if let Location::Path(path) = &mut package.location {
+                *path = user_folders.portable(path)?;
+            }
+            Ok(Source::Remote(Remote::Npm(package)))
+        }
         other => Ok(other),
     }
 }
@@ -27,6 +40,71 @@ pub fn default_name(source: &Source) -> anyhow::Result<String> {
         Source::Standard(name) => (*name).into(),
         Source::Remote(Remote::Url(url)) => percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into(),
         Source::Remote(Remote::Oci(reference)) => format!("{}.wasm", reference.repository().trim_end_matches(".wasm")),
+        Source::Remote(Remote::Npm(package)) => format!("{}.wasm", name_of_package(package)),
     };
     plugin_name(Path::new(&file)).map_err(|_| anyhow!("{source} gives no name for a plugin; add --name"))
+}
+
+/// It is empty if the source has nothing but common words.
+fn name_of_package(package: &NpmSource) -> String {
+    if let Some(alias) = &package.alias {
+        return alias.replace('/', "-");
+    }
+    let mut choices = Vec::new();
+    if let Some(bin) = &package.bin
+        && !bin.contains(['/', '.'])
+    {
+        choices.push(bin.as_str());
+    } else if let Some(recipe) = package.registry_name().and_then(recipes::for_package) {
+        return recipe.name.clone();
+    }
+    let path = match &package.location {
+        Location::Registry { name, .. } => name,
+        Location::Path(path) => without_version(path),
+        Location::Url(url) => without_version(url.path()),
+        Location::Git { repository, .. } => repository.trim_end_matches(".git"),
+    };
+    // After a name such as `mcp` comes its scope, its owner or its folder.
+    choices.extend(path.trim_end_matches('/').rsplit(['/', '\\', ':']).take(2));
+    choices.into_iter().map(telling_words).find(|name| !name.is_empty()).unwrap_or_default()
+}
+
+/// `notes-1.2.0.tgz` is `notes`.
+fn without_version(file: &str) -> &str {
+    static ENDING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(-v?\d+\.\d+\.\d+[^/]*)?\.(tgz|tar\.gz|tar)$").expect("the pattern is valid"));
+    ENDING.find(file).map_or(file, |ending| &file[..ending.start()])
+}
+
+fn telling_words(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words = name.split(|c: char| !c.is_alphanumeric());
+    let telling: Vec<_> = words.filter(|word| !word.is_empty() && !COMMON_WORDS.contains(word)).collect();
+    telling.join("-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_is_named_by_what_tells_it_from_others() {
+        let cases = [
+            ("npm:@modelcontextprotocol/server-tide-tables@1.0.0", "tide-tables"),
+            ("npm:@acmehq/acme-mcp-server", "acme"),
+            ("npm:@acme-cloud/mcp", "acme-cloud"),
+            ("npm:mcp-server-acme.js", "acme-js"),
+            ("npm:work@npm:@acme/mcp", "work"),
+            ("npm:@acme/tools::bin:mcp-mail", "mail"),
+            ("npm:@acme/tools::bin:dist/mail.js", "tools"),
+            ("npm:/srv/notes/server", "notes"),
+            ("npm:/srv/acme-mcp-1.2.0-rc.1.tgz", "acme"),
+            ("npm:https://example.com/notes-1.0.0.tgz", "notes"),
+            ("npm:github:acme/mcp-server.git#v1", "acme"),
+        ];
+        for (source, name) in cases {
+            assert_eq!(default_name(&source.parse().unwrap()).unwrap(), name);
+        }
+        assert!(default_name(&"npm:mcp-server".parse().unwrap()).is_err());
+    }
 }

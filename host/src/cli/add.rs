@@ -10,16 +10,20 @@ use crate::admin::offer::Offer;
 use crate::admin::sources;
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
-use crate::source::Source;
+use crate::source::{Remote, Source};
+use anyhow::Context;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Add {
-    /// A standard plugin's name, a .wasm file, an https:// URL or an oci:// reference
+    /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]
     source: String,
     /// The plugin's name [default: the last part of the source]
     #[arg(long)]
     name: Option<PluginName>,
+    /// Which of an npm package's programs to run, or which file of it [default: the one that npx would run]
+    #[arg(long, value_name = "NAME")]
+    bin: Option<String>,
     /// Take the place of the plugin that has this name, with its grants and stored data
     #[arg(long)]
     replace: bool,
@@ -37,6 +41,9 @@ pub struct Add {
     grants: GrantFlags,
     #[command(flatten)]
     shared: SharedFlag,
+    /// The plugin's arguments, in which '${NAME}' stands for a granted secret or variable
+    #[arg(last = true, value_name = "ARGUMENT")]
+    args: Vec<String>,
 }
 
 impl Add {
@@ -44,7 +51,11 @@ impl Add {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let user_folders = &config_source.user_folders;
-        let source = sources::parse(&self.source, user_folders)?;
+        let mut source = sources::parse(&self.source, user_folders)?;
+        if let Some(bin) = &self.bin {
+            let package = source.npm().context("--bin is for an npm: source")?;
+            source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
+        }
         let name = match &self.name {
             Some(PluginName(name)) => name.clone(),
             None => sources::default_name(&source)?,
@@ -56,6 +67,7 @@ impl Add {
             tenant: self.tenant.given().map(String::from),
             sharing: self.shared.sharing_of(&grants)?,
             grants,
+            args: self.given_args(),
             signed_by: self.signed_by.as_deref().map(|key| user_folders.portable(key)).transpose()?,
             dynamic: self.dynamic,
             replace: self.replace,
@@ -79,6 +91,12 @@ impl Add {
         show_added(&name, &source, &added);
         review::show_left_out(&name, &listing.left_out)?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// A `--` with nothing after it asks for no arguments. The parser does not tell that from no `--` at all.
+    fn given_args(&self) -> Option<Vec<String>> {
+        let ends_with_dashes = std::env::args_os().next_back().is_some_and(|last| last == "--");
+        if self.args.is_empty() && !ends_with_dashes { None } else { Some(self.args.clone()) }
     }
 
     /// Shows what is offered, or how it differs from what it replaces, and what else adding it would do.

@@ -9,7 +9,7 @@ use super::keys::{Key, Keys};
 use super::overlap::Overlap;
 use super::template::copies_of_template;
 use super::template_edit::{copy_from_template, gets_from_template, leave_out, let_in, make_tenant};
-use super::toml_tables::{child, dotted, set, set_value};
+use super::toml_tables::{child, dotted, set, set_list, set_value};
 use crate::source::Source;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
@@ -68,6 +68,22 @@ impl<'a> Draft<'a> {
             table.insert("dynamic", true.into());
         } else if dynamic == Some(false) {
             table.remove("dynamic");
+        }
+        Ok(())
+    }
+
+    /// With a tenant, call this after [`grant`](Self::grant). The tenant's list replaces the plugin's own.
+    pub fn set_args(&mut self, plugin: &str, tenant: Option<&str>, args: &[String]) -> anyhow::Result<()> {
+        if let Some(tenant) = tenant
+            && gets_from_template(&self.document, plugin, tenant)
+        {
+            copy_from_template(&mut self.document, plugin, tenant)?;
+        }
+        let path = plugin_path(plugin, tenant);
+        if args.is_empty() && tenant.is_none() {
+            self.document.remove(&[path, vec!["args"]].concat())?;
+        } else {
+            set_list(self.document.table(&path)?, "args", args);
         }
         Ok(())
     }

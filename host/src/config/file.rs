@@ -97,6 +97,7 @@ pub struct Http {
 pub struct Plugin {
     pub source: Option<String>,
     pub signed_by: Option<String>,
+    pub args: Option<Vec<String>>,
     pub dynamic: Option<bool>,
     pub prefix: Option<bool>,
     pub tools: Option<Vec<String>>,

@@ -46,7 +46,7 @@ impl file::Limits {
 impl file::Plugin {
     /// A tenant's settings over the plugin's own: tables merge by key, and lists replace.
     pub(super) fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: source dynamic prefix tools prompts resources read write network private_network storage client);
+        inherit!(self, base: source args dynamic prefix tools prompts resources read write network private_network storage client);
         self.limits = self.limits.over(&base.limits);
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
@@ -117,6 +117,7 @@ impl Settings {
                 private_network: plugin.private_network.into_iter().flatten().map(|range| range.0.0).collect(),
                 secrets: plugin.secrets.0.into_iter().map(secret).collect::<anyhow::Result<_>>()?,
                 env,
+                args: plugin.args.unwrap_or_default(),
                 storage: plugin.storage.map(|Short(given)| StorageGrant { quota: given.size.0.0, scope: given.per }),
                 client: plugin.client.into_iter().flatten().map(|feature| feature.0).collect(),
             }),

@@ -46,6 +46,11 @@ pub(super) fn set(table: &mut dyn TableLike, key: &str, text: &str) {
     set_value(table, key, string_on_one_line(text));
 }
 
+pub(super) fn set_list(table: &mut dyn TableLike, key: &str, texts: &[String]) {
+    let list: Array = texts.iter().map(|text| string_on_one_line(text)).collect();
+    set_value(table, key, list.into());
+}
+
 /// Sets a value, and keeps the comments around the old one.
 pub(super) fn set_value(table: &mut dyn TableLike, key: &str, mut new: Value) {
     match table.get_mut(key).and_then(Item::as_value_mut) {

@@ -6,6 +6,7 @@ mod docker_login;
 mod holds;
 mod image;
 mod manifest;
+pub mod npm;
 mod oci;
 mod pin;
 mod plugin_source;

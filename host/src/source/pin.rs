@@ -77,6 +77,7 @@ impl Pin {
                 })?;
                 store.put(&bytes)?;
             }
+            (Remote::Npm(_), _) => anyhow::bail!("it is an npm package"),
             (Remote::Oci(reference), None) => {
                 store.put(&Registry::new(reference)?.blob(&self.digest, MAX_COMPONENT, progress).await?)?;
             }

@@ -1,5 +1,6 @@
 //! The kinds of place that a plugin can come from.
 
+use super::npm::NpmSource;
 use super::remote::Remote;
 use anyhow::Context;
 use std::fmt;
@@ -25,6 +26,15 @@ pub enum Source {
     Remote(Remote),
 }
 
+impl Source {
+    pub fn npm(&self) -> Option<&NpmSource> {
+        match self {
+            Self::Remote(Remote::Npm(package)) => Some(package),
+            _ => None,
+        }
+    }
+}
+
 impl FromStr for Source {
     type Err = anyhow::Error;
 
@@ -38,7 +48,8 @@ impl FromStr for Source {
             let form = "a file's URL is file:///FOLDER/NAME.wasm, with no host, `?` or `#`; a plain path works too";
             return path_of_file_url(text).map(Self::Path).context(form);
         }
-        Ok(if text.contains("://") { Self::Remote(text.parse()?) } else { Self::Path(text.into()) })
+        let is_remote = text.contains("://") || text.starts_with("npm:");
+        Ok(if is_remote { Self::Remote(text.parse()?) } else { Self::Path(text.into()) })
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::digest::Digest;
 use super::manifest::Content;
+use super::npm::NpmSource;
 use super::progress::DownloadProgress;
 use super::registry::Registry;
 use super::store::Store;
-use super::web::is_secure;
+use super::web::{holds_credential, is_secure};
 use super::{cosign, image, oci, web};
 use anyhow::{Context, bail, ensure};
 use oci_spec::distribution::Reference;
@@ -21,6 +22,7 @@ use url::Url;
 pub enum Remote {
     Url(Url),
     Oci(Reference),
+    Npm(NpmSource),
 }
 
 /// What a remote source holds now.
@@ -46,15 +48,17 @@ impl Remote {
                     Ok(Latest { digest, image: None, signature: None })
                 }
                 Self::Oci(reference) => fetch_from_registry(reference, key, store, progress).await,
+                Self::Npm(_) => bail!("it is an npm package"),
             }
         };
         fetch.await.with_context(|| format!("cannot fetch {self}"))
     }
 
-    /// Whether the two differ in no more than a tag or a digest.
+    /// Whether the two differ in no more than a tag, a digest or a package's version.
     pub fn is_version_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Oci(a), Self::Oci(b)) => (a.registry(), a.repository()) == (b.registry(), b.repository()),
+            (Self::Npm(a), Self::Npm(b)) => a.is_version_of(b),
             _ => self == other,
         }
     }
@@ -95,17 +99,18 @@ impl FromStr for Remote {
             let form = "an OCI reference is oci://REGISTRY/REPOSITORY:TAG, or has @sha256:DIGEST for the tag";
             return reference.parse().map(Self::Oci).context(form);
         }
+        if let Some(package) = text.strip_prefix("npm:") {
+            return package.parse().map(Self::Npm);
+        }
         let url = Url::parse(text).context("it is not a URL")?;
-        let is_secret = |key: &str| ["token", "secret", "password", "signature"].iter().any(|word| key.contains(word));
-        let has_secret = url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()));
-        if has_secret || !url.username().is_empty() || url.password().is_some() {
+        if holds_credential(&url) {
             bail!(
                 "a source's URL cannot hold a password or a token, which would go in the config and the lock file; download the file, and add that"
             );
         }
         ensure!(
             is_secure(&url),
-            "a source is a file's path, or uses https:// or oci://; plain http:// is only for this machine"
+            "a source is a file's path, or uses https://, oci:// or npm:; plain http:// is only for this machine"
         );
         Ok(Self::Url(url))
     }
@@ -130,6 +135,7 @@ impl fmt::Display for Remote {
         match self {
             Self::Url(url) => url.fmt(f),
             Self::Oci(reference) => write!(f, "oci://{reference}"),
+            Self::Npm(package) => package.fmt(f),
         }
     }
 }

@@ -27,6 +27,13 @@ pub fn is_secure(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_local(url))
 }
 
+/// Whether writing it down would disclose a password or a token.
+pub(super) fn holds_credential(url: &Url) -> bool {
+    let is_secret = |key: &str| ["token", "secret", "password", "signature"].iter().any(|word| key.contains(word));
+    let has_secret = url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()));
+    has_secret || !url.username().is_empty() || url.password().is_some()
+}
+
 pub(super) fn is_local(url: &Url) -> bool {
     url.host().is_some_and(|host| is_loopback(&host))
 }

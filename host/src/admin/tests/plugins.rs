@@ -12,6 +12,7 @@ use toolbay_sandbox::{Grant, Needs};
 fn request(source: Source) -> AddRequest {
     let name = "p".to_owned();
     AddRequest {
+        args: None,
         name,
         source,
         tenant: None,
