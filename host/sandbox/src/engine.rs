@@ -2,6 +2,7 @@
 
 use crate::bindings::toolbay::plugin::context;
 use crate::cache::Cache;
+use crate::eviction::Evictor;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
@@ -44,6 +45,7 @@ pub struct Sandbox {
     pub(crate) improving: Semaphore,
     /// The memory of all calls together.
     pub budget: Arc<Budget>,
+    pub evictor: Arc<Evictor>,
 }
 
 impl Tier {
@@ -75,6 +77,7 @@ impl Sandbox {
             compiling: [Semaphore::new(2), Semaphore::new(1)],
             improving: Semaphore::new(1),
             budget: Arc::new(Budget::new(u64::MAX)),
+            evictor: Arc::default(),
         }))
     }
 
@@ -137,6 +140,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
     crate::attachment_reads::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
+    crate::cancellation::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
     Ok(linker)

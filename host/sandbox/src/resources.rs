@@ -1,6 +1,7 @@
 //! What the calls of one binding use together.
 
 use crate::attachments::Attachments;
+use crate::eviction::Evictor;
 use crate::limits::Budget;
 use crate::network::Network;
 use crate::redact::AutomatonCache;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub(crate) struct BindingResources {
     /// The memory of all of the host's calls.
     pub host_budget: Arc<Budget>,
+    pub evictor: Arc<Evictor>,
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
     pub attachments: Option<Arc<Attachments>>,
@@ -19,7 +21,12 @@ pub(crate) struct BindingResources {
 }
 
 impl BindingResources {
-    pub fn new(terms: &Terms, host_budget: Arc<Budget>, attachments: Option<Arc<Attachments>>) -> Self {
+    pub fn new(
+        terms: &Terms,
+        host_budget: Arc<Budget>,
+        evictor: Arc<Evictor>,
+        attachments: Option<Arc<Attachments>>,
+    ) -> Self {
         let mut network = None;
         if !terms.grants.network.is_empty() {
             let hosts = terms.grants.network.clone();
@@ -28,6 +35,7 @@ impl BindingResources {
         }
         Self {
             host_budget,
+            evictor,
             network,
             attachments,
             swap_retries: Retries::default(),

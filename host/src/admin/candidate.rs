@@ -1,12 +1,15 @@
 //! A version of a plugin that is on this machine and has yet to be accepted.
 
-use super::catalog_reader::{CatalogReader, PluginReader};
+use super::catalog_reader::{CatalogReader, ListsToPin, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
-use crate::source::{Digest, Latest, Pin, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing};
+use crate::source::{
+    Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
+};
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +23,8 @@ pub struct Candidate {
     pub file: PathBuf,
     pub stand_ins: StandIns,
     fetched: Option<Fetched>,
+    /// What a stateful plugin listed with its grants, which its pin will record.
+    lists: Mutex<Option<RecordedLists>>,
 }
 
 /// What a candidate is started with while it has no grants, since many servers exit at once without them.
@@ -115,6 +120,7 @@ impl Candidate {
             file,
             stand_ins: StandIns::default(),
             fetched: None,
+            lists: Mutex::default(),
         }
     }
 
@@ -126,6 +132,7 @@ impl Candidate {
             file,
             stand_ins: StandIns::default(),
             fetched: Some(fetched),
+            lists: Mutex::default(),
         }
     }
 
@@ -175,9 +182,16 @@ impl Candidate {
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
         let mut offer = Offer { manifest: code.manifest.clone().unwrap_or_default(), ..Offer::default() };
         let mut listing_failure = None;
-        match plugin.definitions().await {
-            Ok(tools) => offer.tools = tools,
-            Err(cause) => listing_failure = Some(cause),
+        match plugin.lists_to_pin().await {
+            Ok(listed) => {
+                offer.tools = listed.tools;
+                offer.instructions = listed.instructions;
+            }
+            Err(cause) => {
+                // The pin must still show that there are instructions to wait for.
+                offer.instructions = code.summary().has_introduction.then(String::new);
+                listing_failure = Some(cause);
+            }
         }
         Ok(OfferWithoutGrants { offer, listing_failure })
     }
@@ -192,15 +206,26 @@ impl Candidate {
     ) -> anyhow::Result<ListingWithGrants> {
         let tenant = tenant.unwrap_or_else(|| holder_of_grants(&config, &self.name)).to_owned();
         let plugin = self.compile(self.config_source.clone(), config, &tenant, progress).await?;
-        let tools = match plugin.definitions().await {
-            Ok(tools) if reviewed.has_tools(&tools) || plugin.settings().dynamic => ToolsWithGrants::AsReviewed,
-            Ok(tools) => ToolsWithGrants::Different(Box::new(Offer { tools, manifest: reviewed.manifest.clone() })),
+        let ListsToPin { tools, instructions, record } = match plugin.lists_to_pin().await {
+            Ok(listed) => listed,
             Err(cause) => {
                 return Ok(ListingWithGrants { tools: ToolsWithGrants::Unavailable(cause), left_out: Vec::new() });
             }
         };
+        *self.lists.lock() = record;
+        let offer = Offer { tools, instructions, ..reviewed.clone() };
+        let tools = if offer == *reviewed || plugin.settings().dynamic {
+            ToolsWithGrants::AsReviewed
+        } else {
+            ToolsWithGrants::Different(Box::new(offer))
+        };
         let left_out = plugin.served_entries().await.map(|served| served.left_out).unwrap_or_default();
         Ok(ListingWithGrants { tools, left_out })
+    }
+
+    /// The record of its lists that a pin of `accepted` would have.
+    pub fn lists_to_record(&self, accepted: &Offer) -> Option<RecordedLists> {
+        Some(self.lists.lock().clone()?.abridged(&accepted.tools))
     }
 
     /// Pins it if it is remote, and saves `draft`.
@@ -212,7 +237,9 @@ impl Candidate {
             digest: version.digest.clone(),
             image: version.image.clone(),
             signature: version.signature.clone(),
+            lists: self.lists_to_record(&accepted),
             manifest: accepted.manifest,
+            instructions: accepted.instructions,
             tools: accepted.tools,
         });
         pins::install(&self.config_source, draft, &self.name, pin, replaced)
