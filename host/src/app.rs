@@ -4,6 +4,7 @@ use crate::allocator;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
+use crate::source::Machine;
 use crate::store::Store;
 use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
@@ -81,13 +82,23 @@ pub fn catalog_of(source: ConfigSource, config: Config) -> anyhow::Result<Arc<Ca
     build_catalog(source, config, Compilers::Optimizing)
 }
 
-fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
-    let limits = HostLimits::new(config.host);
-    let sandbox = Sandbox::new(Options {
-        instances: limits.instances as u32,
+/// For a command that fetches plugins. It makes a sandbox only for a source that must be built.
+pub fn machine_of(source: &ConfigSource) -> Machine {
+    let empty = ConfigSource::empty(source.user_folders.clone());
+    source.machine(Box::new(move || build_sandbox(&empty, &empty.load()?, Compilers::Optimizing)))
+}
+
+fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -> anyhow::Result<Arc<Sandbox>> {
+    Sandbox::new(Options {
+        instances: HostLimits::new(config.host).instances as u32,
         cache: Some((source.user_folders.compiled(), config.host.cache)),
         quick_start: compilers == Compilers::QuickThenOptimizing,
-    })?;
+    })
+}
+
+fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
+    let limits = HostLimits::new(config.host);
+    let sandbox = build_sandbox(&source, &config, compilers)?;
     let dialer = Arc::new(Dialer::system());
     let config = Arc::new(config);
     let data = ConfigData::new(&source, config.clone(), &dialer)?;

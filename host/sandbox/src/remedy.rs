@@ -32,7 +32,7 @@ impl Remedy {
     }
 
     /// The same sentence, with `flags` where the grant goes.
-    pub(crate) fn around(&self, plugin: &str, flags: &str) -> String {
+    pub fn around(&self, plugin: &str, flags: &str) -> String {
         match self {
             Self::Flags => ["To allow it, add to the toolbay command: ", flags].concat(),
             Self::Grant { table: None, config_flag } => {

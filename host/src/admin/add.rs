@@ -6,13 +6,15 @@ use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
+use super::start_advice::flags_for_failure;
 use super::stored::{Stored, after_edit, before_granting};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
+use crate::source::npm::{Location, PackageSet};
 use crate::source::{Digest, Pin, Source};
 use crate::store::data::Selection;
 use anyhow::{bail, ensure};
 use std::sync::Arc;
-use toolbay_sandbox::{Grant, Needs};
+use toolbay_sandbox::{Grant, Needs, quote};
 
 /// What the operator asks to add.
 pub struct AddRequest {
@@ -45,6 +47,8 @@ pub struct PendingAdd {
 
 /// What a person should know before they accept the plugin.
 pub struct AddReview {
+    /// The npm packages that it is made of, if any.
+    pub packages: Option<Arc<PackageSet>>,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -73,6 +77,16 @@ struct ConfigEdit {
     request: AddRequest,
     /// Whether the name belongs to some version of this plugin already.
     is_same_plugin: bool,
+}
+
+impl AddReview {
+    /// The offer to show, and to compare with what the plugin lists once it has its grants.
+    pub fn offer_to_show(&self) -> Offer {
+        match &self.replaced_version {
+            Some(old) if self.listing_failure.is_some() => self.offer.with_lists_of(old),
+            _ => self.offer.clone(),
+        }
+    }
 }
 
 impl PendingAdd {
@@ -111,8 +125,15 @@ impl PendingAdd {
             finds_earlier_data =
                 stored.standing.dataset.contents(&selection).await.is_ok_and(|found| !found.is_empty());
         }
-        let review =
-            AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };
+        let review = AddReview {
+            packages: candidate.packages(),
+            offer,
+            listing_failure,
+            replaced_version,
+            takes_over_name,
+            makes_tenant,
+            finds_earlier_data,
+        };
         Ok(Self { edit, candidate, review })
     }
 
@@ -151,6 +172,37 @@ impl PendingAdd {
             listing.tools = ToolsWithGrants::AsReviewed;
         }
         Ok(listing)
+    }
+
+    /// What to tell the operator of a server that will be added and serve no tool, or `None` if it will serve some.
+    pub fn advice_if_idle(&self, listing: &ListingWithGrants) -> anyhow::Result<Option<String>> {
+        let AddRequest { name, source, tenant, .. } = &self.edit.request;
+        let failure = match &listing.tools {
+            _ if !self.review.offer.manifest.stateful => return Ok(None),
+            ToolsWithGrants::Unavailable(cause) => cause.as_str(),
+            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => "",
+            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => "",
+            _ => return Ok(None),
+        };
+        let config = self.edit.config()?;
+        let settings = config.settings(self.edit.tenant(), name);
+        let mut flags = settings.map(|settings| flags_for_failure(failure, &settings.grants)).unwrap_or_default();
+        if flags.is_empty() {
+            flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
+        }
+        if flags.iter().any(|flag| flag.starts_with("--secret")) {
+            flags.push("--network HOST".into());
+        }
+        flags.extend(tenant.iter().map(|tenant| format!("--tenant {}", quote(tenant))));
+        let state = if failure.is_empty() { "lists no tools" } else { "serves nothing until it starts" };
+        Ok(Some(format!(
+            "{name} {state}. Its own documentation says which variables, hosts and arguments (after --) it needs. \
+             To give it those and review its tools, add it again, which keeps what it has:\n  \
+             toolbay add {} --name {name} {}{}",
+            quote(&source.to_string()),
+            flags.join(" "),
+            self.edit.config_source.config_flag()
+        )))
     }
 
     /// `accepted` is the last offer that the person agreed to.
@@ -210,7 +262,9 @@ impl ConfigEdit {
 async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Result<(Candidate, OfferWithoutGrants)> {
     let AddRequest { name, source, .. } = &edit.request;
     let after = edit.config()?;
-    if let Some(pin) = current_pin(&after, name) {
+    // Whoever adds a package from this machine again expects what is there now.
+    let is_local_package = source.npm().is_some_and(|package| matches!(package.location, Location::Path(_)));
+    if !is_local_package && let Some(pin) = current_pin(&after, name) {
         let candidate = Candidate::restore(&edit.config_source, pin, progress).await?;
         return Ok((candidate, OfferWithoutGrants { offer: Offer::recorded(pin), listing_failure: None }));
     }

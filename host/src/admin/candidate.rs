@@ -4,7 +4,9 @@ use super::catalog_reader::{CatalogReader, ListsToPin, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
+use crate::app::machine_of;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
+use crate::source::npm::PackageSet;
 use crate::source::{
     Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
 };
@@ -13,6 +15,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
 ///
@@ -98,7 +101,7 @@ impl Candidate {
                 let key = signer_key.map(cosign::Key::read).transpose()?;
                 let download = progress.fetching(name);
                 let lease = Some(user_folders.store().lease()?);
-                let version = remote.fetch(key.as_ref(), &user_folders.store(), &*download).await?;
+                let version = remote.fetch(key.as_ref(), &machine_of(config_source), &*download).await?;
                 Ok(Self::in_store(config_source, name, Fetched { source: remote.clone(), version, lease }))
             }
         }
@@ -108,8 +111,13 @@ impl Candidate {
     pub async fn restore(config_source: &ConfigSource, pin: &Pin, progress: &dyn Progress) -> anyhow::Result<Self> {
         config_source.sweep_store(SweepCause::Serving(&pin.name, &pin.digest));
         let download = progress.fetching(&pin.name);
-        pin.restore(&config_source.user_folders.store(), &*download).await?;
-        let version = Latest { digest: pin.digest.clone(), image: pin.image.clone(), signature: pin.signature.clone() };
+        let version = Latest {
+            digest: pin.digest.clone(),
+            component: pin.restore(&machine_of(config_source), &*download).await?,
+            npm: pin.npm.clone(),
+            image: pin.image.clone(),
+            signature: pin.signature.clone(),
+        };
         Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version, lease: None }))
     }
 
@@ -125,7 +133,7 @@ impl Candidate {
     }
 
     fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
-        let file = config_source.user_folders.store().path(&fetched.version.digest);
+        let file = fetched.version.component.file.clone();
         Self {
             config_source: config_source.clone(),
             name: name.into(),
@@ -144,6 +152,11 @@ impl Candidate {
     /// The image that it was taken out of, if any.
     pub fn image(&self) -> Option<&Digest> {
         self.fetched.as_ref()?.version.image.as_ref()
+    }
+
+    /// The npm packages that it was built of, if any.
+    pub fn packages(&self) -> Option<Arc<PackageSet>> {
+        self.fetched.as_ref()?.version.npm.clone()
     }
 
     pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
@@ -214,7 +227,9 @@ impl Candidate {
         };
         *self.lists.lock() = record;
         let offer = Offer { tools, instructions, ..reviewed.clone() };
-        let tools = if offer == *reviewed || plugin.settings().dynamic {
+        // Even a plugin whose tools may change is shown with them once.
+        let may_differ = plugin.settings().dynamic && !reviewed.tools.is_empty();
+        let tools = if offer == *reviewed || may_differ {
             ToolsWithGrants::AsReviewed
         } else {
             ToolsWithGrants::Different(Box::new(offer))
@@ -235,6 +250,7 @@ impl Candidate {
             name: self.name.clone(),
             source: source.clone(),
             digest: version.digest.clone(),
+            npm: version.npm.clone(),
             image: version.image.clone(),
             signature: version.signature.clone(),
             lists: self.lists_to_record(&accepted),

@@ -23,6 +23,7 @@ pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
 pub mod sources;
+mod start_advice;
 pub mod stored;
 pub mod survey;
 pub mod tenants;

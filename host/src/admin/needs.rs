@@ -1,10 +1,11 @@
 //! Compares what a plugin asks for with what it is granted.
 
+use super::start_advice::flag_for_variable;
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::storage::Backend;
-use toolbay_sandbox::{Grant, Grants, Needs, Remedy, Spelled};
+use toolbay_sandbox::{Grant, Grants, Needs, Remedy, Spelled, variables_in_argument};
 
 /// The needs that have no grant.
 pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
@@ -76,6 +77,14 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
                 problems
                     .push(format!("{plugin} has the secret {name} for {host}, and may not connect there\n{advice}"));
             }
+        }
+    }
+    for name in grants.args.iter().flat_map(|argument| variables_in_argument(argument)) {
+        if !grants.env.iter().any(|(set, _)| set == name) && !grants.secrets.iter().any(|secret| secret.name == name) {
+            let flag = flag_for_variable(name);
+            let advice = remedy.around(plugin, &flag);
+            problems
+                .push(format!("{plugin} has ${{{name}}} in its arguments, and no such secret or variable\n{advice}"));
         }
     }
     for folder in &grants.folders {

@@ -19,6 +19,16 @@ impl Offer {
         Self { manifest: pin.manifest.clone(), instructions: pin.instructions.clone(), tools: pin.tools.clone() }
     }
 
+    /// The same, with the tools and instructions of an earlier version. They stand in for its own until it can list
+    /// those, so that a review does not show every tool as removed.
+    pub fn with_lists_of(&self, earlier: &Pin) -> Self {
+        let mut offer = Self { tools: earlier.tools.clone(), ..self.clone() };
+        if offer.instructions.is_some() && earlier.instructions.is_some() {
+            offer.instructions.clone_from(&earlier.instructions);
+        }
+        offer
+    }
+
     /// The instructions that a model would be given.
     pub fn instructions_for_model(&self) -> &String {
         match &self.instructions {

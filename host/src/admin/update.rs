@@ -1,9 +1,10 @@
 //! Moves a remote plugin to the version that its source holds now.
 
-use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
+use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::offer::Offer;
 use super::progress::Progress;
 use crate::config::{Config, ConfigSource, Draft, Lock, Pinned, ReplacedVersion};
+use crate::source::npm::PackageSet;
 use crate::source::{Digest, Pin, Source};
 use anyhow::{Context, bail, ensure};
 use std::sync::Arc;
@@ -24,6 +25,8 @@ pub struct PendingUpdate {
 pub struct UpdateReview {
     /// The digest of what the source holds now.
     pub digest: Digest,
+    /// The npm packages that it is made of, if any.
+    pub packages: Option<Arc<PackageSet>>,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -45,7 +48,23 @@ pub fn select<'a>(config: &'a Config, wanted: &[String]) -> anyhow::Result<Vec<(
     Ok(config.pinned.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)).collect())
 }
 
+/// Whether the plugin was pinned while it could list no tools. Those that it lists now are withheld until an update.
+pub fn awaits_first_tools(config_source: &ConfigSource, plugin: &str) -> bool {
+    let Ok(config) = config_source.load() else { return false };
+    let Some(Pinned { pin: Ok(pin), .. }) = config.pinned.get(plugin) else { return false };
+    let is_dynamic = config.local.settings(plugin).is_some_and(|settings| settings.dynamic);
+    pin.tools.is_empty() && !is_dynamic
+}
+
 impl UpdateReview {
+    /// The offer to show, and to compare with what the plugin lists once it has its grants.
+    pub fn offer_to_show(&self) -> Offer {
+        match &self.old_version {
+            Some(old) if self.listing_failure.is_some() => self.offer.with_lists_of(old),
+            _ => self.offer.clone(),
+        }
+    }
+
     /// Code that was accepted before needs no consent again.
     pub fn has_new_code(&self) -> bool {
         self.old_version.as_ref().is_none_or(|old| old.digest != self.digest)
@@ -61,7 +80,8 @@ impl PendingUpdate {
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
         let source = Source::Remote(pinned.source.clone());
-        let candidate = Candidate::fetch(config_source, name, &source, pinned.key.as_deref(), progress).await?;
+        let mut candidate = Candidate::fetch(config_source, name, &source, pinned.key.as_deref(), progress).await?;
+        candidate.stand_ins = StandIns::of(&config_source.load()?, None, name);
         let digest = candidate.digest().context("a remote plugin has a digest")?.clone();
 
         let lock = Lock::read(&config_source.lock_file())?;
@@ -73,7 +93,7 @@ impl PendingUpdate {
             }
             _ => candidate.offer_without_grants(progress).await?,
         };
-        let review = UpdateReview { digest, offer, listing_failure, old_version };
+        let review = UpdateReview { digest, packages: candidate.packages(), offer, listing_failure, old_version };
         Ok(Self { config_source: config_source.clone(), candidate, is_served: pinned.pin.is_ok(), review })
     }
 
@@ -100,11 +120,10 @@ impl PendingUpdate {
     /// `accepted` is the last offer that the person agreed to.
     pub fn install(self, accepted: Offer) -> anyhow::Result<Updated> {
         // The same code in a new image is pinned again, since the registry may delete the old image.
-        let is_as_recorded = self
-            .review
-            .old_version
-            .as_ref()
-            .is_some_and(|old| Offer::recorded(old) == accepted && old.image.as_ref() == self.candidate.image());
+        let is_as_recorded = self.review.old_version.as_ref().is_some_and(|old| {
+            let is_from_same_place = old.image.as_ref() == self.candidate.image() && old.npm == self.review.packages;
+            is_from_same_place && Offer::recorded(old) == accepted
+        });
         // Lists that were recorded under other settings are of no use, so they are recorded again.
         let lists = self.candidate.lists_to_record(&accepted);
         let has_new_lists = lists.is_some() && self.review.old_version.as_ref().is_some_and(|old| old.lists != lists);

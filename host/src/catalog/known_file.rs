@@ -1,10 +1,11 @@
 //! What the cache remembers of a stateful plugin's file, so that a later start can leave it unread until it is called.
 
 use super::scan::Stamp;
+use crate::source::Digest;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use toolbay_sandbox::{Code, Sandbox, Summary};
+use toolbay_sandbox::{Code, Sandbox, Summary, read_component};
 
 /// A file that has loaded before, and has not changed since.
 #[derive(Serialize, Deserialize)]
@@ -46,6 +47,20 @@ impl KnownFile {
             sandbox.cache_note(&key, self);
         }
     }
+}
+
+/// The digest of a file, which is read only if it has changed since the cache last heard of it.
+pub(super) fn digest_of_file(sandbox: &Sandbox, path: &Path) -> Option<Digest> {
+    let stamp = Stamp::of(path)?;
+    let key = format!("digest of {}", cache_key(path, &stamp));
+    if let Some(digest) = sandbox.cached_note(&key) {
+        return Some(digest);
+    }
+    let digest = Digest::of(&read_component(path).ok()?);
+    if Stamp::of(path) == Some(stamp) {
+        sandbox.cache_note(&key, &digest);
+    }
+    Some(digest)
 }
 
 fn cache_key(path: &Path, stamp: &Stamp) -> String {

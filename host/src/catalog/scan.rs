@@ -110,7 +110,7 @@ pub fn scan(config: &Config) -> Found {
     for (name, pinned) in &config.pinned {
         match &pinned.pin {
             Ok(pin) => {
-                let file = File { path: pinned.store.path(&pin.digest), version: Version::Pinned(pin.clone()) };
+                let file = File { path: pin.path(&pinned.store), version: Version::Pinned(pin.clone()) };
                 found.files.insert(name.clone(), file);
             }
             Err(problem) => found.problems.push(problem.clone()),

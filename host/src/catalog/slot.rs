@@ -2,12 +2,12 @@
 
 use super::backoff::{Backoff, Occasion};
 use super::fallbacks::{CodeVersion, worth_keeping};
-use super::known_file::KnownFile;
+use super::known_file::{KnownFile, digest_of_file};
 use super::preparation::Preparation;
 use super::resources::HostResources;
 use super::scan::{File, Version};
 use crate::config::ConfigSource;
-use crate::source::{Pin, SweepCause, Unwatched};
+use crate::source::{Pin, StoredComponent, SweepCause, Unwatched};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use std::path::PathBuf;
@@ -55,21 +55,21 @@ impl Slot {
             }
         }
         let sandbox = resources.sandbox.clone();
-        let known = KnownFile::find(&sandbox, &file.path);
+        let user_folders = &resources.config_source.user_folders;
+        let runtime = || digest_of_file(&sandbox, &user_folders.node_runtime());
+        let stored = file.version.pin().and_then(|pin| pin.stored(&user_folders.store(), runtime));
+        let known = KnownFile::find(&sandbox, stored.as_ref().map_or(&file.path, |stored| &stored.file));
         let mut is_deferred = known.as_ref().is_some_and(|known| sandbox.has_cached_code(&known.code_digest));
         let mut stateful = known.map(|known| StatefulFile { digest: known.digest, summary: known.summary });
         if let Some(pin) = file.version.pin() {
-            is_deferred &= stateful.as_ref().is_some_and(|known| known.digest == pin.digest.hex())
-                && !pin.needs_unpacking(&resources.config_source.user_folders.store());
-            stateful = pin
-                .manifest
-                .stateful
-                .then(|| StatefulFile { digest: pin.digest.hex().into(), summary: summary_of(pin) });
+            let digest = stored.as_ref().map_or(&pin.digest, |stored| &stored.digest).hex();
+            is_deferred &= stored.is_some() && stateful.as_ref().is_some_and(|known| known.digest == digest);
+            stateful = pin.manifest.stateful.then(|| StatefulFile { digest: digest.into(), summary: summary_of(pin) });
         }
         let preparation = Arc::new(Preparation::default());
         let load = match &file.version {
             Version::Pinned(pin) => {
-                load_pinned(sandbox, resources.config_source.clone(), pin.clone(), preparation.clone()).boxed()
+                load_pinned(sandbox, resources.config_source.clone(), pin.clone(), stored, preparation.clone()).boxed()
             }
             Version::Local(_) => {
                 load_local(sandbox, file.path.clone(), fallbacks.first().cloned(), preparation.clone()).boxed()
@@ -184,24 +184,25 @@ async fn load_pinned(
     sandbox: Arc<Sandbox>,
     config_source: ConfigSource,
     pin: Arc<Pin>,
+    stored: Option<StoredComponent>,
     preparation: Arc<Preparation>,
 ) -> anyhow::Result<Arc<Code>> {
-    let store = config_source.user_folders.store();
-    hold_in_store(config_source, pin.clone()).await;
-    let load = async || {
+    hold_in_store(config_source.clone(), pin.clone()).await;
+    let load = async |component: StoredComponent| {
         let recorded = pin.clone();
         let preparation = preparation.clone();
         let begin = move |_: Option<&[u8]>| preparation.begin(Some(recorded.tools.clone()));
-        let code = KnownFile::load(&sandbox, store.path(&pin.digest), begin).await?;
-        anyhow::ensure!(code.digest == pin.digest.hex(), "its file is not what is pinned");
+        let code = KnownFile::load(&sandbox, component.file, begin).await?;
+        anyhow::ensure!(code.digest == component.digest.hex(), "its file is not what is pinned");
         Ok(code)
     };
-    if !pin.needs_unpacking(&store)
-        && let Ok(code) = load().await
+    if let Some(stored) = stored
+        && let Ok(code) = load(stored).await
     {
         return Ok(code);
     }
     preparation.begin(Some(pin.tools.clone()));
-    pin.restore(&store, &Unwatched).await?;
-    load().await
+    let own_sandbox = sandbox.clone();
+    let machine = config_source.machine(Box::new(move || Ok(own_sandbox.clone())));
+    load(pin.restore(&machine, &Unwatched).await?).await
 }

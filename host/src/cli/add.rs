@@ -2,6 +2,7 @@
 
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
+use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress};
 use super::terminal::note;
 use super::{interview, review};
@@ -84,12 +85,18 @@ impl Add {
             interview::ask_for_secrets(pending.grants(), &config_source, self.tenant.name()).await?;
         }
         let listing = pending.list_with_grants(&TerminalProgress).await?;
-        let Some(accepted) = review::confirm_tools(&name, &pending.review.offer, listing.tools, &self.consent)? else {
+        let advice = pending.advice_if_idle(&listing)?;
+        let Some(accepted) =
+            review::confirm_tools(&name, &pending.review.offer_to_show(), listing.tools, &self.consent)?
+        else {
             return Ok(declined(&name));
         };
         let added = pending.install(accepted).await?;
         show_added(&name, &source, &added);
         review::show_left_out(&name, &listing.left_out)?;
+        if let Some(advice) = advice {
+            note(&advice);
+        }
         Ok(ExitCode::SUCCESS)
     }
 
@@ -107,9 +114,13 @@ impl Add {
         match &review.replaced_version {
             Some(old) => {
                 note(&format!("This replaces {}.", old.source));
-                review::show_changes(&Offer::recorded(old), &review.offer)?;
+                show_packages(old.npm.as_deref(), review.packages.as_deref())?;
+                review::show_changes(&Offer::recorded(old), &review.offer_to_show())?;
             }
-            None => review::show_offer(name, &review.offer)?,
+            None => {
+                show_packages(None, review.packages.as_deref())?;
+                review::show_offer(name, &review.offer)?;
+            }
         }
         if review.takes_over_name {
             note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));

@@ -35,7 +35,7 @@ macro_rules! examples {
 #[derive(Subcommand)]
 enum Command {
     /// Review a plugin, choose its grants and install it
-    #[command(after_help = examples!("add time", "add files --read ~/notes --yes", "add ./hello.wasm", "add oci://registry.example.com/acme/github:1.2 --signed-by cosign.pub"))]
+    #[command(after_help = examples!("add time", "add files --read ~/notes --yes", "add ./hello.wasm", "add npm:@notionhq/notion-mcp-server", "add npm:@azure-devops/mcp -- my-organization", "add oci://registry.example.com/acme/github:1.2 --signed-by cosign.pub"))]
     Add(add::Add),
     /// Review and accept new versions of remote plugins
     #[command(after_help = examples!("update", "update github --yes", "update < /dev/null    # changes nothing, and exits with 1 if there is an update"))]
@@ -77,7 +77,7 @@ enum Command {
     #[command(after_help = examples!("dev --network example.com"))]
     Dev(author::Dev),
     /// Publish a plugin to an OCI registry
-    #[command(after_help = examples!("push hello.wasm oci://registry.example.com/acme/hello:1.0"))]
+    #[command(after_help = examples!("push hello.wasm oci://registry.example.com/acme/hello:1.0", "push notion oci://registry.example.com/acme/notion:1.0"))]
     Push(push::Push),
     /// Allow a plugin more, by editing the config
     #[command(after_help = examples!("grant files --write ~/notes", "grant github --network api.github.com --secret GITHUB_TOKEN@api.github.com"))]

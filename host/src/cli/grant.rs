@@ -5,7 +5,7 @@ use super::options::{ForTenant, Global};
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
 use crate::admin::revoke_warnings::RevokeWarning;
-use crate::admin::{secrets, stored};
+use crate::admin::{secrets, stored, update};
 use crate::config::DEFAULT_TENANT;
 use crate::config::parse_grant::InvalidGrant;
 use crate::config::values::PluginName;
@@ -60,6 +60,12 @@ impl Edit {
                 let flags = self.tenant.flag() + &config_source.config_flag();
                 note(&format!("To give it a value, run: toolbay secret set {}{flags}", secret.name));
             }
+        }
+        if update::awaits_first_tools(&config_source, plugin) {
+            let flags = self.tenant.flag() + &config_source.config_flag();
+            note(&format!(
+                "No tool of {plugin} has been reviewed yet. To serve them, run: toolbay update {plugin}{flags}"
+            ));
         }
         if let Grantee::UnusedName { similar_plugin } = grantee {
             let hint = similar_plugin.map(|name| format!(" Did you mean {name}?")).unwrap_or_default();

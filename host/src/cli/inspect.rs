@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A .wasm file, a standard plugin's name, an https:// URL or an oci:// reference
+    /// A .wasm file, a standard plugin's name, an https:// URL, an oci:// reference or npm:PACKAGE
     source: String,
     /// Print JSON, with every definition in full
     #[arg(long)]

@@ -19,6 +19,7 @@ mod key;
 mod list;
 mod log;
 mod options;
+mod package_review;
 mod prompt;
 mod push;
 mod remove;

@@ -8,6 +8,8 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+const SPINNER: &str = "{spinner} {msg} ({elapsed})";
+
 #[derive(clap::Args)]
 pub struct Consent {
     /// Accept without asking. This grants nothing
@@ -48,10 +50,16 @@ pub fn confirm(question: &str) -> io::Result<bool> {
     Ok(matches!(ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(), "y" | "yes"))
 }
 
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}
+
 /// It is drawn only on a terminal, and goes when it is dropped.
 fn progress(template: &str, message: String) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = ProgressBar::no_length().with_style(style).with_message(message).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::no_length()
+        .with_style(style(template))
+        .with_message(message)
+        .with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(100));
     bar
 }
@@ -77,8 +85,13 @@ impl DownloadProgress for ProgressBar {
     fn set_received(&self, bytes: u64) {
         self.set_position(bytes);
     }
+
+    fn set_step(&self, doing: &str) {
+        self.set_style(style(SPINNER));
+        self.set_message(doing.to_owned());
+    }
 }
 
 pub fn spinner(doing: String) -> ProgressBar {
-    progress("{spinner} {msg} ({elapsed})", doing)
+    progress(SPINNER, doing)
 }

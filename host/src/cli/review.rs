@@ -97,6 +97,7 @@ pub fn confirm_tools(
             note(&format!("{name} is not served yet: {cause}"));
             Ok(Some(reviewed.clone()))
         }
+        ToolsWithGrants::Different(offer) if *offer == *reviewed => Ok(Some(*offer)),
         ToolsWithGrants::Different(offer) => {
             show(&format!("With its grants, {name} lists other definitions:"))?;
             show_changes(reviewed, &offer)?;
@@ -141,7 +142,7 @@ pub fn describe_needs(needs: &Needs) -> Vec<String> {
     lines
 }
 
-fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {
+pub fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {
     if before == after {
         return Ok(());
     }

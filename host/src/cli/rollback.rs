@@ -1,6 +1,7 @@
 //! `toolbay rollback`
 
 use super::options::{ForTenant, Global};
+use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress};
 use super::review;
 use super::terminal::{note, show};
@@ -59,6 +60,7 @@ fn show_review(name: &str, RollbackReview { current, earlier }: &RollbackReview)
     show(&format!("{name} goes back to its earlier version"))?;
     show(&format!("- {} from {}", current.digest, current.source))?;
     show(&format!("+ {} from {}", earlier.digest, earlier.source))?;
+    show_packages(current.npm.as_deref(), earlier.npm.as_deref())?;
     review::show_changes(&Offer::recorded(current), &Offer::recorded(earlier))
 }
 

@@ -1,6 +1,7 @@
 //! `toolbay update`
 
 use super::options::{ForTenant, Global};
+use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress};
 use super::review;
 use super::terminal::{note, show};
@@ -65,7 +66,9 @@ impl Update {
             }
         }
         let listing = pending.list_with_grants(self.tenant.given(), &TerminalProgress).await?;
-        let Some(accepted) = review::confirm_tools(name, &pending.review.offer, listing.tools, &self.consent)? else {
+        let Some(accepted) =
+            review::confirm_tools(name, &pending.review.offer_to_show(), listing.tools, &self.consent)?
+        else {
             return Ok(None);
         };
         review::show_left_out(name, &listing.left_out)?;
@@ -80,8 +83,12 @@ fn show_review(name: &str, source: &Remote, review: &UpdateReview) -> std::io::R
     match &review.old_version {
         Some(old) => {
             show(&format!("{name} has new code at {source}\n- {}\n+ {}", old.digest, review.digest))?;
-            review::show_changes(&Offer::recorded(old), &review.offer)
+            show_packages(old.npm.as_deref(), review.packages.as_deref())?;
+            review::show_changes(&Offer::recorded(old), &review.offer_to_show())
         }
-        None => review::show_offer(name, &review.offer),
+        None => {
+            show_packages(None, review.packages.as_deref())?;
+            review::show_offer(name, &review.offer)
+        }
     }
 }

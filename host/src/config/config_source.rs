@@ -1,6 +1,7 @@
 //! Where a config comes from.
 
 use super::user_folders::UserFolders;
+use crate::source::{Machine, SandboxSupplier};
 use anyhow::{Context, ensure};
 use std::path::{Path, PathBuf};
 use toolbay_sandbox::{Grant, Remedy, quote};
@@ -46,6 +47,17 @@ impl ConfigSource {
     /// Where a path that is written in the config leads.
     pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
         self.user_folders.absolute(path, self.base_folder())
+    }
+
+    /// What this config's remote plugins are fetched with.
+    pub fn machine(&self, sandbox: SandboxSupplier) -> Machine {
+        Machine {
+            store: self.user_folders.store(),
+            runtime: self.user_folders.node_runtime(),
+            home: self.user_folders.home.clone(),
+            config_folder: self.base_folder().into(),
+            sandbox,
+        }
     }
 
     /// `toolbay.lock` is beside `toolbay.toml`, and each other config has its own.

@@ -1,6 +1,6 @@
 //! Where Toolbay keeps its files. The working directory is never one of them.
 
-use crate::source::Store;
+use crate::source::{Store, absolute_path};
 use anyhow::Context;
 use etcetera::BaseStrategy;
 use std::path::{Path, PathBuf};
@@ -50,6 +50,11 @@ impl UserFolders {
         installed.filter(|installed| installed.exists()).unwrap_or_else(|| self.data.join(file))
     }
 
+    /// The component that runs npm servers.
+    pub fn node_runtime(&self) -> PathBuf {
+        self.standard("runtimes/node")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data.join("storage").join("storage.sqlite")
     }
@@ -74,8 +79,7 @@ impl UserFolders {
 
     /// Expands `~`, and starts a relative path at `base`.
     pub fn absolute(&self, path: impl AsRef<Path>, base: &Path) -> PathBuf {
-        let path = path.as_ref();
-        path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest)).components().collect()
+        absolute_path(path.as_ref(), base, &self.home)
     }
 
     /// Like `absolute`, with symlinks followed if it exists.

@@ -1,15 +1,19 @@
 //! The accepted version of a remote plugin, and fetching exactly that again.
 
 use super::digest::Digest;
+use super::machine::Machine;
 use super::manifest::Content;
+use super::npm::{self, NpmSource, PackageSet};
 use super::progress::DownloadProgress;
 use super::recorded_lists::{Definitions, RecordedLists};
 use super::registry::Registry;
 use super::remote::Remote;
-use super::store::Store;
+use super::store::{Store, StoredComponent};
 use super::{cosign, image, web};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
 use toolbay_sandbox::{MAX_COMPONENT, Manifest};
 
 /// The version of a remote plugin that the operator accepted.
@@ -18,8 +22,11 @@ use toolbay_sandbox::{MAX_COMPONENT, Manifest};
 pub struct Pin {
     pub name: String,
     pub source: Remote,
-    /// The digest of the component itself, and not of a manifest that names it.
+    /// The digest of the component itself, and not of a manifest that names it. For an npm package it is that of
+    /// `npm`, since the component also holds the runtime of whichever release has built it.
     pub digest: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub npm: Option<Arc<PackageSet>>,
     /// The digest of the image's manifest, if the component was taken out of an image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Digest>,
@@ -49,23 +56,40 @@ impl Pin {
 
     /// Whether this machine has yet to see the signed image give this component. Without this check, an edit of the
     /// lock file could put any file of the store under an image's signature.
-    pub fn needs_unpacking(&self, store: &Store) -> bool {
+    fn needs_unpacking(&self, store: &Store) -> bool {
         match (&self.image, &self.signature) {
             (Some(image), Some(_)) => store.component_of_image(image).as_ref() != Some(&self.digest),
             _ => false,
         }
     }
 
-    /// Fetches exactly what is pinned, unless the store has it.
-    pub async fn restore(&self, store: &Store, progress: &dyn DownloadProgress) -> anyhow::Result<()> {
-        if store.has(&self.digest) && !self.needs_unpacking(store) {
-            return Ok(());
-        }
-        tracing::info!(plugin = self.name, source = %self.source, "fetching what is pinned");
-        self.fetch(store, progress).await.with_context(|| format!("cannot fetch {}", self.source))
+    /// Its file in the store, or the folder of its npm packages.
+    pub fn path(&self, store: &Store) -> PathBuf {
+        if self.npm.is_some() { store.packages_folder(&self.digest) } else { store.path(&self.digest) }
     }
 
-    async fn fetch(&self, store: &Store, progress: &dyn DownloadProgress) -> anyhow::Result<()> {
+    /// The component to try before [`restore`](Self::restore), which may be missing or damaged. `runtime` gives the
+    /// digest of the runtime for npm servers.
+    pub fn stored(&self, store: &Store, runtime: impl FnOnce() -> Option<Digest>) -> Option<StoredComponent> {
+        if self.npm.is_some() {
+            return npm::stored(store, &self.digest, &runtime()?);
+        }
+        if self.needs_unpacking(store) { None } else { Some(store.component(&self.digest)) }
+    }
+
+    /// Fetches exactly what is pinned, unless the store has it.
+    pub async fn restore(&self, machine: &Machine, progress: &dyn DownloadProgress) -> anyhow::Result<StoredComponent> {
+        self.fetch(machine, progress).await.with_context(|| format!("cannot fetch {}", self.source))
+    }
+
+    async fn fetch(&self, machine: &Machine, progress: &dyn DownloadProgress) -> anyhow::Result<StoredComponent> {
+        let store = &machine.store;
+        if !matches!(self.source, Remote::Npm(_)) {
+            if store.has(&self.digest) && !self.needs_unpacking(store) {
+                return Ok(store.component(&self.digest));
+            }
+            tracing::info!(plugin = self.name, source = %self.source, "fetching what is pinned");
+        }
         match (&self.source, &self.image) {
             (Remote::Url(url), _) => {
                 let bytes = web::get(url, MAX_COMPONENT, progress).await?;
@@ -79,7 +103,7 @@ impl Pin {
                 })?;
                 store.put(&bytes)?;
             }
-            (Remote::Npm(_), _) => anyhow::bail!("it is an npm package"),
+            (Remote::Npm(source), _) => return self.restore_packages(source, machine, progress).await,
             (Remote::Oci(reference), None) => {
                 store.put(&Registry::new(reference)?.blob(&self.digest, MAX_COMPONENT, progress).await?)?;
             }
@@ -93,6 +117,24 @@ impl Pin {
                 );
             }
         }
-        Ok(())
+        Ok(store.component(&self.digest))
+    }
+
+    async fn restore_packages(
+        &self,
+        source: &NpmSource,
+        machine: &Machine,
+        progress: &dyn DownloadProgress,
+    ) -> anyhow::Result<StoredComponent> {
+        match &self.npm {
+            Some(packages) if packages.digest() == self.digest => {
+                npm::restore(source, packages, machine, progress).await
+            }
+            _ => anyhow::bail!(
+                "its packages in the lock file are not those that were accepted; restore the lock file, or run \
+                 `toolbay update {}`",
+                self.name
+            ),
+        }
     }
 }

@@ -6,6 +6,9 @@ pub trait DownloadProgress: Send + Sync {
     fn set_total(&self, bytes: u64);
 
     fn set_received(&self, bytes: u64);
+
+    /// A fetch that has several steps says which it is at, in place of counting bytes.
+    fn set_step(&self, _doing: &str) {}
 }
 
 /// The progress of a download that nobody watches.

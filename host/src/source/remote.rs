@@ -1,11 +1,12 @@
 //! A source on another machine, and fetching what it holds now.
 
 use super::digest::Digest;
+use super::machine::Machine;
 use super::manifest::Content;
-use super::npm::NpmSource;
+use super::npm::{self, NpmSource, PackageSet};
 use super::progress::DownloadProgress;
 use super::registry::Registry;
-use super::store::Store;
+use super::store::{Store, StoredComponent};
 use super::web::{holds_credential, is_secure};
 use super::{cosign, image, oci, web};
 use anyhow::{Context, bail, ensure};
@@ -13,6 +14,7 @@ use oci_spec::distribution::Reference;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use toolbay_sandbox::MAX_COMPONENT;
 use url::Url;
 
@@ -27,10 +29,20 @@ pub enum Remote {
 
 /// What a remote source holds now.
 pub struct Latest {
+    /// What a pin of it would have as its digest.
     pub digest: Digest,
+    pub component: StoredComponent,
+    pub npm: Option<Arc<PackageSet>>,
     /// The digest of the image's manifest, if the component was taken out of an image.
     pub image: Option<Digest>,
     pub signature: Option<cosign::Signature>,
+}
+
+impl Latest {
+    /// For a source that holds a component.
+    fn of_component(component: StoredComponent, image: Option<Digest>, signature: Option<cosign::Signature>) -> Self {
+        Self { digest: component.digest.clone(), component, npm: None, image, signature }
+    }
 }
 
 impl Remote {
@@ -38,17 +50,22 @@ impl Remote {
     pub async fn fetch(
         &self,
         key: Option<&cosign::Key>,
-        store: &Store,
+        machine: &Machine,
         progress: &dyn DownloadProgress,
     ) -> anyhow::Result<Latest> {
+        let store = &machine.store;
         let fetch = async {
             match self {
                 Self::Url(url) => {
                     let digest = store.put(&web::get(url, MAX_COMPONENT, progress).await?)?;
-                    Ok(Latest { digest, image: None, signature: None })
+                    Ok(Latest::of_component(store.component(&digest), None, None))
                 }
                 Self::Oci(reference) => fetch_from_registry(reference, key, store, progress).await,
-                Self::Npm(_) => bail!("it is an npm package"),
+                Self::Npm(source) => {
+                    let (packages, component) = npm::fetch(source, machine, progress).await?;
+                    let digest = packages.digest();
+                    Ok(Latest { digest, component, npm: Some(Arc::new(packages)), image: None, signature: None })
+                }
             }
         };
         fetch.await.with_context(|| format!("cannot fetch {self}"))
@@ -82,11 +99,11 @@ async fn fetch_from_registry(
             if !store.has(&digest) {
                 store.put(&registry.blob(&digest, MAX_COMPONENT, progress).await?)?;
             }
-            Ok(Latest { digest, image: None, signature })
+            Ok(Latest::of_component(store.component(&digest), None, signature))
         }
         Content::Image(image) => {
             let digest = image::fetch(&mut registry, &image, store, progress).await?;
-            Ok(Latest { digest, image: Some(image), signature })
+            Ok(Latest::of_component(store.component(&digest), Some(image), signature))
         }
     }
 }

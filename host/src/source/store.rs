@@ -8,6 +8,8 @@ use toolbay_sandbox::private;
 
 pub(super) const COMPONENT_ENDING: &str = "wasm";
 pub(super) const IMAGE_ENDING: &str = "image";
+/// Of a folder that has npm packages, and the components that were built of them.
+pub(super) const PACKAGES_ENDING: &str = "npm";
 pub(super) const LEASE_FILE: &str = "leases.lock";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,14 +21,42 @@ pub struct StoreLease {
     _locked_file: File,
 }
 
+/// A component's file in the store.
+#[derive(Clone)]
+pub struct StoredComponent {
+    pub file: PathBuf,
+    /// What the file's digest should be.
+    pub digest: Digest,
+}
+
+impl StoredComponent {
+    pub fn is_intact(&self) -> bool {
+        std::fs::read(&self.file).is_ok_and(|bytes| Digest::of(&bytes) == self.digest)
+    }
+}
+
 impl Store {
     pub fn path(&self, digest: &Digest) -> PathBuf {
         self.file(digest, COMPONENT_ENDING)
     }
 
+    pub fn component(&self, digest: &Digest) -> StoredComponent {
+        StoredComponent { file: self.path(digest), digest: digest.clone() }
+    }
+
+    pub fn packages_folder(&self, packages: &Digest) -> PathBuf {
+        self.file(packages, PACKAGES_ENDING)
+    }
+
+    /// Deletes a component, or a set of packages with all that was built of it.
+    pub(super) fn delete(&self, digest: &Digest) -> std::io::Result<()> {
+        let folder = self.packages_folder(digest);
+        if folder.exists() { std::fs::remove_dir_all(folder) } else { std::fs::remove_file(self.path(digest)) }
+    }
+
     /// A damaged file does not count.
     pub fn has(&self, digest: &Digest) -> bool {
-        std::fs::read(self.path(digest)).is_ok_and(|bytes| Digest::of(&bytes) == *digest)
+        self.component(digest).is_intact()
     }
 
     pub fn put(&self, bytes: &[u8]) -> anyhow::Result<Digest> {

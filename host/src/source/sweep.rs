@@ -5,7 +5,7 @@
 
 use super::digest::Digest;
 use super::holds::{self, Hold, Holder};
-use super::store::{COMPONENT_ENDING, IMAGE_ENDING, LEASE_FILE, Store};
+use super::store::{COMPONENT_ENDING, IMAGE_ENDING, LEASE_FILE, PACKAGES_ENDING, Store};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use toolbay_sandbox::private;
@@ -63,12 +63,12 @@ impl Store {
             SweepCause::Serving(..) | SweepCause::PinsChanged => {}
         }
 
-        for component in self.list(COMPONENT_ENDING)? {
+        for component in [self.list(COMPONENT_ENDING)?, self.list(PACKAGES_ENDING)?].concat() {
             if holds.iter().any(|hold| hold.component == component) {
                 continue;
             }
             if given_up.contains(&&component) && has_read_all && !is_leased {
-                std::fs::remove_file(self.path(&component))?;
+                self.delete(&component)?;
             } else {
                 holds.push(Hold { holder: None, component, released: Some(now) });
             }

@@ -2,7 +2,7 @@
 
 use super::progress::DownloadProgress;
 use anyhow::{Context, ensure};
-use reqwest::{Client, Response, redirect};
+use reqwest::{Client, ClientBuilder, Response, redirect};
 use std::time::Duration;
 use url::{Host, Url};
 
@@ -47,6 +47,11 @@ pub(super) fn check_referral(from: &Url, to: &Url) -> anyhow::Result<()> {
 
 /// For `url` and wherever it leads. An upload has no answer until it ends, so it cannot be said to stall.
 pub(super) fn client(url: &Url, uploads: bool) -> reqwest::Result<Client> {
+    let builder = client_builder(uploads);
+    if is_local(url) { builder.no_proxy() } else { builder }.build()
+}
+
+pub(super) fn client_builder(uploads: bool) -> ClientBuilder {
     let policy = redirect::Policy::custom(|attempt| {
         match attempt.previous().iter().try_for_each(|from| check_referral(from, attempt.url())) {
             Err(refusal) => attempt.error(refusal),
@@ -54,14 +59,13 @@ pub(super) fn client(url: &Url, uploads: bool) -> reqwest::Result<Client> {
             Ok(()) => attempt.follow(),
         }
     });
-    let builder = Client::builder()
+    Client::builder()
         .user_agent(USER_AGENT)
         .redirect(policy)
         .referer(false)
         .connect_timeout(CONNECT)
         .read_timeout(if uploads { WHOLE } else { STALL })
-        .timeout(WHOLE);
-    if is_local(url) { builder.no_proxy() } else { builder }.build()
+        .timeout(WHOLE)
 }
 
 pub(super) async fn get(url: &Url, limit: u64, progress: &dyn DownloadProgress) -> anyhow::Result<Vec<u8>> {

@@ -3,6 +3,7 @@
 use crate::source::web::{holds_credential, is_secure};
 use anyhow::{Context, bail, ensure};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -28,7 +29,8 @@ pub struct NpmSource {
 }
 
 /// Where npm finds a package.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub enum Location {
     /// `wanted` is a version, a range or a tag.
     Registry { name: String, wanted: Option<String> },
@@ -130,7 +132,7 @@ fn is_repository_page(url: &Url) -> bool {
 
 impl Location {
     /// Reads anything but a package of the registry, for which it gives `None`.
-    pub(super) fn outside_registry(text: &str) -> anyhow::Result<Option<Self>> {
+    fn outside_registry(text: &str) -> anyhow::Result<Option<Self>> {
         if let Some(path) = as_path(text) {
             ensure!(!path.is_empty(), "the path after `file:` is empty");
             return Ok(Some(Self::Path(path)));
@@ -212,6 +214,20 @@ impl FromStr for NpmSource {
             },
         };
         Ok(Self { alias, location, bin: None })
+    }
+}
+
+impl TryFrom<String> for Location {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> anyhow::Result<Self> {
+        Self::outside_registry(&text)?.with_context(|| format!("{text:?} is neither a path nor a URL"))
+    }
+}
+
+impl From<Location> for String {
+    fn from(location: Location) -> Self {
+        location.to_string()
     }
 }
 
