@@ -5,6 +5,7 @@ import pytest
 from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, schema
 from harness.files import Files
 from harness.mock import Mock
+from harness.npm_registry import NpmRegistry
 from harness.services import Postgres
 
 
@@ -62,6 +63,14 @@ def database(request):
     if request.param == "sqlite":
         return ""
     return f'database = "{request.getfixturevalue("postgres").new_database()}"\n'
+
+
+@pytest.fixture
+def npm(bay):
+    """The user's npm registry, which is empty. The user has the runtime for npm servers."""
+    registry = NpmRegistry().serve_to(bay)
+    yield registry
+    registry.close()
 
 
 @pytest.fixture
