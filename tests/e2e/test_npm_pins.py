@@ -3,6 +3,7 @@
 import json
 import shutil
 import ssl
+import subprocess
 
 import pytest
 import trustme
@@ -98,6 +99,16 @@ def test_a_registry_is_trusted_by_npms_cafile(bay):
     add_notes(bay, npm)
     npm.close()
     assert ask(bay, "notes_argv") == []
+
+
+def test_what_npm_has_in_its_cache_is_added_with_no_network(bay, npm):
+    publish_server(npm)
+    install = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-update-notifier", "--prefix", ".", "notes-mcp"]
+    subprocess.run(install, cwd=bay.folder, env=bay.env, check=True, capture_output=True)
+    npm.requests.clear()
+    bay.env["npm_config_offline"] = "true"
+    bay.run("add", "npm:notes-mcp", "--yes")
+    assert ask(bay, "notes_argv") == [] and npm.requests == []
 
 
 def test_a_download_that_fails_once_is_tried_again(bay, npm):

@@ -139,8 +139,8 @@ def test_a_folders_private_files_stay_out_and_what_was_built_goes_in(bay, npm, l
     files = {
         "package.json": {"name": "notes", "bin": "dist/index.js", **listed},
         "dist/index.js": server(),
-        "dist/table.json": "{}",
-        "data/words.json": "{}",
+        "dist/table.json": "1",
+        "data/words.json": "2",
         ".gitignore": "dist/\r\ncredentials.json\r\n",
         **{name: private for name in [".env", "dist/.env", "credentials.json", "node_modules/old/index.js"]},
         **({"dist/draft.json": private} if listed else {}),
@@ -148,7 +148,7 @@ def test_a_folders_private_files_stay_out_and_what_was_built_goes_in(bay, npm, l
     folder = write_files(bay.folder / "notes", files)
     (folder / "dist/link.json").symlink_to(folder / "credentials.json")
     bay.run("add", "npm:./notes", "--yes")
-    assert ask(bay, "notes_has", file="table.json") and ask(bay, "notes_has", file="../data/words.json")
+    assert [ask(bay, "notes_load", name=file) for file in ["./table.json", "../data/words.json"]] == [1, 2]
     [kept] = bay.store.glob("*.npm/*.tarball")
     assert b"words.json" in kept.read_bytes() and private.encode() not in kept.read_bytes()
 
@@ -303,5 +303,5 @@ def test_an_old_packages_weak_hash_is_checked_and_a_strong_one_is_pinned(bay, np
 def test_inspect_shows_a_package_and_keeps_nothing(bay, npm):
     publish_server(npm)
     report = json.loads(bay.run("inspect", "npm:notes-mcp", "--json").stdout)
-    assert report["manifest"]["name"] == "notes-mcp" and len(report["tools"]) == 3
+    assert report["manifest"]["name"] == "notes-mcp" and len(report["tools"]) == 2
     assert not list(bay.store.glob("*.npm"))

@@ -40,15 +40,15 @@ pub fn default_name(source: &Source) -> anyhow::Result<String> {
         Source::Standard(name) => (*name).into(),
         Source::Remote(Remote::Url(url)) => percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into(),
         Source::Remote(Remote::Oci(reference)) => format!("{}.wasm", reference.repository().trim_end_matches(".wasm")),
-        Source::Remote(Remote::Npm(package)) => format!("{}.wasm", name_of_package(package)),
+        Source::Remote(Remote::Npm(package)) => name_of_package(package),
     };
     plugin_name(Path::new(&file)).map_err(|_| anyhow!("{source} gives no name for a plugin; add --name"))
 }
 
-/// It is empty if the source has nothing but common words.
+/// It has no dot, and is empty if the source has nothing but common words.
 fn name_of_package(package: &NpmSource) -> String {
     if let Some(alias) = &package.alias {
-        return alias.replace('/', "-");
+        return alias.replace(['/', '.'], "-");
     }
     let mut choices = Vec::new();
     if let Some(bin) = &package.bin

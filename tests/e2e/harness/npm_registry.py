@@ -8,11 +8,9 @@ import json
 import re
 import tarfile
 
-from .bay import ROOT
 from .mock import Mock
+from .node import RUNTIME
 from .registry import archive
-
-RUNTIME = ROOT / "target" / "runtimes" / "node.wasm"
 
 
 def install_runtime(bay, runtime=RUNTIME):

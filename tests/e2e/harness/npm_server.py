@@ -4,13 +4,10 @@ import json
 
 SERVER = """#!/usr/bin/env node
 %(prelude)s
-const fs = require("fs");
-const path = require("path");
 const tools = %(tools)s.map((name) => ({ name, description: name, inputSchema: { type: "object" } }));
 const actions = {
   argv: () => process.argv.slice(2),
   load: ({ name }) => { try { return require(name); } catch (error) { return error.code; } },
-  has: ({ file }) => fs.existsSync(path.join(__dirname, file)),
 };
 const results = {
   initialize: ({ protocolVersion }) =>
@@ -31,8 +28,8 @@ process.stdin.on("data", (chunk) => {
 
 
 def server(prelude="", more_tools=()):
-    """Its tools give its arguments, load a module, and say whether it has a file."""
-    return SERVER % {"prelude": prelude, "tools": json.dumps(["argv", "load", "has", *more_tools])}
+    """Its tools give its arguments, and what loading a module gives."""
+    return SERVER % {"prelude": prelude, "tools": json.dumps(["argv", "load", *more_tools])}
 
 
 def publish_server(npm, name="notes-mcp", version="1.0.0", *, code=None, files=None, **package_json):

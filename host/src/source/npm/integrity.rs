@@ -21,6 +21,11 @@ pub(super) fn is_strong(integrity: &str) -> bool {
     integrity.starts_with("sha512-") && !integrity.contains(' ')
 }
 
+/// The SHA-512 in hex, if it [`is_strong`].
+pub(super) fn in_hex(integrity: &str) -> Option<String> {
+    BASE64_STANDARD.decode(integrity.strip_prefix("sha512-")?).ok().map(hex::encode)
+}
+
 /// Checks the bytes against the strongest of the `expected` hashes, if there are any, and gives their SHA-512.
 pub(super) fn check(bytes: &[u8], expected: &str) -> anyhow::Result<String> {
     let strong = hash(ALGORITHMS[0], bytes);

@@ -59,6 +59,12 @@ impl Npmrc {
         Some(path.strip_prefix("~/").map_or_else(|| path.into(), |rest| self.home.join(rest)))
     }
 
+    /// The folder in which npm keeps what it has downloaded.
+    pub fn cache_folder(&self) -> PathBuf {
+        let usual = if cfg!(windows) { "AppData/Local/npm-cache" } else { ".npm" };
+        self.path("cache").unwrap_or_else(|| self.home.join(usual))
+    }
+
     /// The registry that has this package. Its path ends with a slash.
     pub fn registry_of(&self, package: &str) -> anyhow::Result<Url> {
         let scoped = package.split_once('/').and_then(|(scope, _)| self.get(&format!("{scope}:registry")));

@@ -1,5 +1,6 @@
 //! Downloads tarballs, from this machine's registries or from a URL.
 
+use super::integrity;
 use super::npmrc::Npmrc;
 use super::packages::Package;
 use crate::source::progress::Unwatched;
@@ -51,6 +52,16 @@ impl Downloader {
         }
         let direct_client = web::client_builder(false).tls_certs_merge(authorities).no_proxy().build()?;
         Ok(Self { npmrc, client: builder.build()?, direct_client })
+    }
+
+    /// Whoever has run the server with npx has its tarballs in npm's cache, where each is named by its hash.
+    pub async fn of_npm_cache(&self, expected: &str) -> Option<Vec<u8>> {
+        let hex = integrity::in_hex(expected)?;
+        let name = format!("_cacache/content-v2/sha512/{}/{}/{}", hex.get(..2)?, hex.get(2..4)?, hex.get(4..)?);
+        let file = self.npmrc.cache_folder().join(name);
+        let expected = expected.to_owned();
+        let read = move || std::fs::read(file).ok().filter(|bytes| integrity::check(bytes, &expected).is_ok());
+        tokio::task::spawn_blocking(read).await.ok()?
     }
 
     pub async fn of_url(&self, url: &Url) -> anyhow::Result<Vec<u8>> {

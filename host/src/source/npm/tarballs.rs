@@ -101,7 +101,13 @@ impl<'a> Suppliers<'a> {
 
     async fn fetch(&self, package: &Package) -> anyhow::Result<Vec<u8>> {
         match &package.from {
-            None | Some(Location::Registry { .. }) => self.downloader().await?.of_registry(package).await,
+            None | Some(Location::Registry { .. }) => {
+                let downloader = self.downloader().await?;
+                match downloader.of_npm_cache(&package.integrity).await {
+                    Some(tarball) => Ok(tarball),
+                    None => downloader.of_registry(package).await,
+                }
+            }
             Some(Location::Url(url)) => self.downloader().await?.of_url(url).await,
             Some(Location::Git { repository, revision }) => {
                 git::tarball_of(repository, revision.as_deref().unwrap_or_default()).await
