@@ -9,6 +9,7 @@
 //! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
 mod activity;
+mod arguments;
 mod attachment_reads;
 mod attachments;
 mod bindings;
@@ -69,6 +70,7 @@ mod terms;
 mod time_zone;
 mod unlisted_names;
 
+pub use arguments::variables_in_argument;
 pub use attachments::append_attachment;
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};

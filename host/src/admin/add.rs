@@ -1,17 +1,20 @@
 //! Adds a plugin to the config.
 
-use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
+use super::arguments::check_for_tokens;
+use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::catalog_reader::plugin_files;
 use super::needs;
 use super::offer::Offer;
 use super::progress::Progress;
+use super::start_advice::flags_for_failure;
 use super::stored::{Stored, after_edit, before_granting};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
+use crate::source::npm::{Location, PackageSet};
 use crate::source::{Digest, Pin, Source};
 use crate::store::data::Selection;
 use anyhow::{bail, ensure};
 use std::sync::Arc;
-use toolbay_sandbox::{Grant, Needs};
+use toolbay_sandbox::{Grant, Needs, quote};
 
 /// What the operator asks to add.
 pub struct AddRequest {
@@ -20,6 +23,8 @@ pub struct AddRequest {
     /// The tenant that gets the plugin and the grants. Without one, the grants go in the plugin's own table.
     pub tenant: Option<String>,
     pub grants: Vec<Grant>,
+    /// Its command line. With `None`, another version of the same plugin keeps the one that it has.
+    pub args: Option<Vec<String>>,
     /// Whether the folders among `grants` are marked as shared.
     pub sharing: Sharing,
     /// The file of the key that must have signed the plugin, as the config will spell it.
@@ -42,6 +47,8 @@ pub struct PendingAdd {
 
 /// What a person should know before they accept the plugin.
 pub struct AddReview {
+    /// The npm packages that it is made of, if any.
+    pub packages: Option<Arc<PackageSet>>,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -72,6 +79,16 @@ struct ConfigEdit {
     is_same_plugin: bool,
 }
 
+impl AddReview {
+    /// The offer to show, and to compare with what the plugin lists once it has its grants.
+    pub fn offer_to_show(&self) -> Offer {
+        match &self.replaced_version {
+            Some(old) if self.listing_failure.is_some() => self.offer.with_lists_of(old),
+            _ => self.offer.clone(),
+        }
+    }
+}
+
 impl PendingAdd {
     /// Fetches the plugin, and finds out what it offers while it has no grants.
     pub async fn prepare(
@@ -79,6 +96,7 @@ impl PendingAdd {
         request: AddRequest,
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
+        check_for_tokens(&request.name, request.args.as_deref().unwrap_or_default())?;
         let stored = before_granting(config_source, request.tenant.as_deref()).await?;
         let before = config_source.interpret(&Draft::open(config_source)?.text())?;
         let is_same_plugin = is_same_plugin(config_source, &before, &request);
@@ -107,8 +125,15 @@ impl PendingAdd {
             finds_earlier_data =
                 stored.standing.dataset.contents(&selection).await.is_ok_and(|found| !found.is_empty());
         }
-        let review =
-            AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };
+        let review = AddReview {
+            packages: candidate.packages(),
+            offer,
+            listing_failure,
+            replaced_version,
+            takes_over_name,
+            makes_tenant,
+            finds_earlier_data,
+        };
         Ok(Self { edit, candidate, review })
     }
 
@@ -149,6 +174,37 @@ impl PendingAdd {
         Ok(listing)
     }
 
+    /// What to tell the operator of a server that will be added and serve no tool, or `None` if it will serve some.
+    pub fn advice_if_idle(&self, listing: &ListingWithGrants) -> anyhow::Result<Option<String>> {
+        let AddRequest { name, source, tenant, .. } = &self.edit.request;
+        let failure = match &listing.tools {
+            _ if !self.review.offer.manifest.stateful => return Ok(None),
+            ToolsWithGrants::Unavailable(cause) => cause.as_str(),
+            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => "",
+            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => "",
+            _ => return Ok(None),
+        };
+        let config = self.edit.config()?;
+        let settings = config.settings(self.edit.tenant(), name);
+        let mut flags = settings.map(|settings| flags_for_failure(failure, &settings.grants)).unwrap_or_default();
+        if flags.is_empty() {
+            flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
+        }
+        if flags.iter().any(|flag| flag.starts_with("--secret")) {
+            flags.push("--network HOST".into());
+        }
+        flags.extend(tenant.iter().map(|tenant| format!("--tenant {}", quote(tenant))));
+        let state = if failure.is_empty() { "lists no tools" } else { "serves nothing until it starts" };
+        Ok(Some(format!(
+            "{name} {state}. Its own documentation says which variables, hosts and arguments (after --) it needs. \
+             To give it those and review its tools, add it again, which keeps what it has:\n  \
+             toolbay add {} --name {name} {}{}",
+            quote(&source.to_string()),
+            flags.join(" "),
+            self.edit.config_source.config_flag()
+        )))
+    }
+
     /// `accepted` is the last offer that the person agreed to.
     pub async fn install(self, accepted: Offer) -> anyhow::Result<Added> {
         let request = &self.edit.request;
@@ -183,6 +239,12 @@ impl ConfigEdit {
         let mut draft = Draft::open(&self.config_source)?;
         draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
         draft.grant(&request.name, request.tenant.as_deref(), grants)?;
+        if !self.is_same_plugin {
+            draft.set_args(&request.name, None, &[])?;
+        }
+        if let Some(args) = &request.args {
+            draft.set_args(&request.name, request.tenant.as_deref(), args)?;
+        }
         if request.sharing == Sharing::Shared {
             draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;
         }
@@ -200,12 +262,15 @@ impl ConfigEdit {
 async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Result<(Candidate, OfferWithoutGrants)> {
     let AddRequest { name, source, .. } = &edit.request;
     let after = edit.config()?;
-    if let Some(pin) = current_pin(&after, name) {
+    // Whoever adds a package from this machine again expects what is there now.
+    let is_local_package = source.npm().is_some_and(|package| matches!(package.location, Location::Path(_)));
+    if !is_local_package && let Some(pin) = current_pin(&after, name) {
         let candidate = Candidate::restore(&edit.config_source, pin, progress).await?;
         return Ok((candidate, OfferWithoutGrants { offer: Offer::recorded(pin), listing_failure: None }));
     }
     let signer_key = after.pinned.get(name).and_then(|pinned| pinned.key.as_deref());
-    let candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    let mut candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    candidate.stand_ins = StandIns::of(&after, edit.request.tenant.as_deref(), name);
     let offer = candidate.offer_without_grants(progress).await?;
     Ok((candidate, offer))
 }

@@ -4,13 +4,18 @@ use super::catalog_reader::{CatalogReader, ListsToPin, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
+use crate::app::machine_of;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
+use crate::source::npm::PackageSet;
 use crate::source::{
     Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
 };
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
+use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
 ///
@@ -19,9 +24,28 @@ pub struct Candidate {
     config_source: ConfigSource,
     pub name: String,
     pub file: PathBuf,
+    pub stand_ins: StandIns,
     fetched: Option<Fetched>,
     /// What a stateful plugin listed with its grants, which its pin will record.
     lists: Mutex<Option<RecordedLists>>,
+}
+
+/// What a candidate is started with while it has no grants, since many servers exit at once without them.
+#[derive(Default, Serialize)]
+pub struct StandIns {
+    pub args: Vec<String>,
+    /// No secret's value is among these.
+    pub env: BTreeMap<String, String>,
+}
+
+impl StandIns {
+    /// The arguments that `config` gives the plugin, and a placeholder for each of its secrets.
+    pub fn of(config: &Config, tenant: Option<&str>, plugin: &str) -> Self {
+        let tenant = tenant.unwrap_or_else(|| holder_of_grants(config, plugin));
+        let Some(settings) = config.settings(tenant, plugin) else { return Self::default() };
+        let placeholders = settings.grants.secrets.iter().map(|secret| (secret.name.clone(), secret.placeholder()));
+        Self { args: settings.grants.args.clone(), env: placeholders.collect() }
+    }
 }
 
 struct Fetched {
@@ -77,7 +101,7 @@ impl Candidate {
                 let key = signer_key.map(cosign::Key::read).transpose()?;
                 let download = progress.fetching(name);
                 let lease = Some(user_folders.store().lease()?);
-                let version = remote.fetch(key.as_ref(), &user_folders.store(), &*download).await?;
+                let version = remote.fetch(key.as_ref(), &machine_of(config_source), &*download).await?;
                 Ok(Self::in_store(config_source, name, Fetched { source: remote.clone(), version, lease }))
             }
         }
@@ -87,21 +111,34 @@ impl Candidate {
     pub async fn restore(config_source: &ConfigSource, pin: &Pin, progress: &dyn Progress) -> anyhow::Result<Self> {
         config_source.sweep_store(SweepCause::Serving(&pin.name, &pin.digest));
         let download = progress.fetching(&pin.name);
-        pin.restore(&config_source.user_folders.store(), &*download).await?;
-        let version = Latest { digest: pin.digest.clone(), image: pin.image.clone(), signature: pin.signature.clone() };
+        let version = Latest {
+            digest: pin.digest.clone(),
+            component: pin.restore(&machine_of(config_source), &*download).await?,
+            npm: pin.npm.clone(),
+            image: pin.image.clone(),
+            signature: pin.signature.clone(),
+        };
         Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version, lease: None }))
     }
 
     pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: None, lists: Mutex::default() }
-    }
-
-    fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
-        let file = config_source.user_folders.store().path(&fetched.version.digest);
         Self {
             config_source: config_source.clone(),
             name: name.into(),
             file,
+            stand_ins: StandIns::default(),
+            fetched: None,
+            lists: Mutex::default(),
+        }
+    }
+
+    fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
+        let file = fetched.version.component.file.clone();
+        Self {
+            config_source: config_source.clone(),
+            name: name.into(),
+            file,
+            stand_ins: StandIns::default(),
             fetched: Some(fetched),
             lists: Mutex::default(),
         }
@@ -117,9 +154,15 @@ impl Candidate {
         self.fetched.as_ref()?.version.image.as_ref()
     }
 
+    /// The npm packages that it was built of, if any.
+    pub fn packages(&self) -> Option<Arc<PackageSet>> {
+        self.fetched.as_ref()?.version.npm.clone()
+    }
+
     pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
         let config_source = ConfigSource::empty(self.config_source.user_folders.clone());
-        let config = config_source.load()?;
+        let tables = BTreeMap::from([("plugins", BTreeMap::from([(&self.name, &self.stand_ins)]))]);
+        let config = config_source.interpret(&toml::to_string(&tables)?)?;
         self.compile(config_source, config, DEFAULT_TENANT, progress).await
     }
 
@@ -184,7 +227,9 @@ impl Candidate {
         };
         *self.lists.lock() = record;
         let offer = Offer { tools, instructions, ..reviewed.clone() };
-        let tools = if offer == *reviewed || plugin.settings().dynamic {
+        // Even a plugin whose tools may change is shown with them once.
+        let may_differ = plugin.settings().dynamic && !reviewed.tools.is_empty();
+        let tools = if offer == *reviewed || may_differ {
             ToolsWithGrants::AsReviewed
         } else {
             ToolsWithGrants::Different(Box::new(offer))
@@ -205,6 +250,7 @@ impl Candidate {
             name: self.name.clone(),
             source: source.clone(),
             digest: version.digest.clone(),
+            npm: version.npm.clone(),
             image: version.image.clone(),
             signature: version.signature.clone(),
             lists: self.lists_to_record(&accepted),

@@ -2,6 +2,7 @@
 
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
+use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress};
 use super::terminal::note;
 use super::{interview, review};
@@ -10,16 +11,20 @@ use crate::admin::offer::Offer;
 use crate::admin::sources;
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
-use crate::source::Source;
+use crate::source::{Remote, Source};
+use anyhow::Context;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Add {
-    /// A standard plugin's name, a .wasm file, an https:// URL or an oci:// reference
+    /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]
     source: String,
     /// The plugin's name [default: the last part of the source]
     #[arg(long)]
     name: Option<PluginName>,
+    /// Which of an npm package's programs to run, or which file of it [default: the one that npx would run]
+    #[arg(long, value_name = "NAME")]
+    bin: Option<String>,
     /// Take the place of the plugin that has this name, with its grants and stored data
     #[arg(long)]
     replace: bool,
@@ -37,6 +42,9 @@ pub struct Add {
     grants: GrantFlags,
     #[command(flatten)]
     shared: SharedFlag,
+    /// The plugin's arguments, in which '${NAME}' stands for a granted secret or variable
+    #[arg(last = true, value_name = "ARGUMENT")]
+    args: Vec<String>,
 }
 
 impl Add {
@@ -44,7 +52,11 @@ impl Add {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let user_folders = &config_source.user_folders;
-        let source = sources::parse(&self.source, user_folders)?;
+        let mut source = sources::parse(&self.source, user_folders)?;
+        if let Some(bin) = &self.bin {
+            let package = source.npm().context("--bin is for an npm: source")?;
+            source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
+        }
         let name = match &self.name {
             Some(PluginName(name)) => name.clone(),
             None => sources::default_name(&source)?,
@@ -56,6 +68,7 @@ impl Add {
             tenant: self.tenant.given().map(String::from),
             sharing: self.shared.sharing_of(&grants)?,
             grants,
+            args: self.given_args(),
             signed_by: self.signed_by.as_deref().map(|key| user_folders.portable(key)).transpose()?,
             dynamic: self.dynamic,
             replace: self.replace,
@@ -72,13 +85,25 @@ impl Add {
             interview::ask_for_secrets(pending.grants(), &config_source, self.tenant.name()).await?;
         }
         let listing = pending.list_with_grants(&TerminalProgress).await?;
-        let Some(accepted) = review::confirm_tools(&name, &pending.review.offer, listing.tools, &self.consent)? else {
+        let advice = pending.advice_if_idle(&listing)?;
+        let Some(accepted) =
+            review::confirm_tools(&name, &pending.review.offer_to_show(), listing.tools, &self.consent)?
+        else {
             return Ok(declined(&name));
         };
         let added = pending.install(accepted).await?;
         show_added(&name, &source, &added);
         review::show_left_out(&name, &listing.left_out)?;
+        if let Some(advice) = advice {
+            note(&advice);
+        }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// A `--` with nothing after it asks for no arguments. The parser does not tell that from no `--` at all.
+    fn given_args(&self) -> Option<Vec<String>> {
+        let ends_with_dashes = std::env::args_os().next_back().is_some_and(|last| last == "--");
+        if self.args.is_empty() && !ends_with_dashes { None } else { Some(self.args.clone()) }
     }
 
     /// Shows what is offered, or how it differs from what it replaces, and what else adding it would do.
@@ -89,9 +114,13 @@ impl Add {
         match &review.replaced_version {
             Some(old) => {
                 note(&format!("This replaces {}.", old.source));
-                review::show_changes(&Offer::recorded(old), &review.offer)?;
+                show_packages(old.npm.as_deref(), review.packages.as_deref())?;
+                review::show_changes(&Offer::recorded(old), &review.offer_to_show())?;
             }
-            None => review::show_offer(name, &review.offer)?,
+            None => {
+                show_packages(None, review.packages.as_deref())?;
+                review::show_offer(name, &review.offer)?;
+            }
         }
         if review.takes_over_name {
             note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));
