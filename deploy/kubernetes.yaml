@@ -79,8 +79,8 @@ metadata:
   name: toolbay
 spec:
   selector: { app: toolbay }
-  # An HTTP+SSE session stays with its stream, so each client keeps to one replica.
-  # An Ingress that goes straight to the pods needs an affinity of its own for /sse and /message.
+  # An HTTP+SSE session and a stateful plugin's instance each live on one replica, so each client keeps to one.
+  # An Ingress that goes straight to the pods needs an affinity of its own, such as a hash of `Authorization`.
   sessionAffinity: ClientIP
   sessionAffinityConfig:
     clientIP: { timeoutSeconds: 86400 }

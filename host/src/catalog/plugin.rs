@@ -1,5 +1,6 @@
 //! One tenant's use of one plugin.
 
+use super::instance_lists::InstanceLists;
 use super::lister::{Lister, ListsToPin};
 use super::listing::Listing;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, ShownPlugin};
@@ -10,7 +11,7 @@ use crate::tenant::{Changes, Gate};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use toolbay_sandbox::{Binding, Code, Remedy, Subject, Summary};
+use toolbay_sandbox::{Binding, Code, Remedy, Returned, Subject, Summary};
 
 /// A file under one tenant's settings. Neither ever changes: a reload makes a new `Plugin`, and marks this replaced.
 pub struct Plugin {
@@ -92,6 +93,12 @@ impl Plugin {
         self.loader.recalled().await
     }
 
+    /// Like `recalled`, unless this subject's instance has lists of its own.
+    pub(super) async fn recalled_for(&self, subject: Option<&Subject>) -> Option<&ShownPlugin> {
+        let recalled = self.recalled().await?;
+        if InstanceLists::of(&self.loader.lister, subject).is_some() { None } else { Some(recalled) }
+    }
+
     /// What callers without a subject are shown. It loads the plugin only if no record says that.
     pub(super) async fn shown(&self) -> Option<ShownPlugin> {
         match self.recalled().await {
@@ -107,7 +114,24 @@ impl Plugin {
 
     /// Like `loaded`, with the lists that this subject sees.
     pub async fn loaded_for(&self, subject: Option<&Subject>) -> LoadResult {
-        self.loader.loaded(subject).await
+        let loaded = self.loader.loaded(subject).await?;
+        if loaded.binding.code.is_stateful()
+            && let Some(own) = InstanceLists::of(&self.loader.lister, subject)
+        {
+            return Ok(Box::pin(own.checked(&self.loader.lister, loaded)).await);
+        }
+        Ok(loaded)
+    }
+
+    /// See [`InstanceLists::replace`].
+    pub fn replace_instance_lists(
+        &self,
+        subject: Option<&Subject>,
+        code: &Code,
+        listed: Returned,
+        changed_lists: Changes,
+    ) -> Result<(), String> {
+        InstanceLists::replace(&self.loader.lister, subject, &code.digest, listed, changed_lists)
     }
 
     /// See [`Loader::stand_in`].

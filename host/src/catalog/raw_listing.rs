@@ -8,7 +8,7 @@ use toolbay_sandbox::contract::{self, Stop, Tool};
 /// As much as a manifest can hold. A model is given far less.
 const MAX_INSTRUCTIONS: usize = 64 << 10;
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub(super) struct RawListing {
     pub tools: Vec<Tool>,
     pub prompts: Vec<contract::Prompt>,

@@ -138,7 +138,7 @@ impl View {
         let mut may_be_cached = true;
         for (plugin, contribution) in self.plugins().zip(contributions) {
             let has_personal_lists = plugin.has_personal_lists();
-            is_personal |= has_personal_lists;
+            is_personal |= has_personal_lists || self.tenant.instances.has_users_of(plugin.name());
             match contribution {
                 Contribution::Loaded(Ok(loaded)) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),
                 Contribution::Recalled(listing) => listings.push((plugin.name().to_owned(), listing)),
@@ -219,7 +219,7 @@ impl View {
         let mut found: Option<Route> = None;
         let mut owner_failure = None;
         for plugin in candidates {
-            if let Some(recalled) = plugin.recalled().await {
+            if let Some(recalled) = plugin.recalled_for(subject).await {
                 if !recalled.listing.answers(list, key) {
                     continue;
                 }
