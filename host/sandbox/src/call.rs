@@ -15,6 +15,7 @@ use crate::redact::Redactor;
 use crate::resources::BindingResources;
 use crate::schedule::{self, Pace};
 use crate::spare::{Spare, UsedInstance};
+use crate::substitution::reveal_hints;
 use crate::terms::Terms;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -80,7 +81,12 @@ impl Binding {
         let call = Arc::new(call);
         let time_left = timeout.saturating_sub(started.elapsed());
         let returned = schedule::within(time_left, pin!(self.schedule(operation, &call))).await;
-        let denials = std::mem::take(&mut *call.denials.lock());
+        let mut denials = std::mem::take(&mut *call.denials.lock());
+        if denials.is_empty()
+            && let Some(ended) = &returned
+        {
+            denials = reveal_hints(&call, ended.as_ref().map(|returned| &returned.output));
+        }
         let note = call.unlisted_names.lock().note(&self.terms.plugin);
         Outcome {
             returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),

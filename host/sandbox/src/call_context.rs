@@ -35,6 +35,8 @@ pub(crate) struct CallContext {
     pub outlasted: AtomicBool,
     /// It is set once the guest has used something that differs between subjects.
     pub depends_on_subject: AtomicBool,
+    /// It is set once a request has carried a placeholder in a header, the query or a field.
+    pub has_sent_placeholder: AtomicBool,
     side_effects_allowed: OnceCell<bool>,
 }
 
@@ -68,6 +70,7 @@ impl CallContext {
             unlisted_names: Mutex::default(),
             outlasted: false.into(),
             depends_on_subject: sees_own_secret.into(),
+            has_sent_placeholder: false.into(),
             side_effects_allowed: OnceCell::new(),
         })
     }
@@ -107,7 +110,7 @@ impl CallContext {
     }
 
     /// Keeps a refusal for the caller and the log, whatever the guest makes of its error.
-    fn record(&self, denial: Denial) {
+    pub fn record(&self, denial: Denial) {
         let denial = denial.redacted(&self.redactor);
         let mut denials = self.denials.lock();
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {

@@ -22,6 +22,12 @@ impl Denial {
         Self { summary: format!("{plugin} may not {action}"), grant: Some(grant), advice: Some(advice) }
     }
 
+    /// Adds a sentence to weigh before the advice is followed.
+    pub(crate) fn with_caution(mut self, caution: &str) -> Self {
+        self.advice = self.advice.map(|advice| format!("{caution}\n{advice}"));
+        self
+    }
+
     /// A refusal that no grant would lift. Any lines after the first are advice.
     pub fn without_grant(text: String) -> Self {
         match text.split_once('\n') {

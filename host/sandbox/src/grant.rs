@@ -3,6 +3,7 @@
 use crate::folders::{Folder, Template};
 use crate::network::Rule;
 use crate::secrets::{Place, Secret};
+use crate::shell::quote;
 use crate::spelled::Spelled;
 use ipnet::IpNet;
 use std::fmt;
@@ -37,14 +38,58 @@ pub enum Grant {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SecretGrant {
     pub name: String,
-    /// The hosts that the value may be sent to. To revoke a secret with no host is to revoke all of it.
+    /// The hosts that the value may be sent to. To revoke a secret by its name alone is to revoke all of it.
     pub hosts: Vec<Spelled<Rule>>,
-    /// Where in a request the value may go. With none, the default place applies.
+    /// Where in a request the value may go. These add to the places that the secret has. A new one that is
+    /// given none has the default place.
     pub places: Vec<Spelled<Place>>,
     /// Whether the plugin gets the value itself.
     pub reveal: bool,
     /// The host's environment variable that holds the value, if it is not a stored secret.
     pub variable: Option<String>,
+}
+
+impl SecretGrant {
+    /// Whether it names a place or `reveal`. To revoke such a grant is to revoke only those.
+    pub fn has_terms(&self) -> bool {
+        self.reveal || !self.places.is_empty()
+    }
+
+    fn flags(&self) -> String {
+        let mut flags = Vec::new();
+        for host in &self.hosts {
+            flags.push(format!("--secret {}", quote(&format!("{}@{host}", self.name))));
+        }
+        if flags.is_empty() {
+            let value = if self.has_terms() { self.name.clone() } else { format!("{}@HOST", self.name) };
+            flags.push(format!("--secret {}", quote(&value)));
+        }
+        flags.extend(self.places.iter().map(|place| format!("--in {}", quote(&place.text))));
+        if self.reveal {
+            flags.push("--reveal".into());
+        }
+        flags.join(" ")
+    }
+}
+
+impl fmt::Display for SecretGrant {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "secret {}", self.name)?;
+        if self.reveal {
+            return f.write_str(", revealed");
+        }
+        if !self.hosts.is_empty() {
+            write!(f, " for {}", listed(&self.hosts))?;
+        }
+        if !self.places.is_empty() {
+            write!(f, " in {}", listed(&self.places))?;
+        }
+        Ok(())
+    }
+}
+
+fn listed<T>(items: &[Spelled<T>]) -> String {
+    items.iter().map(|item| item.text.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 /// Something that a plugin may ask of the client only with a grant.
@@ -90,6 +135,19 @@ impl Grant {
         mebibytes(DEFAULT_STORAGE_MEBIBYTES)
     }
 
+    /// The grant that shows a plugin the value of a secret.
+    pub fn reveal(secret: &str) -> Self {
+        Self::Secret(SecretGrant { name: secret.into(), reveal: true, ..SecretGrant::default() })
+    }
+
+    /// The flags that give all of this grant, quoted for a shell.
+    pub fn flags(&self) -> String {
+        match self {
+            Self::Secret(secret) => secret.flags(),
+            _ => format!("--{} {}", self.flag(), quote(&self.flag_value())),
+        }
+    }
+
     /// The flag that gives this grant, without its dashes.
     pub fn flag(&self) -> &'static str {
         match self {
@@ -132,12 +190,7 @@ impl fmt::Display for Grant {
         match self {
             Self::Storage(None) => f.write_str("storage"),
             Self::Env { name, .. } => write!(f, "env {name}"),
-            Self::Secret(secret) if secret.reveal => write!(f, "secret {}, revealed", secret.name),
-            Self::Secret(secret) if secret.hosts.is_empty() => write!(f, "secret {}", secret.name),
-            Self::Secret(secret) => {
-                let hosts: Vec<_> = secret.hosts.iter().map(|host| host.text.as_str()).collect();
-                write!(f, "secret {} for {}", secret.name, hosts.join(", "))
-            }
+            Self::Secret(secret) => secret.fmt(f),
             _ => write!(f, "{} {}", self.flag(), self.flag_value()),
         }
     }

@@ -27,8 +27,7 @@ impl Remedy {
 
     /// The sentence that says how to give `plugin` this grant.
     pub fn with(&self, plugin: &str, grant: &Grant) -> String {
-        let flags = format!("--{} {}", grant.flag(), quote(&grant.flag_value()));
-        self.around(plugin, &flags)
+        self.around(plugin, &grant.flags())
     }
 
     /// The same sentence, with `flags` where the grant goes.

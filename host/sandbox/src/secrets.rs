@@ -6,18 +6,17 @@ use crate::path_owner::PathOwner;
 use crate::storage::Backend;
 use crate::subject::Subject;
 use crate::tenant_share::{DEFAULT_TENANT, TenantShare};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use http::request::Parts;
 use secrecy::{ExposeSecret, SecretString};
 use std::io::Read;
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
+pub use crate::place::Place;
+
 const MAX_SIZE: u64 = 64 << 10;
-const QUERY: &percent_encoding::AsciiSet =
-    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(crate) const PLACEHOLDER_START: &str = "toolbay-secret-";
+/// It keeps one name's placeholder from being the start of another's.
+pub(crate) const PLACEHOLDER_END: &str = "-placeholder";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Secret {
@@ -39,35 +38,14 @@ pub enum Source {
     StoredForAll,
 }
 
-/// Where in a request a placeholder stands for its value.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Place {
-    Header(HeaderName),
-    Query(String),
-}
-
-impl Default for Place {
-    fn default() -> Self {
-        Self::Header(AUTHORIZATION)
-    }
-}
-
-impl FromStr for Place {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once(':') {
-            Some(("header", name)) => name.parse().map(Self::Header).map_err(|_| format!("{name:?} is no header name")),
-            Some(("query", key)) if !key.is_empty() => Ok(Self::Query(key.into())),
-            _ => Err(format!("expected `header:NAME` or `query:KEY`, not {text:?}")),
-        }
-    }
-}
-
 impl Secret {
-    /// The end mark keeps one name's placeholder from being the start of another's.
     pub fn placeholder(&self) -> String {
-        format!("toolbay-secret-{}-placeholder", self.name)
+        format!("{PLACEHOLDER_START}{}{PLACEHOLDER_END}", self.name)
+    }
+
+    /// Whether the value may go in this part of a request.
+    pub fn allows(&self, place: &Place) -> bool {
+        self.places.iter().any(|granted| granted.allows(place))
     }
 
     pub fn file(&self) -> Option<&Template> {
@@ -169,50 +147,5 @@ impl Loaded {
 
     pub fn is_for(&self, destination: &Destination) -> bool {
         self.grant.hosts.iter().any(|rule| rule.matches(destination))
-    }
-
-    /// Puts the value where the placeholder stands, in the secret's places only.
-    pub fn insert(&self, request: &mut Parts) -> Result<(), String> {
-        let placeholder = self.grant.placeholder();
-        let unfit = || format!("the secret {} has characters that cannot go into a request", self.grant.name);
-        for place in &self.grant.places {
-            match place {
-                Place::Header(name) => {
-                    for (_, header) in request.headers.iter_mut().filter(|(each, _)| each == name) {
-                        if let Some(text) = self.in_header(header, &placeholder)? {
-                            *header = HeaderValue::try_from(text).map_err(|_| unfit())?;
-                            header.set_sensitive(true);
-                        }
-                    }
-                }
-                Place::Query(key) => {
-                    let Some(query) = request.uri.query().filter(|query| query.contains(&placeholder)) else {
-                        continue;
-                    };
-                    let value = percent_encoding::utf8_percent_encode(self.value()?, QUERY).to_string();
-                    let pairs = query.split('&').map(|pair| match pair.split_once('=') {
-                        Some((name, text)) if name == key => format!("{name}={}", text.replace(&placeholder, &value)),
-                        _ => pair.to_owned(),
-                    });
-                    let path = format!("{}?{}", request.uri.path(), pairs.collect::<Vec<_>>().join("&"));
-                    request.uri = http::uri::Builder::from(request.uri.clone())
-                        .path_and_query(path)
-                        .build()
-                        .map_err(|_| unfit())?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn in_header(&self, header: &HeaderValue, placeholder: &str) -> Result<Option<String>, String> {
-        let text = header.to_str().unwrap_or_default();
-        if text.contains(placeholder) {
-            return Ok(Some(text.replace(placeholder, self.value()?)));
-        }
-        let basic = text.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
-        let login = basic.and_then(|(_, encoded)| String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok());
-        let Some(login) = login.filter(|login| login.contains(placeholder)) else { return Ok(None) };
-        Ok(Some(format!("Basic {}", BASE64_STANDARD.encode(login.replace(placeholder, self.value()?)))))
     }
 }

@@ -3,8 +3,9 @@
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
 use toolbay_sandbox::network::Rule;
+use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::storage::Backend;
-use toolbay_sandbox::{Grant, Grants, Needs, Remedy, Spelled};
+use toolbay_sandbox::{Grant, Grants, Needs, Remedy, SecretGrant, SecretNeed, Spelled};
 
 /// The needs that have no grant.
 pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
@@ -24,6 +25,54 @@ pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
     missing.env.retain(|needed, _| grants.env.iter().all(|(name, _)| name != needed));
     missing.secrets.retain(|needed, _| grants.secrets.iter().all(|secret| secret.name != *needed));
     missing
+}
+
+/// What a plugin declares for a secret that it has, beyond what that secret's grant allows.
+pub struct MissingTerms {
+    /// It has the places and the `reveal` that are missing, and no host.
+    pub grant: SecretGrant,
+    /// Whether the secret has none of its declared places, so that no request can carry it.
+    pub has_no_declared_place: bool,
+}
+
+impl MissingTerms {
+    pub fn describe(&self, plugin: &str, remedy: &Remedy) -> String {
+        let grant = Grant::Secret(self.grant.clone());
+        format!("{plugin} asks for {grant}, and has no such grant\n{}", remedy.with(plugin, &grant))
+    }
+}
+
+/// A revealed secret lacks no place, since the plugin puts the value there itself.
+pub fn missing_terms(needs: &Needs, settings: &Settings) -> Vec<MissingTerms> {
+    let mut missing = Vec::new();
+    for secret in settings.grants.secrets.iter().filter(|secret| !secret.reveal) {
+        let Some(need) = needs.secrets.get(&secret.name) else { continue };
+        let declared = declared_places(need);
+        let places: Vec<_> = declared.iter().filter(|place| !secret.allows(&place.value)).cloned().collect();
+        if places.is_empty() && !need.reveal {
+            continue;
+        }
+        let has_no_declared_place = !places.is_empty() && places.len() == declared.len();
+        let grant = SecretGrant { name: secret.name.clone(), places, reveal: need.reveal, ..SecretGrant::default() };
+        missing.push(MissingTerms { grant, has_no_declared_place });
+    }
+    missing
+}
+
+/// Gives the declared places to each secret among `grants` for which the operator has named none.
+pub fn add_declared_places(needs: &Needs, grants: &mut [Grant]) {
+    for grant in grants {
+        if let Grant::Secret(secret) = grant
+            && !secret.has_terms()
+            && let Some(need) = needs.secrets.get(&secret.name)
+        {
+            secret.places = declared_places(need);
+        }
+    }
+}
+
+fn declared_places(need: &SecretNeed) -> Vec<Spelled<Place>> {
+    need.places.iter().filter_map(|place| place.parse().ok()).collect()
 }
 
 /// The needs that have no grant, by whether the plugin has any other of the kind.
@@ -46,12 +95,16 @@ fn shortfall(needs: &Needs, settings: &Settings) -> Shortfall {
 }
 
 /// Describes what a plugin asks for beyond its narrower grant of the same kind.
-pub fn narrowed(plugin: &str, needs: &Needs, settings: &Settings) -> Vec<String> {
+pub fn narrowed(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
     let wanted = wanted_grants(shortfall(needs, settings).narrowed);
     let describe = |grant: Grant| {
         format!("{plugin} also asks for {} {}, so a call that needs it is refused", grant.flag(), grant.flag_value())
     };
-    wanted.into_iter().flatten().map(describe).collect()
+    let mut lines: Vec<_> = wanted.into_iter().flatten().map(describe).collect();
+    for terms in missing_terms(needs, settings).iter().filter(|terms| !terms.has_no_declared_place) {
+        lines.push(terms.describe(plugin, remedy));
+    }
+    lines
 }
 
 /// Describes each need that has no grant of its kind, and each grant that cannot be used.
@@ -66,6 +119,9 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
             }
             Err(why) => format!("{plugin} asks for something that cannot be granted: {why}"),
         });
+    }
+    for terms in missing_terms(needs, settings).iter().filter(|terms| terms.has_no_declared_place) {
+        problems.push(terms.describe(plugin, remedy));
     }
     for secret in &grants.secrets {
         for host in &secret.hosts {

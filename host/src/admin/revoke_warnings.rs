@@ -59,6 +59,9 @@ fn overlapping(revoked: &Grant, held: &Grants, user_folders: &UserFolders) -> Ve
         Grant::Client(feature) => held.client.contains(feature),
         Grant::Storage(_) => held.storage.is_some(),
         Grant::Env { name, .. } => held.env.iter().any(|(held_name, _)| held_name == name),
+        Grant::Secret(secret) if secret.has_terms() && is_revealed(held, &secret.name) => {
+            return vec![Grant::reveal(&secret.name)];
+        }
         Grant::Secret(secret) => holds_secret(held, secret),
     };
     if is_still_held { vec![revoked.clone()] } else { Vec::new() }
@@ -82,8 +85,16 @@ fn overlapping_folders<'a>(
     grants
 }
 
+/// A plugin that has a secret's value can put it in any place.
+fn is_revealed(held: &Grants, name: &str) -> bool {
+    held.secrets.iter().any(|secret| secret.name == name && secret.reveal)
+}
+
 fn holds_secret(held: &Grants, revoked: &SecretGrant) -> bool {
     let Some(secret) = held.secrets.iter().find(|secret| secret.name == revoked.name) else { return false };
+    if revoked.has_terms() {
+        return revoked.places.iter().any(|place| secret.allows(&place.value));
+    }
     if revoked.hosts.is_empty() {
         return true;
     }

@@ -99,7 +99,7 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
             if let Ok(code) = plugin.code().await {
                 let declared = code.manifest.clone().unwrap_or_default().needs;
                 problems.extend(needs::unmet(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
-                warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings()));
+                warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
                 problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
             }
         }

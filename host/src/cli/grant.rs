@@ -11,7 +11,7 @@ use crate::config::parse_grant::InvalidGrant;
 use crate::config::values::PluginName;
 use anyhow::{anyhow, ensure};
 use std::process::ExitCode;
-use toolbay_sandbox::{Grant, quote};
+use toolbay_sandbox::{Grant, SecretGrant, quote};
 
 /// The most lines of one kind that a revocation prints.
 const MAX_NOTES: usize = 20;
@@ -71,7 +71,7 @@ impl Edit {
     pub async fn revoke(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let PluginName(plugin) = &self.plugin;
-        let grants = self.flags.to_revoke(&config_source.user_folders).map_err(|error| {
+        let mut grants = self.flags.to_revoke(&config_source.user_folders).map_err(|error| {
             // No plugin can have what is not a grant at all.
             match (error.downcast_ref::<InvalidGrant>(), &config_source.file) {
                 (Some(invalid), Some(file)) => {
@@ -81,6 +81,7 @@ impl Edit {
             }
         })?;
         self.check_names_a_change(&grants)?;
+        let kept_hosts = take_kept_hosts(&mut grants);
         // Nothing that is wrong with the store may keep a grant from being revoked.
         let _ = stored::before_edit(&config_source).await;
         let revocation = grants::revoke(&config_source, plugin, self.tenant.given(), &grants)?;
@@ -101,6 +102,10 @@ impl Edit {
                 format!("warning: {plugin}{whose} still has {remaining}, which reaches some or all of that")
             });
         }
+        for secret in kept_hosts {
+            let flags = secret.flags() + &self.tenant.flag() + &config_source.config_flag();
+            note(&format!("The secret's hosts are as they were. To revoke one, run: toolbay revoke {plugin} {flags}"));
+        }
         note_each(&revocation.copies_of_template, |tenant| {
             format!("Revoked for {tenant} too, whose table is a copy of the template")
         });
@@ -115,6 +120,22 @@ impl Edit {
         );
         Ok(())
     }
+}
+
+/// With `--in` or `--reveal`, a revocation is only of those, so that it undoes the command which a denial gives.
+/// This takes the hosts out of each such grant, and gives them as grants of their own.
+fn take_kept_hosts(grants: &mut [Grant]) -> Vec<Grant> {
+    let mut kept = Vec::new();
+    for grant in grants {
+        if let Grant::Secret(secret) = grant
+            && secret.has_terms()
+            && !secret.hosts.is_empty()
+        {
+            let hosts = std::mem::take(&mut secret.hosts);
+            kept.push(Grant::Secret(SecretGrant { name: secret.name.clone(), hosts, ..SecretGrant::default() }));
+        }
+    }
+    kept
 }
 
 /// Prints a line for each of the first few items, and says how many more there are.

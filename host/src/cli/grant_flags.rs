@@ -1,5 +1,6 @@
 //! The flags that name grants, which `grant` and `revoke` share with the commands that run plugins.
 
+use super::secret_flags::SecretFlags;
 use crate::admin::grants::{existing_folder_spelling, folder_spelling};
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Sharing, UserFolders};
@@ -31,12 +32,11 @@ pub struct GrantFlags {
     /// Storage that lasts between calls: 64MiB, unless a size is given
     #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "")]
     storage: Option<String>,
-    /// An environment variable that is no secret
+    /// An environment variable that is no secret. '${NAME}' in its value stands for a granted secret
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
-    /// A secret, and a host that it may be sent to
-    #[arg(long, value_name = "NAME@HOST")]
-    secret: Vec<String>,
+    #[command(flatten)]
+    secrets: SecretFlags,
     /// Something to ask of the client: sampling or roots
     #[arg(long, value_name = "WHAT")]
     client: Vec<String>,
@@ -104,8 +104,11 @@ impl GrantFlags {
         for pair in &self.env {
             grants.push(parse_env(pair, purpose)?);
         }
-        for secret in &self.secret {
-            grants.push(parse_secret(secret, purpose)?);
+        for mut secret in self.secrets.parse()? {
+            if purpose == Purpose::Run && !secret.name.is_empty() && std::env::var_os(&secret.name).is_some() {
+                secret.variable = Some(secret.name.clone());
+            }
+            grants.push(Grant::Secret(secret));
         }
         Ok(grants)
     }
@@ -117,19 +120,4 @@ fn parse_env(pair: &str, purpose: Purpose) -> anyhow::Result<Grant> {
         None if purpose == Purpose::Revoke => Ok(Grant::Env { name: pair.into(), value: String::new() }),
         None => bail!("expected --env NAME=VALUE, not {pair:?}"),
     }
-}
-
-fn parse_secret(text: &str, purpose: Purpose) -> anyhow::Result<Grant> {
-    ensure!(
-        !text.contains('='),
-        "a secret's value never goes on the command line; use --secret NAME@HOST and `toolbay secret set NAME`"
-    );
-    let mut secret = match text.split_once('@') {
-        Some((name, host)) => parse_grant::secret(name, Some(host))?,
-        None => parse_grant::secret(text, None)?,
-    };
-    if purpose == Purpose::Run && !secret.name.is_empty() && std::env::var_os(&secret.name).is_some() {
-        secret.variable = Some(secret.name.clone());
-    }
-    Ok(Grant::Secret(secret))
 }

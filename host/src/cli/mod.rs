@@ -25,6 +25,7 @@ mod remove;
 mod review;
 mod rollback;
 mod secret;
+mod secret_flags;
 mod serve;
 mod tenant;
 mod terminal;

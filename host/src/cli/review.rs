@@ -4,6 +4,7 @@ use super::prompt::Consent;
 use super::terminal::{note, show};
 use crate::admin::candidate::ToolsWithGrants;
 use crate::admin::offer::Offer;
+use crate::config::parse_grant;
 use anstyle::{AnsiColor, Style};
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -122,18 +123,12 @@ pub fn describe_needs(needs: &Needs) -> Vec<String> {
     lines.extend(needs.client.iter().map(|topic| format!("--client {}", quote(topic))));
     lines.extend(needs.env.iter().map(|(name, why)| format!("--env {}=VALUE  ({why})", quote(name))));
     for (name, secret) in &needs.secrets {
-        let flags: Vec<_> =
-            secret.hosts.iter().map(|host| format!("--secret {}", quote(&format!("{name}@{host}")))).collect();
-        let mut line = format!(
-            "{}  ({})",
-            if flags.is_empty() { format!("the secret {name}") } else { flags.join(" ") },
-            secret.description
-        );
-        if !secret.places.is_empty() {
-            line += &format!(", with `in = {:?}` in the config", secret.places);
-        }
+        let mut line = match parse_grant::declared_secret(name, secret) {
+            Ok(grant) => format!("{}  ({})", grant.flags(), secret.description),
+            Err(why) => format!("the secret {name}  ({}), which cannot be granted: {why}", secret.description),
+        };
         if secret.reveal {
-            line += ", with `reveal = true` in the config, which shows it the value";
+            line += ", which shows it the value";
         }
         lines.push(line);
     }

@@ -4,9 +4,10 @@ use super::config_source::ConfigSource;
 use super::document::Document;
 use super::endings::with_endings_of;
 use super::file::{File, parse};
-use super::grant_edit::{self, FOLDER_LISTS, TableOwner};
+use super::grant_edit::{self, FOLDER_LISTS};
 use super::keys::{Key, Keys};
 use super::overlap::Overlap;
+use super::secret_edit::{self, SECRETS, TableOwner};
 use super::template::copies_of_template;
 use super::template_edit::{copy_from_template, gets_from_template, leave_out, let_in, make_tenant};
 use super::toml_tables::{child, dotted, set, set_value};
@@ -102,8 +103,9 @@ impl<'a> Draft<'a> {
             }
             self.copy_inherited_lists(plugin, tenant, grants)?;
         }
-        let table = self.document.table(&plugin_path(plugin, tenant))?;
         for grant in grants {
+            self.keep_default_place(plugin, tenant, grant)?;
+            let table = self.document.table(&plugin_path(plugin, tenant))?;
             if let Err(error) = grant_edit::add(table, grant, self.config_source) {
                 bail!("cannot grant {grant}: {error:#}");
             }
@@ -139,9 +141,10 @@ impl<'a> Draft<'a> {
             self.copy_inherited_lists(plugin, tenant, grants)?;
         }
         let owner = if tenant.is_some() { TableOwner::Tenant } else { TableOwner::Plugin };
-        let table = self.document.table(&path)?;
         let mut orphans = String::new();
         for grant in grants {
+            self.keep_default_place(plugin, tenant, grant)?;
+            let table = self.document.table(&path)?;
             let was_granted = grant_edit::remove(table, owner, grant, self.config_source, &mut orphans);
             ensure!(was_granted, "{plugin} has no grant of {grant} in {file}");
         }
@@ -149,11 +152,22 @@ impl<'a> Draft<'a> {
         self.finish_plugin_table(plugin, tenant)
     }
 
+    /// Writes out the default place of a secret that the plugin has already, if `grant` is about its places.
+    fn keep_default_place(&mut self, plugin: &str, tenant: Option<&str>, grant: &Grant) -> anyhow::Result<()> {
+        let Grant::Secret(secret) = grant else { return Ok(()) };
+        let has_secret =
+            |tenant| self.document.has(&[plugin_path(plugin, tenant), vec![SECRETS, &secret.name]].concat());
+        if !secret.places.is_empty() && (has_secret(tenant) || has_secret(None)) {
+            secret_edit::write_default_place(self.document.table(&plugin_path(plugin, tenant))?, &secret.name)?;
+        }
+        Ok(())
+    }
+
     /// A tenant's list replaces the plugin's, so each list that `grants` will change starts as a copy of that.
     fn copy_inherited_lists(&mut self, plugin: &str, tenant: &str, grants: &[Grant]) -> anyhow::Result<()> {
         let tenant_path = plugin_path(plugin, Some(tenant));
         let is_new_to_tenant = !self.document.has(&tenant_path);
-        let mut lists: Vec<_> = grants.iter().filter_map(grant_edit::list_keys).collect();
+        let mut lists: Vec<_> = grants.iter().flat_map(grant_edit::list_keys).collect();
         // A tenant that comes with a folder of its own gets none of the operator's, to read or to write.
         let comes_with_folder = is_new_to_tenant && lists.iter().any(|keys| FOLDER_LISTS.contains(&keys[0]));
         if comes_with_folder {
@@ -167,7 +181,7 @@ impl<'a> Draft<'a> {
                 && FOLDER_LISTS.contains(list_name)
                 && let Some(folders) = list.as_array_mut()
             {
-                let is_changed = grants.iter().any(|grant| grant_edit::list_keys(grant).as_ref() == Some(keys));
+                let is_changed = grants.iter().any(|grant| grant_edit::list_keys(grant).contains(keys));
                 if !is_changed && folders.iter().all(suits_any_tenant) {
                     continue;
                 }

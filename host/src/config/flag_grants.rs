@@ -3,6 +3,7 @@
 use super::file::{Folder, Plugin, Storage};
 use super::parse_grant::{grantable_secret_name, variable_name};
 use super::values::{Range, Short, Size, Text};
+use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::{Grant, SecretGrant, StorageScope};
 
 pub(super) fn plugin_table(grants: &[Grant]) -> anyhow::Result<Plugin> {
@@ -37,7 +38,11 @@ fn storage(quota: u64) -> Short<Storage> {
 }
 
 fn add_secret(plugin: &mut Plugin, granted: &SecretGrant) -> anyhow::Result<()> {
-    let Short(secret) = plugin.secrets.get_or_add(grantable_secret_name(granted)?);
+    let is_held = plugin.secrets.get(&variable_name(&granted.name)?).is_some();
+    let Short(secret) = plugin.secrets.get_or_add(grantable_secret_name(granted, is_held)?);
+    if is_held && !granted.places.is_empty() {
+        secret.places.get_or_insert_with(|| vec![Text(Place::default())]);
+    }
     if let Some(variable) = &granted.variable {
         secret.env = Some(Text(variable_name(variable)?));
     }

@@ -1,12 +1,12 @@
 //! Adds one grant to a plugin's table, or takes one away.
 
 use super::config_source::ConfigSource;
-use super::parse_grant::{grantable_secret_name, variable_name};
-use super::toml_tables::{add_to_list, child, dotted, remove_from_list, remove_key, set};
+use super::parse_grant::variable_name;
+use super::secret_edit::{self, TableOwner};
+use super::toml_tables::{add_to_list, child, dotted, means, remove_from_list, remove_key, set};
 use super::values::Range;
-use std::str::FromStr;
-use toml_edit::{Array, InlineTable, Item, TableLike, Value};
-use toolbay_sandbox::{Grant, SecretGrant};
+use toml_edit::{InlineTable, Item, TableLike, Value};
+use toolbay_sandbox::Grant;
 
 const READ: &str = "read";
 const WRITE: &str = "write";
@@ -15,9 +15,6 @@ const PRIVATE_NETWORK: &str = "private-network";
 const CLIENT: &str = "client";
 const STORAGE: &str = "storage";
 const ENV: &str = "env";
-const SECRETS: &str = "secrets";
-const HOSTS: &str = "hosts";
-const REVEAL: &str = "reveal";
 
 pub(super) const FOLDER_LISTS: [&str; 2] = [READ, WRITE];
 
@@ -28,26 +25,18 @@ pub enum Sharing {
     Shared,
 }
 
-/// Which of a plugin's tables is being edited.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum TableOwner {
-    /// The table is `[plugins.NAME]`.
-    Plugin,
-    /// The table is a tenant's, and inherits what it leaves out from `[plugins.NAME]`.
-    Tenant,
-}
-
-/// The keys that lead from a plugin's table to the list that `grant` is an item of, if it is one.
-pub(super) fn list_keys(grant: &Grant) -> Option<Vec<&str>> {
-    match grant {
-        Grant::Read(_) => Some(vec![READ]),
-        Grant::Write(_) => Some(vec![WRITE]),
-        Grant::Network(_) => Some(vec![NETWORK]),
-        Grant::PrivateNetwork(_) => Some(vec![PRIVATE_NETWORK]),
-        Grant::Client(_) => Some(vec![CLIENT]),
-        Grant::Secret(secret) if !secret.hosts.is_empty() => Some(vec![SECRETS, &secret.name, HOSTS]),
-        Grant::Secret(_) | Grant::Storage(_) | Grant::Env { .. } => None,
-    }
+/// The keys that lead from a plugin's table to each list that `grant` has items of, and to a secret's `reveal`.
+pub(super) fn list_keys(grant: &Grant) -> Vec<Vec<&str>> {
+    let list = match grant {
+        Grant::Read(_) => READ,
+        Grant::Write(_) => WRITE,
+        Grant::Network(_) => NETWORK,
+        Grant::PrivateNetwork(_) => PRIVATE_NETWORK,
+        Grant::Client(_) => CLIENT,
+        Grant::Secret(secret) => return secret_edit::changed_keys(secret),
+        Grant::Storage(_) | Grant::Env { .. } => return Vec::new(),
+    };
+    vec![vec![list]]
 }
 
 /// Adding what the table has already, in any spelling, changes nothing.
@@ -72,7 +61,7 @@ pub(super) fn add(plugin: &mut dyn TableLike, grant: &Grant, config_source: &Con
             let name = variable_name(name)?;
             set(child(plugin, ENV, dotted())?, &name.0, value);
         }
-        Grant::Secret(secret) => add_secret(plugin, secret)?,
+        Grant::Secret(secret) => secret_edit::add(plugin, secret)?,
     }
     Ok(())
 }
@@ -102,25 +91,6 @@ pub(super) fn mark_shared(plugin: &mut dyn TableLike, grant: &Grant, config_sour
     }
 }
 
-fn add_secret(plugin: &mut dyn TableLike, granted: &SecretGrant) -> anyhow::Result<()> {
-    let name = grantable_secret_name(granted)?;
-    let secrets = child(plugin, SECRETS, dotted())?;
-    let secret = child(secrets, &name.0, InlineTable::new())?;
-    if let Some(variable) = &granted.variable {
-        set(secret, ENV, variable);
-    }
-    for host in &granted.hosts {
-        add_to_list(secret, HOSTS, &host.text, |item| means(item, &host.value))?;
-    }
-    for place in &granted.places {
-        add_to_list(secret, "in", &place.text, |item| means(item, &place.value))?;
-    }
-    if granted.reveal {
-        secret.insert(REVEAL, true.into());
-    }
-    Ok(())
-}
-
 /// Returns whether the table had the grant. The comments of a key that goes are added to `orphans`.
 pub(super) fn remove(
     plugin: &mut dyn TableLike,
@@ -145,34 +115,8 @@ pub(super) fn remove(
             Some(env) => remove_key(env, name, orphans),
             None => false,
         },
-        Grant::Secret(secret) => remove_secret(plugin, owner, secret, orphans),
+        Grant::Secret(secret) => secret_edit::remove(plugin, owner, secret, orphans),
     }
-}
-
-fn remove_secret(plugin: &mut dyn TableLike, owner: TableOwner, revoked: &SecretGrant, orphans: &mut String) -> bool {
-    let Some(secrets) = plugin.get_mut(SECRETS).and_then(Item::as_table_like_mut) else { return false };
-    let Some(secret) = secrets.get_mut(&revoked.name).and_then(Item::as_table_like_mut) else { return false };
-    if revoked.hosts.is_empty() {
-        return remove_key(secrets, &revoked.name, orphans);
-    }
-    for host in &revoked.hosts {
-        if !remove_from_list(secret, HOSTS, |item| means(item, &host.value)) {
-            return false;
-        }
-    }
-    let is_revealed = secret.get(REVEAL).and_then(Item::as_bool) == Some(true);
-    let has_no_hosts = secret.get(HOSTS).and_then(Item::as_array).is_some_and(Array::is_empty);
-    // A tenant keeps its empty entry, because without one it would inherit the plugin's again.
-    if has_no_hosts && !is_revealed && owner == TableOwner::Plugin {
-        remove_key(secrets, &revoked.name, orphans);
-    }
-    true
-}
-
-/// Whether a list's item is some spelling of `wanted`.
-fn means<T: FromStr + PartialEq>(item: &Value, wanted: &T) -> bool {
-    let Some(text) = item.as_str() else { return false };
-    text.parse::<T>().is_ok_and(|value| value == *wanted)
 }
 
 /// A folder is written as its path, or as a table that has a `path`.

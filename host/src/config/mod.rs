@@ -23,6 +23,7 @@ mod ownership;
 pub mod parse_grant;
 mod public_url;
 mod resolved;
+mod secret_edit;
 mod settings;
 mod template;
 mod template_edit;

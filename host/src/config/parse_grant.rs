@@ -4,6 +4,7 @@ use super::values::{Range, Size, Variable};
 use anyhow::ensure;
 use std::fmt;
 use std::str::FromStr;
+use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::{Grant, SecretGrant, SecretNeed, Spelled};
 
 /// Text that names no grant. It displays as the reason alone, since each command words the rest in its own way.
@@ -65,6 +66,10 @@ pub fn secret(name: &str, host: Option<&str>) -> Result<SecretGrant, InvalidGran
     Ok(secret)
 }
 
+pub fn place(secret: &str, place: &str) -> Result<Spelled<Place>, InvalidGrant> {
+    parse(&format!("secret {secret} in"), place)
+}
+
 /// A secret on all the terms that a plugin's manifest asks for.
 pub fn declared_secret(name: &str, need: &SecretNeed) -> Result<Grant, InvalidGrant> {
     let invalid = |reason| {
@@ -86,11 +91,11 @@ pub(super) fn variable_name(name: &str) -> anyhow::Result<Variable> {
     name.parse().map_err(anyhow::Error::msg)
 }
 
-/// The name of a secret that is complete enough to grant. One with no host can only be revoked.
-pub(super) fn grantable_secret_name(secret: &SecretGrant) -> anyhow::Result<Variable> {
+/// The name of a secret that is complete enough to grant. Places alone can only be added to one that `is_held`.
+pub(super) fn grantable_secret_name(secret: &SecretGrant, is_held: bool) -> anyhow::Result<Variable> {
     let name = variable_name(&secret.name)?;
     ensure!(
-        secret.reveal || !secret.hosts.is_empty(),
+        secret.reveal || !secret.hosts.is_empty() || (is_held && !secret.places.is_empty()),
         "say where it may be sent, as in --secret {}@api.example.com",
         secret.name
     );

@@ -1,6 +1,7 @@
 //! Edits of TOML tables and lists that keep their comments and layout. Nothing here knows what the keys mean.
 
 use anyhow::Context;
+use std::str::FromStr;
 use toml_edit::{Array, Decor, InlineTable, Item, Table, TableLike, Value};
 
 /// The table under `key`, made in the style of `new` if it is missing.
@@ -85,6 +86,12 @@ pub(super) fn remove_key(table: &mut dyn TableLike, key: &str, orphans: &mut Str
         }
     }
     table.remove(key).is_some()
+}
+
+/// Whether a list's item is some spelling of `wanted`.
+pub(super) fn means<T: FromStr + PartialEq>(item: &Value, wanted: &T) -> bool {
+    let Some(text) = item.as_str() else { return false };
+    text.parse::<T>().is_ok_and(|value| value == *wanted)
 }
 
 /// Adds `text` to the list under `key`, unless `is_same` accepts an item that is there.

@@ -5,6 +5,7 @@ use crate::call_context::CallContext;
 use crate::grant::Grant;
 use crate::network::{ConnectError, Destination, Pool};
 use crate::spelled::Spelled;
+use crate::substitution::{UncheckedBody, fill_head};
 use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
 use http::{Method, Request, Response};
@@ -46,8 +47,11 @@ impl WasiHttpHooks for OutgoingRequests {
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
         place.as_mut().now_or_never();
         Box::new(async move {
-            let Admitted { request, client, destination, has_secrets } = admitted?;
+            let Admitted { mut request, unchecked_body, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
+            if let Some(body) = unchecked_body {
+                request = Box::pin(body.check(&call, request)).await?;
+            }
             if !call.allow_side_effects().await {
                 return Err(Error::HttpRequestDenied);
             }
@@ -65,6 +69,8 @@ impl WasiHttpHooks for OutgoingRequests {
 /// A request that may go out.
 struct Admitted {
     request: Request<WasiBody>,
+    /// It is `None` if the request has no body, or the plugin no secret.
+    unchecked_body: Option<UncheckedBody>,
     client: Pool,
     destination: Destination,
     /// Whether the destination is one that a secret may go to.
@@ -92,11 +98,8 @@ fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Err
         if secret.is_personal {
             call.use_subject();
         }
-        secret.insert(&mut head).map_err(|cause| {
-            call.refuse(format!("{} cannot call {destination}: {cause}", call.terms.plugin));
-            Error::ConfigurationError
-        })?;
     }
+    let unchecked_body = fill_head(call, &destination, &mut head, &body)?;
     if has_secrets {
         // Compressed, or fetched a few bytes at a time, an echoed secret could not be recognized.
         head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -109,6 +112,7 @@ fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Err
     }
     Ok(Admitted {
         request: Request::from_parts(head, body),
+        unchecked_body,
         client: network.client().clone(),
         destination,
         has_secrets,
