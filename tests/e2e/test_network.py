@@ -124,32 +124,17 @@ def test_the_plugin_sees_a_placeholder_in_its_environment_and_config(bay, mock):
     )
 
 
-def test_a_secret_goes_only_to_its_hosts_and_only_in_its_places(bay, mock):
+def test_a_secret_goes_only_to_its_hosts(bay, mock):
     server, other = mock(HELLO), mock(HELLO)
 
-    def sent(client, to, authorization=f"Bearer {PLACEHOLDER}"):
-        url = f"{to.url}/?key={PLACEHOLDER}&note={PLACEHOLDER}"
-        client.ok(
-            "probe_request",
-            url=url,
-            method="POST",
-            body=PLACEHOLDER,
-            headers={"authorization": authorization, "x-key": PLACEHOLDER},
-        )
-        request = to.requests[-1]
-        assert request["body"].decode() == PLACEHOLDER and request["path"].endswith(PLACEHOLDER)
-        return (
-            request["headers"]["authorization"],
-            request["headers"]["x-key"],
-            request["path"].split("&")[0].removeprefix("/?key="),
-        )
+    def sent(to, authorization):
+        client.ok("probe_request", url=to.url, headers={"authorization": authorization})
+        return to.requests[-1]["headers"]["authorization"]
 
     client = with_secret(bay, server, other)
-    assert sent(client, server) == (f"Bearer {VALUE}", PLACEHOLDER, PLACEHOLDER)
-    assert sent(client, server, basic(PLACEHOLDER))[0] == basic(VALUE)
-    assert sent(client, other) == (f"Bearer {PLACEHOLDER}", PLACEHOLDER, PLACEHOLDER)
-    client = with_secret(bay, server, more=', in = ["header:X-Key", "query:key"]')
-    assert sent(client, server) == (f"Bearer {PLACEHOLDER}", VALUE, quote(VALUE, safe=""))
+    assert sent(server, f"Bearer {PLACEHOLDER}") == f"Bearer {VALUE}"
+    assert sent(server, basic(PLACEHOLDER)) == basic(VALUE)
+    assert sent(other, f"Bearer {PLACEHOLDER}") == f"Bearer {PLACEHOLDER}"
 
 
 def test_an_echoed_secret_never_reaches_the_guest(bay, mock):

@@ -151,6 +151,32 @@ mod probe {
         Ok(succeeded.filter(|ok| *ok).count())
     }
 
+    /// Posts a body of no declared length, a piece at a time, and gives the status.
+    #[tool]
+    fn upload(authority: &str, content_type: &str, pieces: Vec<String>, ends_after_response: bool) -> Result<u16> {
+        let headers = Fields::from_list(&[("content-type".into(), content_type.into())]).map_err(debug)?;
+        let request = OutgoingRequest::new(headers);
+        request.set_method(&wasip2::http::types::Method::Post).map_err(debug)?;
+        request.set_scheme(Some(&Scheme::Http)).map_err(debug)?;
+        request.set_authority(Some(authority)).map_err(debug)?;
+        request.set_path_with_query(Some("/upload")).map_err(debug)?;
+        let body = request.body().map_err(debug)?;
+        let response = wasip2::http::outgoing_handler::handle(request, None).map_err(debug)?;
+
+        // If the request fails while it is being written, the response says why.
+        let stream = body.write().map_err(debug)?;
+        let mut chunks = pieces.iter().flat_map(|piece| piece.as_bytes().chunks(4096));
+        let _ = chunks.try_for_each(|chunk| stream.blocking_write_and_flush(chunk));
+        drop(stream);
+        if ends_after_response {
+            response.subscribe().block();
+        }
+        let _ = wasip2::http::types::OutgoingBody::finish(body, None);
+        response.subscribe().block();
+        let answered = response.get().ok_or("no response")?.map_err(debug)?;
+        Ok(answered.map_err(debug)?.status())
+    }
+
     #[tool]
     fn socket(address: &str) -> Value {
         use std::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
