@@ -5,8 +5,8 @@ use crate::denial::Denial;
 use crate::subject::Subject;
 use futures_util::future::BoxFuture;
 
-/// The host's side of a call. It lives as long as the instance does, so it can hold the permits
-/// that admitted the call. The defaults describe a call that no client made.
+/// The host's side of a call. It lives for as long as the guest can run for that call, so it can hold the permits
+/// that admitted it. The defaults describe a call that no client made.
 pub trait Caller: Send + Sync {
     fn subject(&self) -> Option<&Subject> {
         None
@@ -14,6 +14,10 @@ pub trait Caller: Send + Sync {
 
     /// It hears, before the guest runs, that one of the stored secrets differs between subjects.
     fn has_personal_secret(&self) {}
+
+    /// It hears that the guest uses something that its settings do not fix: the tenant's name, a folder, storage or
+    /// the network.
+    fn uses_surroundings(&self) {}
 
     /// Whether a model reads the result, and not a person at a terminal.
     fn is_model(&self) -> bool {

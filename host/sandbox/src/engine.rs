@@ -2,9 +2,11 @@
 
 use crate::bindings::toolbay::plugin::context;
 use crate::cache::Cache;
+use crate::eviction::Evictor;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
+use crate::shared_code::SharedCode;
 use crate::spare::{MAX_SPARES, Spares};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -27,6 +29,7 @@ pub(crate) struct Tier {
     pub engine: Engine,
     pub linker: Linker<State>,
     pub cache: Option<Cache>,
+    pub shared: SharedCode,
 }
 
 pub struct Sandbox {
@@ -42,6 +45,7 @@ pub struct Sandbox {
     pub(crate) improving: Semaphore,
     /// The memory of all calls together.
     pub budget: Arc<Budget>,
+    pub evictor: Arc<Evictor>,
 }
 
 impl Tier {
@@ -51,7 +55,7 @@ impl Tier {
                 |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
             Cache::open(folder, *size, &engine).inspect_err(unusable).ok()
         });
-        Ok(Self { linker: link(&engine)?, engine, cache })
+        Ok(Self { linker: link(&engine)?, engine, cache, shared: SharedCode::default() })
     }
 }
 
@@ -73,6 +77,7 @@ impl Sandbox {
             compiling: [Semaphore::new(2), Semaphore::new(1)],
             improving: Semaphore::new(1),
             budget: Arc::new(Budget::new(u64::MAX)),
+            evictor: Arc::default(),
         }))
     }
 
@@ -133,7 +138,9 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    crate::attachment_reads::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
+    crate::cancellation::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
     Ok(linker)

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use wasm_encoder::ComponentSection;
 use wasmtime::wasmparser::{Parser, Payload};
 
-const SECTION: &str = "toolbay.manifest";
+pub(crate) const SECTION: &str = "toolbay.manifest";
 const MAX_SIZE: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct Manifest {
     /// Whether each user's calls share one instance, in place of a new one for each call.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stateful: bool,
+    /// Whether it checks its own arguments and results, so that its schemas describe them and may not be exact.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lenient: bool,
     pub needs: Needs,
 }
 

@@ -63,6 +63,7 @@ pub struct Limits {
     pub timeout: Option<Text<Span>>,
     pub task_timeout: Option<Text<Span>>,
     pub answer_timeout: Option<Text<Span>>,
+    pub idle: Option<Text<Span>>,
     pub memory: Option<Text<Size>>,
     pub output: Option<Text<Size>>,
     pub handles: Option<NonZeroU32>,
@@ -97,6 +98,7 @@ pub struct Http {
 pub struct Plugin {
     pub source: Option<String>,
     pub signed_by: Option<String>,
+    pub args: Option<Vec<String>>,
     pub dynamic: Option<bool>,
     pub prefix: Option<bool>,
     pub tools: Option<Vec<String>>,
