@@ -42,7 +42,7 @@ pub fn variables_in_argument(argument: &str) -> Vec<&str> {
 
 /// `variables` are what the plugin sees in its environment, so an argument tells it nothing more than that does.
 /// A name that is not among them stays as it was written.
-pub(crate) fn expand(argument: &str, variables: &[(String, String)]) -> String {
+pub fn expand(argument: &str, variables: &[(String, String)]) -> String {
     let mut expanded = String::new();
     for piece in pieces(argument) {
         match piece {

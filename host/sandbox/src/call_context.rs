@@ -98,8 +98,15 @@ impl CallContext {
 
     /// The operator's settings for the plugin, secrets included.
     pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
-        let secrets = self.secrets.iter().filter_map(Loaded::variable);
-        self.terms.grants.env.iter().cloned().chain(secrets)
+        let grants = &self.terms.grants;
+        let secrets: Vec<_> = self.secrets.iter().filter_map(Loaded::variable).collect();
+        let mut variables = grants.env.clone();
+        for (name, value) in &mut variables {
+            if grants.env_templates.contains(name) {
+                *value = arguments::expand(value, &secrets);
+            }
+        }
+        variables.into_iter().chain(secrets)
     }
 
     /// The plugin's command line, after its name.

@@ -107,6 +107,8 @@ pub struct Grants {
     /// The ranges, besides public ones, that a granted name may resolve to.
     pub private_network: Vec<IpNet>,
     pub env: Vec<(String, String)>,
+    /// The names of those variables in whose values `${NAME}` stands for what the plugin sees of that secret.
+    pub env_templates: Vec<String>,
     /// Its command line, after its name. `${NAME}` stands for what it sees in that variable or secret.
     pub args: Vec<String>,
     pub secrets: Vec<Arc<Secret>>,
@@ -230,10 +232,16 @@ impl Grants {
             && has_all(&self.network, &other.network)
             && has_all(&self.private_network, &other.private_network)
             && has_all(&self.env, &other.env)
+            && has_all(&self.env_templates, &other.env_templates)
             && self.args == other.args
             && has_all(&self.secrets, &other.secrets)
             && has_all(&self.client, &other.client)
             && other.storage.is_none_or(|storage| own_scope == Some(storage.scope))
+    }
+
+    /// Whether the plugin has a variable of this name, as a setting or as a secret.
+    pub fn sets_variable(&self, name: &str) -> bool {
+        self.env.iter().any(|(own, _)| own == name) || self.secrets.iter().any(|secret| secret.name == name)
     }
 
     /// The path of each folder, and of each secret that is in a file.

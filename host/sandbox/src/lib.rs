@@ -72,7 +72,7 @@ mod terms;
 mod time_zone;
 mod unlisted_names;
 
-pub use arguments::variables_in_argument;
+pub use arguments::{expand as expand_variables, variables_in_argument};
 pub use attachments::append_attachment;
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};

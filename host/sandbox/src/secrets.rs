@@ -38,9 +38,14 @@ pub enum Source {
     StoredForAll,
 }
 
+/// What a plugin sees in place of the secret that has this name.
+pub fn placeholder_of(name: &str) -> String {
+    format!("{PLACEHOLDER_START}{name}{PLACEHOLDER_END}")
+}
+
 impl Secret {
     pub fn placeholder(&self) -> String {
-        format!("{PLACEHOLDER_START}{}{PLACEHOLDER_END}", self.name)
+        placeholder_of(&self.name)
     }
 
     /// Whether the value may go in this part of a request.

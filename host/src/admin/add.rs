@@ -3,16 +3,20 @@
 use super::arguments::check_for_tokens;
 use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::catalog_reader::plugin_files;
-use super::needs;
+use super::needs::{self, MissingTerms};
 use super::offer::Offer;
 use super::progress::Progress;
+use super::recipe_offer::RecipeOffer;
+use super::recipes::{self, Recipe};
 use super::stored::{Stored, after_edit, before_granting};
+use super::{recipe_launch, secrets};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
 use crate::source::{Digest, Pin, Source};
 use crate::store::data::Selection;
 use anyhow::{bail, ensure};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use toolbay_sandbox::{Grant, Needs};
+use toolbay_sandbox::{Grant, Grants, Needs};
 
 /// What the operator asks to add.
 pub struct AddRequest {
@@ -34,13 +38,15 @@ pub struct AddRequest {
 }
 
 /// A plugin that is being added. The steps are [`prepare`](Self::prepare), a person's consent to `review`, any
-/// further grants, [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
+/// further grants or [`accept_recipe`](Self::accept_recipe), [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
 ///
 /// It holds no lock between steps, since a person may take long. Dropping it leaves everything as it was.
 pub struct PendingAdd {
     edit: ConfigEdit,
     candidate: Candidate,
     pub review: AddReview,
+    /// The variables that its accepted recipe requires, and that have no value.
+    unset_variables: BTreeMap<String, String>,
 }
 
 /// What a person should know before they accept the plugin.
@@ -89,8 +95,12 @@ impl PendingAdd {
         if !is_same_plugin {
             check_name_is_available(&before, &request)?;
         }
-        let edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        let mut edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        if let Some(recipe) = edit.recipe() {
+            edit.start_by_recipe(recipe)?;
+        }
         let (candidate, OfferWithoutGrants { offer, listing_failure }) = find_version(&edit, progress).await?;
+        needs::add_declared_places(&offer.manifest.needs, &mut edit.request.grants);
 
         let name = edit.request.name.as_str();
         let mut replaced_version = None;
@@ -113,7 +123,7 @@ impl PendingAdd {
         }
         let review =
             AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };
-        Ok(Self { edit, candidate, review })
+        Ok(Self { edit, candidate, review, unset_variables: BTreeMap::new() })
     }
 
     /// The grants that installing it will add.
@@ -130,10 +140,43 @@ impl PendingAdd {
         }
     }
 
-    /// The error says why the config would refuse this grant.
+    /// The places and the `reveal` that it declares for the secrets that it would have, and that those would lack.
+    pub fn missing_terms(&self) -> anyhow::Result<Vec<MissingTerms>> {
+        let config = self.edit.config()?;
+        let settings = config.settings(self.edit.tenant(), &self.edit.request.name);
+        Ok(settings
+            .map(|settings| needs::missing_terms(&self.review.offer.manifest.needs, settings))
+            .unwrap_or_default())
+    }
+
+    /// What its recipe would add to the grants that it has now, if it has a recipe and that adds any.
+    pub async fn recipe_offer(&self) -> anyhow::Result<Option<RecipeOffer>> {
+        let Some(recipe) = self.edit.recipe() else { return Ok(None) };
+        let mut offer = RecipeOffer::new(recipe, &*self.edit.held_with(&[])?, self.grants())?;
+        for name in offer.needs.secrets.keys() {
+            if secrets::is_stored(&self.edit.config_source, self.edit.tenant(), name).await {
+                offer.stored_secrets.insert(name.clone());
+            }
+        }
+        Ok(if offer.is_empty() { None } else { Some(offer) })
+    }
+
+    /// Adds the grants that its recipe offers. Add the values of variables and store those of optional secrets first,
+    /// since the offer depends on both.
+    pub async fn accept_recipe(&mut self) -> anyhow::Result<()> {
+        if let Some(offer) = self.recipe_offer().await? {
+            self.add_grants(offer.grants()?);
+            self.unset_variables = offer.needs.env;
+        }
+        Ok(())
+    }
+
+    /// The error says why the config would refuse this grant, or why the recipe could not use it.
     pub fn check_grant(&self, grant: &Grant) -> anyhow::Result<()> {
-        let draft = self.edit.draft_with(std::slice::from_ref(grant))?;
-        self.edit.config_source.interpret(&draft.text())?;
+        let held = self.edit.held_with(std::slice::from_ref(grant))?;
+        if let Some(recipe) = self.edit.recipe() {
+            RecipeOffer::new(recipe, &held, self.grants())?;
+        }
         Ok(())
     }
 
@@ -156,14 +199,17 @@ impl PendingAdd {
     /// `accepted` is the last offer that the person agreed to.
     pub async fn install(self, accepted: Offer) -> anyhow::Result<Added> {
         let request = &self.edit.request;
-        let needs = accepted.manifest.needs.clone();
+        let mut needs = accepted.manifest.needs.clone();
+        needs.env.extend(self.unset_variables);
         self.candidate.install(accepted, self.edit.draft_with(&request.grants)?, ReplacedVersion::Remember)?;
 
         let config = self.edit.config_source.load()?;
         let mut unmet = Vec::new();
         if let Some(settings) = config.settings(self.edit.tenant(), &request.name) {
             let remedy = self.edit.config_source.remedy(request.tenant.as_deref());
+            let needs = needs::declared(needs, Some(&request.source), settings);
             unmet = needs::unmet(&request.name, &needs, settings, &remedy);
+            unmet.extend(needs::narrowed_secrets(&request.name, &needs, settings, &remedy));
             if let Ok(stored) = Stored::open(&self.edit.config_source) {
                 unmet.extend(
                     needs::unreadable_secrets(&request.name, self.edit.tenant(), settings, &*stored.data).await,
@@ -178,6 +224,38 @@ impl PendingAdd {
 impl ConfigEdit {
     fn tenant(&self) -> &str {
         self.request.tenant.as_deref().unwrap_or(DEFAULT_TENANT)
+    }
+
+    fn recipe(&self) -> Option<&'static Recipe> {
+        recipes::for_source(&self.request.source)
+    }
+
+    /// Applies the part of the recipe that needs no consent, and gives its places to the secrets that were named.
+    fn start_by_recipe(&mut self, recipe: &'static Recipe) -> anyhow::Result<()> {
+        let held = self.held_with(&[])?;
+        // A variable that the recipe cannot use is refused before anything is downloaded.
+        RecipeOffer::new(recipe, &held, &self.request.grants)?;
+        let request = &mut self.request;
+        let keeps_arguments = request.args.is_none() && !held.args.is_empty();
+        let runs_usual_program = request.source.npm().is_some_and(|package| package.bin.is_none());
+        if runs_usual_program && !keeps_arguments {
+            let args = recipe_launch::arguments(recipe, request.args.as_deref().unwrap_or_default())?;
+            if !args.is_empty() {
+                request.args = Some(args);
+            }
+        }
+        request.dynamic |= recipe.dynamic;
+        request.grants.extend(recipe_launch::fixed_variables(recipe, &held));
+        let secrets = recipe.secrets.iter().map(|(name, secret)| (name.clone(), secret.need())).collect();
+        needs::add_declared_places(&Needs { secrets, ..Needs::default() }, &mut request.grants);
+        Ok(())
+    }
+
+    /// All that the plugin will be granted once it is installed, if it also gets `more`.
+    fn held_with(&self, more: &[Grant]) -> anyhow::Result<Arc<Grants>> {
+        let draft = self.draft_with(&[&self.request.grants, more].concat())?;
+        let config = self.config_source.interpret(&draft.text())?;
+        Ok(config.settings(self.tenant(), &self.request.name).map(|own| own.grants.clone()).unwrap_or_default())
     }
 
     fn draft_with(&self, grants: &[Grant]) -> anyhow::Result<Draft<'_>> {

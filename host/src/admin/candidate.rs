@@ -4,6 +4,7 @@ use super::catalog_reader::{CatalogReader, ListsToPin, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
+use super::{recipe_launch, recipes};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
 use crate::source::{
     Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
@@ -36,12 +37,17 @@ pub struct StandIns {
 }
 
 impl StandIns {
-    /// The arguments that `config` gives the plugin, and a placeholder for each of its secrets.
+    /// The arguments that `config` gives the plugin, a placeholder for each of its secrets, and what its recipe says
+    /// that it needs to start.
     pub fn of(config: &Config, tenant: Option<&str>, plugin: &str) -> Self {
         let tenant = tenant.unwrap_or_else(|| holder_of_grants(config, plugin));
         let Some(settings) = config.settings(tenant, plugin) else { return Self::default() };
         let placeholders = settings.grants.secrets.iter().map(|secret| (secret.name.clone(), secret.placeholder()));
-        Self { args: settings.grants.args.clone(), env: placeholders.collect() }
+        let mut env: BTreeMap<_, _> = placeholders.collect();
+        if let Some(recipe) = config.sources.get(plugin).and_then(recipes::for_source) {
+            env.extend(recipe_launch::stand_ins(recipe));
+        }
+        Self { args: settings.grants.args.clone(), env }
     }
 }
 

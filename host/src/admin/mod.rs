@@ -17,6 +17,8 @@ pub mod needs;
 pub mod offer;
 mod pins;
 pub mod progress;
+pub mod recipe_launch;
+pub mod recipe_offer;
 pub mod recipes;
 pub mod remove;
 pub mod revoke_warnings;

@@ -1,11 +1,26 @@
 //! Compares what a plugin asks for with what it is granted.
 
+use super::recipes;
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
+use crate::source::Source;
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::storage::Backend;
 use toolbay_sandbox::{Grant, Grants, Needs, Remedy, SecretGrant, SecretNeed, Spelled};
+
+/// What a plugin's manifest asks for, and the terms that its recipe has for each secret that it was granted.
+///
+/// The rest of a recipe is only an offer, so an operator who has chosen other hosts or secrets lacks nothing.
+pub fn declared(mut needs: Needs, source: Option<&Source>, settings: &Settings) -> Needs {
+    let Some(recipe) = source.and_then(recipes::for_source) else { return needs };
+    for granted in &settings.grants.secrets {
+        if let Some(secret) = recipe.secrets.get(&granted.name) {
+            needs.secrets.insert(granted.name.clone(), secret.need());
+        }
+    }
+    needs
+}
 
 /// The needs that have no grant.
 pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
@@ -95,16 +110,18 @@ fn shortfall(needs: &Needs, settings: &Settings) -> Shortfall {
 }
 
 /// Describes what a plugin asks for beyond its narrower grant of the same kind.
-pub fn narrowed(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
+pub fn narrowed(plugin: &str, needs: &Needs, settings: &Settings) -> Vec<String> {
     let wanted = wanted_grants(shortfall(needs, settings).narrowed);
     let describe = |grant: Grant| {
         format!("{plugin} also asks for {} {}, so a call that needs it is refused", grant.flag(), grant.flag_value())
     };
-    let mut lines: Vec<_> = wanted.into_iter().flatten().map(describe).collect();
-    for terms in missing_terms(needs, settings).iter().filter(|terms| !terms.has_no_declared_place) {
-        lines.push(terms.describe(plugin, remedy));
-    }
-    lines
+    wanted.into_iter().flatten().map(describe).collect()
+}
+
+/// Describes what a plugin declares for each secret that has some of its declared places, or that declares none.
+pub fn narrowed_secrets(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
+    let narrowed = missing_terms(needs, settings).into_iter().filter(|terms| !terms.has_no_declared_place);
+    narrowed.map(|terms| terms.describe(plugin, remedy)).collect()
 }
 
 /// Describes each need that has no grant of its kind, and each grant that cannot be used.

@@ -2,9 +2,11 @@
 //!
 //! The data is in `recipes.toml`, whose first lines describe each key. A recipe grants nothing by itself.
 
+use crate::source::Source;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+use toolbay_sandbox::{SecretNeed, variables_in_argument};
 
 /// How to run one package of the npm registry.
 #[derive(Debug, Deserialize)]
@@ -14,7 +16,7 @@ pub struct Recipe {
     /// The plugin's name, unless the operator chooses another.
     pub name: String,
     pub description: String,
-    /// Hosts as the config spells them. `${NAME}` stands for the host in that variable.
+    /// Hosts as the config spells them. One that has a `${NAME}` is the address that results from that variable.
     #[serde(default)]
     pub network: Vec<String>,
     /// The arguments that the server always gets.
@@ -62,6 +64,28 @@ pub struct RecipeSecret {
     pub stand_in: Option<String>,
 }
 
+impl Recipe {
+    /// Whether the variable decides where the server connects.
+    pub fn takes_host_from(&self, variable: &str) -> bool {
+        let secret_hosts = self.secrets.values().flat_map(|secret| &secret.hosts);
+        let mut hosts = self.network.iter().chain(secret_hosts);
+        let replaces_hosts = self.env.get(variable).is_some_and(|own| !own.replaces.is_empty());
+        replaces_hosts || hosts.any(|host| variables_in_argument(host).contains(&variable))
+    }
+}
+
+impl RecipeSecret {
+    /// The secret as a manifest would declare it.
+    pub fn need(&self) -> SecretNeed {
+        SecretNeed {
+            description: self.description.clone(),
+            hosts: self.hosts.clone(),
+            places: self.places.clone(),
+            reveal: self.reveal,
+        }
+    }
+}
+
 impl Default for RecipeSecret {
     fn default() -> Self {
         Self {
@@ -91,4 +115,9 @@ pub fn all() -> &'static [Recipe] {
 /// `package` must be the name of a package in the registry, and not one that a folder, tarball or alias claims.
 pub fn for_package(package: &str) -> Option<&'static Recipe> {
     all().iter().find(|recipe| recipe.package == package)
+}
+
+/// Only a package of the registry has a recipe, whatever name it is installed under.
+pub fn for_source(source: &Source) -> Option<&'static Recipe> {
+    for_package(source.npm()?.registry_name()?)
 }

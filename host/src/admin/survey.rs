@@ -1,6 +1,6 @@
 //! Finds out what a config serves, and what is wrong with it.
 
-use super::catalog_reader::{CatalogReader, ServedEntries, plugin_files};
+use super::catalog_reader::{CatalogReader, PluginReader, ServedEntries, plugin_files};
 use super::needs;
 use crate::config::{Config, DEFAULT_TENANT};
 use crate::observe::check_audit_file;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use toolbay_protocol::quirks;
+use toolbay_sandbox::{Code, Needs};
 
 /// What one tenant is served.
 pub struct Survey {
@@ -54,6 +55,24 @@ pub async fn survey(catalog: &CatalogReader, tenant: &str) -> anyhow::Result<Sur
         }
     }
     Ok(Survey { served, plugin_count: plugins.len(), tools: merged.definitions, problems })
+}
+
+/// Describes each place, and each `reveal`, that one of the tenant's plugins declares for a secret and lacks.
+pub async fn missing_secret_terms(catalog: &CatalogReader, tenant: &str) -> anyhow::Result<Vec<String>> {
+    let config = catalog.config();
+    let mut problems = Vec::new();
+    for plugin in catalog.plugins(tenant)? {
+        if let Ok(code) = plugin.code().await {
+            let missing = needs::missing_terms(&declared_needs(&config, &plugin, &code), plugin.settings());
+            problems.extend(missing.iter().map(|terms| terms.describe(plugin.name(), plugin.remedy())));
+        }
+    }
+    Ok(problems)
+}
+
+fn declared_needs(config: &Config, plugin: &PluginReader, code: &Code) -> Needs {
+    let in_manifest = code.manifest.clone().unwrap_or_default().needs;
+    needs::declared(in_manifest, config.sources.get(plugin.name()), plugin.settings())
 }
 
 /// Describes each table of the config that applies to no plugin.
@@ -105,9 +124,10 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
                 {
                     problems.push(format!("{}: {cause}", plugin.name()));
                 }
-                let declared = code.manifest.clone().unwrap_or_default().needs;
+                let declared = declared_needs(&config, &plugin, &code);
                 problems.extend(needs::unmet(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
-                warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
+                warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings()));
+                warnings.extend(needs::narrowed_secrets(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
                 problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
             }
         }

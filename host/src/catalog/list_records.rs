@@ -87,7 +87,7 @@ impl ListRecords {
 
 /// What a plugin can tell of its grants as it lists. A secret's value is no part of a grant.
 fn describe(grants: &Grants) -> Value {
-    let Grants { folders, network, private_network, env, args, secrets, storage, client } = grants;
+    let Grants { folders, network, private_network, env, env_templates, args, secrets, storage, client } = grants;
     let folders: Vec<_> =
         folders.iter().map(|folder| format!("{:?}", (&folder.path, &folder.at, folder.write))).collect();
     let secrets: Vec<_> = secrets
@@ -99,6 +99,7 @@ fn describe(grants: &Grants) -> Value {
         "folders": folders,
         "network": format!("{network:?} {private_network:?}"),
         "env": env,
+        "env_templates": env_templates,
         "args": args,
         "secrets": secrets,
         "storage": storage.is_some(),

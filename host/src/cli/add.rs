@@ -2,22 +2,25 @@
 
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
-use super::prompt::{Consent, TerminalProgress};
+use super::prompt::{Consent, TerminalProgress, confirm};
 use super::terminal::note;
-use super::{interview, review};
+use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
-use crate::admin::sources;
+use crate::admin::recipe_offer::RecipeOffer;
+use crate::admin::{recipes, sources};
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
 use crate::source::{Remote, Source};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use std::process::ExitCode;
+use toolbay_sandbox::quote;
 
 #[derive(clap::Args)]
 pub struct Add {
-    /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]
-    source: String,
+    /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]. Without
+    /// one, the standard plugins and the npm servers that have a recipe are listed
+    source: Option<String>,
     /// The plugin's name [default: the last part of the source]
     #[arg(long)]
     name: Option<PluginName>,
@@ -33,6 +36,9 @@ pub struct Add {
     /// Serve its tools even when their definitions differ from those recorded
     #[arg(long)]
     dynamic: bool,
+    /// Grant the hosts and secrets of Toolbay's recipe for this npm package, without asking
+    #[arg(long, requires = "source")]
+    accept_recipe: bool,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -51,7 +57,17 @@ impl Add {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let user_folders = &config_source.user_folders;
-        let mut source = sources::parse(&self.source, user_folders)?;
+        let Some(typed_source) = &self.source else {
+            ensure!(self.args.is_empty(), "name the source before --, as in: toolbay add npm:PACKAGE -- ARGUMENT");
+            recipe::show_choices(user_folders)?;
+            return Ok(ExitCode::SUCCESS);
+        };
+        let mut source = sources::parse(typed_source, user_folders)?;
+        ensure!(
+            !self.accept_recipe || recipes::for_source(&source).is_some(),
+            "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
+             the rest"
+        );
         if let Some(bin) = &self.bin {
             let package = source.npm().context("--bin is for an npm: source")?;
             source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
@@ -75,13 +91,23 @@ impl Add {
 
         let mut pending = PendingAdd::prepare(&config_source, request, &TerminalProgress).await?;
         self.show_review(&name, &pending.review, &config_source)?;
+        let recipe_offer = pending.recipe_offer().await?;
+        if let Some(offer) = &recipe_offer {
+            recipe::show_offer(&name, offer)?;
+        }
         if !self.consent.given(&format!("Add {name} from {source}?"))? {
             return Ok(declined(&name));
         }
+        let mut takes_recipe = self.accept_recipe;
+        if recipe_offer.is_some() && !takes_recipe && self.consent.can_ask() {
+            takes_recipe = confirm(&format!("Grant {name} what the recipe says?"))?;
+        }
         if self.consent.can_ask() {
-            let chosen = interview::ask_for_grants(&name, &pending, &config_source, self.tenant.name()).await?;
-            pending.add_grants(chosen);
-            interview::ask_for_secrets(pending.grants(), &config_source, self.tenant.name()).await?;
+            let accepted_offer = if takes_recipe { recipe_offer.as_ref() } else { None };
+            self.interview(&name, &mut pending, accepted_offer, &config_source).await?;
+        }
+        if takes_recipe {
+            pending.accept_recipe().await?;
         }
         let listing = pending.list_with_grants(&TerminalProgress).await?;
         let Some(accepted) = review::confirm_tools(&name, &pending.review.offer, listing.tools, &self.consent)? else {
@@ -89,8 +115,32 @@ impl Add {
         };
         let added = pending.install(accepted).await?;
         show_added(&name, &source, &added);
+        if !takes_recipe && recipe_offer.is_some_and(|offer| offer.has_required_part()) {
+            let flags = self.tenant.flag() + &config_source.config_flag();
+            let source = quote(&source.to_string());
+            note(&format!("{name} was not granted what its recipe says."));
+            note(&format!("To grant that, run: toolbay add {source} --name {name} --yes --accept-recipe{flags}"));
+        }
         review::show_left_out(&name, &listing.left_out)?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Asks about the plugin's own needs, and for the values that those and an accepted recipe call for.
+    async fn interview(
+        &self,
+        name: &str,
+        pending: &mut PendingAdd,
+        recipe: Option<&RecipeOffer>,
+        config_source: &ConfigSource,
+    ) -> anyhow::Result<()> {
+        let tenant = self.tenant.name();
+        let chosen = interview::ask_for_grants(name, pending, config_source, tenant).await?;
+        pending.add_grants(chosen);
+        if let Some(offer) = recipe {
+            let variables = interview::ask_for_recipe_variables(name, pending, offer, &config_source.user_folders)?;
+            pending.add_grants(variables);
+        }
+        interview::ask_for_secrets(pending.grants(), recipe, config_source, tenant).await
     }
 
     /// A `--` with nothing after it asks for no arguments. The parser does not tell that from no `--` at all.

@@ -5,12 +5,13 @@ use super::review::visible;
 use super::terminal::note;
 use crate::admin::add::PendingAdd;
 use crate::admin::grants::existing_folder_spelling;
+use crate::admin::recipe_offer::RecipeOffer;
 use crate::admin::secrets::{self, StoredSecret};
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{ConfigSource, UserFolders};
 use std::collections::BTreeSet;
 use std::io;
-use toolbay_sandbox::{Grant, SecretNeed};
+use toolbay_sandbox::{Grant, SecretGrant, SecretNeed};
 
 /// The questions about one plugin, and the grants that the answers have chosen so far.
 struct Interview<'a> {
@@ -57,21 +58,58 @@ pub async fn ask_for_grants(
         let action = describe_use(&format!("{which} {name}"), need);
         interview.ask_whether(&action, parse_grant::declared_secret(name, need))?;
     }
+    for terms in pending.missing_terms()? {
+        let SecretGrant { name, places, reveal, .. } = &terms.grant;
+        let action = if *reveal {
+            format!("READ the secret {name}, and so pass it to anyone")
+        } else {
+            let places: Vec<_> = places.iter().map(|place| place.text.as_str()).collect();
+            format!("have the secret {name} sent in {}", places.join(", "))
+        };
+        interview.ask_whether(&action, Ok(Grant::Secret(terms.grant)))?;
+    }
     Ok(interview.chosen)
 }
 
-/// Asks for the value of each granted secret that has none yet.
-pub async fn ask_for_secrets(grants: &[Grant], config_source: &ConfigSource, tenant: &str) -> anyhow::Result<()> {
+/// Asks for each variable that an accepted recipe requires.
+pub fn ask_for_recipe_variables(
+    plugin: &str,
+    pending: &PendingAdd,
+    offer: &RecipeOffer,
+    user_folders: &UserFolders,
+) -> io::Result<Vec<Grant>> {
+    let mut interview = Interview { plugin, pending, user_folders, chosen: Vec::new() };
+    for (name, description) in &offer.needs.env {
+        note(&format!("{name}: {description}"));
+        interview.ask_for_variable(name)?;
+    }
+    Ok(interview.chosen)
+}
+
+/// Asks for the value of each secret that has none yet, among `grants` and those of an accepted recipe.
+pub async fn ask_for_secrets(
+    grants: &[Grant],
+    recipe: Option<&RecipeOffer>,
+    config_source: &ConfigSource,
+    tenant: &str,
+) -> anyhow::Result<()> {
     let mut names = BTreeSet::new();
     for grant in grants {
-        if let Grant::Secret(secret) = grant
-            && !secrets::is_stored(config_source, tenant, &secret.name).await
-        {
+        if let Grant::Secret(secret) = grant {
             names.insert(&secret.name);
         }
     }
+    names.extend(recipe.iter().flat_map(|offer| offer.needs.secrets.keys()));
     for name in names {
-        let value = rpassword::prompt_password(format!("Value of {name}, or Enter to set it later: "))?;
+        if secrets::is_stored(config_source, tenant, name).await {
+            continue;
+        }
+        if let Some(secret) = recipe.and_then(|offer| offer.recipe.secrets.get(name)) {
+            note(&format!("{name}: {}", secret.description));
+        }
+        let is_optional = recipe.is_some_and(|offer| offer.needs.secrets.contains_key(name) && offer.is_optional(name));
+        let otherwise = if is_optional { "do without" } else { "set it later" };
+        let value = rpassword::prompt_password(format!("Value of {name}, or Enter to {otherwise}: "))?;
         if !value.trim().is_empty() {
             StoredSecret::new(config_source, tenant, None, name)?.set(&value).await?;
         }
@@ -107,13 +145,16 @@ impl Interview<'_> {
     }
 
     fn ask_for_variable(&mut self, name: &str) -> io::Result<()> {
-        let value = ask(&format!("A value for {}, which is no secret, or Enter for none:", visible(name)))?;
-        if !value.is_empty()
-            && let Some(grant) = self.allowed(Ok(Grant::Env { name: name.into(), value }))
-        {
-            self.chosen.push(grant);
+        loop {
+            let value = ask(&format!("A value for {}, which is no secret, or Enter for none:", visible(name)))?;
+            if value.is_empty() {
+                return Ok(());
+            }
+            if let Some(grant) = self.allowed(Ok(Grant::Env { name: name.into(), value })) {
+                self.chosen.push(grant);
+                return Ok(());
+            }
         }
-        Ok(())
     }
 
     /// `action` continues "Let PLUGIN".

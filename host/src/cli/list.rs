@@ -5,7 +5,7 @@ use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
 use super::terminal::{emit, note, show};
 use crate::admin::catalog_reader::CatalogReader;
-use crate::admin::survey::{ServedPlugin, survey, unused_tables};
+use crate::admin::survey::{ServedPlugin, missing_secret_terms, survey, unused_tables};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -31,7 +31,8 @@ impl List {
         let catalog = CatalogReader::new(config_source, config)?;
         let config = catalog.config();
         let survey = survey(&catalog, self.tenant.name()).await?;
-        let problems = [survey.problems, unused_tables(&config)].concat();
+        let missing_terms = missing_secret_terms(&catalog, self.tenant.name()).await?;
+        let problems = [survey.problems, missing_terms, unused_tables(&config)].concat();
 
         if self.json {
             let plugins: Vec<_> = survey.served.iter().map(as_json).collect();

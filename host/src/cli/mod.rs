@@ -21,6 +21,7 @@ mod log;
 mod options;
 mod prompt;
 mod push;
+mod recipe;
 mod remove;
 mod review;
 mod rollback;

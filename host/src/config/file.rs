@@ -12,7 +12,7 @@ use std::path::Path;
 use std::str::FromStr;
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::secrets::Place;
-use toolbay_sandbox::{ClientFeature, StorageScope};
+use toolbay_sandbox::{ClientFeature, StorageScope, variables_in_argument};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -109,10 +109,35 @@ pub struct Plugin {
     pub write: Option<Vec<Short<Folder>>>,
     pub network: Option<Vec<Text<Rule>>>,
     pub private_network: Option<Vec<Text<Range>>>,
-    pub env: Keyed<Variable, String>,
+    pub env: Keyed<Variable, Short<Setting>>,
     pub secrets: Keyed<Variable, Short<Secret>>,
     pub storage: Option<Short<Storage>>,
     pub client: Option<Vec<Text<ClientFeature>>>,
+}
+
+/// The value of a variable. A string is taken as it is, and only a table is a template.
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Setting {
+    #[serde(rename = "template")]
+    pub text: String,
+    #[serde(skip)]
+    pub is_literal: bool,
+}
+
+impl Setting {
+    /// A value from a flag or a recipe, which is a template if it has a `${NAME}`.
+    pub fn from_grant(text: &str) -> Self {
+        Self { text: text.into(), is_literal: variables_in_argument(text).is_empty() }
+    }
+}
+
+impl FromStr for Setting {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self { text: text.into(), is_literal: true })
+    }
 }
 
 #[derive(Clone, PartialEq, Deserialize)]

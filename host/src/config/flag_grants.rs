@@ -1,6 +1,6 @@
 //! Gives the grants of a command line the form that a plugin's table has, so that both get the same checks.
 
-use super::file::{Folder, Plugin, Storage};
+use super::file::{Folder, Plugin, Setting, Storage};
 use super::parse_grant::{grantable_secret_name, variable_name};
 use super::values::{Range, Short, Size, Text};
 use toolbay_sandbox::secrets::Place;
@@ -19,7 +19,9 @@ pub(super) fn plugin_table(grants: &[Grant]) -> anyhow::Result<Plugin> {
             Grant::Storage(None) => {
                 plugin.storage.get_or_insert(storage(Grant::default_storage_quota().value));
             }
-            Grant::Env { name, value } => *plugin.env.get_or_add(variable_name(name)?) = value.clone(),
+            Grant::Env { name, value } => {
+                *plugin.env.get_or_add(variable_name(name)?) = Short(Setting::from_grant(value))
+            }
             Grant::Secret(secret) => add_secret(&mut plugin, secret)?,
         }
     }

@@ -1,9 +1,10 @@
 //! Adds one grant to a plugin's table, or takes one away.
 
 use super::config_source::ConfigSource;
+use super::file::Setting;
 use super::parse_grant::variable_name;
 use super::secret_edit::{self, TableOwner};
-use super::toml_tables::{add_to_list, child, dotted, means, remove_from_list, remove_key, set};
+use super::toml_tables::{add_to_list, child, dotted, means, remove_from_list, remove_key, set, set_value};
 use super::values::Range;
 use toml_edit::{InlineTable, Item, TableLike, Value};
 use toolbay_sandbox::Grant;
@@ -59,7 +60,14 @@ pub(super) fn add(plugin: &mut dyn TableLike, grant: &Grant, config_source: &Con
         },
         Grant::Env { name, value } => {
             let name = variable_name(name)?;
-            set(child(plugin, ENV, dotted())?, &name.0, value);
+            let env = child(plugin, ENV, dotted())?;
+            if Setting::from_grant(value).is_literal {
+                set(env, &name.0, value);
+            } else {
+                let mut table = InlineTable::new();
+                set(&mut table, "template", value);
+                set_value(env, &name.0, table.into());
+            }
         }
         Grant::Secret(secret) => secret_edit::add(plugin, secret)?,
     }

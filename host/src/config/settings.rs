@@ -94,7 +94,14 @@ impl Settings {
                 .any(|other| folder.at.is_some() && other.at == folder.at && other.path != folder.path);
             ensure!(!clash, "two folders are granted at {:?}", folder.at.as_deref().unwrap_or_default());
         }
-        let env: Vec<_> = plugin.env.0.into_iter().map(|(name, value)| (name.0, value)).collect();
+        let mut env = Vec::new();
+        let mut env_templates = Vec::new();
+        for (name, Short(setting)) in plugin.env.0 {
+            if !setting.is_literal {
+                env_templates.push(name.0.clone());
+            }
+            env.push((name.0, setting.text));
+        }
         let secret = |(name, Short(given)): (super::values::Variable, _)| {
             ensure!(env.iter().all(|(other, _)| *other != name.0), "{} is both in `env` and in `secrets`", name.0);
             secret(&name.0, given, base, user_folders).with_context(|| format!("the secret {}", name.0))
@@ -120,6 +127,7 @@ impl Settings {
                 private_network: plugin.private_network.into_iter().flatten().map(|range| range.0.0).collect(),
                 secrets: plugin.secrets.0.into_iter().map(secret).collect::<anyhow::Result<_>>()?,
                 env,
+                env_templates,
                 args: plugin.args.unwrap_or_default(),
                 storage: plugin.storage.map(|Short(given)| StorageGrant { quota: given.size.0.0, scope: given.per }),
                 client: plugin.client.into_iter().flatten().map(|feature| feature.0).collect(),

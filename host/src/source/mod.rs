@@ -23,7 +23,7 @@ mod web;
 pub use digest::Digest;
 pub use oci::push;
 pub use pin::Pin;
-pub use plugin_source::{Source, standard_is_missing};
+pub use plugin_source::{STANDARD, Source, standard_is_missing};
 pub use progress::{DownloadProgress, Unwatched};
 pub use recorded_lists::{Definitions, RecordedLists, RecordedTool, definition_of, is_among, tool_of};
 pub use remote::{Latest, Remote};

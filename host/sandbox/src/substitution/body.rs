@@ -46,6 +46,7 @@ impl UncheckedBody {
             // Whatever arrives in time only makes the denial more complete.
             let _ = tokio::time::timeout(SHORT_BODY_WAIT, start.read(call, length)).await;
         } else if format.is_some() && has_body_place(call, &findings) && length.is_none_or(|bytes| bytes <= MAX_BODY) {
+            start.buffer = Buffer::essential();
             reading = start.read(call, length).await;
         } else if length.is_some_and(|bytes| bytes <= SHORT_BODY) {
             reading = tokio::time::timeout(SHORT_BODY_WAIT, start.read(call, length)).await.unwrap_or(Ok(()));

@@ -11,6 +11,8 @@ pub(super) const MAX_BODY: usize = 1 << 20;
 pub(super) struct Buffer {
     bytes: Vec<u8>,
     _charge: Option<MemoryCharge>,
+    /// Whether the request cannot do without it, so that idle instances must give way.
+    is_essential: bool,
 }
 
 /// Why a buffer took no more.
@@ -21,10 +23,14 @@ pub(super) enum Overflow {
 }
 
 impl Buffer {
+    pub fn essential() -> Self {
+        Self { is_essential: true, ..Self::default() }
+    }
+
     /// It gives `None` if there is too little memory left.
     pub fn holding(call: &CallContext, bytes: Vec<u8>) -> Option<Self> {
-        let charge = MemoryCharge::take(call, bytes.capacity() as u64)?;
-        Some(Self { bytes, _charge: Some(charge) })
+        let charge = MemoryCharge::take(call, bytes.capacity() as u64).ok()?;
+        Some(Self { bytes, _charge: Some(charge), is_essential: true })
     }
 
     /// If it fails, the buffer is as it was.
@@ -35,7 +41,12 @@ impl Buffer {
         }
         if length > self.bytes.capacity() {
             let capacity = length.next_power_of_two();
-            self._charge = Some(MemoryCharge::take(call, capacity as u64).ok_or(Overflow::NoMemory)?);
+            let charge = if self.is_essential {
+                MemoryCharge::take(call, capacity as u64).ok()
+            } else {
+                MemoryCharge::take_if_free(call, capacity as u64)
+            };
+            self._charge = Some(charge.ok_or(Overflow::NoMemory)?);
             self.bytes.reserve_exact(capacity - self.bytes.len());
         }
         self.bytes.extend_from_slice(chunk);

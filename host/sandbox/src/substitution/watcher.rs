@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 use wasmtime_wasi_http::{Error, WasiBody};
 
-pub(super) const NO_MEMORY: &str = "too little memory is left to put its secret into the body; try again";
+pub(super) const NO_MEMORY: &str = "too little memory is left to look into the body for its secret; try again";
 const LARGE_BODY: &str = "a body of more than 1 MiB";
 
 /// The body fails before its end if it carries a placeholder to that secret's host, so the request never completes.

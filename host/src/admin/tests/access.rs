@@ -85,7 +85,7 @@ fn unmet_needs_leave_out_what_a_wider_grant_meets_and_include_grants_that_cannot
     let first_lines: Vec<_> = unmet.iter().filter_map(|problem| problem.lines().next()).collect();
     assert_eq!(first_lines, ["p has the secret T for c.test, and may not connect there"]);
     assert_eq!(
-        needs::narrowed("p", &declared, settings, &Remedy::Flags),
+        needs::narrowed("p", &declared, settings),
         ["p also asks for network b.test, so a call that needs it is refused"]
     );
 }

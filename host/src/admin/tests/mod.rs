@@ -3,3 +3,4 @@
 mod access;
 mod fixtures;
 mod plugins;
+mod recipes;
