@@ -1,13 +1,14 @@
 //! Compares what a plugin asks for with what it is granted.
 
 use super::recipes;
+use super::start_advice::flag_for_variable;
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
 use crate::source::Source;
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::storage::Backend;
-use toolbay_sandbox::{Grant, Grants, Needs, Remedy, SecretGrant, SecretNeed, Spelled};
+use toolbay_sandbox::{Grant, Grants, Needs, Remedy, SecretGrant, SecretNeed, Spelled, variables_in_argument};
 
 /// What a plugin's manifest asks for, and the terms that its recipe has for each secret that it was granted.
 ///
@@ -149,6 +150,14 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
                 problems
                     .push(format!("{plugin} has the secret {name} for {host}, and may not connect there\n{advice}"));
             }
+        }
+    }
+    for name in grants.args.iter().flat_map(|argument| variables_in_argument(argument)) {
+        if !grants.env.iter().any(|(set, _)| set == name) && !grants.secrets.iter().any(|secret| secret.name == name) {
+            let flag = flag_for_variable(name);
+            let advice = remedy.around(plugin, &flag);
+            problems
+                .push(format!("{plugin} has ${{{name}}} in its arguments, and no such secret or variable\n{advice}"));
         }
     }
     for folder in &grants.folders {

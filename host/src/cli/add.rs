@@ -2,6 +2,7 @@
 
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
+use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress, confirm};
 use super::terminal::note;
 use super::{interview, recipe, review};
@@ -110,7 +111,10 @@ impl Add {
             pending.accept_recipe().await?;
         }
         let listing = pending.list_with_grants(&TerminalProgress).await?;
-        let Some(accepted) = review::confirm_tools(&name, &pending.review.offer, listing.tools, &self.consent)? else {
+        let advice = pending.advice_if_idle(&listing)?;
+        let Some(accepted) =
+            review::confirm_tools(&name, &pending.review.offer_to_show(), listing.tools, &self.consent)?
+        else {
             return Ok(declined(&name));
         };
         let added = pending.install(accepted).await?;
@@ -122,6 +126,9 @@ impl Add {
             note(&format!("To grant that, run: toolbay add {source} --name {name} --yes --accept-recipe{flags}"));
         }
         review::show_left_out(&name, &listing.left_out)?;
+        if let Some(advice) = advice {
+            note(&advice);
+        }
         Ok(ExitCode::SUCCESS)
     }
 
@@ -157,9 +164,13 @@ impl Add {
         match &review.replaced_version {
             Some(old) => {
                 note(&format!("This replaces {}.", old.source));
-                review::show_changes(&Offer::recorded(old), &review.offer)?;
+                show_packages(old.npm.as_deref(), review.packages.as_deref())?;
+                review::show_changes(&Offer::recorded(old), &review.offer_to_show())?;
             }
-            None => review::show_offer(name, &review.offer)?,
+            None => {
+                show_packages(None, review.packages.as_deref())?;
+                review::show_offer(name, &review.offer)?;
+            }
         }
         if review.takes_over_name {
             note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));
