@@ -153,7 +153,7 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
         }
     }
     for name in grants.args.iter().flat_map(|argument| variables_in_argument(argument)) {
-        if !grants.env.iter().any(|(set, _)| set == name) && !grants.secrets.iter().any(|secret| secret.name == name) {
+        if !grants.sets_variable(name) {
             let flag = flag_for_variable(name);
             let advice = remedy.around(plugin, &flag);
             problems

@@ -119,14 +119,13 @@ impl Add {
         };
         let added = pending.install(accepted).await?;
         show_added(&name, &source, &added);
+        review::show_left_out(&name, &listing.left_out)?;
         if !takes_recipe && recipe_offer.is_some_and(|offer| offer.has_required_part()) {
             let flags = self.tenant.flag() + &config_source.config_flag();
             let source = quote(&source.to_string());
             note(&format!("{name} was not granted what its recipe says."));
             note(&format!("To grant that, run: toolbay add {source} --name {name} --yes --accept-recipe{flags}"));
-        }
-        review::show_left_out(&name, &listing.left_out)?;
-        if let Some(advice) = advice {
+        } else if let Some(advice) = advice {
             note(&advice);
         }
         Ok(ExitCode::SUCCESS)
