@@ -1,11 +1,27 @@
 //! Compares what a plugin asks for with what it is granted.
 
+use super::recipes;
 use super::start_advice::flag_for_variable;
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
+use crate::source::Source;
 use toolbay_sandbox::network::Rule;
+use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::storage::Backend;
-use toolbay_sandbox::{Grant, Grants, Needs, Remedy, Spelled, variables_in_argument};
+use toolbay_sandbox::{Grant, Grants, Needs, Remedy, SecretGrant, SecretNeed, Spelled, variables_in_argument};
+
+/// What a plugin's manifest asks for, and the terms that its recipe has for each secret that it was granted.
+///
+/// The rest of a recipe is only an offer, so an operator who has chosen other hosts or secrets lacks nothing.
+pub fn declared(mut needs: Needs, source: Option<&Source>, settings: &Settings) -> Needs {
+    let Some(recipe) = source.and_then(recipes::for_source) else { return needs };
+    for granted in &settings.grants.secrets {
+        if let Some(secret) = recipe.secrets.get(&granted.name) {
+            needs.secrets.insert(granted.name.clone(), secret.need());
+        }
+    }
+    needs
+}
 
 /// The needs that have no grant.
 pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
@@ -25,6 +41,54 @@ pub fn missing(needs: &Needs, settings: &Settings) -> Needs {
     missing.env.retain(|needed, _| grants.env.iter().all(|(name, _)| name != needed));
     missing.secrets.retain(|needed, _| grants.secrets.iter().all(|secret| secret.name != *needed));
     missing
+}
+
+/// What a plugin declares for a secret that it has, beyond what that secret's grant allows.
+pub struct MissingTerms {
+    /// It has the places and the `reveal` that are missing, and no host.
+    pub grant: SecretGrant,
+    /// Whether the secret has none of its declared places, so that no request can carry it.
+    pub has_no_declared_place: bool,
+}
+
+impl MissingTerms {
+    pub fn describe(&self, plugin: &str, remedy: &Remedy) -> String {
+        let grant = Grant::Secret(self.grant.clone());
+        format!("{plugin} asks for {grant}, and has no such grant\n{}", remedy.with(plugin, &grant))
+    }
+}
+
+/// A revealed secret lacks no place, since the plugin puts the value there itself.
+pub fn missing_terms(needs: &Needs, settings: &Settings) -> Vec<MissingTerms> {
+    let mut missing = Vec::new();
+    for secret in settings.grants.secrets.iter().filter(|secret| !secret.reveal) {
+        let Some(need) = needs.secrets.get(&secret.name) else { continue };
+        let declared = declared_places(need);
+        let places: Vec<_> = declared.iter().filter(|place| !secret.allows(&place.value)).cloned().collect();
+        if places.is_empty() && !need.reveal {
+            continue;
+        }
+        let has_no_declared_place = !places.is_empty() && places.len() == declared.len();
+        let grant = SecretGrant { name: secret.name.clone(), places, reveal: need.reveal, ..SecretGrant::default() };
+        missing.push(MissingTerms { grant, has_no_declared_place });
+    }
+    missing
+}
+
+/// Gives the declared places to each secret among `grants` for which the operator has named none.
+pub fn add_declared_places(needs: &Needs, grants: &mut [Grant]) {
+    for grant in grants {
+        if let Grant::Secret(secret) = grant
+            && !secret.has_terms()
+            && let Some(need) = needs.secrets.get(&secret.name)
+        {
+            secret.places = declared_places(need);
+        }
+    }
+}
+
+fn declared_places(need: &SecretNeed) -> Vec<Spelled<Place>> {
+    need.places.iter().filter_map(|place| place.parse().ok()).collect()
 }
 
 /// The needs that have no grant, by whether the plugin has any other of the kind.
@@ -55,6 +119,12 @@ pub fn narrowed(plugin: &str, needs: &Needs, settings: &Settings) -> Vec<String>
     wanted.into_iter().flatten().map(describe).collect()
 }
 
+/// Describes what a plugin declares for each secret that has some of its declared places, or that declares none.
+pub fn narrowed_secrets(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
+    let narrowed = missing_terms(needs, settings).into_iter().filter(|terms| !terms.has_no_declared_place);
+    narrowed.map(|terms| terms.describe(plugin, remedy)).collect()
+}
+
 /// Describes each need that has no grant of its kind, and each grant that cannot be used.
 pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) -> Vec<String> {
     let grants = &settings.grants;
@@ -68,6 +138,9 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
             Err(why) => format!("{plugin} asks for something that cannot be granted: {why}"),
         });
     }
+    for terms in missing_terms(needs, settings).iter().filter(|terms| terms.has_no_declared_place) {
+        problems.push(terms.describe(plugin, remedy));
+    }
     for secret in &grants.secrets {
         for host in &secret.hosts {
             if !may_connect(grants, host) {
@@ -80,7 +153,7 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
         }
     }
     for name in grants.args.iter().flat_map(|argument| variables_in_argument(argument)) {
-        if !grants.env.iter().any(|(set, _)| set == name) && !grants.secrets.iter().any(|secret| secret.name == name) {
+        if !grants.sets_variable(name) {
             let flag = flag_for_variable(name);
             let advice = remedy.around(plugin, &flag);
             problems

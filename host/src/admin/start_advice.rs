@@ -15,8 +15,7 @@ pub fn flags_for_failure(failure: &str, grants: &Grants) -> Vec<String> {
         LazyLock::new(|| Regex::new(r"\b[A-Z][A-Z0-9]*(_[A-Z0-9]+)+\b").expect("the pattern is valid"));
     let mut flags = Vec::new();
     for name in NAME.find_iter(failure).map(|found| found.as_str()) {
-        let is_set =
-            grants.env.iter().any(|(set, _)| set == name) || grants.secrets.iter().any(|secret| secret.name == name);
+        let is_set = grants.sets_variable(name);
         if is_set || OTHER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             continue;
         }
