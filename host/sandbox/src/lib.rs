@@ -9,6 +9,7 @@
 //! `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
 mod activity;
+mod arguments;
 mod attachment_reads;
 mod attachments;
 mod bindings;
@@ -47,6 +48,7 @@ mod outgoing_http;
 mod overwrite;
 mod own_thread;
 mod path_owner;
+mod place;
 pub mod plain;
 pub mod private;
 mod redact;
@@ -63,12 +65,14 @@ mod spelled;
 mod stdio;
 pub mod storage;
 mod subject;
+mod substitution;
 mod summary;
 mod tenant_share;
 mod terms;
 mod time_zone;
 mod unlisted_names;
 
+pub use arguments::{expand as expand_variables, variables_in_argument};
 pub use attachments::append_attachment;
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};

@@ -27,12 +27,11 @@ impl Remedy {
 
     /// The sentence that says how to give `plugin` this grant.
     pub fn with(&self, plugin: &str, grant: &Grant) -> String {
-        let flags = format!("--{} {}", grant.flag(), quote(&grant.flag_value()));
-        self.around(plugin, &flags)
+        self.around(plugin, &grant.flags())
     }
 
     /// The same sentence, with `flags` where the grant goes.
-    pub(crate) fn around(&self, plugin: &str, flags: &str) -> String {
+    pub fn around(&self, plugin: &str, flags: &str) -> String {
         match self {
             Self::Flags => ["To allow it, add to the toolbay command: ", flags].concat(),
             Self::Grant { table: None, config_flag } => {

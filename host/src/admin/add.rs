@@ -1,17 +1,24 @@
 //! Adds a plugin to the config.
 
-use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, ToolsWithGrants};
+use super::arguments::check_for_tokens;
+use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::catalog_reader::plugin_files;
-use super::needs;
+use super::needs::{self, MissingTerms};
 use super::offer::Offer;
 use super::progress::Progress;
+use super::recipe_offer::RecipeOffer;
+use super::recipes::{self, Recipe};
+use super::start_advice::flags_for_failure;
 use super::stored::{Stored, after_edit, before_granting};
+use super::{recipe_launch, secrets};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
+use crate::source::npm::{Location, PackageSet};
 use crate::source::{Digest, Pin, Source};
 use crate::store::data::Selection;
 use anyhow::{bail, ensure};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use toolbay_sandbox::{Grant, Needs};
+use toolbay_sandbox::{Grant, Grants, Needs, quote};
 
 /// What the operator asks to add.
 pub struct AddRequest {
@@ -20,6 +27,8 @@ pub struct AddRequest {
     /// The tenant that gets the plugin and the grants. Without one, the grants go in the plugin's own table.
     pub tenant: Option<String>,
     pub grants: Vec<Grant>,
+    /// Its command line. With `None`, another version of the same plugin keeps the one that it has.
+    pub args: Option<Vec<String>>,
     /// Whether the folders among `grants` are marked as shared.
     pub sharing: Sharing,
     /// The file of the key that must have signed the plugin, as the config will spell it.
@@ -31,17 +40,21 @@ pub struct AddRequest {
 }
 
 /// A plugin that is being added. The steps are [`prepare`](Self::prepare), a person's consent to `review`, any
-/// further grants, [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
+/// further grants or [`accept_recipe`](Self::accept_recipe), [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
 ///
 /// It holds no lock between steps, since a person may take long. Dropping it leaves everything as it was.
 pub struct PendingAdd {
     edit: ConfigEdit,
     candidate: Candidate,
     pub review: AddReview,
+    /// The variables that its accepted recipe requires, and that have no value.
+    unset_variables: BTreeMap<String, String>,
 }
 
 /// What a person should know before they accept the plugin.
 pub struct AddReview {
+    /// The npm packages that it is made of, if any.
+    pub packages: Option<Arc<PackageSet>>,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -72,6 +85,16 @@ struct ConfigEdit {
     is_same_plugin: bool,
 }
 
+impl AddReview {
+    /// The offer to show, and to compare with what the plugin lists once it has its grants.
+    pub fn offer_to_show(&self) -> Offer {
+        match &self.replaced_version {
+            Some(old) if self.listing_failure.is_some() => self.offer.with_lists_of(old),
+            _ => self.offer.clone(),
+        }
+    }
+}
+
 impl PendingAdd {
     /// Fetches the plugin, and finds out what it offers while it has no grants.
     pub async fn prepare(
@@ -79,14 +102,19 @@ impl PendingAdd {
         request: AddRequest,
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
+        check_for_tokens(&request.name, request.args.as_deref().unwrap_or_default())?;
         let stored = before_granting(config_source, request.tenant.as_deref()).await?;
         let before = config_source.interpret(&Draft::open(config_source)?.text())?;
         let is_same_plugin = is_same_plugin(config_source, &before, &request);
         if !is_same_plugin {
             check_name_is_available(&before, &request)?;
         }
-        let edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        let mut edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        if let Some(recipe) = edit.recipe() {
+            edit.start_by_recipe(recipe)?;
+        }
         let (candidate, OfferWithoutGrants { offer, listing_failure }) = find_version(&edit, progress).await?;
+        needs::add_declared_places(&offer.manifest.needs, &mut edit.request.grants);
 
         let name = edit.request.name.as_str();
         let mut replaced_version = None;
@@ -107,9 +135,16 @@ impl PendingAdd {
             finds_earlier_data =
                 stored.standing.dataset.contents(&selection).await.is_ok_and(|found| !found.is_empty());
         }
-        let review =
-            AddReview { offer, listing_failure, replaced_version, takes_over_name, makes_tenant, finds_earlier_data };
-        Ok(Self { edit, candidate, review })
+        let review = AddReview {
+            packages: candidate.packages(),
+            offer,
+            listing_failure,
+            replaced_version,
+            takes_over_name,
+            makes_tenant,
+            finds_earlier_data,
+        };
+        Ok(Self { edit, candidate, review, unset_variables: BTreeMap::new() })
     }
 
     /// The grants that installing it will add.
@@ -126,10 +161,43 @@ impl PendingAdd {
         }
     }
 
-    /// The error says why the config would refuse this grant.
+    /// The places and the `reveal` that it declares for the secrets that it would have, and that those would lack.
+    pub fn missing_terms(&self) -> anyhow::Result<Vec<MissingTerms>> {
+        let config = self.edit.config()?;
+        let settings = config.settings(self.edit.tenant(), &self.edit.request.name);
+        Ok(settings
+            .map(|settings| needs::missing_terms(&self.review.offer.manifest.needs, settings))
+            .unwrap_or_default())
+    }
+
+    /// What its recipe would add to the grants that it has now, if it has a recipe and that adds any.
+    pub async fn recipe_offer(&self) -> anyhow::Result<Option<RecipeOffer>> {
+        let Some(recipe) = self.edit.recipe() else { return Ok(None) };
+        let mut offer = RecipeOffer::new(recipe, &*self.edit.held_with(&[])?, self.grants())?;
+        for name in offer.needs.secrets.keys() {
+            if secrets::is_stored(&self.edit.config_source, self.edit.tenant(), name).await {
+                offer.stored_secrets.insert(name.clone());
+            }
+        }
+        Ok(if offer.is_empty() { None } else { Some(offer) })
+    }
+
+    /// Adds the grants that its recipe offers. Add the values of variables and store those of optional secrets first,
+    /// since the offer depends on both.
+    pub async fn accept_recipe(&mut self) -> anyhow::Result<()> {
+        if let Some(offer) = self.recipe_offer().await? {
+            self.add_grants(offer.grants()?);
+            self.unset_variables = offer.needs.env;
+        }
+        Ok(())
+    }
+
+    /// The error says why the config would refuse this grant, or why the recipe could not use it.
     pub fn check_grant(&self, grant: &Grant) -> anyhow::Result<()> {
-        let draft = self.edit.draft_with(std::slice::from_ref(grant))?;
-        self.edit.config_source.interpret(&draft.text())?;
+        let held = self.edit.held_with(std::slice::from_ref(grant))?;
+        if let Some(recipe) = self.edit.recipe() {
+            RecipeOffer::new(recipe, &held, self.grants())?;
+        }
         Ok(())
     }
 
@@ -149,17 +217,51 @@ impl PendingAdd {
         Ok(listing)
     }
 
+    /// What to tell the operator of a server that will be added and serve no tool, or `None` if it will serve some.
+    pub fn advice_if_idle(&self, listing: &ListingWithGrants) -> anyhow::Result<Option<String>> {
+        let AddRequest { name, source, tenant, .. } = &self.edit.request;
+        let failure = match &listing.tools {
+            _ if !self.review.offer.manifest.stateful => return Ok(None),
+            ToolsWithGrants::Unavailable(cause) => cause.as_str(),
+            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => "",
+            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => "",
+            _ => return Ok(None),
+        };
+        let config = self.edit.config()?;
+        let settings = config.settings(self.edit.tenant(), name);
+        let mut flags = settings.map(|settings| flags_for_failure(failure, &settings.grants)).unwrap_or_default();
+        if flags.is_empty() {
+            flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
+        }
+        if flags.iter().any(|flag| flag.starts_with("--secret")) {
+            flags.push("--network HOST".into());
+        }
+        flags.extend(tenant.iter().map(|tenant| format!("--tenant {}", quote(tenant))));
+        let state = if failure.is_empty() { "lists no tools" } else { "serves nothing until it starts" };
+        Ok(Some(format!(
+            "{name} {state}. Its own documentation says which variables, hosts and arguments (after --) it needs. \
+             To give it those and review its tools, add it again, which keeps what it has:\n  \
+             toolbay add {} --name {name} {}{}",
+            quote(&source.to_string()),
+            flags.join(" "),
+            self.edit.config_source.config_flag()
+        )))
+    }
+
     /// `accepted` is the last offer that the person agreed to.
     pub async fn install(self, accepted: Offer) -> anyhow::Result<Added> {
         let request = &self.edit.request;
-        let needs = accepted.manifest.needs.clone();
+        let mut needs = accepted.manifest.needs.clone();
+        needs.env.extend(self.unset_variables);
         self.candidate.install(accepted, self.edit.draft_with(&request.grants)?, ReplacedVersion::Remember)?;
 
         let config = self.edit.config_source.load()?;
         let mut unmet = Vec::new();
         if let Some(settings) = config.settings(self.edit.tenant(), &request.name) {
             let remedy = self.edit.config_source.remedy(request.tenant.as_deref());
+            let needs = needs::declared(needs, Some(&request.source), settings);
             unmet = needs::unmet(&request.name, &needs, settings, &remedy);
+            unmet.extend(needs::narrowed_secrets(&request.name, &needs, settings, &remedy));
             if let Ok(stored) = Stored::open(&self.edit.config_source) {
                 unmet.extend(
                     needs::unreadable_secrets(&request.name, self.edit.tenant(), settings, &*stored.data).await,
@@ -176,6 +278,38 @@ impl ConfigEdit {
         self.request.tenant.as_deref().unwrap_or(DEFAULT_TENANT)
     }
 
+    fn recipe(&self) -> Option<&'static Recipe> {
+        recipes::for_source(&self.request.source)
+    }
+
+    /// Applies the part of the recipe that needs no consent, and gives its places to the secrets that were named.
+    fn start_by_recipe(&mut self, recipe: &'static Recipe) -> anyhow::Result<()> {
+        let held = self.held_with(&[])?;
+        // A variable that the recipe cannot use is refused before anything is downloaded.
+        RecipeOffer::new(recipe, &held, &self.request.grants)?;
+        let request = &mut self.request;
+        let keeps_arguments = request.args.is_none() && !held.args.is_empty();
+        let runs_usual_program = request.source.npm().is_some_and(|package| package.bin.is_none());
+        if runs_usual_program && !keeps_arguments {
+            let args = recipe_launch::arguments(recipe, request.args.as_deref().unwrap_or_default())?;
+            if !args.is_empty() {
+                request.args = Some(args);
+            }
+        }
+        request.dynamic |= recipe.dynamic;
+        request.grants.extend(recipe_launch::fixed_variables(recipe, &held));
+        let secrets = recipe.secrets.iter().map(|(name, secret)| (name.clone(), secret.need())).collect();
+        needs::add_declared_places(&Needs { secrets, ..Needs::default() }, &mut request.grants);
+        Ok(())
+    }
+
+    /// All that the plugin will be granted once it is installed, if it also gets `more`.
+    fn held_with(&self, more: &[Grant]) -> anyhow::Result<Arc<Grants>> {
+        let draft = self.draft_with(&[&self.request.grants, more].concat())?;
+        let config = self.config_source.interpret(&draft.text())?;
+        Ok(config.settings(self.tenant(), &self.request.name).map(|own| own.grants.clone()).unwrap_or_default())
+    }
+
     fn draft_with(&self, grants: &[Grant]) -> anyhow::Result<Draft<'_>> {
         let request = &self.request;
         // A new version stays dynamic if the old one was. A different plugin does not inherit that.
@@ -183,6 +317,12 @@ impl ConfigEdit {
         let mut draft = Draft::open(&self.config_source)?;
         draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
         draft.grant(&request.name, request.tenant.as_deref(), grants)?;
+        if !self.is_same_plugin {
+            draft.set_args(&request.name, None, &[])?;
+        }
+        if let Some(args) = &request.args {
+            draft.set_args(&request.name, request.tenant.as_deref(), args)?;
+        }
         if request.sharing == Sharing::Shared {
             draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;
         }
@@ -200,12 +340,15 @@ impl ConfigEdit {
 async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Result<(Candidate, OfferWithoutGrants)> {
     let AddRequest { name, source, .. } = &edit.request;
     let after = edit.config()?;
-    if let Some(pin) = current_pin(&after, name) {
+    // Whoever adds a package from this machine again expects what is there now.
+    let is_local_package = source.npm().is_some_and(|package| matches!(package.location, Location::Path(_)));
+    if !is_local_package && let Some(pin) = current_pin(&after, name) {
         let candidate = Candidate::restore(&edit.config_source, pin, progress).await?;
         return Ok((candidate, OfferWithoutGrants { offer: Offer::recorded(pin), listing_failure: None }));
     }
     let signer_key = after.pinned.get(name).and_then(|pinned| pinned.key.as_deref());
-    let candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    let mut candidate = Candidate::fetch(&edit.config_source, name, source, signer_key, progress).await?;
+    candidate.stand_ins = StandIns::of(&after, edit.request.tenant.as_deref(), name);
     let offer = candidate.offer_without_grants(progress).await?;
     Ok((candidate, offer))
 }

@@ -1,6 +1,7 @@
 //! Edits of TOML tables and lists that keep their comments and layout. Nothing here knows what the keys mean.
 
 use anyhow::Context;
+use std::str::FromStr;
 use toml_edit::{Array, Decor, InlineTable, Item, Table, TableLike, Value};
 
 /// The table under `key`, made in the style of `new` if it is missing.
@@ -46,6 +47,11 @@ pub(super) fn set(table: &mut dyn TableLike, key: &str, text: &str) {
     set_value(table, key, string_on_one_line(text));
 }
 
+pub(super) fn set_list(table: &mut dyn TableLike, key: &str, texts: &[String]) {
+    let list: Array = texts.iter().map(|text| string_on_one_line(text)).collect();
+    set_value(table, key, list.into());
+}
+
 /// Sets a value, and keeps the comments around the old one.
 pub(super) fn set_value(table: &mut dyn TableLike, key: &str, mut new: Value) {
     match table.get_mut(key).and_then(Item::as_value_mut) {
@@ -85,6 +91,12 @@ pub(super) fn remove_key(table: &mut dyn TableLike, key: &str, orphans: &mut Str
         }
     }
     table.remove(key).is_some()
+}
+
+/// Whether a list's item is some spelling of `wanted`.
+pub(super) fn means<T: FromStr + PartialEq>(item: &Value, wanted: &T) -> bool {
+    let Some(text) = item.as_str() else { return false };
+    text.parse::<T>().is_ok_and(|value| value == *wanted)
 }
 
 /// Adds `text` to the list under `key`, unless `is_same` accepts an item that is there.

@@ -1,17 +1,20 @@
 //! A source on another machine, and fetching what it holds now.
 
 use super::digest::Digest;
+use super::machine::Machine;
 use super::manifest::Content;
+use super::npm::{self, NpmSource, PackageSet};
 use super::progress::DownloadProgress;
 use super::registry::Registry;
-use super::store::Store;
-use super::web::is_secure;
+use super::store::{Store, StoredComponent};
+use super::web::{holds_credential, is_secure};
 use super::{cosign, image, oci, web};
 use anyhow::{Context, bail, ensure};
 use oci_spec::distribution::Reference;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use toolbay_sandbox::MAX_COMPONENT;
 use url::Url;
 
@@ -21,14 +24,25 @@ use url::Url;
 pub enum Remote {
     Url(Url),
     Oci(Reference),
+    Npm(NpmSource),
 }
 
 /// What a remote source holds now.
 pub struct Latest {
+    /// What a pin of it would have as its digest.
     pub digest: Digest,
+    pub component: StoredComponent,
+    pub npm: Option<Arc<PackageSet>>,
     /// The digest of the image's manifest, if the component was taken out of an image.
     pub image: Option<Digest>,
     pub signature: Option<cosign::Signature>,
+}
+
+impl Latest {
+    /// For a source that holds a component.
+    fn of_component(component: StoredComponent, image: Option<Digest>, signature: Option<cosign::Signature>) -> Self {
+        Self { digest: component.digest.clone(), component, npm: None, image, signature }
+    }
 }
 
 impl Remote {
@@ -36,25 +50,32 @@ impl Remote {
     pub async fn fetch(
         &self,
         key: Option<&cosign::Key>,
-        store: &Store,
+        machine: &Machine,
         progress: &dyn DownloadProgress,
     ) -> anyhow::Result<Latest> {
+        let store = &machine.store;
         let fetch = async {
             match self {
                 Self::Url(url) => {
                     let digest = store.put(&web::get(url, MAX_COMPONENT, progress).await?)?;
-                    Ok(Latest { digest, image: None, signature: None })
+                    Ok(Latest::of_component(store.component(&digest), None, None))
                 }
                 Self::Oci(reference) => fetch_from_registry(reference, key, store, progress).await,
+                Self::Npm(source) => {
+                    let (packages, component) = npm::fetch(source, machine, progress).await?;
+                    let digest = packages.digest();
+                    Ok(Latest { digest, component, npm: Some(Arc::new(packages)), image: None, signature: None })
+                }
             }
         };
         fetch.await.with_context(|| format!("cannot fetch {self}"))
     }
 
-    /// Whether the two differ in no more than a tag or a digest.
+    /// Whether the two differ in no more than a tag, a digest or a package's version.
     pub fn is_version_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Oci(a), Self::Oci(b)) => (a.registry(), a.repository()) == (b.registry(), b.repository()),
+            (Self::Npm(a), Self::Npm(b)) => a.is_version_of(b),
             _ => self == other,
         }
     }
@@ -78,11 +99,11 @@ async fn fetch_from_registry(
             if !store.has(&digest) {
                 store.put(&registry.blob(&digest, MAX_COMPONENT, progress).await?)?;
             }
-            Ok(Latest { digest, image: None, signature })
+            Ok(Latest::of_component(store.component(&digest), None, signature))
         }
         Content::Image(image) => {
             let digest = image::fetch(&mut registry, &image, store, progress).await?;
-            Ok(Latest { digest, image: Some(image), signature })
+            Ok(Latest::of_component(store.component(&digest), Some(image), signature))
         }
     }
 }
@@ -95,17 +116,18 @@ impl FromStr for Remote {
             let form = "an OCI reference is oci://REGISTRY/REPOSITORY:TAG, or has @sha256:DIGEST for the tag";
             return reference.parse().map(Self::Oci).context(form);
         }
+        if let Some(package) = text.strip_prefix("npm:") {
+            return package.parse().map(Self::Npm);
+        }
         let url = Url::parse(text).context("it is not a URL")?;
-        let is_secret = |key: &str| ["token", "secret", "password", "signature"].iter().any(|word| key.contains(word));
-        let has_secret = url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()));
-        if has_secret || !url.username().is_empty() || url.password().is_some() {
+        if holds_credential(&url) {
             bail!(
                 "a source's URL cannot hold a password or a token, which would go in the config and the lock file; download the file, and add that"
             );
         }
         ensure!(
             is_secure(&url),
-            "a source is a file's path, or uses https:// or oci://; plain http:// is only for this machine"
+            "a source is a file's path, or uses https://, oci:// or npm:; plain http:// is only for this machine"
         );
         Ok(Self::Url(url))
     }
@@ -130,6 +152,7 @@ impl fmt::Display for Remote {
         match self {
             Self::Url(url) => url.fmt(f),
             Self::Oci(reference) => write!(f, "oci://{reference}"),
+            Self::Npm(package) => package.fmt(f),
         }
     }
 }
