@@ -7,11 +7,11 @@ import socket
 import stat
 import threading
 
-import pexpect
 import pytest
-from harness import ROOT, TOOLBAY, eventually, tenant, wasm
+from harness import ROOT, eventually, tenant, wasm
 from harness.registry import digest, with_manifest
 from harness.stored import usage
+from harness.terminal import converse, terminal
 
 ECHO = wasm("echo").read_bytes()
 EMPTY = b"\0asm\x0d\0\x01\0"
@@ -25,21 +25,6 @@ def site(mock):
     site = mock({"/echo.wasm": lambda _: (200, {}, site.body)})
     site.body, site.source = ECHO, f"{site.url}/echo.wasm"
     return site
-
-
-def terminal(bay, *words):
-    return pexpect.spawn(
-        str(TOOLBAY), list(map(str, words)), env=bay.env | {"TERM": "xterm"}, timeout=120, encoding="utf-8"
-    )
-
-
-def converse(session, *exchanges, status=0):
-    for question, answer in exchanges:
-        session.expect_exact(question)
-        session.sendline(answer)
-    rest = session.read()
-    assert session.wait() == status, rest
-    return rest
 
 
 def test_a_running_server_picks_up_an_added_file_and_comments_stay(bay):

@@ -8,7 +8,7 @@ import pytest
 from harness import text
 from harness.npm_registry import NpmRegistry
 from harness.stored import usage
-from test_add import converse, terminal
+from harness.terminal import converse, terminal
 
 SLACK, GITLAB, FIGMA = "@modelcontextprotocol/server-slack", "@zereight/mcp-gitlab", "figma-developer-mcp"
 TOKEN = "glpat-hunter2-hunter2"
@@ -92,8 +92,8 @@ def test_yes_grants_nothing_and_gives_the_command_that_accepts_the_recipe(bay, r
     added = bay.run("add", f"npm:{FIGMA}", "--yes", "--name", "design", "--", "--json")
     assert not {"network", "secrets"} & set(table(bay, "design"))
     assert json.loads(text(bay.connect().call("design_arguments"))) == ["--json", "--stdio"]
-    (component,) = bay.store.glob("*.wasm")
-    assert b"api.figma.com" not in component.read_bytes()
+    stored = [file.read_bytes() for file in bay.store.rglob("*") if file.is_file()]
+    assert stored and not any(b"api.figma.com" in contents or b"--stdio" in contents for contents in stored)
 
     assert "toolbay secret set FIGMA_API_KEY" in run_advice(bay, added.stderr, "add").stderr
     settings = table(bay, "design")

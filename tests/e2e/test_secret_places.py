@@ -15,6 +15,7 @@ IN_URL, IN_JSON = quote(VALUE, safe=""), json.dumps(VALUE)[1:-1]
 PLACEHOLDER = "toolbay-secret-TOKEN-placeholder"
 ENCODED = "".join(f"%{byte:02X}" for byte in PLACEHOLDER.encode())
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data; boundary=b-1"
 MIB = 1 << 20
 
 
@@ -79,6 +80,12 @@ def login(password):
     return "Basic " + base64.b64encode(f"user:{password}".encode()).decode()
 
 
+def multipart(*parts):
+    """Each part is what follows `form-data; ` in its header, and its contents."""
+    encoded = [f"--b-1\r\nContent-Disposition: form-data; {about}\r\n\r\n{contents}\r\n" for about, contents in parts]
+    return "".join(encoded) + "--b-1--\r\n"
+
+
 def test_each_granted_place_gets_the_value_in_its_own_spelling(bay, api):
     client = install(bay, api, "header:X-Key", "header:X-Login", "query:auth[key]", "body:api_key").connect()
     headers = {"x-key": f"Key {PLACEHOLDER}", "x-login": login(PLACEHOLDER)}
@@ -102,6 +109,14 @@ def test_json_changes_only_in_the_granted_field(bay, api):
     assert api.requests[0]["body"].decode() == body.replace(PLACEHOLDER, IN_JSON)
 
 
+def test_a_multipart_form_changes_only_in_the_granted_field(bay, api):
+    body = multipart(
+        ('name="file"; filename="a.txt"', "é\r\n\r\n--"), ('name="key"', PLACEHOLDER), ('name="empty"', "")
+    )
+    install(bay, api, "body:key").connect().ok("probe_request", **post(api, MULTIPART, body))
+    assert api.requests[0]["body"].decode() == body.replace(PLACEHOLDER, VALUE)
+
+
 def test_a_body_of_no_declared_length_is_filled_in_and_gets_one(bay, api):
     client = install(bay, api, "body:key").connect()
     pieces = ['{"text": "' + "x" * 200_000 + '", "key": "' + PLACEHOLDER[:9], PLACEHOLDER[9:] + '"}']
@@ -116,6 +131,7 @@ MISPLACED = {
     "cookie": ("/", {"cookie": f"key={ENCODED}"}, JSON, "{}", ["header:Cookie"]),
     "query": (f"/?my+key={ENCODED}", {}, JSON, "{}", ["query:my key"]),
     "form": ("/", {}, FORM, f"a=1&auth%5Bkey%5D={ENCODED}", ["body:auth[key]"]),
+    "multipart": ("/", {}, MULTIPART, multipart(('name="api key"', PLACEHOLDER)), ["body:api key"]),
     "dotted key": ("/", {}, JSON, json.dumps({"a.b": {"$(c)": PLACEHOLDER}}), ["body:a\\.b.$(c)"]),
     "escaped": ("/", {}, JSON, '{"key": "' + PLACEHOLDER.replace("-", "\\u002d") + '"}', ["body:key"]),
     "several": (
@@ -148,6 +164,8 @@ def test_a_misplaced_placeholder_is_refused_with_a_command_that_works(bay, api, 
 
 def test_no_other_field_can_pass_for_the_granted_one(bay, api):
     client = install(bay, api, "body:key", "body:auth.key").connect()
+    other_body = "a body that is neither JSON nor a form"
+    in_multipart = "a file, or a multipart field that has other text too"
     for content_type, body, part in [
         (JSON, json.dumps({"key": PLACEHOLDER, "text": PLACEHOLDER}), "body:text"),
         (JSON, json.dumps({"note": {"key": PLACEHOLDER}}), "body:note.key"),
@@ -158,9 +176,13 @@ def test_no_other_field_can_pass_for_the_granted_one(bay, api):
         (JSON, json.dumps({"a\nb": PLACEHOLDER}), "a field that no flag can name"),
         (JSON, json.dumps(PLACEHOLDER), "a field that no flag can name"),
         (JSON, "[" * 101 + json.dumps(PLACEHOLDER) + "]" * 101, "JSON that is nested too deeply"),
-        (JSON, f'{{"key": "{PLACEHOLDER}"', "a body that is neither JSON nor a form"),
-        ("text/plain", json.dumps({"key": PLACEHOLDER}), "a body that is neither JSON nor a form"),
-        (FORM, json.dumps({"text": f"&key={PLACEHOLDER}&"}), "a body that is neither JSON nor a form"),
+        (JSON, f'{{"key": "{PLACEHOLDER}"', other_body),
+        ("text/plain", json.dumps({"key": PLACEHOLDER}), other_body),
+        (FORM, json.dumps({"text": f"&key={PLACEHOLDER}&"}), other_body),
+        (MULTIPART, multipart(('name="key"; filename="a"', PLACEHOLDER)), in_multipart),
+        (MULTIPART, multipart(('name="key"', f"--{PLACEHOLDER}")), in_multipart),
+        (MULTIPART, multipart(('name="text"', "a"), ('name="key"', PLACEHOLDER)).replace("a\r\n", "a\n"), other_body),
+        (f"{MULTIPART}; boundary=c", multipart(('name="key"', PLACEHOLDER)), other_body),
         (FORM, f"text=a%26key={PLACEHOLDER}", "body:text"),
         (FORM, f"key=a;text={PLACEHOLDER}", "a form's field that has a bare semicolon"),
     ]:

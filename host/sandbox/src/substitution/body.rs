@@ -53,7 +53,7 @@ impl UncheckedBody {
         }
 
         if start.is_whole
-            && let Some(filled) = fill_body(call, &mut findings, start.buffer.as_ref(), format)
+            && let Some(filled) = fill_body(call, &mut findings, start.buffer.as_ref(), format.as_ref())
         {
             // Trailers can follow only a body that has no declared length.
             if length.is_some() || !head.headers.contains_key(TRAILER) {

@@ -1,7 +1,7 @@
 //! Fills in the fields of a query, a form or JSON, and leaves every other byte as it is.
 
 use super::findings::{Escaping, Findings, MAX_NAME, Spot};
-use super::placeholders;
+use super::{multipart, placeholders};
 use crate::call_context::CallContext;
 use crate::place::{Place, decode_key};
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
@@ -12,10 +12,10 @@ const FIELD_NAME: &str = "the name of a field";
 pub(super) const OTHER_BODY: &str = "a body that is neither JSON nor a form";
 
 /// A kind of body that has fields.
-#[derive(Clone, Copy)]
 pub(super) enum Format {
     Json,
     Form,
+    Multipart { boundary: String },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,11 +31,14 @@ impl Format {
             return None;
         }
         let content_type = headers.get(CONTENT_TYPE)?.to_str().ok()?;
-        let media_type = content_type.split(';').next()?.trim().to_ascii_lowercase();
+        let (media_type, parameters) = content_type.split_once(';').unwrap_or((content_type, ""));
+        let media_type = media_type.trim().to_ascii_lowercase();
         if media_type == "application/json" || media_type.ends_with("+json") {
             Some(Self::Json)
         } else if media_type == "application/x-www-form-urlencoded" {
             Some(Self::Form)
+        } else if media_type == "multipart/form-data" {
+            Some(Self::Multipart { boundary: multipart::boundary(parameters)? })
         } else {
             None
         }
@@ -47,7 +50,7 @@ pub(super) fn fill_body(
     call: &CallContext,
     findings: &mut Findings,
     body: &[u8],
-    format: Option<Format>,
+    format: Option<&Format>,
 ) -> Option<Vec<u8>> {
     if !placeholders::is_in(body, &call.secrets) {
         return None;
@@ -57,6 +60,7 @@ pub(super) fn fill_body(
     match format {
         Some(Format::Form) if looks_like_form => fill_pairs(call, findings, body, PairsOf::Form),
         Some(Format::Json) if serde_json::from_slice::<IgnoredAny>(body).is_ok() => fill_json(call, findings, body),
+        Some(Format::Multipart { boundary }) => fill_multipart(call, findings, body, boundary),
         _ => {
             findings.note_all(call, body, OTHER_BODY);
             None
@@ -86,6 +90,32 @@ pub(super) fn fill_pairs(call: &CallContext, findings: &mut Findings, text: &[u8
         if let Some(filled) = findings.fill(call, value, &spot, Escaping::Url) {
             rewritten.replace(pair_end - value.len(), pair_end, &filled);
         }
+    }
+    rewritten.finish()
+}
+
+fn fill_multipart(call: &CallContext, findings: &mut Findings, body: &[u8], boundary: &str) -> Option<Vec<u8>> {
+    let Some(parts) = multipart::parts(body, boundary) else {
+        findings.note_all(call, body, OTHER_BODY);
+        return None;
+    };
+    let mut rewritten = Rewritten::new(body);
+    for part in parts {
+        // Nothing is escaped here, so text beside the placeholder could join with the value to make a boundary.
+        let contents = &body[part.contents.clone()];
+        let first = placeholders::find(contents, &call.secrets).next();
+        let is_alone = first.is_some_and(|found| found.range.len() == contents.len());
+        let (Some(name), true) = (part.name, is_alone) else {
+            findings.note_all(call, part.whole, "a file, or a multipart field that has other text too");
+            continue;
+        };
+        findings.note_all(call, name.as_bytes(), FIELD_NAME);
+        let spot = Spot::Place(Place::Body(name.into()));
+        let Some(filled) = findings.fill(call, contents, &spot, Escaping::LikePlaceholder) else { continue };
+        if filled.starts_with(b"--") || filled.contains(&b'\n') {
+            findings.fail("its secret has characters that cannot go into a multipart form".into());
+        }
+        rewritten.replace(part.contents.start, part.contents.end, &filled);
     }
     rewritten.finish()
 }

@@ -6,6 +6,7 @@ mod buffer;
 mod fields;
 mod findings;
 mod head;
+mod multipart;
 mod placeholders;
 mod reveal_hint;
 mod watcher;

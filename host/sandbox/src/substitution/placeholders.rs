@@ -75,6 +75,11 @@ mod tests {
     }
 
     #[test]
+    fn a_large_body_is_searched_by_a_prefilter() {
+        assert!(ANY_PLACEHOLDER.is_accelerated());
+    }
+
+    #[test]
     fn the_start_of_one_does_not_hide_the_next() {
         assert_eq!(names("toolbay-secret-%20toolbay%2Dsecret%2DA%2Dplaceholder"), ["A"]);
         assert_eq!(names("toolbay-secret-toolbay-secret-A-placeholder"), ["A"]);

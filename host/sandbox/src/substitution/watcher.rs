@@ -119,7 +119,7 @@ impl Watcher {
         let part = match &self.copy {
             KeptCopy::Whole(buffer, format) => {
                 // A body with a granted field streams only if there was no memory to read it first.
-                if fill_body(call, &mut self.findings, buffer.as_ref(), Some(*format)).is_some() {
+                if fill_body(call, &mut self.findings, buffer.as_ref(), Some(format)).is_some() {
                     self.findings.fail(NO_MEMORY.into());
                 }
                 return self.findings.report(call);
