@@ -28,7 +28,7 @@ def replicas(bay, postgres):
 
 @pytest.fixture
 def balancer(bay, replicas):
-    with nginx(bay.folder, replicas, trustme.CA().issue_cert("localhost")) as url:
+    with nginx(bay.folder, replicas, trustme.CA().issue_cert("localhost"), round_robin=True) as url:
         yield url
 
 

@@ -278,6 +278,23 @@ mod tests {
         assert_eq!(gate.host.taken(), 1);
     }
 
+    #[tokio::test]
+    async fn one_users_waiting_calls_hold_no_place_and_half_of_the_queue() {
+        let gate = gate(1, Some(2));
+        let ann = InstanceTurns::new(true);
+        let bob = InstanceTurns::new(true);
+        let running = gate.take_turn("p", &ann, None, SHORT).await.unwrap();
+        let mut waiting = pin!(gate.take_turn("p", &ann, None, SHORT));
+        assert!(poll!(&mut waiting).is_pending());
+        assert_eq!(gate.take_turn("p", &ann, None, SHORT).await.unwrap_err().code, Error::BUSY);
+        assert_eq!(gate.own.taken(), 0);
+
+        let _running_for_bob = gate.take_turn("p", &bob, None, SHORT).await.unwrap();
+        assert!(poll!(pin!(gate.take_turn("p", &bob, None, SHORT))).is_pending());
+        drop(running);
+        assert!(waiting.await.is_ok());
+    }
+
     #[tokio::test(start_paused = true)]
     async fn a_call_that_waits_its_whole_timeout_gives_back_what_it_had() {
         let gate = gate(1, Some(1));
