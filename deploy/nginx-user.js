@@ -5,7 +5,7 @@
 const SUBJECT_CLAIM = "sub";
 
 function user(request) {
-  const credential = request.headersIn.Authorization || "";
+  const credential = request.headersIn.Authorization || request.remoteAddress;
   try {
     const claims = JSON.parse(Buffer.from(credential.split(".")[1], "base64url").toString());
     return String(claims[SUBJECT_CLAIM] || credential);
