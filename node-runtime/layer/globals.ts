@@ -3,7 +3,6 @@
 import { defineLazily } from "./lazy";
 import process from "./modules/process";
 import timers from "./modules/timers";
-import { unsupportedFunction } from "./unsupported";
 
 const LAZY_GLOBALS: Record<string, () => unknown> = {
   Atomics: () => require("./util/atomics").Atomics,
@@ -21,12 +20,7 @@ const LAZY_GLOBALS: Record<string, () => unknown> = {
   structuredClone: () => require("./util/clone").structuredClone,
   TextDecoder: () => require("./text/coders").TextDecoder,
   TextEncoder: () => require("./text/coders").TextEncoder,
-  WebAssembly: () => {
-    const refuse = unsupportedFunction("run WebAssembly from JavaScript");
-    const reject = async () => refuse();
-    const classes = { Module: refuse, Instance: refuse, Memory: refuse, Table: refuse, RuntimeError: Error };
-    return { ...classes, validate: () => false, compile: reject, instantiate: reject };
-  },
+  WebAssembly: () => require("./web/webassembly").WebAssembly,
 };
 
 /** The web's globals, by the file in web/ that exports them. */

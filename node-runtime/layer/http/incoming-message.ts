@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { callable } from "./callable";
 import type { Socket } from "./socket";
+import { pairsOf } from "./syntax";
 
 export type HeaderRecord = Record<string, string | string[]>;
 
@@ -54,8 +55,8 @@ class Message extends Readable {
 
   get headersDistinct(): Record<string, string[]> {
     const headers: Record<string, string[]> = Object.create(null);
-    for (let index = 0; index < this.rawHeaders.length; index += 2) {
-      (headers[this.rawHeaders[index].toLowerCase()] ??= []).push(this.rawHeaders[index + 1]);
+    for (const [name, value] of pairsOf(this.rawHeaders)) {
+      (headers[name.toLowerCase()] ??= []).push(value);
     }
     return headers;
   }
@@ -89,9 +90,7 @@ export type IncomingMessage = Message;
 /** Takes names in lower case and values in turn. */
 export function joinHeaders(list: string[]): HeaderRecord {
   const headers: HeaderRecord = {};
-  for (let index = 0; index < list.length; index += 2) {
-    const name = list[index];
-    const value = list[index + 1];
+  for (const [name, value] of pairsOf(list)) {
     const earlier = Object.hasOwn(headers, name) ? headers[name] : undefined;
     if (name === "set-cookie") {
       headers[name] = [...(earlier ?? []), value];

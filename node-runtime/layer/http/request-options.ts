@@ -5,6 +5,7 @@ import { URL } from "../web/url";
 import type { Agent } from "./agent";
 import { type Destination, usualPort } from "./network-error";
 import type { HeaderValue } from "./outgoing-message";
+import { pairsOf } from "./syntax";
 
 export interface RequestOptions {
   protocol?: string | null;
@@ -67,8 +68,7 @@ export function readHeaders({ headers }: RequestOptions): [string, HeaderValue][
   if (!Array.isArray(headers)) {
     return Object.entries(headers ?? {});
   }
-  const list = headers.flat();
-  return list.flatMap((name, index): [string, string][] => (index % 2 === 0 ? [[name, list[index + 1]]] : []));
+  return pairsOf(headers.flat());
 }
 
 /** What `url.parse` gives has `href` too, but it also has `path`. */

@@ -100,6 +100,8 @@ class SecureSocket extends PlainSocket {
   authorized = false;
   authorizationError = null;
   alpnProtocol = false;
+  /** http2-wrapper, which got loads, finds a class of Node's by this path. */
+  _handle = { _parentWrap: { constructor: PlainSocket } };
 
   constructor() {
     super();

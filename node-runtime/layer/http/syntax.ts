@@ -15,3 +15,12 @@ export function isHeaderValue(text: string): boolean {
 export function expectsBody(method: string): boolean {
   return ["POST", "PUT", "PATCH", "QUERY", "PROPFIND", "PROPPATCH"].includes(method);
 }
+
+/** Takes names and values in turn, as Node lists raw headers. */
+export function pairsOf(list: string[]): [name: string, value: string][] {
+  const pairs: [string, string][] = [];
+  for (let index = 0; index < list.length; index += 2) {
+    pairs.push([list[index], list[index + 1]]);
+  }
+  return pairs;
+}

@@ -5,7 +5,7 @@ import * as dispatchers from "../http/undici/dispatchers";
 import { errors } from "../http/undici/errors";
 import type { RequestOptions } from "../http/undici/request";
 import { GLOBAL_DISPATCHER } from "../http/transfer";
-import { unsupported } from "../unsupported";
+import { unsupported, unsupportedFunction } from "../unsupported";
 import { File } from "../web/blob";
 import { MessageEvent } from "../web/event";
 import { fetch } from "../web/fetch";
@@ -18,6 +18,13 @@ import { WebSocket } from "../web/websocket";
 
 type Options = RequestOptions & { dispatcher?: dispatchers.Dispatcher };
 type Done = (error: unknown, value?: unknown) => void;
+
+/** These can be imported and extended, and fail by name when they are used. */
+const MISSING_EXPORTS = [
+  "DecoratorHandler RedirectHandler RetryHandler H2CClient EventSource WebSocketStream pipeline ping",
+  "MockAgent MockClient MockPool SnapshotAgent parseMIMEType serializeAMimeType getGlobalOrigin setGlobalOrigin",
+  "deleteCookie getCookies getSetCookies parseCookie setCookie",
+].flatMap((names) => names.split(" "));
 
 const shared = globalThis as unknown as Record<symbol, unknown>;
 
@@ -40,7 +47,9 @@ function chooseDispatcher(options?: Options): dispatchers.Dispatcher {
 }
 
 export default {
+  ...Object.fromEntries(MISSING_EXPORTS.map((name) => [name, unsupportedFunction(`run ${name} of undici`)])),
   ...dispatchers,
+  cacheStores: { MemoryCacheStore: class MemoryCacheStore {} },
   errors,
   fetch,
   File,

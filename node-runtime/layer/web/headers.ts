@@ -1,4 +1,4 @@
-import { isHeaderValue, isToken } from "../http/syntax";
+import { isHeaderValue, isToken, pairsOf } from "../http/syntax";
 import { defineInterface, INSPECT, type Inspect } from "./interface";
 
 type Entry = [name: string, value: string];
@@ -19,8 +19,8 @@ export class Headers {
   static {
     frozenHeaders = (list) => {
       const headers = new Headers();
-      for (let index = 0; index < list.length; index += 2) {
-        headers.#add(list[index], list[index + 1]);
+      for (const [name, value] of pairsOf(list)) {
+        headers.#add(name, value);
       }
       headers.#isFrozen = true;
       return headers;

@@ -4,7 +4,10 @@ import { once } from "node:events";
 import http from "node:http";
 import { check, SITE } from "./check.mjs";
 
-const COUNT = Number(process.env.COUNT);
+/** The runtime keeps 600 requests open at most. */
+const COUNT = 650;
+/** At two handles for each, these would take more than the instance has. */
+const COUNT_AT_ONCE = 2100;
 const { signal } = new AbortController();
 
 async function repeat(count, work) {
@@ -16,7 +19,7 @@ async function repeat(count, work) {
 }
 
 await check("short bodies, kept unread", async () => {
-  const responses = await Promise.all(Array.from({ length: COUNT }, () => fetch(`${SITE}/large?size=10`)));
+  const responses = await Promise.all(Array.from({ length: COUNT_AT_ONCE }, () => fetch(`${SITE}/large?size=10`)));
   const texts = await Promise.all(responses.map((response) => response.text()));
   return texts.filter((text) => text === "0123456789").length;
 });

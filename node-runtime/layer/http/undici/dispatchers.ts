@@ -82,6 +82,8 @@ export class Client extends Dispatcher {
 
 export class Pool extends Client {}
 
+export class RoundRobinPool extends Client {}
+
 export class BalancedPool extends Client {
   constructor(origins: unknown, options?: policies.Limits) {
     super([origins].flat()[0], options);
@@ -92,7 +94,16 @@ export class Agent extends Dispatcher {}
 
 export class ProxyAgent extends Dispatcher {}
 
+export class Socks5ProxyAgent extends Dispatcher {}
+
 export class EnvHttpProxyAgent extends Dispatcher {}
+
+export class Dispatcher1Wrapper extends Dispatcher {
+  constructor(inner: Dispatcher) {
+    super();
+    wrap(this, inner, senderOf(inner));
+  }
+}
 
 export class RetryAgent extends Dispatcher {
   constructor(inner: Dispatcher, options?: policies.RetryOptions) {
@@ -105,7 +116,9 @@ export const interceptors = {
   redirect: (limits: policies.Limits = {}) => interceptorOf((send) => policies.withRedirects(send, limits)),
   responseError: () => interceptorOf(policies.withStatusErrors),
   retry: (options?: policies.RetryOptions) => interceptorOf((send) => policies.withRetries(send, options)),
-  // These two only save time.
+  decompress: () => interceptorOf(policies.withDecompression),
+  // These only save time.
+  deduplicate: () => interceptorOf((send) => send),
   cache: () => interceptorOf((send) => send),
   dns: () => interceptorOf((send) => send),
 };

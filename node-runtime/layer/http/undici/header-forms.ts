@@ -1,6 +1,7 @@
 // The forms in which undici takes and gives headers.
 
 import { Headers, headersToSend } from "../../web/headers";
+import { pairsOf } from "../syntax";
 
 export function readHeaders(headers: unknown): Map<string, string> {
   return headersToSend(new Headers(spreadValues(headerPairs(headers))));
@@ -8,7 +9,7 @@ export function readHeaders(headers: unknown): Map<string, string> {
 
 function headerPairs(headers: unknown): [string, unknown][] {
   if (Array.isArray(headers) && !Array.isArray(headers[0])) {
-    return headers.flatMap((name, index): [string, unknown][] => (index % 2 === 0 ? [[name, headers[index + 1]]] : []));
+    return pairsOf(headers);
   }
   const given = (headers ?? {}) as object;
   return Symbol.iterator in given ? [...(given as Iterable<[string, unknown]>)] : Object.entries(given);
@@ -22,9 +23,9 @@ export function spreadValues(pairs: [string, unknown][]): [string, unknown][] {
 
 export function groupHeaders(list: string[]): Record<string, string | string[]> {
   const headers = new Map<string, string | string[]>();
-  for (let index = 0; index < list.length; index += 2) {
-    const earlier = headers.get(list[index]);
-    headers.set(list[index], earlier === undefined ? list[index + 1] : [earlier, list[index + 1]].flat());
+  for (const [name, value] of pairsOf(list)) {
+    const earlier = headers.get(name);
+    headers.set(name, earlier === undefined ? value : [earlier, value].flat());
   }
   return Object.fromEntries(headers);
 }

@@ -5,6 +5,7 @@ import { frozenHeaders } from "../../web/headers";
 import { REDIRECT_STATUSES } from "../../web/response";
 import { URL } from "../../web/url";
 import { redirectRequest } from "../redirect";
+import { pairsOf } from "../syntax";
 import type { Incoming, Send } from "../transfer";
 import { errors } from "./errors";
 import { groupHeaders, readHeaders } from "./header-forms";
@@ -80,6 +81,23 @@ export function withStatusErrors(send: Send): Send {
       throw refuse(incoming, new errors.ResponseError());
     }
     return incoming;
+  };
+}
+
+export function withDecompression(send: Send): Send {
+  return async (outgoing) => {
+    const incoming = await send(outgoing);
+    const coding = frozenHeaders(incoming.headers).get("content-encoding");
+    if (coding === null) {
+      return incoming;
+    }
+    const { decompress } = require("../../web/decompress") as typeof import("../../web/decompress");
+    const body = decompress(incoming.body, coding);
+    if (body === incoming.body) {
+      return incoming;
+    }
+    const kept = pairsOf(incoming.headers).filter(([name]) => name !== "content-encoding" && name !== "content-length");
+    return { status: incoming.status, headers: kept.flat(), body };
   };
 }
 
