@@ -56,6 +56,10 @@ impl Caller for KeptCaller {
         self.caller().has_personal_secret();
     }
 
+    fn uses_surroundings(&self) {
+        self.caller().uses_surroundings();
+    }
+
     fn is_model(&self) -> bool {
         self.caller().is_model()
     }

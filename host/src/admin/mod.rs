@@ -5,6 +5,7 @@
 //! only at its last step.
 
 pub mod add;
+pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;
 pub mod data;
@@ -16,11 +17,15 @@ pub mod needs;
 pub mod offer;
 mod pins;
 pub mod progress;
+pub mod recipe_launch;
+pub mod recipe_offer;
+pub mod recipes;
 pub mod remove;
 pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
 pub mod sources;
+mod start_advice;
 pub mod stored;
 pub mod survey;
 pub mod tenants;

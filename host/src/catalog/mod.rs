@@ -7,6 +7,7 @@
 mod backoff;
 mod contribution;
 mod fallbacks;
+mod instance_lists;
 pub mod instructions;
 mod interner;
 pub mod json;

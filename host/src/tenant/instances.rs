@@ -64,6 +64,11 @@ impl UserInstances {
         Some(self.0.lock().get(plugin)?.get(&subject.cloned())?.slot.clone())
     }
 
+    /// Whether anyone has called it, and so may have an instance with lists of its own.
+    pub fn has_users_of(&self, plugin: &str) -> bool {
+        self.0.lock().contains_key(plugin)
+    }
+
     pub fn slots_of(&self, plugin: &str) -> Vec<Arc<InstanceSlot>> {
         let plugins = self.0.lock();
         plugins.get(plugin).into_iter().flat_map(Users::values).map(|instance| instance.slot.clone()).collect()

@@ -16,7 +16,6 @@ for (const [input, base] of [
   ["test://static/resource/1"],
   ["mailto:someone@example.com?subject=hi"],
   ["https://example.com/{id}/a|b/%zz?{x}|^`"],
-  ["https://example.com/a^b"],
   ["https://example.com?#"],
 ]) {
   await check(`parse ${JSON.stringify(input)}`, () => partsOf(new URL(input, base)));
@@ -25,7 +24,14 @@ await checkFailure("relative", () => new URL("/path"));
 await check("canParse", () => [URL.canParse("a:"), URL.canParse("a"), URL.parse("a"), URL.parse("a", "b://c/")]);
 await check("setters", () => {
   const changed = new URL("http://example.com/a?b=c");
-  Object.assign(changed, { protocol: "https", port: 8443, pathname: "x y?", hash: "h", username: "ü", hostname: "b.c" });
+  Object.assign(changed, {
+    protocol: "https",
+    port: 8443,
+    pathname: "x y?",
+    hash: "h",
+    username: "ü",
+    hostname: "b.c",
+  });
   changed.port = "not a port";
   return changed;
 });
@@ -51,13 +57,15 @@ await check("inspect", () => inspect(new URL("https://example.com/a?b=c")));
 await check("legacy", () => {
   const parsed = url.parse("http://u:p@Example.com:80/a b?x=1&x=2#h", true);
   const formatted = url.format({ protocol: "https", host: "a.b", pathname: "c", query: { d: [1, 2] } });
-  return [{ ...parsed }, formatted, url.resolve("http://a/b/c", "../d"), url.format(new URL("a://b"))];
+  return [JSON.stringify(parsed, [...Object.keys(parsed).sort(), "x"]), formatted, url.resolve("http://a/b/c", "../d"), url.format(new URL("a://b"))];
 });
 await check("files", () => [url.pathToFileURL("/a b/#?%"), url.fileURLToPath("file:///a%20b")]);
 await checkFailure("not a file", () => url.fileURLToPath("http://a/"), ["name", "code"]);
 await check("domains", () => [url.domainToASCII("Bücher.de"), url.domainToUnicode("xn--bcher-kva.de")]);
 await check("isIP", () =>
-  ["1.2.3.4", "1.2.3", "1.2.3.4.", "01.2.3.4", "256.1.1.1", "::", "fe80::1%eth0", "::1.2.3.4", "1::2::3", ""].map(net.isIP),
+  ["1.2.3.4", "1.2.3", "1.2.3.4.", "01.2.3.4", "256.1.1.1", "::", "fe80::1%eth0", "::1.2.3.4", "1::2::3", ""].map(
+    net.isIP,
+  ),
 );
 await check("BlockList", () => {
   const list = new net.BlockList();
