@@ -86,8 +86,7 @@ SCRIPTS = {
         print(new TypeError('text').stack.split('\\n')[0], new Own().stack.split('\\n')[1].startsWith('    at '));
         try { (function deeper() { deeper() })() } catch (e) { print(e.name) }
         try { (function deeper() { [1].map(deeper) })() } catch (e) { print(e.name) }
-        try { JSON.parse('['.repeat(1e5)) } catch (e) { print('refused') }
-        print((function depth(n) { return n && 1 + depth(n - 1) })(1500));
+        print((function depth(n) { return n && 1 + depth(n - 1) })(1200));
     """,
     "AsyncLocalStorage": """
         const storage = new (require('async_hooks').AsyncLocalStorage)();

@@ -11,7 +11,7 @@ from harness.node import files_below, pack
 LIBRARIES = ROOT / "tests/clients/node_modules"
 PACKAGES = {
     "sdk-1": "@modelcontextprotocol/sdk zod-to-json-schema ajv ajv-formats fast-deep-equal fast-uri json-schema-traverse",
-    "sdk-2": "@modelcontextprotocol/server @modelcontextprotocol/core",
+    "sdk-2": "@modelcontextprotocol/server @modelcontextprotocol/core @opentelemetry/api",
 }
 
 

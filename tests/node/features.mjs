@@ -69,9 +69,13 @@ export function addFeatures(server, sdk) {
   });
 
   const city = completable(z.string(), (typed) => ["Paris", "Perth", "Rome"].filter((name) => name.startsWith(typed)));
-  server.registerPrompt("visit", { description: "Plans a visit.", argsSchema: sdk.promptSchema({ city }) }, (given) => ({
-    messages: [{ role: "assistant", content: { type: "text", text: `Go to ${given.city}.` } }],
-  }));
+  server.registerPrompt(
+    "visit",
+    { description: "Plans a visit.", argsSchema: sdk.promptSchema({ city }) },
+    (given) => ({
+      messages: [{ role: "assistant", content: { type: "text", text: `Go to ${given.city}.` } }],
+    }),
+  );
   server.registerResource("logo", "own://logo", { mimeType: "image/png" }, (uri) => ({
     contents: [{ uri: uri.href, blob: "AAEC" }],
   }));

@@ -2,7 +2,7 @@
 
 import process from "../modules/process";
 import { host } from "../process/native";
-import { unsupported } from "../unsupported";
+import { unsupportedFunction } from "../unsupported";
 import { loadBuiltin } from "./builtins";
 import { folderOf } from "./file-urls";
 import { loading } from "./native";
@@ -33,6 +33,10 @@ export class Module {
   }
 
   static _load(specifier: string, parent: Module | null): unknown {
+    // An add-on that an install script would have built is not there at all.
+    if (/^[./].*\.node$/.test(specifier) && !exists(specifier, parent)) {
+      return standInForAddOn(specifier);
+    }
     return requireResolved(Module._resolveFilename(specifier, parent), parent);
   }
 
@@ -64,8 +68,24 @@ function loadJson(module: Module, path: string): void {
   module.exports = JSON.parse(loading.readSource(path));
 }
 
-function loadAddOn(_: Module, path: string): void {
-  throw unsupported(`load a native add-on (${path})`);
+function loadAddOn(module: Module, path: string): void {
+  module.exports = standInForAddOn(path);
+}
+
+/** Packages load an add-on at their top, for a feature that the server may never use. So only using it fails. */
+function standInForAddOn(path: string): object {
+  const refuse = unsupportedFunction(`run a native add-on (${path})`);
+  const isExport = (name: string | symbol) => typeof name === "string" && name !== "then" && name !== "__esModule";
+  return new Proxy(refuse, { get: (_, name) => (isExport(name) ? refuse : undefined) });
+}
+
+function exists(specifier: string, parent: Module | null): boolean {
+  try {
+    Module._resolveFilename(specifier, parent);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function requireEsModule(path: string): unknown {

@@ -6,7 +6,8 @@ use super::resolver::{folder_of, resolve};
 use super::source::read_source;
 use crate::package;
 use oxc_resolver::ResolveError;
-use rquickjs::{Ctx, Error, Exception, Result};
+use rquickjs::function::Constructor;
+use rquickjs::{Ctx, Error, Exception, Object, Result};
 use std::cell::{LazyCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -83,12 +84,13 @@ pub fn resolve_from_file(context: &Ctx, file: &str, specifier: &str, mode: Mode)
 }
 
 fn throw_with_code(context: &Ctx, message: &str, code: &str) -> Error {
-    let made = Exception::from_message(context.clone(), message).and_then(|exception| {
-        exception.set("code", code)?;
-        Ok(exception)
-    });
-    match made {
-        Ok(exception) => exception.throw(),
-        Err(error) => error,
+    let make = || {
+        let error: Object = context.globals().get::<_, Constructor>("Error")?.construct((message,))?;
+        error.set("code", code)?;
+        Ok(error)
+    };
+    match make() {
+        Ok(error) => context.throw(error.into_value()),
+        Err(failure) => failure,
     }
 }
