@@ -38,7 +38,7 @@ def plugin(has_packages):
 
 
 def run(command, **variables):
-    done = subprocess.run(isolated([*WITH_SITES, *command], **variables), capture_output=True, text=True, timeout=300)
+    done = subprocess.run(isolated([*WITH_SITES, *command], **variables), capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
