@@ -14,56 +14,67 @@ export class FormData {
   set(name: unknown, value: unknown, filename?: string): void {
     const entry = makeEntry(name, value, filename);
     const position = this.#entries.findIndex(([other]) => other === entry[0]);
-    this.delete(name);
+    this.#remove(entry[0]);
     this.#entries.splice(position === -1 ? this.#entries.length : position, 0, entry);
   }
 
   delete(name: unknown): void {
-    const unwanted = toWellFormed(name);
-    this.#entries = this.#entries.filter(([other]) => other !== unwanted);
+    this.#remove(toWellFormed(name));
   }
 
   get(name: unknown): FormValue | null {
-    return this.getAll(name)[0] ?? null;
+    return this.#valuesOf(name)[0] ?? null;
   }
 
   getAll(name: unknown): FormValue[] {
-    const wanted = toWellFormed(name);
-    return this.#entries.filter(([other]) => other === wanted).map(([, value]) => value);
+    return this.#valuesOf(name);
   }
 
   has(name: unknown): boolean {
-    return this.get(name) !== null;
+    return this.#valuesOf(name).length > 0;
   }
 
   forEach(visit: (value: FormValue, name: string, form: this) => void, receiver?: unknown): void {
-    for (const [name, value] of this.entries()) {
+    for (const [name, value] of this.#walk()) {
       visit.call(receiver, value, name, this);
     }
   }
 
   entries(): IteratorObject<FormEntry> {
-    return this.#entries.values().map(([name, value]): FormEntry => [name, value]);
+    return this.#walk();
   }
 
   keys(): Iterator<string> {
-    return this.entries().map(([name]) => name);
+    return this.#walk().map(([name]) => name);
   }
 
   values(): Iterator<FormValue> {
-    return this.entries().map(([, value]) => value);
+    return this.#walk().map(([, value]) => value);
   }
 
   [Symbol.iterator](): Iterator<FormEntry> {
-    return this.entries();
+    return this.#walk();
   }
 
   [INSPECT](_depth: number, options: object, inspect: Inspect): string {
     const fields = this.#entries.map(([name]) => {
-      const values = this.getAll(name);
+      const values = this.#valuesOf(name);
       return [name, values.length === 1 ? values[0] : values];
     });
     return `FormData ${inspect(Object.fromEntries(fields), options)}`;
+  }
+
+  #valuesOf(name: unknown): FormValue[] {
+    const wanted = toWellFormed(name);
+    return this.#entries.filter(([other]) => other === wanted).map(([, value]) => value);
+  }
+
+  #remove(name: string): void {
+    this.#entries = this.#entries.filter(([other]) => other !== name);
+  }
+
+  #walk(): IteratorObject<FormEntry> {
+    return this.#entries.values().map(([name, value]): FormEntry => [name, value]);
   }
 }
 

@@ -78,28 +78,25 @@ export class URLSearchParams {
   }
 
   forEach(visit: (value: string, name: string, parameters: this) => void, receiver?: unknown): void {
-    for (const [name, value] of this.entries()) {
+    for (const [name, value] of this.#walk()) {
       visit.call(receiver, value, name, this);
     }
   }
 
-  *entries(): Generator<Pair> {
-    // The list may be replaced between steps.
-    for (let index = 0; index < this.#pairs.length; index++) {
-      yield [...this.#pairs[index]];
-    }
+  entries(): Generator<Pair> {
+    return this.#walk();
   }
 
   keys(): Iterator<string> {
-    return this.entries().map(([name]) => name);
+    return this.#walk().map(([name]) => name);
   }
 
   values(): Iterator<string> {
-    return this.entries().map(([, value]) => value);
+    return this.#walk().map(([, value]) => value);
   }
 
   [Symbol.iterator](): Generator<Pair> {
-    return this.entries();
+    return this.#walk();
   }
 
   toString(): string {
@@ -109,6 +106,14 @@ export class URLSearchParams {
   [INSPECT](_depth: number, options: object, inspect: Inspect): string {
     const pairs = this.#pairs.map(([name, value]) => `${inspect(name, options)} => ${inspect(value, options)}`);
     return pairs.length === 0 ? "URLSearchParams {}" : `URLSearchParams { ${pairs.join(", ")} }`;
+  }
+
+  /** No method calls another public one, since a subclass may define that in terms of the first, as node-fetch does. */
+  *#walk(): Generator<Pair> {
+    // The list may be replaced between steps.
+    for (let index = 0; index < this.#pairs.length; index++) {
+      yield [...this.#pairs[index]];
+    }
   }
 }
 
