@@ -9,6 +9,7 @@ from harness.node import connect_to_script, run_in_toolbay
 from harness.web_scripts import assert_prints_as_in_node, lines_in_toolbay
 
 CLIENTS = ["axios", "node-fetch", "cross-fetch", "got", "gaxios", "ky", "superagent", "typed-rest-client"]
+OTHER_PACKAGES = ["eventsource", "openai", "http2-wrapper", "undici-6", "express", "hono"]
 
 
 def test_node_http_gives_the_same_requests_and_events_as_in_node(tmp_path):
@@ -19,7 +20,7 @@ def test_undici_is_replaced_by_something_that_behaves_like_it(tmp_path):
     assert_prints_as_in_node(tmp_path, "undici", has_packages=True)
 
 
-@pytest.mark.parametrize("package", [*CLIENTS, "eventsource", "openai", "express", "hono"])
+@pytest.mark.parametrize("package", CLIENTS + OTHER_PACKAGES)
 def test_a_package_works_as_in_node(tmp_path, package):
     assert_prints_as_in_node(tmp_path, "clients", has_packages=True, CLIENT=package)
 

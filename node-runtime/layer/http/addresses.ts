@@ -1,6 +1,6 @@
 // The parts of `node:net` that only look at addresses.
 
-import { withCode } from "../web/interface";
+import { checkInteger, invalidValue, withCode } from "../argument-errors";
 import { urlParser } from "../web/url-parser";
 
 type Family = "ipv4" | "ipv6";
@@ -67,7 +67,7 @@ export class BlockList {
     const first = readAddress(start, family);
     const last = readAddress(end, family);
     if (first.number > last.number) {
-      throw withCode(new TypeError("The argument 'start' must come before end"), "ERR_INVALID_ARG_VALUE");
+      throw invalidValue("start", start, "must come before end");
     }
     const text = `Range: ${first.label} ${first.text}-${last.text}`;
     this.#rules.unshift({ first: first.number, last: last.number, text });
@@ -76,9 +76,7 @@ export class BlockList {
   addSubnet(network: Address, prefix: number, family = "ipv4"): void {
     const { number, label, text } = readAddress(network, family);
     const bits = label === "IPv4" ? 32 : 128;
-    if (!Number.isInteger(prefix) || prefix < 0 || prefix > bits) {
-      throw withCode(new RangeError(`The value of "prefix" must be >= 0 && <= ${bits}`), "ERR_OUT_OF_RANGE");
-    }
+    checkInteger("prefix", prefix, 0, bits);
     const hostMask = (1n << BigInt(bits - prefix)) - 1n;
     this.#rules.unshift({
       first: number & ~hostMask,
@@ -103,7 +101,7 @@ function shortenIPv6(text: string): string | undefined {
 function readFamily(family: string): Family {
   const name = family.toLowerCase();
   if (name !== "ipv4" && name !== "ipv6") {
-    throw withCode(new TypeError(`The family '${family}' is invalid`), "ERR_INVALID_ARG_VALUE");
+    throw invalidValue("family", family);
   }
   return name;
 }

@@ -1,8 +1,8 @@
 // `http.ClientRequest`, which gives Node's events in Node's order for one exchange.
 
 import { Buffer } from "node:buffer";
+import { withCode } from "../argument-errors";
 import { unsupported } from "../unsupported";
-import { withCode } from "../web/interface";
 import type { Agent } from "./agent";
 import { STATUS_CODES } from "./constants";
 import { Exchange, type ResponseHead } from "./exchange";

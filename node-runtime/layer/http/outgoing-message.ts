@@ -2,7 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { Stream } from "node:stream";
-import { withCode } from "../web/interface";
+import { invalidType, withCode } from "../argument-errors";
 import { callable } from "./callable";
 import { STATUS_CODES } from "./constants";
 import type { Socket } from "./socket";
@@ -228,6 +228,5 @@ function toBytes(chunk: unknown, encoding?: BufferEncoding | Done): Uint8Array {
   if (chunk instanceof Uint8Array) {
     return chunk;
   }
-  const message = 'The "chunk" argument must be of type string or an instance of Buffer or Uint8Array.';
-  throw withCode(new TypeError(message), "ERR_INVALID_ARG_TYPE");
+  throw invalidType("chunk", "of type string or an instance of Buffer or Uint8Array", chunk);
 }

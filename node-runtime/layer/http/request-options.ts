@@ -1,6 +1,6 @@
 // Reads the arguments of `http.request`, in any of their forms.
 
-import { withCode } from "../web/interface";
+import { withCode } from "../argument-errors";
 import { URL } from "../web/url";
 import type { Agent } from "./agent";
 import { type Destination, usualPort } from "./network-error";

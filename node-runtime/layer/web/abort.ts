@@ -1,6 +1,7 @@
+import { checkInteger, invalidType, withCode } from "../argument-errors";
 import { Event } from "./event";
 import { defineEventHandler, EventTarget, LISTENERS_CHANGED } from "./event-target";
-import { defineInterface, describe, INSPECT, type Inspect, withCode } from "./interface";
+import { defineInterface, describe, INSPECT, type Inspect } from "./interface";
 
 /** Only this file can make a signal. */
 const CONSTRUCTOR_KEY = Symbol();
@@ -35,12 +36,7 @@ export class AbortSignal extends EventTarget {
   }
 
   static timeout(milliseconds: number): AbortSignal {
-    if (typeof milliseconds !== "number") {
-      throw withCode(new TypeError('The "delay" argument must be of type number'), "ERR_INVALID_ARG_TYPE");
-    }
-    if (!Number.isInteger(milliseconds) || milliseconds < 0) {
-      throw withCode(new RangeError('The value of "delay" is out of range'), "ERR_OUT_OF_RANGE");
-    }
+    checkInteger("delay", milliseconds, 0, 2 ** 32 - 1);
     const signal = new AbortSignal(CONSTRUCTOR_KEY);
     const expire = () => signal.#abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
     setTimeout(expire, milliseconds).unref();
@@ -50,8 +46,7 @@ export class AbortSignal extends EventTarget {
   static any(signals: Iterable<AbortSignal>): AbortSignal {
     const given = [...signals];
     if (!given.every((signal) => signal instanceof AbortSignal)) {
-      const message = 'The "signals" argument must hold only instances of AbortSignal';
-      throw withCode(new TypeError(message), "ERR_INVALID_ARG_TYPE");
+      throw invalidType("signals", "a list of instances of AbortSignal", signals);
     }
     const aborted = given.find((signal) => signal.#isAborted);
     if (aborted) {

@@ -1,6 +1,7 @@
+import { invalidType, withCode } from "../argument-errors";
 import { sourceOfBytes, streamOfSource } from "./byte-source";
 import { copyBytes, decodeText, encodeText, joinBytes, viewBytes } from "./bytes";
-import { defineInterface, describe, hasTag, INSPECT, type Inspect, toWellFormed, withCode } from "./interface";
+import { defineInterface, describe, hasTag, INSPECT, type Inspect, toWellFormed } from "./interface";
 import type { ReadableStream } from "./streams";
 
 /** A blob of this file's, or of a package such as fetch-blob. */
@@ -32,7 +33,7 @@ export class Blob {
 
   constructor(parts: Iterable<unknown> = [], options?: BlobOptions | null) {
     if (typeof parts !== "object" || typeof parts?.[Symbol.iterator] !== "function") {
-      throw withCode(new TypeError('The "sources" argument must be a sequence'), "ERR_INVALID_ARG_TYPE");
+      throw invalidType("sources", "a sequence", parts);
     }
     this.#bytes = joinBytes(Array.from(parts, (part) => bytesOfPart(part, options?.endings === "native")));
     const type = `${options?.type ?? ""}`;

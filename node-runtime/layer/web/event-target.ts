@@ -1,5 +1,6 @@
+import { invalidType, withCode } from "../argument-errors";
 import { dispatchOf, Event } from "./event";
-import { defineInterface, withCode } from "./interface";
+import { defineInterface } from "./interface";
 
 export type Callback = ((event: Event) => unknown) | { handleEvent?(event: Event): unknown };
 
@@ -34,8 +35,7 @@ export class EventTarget {
       return;
     }
     if (typeof callback !== "function" && typeof callback !== "object") {
-      const message = 'The "listener" argument must be an instance of EventListener';
-      throw withCode(new TypeError(message), "ERR_INVALID_ARG_TYPE");
+      throw invalidType("listener", "an instance of EventListener", callback);
     }
     const { capture = false, once = false, signal } = readOptions(options);
     if (signal?.aborted || this.#find(type, callback, capture)) {
@@ -55,7 +55,7 @@ export class EventTarget {
 
   dispatchEvent(event: Event): boolean {
     if (!(event instanceof Event)) {
-      throw withCode(new TypeError('The "event" argument must be an instance of Event'), "ERR_INVALID_ARG_TYPE");
+      throw invalidType("event", "an instance of Event", event);
     }
     const dispatch = dispatchOf(event);
     if (dispatch.isInProgress) {

@@ -1,4 +1,5 @@
-import { defineInterface, describe, INSPECT, type Inspect, withCode } from "./interface";
+import { withCode } from "../argument-errors";
+import { defineInterface, describe, INSPECT, type Inspect } from "./interface";
 
 export interface EventInit {
   bubbles?: boolean;

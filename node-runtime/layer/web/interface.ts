@@ -36,7 +36,3 @@ export function toWellFormed(value: unknown): string {
 export function hasTag(value: unknown, name: string): boolean {
   return typeof value === "object" && (value as { [Symbol.toStringTag]?: string })?.[Symbol.toStringTag] === name;
 }
-
-export function withCode<Kind extends Error>(error: Kind, code: string): Kind & { code: string } {
-  return Object.assign(error, { code });
-}

@@ -1,14 +1,14 @@
 // The blobs that have a `blob:` URL.
 
 import { randomUUID } from "node:crypto";
+import { invalidType } from "../argument-errors";
 import { Blob } from "./blob";
-import { withCode } from "./interface";
 
 const blobs = new Map<string, Blob>();
 
 export function createObjectURL(blob: unknown): string {
   if (!(blob instanceof Blob)) {
-    throw withCode(new TypeError('The "obj" argument must be an instance of Blob'), "ERR_INVALID_ARG_TYPE");
+    throw invalidType("obj", "an instance of Blob", blob);
   }
   const url = `blob:nodedata:${randomUUID()}`;
   blobs.set(url, blob);

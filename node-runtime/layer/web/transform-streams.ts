@@ -1,7 +1,8 @@
 // The web's ready-made pairs of streams, for text and for compression.
 
+import { invalidValue } from "../argument-errors";
 import { encodeText } from "./bytes";
-import { defineInterface, withCode } from "./interface";
+import { defineInterface } from "./interface";
 
 interface Ends {
   readable: ReadableStream;
@@ -112,7 +113,7 @@ function convertChunks<Input, Output extends { length: number }>(
 
 function wrapZlib(factories: typeof COMPRESSORS | typeof DECOMPRESSORS, format: string): Ends {
   if (!Object.hasOwn(factories, format)) {
-    throw withCode(new TypeError(`The argument 'format' is invalid. Received '${format}'`), "ERR_INVALID_ARG_VALUE");
+    throw invalidValue("format", format);
   }
   const zlib = require("node:zlib") as typeof import("node:zlib");
   const { duplexToWeb } = require("../streams/web-adapters") as typeof import("../streams/web-adapters");

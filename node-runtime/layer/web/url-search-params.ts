@@ -1,4 +1,5 @@
-import { defineInterface, INSPECT, type Inspect, toWellFormed, withCode } from "./interface";
+import { withCode } from "../argument-errors";
+import { defineInterface, INSPECT, type Inspect, toWellFormed } from "./interface";
 import { urlParser } from "./url-parser";
 
 type Pair = [name: string, value: string];

@@ -1,4 +1,5 @@
-import { defineInterface, describe, INSPECT, type Inspect, toWellFormed, withCode } from "./interface";
+import { withCode } from "../argument-errors";
+import { defineInterface, describe, INSPECT, type Inspect, toWellFormed } from "./interface";
 import { urlParser, type UrlParts } from "./url-parser";
 import { resetParameters, URLSearchParams, watchParameters } from "./url-search-params";
 

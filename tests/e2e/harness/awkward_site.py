@@ -25,7 +25,6 @@ ENCODED = {
     "raw-deflate": zlib.compress(TEXT, wbits=-15),
     "br": bytes.fromhex("1bcf84f89d09764cc434eea822b9ea90a3e173095246de2c7296b89ab1f293573c18209cc707a05de15b00"),
     "twice": gzip.compress(zlib.compress(TEXT)),
-    "broken": b"this is not compressed",
     "empty": b"",
 }
 

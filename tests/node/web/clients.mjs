@@ -121,6 +121,17 @@ const CLIENTS = {
     await checkFailure("status", () => client.get("/status?code=404"));
     await checkFailure("timeout", () => client.get("/silent", { timeout: 20 }));
   },
+  async "http2-wrapper"() {
+    const { auto } = (await import("http2-wrapper")).default;
+    const response = await new Promise((resolve) => auto(ECHO, resolve).then((request) => request.end()));
+    await check("get", () => consumers.json(response));
+  },
+  /** Under another name the package is not replaced, which is how it is in a server's bundle. */
+  async "undici-6"() {
+    const { Agent, setGlobalDispatcher } = await import("undici-6");
+    setGlobalDispatcher(new Agent());
+    await check("the global fetch", async () => (await fetch(ECHO)).json());
+  },
   async express() {
     const { default: express } = await import("express");
     const app = express().use(express.json());

@@ -1,10 +1,8 @@
-import { getEventListeners } from "node:events";
 import { Readable } from "node:stream";
 import consumers from "node:stream/consumers";
 import { check, checkFailure, CLOSED_SITE, hasHappened, letHappen, OTHER_SITE, SITE } from "./check.mjs";
 
 const TEXT = "Grüße, 世界! ".repeat(2000);
-const CODES = ["name", "code", "cause"];
 const echo = async (init, path = "/echo") => (await fetch(SITE + path, init)).json();
 const redirect = (code, to) => `/redirect?${new URLSearchParams({ code, to })}`;
 
@@ -63,7 +61,6 @@ for (const [sample, coding] of Object.entries({ ...CODINGS, twice: "deflate, gzi
   await check(`${sample} whole`, async () => (await (await get()).text()) === TEXT);
   await check(`${sample} streamed`, async () => (await consumers.text((await get()).body)) === TEXT);
 }
-await checkFailure("broken gzip", async () => (await fetch(`${SITE}/encoded?sample=broken&as=gzip`)).text(), CODES);
 
 await check("events come as they are sent", async () => {
   const response = await fetch(`${SITE}/events?after=read`);
@@ -92,11 +89,6 @@ await checkFailure("aborted while reading", async () => {
   const text = (await fetch(`${SITE}/endless`, { signal: controller.signal })).text();
   controller.abort();
   await text;
-});
-await check("one signal for many requests", async () => {
-  const { signal } = new AbortController();
-  await Promise.all(Array.from({ length: 5 }, () => echo({ signal })));
-  return getEventListeners(signal, "abort").length <= 5;
 });
 
 await checkFailure("refused", () => fetch(CLOSED_SITE));

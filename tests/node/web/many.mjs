@@ -1,6 +1,6 @@
 // More requests than an instance has handles, left in each of the ways that could leak one.
 
-import { once } from "node:events";
+import { getEventListeners, once } from "node:events";
 import http from "node:http";
 import { check, SITE } from "./check.mjs";
 
@@ -39,3 +39,4 @@ await check("node:http, never read", () =>
 await check("failures", () =>
   repeat(COUNT, () => fetch(`${SITE}/hangup`, { method: "PUT", body: "a" }).catch(() => 200)),
 );
+await check("the listeners of dropped requests are gone", () => getEventListeners(signal, "abort").length < 50);

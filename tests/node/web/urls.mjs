@@ -57,7 +57,12 @@ await check("inspect", () => inspect(new URL("https://example.com/a?b=c")));
 await check("legacy", () => {
   const parsed = url.parse("http://u:p@Example.com:80/a b?x=1&x=2#h", true);
   const formatted = url.format({ protocol: "https", host: "a.b", pathname: "c", query: { d: [1, 2] } });
-  return [JSON.stringify(parsed, [...Object.keys(parsed).sort(), "x"]), formatted, url.resolve("http://a/b/c", "../d"), url.format(new URL("a://b"))];
+  return [
+    JSON.stringify(parsed, [...Object.keys(parsed).sort(), "x"]),
+    formatted,
+    url.resolve("http://a/b/c", "../d"),
+    url.format(new URL("a://b")),
+  ];
 });
 await check("files", () => [url.pathToFileURL("/a b/#?%"), url.fileURLToPath("file:///a%20b")]);
 await checkFailure("not a file", () => url.fileURLToPath("http://a/"), ["name", "code"]);

@@ -38,7 +38,10 @@ pub(super) fn guard(
             ));
             return Err(Error::HttpResponseContentCoding(None));
         }
-        head.headers.remove(header::CONTENT_LENGTH);
+        // Redaction can change any length but zero, which clients look for before they parse a body.
+        if head.headers.get(header::CONTENT_LENGTH).is_some_and(|length| length != "0") {
+            head.headers.remove(header::CONTENT_LENGTH);
+        }
         head.headers = redact_headers(call, &head.headers);
     }
     let reader = Reader { body: Some(body), held: Vec::new(), trailers: None, secrets, timeout };
