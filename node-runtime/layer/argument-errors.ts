@@ -59,3 +59,11 @@ export function checkCallback(
     throw invalidType(name, "of type function", callback);
   }
 }
+
+/** Throws as Node does for an operation whose signal has been aborted. */
+export function checkSignal(signal: AbortSignal | null | undefined): void {
+  if (signal?.aborted) {
+    const error = new Error("The operation was aborted", { cause: signal.reason });
+    throw Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
+  }
+}

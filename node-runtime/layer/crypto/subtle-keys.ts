@@ -55,7 +55,7 @@ export function hashIn(given: unknown): string {
 /** An algorithm as an object, with its name and its hash's spelled as the standard has them. */
 export function algorithmIn(given: unknown): Algorithm {
   const algorithm: Algorithm = { ...(typeof given === "object" ? given : {}), name: properName(given, ALGORITHMS) };
-  if (algorithm.hash || algorithm.name === "HMAC") {
+  if (algorithm.hash) {
     algorithm.hash = { name: hashIn(algorithm.hash) };
   }
   return algorithm;
@@ -90,7 +90,7 @@ function describe(key: KeyObject, { name, hash, namedCurve }: Algorithm): KeyAlg
     if (length === 0) {
       throw badData("Zero-length key is not supported");
     }
-    return { name, hash, length };
+    return { name, hash: { name: hashIn(hash) }, length };
   }
   if (name.startsWith("AES")) {
     if (![128, 192, 256].includes(length)) {

@@ -2,10 +2,11 @@
 
 import { Buffer } from "node:buffer";
 import type { PathLike } from "node:fs";
+import { checkSignal } from "../argument-errors";
 import { absolute, dataOf, type Options, optionsOf, pathText } from "./arguments";
 import { constants } from "./constants";
 import { atDescriptor, closeSync, ftruncateSync, openFile, openSync, readSync, writeSync } from "./descriptors";
-import { attempt, checkSignal, failure } from "./errors";
+import { attempt, failure } from "./errors";
 import { factsIfPresent, volumeOf } from "./places";
 import type { OpenFile } from "./volume";
 

@@ -72,11 +72,3 @@ export function attempt<T>(syscall: string, paths: string[], operation: () => T)
     throw isFailure(thrown) ? systemError(thrown, syscall, paths[0], paths[1]) : thrown;
   }
 }
-
-/** Throws as Node does for an operation whose signal has been aborted. */
-export function checkSignal(signal: AbortSignal | null | undefined): void {
-  if (signal?.aborted) {
-    const error = new Error("The operation was aborted", { cause: signal.reason });
-    throw Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
-  }
-}

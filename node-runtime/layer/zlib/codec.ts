@@ -122,7 +122,7 @@ export class Codec {
 }
 
 /** No more than this is made of one input, since a few kilobytes can otherwise fill the plugin's memory. */
-const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
 export function checkOutputLength(length: number, callersLimit = MAX_OUTPUT_BYTES): void {
   const limit = Math.min(callersLimit, MAX_OUTPUT_BYTES);

@@ -46,7 +46,7 @@ module.exports = async (print) => {
     () => fs.chmodSync("absent", 0o644),
     () => fs.fstatSync(closed),
     () => fs.writeSync(readOnly, "x"),
-    () => fs.stat("file", undefined, 1),
+    () => fs.stat("file", {}, 1),
   ];
   for (const attempt of attempts) {
     try {

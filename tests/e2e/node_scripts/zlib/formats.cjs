@@ -38,7 +38,7 @@ module.exports = async (print) => {
     try {
       print(String(attempt()));
     } catch (error) {
-      print(String(attempt), error.message, error.code, error.errno);
+      print(String(attempt), error.errno && error.message, error.code, error.errno);
     }
   }
 };
