@@ -19,7 +19,7 @@ SPACE := $() $()
 INSTALLED := python node go jq nginx oras cosign postgres docker-registry clang clang-format
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
 
-.PHONY: run test lint tool-lists bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target plugin-tools clients
+.PHONY: run test lint tool-lists compat bench soak fuzz fuzzer install install-plugins dist test-install plugins standard-plugins release debug wasm-target plugin-tools clients
 
 run: standard-plugins release
 	@echo "Connect a client to http://127.0.0.1:8420/mcp, or try:"
@@ -48,6 +48,10 @@ lint: plugin-tools
 # A standard plugin carries the definitions of its tools, so that a first start need not wait for the compiler.
 tool-lists: standard-plugins debug clients
 	TOOLBAY_WRITE_TOOL_LISTS=1 python -m pytest -k declares_the_tools tests/e2e/test_first_start.py
+
+# SERVERS chooses some of tests/compat/servers by their names or groups.
+compat: standard-plugins release clients
+	PYTHONPATH=tests python -m compat $(SERVERS)
 
 bench: plugins release clients
 	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }

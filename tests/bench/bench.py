@@ -12,6 +12,7 @@ import files_rows
 import jq_rows
 import measures
 import memory_rows
+import npm_rows
 import stored
 from chart import draw
 from measures import latency, rate, resident, start
@@ -80,6 +81,7 @@ def rows() -> list[Row]:
         *files_rows.rows(),
         *jq_rows.rows(),
         *memory_rows.rows(),
+        *npm_rows.rows(),
     ]
     # fmt: on
 

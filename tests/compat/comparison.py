@@ -1,0 +1,147 @@
+"""Compares Toolbay's transcript with Node's. Every allowance is in this file, and docs/npm-servers.md lists them."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from .pins import Json, Pin
+from .tour import LISTS, Transcript
+
+# These belong to the connection, which is the host's under Toolbay.
+TRANSPORT_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding"}
+# Node's fetch adds these where the server has set none.
+DEFAULT_HEADERS = {("accept", "*/*"), ("accept-language", "*"), ("sec-fetch-mode", "cors"), ("user-agent", "node")}
+# Text that describes the engine: V8's and QuickJS's words for one fault, and the frames of a stack.
+ENGINE_WORDING = [
+    (r"Cannot read properties of (undefined|null) \(reading '([^']*)'\)", r"cannot read property '\2' of \1"),
+    (r"(\(intermediate value\)|[\w$.?\[\]]|\(\.\.\.\))+ is not a function", "not a function"),
+    (r"((\n|\\n) +at (?:(?!\\n)[^\n\"])+)+(\n|\\n)?", "<stack>"),
+]
+# One time, id or word is one token, so that a part of it that happens to agree in two runs does not count as fixed.
+TOKEN = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d(?::|%3A)\d\d(?::|%3A)\d\d(?:\.\d+)?"
+    r"|\d\d?:\d\d:\d\d(?:\s[AP]M)?"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|\w+|\W"
+)
+ABSENT = "<absent>"
+
+
+@dataclass
+class Difference:
+    step: str
+    place: str
+    node: Json
+    toolbay: Json
+
+    def __str__(self) -> str:
+        texts = [json.dumps(value, ensure_ascii=False) for value in (self.node, self.toolbay)]
+        agreeing = next((index for index, pair in enumerate(zip(*texts, strict=False)) if pair[0] != pair[1]), 0)
+        node, toolbay = (text[max(agreeing - 100, 0) :][:600] for text in texts)
+        return f"{self.step}: {self.place}\n  Node:    {node}\n  Toolbay: {toolbay}"
+
+
+def compare(pin: Pin, node: Transcript, node_again: Transcript, toolbay: Transcript) -> list[Difference]:
+    first, second, ours = (prepare(pin, transcript) for transcript in (node, node_again, toolbay))
+    differences = []
+    for step in first | ours:
+        records = [side.get(step, ABSENT) for side in (first, second, ours)]
+        for place, expected, actual in unequal_places(records[0], records[1], records[2]):
+            differences.append(Difference(step, place, expected, actual))
+    return differences
+
+
+def prepare(pin: Pin, transcript: Transcript) -> Transcript:
+    prepared: Transcript = {}
+    # Node starts a server at launch, and Toolbay at its first call, so the requests of a start fall in different steps.
+    early_requests: list[Json] = []
+    is_early = True
+    for step, record in transcript.items():
+        requests = [prepare_request(each) for each in record["requests"] if each["host"] not in pin.telemetry]
+        if is_early:
+            early_requests += [each for each in requests if each not in early_requests]
+            is_early = step in LISTS
+            requests = [] if is_early else early_requests
+        # Requests that are made at once arrive in any order.
+        requests.sort(key=lambda request: (request["host"], request["path"], request["method"], request["query"]))
+        prepared[step] = reword(pin, {"outcome": prepare_outcome(step, record["outcome"]), "requests": requests})
+    return prepared
+
+
+def prepare_request(request: Json) -> Json:
+    headers = {}
+    for name, value in request["headers"].items():
+        if name not in TRANSPORT_HEADERS and (name, value) not in DEFAULT_HEADERS:
+            headers[name] = value
+    return {**request, "headers": headers}
+
+
+def prepare_outcome(step: str, outcome: Json) -> Json:
+    if step.startswith("tools/list"):
+        # It offers the tasks of one revision, which Toolbay does not ask a server for.
+        return {name: without(tool, "execution") for name, tool in outcome.items()}
+    if outcome.get("isError") is False:
+        return without(outcome, "isError")
+    return outcome
+
+
+def without(fields: Json, unwanted: str) -> Json:
+    return {key: value for key, value in fields.items() if key != unwanted}
+
+
+def reword(pin: Pin, value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: reword(pin, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [reword(pin, item) for item in value]
+    if isinstance(value, str):
+        for pattern, replacement in ENGINE_WORDING:
+            value = re.sub(pattern, replacement, value)
+        for pattern in pin.varies:
+            value = re.sub(pattern, "<varies>", value)
+    return value
+
+
+def unequal_places(first: Json, second: Json, ours: Json, place: str = "") -> list[tuple[str, Json, Json]]:
+    """`first` and `second` are from Node's two runs. Where they differ from each other, `ours` may differ too."""
+    if all(isinstance(value, dict) for value in (first, second, ours)):
+        found = []
+        for key in first | ours:
+            values = [side.get(key, ABSENT) for side in (first, second, ours)]
+            found += unequal_places(values[0], values[1], values[2], f"{place}/{key}")
+        return found
+    if all(isinstance(value, list) for value in (first, second, ours)) and len(first) == len(second) == len(ours):
+        found = []
+        for index, items in enumerate(zip(first, second, ours, strict=True)):
+            found += unequal_places(items[0], items[1], items[2], f"{place}/{index}")
+        return found
+    if is_within_variation(first, second, ours):
+        return []
+    return [(place, first, ours)]
+
+
+def is_within_variation(first: Json, second: Json, ours: Json) -> bool:
+    # To Python, True is 1.
+    if isinstance(first, bool) != isinstance(ours, bool):
+        return False
+    if ours in (first, second):
+        return True
+    if first == second or ours == ABSENT:
+        return False
+    if all(isinstance(value, int | float) for value in (first, second, ours)):
+        return True
+    if all(isinstance(value, str) for value in (first, second, ours)):
+        return has_the_fixed_tokens(*(TOKEN.findall(text) for text in (first, second, ours)))
+    return False
+
+
+def has_the_fixed_tokens(first: list[str], second: list[str], ours: list[str]) -> bool:
+    if not len(first) == len(second) == len(ours):
+        return False
+    for token, again, our_token in zip(first, second, ours, strict=True):
+        if token == again and our_token != token:
+            return False
+        # A broken clock or random number must not pass for a different one.
+        if our_token not in (token, again) and our_token in ("undefined", "null", "NaN", "Invalid"):
+            return False
+    return True
