@@ -91,7 +91,7 @@ class Toolbay:
         """The only grant beyond the recipe and the pin's own is the one that lets public names lead to the mock."""
         words = ["add", f"npm:{pin.package}@{pin.version}", "--name", pin.name, "--yes", *pin.flags]
         if pin.recipe:
-            words.append("--recipe")
+            words.append("--accept-recipe")
         if pin.recipe.get("network") or "--network" in pin.flags:
             words += ["--private-network", "127.0.0.1/32"]
         if pin.files:
