@@ -1,9 +1,11 @@
 //! What every part of the sandbox knows of one call, and what that call leaves behind.
 
+use crate::arguments;
 use crate::caller::Caller;
 use crate::console::Console;
-use crate::denial::Denial;
+use crate::denial::{Denial, MAX_DENIALS};
 use crate::grant::Grant;
+use crate::kept_caller::KeptCaller;
 use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::resources::BindingResources;
@@ -18,13 +20,13 @@ use std::time::Duration;
 use tokio::sync::OnceCell;
 use tokio::time::error::Elapsed;
 
-const MAX_DENIALS: usize = 8;
-
 /// It outlives the call's instance, so a timeout loses no denial and no line of output.
 pub(crate) struct CallContext {
     pub terms: Arc<Terms>,
     pub resources: Arc<BindingResources>,
     pub caller: Arc<dyn Caller>,
+    /// It is there if the instance outlives the call, and is then the same as `caller`.
+    pub kept: Option<Arc<KeptCaller>>,
     pub secrets: Vec<Loaded>,
     pub path_owner: PathOwner,
     pub redactor: Redactor,
@@ -65,6 +67,7 @@ impl CallContext {
             terms,
             resources,
             caller,
+            kept: None,
             console: Mutex::default(),
             denials: Mutex::default(),
             unlisted_names: Mutex::default(),
@@ -95,8 +98,26 @@ impl CallContext {
 
     /// The operator's settings for the plugin, secrets included.
     pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
-        let secrets = self.secrets.iter().filter_map(Loaded::variable);
-        self.terms.grants.env.iter().cloned().chain(secrets)
+        let grants = &self.terms.grants;
+        let secrets: Vec<_> = self.secrets.iter().filter_map(Loaded::variable).collect();
+        let mut variables = grants.env.clone();
+        for (name, value) in &mut variables {
+            if grants.env_templates.contains(name) {
+                *value = arguments::expand(value, &secrets);
+            }
+        }
+        variables.into_iter().chain(secrets)
+    }
+
+    /// The plugin's command line, after its name.
+    pub fn arguments(&self) -> Vec<String> {
+        let expand = |argument: &String| arguments::expand(argument, &self.settings().collect::<Vec<_>>());
+        self.terms.grants.args.iter().map(expand).collect()
+    }
+
+    /// Logs what the guest has written without ending the line.
+    pub fn finish_console(&self) {
+        self.console.lock().finish(&self.terms, &self.redactor);
     }
 
     /// Records a refusal that `grant` would lift. `action` continues "PLUGIN may not".
@@ -136,6 +157,6 @@ async fn look_up(terms: &Terms, subject: Option<&Subject>) -> (PathOwner, Vec<Lo
 
 impl Drop for CallContext {
     fn drop(&mut self) {
-        self.console.lock().finish(&self.terms, &self.redactor);
+        self.finish_console();
     }
 }

@@ -2,9 +2,11 @@
 
 use crate::bindings::toolbay::plugin::context;
 use crate::cache::Cache;
+use crate::eviction::Evictor;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
+use crate::shared_code::SharedCode;
 use crate::spare::{MAX_SPARES, Spares};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -27,12 +29,15 @@ pub(crate) struct Tier {
     pub engine: Engine,
     pub linker: Linker<State>,
     pub cache: Option<Cache>,
+    pub shared: SharedCode,
 }
 
 pub struct Sandbox {
     options: Options,
     has_pool: bool,
     pub(crate) optimizing: Tier,
+    /// The same compiler, for code whose instances are kept, and so must take no place in the pool.
+    unpooled: OnceLock<Result<Tier, String>>,
     quick: OnceLock<Option<Tier>>,
     pub(crate) ticker: Ticker,
     pub(crate) spares: Arc<Spares>,
@@ -42,6 +47,7 @@ pub struct Sandbox {
     pub(crate) improving: Semaphore,
     /// The memory of all calls together.
     pub budget: Arc<Budget>,
+    pub evictor: Arc<Evictor>,
 }
 
 impl Tier {
@@ -51,7 +57,7 @@ impl Tier {
                 |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
             Cache::open(folder, *size, &engine).inspect_err(unusable).ok()
         });
-        Ok(Self { linker: link(&engine)?, engine, cache })
+        Ok(Self { linker: link(&engine)?, engine, cache, shared: SharedCode::default() })
     }
 }
 
@@ -67,13 +73,29 @@ impl Sandbox {
             has_pool,
             ticker: Ticker::start(&optimizing.engine)?,
             optimizing,
+            unpooled: OnceLock::new(),
             spares: Arc::default(),
             quick: OnceLock::new(),
             reading: Semaphore::new(4),
             compiling: [Semaphore::new(2), Semaphore::new(1)],
             improving: Semaphore::new(1),
             budget: Arc::new(Budget::new(u64::MAX)),
+            evictor: Arc::default(),
         }))
+    }
+
+    /// Cranelift. Both of its engines make the same code, so they share the cache.
+    pub(crate) fn optimizing_for(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
+        if !is_stateful || !self.has_pool {
+            return Ok(&self.optimizing);
+        }
+        let make = || {
+            let tier = Tier::new(Engine::new(&base())?, &self.options)?;
+            self.ticker.add(&tier.engine);
+            wasmtime::Result::Ok(tier)
+        };
+        let tier = self.unpooled.get_or_init(|| make().map_err(|error: wasmtime::Error| format!("{error:#}")));
+        tier.as_ref().map_err(|cause| anyhow::anyhow!("the host cannot run stateful plugins: {cause}"))
     }
 
     /// Winch, on the one processor where Wasmtime gives it the same security support as Cranelift.
@@ -133,7 +155,9 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
+    crate::attachment_reads::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
+    crate::cancellation::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
     Ok(linker)

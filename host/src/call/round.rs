@@ -5,7 +5,7 @@ use super::history::History;
 use super::info::CallInfo;
 use crate::catalog::Plugin;
 use crate::store::TenantNews;
-use crate::tenant::{CallPermit, Changes, LargeJsonPermit};
+use crate::tenant::{CallPermit, Changes, InstancePermit, LargeJsonPermit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -23,16 +23,18 @@ use toolbay_sandbox::{Caller, Denial, MemoryCharge, Subject, UsedInstance, contr
 const BURST: u32 = 100;
 const PER_SECOND: f64 = 20.0;
 
-/// It lives as long as the round's instance does, and so holds that instance's permit.
+/// It lives for as long as the guest can run for this round, and so holds the round's permits.
 pub(super) struct Round {
-    info: Arc<CallInfo>,
-    plugin: Arc<Plugin>,
+    pub info: Arc<CallInfo>,
+    pub plugin: Arc<Plugin>,
     history: Arc<History>,
     audience: Arc<dyn Audience>,
     pub started: Instant,
     reports: Mutex<Reports>,
     has_personal_secret: AtomicBool,
     _permit: Arc<CallPermit>,
+    /// It is there if the plugin is stateful.
+    pub instance_permit: Option<InstancePermit>,
 }
 
 /// What a call's last round still holds. Keep it until the reply is queued, so that a slow reader slows new calls.
@@ -54,6 +56,8 @@ struct Reports {
     changes: u32,
     /// The changes past the allowance. Unlike other reports they must arrive, so they go at the end.
     deferred: Changes,
+    /// The lists that a kept instance has changed. Its user is told once it has listed them.
+    instance_lists: Changes,
 }
 
 impl Round {
@@ -63,6 +67,7 @@ impl Round {
         history: Arc<History>,
         audience: Arc<dyn Audience>,
         permit: Arc<CallPermit>,
+        instance_permit: Option<InstancePermit>,
     ) -> Arc<Self> {
         let reports = Mutex::default();
         Arc::new(Self {
@@ -74,6 +79,7 @@ impl Round {
             reports,
             has_personal_secret: false.into(),
             _permit: permit,
+            instance_permit,
         })
     }
 
@@ -89,12 +95,21 @@ impl Round {
     /// Who may hear of what is decided here, since another replica may not have listed the plugin.
     fn announce(&self, changes: Changes) {
         let principal = &self.info.access.principal;
-        let has_personal_secret = self.has_personal_secret.load(SeqCst);
-        for (changes, owner) in self.plugin.split_by_owner(changes, principal.subject.as_ref(), has_personal_secret) {
+        let subject = principal.subject.as_ref();
+        let parts = if self.instance_permit.is_some() {
+            vec![(changes, subject)]
+        } else {
+            self.plugin.split_by_owner(changes, subject, self.has_personal_secret.load(SeqCst))
+        };
+        for (changes, owner) in parts {
             let add = |news: &mut TenantNews| news.add_changes(self.plugin.name(), owner, changes.clone());
             self.info.app.store.tell_replicas(&principal.tenant, add);
             self.plugin.announce(changes, owner);
         }
+    }
+
+    pub fn take_changed_instance_lists(&self) -> Changes {
+        std::mem::take(&mut self.reports.lock().instance_lists)
     }
 
     pub fn announce_deferred_changes(&self) {
@@ -202,7 +217,9 @@ impl Caller for Round {
             return;
         }
         let mut reports = self.reports.lock();
-        if self.allow(&mut reports.changes) {
+        if self.instance_permit.is_some() && matches!(change, Change::List(_)) {
+            reports.instance_lists.add(change);
+        } else if self.allow(&mut reports.changes) {
             self.announce(Changes::of(change));
         } else {
             reports.deferred.add(change);

@@ -7,11 +7,15 @@
 mod backoff;
 mod contribution;
 mod fallbacks;
+mod instance_lists;
 pub mod instructions;
 mod interner;
 pub mod json;
+mod known_file;
 mod last_good;
+mod lenience;
 mod lineage;
+mod list_records;
 mod lister;
 mod listing;
 mod load_log;
@@ -32,6 +36,7 @@ mod watch;
 mod withheld;
 
 pub use contribution::Waiting;
+pub use lister::ListsToPin;
 pub use listing::{Listing, Tool};
 pub use names::plugin_name;
 pub use plugin::Plugin;

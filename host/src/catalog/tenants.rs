@@ -15,6 +15,7 @@ use parking_lot::RwLock;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use toolbay_protocol::Error;
+use toolbay_sandbox::KeptFigures;
 
 /// Says which plugins a tenant has now. A reload replaces whole views, so a request never sees half of one.
 pub struct Catalog {
@@ -111,14 +112,19 @@ impl Catalog {
         self.resources.limits.calls.taken()
     }
 
-    /// The bytes of memory that the running calls have.
+    pub fn kept_instances(&self) -> KeptFigures {
+        self.resources.sandbox.evictor.figures()
+    }
+
+    /// The bytes of memory that the running calls and the idle instances have.
     pub fn memory_of_calls(&self) -> u64 {
         self.resources.sandbox.budget.used()
     }
 
-    /// Waits until every plugin has compiled, or has failed to.
+    /// Waits until every plugin has compiled or has failed to, apart from those that are loaded only when needed.
     pub async fn compiled(&self) {
-        futures_util::future::join_all(self.snapshot().slots.values().map(|slot| slot.current.code())).await;
+        let config_source = &self.resources.config_source;
+        futures_util::future::join_all(self.snapshot().slots.values().map(|slot| slot.prepare(config_source))).await;
     }
 
     pub(super) fn publish(&self, snapshot: Snapshot) {

@@ -43,7 +43,7 @@ pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look:
     {
         for plugin in view.plugins() {
             let plugin = plugin.clone();
-            tokio::spawn(async move { plugin.loaded().await.is_ok() });
+            tokio::spawn(async move { plugin.prepare().await });
         }
     }
     let compiling = catalog.clone();
@@ -96,19 +96,22 @@ impl Watch {
         let still_there = |slot: &Slot| found.unreadable.iter().any(|folder| slot.file.path.starts_with(folder));
         self.newest.retain(|name, slot| found.files.contains_key(name) || still_there(slot));
         for (name, file) in found.files {
-            if self.newest.get(&name).is_none_or(|slot| slot.file != file || slot.needs_refetch()) {
+            // A pin changes only with the config, and its definitions are too long to compare each second.
+            let may_differ = file.version.pin().is_none() || !Arc::ptr_eq(&config, &old.config);
+            if self.newest.get(&name).is_none_or(|slot| (may_differ && slot.file != file) || slot.needs_refetch()) {
                 let slot = Slot::new(&self.catalog.resources, name.clone(), file, old.slots.get(&name));
                 self.newest.insert(name, slot.clone());
                 let wake = self.wake.clone();
+                let resources = self.catalog.resources.clone();
                 tokio::spawn(async move {
-                    let _ = slot.current.code().await;
+                    slot.prepare(&resources.config_source).await;
                     let _ = wake.try_send(());
                 });
             }
         }
         let serving = |(name, slot): (&String, &Arc<Slot>)| {
             let earlier = || old.slots.get(name).filter(|earlier| slot.file.follows(&earlier.file));
-            Some((name.clone(), if slot.is_compiled() { slot } else { earlier()? }.clone()))
+            Some((name.clone(), if slot.is_ready() { slot } else { earlier()? }.clone()))
         };
         let slots: BTreeMap<_, _> = self.newest.iter().filter_map(serving).collect();
 

@@ -17,6 +17,7 @@ use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
+pub const STATEFUL: &str = "Stateful: it remembers each user's earlier calls, until it is restarted";
 
 /// Spells out each character that a model reads and a person cannot see, the end of a line too.
 pub fn visible(text: &str) -> String {
@@ -40,9 +41,12 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
     show_quoted(&manifest.description)?;
-    if !manifest.instructions.is_empty() {
+    if manifest.stateful {
+        line(HEADING, STATEFUL)?;
+    }
+    if !offer.instructions_for_model().is_empty() {
         line(HEADING, "Tells the model")?;
-        show_quoted(&manifest.instructions)?;
+        show_quoted(offer.instructions_for_model())?;
     }
     for (tool, definition) in &offer.tools {
         let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
@@ -59,12 +63,18 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
 
 pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
     let about = |offer: &Offer| {
-        let Manifest { name, version, description, instructions, .. } = &offer.manifest;
+        let Manifest { name, version, description, .. } = &offer.manifest;
+        let instructions = offer.instructions_for_model();
         let parts =
             [("name", name), ("version", version), ("description", description), ("instructions", instructions)];
         parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
     };
     difference("About it", &about(old), &about(new))?;
+    if old.manifest.stateful != new.manifest.stateful {
+        let now = if new.manifest.stateful { STATEFUL } else { "Not stateful: each call gets a new instance" };
+        line(HEADING, "Changed kind")?;
+        line(AnsiColor::Green.on_default(), &format!("+ {now}"))?;
+    }
     let needs = |offer: &Offer| {
         describe_needs(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>()
     };
@@ -97,6 +107,7 @@ pub fn confirm_tools(
             note(&format!("{name} is not served yet: {cause}"));
             Ok(Some(reviewed.clone()))
         }
+        ToolsWithGrants::Different(offer) if *offer == *reviewed => Ok(Some(*offer)),
         ToolsWithGrants::Different(offer) => {
             show(&format!("With its grants, {name} lists other definitions:"))?;
             show_changes(reviewed, &offer)?;
@@ -135,7 +146,7 @@ pub fn describe_needs(needs: &Needs) -> Vec<String> {
     lines
 }
 
-fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {
+pub fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {
     if before == after {
         return Ok(());
     }
