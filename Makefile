@@ -55,7 +55,7 @@ tool-lists: standard-plugins debug clients
 	TOOLBAY_WRITE_TOOL_LISTS=1 python -m pytest -k declares_the_tools tests/e2e/test_first_start.py
 
 # SERVERS chooses some of tests/compat/servers by their names or groups.
-compat: standard-plugins release clients
+compat: runtime release clients
 	PYTHONPATH=tests python -m compat $(SERVERS)
 
 bench: plugins release clients
