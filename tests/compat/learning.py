@@ -18,7 +18,7 @@ from .pins import HERE, Json
 from .repairs import Read, repair_from_error, repair_from_issues
 from .tour import LISTS, SECONDS_TO_SETTLE, Step, has_failed, take_step
 
-MOST_REPAIRS = 30
+MOST_REPAIRS = 20
 MOST_RESOURCES = 20
 SECONDS_FOR_A_CALL = 45
 
@@ -124,6 +124,8 @@ class Learner:
         reads: list[Read] = []
         complaint: tuple[list[Read], list[Any]] | None = None
         for note in map(json.loads, self.notes_file.read_bytes().splitlines()):
+            if "isOver" in note:
+                break
             if "issues" in note:
                 complaint = (list(reads), note["issues"])
             elif request := self.answered.get(note["digest"]):

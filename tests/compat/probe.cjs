@@ -33,6 +33,10 @@ function watch(value, digest, path) {
 const parse = JSON.parse;
 JSON.parse = (text, reviver) => {
   const value = parse(text, reviver);
+  // The client pings when a call is over. The server checks that message with zod too, which is of no interest.
+  if (value?.method === "ping") {
+    note({ isOver: true });
+  }
   const isFromTheMock = typeof text === "string" && /^[[{]\n\t/.test(text);
   if (!isFromTheMock) {
     return value;
