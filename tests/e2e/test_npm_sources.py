@@ -280,13 +280,15 @@ def test_what_cannot_be_added_is_explained(bay, npm, source, error):
     assert error in refusal(bay, source)
 
 
-def test_a_missing_or_old_npm_and_a_missing_runtime_are_explained(bay, npm):
+def test_a_missing_old_or_strange_npm_and_a_missing_runtime_are_explained(bay, npm):
     programs = write_files(bay.folder / "bin", {"npm": "#!/bin/sh\necho 8.19.4\n"})
     bay.env["PATH"] = str(bay.folder)
     assert "npm is not installed" in refusal(bay, "npm:notes-mcp")
     (programs / "npm").chmod(0o755)
     bay.env["PATH"] = str(programs)
     assert "npm 8.19.4 is too old; install npm 9" in refusal(bay, "npm:notes-mcp")
+    (programs / "npm").write_text("#!/bin/sh\necho 11.0.0\n")
+    assert "cannot be kept from running a package's scripts" in refusal(bay, "npm:notes-mcp")
     runtime = install_runtime(bay)
     runtime.unlink()
     error = refusal(bay, "npm:notes-mcp")

@@ -99,3 +99,19 @@ pub(super) fn files_below(folder: &Path, rules: Option<&str>) -> anyhow::Result<
     }
     Ok(files)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::digest::Digest;
+
+    #[test]
+    fn a_folder_gives_the_bytes_that_released_lock_files_have_the_hash_of() {
+        let folder = tempfile::tempdir().unwrap();
+        let long_name = "long".repeat(30);
+        for (name, text) in [("package.json", "{}"), ("b.js", "b"), (long_name.as_str(), "")] {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        assert_eq!(Digest::of(&pack(folder.path()).unwrap()).hex(), "GOLDEN");
+    }
+}

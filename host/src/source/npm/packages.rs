@@ -69,3 +69,29 @@ impl fmt::Display for Package {
         write!(f, "{}@{}", self.name, self.version)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn package(path: &str, name: &str, version: &str) -> Package {
+        Package { path: path.into(), name: name.into(), version: version.into(), integrity: "i".into(), from: None }
+    }
+
+    #[test]
+    fn the_digest_is_the_one_that_released_lock_files_have() {
+        let from = Some(Location::Path(".".into()));
+        let packages = vec![Package { from, ..package("node_modules/a", "a", "1.0.0") }];
+        let digest = PackageSet { program: "p".into(), packages }.digest();
+        assert_eq!(digest, Digest::of(br#"["p",[["node_modules/a","a","1.0.0","i"]]]"#));
+    }
+
+    #[test]
+    fn no_path_name_or_version_leads_elsewhere() {
+        assert!(package("node_modules/@s/a/node_modules/b", "@s/c", "1.0.0-rc.1+x").check().is_ok());
+        assert!(package("node_modules/../a", "a", "1").check().is_err());
+        assert!(package("/etc", "a", "1").check().is_err());
+        assert!(package("node_modules/a", "//example.com", "1").check().is_err());
+        assert!(package("node_modules/a", "a", "1/../../b").check().is_err());
+    }
+}

@@ -3,7 +3,7 @@
 use super::subprocess::{run, stderr_of};
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Output;
 use tokio::process::Command;
 
@@ -13,9 +13,10 @@ const NPM_IS_MISSING: &str = "npm is not installed, or not on PATH; install Node
                               `toolbay add` and `toolbay update` need";
 
 /// These outrank the user's own settings of npm, some of which would keep it from writing the lock that is needed.
-const FLAGS: [&str; 19] = [
+const FLAGS: [&str; 20] = [
     "--package-lock-only",
     "--ignore-scripts",
+    "--git=git",
     "--package-lock=true",
     "--lockfile-version=3",
     // A package of the registry is then the one kind that has no `resolved`.
@@ -36,45 +37,43 @@ const FLAGS: [&str; 19] = [
     "--json",
 ];
 
-/// To look into a git repository, npm starts a second npm in it, which would obey the repository's own `.npmrc`.
-/// Node loads this before either of them, and it ends the second, which the first marks with this variable.
-const NO_SECOND_NPM: &str = "if (process.env._PACOTE_NO_PREPARE_) process.exit(0);\n";
+/// The file that keeps npm from running anything of a package's.
+const GUARD: &str = "only-git.cjs";
 
 /// Gives the text of the `package-lock.json` that installing `argument` in the empty folder `project` would leave.
 pub(super) async fn lock_for(argument: &str, project: &Path) -> anyhow::Result<Vec<u8>> {
     // With this file and `--prefix`, npm takes no folder above for the project, and so reads no `.npmrc` there.
     std::fs::write(project.join("package.json"), r#"{"name": "toolbay-plugin", "private": true}"#)?;
-    let preload = project.join("no-second-npm.cjs");
-    std::fs::write(&preload, NO_SECOND_NPM)?;
-    let own_options = std::env::var("NODE_OPTIONS").unwrap_or_default();
-    let node_options = format!("{own_options} --require {}", Value::from(preload.to_string_lossy()));
-
-    check_version(project).await?;
-    let mut npm = Command::new(NPM);
-    npm.current_dir(project).env("NODE_OPTIONS", node_options).env_remove("_PACOTE_NO_PREPARE_");
-    npm.arg("install").args(FLAGS).arg("--prefix").arg(project);
-    npm.arg("--script-shell").arg(shell_that_runs_nothing(project));
-    let output = run(npm.arg("--").arg(argument), NPM_IS_MISSING).await?;
+    std::fs::write(project.join(GUARD), include_str!("only-git.cjs"))?;
+    check_npm(project).await?;
+    let output = run(npm(project).arg("install").args(FLAGS).arg("--").arg(argument), NPM_IS_MISSING).await?;
     if !output.status.success() {
         bail!(explain(&output));
     }
     std::fs::read(project.join("package-lock.json")).context("npm wrote no package-lock.json")
 }
 
-async fn check_version(project: &Path) -> anyhow::Result<()> {
-    let output = run(Command::new(NPM).arg("--version").current_dir(project), NPM_IS_MISSING).await?;
+fn npm(project: &Path) -> Command {
+    let own_options = std::env::var("NODE_OPTIONS").unwrap_or_default();
+    let quoted_guard = Value::from(project.join(GUARD).to_string_lossy());
+    let mut npm = Command::new(NPM);
+    npm.env("NODE_OPTIONS", format!("{own_options} --require {quoted_guard}"));
+    npm.current_dir(project).arg("--prefix").arg(project);
+    npm
+}
+
+async fn check_npm(project: &Path) -> anyhow::Result<()> {
+    let output = run(npm(project).arg("--version"), NPM_IS_MISSING).await?;
     ensure!(output.status.success(), "npm does not run; install Node.js again. It said: {}", stderr_of(&output));
     let version = String::from_utf8_lossy(&output.stdout).trim().to_owned();
     let major: u32 = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or_default();
     ensure!(major >= OLDEST_NPM, "npm {version} is too old; install npm {OLDEST_NPM} or later, or a newer Node.js");
+    ensure!(
+        project.join(GUARD).with_added_extension("loaded").exists(),
+        "the npm on PATH ignores NODE_OPTIONS, and so cannot be kept from running a package's scripts; put the npm \
+         that comes with Node.js before it"
+    );
     Ok(())
-}
-
-/// Up to version 10, npm runs the `prepare` script of a git repository despite `--ignore-scripts`. It does so by
-/// handing the script to this program. Where there is no `true`, the script fails to start.
-fn shell_that_runs_nothing(project: &Path) -> PathBuf {
-    let found = ["/usr/bin/true", "/bin/true"].into_iter().map(PathBuf::from).find(|program| program.exists());
-    found.unwrap_or_else(|| project.join("scripts-are-not-run"))
 }
 
 fn explain(output: &Output) -> String {
