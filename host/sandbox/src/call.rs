@@ -14,6 +14,7 @@ use crate::own_thread::on_own_thread;
 use crate::resources::BindingResources;
 use crate::schedule::{self, Pace};
 use crate::spare::{Spare, UsedInstance};
+use crate::substitution::reveal_hints;
 use crate::terms::Terms;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -100,7 +101,12 @@ impl Binding {
         let work = Box::pin(work);
         async move {
             let returned = schedule::within(time_left, pin!(self.schedule(work, call))).await;
-            let denials = std::mem::take(&mut *call.denials.lock());
+            let mut denials = std::mem::take(&mut *call.denials.lock());
+            if denials.is_empty()
+                && let Some(ended) = &returned
+            {
+                denials = reveal_hints(call, ended.as_ref().map(|returned| &returned.output));
+            }
             let note = call.unlisted_names.lock().note(&self.terms.plugin);
             Outcome {
                 returned: returned.unwrap_or(Err(Fault::Timeout(timeout))),

@@ -37,6 +37,8 @@ pub(crate) struct CallContext {
     pub outlasted: AtomicBool,
     /// It is set once the guest has used something that differs between subjects.
     pub depends_on_subject: AtomicBool,
+    /// It is set once a request has carried a placeholder in a header, the query or a field.
+    pub has_sent_placeholder: AtomicBool,
     side_effects_allowed: OnceCell<bool>,
 }
 
@@ -71,6 +73,7 @@ impl CallContext {
             unlisted_names: Mutex::default(),
             outlasted: false.into(),
             depends_on_subject: sees_own_secret.into(),
+            has_sent_placeholder: false.into(),
             side_effects_allowed: OnceCell::new(),
         })
     }
@@ -95,8 +98,15 @@ impl CallContext {
 
     /// The operator's settings for the plugin, secrets included.
     pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
-        let secrets = self.secrets.iter().filter_map(Loaded::variable);
-        self.terms.grants.env.iter().cloned().chain(secrets)
+        let grants = &self.terms.grants;
+        let secrets: Vec<_> = self.secrets.iter().filter_map(Loaded::variable).collect();
+        let mut variables = grants.env.clone();
+        for (name, value) in &mut variables {
+            if grants.env_templates.contains(name) {
+                *value = arguments::expand(value, &secrets);
+            }
+        }
+        variables.into_iter().chain(secrets)
     }
 
     /// The plugin's command line, after its name.

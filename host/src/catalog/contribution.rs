@@ -25,7 +25,7 @@ pub(super) enum Contribution {
 
 impl Contribution {
     pub async fn of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Self {
-        if let Some(recalled) = plugin.recalled().await {
+        if let Some(recalled) = plugin.recalled_for(subject).await {
             return Self::Recalled(recalled.listing.clone());
         }
         tokio::select! {

@@ -4,6 +4,7 @@ use super::prompt::Consent;
 use super::terminal::{note, show};
 use crate::admin::candidate::ToolsWithGrants;
 use crate::admin::offer::Offer;
+use crate::config::parse_grant;
 use anstyle::{AnsiColor, Style};
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -16,6 +17,7 @@ use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
+pub const STATEFUL: &str = "Stateful: it remembers each user's earlier calls, until it is restarted";
 
 /// Spells out each character that a model reads and a person cannot see, the end of a line too.
 pub fn visible(text: &str) -> String {
@@ -39,6 +41,9 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
     show_quoted(&manifest.description)?;
+    if manifest.stateful {
+        line(HEADING, STATEFUL)?;
+    }
     if !offer.instructions_for_model().is_empty() {
         line(HEADING, "Tells the model")?;
         show_quoted(offer.instructions_for_model())?;
@@ -65,6 +70,11 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
         parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
     };
     difference("About it", &about(old), &about(new))?;
+    if old.manifest.stateful != new.manifest.stateful {
+        let now = if new.manifest.stateful { STATEFUL } else { "Not stateful: each call gets a new instance" };
+        line(HEADING, "Changed kind")?;
+        line(AnsiColor::Green.on_default(), &format!("+ {now}"))?;
+    }
     let needs = |offer: &Offer| {
         describe_needs(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>()
     };
@@ -124,18 +134,12 @@ pub fn describe_needs(needs: &Needs) -> Vec<String> {
     lines.extend(needs.client.iter().map(|topic| format!("--client {}", quote(topic))));
     lines.extend(needs.env.iter().map(|(name, why)| format!("--env {}=VALUE  ({why})", quote(name))));
     for (name, secret) in &needs.secrets {
-        let flags: Vec<_> =
-            secret.hosts.iter().map(|host| format!("--secret {}", quote(&format!("{name}@{host}")))).collect();
-        let mut line = format!(
-            "{}  ({})",
-            if flags.is_empty() { format!("the secret {name}") } else { flags.join(" ") },
-            secret.description
-        );
-        if !secret.places.is_empty() {
-            line += &format!(", with `in = {:?}` in the config", secret.places);
-        }
+        let mut line = match parse_grant::declared_secret(name, secret) {
+            Ok(grant) => format!("{}  ({})", grant.flags(), secret.description),
+            Err(why) => format!("the secret {name}  ({}), which cannot be granted: {why}", secret.description),
+        };
         if secret.reveal {
-            line += ", with `reveal = true` in the config, which shows it the value";
+            line += ", which shows it the value";
         }
         lines.push(line);
     }

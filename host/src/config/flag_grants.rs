@@ -1,8 +1,9 @@
 //! Gives the grants of a command line the form that a plugin's table has, so that both get the same checks.
 
-use super::file::{Folder, Plugin, Storage};
+use super::file::{Folder, Plugin, Setting, Storage};
 use super::parse_grant::{grantable_secret_name, variable_name};
 use super::values::{Range, Short, Size, Text};
+use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::{Grant, SecretGrant, StorageScope};
 
 pub(super) fn plugin_table(grants: &[Grant]) -> anyhow::Result<Plugin> {
@@ -18,7 +19,9 @@ pub(super) fn plugin_table(grants: &[Grant]) -> anyhow::Result<Plugin> {
             Grant::Storage(None) => {
                 plugin.storage.get_or_insert(storage(Grant::default_storage_quota().value));
             }
-            Grant::Env { name, value } => *plugin.env.get_or_add(variable_name(name)?) = value.clone(),
+            Grant::Env { name, value } => {
+                *plugin.env.get_or_add(variable_name(name)?) = Short(Setting::from_grant(value))
+            }
             Grant::Secret(secret) => add_secret(&mut plugin, secret)?,
         }
     }
@@ -37,7 +40,11 @@ fn storage(quota: u64) -> Short<Storage> {
 }
 
 fn add_secret(plugin: &mut Plugin, granted: &SecretGrant) -> anyhow::Result<()> {
-    let Short(secret) = plugin.secrets.get_or_add(grantable_secret_name(granted)?);
+    let is_held = plugin.secrets.get(&variable_name(&granted.name)?).is_some();
+    let Short(secret) = plugin.secrets.get_or_add(grantable_secret_name(granted, is_held)?);
+    if is_held && !granted.places.is_empty() {
+        secret.places.get_or_insert_with(|| vec![Text(Place::default())]);
+    }
     if let Some(variable) = &granted.variable {
         secret.env = Some(Text(variable_name(variable)?));
     }
