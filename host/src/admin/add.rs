@@ -8,7 +8,7 @@ use super::offer::Offer;
 use super::progress::Progress;
 use super::recipe_offer::RecipeOffer;
 use super::recipes::{self, Recipe};
-use super::start_advice::flags_for_failure;
+use super::start_advice::advice_for_idle_server;
 use super::stored::{Stored, after_edit, before_granting};
 use super::{recipe_launch, secrets};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
@@ -222,30 +222,18 @@ impl PendingAdd {
         let AddRequest { name, source, tenant, .. } = &self.edit.request;
         let failure = match &listing.tools {
             _ if !self.review.offer.manifest.stateful => return Ok(None),
-            ToolsWithGrants::Unavailable(cause) => cause.as_str(),
-            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => "",
-            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => "",
+            ToolsWithGrants::Unavailable(cause) => Some(cause.as_str()),
+            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => None,
+            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => None,
             _ => return Ok(None),
         };
-        let config = self.edit.config()?;
-        let settings = config.settings(self.edit.tenant(), name);
-        let mut flags = settings.map(|settings| flags_for_failure(failure, &settings.grants)).unwrap_or_default();
-        if flags.is_empty() {
-            flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
+        let mut command = format!("toolbay add {} --name {name}", quote(&source.to_string()));
+        if let Some(tenant) = tenant {
+            command += &format!(" --tenant {}", quote(tenant));
         }
-        if flags.iter().any(|flag| flag.starts_with("--secret")) {
-            flags.push("--network HOST".into());
-        }
-        flags.extend(tenant.iter().map(|tenant| format!("--tenant {}", quote(tenant))));
-        let state = if failure.is_empty() { "lists no tools" } else { "serves nothing until it starts" };
-        Ok(Some(format!(
-            "{name} {state}. Its own documentation says which variables, hosts and arguments (after --) it needs. \
-             To give it those and review its tools, add it again, which keeps what it has:\n  \
-             toolbay add {} --name {name} {}{}",
-            quote(&source.to_string()),
-            flags.join(" "),
-            self.edit.config_source.config_flag()
-        )))
+        command += &self.edit.config_source.config_flag();
+        let grants = self.edit.held_with(&[])?;
+        Ok(Some(advice_for_idle_server(name, failure, &grants, &command)))
     }
 
     /// `accepted` is the last offer that the person agreed to.

@@ -1,4 +1,4 @@
-//! Guesses from a server's last words which variables it would not start without.
+//! Says what to do about a server that serves no tool, and guesses from its last words which variables it lacks.
 
 use regex::Regex;
 use std::sync::LazyLock;
@@ -9,8 +9,25 @@ const MAX_GUESSES: usize = 6;
 const OTHER_PREFIXES: [&str; 5] = ["ERR_", "MODULE_", "NODE_", "TOOLBAY_", "UND_"];
 const SECRET_WORDS: [&str; 8] = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "PAT", "CREDENTIALS"];
 
+/// `failure` is why it cannot list its tools, unless it just has none. `add_command` adds it again.
+pub fn advice_for_idle_server(plugin: &str, failure: Option<&str>, grants: &Grants, add_command: &str) -> String {
+    let mut flags = flags_for_failure(failure.unwrap_or_default(), grants);
+    if flags.is_empty() {
+        flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
+    }
+    if flags.iter().any(|flag| flag.starts_with("--secret")) {
+        flags.push("--network HOST".into());
+    }
+    let state = if failure.is_some() { "serves nothing until it starts" } else { "lists no tools" };
+    format!(
+        "{plugin} {state}. Its own documentation says which variables, hosts and arguments (after --) it needs. To \
+         give it those and review its tools, add it again, which keeps what it has:\n  {add_command} {}",
+        flags.join(" ")
+    )
+}
+
 /// The grant flags that would set each variable which `failure` names and the plugin lacks.
-pub fn flags_for_failure(failure: &str, grants: &Grants) -> Vec<String> {
+fn flags_for_failure(failure: &str, grants: &Grants) -> Vec<String> {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\b[A-Z][A-Z0-9]*(_[A-Z0-9]+)+\b").expect("the pattern is valid"));
     let mut flags = Vec::new();
