@@ -100,6 +100,15 @@ def test_components_that_differ_only_in_own_sections_share_a_compile_an_entry_an
     assert len([line for line in maps if entry.name in line and " r-x" in line]) == 1
 
 
+def test_a_stateful_plugin_and_a_stateless_one_share_a_compile(bay):
+    cache = bay.own_cache()
+    bay.replace_plugin("kept", packaged("t"))
+    bay.replace_plugin("fresh", packaged("t", manifest={}))
+    client = bay.connect(serve=["--log", "debug"])
+    assert client.ok("kept_t") == client.ok("fresh_t") == {}
+    assert (bay.log.count("compiled digest"), len(list(cache.glob("*.cwasm")))) == (1, 1)
+
+
 def test_any_other_section_makes_other_code_wherever_it_stands(bay):
     cache = bay.own_cache()
     bay.replace_plugin("a", reader())

@@ -2,6 +2,7 @@
 
 use crate::attachments::Attachments;
 use crate::bindings::exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};
+use crate::component_file::HOW_TO_BUILD;
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
 use crate::sections::Sections;
@@ -10,9 +11,6 @@ use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
 use wasmtime::component::{Component, InstancePre, Linker};
-
-pub(crate) const HOW_TO_BUILD: &str =
-    "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 
 /// A compiled and linked component. It holds nothing of any tenant's.
 pub struct Code {

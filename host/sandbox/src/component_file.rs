@@ -1,7 +1,6 @@
 //! Reads a component's file in one pass, which hashes it and leaves its attachments on the disk.
 
 use crate::attachments::{self, Attachment, Attachments, BLOCK};
-use crate::code::HOW_TO_BUILD;
 use crate::{manifest, sections};
 use anyhow::{Context, ensure};
 use sha2::{Digest, Sha256};
@@ -12,6 +11,8 @@ use std::path::Path;
 use wasmtime::wasmparser::{BinaryReader, Parser};
 
 pub const MAX_COMPONENT: u64 = 256 << 20;
+pub(crate) const HOW_TO_BUILD: &str =
+    "`toolbay new` starts a plugin, and a Rust one is a `cdylib` built for wasm32-wasip2";
 const MAX_ATTACHMENTS: usize = 100;
 /// The magic number, the version and the layer.
 const PREAMBLE: u64 = 8;

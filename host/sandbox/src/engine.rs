@@ -35,7 +35,7 @@ pub(crate) struct Tier {
 pub struct Sandbox {
     options: Options,
     has_pool: bool,
-    optimizing: Tier,
+    pub(crate) optimizing: Tier,
     /// The same compiler, for code whose instances are kept, and so must take no place in the pool.
     unpooled: OnceLock<Result<Tier, String>>,
     quick: OnceLock<Option<Tier>>,

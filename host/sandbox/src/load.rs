@@ -122,8 +122,15 @@ impl Sandbox {
                 Err(error) => return Err(error),
             }
         }
-        let linked = self.optimizing(wasm.is_stateful())?.compile(&wasm, Urgency::Awaited)?;
+        let linked = self.compile_optimized(&wasm, Urgency::Awaited)?;
         Ok(wasm.into_code(linked))
+    }
+
+    /// Cranelift's two engines share the cache, so they take turns, and whichever comes second finds the code there.
+    fn compile_optimized(&self, wasm: &Wasm, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
+        let entry = self.optimizing.shared.entry(&wasm.code_digest);
+        let _alone = entry.compiling.lock();
+        self.optimizing(wasm.is_stateful())?.compile(wasm, urgency)
     }
 
     /// The file is read again, so that components do not wait their turn in memory.
@@ -135,7 +142,7 @@ impl Sandbox {
             let Some(code) = code.upgrade() else { return Ok(()) };
             let Ok(wasm) = Wasm::read(&path) else { return Ok(()) };
             if wasm.digest == code.digest {
-                code.replace(this.optimizing(wasm.is_stateful())?.compile(&wasm, Urgency::Spare)?);
+                code.replace(this.compile_optimized(&wasm, Urgency::Spare)?);
                 if let Some(cache) = this.quick().and_then(|quick| quick.cache.as_ref()) {
                     cache.remove(&wasm.code_digest);
                 }
@@ -168,8 +175,6 @@ impl Tier {
     }
 
     fn compile(&self, wasm: &Wasm, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
-        let entry = self.shared.entry(&wasm.code_digest);
-        let _alone = entry.compiling.lock();
         if let Some(linked) = self.find(wasm)? {
             return Ok(linked);
         }
@@ -188,7 +193,7 @@ impl Tier {
             return Ok(linked);
         }
         let linked = wasm.link(self, &component)?;
-        *entry.linked.lock() = Arc::downgrade(&linked);
+        *self.shared.entry(digest).linked.lock() = Arc::downgrade(&linked);
         Ok(linked)
     }
 }
