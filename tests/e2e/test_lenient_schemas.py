@@ -1,6 +1,7 @@
 """A lenient plugin's tools are served and can be called whatever harmless faults their schemas have."""
 
 import pytest
+from harness.npm_server import publish_server, server
 from harness.packaged import packaged, tool
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -85,3 +86,13 @@ def test_any_other_plugin_is_held_to_its_schemas(bay, manifest):
     client = bay.connect()
     assert list(client.tools()) == ["p_unknown"]
     assert 'unknown argument "b"' in client.failure("p_unknown", b=1)
+
+
+def test_an_npm_server_is_lenient_and_is_not_started_to_list(bay, npm):
+    code = server(prelude='console.error("the server starts");').replace('{ type: "object" }', "{ required: 5 }")
+    publish_server(npm, code=code)
+    bay.run("add", "npm:notes-mcp", "--name", "p", "--yes", "--", "--quiet")
+    client = bay.connect()
+    assert list(client.tools()) == ["p_argv", "p_load", "p_has"]
+    assert client.ok("p_argv") == '["--quiet"]'
+    assert bay.log.count("the server starts") == 1
