@@ -8,6 +8,12 @@ import { unsupportedFunction } from "./unsupported";
 const LAZY_GLOBALS: Record<string, () => unknown> = {
   Atomics: () => require("./util/atomics").Atomics,
   Buffer: () => require("node:buffer").Buffer,
+  CompressionStream: () => require("./zlib/web-streams").CompressionStream,
+  DecompressionStream: () => require("./zlib/web-streams").DecompressionStream,
+  crypto: () => require("./crypto/web-crypto").crypto,
+  Crypto: () => require("./crypto/web-crypto").Crypto,
+  CryptoKey: () => require("./crypto/crypto-key").CryptoKey,
+  SubtleCrypto: () => require("./crypto/subtle").SubtleCrypto,
   console: () => require("node:console"),
   navigator: () => ({ userAgent: "Node.js/22", platform: "linux", language: "en-US", hardwareConcurrency: 1 }),
   performance: () => require("node:perf_hooks").performance,
@@ -22,6 +28,37 @@ const LAZY_GLOBALS: Record<string, () => unknown> = {
     return { ...classes, validate: () => false, compile: reject, instantiate: reject };
   },
 };
+
+/** The web's globals, by the file in web/ that exports them. */
+const WEB_GLOBALS: Record<string, string[]> = {
+  abort: ["AbortController", "AbortSignal"],
+  blob: ["Blob", "File"],
+  event: ["CustomEvent", "Event", "MessageEvent"],
+  "event-target": ["EventTarget"],
+  fetch: ["fetch"],
+  "form-data": ["FormData"],
+  headers: ["Headers"],
+  "message-channel": ["BroadcastChannel", "MessageChannel", "MessagePort"],
+  request: ["Request"],
+  response: ["Response"],
+  streams: [
+    ...["ReadableStream", "ReadableStreamDefaultController", "ReadableStreamDefaultReader"],
+    ...["ReadableByteStreamController", "ReadableStreamBYOBReader", "ReadableStreamBYOBRequest"],
+    ...["WritableStream", "WritableStreamDefaultController", "WritableStreamDefaultWriter"],
+    ...["TransformStream", "TransformStreamDefaultController", "ByteLengthQueuingStrategy", "CountQueuingStrategy"],
+  ],
+  "transform-streams": ["CompressionStream", "DecompressionStream", "TextDecoderStream", "TextEncoderStream"],
+  url: ["URL"],
+  "url-search-params": ["URLSearchParams"],
+  websocket: ["WebSocket"],
+};
+
+for (const [file, names] of Object.entries(WEB_GLOBALS)) {
+  const path = `web/${file}`;
+  for (const name of names) {
+    LAZY_GLOBALS[name] = () => require(path)[name];
+  }
+}
 
 export function installGlobals(): void {
   Object.assign(globalThis, {

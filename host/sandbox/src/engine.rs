@@ -85,7 +85,7 @@ impl Sandbox {
     }
 
     /// Cranelift. Both of its engines make the same code, so they share the cache.
-    pub(crate) fn optimizing(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
+    pub(crate) fn optimizing_for(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
         if !is_stateful || !self.has_pool {
             return Ok(&self.optimizing);
         }

@@ -86,7 +86,7 @@ impl Sandbox {
         let file = path.clone();
         let find = move || {
             let wasm = Wasm::read(&file)?;
-            let found = this.optimizing(wasm.is_stateful())?.find(&wasm)?;
+            let found = this.optimizing_for(wasm.is_stateful())?.find(&wasm)?;
             if found.is_none() {
                 before_compiling(declared_tools(&wasm.bytes));
             }
@@ -105,7 +105,7 @@ impl Sandbox {
 
     fn compile(self: Arc<Self>, wasm: Wasm, path: PathBuf) -> anyhow::Result<Arc<Code>> {
         // The same code may have been compiled while this file waited its turn.
-        if let Some(linked) = self.optimizing(wasm.is_stateful())?.find(&wasm)? {
+        if let Some(linked) = self.optimizing_for(wasm.is_stateful())?.find(&wasm)? {
             return Ok(wasm.into_code(linked));
         }
         if wasm.suits_quick_start()
@@ -130,7 +130,7 @@ impl Sandbox {
     fn compile_optimized(&self, wasm: &Wasm, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
         let entry = self.optimizing.shared.entry(&wasm.code_digest);
         let _alone = entry.compiling.lock();
-        self.optimizing(wasm.is_stateful())?.compile(wasm, urgency)
+        self.optimizing_for(wasm.is_stateful())?.compile(wasm, urgency)
     }
 
     /// The file is read again, so that components do not wait their turn in memory.

@@ -70,8 +70,8 @@ impl Metrics {
     pub fn report(&self, gauges: Gauges, kept: &KeptFigures) -> String {
         let mut text = String::new();
         let mut now = Registry::with_prefix("toolbay");
-        gauges.into_iter().for_each(|(name, help, value)| now.register(name, help, ConstGauge::new(value as i64)));
         register_kept_instances(&mut now, kept);
+        gauges.into_iter().for_each(|(name, help, value)| now.register(name, help, ConstGauge::new(value as i64)));
         encode_registry(&mut text, &self.registry)
             .and_then(|()| encode(&mut text, &now))
             .expect("a string takes any text");

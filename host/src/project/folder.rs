@@ -62,8 +62,8 @@ impl Project {
             path.display()
         );
         let manifest = Manifest {
-            stateful: stateful.unwrap_or_default(),
             lenient: false,
+            stateful: stateful.unwrap_or_default(),
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),
             description: description.unwrap_or_default(),

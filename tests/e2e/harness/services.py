@@ -137,9 +137,12 @@ def sql(url, script):
 
 
 @contextlib.contextmanager
-def nginx(folder, replicas, certificate):
+def nginx(folder, replicas, certificate, round_robin=False):
     """Runs deploy/nginx.conf in front of these addresses, and gives its own."""
     port, site = free_port(), (ROOT / "deploy/nginx.conf").read_text()
+    if round_robin:
+        assert "hash $toolbay_user consistent;" in site
+        site = site.replace("hash $toolbay_user consistent;", "")
     certificate.private_key_pem.write_to_path(folder / "key.pem")
     certificate.cert_chain_pems[0].write_to_path(folder / "cert.pem")
     for example, real in zip(["10.0.0.11:8420", "10.0.0.12:8420"], replicas, strict=True):
