@@ -60,6 +60,7 @@ mod tests {
             timeout: Duration::from_secs(1),
             task_timeout: Duration::from_secs(1),
             answer_timeout: Duration::from_secs(1),
+            idle: None,
             calls: 1,
             queue: None,
             limits: Limits { memory: 1, output: 1, handles: 1 },
