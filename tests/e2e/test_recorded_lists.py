@@ -94,6 +94,13 @@ def test_an_update_records_the_lists_under_new_settings_and_limits_are_none(bay,
     assert launch(bay) == (["p_zulu"], 0)
 
 
+def test_arguments_count(bay, site):
+    bay.run("add", site.source, "--yes")
+    assert launch(bay)[1] == 0
+    bay.configure(site.table + 'plugins.p.args = ["--read-only"]')
+    assert launch(bay)[1] == 1
+
+
 def test_a_secret_s_name_counts_and_its_value_does_not(bay, site):
     bay.run("add", site.source, "--yes")
     bay.env["KEY"] = "first-value"
