@@ -93,7 +93,7 @@ def test_yes_grants_nothing_and_gives_the_command_that_accepts_the_recipe(bay, r
     assert not {"network", "secrets"} & set(table(bay, "design"))
     assert json.loads(text(bay.connect().call("design_arguments"))) == ["--json", "--stdio"]
     stored = [file.read_bytes() for file in bay.store.rglob("*") if file.is_file()]
-    assert stored and not any(b"api.figma.com" in contents or b"--stdio" in contents for contents in stored)
+    assert stored and not any(b"api.figma.com" in contents or b"FIGMA_API_KEY" in contents for contents in stored)
 
     assert "toolbay secret set FIGMA_API_KEY" in run_advice(bay, added.stderr, "add").stderr
     settings = table(bay, "design")

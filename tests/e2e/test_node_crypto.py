@@ -80,7 +80,9 @@ def test_keys_and_signatures_pass_between_node_and_the_runtime(bay, kind):
 
 def test_rsa_decrypts_what_node_encrypted_and_signs_as_a_stream(bay):
     with_key = WITH_KEY % json.dumps(run_in_node(MAKE_KEY % KINDS["rsa"])[0])
-    [sealed] = run_in_node(with_key + "print(crypto.publicEncrypt({ key: pem, oaepHash: 'sha256' }, data).toString('hex'))")
+    [sealed] = run_in_node(
+        with_key + "print(crypto.publicEncrypt({ key: pem, oaepHash: 'sha256' }, data).toString('hex'))"
+    )
     source = f"""
         print(String(crypto.privateDecrypt({{ key: pem, oaepHash: 'sha256' }}, Buffer.from('{sealed}', 'hex'))));
         const signer = crypto.createSign('RSA-SHA256');

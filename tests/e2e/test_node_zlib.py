@@ -14,7 +14,9 @@ def test_a_script_prints_what_it_does_under_node(bay, name):
 
 
 def test_another_program_reads_what_is_compressed(bay):
-    [packed] = run_in_toolbay(connect_to_script(bay), "print(require('zlib').gzipSync('é'.repeat(999)).toString('base64'))")
+    [packed] = run_in_toolbay(
+        connect_to_script(bay), "print(require('zlib').gzipSync('é'.repeat(999)).toString('base64'))"
+    )
     assert gzip.decompress(base64.b64decode(packed)).decode() == "é" * 999
 
 

@@ -149,7 +149,9 @@ def test_a_folder_that_is_replaced(bay):
     client.ok("keeper_append", path=str(work / "file"), text="old")
     moved = work.rename(bay.home / "moved")
     work.mkdir()
-    assert "one of its folders had to be opened again" in client.ok("keeper_append", path=str(work / "file"), text="new")
+    assert "one of its folders had to be opened again" in client.ok(
+        "keeper_append", path=str(work / "file"), text="new"
+    )
     assert [(folder / "file").read_text() for folder in (moved, work)] == ["old", "new"]
 
 
