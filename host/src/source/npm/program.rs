@@ -54,6 +54,7 @@ impl ServerFiles {
             version: field("version"),
             description: field("description"),
             stateful: true,
+            lenient: true,
             ..Manifest::default()
         }
     }
