@@ -33,6 +33,11 @@ impl App {
     /// For a command that makes a call and ends. It reads the config once, and compiles only what it needs.
     pub fn open(source: ConfigSource) -> anyhow::Result<Arc<Self>> {
         let config = source.load()?;
+        Self::open_with(source, config)
+    }
+
+    /// Like `open`, with a config that has not been saved.
+    pub fn open_with(source: ConfigSource, config: Config) -> anyhow::Result<Arc<Self>> {
         Self::new(source, config, Compilers::Optimizing, StdoutUse::Answers)
     }
 

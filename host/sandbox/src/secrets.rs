@@ -33,10 +33,10 @@ pub struct Secret {
 pub enum Source {
     Variable(String),
     File(Template),
-    /// What `toolbay secret set` stored for the caller, or for its tenant.
-    Stored,
-    /// What `toolbay secret set` stored for no tenant.
-    StoredForAll,
+    /// What `toolbay secret set` stored under this name for the caller, or for its tenant.
+    Stored(String),
+    /// What `toolbay secret set` stored under this name for no tenant.
+    StoredForAll(String),
 }
 
 /// Where in a request a placeholder stands for its value.
@@ -128,7 +128,7 @@ impl Loaded {
         let name = &grant.name;
         let tenant = share.tenant.as_str();
         let mut is_personal = grant.is_per_subject();
-        let mut read_stored = async |tenant, subject| {
+        let mut read_stored = async |tenant, subject, name: &str| {
             let _turn = share.query_turn().await.map_err(|error| error.to_string())?;
             let stored = backend.secret(tenant, subject, name).await.map_err(|error| {
                 tracing::warn!(tenant, name, cause = format!("{error:#}"), "cannot read a stored secret");
@@ -146,8 +146,8 @@ impl Loaded {
                 let file = file.expand(tenant, alias);
                 read_file(&file).map(SecretString::from).map_err(|error| format!("{file:?}: {error}"))
             }),
-            Source::Stored => read_stored(tenant, subject).await,
-            Source::StoredForAll => read_stored(DEFAULT_TENANT, None).await,
+            Source::Stored(stored_name) => read_stored(tenant, subject, stored_name).await,
+            Source::StoredForAll(stored_name) => read_stored(DEFAULT_TENANT, None, stored_name).await,
         };
         let value = text.and_then(without_white_space);
         let value = value.map_err(|cause| format!("the secret {name} cannot be read: {cause}"));

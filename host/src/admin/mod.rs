@@ -7,6 +7,7 @@
 pub mod add;
 pub mod candidate;
 pub mod catalog_reader;
+pub mod clients;
 pub mod data;
 pub mod export;
 pub mod grants;
@@ -21,6 +22,7 @@ pub mod remove;
 pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
+pub mod server_import;
 pub mod sources;
 pub mod stored;
 pub mod survey;

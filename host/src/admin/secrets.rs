@@ -64,6 +64,13 @@ impl StoredSecret {
         self.stored.config.grants_stored_secret(&self.name.tenant, &self.name.name)
     }
 
+    /// Whether this is its value, apart from the white space around it.
+    pub async fn has_value(&self, value: &str) -> anyhow::Result<bool> {
+        let Some(standing) = self.stored.standing().await? else { return Ok(false) };
+        let stored = self.stored.data.secrets(&standing.dataset).value_of(&self.name).await?;
+        Ok(stored.is_some_and(|stored| stored.trim_ascii() == value.as_bytes().trim_ascii()))
+    }
+
     pub async fn set(&self, value: &str) -> anyhow::Result<()> {
         ensure!(!value.trim().is_empty(), "the value is empty");
         ensure!(value.len() as u64 <= MAX_SIZE, "the value is larger than 64 KiB");

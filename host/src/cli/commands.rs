@@ -52,6 +52,9 @@ enum Command {
     /// Take Toolbay out of an MCP client's settings
     #[command(after_help = examples!("disconnect claude-desktop", "disconnect codex --name work"))]
     Disconnect(connect::Disconnect),
+    /// Move an MCP client's servers into the sandbox, and have it use Toolbay
+    #[command(after_help = examples!("import claude-desktop", "import cursor --only github --yes", "import codex --undo"))]
+    Import(connect::Import),
     /// Serve the plugins to an MCP client, over stdio unless --http is given
     #[command(after_help = examples!("serve", "serve files.wasm --read ~/notes", "serve --http 8420"))]
     Serve(serve::Serve),
@@ -141,6 +144,7 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::Remove(remove) => remove.run(global).await,
             Command::Connect(connect) => connect.run(global),
             Command::Disconnect(disconnect) => disconnect.run(global),
+            Command::Import(import) => import.run(global).await,
             Command::Push(push) => push.run(global).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

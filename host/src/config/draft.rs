@@ -111,6 +111,17 @@ impl<'a> Draft<'a> {
         self.finish_plugin_table(plugin, tenant)
     }
 
+    /// Sets a key of the plugin's own table that is no grant. `keys` lead from that table to the key.
+    pub fn set_plugin_key(&mut self, plugin: &str, keys: &[String], value: &Value) -> anyhow::Result<()> {
+        let (key, parents) = keys.split_last().context("a key has a name")?;
+        let mut table = self.document.table(&plugin_path(plugin, None))?;
+        for parent in parents {
+            table = child(table, parent, dotted())?;
+        }
+        set_value(table, key, value.clone());
+        Ok(())
+    }
+
     /// Marks the folders among `grants` as shared, once they have been granted.
     pub fn mark_shared(&mut self, plugin: &str, tenant: Option<&str>, grants: &[Grant]) -> anyhow::Result<()> {
         for grant in grants {

@@ -3,7 +3,7 @@
 use similar::{ChangeTag, TextDiff};
 
 /// A line that `old` has keeps its ending, which in a string is part of the value. Others end as its first does.
-pub(super) fn with_endings_of(old: &str, new: &str) -> String {
+pub fn with_endings_of(old: &str, new: &str) -> String {
     let ending = if old.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" };
     let [whole, before, after]: [Vec<_>; 3] =
         [old.split_inclusive('\n').collect(), old.lines().collect(), new.lines().collect()];

@@ -135,6 +135,7 @@ impl FromStr for Folder {
 pub struct Secret {
     pub env: Option<Text<Variable>>,
     pub file: Option<String>,
+    pub stored: Option<Text<Variable>>,
     pub hosts: Option<Vec<Text<Rule>>>,
     #[serde(rename = "in")]
     pub places: Option<Vec<Text<Place>>>,
@@ -144,7 +145,7 @@ pub struct Secret {
 
 impl Secret {
     pub fn has_source(&self) -> bool {
-        self.env.is_some() || self.file.is_some()
+        self.env.is_some() || self.file.is_some() || self.stored.is_some()
     }
 }
 

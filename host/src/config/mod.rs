@@ -37,6 +37,7 @@ mod draft_tests;
 pub use config_source::ConfigSource;
 pub use database_parameters::DatabaseParameters;
 pub use draft::Draft;
+pub use endings::with_endings_of;
 pub use file::parse;
 pub use filter::Filter;
 pub use grant_edit::Sharing;

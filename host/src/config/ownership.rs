@@ -30,11 +30,11 @@ impl Config {
     /// Whether any plugin would get the secret that is stored for this tenant.
     pub fn grants_stored_secret(&self, tenant: &str, name: &str) -> bool {
         let grants = |settings: &super::Settings, source: Source| {
-            settings.grants.secrets.iter().any(|secret| secret.name == name && secret.source == source)
+            settings.grants.secrets.iter().any(|secret| secret.source == source)
         };
         let mut own = self.roster(tenant).into_iter().flat_map(|roster| roster.plugins.values());
-        own.any(|settings| grants(settings, Source::Stored))
-            || (tenant == DEFAULT_TENANT && self.all_settings().any(|(_, any)| grants(any, Source::StoredForAll)))
+        own.any(|settings| grants(settings, Source::Stored(name.into())))
+            || (tenant == DEFAULT_TENANT && self.all_settings().any(|(_, any)| grants(any, Source::StoredForAll(name.into()))))
     }
 
     /// Who a name without a kind stands for. Release 0.1.0 stored such names, and refused a token that had a key's.

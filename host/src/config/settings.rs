@@ -51,7 +51,7 @@ impl file::Plugin {
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
             if !own.has_source() {
-                inherit!(own, base: env file);
+                inherit!(own, base: env file stored);
                 own.shared |= base.shared;
             }
             inherit!(own, base: hosts places reveal);
@@ -151,12 +151,15 @@ fn template(path: std::path::PathBuf) -> anyhow::Result<Template> {
 fn secret(name: &str, given: file::Secret, base: &Path, user_folders: &UserFolders) -> anyhow::Result<Arc<Secret>> {
     let reveal = given.reveal.unwrap_or_default();
     ensure!(reveal || given.hosts.is_some(), "it needs `hosts`, to say where it may be sent");
+    let is_stored = given.env.is_none() && given.file.is_none();
+    ensure!(is_stored || given.stored.is_none(), "it has `stored` beside `env` or `file`");
+    let stored_name = given.stored.map_or_else(|| name.to_owned(), |stored| stored.0.0);
     let source = match (given.env, given.file) {
         (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
         (Some(variable), None) => Source::Variable(variable.0.0),
         (None, Some(file)) => Source::File(template(user_folders.absolute(&file, base))?),
-        (None, None) if given.shared => Source::StoredForAll,
-        (None, None) => Source::Stored,
+        (None, None) if given.shared => Source::StoredForAll(stored_name),
+        (None, None) => Source::Stored(stored_name),
     };
     Ok(Arc::new(Secret {
         name: name.into(),

@@ -68,6 +68,11 @@ impl UserFolders {
         self.data.join("secrets")
     }
 
+    /// What `toolbay import --undo` needs.
+    pub fn imports(&self) -> PathBuf {
+        self.data.join("imports")
+    }
+
     pub fn compiled(&self) -> PathBuf {
         self.cache.join("compiled")
     }

@@ -1,11 +1,12 @@
 //! Takes Toolbay's entry out of a client's settings.
 
-use super::client::Client;
-use super::codex;
-use super::document::Document;
-use super::entry::Entry;
-use super::files::Files;
-use super::settings_file::SettingsFile;
+use crate::admin::clients::client::Client;
+use crate::admin::clients::codex;
+use crate::admin::clients::connection::DEFAULT_NAME;
+use crate::admin::clients::document::Document;
+use crate::admin::clients::entry::Entry;
+use crate::admin::clients::files::Files;
+use crate::admin::clients::settings_file::SettingsFile;
 use crate::cli::options::Global;
 use crate::cli::terminal::note;
 use anyhow::bail;
@@ -16,7 +17,7 @@ use toolbay_sandbox::quote;
 pub struct Disconnect {
     client: Client,
     /// The entry's name in the client
-    #[arg(long, default_value = "toolbay")]
+    #[arg(long, default_value = DEFAULT_NAME)]
     name: String,
     /// Remove the entry even if it starts another program, or holds a value that may be a secret
     #[arg(long)]

@@ -1,14 +1,10 @@
-//! `toolbay connect` and `toolbay disconnect`
+//! `toolbay connect`, `toolbay disconnect` and `toolbay import`
 
-mod client;
-mod codex;
 mod command;
 mod disconnect;
-mod document;
-mod entry;
-mod files;
-mod settings_file;
-mod variables;
+mod import;
+mod undo_import;
 
 pub use command::Connect;
 pub use disconnect::Disconnect;
+pub use import::Import;

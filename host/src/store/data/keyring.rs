@@ -29,6 +29,21 @@ impl Keyring {
         Self { configured: config.integrations.secrets_key.clone(), machine_file: user_folders.secrets_key() }
     }
 
+    /// For a command that must work while the config is broken.
+    pub fn of_machine(user_folders: &UserFolders) -> Self {
+        Self { configured: None, machine_file: user_folders.secrets_key() }
+    }
+
+    /// Encrypts what holds secrets and is kept in a file. It opens only with the same `label`.
+    pub fn seal_file(&self, label: &str, contents: &[u8]) -> anyhow::Result<Vec<u8>> {
+        Ok(self.key_for_new_secrets()?.cipher.seal(contents, label.as_bytes()))
+    }
+
+    /// It is `None` if no key opens it.
+    pub fn open_file(&self, label: &str, sealed: &[u8]) -> anyhow::Result<Option<Vec<u8>>> {
+        Ok(self.keys()?.iter().find_map(|key| key.cipher.open(sealed, label.as_bytes())))
+    }
+
     /// The config's keys. Each line of their text is one, so an old key can stay below a new one.
     pub(super) fn configured_keys(&self) -> anyhow::Result<Vec<Key>> {
         let Some(configured) = &self.configured else { return Ok(Vec::new()) };

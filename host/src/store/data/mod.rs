@@ -27,6 +27,7 @@ pub use archive::{ArchiveReader, ArchiveWriter};
 pub use config_data::{ConfigData, NOTICES};
 pub use dataset::{Contents, Dataset, Selection};
 pub use first_release::never_copied;
+pub use keyring::Keyring;
 pub use ledger::{Leftovers, forget_tenant, hand_back, kinships, leftovers, own_paths, paths_in_use};
 pub use owners::{MovedConfig, Owner, keep_as_copy};
 pub use reader::Reader;

@@ -61,7 +61,7 @@ impl Secrets<'_> {
     }
 
     /// The value of exactly this secret, if there is one that a key of this machine opens.
-    pub(super) async fn value_of(&self, name: &SecretName) -> anyhow::Result<Option<Vec<u8>>> {
+    pub async fn value_of(&self, name: &SecretName) -> anyhow::Result<Option<Vec<u8>>> {
         let select = format!("SELECT sealed FROM toolbay.secrets WHERE {ONE_SECRET}");
         let mut rows = self.dataset.database.query(Purpose::Read, &select, self.values(name)).await?;
         self.open(name, &rows.iter_mut().map(Row::bytes).collect::<anyhow::Result<Vec<_>>>()?)

@@ -54,8 +54,20 @@ impl Entry<'_> {
         self.members_of(VARIABLE_TABLES).filter(|(name, value)| !is_copied(name) && is_written_out(value))
     }
 
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.members_of(VARIABLE_TABLES)
+    }
+
     fn members_of(&self, tables: [&'static str; 2]) -> impl Iterator<Item = (&String, &Value)> {
         tables.into_iter().filter_map(|table| self.0[table].as_object()).flatten()
+    }
+
+    pub fn is_switched_off(&self) -> bool {
+        self.0["enabled"] == false || self.0["disabled"] == true
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.url().iter().any(|url| url.is_string())
     }
 
     pub fn starts_toolbay(&self) -> bool {

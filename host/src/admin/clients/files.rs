@@ -22,8 +22,12 @@ pub struct Files {
 
 impl Files {
     pub fn of(client: Client, home: &Path) -> Self {
-        let folder_in = |name: &str| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        Machine { os: std::env::consts::OS, home, folder_in: &folder_in }.files(client)
+        Machine::this(home).files(client)
+    }
+
+    /// The folder of Claude Code's `settings.json`.
+    pub fn claude_code_folder(home: &Path) -> PathBuf {
+        Machine::this(home).folder("CLAUDE_CONFIG_DIR", &[".claude"])
     }
 
     /// `candidates` has at least one file.
@@ -35,13 +39,22 @@ impl Files {
         self.candidates.iter().filter(|path| path.exists())
     }
 
+    /// The files that the client reads. Only opencode reads more than one.
+    pub fn in_force(&self, client: Client) -> impl Iterator<Item = &PathBuf> {
+        self.existing().take(if client == Client::Opencode { usize::MAX } else { 1 })
+    }
+
     /// The file that counts most.
     pub fn main(&self) -> &PathBuf {
         self.existing().next().unwrap_or(&self.new)
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    fn this(home: &'a Path) -> Self {
+        Self { os: std::env::consts::OS, home, folder_in: &folder_in_variable }
+    }
+
     fn files(&self, client: Client) -> Files {
         let only = |file| Files::first_of(vec![file]);
         match client {
@@ -109,6 +122,10 @@ impl Machine<'_> {
         candidates.extend(["opencode.jsonc", "opencode.json", "config.json"].map(|name| usual.join(name)));
         Files::first_of(candidates)
     }
+}
+
+fn folder_in_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! A client's settings, in JSON with comments or in TOML, edited so that the rest stays as it was.
 
 use crate::config::document::Document as CommentKeeper;
-use crate::config::toml_tables;
+use crate::config::{toml_tables, with_endings_of};
 use anyhow::{Context, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
@@ -9,37 +9,49 @@ use serde_json::Value;
 use std::path::Path;
 use toml_edit::{DocumentMut, Table, TableLike};
 
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
 pub struct Document {
-    tree: Tree,
-    has_mark: bool,
-    has_crlf: bool,
+    pub(super) tree: Tree,
+    /// The text that it was parsed from, whose byte order mark and line endings it keeps.
+    source: String,
 }
 
-enum Tree {
+pub(super) enum Tree {
     Json(CstRootNode),
     Toml(DocumentMut),
 }
 
+impl Tree {
+    pub fn parse_json(text: &str) -> anyhow::Result<CstRootNode> {
+        // Clients forgive comments and a last comma, and nothing else.
+        let options = ParseOptions {
+            allow_comments: true,
+            allow_trailing_commas: true,
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            ..Default::default()
+        };
+        CstRootNode::parse(text, &options).context("it is not valid JSON")
+    }
+}
+
 impl Document {
     pub fn parse(path: &Path, whole: &str) -> anyhow::Result<Self> {
-        let text = whole.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = whole.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n");
         let tree = if path.extension().is_some_and(|ending| ending == "toml") {
             // This error does not quote the line, which may hold a token.
             crate::config::parse::<toml::Table>(&text, path)?;
             Tree::Toml(text.parse()?)
         } else {
-            // Clients forgive comments and a last comma, and nothing else.
-            let options = ParseOptions {
-                allow_comments: true,
-                allow_trailing_commas: true,
-                allow_loose_object_property_names: false,
-                allow_missing_commas: false,
-                allow_single_quoted_strings: false,
-                ..Default::default()
-            };
-            Tree::Json(CstRootNode::parse(&text, &options).context("it is not valid JSON")?)
+            Tree::Json(Tree::parse_json(&text)?)
         };
-        Ok(Self { tree, has_mark: whole.starts_with('\u{feff}'), has_crlf: whole.contains("\r\n") })
+        Ok(Self { tree, source: whole.into() })
+    }
+
+    pub fn text_before_edits(&self) -> &str {
+        &self.source
     }
 
     /// `keys` lead from the top of the document to the value.
@@ -108,8 +120,16 @@ impl Document {
             Tree::Json(root) => root.to_string(),
             Tree::Toml(root) => root.to_string(),
         };
-        let mark = if self.has_mark { "\u{feff}" } else { "" };
-        format!("{mark}{}", if self.has_crlf { text.replace('\n', "\r\n") } else { text })
+        let mark = if self.source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        if !self.source.contains("\r\n") {
+            return format!("{mark}{text}");
+        }
+        let with_endings = with_endings_of(self.source.trim_start_matches(BYTE_ORDER_MARK), &text);
+        if text.ends_with('\n') {
+            format!("{mark}{with_endings}")
+        } else {
+            format!("{mark}{}", with_endings.trim_end_matches(['\r', '\n']))
+        }
     }
 }
 

@@ -33,9 +33,14 @@ impl SettingsFile {
         if text == self.original {
             return Ok(false);
         }
-        std::fs::create_dir_all(self.path.parent().context("the file has no folder")?)?;
-        toolbay_sandbox::private::replace(&self.path, text.as_bytes())?;
+        self.overwrite(&text)?;
         Ok(true)
+    }
+
+    /// Writes this text in place of the document's.
+    pub fn overwrite(&self, text: &str) -> anyhow::Result<()> {
+        std::fs::create_dir_all(self.path.parent().context("the file has no folder")?)?;
+        toolbay_sandbox::private::replace(&self.path, text.as_bytes())
     }
 }
 

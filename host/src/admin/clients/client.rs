@@ -4,7 +4,7 @@ use anyhow::ensure;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Client {
     ClaudeDesktop,
     ClaudeCode,
@@ -29,6 +29,16 @@ pub enum Target {
 }
 
 impl Client {
+    /// Its name on the command line.
+    pub fn id(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    /// Whether a server that it starts gets the client's own environment, tokens included.
+    pub fn passes_on_variables(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Cursor | Self::Vscode | Self::Opencode)
+    }
+
     /// The key under which its settings list servers.
     pub fn section(self) -> &'static str {
         match self {
