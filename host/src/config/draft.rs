@@ -114,13 +114,13 @@ impl<'a> Draft<'a> {
     }
 
     /// Sets a key of the plugin's own table that is no grant. `keys` lead from that table to the key.
-    pub fn set_plugin_key(&mut self, plugin: &str, keys: &[String], value: &Value) -> anyhow::Result<()> {
+    pub fn set_plugin_key(&mut self, plugin: &str, keys: &[&str], value: Value) -> anyhow::Result<()> {
         let (key, parents) = keys.split_last().context("a key has a name")?;
         let mut table = self.document.table(&plugin_path(plugin, None))?;
         for parent in parents {
             table = child(table, parent, dotted())?;
         }
-        set_value(table, key, value.clone());
+        set_value(table, key, value);
         Ok(())
     }
 

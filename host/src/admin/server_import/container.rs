@@ -2,6 +2,7 @@
 
 use super::options::{CommandOption, Words, take_word};
 use anyhow::{Context, bail, ensure};
+use std::path::Path;
 
 /// These change nothing that a server can reach.
 const PLAIN_OPTIONS: [&str; 5] = ["-i", "--interactive", "--rm", "--init", "--no-healthcheck"];
@@ -47,6 +48,11 @@ impl Container {
         }
         container.image = image_name(&words.pop_front().unwrap_or_default()).into();
         Ok(container)
+    }
+
+    /// The innermost mount that has this path of the container.
+    pub fn mount_around(&self, path: &Path) -> Option<&Mount> {
+        self.mounts.iter().filter(|mount| path.starts_with(&mount.target)).max_by_key(|mount| mount.target.len())
     }
 }
 

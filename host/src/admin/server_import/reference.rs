@@ -43,6 +43,10 @@ impl Given {
         Self { origin: Origin::File(path), value: text.map(|text| text.trim().into()) }
     }
 
+    pub fn is_unset_variable(&self) -> bool {
+        matches!(self.origin, Origin::Variable(_)) && self.value.is_err()
+    }
+
     pub fn value(&self) -> anyhow::Result<&str> {
         self.value.as_deref().map_err(|why| anyhow::anyhow!("{why}"))
     }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use std::time::Duration;
 use wildmatch::WildMatch;
 
+const ALLOWED_TOOLS_KEYS: [&str; 2] = ["enabled_tools", "includeTools"];
 /// These say how the server is started, or only describe it.
 const UNRESTRICTING_KEYS: [&str; 15] = [
     "type",
@@ -46,7 +47,7 @@ impl Restrictions {
                 continue;
             }
             match key.as_str() {
-                "enabled_tools" | "includeTools" => restrictions.only_tools = Some(tool_names(key, value)?),
+                key if ALLOWED_TOOLS_KEYS.contains(&key) => restrictions.only_tools = Some(tool_names(key, value)?),
                 "disabled_tools" | "excludeTools" | "disabledTools" => {
                     restrictions.excluded_tools.extend(tool_names(key, value)?);
                 }
@@ -67,6 +68,15 @@ impl Restrictions {
             restrictions.notes.push(format!("This does not carry over: {}.", left_out.join(", ")));
         }
         Ok(restrictions)
+    }
+
+    /// Whether an entry has a list outside which every tool is off.
+    pub fn names_allowed_tools(entry: &Value) -> bool {
+        ALLOWED_TOOLS_KEYS.iter().any(|key| entry[key].is_array())
+    }
+
+    pub fn excludes_every_tool(&self) -> bool {
+        self.only_tools.as_ref().is_some_and(Vec::is_empty) || self.excluded_tools.iter().any(|pattern| pattern == "*")
     }
 
     pub fn limits_tools(&self) -> bool {
