@@ -7,6 +7,7 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
+pub use address::is_public;
 pub(crate) use client::{Network, Pool};
 pub(crate) use connect::ConnectError;
 pub use connect::{Dialer, Resolve};

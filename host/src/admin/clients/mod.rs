@@ -8,4 +8,4 @@ pub mod entry;
 pub mod files;
 pub mod settings_file;
 pub mod transplant;
-mod variables;
+pub mod variables;

@@ -21,6 +21,11 @@ pub fn is_copied(name: &str) -> bool {
     FOLDER_VARIABLES.contains(&name) || CERTIFICATE_VARIABLES.contains(&name) || name == TIME_ZONE_VARIABLE
 }
 
+/// Whether Toolbay itself reads this variable, for the connections of all its plugins.
+pub fn is_about_connections(name: &str) -> bool {
+    PROXY_VARIABLES.contains(&name) || CERTIFICATE_VARIABLES.contains(&name)
+}
+
 /// What one config reads from the environment.
 pub struct Variables {
     /// Those that only this config reads, such as the ones that hold its secrets.

@@ -15,6 +15,7 @@ mod launch;
 mod line_merge;
 mod memory_file;
 mod npm;
+mod npm_reach;
 mod npm_settings;
 mod options;
 mod pending;

@@ -1,5 +1,6 @@
 //! Tells what may be a token, where no recipe says. A wrong guess of "yes" only makes a server stay where it is.
 
+use crate::admin::arguments::variable_name;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -9,16 +10,10 @@ const TOKEN_WORDS: [&str; 12] =
 /// No word of a language is as long as this and has a digit in it.
 const SHORTEST_RANDOM_TEXT: usize = 16;
 
-/// A variable's or an option's name in capitals, with underscores between its words. `--apiKey` gives `API_KEY`.
-pub fn as_variable_name(name: &str) -> String {
-    static WORD_START: LazyLock<Regex> = LazyLock::new(|| Regex::new("([a-z])([A-Z])").expect("the pattern is valid"));
-    WORD_START.replace_all(name.trim_start_matches('-'), "${1}_${2}").to_uppercase().replace(['-', '.'], "_")
-}
-
 pub fn is_name_of_token(name: &str) -> bool {
     let is_token_word =
         |word: &str| TOKEN_WORDS.contains(&word) || TOKEN_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    as_variable_name(name).split('_').any(is_token_word)
+    variable_name(name).split('_').any(is_token_word)
 }
 
 /// Whether a variable or an option of this name may hold a token, if this is its value.
