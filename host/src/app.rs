@@ -4,19 +4,25 @@ use crate::allocator;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
+use crate::source::Machine;
 use crate::store::Store;
 use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use toolbay_sandbox::network::Dialer;
 use toolbay_sandbox::{Options, Sandbox};
+
+const SHARED_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// All that a call needs, whoever makes it. There is one in a process.
 pub struct App {
     pub catalog: Arc<Catalog>,
     pub store: Store,
     pub observer: Arc<Observer>,
+    /// How long a stateful plugin's instance is kept without a call, unless the config says.
+    pub default_idle_limit: Option<Duration>,
     /// It is cancelled when the host begins to stop.
     pub stopping: CancellationToken,
 }
@@ -64,7 +70,9 @@ impl App {
         catalog.data().mark_as_host();
         let store = Store::new(catalog.data().clone());
         let observer = Observer::new(&catalog.config().integrations, stdout_use)?;
-        Ok(Arc::new(Self { catalog, store, observer, stopping: CancellationToken::new() }))
+        // A host that answers on stdout has one client, and ends when that client goes.
+        let default_idle_limit = if stdout_use == StdoutUse::Answers { None } else { Some(SHARED_IDLE_LIMIT) };
+        Ok(Arc::new(Self { catalog, store, observer, default_idle_limit, stopping: CancellationToken::new() }))
     }
 
     /// Writes out what is still waiting. It comes last before the process ends.
@@ -79,13 +87,23 @@ pub fn catalog_of(source: ConfigSource, config: Config) -> anyhow::Result<Arc<Ca
     build_catalog(source, config, Compilers::Optimizing)
 }
 
-fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
-    let limits = HostLimits::new(config.host);
-    let sandbox = Sandbox::new(Options {
-        instances: limits.instances as u32,
+/// For a command that fetches plugins. It makes a sandbox only for a source that must be built.
+pub fn machine_of(source: &ConfigSource) -> Machine {
+    let empty = ConfigSource::empty(source.user_folders.clone());
+    source.machine(Box::new(move || build_sandbox(&empty, &empty.load()?, Compilers::Optimizing)))
+}
+
+fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -> anyhow::Result<Arc<Sandbox>> {
+    Sandbox::new(Options {
+        instances: HostLimits::new(config.host).instances as u32,
         cache: Some((source.user_folders.compiled(), config.host.cache)),
         quick_start: compilers == Compilers::QuickThenOptimizing,
-    })?;
+    })
+}
+
+fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
+    let limits = HostLimits::new(config.host);
+    let sandbox = build_sandbox(&source, &config, compilers)?;
     let dialer = Arc::new(Dialer::system());
     let config = Arc::new(config);
     let data = ConfigData::new(&source, config.clone(), &dialer)?;

@@ -1,10 +1,11 @@
 //! A component that is ready to instantiate, or the reason that it is no plugin.
 
-use crate::Manifest;
-use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
+use crate::attachments::Attachments;
+use crate::bindings::exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
 use crate::sections::Sections;
+use crate::{Manifest, Summary};
 use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
@@ -17,13 +18,16 @@ pub(crate) const HOW_TO_BUILD: &str =
 pub struct Code {
     /// The file's SHA-256, in hex.
     pub digest: String,
+    /// The same without Toolbay's own top-level sections. Compiled code is cached and shared by it.
+    pub code_digest: String,
     pub manifest: Option<Manifest>,
+    pub(crate) attachments: Option<Arc<Attachments>>,
     left_out: Vec<String>,
     ends_with_custom_section: bool,
     linked: RwLock<Arc<Linked>>,
 }
 
-/// One compiler's code for it.
+/// One compiler's code for it. Components that differ only in Toolbay's own sections share one.
 pub(crate) struct Linked {
     pub pre: InstancePre<State>,
     pub has_start: bool,
@@ -33,13 +37,27 @@ pub(crate) struct Linked {
     pub resources: Option<resources::GuestIndices>,
     pub prompts: Option<prompts::GuestIndices>,
     pub completions: Option<completions::GuestIndices>,
+    pub introduction: Option<introduction::GuestIndices>,
 }
 
 impl Code {
-    pub(crate) fn new(digest: String, manifest: Option<Manifest>, sections: Sections, linked: Linked) -> Self {
+    pub(crate) fn new(
+        digest: String,
+        code_digest: String,
+        manifest: Option<Manifest>,
+        attachments: Option<Attachments>,
+        sections: Sections,
+        linked: Arc<Linked>,
+    ) -> Self {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
         let ends_with_custom_section = sections.end_with_custom;
-        Self { digest, manifest, left_out, ends_with_custom_section, linked: Arc::new(linked).into() }
+        let attachments = attachments.map(Arc::new);
+        Self { digest, code_digest, manifest, attachments, left_out, ends_with_custom_section, linked: linked.into() }
+    }
+
+    /// Whether each user's calls share one instance.
+    pub fn is_stateful(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {
@@ -47,8 +65,12 @@ impl Code {
     }
 
     /// Calls in flight keep the code that they began with.
-    pub(crate) fn replace(&self, linked: Linked) {
-        *self.linked.write() = Arc::new(linked);
+    pub(crate) fn replace(&self, linked: Arc<Linked>) {
+        *self.linked.write() = linked;
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary { manifest: self.manifest.clone(), has_introduction: self.linked().introduction.is_some() }
     }
 
     /// The exported functions that are not served as tools, each with the reason.
@@ -111,6 +133,7 @@ impl Linked {
             resources: indices!(resources),
             prompts: indices!(prompts),
             completions: indices!(completions),
+            introduction: indices!(introduction),
             pre,
         })
     }

@@ -1,13 +1,22 @@
 //! A version of a plugin that is on this machine and has yet to be accepted.
 
-use super::catalog_reader::{CatalogReader, PluginReader};
+use super::catalog_reader::{CatalogReader, ListsToPin, PluginReader};
 use super::offer::Offer;
 use super::pins;
 use super::progress::Progress;
+use super::{recipe_launch, recipes};
+use crate::app::machine_of;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
-use crate::source::{Digest, Latest, Pin, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing};
+use crate::source::npm::PackageSet;
+use crate::source::{
+    Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
+};
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
 ///
@@ -16,7 +25,33 @@ pub struct Candidate {
     config_source: ConfigSource,
     pub name: String,
     pub file: PathBuf,
+    pub stand_ins: StandIns,
     fetched: Option<Fetched>,
+    /// What a stateful plugin listed with its grants, which its pin will record.
+    lists: Mutex<Option<RecordedLists>>,
+}
+
+/// What a candidate is started with while it has no grants, since many servers exit at once without them.
+#[derive(Default, Serialize)]
+pub struct StandIns {
+    pub args: Vec<String>,
+    /// No secret's value is among these.
+    pub env: BTreeMap<String, String>,
+}
+
+impl StandIns {
+    /// The arguments that `config` gives the plugin, a placeholder for each of its secrets, and what its recipe says
+    /// that it needs to start.
+    pub fn of(config: &Config, tenant: Option<&str>, plugin: &str) -> Self {
+        let tenant = tenant.unwrap_or_else(|| holder_of_grants(config, plugin));
+        let Some(settings) = config.settings(tenant, plugin) else { return Self::default() };
+        let placeholders = settings.grants.secrets.iter().map(|secret| (secret.name.clone(), secret.placeholder()));
+        let mut env: BTreeMap<_, _> = placeholders.collect();
+        if let Some(recipe) = config.sources.get(plugin).and_then(recipes::for_source) {
+            env.extend(recipe_launch::stand_ins(recipe));
+        }
+        Self { args: settings.grants.args.clone(), env }
+    }
 }
 
 struct Fetched {
@@ -72,7 +107,7 @@ impl Candidate {
                 let key = signer_key.map(cosign::Key::read).transpose()?;
                 let download = progress.fetching(name);
                 let lease = Some(user_folders.store().lease()?);
-                let version = remote.fetch(key.as_ref(), &user_folders.store(), &*download).await?;
+                let version = remote.fetch(key.as_ref(), &machine_of(config_source), &*download).await?;
                 Ok(Self::in_store(config_source, name, Fetched { source: remote.clone(), version, lease }))
             }
         }
@@ -82,18 +117,37 @@ impl Candidate {
     pub async fn restore(config_source: &ConfigSource, pin: &Pin, progress: &dyn Progress) -> anyhow::Result<Self> {
         config_source.sweep_store(SweepCause::Serving(&pin.name, &pin.digest));
         let download = progress.fetching(&pin.name);
-        pin.restore(&config_source.user_folders.store(), &*download).await?;
-        let version = Latest { digest: pin.digest.clone(), image: pin.image.clone(), signature: pin.signature.clone() };
+        let version = Latest {
+            digest: pin.digest.clone(),
+            component: pin.restore(&machine_of(config_source), &*download).await?,
+            npm: pin.npm.clone(),
+            image: pin.image.clone(),
+            signature: pin.signature.clone(),
+        };
         Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version, lease: None }))
     }
 
     pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: None }
+        Self {
+            config_source: config_source.clone(),
+            name: name.into(),
+            file,
+            stand_ins: StandIns::default(),
+            fetched: None,
+            lists: Mutex::default(),
+        }
     }
 
     fn in_store(config_source: &ConfigSource, name: &str, fetched: Fetched) -> Self {
-        let file = config_source.user_folders.store().path(&fetched.version.digest);
-        Self { config_source: config_source.clone(), name: name.into(), file, fetched: Some(fetched) }
+        let file = fetched.version.component.file.clone();
+        Self {
+            config_source: config_source.clone(),
+            name: name.into(),
+            file,
+            stand_ins: StandIns::default(),
+            fetched: Some(fetched),
+            lists: Mutex::default(),
+        }
     }
 
     /// The digest that installing it would pin. A local file is not pinned, and has none.
@@ -106,9 +160,15 @@ impl Candidate {
         self.fetched.as_ref()?.version.image.as_ref()
     }
 
+    /// The npm packages that it was built of, if any.
+    pub fn packages(&self) -> Option<Arc<PackageSet>> {
+        self.fetched.as_ref()?.version.npm.clone()
+    }
+
     pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
         let config_source = ConfigSource::empty(self.config_source.user_folders.clone());
-        let config = config_source.load()?;
+        let tables = BTreeMap::from([("plugins", BTreeMap::from([(&self.name, &self.stand_ins)]))]);
+        let config = config_source.interpret(&toml::to_string(&tables)?)?;
         self.compile(config_source, config, DEFAULT_TENANT, progress).await
     }
 
@@ -141,9 +201,16 @@ impl Candidate {
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
         let mut offer = Offer { manifest: code.manifest.clone().unwrap_or_default(), ..Offer::default() };
         let mut listing_failure = None;
-        match plugin.definitions().await {
-            Ok(tools) => offer.tools = tools,
-            Err(cause) => listing_failure = Some(cause),
+        match plugin.lists_to_pin().await {
+            Ok(listed) => {
+                offer.tools = listed.tools;
+                offer.instructions = listed.instructions;
+            }
+            Err(cause) => {
+                // The pin must still show that there are instructions to wait for.
+                offer.instructions = code.summary().has_introduction.then(String::new);
+                listing_failure = Some(cause);
+            }
         }
         Ok(OfferWithoutGrants { offer, listing_failure })
     }
@@ -158,15 +225,28 @@ impl Candidate {
     ) -> anyhow::Result<ListingWithGrants> {
         let tenant = tenant.unwrap_or_else(|| holder_of_grants(&config, &self.name)).to_owned();
         let plugin = self.compile(self.config_source.clone(), config, &tenant, progress).await?;
-        let tools = match plugin.definitions().await {
-            Ok(tools) if reviewed.has_tools(&tools) || plugin.settings().dynamic => ToolsWithGrants::AsReviewed,
-            Ok(tools) => ToolsWithGrants::Different(Box::new(Offer { tools, manifest: reviewed.manifest.clone() })),
+        let ListsToPin { tools, instructions, record } = match plugin.lists_to_pin().await {
+            Ok(listed) => listed,
             Err(cause) => {
                 return Ok(ListingWithGrants { tools: ToolsWithGrants::Unavailable(cause), left_out: Vec::new() });
             }
         };
+        *self.lists.lock() = record;
+        let offer = Offer { tools, instructions, ..reviewed.clone() };
+        // Even a plugin whose tools may change is shown with them once.
+        let may_differ = plugin.settings().dynamic && !reviewed.tools.is_empty();
+        let tools = if offer == *reviewed || may_differ {
+            ToolsWithGrants::AsReviewed
+        } else {
+            ToolsWithGrants::Different(Box::new(offer))
+        };
         let left_out = plugin.served_entries().await.map(|served| served.left_out).unwrap_or_default();
         Ok(ListingWithGrants { tools, left_out })
+    }
+
+    /// The record of its lists that a pin of `accepted` would have.
+    pub fn lists_to_record(&self, accepted: &Offer) -> Option<RecordedLists> {
+        Some(self.lists.lock().clone()?.abridged(&accepted.tools))
     }
 
     /// Pins it if it is remote, and saves `draft`.
@@ -176,9 +256,12 @@ impl Candidate {
             name: self.name.clone(),
             source: source.clone(),
             digest: version.digest.clone(),
+            npm: version.npm.clone(),
             image: version.image.clone(),
             signature: version.signature.clone(),
+            lists: self.lists_to_record(&accepted),
             manifest: accepted.manifest,
+            instructions: accepted.instructions,
             tools: accepted.tools,
         });
         pins::install(&self.config_source, draft, &self.name, pin, replaced)

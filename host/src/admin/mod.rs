@@ -5,6 +5,7 @@
 //! only at its last step.
 
 pub mod add;
+pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;
 pub mod clients;
@@ -17,6 +18,8 @@ pub mod needs;
 pub mod offer;
 mod pins;
 pub mod progress;
+pub mod recipe_launch;
+pub mod recipe_offer;
 pub mod recipes;
 pub mod remove;
 pub mod revoke_warnings;
@@ -24,6 +27,7 @@ pub mod rollback;
 pub mod secrets;
 pub mod server_import;
 pub mod sources;
+mod start_advice;
 pub mod stored;
 pub mod survey;
 pub mod tenants;

@@ -52,6 +52,15 @@ pub enum Version {
     Pinned(Arc<Pin>),
 }
 
+impl Version {
+    pub fn pin(&self) -> Option<&Arc<Pin>> {
+        match self {
+            Self::Pinned(pin) => Some(pin),
+            Self::Local(_) => None,
+        }
+    }
+}
+
 impl File {
     /// Whether `old` may be served, with this one's grants, until this one works. Another plugin's code must not be.
     pub fn follows(&self, old: &Self) -> bool {
@@ -101,7 +110,7 @@ pub fn scan(config: &Config) -> Found {
     for (name, pinned) in &config.pinned {
         match &pinned.pin {
             Ok(pin) => {
-                let file = File { path: pinned.store.path(&pin.digest), version: Version::Pinned(pin.clone()) };
+                let file = File { path: pin.path(&pinned.store), version: Version::Pinned(pin.clone()) };
                 found.files.insert(name.clone(), file);
             }
             Err(problem) => found.problems.push(problem.clone()),

@@ -40,9 +40,9 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
     show_quoted(&manifest.description)?;
-    if !manifest.instructions.is_empty() {
+    if !offer.instructions_for_model().is_empty() {
         line(HEADING, "Tells the model")?;
-        show_quoted(&manifest.instructions)?;
+        show_quoted(offer.instructions_for_model())?;
     }
     for (tool, definition) in &offer.tools {
         let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
@@ -59,7 +59,8 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
 
 pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
     let about = |offer: &Offer| {
-        let Manifest { name, version, description, instructions, .. } = &offer.manifest;
+        let Manifest { name, version, description, .. } = &offer.manifest;
+        let instructions = offer.instructions_for_model();
         let parts =
             [("name", name), ("version", version), ("description", description), ("instructions", instructions)];
         parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
@@ -97,6 +98,7 @@ pub fn confirm_tools(
             note(&format!("{name} is not served yet: {cause}"));
             Ok(Some(reviewed.clone()))
         }
+        ToolsWithGrants::Different(offer) if *offer == *reviewed => Ok(Some(*offer)),
         ToolsWithGrants::Different(offer) => {
             show(&format!("With its grants, {name} lists other definitions:"))?;
             show_changes(reviewed, &offer)?;
@@ -135,7 +137,7 @@ pub fn describe_needs(needs: &Needs) -> Vec<String> {
     lines
 }
 
-fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {
+pub fn difference(title: &str, before: &str, after: &str) -> io::Result<()> {
     if before == after {
         return Ok(());
     }

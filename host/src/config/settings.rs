@@ -23,6 +23,8 @@ pub struct Settings {
     pub timeout: Duration,
     pub task_timeout: Duration,
     pub answer_timeout: Duration,
+    /// How long a stateful plugin's instance is kept without a call, if the config says.
+    pub idle: Option<Duration>,
     pub calls: usize,
     pub queue: Option<usize>,
     pub limits: Limits,
@@ -38,7 +40,7 @@ macro_rules! inherit {
 
 impl file::Limits {
     fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: timeout task_timeout answer_timeout memory output handles calls queue);
+        inherit!(self, base: timeout task_timeout answer_timeout idle memory output handles calls queue);
         self
     }
 }
@@ -46,7 +48,7 @@ impl file::Limits {
 impl file::Plugin {
     /// A tenant's settings over the plugin's own: tables merge by key, and lists replace.
     pub(super) fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: source dynamic prefix tools prompts resources read write network private_network storage client);
+        inherit!(self, base: source args dynamic prefix tools prompts resources read write network private_network storage client);
         self.limits = self.limits.over(&base.limits);
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
@@ -92,7 +94,14 @@ impl Settings {
                 .any(|other| folder.at.is_some() && other.at == folder.at && other.path != folder.path);
             ensure!(!clash, "two folders are granted at {:?}", folder.at.as_deref().unwrap_or_default());
         }
-        let env: Vec<_> = plugin.env.0.into_iter().map(|(name, value)| (name.0, value)).collect();
+        let mut env = Vec::new();
+        let mut env_templates = Vec::new();
+        for (name, Short(setting)) in plugin.env.0 {
+            if !setting.is_literal {
+                env_templates.push(name.0.clone());
+            }
+            env.push((name.0, setting.text));
+        }
         let secret = |(name, Short(given)): (super::values::Variable, _)| {
             ensure!(env.iter().all(|(other, _)| *other != name.0), "{} is both in `env` and in `secrets`", name.0);
             secret(&name.0, given, base, user_folders).with_context(|| format!("the secret {}", name.0))
@@ -104,6 +113,7 @@ impl Settings {
             timeout: span(limits.timeout, 30),
             task_timeout: span(limits.task_timeout, 600),
             answer_timeout: span(limits.answer_timeout, 600),
+            idle: limits.idle.map(|span| span.0.0),
             calls: limits.calls.map_or(32, |calls| calls.get().into()),
             queue: limits.queue.map(|queue| queue as usize),
             limits: Limits {
@@ -117,6 +127,8 @@ impl Settings {
                 private_network: plugin.private_network.into_iter().flatten().map(|range| range.0.0).collect(),
                 secrets: plugin.secrets.0.into_iter().map(secret).collect::<anyhow::Result<_>>()?,
                 env,
+                env_templates,
+                args: plugin.args.unwrap_or_default(),
                 storage: plugin.storage.map(|Short(given)| StorageGrant { quota: given.size.0.0, scope: given.per }),
                 client: plugin.client.into_iter().flatten().map(|feature| feature.0).collect(),
             }),
