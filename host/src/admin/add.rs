@@ -83,6 +83,13 @@ struct ConfigEdit {
     request: AddRequest,
     /// Whether the name belongs to some version of this plugin already.
     is_same_plugin: bool,
+    /// Keys of the plugin's own table that no grant stands for, each with the keys that lead to it.
+    other_keys: Vec<(Vec<String>, toml_edit::Value)>,
+}
+
+/// The config as it would be with a plugin of a new name. Nothing is fetched or saved.
+pub fn config_after_adding(config_source: &ConfigSource, request: AddRequest) -> anyhow::Result<Config> {
+    ConfigEdit { config_source: config_source.clone(), request, is_same_plugin: false, other_keys: Vec::new() }.config()
 }
 
 impl AddReview {
@@ -109,7 +116,7 @@ impl PendingAdd {
         if !is_same_plugin {
             check_name_is_available(&before, &request)?;
         }
-        let mut edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        let mut edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin, other_keys: Vec::new() };
         if let Some(recipe) = edit.recipe() {
             edit.start_by_recipe(recipe)?;
         }
@@ -203,6 +210,11 @@ impl PendingAdd {
 
     pub fn add_grants(&mut self, grants: Vec<Grant>) {
         self.edit.request.grants.extend(grants);
+    }
+
+    /// Sets a key of the plugin's own table that no grant stands for, such as `["limits", "timeout"]`.
+    pub fn set_key(&mut self, keys: &[&str], value: toml_edit::Value) {
+        self.edit.other_keys.push((keys.iter().map(|key| key.to_string()).collect(), value));
     }
 
     /// Runs the plugin with its grants, so call this only once the review has been accepted.
@@ -322,6 +334,10 @@ impl ConfigEdit {
         }
         if let Some(args) = &request.args {
             draft.set_args(&request.name, request.tenant.as_deref(), args)?;
+        }
+        for (keys, value) in &self.other_keys {
+            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+            draft.set_plugin_key(&request.name, &keys, value.clone())?;
         }
         if request.sharing == Sharing::Shared {
             draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;

@@ -114,7 +114,7 @@ fn is_reference(value: &str) -> bool {
 }
 
 /// `--figmaApi-key` is `FIGMA_API_KEY`.
-fn variable_name(option: &str) -> String {
+pub fn variable_name(option: &str) -> String {
     let mut name = String::new();
     let mut follows_lower_case = false;
     for character in option.trim_start_matches('-').chars() {
