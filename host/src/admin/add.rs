@@ -116,7 +116,8 @@ impl PendingAdd {
         if !is_same_plugin {
             check_name_is_available(&before, &request)?;
         }
-        let mut edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin, other_keys: Vec::new() };
+        let mut edit =
+            ConfigEdit { config_source: config_source.clone(), request, is_same_plugin, other_keys: Vec::new() };
         if let Some(recipe) = edit.recipe() {
             edit.start_by_recipe(recipe)?;
         }

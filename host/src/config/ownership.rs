@@ -34,7 +34,8 @@ impl Config {
         };
         let mut own = self.roster(tenant).into_iter().flat_map(|roster| roster.plugins.values());
         own.any(|settings| grants(settings, Source::Stored(name.into())))
-            || (tenant == DEFAULT_TENANT && self.all_settings().any(|(_, any)| grants(any, Source::StoredForAll(name.into()))))
+            || (tenant == DEFAULT_TENANT
+                && self.all_settings().any(|(_, any)| grants(any, Source::StoredForAll(name.into()))))
     }
 
     /// Who a name without a kind stands for. Release 0.1.0 stored such names, and refused a token that had a key's.

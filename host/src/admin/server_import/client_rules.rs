@@ -63,7 +63,9 @@ impl ClientRules<'_> {
             ensure!(!is_off, "it is switched off in the project {project}, and a plugin is on in all");
             let is_replaced = values["mcpServers"].get(server).is_some();
             ensure!(!is_replaced, "the project {project} has its own in place of it, and would then get both");
-            files.extend(["settings.json", "settings.local.json"].map(|name| Path::new(project).join(".claude").join(name)));
+            files.extend(
+                ["settings.json", "settings.local.json"].map(|name| Path::new(project).join(".claude").join(name)),
+            );
         }
 
         let prefix = format!("mcp__{}", as_tool_prefix(server));
@@ -131,7 +133,10 @@ fn apply_opencode(values: &Value, server: &str, restrictions: &mut Restrictions)
     let is_allowance = |decision: &Value| *decision == true || decision == "allow";
     let is_denial = |decision: &Value| *decision == false || decision == "deny";
     for (agent, values) in values["agent"].as_object().into_iter().flatten() {
-        ensure!(opencode_rules(values, &prefix).is_empty(), "the agent {agent} has rules for its tools, which would not follow them");
+        ensure!(
+            opencode_rules(values, &prefix).is_empty(),
+            "the agent {agent} has rules for its tools, which would not follow them"
+        );
     }
     for (pattern, decision) in opencode_rules(values, &prefix) {
         match pattern.strip_prefix(&prefix) {
@@ -164,7 +169,8 @@ fn read_rules(path: &Path) -> anyhow::Result<Value> {
     if !path.is_file() {
         return Ok(Value::Null);
     }
-    let file = SettingsFile::read(path).ok().with_context(|| format!("{path:?} may restrict it, and cannot be read"))?;
+    let file =
+        SettingsFile::read(path).ok().with_context(|| format!("{path:?} may restrict it, and cannot be read"))?;
     Ok(file.document.get(&[]).unwrap_or_default())
 }
 

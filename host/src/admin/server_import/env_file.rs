@@ -19,7 +19,8 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<(String, String)>> {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let found = ASSIGNMENT.captures(line).with_context(|| format!("line {} is not a plain NAME=VALUE", index + 1))?;
+        let found =
+            ASSIGNMENT.captures(line).with_context(|| format!("line {} is not a plain NAME=VALUE", index + 1))?;
         let (_, [name, value]) = found.extract();
         variables.push((name.into(), value.trim().into()));
     }

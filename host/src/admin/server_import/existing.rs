@@ -64,8 +64,9 @@ pub async fn tools_of(config_source: &ConfigSource, name: &str) -> anyhow::Resul
     let catalog = CatalogReader::new(config_source.clone(), config_source.load()?)?;
     let plugin = catalog.plugins(DEFAULT_TENANT)?.into_iter().find(|plugin| plugin.name() == name);
     let plugin = plugin.with_context(|| format!("{name} is not served; `toolbay check` says why"))?;
-    let definitions = plugin.definitions().await.map_err(|cause| anyhow::anyhow!("{name} cannot list its tools: {cause}"))?;
-    let all: Vec<String> = definitions.into_keys().collect();
+    let lists =
+        plugin.lists_to_pin().await.map_err(|cause| anyhow::anyhow!("{name} cannot list its tools: {cause}"))?;
+    let all: Vec<String> = lists.tools.into_keys().collect();
     let served = all.iter().filter(|tool| plugin.settings().filter.opens_tool(tool)).cloned().collect();
     Ok(Tools { all, served })
 }
@@ -149,14 +150,20 @@ async fn has_value(config_source: &ConfigSource, secret: &Secret, wanted: &Secre
         (secrets::Source::Variable(own), SecretValue::Variable(name)) => return Ok(own == name),
         (secrets::Source::File(own), SecretValue::File(path)) => return Ok(own.as_path() == path),
         (secrets::Source::Stored(name), SecretValue::Known(value)) => (name, value.clone()),
-        (secrets::Source::Stored(name), SecretValue::Variable(variable)) => (name, std::env::var(variable).unwrap_or_default()),
+        (secrets::Source::Stored(name), SecretValue::Variable(variable)) => {
+            (name, std::env::var(variable).unwrap_or_default())
+        }
         _ => return Ok(false),
     };
     StoredSecret::new(config_source, DEFAULT_TENANT, None, stored_name)?.has_value(&value).await
 }
 
 /// It fails if the plugin serves more than the client allows. A second plugin would not help, as the client gets both.
-async fn serves_its_tools(config_source: &ConfigSource, plugin: &str, replacement: &Replacement) -> anyhow::Result<bool> {
+async fn serves_its_tools(
+    config_source: &ConfigSource,
+    plugin: &str,
+    replacement: &Replacement,
+) -> anyhow::Result<bool> {
     let tools = tools_of(config_source, plugin).await?;
     let too_many: Vec<_> = tools.served.iter().filter(|tool| !replacement.serves_tool(tool)).cloned().collect();
     ensure!(
@@ -181,7 +188,8 @@ fn differences(existing: &Settings, wanted: &Settings, replacement: &Replacement
         differences.push(format!("That plugin may also connect to {rule}."));
     }
     if replacement.restrictions.timeout.is_some_and(|timeout| timeout != existing.timeout) {
-        differences.push(format!("That plugin keeps its own timeout of {}.", humantime::format_duration(existing.timeout)));
+        differences
+            .push(format!("That plugin keeps its own timeout of {}.", humantime::format_duration(existing.timeout)));
     }
     differences
 }

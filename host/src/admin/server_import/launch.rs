@@ -140,7 +140,11 @@ fn parse_program(name: &str, words: &mut Words) -> anyhow::Result<Program> {
         "bun" if take_word(words, "x") => parse_npm_runner(words, Runner::Other),
         "pnpm" | "yarn" => {
             while take_word(words, "--silent") || take_word(words, "-s") {}
-            if take_word(words, "dlx") { parse_npm_runner(words, Runner::Other) } else { Ok(Program::Installed(name.into())) }
+            if take_word(words, "dlx") {
+                parse_npm_runner(words, Runner::Other)
+            } else {
+                Ok(Program::Installed(name.into()))
+            }
         }
         "uvx" => parse_python_runner(words),
         "uv" if take_word(words, "tool") && take_word(words, "run") => parse_python_runner(words),
@@ -187,8 +191,14 @@ fn parse_npm_runner(words: &mut Words, runner: Runner) -> anyhow::Result<Program
         "its package comes from a folder, a URL or git, so no recipe says what it needs\n\
          To move it by hand, give that source to: toolbay add npm:SOURCE",
     )?;
-    let version = found.name("version").map(|version| version.as_str().to_owned()).filter(|version| version != "latest");
-    Ok(Program::Npm(NpmPackage { name: found["name"].into(), version, program, is_run_by_npm: runner != Runner::Other }))
+    let version =
+        found.name("version").map(|version| version.as_str().to_owned()).filter(|version| version != "latest");
+    Ok(Program::Npm(NpmPackage {
+        name: found["name"].into(),
+        version,
+        program,
+        is_run_by_npm: runner != Runner::Other,
+    }))
 }
 
 /// Unlike npx, `npm exec` keeps for itself each option before `--`, even after the package's name.
@@ -220,7 +230,11 @@ fn parse_python_runner(words: &mut Words) -> anyhow::Result<Program> {
 
 fn python_package(written: &str) -> Program {
     // What follows the name may be a URL, and then the code is not the package's of that name.
-    let name = if written.contains('/') { written } else { written.split(['@', '=', '<', '>', '~']).next().unwrap_or(written) };
+    let name = if written.contains('/') {
+        written
+    } else {
+        written.split(['@', '=', '<', '>', '~']).next().unwrap_or(written)
+    };
     Program::Python(name.to_lowercase().replace('_', "-"))
 }
 

@@ -82,7 +82,8 @@ fn copies_in_npx_cache(server: &ClientServer, variables: &Variables) -> Vec<Path
         _ => server.references.user_folders.home.join(".npm"),
     };
     let copies = std::fs::read_dir(moved.unwrap_or(usual).join("_npx")).into_iter().flatten().flatten();
-    let mut folders: Vec<_> = copies.map(|copy| copy.path().join(CODE_IN_NPX_FOLDER)).filter(|code| code.is_dir()).collect();
+    let mut folders: Vec<_> =
+        copies.map(|copy| copy.path().join(CODE_IN_NPX_FOLDER)).filter(|code| code.is_dir()).collect();
     folders.sort();
     folders
 }

@@ -31,8 +31,6 @@ mod undo;
 #[cfg(test)]
 mod tests;
 
-pub use arrival::Arrival;
-pub use journal::MovedServer;
 pub use pending::{ImportRequest, Imported, PendingImport};
 pub use plan::{Fate, Move, Verdict};
 pub use replacement::SecretValue;

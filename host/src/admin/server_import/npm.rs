@@ -47,13 +47,19 @@ pub async fn replacement(
     let add = format!("toolbay add {}", quote(&source.to_string()));
     let then = "and then delete its entry";
     let Some(recipe) = recipes::for_package(name) else {
-        ensure!(!BROWSER_WORDS.iter().any(|word| name.contains(word)), "it needs a browser, and Toolbay starts no other program");
+        ensure!(
+            !BROWSER_WORDS.iter().any(|word| name.contains(word)),
+            "it needs a browser, and Toolbay starts no other program"
+        );
         ensure!(!STARTS_PROGRAMS.contains(&name), "it needs to start other programs, and a plugin cannot");
         let flags = flags_to_fill_in(&variables, arguments);
-        bail!("no recipe says which hosts {name} needs\nTo move it by hand, fill in and run this, {then}: {add}{flags}");
+        bail!(
+            "no recipe says which hosts {name} needs\nTo move it by hand, fill in and run this, {then}: {add}{flags}"
+        );
     };
     let replacement = with_recipe(recipe, source, server, arguments, variables).await;
-    replacement.map_err(|why| anyhow!("{why:#}\nTo move it by hand, run this with the grants that it needs, {then}: {add}"))
+    replacement
+        .map_err(|why| anyhow!("{why:#}\nTo move it by hand, run this with the grants that it needs, {then}: {add}"))
 }
 
 /// Only names are shown, since any value could be a token.

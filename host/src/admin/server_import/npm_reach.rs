@@ -11,13 +11,16 @@ use url::{Host, Url};
 /// `holder` names the variable or the argument that has this value.
 pub fn check_value(holder: &str, value: &str, network: &[Rule]) -> anyhow::Result<()> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"^(?:~|\.{0,2}[/\\]|\.{1,2}$|\.env|[A-Za-z]:[/\\]|file:)|^[^:]*\.(?:json|ya?ml|toml|env|pem|db)$";
+        let pattern =
+            r"^(?:~|\.{0,2}[/\\]|\.{1,2}$|\.env|[A-Za-z]:[/\\]|file:)|^[^:]*\.(?:json|ya?ml|toml|env|pem|db)$";
         Regex::new(pattern).expect("the pattern is valid")
     });
     static BARE_HOST: LazyLock<Regex> = LazyLock::new(|| {
         // A list of tools, such as `customers.read`, has the shape of a host too, so a name needs a usual ending.
-        let name = r"(?:[a-z0-9-]+\.){2,}[a-z]{2,}|[a-z0-9-]+\.(?:com|net|org|io|dev|app|cloud|local|internal|corp|[a-z]{2})";
-        Regex::new(&format!(r"(?i)^(?:{name}|localhost|\d+(?:\.\d+){{3}})(?::\d+)?(?:/.*)?$")).expect("the pattern is valid")
+        let name =
+            r"(?:[a-z0-9-]+\.){2,}[a-z]{2,}|[a-z0-9-]+\.(?:com|net|org|io|dev|app|cloud|local|internal|corp|[a-z]{2})";
+        Regex::new(&format!(r"(?i)^(?:{name}|localhost|\d+(?:\.\d+){{3}})(?::\d+)?(?:/.*)?$"))
+            .expect("the pattern is valid")
     });
     ensure!(!PATH.is_match(value), "{holder} names a file or a folder, which its recipe does not grant");
     let address = match value {

@@ -83,7 +83,8 @@ impl NpmSettings {
             let secret = self.secret_in_variable(name);
             // Gemini CLI withholds only what looks like a secret.
             let is_passed_on = client.passes_on_variables() || (client == Client::Gemini && secret.is_none());
-            let is_given = self.env.contains_key(name) || secret.is_some_and(|secret| self.secrets.contains_key(secret));
+            let is_given =
+                self.env.contains_key(name) || secret.is_some_and(|secret| self.secrets.contains_key(secret));
             let inherited = Given::variable(name);
             if is_passed_on && !is_given && inherited.value().is_ok_and(|value| !value.is_empty()) {
                 self.take_variable(name, &inherited)?;
@@ -182,7 +183,8 @@ impl NpmSettings {
             // A short option may have its value joined to it.
             let is_plain_name = option.name.starts_with("--") && option.name.len() < 48;
             ensure!(is_plain_name || option.name.len() <= 4, "one of its options may hold a token");
-            let has_next_value = is_name_of_token(&option.name) && words.front().is_some_and(|next| !next.starts_with('-'));
+            let has_next_value =
+                is_name_of_token(&option.name) && words.front().is_some_and(|next| !next.starts_with('-'));
             if option.attached.is_none() && !has_next_value {
                 self.args.push(word);
                 continue;
@@ -210,7 +212,8 @@ impl NpmSettings {
         }
         let name = variable_name(option);
         let ending = format!("_{name}");
-        let alike: Vec<_> = self.recipe.secrets.keys().filter(|secret| **secret == name || secret.ends_with(&ending)).collect();
+        let alike: Vec<_> =
+            self.recipe.secrets.keys().filter(|secret| **secret == name || secret.ends_with(&ending)).collect();
         match alike.as_slice() {
             [secret] => Some(secret.as_str()),
             _ if OPTIONS_FOR_ANY_TOKEN.contains(&name.as_str()) => self.only_secret(),

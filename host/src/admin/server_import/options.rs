@@ -38,7 +38,8 @@ impl CommandOption {
 
     /// The reason for a server to stay. A short option may have its value joined to it, so only its letter is shown.
     pub fn not_carried_over(&self) -> anyhow::Error {
-        let shown: String = if self.name.starts_with("--") { self.name.clone() } else { self.name.chars().take(2).collect() };
+        let shown: String =
+            if self.name.starts_with("--") { self.name.clone() } else { self.name.chars().take(2).collect() };
         anyhow::anyhow!("Toolbay has nothing in place of its option {shown}")
     }
 }

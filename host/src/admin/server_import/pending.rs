@@ -104,7 +104,12 @@ impl PendingImport {
     }
 
     /// Fails unless the client would start this Toolbay, and use all of its tools.
-    fn check_connection(&self, config: &Config, rules: &ClientRules, settings: &[ClientSettings]) -> anyhow::Result<()> {
+    fn check_connection(
+        &self,
+        config: &Config,
+        rules: &ClientRules,
+        settings: &[ClientSettings],
+    ) -> anyhow::Result<()> {
         rules.check_is_on(&self.entry_name)?;
         let connection = self.connection(config)?;
         let [section, name] = connection.keys();

@@ -17,7 +17,8 @@ use toolbay_sandbox::Grant;
 
 /// The plugin does not read this setting. It lets a later import tell that the plugin has that file's graph.
 const GRAPH_ORIGIN_SETTING: &str = "IMPORTED_FROM";
-const PROXY_STAYS: &str = "it has a proxy of its own\nTo move it by hand, set HTTPS_PROXY for Toolbay, and run: toolbay add fetch";
+const PROXY_STAYS: &str =
+    "it has a proxy of its own\nTo move it by hand, set HTTPS_PROXY for Toolbay, and run: toolbay add fetch";
 
 #[derive(Clone, Copy)]
 pub enum ReferenceServer {
@@ -45,7 +46,12 @@ impl ReferenceServer {
         }
     }
 
-    pub fn replacement(self, server: &ClientServer, launch: &Launch, variables: Variables) -> anyhow::Result<Replacement> {
+    pub fn replacement(
+        self,
+        server: &ClientServer,
+        launch: &Launch,
+        variables: Variables,
+    ) -> anyhow::Result<Replacement> {
         let mut variables = match &launch.program {
             Program::Container(container) => variables_in(container, server, &variables),
             _ => variables,
@@ -85,7 +91,10 @@ struct Folder {
 
 fn files(server: &ClientServer, launch: &Launch) -> anyhow::Result<Replacement> {
     let by_hand = "To move it by hand, run: toolbay add files --write DIR";
-    ensure!(!launch.arguments.is_empty(), "it takes its folders from the client, and a plugin has only those that you grant\n{by_hand}");
+    ensure!(
+        !launch.arguments.is_empty(),
+        "it takes its folders from the client, and a plugin has only those that you grant\n{by_hand}"
+    );
     let mut plugin = standard_plugin("files");
     plugin.added_tools = &["delete_file", "grep"];
     let mut folders = Vec::new();

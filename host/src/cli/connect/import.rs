@@ -91,7 +91,9 @@ fn show_move(name: &str, Move { successor, replacement }: &Move) -> io::Result<(
     let mut lines = Vec::new();
     if successor.is_new {
         show(&format!("{name} becomes the plugin {plugin}, from {source}"))?;
-        lines.extend(replacement.grants.iter().map(|grant| describe_grant(grant, replacement.secrets.get(secret_name(grant)))));
+        lines.extend(
+            replacement.grants.iter().map(|grant| describe_grant(grant, replacement.secrets.get(secret_name(grant)))),
+        );
         if !replacement.args.is_empty() {
             let args: Vec<_> = replacement.args.iter().map(|argument| quote(argument)).collect();
             lines.push(format!("arguments {}", args.join(" ")));
@@ -110,7 +112,9 @@ fn show_move(name: &str, Move { successor, replacement }: &Move) -> io::Result<(
     if let Some(file) = &replacement.graph_file {
         lines.push(format!("Its graph is copied from {}.", file.display()));
     }
-    lines.extend([&successor.differences, &replacement.notes, &replacement.restrictions.notes].into_iter().flatten().cloned());
+    lines.extend(
+        [&successor.differences, &replacement.notes, &replacement.restrictions.notes].into_iter().flatten().cloned(),
+    );
     lines.iter().try_for_each(|line| show(&format!("    {}", visible(line))))
 }
 
@@ -144,7 +148,9 @@ fn note_what_else_changes(client: Client, pending: &PendingImport) {
 fn ask_for_tokens(pending: &mut PendingImport) -> io::Result<()> {
     for Verdict { server, fate } in &mut pending.verdicts {
         let Fate::Moves(planned) = fate else { continue };
-        for (name, value) in planned.replacement.secrets.iter_mut().filter(|(_, value)| **value == SecretValue::ToBeTyped) {
+        for (name, value) in
+            planned.replacement.secrets.iter_mut().filter(|(_, value)| **value == SecretValue::ToBeTyped)
+        {
             let server = visible(&server.name);
             let typed = rpassword::prompt_password(format!("Value of {name} for {server}, or Enter to let it stay: "))?;
             if !typed.trim().is_empty() {
