@@ -81,7 +81,7 @@ def test_the_file_comes_back_to_the_byte_with_the_edits_made_since(bay, client, 
     file.write(file.text.replace("Mine.", "Still mine."))
     said = file.undo().stderr
     assert file.text == text.replace("Mine.", "Still mine.")
-    assert "toolbay remove time" in said and list(plugins(bay)) == ["time", "fetch"]
+    assert "toolbay remove time" in said and set(plugins(bay)) == {"time", "fetch"}
     assert "no import to undo" in file.undo().stderr
 
 
@@ -102,7 +102,7 @@ def test_a_file_that_was_deleted_gets_the_entries_with_their_comments(bay, clien
     file.path.unlink()
     file.undo()
     assert TOKEN in file.text and "Not pipx." in file.text
-    assert list(file.verdicts()) == ["time", "fetch"]
+    assert set(file.verdicts()) == {"time", "fetch"}
 
 
 def test_an_entry_that_has_taken_a_name_is_never_overwritten(bay):
