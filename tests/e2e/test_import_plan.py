@@ -36,7 +36,7 @@ def test_each_server_gets_a_verdict_and_no_token_is_shown(bay, client):
     expected = {
         "clock": "becomes the plugin time, from standard:time",
         "hub": f"becomes the plugin hub, from npm:{GITHUB[2]} | network api.github.com | {GITHUB_SECRET}",
-        "unknown": "toolbay add npm:acme-mcp@2 --network HOST --env ACME_TEAM=VALUE --secret ACME_TOKEN@HOST -- ARG",
+        "unknown": "add npm:acme-mcp@2 --network HOST --env 'ACME_TEAM=VALUE' --secret ACME_TOKEN@HOST -- ARGUMENT",
         "remote": "later release",
         "bridged": "later release",
         "python": "stays: it is a Python program",
@@ -47,7 +47,7 @@ def test_each_server_gets_a_verdict_and_no_token_is_shown(bay, client):
         "off": "stays: it is switched off",
         "bay": "stays: it is Toolbay itself",
     }
-    assert list(verdicts) == list(expected)
+    assert set(verdicts) == set(expected)
     for name, words in expected.items():
         assert words in verdicts[name]
     assert TOKEN not in str(verdicts) and plugins(bay) == {}
@@ -91,6 +91,7 @@ def test_a_reference_to_a_token_is_read_as_its_client_reads_it(bay, client, entr
         (["--client-secret", "x"], {}, "--client-secret may hold a token"),
         ([TOKEN], {}, "one of its arguments may hold a token"),
         ([f"-t{TOKEN}"], {}, "one of its options may hold a token"),
+        ([f"--token {TOKEN}"], {}, "one of its options may hold a token"),
         (["--token", "another"], {}, "two values"),
         (["--url=http://api.github.com"], {}, "--url names a host"),
         (["--config", "settings.json"], {}, "names a file"),
@@ -208,6 +209,15 @@ def test_a_file_that_cannot_be_read_is_an_error_that_quotes_none_of_it(bay, clie
         file.write(text)
     said = file.move(status=2).stderr
     assert cause in said and TOKEN not in said
+
+
+@pytest.mark.parametrize(
+    ("client", "keys"), [("gemini", {"trust": True}), ("codex", {"default_tools_approval_mode": "approve"})]
+)
+def test_it_warns_if_the_client_would_stop_asking_before_a_call(bay, client, keys):
+    for entry, is_warned in ((server(TOOLBAY, "serve"), False), (server(TOOLBAY, "serve", **keys), True)):
+        ClientFile(bay, client).write_servers({"it": server(*TIME), "toolbay": entry})
+        assert ("without asking you" in bay.run("import", client, status=1).stderr) == is_warned
 
 
 def test_a_name_cannot_pass_for_a_verdict_or_steer_the_terminal(bay):

@@ -141,6 +141,15 @@ def test_one_undo_takes_back_every_import_even_with_a_broken_config(bay):
     assert file.text == TOML
 
 
+def test_a_server_that_was_imported_twice_comes_back_as_it_last_was(bay):
+    file = ClientFile(bay, "cursor").write_servers({"time": server(*TIME)})
+    file.move()
+    newer = server(*TIME, "--local-timezone", "UTC")
+    file.write_servers(file.servers | {"time": newer}).move()
+    file.undo()
+    assert file.servers == {"time": newer}
+
+
 def test_opencodes_servers_go_back_to_the_files_that_they_came_from(bay):
     second = ClientFile(bay, "opencode").write_servers({"time": server(*TIME)})
     first = second.path.with_suffix(".jsonc")
@@ -181,7 +190,11 @@ def test_a_journal_that_cannot_be_opened_is_not_replaced(bay):
     [
         ("claude-code", ".claude.json", ["--scope", "user", "clock", "--env", "TZ=Asia/Tokyo", "--"]),
         ("codex", ".codex/config.toml", ["clock", "--env", "TZ=Asia/Tokyo", "--"]),
-        ("gemini", ".gemini/settings.json", ["--scope", "user", "--env", "TZ=Asia/Tokyo", "--timeout", "9000", "clock"]),
+        (
+            "gemini",
+            ".gemini/settings.json",
+            ["--scope", "user", "--env", "TZ=Asia/Tokyo", "--timeout", "9000", "clock"],
+        ),
     ],
 )
 def test_what_an_agent_has_written_itself_moves_and_comes_back(bay, name, path, options):

@@ -37,6 +37,19 @@ impl ClientRules<'_> {
         Ok(())
     }
 
+    /// Whether the user's settings for Claude Code have it call all of a server's tools without asking.
+    pub fn waive_approval(&self, server: &str) -> bool {
+        if self.client != Client::ClaudeCode {
+            return false;
+        }
+        let rules = read_rules(&self.claude_code_users_file()).unwrap_or_default();
+        claude_code_tools(&rules["permissions"]["allow"], server).iter().any(|pattern| pattern == "*")
+    }
+
+    fn claude_code_users_file(&self) -> PathBuf {
+        Files::claude_code_folder(self.home).join("settings.json")
+    }
+
     /// Adds the rules that can carry over to `restrictions`. The error is one that cannot.
     pub fn apply(&self, server: &str, restrictions: &mut Restrictions) -> anyhow::Result<()> {
         for settings in self.settings {
@@ -56,7 +69,7 @@ impl ClientRules<'_> {
         server: &str,
         restrictions: &mut Restrictions,
     ) -> anyhow::Result<()> {
-        let users_file = Files::claude_code_folder(self.home).join("settings.json");
+        let users_file = self.claude_code_users_file();
         let mut files = vec![users_file.clone()];
         for (project, values) in settings.projects() {
             let is_off = strings_in(&values["disabledMcpServers"]).contains(&server);
@@ -68,14 +81,12 @@ impl ClientRules<'_> {
             );
         }
 
-        let prefix = format!("mcp__{}", as_tool_prefix(server));
+        let prefix = claude_code_prefix(server);
         let mut has_allowances = false;
         for file in files {
             let rules = read_rules(&file)?;
             let permissions = &rules["permissions"];
-            let tools_in = |list: &Value| -> Vec<String> {
-                strings_in(list).into_iter().filter_map(|rule| tools_of_rule(rule, &prefix)).collect()
-            };
+            let tools_in = |list: &Value| claude_code_tools(list, server);
             has_allowances |= !tools_in(&permissions["allow"]).is_empty();
             let denied = tools_in(&permissions["deny"]);
             let is_hooked = strings_in(&rules["hooks"]).iter().any(|text| text.contains(&prefix));
@@ -93,14 +104,22 @@ impl ClientRules<'_> {
     }
 }
 
-/// The pattern of the server's tools that one of Claude Code's rules is about, if it is about any.
-fn tools_of_rule(rule: &str, prefix: &str) -> Option<String> {
-    match rule.strip_prefix(prefix) {
-        Some("") => Some("*".into()),
-        Some(rest) if rest.starts_with("__") => rest[2..].split('(').next().map(String::from),
-        _ if covers_prefix(rule, "mcp__", prefix) => Some("*".into()),
-        _ => None,
+fn claude_code_prefix(server: &str) -> String {
+    format!("mcp__{}", as_tool_prefix(server))
+}
+
+/// The patterns of the server's tools that a list of Claude Code's rules is about.
+fn claude_code_tools(rules: &Value, server: &str) -> Vec<String> {
+    let prefix = claude_code_prefix(server);
+    let mut patterns = Vec::new();
+    for rule in strings_in(rules) {
+        if rule == prefix || covers_prefix(rule, "mcp__", &format!("{prefix}__")) {
+            patterns.push("*".into());
+        } else if let Some(tool) = rule.strip_prefix(&format!("{prefix}__")) {
+            patterns.extend(tool.split('(').next().map(String::from));
+        }
     }
+    patterns
 }
 
 /// Whether a pattern such as `git*` takes in every name with this prefix, and says more than `common` does.

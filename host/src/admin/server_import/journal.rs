@@ -12,7 +12,7 @@ use toolbay_sandbox::private;
 const VERSION: u32 = 1;
 const LABEL: &str = "toolbay import";
 
-/// While it exists, no other import or undo can run for that client.
+/// While it exists, no other import or undo can run, so none can take a name that this one has chosen.
 pub struct Journal {
     /// The oldest comes first.
     pub edits: Vec<FileEdit>,
@@ -53,10 +53,10 @@ impl Journal {
     pub fn open(client: Client, user_folders: &UserFolders, keyring: Keyring) -> anyhow::Result<Self> {
         private::folder(&user_folders.imports())?;
         let path = user_folders.imports().join(client.id());
-        let lock = File::create(path.with_extension("lock"))?;
+        let lock = File::create(path.with_file_name("lock"))?;
         match lock.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => bail!("another `toolbay import {}` is running; let it end", client.id()),
+            Err(TryLockError::WouldBlock) => bail!("another `toolbay import` is running; let it end first"),
             Err(TryLockError::Error(error)) => return Err(error.into()),
         }
         let mut journal = Self { edits: Vec::new(), path, keyring, _lock: lock };

@@ -102,6 +102,9 @@ async fn with_recipe(
     if !settings.copied.is_empty() {
         plugin.notes.push(format!("These keep the values that they have now: {}.", settings.copied.join(", ")));
     }
+    if server.entry["cwd"].is_string() {
+        plugin.notes.push("It does not get its working folder, or any .env file there.".into());
+    }
     plugin.secrets = settings.secrets;
     Ok(plugin)
 }

@@ -180,9 +180,7 @@ impl NpmSettings {
                 self.args.push(plain_argument("", &references.read(&word))?);
                 continue;
             };
-            // A short option may have its value joined to it.
-            let is_plain_name = option.name.starts_with("--") && option.name.len() < 48;
-            ensure!(is_plain_name || option.name.len() <= 4, "one of its options may hold a token");
+            ensure!(option.has_plain_name(), "one of its options may hold a token");
             let has_next_value =
                 is_name_of_token(&option.name) && words.front().is_some_and(|next| !next.starts_with('-'));
             if option.attached.is_none() && !has_next_value {

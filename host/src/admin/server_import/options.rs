@@ -1,6 +1,8 @@
 //! Reads the options at the start of a command line.
 
+use regex::Regex;
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
 /// The words of a command line that have yet to be read.
 pub type Words = VecDeque<String>;
@@ -36,11 +38,19 @@ impl CommandOption {
         value.ok_or_else(|| anyhow::anyhow!("its option {} has no value", self.name))
     }
 
-    /// The reason for a server to stay. A short option may have its value joined to it, so only its letter is shown.
+    /// Whether its name is only a name. A short option may have its value joined to it, and people put an option and
+    /// its value in one word by mistake.
+    pub fn has_plain_name(&self) -> bool {
+        static PLAIN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^(?:--[\w.-]{1,40}|-\w{1,3})$").expect("the pattern is valid"));
+        PLAIN.is_match(&self.name)
+    }
+
+    /// The reason for a server to stay.
     pub fn not_carried_over(&self) -> anyhow::Error {
-        let shown: String =
-            if self.name.starts_with("--") { self.name.clone() } else { self.name.chars().take(2).collect() };
-        anyhow::anyhow!("Toolbay has nothing in place of its option {shown}")
+        let which =
+            if self.has_plain_name() { format!("its option {}", self.name) } else { "one of its options".into() };
+        anyhow::anyhow!("Toolbay has nothing in place of {which}")
     }
 }
 

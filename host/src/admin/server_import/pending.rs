@@ -43,6 +43,8 @@ pub struct PendingImport {
     pub verdicts: Vec<Verdict>,
     /// Toolbay's other plugins, if the client does not use Toolbay yet and so would get them too.
     pub other_plugins: Vec<String>,
+    /// Whether the client calls Toolbay's tools without asking, which will then hold for the moved ones too.
+    pub is_toolbay_trusted: bool,
     config_source: ConfigSource,
     request: ImportRequest,
     files: Files,
@@ -70,9 +72,12 @@ impl PendingImport {
         ensure!(!settings.is_empty(), "{} does not exist, so that client has no servers here", files.main().display());
         let servers: Vec<_> = settings.iter().flat_map(|file| file.servers(client, user_folders)).collect();
         let entry_name = request.entry_name.clone().unwrap_or_else(|| usual_entry_name(&request, &config, &servers));
-        let is_connected = servers.iter().any(|server| server.project.is_none() && server.name == entry_name);
+        let toolbays_entry = servers.iter().find(|server| server.project.is_none() && server.name == entry_name);
+        let is_connected = toolbays_entry.is_some();
 
         let rules = ClientRules { client, settings: &settings, home: &user_folders.home };
+        let is_toolbay_trusted = rules.waive_approval(&entry_name)
+            || toolbays_entry.is_some_and(|server| Restrictions::waives_approval(&server.entry));
         let mut planner = Planner { config_source, rules: &rules, can_ask: request.can_ask, reserved: BTreeSet::new() };
         let mut verdicts = Vec::new();
         for server in chosen(servers, &request.only)? {
@@ -85,7 +90,17 @@ impl PendingImport {
         }
         let sources = settings.iter().map(|file| file.path.clone()).collect();
         let config_source = config_source.clone();
-        let pending = Self { sources, verdicts, other_plugins, config_source, request, files, entry_name, journal };
+        let pending = Self {
+            sources,
+            verdicts,
+            other_plugins,
+            is_toolbay_trusted,
+            config_source,
+            request,
+            files,
+            entry_name,
+            journal,
+        };
         if pending.move_count() > 0 {
             let entry = &pending.entry_name;
             pending.check_connection(&config, &rules, &settings).map_err(|why| {
@@ -194,6 +209,9 @@ impl PendingImport {
             });
         }
         for (file, edit) in files.iter().zip(edits) {
+            if edit.before == edit.after {
+                continue;
+            }
             self.journal.edits.push(edit);
             self.journal.save()?;
             if let Err(error) = file.save() {

@@ -54,7 +54,7 @@ impl Restrictions {
                 "tool_timeout_sec" => restrictions.timeout = Some(timeout(key, value, 1.0)?),
                 "timeout" => restrictions.timeout = Some(timeout(key, value, 0.001)?),
                 "default_tools_approval_mode" | "tools" if !approves_all(value) => {
-                    bail!("its `{key}` has rules for approving its tools, which would not follow them")
+                    bail!("its `{key}` has rules for its tools, which would not follow them")
                 }
                 "sandboxEnabled" | "sandbox" | "omit_tools_from" | "environment_id" | "experimental_environment" => {
                     bail!("its `{key}` restricts it in a way that would not follow it")
@@ -73,6 +73,11 @@ impl Restrictions {
     /// Whether an entry has a list outside which every tool is off.
     pub fn names_allowed_tools(entry: &Value) -> bool {
         ALLOWED_TOOLS_KEYS.iter().any(|key| entry[key].is_array())
+    }
+
+    /// Whether an entry has the client call its tools without asking.
+    pub fn waives_approval(entry: &Value) -> bool {
+        entry["trust"] == true || entry["default_tools_approval_mode"] == "approve"
     }
 
     pub fn excludes_every_tool(&self) -> bool {

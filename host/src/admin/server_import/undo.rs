@@ -93,6 +93,10 @@ fn take_back(client: Client, edit: &mut FileEdit, undone: &mut Undone) -> anyhow
     file.edit(|document| {
         for server in std::mem::take(&mut edit.servers) {
             let keys = [section, server.name.as_str()];
+            // A server that was added again and imported again has come back already, as it last was.
+            if undone.restored.iter().any(|newer| newer.name == server.name) {
+                continue;
+            }
             match document.get(&keys) {
                 None => copy_entry(&before, document, keys)?,
                 Some(entry) if before.get(&keys).as_ref() == Some(&entry) => {}

@@ -8,6 +8,7 @@ use crate::cli::options::Global;
 use crate::cli::prompt::{Consent, TerminalProgress, nothing_changed};
 use crate::cli::review::visible;
 use crate::cli::terminal::{note, show};
+use std::collections::BTreeMap;
 use std::io;
 use std::process::ExitCode;
 use toolbay_sandbox::{Grant, quote};
@@ -45,6 +46,10 @@ impl Import {
         };
         let mut pending = PendingImport::prepare(&config_source, request).await?;
         show_plan(&pending)?;
+        let flag = config_source.config_flag();
+        if !flag.is_empty() && pending.move_count() < pending.verdicts.len() {
+            note(&format!("Give any command above{flag} too."));
+        }
         let count = pending.move_count();
         if count == 0 {
             note("There is no server to move, so nothing was changed.");
@@ -60,7 +65,6 @@ impl Import {
         let imported = pending.run(&TerminalProgress).await?;
         note_outcomes(&imported);
         if !imported.written_files.is_empty() {
-            let flag = config_source.config_flag();
             note(&format!("Restart the client. To go back, run: toolbay import {} --undo{flag}", self.client.id()));
         }
         let has_failure = imported.outcomes.iter().any(|(_, outcome)| outcome.is_err());
@@ -91,9 +95,7 @@ fn show_move(name: &str, Move { successor, replacement }: &Move) -> io::Result<(
     let mut lines = Vec::new();
     if successor.is_new {
         show(&format!("{name} becomes the plugin {plugin}, from {source}"))?;
-        lines.extend(
-            replacement.grants.iter().map(|grant| describe_grant(grant, replacement.secrets.get(secret_name(grant)))),
-        );
+        lines.extend(replacement.grants.iter().map(|grant| describe_grant(grant, &replacement.secrets)));
         if !replacement.args.is_empty() {
             let args: Vec<_> = replacement.args.iter().map(|argument| quote(argument)).collect();
             lines.push(format!("arguments {}", args.join(" ")));
@@ -118,15 +120,9 @@ fn show_move(name: &str, Move { successor, replacement }: &Move) -> io::Result<(
     lines.iter().try_for_each(|line| show(&format!("    {}", visible(line))))
 }
 
-fn secret_name(grant: &Grant) -> &str {
-    match grant {
-        Grant::Secret(secret) => &secret.name,
-        _ => "",
-    }
-}
-
-fn describe_grant(grant: &Grant, value: Option<&SecretValue>) -> String {
-    match value {
+fn describe_grant(grant: &Grant, secrets: &BTreeMap<String, SecretValue>) -> String {
+    let Grant::Secret(secret) = grant else { return grant.to_string() };
+    match secrets.get(&secret.name) {
         None => grant.to_string(),
         Some(SecretValue::Known(_)) => format!("{grant}, kept in the secret store"),
         Some(SecretValue::ToBeTyped) => format!("{grant}, which you will be asked for"),
@@ -140,6 +136,9 @@ fn note_what_else_changes(client: Client, pending: &PendingImport) {
         note(&format!("The client also gets Toolbay's other plugins: {}.", pending.other_plugins.join(", ")));
     }
     note("Every client that uses this Toolbay gets the new plugins.");
+    if pending.is_toolbay_trusted {
+        note("warning: the client calls Toolbay's tools without asking you, and so will call these without asking.");
+    }
     if matches!(client, Client::ClaudeDesktop | Client::Cursor | Client::Vscode) {
         note("What you have switched off in the client's own window is not in its file, and will be on again.");
     }
