@@ -52,7 +52,8 @@ def token_sent_by(bay, api, plugin):
 def stored_secrets(bay):
     export = bay.folder / "export.jsonl"
     export.unlink(missing_ok=True)
-    bay.run("data", "export", export)
+    if "nothing to export" in bay.run("data", "export", export, status=None).stderr:
+        return []
     records = [json.loads(line) for line in export.read_text().splitlines()]
     return [record["secret"]["of"]["name"] for record in records if "secret" in record]
 
