@@ -1,10 +1,12 @@
 """What `import` says of each server. Nothing is downloaded or moved."""
 
 import json
+import subprocess
 
 import pytest
 from harness import TOOLBAY
 from harness.client_servers import CLIENTS, FILESYSTEM, MEMORY, TIME, ClientFile, plugins, server
+from harness.isolation import isolated
 
 TOKEN = "dummy0token0for0tests"
 GITHUB = ["npx", "-y", "@modelcontextprotocol/server-github"]
@@ -114,6 +116,13 @@ def test_a_self_hosted_instance_takes_the_place_of_the_usual_host(bay):
     assert "gitlab.com" not in said
 
 
+def test_a_self_hosted_instance_stays_if_its_name_is_not_known_to_be_public(bay):
+    env = {"GITLAB_PERSONAL_ACCESS_TOKEN": TOKEN, "GITLAB_API_URL": "https://git.example.invalid/api/v4"}
+    ClientFile(bay, "cursor").write_servers({"it": server("npx", "@zereight/mcp-gitlab", env=env)})
+    shown = subprocess.run(isolated([TOOLBAY, "import", "cursor"], **bay.env), capture_output=True, text=True)
+    assert shown.stdout.startswith("it stays: its host git.example.invalid cannot be found")
+
+
 @pytest.mark.parametrize(
     ("entry", "reason"),
     [
@@ -131,6 +140,7 @@ def test_a_self_hosted_instance_takes_the_place_of_the_usual_host(bay):
         (server(*TIME, sandboxEnabled=True), "`sandboxEnabled` restricts it"),
         (server(*TIME, timeout=60), "`timeout` is not between"),
         ({"args": []}, "no command"),
+        (server(""), "its command is empty"),
         ({"command": "uvx", "args": "mcp-server-time"}, "not a list"),
         (None, "not an object"),
     ],

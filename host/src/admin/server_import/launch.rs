@@ -63,7 +63,8 @@ impl Launch {
         let mut words = Words::from(words);
         let mut assignments = Vec::new();
         let program = loop {
-            let command = words.pop_front().context("its command is empty")?;
+            let command = words.pop_front().unwrap_or_default();
+            ensure!(!command.trim().is_empty(), "its command is empty");
             // Cursor takes a whole command line in place of a program.
             if is_command_line(&command) {
                 words = split_command_line(&command)?.into_iter().chain(words).collect();
