@@ -93,6 +93,6 @@ def test_an_npm_server_is_lenient_and_is_not_started_to_list(bay, npm):
     publish_server(npm, code=code)
     bay.run("add", "npm:notes-mcp", "--name", "p", "--yes", "--", "--quiet")
     client = bay.connect()
-    assert list(client.tools()) == ["p_argv", "p_load", "p_has"]
+    assert list(client.tools()) == ["p_argv", "p_load"]
     assert client.ok("p_argv") == '["--quiet"]'
     assert bay.log.count("the server starts") == 1

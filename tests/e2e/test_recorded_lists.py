@@ -67,11 +67,17 @@ def test_no_file_is_loaded_until_its_own_plugin_is_called(bay, site):
     assert client.request("resources/read", uri="x:/7")["contents"][0]["text"] == "x:/7"
     assert client.ok("p_alpha", z=1) == {"z": 1}
     assert 'is not of type "integer"' in client.failure("p_alpha", z="one")
-    assert client.ok("p_change") == {} and client.ok("p_zulu") == {}
     # A plugin that has been read keeps its file open, for its attachments.
     open_files = [link.resolve().name for link in Path(f"/proc/{bay.processes[-1].pid}/fd").iterdir()]
     assert [name for name in open_files if name.endswith(".wasm")] == [f"{digest(SERVER)[7:]}.wasm"]
     assert LISTED not in bay.log
+
+
+def test_a_change_that_one_instance_reports_starts_no_other(bay, site):
+    bay.run("add", site.source, "--yes")
+    client = bay.connect()
+    assert client.ok("p_change") == {} and len(client.tools()) == 3 and client.ok("p_zulu") == {}
+    assert bay.log.count(LISTED) == 1
 
 
 def test_other_settings_list_once_and_withhold_what_differs(bay, site):

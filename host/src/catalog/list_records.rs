@@ -10,6 +10,8 @@ use crate::source::{Definitions, Digest, Pin, RecordedLists};
 use crate::tenant::Tenant;
 use serde_json::{Value, json};
 use std::sync::Arc;
+use toolbay_sandbox::folders::Folder;
+use toolbay_sandbox::secrets::Secret;
 use toolbay_sandbox::{Grants, Sandbox};
 
 /// What a listing has used, and so could differ by.
@@ -88,21 +90,23 @@ impl ListRecords {
 /// What a plugin can tell of its grants as it lists. A secret's value is no part of a grant.
 fn describe(grants: &Grants) -> Value {
     let Grants { folders, network, private_network, env, env_templates, args, secrets, storage, client } = grants;
-    let folders: Vec<_> =
-        folders.iter().map(|folder| format!("{:?}", (&folder.path, &folder.at, folder.write))).collect();
-    let secrets: Vec<_> = secrets
-        .iter()
-        .map(|secret| format!("{:?}", (&secret.name, &secret.hosts, &secret.places, secret.reveal)))
-        .collect();
-    let client: Vec<_> = client.iter().map(|feature| feature.name()).collect();
+    let describe_folder = |folder: &Folder| json!([folder.path.as_path().to_string_lossy(), folder.at, folder.write]);
+    let describe_secret =
+        |secret: &Arc<Secret>| json!([secret.name, spell(&secret.hosts), spell(&secret.places), secret.reveal]);
     json!({
-        "folders": folders,
-        "network": format!("{network:?} {private_network:?}"),
+        "folders": folders.iter().map(describe_folder).collect::<Value>(),
+        "network": spell(network),
+        "private-network": spell(private_network),
         "env": env,
-        "env_templates": env_templates,
+        "env-templates": env_templates,
         "args": args,
-        "secrets": secrets,
+        "secrets": secrets.iter().map(describe_secret).collect::<Value>(),
         "storage": storage.is_some(),
-        "client": client,
+        "client": client.iter().map(|feature| feature.name()).collect::<Value>(),
     })
+}
+
+/// Each as the config spells it, which does not change between releases.
+fn spell(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
 }
