@@ -8,7 +8,7 @@ use super::offer::Offer;
 use super::progress::Progress;
 use super::recipe_offer::RecipeOffer;
 use super::recipes::{self, Recipe};
-use super::start_advice::flags_for_failure;
+use super::start_advice::advice_for_idle_server;
 use super::stored::{Stored, after_edit, before_granting};
 use super::{recipe_launch, secrets};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
@@ -83,6 +83,13 @@ struct ConfigEdit {
     request: AddRequest,
     /// Whether the name belongs to some version of this plugin already.
     is_same_plugin: bool,
+    /// Keys of the plugin's own table that no grant stands for, each with the keys that lead to it.
+    other_keys: Vec<(Vec<String>, toml_edit::Value)>,
+}
+
+/// The config as it would be with a plugin of a new name. Nothing is fetched or saved.
+pub fn config_after_adding(config_source: &ConfigSource, request: AddRequest) -> anyhow::Result<Config> {
+    ConfigEdit { config_source: config_source.clone(), request, is_same_plugin: false, other_keys: Vec::new() }.config()
 }
 
 impl AddReview {
@@ -109,7 +116,8 @@ impl PendingAdd {
         if !is_same_plugin {
             check_name_is_available(&before, &request)?;
         }
-        let mut edit = ConfigEdit { config_source: config_source.clone(), request, is_same_plugin };
+        let mut edit =
+            ConfigEdit { config_source: config_source.clone(), request, is_same_plugin, other_keys: Vec::new() };
         if let Some(recipe) = edit.recipe() {
             edit.start_by_recipe(recipe)?;
         }
@@ -205,6 +213,11 @@ impl PendingAdd {
         self.edit.request.grants.extend(grants);
     }
 
+    /// Sets a key of the plugin's own table that no grant stands for, such as `["limits", "timeout"]`.
+    pub fn set_key(&mut self, keys: &[&str], value: toml_edit::Value) {
+        self.edit.other_keys.push((keys.iter().map(|key| key.to_string()).collect(), value));
+    }
+
     /// Runs the plugin with its grants, so call this only once the review has been accepted.
     pub async fn list_with_grants(&self, progress: &dyn Progress) -> anyhow::Result<ListingWithGrants> {
         let config = self.edit.config()?;
@@ -222,30 +235,18 @@ impl PendingAdd {
         let AddRequest { name, source, tenant, .. } = &self.edit.request;
         let failure = match &listing.tools {
             _ if !self.review.offer.manifest.stateful => return Ok(None),
-            ToolsWithGrants::Unavailable(cause) => cause.as_str(),
-            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => "",
-            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => "",
+            ToolsWithGrants::Unavailable(cause) => Some(cause.as_str()),
+            ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => None,
+            ToolsWithGrants::Different(offer) if offer.tools.is_empty() => None,
             _ => return Ok(None),
         };
-        let config = self.edit.config()?;
-        let settings = config.settings(self.edit.tenant(), name);
-        let mut flags = settings.map(|settings| flags_for_failure(failure, &settings.grants)).unwrap_or_default();
-        if flags.is_empty() {
-            flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
+        let mut command = format!("toolbay add {} --name {name}", quote(&source.to_string()));
+        if let Some(tenant) = tenant {
+            command += &format!(" --tenant {}", quote(tenant));
         }
-        if flags.iter().any(|flag| flag.starts_with("--secret")) {
-            flags.push("--network HOST".into());
-        }
-        flags.extend(tenant.iter().map(|tenant| format!("--tenant {}", quote(tenant))));
-        let state = if failure.is_empty() { "lists no tools" } else { "serves nothing until it starts" };
-        Ok(Some(format!(
-            "{name} {state}. Its own documentation says which variables, hosts and arguments (after --) it needs. \
-             To give it those and review its tools, add it again, which keeps what it has:\n  \
-             toolbay add {} --name {name} {}{}",
-            quote(&source.to_string()),
-            flags.join(" "),
-            self.edit.config_source.config_flag()
-        )))
+        command += &self.edit.config_source.config_flag();
+        let grants = self.edit.held_with(&[])?;
+        Ok(Some(advice_for_idle_server(name, failure, &grants, &command)))
     }
 
     /// `accepted` is the last offer that the person agreed to.
@@ -322,6 +323,10 @@ impl ConfigEdit {
         }
         if let Some(args) = &request.args {
             draft.set_args(&request.name, request.tenant.as_deref(), args)?;
+        }
+        for (keys, value) in &self.other_keys {
+            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+            draft.set_plugin_key(&request.name, &keys, value.clone())?;
         }
         if request.sharing == Sharing::Shared {
             draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;
