@@ -1,10 +1,13 @@
 // Joins the compiled engine and the layer into the runtime: node build.mjs ENGINE.wasm OUTPUT.wasm
 
 import { build } from "esbuild";
+import { execFileSync } from "node:child_process";
+import { hash } from "node:crypto";
 import fs from "node:fs";
 import { isBuiltin } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { deflateRawSync } from "node:zlib";
 
 const [engineFile, outputFile] = process.argv.slice(2);
 const root = path.dirname(fileURLToPath(import.meta.url));
@@ -55,6 +58,21 @@ function customSection(name, data) {
   return Buffer.concat([Buffer.from([0]), leb128(contents.length), contents]);
 }
 
+/** The layer's files of data for `Intl`. To record them takes seconds, so they are kept until the recorder changes. */
+async function localeFiles() {
+  const entryPoints = [path.join(root, "locales", "record.ts")];
+  const recorder = (await build({ absWorkingDir: root, entryPoints, write: false, bundle: true })).outputFiles[0].text;
+  const digest = hash("sha256", process.version + recorder);
+  const kept = path.join(root, "node_modules", `.locales-${digest.slice(0, 16)}.json`);
+  if (!fs.existsSync(kept)) {
+    fs.writeFileSync(kept, execFileSync(process.execPath, { input: recorder, maxBuffer: Infinity }));
+  }
+  // Every plugin carries these, so they are compressed. layer/intl/locales.ts reads them.
+  const asModule = (data) => `module.exports = "${deflateRawSync(JSON.stringify(data)).toString("base64")}";`;
+  const recorded = Object.entries(JSON.parse(fs.readFileSync(kept, "utf8")));
+  return Object.fromEntries(recorded.map(([name, data]) => [name, asModule(data)]));
+}
+
 const sources = fs.readdirSync(layer, { recursive: true }).filter((file) => /(?<!\.d)\.ts$/.test(file));
 const { outputFiles } = await build({
   absWorkingDir: root,
@@ -70,6 +88,7 @@ const { outputFiles } = await build({
   plugins: [keepFilesApart],
 });
 const files = Object.fromEntries(outputFiles.map((file) => [nameOf(file.path), file.text]));
+Object.assign(files, await localeFiles());
 const section = customSection("toolbay.attachment.layer", Buffer.from(JSON.stringify(files)));
 
 // It is renamed into place, since a running server may be reading the old one.

@@ -1,5 +1,6 @@
 // The globals that Node has and QuickJS lacks.
 
+import { installLocaleMethods } from "./intl/methods";
 import { defineLazily } from "./lazy";
 import process from "./modules/process";
 import timers from "./modules/timers";
@@ -14,6 +15,7 @@ const LAZY_GLOBALS: Record<string, () => unknown> = {
   CryptoKey: () => require("./crypto/crypto-key").CryptoKey,
   SubtleCrypto: () => require("./crypto/subtle").SubtleCrypto,
   console: () => require("node:console"),
+  Intl: () => require("./intl/namespace").Intl,
   navigator: () => ({ userAgent: "Node.js/22", platform: "linux", language: "en-US", hardwareConcurrency: 1 }),
   performance: () => require("node:perf_hooks").performance,
   PerformanceObserver: () => require("node:perf_hooks").PerformanceObserver,
@@ -66,4 +68,5 @@ export function installGlobals(): void {
     clearImmediate: timers.clearImmediate,
   });
   defineLazily(globalThis, LAZY_GLOBALS, false);
+  installLocaleMethods();
 }

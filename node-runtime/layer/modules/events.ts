@@ -17,7 +17,7 @@ Object.assign(EventEmitter, {
   getMaxListeners: () => EventEmitter.defaultMaxListeners,
   getEventListeners: (emitter: Partial<NodeEmitter>, name: string) =>
     emitter.listeners?.(name) ?? require("../web/event-target").callbacksOf(emitter, name),
-  on: (...parameters: unknown[]) => helpers().on(...parameters),
+  on: (...parameters: Parameters<ReturnType<typeof helpers>["on"]>) => helpers().on(...parameters),
   once: (...parameters: unknown[]) => helpers().once(...parameters),
   addAbortListener: (...parameters: unknown[]) => helpers().addAbortListener(...parameters),
 });
