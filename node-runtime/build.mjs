@@ -68,7 +68,7 @@ async function localeFiles() {
     fs.writeFileSync(kept, execFileSync(process.execPath, { input: recorder, maxBuffer: Infinity }));
   }
   // Every plugin carries these, so they are compressed. layer/intl/locales.ts reads them.
-  const asModule = (data) => `module.exports = "${deflateRawSync(JSON.stringify(data)).toString("base64")}";`;
+  const asModule = (data) => `exports.packed = "${deflateRawSync(JSON.stringify(data)).toString("base64")}";`;
   const recorded = Object.entries(JSON.parse(fs.readFileSync(kept, "utf8")));
   return Object.fromEntries(recorded.map(([name, data]) => [name, asModule(data)]));
 }

@@ -86,7 +86,7 @@ const unpacked = new Map<string, unknown>();
 function recorded<Data>(name: string): Data {
   if (!unpacked.has(name)) {
     const { processWhole } = require("../zlib/codec") as typeof import("../zlib/codec");
-    const packed = Buffer.from(require(`intl/recorded/${name}`), "base64");
+    const packed = Buffer.from(require(`intl/recorded/${name}`).packed, "base64");
     unpacked.set(name, JSON.parse(String(processWhole("inflateRaw", packed, {}))));
   }
   return unpacked.get(name) as Data;

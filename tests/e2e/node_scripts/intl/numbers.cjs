@@ -36,5 +36,6 @@ module.exports = async (print) => {
     print(numbers.map(format.format), format.formatToParts(-1234.5), format.resolvedOptions());
   }
   print(12345678901234567890n.toLocaleString(), new Intl.NumberFormat().format("0.12345678901234567890"));
+  print(["en", "de"].map((locale) => (-1234.5).toLocaleString(locale, { style: "currency", currency: "CHF" })));
   print([1234, null, "a"].toLocaleString("de"));
 };
