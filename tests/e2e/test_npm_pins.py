@@ -108,7 +108,10 @@ def test_what_npm_has_in_its_cache_is_added_with_no_network(bay, npm):
     npm.requests.clear()
     bay.env["npm_config_offline"] = "true"
     bay.run("add", "npm:notes-mcp", "--yes")
-    assert ask(bay, "notes_argv") == [] and npm.requests == []
+    assert ask(bay, "notes_argv") == []
+    shutil.rmtree(bay.store)
+    shutil.rmtree(bay.home / ".npm")
+    assert "`offline` is on" in bay.run("call", "notes_argv", status=None).stderr and npm.requests == []
 
 
 def test_a_download_that_fails_once_is_tried_again(bay, npm):

@@ -112,6 +112,9 @@ mod tests {
         for (name, text) in [("package.json", "{}"), ("b.js", "b"), (long_name.as_str(), "")] {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
-        assert_eq!(Digest::of(&pack(folder.path()).unwrap()).hex(), "GOLDEN");
+        assert_eq!(
+            Digest::of(&pack(folder.path()).unwrap()).hex(),
+            "91fc841dd28ef641c8bdafc68d32c4fcf97db3c20f3648a19bea9a477c5bebc0"
+        );
     }
 }

@@ -5,7 +5,7 @@ use super::npmrc::Npmrc;
 use super::packages::Package;
 use crate::source::progress::Unwatched;
 use crate::source::web;
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use reqwest::header::{ACCEPT, AUTHORIZATION};
 use reqwest::{Certificate, Client, NoProxy, Proxy, StatusCode};
 use serde_json::Value;
@@ -102,6 +102,7 @@ impl Downloader {
 
     /// It gives `None` if nothing is there. A redirect to another host goes without `authorization`.
     async fn get(&self, url: &Url, authorization: Option<String>, accept: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        ensure!(self.npmrc.get("offline").is_none(), "it is not in npm's cache, and npm's setting `offline` is on");
         let mut waits = RETRY_WAITS.into_iter();
         loop {
             match (self.attempt(url, authorization.as_deref(), accept).await, waits.next()) {
