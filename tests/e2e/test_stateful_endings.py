@@ -87,7 +87,7 @@ def test_not_a_client_that_goes_away(bay):
     assert remember(client, "next") == "old cancelled next"
 
 
-@pytest.mark.parametrize("change", ['env.COLOR = "red"', 'storage = "1MiB"', 'network = ["api.example.com"]'])
+@pytest.mark.parametrize("change", ['env.COLOR = "red"', 'args = ["--all"]', 'storage = "1MiB"', 'network = ["api.example.com"]'])
 def test_a_change_of_grants(bay, change):
     client = started(bay)
     bay.configure(f"plugins.keeper.{change}")
@@ -149,7 +149,9 @@ def test_a_folder_that_is_replaced(bay):
     client.ok("keeper_append", path=str(work / "file"), text="old")
     moved = work.rename(bay.home / "moved")
     work.mkdir()
-    assert "one of its folders had to be opened again" in client.ok("keeper_append", path=str(work / "file"), text="new")
+    assert "one of its folders had to be opened again" in client.ok(
+        "keeper_append", path=str(work / "file"), text="new"
+    )
     assert [(folder / "file").read_text() for folder in (moved, work)] == ["old", "new"]
 
 
