@@ -1,5 +1,7 @@
 """Compares Toolbay's transcript with Node's. Every allowance is in this file, and docs/npm-servers.md lists them."""
 
+import base64
+import gzip
 import json
 import re
 from dataclasses import dataclass
@@ -24,6 +26,7 @@ TOKEN = re.compile(
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|\w+|\W"
 )
+GZIP_IN_BASE64 = "H4sIA"
 ABSENT = "<absent>"
 
 
@@ -80,6 +83,8 @@ def prepare_outcome(step: str, outcome: Json) -> Json:
     if step.startswith("tools/list"):
         # It offers the tasks of one revision, which Toolbay does not ask a server for.
         return {name: without(tool, "execution") for name, tool in outcome.items()}
+    if step == "prompts/list":
+        return {name: {"arguments": [], **prompt} for name, prompt in outcome.items()}
     if outcome.get("isError") is False:
         return without(outcome, "isError")
     return outcome
@@ -94,6 +99,9 @@ def reword(pin: Pin, value: Json) -> Json:
         return {key: reword(pin, item) for key, item in value.items()}
     if isinstance(value, list):
         return [reword(pin, item) for item in value]
+    if isinstance(value, str) and value.startswith(GZIP_IN_BASE64):
+        # Two compressors make different bytes of the same text.
+        return {"gzip of": gzip.decompress(base64.b64decode(value)).decode(errors="backslashreplace")}
     if isinstance(value, str):
         for pattern, replacement in ENGINE_WORDING:
             value = re.sub(pattern, replacement, value)

@@ -12,7 +12,7 @@ from .pins import BUILD, ROOT, Pin, expand
 
 
 class NotAdded(Exception):
-    """A command of Toolbay's failed. The message is what it printed."""
+    """A command of Toolbay's failed, or the server did not start. The message is what Toolbay printed."""
 
 
 def empty_folder(folder: Path) -> Path:
@@ -68,7 +68,7 @@ class Toolbay:
     def log(self) -> Path:
         return self.home / "stderr.log"
 
-    def run(self, *words: str, stdin: str = "", env: dict[str, str] | None = None) -> None:
+    def run(self, *words: str, stdin: str = "", env: dict[str, str] | None = None) -> str:
         done = subprocess.run(
             [self.binary, *words],
             input=stdin,
@@ -82,6 +82,7 @@ class Toolbay:
             log.write(f"$ toolbay {' '.join(words)}\n{done.stdout}\n")
         if done.returncode != 0:
             raise NotAdded(done.stdout.strip())
+        return done.stdout
 
     def store_secrets(self, pin: Pin) -> None:
         for name, value in pin.secret_values().items():
@@ -101,7 +102,11 @@ class Toolbay:
         if pin.args:
             words += ["--", *pin.args]
         reset_server_folder(pin)
-        self.run(*words, env={"PATH": os.environ["PATH"], **offline_variables(pin)})
+        printed = self.run(*words, env={"PATH": os.environ["PATH"], **offline_variables(pin)})
+        # A server that does not start is added all the same, since it may only lack a setting.
+        _, has_not_started, why = printed.partition(f"{pin.name} is not served yet: ")
+        if has_not_started:
+            raise NotAdded(why.partition(f"\nAdded {pin.name}")[0])
 
     def serve_own_names(self, pin: Pin) -> None:
         """Takes the plugin's name off its tools. The long timeout is for a busy machine and a debug build."""
