@@ -9,7 +9,7 @@ use wasip2::clocks::monotonic_clock::subscribe_duration;
 use wasip2::io::poll::Pollable;
 
 /// Deeper recursion is a `RangeError`, which comes before the sandbox's own stack would end the instance.
-const MAX_STACK: usize = 384 << 10;
+const MAX_STACK: usize = 512 << 10;
 /// Nearly all that a start allocates stays alive, so looking for garbage then is wasted.
 const GARBAGE_WHILE_STARTING: usize = 64 << 20;
 const GARBAGE_AFTER_STARTING: usize = 2 << 20;

@@ -13,7 +13,7 @@ from harness import RpcError, eventually, text
         ('limits.timeout = "2s"', "sleep", {"seconds": 600}, "rogue ran past its timeout of 2s"),
         ("", "panic", {"message": "out of cheese"}, "out of cheese"),
         ("", "exit", {}, "rogue exited with status 1"),
-        ("", "recurse", {"on_heap": False}, "rogue overflowed its stack of 1.0 MiB"),
+        ("", "recurse", {"on_heap": False}, "rogue overflowed its stack of 2.0 MiB"),
         ("", "recurse", {"on_heap": True}, "a stack overflow"),
         ("", "allocate", {"mebibytes": 300}, "memory limit of 256.0 MiB (limits.memory)"),
         ('plugins.rogue.limits.memory = "8MiB"', "allocate", {"mebibytes": 9}, "memory limit of 8.0 MiB"),

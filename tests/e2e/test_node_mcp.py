@@ -111,6 +111,12 @@ def test_sampling_needs_its_grant(connect):
     assert connect('client = ["sampling"]', **options).ok("sample") == "Hi"
 
 
+def test_a_tool_that_needs_a_feature_of_the_client_is_listed_once_that_is_granted(connect):
+    options = {"capabilities": {"roots": {}}, "answer": lambda *_: {"roots": [{"uri": "file:///project"}]}}
+    assert "roots" not in connect(**options).tools()
+    assert connect('client = ["roots"]', **options).ok("roots") == "file:///project"
+
+
 def test_a_tool_that_the_server_adds_is_announced_and_served(connect, era):
     client = connect(revision=era)
     client.follow()

@@ -63,6 +63,11 @@ export function addFeatures(server, sdk) {
     const messages = [{ role: "user", content: { type: "text", text: "Hello" } }];
     return words((await server.server.createMessage({ messages, maxTokens: 5 })).content.text);
   });
+  server.server.oninitialized = () => {
+    if (server.server.getClientCapabilities().roots) {
+      server.registerTool("roots", {}, async () => words((await server.server.listRoots()).roots[0].uri));
+    }
+  };
   server.registerTool("grow", {}, () => {
     server.registerTool("grown", {}, () => words("new"));
     return words("grew");

@@ -9,11 +9,12 @@ use crate::config::Settings;
 use crate::source::{Definitions, Pin, RecordedLists};
 use crate::store::data::ConfigData;
 use crate::tenant::{ListingPermit, Tenant};
+use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 use toolbay_sandbox::folders::Guard;
-use toolbay_sandbox::{Binding, Caller, Code, Denial, Operation, Remedy, Subject, Summary, Terms};
+use toolbay_sandbox::{Binding, Caller, ClientFeature, Code, Denial, Operation, Remedy, Subject, Summary, Terms};
 
 /// A client's first list waits for every plugin, so none may take its whole timeout over it.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -41,6 +42,7 @@ pub struct ListsToPin {
 /// The caller that a plugin sees while it lists.
 struct ListingCaller {
     subject: Option<Subject>,
+    granted_features: Vec<ClientFeature>,
     has_used_surroundings: AtomicBool,
     _permit: ListingPermit,
 }
@@ -48,6 +50,11 @@ struct ListingCaller {
 impl Caller for ListingCaller {
     fn subject(&self) -> Option<&Subject> {
         self.subject.as_ref()
+    }
+
+    /// A list is for every client, so it is made as for one that has whatever the plugin may ask for.
+    fn client_capabilities(&self) -> String {
+        Value::from_iter(self.granted_features.iter().map(|feature| (feature.name(), json!({})))).to_string()
     }
 
     fn uses_surroundings(&self) {
@@ -153,7 +160,13 @@ impl Lister {
     async fn caller(&self, subject: Option<Subject>) -> Arc<ListingCaller> {
         let sees_secret = self.settings.grants.secrets.iter().any(|secret| secret.reveal);
         let permit = self.tenant.listing_permit().await;
-        Arc::new(ListingCaller { subject, has_used_surroundings: sees_secret.into(), _permit: permit })
+        let granted_features = self.settings.grants.client.clone();
+        Arc::new(ListingCaller {
+            subject,
+            granted_features,
+            has_used_surroundings: sees_secret.into(),
+            _permit: permit,
+        })
     }
 
     async fn list(
