@@ -70,7 +70,15 @@ function kill(id: number, signal: string | number = "SIGTERM"): boolean {
 const process = Object.assign(new EventEmitter(), {
   title: "node",
   version: `v${VERSION}`,
-  versions: { node: VERSION, v8: "12.4.254.21", uv: "1.51.0", modules: "127", napi: "10", openssl: "3.5.4" },
+  versions: {
+    node: VERSION,
+    brotli: "1.1.0",
+    v8: "12.4.254.21",
+    uv: "1.51.0",
+    modules: "127",
+    napi: "10",
+    openssl: "3.5.4",
+  },
   release: { name: "node", lts: "Jod" },
   features: { inspector: false, ipv6: true, tls: true, require_module: true },
   config: { variables: {} },
