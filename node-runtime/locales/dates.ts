@@ -6,7 +6,7 @@ import { combinations, valueIn, WIDTHS } from "./templates";
 const NUMERIC = [undefined, "numeric", "2-digit"];
 const STYLES = ["full", "long", "medium", "short"];
 const HOUR_CYCLES = ["h11", "h12", "h23", "h24"];
-const PARTS_OF_TIME = ["hour", "minute", "dayPeriod"];
+const PARTS_OF_TIME = ["hour", "minute", "dayPeriod", "timeZoneName"];
 
 /** Each field has one digit here, which shows whether it is padded. */
 const SAMPLE = Date.UTC(2003, 1, 4, 5, 6, 7);
@@ -105,7 +105,9 @@ export function recordDates(locale: string): DateData {
   for (const options of [...combinations(dateFields), ...combinations({ dateStyle: STYLES })]) {
     const time = options.dateStyle ? { timeStyle: "short" } : { hour: "numeric", minute: "numeric" };
     const withTime = withTimeLeftOpen(pattern({ ...options, ...time }));
-    dates[dateKey(options)] = [patterns.add(pattern(options)), patterns.add(withTime)];
+    const zone = options.dateStyle ? {} : { timeZoneName: "short" };
+    const withZone = withTimeLeftOpen(pattern({ ...options, ...time, ...zone }));
+    dates[dateKey(options)] = [patterns.add(pattern(options)), patterns.add(withTime), patterns.add(withZone)];
   }
 
   const times: DateData["times"] = {};

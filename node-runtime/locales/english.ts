@@ -22,6 +22,22 @@ function displayNames(type: Intl.DisplayNamesType, codes: string[]): Record<stri
   return Object.fromEntries(codes.map((code) => [code, names.of(code)]).filter(([, name]) => name));
 }
 
+/** Node 22 has a property where the standard, and later versions, have a method. */
+type WithWeeks = Intl.Locale & { getWeekInfo?(): object; weekInfo?: object };
+
+function places(codes: string[]): EnglishData["places"] {
+  const recorded: EnglishData["places"] = { likely: {}, weeks: {} };
+  for (const code of codes) {
+    const { script, region } = new Intl.Locale(code).maximize();
+    if (script && region) {
+      recorded.likely[code] = [script, region];
+    }
+    const inRegion: WithWeeks = new Intl.Locale("en", { region: code });
+    recorded.weeks[code.toUpperCase()] = inRegion.getWeekInfo?.() ?? inRegion.weekInfo!;
+  }
+  return recorded;
+}
+
 export function recordEnglish(): EnglishData {
   const units: EnglishData["units"] = {};
   for (const unit of [...Intl.supportedValuesOf("unit"), ...COMPOUND_UNITS]) {
@@ -46,6 +62,7 @@ export function recordEnglish(): EnglishData {
   const pairs = letters.flatMap((first) => letters.map((second) => first + second));
   return {
     zones: { names: Intl.supportedValuesOf("timeZone"), longNames: zoneNames(LOCALE, "long") },
+    places: places(pairs),
     units,
     currencies,
     displayNames: {

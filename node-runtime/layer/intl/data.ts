@@ -68,8 +68,8 @@ export interface DateData {
   names: string[][];
   eras: Record<string, string[]>;
   patterns: DateToken[][];
-  /** Indexes of patterns: the date alone, and the date with a time. */
-  dates: Record<string, [alone: number, withTime: number]>;
+  /** Indexes of patterns: the date alone, with a time, and with a time and its zone. */
+  dates: Record<string, [alone: number, withTime: number, withZone: number]>;
   times: Record<string, number>;
   fractionSeparator: string;
   /** What comes before an offset, such as "GMT", and its signs. */
@@ -113,6 +113,8 @@ export interface EnglishData {
   /** By unit and width. */
   units: Record<string, PluralTemplates>;
   currencies: Record<string, { digits: number; one: string; other: string }>;
+  /** The likely script and region of each language, and how each region counts its weeks. */
+  places: { likely: Record<string, [script: string, region: string]>; weeks: Record<string, object> };
   /** By type and code. */
   displayNames: Record<string, Record<string, string>>;
 }

@@ -74,10 +74,12 @@ function patternFor(data: DateData, fields: Fields, hourCycle: string): DateToke
   if (!hasDate) {
     return time;
   }
-  const [alone, withTime] = data.dates[dateKey(fields)];
-  return time.length === 0
-    ? data.patterns[alone]
-    : data.patterns[withTime].flatMap((token) => (token[0] === "time" ? time : [token]));
+  const [alone, withTime, withZone] = data.dates[dateKey(fields)];
+  if (time.length === 0) {
+    return data.patterns[alone];
+  }
+  const pattern = data.patterns[fields.timeZoneName ? withZone : withTime];
+  return pattern.flatMap((token) => (token[0] === "time" ? time : [token]));
 }
 
 function hourIn(cycle: string, hour: number): number {

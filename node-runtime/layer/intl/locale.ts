@@ -1,7 +1,7 @@
 // `Intl.Locale`, which takes a language tag apart.
 
 import { unsupported } from "../unsupported";
-import { type Options, parseTag } from "./locales";
+import { english, type Options, parseTag } from "./locales";
 
 export class Locale {
   readonly language: string;
@@ -29,12 +29,23 @@ export class Locale {
     this.numberingSystem = (options.numberingSystem as string | undefined) ?? given.keywords.nu;
   }
 
-  maximize(): never {
-    throw unsupported("tell a language's likely script and region (Intl.Locale's maximize)");
+  maximize(): Locale {
+    const [script, region] = english("places").likely[this.language] ?? [];
+    // Chinese is the one common language whose script and region each imply the other.
+    const isTraditional =
+      this.script === "Hant" || (this.language === "zh" && ["TW", "HK", "MO"].includes(this.region ?? ""));
+    const likely = isTraditional ? { script: "Hant", region: "TW" } : { script, region };
+    return new Locale(this, { script: this.script ?? likely.script, region: this.region ?? likely.region });
+  }
+
+  get weekInfo(): object {
+    const { weeks } = english("places");
+    // ZZ stands for a region that is not known.
+    return { ...(weeks[this.maximize().region ?? ""] ?? weeks.ZZ) };
   }
 
   minimize(): never {
-    throw unsupported("tell a language's likely script and region (Intl.Locale's minimize)");
+    throw unsupported("shorten a language tag (Intl.Locale's minimize)");
   }
 
   toString(): string {

@@ -94,7 +94,7 @@ class ZlibStream extends Transform {
     this.destroy();
   }
 
-  /** Not documented, but the way in which tar's minizlib and pngjs work without waiting. */
+  /** Not documented, but the way in which tar's minizlib works without waiting. */
   _processChunk(chunk: Buffer, flush: number): Buffer {
     const pieces = [...this.#codec.process(chunk, flush)];
     return Buffer.concat(pieces);
@@ -109,9 +109,19 @@ type StreamClass = new (options?: CodecOptions) => Transform;
 export const streamClasses = {} as Record<Format, StreamClass>;
 
 for (const format of FORMATS) {
-  streamClasses[format] = class extends ZlibStream {
+  class Stream extends ZlibStream {
     constructor(options?: CodecOptions) {
       super(format, options);
     }
-  };
+  }
+  // In Node these are functions, which may be called without `new`, or on an object that extends them.
+  streamClasses[format] = new Proxy(Stream, {
+    apply(_target, self, [options = {}]) {
+      if (!(self instanceof Stream)) {
+        return new Stream(options);
+      }
+      const { setUpWithHandle } = require("./private-handle") as typeof import("./private-handle");
+      setUpWithHandle(self, new Codec(format, options), options.chunkSize);
+    },
+  });
 }

@@ -77,5 +77,8 @@ module.exports = async (print) => {
   const nameOf = (type, code) => new Intl.DisplayNames(["en"], { type }).of(code);
   print(nameOf("region", "DE"), nameOf("language", "pt-BR"), nameOf("language", "ja-JP"), nameOf("currency", "EUR"));
   print(Intl.getCanonicalLocales(["EN-us", "zh-hant-tw"]), String(new Intl.Locale("en-u-hc-h23", { region: "GB" })));
+  for (const locale of ["en", "en-GB", "ar", "zh-TW"].map((tag) => new Intl.Locale(tag))) {
+    print(String(locale.maximize()), locale.weekInfo);
+  }
   print(Intl.supportedValuesOf("timeZone").includes("Europe/Paris"));
 };

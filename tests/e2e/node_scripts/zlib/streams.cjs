@@ -20,6 +20,13 @@ module.exports = async (print) => {
     print(error.code);
   }
 
+  // This is how pngjs reads without waiting.
+  const extended = Object.create(zlib.Inflate.prototype);
+  zlib.Inflate.call(extended, { chunkSize: 64 });
+  const packedText = zlib.deflateSync(text);
+  extended._handle.writeSync(0, packedText, 0, packedText.length, extended._outBuffer, 0, extended._chunkSize);
+  print(String(extended._outBuffer), zlib.Gzip() instanceof zlib.Gzip);
+
   // A stream that nobody reads holds little, however much its input would become.
   const unread = zlib.createGunzip().end(zlib.gzipSync(Buffer.alloc(20_000_000)));
   await setTimeout(20);
