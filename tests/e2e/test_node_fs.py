@@ -64,6 +64,14 @@ def test_what_is_not_granted_is_missing_but_the_way_to_a_grant_is_there(bay, wor
     assert (work / "a" / "b").is_dir()
 
 
+def test_relative_paths_start_in_the_first_folder_that_can_be_written(bay, work):
+    for name in ["read", "written later"]:
+        (bay.home / name).mkdir()
+    client = connect_to_script(bay, f'read = ["~/read"]\nwrite = ["{work}", "~/written later"]')
+    assert call(client, "fs.writeFileSync('saved', 'here'); print(process.cwd())") == ([str(work)], "")
+    assert (work / "saved").read_text() == "here"
+
+
 def test_a_call_that_fails_for_want_of_a_grant_names_it(bay):
     _, notes = call(connect_to_script(bay), "fs.readFileSync('/srv/my data/report.csv')")
     assert "toolbay grant script --read '/srv/my data'" in notes
@@ -73,6 +81,7 @@ def test_a_call_that_fails_for_want_of_a_grant_names_it(bay):
     "attempt, grant",
     [
         ("fs.writeFileSync('/srv/data/a.json', '')", "/srv/data"),
+        ("fs.mkdirSync('downloads')", "DIR"),
         ("fs.mkdirSync('/srv/data/deep', { recursive: true })", "/srv/data/deep"),
         ("fs.mkdirSync(`${require('os').homedir()}/.server`)", "~/.server"),
         ("fs.writeFileSync(`${require('os').homedir()}/.server.json`, '')", "DIR"),

@@ -12,6 +12,8 @@ const HOST_FOLDERS = [".config/toolbay", ".local/share/toolbay", ".cache/toolbay
 const HOW_TO_GRANT = process.env.TOOLBAY_GRANT;
 /** Without a folder at its own path, the server is not told the user's home, and sees a made-up one. */
 const MADE_UP_HOME = "/home/user";
+/** The working directory of a server that has no folder. Its name explains the errors in which it appears. */
+export const NO_WORKING_FOLDER = "/no-folder-granted";
 
 export function canBeGranted(folder: string): boolean {
   if (SYSTEM_FOLDERS.some((system) => isWithin(folder, system))) {
@@ -23,6 +25,9 @@ export function canBeGranted(folder: string): boolean {
 
 /** The command that grants `folder`, or why there is none. */
 export function howToGrant(access: "read" | "write", folder: string): string {
+  if (isWithin(folder, NO_WORKING_FOLDER)) {
+    return `Relative paths start in the first granted folder, and there is none.\n${command(access, "DIR")}`;
+  }
   if (!canBeGranted(folder)) {
     return `${folder} cannot be granted, so point the server to another folder.\n${command(access, "DIR")}`;
   }

@@ -77,10 +77,9 @@ export class GrantedFolder implements WritableVolume {
     private readonly handle: number,
   ) {}
 
-  /** Every granted folder, with the inner ones before those around them. */
+  /** Every granted folder, in the order of the config. */
   static all(): GrantedFolder[] {
-    const folders = disk.grants().map(([path, isWritable, handle]) => new GrantedFolder(path, isWritable, handle));
-    return folders.sort((one, other) => other.path.length - one.path.length);
+    return disk.grants().map(([path, isWritable, handle]) => new GrantedFolder(path, isWritable, handle));
   }
 
   private relative(path: string): string {

@@ -6,7 +6,7 @@
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { note, noteIfFailed } from "../notes";
-import { canBeGranted, howToGrant, howToGrantAnother } from "./advice";
+import { canBeGranted, howToGrant, howToGrantAnother, NO_WORKING_FOLDER } from "./advice";
 import { GrantedFolder } from "./disk";
 import { failure, isFailure } from "./errors";
 import { MemoryVolume } from "./memory";
@@ -15,18 +15,38 @@ import { type Facts, isWithin, type Volume, type WritableVolume } from "./volume
 
 const TEMPORARY_FOLDER = "/tmp";
 
-let outside: { grants: GrantedFolder[]; memory: MemoryVolume } | undefined;
+interface Outside {
+  /** The inner folders come before those around them. */
+  grants: GrantedFolder[];
+  memory: MemoryVolume;
+  workingFolder: string;
+}
 
-/** Most servers read only their own files, and so never make the host open their grants. */
-function outsideThePackage(): NonNullable<typeof outside> {
+let outside: Outside | undefined;
+
+/** Many servers read only their own files, and so never make the host open their grants. */
+function outsideThePackage(): Outside {
   if (!outside) {
-    outside = { grants: GrantedFolder.all(), memory: new MemoryVolume() };
-    const grantedPaths = outside.grants.map((grant) => grant.path);
-    for (const path of [TEMPORARY_FOLDER, PACKAGE_FOLDER, homedir(), process.cwd(), ...grantedPaths]) {
-      outside.memory.addFolders(path);
+    const grants = GrantedFolder.all();
+    const workingFolder = (grants.find((grant) => grant.isWritable) ?? grants[0])?.path ?? NO_WORKING_FOLDER;
+    const memory = new MemoryVolume();
+    for (const path of [
+      TEMPORARY_FOLDER,
+      PACKAGE_FOLDER,
+      homedir(),
+      workingFolder,
+      ...grants.map(({ path }) => path),
+    ]) {
+      memory.addFolders(path);
     }
+    outside = { grants: grants.sort((one, other) => other.path.length - one.path.length), memory, workingFolder };
   }
   return outside;
+}
+
+/** Where relative paths start: the first folder that is granted for writing, or else the first that is granted. */
+export function firstWorkingFolder(): string {
+  return outsideThePackage().workingFolder;
 }
 
 export function volumeOf(path: string): Volume {

@@ -10,7 +10,7 @@ const VERSION = "22.22.0";
 const EXECUTABLE = "/usr/bin/node";
 const USER_ID = 1000;
 
-let workingFolder = "/";
+let workingFolder: string | undefined;
 let isExiting = false;
 
 function hrtime(since: [number, number] = [0, 0]): [number, number] {
@@ -90,7 +90,7 @@ const process = Object.assign(new EventEmitter(), {
   exit,
   abort: () => host.exit(134),
   kill,
-  cwd: () => workingFolder,
+  cwd: (): string => (workingFolder ??= require("../fs/places").firstWorkingFolder()),
   chdir,
   umask: () => 0o022,
   getuid: () => USER_ID,
