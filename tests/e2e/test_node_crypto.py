@@ -99,3 +99,12 @@ def test_a_key_with_a_passphrase_is_refused_by_name(bay):
     [pem] = run_in_node(f"print(require('crypto').generateKeyPairSync('ed25519').privateKey.{export})")
     source = f"try {{ require('crypto').createPrivateKey({json.dumps(pem)}) }} catch (error) {{ print(error.message) }}"
     assert "cannot use a key that is encrypted with a passphrase" in run_in_toolbay(connect_to_script(bay), source)[0]
+
+
+@pytest.mark.parametrize("use", ["createHmac('sha256', `AWS4${process.env.KEY}`)", "createPrivateKey(process.env.KEY)"])
+def test_a_call_that_fails_after_signing_with_a_placeholder_says_so(bay, use):
+    bay.env["REAL_KEY"] = "the real value"
+    client = connect_to_script(bay, 'network = ["localhost"]\nsecrets.KEY = { env = "REAL_KEY", hosts = ["localhost"] }')
+    source = f"require('crypto').{use}; throw new Error('403')"
+    result = client.request("tools/call", name="script", arguments={"source": source})
+    assert "placeholder as a key" in "".join(block["text"] for block in result["content"])

@@ -72,6 +72,13 @@ def test_relative_paths_start_in_the_first_folder_that_can_be_written(bay, work)
     assert (work / "saved").read_text() == "here"
 
 
+def test_a_listing_of_a_folder_that_only_leads_to_a_grant_says_that_it_is_not_whole(bay, work):
+    client = connect_to_script(bay, f'read = [{{ path = "{work}", at = "/srv/data" }}]')
+    printed, notes = call(client, "print(fs.readdirSync('/srv'))")
+    assert printed == [["data"]]
+    assert "/srv is not granted" in notes
+
+
 def test_a_call_that_fails_for_want_of_a_grant_names_it(bay):
     _, notes = call(connect_to_script(bay), "fs.readFileSync('/srv/my data/report.csv')")
     assert "toolbay grant script --read '/srv/my data'" in notes

@@ -2,6 +2,7 @@
 
 import { invalidType, withCode } from "../argument-errors";
 import { unsupported } from "../unsupported";
+import { noteIfPlaceholder } from "./placeholders";
 import { type Hasher, primitives } from "./primitives";
 
 const COMMON_HASHES = ["md5", "sha1", "sha224", "sha256", "sha384", "sha512"];
@@ -63,6 +64,7 @@ export function startHash(name: string): Hasher {
 
 export function startHmac(name: string, key: Uint8Array): Hasher {
   const plain = hashNamed(name);
+  noteIfPlaceholder(key);
   return COMMON_HASHES.includes(plain) ? primitives.startHmac(plain, key) : rareHashes().startHmac(plain, key);
 }
 

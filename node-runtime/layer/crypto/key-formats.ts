@@ -5,6 +5,7 @@ import { invalidValue, withCode } from "../argument-errors";
 import { unsupported } from "../unsupported";
 import * as der from "./der";
 import { bytesOfField, CURVES, fieldOf, type Jwk, pointOf, PRIVATE_FIELDS, PUBLIC_FIELDS } from "./jwk";
+import { noteIfPlaceholder } from "./placeholders";
 
 const curves = () => require("./curves") as typeof import("./curves");
 
@@ -105,12 +106,13 @@ function derInPem(text: string, wantsPrivate: boolean): Buffer {
 }
 
 export function readKey(bytes: Buffer, format: string, wantsPrivate: boolean): Jwk {
+  noteIfPlaceholder(bytes);
   const encoded = format === "der" ? bytes : derInPem(bytes.toString("latin1"), wantsPrivate);
   try {
     return readDer(encoded);
   } catch (error) {
     // A structure that is cut short fails in whatever reads its missing part. A refusal has a code of its own.
-    const isRefusal = (error as Error).message.includes("sandbox");
+    const isRefusal = (error as NodeJS.ErrnoException).code === "ERR_FEATURE_UNAVAILABLE_ON_PLATFORM";
     throw isRefusal ? error : unreadableKey();
   }
 }

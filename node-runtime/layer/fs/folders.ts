@@ -7,7 +7,7 @@ import { absolute, atPath, encodedName, type Options, optionsOf, pathText, permi
 import { copyContents } from "./contents";
 import { attempt, failure, isFailure } from "./errors";
 import { lstatSync } from "./metadata";
-import { factsIfPresent, reading, volumeOf, volumeToChange } from "./places";
+import { factsIfPresent, listFolder, volumeOf, volumeToChange } from "./places";
 import { noteIfPrivate } from "./private-files";
 import { Dirent } from "./stats";
 import type { Kind } from "./volume";
@@ -16,7 +16,7 @@ const RANDOM_NAME_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXY
 
 /** A folder's entries, in the order of their names, as libuv gives them. */
 function entriesOf(folder: string): [string, Kind][] {
-  const entries = atPath("scandir", folder, (path) => reading(path, (volume) => volume.list(path)));
+  const entries = atPath("scandir", folder, listFolder);
   return entries.sort((one, other) => (one[0] < other[0] ? -1 : 1));
 }
 

@@ -5,13 +5,13 @@
 
 import { homedir } from "node:os";
 import { dirname } from "node:path";
-import { note, noteIfFailed } from "../notes";
+import { note, noteIfFailed, noteIfNamed } from "../notes";
 import { canBeGranted, howToGrant, howToGrantAnother, NO_WORKING_FOLDER } from "./advice";
 import { GrantedFolder } from "./disk";
 import { failure, isFailure } from "./errors";
 import { MemoryVolume } from "./memory";
 import { PACKAGE_FOLDER, packageVolume } from "./package";
-import { type Facts, isWithin, type Volume, type WritableVolume } from "./volume";
+import { type Facts, isWithin, type Kind, type Volume, type WritableVolume } from "./volume";
 
 const TEMPORARY_FOLDER = "/tmp";
 
@@ -102,6 +102,15 @@ export function reading<T>(path: string, operation: (volume: Volume) => T): T {
     }
     throw thrown;
   }
+}
+
+export function listFolder(path: string): [string, Kind][] {
+  const entries = reading(path, (volume) => volume.list(path));
+  if (volumeOf(path) instanceof MemoryVolume && !isPrivate(path)) {
+    const advice = howToGrant("read", path);
+    noteIfNamed(path, `${path} is not granted, so the server does not see what is in it.\n${advice}`.trimEnd());
+  }
+  return entries;
 }
 
 function noteMissingGrant(path: string): void {
