@@ -158,7 +158,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     crate::attachment_reads::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
-    crate::outgoing_http::link(&mut linker)?;
+    crate::outgoing_handler::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
     Ok(linker)

@@ -44,6 +44,7 @@ mod manifest;
 mod meter;
 pub mod network;
 mod operation;
+mod outgoing_handler;
 mod outgoing_http;
 mod overwrite;
 mod own_thread;
