@@ -24,7 +24,7 @@ from compat.tour import has_failed
 
 # The ten most downloaded of the first group of `make compat`, without `everything`, which is only for trying clients.
 TEN = "context7 sequential-thinking azure-devops supabase github notion google-maps circleci tavily slack".split()
-# One call of three of them, each of which makes one request. They use undici, node-fetch and axios.
+# One call of three of them, each of which makes one request. They use undici, fetch and axios.
 CALLS: dict[str, tuple[str, Json]] = {
     "context7": ("query-docs", {"libraryId": "/acme/garden", "query": "watering"}),
     "github": ("get_issue", {"owner": "acme", "repo": "garden", "issue_number": 17}),

@@ -11,8 +11,6 @@ from .tour import LISTS, Transcript
 
 # These belong to the connection, which is the host's under Toolbay.
 TRANSPORT_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding"}
-# Node's fetch adds these where the server has set none.
-DEFAULT_HEADERS = {("accept", "*/*"), ("accept-language", "*"), ("sec-fetch-mode", "cors"), ("user-agent", "node")}
 # Text that describes the engine: V8's and QuickJS's words for one fault, and the frames of a stack.
 ENGINE_WORDING = [
     (r"Cannot read properties of (undefined|null) \(reading '([^']*)'\)", r"cannot read property '\2' of \1"),
@@ -46,6 +44,9 @@ class Difference:
 
 def compare(pin: Pin, node: Transcript, node_again: Transcript, toolbay: Transcript) -> list[Difference]:
     first, second, ours = (prepare(pin, transcript) for transcript in (node, node_again, toolbay))
+    early_requests = [request for step in LISTS if step in first for request in first[step]["requests"]]
+    for side in (first, second, ours):
+        leave_out_early_requests(side, early_requests)
     differences = []
     for step in first | ours:
         records = [side.get(step, ABSENT) for side in (first, second, ours)]
@@ -54,17 +55,18 @@ def compare(pin: Pin, node: Transcript, node_again: Transcript, toolbay: Transcr
     return differences
 
 
+def leave_out_early_requests(transcript: Transcript, early_requests: list[Json]) -> None:
+    """Node starts and lists at launch. Toolbay lists when a server is added, and starts it at the first call."""
+    for step, record in transcript.items():
+        record["requests"] = [request for request in record["requests"] if request not in early_requests]
+        if step not in LISTS:
+            return
+
+
 def prepare(pin: Pin, transcript: Transcript) -> Transcript:
     prepared: Transcript = {}
-    # Node starts a server at launch, and Toolbay at its first call, so the requests of a start fall in different steps.
-    early_requests: list[Json] = []
-    is_early = True
     for step, record in transcript.items():
         requests = [prepare_request(each) for each in record["requests"] if each["host"] not in pin.telemetry]
-        if is_early:
-            early_requests += [each for each in requests if each not in early_requests]
-            is_early = step in LISTS
-            requests = [] if is_early else early_requests
         # Requests that are made at once arrive in any order.
         requests.sort(key=lambda request: (request["host"], request["path"], request["method"], request["query"]))
         prepared[step] = reword(pin, {"outcome": prepare_outcome(step, record["outcome"]), "requests": requests})
@@ -72,10 +74,10 @@ def prepare(pin: Pin, transcript: Transcript) -> Transcript:
 
 
 def prepare_request(request: Json) -> Json:
-    headers = {}
-    for name, value in request["headers"].items():
-        if name not in TRANSPORT_HEADERS and (name, value) not in DEFAULT_HEADERS:
-            headers[name] = value
+    headers = {name: value for name, value in request["headers"].items() if name not in TRANSPORT_HEADERS}
+    # In the sandbox the package undici is Node's own fetch, and each signs with its name where the server does not.
+    if headers.get("user-agent") == "undici":
+        headers["user-agent"] = "node"
     return {**request, "headers": headers}
 
 

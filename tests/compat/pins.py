@@ -59,10 +59,6 @@ class Pin:
     cannot_run: str = ""
 
     @property
-    def file(self) -> Path:
-        return HERE / "servers" / f"{self.name}.toml"
-
-    @property
     def folder(self) -> Path:
         """Where its downloads and the details of its last run are."""
         return RESULTS / self.name

@@ -47,10 +47,15 @@ def save(file: Path, value: Json) -> None:
     file.write_text(json.dumps(value, indent=1))
 
 
+def what_node_sees(pin: Pin) -> dict[str, Json]:
+    only_for_toolbay = ("flags", "telemetry", "varies", "differs")
+    return {key: value for key, value in asdict(pin).items() if key not in only_for_toolbay}
+
+
 def node_side(pin: Pin, mock: Mock, answers: Answers) -> NodeSide:
     """It is kept for the day, since a request may have the date in it."""
     sources = [(HERE / name).read_text() for name in FILES_OF_THE_NODE_SIDE]
-    inputs = [sources, pin.file.read_text(), pin.recipe, shutil.which("node"), str(datetime.date.today())]
+    inputs = [sources, what_node_sees(pin), pin.recipe, shutil.which("node"), str(datetime.date.today())]
     inputs.append((pin.folder / "install/installed.json").read_text())
     key = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
     file = pin.folder / "node.json"

@@ -67,8 +67,8 @@ def test_true_is_not_one():
     assert places(ours, node) == ["post/outcome/structuredContent/done"]
 
 
-def test_the_connections_headers_and_nodes_defaults_are_allowed():
-    node = transcript(headers={"connection": "keep-alive", "accept-encoding": "gzip", "sec-fetch-mode": "cors"})
+def test_the_connections_headers_are_allowed():
+    node = transcript(headers={"connection": "keep-alive", "accept-encoding": "gzip"})
     assert places(transcript(), node) == []
 
 
@@ -101,7 +101,7 @@ def test_the_requests_of_a_start_may_come_with_the_first_call_and_no_later():
     at_first_call["first"]["requests"].append(greeting)
     later["post"]["requests"].append(greeting)
     assert places(at_first_call, node) == []
-    assert places(later, node) == ["first/requests", "post/requests"]
+    assert places(later, node) == ["post/requests"]
 
 
 def test_a_recipe_must_deliver_its_token_and_grant_no_unused_host():
