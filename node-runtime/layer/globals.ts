@@ -1,9 +1,9 @@
 // The globals that Node has and QuickJS lacks.
 
+import { installLocaleMethods } from "./intl/methods";
 import { defineLazily } from "./lazy";
 import process from "./modules/process";
 import timers from "./modules/timers";
-import { unsupportedFunction } from "./unsupported";
 
 const LAZY_GLOBALS: Record<string, () => unknown> = {
   Atomics: () => require("./util/atomics").Atomics,
@@ -15,18 +15,14 @@ const LAZY_GLOBALS: Record<string, () => unknown> = {
   CryptoKey: () => require("./crypto/crypto-key").CryptoKey,
   SubtleCrypto: () => require("./crypto/subtle").SubtleCrypto,
   console: () => require("node:console"),
+  Intl: () => require("./intl/namespace").Intl,
   navigator: () => ({ userAgent: "Node.js/22", platform: "linux", language: "en-US", hardwareConcurrency: 1 }),
   performance: () => require("node:perf_hooks").performance,
   PerformanceObserver: () => require("node:perf_hooks").PerformanceObserver,
   structuredClone: () => require("./util/clone").structuredClone,
   TextDecoder: () => require("./text/coders").TextDecoder,
   TextEncoder: () => require("./text/coders").TextEncoder,
-  WebAssembly: () => {
-    const refuse = unsupportedFunction("run WebAssembly from JavaScript");
-    const reject = async () => refuse();
-    const classes = { Module: refuse, Instance: refuse, Memory: refuse, Table: refuse, RuntimeError: Error };
-    return { ...classes, validate: () => false, compile: reject, instantiate: reject };
-  },
+  WebAssembly: () => require("./web/webassembly").WebAssembly,
 };
 
 /** The web's globals, by the file in web/ that exports them. */
@@ -72,4 +68,5 @@ export function installGlobals(): void {
     clearImmediate: timers.clearImmediate,
   });
   defineLazily(globalThis, LAZY_GLOBALS, false);
+  installLocaleMethods();
 }
