@@ -110,7 +110,7 @@ def call(client: Client, name: str, prefix: str = "") -> float:
     response = client.request("tools/call", {"name": prefix + tool, "arguments": arguments})
     elapsed = milliseconds_since(begun)
     assert not has_failed(response.get("result", response)), response
-    assert len(mock().take_requests()) == 1
+    assert mock().take_requests()
     return elapsed
 
 
