@@ -266,13 +266,14 @@ def test_a_package_cannot_take_in_the_users_files_by_depending_on_them(bay, npm,
         ("npm:launcher", "its program run is not JavaScript"),
         ("npm:tampered", "may have been tampered with"),
         ("npm:./missing", "there is no folder or file"),
-        ("npm:./hôme dir", "has no package.json"),
+        ("npm:./empty", "has no package.json"),
         ("npm:mcp-server", "gives no name for a plugin; add --name"),
         ("npm:git+https://ann:pw@example.com/notes.git", "cannot hold a password"),
     ],
 )
 def test_what_cannot_be_added_is_explained(bay, npm, source, error):
     publish_server(npm)
+    (bay.folder / "empty").mkdir()
     npm.publish("library")
     npm.publish("unbuilt", bin="dist/index.js")
     npm.publish("launcher", files={"run": "#!/bin/sh\n"}, bin="run")

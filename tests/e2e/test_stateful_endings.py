@@ -87,7 +87,9 @@ def test_not_a_client_that_goes_away(bay):
     assert remember(client, "next") == "old cancelled next"
 
 
-@pytest.mark.parametrize("change", ['env.COLOR = "red"', 'args = ["--all"]', 'storage = "1MiB"', 'network = ["api.example.com"]'])
+@pytest.mark.parametrize(
+    "change", ['env.COLOR = "red"', 'args = ["--all"]', 'storage = "1MiB"', 'network = ["api.example.com"]']
+)
 def test_a_change_of_grants(bay, change):
     client = started(bay)
     bay.configure(f"plugins.keeper.{change}")
