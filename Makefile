@@ -43,8 +43,8 @@ lint: plugin-tools layer-tools
 	ruff format --check
 	ruff check
 	mypy
-	prettier --check '{node-runtime,plugin-sdk,plugins,tests}/**/*.{cjs,js,mjs,ts}'
-	eslint --config tests/clients/eslint.config.js node-runtime plugin-sdk plugins tests
+	prettier --check '{deploy,host/src,node-runtime,plugin-sdk,plugins,tests}/**/*.{cjs,js,mjs,ts}'
+	eslint --config tests/clients/eslint.config.js deploy host/src node-runtime plugin-sdk plugins tests
 	tsc --project tests/clients
 	tsc --project node-runtime
 	unformatted=$$(gofmt -l plugin-sdk plugins tests) && echo "$$unformatted" && test -z "$$unformatted"
