@@ -9,6 +9,8 @@ function user(request) {
   try {
     const claims = JSON.parse(Buffer.from(credential.split(".")[1], "base64url").toString());
     return String(claims[SUBJECT_CLAIM] || credential);
+    // njs needs a name for the error.
+    // eslint-disable-next-line @typescript-eslint/no-unused-vars
   } catch (notAToken) {
     return credential;
   }

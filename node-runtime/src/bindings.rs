@@ -4,8 +4,6 @@ wit_bindgen::generate!({
     path: "../wit",
     world: "toolbay:plugin/node",
     with: { "wasi:io/poll@0.2.12": wasip2::io::poll },
-    pub_export_macro: true,
-    default_bindings_module: "crate::bindings",
 });
 
 pub use exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};

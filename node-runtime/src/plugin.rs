@@ -13,7 +13,7 @@ thread_local! {
 
 struct Plugin;
 
-crate::bindings::export!(Plugin);
+crate::bindings::export!(Plugin with_types_in crate::bindings);
 
 /// The server starts at the instance's first operation.
 fn with_session<T>(purpose: Purpose, work: impl FnOnce(&mut Session) -> T) -> T {

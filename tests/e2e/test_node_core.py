@@ -100,6 +100,7 @@ SCRIPTS = {
         print(require('path').relative('/a/b', '/a/c/../d'), require('querystring').parse('a=1&a=2&b=%20'));
         const context = { a: 1 };
         print(require('vm').runInNewContext('b = a + 1', context), context.b, require('os').EOL, typeof performance.now());
+        print('fs' in process.binding('natives'), process.binding('util').isMap(new Map()));
         process.env.NUMBER = 1;
         print(process.env.NUMBER, Object.prototype.toString.call(process));
         const channel = require('diagnostics_channel').tracingChannel('x');

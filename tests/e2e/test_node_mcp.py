@@ -134,6 +134,7 @@ def test_a_tool_that_the_server_adds_is_announced_and_served(connect, era):
         ("console.error('TOKEN is not set'); process.exit(2)", "TOKEN is not set\nThe server exited with status 2."),
         ("console.log('usage: server [--stdio]')", "ended without reading its input"),
         ("import 'not-installed'", "Cannot find module 'not-installed'"),
+        ("import 'server-linux-x64'", "cannot run native code"),
         ("import http from 'http'; http.createServer().listen(3000)", "cannot listen on a socket"),
         ("await Promise.reject(new Error('no settings'))", "Error: no settings"),
     ],

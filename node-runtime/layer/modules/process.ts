@@ -56,6 +56,22 @@ function loadEnvFile(path = ".env"): void {
   }
 }
 
+/** Node has deprecated it, and packages that still call it ask for one of these. */
+function binding(name: string): unknown {
+  switch (name) {
+    case "natives":
+      return Object.fromEntries(require("node:module").builtinModules.map((builtin: string) => [builtin, ""]));
+    case "util":
+      return require("node:util/types");
+    case "buffer":
+      return require("node:buffer");
+    case "constants":
+      return { fs: require("node:fs").constants, os: require("node:os").constants };
+    default:
+      throw new Error(`No such module: ${name}`);
+  }
+}
+
 /** No other process can be reached. Packages send signal 0 to ask whether one exists. */
 function kill(id: number, signal: string | number = "SIGTERM"): boolean {
   if (id !== process.pid) {
@@ -98,6 +114,7 @@ const process = Object.assign(new EventEmitter(), {
   exit,
   abort: () => host.exit(134),
   kill,
+  binding,
   cwd: (): string => (workingFolder ??= require("../fs/places").firstWorkingFolder()),
   chdir,
   umask: () => 0o022,

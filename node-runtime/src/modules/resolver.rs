@@ -8,8 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// The layer has its own, since the package needs sockets and WebAssembly.
-const REPLACED_PACKAGE: &str = "undici";
+/// The layer has its own of these packages, which need sockets or threads.
+const REPLACED_PACKAGES: [&str; 2] = ["thread-stream", "undici"];
 
 static FOR_IMPORT: LazyLock<ResolverGeneric<Files>> = LazyLock::new(|| ResolverGeneric::new(options("import")));
 static FOR_REQUIRE: LazyLock<ResolverGeneric<Files>> =
@@ -34,8 +34,8 @@ pub fn folder_of(file: &str) -> &str {
 
 /// Gives a file's path, or `node:` and the name of a built-in module.
 pub fn resolve(folder: &str, specifier: &str, mode: Mode) -> Result<String, ResolveError> {
-    if specifier == REPLACED_PACKAGE {
-        return Ok(format!("node:{REPLACED_PACKAGE}"));
+    if REPLACED_PACKAGES.contains(&specifier) {
+        return Ok(format!("node:{specifier}"));
     }
     let resolver = match mode {
         Mode::Import => &*FOR_IMPORT,

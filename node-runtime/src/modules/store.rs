@@ -4,6 +4,7 @@ use super::compiler::Compiler;
 use super::links::{Links, Mode, links_entry};
 use super::resolver::{folder_of, resolve};
 use super::source::read_source;
+use crate::notes::{self, Shown};
 use crate::package;
 use oxc_resolver::ResolveError;
 use rquickjs::function::Constructor;
@@ -73,6 +74,10 @@ pub fn resolve_from_file(context: &Ctx, file: &str, specifier: &str, mode: Mode)
         Ok(target) => return Ok(target),
         Err(error) => error,
     };
+    if ["-linux-", "/linux-"].iter().any(|mark| specifier.contains(mark)) {
+        let text = format!("The sandbox cannot run native code, so it has no package for one platform ({specifier}).");
+        notes::add(text, Shown::OnFailure);
+    }
     let not_found = format!("Cannot find module '{specifier}' from {file}");
     Err(match error {
         ResolveError::PackagePathNotExported { .. } => {
