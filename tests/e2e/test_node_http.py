@@ -104,3 +104,7 @@ def test_a_secret_reaches_its_host_and_the_script_never_sees_it(bay, mock, get):
     assert status == 200
     assert body.startswith("Bearer ")
     assert "the-real-token" not in body
+
+
+def test_a_loggers_transport_runs_without_a_thread(tmp_path):
+    assert_prints_as_in_node(tmp_path, "logging", has_packages=True)
