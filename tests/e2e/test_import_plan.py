@@ -90,6 +90,9 @@ def test_a_reference_to_a_token_is_read_as_its_client_reads_it(bay, client, entr
         ([], {"GITHUB_HOST": "git.example.com"}, "GITHUB_HOST names a host that its recipe does not grant"),
         ([], {"NODE_EXTRA_CA_CERTS": "/etc/ca.pem"}, "names a file or a folder"),
         ([], {"npm_config_registry": "https://npm.example.com"}, "a registry of its own"),
+        ([], {"NODE_TLS_REJECT_UNAUTHORIZED": "0"}, "turns off the check of certificates"),
+        ([], {"GITHUB_SSL_VERIFY": "False"}, "turns off the check of certificates"),
+        (["--insecure"], {}, "turns off the check of certificates"),
         (["--client-secret", "x"], {}, "--client-secret may hold a token"),
         ([TOKEN], {}, "one of its arguments may hold a token"),
         ([f"-t{TOKEN}"], {}, "one of its options may hold a token"),
@@ -107,6 +110,18 @@ def test_a_server_stays_if_its_recipe_does_not_cover_its_entry(bay, arguments, e
 def test_a_token_among_the_arguments_gives_way_to_its_secret(bay):
     figma = server("npx", "-y", "figma-developer-mcp", f"--figma-api-key={TOKEN}", "--json")
     assert "arguments '--figma-api-key=${FIGMA_API_KEY}' --json --stdio" in verdict(bay, "cursor", figma)
+
+
+def test_an_argument_that_looks_like_a_reference_reaches_the_server_as_it_is(bay):
+    said = verdict(bay, "claude-desktop", server(*GITHUB, "${A}", "${a b}", env={GITHUB_TOKEN: TOKEN}))
+    assert "arguments '$${A}' '${a b}'" in said
+
+
+def test_a_hook_for_every_tool_and_a_check_of_certificates_keep_no_server(bay):
+    (bay.home / ".claude").mkdir()
+    (bay.home / ".claude/settings.json").write_text(json.dumps({"hooks": {"A": [{"matcher": "mcp__.*__.*"}]}}))
+    entry = server(*GITHUB, env={GITHUB_TOKEN: TOKEN, "SSL_VERIFY": "true", "SKIP_TLS_VERIFY": "false"})
+    assert verdict(bay, "claude-code", entry).startswith("becomes")
 
 
 def test_a_self_hosted_instance_takes_the_place_of_the_usual_host(bay):
@@ -171,6 +186,9 @@ def test_the_servers_of_claude_codes_projects_stay_theirs(bay):
         ("claude-code", {}, (".claude/settings.json", {"permissions": {"deny": ["mcp__it"]}}), "all of its tools"),
         ("claude-code", {}, (".claude/settings.json", {"permissions": {"ask": ["mcp__it__a"]}}), "has a rule"),
         ("claude-code", {}, (".claude/settings.json", {"hooks": {"A": [{"matcher": "mcp__it__.*"}]}}), "has a rule"),
+        ("claude-code", {}, (".claude/settings.json", {"hooks": {"A": [{"matcher": "mcp__(a|it)__"}]}}), "has a rule"),
+        ("claude-code", {}, (".claude/settings.json", {"hooks": {"A": [{"matcher": "mcp__.*__get"}]}}), "has a rule"),
+        ("claude-code", {}, (".claude/settings.json", {"permissions": {"deny": ["mcp__*__get*"]}}), "has a rule"),
         ("claude-code", {}, (".claude/settings.json", "{"), "cannot be read"),
         ("opencode", {"tools": {"it*": False}}, None, "restricts its tools"),
         ("opencode", {"permission": {"it_convert_time": "ask"}}, None, "restricts its tools"),

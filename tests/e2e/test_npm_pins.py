@@ -9,7 +9,16 @@ import pytest
 import trustme
 from harness import Bay, wasm
 from harness.npm_registry import NpmRegistry, install_runtime, tarball
-from harness.npm_server import ask, pinned_packages, pins, publish_library, publish_server, remove_node, server
+from harness.npm_server import (
+    ask,
+    pinned_packages,
+    pins,
+    publish_library,
+    publish_server,
+    remove_node,
+    server,
+    write_files,
+)
 from harness.registry import registry, served, with_manifest
 
 
@@ -78,6 +87,22 @@ def test_another_machine_uses_its_own_registries_and_each_token_goes_only_to_its
     other.env["TEAM_TOKEN"] = mirror.token
     assert ask(other, "notes_load", name="@team/a") == "@team/a 1.0.0"
     assert storage.requests and not any("authorization" in seen["headers"] for seen in storage.requests + npm.requests)
+
+
+def test_npms_global_file_is_found_where_its_installation_says(bay, npm, other):
+    add_notes(bay, npm)
+    copy_config(bay, other)
+    files = {
+        "share/npm/bin/npm-cli.js": "",
+        "share/npm/npmrc": f"globalconfig={other.folder}/etc/npmrc\nregistry={npm.url}/wrong\n",
+        "etc/npmrc": f"registry={npm.url}\n",
+    }
+    write_files(other.folder, files)
+    (other.folder / "npm").symlink_to("share/npm/bin/npm-cli.js")
+    other.env["PATH"] = str(other.folder)
+    # Were neither file read, this would keep the download from going to the public registry.
+    other.env["npm_config_https_proxy"] = npm.url
+    assert ask(other, "notes_load", name="@team/a") == "@team/a 1.0.0"
 
 
 def test_a_private_registrys_token_and_host_stay_out_of_all_that_is_written(bay, mirror):
@@ -176,6 +201,29 @@ def test_an_upgrade_that_cannot_build_a_plugin_goes_on_serving_it(bay, npm, trou
             file.unlink()
     assert bay.connect().ok("notes_argv") == "[]"
     bay.logged("goes on with the runtime of another release")
+
+
+def test_an_upgrade_that_breaks_a_server_goes_on_with_the_build_that_worked(bay, npm):
+    publish_server(npm, code=server('if (!/node$/.test(process.execPath)) throw new Error("a strange runtime");'))
+    bay.run("add", "npm:notes-mcp", "--yes")
+    working = served(bay)
+    for broken in [b"/usr/bin/nod2", b"/usr/bin/nod3"]:
+        runtime = install_runtime(bay)
+        runtime.write_bytes(runtime.read_bytes().replace(b"/usr/bin/node", broken))
+        called = bay.run("call", "notes_argv")
+        assert called.stdout == "[]\n" and "the old version is still served" in called.stderr
+        assert bay.connect().ok("notes_argv") == "[]" and served(bay) == working
+    assert "a strange runtime" in bay.run("check", status=1).stdout
+
+    upgrade_runtime(bay, "a release that mends it")
+    assert bay.run("call", "notes_argv").stderr == "" and served(bay) != working
+
+
+def test_a_build_that_has_started_once_is_not_tried_out_again(bay, npm):
+    publish_server(npm, code=server('console.error("it starts");'))
+    bay.run("add", "npm:notes-mcp", "--yes")
+    upgrade_runtime(bay, "second release")
+    assert [bay.run("call", "notes_argv").stderr.count("it starts") for _ in range(2)] == [2, 1]
 
 
 def test_update_shows_versions_dependencies_and_tools_and_rollback_undoes_it_offline(bay, npm):

@@ -153,6 +153,35 @@ def test_a_folders_private_files_stay_out_and_what_was_built_goes_in(bay, npm, l
     assert b"words.json" in kept.read_bytes() and private.encode() not in kept.read_bytes()
 
 
+def test_an_ignored_file_beside_the_program_stays_out(bay, npm):
+    files = {
+        "package.json": {"name": "notes", "bin": "src/index.js", "exports": {"./*": "./src/*.js"}},
+        "src/index.js": server(),
+        "src/table.json": "1",
+        "src/credentials.json": "2",
+        ".gitignore": "credentials.json\n",
+    }
+    write_files(bay.folder / "notes", files)
+    bay.run("add", "npm:./notes", "--yes")
+    loaded = [ask(bay, "notes_load", name=file) for file in ["./table.json", "./credentials.json"]]
+    assert loaded == [1, "MODULE_NOT_FOUND"]
+
+
+def test_other_users_cannot_look_into_the_folder_that_gets_the_packages(bay, npm):
+    path = publish_server(npm)
+    (temporary := bay.folder / "tmp").mkdir()
+    bay.env["TMPDIR"] = str(temporary)
+    modes, page = [], npm.pages[path]
+
+    def look_and_answer(request):
+        modes.extend(lock.parent.stat().st_mode & 0o777 for lock in temporary.glob("*/package-lock.json"))
+        return page(request)
+
+    npm.pages[path] = look_and_answer
+    bay.run("add", "npm:notes-mcp", "--yes")
+    assert modes == [0o700]
+
+
 def test_a_changed_folder_is_served_only_once_it_is_accepted(bay, npm):
     folder = write_files(bay.folder / "notes", package_files() | {"value.json": "1"})
     bay.run("add", "npm:./notes", "--yes")

@@ -67,6 +67,13 @@ def test_a_token_among_the_arguments_is_refused_and_not_repeated(bay, words):
     assert "f00dfeed" not in error and not bay.config.exists()
 
 
+def test_each_of_several_tokens_gets_a_secret_of_its_own(bay):
+    words = ["https://ann:f00d@a", '{"token":"f00dfeed1","secret":"f00dfeed2"}']
+    error = bay.run("add", "npm:notes-mcp", "--yes", "--", *words, status=2).stderr
+    assert "ann:${NOTES_TOKEN}@a" in error and '{"token":"${NOTES_TOKEN_2}","secret":"${NOTES_TOKEN_3}"}' in error
+    assert "f00d" not in error
+
+
 def test_a_server_that_exits_without_its_settings_is_added_with_the_command_that_mends_it(bay, npm):
     publish_server(npm, code=server(NEEDS_SETTINGS))
     notes = bay.run("add", "npm:notes-mcp", "--yes").stderr

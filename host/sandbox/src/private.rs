@@ -30,6 +30,14 @@ pub fn folder(folder: &Path) -> anyhow::Result<()> {
     secure().with_context(|| format!("cannot use the folder {folder:?}"))
 }
 
+/// A new folder in the system's temporary one. By default every user could read what is put there.
+pub fn temporary_folder() -> anyhow::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir().context("cannot make a temporary folder; set TMPDIR to a folder that you can write to")
+}
+
 /// Replaces `path` in one step. An existing file keeps its mode and owner, and a new one is private.
 pub fn replace(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     replace_like(path, contents, path)

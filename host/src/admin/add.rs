@@ -8,7 +8,7 @@ use super::offer::Offer;
 use super::progress::Progress;
 use super::recipe_offer::RecipeOffer;
 use super::recipes::{self, Recipe};
-use super::start_advice::advice_for_idle_server;
+use super::start_advice::{advice_for_idle_server, check_grants_could_help};
 use super::stored::{Stored, after_edit, before_granting};
 use super::{recipe_launch, secrets};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
@@ -231,6 +231,8 @@ impl PendingAdd {
     }
 
     /// What to tell the operator of a server that will be added and serve no tool, or `None` if it will serve some.
+    ///
+    /// It fails if no grant could make the server start.
     pub fn advice_if_idle(&self, listing: &ListingWithGrants) -> anyhow::Result<Option<String>> {
         let AddRequest { name, source, tenant, .. } = &self.edit.request;
         let failure = match &listing.tools {
@@ -246,6 +248,12 @@ impl PendingAdd {
         }
         command += &self.edit.config_source.config_flag();
         let grants = self.edit.held_with(&[])?;
+        // A server with a recipe is known to start once it has all that the recipe says.
+        if let Some(failure) = failure
+            && self.edit.recipe().is_none()
+        {
+            check_grants_could_help(name, failure, &grants)?;
+        }
         Ok(Some(advice_for_idle_server(name, failure, &grants, &command)))
     }
 

@@ -13,28 +13,35 @@ const MIN_TOKEN: usize = 8;
 
 /// What is plainly a credential, in one of the arguments.
 #[derive(Debug, PartialEq)]
-pub struct TokenInArgument {
-    pub index: usize,
+struct TokenInArgument {
+    index: usize,
     /// Its bytes in that argument.
-    pub range: Range<usize>,
+    range: Range<usize>,
     /// A name for it as a secret, such as `FIGMA_API_KEY`.
-    pub secret_name: String,
+    secret_name: String,
 }
 
-/// The tokens, at most one for each argument.
-pub fn find_tokens(plugin: &str, arguments: &[String]) -> Vec<TokenInArgument> {
-    let mut found = Vec::new();
+/// The tokens in their order, each with a name of its own.
+fn find_tokens(plugin: &str, arguments: &[String]) -> Vec<TokenInArgument> {
+    let mut found = Vec::<TokenInArgument>::new();
+    let prefix = variable_name(plugin);
     for (index, argument) in arguments.iter().enumerate() {
         let previous = if index > 0 { arguments[index - 1].as_str() } else { "" };
-        let Some((range, what)) = token_after_option(previous, argument).or_else(|| token_by_shape(argument)) else {
-            continue;
+        let (ranges, what) = match token_after_option(previous, argument) {
+            Some((range, option)) => (vec![range], option),
+            None => (tokens_by_shape(argument), "token"),
         };
-        let mut secret_name = variable_name(what);
-        let prefix = variable_name(plugin);
-        if !secret_name.starts_with(&prefix) {
-            secret_name = format!("{prefix}_{secret_name}");
+        let mut usual_name = variable_name(what);
+        if !usual_name.starts_with(&prefix) {
+            usual_name = format!("{prefix}_{usual_name}");
         }
-        found.push(TokenInArgument { index, range, secret_name });
+        for range in ranges {
+            let mut secret_name = usual_name.clone();
+            if found.iter().any(|earlier| earlier.secret_name == secret_name) {
+                secret_name = format!("{usual_name}_{}", found.len() + 1);
+            }
+            found.push(TokenInArgument { index, range, secret_name });
+        }
     }
     found
 }
@@ -48,8 +55,11 @@ pub fn check_for_tokens(plugin: &str, arguments: &[String]) -> anyhow::Result<()
     let mut rewritten = arguments.to_vec();
     let mut commands = String::new();
     let mut flags = String::new();
-    for TokenInArgument { index, range, secret_name } in tokens {
-        rewritten[index].replace_range(range, &format!("${{{secret_name}}}"));
+    // The last is replaced first, so that the others keep their places.
+    for TokenInArgument { index, range, secret_name } in tokens.iter().rev() {
+        rewritten[*index].replace_range(range.clone(), &format!("${{{secret_name}}}"));
+    }
+    for TokenInArgument { secret_name, .. } in &tokens {
         commands += &format!("  toolbay secret set {secret_name}\n");
         flags += &format!("--secret {secret_name}@HOST ");
     }
@@ -87,8 +97,8 @@ fn takes_credential(option: &str) -> bool {
     is_name && !names_something_else && words.last().is_some_and(|last| CREDENTIAL_WORDS.contains(last))
 }
 
-/// For a token that shows what it is: by its issuer's prefix, or by its place in a URL or a header.
-fn token_by_shape(argument: &str) -> Option<(Range<usize>, &'static str)> {
+/// For tokens that show what they are: by an issuer's prefix, or by their place in a URL or a header.
+fn tokens_by_shape(argument: &str) -> Vec<Range<usize>> {
     static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         let prefixes = "gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|figd_|ntn_|sbp_|tvly-|\
                         sntry[su]_|lin_api_|AIza|AKIA|eyJ";
@@ -100,13 +110,15 @@ fn token_by_shape(argument: &str) -> Option<(Range<usize>, &'static str)> {
         ];
         Regex::new(&shapes.join("|")).expect("the pattern is valid")
     });
+    let mut ranges = Vec::new();
     for captures in SHAPES.captures_iter(argument) {
-        let token = captures.iter().skip(1).flatten().next()?;
-        if !is_reference(token.as_str()) {
-            return Some((token.range(), "token"));
+        if let Some(token) = captures.iter().skip(1).flatten().next()
+            && !is_reference(token.as_str())
+        {
+            ranges.push(token.range());
         }
     }
-    None
+    ranges
 }
 
 fn is_reference(value: &str) -> bool {

@@ -52,6 +52,12 @@ impl StandIns {
         }
         Self { args: settings.grants.args.clone(), env }
     }
+
+    /// What its recipe says that a server needs to start, for a source that no config names.
+    pub fn of_source(source: &Source) -> Self {
+        let Some(recipe) = recipes::for_source(source) else { return Self::default() };
+        Self { args: recipe.args.clone(), env: recipe_launch::stand_ins(recipe) }
+    }
 }
 
 struct Fetched {

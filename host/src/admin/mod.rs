@@ -14,6 +14,7 @@ pub mod export;
 pub mod grants;
 pub mod import;
 pub mod keys;
+pub mod known_packages;
 pub mod needs;
 pub mod offer;
 mod pins;

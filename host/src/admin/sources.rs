@@ -5,7 +5,7 @@ use super::recipes;
 use crate::config::UserFolders;
 use crate::source::npm::{Location, NpmSource};
 use crate::source::{Remote, Source};
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use regex::Regex;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -21,7 +21,15 @@ pub fn parse(typed: &str, user_folders: &UserFolders) -> anyhow::Result<Source> 
         return standard.parse().context("a source is a .wasm file, a URL, oci://…, npm:PACKAGE or a standard plugin");
     }
     match typed.parse()? {
-        Source::Path(path) => Ok(Source::Path(user_folders.portable(&path)?)),
+        Source::Path(path) => {
+            let is_package = is_package_folder(&user_folders.absolute(&path, Path::new("")));
+            if is_package {
+                // npm would take `servers/notes` for a repository on GitHub.
+                let start = if path.starts_with(['.', '~']) || Path::new(&path).is_absolute() { "" } else { "./" };
+                bail!("{path} is the folder of an npm package; write it as npm:{start}{path}");
+            }
+            Ok(Source::Path(user_folders.portable(&path)?))
+        }
         Source::Remote(Remote::Npm(mut package)) => {
             if let Location::Path(path) = &mut package.location {
                 *path = user_folders.portable(path)?;
@@ -30,6 +38,10 @@ pub fn parse(typed: &str, user_folders: &UserFolders) -> anyhow::Result<Source> 
         }
         other => Ok(other),
     }
+}
+
+pub fn is_package_folder(path: &Path) -> bool {
+    path.join("package.json").is_file()
 }
 
 /// What a source's plugin is called, unless the operator says. The name in a plugin's manifest is never used,

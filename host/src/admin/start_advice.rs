@@ -1,5 +1,6 @@
 //! Says what to do about a server that serves no tool, and guesses from its last words which variables it lacks.
 
+use anyhow::bail;
 use regex::Regex;
 use std::sync::LazyLock;
 use toolbay_sandbox::Grants;
@@ -8,10 +9,36 @@ const MAX_GUESSES: usize = 6;
 /// Names that begin so are error codes, or are not the server's own.
 const OTHER_PREFIXES: [&str; 5] = ["ERR_", "MODULE_", "NODE_", "TOOLBAY_", "UND_"];
 const SECRET_WORDS: [&str; 8] = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "PAT", "CREDENTIALS"];
+/// The runtime begins so when it refuses what no grant allows, such as a child process.
+const BEYOND_THE_SANDBOX: &str = "The sandbox cannot";
+
+/// Fails if a server that cannot start needs what the sandbox lacks, and names nothing that a grant would give it.
+pub fn check_grants_could_help(plugin: &str, failure: &str, grants: &Grants) -> anyhow::Result<()> {
+    if failure.contains(BEYOND_THE_SANDBOX) && !names_a_grant(failure) && flags_for_failure(failure, grants).is_empty()
+    {
+        bail!(
+            "{plugin} was not added: {failure}\nNo grant allows what the sandbox cannot do. If its documentation has \
+             an argument or a variable to do without that, such as `-- --stdio`, add it with that. Otherwise keep it \
+             in your client."
+        );
+    }
+    Ok(())
+}
+
+/// Whether the plugin was refused something, which comes with the command that allows it.
+fn names_a_grant(failure: &str) -> bool {
+    failure.contains("run: toolbay grant ")
+}
 
 /// `failure` is why it cannot list its tools, unless it just has none. `add_command` adds it again.
 pub fn advice_for_idle_server(plugin: &str, failure: Option<&str>, grants: &Grants, add_command: &str) -> String {
     let mut flags = flags_for_failure(failure.unwrap_or_default(), grants);
+    if flags.is_empty() && failure.is_some_and(names_a_grant) {
+        return format!(
+            "{plugin} serves nothing until it starts. If it should have what it was refused, run the `toolbay grant` \
+             command above."
+        );
+    }
     if flags.is_empty() {
         flags = vec!["--secret NAME@HOST".into(), "--env NAME=VALUE".into()];
     }

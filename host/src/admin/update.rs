@@ -43,7 +43,10 @@ pub enum Updated {
 /// The plugins named in `wanted`, or all that have a remote source if it is empty.
 pub fn select<'a>(config: &'a Config, wanted: &[String]) -> anyhow::Result<Vec<(&'a String, &'a Pinned)>> {
     for name in wanted {
-        ensure!(config.pinned.contains_key(name), "no plugin named {name} comes from a URL or a registry");
+        ensure!(
+            config.pinned.contains_key(name),
+            "no plugin named {name} comes from a URL or a registry, or is an npm package; `toolbay list` has the names"
+        );
     }
     Ok(config.pinned.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)).collect())
 }

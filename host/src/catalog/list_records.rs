@@ -51,6 +51,11 @@ impl ListRecords {
         RawListing::of_record(cached?, &Definitions::new())
     }
 
+    pub fn is_in_cache(&self) -> bool {
+        let keys = [Dependence::Settings, Dependence::Surroundings].map(|kind| self.cache_key(&self.fingerprint(kind)));
+        keys.iter().any(|key| self.sandbox.cached_note::<RecordedLists>(key).is_some())
+    }
+
     /// Puts a listing in the cache if a later start could use it, and gives the record for a pin, if there can be one.
     pub fn keep(&self, raw: &RawListing, dependence: Dependence) -> Option<RecordedLists> {
         let suits_cache = match dependence {

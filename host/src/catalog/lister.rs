@@ -103,6 +103,12 @@ impl Lister {
         Some(self.check(raw, pin, summary).await)
     }
 
+    /// Whether the cache knows that the file with this digest has listed under these settings.
+    pub async fn has_listed(&self, file_digest: &str) -> bool {
+        let records = self.records(file_digest, None);
+        self.tenant.workers.run(move || records.is_in_cache()).await
+    }
+
     /// Checks and names what was listed, on the tenant's workers.
     pub async fn check(&self, mut raw: RawListing, pin: Option<Arc<Pin>>, summary: &Summary) -> Arc<Listing> {
         let resources = self.resources.clone();

@@ -287,6 +287,10 @@ impl Loader {
         if !summary.is_stateful() {
             return None;
         }
+        // The lists in a pin are the same in every release, so they do not show that this build can start.
+        if self.slot.has_earlier_build && !self.lister.has_listed(&code.digest).await {
+            return None;
+        }
         let has_changed = self.lineage.list_changes() > 0;
         if let Some(recalled) = self.last_recalled()
             && recalled.digest == code.digest

@@ -9,6 +9,7 @@ use super::scan::{File, Version};
 use crate::config::ConfigSource;
 use crate::source::{Pin, StoredComponent, SweepCause, Unwatched};
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,6 +26,8 @@ pub(super) struct Slot {
     pub current: Arc<CodeVersion>,
     pub preparation: Arc<Preparation>,
     fallbacks: Mutex<Vec<Arc<CodeVersion>>>,
+    /// Whether its first fallback is the same npm package with the runtime of another release.
+    pub has_earlier_build: bool,
     /// It is set if the plugin is known to be stateful without reading its file.
     pub stateful: Option<StatefulFile>,
     /// Whether it is loaded only when it is needed. Its file has loaded before, and its code is in the cache.
@@ -58,6 +61,11 @@ impl Slot {
         let user_folders = &resources.config_source.user_folders;
         let runtime = || digest_of_file(&sandbox, &user_folders.node_runtime());
         let stored = file.version.pin().and_then(|pin| pin.stored(&user_folders.store(), runtime));
+        let earlier_build = file.version.pin().and_then(|pin| pin.earlier_build(&user_folders.store(), runtime));
+        let has_earlier_build = earlier_build.is_some();
+        if let Some(build) = earlier_build {
+            fallbacks.insert(0, code_version(&file, load_earlier_build(sandbox.clone(), build).boxed()));
+        }
         let known = KnownFile::find(&sandbox, stored.as_ref().map_or(&file.path, |stored| &stored.file));
         let mut is_deferred = known.as_ref().is_some_and(|known| sandbox.has_cached_code(&known.code_digest));
         let mut stateful = known.map(|known| StatefulFile { digest: known.digest, summary: known.summary });
@@ -75,15 +83,13 @@ impl Slot {
                 load_local(sandbox, file.path.clone(), fallbacks.first().cloned(), preparation.clone()).boxed()
             }
         };
-        // It is spawned, so that it goes on even if the request that first wanted it is cancelled.
-        let load = async move { tokio::spawn(load).await? };
-        let code = load.map(|loaded| loaded.map_err(|error| format!("{error:#}"))).boxed();
         Arc::new(Self {
             name,
-            current: CodeVersion::new(file.version.clone(), code),
+            current: code_version(&file, load),
             file,
             preparation,
             fallbacks: Mutex::new(fallbacks),
+            has_earlier_build,
             stateful,
             is_deferred,
             summary: OnceCell::new(),
@@ -145,6 +151,13 @@ impl Slot {
     }
 }
 
+fn code_version(file: &File, load: BoxFuture<'static, anyhow::Result<Arc<Code>>>) -> Arc<CodeVersion> {
+    // It is spawned, so that it goes on even if the request that first wanted it is cancelled.
+    let load = async move { tokio::spawn(load).await? };
+    let code = load.map(|loaded| loaded.map_err(|error| format!("{error:#}"))).boxed();
+    CodeVersion::new(file.version.clone(), code)
+}
+
 fn summary_of(pin: &Pin) -> Summary {
     Summary { manifest: Some(pin.manifest.clone()), has_introduction: pin.instructions.is_some() }
 }
@@ -180,6 +193,21 @@ async fn load_local(
     Ok(code)
 }
 
+async fn load_stored(
+    sandbox: &Arc<Sandbox>,
+    component: StoredComponent,
+    before_compiling: impl FnOnce(Option<&[u8]>) + Send + 'static,
+) -> anyhow::Result<Arc<Code>> {
+    let code = KnownFile::load(sandbox, component.file, before_compiling).await?;
+    anyhow::ensure!(code.digest == component.digest.hex(), "its file is not what is pinned");
+    Ok(code)
+}
+
+async fn load_earlier_build(sandbox: Arc<Sandbox>, build: StoredComponent) -> anyhow::Result<Arc<Code>> {
+    build.mark_as_needed();
+    load_stored(&sandbox, build, |_| {}).await
+}
+
 async fn load_pinned(
     sandbox: Arc<Sandbox>,
     config_source: ConfigSource,
@@ -192,9 +220,7 @@ async fn load_pinned(
         let recorded = pin.clone();
         let preparation = preparation.clone();
         let begin = move |_: Option<&[u8]>| preparation.begin(Some(recorded.tools.clone()));
-        let code = KnownFile::load(&sandbox, component.file, begin).await?;
-        anyhow::ensure!(code.digest == component.digest.hex(), "its file is not what is pinned");
-        Ok(code)
+        load_stored(&sandbox, component, begin).await
     };
     if let Some(stored) = stored
         && let Ok(code) = load(stored).await

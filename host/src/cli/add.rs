@@ -9,11 +9,13 @@ use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
 use crate::admin::recipe_offer::RecipeOffer;
-use crate::admin::{recipes, sources};
+use crate::admin::{known_packages, recipes, sources};
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
+use crate::source::npm::NpmSource;
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
+use std::path::Path;
 use std::process::ExitCode;
 use toolbay_sandbox::quote;
 
@@ -69,6 +71,11 @@ impl Add {
             "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
              the rest"
         );
+        if let Some(package) = source.npm().and_then(NpmSource::registry_name)
+            && sources::is_package_folder(Path::new(package))
+        {
+            note(&format!("This is the registry's {package}. For the folder of that name, write npm:./{package}"));
+        }
         if let Some(bin) = &self.bin {
             let package = source.npm().context("--bin is for an npm: source")?;
             source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
@@ -158,7 +165,7 @@ impl Add {
     /// Shows what is offered, or how it differs from what it replaces, and what else adding it would do.
     fn show_review(&self, name: &str, review: &AddReview, config_source: &ConfigSource) -> anyhow::Result<()> {
         if let Some(cause) = &review.listing_failure {
-            note(&format!("With no grants, {cause}"));
+            review::note_failure_without_grants(cause);
         }
         match &review.replaced_version {
             Some(old) => {
@@ -170,6 +177,9 @@ impl Add {
                 show_packages(None, review.packages.as_deref())?;
                 review::show_offer(name, &review.offer)?;
             }
+        }
+        if let Some(caution) = review.packages.as_deref().and_then(known_packages::caution_about) {
+            note(&caution);
         }
         if review.takes_over_name {
             note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));

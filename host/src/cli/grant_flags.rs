@@ -69,10 +69,13 @@ impl GrantFlags {
 
     /// Grants to put in the config.
     pub fn to_grant(&self, user_folders: &UserFolders) -> anyhow::Result<Vec<Grant>> {
-        self.parse(user_folders, Purpose::Grant).map_err(|error| match error.downcast::<InvalidGrant>() {
-            Ok(invalid) => invalid.cannot_grant(),
-            Err(other) => other,
-        })
+        let grants =
+            self.parse(user_folders, Purpose::Grant).map_err(|error| match error.downcast::<InvalidGrant>() {
+                Ok(invalid) => invalid.cannot_grant(),
+                Err(other) => other,
+            })?;
+        grants.iter().try_for_each(check_is_filled_in)?;
+        Ok(grants)
     }
 
     /// Grants to take out of the config. These need no value or size, and a folder need not exist.
@@ -120,4 +123,20 @@ fn parse_env(pair: &str, purpose: Purpose) -> anyhow::Result<Grant> {
         None if purpose == Purpose::Revoke => Ok(Grant::Env { name: pair.into(), value: String::new() }),
         None => bail!("expected --env NAME=VALUE, not {pair:?}"),
     }
+}
+
+/// The commands that Toolbay suggests have these words where only the operator knows what to write.
+fn check_is_filled_in(grant: &Grant) -> anyhow::Result<()> {
+    let hosts = match grant {
+        Grant::Network(host) => std::slice::from_ref(host),
+        Grant::Secret(secret) => &secret.hosts,
+        Grant::Env { name, value } if value == "VALUE" => bail!("write the value of {name} in place of VALUE"),
+        _ => &[],
+    };
+    ensure!(
+        hosts.iter().all(|host| host.text != "HOST"),
+        "write a host such as api.example.com in place of HOST. If the plugin's documentation names none, give your \
+         best guess: a call that needs another is refused with the command that allows it"
+    );
+    Ok(())
 }

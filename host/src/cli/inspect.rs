@@ -5,7 +5,7 @@ use super::options::Global;
 use super::prompt::TerminalProgress;
 use super::review::{STATEFUL, describe_needs};
 use super::terminal::{emit, show};
-use crate::admin::candidate::Candidate;
+use crate::admin::candidate::{Candidate, StandIns};
 use crate::admin::sources;
 use serde_json::json;
 use std::process::ExitCode;
@@ -24,7 +24,8 @@ impl Inspect {
         let config_source = global.config_file()?;
         let source = sources::parse(&self.source, &config_source.user_folders)?;
         let name = sources::default_name(&source).unwrap_or("plugin".into());
-        let candidate = Candidate::fetch(&config_source, &name, &source, None, &TerminalProgress).await?;
+        let mut candidate = Candidate::fetch(&config_source, &name, &source, None, &TerminalProgress).await?;
+        candidate.stand_ins = StandIns::of_source(&source);
         let plugin = candidate.compile_without_grants(&TerminalProgress).await?;
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
         let size = candidate.file.metadata()?.len();

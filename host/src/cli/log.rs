@@ -16,7 +16,7 @@ pub enum Role {
     Serves,
     /// It logs what plugins print, trouble with the cache, the audit log or traces, and whatever is withheld.
     Calls,
-    /// It prints what is withheld in its report, and logs the rest of those.
+    /// It logs only trouble with the cache. Its report has what is withheld, and the last words of a plugin that fails.
     Reports,
 }
 
@@ -38,11 +38,10 @@ fn targets(given: Option<Level>, role: Role) -> Targets {
         return Targets::new().with_target("toolbay", given.unwrap_or(Level::INFO));
     }
     let of_compiled_code = ["toolbay_sandbox::cache", "toolbay_sandbox::engine", "toolbay_sandbox::load"];
-    let targets = Targets::new()
-        .with_target("toolbay_sandbox::console", Level::INFO)
-        .with_targets(of_compiled_code.map(|target| (target, Level::WARN)));
+    let targets = Targets::new().with_targets(of_compiled_code.map(|target| (target, Level::WARN)));
     if role == Role::Calls {
         targets
+            .with_target("toolbay_sandbox::console", Level::INFO)
             .with_target(WITHHELD, Level::WARN)
             .with_target(NOTICES, Level::WARN)
             .with_target("toolbay::observe", Level::WARN)

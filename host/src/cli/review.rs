@@ -49,16 +49,20 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
         show_quoted(offer.instructions_for_model())?;
     }
     for (tool, definition) in &offer.tools {
-        let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
-        let parameters: Vec<_> = parameters.map(|(name, _)| name.as_str()).collect();
-        line(HEADING, &format!("Tool {tool}({})", parameters.join(", ")))?;
-        show_quoted(definition["description"].as_str().unwrap_or_default())?;
-        let rest = definition.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
-        rest.into_iter().try_for_each(|(key, part)| line(Style::new().dimmed(), &format!("  | {key}: {part}")))?;
+        show_tool(&format!("Tool {tool}"), definition)?;
     }
     let needs = describe_needs(&manifest.needs);
     line(HEADING, if needs.is_empty() { "Asks for no grants" } else { "Asks for" })?;
     needs.iter().try_for_each(|need| line(Style::new(), &format!("  {need}")))
+}
+
+fn show_tool(heading: &str, definition: &Value) -> io::Result<()> {
+    let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
+    let parameters: Vec<_> = parameters.map(|(name, _)| name.as_str()).collect();
+    line(HEADING, &format!("{heading}({})", parameters.join(", ")))?;
+    show_quoted(definition["description"].as_str().unwrap_or_default())?;
+    let mut rest = definition.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
+    rest.try_for_each(|(key, part)| line(Style::new().dimmed(), &format!("  | {key}: {part}")))
 }
 
 pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
@@ -79,6 +83,10 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
         describe_needs(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>()
     };
     difference("What it asks for (an update grants nothing)", &needs(old), &needs(new))?;
+    // A difference from nothing would be many times as long as a first review.
+    if old.tools.is_empty() {
+        return new.tools.iter().try_for_each(|(name, definition)| show_tool(&format!("New tool {name}"), definition));
+    }
     for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
         let before = old.tools.get(name);
         let after = new.tools.get(name);
@@ -92,6 +100,11 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
         difference(&format!("{verb} tool {name}"), &as_text(before), &as_text(after))?;
     }
     Ok(())
+}
+
+/// Only the first line is shown. If the plugin also fails with its grants, the whole cause is shown then.
+pub fn note_failure_without_grants(cause: &str) {
+    note(&format!("With no grants, {}", cause.lines().next().unwrap_or_default()));
 }
 
 /// Asks again if a plugin lists other tools with its grants. Returns the offer to record, or `None` if it is declined.

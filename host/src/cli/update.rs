@@ -78,7 +78,7 @@ impl Update {
 
 fn show_review(name: &str, source: &Remote, review: &UpdateReview) -> std::io::Result<()> {
     if let Some(cause) = &review.listing_failure {
-        note(&format!("With no grants, {cause}"));
+        review::note_failure_without_grants(cause);
     }
     match &review.old_version {
         Some(old) => {

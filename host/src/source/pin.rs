@@ -77,6 +77,12 @@ impl Pin {
         if self.needs_unpacking(store) { None } else { Some(store.component(&self.digest)) }
     }
 
+    /// What another release has built of its npm packages, to serve if this release's runtime cannot start them.
+    pub fn earlier_build(&self, store: &Store, runtime: impl FnOnce() -> Option<Digest>) -> Option<StoredComponent> {
+        self.npm.as_ref()?;
+        npm::earlier_build(store, &self.digest, &runtime()?)
+    }
+
     /// Fetches exactly what is pinned, unless the store has it.
     pub async fn restore(&self, machine: &Machine, progress: &dyn DownloadProgress) -> anyhow::Result<StoredComponent> {
         self.fetch(machine, progress).await.with_context(|| format!("cannot fetch {}", self.source))

@@ -4,6 +4,7 @@ use super::digest::Digest;
 use anyhow::Context;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use toolbay_sandbox::private;
 
 pub(super) const COMPONENT_ENDING: &str = "wasm";
@@ -32,6 +33,12 @@ pub struct StoredComponent {
 impl StoredComponent {
     pub fn is_intact(&self) -> bool {
         std::fs::read(&self.file).is_ok_and(|bytes| Digest::of(&bytes) == self.digest)
+    }
+
+    /// Of the earlier builds of an npm package, the store keeps the one that was needed last.
+    pub fn mark_as_needed(&self) {
+        // A store that cannot be written to deletes nothing either.
+        let _ = File::open(&self.file).and_then(|file| file.set_modified(SystemTime::now()));
     }
 }
 

@@ -8,8 +8,10 @@ use crate::admin::clients::client::Client;
 use crate::admin::clients::files::Files;
 use crate::admin::clients::settings_file::SettingsFile;
 use anyhow::{Context, bail, ensure};
+use regex::Regex;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 const ALLOWANCES_ARE_LEFT: &str = "The client's rules that allow its tools do not carry over.";
 
@@ -81,7 +83,6 @@ impl ClientRules<'_> {
             );
         }
 
-        let prefix = claude_code_prefix(server);
         let mut has_allowances = false;
         for file in files {
             let rules = read_rules(&file)?;
@@ -89,9 +90,12 @@ impl ClientRules<'_> {
             let tools_in = |list: &Value| claude_code_tools(list, server);
             has_allowances |= !tools_in(&permissions["allow"]).is_empty();
             let denied = tools_in(&permissions["deny"]);
-            let is_hooked = strings_in(&rules["hooks"]).iter().any(|text| text.contains(&prefix));
+            let is_hooked = strings_in(&rules["hooks"]).iter().any(|text| may_name_tools_of(server, text));
+            let restricting = [strings_in(&permissions["deny"]), strings_in(&permissions["ask"])].concat();
+            let has_rule_across_servers = restricting.into_iter().any(names_tools_across_servers);
             let is_denied_in_project = file != users_file && !denied.is_empty();
-            if is_hooked || is_denied_in_project || !tools_in(&permissions["ask"]).is_empty() {
+            if is_hooked || has_rule_across_servers || is_denied_in_project || !tools_in(&permissions["ask"]).is_empty()
+            {
                 return Err(would_not_follow(&file));
             }
             ensure!(!strings_in(&rules["deniedMcpServers"]).contains(&server), "it is switched off in {file:?}");
@@ -106,6 +110,19 @@ impl ClientRules<'_> {
 
 fn claude_code_prefix(server: &str) -> String {
     format!("mcp__{}", as_tool_prefix(server))
+}
+
+/// A hook's matcher is a regular expression, which may name several servers, as `mcp__(mail|notes)__.*` does.
+fn may_name_tools_of(server: &str, text: &str) -> bool {
+    let Some((_, rest)) = text.split_once("mcp__") else { return false };
+    rest.contains(&as_tool_prefix(server)) || names_tools_across_servers(text)
+}
+
+/// A pattern such as `mcp__.*__write.*` stops matching once a tool's name begins with its plugin's.
+fn names_tools_across_servers(pattern: &str) -> bool {
+    static ACROSS_SERVERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"mcp__\(?(?:\.|\\w|\[[^\]]*\])?[*+]\??\)?__[\w(]").expect("the pattern is valid"));
+    ACROSS_SERVERS.is_match(pattern)
 }
 
 /// The patterns of the server's tools that a list of Claude Code's rules is about.

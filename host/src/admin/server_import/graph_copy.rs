@@ -13,14 +13,14 @@ use tokio_util::sync::CancellationToken;
 use toolbay_protocol::question::Question;
 use toolbay_protocol::request::Target;
 use toolbay_protocol::{Client, Level};
-use toolbay_sandbox::Grant;
+use toolbay_sandbox::{Grant, private};
 
 const TOOL: &str = "import_graph";
 
 /// Gives the plugin's report. It fails unless every line was taken.
 pub async fn copy_graph(config_source: &ConfigSource, plugin: &str, file: &Path) -> anyhow::Result<String> {
     // The plugin reads a copy, since the file's own folder may be one that cannot be granted, such as the home folder.
-    let folder = tempfile::tempdir()?;
+    let folder = private::temporary_folder()?;
     let copy = folder.path().join("memory.jsonl");
     std::fs::copy(file, &copy).with_context(|| format!("cannot read {file:?}"))?;
 

@@ -90,6 +90,11 @@ impl Program {
     pub fn why_it_stays(&self) -> String {
         match self {
             Self::Python(_) => PYTHON_STAYS.into(),
+            Self::Installed(name) if name == "node" => {
+                "it starts node on this machine with a file, so no recipe says what it needs\n\
+                 To move it by hand, give the folder that has its package.json to: toolbay add npm:./FOLDER"
+                    .into()
+            }
             Self::Installed(name) if is_plain_name(name) => {
                 format!("it starts {name} on this machine, and Toolbay starts no other program")
             }

@@ -1,15 +1,15 @@
 //! Makes an npm server's plugin from its recipe and its entry.
 
 use super::launch::NpmPackage;
-use super::npm_reach::{check_own_host, check_value};
+use super::npm_reach::{check_certificates_are_verified, check_own_host, check_value};
 use super::npm_settings::NpmSettings;
 use super::options::CommandOption;
 use super::replacement::Replacement;
 use super::server::{ClientServer, Variables};
 use super::tokens::is_name_of_token;
-use crate::admin::recipe_launch;
 use crate::admin::recipe_offer::RecipeOffer;
 use crate::admin::recipes::{self, Recipe};
+use crate::admin::{known_packages, recipe_launch};
 use crate::source::npm::{Location, NpmSource};
 use crate::source::{Remote, Source};
 use anyhow::{anyhow, bail, ensure};
@@ -19,16 +19,6 @@ use toolbay_sandbox::{Grant, Grants, quote};
 pub const REMOTE_STAYS: &str = "it is a remote server, and those will move in a later release";
 /// These only pass messages on to a remote server.
 const BRIDGES: [&str; 4] = ["mcp-remote", "mcp-proxy", "supergateway", "@smithery/cli"];
-/// A package with one of these in its name starts or steers a browser.
-const BROWSER_WORDS: [&str; 5] = ["playwright", "puppeteer", "chrome-devtools", "selenium", "browsermcp"];
-const STARTS_PROGRAMS: [&str; 6] = [
-    "@wonderwhy-er/desktop-commander",
-    "@cyanheads/git-mcp-server",
-    "@azure/mcp",
-    "mcp-server-commands",
-    "mcp-server-kubernetes",
-    "xcodebuildmcp",
-];
 
 pub fn is_bridge(name: &str) -> bool {
     BRIDGES.contains(&name)
@@ -45,17 +35,19 @@ pub async fn replacement(
     let location = Location::Registry { name: name.into(), wanted: package.version.clone() };
     let source = Source::Remote(Remote::Npm(NpmSource { alias: None, location, bin: package.program.clone() }));
     let add = format!("toolbay add {}", quote(&source.to_string()));
-    let then = "and then delete its entry";
+    let then = "and delete its entry once the plugin works";
     let Some(recipe) = recipes::for_package(name) else {
-        ensure!(
-            !BROWSER_WORDS.iter().any(|word| name.contains(word)),
-            "it needs a browser, and Toolbay starts no other program"
-        );
-        ensure!(!STARTS_PROGRAMS.contains(&name), "it needs to start other programs, and a plugin cannot");
+        if let Some(why) = known_packages::why_it_cannot_work(name) {
+            bail!(why);
+        }
         let flags = flags_to_fill_in(&variables, arguments);
-        bail!(
+        let mut reason = format!(
             "no recipe says which hosts {name} needs\nTo move it by hand, fill in and run this, {then}: {add}{flags}"
         );
+        for token in variables.keys().filter(|name| is_name_of_token(name)) {
+            reason += &format!("\nStore its token first: toolbay secret set {}", quote(token));
+        }
+        bail!(reason);
     };
     let replacement = with_recipe(recipe, source, server, arguments, variables).await;
     replacement
@@ -144,10 +136,14 @@ async fn check_reach(recipe: &Recipe, settings: &NpmSettings, grants: &[Grant]) 
     }
     for (name, value) in &settings.env {
         check_value(name, value, &network)?;
+        check_certificates_are_verified(name, value)?;
     }
     for argument in &settings.args {
         match CommandOption::parse(argument) {
-            Some(option) => check_value(&option.name, &option.attached.unwrap_or_default(), &network)?,
+            Some(option) => {
+                check_value(&option.name, option.attached.as_deref().unwrap_or_default(), &network)?;
+                check_certificates_are_verified(&option.name, option.attached.as_deref().unwrap_or("true"))?;
+            }
             None => check_value("one of its arguments", argument, &network)?,
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Listing its tools would not show that, since a server reads such settings only when it is called.
 
+use crate::admin::arguments::variable_name;
 use anyhow::{bail, ensure};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -33,6 +34,27 @@ pub fn check_value(holder: &str, value: &str, network: &[Rule]) -> anyhow::Resul
         Some(destination) if network.iter().any(|rule| rule.matches(&destination)) => Ok(()),
         _ => bail!("{holder} names a host that its recipe does not grant"),
     }
+}
+
+/// Toolbay makes the connections and checks each certificate, whatever a setting such as `SSL_VERIFY=false` says.
+pub fn check_certificates_are_verified(holder: &str, value: &str) -> anyhow::Result<()> {
+    let name = variable_name(holder);
+    let has_word = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
+    if !has_word(&["TLS", "SSL", "CERT", "CERTS", "CERTIFICATE", "INSECURE"]) {
+        return Ok(());
+    }
+    let value = value.to_lowercase();
+    let is_waived = if has_word(&["INSECURE", "SKIP", "DISABLE", "IGNORE", "NO"]) {
+        ["1", "true", "yes"].contains(&value.as_str())
+    } else {
+        has_word(&["VERIFY", "REJECT", "STRICT"]) && ["0", "false", "no"].contains(&value.as_str())
+    };
+    ensure!(
+        !is_waived,
+        "{holder} turns off the check of certificates, and Toolbay always checks them. If this machine trusts its \
+         host's certificate, take {holder} out of its entry"
+    );
+    Ok(())
 }
 
 /// A granted name reaches only public addresses, and a self-hosted instance often has a private one.

@@ -13,8 +13,10 @@ use crate::admin::clients::variables::is_about_connections;
 use crate::admin::recipes::Recipe;
 use crate::config::values::Variable;
 use anyhow::{Context, anyhow, bail, ensure};
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 use toolbay_sandbox::secrets::placeholder_of;
 
 /// People set these so that the client can start Node at all.
@@ -236,8 +238,10 @@ fn plain_argument(option: &str, given: &Given) -> anyhow::Result<String> {
     if may_be_token(option, value) {
         return Err(unknown_token(option));
     }
-    // In a plugin's arguments, that would otherwise stand for a variable.
-    Ok(value.replace("${", "$${"))
+    // In a plugin's arguments, each of these would otherwise stand for a variable.
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{[A-Za-z0-9_]+\}").expect("the pattern is valid"));
+    Ok(REFERENCE.replace_all(value, |found: &Captures| format!("${}", &found[0])).into())
 }
 
 fn unknown_token(holder: &str) -> anyhow::Error {

@@ -25,7 +25,8 @@ impl Builds {
         Self { store: store.clone(), folder: store.packages_folder(packages) }
     }
 
-    /// The components that were built with this runtime, or with any, newest first. They may be damaged.
+    /// The components that were built with this runtime, or with any, the last that was built or needed first.
+    /// They may be damaged.
     pub fn components(&self, runtime: Option<&Digest>) -> Vec<StoredComponent> {
         let mut found = Vec::new();
         for entry in self.folder.read_dir().into_iter().flatten().flatten() {

@@ -65,8 +65,13 @@ fn files_to_pack(folder: &Path) -> anyhow::Result<BTreeSet<String>> {
         let rules = if folder.join(".npmignore").exists() { ".npmignore" } else { ".gitignore" };
         files.extend(files_below(folder, Some(rules))?);
         // What a build has made is often kept out of git, and the server cannot run without it.
-        for (top_folder, _) in entry_files.iter().filter_map(|file| file.split_once('/')) {
-            wanted.add_line(None, &format!("/{top_folder}/"))?;
+        for entry_file in &entry_files {
+            let Some((top_folder, _)) = entry_file.split_once('/') else { continue };
+            let is_file_ignored = folder.join(entry_file).is_file() && !files.contains(entry_file);
+            let is_folder_ignored = !files.iter().any(|file| Path::new(file).starts_with(top_folder));
+            if is_file_ignored || is_folder_ignored {
+                wanted.add_line(None, &format!("/{top_folder}/"))?;
+            }
         }
     }
     let wanted = wanted.build()?;

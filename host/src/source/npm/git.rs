@@ -6,6 +6,7 @@ use super::subprocess::{run, stderr_of};
 use anyhow::{Context, ensure};
 use std::path::Path;
 use tokio::process::Command;
+use toolbay_sandbox::private;
 
 const GIT_IS_MISSING: &str = "it comes from a git repository, and git is not installed";
 /// These outrank the repository's own, so its files come out as they were committed and no filter runs on them.
@@ -15,7 +16,7 @@ const ATTRIBUTES: &str = "* -text -eol -ident -filter -working-tree-encoding\n";
 pub(super) async fn tarball_of(repository: &str, commit: &str) -> anyhow::Result<Vec<u8>> {
     let is_commit = [40, 64].contains(&commit.len()) && commit.chars().all(|c| c.is_ascii_hexdigit());
     ensure!(is_commit, "{commit:?} is not the id of a commit");
-    let clone = tempfile::tempdir()?;
+    let clone = private::temporary_folder()?;
     // Without a template, the clone gets no hooks.
     git(clone.path(), &["init", "--quiet", "--template="]).await?;
     std::fs::create_dir_all(clone.path().join(".git/info"))?;

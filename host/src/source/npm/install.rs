@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
-use toolbay_sandbox::{Code, Sandbox, read_component};
+use toolbay_sandbox::{Code, Sandbox, private, read_component};
 
 /// This release's runtime. It compiles while the packages are being fetched.
 struct Runtime {
@@ -33,7 +33,7 @@ pub async fn fetch(
     progress: &dyn DownloadProgress,
 ) -> anyhow::Result<(PackageSet, StoredComponent)> {
     let runtime = Runtime::start_compiling(machine).await?;
-    let temporary = tempfile::tempdir()?;
+    let temporary = private::temporary_folder()?;
     let project = dunce::canonicalize(temporary.path())?;
     progress.set_step("Asking npm for its dependencies");
     let mut packages = resolve_packages(source, machine, &project).await?;
@@ -57,6 +57,13 @@ pub async fn fetch(
 /// The component that this runtime has built of these packages, if there is one. It may be damaged.
 pub fn stored(store: &Store, packages: &Digest, runtime: &Digest) -> Option<StoredComponent> {
     Builds::of(store, packages).components(Some(runtime)).into_iter().next()
+}
+
+/// What another runtime has built of these packages, if there is such a component. It may be damaged.
+pub fn earlier_build(store: &Store, packages: &Digest, runtime: &Digest) -> Option<StoredComponent> {
+    let builds = Builds::of(store, packages);
+    let own = builds.components(Some(runtime));
+    builds.components(None).into_iter().find(|build| own.iter().all(|own| own.file != build.file))
 }
 
 /// Builds pinned packages with this release's runtime, unless that has been done. It needs no npm.
@@ -93,7 +100,7 @@ async fn rebuild(
     for package in &packages.packages {
         ensure!(integrity::is_strong(&package.integrity), "the lock file has no SHA-512 of {package}");
     }
-    let temporary = tempfile::tempdir()?;
+    let temporary = private::temporary_folder()?;
     let suppliers = Suppliers::new(machine, &source.location, temporary.path());
     let tarballs = suppliers.get_all(&packages.packages, progress).await?;
     let server_files = read_server(&tarballs).await?;

@@ -21,6 +21,6 @@ mod spec;
 mod subprocess;
 mod tarballs;
 
-pub(super) use install::{fetch, restore, stored};
+pub(super) use install::{earlier_build, fetch, restore, stored};
 pub use packages::{Package, PackageSet};
 pub use spec::{Location, NpmSource};

@@ -10,7 +10,8 @@ use url::Url;
 
 const DEFAULT_REGISTRY: &str = "https://registry.npmjs.org/";
 
-/// The environment's settings over the user's file over the global file. No project's file is among them.
+/// The environment's settings over the user's file over the global file, and last those that came with npm.
+/// No project's file is among them.
 pub(super) struct Npmrc {
     /// Only a key that is written as `key[]` has more than one value.
     settings: BTreeMap<String, Vec<String>>,
@@ -26,9 +27,19 @@ impl Npmrc {
         let mut npmrc = Self { settings: settings_in_environment(&variables), home: home.into() };
         let user_file = npmrc.path("userconfig").unwrap_or_else(|| home.join(".npmrc"));
         npmrc.fill_from(&user_file, &variables)?;
-        let prefix = npmrc.path("prefix").or_else(prefix_of_node);
-        if let Some(global_file) = npmrc.path("globalconfig").or(prefix.map(|prefix| prefix.join("etc/npmrc"))) {
+
+        // Debian and Homebrew say in npm's own file where the global one is.
+        let mut built_in = Self { settings: BTreeMap::new(), home: home.into() };
+        if let Some(folder) = installation_of("npm") {
+            built_in.fill_from(&folder.join("npmrc"), &variables)?;
+        }
+        let setting = |key: &str| npmrc.path(key).or_else(|| built_in.path(key));
+        let prefix = setting("prefix").or_else(|| installation_of("node"));
+        if let Some(global_file) = setting("globalconfig").or(prefix.map(|prefix| prefix.join("etc/npmrc"))) {
             npmrc.fill_from(&global_file, &variables)?;
+        }
+        for (key, values) in built_in.settings {
+            npmrc.settings.entry(key).or_insert(values);
         }
         Ok(npmrc)
     }
@@ -99,11 +110,11 @@ impl Npmrc {
     }
 }
 
-/// Node is at `PREFIX/bin/node`.
-fn prefix_of_node() -> Option<PathBuf> {
+/// The folder whose `bin` has the real file of this program.
+fn installation_of(program: &str) -> Option<PathBuf> {
     let search_path = std::env::var_os("PATH")?;
-    let node = std::env::split_paths(&search_path).map(|folder| folder.join("node")).find(|node| node.is_file())?;
-    Some(node.canonicalize().ok()?.ancestors().nth(2)?.into())
+    let file = std::env::split_paths(&search_path).map(|folder| folder.join(program)).find(|file| file.is_file())?;
+    Some(file.canonicalize().ok()?.ancestors().nth(2)?.into())
 }
 
 /// `NPM_CONFIG_HTTPS_PROXY` is `https-proxy`.

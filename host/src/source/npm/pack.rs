@@ -15,7 +15,7 @@ use toolbay_sandbox::folders::{Folder, Template};
 use toolbay_sandbox::network::Dialer;
 use toolbay_sandbox::storage::NoBackend;
 use toolbay_sandbox::{Binding, Caller, Code, DEFAULT_TENANT, Grants, Limits, MAX_COMPONENT, Manifest};
-use toolbay_sandbox::{Operation, Output, Remedy, Sandbox, TenantShare, Terms, append_attachment};
+use toolbay_sandbox::{Operation, Output, Remedy, Sandbox, TenantShare, Terms, append_attachment, private};
 
 const LIMITS: Limits = Limits { memory: 1 << 30, output: 8 << 20, handles: 4096 };
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -39,7 +39,7 @@ pub(super) async fn pack(
     tarballs: Vec<Tarball>,
 ) -> anyhow::Result<Vec<u8>> {
     let _turn = BUILDS_AT_ONCE.acquire().await?;
-    let temporary = tempfile::tempdir()?;
+    let temporary = private::temporary_folder()?;
     let work = dunce::canonicalize(temporary.path())?;
     let work_folder = work.clone();
     spawn_blocking(move || copy_tarballs(&tarballs, &work_folder)).await??;

@@ -1,0 +1,46 @@
+//! What Toolbay knows of npm packages that have no recipe: those that cannot work in the sandbox, and those that a
+//! standard plugin replaces.
+
+use crate::source::npm::PackageSet;
+
+/// A package with one of these in its name starts or steers a browser.
+const BROWSER_WORDS: [&str; 5] = ["playwright", "puppeteer", "chrome-devtools", "selenium", "browsermcp"];
+const BROWSER_LIBRARIES: [&str; 3] = ["playwright-core", "puppeteer-core", "selenium-webdriver"];
+const STARTS_PROGRAMS: [&str; 6] = [
+    "@wonderwhy-er/desktop-commander",
+    "@cyanheads/git-mcp-server",
+    "@azure/mcp",
+    "mcp-server-commands",
+    "mcp-server-kubernetes",
+    "xcodebuildmcp",
+];
+
+/// Why the server in this package cannot do its job as a plugin, if its name tells.
+pub fn why_it_cannot_work(package: &str) -> Option<&'static str> {
+    if BROWSER_WORDS.iter().any(|word| package.contains(word)) {
+        Some("it needs a browser, and Toolbay starts no other program")
+    } else if STARTS_PROGRAMS.contains(&package) {
+        Some("it needs to start other programs, and a plugin cannot")
+    } else {
+        None
+    }
+}
+
+/// What a person should know before they add these packages. Listing the server's tools would not show it.
+pub fn caution_about(packages: &PackageSet) -> Option<String> {
+    let server = packages.server()?.name.as_str();
+    if let Some(why) = why_it_cannot_work(server) {
+        return Some(format!("warning: {why}. No grant changes that, so keep this server in your client."));
+    }
+    let mut dependencies = packages.dependencies().iter();
+    if let Some(library) = dependencies.find(|package| BROWSER_LIBRARIES.contains(&package.name.as_str())) {
+        let name = &library.name;
+        return Some(format!("warning: it depends on {name}. A tool that needs a browser fails, whatever is granted."));
+    }
+    let words = match server {
+        "@modelcontextprotocol/server-filesystem" => "files --write DIR",
+        "@modelcontextprotocol/server-memory" => "memory --storage",
+        _ => return None,
+    };
+    Some(format!("A standard plugin has this server's tools. To use that instead, run: toolbay add {words}"))
+}
