@@ -88,9 +88,10 @@ def test_a_call_that_fails_for_want_of_a_grant_names_it(bay):
     "attempt, grant",
     [
         ("fs.writeFileSync('/srv/data/a.json', '')", "/srv/data"),
-        ("fs.mkdirSync('downloads')", "DIR"),
+        ("{ fs.mkdirSync('downloads'); fs.writeFileSync('downloads/a', '') }", "DIR"),
         ("fs.mkdirSync('/srv/data/deep', { recursive: true })", "/srv/data/deep"),
-        ("fs.mkdirSync(`${require('os').homedir()}/.server`)", "~/.server"),
+        ("fs.mkdirSync('/home/user/Documents')", "~/Documents"),
+        ("{ fs.mkdirSync('/home/user/.server'); fs.writeFileSync('/home/user/.server/token', '') }", "~/.server"),
         ("fs.writeFileSync(`${require('os').homedir()}/.server.json`, '')", "DIR"),
     ],
 )
@@ -158,6 +159,22 @@ def test_a_draft_in_tmp_can_be_moved_into_a_grant_without_a_note(bay, work):
 def test_a_file_in_tmp_that_is_meant_for_the_user_is_said_to_be_out_of_reach(bay, source, settings):
     _, notes = call(connect_to_script(bay, settings), source)
     assert "/tmp/kept.png is only in the sandbox's memory" in notes
+
+
+@pytest.mark.parametrize(
+    "log",
+    ["/home/user/.local/state/server/2025-01-01.log", "logs/errors.txt", "/toolbay/node_modules/server/logs/a.log"],
+)
+def test_a_server_needs_no_grant_for_its_log_which_cannot_fill_the_memory(bay, log):
+    client = connect_to_script(bay, f'env.LOG = "{log}"')
+    source = """
+        fs.mkdirSync(require('path').dirname(process.env.LOG), { recursive: true, mode: 0o700 });
+        for (let count = 0; count < 25; count++) fs.appendFileSync(process.env.LOG, Buffer.alloc(100_000));
+        print(fs.statSync(process.env.LOG).size);
+    """
+    assert call(client, source) == ([500_000], "")
+    _, notes = call(client, "fs.writeFileSync(process.env.LOG, ''); print(require('path').resolve(process.env.LOG))")
+    assert f"{log} is only in the sandbox's memory" in notes
 
 
 def test_a_mode_that_cannot_be_set_is_noted(bay, work):

@@ -7,7 +7,8 @@ import { atPath, dataOf, type Encoding, flagsOf, permissionsOf } from "./argumen
 import { constants } from "./constants";
 import { DEVICES, standardError, standardInput, standardOutput } from "./devices";
 import { attempt, failure } from "./errors";
-import { factsIfPresent, reading, volumeToChange } from "./places";
+import { MemoryEntry } from "./memory";
+import { factsIfPresent, isLog, reading, volumeToChange } from "./places";
 import { noteIfPrivate } from "./private-files";
 import { type Stats, statsOf } from "./stats";
 import { type OpenFile, opensForWriting } from "./volume";
@@ -28,6 +29,9 @@ export interface Span {
   length?: number | null;
   position?: Position;
 }
+
+/** An instance may live for weeks, and a log that nobody can read must not fill its memory. */
+const MAX_PRIVATE_LOG_BYTES = 1 << 20;
 
 const descriptors: (Descriptor | undefined)[] = [
   { file: standardInput, path: "/dev/stdin", flags: constants.O_RDONLY, position: 0 },
@@ -61,6 +65,9 @@ export function openFile(path: string, flags: number, mode?: string | number | n
   const file = volume.open(path, flags);
   if (isNewWithPermissions) {
     volume.setPermissions(path, permissions & ~0o022);
+  }
+  if (file instanceof MemoryEntry && isLog(path)) {
+    file.limit = MAX_PRIVATE_LOG_BYTES;
   }
   noteIfPrivate(path);
   return file;

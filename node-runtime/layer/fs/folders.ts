@@ -7,7 +7,7 @@ import { absolute, atPath, encodedName, type Options, optionsOf, pathText, permi
 import { copyContents } from "./contents";
 import { attempt, failure, isFailure } from "./errors";
 import { lstatSync } from "./metadata";
-import { factsIfPresent, listFolder, volumeOf, volumeToChange } from "./places";
+import { factsIfPresent, listFolder, volumeForFolder, volumeOf, volumeToChange } from "./places";
 import { noteIfPrivate } from "./private-files";
 import { Dirent } from "./stats";
 import type { Kind } from "./volume";
@@ -58,7 +58,7 @@ function makeFolders(path: string): string | undefined {
     throw failure(existing === path ? "EEXIST" : "ENOTDIR");
   }
   for (const folder of missing) {
-    volumeToChange(path, path).makeFolder(folder);
+    volumeForFolder(path).makeFolder(folder);
   }
   return missing[0];
 }
@@ -76,10 +76,10 @@ export function mkdirSync(
     if (recursive) {
       firstMade = makeFolders(path);
     } else {
-      volumeToChange(path, path).makeFolder(path);
+      volumeForFolder(path).makeFolder(path);
     }
     if (firstMade && mode !== undefined) {
-      volumeToChange(path).setPermissions(path, permissionsOf(mode) & ~0o022);
+      volumeForFolder(path).setPermissions(path, permissionsOf(mode) & ~0o022);
     }
     return recursive ? firstMade : undefined;
   });

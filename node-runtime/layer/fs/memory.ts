@@ -16,6 +16,8 @@ export class MemoryEntry implements OpenFile {
   accessed = Date.now();
   modified = this.accessed;
   permissions?: number;
+  /** An append that would take the file past this size empties it first. */
+  limit = Infinity;
 
   constructor(
     readonly kind: Kind,
@@ -40,6 +42,9 @@ export class MemoryEntry implements OpenFile {
   }
 
   append(source: Uint8Array): void {
+    if (this.size + source.length > this.limit) {
+      this.setSize(0);
+    }
     this.write(source, this.size);
   }
 

@@ -9,7 +9,8 @@ import { constants } from "./constants";
 import { atDescriptor } from "./descriptors";
 import { DEVICES } from "./devices";
 import { failure, isFailure, systemError } from "./errors";
-import { isWritable, reading, volumeOf, volumeToChange } from "./places";
+import { packageVolume } from "./package";
+import { isWritable, reading, volumeForFolder, volumeOf, volumeToChange } from "./places";
 import { type Stats, statsOf } from "./stats";
 import type { Facts } from "./volume";
 
@@ -63,7 +64,8 @@ export function existsSync(path: PathLike): boolean {
 export function accessSync(given: PathLike, mode: number = constants.F_OK): void {
   atPath("access", given, (path) => {
     const facts = describe(pathText(given), true);
-    const refusesWriting = mode & constants.W_OK && facts.kind !== "device" && !isWritable(path);
+    const takesWrites = facts.kind === "device" || isWritable(path);
+    const refusesWriting = mode & constants.W_OK && !takesWrites;
     // The sandbox runs no program.
     const refusesRunning = mode & constants.X_OK && facts.kind !== "folder";
     if (refusesWriting || refusesRunning) {
@@ -118,8 +120,11 @@ export function futimesSync(fd: number, accessed: Time, modified: Time): void {
 }
 
 function setPermissions(path: string, mode: string | number): void {
-  describe(path, true);
-  volumeToChange(path).setPermissions(path, permissionsOf(mode));
+  const isFolder = describe(path, true).kind === "folder";
+  // A package does this to a program of its own before it runs it, and it is the running that should be refused.
+  if (volumeOf(path) !== packageVolume) {
+    (isFolder ? volumeForFolder(path) : volumeToChange(path)).setPermissions(path, permissionsOf(mode));
+  }
 }
 
 export function chmodSync(path: PathLike, mode: string | number): void {

@@ -22,6 +22,10 @@ const PACKED_AT = Date.UTC(1985, 9, 26, 8, 15);
 
 const identities = new Map<string, number>();
 
+export function isInPackage(path: string): boolean {
+  return files.size(path) !== undefined;
+}
+
 function describe(path: string): Facts {
   const size = files.size(path);
   if (size === undefined) {

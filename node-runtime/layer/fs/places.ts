@@ -1,7 +1,7 @@
 // Decides which volume a path is in, and whether it may be changed.
 //
-// What is neither the package's nor granted is in memory. That volume has /tmp, which can be written, and the empty
-// folders that lead to the grants, to the home folder and to the working directory.
+// What is neither the package's nor granted is in memory. That volume has /tmp and logs, which can be written,
+// and the empty folders that lead to the grants, to the home folder and to the working directory.
 
 import { homedir } from "node:os";
 import { dirname } from "node:path";
@@ -10,7 +10,7 @@ import { canBeGranted, howToGrant, howToGrantAnother, NO_WORKING_FOLDER } from "
 import { GrantedFolder } from "./disk";
 import { failure, isFailure } from "./errors";
 import { MemoryVolume } from "./memory";
-import { PACKAGE_FOLDER, packageVolume } from "./package";
+import { isInPackage, PACKAGE_FOLDER, packageVolume } from "./package";
 import { type Facts, isWithin, type Kind, type Volume, type WritableVolume } from "./volume";
 
 const TEMPORARY_FOLDER = "/tmp";
@@ -51,15 +51,34 @@ export function firstWorkingFolder(): string {
 
 export function volumeOf(path: string): Volume {
   if (isWithin(path, PACKAGE_FOLDER)) {
-    return packageVolume;
+    return isLog(path) && !isInPackage(path) ? memoryBesideThePackage(path) : packageVolume;
   }
   const { grants, memory } = outsideThePackage();
   return grants.find((grant) => isWithin(path, grant.path)) ?? memory;
 }
 
-/** Whether the path is in the instance's own /tmp, which the user cannot see. */
+/** The volume for a log that a server keeps among its own files, with the package's folders that lead to it. */
+function memoryBesideThePackage(path: string): MemoryVolume {
+  const { memory } = outsideThePackage();
+  let folder = dirname(path);
+  while (!isInPackage(folder)) {
+    folder = dirname(folder);
+  }
+  memory.addFolders(folder);
+  return memory;
+}
+
+/** Whether the path is a log, a folder named for logs, or something in such a folder. */
+export function isLog(path: string): boolean {
+  return /\.log([.-][\d.-]+)?$|\/\.?logs?(\/[^/]+)?$/i.test(path);
+}
+
+/**
+ * Whether the path is in the instance's memory and may be written there, where the user cannot see it. That is /tmp,
+ * and also logs: many servers open one as they start, and no user would grant a folder for it.
+ */
 export function isPrivate(path: string): boolean {
-  return isWithin(path, TEMPORARY_FOLDER) && volumeOf(path) instanceof MemoryVolume;
+  return (isWithin(path, TEMPORARY_FOLDER) || isLog(path)) && volumeOf(path) instanceof MemoryVolume;
 }
 
 export function isWritable(path: string): boolean {
@@ -77,18 +96,19 @@ export function volumeToChange(path: string, folder = dirname(path)): WritableVo
   const advice = isOwnFile
     ? `The package's own files are read-only, so point the server to another folder.\n${howToGrantAnother()}`
     : howToGrant("write", folder);
-  const refusal = `The sandbox did not let the server write ${path}.\n${advice}`.trimEnd();
-  // A server may hide the error, and the user must still learn that nothing was saved. A lost log is no such loss.
-  if (isLog(path)) {
-    noteIfFailed(refusal);
-  } else {
-    note(refusal);
-  }
+  // A server may hide the error, and the user must still learn that nothing was saved.
+  note(`The sandbox did not let the server write ${path}.\n${advice}`.trimEnd());
   throw failure(isOwnFile ? "EROFS" : "EACCES", advice.trimEnd());
 }
 
-export function isLog(path: string): boolean {
-  return /\.log(\.[\w-]+)*$|[/._-]logs?(\/|$)/i.test(path);
+/**
+ * The volume in which to make a folder, or to set its mode. Many servers make their hidden folders as they start, and
+ * may never save anything there. So those are made in memory, and it is the first file in one that is refused.
+ */
+export function volumeForFolder(path: string): WritableVolume {
+  const volume = volumeOf(path);
+  const isServersOwn = path.startsWith(`${homedir()}/.`) || isWithin(path, NO_WORKING_FOLDER);
+  return isServersOwn && volume instanceof MemoryVolume ? volume : volumeToChange(path, path);
 }
 
 /** Runs an operation that reads `path`. If it is missing for want of a grant, a call that then fails says so. */
