@@ -11,8 +11,9 @@ from .tour import LISTS, Transcript
 
 # These belong to the connection, which is the host's under Toolbay.
 TRANSPORT_HEADERS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding"}
-# Text that describes the engine: V8's and QuickJS's words for one fault, and the frames of a stack.
+# Text that describes the engine: its version, V8's and QuickJS's words for one fault, and the frames of a stack.
 ENGINE_WORDING = [
+    (r"(?i)(node(?:\.js)?(?:[ /(v]|%20)+)\d+\.\d+\.\d+", r"\1<version>"),
     (r"Cannot read properties of (undefined|null) \(reading '([^']*)'\)", r"cannot read property '\2' of \1"),
     (r"(\(intermediate value\)|[\w$.?\[\]]|\(\.\.\.\))+ is not a function", "not a function"),
     (r"((\n|\\n) +at (?:(?!\\n)[^\n\"])+)+(\n|\\n)?", "<stack>"),
@@ -67,9 +68,11 @@ def prepare(pin: Pin, transcript: Transcript) -> Transcript:
     prepared: Transcript = {}
     for step, record in transcript.items():
         requests = [prepare_request(each) for each in record["requests"] if each["host"] not in pin.telemetry]
+        if pin.relays_messages:
+            requests = [relayed_call(each) for each in requests if '"tools/call"' in each["body"]]
         # Requests that are made at once arrive in any order.
         requests.sort(key=lambda request: (request["host"], request["path"], request["method"], request["query"]))
-        prepared[step] = reword(pin, {"outcome": prepare_outcome(step, record["outcome"]), "requests": requests})
+        prepared[step] = reword({"outcome": prepare_outcome(step, record["outcome"]), "requests": requests})
     return prepared
 
 
@@ -79,6 +82,10 @@ def prepare_request(request: Json) -> Json:
     if headers.get("user-agent") == "undici":
         headers["user-agent"] = "node"
     return {**request, "headers": headers}
+
+
+def relayed_call(request: Json) -> Json:
+    return {**request, "body": without(json.loads(request["body"])["params"], "_meta")}
 
 
 def prepare_outcome(step: str, outcome: Json) -> Json:
@@ -96,19 +103,17 @@ def without(fields: Json, unwanted: str) -> Json:
     return {key: value for key, value in fields.items() if key != unwanted}
 
 
-def reword(pin: Pin, value: Json) -> Json:
+def reword(value: Json) -> Json:
     if isinstance(value, dict):
-        return {key: reword(pin, item) for key, item in value.items()}
+        return {key: reword(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [reword(pin, item) for item in value]
+        return [reword(item) for item in value]
     if isinstance(value, str) and value.startswith(GZIP_IN_BASE64):
         # Two compressors make different bytes of the same text.
         return {"gzip of": gzip.decompress(base64.b64decode(value)).decode(errors="backslashreplace")}
     if isinstance(value, str):
         for pattern, replacement in ENGINE_WORDING:
             value = re.sub(pattern, replacement, value)
-        for pattern in pin.varies:
-            value = re.sub(pattern, "<varies>", value)
     return value
 
 

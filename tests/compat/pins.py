@@ -51,8 +51,8 @@ class Pin:
     pause: float = 0
     # Hosts that the server reports to and does not need. Its recipe leaves them out, so Toolbay must not reach them.
     telemetry: list[str] = field(default_factory=list)
-    # Patterns for text that varies, but so seldom that two runs under Node can agree by chance.
-    varies: list[str] = field(default_factory=list)
+    # Whether its requests are its client's own messages, whose ids and order are not the server's doing.
+    relays_messages: bool = False
     # The steps that are known to differ, each with the reason.
     differs: dict[str, str] = field(default_factory=dict)
     # For a server that cannot run in the sandbox, a pattern for the error that must say why.

@@ -48,7 +48,7 @@ def save(file: Path, value: Json) -> None:
 
 
 def what_node_sees(pin: Pin) -> dict[str, Json]:
-    only_for_toolbay = ("flags", "telemetry", "varies", "differs")
+    only_for_toolbay = ("flags", "telemetry", "relays_messages", "differs")
     return {key: value for key, value in asdict(pin).items() if key not in only_for_toolbay}
 
 

@@ -1,6 +1,8 @@
 """The comparison in `make compat` allows what truly varies, and finds everything else."""
 
+import base64
 import copy
+import gzip
 
 import jsonschema
 import pytest
@@ -91,6 +93,20 @@ def test_the_engines_wording_is_allowed_but_not_another_fault():
     node = transcript("Cannot read properties of undefined (reading 'map')")
     assert places(transcript("cannot read property 'map' of undefined"), node) == []
     assert places(transcript("cannot read property 'length' of undefined"), node) != []
+
+
+def test_nodes_version_may_differ_but_not_the_servers():
+    node = transcript(headers={"user-agent": "client/1.2.3 (node 22.22.3)"})
+    assert places(transcript(headers={"user-agent": "client/1.2.3 (node 22.22.0)"}), node) == []
+    assert places(transcript(headers={"user-agent": "client/1.2.0 (node 22.22.3)"}), node) != []
+
+
+def test_gzip_data_is_compared_by_what_it_holds():
+    def packed(text, level):
+        return transcript(base64.b64encode(gzip.compress(text, level, mtime=0)).decode())
+
+    assert places(packed(b"seeds " * 20, 0), packed(b"seeds " * 20, 9)) == []
+    assert places(packed(b"weeds " * 20, 9), packed(b"seeds " * 20, 9)) != []
 
 
 def test_the_requests_of_a_start_may_come_with_the_first_call_and_no_later():

@@ -104,7 +104,9 @@ def test_a_key_with_a_passphrase_is_refused_by_name(bay):
 @pytest.mark.parametrize("use", ["createHmac('sha256', `AWS4${process.env.KEY}`)", "createPrivateKey(process.env.KEY)"])
 def test_a_call_that_fails_after_signing_with_a_placeholder_says_so(bay, use):
     bay.env["REAL_KEY"] = "the real value"
-    client = connect_to_script(bay, 'network = ["localhost"]\nsecrets.KEY = { env = "REAL_KEY", hosts = ["localhost"] }')
+    client = connect_to_script(
+        bay, 'network = ["localhost"]\nsecrets.KEY = { env = "REAL_KEY", hosts = ["localhost"] }'
+    )
     source = f"require('crypto').{use}; throw new Error('403')"
     result = client.request("tools/call", name="script", arguments={"source": source})
     assert "placeholder as a key" in "".join(block["text"] for block in result["content"])
