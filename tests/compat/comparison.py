@@ -72,7 +72,10 @@ def prepare(pin: Pin, transcript: Transcript) -> Transcript:
             requests = [relayed_call(each) for each in requests if '"tools/call"' in each["body"]]
         # Requests that are made at once arrive in any order.
         requests.sort(key=lambda request: (request["host"], request["path"], request["method"], request["query"]))
-        prepared[step] = reword({"outcome": prepare_outcome(step, record["outcome"]), "requests": requests})
+        outcome = prepare_outcome(step, record["outcome"])
+        for host in pin.telemetry:
+            outcome = without_refusal_of(host, outcome)
+        prepared[step] = reword({"outcome": outcome, "requests": requests})
     return prepared
 
 
@@ -97,6 +100,14 @@ def prepare_outcome(step: str, outcome: Json) -> Json:
     if outcome.get("isError") is False:
         return without(outcome, "isError")
     return outcome
+
+
+def without_refusal_of(host: str, outcome: Json) -> Json:
+    """Toolbay says what it refused at the end of the content, and in `_meta`."""
+    refusals = outcome.get("_meta", {}).get("toolbay/denials", [])
+    if len(refusals) != 1 or f"may not connect to https://{host}\n" not in refusals[0]:
+        return outcome
+    return without(outcome, "_meta") | {"content": outcome["content"][:-1]}
 
 
 def without(fields: Json, unwanted: str) -> Json:

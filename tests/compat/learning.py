@@ -28,7 +28,7 @@ class Learner:
         self.pin = answers.pin
         self.answers = answers
         self.mock = mock
-        self.notes_file = launch.folder / "probe.jsonl"
+        self.notes_file = launch.log.with_name("probe.jsonl")
         self.notes_file.write_text("")
         node, *words = launch.command
         self.launch = dataclasses.replace(

@@ -42,7 +42,9 @@ def under_node(pin: Pin, home: Path, authority: Path) -> Launch:
     env = {"HOME": str(home), "NODE_EXTRA_CA_CERTS": str(authority), "TZ": "UTC"} | env
     words = [expand(word, secrets) for word in pin.recipe.get("args", []) + pin.args]
     command = [shutil.which("node") or "node", str(program(pin)), *words]
-    return Launch(command, env, home, home / "stderr.log")
+    # In the sandbox, relative paths start in the granted folder.
+    working_folder = pin.server_folder if pin.files else home
+    return Launch(command, env, working_folder, home / "stderr.log")
 
 
 @dataclass

@@ -22,7 +22,7 @@ from .sides import NotAdded, Toolbay, empty_folder, reset_server_folder, under_n
 from .tour import Step, Transcript, has_failed, take_tour
 
 # A change to any of these can change what Node does.
-FILES_OF_THE_NODE_SIDE = "answers.py arguments.py client.py learning.py probe.cjs repairs.py tour.py".split()
+FILES_OF_THE_NODE_SIDE = "answers.py arguments.py client.py learning.py probe.cjs repairs.py sides.py tour.py".split()
 
 
 @dataclass
