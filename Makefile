@@ -29,7 +29,8 @@ run: standard-plugins release
 	@echo "Drop a .wasm file in target/plugins to add its tools. Ctrl-C stops the server."
 	@$(BINARY) serve target/plugins --http
 
-test: plugins debug clients
+# The clients come first, so that the runtime takes its locales from the Node that the tests compare it with.
+test: clients plugins debug
 	cargo test --locked --workspace
 	python -m pytest
 
