@@ -187,3 +187,14 @@ def test_descriptor_2_is_the_log(bay):
     call(connect_to_script(bay), "fs.writeSync(2, 'by descriptor\\n'); fs.appendFileSync('/dev/stderr', 'by path\\n')")
     assert bay.logged("by descriptor")
     assert bay.logged("by path")
+
+
+def test_a_missing_browser_is_not_blamed_on_a_grant(bay):
+    failure = connect_to_script(bay).failure("script", source="require('fs').accessSync('/opt/google/chrome/chrome')")
+    assert "The sandbox cannot start a browser" in failure
+    assert "toolbay grant" not in failure
+
+
+def test_a_server_with_no_folder_still_has_a_home(bay):
+    source = "print(process.env.HOME, require('os').homedir())"
+    assert connect_to_script(bay).ok("script", source=source) == '[["/home/user","/home/user"]]'

@@ -1,6 +1,7 @@
 // Says why a path is out of reach, and which grant would change that.
 
 import { homedir } from "node:os";
+import { MADE_UP_HOME } from "../process/home";
 import { isWithin } from "./volume";
 
 /** The host grants nothing in these. */
@@ -10,8 +11,6 @@ const HOST_FOLDERS = [".config/toolbay", ".local/share/toolbay", ".cache/toolbay
 
 /** The host's advice, with `{}` for the flags. It is read before the server can change its environment. */
 const HOW_TO_GRANT = process.env.TOOLBAY_GRANT;
-/** Without a folder at its own path, the server is not told the user's home, and sees a made-up one. */
-const MADE_UP_HOME = "/home/user";
 /** The working directory of a server that has no folder. Its name explains the errors in which it appears. */
 export const NO_WORKING_FOLDER = "/no-folder-granted";
 

@@ -94,7 +94,7 @@ export function volumeToChange(path: string, folder = dirname(path)): WritableVo
   }
   const isOwnFile = volume === packageVolume;
   const advice = isOwnFile
-    ? `The package's own files are read-only, so point the server to another folder.\n${howToGrantAnother()}`
+    ? `The package's own files are read-only, so no grant alone will help. Grant another folder, and point the server to it with the variable (--env) or the argument that its README names.\n${howToGrantAnother()}`
     : howToGrant("write", folder);
   // A server may hide the error, and the user must still learn that nothing was saved.
   note(`The sandbox did not let the server write ${path}.\n${advice}`.trimEnd());
@@ -134,8 +134,12 @@ export function listFolder(path: string): [string, Kind][] {
 }
 
 function noteMissingGrant(path: string): void {
-  // Servers look for hidden files and the system's as a matter of course, and do without them.
-  if (/\/\.|^\/(etc|usr|run|var\/run|bin|lib)(\/|$)/.test(path)) {
+  // Servers look for hidden files, settings and the system's files as a matter of course, and do without them.
+  if (/\/\.|\.config\.\w+$|^\/(etc|usr|run|var\/run|bin|lib)(\/|$)/.test(path)) {
+    return;
+  }
+  if (/\/(chrome|chromium|firefox|msedge)$/.test(path)) {
+    noteIfFailed("The sandbox cannot start a browser, whatever is granted.");
     return;
   }
   const looksLikeFile = /\.\w+$/.test(path);

@@ -1,11 +1,12 @@
 import { constants } from "unenv/node/os";
+import { MADE_UP_HOME } from "../process/home";
 import { host } from "../process/native";
 
 /** All that a 32-bit sandbox can address. The operator's limit is lower. */
 const TOTAL_MEMORY = 2 ** 32;
 
 function homedir(): string {
-  return process.env.HOME ?? "/home/user";
+  return process.env.HOME ?? MADE_UP_HOME;
 }
 
 // None of this describes the real machine, of which a plugin learns nothing.

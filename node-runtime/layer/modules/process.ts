@@ -1,6 +1,7 @@
 import EventEmitter from "node:events";
 import { defineLazily } from "../lazy";
 import { now } from "../process/clock";
+import { MADE_UP_HOME } from "../process/home";
 import { host } from "../process/native";
 import { getStdin, makeOutput } from "../process/stdio";
 import { addTick } from "../process/tasks";
@@ -11,6 +12,7 @@ const EXECUTABLE = "/usr/bin/node";
 const USER_ID = 1000;
 
 let workingFolder: string | undefined;
+const variables: Record<string, string> = { HOME: MADE_UP_HOME, ...host.variables() };
 let isExiting = false;
 
 function hrtime(since: [number, number] = [0, 0]): [number, number] {
@@ -50,9 +52,9 @@ function emitWarning(warning: string | Error, type: string | { type?: string } =
 }
 
 function loadEnvFile(path = ".env"): void {
-  const variables = require("node:util").parseEnv(require("node:fs").readFileSync(path, "utf8"));
-  for (const name of Object.keys(variables)) {
-    process.env[name] ??= variables[name];
+  const inFile = require("node:util").parseEnv(require("node:fs").readFileSync(path, "utf8"));
+  for (const name of Object.keys(inFile)) {
+    variables[name] ??= inFile[name];
   }
 }
 
@@ -108,7 +110,7 @@ const process = Object.assign(new EventEmitter(), {
   execPath: EXECUTABLE,
   execArgv: [] as string[],
   allowedNodeEnvironmentFlags: new Set<string>(),
-  env: new Proxy(host.variables(), { set: (variables, name, value) => Reflect.set(variables, name, String(value)) }),
+  env: new Proxy(variables, { set: (variables, name, value) => Reflect.set(variables, name, String(value)) }),
   exitCode: undefined as number | undefined,
   mainModule: undefined as unknown,
   exit,
