@@ -8,6 +8,7 @@ use crate::redact::AutomatonCache;
 use crate::storage::Retries;
 use crate::terms::Terms;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub(crate) struct BindingResources {
     /// The memory of all of the host's calls.
@@ -18,6 +19,8 @@ pub(crate) struct BindingResources {
     pub attachments: Option<Arc<Attachments>>,
     pub swap_retries: Retries,
     pub automata: AutomatonCache,
+    /// Whether any call has sent a placeholder, which shows that the plugin can work with one.
+    pub has_sent_placeholder: AtomicBool,
 }
 
 impl BindingResources {
@@ -40,6 +43,7 @@ impl BindingResources {
             attachments,
             swap_retries: Retries::default(),
             automata: AutomatonCache::default(),
+            has_sent_placeholder: false.into(),
         }
     }
 }

@@ -30,27 +30,30 @@ fn in_either_case(byte: u8) -> Hir {
 }
 
 /// How JSON, a URL and HTML can write a character. None of them escapes a letter or a digit.
+///
+/// The host escapes a value for a URL or for JSON, and a server that quotes the request escapes that once more.
 fn escapes(c: char) -> Vec<String> {
     if c.is_ascii_alphanumeric() {
         return Vec::new();
     }
     let short: &[&str] = match c {
         ' ' => &["+"],
-        '"' => &["\\\"", "&quot;"],
+        '"' => &["\\\"", r#"\\\""#, "&quot;"],
         '\'' => &["&apos;", "&#039;"],
         '&' => &["&amp;"],
         '<' => &["&lt;"],
         '>' => &["&gt;"],
         '/' => &["\\/"],
-        '\\' => &["\\\\"],
-        '\n' => &["\\n"],
-        '\r' => &["\\r"],
-        '\t' => &["\\t"],
+        '\\' => &[r"\\", r"\\\\"],
+        '\n' => &[r"\n", r"\\n"],
+        '\r' => &[r"\r", r"\\r"],
+        '\t' => &[r"\t", r"\\t"],
         _ => &[],
     };
     let json = c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
-    let url = c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02x}")).collect();
-    let numbered = [json, url, format!("&#{};", u32::from(c)), format!("&#x{:x};", u32::from(c))];
+    let url: String = c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02x}")).collect();
+    let url_in_url = url.replace('%', "%25");
+    let numbered = [json, url, url_in_url, format!("&#{};", u32::from(c)), format!("&#x{:x};", u32::from(c))];
     short.iter().copied().map(String::from).chain(numbered).collect()
 }
 

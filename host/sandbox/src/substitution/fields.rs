@@ -82,9 +82,8 @@ pub(super) fn fill_pairs(call: &CallContext, findings: &mut Findings, text: &[u8
         findings.note_all(call, key, FIELD_NAME);
         let key = decode_key(key).into_owned();
         let spot = match kind {
+            _ if holds_another_pair(value) => Spot::Elsewhere("a field that has a bare semicolon"),
             PairsOf::Query => Spot::Place(Place::Query(key)),
-            // For some services a semicolon begins the next field.
-            PairsOf::Form if value.contains(&b';') => Spot::Elsewhere("a form's field that has a bare semicolon"),
             PairsOf::Form => Spot::Place(Place::Body(key)),
         };
         if let Some(filled) = findings.fill(call, value, &spot, Escaping::Url) {
@@ -92,6 +91,11 @@ pub(super) fn fill_pairs(call: &CallContext, findings: &mut Findings, text: &[u8
         }
     }
     rewritten.finish()
+}
+
+/// For some services a semicolon begins the next pair, as an ampersand does.
+fn holds_another_pair(value: &[u8]) -> bool {
+    value.iter().skip_while(|byte| **byte != b';').any(|byte| *byte == b'=')
 }
 
 fn fill_multipart(call: &CallContext, findings: &mut Findings, body: &[u8], boundary: &str) -> Option<Vec<u8>> {

@@ -35,6 +35,8 @@ pub(super) enum Escaping {
     Url,
     /// Only if the placeholder was percent-encoded.
     LikePlaceholder,
+    /// The text will be encoded as Base64, inside which an echo of an escaped value would not be recognized.
+    Never,
 }
 
 /// What has been found in one request so far.
@@ -69,14 +71,23 @@ impl Findings {
         let mut position = 0;
         for found in placeholders::find(text, &call.secrets) {
             call.has_sent_placeholder.store(true, Relaxed);
+            call.resources.has_sent_placeholder.store(true, Relaxed);
             let secret = &call.secrets[found.secret];
             if !self.is_host_of(secret) || !is_granted(&secret.grant, spot) {
                 self.note(call, found.secret, spot);
                 continue;
             }
+            if ends_in_open_escape(&text[..found.range.start]) {
+                self.fail("a % just before its placeholder would change the secret; write that as %25".into());
+            }
             let Some(value) = self.value_to_insert(secret) else { continue };
             filled.extend_from_slice(&text[position..found.range.start]);
-            if escaping == Escaping::Url || text[found.range.clone()].contains(&b'%') {
+            let needs_escapes = match escaping {
+                Escaping::Url => true,
+                Escaping::LikePlaceholder => text[found.range.clone()].contains(&b'%'),
+                Escaping::Never => false,
+            };
+            if needs_escapes {
                 filled.extend(utf8_percent_encode(value, URL_ESCAPES).flat_map(str::bytes));
             } else {
                 filled.extend_from_slice(value.as_bytes());
@@ -195,6 +206,16 @@ impl Findings {
 
 fn is_granted(secret: &Secret, spot: &Spot) -> bool {
     matches!(spot, Spot::Place(place) if secret.allows(place))
+}
+
+/// Whether the start of a value would complete a percent escape. The service would then decode another text than the
+/// value, and its echo of that would show the plugin all the rest.
+fn ends_in_open_escape(text: &[u8]) -> bool {
+    match text {
+        [.., b'%'] => true,
+        [.., b'%', digit] => digit.is_ascii_hexdigit(),
+        _ => false,
+    }
 }
 
 /// Whether a command that is shown with this place would grant the same one. The plugin chose the name.

@@ -64,6 +64,6 @@ fn fill_login(call: &CallContext, findings: &mut Findings, header: &HeaderValue,
     let text = header.to_str().ok()?.trim_end();
     let (scheme, encoded) = text.split_at(text.rfind([' ', '\t']).map_or(0, |space| space + 1));
     let login = BASE64_STANDARD.decode(encoded).ok()?;
-    let filled = findings.fill(call, &login, spot, Escaping::LikePlaceholder)?;
+    let filled = findings.fill(call, &login, spot, Escaping::Never)?;
     Some(format!("{scheme}{}", BASE64_STANDARD.encode(filled)).into_bytes())
 }
