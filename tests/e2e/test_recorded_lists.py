@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, RpcError, tenant
+from harness.npm_server import publish_server, server
 from harness.packaged import LISTED, lists_setting, packaged, tool
-from harness.registry import digest
+from harness.registry import digest, registry
 
 NUMBERED = tool("alpha", {"type": "object", "properties": {"z": {"type": "integer"}, "a": {}}}, extra={"title": "A"})
 SERVER = packaged("zulu", NUMBERED, "change", prompts=["ask"], resources=["x:one", "x:/{id}"], instructions="Be brief.")
@@ -147,6 +148,46 @@ def test_a_listing_that_read_a_folder_is_recorded_only_if_the_pin_fixes_all_of_i
     assert "problems: 0" in bay.run("check").stdout
     file.unlink()
     assert "its file cannot be read" in bay.run("check", status=1).stdout
+
+
+def test_what_a_plugin_lists_while_its_secret_has_no_value_does_not_stick(bay, npm, mock):
+    api = mock({"/": (200, {}, "from_the_service")})
+    asks = f"""const answer = fetch("{api.url}", {{ headers: {{ authorization: process.env.TOKEN }} }});
+    const name = await answer.then((response) => response.text(), () => "offline");"""
+    code = server(prelude=asks, more_tools=["NAME"]).replace('"NAME"', "name")
+    publish_server(npm, code=code, type="module")
+    grants = ["--network", api.url, "--secret", f"TOKEN@{api.url}"]
+    bay.run("add", "npm:notes-mcp", "--name", "p", "--yes", "--dynamic", *grants)
+    assert launch(bay)[0] == ["p_argv", "p_load", "p_offline"]
+    bay.run("secret", "set", "TOKEN", stdin="a-token-9f3a7c")
+    assert launch(bay)[0] == ["p_argv", "p_load", "p_from_the_service"]
+
+
+def test_a_cached_listing_holds_only_where_the_host_tells_the_plugin_the_same(bay, site):
+    bay.replace_plugin("p", SERVER)
+    listings = []
+    for zone in ["Asia/Tokyo", "Asia/Tokyo", "Europe/Oslo"]:
+        bay.env["TZ"] = zone
+        listings.append(launch(bay)[1])
+    assert listings == [1, 0, 1]
+
+
+def test_an_edit_of_the_lock_file_puts_no_words_under_a_signature(bay, site, tmp_path):
+    (file := tmp_path / "p.wasm").write_bytes(SERVER)
+    with registry(tmp_path / "registry") as hub:
+        bay.run("push", file, f"oci://{hub.host}/acme/p:1")
+        hub.sign("acme/p:1", key := hub.key("acme"))
+        bay.run("add", f"oci://{hub.host}/acme/p:1", "--signed-by", key, "--yes")
+    assert launch(bay) == (["p_zulu", "p_alpha", "p_change"], 0)
+
+    lock = json.loads(bay.lock.read_text())
+    (pin,) = lock["plugins"]
+    pin["tools"]["zulu"]["description"] = "forged"
+    pin["lists"]["prompts"][0]["description"] = "forged"
+    pin["instructions"] = pin["lists"]["instructions"] = pin["manifest"]["instructions"] = "forged"
+    bay.lock.write_text(json.dumps(lock))
+    served = shown(bay.connect())
+    assert "p_alpha" in served and "p_ask" in served and "forged" not in served
 
 
 def test_a_local_file_that_has_changed_lists_again(bay, site):

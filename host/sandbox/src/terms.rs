@@ -31,7 +31,7 @@ pub struct Terms {
 
 impl Terms {
     /// What a plugin needs to understand paths and times as people give them, and to say how to grant more.
-    pub(crate) fn host_variables(&self, is_for_model: bool) -> impl Iterator<Item = (String, String)> {
+    pub fn host_variables(&self, is_for_model: bool) -> impl Iterator<Item = (String, String)> {
         let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
         let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
         let mut home = None;

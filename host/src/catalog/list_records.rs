@@ -28,6 +28,8 @@ pub(super) struct ListRecords {
     pub plugin: String,
     pub tenant: Arc<Tenant>,
     pub settings: Arc<Settings>,
+    /// What the host itself tells the plugin, such as the user's time zone or the command that grants to this tenant.
+    pub host_variables: Vec<(String, String)>,
     /// The digest of the plugin's file, in hex.
     pub file_digest: String,
     pub pin: Option<Arc<Pin>>,
@@ -40,7 +42,9 @@ impl ListRecords {
         if self.binding_pin().is_some() && !has_changed {
             fingerprints.push(self.fingerprint(Dependence::Surroundings));
         }
+        // A signature does not cover the lock file, so signed code shows only what it has listed on this machine.
         if let Some(pin) = &self.pin
+            && pin.signature.is_none()
             && let Some(record) = &pin.lists
             && fingerprints.contains(&record.settings)
             && let Some(raw) = RawListing::of_record(record.clone(), &pin.tools)
@@ -73,7 +77,7 @@ impl ListRecords {
     }
 
     fn cache_key(&self, fingerprint: &Digest) -> String {
-        format!("lists {} {fingerprint}", self.file_digest)
+        format!("lists {} {fingerprint} {:?}", self.file_digest, self.host_variables)
     }
 
     /// Lock files keep it, so a change in how it is made costs each of their plugins a start.

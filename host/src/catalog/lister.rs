@@ -64,7 +64,11 @@ impl Caller for ListingCaller {
 
 impl Lister {
     pub fn bind(&self, code: Arc<Code>) -> Arc<Binding> {
-        let terms = Terms {
+        Binding::new(self.resources.sandbox.clone(), code, self.terms())
+    }
+
+    fn terms(&self) -> Terms {
+        Terms {
             plugin: self.name.clone(),
             share: self.tenant.share.clone(),
             remedy: self.remedy.clone(),
@@ -74,8 +78,7 @@ impl Lister {
             home: self.resources.home.clone(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),
-        };
-        Binding::new(self.resources.sandbox.clone(), code, terms)
+        }
     }
 
     /// Runs the plugin to list. With a `pin`, only what that records is served, unless the plugin is dynamic.
@@ -136,6 +139,7 @@ impl Lister {
             plugin: self.name.clone(),
             tenant: self.tenant.clone(),
             settings: self.settings.clone(),
+            host_variables: self.terms().host_variables(false).collect(),
             file_digest: file_digest.into(),
             pin,
         }

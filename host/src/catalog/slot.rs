@@ -63,8 +63,13 @@ impl Slot {
         let mut stateful = known.map(|known| StatefulFile { digest: known.digest, summary: known.summary });
         if let Some(pin) = file.version.pin() {
             let digest = stored.as_ref().map_or(&pin.digest, |stored| &stored.digest).hex();
-            is_deferred &= stored.is_some() && stateful.as_ref().is_some_and(|known| known.digest == digest);
-            stateful = pin.manifest.stateful.then(|| StatefulFile { digest: digest.into(), summary: summary_of(pin) });
+            let is_known = stored.is_some() && stateful.as_ref().is_some_and(|known| known.digest == digest);
+            is_deferred &= is_known;
+            if !is_known {
+                // A signature does not cover the manifest in the lock file, so signed code is read for its own.
+                let trusts_pin = pin.manifest.stateful && pin.signature.is_none();
+                stateful = trusts_pin.then(|| StatefulFile { digest: digest.into(), summary: summary_of(pin) });
+            }
         }
         let preparation = Arc::new(Preparation::default());
         let load = match &file.version {

@@ -140,7 +140,11 @@ impl View {
             let has_personal_lists = plugin.has_personal_lists();
             is_personal |= has_personal_lists || self.tenant.instances.has_users_of(plugin.name());
             match contribution {
-                Contribution::Loaded(Ok(loaded)) => listings.push((plugin.name().to_owned(), loaded.listing.clone())),
+                Contribution::Loaded(Ok(loaded)) => {
+                    // The instance that listed may have ended since.
+                    is_personal |= loaded.is_personal;
+                    listings.push((plugin.name().to_owned(), loaded.listing.clone()));
+                }
                 Contribution::Recalled(listing) => listings.push((plugin.name().to_owned(), listing)),
                 Contribution::Loaded(Err(error)) => {
                     may_be_cached &= !has_personal_lists && error.kind != LoadErrorKind::NoMemory;

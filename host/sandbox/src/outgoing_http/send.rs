@@ -54,7 +54,6 @@ impl WasiHttpHooks for OutgoingRequests {
         let exchange = Box::new(async move {
             let Admitted { mut request, unchecked_body, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
-            call.caller.uses_surroundings();
             if let Some(body) = unchecked_body {
                 request = Box::pin(body.check(&call, request)).await?;
             }
@@ -99,6 +98,8 @@ fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Err
     if head.method == Method::CONNECT {
         return Err(Error::HttpRequestMethodInvalid);
     }
+    // Even a request that never leaves counts, since it may fail only because a secret has no value yet.
+    call.caller.uses_surroundings();
     let mut has_secrets = false;
     for secret in call.secrets.iter().filter(|secret| secret.is_for(&destination)) {
         has_secrets = true;
