@@ -26,7 +26,10 @@ ACCEPTED = {
     "lost-ref": (of({"a": {"$ref": "#/components/schemas/A"}, "b": {"$ref": "https://x.test/b"}}), {"a": 1, "b": 2}),
     "draft-4": (of({"a": {"minimum": 0, "exclusiveMinimum": True, "required": True}}), {"a": 1}),
     "tuple": (of({"a": {"items": [STRING, {"type": "number"}]}}), {"a": ["a", 1]}),
-    "odd": (of({"a": {"type": "any"}, "b": "string", "c": {"enum": []}}, **{"$schema": "mine"}), {"a": 1, "c": 2}),
+    "odd": (
+        of({"a": {"type": "any"}, "b": {"items": "string"}, "c": {"enum": []}}, **{"$schema": "mine"}),
+        {"a": 1, "c": 2},
+    ),
     "no-type": ({"$schema": DRAFT_7}, {"a": 1}),
     "no-object": ([], {"a": 1}),
     "huge": (of({"a": {"enum": list(range(30_000))}}), {"a": 1}),
@@ -77,6 +80,21 @@ def test_a_field_that_clients_would_reject_goes_and_its_tool_stays(bay):
         "p_t": {"name": "p_t", "description": "", "inputSchema": {"type": "object"}, "title": "T"}
     }
     assert 'the tool "t" is served without its `annotations`' in bay.run("list").stdout
+
+
+def test_a_malformed_schema_cannot_make_a_client_reject_the_whole_list(bay, era):
+    tools = [
+        tool("parts", of({"a": "string", "b": STRING}, required=["b", 1]), outputSchema=of([])),
+        tool("keywords", of(None, required=True, **{"$schema": 7})),
+        tool("lost", outputSchema=of({"a": {"items": {"$ref": "#/$defs/Gone"}}})),
+    ]
+    served = connect(bay, *tools, revision=era).tools()
+    assert served["p_parts"]["inputSchema"] == of({"a": {}, "b": STRING}, required=["b"])
+    assert served["p_parts"].get("outputSchema", {"type": "object"}) == {"type": "object"}
+    assert served["p_keywords"]["inputSchema"] == {"type": "object"}
+    assert "outputSchema" not in served["p_lost"]
+    problems = bay.run("list").stdout
+    assert "`inputSchema.required`" in problems and 'it has nothing at "#/$defs/Gone"' in problems
 
 
 @pytest.mark.parametrize("manifest", [{}, {"stateful": True}])

@@ -5,6 +5,7 @@
 //! that have lost their flags. So only types, fixed values, bounds and required fields are kept, and each only if it is
 //! well formed. The rest is the plugin's to check.
 
+use super::references::target_of;
 use super::size::count_parts;
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -91,7 +92,7 @@ impl<'a> Loosener<'a> {
     }
 
     fn may_be_filled_in(&self, property: &Value) -> bool {
-        let target = self.target_of(&property["$ref"]);
+        let target = target_of(self.root, &property["$ref"]);
         property.get("default").is_some() || target.is_some_and(|target| target.get("default").is_some())
     }
 
@@ -104,13 +105,8 @@ impl<'a> Loosener<'a> {
         }
     }
 
-    fn target_of(&self, reference: &Value) -> Option<&'a Value> {
-        let pointer = reference.as_str()?.strip_prefix('#')?;
-        self.root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy())
-    }
-
     fn place_of_target(&mut self, reference: &Value) -> Option<usize> {
-        let target = self.target_of(reference)?;
+        let target = target_of(self.root, reference)?;
         if let Some(place) = self.targets.iter().position(|known| std::ptr::eq(*known, target)) {
             return Some(place);
         }

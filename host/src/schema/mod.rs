@@ -12,9 +12,11 @@ mod loosen;
 mod mend;
 mod metered;
 mod prepare;
+mod references;
 mod size;
 mod unknown;
 
 pub use compiled::{Schema, SchemaCompiler};
 pub use input::InputSchema;
 pub use mend::size_of_json_in_strings;
+pub use references::lost_reference;
