@@ -128,6 +128,15 @@ def test_a_secret_from_a_flag_gets_the_recipe_s_places_and_list_misses_them(bay,
     assert "figma asks for secret FIGMA_API_KEY in header:X-Figma-Token" in bay.run("list").stdout
 
 
+def test_accepting_the_recipe_later_sends_the_token_of_another_host_nowhere_else(bay, registry):
+    added = bay.run("add", f"npm:{GITLAB}", "--yes", "--secret", "GITLAB_PERSONAL_ACCESS_TOKEN@git.test")
+    assert "its recipe sets `dynamic`" in added.stderr
+    run_advice(bay, added.stderr, "add")
+    settings = table(bay, "gitlab")
+    assert settings["network"] == ["gitlab.com"]
+    assert settings["secrets"]["GITLAB_PERSONAL_ACCESS_TOKEN"]["hosts"] == ["git.test"]
+
+
 def test_a_package_that_only_claims_the_name_has_no_recipe(bay, registry):
     for source in (f"npm:{FIGMA}@npm:unknown-server", "npm:unknown-server"):
         assert "there is no recipe" in bay.run("add", source, "--yes", "--accept-recipe", status=2).stderr

@@ -184,12 +184,37 @@ def test_no_other_field_can_pass_for_the_granted_one(bay, api):
         (MULTIPART, multipart(('name="text"', "a"), ('name="key"', PLACEHOLDER)).replace("a\r\n", "a\n"), other_body),
         (f"{MULTIPART}; boundary=c", multipart(('name="key"', PLACEHOLDER)), other_body),
         (FORM, f"text=a%26key={PLACEHOLDER}", "body:text"),
-        (FORM, f"key=a;text={PLACEHOLDER}", "a form's field that has a bare semicolon"),
+        (FORM, f"key=a;text={PLACEHOLDER}", "a field that has a bare semicolon"),
     ]:
         assert f"{api.url} in {part}\n" in client.failure("probe_request", **post(api, content_type, body)), body
     many = json.dumps({"key": PLACEHOLDER * 33})
     assert "more than 32 placeholders" in client.failure("probe_request", **post(api, JSON, many))
     assert api.requests == []
+
+
+def test_text_beside_a_placeholder_cannot_move_or_change_the_value(bay, api):
+    client = install(bay, api, "query:key", "header:Cookie").connect()
+    assert "a bare semicolon" in client.failure("probe_request", url=f"{api.url}/?key=a;text={PLACEHOLDER}")
+    for start in ["%", "%4"]:
+        in_cookie = {"url": api.url, "headers": {"cookie": f"key={start}{PLACEHOLDER}"}}
+        for request in [{"url": f"{api.url}/?key={start}{PLACEHOLDER}"}, in_cookie]:
+            assert "a % just before its placeholder" in client.failure("probe_request", **request)
+    client.ok("probe_request", url=f"{api.url}/?key=a;%25{PLACEHOLDER}")
+    assert [request["path"] for request in api.requests] == [f"/?key=a;%25{IN_URL}"]
+
+
+def test_a_server_that_quotes_the_request_shows_the_plugin_no_value(bay, api):
+    def quoted(handler):
+        request = handler.server.requests[-1]
+        parts = [quote(request["path"], safe=""), request["body"].decode(), request["headers"]["authorization"]]
+        return 200, {}, json.dumps(parts)
+
+    api.pages["/"] = api.pages[f"/?key={IN_URL}"] = quoted
+    client = install(bay, api, "query:key", "body:key", "header:Authorization").connect()
+    request = post(api, JSON, json.dumps({"key": PLACEHOLDER}), f"/?key={PLACEHOLDER}", authorization=login(ENCODED))
+    path, body, authorization = json.loads(client.ok("probe_request", **request)["body"])
+    assert (path, body) == (f"%2F%3Fkey%3D{PLACEHOLDER}", request["body"])
+    assert PLACEHOLDER in authorization and api.requests[0]["headers"]["authorization"] == login(VALUE)
 
 
 def test_the_path_leads_to_reveal(bay, api):
@@ -205,6 +230,14 @@ def test_a_failure_about_the_secret_leads_to_reveal(bay, api):
     assert advised(client.failure("probe_leak", variable="TOKEN", panic=True))[-3:] == ["--secret", "TOKEN", "--reveal"]
     assert "--reveal" not in client.failure("probe_request", url="no URL")
     assert "--reveal" not in text(client.call("probe_leak", variable="TOKEN", panic=False))
+
+
+def test_a_plugin_that_has_worked_with_its_placeholder_is_not_led_to_reveal(bay, api):
+    install(bay, api).configure(bay.config.read_text() + 'env.COMPLAINT = "invalid access token"\n')
+    client = bay.connect()
+    assert "--reveal" in client.failure("probe_leak", variable="COMPLAINT", panic=True)
+    client.ok("probe_request", url=api.url, headers={"authorization": PLACEHOLDER})
+    assert "--reveal" not in client.failure("probe_leak", variable="COMPLAINT", panic=True)
 
 
 def test_another_host_gets_the_placeholder_and_the_user_is_told(bay, api, mock):
@@ -346,3 +379,12 @@ def test_a_variable_can_name_a_secret_but_a_plain_one_stays_as_written(bay, api)
     assert (seen["one"], seen["env"]["PLAIN"]) == (seen["env"]["HEADERS"], "${TOKEN}")
     bay.run("revoke", "probe", "--env", "HEADERS")
     assert "HEADERS" not in bay.config.read_text()
+
+
+def test_a_template_that_names_a_missing_secret_is_reported(bay, api):
+    install(bay, api).run("grant", "probe", "--env", "TEXT=${TOKEN} ${user}")
+    assert "no such secret" not in bay.run("list").stdout
+    bay.run("grant", "probe", "--env", "HEADER=Bearer ${API_KEY}")
+    problems = bay.run("list").stdout
+    assert "probe has ${API_KEY} in HEADER, and no such secret" in problems
+    assert "toolbay grant probe --secret API_KEY@HOST" in problems

@@ -1,7 +1,7 @@
 //! Compares what a plugin asks for with what it is granted.
 
 use super::recipes;
-use super::start_advice::flag_for_variable;
+use super::start_advice::{flag_for_variable, suggests_secret};
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{Settings, TEMPLATE};
 use crate::source::Source;
@@ -158,6 +158,15 @@ pub fn unmet(plugin: &str, needs: &Needs, settings: &Settings, remedy: &Remedy) 
             let advice = remedy.around(plugin, &flag);
             problems
                 .push(format!("{plugin} has ${{{name}}} in its arguments, and no such secret or variable\n{advice}"));
+        }
+    }
+    for (variable, template) in grants.env.iter().filter(|(name, _)| grants.env_templates.contains(name)) {
+        // Any other `${NAME}` may be text that is meant for the plugin.
+        for name in variables_in_argument(template).into_iter().filter(|name| suggests_secret(name)) {
+            if !grants.sets_variable(name) {
+                let advice = remedy.around(plugin, &flag_for_variable(name));
+                problems.push(format!("{plugin} has ${{{name}}} in {variable}, and no such secret\n{advice}"));
+            }
         }
     }
     for folder in &grants.folders {

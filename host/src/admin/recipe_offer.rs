@@ -30,12 +30,18 @@ impl RecipeOffer {
         }
         for (name, secret) in &recipe.secrets {
             let mut need = SecretNeed { hosts: hosts(recipe, &secret.hosts, held)?, ..secret.need() };
-            // A token that the operator has named a host for may belong to another instance of the service.
+            let granted = held.secrets.iter().find(|granted| granted.name == *name);
+            // A token that the operator has named a host for, now or before, may belong to another instance of the
+            // service.
             if given.iter().any(|grant| matches!(grant, Grant::Secret(own) if has_own_hosts(own, name))) {
                 need.hosts.clear();
+            } else if granted.is_some_and(|granted| goes_only_elsewhere(granted, &secret.hosts)) {
+                need.hosts.retain(|host| !secret.hosts.contains(host));
+            }
+            if need.hosts.is_empty() {
                 need.places.clear();
             }
-            let is_wanted = match held.secrets.iter().find(|granted| granted.name == *name) {
+            let is_wanted = match granted {
                 Some(granted) => !meets(granted, &need),
                 None => !held.sets_variable(name) && (need.reveal || !need.hosts.is_empty()),
             };
@@ -81,6 +87,11 @@ impl RecipeOffer {
 
 fn has_own_hosts(grant: &SecretGrant, name: &str) -> bool {
     grant.name == name && !grant.hosts.is_empty()
+}
+
+/// Whether the secret has hosts, and none of them is among the `usual` ones.
+fn goes_only_elsewhere(granted: &Secret, usual: &[String]) -> bool {
+    !granted.hosts.is_empty() && !usual.iter().any(|host| has_host(&granted.hosts, host))
 }
 
 fn has_host(granted: &[Rule], host: &str) -> bool {

@@ -46,8 +46,11 @@ fn flags_for_failure(failure: &str, grants: &Grants) -> Vec<String> {
 
 /// The flag that sets this variable, as a secret if its name suggests one.
 pub fn flag_for_variable(name: &str) -> String {
-    let is_secret = name.rsplit('_').next().is_some_and(|last| SECRET_WORDS.contains(&last));
-    if is_secret { format!("--secret {name}@HOST") } else { format!("--env {name}=VALUE") }
+    if suggests_secret(name) { format!("--secret {name}@HOST") } else { format!("--env {name}=VALUE") }
+}
+
+pub fn suggests_secret(name: &str) -> bool {
+    name.rsplit('_').next().is_some_and(|last| SECRET_WORDS.contains(&last))
 }
 
 #[cfg(test)]

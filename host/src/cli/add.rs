@@ -92,6 +92,11 @@ impl Add {
 
         let mut pending = PendingAdd::prepare(&config_source, request, &TerminalProgress).await?;
         self.show_review(&name, &pending.review, &config_source)?;
+        if recipes::for_source(&source).is_some_and(|recipe| recipe.dynamic) {
+            note(
+                "Its tools change as it runs, so its recipe sets `dynamic`, which serves them with no further review.",
+            );
+        }
         let recipe_offer = pending.recipe_offer().await?;
         if let Some(offer) = &recipe_offer {
             recipe::show_offer(&name, offer)?;
