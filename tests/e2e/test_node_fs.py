@@ -88,9 +88,10 @@ def test_a_call_that_fails_for_want_of_a_grant_names_it(bay):
     "attempt, grant",
     [
         ("fs.writeFileSync('/srv/data/a.json', '')", "/srv/data"),
-        ("fs.mkdirSync('downloads')", "DIR"),
+        ("{ fs.mkdirSync('downloads'); fs.writeFileSync('downloads/a', '') }", "DIR"),
         ("fs.mkdirSync('/srv/data/deep', { recursive: true })", "/srv/data/deep"),
-        ("fs.mkdirSync(`${require('os').homedir()}/.server`)", "~/.server"),
+        ("fs.mkdirSync('/home/user/Documents')", "~/Documents"),
+        ("{ fs.mkdirSync('/home/user/.server'); fs.writeFileSync('/home/user/.server/token', '') }", "~/.server"),
         ("fs.writeFileSync(`${require('os').homedir()}/.server.json`, '')", "DIR"),
     ],
 )
@@ -160,6 +161,22 @@ def test_a_file_in_tmp_that_is_meant_for_the_user_is_said_to_be_out_of_reach(bay
     assert "/tmp/kept.png is only in the sandbox's memory" in notes
 
 
+@pytest.mark.parametrize(
+    "log",
+    ["/home/user/.local/state/server/2025-01-01.log", "logs/errors.txt", "/toolbay/node_modules/server/logs/a.log"],
+)
+def test_a_server_needs_no_grant_for_its_log_which_cannot_fill_the_memory(bay, log):
+    client = connect_to_script(bay, f'env.LOG = "{log}"')
+    source = """
+        fs.mkdirSync(require('path').dirname(process.env.LOG), { recursive: true, mode: 0o700 });
+        for (let count = 0; count < 25; count++) fs.appendFileSync(process.env.LOG, Buffer.alloc(100_000));
+        print(fs.statSync(process.env.LOG).size);
+    """
+    assert call(client, source) == ([500_000], "")
+    _, notes = call(client, "fs.writeFileSync(process.env.LOG, ''); print(require('path').resolve(process.env.LOG))")
+    assert f"{log} is only in the sandbox's memory" in notes
+
+
 def test_a_mode_that_cannot_be_set_is_noted(bay, work):
     source = f"fs.writeFileSync({json.dumps(str(work / 'token'))}, 'x', {{ mode: 0o600 }})"
     _, notes = call(connect_to_script(bay, f'write = ["{work}"]'), source)
@@ -170,3 +187,14 @@ def test_descriptor_2_is_the_log(bay):
     call(connect_to_script(bay), "fs.writeSync(2, 'by descriptor\\n'); fs.appendFileSync('/dev/stderr', 'by path\\n')")
     assert bay.logged("by descriptor")
     assert bay.logged("by path")
+
+
+def test_a_missing_browser_is_not_blamed_on_a_grant(bay):
+    failure = connect_to_script(bay).failure("script", source="require('fs').accessSync('/opt/google/chrome/chrome')")
+    assert "The sandbox cannot start a browser" in failure
+    assert "toolbay grant" not in failure
+
+
+def test_a_server_with_no_folder_still_has_a_home(bay):
+    source = "print(process.env.HOME, require('os').homedir())"
+    assert connect_to_script(bay).ok("script", source=source) == '[["/home/user","/home/user"]]'
