@@ -382,9 +382,8 @@ def test_a_variable_can_name_a_secret_but_a_plain_one_stays_as_written(bay, api)
 
 
 def test_a_template_that_names_a_missing_secret_is_reported(bay, api):
-    install(bay, api).run("grant", "probe", "--env", "TEXT=${TOKEN} ${user}")
-    assert "no such secret" not in bay.run("list").stdout
-    bay.run("grant", "probe", "--env", "HEADER=Bearer ${API_KEY}")
-    problems = bay.run("list").stdout
+    install(bay, api).run("grant", "probe", "--env", "TEXT=${TOKEN} ${user}", "--env", "HEADER=Bearer ${API_KEY}")
+    problems = bay.run("check", status=1).stdout
+    assert problems.count("no such secret") == 1
     assert "probe has ${API_KEY} in HEADER, and no such secret" in problems
     assert "toolbay grant probe --secret API_KEY@HOST" in problems

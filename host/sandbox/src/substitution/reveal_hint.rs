@@ -33,7 +33,7 @@ pub(crate) fn reveal_hints(call: &CallContext, ended: Result<&Output, &Fault>) -
     let Some(text) = failure_text(ended) else { return Vec::new() };
     let hidden: Vec<_> = call.secrets.iter().map(|secret| &secret.grant).filter(|secret| !secret.reveal).collect();
     let mut suspects: Vec<_> = hidden.iter().filter(|secret| names_variable(&text, &secret.name)).collect();
-    // A plugin that has exchanged its secret for another token complains of that one, and is best left without the value.
+    // A plugin that has exchanged its secret for another token complains of that one, and needs no value.
     let has_used_placeholder = call.resources.has_sent_placeholder.load(Relaxed);
     if suspects.is_empty() && !has_used_placeholder && ABOUT_CREDENTIALS.is_match(&text) {
         suspects = hidden.iter().collect();
