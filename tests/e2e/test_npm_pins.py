@@ -4,6 +4,7 @@ import json
 import shutil
 import ssl
 import subprocess
+import uuid
 
 import pytest
 import trustme
@@ -222,7 +223,8 @@ def test_an_upgrade_that_breaks_a_server_goes_on_with_the_build_that_worked(bay,
 def test_a_build_that_has_started_once_is_not_tried_out_again(bay, npm):
     publish_server(npm, code=server('console.error("it starts");'))
     bay.run("add", "npm:notes-mcp", "--yes")
-    upgrade_runtime(bay, "second release")
+    # Tests share a cache, which must not know this build from an earlier run.
+    upgrade_runtime(bay, f"release {uuid.uuid4()}")
     assert [bay.run("call", "notes_argv").stderr.count("it starts") for _ in range(2)] == [2, 1]
 
 
