@@ -45,7 +45,7 @@ class Difference:
 
 def compare(pin: Pin, node: Transcript, node_again: Transcript, toolbay: Transcript) -> list[Difference]:
     first, second, ours = (prepare(pin, transcript) for transcript in (node, node_again, toolbay))
-    early_requests = [request for step in LISTS if step in first for request in first[step]["requests"]]
+    early_requests = list(zip(requests_of_lists(first), requests_of_lists(second), strict=False))
     for side in (first, second, ours):
         leave_out_early_requests(side, early_requests)
     differences = []
@@ -56,10 +56,18 @@ def compare(pin: Pin, node: Transcript, node_again: Transcript, toolbay: Transcr
     return differences
 
 
-def leave_out_early_requests(transcript: Transcript, early_requests: list[Json]) -> None:
+def requests_of_lists(transcript: Transcript) -> list[Json]:
+    return [request for step in LISTS if step in transcript for request in transcript[step]["requests"]]
+
+
+def leave_out_early_requests(transcript: Transcript, early_requests: list[tuple[Json, Json]]) -> None:
     """Node starts and lists at launch. Toolbay lists when a server is added, and starts it at the first call."""
+
+    def is_early(request: Json) -> bool:
+        return any(not unequal_places(first, second, request) for first, second in early_requests)
+
     for step, record in transcript.items():
-        record["requests"] = [request for request in record["requests"] if request not in early_requests]
+        record["requests"] = [request for request in record["requests"] if not is_early(request)]
         if step not in LISTS:
             return
 
@@ -84,7 +92,13 @@ def prepare_request(request: Json) -> Json:
     # In the sandbox the package undici is Node's own fetch, and each signs with its name where the server does not.
     if headers.get("user-agent") == "undici":
         headers["user-agent"] = "node"
-    return {**request, "headers": headers}
+    body = request["body"]
+    # A form's boundary is random, and may have any number of dashes, so it is not always the same number of tokens.
+    _, is_form, boundary = headers.get("content-type", "").partition("; boundary=")
+    if is_form:
+        headers["content-type"] = headers["content-type"].replace(boundary, "<boundary>")
+        body = body.replace(boundary, "<boundary>")
+    return {**request, "headers": headers, "body": body}
 
 
 def relayed_call(request: Json) -> Json:

@@ -120,6 +120,24 @@ def test_the_requests_of_a_start_may_come_with_the_first_call_and_no_later():
     assert places(later, node) == ["post/requests"]
 
 
+def test_the_request_of_a_start_may_have_a_random_id():
+    def greeting_in(step, session):
+        tour = transcript()
+        tour[step]["requests"].append(tour["post"]["requests"][0] | {"path": "/hello", "query": f"session={session}"})
+        return tour
+
+    assert places(greeting_in("first", "c3"), greeting_in("tools/list", "a1"), greeting_in("tools/list", "b2")) == []
+
+
+def test_a_forms_boundary_may_differ_but_not_its_parts():
+    def form(boundary, part):
+        headers = {"content-type": f"multipart/form-data; boundary={boundary}"}
+        return transcript(headers=headers, body=f"--{boundary}\r\n\r\n{part}\r\n--{boundary}--")
+
+    assert places(form("x-y-z", "seeds"), form("xyz", "seeds")) == []
+    assert places(form("x-y-z", "weeds"), form("xyz", "seeds")) == ["post/requests/0/body"]
+
+
 def test_a_recipe_must_deliver_its_token_and_grant_no_unused_host():
     assert check_recipe(SLACK, transcript(), transcript()) == []
     unfilled = transcript(headers={"authorization": "Bearer toolbay-secret-SLACK_BOT_TOKEN-placeholder"})
