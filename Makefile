@@ -9,6 +9,9 @@ DIST := target/dist
 CLANG_FORMAT ?= clang-format-19
 RUNTIME_PROFILE ?= release
 RUNTIME_CARGO := --locked --manifest-path node-runtime/Cargo.toml --target wasm32-wasip2 --target-dir $(BUILD)/node-runtime
+# The folder of the crate that carries QuickJS.
+QUICKJS_CRATE = $(shell cargo metadata --locked --format-version 1 --manifest-path node-runtime/Cargo.toml --filter-platform wasm32-wasip2 \
+	| grep -o '[^"]*/rquickjs-sys[^/"]*/Cargo.toml' | sed 's|/Cargo.toml||')
 
 PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 GUESTS := $(notdir $(wildcard tests/guests/*))
@@ -97,6 +100,8 @@ install-plugins: standard-plugins runtime
 	install -d "$(PREFIX)/share/toolbay/licenses"
 	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
 	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
+	install -m 644 target/runtimes/node.wasm.licenses "$(PREFIX)/share/toolbay/licenses/node-layer"
+	install -m 644 "$(QUICKJS_CRATE)/quickjs/LICENSE" "$(PREFIX)/share/toolbay/licenses/quickjs"
 
 dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(HOST)
 dist: standard-plugins runtime release

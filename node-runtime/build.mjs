@@ -8,6 +8,7 @@ import { isBuiltin } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { deflateRawSync } from "node:zlib";
+import { licensesOf } from "./licenses.mjs";
 
 const [engineFile, outputFile] = process.argv.slice(2);
 const root = path.dirname(fileURLToPath(import.meta.url));
@@ -74,7 +75,7 @@ async function localeFiles() {
 }
 
 const sources = fs.readdirSync(layer, { recursive: true }).filter((file) => /(?<!\.d)\.ts$/.test(file));
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   absWorkingDir: root,
   entryPoints: sources.sort().map((file) => path.join(layer, file)),
   outbase: layer,
@@ -85,6 +86,9 @@ const { outputFiles } = await build({
   platform: "neutral",
   mainFields: ["main", "module"],
   target: "es2024",
+  metafile: true,
+  // A server may make up a `window`, and a library must not then take this for a browser.
+  define: { window: "undefined" },
   plugins: [keepFilesApart],
 });
 const files = Object.fromEntries(outputFiles.map((file) => [nameOf(file.path), file.text]));
@@ -94,4 +98,5 @@ const section = customSection("toolbay.attachment.layer", Buffer.from(JSON.strin
 // It is renamed into place, since a running server may be reading the old one.
 fs.mkdirSync(path.dirname(outputFile), { recursive: true });
 fs.writeFileSync(`${outputFile}.new`, Buffer.concat([fs.readFileSync(engineFile), section]));
+fs.writeFileSync(`${outputFile}.licenses`, licensesOf(root, Object.keys(metafile.inputs)));
 fs.renameSync(`${outputFile}.new`, outputFile);

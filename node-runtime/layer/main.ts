@@ -9,6 +9,7 @@ import { isReadingStdin } from "./process/stdio";
 import { hasReferencedTasks } from "./process/tasks";
 
 export { reportRejections, reportUncaught, trackRejection } from "./process/failures";
+export { timeForLateTimers } from "./process/late-work";
 export { writeToStdin } from "./process/stdio";
 export { runNextTask, runTicks } from "./process/tasks";
 

@@ -6,6 +6,11 @@ export function note(text: string): void {
   host.note(text, false);
 }
 
+/** For what the server may then wait for in vain. A call that only sleeps after this is ended early. */
+export function noteObstacle(text: string): void {
+  host.noteObstacle(text.toWellFormed());
+}
+
 export function noteIfFailed(text: string): void {
   host.note(text, true);
 }

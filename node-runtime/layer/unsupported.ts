@@ -1,11 +1,11 @@
 // The one error for whatever a server cannot do in the sandbox.
 
-import { note } from "./notes";
+import { noteObstacle } from "./notes";
 
 /** `action` continues "The sandbox cannot". The call's result says so too, since a server may swallow the error. */
 export function unsupported(action: string): Error & { code: string } {
   const message = `The sandbox cannot ${action}.`;
-  note(message);
+  noteObstacle(message);
   return Object.assign(new Error(message), { code: "ERR_FEATURE_UNAVAILABLE_ON_PLATFORM" });
 }
 

@@ -4,7 +4,6 @@
 //! five numbers for each entry, in the order of their names, and then those names. Each number has four bytes, the
 //! lowest first. Zip would need its whole directory parsed at each start, and a package can have 50,000 files.
 
-use crate::bindings::attachments;
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
@@ -14,23 +13,11 @@ use std::io::{Read, Write};
 const HEADER_SIZE: usize = 8;
 const RECORD_SIZE: usize = 20;
 
-/// Where an archive's bytes are.
-pub enum Storage {
-    Attachment { name: &'static str, start: u64 },
-    Memory(Vec<u8>),
-}
-
-impl Storage {
-    fn read(&self, offset: usize, length: usize) -> Vec<u8> {
-        match self {
-            Self::Attachment { name, start } => attachments::read(name, start + offset as u64, length as u32),
-            Self::Memory(bytes) => bytes[offset..offset + length].to_vec(),
-        }
-    }
-}
+/// Gives the bytes of an archive that have this offset and this length.
+type ReadAt = Box<dyn Fn(usize, usize) -> Vec<u8> + Send + Sync>;
 
 pub struct Archive {
-    storage: Storage,
+    read_at: ReadAt,
     count: usize,
     index: Vec<u8>,
 }
@@ -48,10 +35,14 @@ fn number_at(bytes: &[u8], position: usize) -> usize {
 }
 
 impl Archive {
-    pub fn open(storage: Storage) -> Self {
-        let header = storage.read(0, HEADER_SIZE);
-        let index = storage.read(HEADER_SIZE, number_at(&header, 1));
-        Self { storage, count: number_at(&header, 0), index }
+    pub fn open(read_at: impl Fn(usize, usize) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        let header = read_at(0, HEADER_SIZE);
+        let index = read_at(HEADER_SIZE, number_at(&header, 1));
+        Self { read_at: Box::new(read_at), count: number_at(&header, 0), index }
+    }
+
+    pub fn in_memory(bytes: Vec<u8>) -> Self {
+        Self::open(move |offset, length| bytes[offset..offset + length].to_vec())
     }
 
     /// The number of bytes from the archive's start to its end.
@@ -100,7 +91,7 @@ impl Archive {
 
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
         let record = self.find(name)?;
-        let stored = self.storage.read(HEADER_SIZE + self.index.len() + record.offset, record.stored_size);
+        let stored = (self.read_at)(HEADER_SIZE + self.index.len() + record.offset, record.stored_size);
         if record.stored_size == record.size {
             return Some(stored);
         }

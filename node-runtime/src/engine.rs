@@ -66,6 +66,12 @@ impl Engine {
         !waiting::is_empty() || self.context.with(|context| call(&context, "isAlive", ()).unwrap_or(false))
     }
 
+    /// How long it is until the timers that should run before an answer is returned are all due.
+    pub fn time_for_late_timers(&self) -> Duration {
+        let milliseconds: f64 = self.context.with(|context| call(&context, "timeForLateTimers", ()).unwrap_or(0.0));
+        Duration::from_secs_f64(milliseconds / 1000.0)
+    }
+
     /// Runs the timers whose time has come.
     pub fn run_due(&self) -> Next {
         self.context.with(|context| {
@@ -84,11 +90,13 @@ impl Engine {
     }
 
     /// Blocks until `next`, `interruption` or something that the server waits for, and tells the server of the last.
-    pub fn wait(&self, next: Next, interruption: &Pollable) {
-        let ready = match next {
-            Next::Timer(delay) => waiting::block(&[interruption, &subscribe_duration(delay.as_nanos() as u64)]),
-            Next::Nothing => waiting::block(&[interruption]),
+    pub fn wait(&self, next: Next, interruption: Option<&Pollable>) {
+        let timer = match next {
+            Next::Timer(delay) => Some(subscribe_duration(delay.as_nanos() as u64)),
+            Next::Nothing => None,
         };
+        let others: Vec<&Pollable> = interruption.into_iter().chain(&timer).collect();
+        let ready = waiting::block(&others);
         self.context.with(|context| {
             for id in ready {
                 // An earlier callback may have cancelled this one.

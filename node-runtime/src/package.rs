@@ -1,6 +1,6 @@
 //! The package that this component carries: an archive of compiled code, followed by one of its files.
 
-use crate::archive::{Archive, Storage};
+use crate::archive::Archive;
 use crate::bindings::attachments;
 use std::sync::OnceLock;
 
@@ -23,18 +23,22 @@ pub fn is_attached() -> bool {
     CODE.get().is_some() || attachments::size(ATTACHMENT).is_some()
 }
 
+fn open_attached(start: u64) -> Archive {
+    Archive::open(move |offset, length| attachments::read(ATTACHMENT, start + offset as u64, length as u32))
+}
+
 pub fn code() -> &'static Archive {
-    CODE.get_or_init(|| Archive::open(Storage::Attachment { name: ATTACHMENT, start: 0 }))
+    CODE.get_or_init(|| open_attached(0))
 }
 
 /// Its index is large, and many servers never need it.
 fn files() -> &'static Archive {
-    FILES.get_or_init(|| Archive::open(Storage::Attachment { name: ATTACHMENT, start: code().length() }))
+    FILES.get_or_init(|| open_attached(code().length()))
 }
 
 /// Lets the package that is being packed be read as an attached one is.
 pub fn use_files(archive: Vec<u8>) {
-    FILES.get_or_init(|| Archive::open(Storage::Memory(archive)));
+    FILES.get_or_init(|| Archive::in_memory(archive));
 }
 
 pub fn program() -> String {

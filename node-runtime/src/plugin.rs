@@ -30,15 +30,14 @@ fn list(kind: &str, method: &str, key: &str) -> Result<Vec<Fields>, String> {
         if kind != "tools" && !session.can(&format!("/{kind}")) {
             return Ok(Vec::new());
         }
-        session.list(method, key)
+        let entries = session.list(method, key);
+        notes::show_only_on_failure();
+        entries
     })
 }
 
 fn call(method: &str, params: &str) -> Result<Fields, Stop> {
-    match with_session(Purpose::Call, |session| session.request(method, params, Purpose::Call)) {
-        Err(Stop::Failed(why)) => Err(Stop::Failed([vec![why], notes::take(true)].concat().join("\n"))),
-        other => other,
-    }
+    with_session(Purpose::Call, |session| session.request(method, params, Purpose::Call))
 }
 
 fn name_and_arguments(name: String, arguments: &str) -> String {
@@ -59,7 +58,7 @@ impl tools::Guest for Plugin {
             return Ok(tools::Output { content: Vec::new(), structured: None, is_error: false, extra: None });
         }
         let result = call("tools/call", &name_and_arguments(name, &arguments))?;
-        let mut output = mcp::tool_output(result).map_err(Stop::Failed)?;
+        let mut output = mcp::tool_output(result).map_err(mcp::failure)?;
         notes::show_if_named_in(&arguments);
         for block in &output.content {
             if let Content::Text(text) = block {
@@ -82,7 +81,10 @@ impl prompts::Guest for Plugin {
     }
 
     fn get_prompt(name: String, arguments: String) -> Result<prompts::Conversation, Stop> {
-        mcp::conversation(call("prompts/get", &name_and_arguments(name, &arguments))?).map_err(Stop::Failed)
+        let result = call("prompts/get", &name_and_arguments(name, &arguments))?;
+        let conversation = mcp::conversation(result).map_err(mcp::failure)?;
+        notes::write_to_log();
+        Ok(conversation)
     }
 }
 
@@ -95,13 +97,9 @@ impl resources::Guest for Plugin {
 
     fn read_resource(uri: String) -> Result<resources::Reading, Stop> {
         let params = json!({"uri": uri}).to_string();
-        let reading = mcp::reading(call("resources/read", &params)?).map_err(Stop::Failed)?;
-        // The host keeps the clients' subscriptions, and a server tells of changes only to what it was asked to watch.
-        with_session(Purpose::Call, |session| {
-            if session.can("/resources/subscribe") {
-                let _refusal_changes_nothing = session.request("resources/subscribe", &params, Purpose::Completion);
-            }
-        });
+        let reading = mcp::reading(call("resources/read", &params)?).map_err(mcp::failure)?;
+        with_session(Purpose::Call, |session| session.subscribe(&uri));
+        notes::write_to_log();
         Ok(reading)
     }
 }
@@ -123,6 +121,7 @@ impl completions::Guest for Plugin {
         let mut result = with_session(Purpose::Completion, |session| {
             session.request("completion/complete", &params.to_string(), Purpose::Completion)
         })?;
+        notes::write_to_log();
         Ok(result.take::<Fields>("completion").and_then(|mut completion| completion.take("values")).unwrap_or_default())
     }
 }

@@ -96,6 +96,62 @@ SCRIPTS = {
         });
         print(storage.getStore() ?? 'none');
     """,
+    "the stores of timers and ticks": """
+        const storage = new (require('async_hooks').AsyncLocalStorage)();
+        for (const queue of [setTimeout, setImmediate, process.nextTick]) {
+            print(await new Promise((done) => storage.run(1, () => void queue(() => done(storage.getStore())))));
+        }
+        print(storage.getStore() ?? 'none');
+    """,
+    "paths of both kinds": """
+        const { win32, posix, format } = require('path');
+        print(win32.join('C:/a', '../b'), win32.parse('C:\\\\a\\\\b.c'), win32.relative('C:/a', 'c:/A/b'));
+        print(win32.posix === posix, require('path/win32') === win32.win32, format({ name: 'a', ext: 'txt' }));
+    """,
+    "structuredClone": """
+        const show = (value) => print(require('util').inspect(structuredClone(value)));
+        show([[0, -0], [1, , 3], Object.assign([1], { x: 1 }), JSON.parse('{"__proto__":1}'), new Map([[/a/g, Object(1n)]])]);
+        const { buffer } = new Uint8Array([1, 2, 3, 4]);
+        const copy = structuredClone({ buffer, part: new Uint8Array(buffer, 1, 2), view: new DataView(buffer, 3) }, { transfer: [buffer] });
+        print([...copy.part], copy.part.buffer === copy.buffer, copy.view.getUint8(0), buffer.byteLength);
+        const error = structuredClone(new RangeError('text', { cause: [1] }));
+        print(error instanceof RangeError, error.message, error.cause);
+        for (const value of [() => {}, Symbol(), new WeakMap(), Promise.resolve()]) {
+            try { show({ value }) } catch (e) { print(e.name) }
+        }
+    """,
+    "deep equality": """
+        const { isDeepStrictEqual: same } = require('util');
+        print(same(0, -0), same(new Error('a'), new Error('a')), same(Object.freeze({ a: 1 }), { a: 1 }));
+        print(same(new URL('http://a'), new URL('http://b')), same(new URL('http://a'), new URL('http://a/')));
+    """,
+    "what the emitter has gained": """
+        const Emitter = require('events');
+        const emitter = new (class extends Emitter {})({ captureRejections: true });
+        try { emitter.emit('error', 'text') } catch (e) { print(e.code, e.message) }
+        const fail = async () => { throw new Error('late') };
+        emitter.on('x', fail).on('x', () => {}).on(Emitter.errorMonitor, (error) => print(error.message)).emit('x');
+        print((await Emitter.once(emitter, 'error'))[0].message, emitter.listenerCount('x', fail));
+        Emitter.setMaxListeners(3, emitter);
+        print(Emitter.getMaxListeners(emitter), new Emitter().constructor === Emitter.EventEmitter);
+        print(await Emitter.once(emitter, 'y', { signal: AbortSignal.timeout(1) }).catch((e) => [e.name, e.code]));
+    """,
+    "what Buffer has gained": """
+        const [one, text] = [new Uint8Array([97]), Buffer.from('aba')];
+        print(Buffer.compare(one, text), text.compare(one), text.lastIndexOf(one), text.indexOf('b', 0.5));
+        print(Buffer.from('ab1g', 'hex'), text.toString('utf8', NaN, 2), Buffer.copyBytesFrom(new Uint16Array([1, 2]), 1));
+        print(String(Buffer.alloc(8, 1).readBigUint64LE()));
+        for (const fail of [() => text.toString('nope'), () => text.write('a', 9)]) try { fail() } catch (e) { print(e.code) }
+    """,
+    "what a server patches or wraps": """
+        const util = require('util');
+        print(await util.promisify(util.promisify((done) => done(null, 1)))());
+        util.inspect.defaultOptions = { depth: 0 };
+        print(util.inspect({ a: { b: 1 } }), util.types.isPromise({ [Symbol.toStringTag]: 'Promise' }));
+        process.stderr.write = (text) => print(text);
+        console.error('heard');
+        try { new (require('vm').Script)('(') } catch (e) { print(e.name) }
+    """,
     "small modules": """
         print(require('path').relative('/a/b', '/a/c/../d'), require('querystring').parse('a=1&a=2&b=%20'));
         const context = { a: 1 };

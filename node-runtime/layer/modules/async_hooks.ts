@@ -1,6 +1,8 @@
 // QuickJS does not tell when a promise's callback runs, so a store cannot follow each chain of callbacks. It holds
-// from `run` until the promise that `run` returned has settled. A plugin takes its calls in turn, so that differs
-// from Node only where one call has several `run`s of one storage going at once.
+// from `run` until the promise that `run` returned has settled, and in the timers and ticks that were queued
+// meanwhile. A plugin takes its calls in turn, so that is nearly always what Node would give.
+
+import { context } from "../process/tasks";
 
 type AnyFunction = (...parameters: unknown[]) => unknown;
 type Scope = { storage: AsyncLocalStorage; store: unknown };
@@ -64,7 +66,8 @@ class AsyncLocalStorage {
 }
 
 class AsyncResource {
-  private scopes = openScopes;
+  /** Only the newest of each storage is kept, lest the list grow along a chain of callbacks. */
+  private scopes = [...new Map(openScopes.map((scope) => [scope.storage, scope])).values()];
 
   static bind(callback: AnyFunction, _type?: string, thisValue?: unknown): AnyFunction {
     return new AsyncResource().bind(callback, thisValue);
@@ -98,6 +101,13 @@ class AsyncResource {
     return 0;
   }
 }
+
+context.bind = (callback) => {
+  if (openScopes.length === 0) {
+    return callback;
+  }
+  return AsyncResource.bind(callback as unknown as AnyFunction) as unknown as typeof callback;
+};
 
 /** Only tracers use hooks, and one that hears nothing does no harm. */
 function createHook(): object {

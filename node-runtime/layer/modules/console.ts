@@ -49,6 +49,16 @@ class Console {
 
 // A server may patch `process.stdout.write` to keep its dependencies' lines out of the protocol.
 const stdout = { write: (text: string) => process.stdout.write(text) };
-const stderr = { write: host.writeToStderr };
+const stderr = {
+  write(text: string): void {
+    // A server may patch this too, to keep a log. Until it has read `process.stderr`, the stream need not be made.
+    const stream = Object.getOwnPropertyDescriptor(process, "stderr")?.value as Output | undefined;
+    if (stream) {
+      stream.write(text);
+    } else {
+      host.writeToStderr(text);
+    }
+  },
+};
 
 export default Object.assign(new Console(stdout, stderr), { Console });

@@ -1,13 +1,8 @@
-import path from "path-browserify";
+// The library is Node's own code for this module.
 
-const posix = Object.assign(path, { toNamespacedPath: (file: string) => file });
+import { posix, win32 } from "path-unified";
 
-// Packages read Windows' separator and parser as they load, and choose by `process.platform` what they use.
-const win32 = {
-  ...posix,
-  sep: "\\",
-  delimiter: ";",
-  isAbsolute: (file: string) => /^([a-z]:)?[\\/]/i.test(file),
-};
+const flavours = { posix, win32 };
+Object.assign(win32, flavours);
 
-export default Object.assign(posix, { win32 });
+export default Object.assign(posix, flavours);

@@ -3,6 +3,9 @@ import type NodeStream from "node:stream";
 /** The package's main file would export `Readable`, where Node exports `Stream`. */
 const Stream: typeof NodeStream = require("readable-stream/lib/stream.js");
 
+// Node 22 raised this from 16 KiB.
+Stream.setDefaultHighWaterMark(false, 64 * 1024);
+
 function adapters(): typeof import("../streams/web-adapters") {
   return require("../streams/web-adapters");
 }

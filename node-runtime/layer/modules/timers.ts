@@ -1,5 +1,5 @@
 import { defineLazily } from "../lazy";
-import { schedule, type Task, unschedule } from "../process/tasks";
+import { context, schedule, type Task, unschedule } from "../process/tasks";
 
 type Callback = (...parameters: unknown[]) => void;
 
@@ -18,20 +18,21 @@ class Timeout implements Task {
   constructor(
     private callback: Callback,
     private parameters: unknown[],
-    private delay: number,
-    private repeats: boolean,
+    readonly delay: number,
+    readonly repeats: boolean,
   ) {
     if (typeof callback !== "function") {
       throw Object.assign(new TypeError('The "callback" argument must be a function'), {
         code: "ERR_INVALID_ARG_TYPE",
       });
     }
-    schedule(this, delay);
+    this.callback = context.bind(callback);
+    schedule(this);
   }
 
   run(): void {
     if (this.repeats) {
-      schedule(this, this.delay);
+      schedule(this);
     } else {
       this._destroyed = true;
       numbered.delete(this.number);
@@ -56,7 +57,7 @@ class Timeout implements Task {
   refresh(): this {
     if (!this.isCleared) {
       unschedule(this);
-      schedule(this, this.delay);
+      schedule(this);
       this._destroyed = false;
     }
     return this;
@@ -76,7 +77,9 @@ class Timeout implements Task {
 
   [Symbol.toPrimitive](): number {
     this.number ||= ++lastNumber;
-    numbered.set(this.number, this);
+    if (!this._destroyed) {
+      numbered.set(this.number, this);
+    }
     return this.number;
   }
 }

@@ -32,7 +32,10 @@ class Script {
   constructor(
     private source: string,
     private options?: Options,
-  ) {}
+  ) {
+    // Packages make a script only to learn whether its syntax is right.
+    new Function(source.replace(/^#!/, "//"));
+  }
 
   runInThisContext(): unknown {
     return runInThisContext(this.source, this.options);

@@ -9,6 +9,7 @@ export const host = native<{
   writeToStdout(data: string | Uint8Array): void;
   writeToStderr(data: string | Uint8Array): void;
   note(text: string, isOnlyForFailure: boolean): void;
+  noteObstacle(text: string): void;
   noteIfNamed(name: string, text: string): void;
   throwIfRejected(promise: Promise<unknown>): void;
   exit(status: number): never;

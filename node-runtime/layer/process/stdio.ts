@@ -1,9 +1,11 @@
 // The server's stdin, stdout and stderr. Each is made when it is first used.
 
 import type { Readable, Writable } from "node:stream";
+import { now } from "./clock";
 import { host } from "./native";
 
 let stdin: Readable | undefined;
+let lastInputAt = 0;
 
 function streams(): typeof import("node:stream") {
   return require("node:stream");
@@ -19,7 +21,12 @@ export function getStdin(): Readable {
 }
 
 export function writeToStdin(line: string): void {
+  lastInputAt = now();
   getStdin().push(line);
+}
+
+export function timeOfLastInput(): number {
+  return lastInputAt;
 }
 
 export function isReadingStdin(): boolean {

@@ -4,6 +4,8 @@ import { now } from "./clock";
 
 export interface Task {
   dueAt: number;
+  delay: number;
+  repeats: boolean;
   isReferenced: boolean;
   run(): void;
 }
@@ -13,8 +15,11 @@ let nextTick = 0;
 /** The task that is due last comes first, so that the next one is taken off the end. */
 const tasks: Task[] = [];
 
+/** `node:async_hooks` sets this, so that a callback runs with the stores that were open when it was queued. */
+export const context = { bind: <Callback extends (...parameters: never[]) => void>(callback: Callback) => callback };
+
 export function addTick(callback: () => void): void {
-  ticks.push(callback);
+  ticks.push(context.bind(callback));
 }
 
 /** If a callback throws, the next call goes on with the one after it. */
@@ -44,8 +49,8 @@ function positionOf(time: number): number {
   return low;
 }
 
-export function schedule(task: Task, delay: number): void {
-  task.dueAt = now() + delay;
+export function schedule(task: Task): void {
+  task.dueAt = now() + task.delay;
   tasks.splice(positionOf(task.dueAt), 0, task);
 }
 
@@ -71,6 +76,11 @@ export function runNextTask(): number {
   tasks.pop();
   task.run();
   return 0;
+}
+
+/** The last to fall due comes first. */
+export function tasksDueBy(time: number): Task[] {
+  return tasks.slice(positionOf(time));
 }
 
 export function hasReferencedTasks(): boolean {

@@ -1,12 +1,18 @@
 // `Buffer`, from a library. What that does a byte at a time is done in Rust here, and what it lacks is added.
 
+import { withCode, outOfRange } from "../argument-errors";
 import { text } from "./native";
 
 type Bytes = Uint8Array & { toBase64(options?: object): string; toHex(): string };
 
 export const library: typeof import("node:buffer") = require("buffer/index.js");
 const Buffer = library.Buffer;
-const statics = { from: Buffer.from, byteLength: Buffer.byteLength, isEncoding: Buffer.isEncoding };
+const statics = {
+  from: Buffer.from,
+  compare: Buffer.compare,
+  byteLength: Buffer.byteLength,
+  isEncoding: Buffer.isEncoding,
+};
 const methods = { ...Buffer.prototype };
 
 function isUtf8(encoding: unknown): boolean {
@@ -23,8 +29,8 @@ function adopt(bytes: ArrayBuffer): Buffer {
 
 /** A plain view, which is quicker to make than a `Buffer` of the same bytes. */
 function view(bytes: Uint8Array, start = 0, end = bytes.length): Bytes {
-  const from = Math.min(Math.max(start, 0), bytes.length);
-  const length = Math.max(Math.min(end, bytes.length) - from, 0);
+  const from = Math.min(Math.max(Math.trunc(start) || 0, 0), bytes.length);
+  const length = Math.max(Math.min(Math.trunc(end) || 0, bytes.length) - from, 0);
   return new Uint8Array(bytes.buffer, bytes.byteOffset + from, length) as Bytes;
 }
 
@@ -43,6 +49,11 @@ Object.assign(Buffer, {
     if (typeof value === "string" && isBase64(encodingOrOffset)) {
       return adopt(text.fromBase64(value));
     }
+    if (typeof value === "string" && /^hex$/i.test(String(encodingOrOffset))) {
+      // Node stops at the first pair that is not two digits, and the library would take "1g" for 1.
+      const digits = value.search(/[^0-9a-f]|$/i);
+      return statics.from(value.slice(0, digits), "hex");
+    }
     if (ArrayBuffer.isView(value) && !(value instanceof DataView)) {
       return adopt(new Uint8Array(value as Uint8Array).buffer);
     }
@@ -54,6 +65,15 @@ Object.assign(Buffer, {
       return text.utf8Length(value);
     }
     return statics.byteLength(value, isBase64(encoding) ? "base64" : encoding);
+  },
+
+  compare(first: Uint8Array, second: Uint8Array): number {
+    return statics.compare(asBuffer(first) as Buffer, asBuffer(second) as Buffer);
+  },
+
+  copyBytesFrom(source: Uint8Array, offset = 0, length = Infinity): Buffer {
+    const part = source.subarray(offset, offset + length);
+    return Buffer.from(new Uint8Array(part.buffer, part.byteOffset, part.byteLength));
   },
 
   isEncoding(encoding: string): boolean {
@@ -77,6 +97,9 @@ Object.assign(Buffer.prototype, {
       case "binary":
         return text.decodeLatin1(view(this, start, end));
       default:
+        if (!Buffer.isEncoding(encoding!)) {
+          throw withCode(new TypeError(`Unknown encoding: ${encoding}`), "ERR_UNKNOWN_ENCODING");
+        }
         return methods.toString.call(this, encoding, start, end);
     }
   },
@@ -87,6 +110,9 @@ Object.assign(Buffer.prototype, {
       return methods.write.call(this, value, ...rest);
     }
     const [offset = 0, length = Infinity] = rest.filter((parameter) => typeof parameter === "number");
+    if (offset < 0 || offset > this.length) {
+      throw outOfRange("offset", `>= 0 && <= ${this.length}`, offset);
+    }
     const room = Math.min(length, this.length - offset);
     const bytes = view(Buffer.from(value, encoding as BufferEncoding));
     const coders = require("./coders") as typeof import("./coders");
@@ -96,12 +122,26 @@ Object.assign(Buffer.prototype, {
   },
 
   indexOf(this: Buffer, wanted: unknown, offset: unknown = 0, encoding?: string): number {
-    const isPlain = typeof offset === "number" && offset >= 0 && offset <= this.length && encoding === undefined;
+    const isPlain =
+      typeof offset === "number" && offset === offset >>> 0 && offset <= this.length && encoding === undefined;
     if (!isPlain || !(typeof wanted === "string" || wanted instanceof Uint8Array)) {
-      return methods.indexOf.call(this, asBuffer(wanted), offset, encoding);
+      return methods.indexOf.call(
+        this,
+        asBuffer(wanted),
+        typeof offset === "number" ? Math.trunc(offset) : offset,
+        encoding,
+      );
     }
     const position = text.indexOf(view(this, offset), wanted);
     return position === undefined ? -1 : offset + position;
+  },
+
+  lastIndexOf(this: Buffer, wanted: unknown, ...rest: unknown[]): number {
+    return methods.lastIndexOf.call(this, asBuffer(wanted), ...rest);
+  },
+
+  compare(this: Buffer, other: Uint8Array, ...ranges: number[]): number {
+    return methods.compare.call(this, asBuffer(other), ...ranges);
   },
 
   copy(this: Buffer, target: Uint8Array, ...range: number[]): number {
@@ -112,6 +152,12 @@ Object.assign(Buffer.prototype, {
     return methods.equals.call(this, asBuffer(other));
   },
 });
+
+Buffer.prototype.toLocaleString = Buffer.prototype.toString;
+// Node has each of these under both spellings.
+for (const name of Object.keys(methods).filter((name) => name.includes("BigUInt"))) {
+  Buffer.prototype[name.replace("UInt", "Uint")] = methods[name];
+}
 
 // Packages call these undocumented methods of Node's for speed.
 for (const encoding of ["utf8", "latin1", "ascii", "base64", "base64url", "hex", "ucs2"] as const) {

@@ -11,11 +11,13 @@ export function promisify(original: AnyFunction & { [CUSTOM]?: AnyFunction }): A
   if (original[CUSTOM]) {
     return original[CUSTOM];
   }
-  return function (this: unknown, ...parameters) {
+  function promisified(this: unknown, ...parameters: unknown[]): Promise<unknown> {
     return new Promise((resolve, reject) => {
       original.call(this, ...parameters, (error: unknown, value: unknown) => (error ? reject(error) : resolve(value)));
     });
-  };
+  }
+  Object.defineProperty(promisified, CUSTOM, { value: promisified, configurable: true });
+  return Object.defineProperties(promisified, Object.getOwnPropertyDescriptors(original));
 }
 promisify.custom = CUSTOM;
 

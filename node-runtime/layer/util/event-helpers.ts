@@ -6,7 +6,17 @@ type Helper = (...parameters: unknown[]) => unknown;
 
 const library: Record<string, Helper> = require("unenv/node/events");
 
-export const { once, addAbortListener } = library;
+export const { addAbortListener } = library;
+
+/** The library's error for an aborted signal lacks the name and the code by which callers know it. */
+export async function once(emitter: unknown, event: unknown, options?: { signal?: AbortSignal }): Promise<unknown> {
+  try {
+    return await library.once(emitter, event, options);
+  } catch (error) {
+    checkSignal(options?.signal);
+    throw error;
+  }
+}
 
 /** The library's `on` is not used, because it writes to `Array.prototype`. */
 export function on(

@@ -10,8 +10,11 @@ export function inspect(...parameters: unknown[]): string {
   return Reflect.apply(inspectLibrary().inspect, undefined, parameters);
 }
 inspect.custom = Symbol.for("nodejs.util.inspect.custom");
+Object.defineProperty(inspect, "defaultOptions", {
+  get: () => inspectLibrary().inspect.defaultOptions,
+  set: (options) => (inspectLibrary().inspect.defaultOptions = options),
+});
 defineLazily(inspect, {
-  defaultOptions: () => inspectLibrary().inspect.defaultOptions,
   colors: () => inspectLibrary().inspect.colors,
   styles: () => inspectLibrary().inspect.styles,
 });

@@ -1,4 +1,5 @@
 import { withCode } from "../argument-errors";
+import { now } from "../process/clock";
 import { defineInterface, describe, INSPECT, type Inspect } from "./interface";
 
 export interface EventInit {
@@ -24,7 +25,7 @@ export class Event {
 
   #type: string;
   #init: EventInit;
-  #timeStamp = performance.now();
+  #timeStamp = now();
   #isCancelled = false;
   #dispatch: Dispatch = { target: null, isInProgress: false, isStopped: false };
 

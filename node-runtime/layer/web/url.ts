@@ -3,6 +3,15 @@ import { defineInterface, describe, INSPECT, type Inspect, toWellFormed } from "
 import { urlParser, type UrlParts } from "./url-parser";
 import { resetParameters, URLSearchParams, watchParameters } from "./url-search-params";
 
+const COMPARED = Symbol("href");
+/** A deep comparison sees no private field, and would find all URLs equal without this. */
+const COMPARED_FIELD = {
+  enumerable: true,
+  get(this: URL): string {
+    return this.href;
+  },
+};
+
 export class URL {
   #parts: UrlParts;
   #parameters?: URLSearchParams;
@@ -11,6 +20,7 @@ export class URL {
 
   constructor(input: unknown, base?: unknown) {
     this.#parts = parseOrThrow(input, base);
+    Object.defineProperty(this, COMPARED, COMPARED_FIELD);
   }
 
   static canParse(input: unknown, base?: unknown): boolean {

@@ -15,6 +15,7 @@ pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
     exports.set("writeToStdout", Function::new(context.clone(), write_to_stdout)?)?;
     exports.set("writeToStderr", Function::new(context.clone(), write_to_stderr)?)?;
     exports.set("note", Function::new(context.clone(), note)?)?;
+    exports.set("noteObstacle", Function::new(context.clone(), notes::add_obstacle)?)?;
     exports.set("noteIfNamed", Function::new(context.clone(), |name, text| notes::add(text, Shown::IfNamed(name)))?)?;
     exports.set("throwIfRejected", Function::new(context.clone(), throw_if_rejected)?)?;
     exports.set("exit", Function::new(context.clone(), exit_now)?)

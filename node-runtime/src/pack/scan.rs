@@ -13,9 +13,26 @@ pub fn literal_arguments<'a>(source: &'a str, opening: &'a str) -> impl Iterator
     })
 }
 
+/// Whether there is an `import()` of anything but one plain string, which could therefore be of any module.
+fn has_computed_import(source: &str) -> bool {
+    find_iter(source.as_bytes(), "import").any(|position| {
+        let Some(argument) = source[position + "import".len()..].trim_start().strip_prefix('(') else { return false };
+        let Some(quoted) = argument.trim_start().strip_prefix(['"', '\'']) else { return true };
+        let rest = quoted.split_once(['"', '\'']).map_or("", |(_, rest)| rest);
+        !rest.trim_start().starts_with([')', ','])
+    })
+}
+
+fn is_in_import_call(before: &str) -> bool {
+    before.strip_suffix('(').is_some_and(|callee| callee.trim_end().ends_with("import"))
+}
+
 /// The words in the braces of each `import` or `export` from `specifier`. They include every name that is imported.
 /// It gives nothing if the file may use the module's whole namespace, or has a statement of any unusual shape.
 pub fn imported_words<'a>(source: &'a str, specifier: &str) -> Option<BTreeSet<&'a str>> {
+    if has_computed_import(source) {
+        return None;
+    }
     let is_in_word = |character: char| character.is_alphanumeric() || matches!(character, '_' | '$');
     let mut words = BTreeSet::new();
     let mut has_statement = false;
@@ -25,7 +42,7 @@ pub fn imported_words<'a>(source: &'a str, specifier: &str) -> Option<BTreeSet<&
             continue;
         }
         let before = before.trim_end();
-        if before.ends_with("import(") || before.ends_with("*/") {
+        if is_in_import_call(before) || before.ends_with("*/") {
             return None;
         }
         let Some(clause) = before.strip_suffix("from").map(str::trim_end) else { continue };

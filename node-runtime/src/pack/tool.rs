@@ -1,6 +1,6 @@
 //! The tool that `toolbay add npm:` calls.
 
-use super::{precompile, unpack};
+use super::{paths, precompile, unpack};
 use crate::bindings::tools::Tool;
 use crate::modules::{self, Mode};
 use crate::package::{self, ROOT};
@@ -37,7 +37,7 @@ pub fn definition() -> Tool {
 
 pub fn run(arguments: &str) -> anyhow::Result<()> {
     let request: Request = serde_json::from_str(arguments)?;
-    let program = unpack::below(ROOT, &request.program).context("the program is outside its package")?;
+    let program = paths::below(ROOT, &request.program).context("the program is outside its package")?;
     let files = unpack::archive(&request.packages, &program)?;
     package::use_files(files.clone());
     let program = modules::resolve(ROOT, &program, Mode::Require).ok();

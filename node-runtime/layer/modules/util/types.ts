@@ -2,7 +2,7 @@ type Check = (value: unknown) => boolean;
 
 /** Each of these has a check, such as `isDate`, and its name is what `Object.prototype.toString` gives. */
 const KINDS = [
-  ...["Date", "RegExp", "Promise", "Map", "Set", "WeakMap", "WeakSet", "ArrayBuffer", "SharedArrayBuffer", "DataView"],
+  ...["ArrayBuffer", "SharedArrayBuffer", "DataView"],
   ...["Uint8Array", "Uint8ClampedArray", "Uint16Array", "Uint32Array", "Int8Array", "Int16Array", "Int32Array"],
   ...["Float16Array", "Float32Array", "Float64Array", "BigInt64Array", "BigUint64Array", "KeyObject", "CryptoKey"],
 ];
@@ -35,6 +35,10 @@ for (const kind of KINDS) {
 }
 for (const kind of PRIMITIVES) {
   types[`is${kind}Object`] = isOfKind(kind);
+}
+// A subclass, or a library's imitation, can have any tag.
+for (const kind of [Date, RegExp, Promise, Map, Set, WeakMap, WeakSet]) {
+  types[`is${kind.name}`] = (value) => value instanceof kind;
 }
 
 export default types;

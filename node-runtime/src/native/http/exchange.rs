@@ -16,8 +16,8 @@ pub struct Exchange {
     upload: Option<Upload>,
     pending_response: Option<FutureIncomingResponse>,
     download: Option<Download>,
-    write_wait: Option<u32>,
-    read_wait: Option<u32>,
+    write_wait: Option<u64>,
+    read_wait: Option<u64>,
 }
 
 /// The stream is the body's child, so it comes first and is dropped first.
@@ -140,7 +140,7 @@ impl Exchange {
     }
 }
 
-fn end_wait(wait: &mut Option<u32>) {
+fn end_wait(wait: &mut Option<u64>) {
     if let Some(id) = wait.take() {
         waiting::cancel(id);
     }
