@@ -16,12 +16,12 @@ function canSave(): boolean {
   return places.isWritable(places.firstWorkingFolder());
 }
 
-/** The milliseconds until the last of those timers is due. */
+/** The milliseconds until the last of those timers is due. It is 0 only if there is none. */
 export function timeForLateTimers(): number {
   const start = now();
   const waits = tasksDueBy(start + LONGEST_WAIT_FOR_A_SAVE)
     .filter((task) => task.isReferenced && !task.repeats && task.dueAt - task.delay >= timeOfLastInput())
-    .map((task) => Math.max(task.dueAt - start, 0));
+    .map((task) => Math.max(task.dueAt - start, 1));
   if (waits[0] > LONGEST_WAIT && canSave()) {
     return waits[0];
   }

@@ -37,8 +37,6 @@ impl Resolver for EsLoader {
                 put_off_failure(context);
                 Ok(format!("{MISSING}{specifier}"))
             }
-            // No module is being loaded, so this is an `import()`, which may use any of a built-in module's names.
-            Ok(target) if DEPTH.get() == 0 => Ok(without_names(&target).to_owned()),
             resolved => resolved,
         }
     }

@@ -99,7 +99,7 @@ fn literal_arguments_are_found_in_any_quotes() {
 }
 
 #[test]
-fn a_builtin_is_narrowed_only_where_every_statement_is_plain() {
+fn a_builtin_is_narrowed_only_where_every_use_is_plain() {
     for (source, words) in [
         ("import { a, b as c } from 'fs'", Some("a as b c")),
         ("import fs,{a}from\"fs\";export { b } from 'fs'; import('other')", Some("a b")),
@@ -107,6 +107,11 @@ fn a_builtin_is_narrowed_only_where_every_statement_is_plain() {
         ("import * as fs from 'fs'", None),
         ("import { a } from 'fs'; export * from 'fs'", None),
         ("import { a /* { */ } from 'fs'", None),
+        ("import { a } from 'fs'; import('fs')", None),
+        ("import { a } from 'fs'; import ( 'fs' )", None),
+        ("import { a } from 'fs'; const name = 'fs'; import(name)", None),
+        ("import { a } from 'fs'; const name = 'fs'; import('other')", Some("a")),
+        ("import { a } from 'fs'; require('fs'); import(name)", Some("a")),
         ("import { a } from 'fs/promises'", None),
     ] {
         let found = scan::imported_words(source, "fs").map(|found| Vec::from_iter(found).join(" "));
