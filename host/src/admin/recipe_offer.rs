@@ -1,7 +1,9 @@
 //! The part of a recipe that needs consent: its hosts and secrets, for one plugin's settings.
 
-use super::recipes::Recipe;
+use super::recipes::{self, Recipe};
+use crate::config::ConfigSource;
 use crate::config::parse_grant::{self, InvalidGrant};
+use crate::source::Source;
 use anyhow::{Context, bail};
 use std::collections::BTreeSet;
 use toolbay_sandbox::network::{Destination, Rule};
@@ -16,6 +18,15 @@ pub struct RecipeOffer {
     pub needs: Needs,
     /// The secrets among those that have a stored value.
     pub stored_secrets: BTreeSet<String>,
+}
+
+/// The plugin's source, if it has a recipe with hosts and this tenant's plugin may connect to none.
+pub fn source_with_unused_recipe(config_source: &ConfigSource, tenant: &str, plugin: &str) -> Option<Source> {
+    let config = config_source.load().ok()?;
+    let source = config.sources.get(plugin)?;
+    let needs_hosts = !recipes::for_source(source)?.network.is_empty();
+    let has_hosts = !config.settings(tenant, plugin)?.grants.network.is_empty();
+    if needs_hosts && !has_hosts { Some(source.clone()) } else { None }
 }
 
 impl RecipeOffer {

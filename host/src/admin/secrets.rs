@@ -5,6 +5,7 @@ use crate::config::values::Variable;
 use crate::config::{ConfigSource, DEFAULT_TENANT, TEMPLATE};
 use crate::store::data::{SecretName, Selection};
 use anyhow::ensure;
+use std::collections::BTreeSet;
 use toolbay_sandbox::Subject;
 
 /// The most bytes that a value may have.
@@ -19,12 +20,14 @@ pub struct StoredSecret {
 
 /// Whether the tenant, or any of its subjects, has a value. Where that cannot be told, it has none.
 pub async fn is_stored(config_source: &ConfigSource, tenant: &str, name: &str) -> bool {
-    let look = async {
-        let Some(standing) = Stored::open_or_empty(config_source)?.standing().await? else { return Ok(false) };
-        let contents = standing.dataset.contents(&Selection::of_tenant(tenant)).await?;
-        anyhow::Ok(contents.secrets.iter().any(|secret| secret.name == name))
-    };
-    look.await.unwrap_or(false)
+    stored_names(config_source, Some(tenant)).await.is_ok_and(|all| all.iter().any(|secret| secret.name == name))
+}
+
+/// The secrets that have a value, of one tenant or of all.
+pub async fn stored_names(config_source: &ConfigSource, tenant: Option<&str>) -> anyhow::Result<BTreeSet<SecretName>> {
+    let Some(standing) = Stored::open_or_empty(config_source)?.standing().await? else { return Ok(BTreeSet::new()) };
+    let selection = tenant.map(Selection::of_tenant).unwrap_or_default();
+    Ok(standing.dataset.contents(&selection).await?.secrets)
 }
 
 impl StoredSecret {

@@ -19,8 +19,6 @@ use toolbay_protocol::{List, excerpt, shape};
 use toolbay_sandbox::contract;
 
 const MAX_TEMPLATES: usize = 200;
-const NOT_AS_RECORDED: &str =
-    "not as the lock file records it; review it with `toolbay update`, or set `dynamic = true`";
 
 /// It is shared by every tenant and subject for whom the plugin lists the same.
 #[derive(Default)]
@@ -68,20 +66,14 @@ impl Listing {
         let served_as = format!("{plugin} {} {filter:?} ", settings.prefix);
         let digest = Sha256::new_with_prefix(served_as).chain_update(listed).finalize().into();
         let prefix = if settings.prefix { Some(plugin) } else { None };
-        equal.get_or_make(digest, || Self::new(digest, prefix, filter.clone(), raw))
+        equal.get_or_make(digest, || Self::new(digest, plugin, prefix, filter.clone(), raw))
     }
 
-    fn new(digest: Digest, prefix: Option<&str>, filter: Filter, raw: RawListing) -> Self {
-        let instructions = raw.instructions.unwrap_or_default();
+    fn new(digest: Digest, plugin: &str, prefix: Option<&str>, filter: Filter, raw: RawListing) -> Self {
+        let instructions = raw.instructions.clone().unwrap_or_default();
         let mut listing = Self { digest, filter, instructions, ..Self::default() };
-        if raw.withholds_instructions {
-            listing.problems.push(format!("its instructions are left out: their text is {NOT_AS_RECORDED}"));
-        }
+        listing.note_withheld(plugin, prefix, &raw);
         let mut compiler = SchemaCompiler::default();
-        for name in &raw.withheld {
-            let why = format!("it is {NOT_AS_RECORDED}");
-            listing.leave_out_tool(names::served(prefix, name, |_| false), name, why);
-        }
         let claims: HashSet<_> = raw.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
         for tool in raw.tools {
             let served =
@@ -109,6 +101,25 @@ impl Listing {
             listing.note("resource", &resource.uri, added);
         }
         listing
+    }
+
+    fn note_withheld(&mut self, plugin: &str, prefix: Option<&str>, raw: &RawListing) {
+        let served_name = |name: &str| names::served(prefix, name, |_| false);
+        let review = format!("with `toolbay update {plugin}`");
+        if raw.awaits_first_review {
+            self.problems.push(format!("its tools are left out: none has been reviewed yet; review them {review}"));
+            for name in &raw.withheld {
+                self.left_out_tools.insert(served_name(name), format!("it is new; review it {review}"));
+            }
+            return;
+        }
+        let not_as_recorded = format!("not as the lock file records it; review it {review}, or set `dynamic = true`");
+        if raw.withholds_instructions {
+            self.problems.push(format!("its instructions are left out: their text is {not_as_recorded}"));
+        }
+        for name in &raw.withheld {
+            self.leave_out_tool(served_name(name), name, format!("it is {not_as_recorded}"));
+        }
     }
 
     /// The name or URI of everything that it lists.

@@ -32,7 +32,13 @@ pub(super) fn failure(
     let plugin = &lister.name;
     let tenant = tenant_of(lister);
     let retry_in = retry_in.map(|delay| humantime::format_duration(delay).to_string());
-    tracing::error!(target: WITHHELD, plugin, tenant, file = ?slot.file.path, cause = error.cause, retry_in, "{message}");
+    // A local call of one of its tools fails with this cause, so `toolbay call` need not log it as well.
+    let is_told_to_callers = served.is_none() && tenant.is_none() && lister.settings.prefix;
+    if is_told_to_callers {
+        tracing::error!(plugin, tenant, file = ?slot.file.path, cause = error.cause, retry_in, "{message}");
+    } else {
+        tracing::error!(target: WITHHELD, plugin, tenant, file = ?slot.file.path, cause = error.cause, retry_in, "{message}");
+    }
 }
 
 /// It is for a listing that differs from the one before.

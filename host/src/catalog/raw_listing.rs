@@ -24,6 +24,8 @@ pub(super) struct RawListing {
     pub withheld: Vec<String>,
     /// Whether the instructions differ from their record.
     pub withholds_instructions: bool,
+    /// Whether it has tools, and was pinned while it could list none.
+    pub awaits_first_review: bool,
 }
 
 impl RawListing {
@@ -91,6 +93,7 @@ impl RawListing {
             let differing = self.tools.extract_if(.., |tool| !is_among(tool, &pin.tools));
             self.withheld = differing.map(|tool| tool.name).collect();
         }
+        self.awaits_first_review = pin.tools.is_empty() && !self.withheld.is_empty();
         let has_instructions = self.instructions.as_ref().is_some_and(|text| !text.is_empty());
         if has_instructions && self.instructions != pin.instructions {
             self.instructions = None;

@@ -15,7 +15,6 @@ use crate::config::values::PluginName;
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
 use std::process::ExitCode;
-use toolbay_sandbox::quote;
 
 #[derive(clap::Args)]
 pub struct Add {
@@ -118,15 +117,18 @@ impl Add {
             return Ok(declined(&name));
         };
         let added = pending.install(accepted).await?;
-        show_added(&name, &source, &added);
+        show_added(&name, &source, &added, &self.tenant);
         review::show_left_out(&name, &listing.left_out)?;
         if !takes_recipe && recipe_offer.is_some_and(|offer| offer.has_required_part()) {
             let flags = self.tenant.flag() + &config_source.config_flag();
-            let source = quote(&source.to_string());
             note(&format!("{name} was not granted what its recipe says."));
-            note(&format!("To grant that, run: toolbay add {source} --name {name} --yes --accept-recipe{flags}"));
+            note(&recipe::how_to_accept(&name, &source, &flags));
         } else if let Some(advice) = advice {
             note(&advice);
+        } else if source.npm().is_some() && added.unmet.is_empty() && self.tenant.given().is_none() {
+            let config_flag = config_source.config_flag();
+            note(&format!("To try a tool, run: toolbay call {name}_TOOL KEY=VALUE{config_flag}"));
+            note(&format!("If your client does not use Toolbay yet, run: toolbay connect CLIENT{config_flag}"));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -194,14 +196,14 @@ fn declined(name: &str) -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn show_added(name: &str, source: &Source, added: &Added) {
+fn show_added(name: &str, source: &Source, added: &Added, tenant: &ForTenant) {
     match (&added.pinned_to, source) {
         (Some(digest), _) => note(&format!("Added {name}, pinned to {digest}")),
         (None, Source::Path(path)) => note(&format!("Added {name}. It is served from {path}, and follows that file.")),
         (None, _) => note(&format!("Added {name}")),
     }
     for grant in &added.grants {
-        note(&format!("Granted to {name}: {grant}"));
+        note(&format!("Granted to {name}{}: {grant}", tenant.of_whom()));
     }
     for unmet in &added.unmet {
         note(unmet);

@@ -2,11 +2,12 @@
 
 use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
+use super::printed_lines::without_those_shown;
 use super::terminal::{emit, note};
 use crate::app::App;
 use crate::call::{self, AnswerRoute, AnswerSheet, Audience, LongCalls, Outcome, Request, Start, Unanswered};
 use crate::tenant::Queueing;
-use anyhow::Context;
+use anyhow::{Context, bail};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use std::io::Read;
@@ -67,7 +68,10 @@ impl Call {
             Outcome::Refused(error) if error.code == Error::MISSING_CAPABILITY => {
                 return Err(error).context("the tool asks a question, and only an MCP client can answer one");
             }
-            Outcome::Refused(error) => return Err(error.into()),
+            Outcome::Refused(error) if is_unknown_with_no_hint(&error) => {
+                bail!("{error}; `toolbay list` shows the tools that there are");
+            }
+            Outcome::Refused(error) => bail!(without_those_shown(&error.to_string())),
             Outcome::Cancelled => return Ok(ExitCode::from(INTERRUPTED)),
             Outcome::Paused(_) | Outcome::Detached(_) => unreachable!("its context allows neither"),
         };
@@ -77,11 +81,16 @@ impl Call {
             emit(&format!("{result:#}"))?;
         } else {
             for text in result["content"].as_array().into_iter().flatten().map(as_text) {
-                if failed { note(&text) } else { emit(&text)? }
+                if failed { note(&without_those_shown(&text)) } else { emit(&text)? }
             }
         }
         Ok(ExitCode::from(u8::from(failed)))
     }
+}
+
+fn is_unknown_with_no_hint(error: &Error) -> bool {
+    let message = error.to_string();
+    message.starts_with("unknown tool ") && !message.ends_with('?')
 }
 
 /// Values stay strings. The call reads one as JSON where the tool's schema wants another type.

@@ -88,7 +88,7 @@ enum Command {
     /// Take grants from a plugin, by editing the config
     #[command(after_help = examples!("revoke files --write ~/notes"))]
     Revoke(grant::Edit),
-    /// Store and remove secrets
+    /// Store, list and remove secrets
     #[command(subcommand)]
     #[command(after_help = examples!("secret set GITHUB_TOKEN", "secret set GITHUB_TOKEN --tenant acme --subject ann"))]
     Secret(secret::Secret),

@@ -2,10 +2,11 @@
 
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
+use super::recipe;
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
 use crate::admin::revoke_warnings::RevokeWarning;
-use crate::admin::{secrets, stored, update};
+use crate::admin::{recipe_offer, secrets, stored, update};
 use crate::config::DEFAULT_TENANT;
 use crate::config::parse_grant::InvalidGrant;
 use crate::config::values::PluginName;
@@ -53,13 +54,19 @@ impl Edit {
             note(&format!("{tenant} has {plugin}"));
         }
         for grant in &grants {
-            note(&format!("Granted to {plugin}: {grant}"));
+            note(&format!("Granted to {plugin}{}: {grant}", self.tenant.of_whom()));
             if let Grant::Secret(secret) = grant
                 && !secrets::is_stored(&config_source, self.tenant.name(), &secret.name).await
             {
                 let flags = self.tenant.flag() + &config_source.config_flag();
                 note(&format!("To give it a value, run: toolbay secret set {}{flags}", secret.name));
             }
+        }
+        if grants.is_empty()
+            && let Some(source) = recipe_offer::source_with_unused_recipe(&config_source, self.tenant.name(), plugin)
+        {
+            let flags = self.tenant.flag() + &config_source.config_flag();
+            note(&format!("It has no host there yet. {}", recipe::how_to_accept(plugin, &source, &flags)));
         }
         if update::awaits_first_tools(&config_source, plugin) {
             let flags = self.tenant.flag() + &config_source.config_flag();
@@ -102,7 +109,7 @@ impl Edit {
             format!("warning: {tenant} still has {plugin}, in a table of its own. To take it away, run: {command}")
         });
         for Revoked { grant, warnings } in revocation.grants {
-            note(&format!("Revoked from {plugin}: {grant}"));
+            note(&format!("Revoked from {plugin}{}: {grant}", self.tenant.of_whom()));
             note_each(&warnings, |RevokeWarning { tenant, remaining }| {
                 let whose = if tenant == DEFAULT_TENANT { String::new() } else { format!(" of {tenant}") };
                 format!("warning: {plugin}{whose} still has {remaining}, which reaches some or all of that")

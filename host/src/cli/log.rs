@@ -1,13 +1,16 @@
 //! The log, on stderr.
 
+use super::printed_lines::PrintedLines;
 use crate::catalog::WITHHELD;
 use crate::store::data::NOTICES;
 use std::io::IsTerminal;
 use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::{Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
+
+const CONSOLE: &str = "toolbay_sandbox::console";
 
 /// What a command does with plugins, which decides what it logs unless a level is given.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +31,13 @@ pub fn start(given: Option<Level>, json: bool, role: Role) -> WorkerGuard {
     let format = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let format = if json { format.json().flatten_event(true).boxed() } else { format.with_ansi(colour).boxed() };
-    tracing_subscriber::registry().with(format.with_filter(targets(given, role))).init();
+    let mut targets = targets(given, role);
+    let mut printed_lines = None;
+    if role == Role::Calls && given.is_none() && !json {
+        targets = targets.with_target(CONSOLE, LevelFilter::OFF);
+        printed_lines = Some(PrintedLines.with_filter(Targets::new().with_target(CONSOLE, Level::INFO)));
+    }
+    tracing_subscriber::registry().with(format.with_filter(targets)).with(printed_lines).init();
     guard
 }
 

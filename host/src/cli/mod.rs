@@ -20,6 +20,7 @@ mod list;
 mod log;
 mod options;
 mod package_review;
+mod printed_lines;
 mod prompt;
 mod push;
 mod recipe;
@@ -31,6 +32,7 @@ mod secret_flags;
 mod serve;
 mod tenant;
 mod terminal;
+mod tool_outline;
 mod update;
 
 pub use commands::main;

@@ -37,6 +37,11 @@ impl ForTenant {
         self.given().unwrap_or(DEFAULT_TENANT)
     }
 
+    /// What follows a name in a message, to say whose it is.
+    pub fn of_whom(&self) -> String {
+        self.given().map(|tenant| format!(" of {tenant}")).unwrap_or_default()
+    }
+
     /// What another command needs to act on the same tenant.
     pub fn flag(&self) -> String {
         self.given().map(|tenant| format!(" --tenant {}", toolbay_sandbox::quote(tenant))).unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use super::review::{difference, visible};
 use super::terminal::show;
-use crate::source::npm::{Package, PackageSet};
+use crate::source::npm::{Location, Package, PackageSet};
 use std::collections::BTreeSet;
 use std::io;
 
@@ -19,7 +19,10 @@ pub fn show_packages(old: Option<&PackageSet>, new: Option<&PackageSet>) -> io::
         let mut lines = BTreeSet::new();
         for package in packages {
             let mut line = visible(&format!("{} {}", package.name, package.version));
-            if let Some(from) = &package.from {
+            // The plugin's own folder is recorded as ".", which would read as the working directory.
+            if let Some(from) = &package.from
+                && *from != Location::Path(".".into())
+            {
                 line += &visible(&format!(" from {from}"));
             }
             if is_changed_in_place(package) {

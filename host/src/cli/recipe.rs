@@ -4,10 +4,10 @@ use super::terminal::show;
 use crate::admin::recipe_offer::RecipeOffer;
 use crate::admin::recipes;
 use crate::config::UserFolders;
-use crate::source::STANDARD;
+use crate::source::{STANDARD, Source};
 use std::io;
 use toolbay_sandbox::secrets::Place;
-use toolbay_sandbox::{Summary, variables_in_argument};
+use toolbay_sandbox::{Summary, quote, variables_in_argument};
 
 /// Lists what can be added without looking anything up.
 pub fn show_choices(user_folders: &UserFolders) -> io::Result<()> {
@@ -67,6 +67,12 @@ pub fn show_offer(plugin: &str, offer: &RecipeOffer) -> io::Result<()> {
         show(&format!("  read the variable {name} ({description})"))?;
     }
     Ok(())
+}
+
+/// `flags` name the tenant and the config.
+pub fn how_to_accept(plugin: &str, source: &Source, flags: &str) -> String {
+    let source = quote(&source.to_string());
+    format!("To grant the recipe, run: toolbay add {source} --name {plugin} --yes --accept-recipe{flags}")
 }
 
 fn describe_hosts(hosts: &[String]) -> String {

@@ -2,6 +2,7 @@
 
 use super::prompt::Consent;
 use super::terminal::{note, show};
+use super::tool_outline::{Outliner, parameter_names};
 use crate::admin::candidate::ToolsWithGrants;
 use crate::admin::offer::Offer;
 use crate::config::parse_grant;
@@ -37,6 +38,19 @@ fn show_quoted(text: &str) -> io::Result<()> {
     lines.try_for_each(|part| line(Style::new(), &format!("  | {part}")))
 }
 
+fn show_tool(label: &str, name: &str, definition: &Value, outliner: &mut Outliner) -> io::Result<()> {
+    line(HEADING, &format!("{label} {name}({})", parameter_names(definition).join(", ")))?;
+    show_quoted(definition["description"].as_str().unwrap_or_default())?;
+    outliner.outline(definition).iter().try_for_each(|text| line(Style::new().dimmed(), &format!("  |   {text}")))
+}
+
+fn show_whether_repeats_are_left_out(outliner: &Outliner) -> io::Result<()> {
+    if outliner.has_left_out_repeats {
+        show("What several tools say alike of a parameter or a result is shown only with the first of them.")?;
+    }
+    Ok(())
+}
+
 pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
@@ -48,15 +62,16 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
         line(HEADING, "Tells the model")?;
         show_quoted(offer.instructions_for_model())?;
     }
+    let mut outliner = Outliner::default();
     for (tool, definition) in &offer.tools {
-        let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
-        let parameters: Vec<_> = parameters.map(|(name, _)| name.as_str()).collect();
-        line(HEADING, &format!("Tool {tool}({})", parameters.join(", ")))?;
-        show_quoted(definition["description"].as_str().unwrap_or_default())?;
-        let rest = definition.as_object().into_iter().flatten().filter(|(key, _)| *key != "description");
-        rest.into_iter().try_for_each(|(key, part)| line(Style::new().dimmed(), &format!("  | {key}: {part}")))?;
+        show_tool("Tool", tool, definition, &mut outliner)?;
     }
+    show_whether_repeats_are_left_out(&outliner)?;
     let needs = describe_needs(&manifest.needs);
+    // A server that was not written for Toolbay has no way to ask, so its silence says nothing.
+    if needs.is_empty() && manifest.lenient {
+        return Ok(());
+    }
     line(HEADING, if needs.is_empty() { "Asks for no grants" } else { "Asks for" })?;
     needs.iter().try_for_each(|need| line(Style::new(), &format!("  {need}")))
 }
@@ -79,19 +94,18 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
         describe_needs(&offer.manifest.needs).iter().map(|need| visible(need) + "\n").collect::<String>()
     };
     difference("What it asks for (an update grants nothing)", &needs(old), &needs(new))?;
+    let mut outliner = Outliner::default();
     for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
-        let before = old.tools.get(name);
-        let after = new.tools.get(name);
-        let verb = match (before, after) {
-            (Some(before), Some(after)) if is_alike(before, after) => continue,
-            (None, _) => "New",
-            (_, None) => "Removed",
-            _ => "Changed",
-        };
-        let as_text = |tool: Option<&Value>| tool.map(|tool| format!("{tool:#}\n")).unwrap_or_default();
-        difference(&format!("{verb} tool {name}"), &as_text(before), &as_text(after))?;
+        match (old.tools.get(name), new.tools.get(name)) {
+            (Some(before), Some(after)) if is_alike(before, after) => {}
+            (Some(before), Some(after)) => {
+                difference(&format!("Changed tool {name}"), &format!("{before:#}\n"), &format!("{after:#}\n"))?;
+            }
+            (None, Some(after)) => show_tool("New tool", name, after, &mut outliner)?,
+            (_, None) => line(HEADING, &format!("Removed tool {name}"))?,
+        }
     }
-    Ok(())
+    show_whether_repeats_are_left_out(&outliner)
 }
 
 /// Asks again if a plugin lists other tools with its grants. Returns the offer to record, or `None` if it is declined.
@@ -109,7 +123,8 @@ pub fn confirm_tools(
         }
         ToolsWithGrants::Different(offer) if *offer == *reviewed => Ok(Some(*offer)),
         ToolsWithGrants::Different(offer) => {
-            show(&format!("With its grants, {name} lists other definitions:"))?;
+            let what = if reviewed.tools.is_empty() { "these tools" } else { "other definitions" };
+            show(&format!("With its grants, {name} lists {what}:"))?;
             show_changes(reviewed, &offer)?;
             if consent.given("Accept these?")? { Ok(Some(*offer)) } else { Ok(None) }
         }

@@ -1,9 +1,10 @@
 //! `toolbay secret`
 
-use super::data_report::note_old_secret_files;
+use super::data_report::{aligned, note_old_secret_files};
 use super::options::{ForTenant, Global};
-use super::terminal::note;
+use super::terminal::{note, show};
 use crate::admin::secrets::{self, StoredSecret};
+use crate::config::ConfigSource;
 use crate::config::values::{Name, Variable};
 use anyhow::{Context, ensure};
 use std::io::{IsTerminal, Read};
@@ -20,6 +21,11 @@ pub enum Secret {
         value: Option<String>,
         #[command(flatten)]
         owner: SecretOwner,
+    },
+    /// Show the names of the stored secrets, and never a value
+    List {
+        #[command(flatten)]
+        tenant: ForTenant,
     },
     /// Delete a stored secret
     Remove {
@@ -55,7 +61,7 @@ impl Secret {
                 );
                 let secret = open(&owner, &name)?;
                 secret.set(&read_value(&name)?).await?;
-                note(&format!("Stored {name}{}.", whose(&secret)));
+                note(&format!("Stored {name}{}{}.", owner.tenant.of_whom(), whose(&secret)));
                 if !secret.has_tenant() {
                     let file = config_source.path().display();
                     note(&format!(
@@ -74,10 +80,11 @@ impl Secret {
                     ));
                 }
             }
+            Self::List { tenant } => list(&config_source, tenant.given()).await?,
             Self::Remove { name: Variable(name), owner } => {
                 let secret = open(&owner, &name)?;
                 let has_old_copy = secret.remove().await?;
-                note(&format!("Removed {name}{}", whose(&secret)));
+                note(&format!("Removed {name}{}{}", owner.tenant.of_whom(), whose(&secret)));
                 if has_old_copy {
                     note(&format!(
                         "The SQLite file still has its value from release 0.1.0, for any config that has yet to take \
@@ -91,6 +98,21 @@ impl Secret {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+async fn list(config_source: &ConfigSource, tenant: Option<&str>) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for secret in secrets::stored_names(config_source, tenant).await? {
+        let subject = if secret.subject.is_empty() { "-".into() } else { secret.subject };
+        rows.push(vec![secret.name, secret.tenant, subject]);
+    }
+    if rows.is_empty() {
+        note("No secret is stored.");
+        return Ok(());
+    }
+    rows.sort();
+    rows.insert(0, ["NAME", "TENANT", "SUBJECT"].map(String::from).into());
+    Ok(aligned(&rows).iter().try_for_each(|line| show(line))?)
 }
 
 fn read_value(name: &str) -> anyhow::Result<String> {

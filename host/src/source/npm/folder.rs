@@ -3,6 +3,7 @@
 //! Lock files hold the hashes of these tarballs, so a change in which files are taken, or in how they are written,
 //! makes pinned folders and repositories seem to have changed.
 
+use super::credentials::holds_credential;
 use super::package_json::{self, PackageJson, strings_in};
 use anyhow::{Context, ensure};
 use ignore::WalkBuilder;
@@ -17,7 +18,9 @@ const NEVER_PACKED: [&str; 4] = ["node_modules", "package-lock.json", "toolbay.t
 /// A folder's tarball, or else the bytes of a file that is one already.
 pub(super) fn tarball_at(path: &Path) -> anyhow::Result<Vec<u8>> {
     if path.is_dir() {
-        return pack(path);
+        let files = read_files(path)?;
+        check_for_credentials(path, &files)?;
+        return archive(&files);
     }
     ensure!(path.is_file(), "there is no folder or file {}", path.display());
     ensure!(path.metadata()?.len() <= MAX_COMPONENT, "{} is larger than 256 MiB", path.display());
@@ -26,6 +29,11 @@ pub(super) fn tarball_at(path: &Path) -> anyhow::Result<Vec<u8>> {
 
 /// It takes what npm would publish, and so leaves out private files that the folder's own rules do.
 pub(super) fn pack(folder: &Path) -> anyhow::Result<Vec<u8>> {
+    archive(&read_files(folder)?)
+}
+
+/// Each file's path and contents.
+fn read_files(folder: &Path) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
     let mut files = Vec::new();
     let mut size = 0;
     for path in files_to_pack(folder)? {
@@ -34,7 +42,28 @@ pub(super) fn pack(folder: &Path) -> anyhow::Result<Vec<u8>> {
         ensure!(size <= MAX_COMPONENT, "it has more than 256 MiB; list what it needs under `files` in package.json");
         files.push((path, std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?));
     }
-    archive(&files)
+    Ok(files)
+}
+
+/// Whatever is packed reaches every tenant's instance, and whoever the plugin is pushed to.
+fn check_for_credentials(folder: &Path, files: &[(String, Vec<u8>)]) -> anyhow::Result<()> {
+    let package_json = PackageJson::in_folder(folder)?;
+    let mut found = Vec::new();
+    for (path, contents) in files {
+        let is_path = |listed: &str| listed.trim_start_matches("./") == path;
+        if holds_credential(path, contents) && !strings_in(&package_json.0["files"]).into_iter().any(is_path) {
+            found.push(path.as_str());
+        }
+    }
+    ensure!(
+        found.is_empty(),
+        "these files of {} seem to hold credentials, and would be built into the plugin: {}\nMove them to a folder \
+         that you grant with --read, or leave them out with `files` in package.json. To build in one that is no \
+         secret, give its whole path in `files`.",
+        folder.display(),
+        found.join(", ")
+    );
+    Ok(())
 }
 
 /// The files have no times, owners or modes of their own.

@@ -4,6 +4,7 @@
 //! and the runtime joins them in the sandbox (`pack`). So a pinned plugin can be built again without Node.
 
 mod builds;
+mod credentials;
 mod folder;
 mod git;
 mod install;

@@ -3,6 +3,7 @@
 use super::config_data::ConfigData;
 use super::secrets::Found;
 use crate::config::DEFAULT_TENANT;
+use crate::config::DEFAULT_TENANT;
 use crate::store::database::Database;
 use futures_util::future::BoxFuture;
 use std::sync::Arc;
@@ -69,7 +70,8 @@ impl Backend for ConfigData {
                 found = data.secrets(&data.standing_for(tenant).await?.dataset).get(tenant, subject, name).await?;
             }
             let whose = if found.is_personal { subject } else { None };
-            let not_set = || format!("it is not set\nTo set it, run: {}", data.how_to_set(name, tenant, whose));
+            let who_runs = if tenant == DEFAULT_TENANT { "run" } else { "the operator can run" };
+            let not_set = || format!("it is not set\nTo set it, {who_runs}: {}", data.how_to_set(name, tenant, whose));
             Ok(StoredSecret { value: found.value.ok_or_else(not_set), is_personal: found.is_personal })
         })
     }
