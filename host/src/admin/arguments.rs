@@ -109,6 +109,10 @@ fn token_by_shape(argument: &str) -> Option<(Range<usize>, &'static str)> {
     None
 }
 
+pub(super) fn has_token(argument: &str) -> bool {
+    !find_tokens("", &[argument.to_owned()]).is_empty()
+}
+
 fn is_reference(value: &str) -> bool {
     !variables_in_argument(value).is_empty() || value.starts_with("toolbay-secret-")
 }

@@ -26,12 +26,14 @@ pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
 pub mod server_import;
+mod source_hints;
 pub mod sources;
 mod start_advice;
 pub mod stored;
 pub mod survey;
 pub mod tenants;
 pub mod update;
+pub mod variable_tokens;
 
 #[cfg(test)]
 mod tests;

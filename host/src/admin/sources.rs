@@ -2,6 +2,7 @@
 
 use super::catalog_reader::plugin_name;
 use super::recipes;
+use super::source_hints::package_meant_by;
 use crate::config::UserFolders;
 use crate::source::npm::{Location, NpmSource};
 use crate::source::{Remote, Source};
@@ -15,6 +16,9 @@ const COMMON_WORDS: [&str; 6] = ["mcp", "server", "servers", "modelcontextprotoc
 
 /// A bare word is a standard plugin, and a path starts at the working directory.
 pub fn parse(typed: &str, user_folders: &UserFolders) -> anyhow::Result<Source> {
+    if let Some(package) = package_meant_by(typed) {
+        return Err(anyhow!("that is no standard plugin and no file; for the npm package, write npm:{package}"));
+    }
     let is_bare_word = !typed.contains(['/', '\\', '.', ':']);
     if is_bare_word {
         let standard = format!("standard:{typed}");

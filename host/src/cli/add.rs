@@ -9,6 +9,7 @@ use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
 use crate::admin::recipe_offer::RecipeOffer;
+use crate::admin::variable_tokens::check_variables;
 use crate::admin::{recipes, sources};
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
@@ -21,6 +22,9 @@ pub struct Add {
     /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]. Without
     /// one, the standard plugins and the npm servers that have a recipe are listed
     source: Option<String>,
+    /// Only here so that arguments which lack their `--` get an error that says so.
+    #[arg(hide = true)]
+    misplaced_arguments: Vec<String>,
     /// The plugin's name [default: the last part of the source]
     #[arg(long)]
     name: Option<PluginName>,
@@ -62,6 +66,10 @@ impl Add {
             recipe::show_choices(user_folders)?;
             return Ok(ExitCode::SUCCESS);
         };
+        ensure!(
+            self.misplaced_arguments.is_empty(),
+            "add takes one source, and the plugin's own arguments go after --, as in: toolbay add npm:PACKAGE -- ARGUMENT"
+        );
         let mut source = sources::parse(typed_source, user_folders)?;
         ensure!(
             !self.accept_recipe || recipes::for_source(&source).is_some(),
@@ -77,6 +85,7 @@ impl Add {
             None => sources::default_name(&source)?,
         };
         let grants = self.grants.to_grant(user_folders)?;
+        check_variables(&source, &grants)?;
         let request = AddRequest {
             name: name.clone(),
             source: source.clone(),

@@ -6,6 +6,7 @@ use super::recipe;
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
 use crate::admin::revoke_warnings::RevokeWarning;
+use crate::admin::variable_tokens::check_variables;
 use crate::admin::{recipe_offer, secrets, stored, update};
 use crate::config::DEFAULT_TENANT;
 use crate::config::parse_grant::InvalidGrant;
@@ -47,6 +48,12 @@ impl Edit {
         let PluginName(plugin) = &self.plugin;
         let grants = self.flags.to_grant(&config_source.user_folders)?;
         self.check_names_a_change(&grants)?;
+        // A grant may be what mends a config, so one that does not load is no error here.
+        if let Ok(config) = config_source.load()
+            && let Some(source) = config.sources.get(plugin)
+        {
+            check_variables(source, &grants)?;
+        }
         stored::before_granting(&config_source, self.tenant.given()).await?;
         let grantee = grants::grant(&config_source, plugin, self.tenant.given(), &grants, shared.sharing_of(&grants)?)?;
 

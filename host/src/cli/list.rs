@@ -6,6 +6,7 @@ use super::options::{ForTenant, Global};
 use super::terminal::{emit, note, show};
 use crate::admin::catalog_reader::CatalogReader;
 use crate::admin::survey::{ServedPlugin, missing_secret_terms, survey, unused_tables};
+use crate::config::{Config, Pinned};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,7 +41,7 @@ impl List {
             return Ok(ExitCode::SUCCESS);
         }
         for plugin in &survey.served {
-            show(&format!("{} ({})", plugin.name, plugin.file.display()))?;
+            show(&format!("{} ({})", plugin.name, origin_of(plugin, &config)))?;
             show_entries(&plugin.entries)?;
         }
         for problem in &problems {
@@ -55,6 +56,16 @@ impl List {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// An npm server's file is only a build in the store, so its package says more.
+fn origin_of(plugin: &ServedPlugin, config: &Config) -> String {
+    if let Some(Pinned { source, pin: Ok(pin), .. }) = config.pinned.get(&plugin.name)
+        && let Some(server) = pin.npm.as_ref().and_then(|packages| packages.server())
+    {
+        return format!("{source}, version {}", server.version);
+    }
+    plugin.file.display().to_string()
 }
 
 fn as_json(plugin: &ServedPlugin) -> Value {

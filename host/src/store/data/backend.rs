@@ -3,7 +3,6 @@
 use super::config_data::ConfigData;
 use super::secrets::Found;
 use crate::config::DEFAULT_TENANT;
-use crate::config::DEFAULT_TENANT;
 use crate::store::database::Database;
 use futures_util::future::BoxFuture;
 use std::sync::Arc;
