@@ -93,7 +93,7 @@ def test_an_update_of_such_a_server_shows_only_what_has_changed_in_its_tools(bay
     bay.run("add", "npm:notes-mcp", "--yes", *GRANTS)
     publish_server(npm, version="2.0.0", code=server(NEEDS_SETTINGS, more_tools=["erase"]))
     shown = bay.run("update", "--yes").stdout
-    assert [line for line in shown.splitlines() if " tool " in line] == ["New tool erase"]
+    assert [line for line in shown.splitlines() if " tool " in line] == ["New tool erase()"]
 
     publish_server(npm, version="3.0.0", code="process.exit(3);")
     assert "notes is as it was" in bay.run("update", "--yes", status=2).stderr
