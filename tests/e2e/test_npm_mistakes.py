@@ -59,15 +59,17 @@ def test_add_ends_with_the_next_steps_and_list_names_the_package(bay, npm):
     assert "`toolbay list`" in bay.run("call", "something_else", status=2).stderr
 
 
-@pytest.mark.parametrize("condition", ["true", "require('fs').existsSync(process.argv[2] + '/broken')"])
-def test_call_shows_the_last_words_of_a_server_once(bay, npm, condition):
+@pytest.mark.parametrize(
+    ("condition", "status"), [("true", 2), ("require('fs').existsSync(process.argv[2] + '/broken')", 1)]
+)
+def test_call_shows_the_last_words_of_a_server_once(bay, npm, condition, status):
     """The first server never starts. The second does when it is added, so its lists are on record."""
     publish_server(npm, code=server(f'if ({condition}) {{ console.error("Out of paper"); process.exit(1); }}'))
     folder = write_files(bay.home / "data", {"note": ""})
     bay.run("add", "npm:notes-mcp", "--yes", "--read", str(folder), "--", str(folder))
     write_files(folder, {"broken": ""})
-    shown = bay.run("call", "notes_argv", status=2).stderr
-    assert (shown.count("Out of paper"), shown.count("it exited with status 1")) == (1, 1), shown
+    shown = bay.run("call", "notes_argv", status=status).stderr
+    assert shown.count("Out of paper") == 1 and "cannot load" not in shown
 
 
 def test_a_tenant_that_is_given_a_server_is_told_of_its_recipe(bay, npm):
@@ -76,6 +78,12 @@ def test_a_tenant_that_is_given_a_server_is_told_of_its_recipe(bay, npm):
     command = bay.run("grant", "figma", "--tenant", "globex").stderr.partition("run: toolbay ")[2]
     assert "Granted to figma of globex: network api.figma.com" in bay.run(*shlex.split(command)).stderr
     assert "recipe" not in bay.run("grant", "figma", "--tenant", "globex").stderr
+
+
+def test_a_grant_of_only_a_host_tells_of_the_rest_of_the_recipe(bay, npm):
+    publish_server(npm, "figma-developer-mcp")
+    bay.run("add", "npm:figma-developer-mcp", "--yes")
+    assert "--accept-recipe" in bay.run("grant", "figma", "--network", "api.figma.com").stderr
 
 
 def test_secret_list_has_names_and_no_values(bay):

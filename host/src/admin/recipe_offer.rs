@@ -20,13 +20,12 @@ pub struct RecipeOffer {
     pub stored_secrets: BTreeSet<String>,
 }
 
-/// The plugin's source, if it has a recipe with hosts and this tenant's plugin may connect to none.
-pub fn source_with_unused_recipe(config_source: &ConfigSource, tenant: &str, plugin: &str) -> Option<Source> {
+/// The plugin's source, if it has a recipe and this tenant's plugin lacks something that the recipe requires.
+pub fn source_with_unmet_recipe(config_source: &ConfigSource, tenant: &str, plugin: &str) -> Option<Source> {
     let config = config_source.load().ok()?;
     let source = config.sources.get(plugin)?;
-    let needs_hosts = !recipes::for_source(source)?.network.is_empty();
-    let has_hosts = !config.settings(tenant, plugin)?.grants.network.is_empty();
-    if needs_hosts && !has_hosts { Some(source.clone()) } else { None }
+    let offer = RecipeOffer::new(recipes::for_source(source)?, &config.settings(tenant, plugin)?.grants, &[]).ok()?;
+    if offer.has_required_part() { Some(source.clone()) } else { None }
 }
 
 impl RecipeOffer {

@@ -69,11 +69,13 @@ impl Edit {
                 note(&format!("To give it a value, run: toolbay secret set {}{flags}", secret.name));
             }
         }
-        if grants.is_empty()
-            && let Some(source) = recipe_offer::source_with_unused_recipe(&config_source, self.tenant.name(), plugin)
+        // A refused request advises only its host, and the server would then send no token there.
+        if grants.iter().all(|grant| matches!(grant, Grant::Network(_)))
+            && let Some(source) = recipe_offer::source_with_unmet_recipe(&config_source, self.tenant.name(), plugin)
         {
             let flags = self.tenant.flag() + &config_source.config_flag();
-            note(&format!("It has no host there yet. {}", recipe::how_to_accept(plugin, &source, &flags)));
+            note(&format!("{plugin} lacks some of what its recipe says."));
+            note(&recipe::how_to_accept(plugin, &source, &flags));
         }
         if update::awaits_first_tools(&config_source, plugin) {
             let flags = self.tenant.flag() + &config_source.config_flag();
