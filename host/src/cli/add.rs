@@ -10,11 +10,13 @@ use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
 use crate::admin::recipe_offer::RecipeOffer;
 use crate::admin::variable_tokens::check_variables;
-use crate::admin::{recipes, sources};
+use crate::admin::{known_packages, recipes, sources};
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
+use crate::source::npm::NpmSource;
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
+use std::path::Path;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -76,6 +78,11 @@ impl Add {
             "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
              the rest"
         );
+        if let Some(package) = source.npm().and_then(NpmSource::registry_name)
+            && sources::is_package_folder(Path::new(package))
+        {
+            note(&format!("This is the registry's {package}. For the folder of that name, write npm:./{package}"));
+        }
         if let Some(bin) = &self.bin {
             let package = source.npm().context("--bin is for an npm: source")?;
             source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
@@ -125,6 +132,7 @@ impl Add {
         else {
             return Ok(declined(&name));
         };
+        let has_caution = pending.review.packages.as_deref().and_then(known_packages::caution_about).is_some();
         let added = pending.install(accepted).await?;
         show_added(&name, &source, &added, &self.tenant);
         review::show_left_out(&name, &listing.left_out)?;
@@ -134,7 +142,7 @@ impl Add {
             note(&recipe::how_to_accept(&name, &source, &flags));
         } else if let Some(advice) = advice {
             note(&advice);
-        } else if source.npm().is_some() && added.unmet.is_empty() && self.tenant.given().is_none() {
+        } else if source.npm().is_some() && !has_caution && added.unmet.is_empty() && self.tenant.given().is_none() {
             let config_flag = config_source.config_flag();
             note(&format!("To try a tool, run: toolbay call {name}_TOOL KEY=VALUE{config_flag}"));
             note(&format!("If your client does not use Toolbay yet, run: toolbay connect CLIENT{config_flag}"));
@@ -169,7 +177,7 @@ impl Add {
     /// Shows what is offered, or how it differs from what it replaces, and what else adding it would do.
     fn show_review(&self, name: &str, review: &AddReview, config_source: &ConfigSource) -> anyhow::Result<()> {
         if let Some(cause) = &review.listing_failure {
-            note(&format!("With no grants, {cause}"));
+            review::note_failure_without_grants(cause);
         }
         match &review.replaced_version {
             Some(old) => {
@@ -181,6 +189,9 @@ impl Add {
                 show_packages(None, review.packages.as_deref())?;
                 review::show_offer(name, &review.offer)?;
             }
+        }
+        if let Some(caution) = review.packages.as_deref().and_then(known_packages::caution_about) {
+            note(&caution);
         }
         if review.takes_over_name {
             note(&format!("It gets all that {name} has now: its grants, secrets and stored data."));

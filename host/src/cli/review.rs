@@ -108,6 +108,11 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
     show_whether_repeats_are_left_out(&outliner)
 }
 
+/// Only the first line is shown. If the plugin also fails with its grants, the whole cause is shown then.
+pub fn note_failure_without_grants(cause: &str) {
+    note(&format!("With no grants, {}", cause.lines().next().unwrap_or_default()));
+}
+
 /// Asks again if a plugin lists other tools with its grants. Returns the offer to record, or `None` if it is declined.
 pub fn confirm_tools(
     name: &str,
