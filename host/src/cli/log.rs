@@ -31,13 +31,15 @@ pub fn start(given: Option<Level>, json: bool, role: Role) -> WorkerGuard {
     let format = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let format = if json { format.json().flatten_event(true).boxed() } else { format.with_ansi(colour).boxed() };
-    let mut targets = targets(given, role);
-    let mut printed_lines = None;
+    let targets = targets(given, role);
+    let registry = tracing_subscriber::registry();
     if role == Role::Calls && given.is_none() && !json {
-        targets = targets.with_target(CONSOLE, LevelFilter::OFF);
-        printed_lines = Some(PrintedLines.with_filter(Targets::new().with_target(CONSOLE, Level::INFO)));
+        let all_but_console = targets.with_target(CONSOLE, LevelFilter::OFF);
+        let only_console = Targets::new().with_target(CONSOLE, Level::INFO);
+        registry.with(format.with_filter(all_but_console)).with(PrintedLines.with_filter(only_console)).init();
+    } else {
+        registry.with(format.with_filter(targets)).init();
     }
-    tracing_subscriber::registry().with(format.with_filter(targets)).with(printed_lines).init();
     guard
 }
 
@@ -50,7 +52,7 @@ fn targets(given: Option<Level>, role: Role) -> Targets {
     let targets = Targets::new().with_targets(of_compiled_code.map(|target| (target, Level::WARN)));
     if role == Role::Calls {
         targets
-            .with_target("toolbay_sandbox::console", Level::INFO)
+            .with_target(CONSOLE, Level::INFO)
             .with_target(WITHHELD, Level::WARN)
             .with_target(NOTICES, Level::WARN)
             .with_target("toolbay::observe", Level::WARN)
