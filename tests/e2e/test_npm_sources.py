@@ -187,7 +187,7 @@ def test_a_changed_folder_is_served_only_once_it_is_accepted(bay, npm):
     bay.run("add", "npm:./notes", "--yes")
     write_files(folder, {"value.json": "2"})
     assert ask(bay, "notes_load", name="./value.json") == 1
-    assert "+ notes 1.0.0 from ., with other contents" in bay.run("update", status=1).stdout
+    assert "+ notes 1.0.0, with other contents" in bay.run("update", status=1).stdout
     bay.run("add", "npm:./notes", "--yes")
     assert ask(bay, "notes_load", name="./value.json") == 2
 
