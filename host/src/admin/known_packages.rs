@@ -14,6 +14,15 @@ const STARTS_PROGRAMS: [&str; 6] = [
     "mcp-server-kubernetes",
     "xcodebuildmcp",
 ];
+/// These reach a database by a raw connection or a native add-on.
+const DATABASE_SERVERS: [&str; 6] = [
+    "@modelcontextprotocol/server-postgres",
+    "@modelcontextprotocol/server-redis",
+    "@benborla29/mcp-server-mysql",
+    "@bytebase/dbhub",
+    "mongodb-mcp-server",
+    "mcp-sqlite",
+];
 
 /// Why the server in this package cannot do its job as a plugin, if its name tells.
 pub fn why_it_cannot_work(package: &str) -> Option<&'static str> {
@@ -21,6 +30,8 @@ pub fn why_it_cannot_work(package: &str) -> Option<&'static str> {
         Some("it needs a browser, and Toolbay starts no other program")
     } else if STARTS_PROGRAMS.contains(&package) {
         Some("it needs to start other programs, and a plugin cannot")
+    } else if DATABASE_SERVERS.contains(&package) {
+        Some("it needs a database's driver, which cannot run in the sandbox")
     } else {
         None
     }

@@ -9,6 +9,7 @@ use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
 use crate::admin::recipe_offer::RecipeOffer;
+use crate::admin::variable_tokens::check_variables;
 use crate::admin::{known_packages, recipes, sources};
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
@@ -17,13 +18,15 @@ use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
 use std::path::Path;
 use std::process::ExitCode;
-use toolbay_sandbox::quote;
 
 #[derive(clap::Args)]
 pub struct Add {
     /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]. Without
     /// one, the standard plugins and the npm servers that have a recipe are listed
     source: Option<String>,
+    /// Only here so that arguments which lack their `--` get an error that says so.
+    #[arg(hide = true)]
+    misplaced_arguments: Vec<String>,
     /// The plugin's name [default: the last part of the source]
     #[arg(long)]
     name: Option<PluginName>,
@@ -65,6 +68,10 @@ impl Add {
             recipe::show_choices(user_folders)?;
             return Ok(ExitCode::SUCCESS);
         };
+        ensure!(
+            self.misplaced_arguments.is_empty(),
+            "add takes one source, and the plugin's own arguments go after --, as in: toolbay add npm:PACKAGE -- ARGUMENT"
+        );
         let mut source = sources::parse(typed_source, user_folders)?;
         ensure!(
             !self.accept_recipe || recipes::for_source(&source).is_some(),
@@ -85,6 +92,7 @@ impl Add {
             None => sources::default_name(&source)?,
         };
         let grants = self.grants.to_grant(user_folders)?;
+        check_variables(&source, &grants)?;
         let request = AddRequest {
             name: name.clone(),
             source: source.clone(),
@@ -129,16 +137,20 @@ impl Add {
         else {
             return Ok(declined(&name));
         };
+        let has_caution = pending.review.packages.as_deref().and_then(known_packages::caution_about).is_some();
         let added = pending.install(accepted).await?;
-        show_added(&name, &source, &added);
+        show_added(&name, &source, &added, &self.tenant);
         review::show_left_out(&name, &listing.left_out)?;
         if !takes_recipe && recipe_offer.is_some_and(|offer| offer.has_required_part()) {
             let flags = self.tenant.flag() + &config_source.config_flag();
-            let source = quote(&source.to_string());
             note(&format!("{name} was not granted what its recipe says."));
-            note(&format!("To grant that, run: toolbay add {source} --name {name} --yes --accept-recipe{flags}"));
+            note(&recipe::how_to_accept(&name, &source, &flags));
         } else if let Some(advice) = advice {
             note(&advice);
+        } else if source.npm().is_some() && !has_caution && added.unmet.is_empty() && self.tenant.given().is_none() {
+            let config_flag = config_source.config_flag();
+            note(&format!("To try a tool, run: toolbay call {name}_TOOL KEY=VALUE{config_flag}"));
+            note(&format!("If your client does not use Toolbay yet, run: toolbay connect CLIENT{config_flag}"));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -209,14 +221,14 @@ fn declined(name: &str) -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn show_added(name: &str, source: &Source, added: &Added) {
+fn show_added(name: &str, source: &Source, added: &Added, tenant: &ForTenant) {
     match (&added.pinned_to, source) {
         (Some(digest), _) => note(&format!("Added {name}, pinned to {digest}")),
         (None, Source::Path(path)) => note(&format!("Added {name}. It is served from {path}, and follows that file.")),
         (None, _) => note(&format!("Added {name}")),
     }
     for grant in &added.grants {
-        note(&format!("Granted to {name}: {grant}"));
+        note(&format!("Granted to {name}{}: {grant}", tenant.of_whom()));
     }
     for unmet in &added.unmet {
         note(unmet);

@@ -2,10 +2,12 @@
 
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
+use super::recipe;
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
 use crate::admin::revoke_warnings::RevokeWarning;
-use crate::admin::{secrets, stored, update};
+use crate::admin::variable_tokens::check_variables;
+use crate::admin::{recipe_offer, secrets, stored, update};
 use crate::config::DEFAULT_TENANT;
 use crate::config::parse_grant::InvalidGrant;
 use crate::config::values::PluginName;
@@ -46,6 +48,12 @@ impl Edit {
         let PluginName(plugin) = &self.plugin;
         let grants = self.flags.to_grant(&config_source.user_folders)?;
         self.check_names_a_change(&grants)?;
+        // A grant may be what mends a config, so one that does not load is no error here.
+        if let Ok(config) = config_source.load()
+            && let Some(source) = config.sources.get(plugin)
+        {
+            check_variables(source, &grants)?;
+        }
         stored::before_granting(&config_source, self.tenant.given()).await?;
         let grantee = grants::grant(&config_source, plugin, self.tenant.given(), &grants, shared.sharing_of(&grants)?)?;
 
@@ -53,13 +61,21 @@ impl Edit {
             note(&format!("{tenant} has {plugin}"));
         }
         for grant in &grants {
-            note(&format!("Granted to {plugin}: {grant}"));
+            note(&format!("Granted to {plugin}{}: {grant}", self.tenant.of_whom()));
             if let Grant::Secret(secret) = grant
                 && !secrets::is_stored(&config_source, self.tenant.name(), &secret.name).await
             {
                 let flags = self.tenant.flag() + &config_source.config_flag();
                 note(&format!("To give it a value, run: toolbay secret set {}{flags}", secret.name));
             }
+        }
+        // A refused request advises only its host, and the server would then send no token there.
+        if grants.iter().all(|grant| matches!(grant, Grant::Network(_)))
+            && let Some(source) = recipe_offer::source_with_unmet_recipe(&config_source, self.tenant.name(), plugin)
+        {
+            let flags = self.tenant.flag() + &config_source.config_flag();
+            note(&format!("{plugin} lacks some of what its recipe says."));
+            note(&recipe::how_to_accept(plugin, &source, &flags));
         }
         if update::awaits_first_tools(&config_source, plugin) {
             let flags = self.tenant.flag() + &config_source.config_flag();
@@ -102,7 +118,7 @@ impl Edit {
             format!("warning: {tenant} still has {plugin}, in a table of its own. To take it away, run: {command}")
         });
         for Revoked { grant, warnings } in revocation.grants {
-            note(&format!("Revoked from {plugin}: {grant}"));
+            note(&format!("Revoked from {plugin}{}: {grant}", self.tenant.of_whom()));
             note_each(&warnings, |RevokeWarning { tenant, remaining }| {
                 let whose = if tenant == DEFAULT_TENANT { String::new() } else { format!(" of {tenant}") };
                 format!("warning: {plugin}{whose} still has {remaining}, which reaches some or all of that")
