@@ -121,6 +121,10 @@ fn tokens_by_shape(argument: &str) -> Vec<Range<usize>> {
     ranges
 }
 
+pub(super) fn has_token(argument: &str) -> bool {
+    !find_tokens("", &[argument.to_owned()]).is_empty()
+}
+
 fn is_reference(value: &str) -> bool {
     !variables_in_argument(value).is_empty() || value.starts_with("toolbay-secret-")
 }

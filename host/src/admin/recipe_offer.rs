@@ -1,7 +1,9 @@
 //! The part of a recipe that needs consent: its hosts and secrets, for one plugin's settings.
 
-use super::recipes::Recipe;
+use super::recipes::{self, Recipe};
+use crate::config::ConfigSource;
 use crate::config::parse_grant::{self, InvalidGrant};
+use crate::source::Source;
 use anyhow::{Context, bail};
 use std::collections::BTreeSet;
 use toolbay_sandbox::network::{Destination, Rule};
@@ -16,6 +18,14 @@ pub struct RecipeOffer {
     pub needs: Needs,
     /// The secrets among those that have a stored value.
     pub stored_secrets: BTreeSet<String>,
+}
+
+/// The plugin's source, if it has a recipe and this tenant's plugin lacks something that the recipe requires.
+pub fn source_with_unmet_recipe(config_source: &ConfigSource, tenant: &str, plugin: &str) -> Option<Source> {
+    let config = config_source.load().ok()?;
+    let source = config.sources.get(plugin)?;
+    let offer = RecipeOffer::new(recipes::for_source(source)?, &config.settings(tenant, plugin)?.grants, &[]).ok()?;
+    if offer.has_required_part() { Some(source.clone()) } else { None }
 }
 
 impl RecipeOffer {
