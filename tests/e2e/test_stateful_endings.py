@@ -187,7 +187,7 @@ def test_a_revoke(bay, revoked, state):
 
 
 def test_a_tenants_longest_idle_instance_gives_way_to_its_other_calls(bay):
-    url = bay.configure(keeper_tenant("a", "ann", "bob", "cy", quota='quota.memory = "32MiB"')).listen()
+    url = bay.configure(keeper_tenant("a", "ann", "bob", "cy", quota='quota.memory = "36MiB"')).listen()
     ann, bob, cy = (bay.connect("http", url=url, key=f"a-{name}") for name in ["ann", "bob", "cy"])
     for user in (ann, bob):
         user.ok("keeper_hoard", mebibytes=10)
@@ -230,7 +230,7 @@ def test_a_thousand_users_stay_within_the_hosts_memory(bay):
                 assert not response.json()["result"].get("isError"), response.text
 
     kept = metric(bay, "instances_kept")
-    assert kept > 50 and kept + metric(bay, 'instances_ended_total{reason="evicted"}') == 1000
+    assert kept > 40 and kept + metric(bay, 'instances_ended_total{reason="evicted"}') == 1000
     assert 240 << 20 < metric(bay, "memory_bytes") <= 256 << 20
     assert peak_resident_mib(bay.processes[0]) - at_rest <= 256
     assert remember(bay.connect("http", url=url, key="t9-u99"), "latest") == "latest"

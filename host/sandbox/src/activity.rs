@@ -3,6 +3,7 @@
 use crate::denial::{Denial, MAX_DENIALS};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 
@@ -15,8 +16,22 @@ pub(crate) struct Activity {
     pub open_responses: Semaphore,
     /// It has a permit for each byte that the host may read ahead for the idle guest.
     pub read_ahead: Arc<Semaphore>,
+    /// The sum of its [`HeldBytes`].
+    held_bytes: AtomicUsize,
     /// What was refused after its call had ended. The next call to end reports it.
     late_denials: Mutex<Vec<Denial>>,
+}
+
+/// Memory that a request or a response has outside the instance. It counts whenever the instance becomes idle.
+pub(crate) struct HeldBytes {
+    activity: Arc<Activity>,
+    bytes: usize,
+}
+
+impl Drop for HeldBytes {
+    fn drop(&mut self) {
+        self.activity.held_bytes.fetch_sub(self.bytes, SeqCst);
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,8 +48,18 @@ impl Activity {
             phase: watch::Sender::default(),
             open_responses: Semaphore::new(MAX_OPEN_RESPONSES),
             read_ahead: Arc::new(Semaphore::new(max_read_ahead.min(u32::MAX.into()) as usize)),
+            held_bytes: AtomicUsize::new(0),
             late_denials: Mutex::default(),
         }
+    }
+
+    pub fn hold(self: &Arc<Self>, bytes: usize) -> HeldBytes {
+        self.held_bytes.fetch_add(bytes, SeqCst);
+        HeldBytes { activity: self.clone(), bytes }
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.held_bytes.load(SeqCst)
     }
 
     pub fn rotations(&self) -> u64 {

@@ -198,7 +198,7 @@ fn crashed(error: JoinError) -> Result<Returned, Fault> {
     Err(Fault::Crash(error.to_string(), Default::default()))
 }
 
-fn measure(output: &mut Output) -> u64 {
+pub(crate) fn measure(output: &mut Output) -> u64 {
     let mut size = 0;
     output.visit(&mut |part| {
         let length = match part {

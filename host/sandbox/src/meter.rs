@@ -39,6 +39,15 @@ impl MemoryCharge {
         Self { share: call.terms.share.clone(), host_budget: call.resources.host_budget.clone(), bytes }
     }
 
+    /// It does nothing if the charge is that large already.
+    pub(crate) fn raise_to(&mut self, call: &CallContext, bytes: u64) -> Result<(), Fault> {
+        if bytes > self.bytes {
+            take_or_evict(call, bytes - self.bytes)?;
+            self.bytes = bytes;
+        }
+        Ok(())
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         self.bytes
     }

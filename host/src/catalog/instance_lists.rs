@@ -7,7 +7,7 @@ use super::raw_listing::RawListing;
 use crate::tenant::{Changes, Tenant};
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
-use toolbay_sandbox::{MemoryCharge, Returned, Subject};
+use toolbay_sandbox::{Returned, Subject};
 
 /// The instance's slot holds it, and drops it when the instance ends.
 pub(super) struct InstanceLists {
@@ -17,7 +17,6 @@ pub(super) struct InstanceLists {
     /// What `checked` gave last, with the plugin that it was made from. A reload replaces that.
     last_checked: Mutex<Option<(Weak<LoadedPlugin>, Arc<LoadedPlugin>)>>,
     end_notice: Arc<EndNotice>,
-    _memory: Option<MemoryCharge>,
 }
 
 /// Dropping it tells the user that the common lists apply again. Each listing of an instance hands it on to the next.
@@ -55,7 +54,7 @@ impl InstanceLists {
         };
         end_notice.lists.lock().merge(changed_lists.clone());
         let last_checked = Mutex::default();
-        let lists = Self { digest: digest.to_owned(), raw, last_checked, end_notice, _memory: listed.memory_if_large };
+        let lists = Self { digest: digest.to_owned(), raw, last_checked, end_notice };
         slot.set_companion(Arc::new(lists));
         announce(tenant, changed_lists, subject);
         Ok(())

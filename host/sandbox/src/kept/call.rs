@@ -3,7 +3,7 @@
 use super::live::LiveInstance;
 use super::slot::InstanceSlot;
 use crate::activity::Activity;
-use crate::call::{Binding, Outcome, Returned, redact, size_if_large};
+use crate::call::{Binding, Outcome, Returned, measure, redact, size_if_large};
 use crate::call_context::CallContext;
 use crate::caller::Caller;
 use crate::dispatch;
@@ -99,6 +99,11 @@ impl Binding {
             charge = Some(MemoryCharge::take(&call, size)?);
         }
         redact(&mut output, &call, charge.is_some(), output_limit).await?;
+        if operation.is_listing()
+            && let Some(instance) = &mut held.instance
+        {
+            instance.charge_for_lists(measure(&mut output))?;
+        }
         Ok(Returned { output, memory_if_large: charge, instance: None })
     }
 }

@@ -6,14 +6,19 @@ use crate::ending::Ending;
 use crate::eviction::{KeptPermit, MAX_KEPT};
 use crate::fault::Fault;
 use crate::instance::State;
+use crate::limits::STACK;
 use crate::meter::MemoryCharge;
+use crate::outgoing_http::held_by_handle;
 use crate::{filesystem, keyvalue};
 use std::sync::Arc;
 use wasmtime::Store;
 use wasmtime::component::Instance as Guest;
 
-/// What an idle instance counts for beside its own memory: its stack, and what the host keeps for it.
-const OVERHEAD: u64 = 128 << 10;
+/// What an instance counts for beside its own memory: its stack, and what the host keeps for it.
+/// Wasmtime keeps the stack between calls, and does not say how much of it has been used.
+const OVERHEAD: u64 = STACK as u64 + (128 << 10);
+/// Lists take up to about this many times the size of their text, once they are parsed and their schemas compiled.
+const GROWTH_OF_LISTS: u64 = 48;
 /// What each of its handles counts for, so that a tenant's quota bounds the files that it keeps open too.
 const HANDLE_OVERHEAD: u64 = 8 << 10;
 
@@ -24,6 +29,9 @@ pub(super) struct LiveInstance {
     /// It stays on one compiler's code, even if another's has become ready.
     pub code: Arc<Linked>,
     pub permit: KeptPermit,
+    overhead: MemoryCharge,
+    /// It covers the largest lists that the instance has given.
+    lists: Option<MemoryCharge>,
 }
 
 impl LiveInstance {
@@ -31,9 +39,25 @@ impl LiveInstance {
         let Some(permit) = call.resources.evictor.permit(&call.terms.share, MAX_KEPT) else {
             return Err(Fault::Setup(format!("the host has its limit of {MAX_KEPT} kept instances; try again later")));
         };
+        let overhead = MemoryCharge::take(call, OVERHEAD)?;
         let mut store = Store::new(code.pre.engine(), State::default());
         State::assign(&mut store, call);
-        Ok(Self { store, guest: None, code, permit })
+        Ok(Self { store, guest: None, code, permit, overhead, lists: None })
+    }
+
+    /// All that it counts for, apart from its handles.
+    pub fn counted_bytes(&self) -> u64 {
+        self.store.data().meter.used() + self.overhead.bytes() + self.lists.as_ref().map_or(0, MemoryCharge::bytes)
+    }
+
+    /// Charges the tenant for lists with this much text, which the host keeps for as long as the instance lives.
+    pub fn charge_for_lists(&mut self, size: u64) -> Result<(), Fault> {
+        let bytes = size * GROWTH_OF_LISTS;
+        match &mut self.lists {
+            Some(charge) => charge.raise_to(&self.store.data().call, bytes)?,
+            None => self.lists = Some(MemoryCharge::take(&self.store.data().call, bytes)?),
+        }
+        Ok(())
     }
 
     /// Says why it cannot serve `call`, for causes that show only once a call has read its secrets and paths.
@@ -69,12 +93,15 @@ impl LiveInstance {
         keyvalue::hand_over(&mut self.store.data_mut().table, call);
     }
 
-    /// Gives up what belongs to the call that has ended, and charges the tenant for what stays.
+    /// Gives up what belongs to the call that has ended, and charges the tenant for the handles that stay.
     pub fn prepare_to_idle(&mut self) -> Result<MemoryCharge, Fault> {
         let instance = self.store.data_mut();
         instance.overwrites = None;
         keyvalue::give_up_retry_turns(&mut instance.table);
-        let handles = instance.table.iter_mut().count() as u64;
-        MemoryCharge::take(&instance.call, OVERHEAD + handles * HANDLE_OVERHEAD)
+        let mut bytes = instance.call.kept.as_ref().map_or(0, |kept| kept.activity.held_bytes()) as u64;
+        for resource in instance.table.iter_mut() {
+            bytes += HANDLE_OVERHEAD + held_by_handle(resource) as u64;
+        }
+        MemoryCharge::take(&instance.call, bytes)
     }
 }

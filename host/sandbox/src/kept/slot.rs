@@ -42,7 +42,7 @@ struct Occupant {
 struct IdleInstance {
     mark: IdleMark,
     instance: LiveInstance,
-    _overhead: MemoryCharge,
+    _handles: MemoryCharge,
     _timer: Option<AbortOnDropHandle<()>>,
 }
 
@@ -123,8 +123,8 @@ impl InstanceSlot {
     }
 
     pub(super) fn put_back(self: &Arc<Self>, mut instance: LiveInstance, idle_limit: Option<Duration>) {
-        let overhead = match instance.prepare_to_idle() {
-            Ok(overhead) => overhead,
+        let handles = match instance.prepare_to_idle() {
+            Ok(handles) => handles,
             Err(fault) => return self.discard(Ending::after(&fault)),
         };
         let mut contents = self.0.lock();
@@ -132,10 +132,10 @@ impl InstanceSlot {
         if let Some(why) = occupant.ending_due.take() {
             return vacate(contents, why);
         }
-        let bytes = instance.store.data().meter.used() + overhead.bytes();
+        let bytes = instance.counted_bytes() + handles.bytes();
         let mark = instance.permit.mark_idle(Arc::<Self>::downgrade(self), bytes);
         let timer = idle_limit.map(|limit| end_after(limit, Arc::downgrade(self), mark.period));
-        occupant.idle = Some(IdleInstance { mark, instance, _overhead: overhead, _timer: timer });
+        occupant.idle = Some(IdleInstance { mark, instance, _handles: handles, _timer: timer });
     }
 
     /// Notes that the instance which a call had has ended.

@@ -3,7 +3,8 @@
 //! A request may go on until the deadline of the instance's last call. Meanwhile the host reads the response, so that
 //! one which has arrived in full needs no connection, and can be read however late the next call comes.
 
-use crate::activity::Activity;
+use super::held_memory::held_by_headers;
+use crate::activity::{Activity, HeldBytes};
 use crate::call_context::CallContext;
 use crate::meter::MemoryCharge;
 use bytes::Bytes;
@@ -38,12 +39,19 @@ struct Unread {
     activity: Arc<Activity>,
     /// The instance's count when the request was made.
     rotations: u64,
+    _headers: HeldBytes,
+    /// The guest's stream keeps the piece that it was given last, until all of that has been read.
+    last_given: Option<HeldBytes>,
 }
 
 struct Piece {
     frame: Result<Frame<Bytes>, Error>,
     /// It is `None` for the piece that found no room, after which nothing more is read ahead.
     room: Option<(OwnedSemaphorePermit, MemoryCharge)>,
+}
+
+fn length_of(frame: &Result<Frame<Bytes>, Error>) -> usize {
+    frame.as_ref().ok().and_then(Frame::data_ref).map_or(0, Bytes::len)
 }
 
 fn ended(why: &str) -> Error {
@@ -65,7 +73,15 @@ pub(super) fn bound<T: Send + 'static>(call: &Arc<CallContext>, exchange: Exchan
             () = activity.until_overdue() => return Err(ended(OVERDUE)),
         };
         let (head, body) = response.into_parts();
-        let unread = Arc::new(Mutex::new(Unread { ahead: VecDeque::new(), rest: Some(body), activity, rotations }));
+        let headers = activity.hold(held_by_headers(&head.headers));
+        let unread = Arc::new(Mutex::new(Unread {
+            ahead: VecDeque::new(),
+            rest: Some(body),
+            activity,
+            rotations,
+            _headers: headers,
+            last_given: None,
+        }));
         let reader = AbortOnDropHandle::new(tokio::spawn(read_while_idle(unread.clone(), call)));
         let frames = futures_util::stream::poll_fn(move |context| {
             let _ends_with_the_body = &reader;
@@ -112,10 +128,13 @@ impl Unread {
     }
 
     fn poll_for_guest(&mut self, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        match self.ahead.pop_front() {
-            Some(piece) => Poll::Ready(Some(piece.frame)),
-            None => self.poll_server(context),
-        }
+        self.last_given = None;
+        let frame = match self.ahead.pop_front() {
+            Some(piece) => Some(piece.frame),
+            None => ready!(self.poll_server(context)),
+        };
+        self.last_given = frame.as_ref().map(|frame| self.activity.hold(length_of(frame)));
+        Poll::Ready(frame)
     }
 
     fn poll_server(&mut self, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
@@ -139,8 +158,7 @@ impl Unread {
                 return Poll::Pending;
             }
             if let Some(frame) = ready!(self.poll_server(context)) {
-                let length = frame.as_ref().ok().and_then(Frame::data_ref).map_or(0, Bytes::len);
-                let room = self.take_room(call, length + PIECE_OVERHEAD);
+                let room = self.take_room(call, length_of(&frame) + PIECE_OVERHEAD);
                 self.ahead.push_back(Piece { frame, room });
             }
         }

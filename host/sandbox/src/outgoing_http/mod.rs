@@ -1,7 +1,9 @@
 //! The guest's side of the network: outgoing `wasi:http`.
 
 mod between_calls;
+mod held_memory;
 mod response;
 mod send;
 
+pub(crate) use held_memory::held_by_handle;
 pub(crate) use send::OutgoingRequests;

@@ -1,5 +1,6 @@
 //! Checks and sends one request of a guest's.
 
+use super::held_memory::held_by_request;
 use super::{between_calls, response};
 use crate::call_context::CallContext;
 use crate::grant::Grant;
@@ -45,6 +46,7 @@ impl WasiHttpHooks for OutgoingRequests {
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
         let call = self.call.clone();
+        let held = call.kept.as_ref().map(|kept| kept.activity.hold(held_by_request(&request)));
         // Decided now, so that a denial is recorded even if the guest never looks at the response.
         let admitted = admit(&call, request);
         let in_flight = self.in_flight.get_or_insert_with(|| Arc::new(Semaphore::new(MAX_IN_FLIGHT))).clone();
@@ -52,6 +54,7 @@ impl WasiHttpHooks for OutgoingRequests {
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
         place.as_mut().now_or_never();
         let exchange = Box::new(async move {
+            let _until_answered = held;
             let Admitted { mut request, unchecked_body, client, destination, has_secrets } = admitted?;
             place.as_mut().await;
             if let Some(body) = unchecked_body {

@@ -1,5 +1,6 @@
 //! A stateful plugin, which keeps values and open handles from one call to the next.
 
+mod host_memory;
 mod requests;
 
 #[toolbay_sdk::plugin(stateful)]
@@ -15,6 +16,7 @@ mod keeper {
     thread_local! {
         static WORDS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
         static HAS_EXTRA: Cell<bool> = const { Cell::new(false) };
+        static OWN_TOOLS: Cell<usize> = const { Cell::new(0) };
         static FILE: RefCell<Option<File>> = const { RefCell::new(None) };
         static BUCKET: OnceCell<Bucket> = const { OnceCell::new() };
         static CANCELLATION: OnceCell<Pollable> = const { OnceCell::new() };
@@ -59,6 +61,41 @@ mod keeper {
     #[tool(when = has_extra)]
     fn extra() -> String {
         "extra".into()
+    }
+
+    #[tool]
+    fn add_tools(context: &Context, count: usize) {
+        OWN_TOOLS.set(count);
+        context.changed(Change::Tools);
+    }
+
+    /// They have the instance's words in them, so that two users need not list the same.
+    #[list(tools)]
+    fn own_tools() -> Vec<Value> {
+        let property = json!({"type": "string", "description": words(), "maxLength": 100});
+        let schema = json!({"type": "object", "properties": {"a": property, "b": property, "c": property}});
+        let tool = |number| json!({"name": format!("own{number}"), "description": "Its own", "inputSchema": schema});
+        (0..OWN_TOOLS.get()).map(tool).collect()
+    }
+
+    #[tool]
+    fn descend(depth: u32) {
+        crate::host_memory::descend(depth);
+    }
+
+    #[tool]
+    fn keep_headers(count: usize) -> Result {
+        (0..count).try_for_each(|_| crate::host_memory::keep_headers())
+    }
+
+    #[tool]
+    fn keep_long_methods(count: usize) -> Result {
+        (0..count).try_for_each(|_| crate::host_memory::keep_long_method())
+    }
+
+    #[tool]
+    fn keep_request_bodies(count: usize, authority: Option<String>) -> Result {
+        (0..count).try_for_each(|_| crate::host_memory::keep_request_body(authority.as_deref()))
     }
 
     #[tool]

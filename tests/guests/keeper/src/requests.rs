@@ -11,7 +11,7 @@ thread_local! {
     static BEGUN: RefCell<VecDeque<FutureIncomingResponse>> = const { RefCell::new(VecDeque::new()) };
 }
 
-fn debug(error: impl std::fmt::Debug) -> Error {
+pub fn debug(error: impl std::fmt::Debug) -> Error {
     Error::new(format!("{error:?}"))
 }
 
