@@ -85,7 +85,7 @@ impl Lister {
     pub async fn load(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>, subject: Option<Subject>) -> LoadResult {
         let summary = binding.code.summary();
         let caller = self.caller(subject).await;
-        let (mut raw, dependence) = self.list(&binding, &caller).await?;
+        let (mut raw, dependence) = self.list(&binding, &caller, self.settings.timeout.min(LIST_TIMEOUT)).await?;
         if summary.is_stateful() && caller.subject.is_none() {
             (raw, _) = self.keep(&binding.code, pin.clone(), raw, dependence).await;
         }
@@ -131,7 +131,12 @@ impl Lister {
 
     /// It runs the code, whatever is on record.
     pub async fn lists_to_pin(&self, code: Arc<Code>) -> Result<ListsToPin, LoadError> {
-        let (mut raw, dependence) = self.list(&self.bind(code.clone()), &self.caller(None).await).await?;
+        let mut timeout = self.settings.timeout;
+        // A large server is slow to start. No client waits for this listing, and its record spares them all the wait.
+        if !code.summary().is_stateful() {
+            timeout = timeout.min(LIST_TIMEOUT);
+        }
+        let (mut raw, dependence) = self.list(&self.bind(code.clone()), &self.caller(None).await, timeout).await?;
         let mut record = None;
         if code.summary().is_stateful() {
             (raw, record) = self.keep(&code, None, raw, dependence).await;
@@ -183,8 +188,8 @@ impl Lister {
         &self,
         binding: &Arc<Binding>,
         caller: &Arc<ListingCaller>,
+        timeout: Duration,
     ) -> Result<(RawListing, Dependence), LoadError> {
-        let timeout = self.settings.timeout.min(LIST_TIMEOUT);
         let mut raw = RawListing::default();
         let mut is_personal = false;
         for operation in operations(&binding.code.summary()) {

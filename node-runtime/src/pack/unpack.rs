@@ -6,6 +6,7 @@ use crate::package::ROOT;
 use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
+use serde_json::Value;
 use std::fs::File;
 use std::io::Read;
 
@@ -49,9 +50,30 @@ fn add(writer: &mut ArchiveWriter, tarball: &Tarball, program: &str) -> anyhow::
             bytes.reserve_exact(entry.size() as usize);
             entry.read_to_end(&mut bytes)?;
         }
+        if path.strip_prefix(&folder) == Some("/package.json") {
+            add_commands(writer, &folder, &bytes);
+        }
         writer.add_deflated(path, bytes)?;
         let is_within_limit = writer.stored_size() <= MAX_ARCHIVE;
         ensure!(is_within_limit, "the packages take more than the limit of {} MiB, compressed", MAX_ARCHIVE >> 20);
     }
     Ok(())
+}
+
+/// npm links each package's commands into `node_modules/.bin`. None can be started here, but a server may check as it
+/// loads that one is there, so each gets an empty file.
+fn add_commands(writer: &mut ArchiveWriter, folder: &str, package_json: &[u8]) {
+    let Some((parent, name)) = folder.rsplit_once("/node_modules/") else { return };
+    let package: Value = serde_json::from_slice(package_json).unwrap_or_default();
+    let commands: Vec<&str> = match &package["bin"] {
+        Value::String(_) => vec![name],
+        Value::Object(commands) => commands.keys().map(String::as_str).collect(),
+        _ => Vec::new(),
+    };
+    for command in commands {
+        let without_scope = command.rsplit('/').next().unwrap_or(command);
+        if let Some(path) = below(&format!("{parent}/node_modules/.bin"), without_scope) {
+            writer.add(path, Vec::new());
+        }
+    }
 }
