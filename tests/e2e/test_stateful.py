@@ -240,6 +240,8 @@ class TestLists:
         ann.failure("keeper_crash")
         ann.notice("tools/list_changed")
         assert "keeper_extra" not in ann.tools()
+        with pytest.raises(RpcError, match="keeper was restarted, because in an earlier call it crashed"):
+            ann.call("keeper_extra")
 
         # Notices arrive in order, so any of Ann's would have come before this one.
         bob.ok("keeper_announce_words")

@@ -257,15 +257,31 @@ impl View {
         {
             return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
         }
+        let restart = self.restart_hint(name, access);
         let name = excerpt(name).to_owned();
         let explain = move |lists: &TenantLists| {
             let known = lists.items(list).filter_map(|item| item["name"].as_str());
             let hint = nearest(&name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
             let kind = if list == List::Tools { "tool" } else { "prompt" };
-            Error::invalid_params(format!("unknown {kind} {name:?}{hint}"))
+            Error::invalid_params(format!("unknown {kind} {name:?}{hint}{restart}"))
         };
         // Comparing names is slow, even in a short list.
         self.tenant.workers.run(move || explain(&lists)).await
+    }
+
+    /// An instance that has ended may have been what offered the name. The text is empty if none has.
+    fn restart_hint(&self, name: &str, access: &Access) -> String {
+        for plugin in self.plugins.get(names::owner(name)).into_iter().chain(&self.unprefixed) {
+            let plugin = plugin.name();
+            if let Some(slot) = self.tenant.instances.slot(plugin, access.principal.subject.as_ref())
+                && let Some(why) = slot.untold_ending()
+            {
+                return format!(
+                    "\n{plugin} was restarted, because {why}. Anything that it had added to its lists is gone."
+                );
+            }
+        }
+        String::new()
     }
 
     fn why_left_out(&self, tool: &str) -> Option<String> {

@@ -69,6 +69,12 @@ impl InstanceSlot {
         self.0.lock().restart.clone()
     }
 
+    /// Why an instance ended, if no tool's result has said so yet.
+    pub fn untold_ending(&self) -> Option<Ending> {
+        let contents = self.0.lock();
+        contents.ending.clone().or_else(|| contents.restart.clone())
+    }
+
     pub fn take_restart(&self) -> Option<Ending> {
         self.0.lock().restart.take()
     }
