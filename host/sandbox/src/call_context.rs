@@ -6,6 +6,7 @@ use crate::console::Console;
 use crate::denial::{Denial, MAX_DENIALS};
 use crate::grant::Grant;
 use crate::kept_caller::KeptCaller;
+use crate::network::Destination;
 use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::resources::BindingResources;
@@ -32,6 +33,8 @@ pub(crate) struct CallContext {
     pub redactor: Redactor,
     pub console: Mutex<Console>,
     pub denials: Mutex<Vec<Denial>>,
+    /// Each of these is recorded only if its host turns a request away.
+    withheld_denials: Mutex<Vec<(Destination, Denial)>>,
     pub unlisted_names: Mutex<UnlistedNames>,
     /// It is set once the call has used up a time slice.
     pub outlasted: AtomicBool,
@@ -70,6 +73,7 @@ impl CallContext {
             kept: None,
             console: Mutex::default(),
             denials: Mutex::default(),
+            withheld_denials: Mutex::default(),
             unlisted_names: Mutex::default(),
             outlasted: false.into(),
             depends_on_subject: sees_own_secret.into(),
@@ -128,6 +132,22 @@ impl CallContext {
     /// Records a refusal that no grant would lift.
     pub fn refuse(&self, text: String) {
         self.record(Denial::without_grant(text));
+    }
+
+    /// A host that answers without a secret, as the target of a redirect may, must not be offered one.
+    pub fn record_if_turned_away(&self, destination: Destination, denial: Denial) {
+        let entry = (destination, denial);
+        let mut withheld = self.withheld_denials.lock();
+        if withheld.len() < MAX_DENIALS && !withheld.contains(&entry) {
+            withheld.push(entry);
+        }
+    }
+
+    pub fn was_turned_away(&self, destination: &Destination) {
+        let due: Vec<_> = self.withheld_denials.lock().extract_if(.., |(other, _)| other == destination).collect();
+        for (_, denial) in due {
+            self.record(denial);
+        }
     }
 
     /// Keeps a refusal for the caller and the log, whatever the guest makes of its error.

@@ -9,7 +9,7 @@ use crate::spelled::Spelled;
 use crate::substitution::{UncheckedBody, fill_head};
 use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
-use http::{Method, Request, Response};
+use http::{Method, Request, Response, StatusCode};
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
@@ -68,6 +68,9 @@ impl WasiHttpHooks for OutgoingRequests {
                 options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
             let sent = response::within(timeout, client.request(request)).await?;
             let response = sent.map_err(|error| explain(&call, &destination, &error))?;
+            if matches!(response.status(), StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+                call.was_turned_away(&destination);
+            }
             let response = response::guard(response, has_secrets.then_some(call), options.between_bytes_timeout)?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
         });

@@ -151,7 +151,13 @@ impl Findings {
     pub fn report(&mut self, call: &CallContext) -> Result<(), Error> {
         let is_refused = self.refuses_request(call);
         for (secret, misplaced) in std::mem::take(&mut self.misplaced) {
-            call.record(self.denial(call, &call.secrets[secret], misplaced));
+            let secret = &call.secrets[secret];
+            let denial = self.denial(call, secret, misplaced);
+            if self.is_host_of(secret) {
+                call.record(denial);
+            } else {
+                call.record_if_turned_away(self.destination.clone(), denial);
+            }
         }
         if let Some(cause) = &self.failure {
             call.refuse(format!("{} cannot call {}: {cause}", call.terms.plugin, self.destination));
