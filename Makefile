@@ -101,7 +101,7 @@ install-plugins: standard-plugins runtime
 	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
 	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
 	install -m 644 target/runtimes/node.wasm.licenses "$(PREFIX)/share/toolbay/licenses/node-layer"
-	install -m 644 "$(QUICKJS_CRATE)/quickjs/LICENSE" "$(PREFIX)/share/toolbay/licenses/quickjs"
+	install -m 644 target/runtimes/quickjs.license "$(PREFIX)/share/toolbay/licenses/quickjs"
 
 dist: ARCHIVE = toolbay-$(lastword $(shell "$(BINARY)" --version))-$(HOST)
 dist: standard-plugins runtime release
@@ -134,6 +134,7 @@ standard-plugins: plugin-tools
 runtime: plugin-tools layer-tools
 	cargo build $(RUNTIME_CARGO) --profile $(RUNTIME_PROFILE)
 	node node-runtime/build.mjs $(BUILD)/node-runtime/wasm32-wasip2/$(RUNTIME_PROFILE)/node_runtime.wasm target/runtimes/node.wasm
+	install -m 644 "$(QUICKJS_CRATE)/quickjs/LICENSE" target/runtimes/quickjs.license
 
 layer-tools:
 	@node-runtime/setup "$(TOOLS)"

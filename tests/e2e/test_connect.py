@@ -108,7 +108,7 @@ def test_what_a_client_cannot_do_safely_is_refused(bay):
 
 def make(*words):
     """With the binary and the plugins that the tests have built."""
-    built = ["--old-file=release", "--old-file=standard-plugins", f"BINARY={TOOLBAY}"]
+    built = ["--old-file=release", "--old-file=standard-plugins", "--old-file=runtime", f"BINARY={TOOLBAY}"]
     return subprocess.run(
         ["make", "-s", *built, *words], cwd=ROOT, check=True, text=True, stdout=subprocess.PIPE
     ).stdout
@@ -135,6 +135,7 @@ def test_the_archive_has_the_standard_plugins(bay):
     for plugin in (ROOT / "target/plugins").glob("*.wasm"):
         subprocess.run([bay.home / "link", "add", plugin.stem, "--yes"], env=bay.env, check=True)
     assert subprocess.check_output([program, "call", "echo", "message=hi"], env=bay.env) == b"hi\n"
+    assert (program.parents[1] / "share/toolbay/standard/runtimes/node.wasm").is_file()
     assert "make install-plugins" in bay.run("list").stdout
     make("install-plugins", f"HOME={bay.home}")
     assert bay.run("call", "echo", "message=hi").stdout == "hi\n"

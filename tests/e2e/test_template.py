@@ -15,8 +15,8 @@ def plugins(bay):
 
 
 def plugins_of(bay, name):
-    listed = bay.run("list", "--tenant", name).stdout
-    return {plugin for plugin in ("echo", "probe", "time") if plugin in listed}
+    first_words = {line.split(" ")[0] for line in bay.run("list", "--tenant", name).stdout.splitlines()}
+    return first_words & {"echo", "probe", "time"}
 
 
 def variables_of(bay, name):
