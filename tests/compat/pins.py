@@ -57,6 +57,8 @@ class Pin:
     differs: dict[str, str] = field(default_factory=dict)
     # For a server that cannot run in the sandbox, a pattern for the error that must say why.
     cannot_run: str = ""
+    # If such a server starts all the same, the words for `toolbay call` that show its error.
+    failing_call: list[str] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:

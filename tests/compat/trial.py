@@ -95,11 +95,13 @@ def judge(pin: Pin, node: NodeSide, ours: Transcript) -> Verdict:
 def judge_refusal(pin: Pin, toolbay: Toolbay) -> Verdict:
     try:
         toolbay.add(pin)
+        if pin.failing_call:
+            toolbay.run("call", *pin.failing_call)
     except NotAdded as refusal:
         if found := re.search(pin.cannot_run, str(refusal)):
             return Verdict(refusal=found[0])
         return Verdict(faults=[f"the refusal does not match {pin.cannot_run!r}: {refusal}"])
-    return Verdict(faults=["it was added, though its pin says that it cannot run"])
+    return Verdict(faults=["nothing failed, though its pin says that it cannot run"])
 
 
 def try_server(pin: Pin, binary: Path) -> Verdict:

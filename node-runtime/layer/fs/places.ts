@@ -138,6 +138,10 @@ function noteMissingGrant(path: string): void {
   if (/\/\.|\.config\.\w+$|^\/(etc|usr|run|var\/run|bin|lib)(\/|$)/.test(path)) {
     return;
   }
+  // Some libraries ask for a file of their own in other letters, to learn whether case matters.
+  if (isWithin(path.toLowerCase(), PACKAGE_FOLDER)) {
+    return;
+  }
   if (/\/(chrome|chromium|firefox|msedge)$/.test(path)) {
     noteIfFailed("The sandbox cannot start a browser, whatever is granted.");
     return;
