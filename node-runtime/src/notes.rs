@@ -58,6 +58,8 @@ pub fn forget_obstacle() {
 /// What a server tried as it started, and did without, does not bear on a call that succeeds.
 pub fn show_only_on_failure() {
     NOTES.with_borrow_mut(|notes| {
+        // Libraries list each folder up to the root as they load, and no caller asked for those.
+        notes.entries.retain(|(_, shown)| !matches!(shown, Shown::IfNamed(_)));
         for (_, shown) in &mut notes.entries {
             if *shown == Shown::Always {
                 *shown = Shown::OnFailure;

@@ -1,10 +1,11 @@
 """`node:fs` behaves as Node's does on granted folders, on the package's files and in /tmp, and explains the rest."""
 
 import json
+import shutil
 import tempfile
 
 import pytest
-from harness.node import connect_to_script, run_in_node, run_in_toolbay
+from harness.node import SCRIPT_SERVER, connect_to_script, pack, run_in_node, run_in_toolbay
 from harness.node_scripts import script, scripts_in
 
 FAILURE = """
@@ -198,3 +199,10 @@ def test_a_missing_browser_is_not_blamed_on_a_grant(bay):
 def test_a_server_with_no_folder_still_has_a_home(bay):
     source = "print(process.env.HOME, require('os').homedir())"
     assert connect_to_script(bay).ok("script", source=source) == '[["/home/user","/home/user"]]'
+
+
+def test_folders_that_a_library_lists_unasked_bring_no_note(bay):
+    program = "require('fs').readdirSync('/home');\n" + SCRIPT_SERVER.read_text()
+    shutil.copy(pack({"index.cjs": program}, "index.cjs"), bay.plugins / "script.wasm")
+    source = "require('fs').readdirSync('/'); print('https://example.com/home')"
+    assert bay.connect().ok("script", source=source) == '["https://example.com/home"]'

@@ -128,7 +128,9 @@ export function listFolder(path: string): [string, Kind][] {
   const entries = reading(path, (volume) => volume.list(path));
   if (volumeOf(path) instanceof MemoryVolume && !isPrivate(path)) {
     const advice = howToGrant("read", path);
-    noteIfNamed(path, `${path} is not granted, so the server does not see what is in it.\n${advice}`.trimEnd());
+    // Nearly any text has a slash in it, so the root counts only as a whole argument.
+    const name = path === "/" ? '"/"' : path;
+    noteIfNamed(name, `${path} is not granted, so the server does not see what is in it.\n${advice}`.trimEnd());
   }
   return entries;
 }
