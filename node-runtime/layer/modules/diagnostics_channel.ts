@@ -89,14 +89,18 @@ class TracingChannel {
     return events.map((event) => this[event].unsubscribe(subscribers[event])).every(Boolean);
   }
 
+  private publishError(trace: Trace, error: unknown): void {
+    trace.error = error;
+    this.error.publish(trace);
+  }
+
   traceSync(work: AnyFunction, trace: Trace = {}, thisValue?: unknown, ...parameters: unknown[]): unknown {
     return this.start.runStores(trace, () => {
       try {
         trace.result = work.apply(thisValue, parameters);
         return trace.result;
       } catch (error) {
-        trace.error = error;
-        this.error.publish(trace);
+        this.publishError(trace, error);
         throw error;
       } finally {
         this.end.publish(trace);
@@ -110,8 +114,7 @@ class TracingChannel {
       trace.result = await promise;
       return trace.result;
     } catch (error) {
-      trace.error = error;
-      this.error.publish(trace);
+      this.publishError(trace, error);
       throw error;
     } finally {
       this.asyncStart.publish(trace);

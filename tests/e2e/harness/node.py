@@ -13,19 +13,11 @@ import tempfile
 from pathlib import Path
 
 from .bay import BUILD, ROOT, TOOLBAY
+from .packaged import attachment, custom_section
 
 RUNTIME = ROOT / "target" / "runtimes" / "node.wasm"
 SCRIPT_SERVER = ROOT / "tests" / "node" / "script-server.cjs"
 PACKED = BUILD / "test-packed"
-
-
-def leb128(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + leb128(number >> 7)
-
-
-def custom_section(name, data):
-    contents = leb128(len(name)) + name.encode() + data
-    return b"\0" + leb128(len(contents)) + contents
 
 
 def files_below(folder, prefix=""):
@@ -53,7 +45,7 @@ def pack(files, program):
     with open(PACKED / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not plugin.exists():
-            package = custom_section("toolbay.attachment.package", run_pack_tool(files, program))
+            package = attachment("package", run_pack_tool(files, program))
             plugin.write_bytes(runtime + package + custom_section("toolbay.manifest", b'{"stateful":true}'))
     return plugin
 
