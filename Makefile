@@ -14,6 +14,7 @@ QUICKJS_CRATE = $(shell cargo metadata --locked --format-version 1 --manifest-pa
 	| grep -o '[^"]*/rquickjs-sys[^/"]*/Cargo.toml' | sed 's|/Cargo.toml||')
 
 PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
+RUNTIMES := $(notdir $(wildcard runtimes/*))
 GUESTS := $(notdir $(wildcard tests/guests/*))
 
 export TOOLBAY_BUILD := $(BUILD)
@@ -41,7 +42,7 @@ lint: plugin-tools layer-tools
 	@tests/setup "$(TOOLS)" "$(CLANG_FORMAT)"
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --target wasm32-wasip2 $(PLUGINS:%=-p plugin-%) $(GUESTS:%=-p guest-%) -- -D warnings
+	cargo clippy --locked --target wasm32-wasip2 $(PLUGINS:%=-p plugin-%) $(RUNTIMES:%=-p runtime-%) $(GUESTS:%=-p guest-%) -- -D warnings
 	cargo fmt --manifest-path node-runtime/Cargo.toml --check
 	cargo clippy $(RUNTIME_CARGO) -- -D warnings
 	ruff format --check
@@ -96,7 +97,7 @@ install-plugins: standard-plugins runtime
 	install -d "$(PREFIX)/share/toolbay/standard"
 	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) "$(PREFIX)/share/toolbay/standard/"
 	install -d "$(PREFIX)/share/toolbay/standard/runtimes"
-	install -m 644 target/runtimes/node.wasm "$(PREFIX)/share/toolbay/standard/runtimes/"
+	install -m 644 target/runtimes/node.wasm $(RUNTIMES:%=target/runtimes/%.wasm) "$(PREFIX)/share/toolbay/standard/runtimes/"
 	install -d "$(PREFIX)/share/toolbay/licenses"
 	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
 	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
@@ -130,6 +131,7 @@ endef
 
 standard-plugins: plugin-tools
 	$(call build,plugin,$(PLUGINS),target/plugins)
+	$(call build,runtime,$(RUNTIMES),target/runtimes)
 
 runtime: plugin-tools layer-tools
 	cargo build $(RUNTIME_CARGO) --profile $(RUNTIME_PROFILE)

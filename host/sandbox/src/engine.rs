@@ -156,6 +156,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
     crate::attachment_reads::link(&mut linker)?;
+    crate::granted::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
     crate::outgoing_handler::link(&mut linker)?;

@@ -34,6 +34,7 @@ mod fault;
 mod filesystem;
 pub mod folders;
 mod grant;
+mod granted;
 mod instance;
 mod kept;
 mod kept_caller;

@@ -74,6 +74,9 @@ pub mod bindings {
                 include wasi:keyvalue/imports@0.2.0-draft2;
                 import toolbay:plugin/transactions@0.1.0;
                 import toolbay:plugin/cancellation@0.1.0;
+                import toolbay:plugin/attachments@0.1.0;
+                import toolbay:plugin/grants@0.1.0;
+                import toolbay:plugin/operations@0.1.0;
             }
         ",
         world: "toolbay:rust/sdk",

@@ -1,0 +1,48 @@
+//! The contract's `grants` interface, which tells a guest its hosts and where its secrets may go.
+
+use crate::instance::State;
+use crate::network::Destination;
+use crate::secrets::Secret;
+use wasmtime::component::{ComponentType, Linker, Lower};
+
+/// It has no value, even for a secret that is revealed.
+#[derive(ComponentType, Lower)]
+#[component(record)]
+struct DescribedSecret {
+    name: String,
+    placeholder: String,
+    hosts: Vec<String>,
+    places: Vec<String>,
+}
+
+impl DescribedSecret {
+    fn of(secret: &Secret) -> Self {
+        Self {
+            name: secret.name.clone(),
+            placeholder: secret.placeholder(),
+            hosts: as_text(&secret.hosts),
+            places: as_text(&secret.places),
+        }
+    }
+}
+
+pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    let mut interface = linker.instance("toolbay:plugin/grants@0.1.0")?;
+    interface.func_wrap("hosts", |store, (): ()| Ok((as_text(&store.data().call.terms.grants.network),)))?;
+    interface.func_wrap("secrets", |store, (): ()| {
+        let secrets = &store.data().call.terms.grants.secrets;
+        Ok((secrets.iter().map(|secret| DescribedSecret::of(secret)).collect::<Vec<_>>(),))
+    })?;
+    interface.func_wrap("secrets-for", |store, (url,): (String,)| Ok((secrets_for(store.data(), &url),)))
+}
+
+fn secrets_for(state: &State, url: &str) -> Vec<DescribedSecret> {
+    let Ok(uri) = url.parse() else { return Vec::new() };
+    let Some(destination) = Destination::of(&uri) else { return Vec::new() };
+    let secrets = state.call.secrets.iter().filter(|secret| secret.is_for(&destination));
+    secrets.map(|secret| DescribedSecret::of(&secret.grant)).collect()
+}
+
+fn as_text(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
+}

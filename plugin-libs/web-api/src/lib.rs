@@ -1,0 +1,1 @@
+//! What the plugins that call an API share: credentials, bodies and answers.

@@ -1,0 +1,1 @@
+//! Fronts a remote MCP server.
