@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 import time
 
 import pytest
@@ -170,15 +171,60 @@ def test_an_edit_whose_lock_was_taken_over_undoes_no_other(files):
     files.plant({"a": "slow 0\nquick 0\n" + "filler\n" * 1_000_000})
     slow_edits = [edit(f"slow {number}\n", f"slow {number + 1}\n") for number in range(1500)]
     slow = files.client.send("tools/call", name="edit_file", arguments={"path": "a", "edits": slow_edits})
-    while not (locks := list(files.root.glob(".toolbay-*.lock"))) and b"slow 1500" not in start_of(files.root / "a"):
+    while not (drafts := drafts_in(files.root)) and b"slow 1500" not in start_of(files.root / "a"):
         time.sleep(0.002)
     # The lock now seems to be a cancelled call's, as it does when an edit takes very long.
     with contextlib.suppress(FileNotFoundError, IndexError):
-        os.utime(locks[0], (0, 0))
+        os.utime(drafts[0], (0, 0))
     files.call("edit_file", path="a", edits=[edit("quick 0", "quick 1")])
     slow_count = 0 if files.client.result(slow).get("isError") else 1500
     assert (files.root / "a").read_text() == f"slow {slow_count}\nquick 1\n" + "filler\n" * 1_000_000
     assert os.listdir(files.root) == ["a"]
+
+
+def test_edits_whose_locks_are_taken_over_at_any_moment_land_exactly_if_they_say_so(files):
+    files.plant({"a": "".join(f"line {number} is old\n" for number in range(120))})
+    is_over = threading.Event()
+
+    def age_the_drafts():
+        while not is_over.wait(0.001):
+            for draft in drafts_in(files.root):
+                with contextlib.suppress(FileNotFoundError):
+                    os.utime(draft, (0, 0))
+
+    ager = threading.Thread(target=age_the_drafts)
+    ager.start()
+    calls = []
+    for number in range(120):
+        edits = [edit(f"line {number} is old", f"line {number} is new")]
+        calls.append(files.client.send("tools/call", name="edit_file", arguments={"path": "a", "edits": edits}))
+    results = [files.client.result(call) for call in calls]
+    is_over.set()
+    ager.join()
+
+    expected = [
+        f"line {number} is {'old' if result.get('isError') else 'new'}" for number, result in enumerate(results)
+    ]
+    assert (files.root / "a").read_text().splitlines() == expected
+    assert all("Nothing was changed" in str(result) for result in results if result.get("isError"))
+    assert os.listdir(files.root) == ["a"]
+
+
+def test_a_lock_that_a_killed_call_left_is_cleared_and_anything_else_of_that_name_is_kept(files):
+    files.plant({".a.toolbay-lock/1.draft": "", ".b.toolbay-lock/mine": "kept", ".c.toolbay-lock": "kept"})
+    for path in files.root.rglob("*"):
+        os.utime(path, (0, 0))
+    files.text("write_file", path="a", content="new")
+    for name in "bc":
+        assert f".{name}.toolbay-lock is in the way" in files.failure("write_file", path=name, content="new")
+    assert sorted(os.listdir(files.root)) == [".b.toolbay-lock", ".c.toolbay-lock", "a"]
+    assert (files.root / ".b.toolbay-lock/mine").read_text() == "kept"
+
+
+def drafts_in(folder):
+    with contextlib.suppress(FileNotFoundError):
+        return list((folder / ".a.toolbay-lock").iterdir())
+    return []
 
 
 def start_of(file):

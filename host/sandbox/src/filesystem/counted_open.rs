@@ -1,6 +1,7 @@
 //! `open-at` for a tenant that has a quota.
 
-use super::entries::{OpenRequest, draft_of, open_at};
+use super::drafts::{draft_of, has_scratch_name};
+use super::entries::{OpenRequest, open_at};
 use super::refusal::report;
 use crate::call_context::CallContext;
 use crate::folders::{DiskQuota, EntryKind, Ledger, Replacement};
@@ -41,7 +42,7 @@ fn create_or_empty(
     match beneath::stat(&request.base.dir, &request.path, request.follow) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound && request.open.contains(OpenFlags::CREATE) => {
             let replacement = length_of_original(request).map(|length| ledger.replacement_by_draft(length));
-            let is_scratch = replacement.is_some() || has_scratch_name(request);
+            let is_scratch = replacement.is_some() || has_scratch_name(&request.path);
             let kind = if is_scratch { EntryKind::Scratch } else { EntryKind::Lasting };
             ledger.admit_entry(&request.base.dir, kind).map_err(|error| report(call, error))?;
             let descriptor = open_at(request)?;
@@ -77,13 +78,6 @@ fn to_read(request: &OpenRequest) -> OpenRequest {
         open: OpenFlags::empty(),
         access: DescriptorFlags::READ,
     }
-}
-
-/// To replace a file, a plugin such as `files` makes `.toolbay-NUMBER.lock` and a draft beside it. The draft of a file
-/// with a very long name is `.toolbay-NUMBER.draft`.
-fn has_scratch_name(request: &OpenRequest) -> bool {
-    let name = request.path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(".toolbay-") && (name.ends_with(".lock") || name.ends_with(".draft"))
 }
 
 /// The length of the file that this would be a draft of.

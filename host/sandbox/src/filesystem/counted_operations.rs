@@ -2,6 +2,7 @@
 //!
 //! Where the handle does not allow the change, or a folder has no quota, each hands the call to Wasmtime's own.
 
+use super::drafts::has_scratch_name;
 use super::entries::remove;
 use super::refusal::report;
 use super::writable_file::{FileStream, WritableFile};
@@ -99,7 +100,8 @@ async fn create_directory(state: &mut State, handle: Handle, path: String) -> Fs
     let create = |ledger: &mut Ledger| -> Result<(), DiskError> {
         // A folder that exists is reported as that, and not as a lack of space.
         if beneath::stat(&base, path.as_ref(), FollowSymlinks::No).is_err() {
-            ledger.admit_entry(&base, EntryKind::Lasting)?;
+            let kind = if has_scratch_name(path.as_ref()) { EntryKind::Scratch } else { EntryKind::Lasting };
+            ledger.admit_entry(&base, kind)?;
         }
         beneath::create_dir(&base, path.as_ref(), &DirOptions::new())?;
         ledger.count_entry();

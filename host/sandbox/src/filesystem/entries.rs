@@ -1,5 +1,6 @@
 //! Opens and renames what is in a granted folder. Everything here blocks.
 
+use super::drafts::draft_of;
 use crate::folders::Ledger;
 use cap_primitives::fs::{self as beneath, FollowSymlinks, OpenOptions};
 use std::fs::File;
@@ -99,11 +100,6 @@ pub(super) fn open_at(request: &OpenRequest) -> Result<Descriptor, ErrorCode> {
         kind if kind.is_file() => Ok(Descriptor::File(filesystem::File::new(file, base.perms, mode, BLOCKS_IN_PLACE))),
         _ => Err(ErrorCode::NotPermitted),
     }
-}
-
-/// `.NAME.toolbay-draft` is a draft of `NAME`, and must be as private from its first byte.
-pub(super) fn draft_of(path: &Path) -> Option<PathBuf> {
-    Some(path.with_file_name(path.file_name()?.to_str()?.strip_prefix('.')?.strip_suffix(".toolbay-draft")?))
 }
 
 /// With a `ledger`, the space of what it replaces is given back.

@@ -5,6 +5,7 @@
 mod counted_open;
 mod counted_operations;
 mod counted_rename;
+mod drafts;
 mod entries;
 mod folder_stream;
 mod operations;

@@ -196,22 +196,31 @@ impl Read for OpenFile {
     }
 }
 
-/// Makes a file that does not exist yet, and returns once its contents are on the disk.
-pub fn create_file(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let (granted, relative) = within_grant(path)?;
-    let how = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
-    let file = granted.open_at(PathFlags::empty(), relative, how, DescriptorFlags::WRITE).map_err(io_error)?;
-    // A lack of space is reported here, before anything is written.
-    file.set_size(contents.len() as u64).map_err(io_error)?;
-    let mut written = 0;
-    while written < contents.len() {
-        let end = contents.len().min(written + WRITE_BYTES);
-        match file.write(&contents[written..end], written as u64).map_err(io_error)? {
-            0 => return Err(ErrorKind::WriteZero.into()),
-            amount => written += amount as usize,
-        }
+/// A file that was made empty, and has yet to get its contents.
+pub struct NewFile(Descriptor);
+
+impl NewFile {
+    /// It fails if the file exists.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let (granted, relative) = within_grant(path)?;
+        let how = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
+        granted.open_at(PathFlags::empty(), relative, how, DescriptorFlags::WRITE).map(Self).map_err(io_error)
     }
-    file.sync().map_err(io_error)
+
+    /// It returns once the contents are on the disk.
+    pub fn fill(&self, contents: &[u8]) -> io::Result<()> {
+        // A lack of space is reported here, before anything is written.
+        self.0.set_size(contents.len() as u64).map_err(io_error)?;
+        let mut written = 0;
+        while written < contents.len() {
+            let end = contents.len().min(written + WRITE_BYTES);
+            match self.0.write(&contents[written..end], written as u64).map_err(io_error)? {
+                0 => return Err(ErrorKind::WriteZero.into()),
+                amount => written += amount as usize,
+            }
+        }
+        self.0.sync().map_err(io_error)
+    }
 }
 
 fn open_to_read(base: &Descriptor, relative: &str, how: OpenFlags) -> io::Result<Descriptor> {
