@@ -84,6 +84,17 @@ def test_requests_in_flight_are_bounded(bay, mock):
     assert 1 < max(peaks) <= 16
 
 
+def test_requests_that_have_yet_to_be_sent_count_as_memory(bay, mock):
+    server = mock(HELLO)
+    client = probe(bay, server.url, more='[host]\nmemory = "64MiB"')
+    client.ok("probe_hoard", count=10, method_bytes=1 << 20)
+    assert "host.memory" in client.failure("probe_hoard", count=1000, method_bytes=1 << 20)
+    authority = server.url.removeprefix("http://")
+    refusal = "more requests at once than there is memory for"
+    assert refusal in str(client.call("probe_hoard", count=100, method_bytes=3, authority=authority))
+    assert refusal not in str(client.call("probe_hoard", count=20, method_bytes=3, authority=authority))
+
+
 def test_tls_trusts_the_systems_roots_and_no_others(bay, mock):
     def server(authority, name):
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

@@ -90,5 +90,5 @@ def test_lists_that_the_quota_has_no_room_for_are_refused_and_the_instance_stays
 
 def test_an_instance_whose_handles_hold_more_than_the_quota_ends(bay):
     client = bay.configure(keeper_tenant("a", "ann", quota='quota.memory = "32MiB"')).connect("http", key="a-ann")
-    client.ok("keeper_keep_headers", count=1000)
+    client.call("keeper_keep_headers", count=1000)
     assert "quota.memory" in why_restarted(client)

@@ -6,8 +6,8 @@ use crate::counted_handles::{CountedHandles, Handle, Preopen};
 use crate::current_call::CurrentCall;
 use crate::fault::{Fault, LastWords};
 use crate::limits::{Limits, MAX_HTTP_FIELDS, MAX_RANDOM};
-use crate::meter::Meter;
-use crate::outgoing_http::OutgoingRequests;
+use crate::meter::{MemoryCharge, Meter};
+use crate::outgoing_http::{OutgoingRequests, held_by_handle};
 use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
 use crate::stdio::Sink;
@@ -43,6 +43,8 @@ pub(crate) struct Instance {
     wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
     outgoing: OutgoingRequests,
+    /// What the headers and unsent requests among its handles held when its last time slice ended.
+    pub held_by_handles: Option<MemoryCharge>,
 }
 
 impl State {
@@ -62,12 +64,14 @@ impl State {
             wasi: None,
             http,
             outgoing: OutgoingRequests::new(call.clone()),
+            held_by_handles: None,
         };
         store.data_mut().0 = Some(instance);
         store.limiter(|instance| &mut instance.meter);
         set_limits(store, &call.terms.limits);
-        store.epoch_deadline_callback(|store| {
+        store.epoch_deadline_callback(|mut store| {
             store.data().call.outlasted.store(true, SeqCst);
+            store.data_mut().charge_for_handles()?;
             Ok(UpdateDeadline::Yield(SLICE_TICKS))
         });
     }
@@ -110,6 +114,23 @@ fn wasi_context(current_call: CurrentCall) -> WasiCtx {
 impl Instance {
     pub fn current_call(&self) -> CurrentCall {
         self.current_call.get_or_init(|| CurrentCall::new(self.call.clone())).clone()
+    }
+
+    /// Wasmtime fills these handles without asking, so they are measured. A guest can add little in one time slice.
+    fn charge_for_handles(&mut self) -> wasmtime::Result<()> {
+        let bytes = self.table.iter_mut().map(|resource| held_by_handle(resource) as u64).sum();
+        if bytes == self.held_by_handles.as_ref().map_or(0, MemoryCharge::bytes) {
+            return Ok(());
+        }
+        self.held_by_handles = None;
+        match MemoryCharge::take(&self.call, bytes) {
+            Ok(charge) => self.held_by_handles = Some(charge),
+            Err(fault) => {
+                self.meter.refusal = Some(fault.clone());
+                return Err(fault.into());
+            }
+        }
+        Ok(())
     }
 
     /// The folder that a handle stands for. The inner error is for the guest, and the outer one stops it.

@@ -97,6 +97,7 @@ impl LiveInstance {
     pub fn prepare_to_idle(&mut self) -> Result<MemoryCharge, Fault> {
         let instance = self.store.data_mut();
         instance.overwrites = None;
+        instance.held_by_handles = None;
         keyvalue::give_up_retry_turns(&mut instance.table);
         let mut bytes = instance.call.kept.as_ref().map_or(0, |kept| kept.activity.held_bytes()) as u64;
         for resource in instance.table.iter_mut() {

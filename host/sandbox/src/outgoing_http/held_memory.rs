@@ -1,4 +1,4 @@
-//! The memory that the host holds for a guest's requests and responses, which counts once its instance is idle.
+//! The memory that the host holds for a guest's requests and responses.
 
 use http::{HeaderMap, Request};
 use hyper::body::Body;

@@ -4,6 +4,7 @@ use super::held_memory::held_by_request;
 use super::{between_calls, response};
 use crate::call_context::CallContext;
 use crate::grant::Grant;
+use crate::meter::MemoryCharge;
 use crate::network::{ConnectError, Destination, Pool};
 use crate::spelled::Spelled;
 use crate::substitution::{UncheckedBody, fill_head};
@@ -46,17 +47,21 @@ impl WasiHttpHooks for OutgoingRequests {
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
         let call = self.call.clone();
-        let held = call.kept.as_ref().map(|kept| kept.activity.hold(held_by_request(&request)));
+        let held_bytes = held_by_request(&request);
+        let held = call.kept.as_ref().map(|kept| kept.activity.hold(held_bytes));
         // Decided now, so that a denial is recorded even if the guest never looks at the response.
         let admitted = admit(&call, request);
         let in_flight = self.in_flight.get_or_insert_with(|| Arc::new(Semaphore::new(MAX_IN_FLIGHT))).clone();
         // Joins the queue now, so that places go in the order in which the guest asked.
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
-        place.as_mut().now_or_never();
+        let must_wait = place.as_mut().now_or_never().is_none();
+        let while_waiting = if must_wait { charge_for_waiting(&call, held_bytes).map(Some) } else { Ok(None) };
         let exchange = Box::new(async move {
             let _until_answered = held;
             let Admitted { mut request, unchecked_body, client, destination, has_secrets } = admitted?;
+            let while_waiting = while_waiting?;
             place.as_mut().await;
+            drop(while_waiting);
             if let Some(body) = unchecked_body {
                 request = Box::pin(body.check(&call, request)).await?;
             }
@@ -76,6 +81,14 @@ impl WasiHttpHooks for OutgoingRequests {
         });
         between_calls::bound(&self.call, exchange)
     }
+}
+
+/// Any number of requests may wait for a place, so what those hold counts as the tenant's memory.
+fn charge_for_waiting(call: &CallContext, bytes: usize) -> Result<MemoryCharge, Error> {
+    MemoryCharge::take(call, bytes as u64).map_err(|_| {
+        call.refuse(format!("{} began more requests at once than there is memory for", call.terms.plugin));
+        Error::ConnectionLimitReached
+    })
 }
 
 /// A request that may go out.

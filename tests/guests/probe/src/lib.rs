@@ -151,6 +151,29 @@ mod probe {
         Ok(succeeded.filter(|ok| *ok).count())
     }
 
+    /// Makes requests with a long method and keeps them, either unsent or begun at `authority`.
+    #[tool]
+    fn hoard(count: usize, method_bytes: usize, authority: Option<String>) -> Result {
+        let method = wasip2::http::types::Method::Other("X".repeat(method_bytes));
+        let mut unsent = Vec::new();
+        let mut begun = Vec::new();
+        for _ in 0..count {
+            let request = OutgoingRequest::new(Fields::new());
+            request.set_method(&method).map_err(debug)?;
+            request.set_scheme(Some(&Scheme::Http)).map_err(debug)?;
+            request.set_authority(authority.as_deref()).map_err(debug)?;
+            request.set_path_with_query(Some("/")).map_err(debug)?;
+            match authority {
+                Some(_) => {
+                    let body = request.body().map_err(debug)?;
+                    begun.push((body, wasip2::http::outgoing_handler::handle(request, None).map_err(debug)?));
+                }
+                None => unsent.push(request),
+            }
+        }
+        Ok(())
+    }
+
     /// Posts a body of no declared length, a piece at a time, and gives the status.
     #[tool]
     fn upload(authority: &str, content_type: &str, pieces: Vec<String>, ends_after_response: bool) -> Result<u16> {
