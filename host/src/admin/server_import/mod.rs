@@ -21,6 +21,8 @@ mod options;
 mod pending;
 mod plan;
 mod reference;
+mod remote;
+mod remote_entry;
 mod replacement;
 mod restrictions;
 mod server;

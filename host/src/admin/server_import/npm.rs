@@ -16,14 +16,6 @@ use anyhow::{anyhow, bail, ensure};
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::{Grant, Grants, quote};
 
-pub const REMOTE_STAYS: &str = "it is a remote server, and those will move in a later release";
-/// These only pass messages on to a remote server.
-const BRIDGES: [&str; 4] = ["mcp-remote", "mcp-proxy", "supergateway", "@smithery/cli"];
-
-pub fn is_bridge(name: &str) -> bool {
-    BRIDGES.contains(&name)
-}
-
 pub async fn replacement(
     server: &ClientServer,
     package: &NpmPackage,
@@ -31,7 +23,6 @@ pub async fn replacement(
     variables: Variables,
 ) -> anyhow::Result<Replacement> {
     let name = package.name.as_str();
-    ensure!(!is_bridge(name), REMOTE_STAYS);
     let location = Location::Registry { name: name.into(), wanted: package.version.clone() };
     let source = Source::Remote(Remote::Npm(NpmSource { alias: None, location, bin: package.program.clone() }));
     let add = format!("toolbay add {}", quote(&source.to_string()));

@@ -141,18 +141,8 @@ impl NpmSettings {
     }
 
     fn take_secret(&mut self, name: &str, given: &Given) -> anyhow::Result<()> {
-        let value = match &given.origin {
-            Origin::Variable(variable) => SecretValue::Variable(variable.clone()),
-            Origin::File(path) => SecretValue::File(path.clone()),
-            Origin::Input => SecretValue::ToBeTyped,
-            Origin::Written | Origin::Composed => {
-                let value = given.value().with_context(|| format!("the value of {name} is not known"))?;
-                if value.trim().is_empty() {
-                    return Ok(());
-                }
-                SecretValue::Known(value.into())
-            }
-        };
+        let value = SecretValue::of(given).with_context(|| format!("the value of {name} is not known"))?;
+        let Some(value) = value else { return Ok(()) };
         if given.origin == Origin::Composed {
             self.copied.push(name.into());
         }

@@ -3,11 +3,12 @@
 use super::client_rules::ClientRules;
 use super::existing::{Successor, find_successor};
 use super::launch::{Launch, Program};
-use super::npm;
+use super::remote_entry::RemoteEntry;
 use super::replacement::{Replacement, SecretValue};
 use super::restrictions::Restrictions;
 use super::server::ClientServer;
 use super::standard::ReferenceServer;
+use super::{npm, remote};
 use crate::admin::clients::entry::Entry;
 use crate::config::ConfigSource;
 use anyhow::{bail, ensure};
@@ -81,12 +82,15 @@ impl Planner<'_> {
         let section = server.client().section();
         let files = self.rules.settings.iter().filter(|file| file.values[section].get(&server.name).is_some());
         ensure!(files.count() == 1, "the client joins its entries from several files\nTo move it, keep it in one");
-        ensure!(!entry.is_remote(), npm::REMOTE_STAYS);
         Ok(())
     }
 }
 
 async fn replacement_of(server: &ClientServer) -> anyhow::Result<Replacement> {
+    if Entry(&server.entry).is_remote() {
+        let replacement = RemoteEntry::of_url(server).and_then(|entry| remote::replacement(server, entry));
+        return replacement.map_err(remote::with_advice);
+    }
     let launch = Launch::parse(server.words()?)?;
     let mut variables = server.variables()?;
     for (name, value) in &launch.assignments {
@@ -97,10 +101,11 @@ async fn replacement_of(server: &ClientServer) -> anyhow::Result<Replacement> {
         with_file.extend(variables);
         return reference_server.replacement(server, &launch, with_file);
     }
+    if let Some(entry) = RemoteEntry::of_bridge(server, &launch, &variables).map_err(remote::with_advice)? {
+        return remote::replacement(server, entry).map_err(remote::with_advice);
+    }
     match &launch.program {
         Program::Npm(package) => npm::replacement(server, package, &launch.arguments, variables).await,
-        Program::Installed(name) if npm::is_bridge(name) => bail!(npm::REMOTE_STAYS),
-        Program::Python(name) if npm::is_bridge(name) => bail!(npm::REMOTE_STAYS),
         other => bail!(other.why_it_stays()),
     }
 }

@@ -1,5 +1,6 @@
 //! The plugin that takes the place of one server.
 
+use super::reference::{Given, Origin};
 use super::restrictions::Restrictions;
 use crate::admin::add::AddRequest;
 use crate::config::Sharing;
@@ -37,6 +38,19 @@ pub enum SecretValue {
     File(PathBuf),
     /// Only the client has it, so a person must type it.
     ToBeTyped,
+}
+
+impl SecretValue {
+    /// It gives `None` for a value that is written out and empty.
+    pub(super) fn of(given: &Given) -> anyhow::Result<Option<Self>> {
+        Ok(match &given.origin {
+            Origin::Variable(variable) => Some(Self::Variable(variable.clone())),
+            Origin::File(path) => Some(Self::File(path.clone())),
+            Origin::Input => Some(Self::ToBeTyped),
+            Origin::Written | Origin::Composed if given.value()?.trim().is_empty() => None,
+            Origin::Written | Origin::Composed => Some(Self::Known(given.value()?.into())),
+        })
+    }
 }
 
 impl Replacement {

@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 const ALLOWED_TOOLS_KEYS: [&str; 2] = ["enabled_tools", "includeTools"];
 /// These say how the server is started, or only describe it.
-const UNRESTRICTING_KEYS: [&str; 15] = [
+const UNRESTRICTING_KEYS: [&str; 22] = [
     "type",
     "transport",
     "transportType",
@@ -17,6 +17,13 @@ const UNRESTRICTING_KEYS: [&str; 15] = [
     "environment",
     "env_vars",
     "envFile",
+    "url",
+    "httpUrl",
+    "headers",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token",
+    "bearer_token_env_var",
     "cwd",
     "enabled",
     "disabled",
