@@ -138,7 +138,7 @@ def test_a_server_that_fails_stays_with_its_cause_and_its_token_is_not_kept(bay,
     said = file.move(status=1).stderr
     assert "old stays: it cannot list its tools" in said and "child" in said and "gone stays" in said
     assert file.text == before and plugins(bay) == {} and stored_secrets(bay) == []
-    assert not bay.lock.exists() and not list(bay.store.glob("*.npm"))
+    assert not bay.lock.exists() and not list(bay.store.glob("*.builds"))
 
 
 def test_a_version_and_a_limit_on_tools_carry_over(bay, npm, crawler):

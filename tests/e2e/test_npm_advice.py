@@ -26,7 +26,7 @@ def test_a_server_that_no_grant_could_start_is_not_added(bay, npm):
     publish_server(npm, code=server(f'if (process.argv[2] !== "--plain") {STARTS_PROGRAM}'))
     error = bay.run("add", "npm:notes-mcp", "--yes", status=2).stderr
     assert "The sandbox cannot" in error and "keep it in your client" in error and "--secret" not in error
-    assert not bay.config.exists() and not list(bay.store.glob("*.npm"))
+    assert not bay.config.exists() and not list(bay.store.glob("*.builds"))
     bay.run("add", "npm:notes-mcp", "--yes", "--", "--plain")
     assert ask(bay, "notes_argv") == ["--plain"]
 

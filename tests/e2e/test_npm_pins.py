@@ -112,7 +112,7 @@ def test_a_private_registrys_token_and_host_stay_out_of_all_that_is_written(bay,
     assert "run `npm login`" in bay.run("add", "npm:notes-mcp", "--yes", status=2).stderr
     (bay.home / ".npmrc").write_text(token_line(mirror, mirror.token))
     bay.run("add", "npm:notes-mcp", "--yes")
-    for file in [bay.config, bay.lock, *bay.store.glob("*.npm/*.wasm")]:
+    for file in [bay.config, bay.lock, *bay.store.glob("*.builds/*.wasm")]:
         assert mirror.token.encode() not in file.read_bytes() and mirror.url[7:].encode() not in file.read_bytes()
 
 
@@ -165,7 +165,7 @@ def test_other_code_than_what_is_pinned_is_never_served(bay, npm):
 def test_a_damaged_component_is_built_again_with_no_network(bay, npm):
     add_notes(bay, npm)
     npm.pages.clear()
-    [component] = bay.store.glob("*.npm/*.wasm")
+    [component] = bay.store.glob("*.builds/*.wasm")
     whole = component.read_bytes()
     component.write_bytes(whole[:-1] + b"!")
     assert ask(bay, "notes_argv") == [] and component.read_bytes() == whole
@@ -181,7 +181,7 @@ def test_an_upgrade_brings_its_runtime_with_no_network_or_node_and_leaves_the_lo
         assert ask(bay, "notes_load", name="@team/a") == "@team/a 1.0.0"
         digests += served(bay)
     assert len(set(digests)) == 3 and npm.requests == []
-    components = [file.read_bytes() for file in bay.store.glob("*.npm/*.wasm")]
+    components = [file.read_bytes() for file in bay.store.glob("*.builds/*.wasm")]
     assert len(components) == 2 and all(b" release" in component for component in components)
 
     bay.env["PATH"] = path
@@ -198,7 +198,7 @@ def test_an_upgrade_that_cannot_build_a_plugin_goes_on_serving_it(bay, npm, trou
         install_runtime(bay, wasm("echo"))
     else:
         upgrade_runtime(bay, "second release")
-        for file in bay.store.glob("*.npm/*.tarball"):
+        for file in bay.store.glob("*.builds/*.tarball"):
             file.unlink()
     assert bay.connect().ok("notes_argv") == "[]"
     bay.logged("goes on with the runtime of another release")
@@ -245,7 +245,7 @@ def test_update_shows_versions_dependencies_and_tools_and_rollback_undoes_it_off
     assert changes >= {"+ added 1.0.0", "- dropped 1.0.0"} and not any("kept" in line for line in changes)
     assert "New tool erase" in shown and "Removed tool" not in shown
     assert not any("kept-1.0.0.tgz" in seen["path"] for seen in npm.requests)
-    assert pins(bay) == first and len(list(bay.store.glob("*.npm"))) == 1
+    assert pins(bay) == first and len(list(bay.store.glob("*.builds"))) == 1
 
     bay.run("update", "--yes")
     assert ask(bay, "notes_load", name="moved") == "moved 1.1.0"
@@ -255,7 +255,7 @@ def test_update_shows_versions_dependencies_and_tools_and_rollback_undoes_it_off
     assert pins(bay) == first and ask(bay, "notes_load", name="moved") == "moved 1.0.0"
 
     bay.run("remove", "notes")
-    assert not list(bay.store.glob("*.npm"))
+    assert not list(bay.store.glob("*.builds"))
 
 
 def test_another_version_is_the_same_plugin_and_another_package_is_not(bay, npm):

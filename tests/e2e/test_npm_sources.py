@@ -29,7 +29,7 @@ def package_files(**package_json):
 def refusal(bay, *words):
     """The error of an `add` that leaves nothing behind."""
     error = bay.run("add", "--yes", *words, status=2).stderr
-    assert not bay.config.exists() and not bay.lock.exists() and not list(bay.store.glob("*.npm"))
+    assert not bay.config.exists() and not bay.lock.exists() and not list(bay.store.glob("*.builds"))
     return error
 
 
@@ -149,7 +149,7 @@ def test_a_folders_private_files_stay_out_and_what_was_built_goes_in(bay, npm, l
     (folder / "dist/link.json").symlink_to(folder / "credentials.json")
     bay.run("add", "npm:./notes", "--yes")
     assert [ask(bay, "notes_load", name=file) for file in ["./table.json", "../data/words.json"]] == [1, 2]
-    [kept] = bay.store.glob("*.npm/*.tarball")
+    [kept] = bay.store.glob("*.builds/*.tarball")
     assert b"words.json" in kept.read_bytes() and private.encode() not in kept.read_bytes()
 
 
@@ -336,4 +336,4 @@ def test_inspect_shows_a_package_and_keeps_nothing(bay, npm):
     publish_server(npm)
     report = json.loads(bay.run("inspect", "npm:notes-mcp", "--json").stdout)
     assert report["manifest"]["name"] == "notes-mcp" and len(report["tools"]) == 2
-    assert not list(bay.store.glob("*.npm"))
+    assert not list(bay.store.glob("*.builds"))

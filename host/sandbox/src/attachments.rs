@@ -20,10 +20,11 @@ pub fn append_attachment(component: &mut Vec<u8>, name: &str, data: &[u8]) {
 pub(crate) struct Attachments {
     /// It stays open, so that it can still be read once another file has taken its name, or it has been deleted.
     file: File,
-    by_name: BTreeMap<String, Attachment>,
+    pub by_name: BTreeMap<String, Attachment>,
 }
 
 /// Where one attachment is, and what it held when the file was hashed.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Attachment {
     /// Its offset in the file.
     pub start: u64,

@@ -2,7 +2,7 @@
 
 use crate::attachments::Attachments;
 use crate::bindings::exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};
-use crate::component_file::HOW_TO_BUILD;
+use crate::component_file::{FileHashes, HOW_TO_BUILD};
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
 use crate::sections::Sections;
@@ -56,6 +56,12 @@ impl Code {
     /// Whether each user's calls share one instance.
     pub fn is_stateful(&self) -> bool {
         self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
+    }
+
+    /// It is `None` for a file with no attachments.
+    pub fn file_hashes(&self) -> Option<FileHashes> {
+        let attachments = self.attachments.as_ref()?.by_name.clone();
+        Some(FileHashes { digest: self.digest.clone(), code_digest: self.code_digest.clone(), attachments })
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {

@@ -47,6 +47,8 @@ pub struct SecretGrant {
     pub reveal: bool,
     /// The host's environment variable that holds the value, if it is not a stored secret.
     pub variable: Option<String>,
+    /// The name that the value is stored under, if that is not the secret's own.
+    pub stored: Option<String>,
 }
 
 impl SecretGrant {

@@ -80,7 +80,7 @@ pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};
 pub use caller::Caller;
 pub use code::Code;
-pub use component_file::{MAX_COMPONENT, read_component};
+pub use component_file::{FileHashes, MAX_COMPONENT, read_component};
 pub use denial::Denial;
 pub use ending::Ending;
 pub use engine::{Options, Sandbox};

@@ -5,7 +5,7 @@
 
 use crate::attachments::Attachments;
 use crate::code::Linked;
-use crate::component_file::ComponentFile;
+use crate::component_file::{ComponentFile, FileHashes};
 use crate::engine::Tier;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
@@ -39,8 +39,11 @@ struct Wasm {
 
 impl Wasm {
     fn read(path: &Path) -> anyhow::Result<Self> {
-        let ComponentFile { bytes, digest, code_digest, attachments, ends_with_attachment } =
-            ComponentFile::read(path)?;
+        Self::of(ComponentFile::read(path)?)
+    }
+
+    fn of(file: ComponentFile) -> anyhow::Result<Self> {
+        let ComponentFile { bytes, digest, code_digest, attachments, ends_with_attachment } = file;
         let manifest = Manifest::read(&bytes)?;
         let mut sections = Sections::read(&bytes);
         sections.end_with_custom |= ends_with_attachment;
@@ -75,6 +78,15 @@ impl Wasm {
 }
 
 impl Sandbox {
+    /// Loads a file that has not changed since it gave [`Code::file_hashes`], without hashing it or reading its
+    /// attachments. It gives `None` if the code is not in the cache, since only what has been hashed is compiled.
+    /// It blocks.
+    pub fn load_known(&self, path: &Path, hashes: FileHashes) -> Option<Arc<Code>> {
+        let wasm = Wasm::of(ComponentFile::read_known(path, hashes).ok()?).ok()?;
+        let linked = self.optimizing_for(wasm.is_stateful()).ok()?.find(&wasm).ok()??;
+        Some(wasm.into_code(linked))
+    }
+
     /// If the cache lacks the code, `before_compiling` is called, with the tools that the file declares as JSON.
     pub async fn load(
         self: &Arc<Self>,

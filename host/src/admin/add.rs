@@ -1,5 +1,7 @@
 //! Adds a plugin to the config.
 
+pub use super::add_edit::AddRequest;
+use super::add_edit::ConfigEdit;
 use super::arguments::check_for_tokens;
 use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::catalog_reader::plugin_files;
@@ -7,44 +9,27 @@ use super::needs::{self, MissingTerms};
 use super::offer::Offer;
 use super::progress::Progress;
 use super::recipe_offer::RecipeOffer;
-use super::recipes::{self, Recipe};
+use super::service::{ServiceSetup, TOKEN};
 use super::start_advice::{advice_for_idle_server, check_grants_could_help};
 use super::stored::{Stored, after_edit, before_granting};
-use super::{recipe_launch, secrets};
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion, Sharing};
+use super::{recipes, secrets, sources};
+use crate::config::{Config, ConfigSource, Draft, ReplacedVersion, TEMPLATE};
 use crate::source::npm::{Location, PackageSet};
-use crate::source::{Digest, Pin, Source};
+use crate::source::openapi::ApiReport;
+use crate::source::{Digest, Pin, Remote, Source};
 use crate::store::data::Selection;
-use anyhow::{bail, ensure};
-use std::collections::BTreeMap;
+use anyhow::{Context, bail, ensure};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use toolbay_sandbox::{Grant, Grants, Needs, quote};
-
-/// What the operator asks to add.
-pub struct AddRequest {
-    pub name: String,
-    pub source: Source,
-    /// The tenant that gets the plugin and the grants. Without one, the grants go in the plugin's own table.
-    pub tenant: Option<String>,
-    pub grants: Vec<Grant>,
-    /// Its command line. With `None`, another version of the same plugin keeps the one that it has.
-    pub args: Option<Vec<String>>,
-    /// Whether the folders among `grants` are marked as shared.
-    pub sharing: Sharing,
-    /// The file of the key that must have signed the plugin, as the config will spell it.
-    pub signed_by: Option<String>,
-    /// Whether its tools are served even when they differ from those recorded.
-    pub dynamic: bool,
-    /// Whether it may take the place of another plugin that has this name.
-    pub replace: bool,
-}
+use toolbay_sandbox::secrets::Source as SecretSource;
+use toolbay_sandbox::{Grant, Needs, quote};
 
 /// A plugin that is being added. The steps are [`prepare`](Self::prepare), a person's consent to `review`, any
 /// further grants or [`accept_recipe`](Self::accept_recipe), [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
 ///
 /// It holds no lock between steps, since a person may take long. Dropping it leaves everything as it was.
 pub struct PendingAdd {
-    edit: ConfigEdit,
+    pub(super) edit: ConfigEdit,
     candidate: Candidate,
     pub review: AddReview,
     /// The variables that its accepted recipe requires, and that have no value.
@@ -55,6 +40,8 @@ pub struct PendingAdd {
 pub struct AddReview {
     /// The npm packages that it is made of, if any.
     pub packages: Option<Arc<PackageSet>>,
+    /// The API that it serves, if it is made of an OpenAPI document.
+    pub api: Option<ApiReport>,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -66,6 +53,8 @@ pub struct AddReview {
     pub makes_tenant: bool,
     /// Whether a plugin that once had this name left data, which this one could read.
     pub finds_earlier_data: bool,
+    /// The stored secrets that would be its own if the operator had chosen its name, and not its document.
+    pub unclaimed_secrets: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -77,19 +66,9 @@ pub struct Added {
     pub unmet: Vec<String>,
 }
 
-/// The change to the config. Each step makes it anew, so that another editor's change in between is kept.
-struct ConfigEdit {
-    config_source: ConfigSource,
-    request: AddRequest,
-    /// Whether the name belongs to some version of this plugin already.
-    is_same_plugin: bool,
-    /// Keys of the plugin's own table that no grant stands for, each with the keys that lead to it.
-    other_keys: Vec<(Vec<String>, toml_edit::Value)>,
-}
-
 /// The config as it would be with a plugin of a new name. Nothing is fetched or saved.
 pub fn config_after_adding(config_source: &ConfigSource, request: AddRequest) -> anyhow::Result<Config> {
-    ConfigEdit { config_source: config_source.clone(), request, is_same_plugin: false, other_keys: Vec::new() }.config()
+    ConfigEdit::new(config_source, request, false).config()
 }
 
 impl AddReview {
@@ -109,6 +88,44 @@ impl PendingAdd {
         request: AddRequest,
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
+        Self::prepare_with(config_source, request, None, progress).await
+    }
+
+    /// Like [`prepare`](Self::prepare), for a source that the operator gave no name. It ignores the request's.
+    pub async fn prepare_unnamed(
+        config_source: &ConfigSource,
+        mut request: AddRequest,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<Self> {
+        let config = config_source.interpret(&Draft::open(config_source)?.text())?;
+        let mut namesakes = config.sources.iter().filter(|(_, source)| **source == request.source);
+        if request.source.is_service()
+            && let Some((name, _)) = namesakes.next()
+        {
+            let others = namesakes.next().is_some();
+            ensure!(!others, "several plugins come from {}; say which you mean with --name", request.source);
+            request.name.clone_from(name);
+            return Self::prepare(config_source, request, progress).await;
+        }
+        if !matches!(request.source, Source::Remote(Remote::Openapi(_))) {
+            request.name = sources::default_name(&request.source)?;
+            return Self::prepare(config_source, request, progress).await;
+        }
+        // Otherwise a document could choose whose grants it takes, by its title.
+        ensure!(!request.replace, "say which plugin the API replaces, with --name");
+        let mut candidate = Candidate::fetch(config_source, "the document", &request.source, None, progress).await?;
+        request.name = sources::name_of_document(&request.source, &candidate.title()?)?;
+        candidate.name.clone_from(&request.name);
+        Self::prepare_with(config_source, request, Some(candidate), progress).await
+    }
+
+    /// `self_named` is a version that has been fetched already, to learn the name that it gives itself.
+    async fn prepare_with(
+        config_source: &ConfigSource,
+        request: AddRequest,
+        self_named: Option<Candidate>,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<Self> {
         check_for_tokens(&request.name, request.args.as_deref().unwrap_or_default())?;
         let stored = before_granting(config_source, request.tenant.as_deref()).await?;
         let before = config_source.interpret(&Draft::open(config_source)?.text())?;
@@ -116,12 +133,36 @@ impl PendingAdd {
         if !is_same_plugin {
             check_name_is_available(&before, &request)?;
         }
-        let mut edit =
-            ConfigEdit { config_source: config_source.clone(), request, is_same_plugin, other_keys: Vec::new() };
-        if let Some(recipe) = edit.recipe() {
+        let mut edit = ConfigEdit::new(config_source, request, is_same_plugin);
+        edit.check_transport()?;
+        if let Some(recipe) = recipes::for_source(&edit.request.source) {
             edit.start_by_recipe(recipe)?;
         }
-        let (candidate, OfferWithoutGrants { offer, listing_failure }) = find_version(&edit, progress).await?;
+        let is_self_named = self_named.is_some();
+        let (candidate, OfferWithoutGrants { offer, listing_failure }) = match self_named {
+            Some(candidate) => {
+                let offer = candidate.offer_without_grants(progress).await?;
+                (candidate, offer)
+            }
+            None => find_version(&edit, progress).await?,
+        };
+        let mut unclaimed_secrets = Vec::new();
+        if let Source::Remote(source) = edit.request.source.clone()
+            && edit.request.source.is_service()
+        {
+            let mut service = ServiceSetup {
+                plugin: edit.request.name.clone(),
+                source,
+                api: candidate.api().map(|report| report.api),
+                reserved_names: secrets_of_others(&before, &edit.request.name),
+                private_addresses: Vec::new(),
+                picked_credential: None,
+            };
+            if is_self_named {
+                unclaimed_secrets = reserve_stored_secrets(config_source, &mut service).await;
+            }
+            edit.start_service(service).await?;
+        }
         needs::add_declared_places(&offer.manifest.needs, &mut edit.request.grants);
 
         let name = edit.request.name.as_str();
@@ -145,14 +186,43 @@ impl PendingAdd {
         }
         let review = AddReview {
             packages: candidate.packages(),
+            api: candidate.api(),
             offer,
             listing_failure,
             replaced_version,
             takes_over_name,
             makes_tenant,
             finds_earlier_data,
+            unclaimed_secrets,
         };
         Ok(Self { edit, candidate, review, unset_variables: BTreeMap::new() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.edit.request.name
+    }
+
+    /// The name under which the value of one of its secrets is stored, or would be. It is `None` if the value is
+    /// elsewhere, or if each tenant of the template has its own.
+    pub fn stored_name_of(&self, secret: &str) -> anyhow::Result<Option<String>> {
+        if self.edit.tenant() == TEMPLATE {
+            return Ok(None);
+        }
+        let held = self.edit.held_with(&[])?;
+        if let Some(granted) = held.secrets.iter().find(|granted| granted.name == secret) {
+            return Ok(if let SecretSource::Stored(name) = &granted.source { Some(name.clone()) } else { None });
+        }
+        let offered = self.edit.recipe(&held)?.and_then(|mut recipe| recipe.secrets.remove(secret)?.stored);
+        Ok(Some(offered.unwrap_or_else(|| secret.into())))
+    }
+
+    pub async fn has_stored_value(&self, stored_name: &str) -> bool {
+        secrets::is_stored(&self.edit.config_source, self.edit.tenant(), stored_name).await
+    }
+
+    pub async fn store_value(&self, stored_name: &str, value: &str) -> anyhow::Result<()> {
+        let secret = secrets::StoredSecret::new(&self.edit.config_source, self.edit.tenant(), None, stored_name)?;
+        secret.set(value).await.with_context(|| format!("cannot store {stored_name}"))
     }
 
     /// The grants that installing it will add.
@@ -180,12 +250,17 @@ impl PendingAdd {
 
     /// What its recipe would add to the grants that it has now, if it has a recipe and that adds any.
     pub async fn recipe_offer(&self) -> anyhow::Result<Option<RecipeOffer>> {
-        let Some(recipe) = self.edit.recipe() else { return Ok(None) };
-        let mut offer = RecipeOffer::new(recipe, &*self.edit.held_with(&[])?, self.grants())?;
+        let held = self.edit.held_with(&[])?;
+        let Some(recipe) = self.edit.recipe(&held)? else { return Ok(None) };
+        let mut offer = RecipeOffer::new(&recipe, &held, self.grants())?;
         for name in offer.needs.secrets.keys() {
-            if secrets::is_stored(&self.edit.config_source, self.edit.tenant(), name).await {
+            if self.has_stored_value(offer.stored_name(name)).await {
                 offer.stored_secrets.insert(name.clone());
             }
+        }
+        // A server says for itself whether it wants a token, so nobody is asked for one before that.
+        if self.edit.request.source.is_server() && !offer.stored_secrets.contains(TOKEN) {
+            offer.needs.secrets.remove(TOKEN);
         }
         Ok(if offer.is_empty() { None } else { Some(offer) })
     }
@@ -203,8 +278,8 @@ impl PendingAdd {
     /// The error says why the config would refuse this grant, or why the recipe could not use it.
     pub fn check_grant(&self, grant: &Grant) -> anyhow::Result<()> {
         let held = self.edit.held_with(std::slice::from_ref(grant))?;
-        if let Some(recipe) = self.edit.recipe() {
-            RecipeOffer::new(recipe, &held, self.grants())?;
+        if let Some(recipe) = self.edit.recipe(&held)? {
+            RecipeOffer::new(&recipe, &held, self.grants())?;
         }
         Ok(())
     }
@@ -236,7 +311,7 @@ impl PendingAdd {
     pub fn advice_if_idle(&self, listing: &ListingWithGrants) -> anyhow::Result<Option<String>> {
         let AddRequest { name, source, tenant, .. } = &self.edit.request;
         let failure = match &listing.tools {
-            _ if !self.review.offer.manifest.stateful => return Ok(None),
+            _ if !self.review.offer.manifest.stateful || source.is_service() => return Ok(None),
             ToolsWithGrants::Unavailable(cause) => Some(cause.as_str()),
             ToolsWithGrants::AsReviewed if self.review.offer.tools.is_empty() => None,
             ToolsWithGrants::Different(offer) if offer.tools.is_empty() => None,
@@ -250,7 +325,7 @@ impl PendingAdd {
         let grants = self.edit.held_with(&[])?;
         // A server with a recipe is known to start once it has all that the recipe says.
         if let Some(failure) = failure
-            && self.edit.recipe().is_none()
+            && recipes::for_source(source).is_none()
         {
             check_grants_could_help(name, failure, &grants)?;
         }
@@ -282,73 +357,6 @@ impl PendingAdd {
     }
 }
 
-impl ConfigEdit {
-    fn tenant(&self) -> &str {
-        self.request.tenant.as_deref().unwrap_or(DEFAULT_TENANT)
-    }
-
-    fn recipe(&self) -> Option<&'static Recipe> {
-        recipes::for_source(&self.request.source)
-    }
-
-    /// Applies the part of the recipe that needs no consent, and gives its places to the secrets that were named.
-    fn start_by_recipe(&mut self, recipe: &'static Recipe) -> anyhow::Result<()> {
-        let held = self.held_with(&[])?;
-        // A variable that the recipe cannot use is refused before anything is downloaded.
-        RecipeOffer::new(recipe, &held, &self.request.grants)?;
-        let request = &mut self.request;
-        let keeps_arguments = request.args.is_none() && !held.args.is_empty();
-        let runs_usual_program = request.source.npm().is_some_and(|package| package.bin.is_none());
-        if runs_usual_program && !keeps_arguments {
-            let args = recipe_launch::arguments(recipe, request.args.as_deref().unwrap_or_default())?;
-            if !args.is_empty() {
-                request.args = Some(args);
-            }
-        }
-        request.dynamic |= recipe.dynamic;
-        request.grants.extend(recipe_launch::fixed_variables(recipe, &held));
-        let secrets = recipe.secrets.iter().map(|(name, secret)| (name.clone(), secret.need())).collect();
-        needs::add_declared_places(&Needs { secrets, ..Needs::default() }, &mut request.grants);
-        Ok(())
-    }
-
-    /// All that the plugin will be granted once it is installed, if it also gets `more`.
-    fn held_with(&self, more: &[Grant]) -> anyhow::Result<Arc<Grants>> {
-        let draft = self.draft_with(&[&self.request.grants, more].concat())?;
-        let config = self.config_source.interpret(&draft.text())?;
-        Ok(config.settings(self.tenant(), &self.request.name).map(|own| own.grants.clone()).unwrap_or_default())
-    }
-
-    fn draft_with(&self, grants: &[Grant]) -> anyhow::Result<Draft<'_>> {
-        let request = &self.request;
-        // A new version stays dynamic if the old one was. A different plugin does not inherit that.
-        let dynamic = if self.is_same_plugin && !request.dynamic { None } else { Some(request.dynamic) };
-        let mut draft = Draft::open(&self.config_source)?;
-        draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
-        draft.grant(&request.name, request.tenant.as_deref(), grants)?;
-        if !self.is_same_plugin {
-            draft.set_args(&request.name, None, &[])?;
-        }
-        if let Some(args) = &request.args {
-            draft.set_args(&request.name, request.tenant.as_deref(), args)?;
-        }
-        for (keys, value) in &self.other_keys {
-            let keys: Vec<_> = keys.iter().map(String::as_str).collect();
-            draft.set_plugin_key(&request.name, &keys, value.clone())?;
-        }
-        if request.sharing == Sharing::Shared {
-            draft.mark_shared(&request.name, request.tenant.as_deref(), grants)?;
-        }
-        Ok(draft)
-    }
-
-    /// The config as it will be once the plugin is installed.
-    fn config(&self) -> anyhow::Result<Config> {
-        let draft = self.draft_with(&self.request.grants)?;
-        self.config_source.interpret(&draft.text())
-    }
-}
-
 /// Adding a source that is pinned already keeps the pinned version, since moving to another is what an update does.
 async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Result<(Candidate, OfferWithoutGrants)> {
     let AddRequest { name, source, .. } = &edit.request;
@@ -364,6 +372,34 @@ async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Res
     candidate.stand_ins = StandIns::of(&after, edit.request.tenant.as_deref(), name);
     let offer = candidate.offer_without_grants(progress).await?;
     Ok((candidate, offer))
+}
+
+/// The names of the stored secrets that any other plugin is granted, for any tenant.
+fn secrets_of_others(config: &Config, plugin: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for (_, settings) in config.all_settings().filter(|(name, _)| *name != plugin) {
+        for secret in &settings.grants.secrets {
+            if let SecretSource::Stored(name) | SecretSource::StoredForAll(name) = &secret.source {
+                names.insert(name.clone());
+            }
+        }
+    }
+    names
+}
+
+/// Keeps a document from claiming a stored secret by its title. Gives those that it would have been offered.
+async fn reserve_stored_secrets(config_source: &ConfigSource, service: &mut ServiceSetup) -> Vec<String> {
+    let stored = secrets::stored_names(config_source, None).await.unwrap_or_default();
+    let schemes = service.api.iter().flat_map(|api| &api.schemes);
+    let secret_names = schemes.map(|scheme| scheme.secret.as_str()).chain([TOKEN]);
+    let usual_names: BTreeSet<_> = secret_names.map(|secret| service.usual_stored_name(secret)).collect();
+    let mut unclaimed = Vec::new();
+    for secret in stored {
+        if service.reserved_names.insert(secret.name.clone()) && usual_names.contains(&secret.name) {
+            unclaimed.push(secret.name);
+        }
+    }
+    unclaimed
 }
 
 fn current_pin<'a>(config: &'a Config, plugin: &str) -> Option<&'a Arc<Pin>> {

@@ -8,8 +8,9 @@ use super::{recipe_launch, recipes};
 use crate::app::machine_of;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
 use crate::source::npm::PackageSet;
+use crate::source::openapi::ApiReport;
 use crate::source::{
-    Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, standard_is_missing,
+    Digest, Latest, Pin, RecordedLists, Remote, Source, StoreLease, SweepCause, cosign, is_secure, standard_is_missing,
 };
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use toolbay_sandbox::Summary;
 
 /// It lets a plugin be compiled and asked what it offers while the config does not name it yet.
 ///
@@ -37,6 +39,8 @@ pub struct StandIns {
     pub args: Vec<String>,
     /// No secret's value is among these.
     pub env: BTreeMap<String, String>,
+    /// Only a remote server that is being inspected has a host.
+    pub network: Vec<String>,
 }
 
 impl StandIns {
@@ -50,13 +54,18 @@ impl StandIns {
         if let Some(recipe) = config.sources.get(plugin).and_then(recipes::for_source) {
             env.extend(recipe_launch::stand_ins(recipe));
         }
-        Self { args: settings.grants.args.clone(), env }
+        Self { args: settings.grants.args.clone(), env, network: Vec::new() }
     }
 
     /// What its recipe says that a server needs to start, for a source that no config names.
     pub fn of_source(source: &Source) -> Self {
+        if let Source::Remote(Remote::Mcp(url)) = source
+            && is_secure(url)
+        {
+            return Self { network: vec![url.origin().ascii_serialization()], ..Self::default() };
+        }
         let Some(recipe) = recipes::for_source(source) else { return Self::default() };
-        Self { args: recipe.args.clone(), env: recipe_launch::stand_ins(recipe) }
+        Self { args: recipe.args.clone(), env: recipe_launch::stand_ins(recipe), network: Vec::new() }
     }
 }
 
@@ -90,6 +99,12 @@ pub enum ToolsWithGrants {
     Different(Box<Offer>),
     /// The plugin cannot list its tools, for this reason.
     Unavailable(String),
+}
+
+impl ListingWithGrants {
+    pub fn is_unavailable(&self) -> bool {
+        matches!(self.tools, ToolsWithGrants::Unavailable(_))
+    }
 }
 
 impl Candidate {
@@ -127,6 +142,7 @@ impl Candidate {
             digest: pin.digest.clone(),
             component: pin.restore(&machine_of(config_source), &*download).await?,
             npm: pin.npm.clone(),
+            openapi: pin.openapi.as_ref().map(ApiReport::recorded),
             image: pin.image.clone(),
             signature: pin.signature.clone(),
         };
@@ -171,6 +187,20 @@ impl Candidate {
         self.fetched.as_ref()?.version.npm.clone()
     }
 
+    /// The API that it serves, if it is made of an OpenAPI document.
+    pub fn api(&self) -> Option<ApiReport> {
+        self.fetched.as_ref()?.version.openapi.clone()
+    }
+
+    /// The name in its manifest.
+    pub fn title(&self) -> anyhow::Result<String> {
+        Ok(Summary::read(&self.file)?.manifest.unwrap_or_default().name)
+    }
+
+    fn source(&self) -> Option<&Remote> {
+        self.fetched.as_ref().map(|fetched| &fetched.source)
+    }
+
     pub async fn compile_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<PluginReader> {
         let config_source = ConfigSource::empty(self.config_source.user_folders.clone());
         let tables = BTreeMap::from([("plugins", BTreeMap::from([(&self.name, &self.stand_ins)]))]);
@@ -206,6 +236,11 @@ impl Candidate {
         let plugin = self.compile_without_grants(progress).await?;
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
         let mut offer = Offer { manifest: code.manifest.clone().unwrap_or_default(), ..Offer::default() };
+        // An API's operations are reviewed in place of its tools, and a server lists nothing with no network.
+        if matches!(self.source(), Some(Remote::Openapi(_) | Remote::Mcp(_))) {
+            offer.instructions = code.summary().has_introduction.then(String::new);
+            return Ok(OfferWithoutGrants { offer, listing_failure: None });
+        }
         let mut listing_failure = None;
         match plugin.lists_to_pin().await {
             Ok(listed) => {
@@ -241,7 +276,8 @@ impl Candidate {
         let offer = Offer { tools, instructions, ..reviewed.clone() };
         // Even a plugin whose tools may change is shown with them once.
         let may_differ = plugin.settings().dynamic && !reviewed.tools.is_empty();
-        let tools = if offer == *reviewed || may_differ {
+        let pins_tools = self.source().is_none_or(Remote::pins_tools);
+        let tools = if offer == *reviewed || may_differ || !pins_tools {
             ToolsWithGrants::AsReviewed
         } else {
             ToolsWithGrants::Different(Box::new(offer))
@@ -263,6 +299,7 @@ impl Candidate {
             source: source.clone(),
             digest: version.digest.clone(),
             npm: version.npm.clone(),
+            openapi: version.openapi.as_ref().map(|report| report.api.clone()),
             image: version.image.clone(),
             signature: version.signature.clone(),
             lists: self.lists_to_record(&accepted),

@@ -5,6 +5,8 @@
 //! only at its last step.
 
 pub mod add;
+mod add_edit;
+mod add_service;
 pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;
@@ -27,7 +29,8 @@ pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
 pub mod server_import;
-mod source_hints;
+pub mod service;
+pub mod source_hints;
 pub mod sources;
 mod start_advice;
 pub mod stored;

@@ -13,7 +13,7 @@ use toolbay_sandbox::{Grant, Grants, Needs, SecretGrant, SecretNeed, expand_vari
 /// What accepting a recipe would add to a plugin's grants, and what the operator must still supply.
 #[derive(Debug)]
 pub struct RecipeOffer {
-    pub recipe: &'static Recipe,
+    pub recipe: Recipe,
     /// Its `env` has the required variables that are not set. A host that one of those decides still has its `${NAME}`.
     pub needs: Needs,
     /// The secrets among those that have a stored value.
@@ -30,7 +30,7 @@ pub fn source_with_unmet_recipe(config_source: &ConfigSource, tenant: &str, plug
 
 impl RecipeOffer {
     /// `held` is all that the plugin would have without the recipe, and `given` is what the operator has just named.
-    pub(super) fn new(recipe: &'static Recipe, held: &Grants, given: &[Grant]) -> anyhow::Result<Self> {
+    pub(super) fn new(recipe: &Recipe, held: &Grants, given: &[Grant]) -> anyhow::Result<Self> {
         let mut needs = Needs { network: hosts(recipe, &recipe.network, held)?, ..Needs::default() };
         needs.network.retain(|host| !has_host(&held.network, host));
         for (name, variable) in &recipe.env {
@@ -59,11 +59,16 @@ impl RecipeOffer {
                 needs.secrets.insert(name.clone(), need);
             }
         }
-        Ok(Self { recipe, needs, stored_secrets: BTreeSet::new() })
+        Ok(Self { recipe: recipe.clone(), needs, stored_secrets: BTreeSet::new() })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.needs == Needs::default()
+        self.needs == Needs::default() && self.recipe.private_network.is_empty()
+    }
+
+    /// The name that the secret's value is stored under.
+    pub fn stored_name<'a>(&'a self, secret: &'a str) -> &'a str {
+        self.recipe.secrets.get(secret).and_then(|secret| secret.stored.as_deref()).unwrap_or(secret)
     }
 
     /// Whether the secret is granted only if it has a value.
@@ -74,7 +79,8 @@ impl RecipeOffer {
     /// Whether the recipe has more to give than secrets which the server can do without.
     pub fn has_required_part(&self) -> bool {
         let has_required_secret = self.needs.secrets.keys().any(|name| !self.is_optional(name));
-        has_required_secret || !self.needs.network.is_empty() || !self.needs.env.is_empty()
+        let has_hosts = !self.needs.network.is_empty() || !self.recipe.private_network.is_empty();
+        has_required_secret || has_hosts || !self.needs.env.is_empty()
     }
 
     /// It fails if a variable that decides a host is not set.
@@ -86,10 +92,20 @@ impl RecipeOffer {
         for host in &self.needs.network {
             grants.push(parse_grant::network(host).map_err(InvalidGrant::cannot_grant)?);
         }
+        for range in &self.recipe.private_network {
+            grants.push(parse_grant::private_network(range).map_err(InvalidGrant::cannot_grant)?);
+        }
         for (name, need) in &self.needs.secrets {
-            if !self.is_optional(name) || self.stored_secrets.contains(name) {
-                grants.push(parse_grant::declared_secret(name, need).map_err(InvalidGrant::cannot_grant)?);
+            if self.is_optional(name) && !self.stored_secrets.contains(name) {
+                continue;
             }
+            let mut grant = parse_grant::declared_secret(name, need).map_err(InvalidGrant::cannot_grant)?;
+            if let Grant::Secret(secret) = &mut grant
+                && self.stored_name(name) != name
+            {
+                secret.stored = Some(self.stored_name(name).into());
+            }
+            grants.push(grant);
         }
         Ok(grants)
     }

@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use toolbay_sandbox::{SecretNeed, variables_in_argument};
 
-/// How to run one package of the npm registry.
-#[derive(Debug, Deserialize)]
+/// How to run one package of the npm registry, or what [`service`](super::service) derives for an API or a server.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
+    /// The package's name, or the source that the recipe was derived from.
     pub package: String,
     /// The plugin's name, unless the operator chooses another.
     pub name: String,
@@ -19,6 +20,9 @@ pub struct Recipe {
     /// Hosts as the config spells them. One that has a `${NAME}` is the address that results from that variable.
     #[serde(default)]
     pub network: Vec<String>,
+    /// The private addresses that those hosts resolve to. Only a derived recipe has any.
+    #[serde(skip)]
+    pub private_network: Vec<String>,
     /// The arguments that the server always gets.
     #[serde(default)]
     pub args: Vec<String>,
@@ -34,7 +38,7 @@ pub struct Recipe {
 }
 
 /// An environment variable that is no secret.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct RecipeVariable {
     pub description: String,
@@ -48,7 +52,7 @@ pub struct RecipeVariable {
     pub replaces: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct RecipeSecret {
     pub description: String,
@@ -62,6 +66,9 @@ pub struct RecipeSecret {
     pub reveal: bool,
     /// What a revealed secret holds while the tools are first listed.
     pub stand_in: Option<String>,
+    /// The name that its value is stored under, if that is not its own. Only a derived recipe has one.
+    #[serde(skip)]
+    pub stored: Option<String>,
 }
 
 impl Recipe {
@@ -95,6 +102,7 @@ impl Default for RecipeSecret {
             required: true,
             reveal: false,
             stand_in: None,
+            stored: None,
         }
     }
 }

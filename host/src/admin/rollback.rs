@@ -115,6 +115,11 @@ fn find_versions(config_source: &ConfigSource, config: &Config, name: &str) -> a
         }
     };
     let Some(earlier) = lock.version_before(current) else {
+        ensure!(
+            !current.source.is_server(),
+            "{name} is a remote server, which cannot be taken back to an earlier version; to withhold a tool, leave it \
+             out of the plugin's `tools`"
+        );
         bail!(
             "the lock file has no earlier version of {name}; put back an older lock file, or `toolbay add` the tag, \
              digest or URL of the version that you want"

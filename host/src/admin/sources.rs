@@ -1,10 +1,13 @@
 //! Reads a plugin's source as a person types it.
 
+use super::arguments::has_token;
 use super::catalog_reader::plugin_name;
 use super::recipes;
+use super::service::{name_of_api, name_of_host};
 use super::source_hints::package_meant_by;
 use crate::config::UserFolders;
 use crate::source::npm::{Location, NpmSource};
+use crate::source::openapi::DocumentLocation;
 use crate::source::{Remote, Source};
 use anyhow::{Context, anyhow, bail};
 use regex::Regex;
@@ -22,7 +25,9 @@ pub fn parse(typed: &str, user_folders: &UserFolders) -> anyhow::Result<Source> 
     let is_bare_word = !typed.contains(['/', '\\', '.', ':']);
     if is_bare_word {
         let standard = format!("standard:{typed}");
-        return standard.parse().context("a source is a .wasm file, a URL, oci://…, npm:PACKAGE or a standard plugin");
+        return standard.parse().context(
+            "a source is a .wasm file, a URL, oci://…, npm:PACKAGE, openapi:DOCUMENT, mcp:URL or a standard plugin",
+        );
     }
     match typed.parse()? {
         Source::Path(path) => {
@@ -39,6 +44,18 @@ pub fn parse(typed: &str, user_folders: &UserFolders) -> anyhow::Result<Source> 
                 *path = user_folders.portable(path)?;
             }
             Ok(Source::Remote(Remote::Npm(package)))
+        }
+        Source::Remote(Remote::Openapi(DocumentLocation::Path(path))) => {
+            Ok(Source::Remote(Remote::Openapi(DocumentLocation::Path(user_folders.portable(&path)?))))
+        }
+        Source::Remote(Remote::Openapi(DocumentLocation::Url(url)) | Remote::Mcp(url))
+            if url.as_str().split(['/', '?', '&']).any(has_token) =>
+        {
+            bail!(
+                "the URL seems to hold a token, which would go in the config and the lock file. Leave it out, and \
+                 grant it as a secret, as in --secret NAME@HOST. If it is no token, write `source` in the config \
+                 yourself, and run `toolbay update`"
+            )
         }
         other => Ok(other),
     }
@@ -57,8 +74,19 @@ pub fn default_name(source: &Source) -> anyhow::Result<String> {
         Source::Remote(Remote::Url(url)) => percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into(),
         Source::Remote(Remote::Oci(reference)) => format!("{}.wasm", reference.repository().trim_end_matches(".wasm")),
         Source::Remote(Remote::Npm(package)) => name_of_package(package),
+        Source::Remote(Remote::Openapi(DocumentLocation::Path(path))) => {
+            Path::new(path).file_stem().and_then(|stem| name_of_api(&stem.to_string_lossy())).unwrap_or_default()
+        }
+        Source::Remote(Remote::Openapi(DocumentLocation::Url(url))) => name_of_host(url).unwrap_or_default(),
+        Source::Remote(Remote::Mcp(url)) => name_of_host(url).or_else(|| name_of_api(url.path())).unwrap_or_default(),
     };
     plugin_name(Path::new(&file)).map_err(|_| anyhow!("{source} gives no name for a plugin; add --name"))
+}
+
+/// An API is named after its title, since its file is so often `openapi.json`. The title is untrusted, so the caller
+/// must see that the name gives the plugin no grants or secrets that exist already.
+pub fn name_of_document(source: &Source, title: &str) -> anyhow::Result<String> {
+    name_of_api(title).map_or_else(|| default_name(source), Ok)
 }
 
 /// It has no dot, and is empty if the source has nothing but common words.

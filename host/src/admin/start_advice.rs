@@ -26,7 +26,7 @@ pub fn check_grants_could_help(plugin: &str, failure: &str, grants: &Grants) -> 
 }
 
 /// Whether the plugin was refused something, which comes with the command that allows it.
-fn names_a_grant(failure: &str) -> bool {
+pub fn names_a_grant(failure: &str) -> bool {
     failure.contains("run: toolbay grant ")
 }
 

@@ -2,8 +2,10 @@
 
 use super::catalog_reader::{CatalogReader, PluginReader, ServedEntries, plugin_files};
 use super::needs;
-use crate::config::{Config, DEFAULT_TENANT};
+use super::service::{BASE_URL, ServiceHosts};
+use crate::config::{Config, DEFAULT_TENANT, Pinned};
 use crate::observe::check_audit_file;
+use crate::source::Source;
 use crate::store::data::MovedConfig;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -71,7 +73,16 @@ pub async fn missing_secret_terms(catalog: &CatalogReader, tenant: &str) -> anyh
 }
 
 fn declared_needs(config: &Config, plugin: &PluginReader, code: &Code) -> Needs {
-    let in_manifest = code.manifest.clone().unwrap_or_default().needs;
+    let mut in_manifest = code.manifest.clone().unwrap_or_default().needs;
+    if config.sources.get(plugin.name()).is_some_and(Source::is_service)
+        && let Some(Pinned { pin: Ok(pin), .. }) = config.pinned.get(plugin.name())
+        && let Ok(hosts) = ServiceHosts::of(&pin.source, pin.openapi.as_deref(), &plugin.settings().grants)
+    {
+        match hosts.main_host() {
+            Some(host) => in_manifest.network.push(host),
+            None => drop(in_manifest.env.insert(BASE_URL.into(), "where the API is".into())),
+        }
+    }
     needs::declared(in_manifest, config.sources.get(plugin.name()), plugin.settings())
 }
 

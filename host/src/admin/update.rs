@@ -3,11 +3,14 @@
 use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::offer::Offer;
 use super::progress::Progress;
-use crate::config::{Config, ConfigSource, Draft, Lock, Pinned, ReplacedVersion};
+use super::service::ServiceHosts;
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Lock, Pinned, ReplacedVersion};
 use crate::source::npm::PackageSet;
+use crate::source::openapi::ApiReport;
 use crate::source::{Digest, Pin, Source};
 use anyhow::{Context, bail, ensure};
 use std::sync::Arc;
+use toolbay_sandbox::quote;
 
 /// A plugin that is being updated. The steps are [`prepare`](Self::prepare), a person's consent to `review` if the
 /// code is new, [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
@@ -18,6 +21,8 @@ pub struct PendingUpdate {
     candidate: Candidate,
     /// Whether the config serves the plugin now. It does not if, for example, a signature has yet to be checked.
     is_served: bool,
+    /// Whether it stands for a remote MCP server, of which nothing but its lists can change.
+    is_server: bool,
     pub review: UpdateReview,
 }
 
@@ -27,6 +32,8 @@ pub struct UpdateReview {
     pub digest: Digest,
     /// The npm packages that it is made of, if any.
     pub packages: Option<Arc<PackageSet>>,
+    /// The API that it serves, if it is made of an OpenAPI document.
+    pub api: Option<ApiReport>,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -45,7 +52,7 @@ pub fn select<'a>(config: &'a Config, wanted: &[String]) -> anyhow::Result<Vec<(
     for name in wanted {
         ensure!(
             config.pinned.contains_key(name),
-            "no plugin named {name} comes from a URL or a registry, or is an npm package; `toolbay list` has the names"
+            "no plugin named {name} comes from a URL or a registry, or is an npm package or an API; `toolbay list` has the names"
         );
     }
     Ok(config.pinned.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)).collect())
@@ -56,7 +63,27 @@ pub fn awaits_first_tools(config_source: &ConfigSource, plugin: &str) -> bool {
     let Ok(config) = config_source.load() else { return false };
     let Some(Pinned { pin: Ok(pin), .. }) = config.pinned.get(plugin) else { return false };
     let is_dynamic = config.local.settings(plugin).is_some_and(|settings| settings.dynamic);
-    pin.tools.is_empty() && !is_dynamic
+    pin.source.pins_tools() && pin.tools.is_empty() && !is_dynamic
+}
+
+/// For an API whose document now names a host that the tenant's plugin may not reach, says how to allow that.
+pub fn advice_on_new_host(config_source: &ConfigSource, plugin: &str, tenant: Option<&str>) -> Option<String> {
+    let config = config_source.load().ok()?;
+    let pin = config.pinned.get(plugin)?.pin.as_ref().ok()?;
+    let grants = &config.settings(tenant.unwrap_or(DEFAULT_TENANT), plugin)?.grants;
+    let host = ServiceHosts::of(&pin.source, Some(pin.openapi.as_deref()?), grants).ok()?.main_host()?;
+    let rule = host.parse().ok()?;
+    if grants.network.iter().any(|granted| granted.overlaps(&rule)) {
+        return None;
+    }
+    let mut flags = format!("--network {}", quote(&host));
+    for secret in &grants.secrets {
+        flags += &format!(" --secret {}", quote(&format!("{}@{host}", secret.name)));
+    }
+    let advice = config_source.remedy(tenant).around(plugin, &flags);
+    Some(format!(
+        "The API is now at {host}, which gets no request or secret from {plugin} until you allow it.\n{advice}"
+    ))
 }
 
 impl UpdateReview {
@@ -96,8 +123,21 @@ impl PendingUpdate {
             }
             _ => candidate.offer_without_grants(progress).await?,
         };
-        let review = UpdateReview { digest, packages: candidate.packages(), offer, listing_failure, old_version };
-        Ok(Self { config_source: config_source.clone(), candidate, is_served: pinned.pin.is_ok(), review })
+        let review = UpdateReview {
+            digest,
+            packages: candidate.packages(),
+            api: candidate.api(),
+            offer,
+            listing_failure,
+            old_version,
+        };
+        Ok(Self {
+            config_source: config_source.clone(),
+            candidate,
+            is_served: pinned.pin.is_ok(),
+            is_server: source.is_server(),
+            review,
+        })
     }
 
     /// Runs the plugin with its grants, so call this only once the review has been accepted.
@@ -113,7 +153,7 @@ impl PendingUpdate {
         let had_tools = self.review.old_version.as_ref().is_some_and(|old| !old.tools.is_empty());
         if let ToolsWithGrants::Unavailable(cause) = &listing.tools
             && had_tools
-            && self.review.offer.tools.is_empty()
+            && (self.review.offer.tools.is_empty() || self.is_server)
         {
             bail!("{cause}");
         }
@@ -125,7 +165,8 @@ impl PendingUpdate {
         // The same code in a new image is pinned again, since the registry may delete the old image.
         let is_as_recorded = self.review.old_version.as_ref().is_some_and(|old| {
             let is_from_same_place = old.image.as_ref() == self.candidate.image() && old.npm == self.review.packages;
-            is_from_same_place && Offer::recorded(old) == accepted
+            let has_same_api = old.openapi.as_ref() == self.review.api.as_ref().map(|report| &report.api);
+            is_from_same_place && has_same_api && Offer::recorded(old) == accepted
         });
         // Lists that were recorded under other settings are of no use, so they are recorded again.
         let lists = self.candidate.lists_to_record(&accepted);

@@ -1,4 +1,5 @@
-//! What the cache remembers of a stateful plugin's file, so that a later start can leave it unread until it is called.
+//! What the cache remembers of a plugin's file. A later start can then leave a stateful plugin's file unread until it
+//! is called, and any plugin's attachments until it asks for them.
 
 use super::scan::Stamp;
 use crate::source::Digest;
@@ -27,7 +28,14 @@ impl KnownFile {
         before_compiling: impl FnOnce(Option<&[u8]>) + Send + 'static,
     ) -> anyhow::Result<Arc<Code>> {
         let stamp = Stamp::of(&path);
-        let code = sandbox.load(path.clone(), before_compiling).await?;
+        let code = match load_without_hashing(sandbox, &path, stamp.as_ref()).await {
+            Some(code) => code,
+            None => {
+                let code = sandbox.load(path.clone(), before_compiling).await?;
+                keep_hashes(sandbox, &path, stamp.as_ref(), &code).await?;
+                code
+            }
+        };
         let summary = code.summary();
         if let Some(stamp) = stamp
             && summary.is_stateful()
@@ -47,6 +55,34 @@ impl KnownFile {
             sandbox.cache_note(&key, self);
         }
     }
+}
+
+async fn load_without_hashing(sandbox: &Arc<Sandbox>, path: &Path, stamp: Option<&Stamp>) -> Option<Arc<Code>> {
+    let stamp = stamp?.clone();
+    let sandbox = sandbox.clone();
+    let path = path.to_owned();
+    let load = move || {
+        let code = sandbox.load_known(&path, sandbox.cached_note(&key_of_hashes(&path, &stamp))?)?;
+        if Stamp::of(&path) == Some(stamp) { Some(code) } else { None }
+    };
+    tokio::task::spawn_blocking(load).await.ok()?
+}
+
+/// `stamp` is from before the file was read.
+async fn keep_hashes(sandbox: &Arc<Sandbox>, path: &Path, stamp: Option<&Stamp>, code: &Code) -> anyhow::Result<()> {
+    if let Some(stamp) = stamp
+        && let Some(hashes) = code.file_hashes()
+        && Stamp::of(path).as_ref() == Some(stamp)
+    {
+        let key = key_of_hashes(path, stamp);
+        let sandbox = sandbox.clone();
+        tokio::task::spawn_blocking(move || sandbox.cache_note(&key, &hashes)).await?;
+    }
+    Ok(())
+}
+
+fn key_of_hashes(path: &Path, stamp: &Stamp) -> String {
+    format!("hashes of {}", cache_key(path, stamp))
 }
 
 /// The digest of a file, which is read only if it has changed since the cache last heard of it.

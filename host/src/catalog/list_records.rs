@@ -3,6 +3,9 @@
 //! A listing that used nothing but its settings is the same whenever those are, for any tenant. One that used its
 //! surroundings, such as a folder or the network, might be different next time. It is kept only if it holds nothing
 //! but what a pin fixes anyway, and counts only for the same tenant, until the plugin says that its lists have changed.
+//!
+//! A remote server is the exception. No start may wait for one, so its records are shown whatever they hold, and it is
+//! asked for its lists at its first use.
 
 use super::raw_listing::RawListing;
 use crate::config::Settings;
@@ -33,11 +36,16 @@ pub(super) struct ListRecords {
     /// The digest of the plugin's file, in hex.
     pub file_digest: String,
     pub pin: Option<Arc<Pin>>,
+    /// Whether the plugin stands for a remote MCP server, pinned or not.
+    pub is_server: bool,
 }
 
 impl ListRecords {
     /// `has_changed` says whether the plugin has reported a change of its lists.
     pub fn find(&self, has_changed: bool) -> Option<RawListing> {
+        if let Some(pin) = self.pin.as_deref().filter(|pin| pin.source.is_server()) {
+            return self.find_for_server(pin);
+        }
         let mut fingerprints = vec![self.fingerprint(Dependence::Settings)];
         if self.binding_pin().is_some() && !has_changed {
             fingerprints.push(self.fingerprint(Dependence::Surroundings));
@@ -55,6 +63,32 @@ impl ListRecords {
         RawListing::of_record(cached?, &Definitions::new())
     }
 
+    fn find_for_server(&self, pin: &Pin) -> Option<RawListing> {
+        let fingerprint = self.fingerprint(Dependence::Surroundings);
+        let last_listed = self.sandbox.cached_note::<RecordedLists>(&self.cache_key(&fingerprint));
+        if self.settings.dynamic && last_listed.is_some() {
+            return RawListing::of_record(last_listed?, &Definitions::new());
+        }
+        // There is nothing to show of a dynamic server that has never listed, and no other way to its first use.
+        if self.settings.dynamic && pin.tools.is_empty() && pin.lists.is_none() {
+            return None;
+        }
+        let mut raw = RawListing::of_definitions(&pin.tools);
+        raw.instructions.clone_from(&pin.instructions);
+        if let Some(record) = &pin.lists {
+            raw = RawListing::of_record(record.clone(), &pin.tools)?;
+            // The names of resources may be private to whoever had the credential.
+            if record.settings != fingerprint {
+                raw.resources.clear();
+            }
+        }
+        if let Some(last_listed) = last_listed {
+            raw.prompts = last_listed.prompts;
+            raw.resources = last_listed.resources;
+        }
+        Some(raw)
+    }
+
     pub fn is_in_cache(&self) -> bool {
         let keys = [Dependence::Settings, Dependence::Surroundings].map(|kind| self.cache_key(&self.fingerprint(kind)));
         keys.iter().any(|key| self.sandbox.cached_note::<RecordedLists>(key).is_some())
@@ -64,6 +98,7 @@ impl ListRecords {
     pub fn keep(&self, raw: &RawListing, dependence: Dependence) -> Option<RecordedLists> {
         let suits_cache = match dependence {
             Dependence::Settings => true,
+            Dependence::Surroundings if self.is_server => true,
             Dependence::Surroundings if raw.prompts.is_empty() && raw.resources.is_empty() => {
                 self.binding_pin().is_some_and(|pin| raw.is_as_pinned(pin))
             }

@@ -23,6 +23,8 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) struct Lister {
     pub name: String,
     pub settings: Arc<Settings>,
+    /// Whether the plugin stands for a remote MCP server.
+    pub is_server: bool,
     pub guard: Arc<Guard>,
     pub remedy: Arc<Remedy>,
     pub tenant: Arc<Tenant>,
@@ -120,6 +122,7 @@ impl Lister {
         raw.is_lenient = summary.is_lenient();
         let check = move || {
             if let Some(pin) = pin
+                && pin.source.pins_tools()
                 && !settings.dynamic
             {
                 raw.keep_to(&pin);
@@ -152,6 +155,7 @@ impl Lister {
             settings: self.settings.clone(),
             host_variables: self.terms().host_variables(false).collect(),
             file_digest: file_digest.into(),
+            is_server: self.is_server,
             pin,
         }
     }

@@ -276,6 +276,20 @@ impl Loader {
         let code = version.code().await.map_err(|cause| LoadError { kind: LoadErrorKind::BadFile, cause })?;
         let pin = version.version.pin().cloned();
         let binding = self.binding(code);
+        // A server may have changed since it was recorded. While it is down its record stands, and each call says why.
+        if self.lister.is_server {
+            let error = match self.lister.load(binding.clone(), pin.clone(), None).await {
+                Ok(loaded) => return Ok(loaded),
+                Err(error) => error,
+            };
+            let summary = binding.code.summary();
+            return match self.lister.recall(&binding.code.digest, &summary, pin.clone(), false).await {
+                Some(listing) if pin.as_ref().is_some_and(|pin| !pin.tools.is_empty() || pin.lists.is_some()) => {
+                    Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false }))
+                }
+                _ => Err(error),
+            };
+        }
         match self.recorded_listing(&binding.code, version).await {
             Some(listing) => Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false })),
             None => self.lister.load(binding, pin, None).await,

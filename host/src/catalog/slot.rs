@@ -7,7 +7,7 @@ use super::preparation::Preparation;
 use super::resources::HostResources;
 use super::scan::{File, Version};
 use crate::config::ConfigSource;
-use crate::source::{Pin, StoredComponent, SweepCause, Unwatched};
+use crate::source::{Definitions, Pin, StoredComponent, SweepCause, Unwatched};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -26,7 +26,7 @@ pub(super) struct Slot {
     pub current: Arc<CodeVersion>,
     pub preparation: Arc<Preparation>,
     fallbacks: Mutex<Vec<Arc<CodeVersion>>>,
-    /// Whether its first fallback is the same npm package with the runtime of another release.
+    /// Whether its first fallback is the same input, built with the runtime of another release.
     pub has_earlier_build: bool,
     /// It is set if the plugin is known to be stateful without reading its file.
     pub stateful: Option<StatefulFile>,
@@ -59,9 +59,11 @@ impl Slot {
         }
         let sandbox = resources.sandbox.clone();
         let user_folders = &resources.config_source.user_folders;
-        let runtime = || digest_of_file(&sandbox, &user_folders.node_runtime());
-        let stored = file.version.pin().and_then(|pin| pin.stored(&user_folders.store(), runtime));
-        let earlier_build = file.version.pin().and_then(|pin| pin.earlier_build(&user_folders.store(), runtime));
+        let store = user_folders.store();
+        let runtime_kind = file.version.pin().and_then(|pin| pin.source.runtime());
+        let runtime = runtime_kind.and_then(|kind| digest_of_file(&sandbox, &user_folders.runtime(kind.name())));
+        let stored = file.version.pin().and_then(|pin| pin.stored(&store, runtime.as_ref()));
+        let earlier_build = file.version.pin().and_then(|pin| pin.earlier_build(&store, runtime.as_ref()));
         let has_earlier_build = earlier_build.is_some();
         if let Some(build) = earlier_build {
             fallbacks.insert(0, code_version(&file, load_earlier_build(sandbox.clone(), build).boxed()));
@@ -167,6 +169,10 @@ fn summary_of(pin: &Pin) -> Summary {
     Summary { manifest: Some(pin.manifest.clone()), has_introduction: pin.instructions.is_some() }
 }
 
+fn expected_tools(pin: &Pin) -> Option<Definitions> {
+    if pin.source.pins_tools() { Some(pin.tools.clone()) } else { None }
+}
+
 /// Tells the store of fetched plugins that this config needs the file.
 async fn hold_in_store(config_source: ConfigSource, pin: Arc<Pin>) {
     let sweep = move || config_source.sweep_store(SweepCause::Serving(&pin.name, &pin.digest));
@@ -224,7 +230,7 @@ async fn load_pinned(
     let load = async |component: StoredComponent| {
         let recorded = pin.clone();
         let preparation = preparation.clone();
-        let begin = move |_: Option<&[u8]>| preparation.begin(Some(recorded.tools.clone()));
+        let begin = move |_: Option<&[u8]>| preparation.begin(expected_tools(&recorded));
         load_stored(&sandbox, component, begin).await
     };
     if let Some(stored) = stored
@@ -232,7 +238,7 @@ async fn load_pinned(
     {
         return Ok(code);
     }
-    preparation.begin(Some(pin.tools.clone()));
+    preparation.begin(expected_tools(&pin));
     let own_sandbox = sandbox.clone();
     let machine = config_source.machine(Box::new(move || Ok(own_sandbox.clone())));
     load(pin.restore(&machine, &Unwatched).await?).await

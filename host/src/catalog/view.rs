@@ -10,6 +10,7 @@ use super::resources::HostResources;
 use super::snapshot::Snapshot;
 use super::tenant_lists::{TenantLists, conflict};
 use crate::config::{Config, TEMPLATE};
+use crate::source::Source;
 use crate::tenant::{Access, Changes, EVERY_TASK, Tenant};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -65,6 +66,7 @@ impl View {
                 let lister = Lister {
                     name: slot.name.clone(),
                     settings: settings.clone(),
+                    is_server: config.sources.get(name).is_some_and(Source::is_server),
                     guard: config.guard.clone(),
                     remedy: remedy.clone(),
                     tenant: tenant.clone(),

@@ -1,14 +1,17 @@
 //! `toolbay add`
 
+use super::api_review::show_api;
 use super::grant_flags::{GrantFlags, SharedFlag};
 use super::options::{ForTenant, Global};
 use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress, confirm};
+use super::service_setup::{self, ApiFlags};
 use super::terminal::note;
 use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
 use crate::admin::recipe_offer::RecipeOffer;
+use crate::admin::source_hints::with_prefix_advice;
 use crate::admin::variable_tokens::check_variables;
 use crate::admin::{known_packages, recipes, sources};
 use crate::config::ConfigSource;
@@ -21,13 +24,13 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Add {
-    /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference or npm:PACKAGE[@VERSION]. Without
-    /// one, the standard plugins and the npm servers that have a recipe are listed
+    /// A standard plugin's name, a .wasm file, an https:// URL, an oci:// reference, npm:PACKAGE[@VERSION],
+    /// openapi:PATH_OR_URL or mcp:URL. Without one, the standard plugins and the npm servers that have a recipe are listed
     source: Option<String>,
     /// Only here so that arguments which lack their `--` get an error that says so.
     #[arg(hide = true)]
     misplaced_arguments: Vec<String>,
-    /// The plugin's name [default: the last part of the source]
+    /// The plugin's name [default: the last part of the source, an API's title or a server's host]
     #[arg(long)]
     name: Option<PluginName>,
     /// Which of an npm package's programs to run, or which file of it [default: the one that npx would run]
@@ -42,13 +45,15 @@ pub struct Add {
     /// Serve its tools even when their definitions differ from those recorded
     #[arg(long)]
     dynamic: bool,
-    /// Grant the hosts and secrets of Toolbay's recipe for this npm package, without asking
+    /// Grant the hosts and secrets of Toolbay's recipe for this npm package, API or server, without asking
     #[arg(long, requires = "source")]
     accept_recipe: bool,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
     tenant: ForTenant,
+    #[command(flatten)]
+    api: ApiFlags,
     #[command(flatten)]
     grants: GrantFlags,
     #[command(flatten)]
@@ -72,9 +77,10 @@ impl Add {
             self.misplaced_arguments.is_empty(),
             "add takes one source, and the plugin's own arguments go after --, as in: toolbay add npm:PACKAGE -- ARGUMENT"
         );
-        let mut source = sources::parse(typed_source, user_folders)?;
+        let mut source =
+            sources::parse(typed_source, user_folders).map_err(|error| with_prefix_advice(typed_source, error))?;
         ensure!(
-            !self.accept_recipe || recipes::for_source(&source).is_some(),
+            !self.accept_recipe || source.is_service() || recipes::for_source(&source).is_some(),
             "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
              the rest"
         );
@@ -87,14 +93,11 @@ impl Add {
             let package = source.npm().context("--bin is for an npm: source")?;
             source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
         }
-        let name = match &self.name {
-            Some(PluginName(name)) => name.clone(),
-            None => sources::default_name(&source)?,
-        };
-        let grants = self.grants.to_grant(user_folders)?;
+        let mut grants = self.grants.to_grant(user_folders)?;
+        grants.extend(self.api.grants(&source)?);
         check_variables(&source, &grants)?;
         let request = AddRequest {
-            name: name.clone(),
+            name: self.name.as_ref().map(|PluginName(name)| name.clone()).unwrap_or_default(),
             source: source.clone(),
             tenant: self.tenant.given().map(String::from),
             sharing: self.shared.sharing_of(&grants)?,
@@ -105,17 +108,25 @@ impl Add {
             replace: self.replace,
         };
 
-        let mut pending = PendingAdd::prepare(&config_source, request, &TerminalProgress).await?;
+        let prepared = match self.name {
+            Some(_) => PendingAdd::prepare(&config_source, request, &TerminalProgress).await,
+            None => PendingAdd::prepare_unnamed(&config_source, request, &TerminalProgress).await,
+        };
+        let mut pending = prepared.map_err(|error| with_prefix_advice(typed_source, error))?;
+        let name = pending.name().to_owned();
         self.show_review(&name, &pending.review, &config_source)?;
         if recipes::for_source(&source).is_some_and(|recipe| recipe.dynamic) {
             note(
                 "Its tools change as it runs, so its recipe sets `dynamic`, which serves them with no further review.",
             );
         }
+        service_setup::settle_address(&mut pending, &self.consent).await?;
+        service_setup::settle_credential(&mut pending, &self.consent)?;
         let recipe_offer = pending.recipe_offer().await?;
         if let Some(offer) = &recipe_offer {
             recipe::show_offer(&name, offer)?;
         }
+        service_setup::show_cautions(&pending)?;
         if !self.consent.given(&format!("Add {name} from {source}?"))? {
             return Ok(declined(&name));
         }
@@ -130,7 +141,11 @@ impl Add {
         if takes_recipe {
             pending.accept_recipe().await?;
         }
-        let listing = pending.list_with_grants(&TerminalProgress).await?;
+        let listing = service_setup::list_with_credential(&mut pending, &self.consent).await?;
+        let flags = self.tenant.flag() + &config_source.config_flag();
+        let accept_command = recipe::accept_command(&name, &source, &flags);
+        let rest_of_offer = pending.recipe_offer().await?;
+        let steps = service_setup::next_steps(&pending, rest_of_offer.as_ref(), &listing, &accept_command, &flags)?;
         let advice = pending.advice_if_idle(&listing)?;
         let Some(accepted) =
             review::confirm_tools(&name, &pending.review.offer_to_show(), listing.tools, &self.consent)?
@@ -138,20 +153,21 @@ impl Add {
             return Ok(declined(&name));
         };
         let has_caution = pending.review.packages.as_deref().and_then(known_packages::caution_about).is_some();
+        let is_third_party = source.npm().is_some() || (source.is_service() && steps.is_empty());
         let added = pending.install(accepted).await?;
         show_added(&name, &source, &added, &self.tenant);
         review::show_left_out(&name, &listing.left_out)?;
         if !takes_recipe && recipe_offer.is_some_and(|offer| offer.has_required_part()) {
-            let flags = self.tenant.flag() + &config_source.config_flag();
             note(&format!("{name} was not granted what its recipe says."));
             note(&recipe::how_to_accept(&name, &source, &flags));
         } else if let Some(advice) = advice {
             note(&advice);
-        } else if source.npm().is_some() && !has_caution && added.unmet.is_empty() && self.tenant.given().is_none() {
+        } else if is_third_party && !has_caution && added.unmet.is_empty() && self.tenant.given().is_none() {
             let config_flag = config_source.config_flag();
             note(&format!("To try a tool, run: toolbay call {name}_TOOL KEY=VALUE{config_flag}"));
             note(&format!("If your client does not use Toolbay yet, run: toolbay connect CLIENT{config_flag}"));
         }
+        steps.iter().for_each(|step| note(step));
         Ok(ExitCode::SUCCESS)
     }
 
@@ -170,7 +186,7 @@ impl Add {
             let variables = interview::ask_for_recipe_variables(name, pending, offer, &config_source.user_folders)?;
             pending.add_grants(variables);
         }
-        interview::ask_for_secrets(pending.grants(), recipe, config_source, tenant).await
+        interview::ask_for_secrets(pending, recipe).await
     }
 
     /// A `--` with nothing after it asks for no arguments. The parser does not tell that from no `--` at all.
@@ -189,10 +205,12 @@ impl Add {
                 note(&format!("This replaces {}.", old.source));
                 show_packages(old.npm.as_deref(), review.packages.as_deref())?;
                 review::show_changes(&Offer::recorded(old), &review.offer_to_show())?;
+                show_api(old.openapi.as_deref(), review.api.as_ref())?;
             }
             None => {
                 show_packages(None, review.packages.as_deref())?;
                 review::show_offer(name, &review.offer)?;
+                show_api(None, review.api.as_ref())?;
             }
         }
         if let Some(caution) = review.packages.as_deref().and_then(known_packages::caution_about) {
@@ -223,6 +241,9 @@ fn declined(name: &str) -> ExitCode {
 
 fn show_added(name: &str, source: &Source, added: &Added, tenant: &ForTenant) {
     match (&added.pinned_to, source) {
+        (Some(_), _) if source.is_server() => {
+            note(&format!("Added {name}, pinned to the definitions that it lists now"))
+        }
         (Some(digest), _) => note(&format!("Added {name}, pinned to {digest}")),
         (None, Source::Path(path)) => note(&format!("Added {name}. It is served from {path}, and follows that file.")),
         (None, _) => note(&format!("Added {name}")),

@@ -1,18 +1,21 @@
 //! `toolbay inspect`
 
+use super::api_review::{api_as_json, show_api};
 use super::entries::{add_definitions, show_entries};
 use super::options::Global;
 use super::prompt::TerminalProgress;
 use super::review::{STATEFUL, describe_needs};
 use super::terminal::{emit, show};
 use crate::admin::candidate::{Candidate, StandIns};
+use crate::admin::source_hints::with_prefix_advice;
 use crate::admin::sources;
 use serde_json::json;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A .wasm file, a standard plugin's name, an https:// URL, an oci:// reference or npm:PACKAGE
+    /// A .wasm file, a standard plugin's name, an https:// URL, an oci:// reference, npm:PACKAGE,
+    /// openapi:PATH_OR_URL or mcp:URL
     source: String,
     /// Print JSON, with every definition in full
     #[arg(long)]
@@ -21,10 +24,19 @@ pub struct Inspect {
 
 impl Inspect {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        self.inspect(global).await.map_err(|error| with_prefix_advice(&self.source, error))
+    }
+
+    async fn inspect(&self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let source = sources::parse(&self.source, &config_source.user_folders)?;
-        let name = sources::default_name(&source).unwrap_or("plugin".into());
+        let mut name = sources::default_name(&source).unwrap_or("plugin".into());
         let mut candidate = Candidate::fetch(&config_source, &name, &source, None, &TerminalProgress).await?;
+        let api = candidate.api();
+        if api.is_some() {
+            name = sources::name_of_document(&source, &candidate.title()?).unwrap_or(name);
+            candidate.name.clone_from(&name);
+        }
         candidate.stand_ins = StandIns::of_source(&source);
         let plugin = candidate.compile_without_grants(&TerminalProgress).await?;
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
@@ -40,6 +52,9 @@ impl Inspect {
             let mut report = json!({"name": name, "size": size, "digest": code.digest, "manifest": code.manifest, "imports": code.imports(), "problems": problems});
             if let Ok(served) = &served {
                 add_definitions(&mut report, served);
+            }
+            if let Some(api) = &api {
+                report["api"] = api_as_json(api);
             }
             emit(&format!("{report:#}"))?;
             return Ok(ExitCode::SUCCESS);
@@ -61,10 +76,12 @@ impl Inspect {
         let needs = describe_needs(&manifest.needs);
         show(match (&code.manifest, needs.is_empty()) {
             (None, _) => "\nIt has no manifest, so it does not say what it needs.",
+            (Some(_), true) if source.is_service() => "\n`toolbay add` offers the hosts and secrets that it needs.",
             (Some(_), true) => "\nIt asks for no grants.",
             (Some(_), false) => "\nAsks for (grant with `toolbay grant`):",
         })?;
         needs.iter().try_for_each(|need| show(&format!("  {}", need.replace('\n', " "))))?;
+        show_api(None, api.as_ref())?;
         if let Ok(served) = &served {
             show("\nOffers:")?;
             show_entries(served)?;

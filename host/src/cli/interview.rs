@@ -6,7 +6,7 @@ use super::terminal::note;
 use crate::admin::add::PendingAdd;
 use crate::admin::grants::existing_folder_spelling;
 use crate::admin::recipe_offer::RecipeOffer;
-use crate::admin::secrets::{self, StoredSecret};
+use crate::admin::secrets;
 use crate::config::parse_grant::{self, InvalidGrant};
 use crate::config::{ConfigSource, UserFolders};
 use std::collections::BTreeSet;
@@ -86,35 +86,37 @@ pub fn ask_for_recipe_variables(
     Ok(interview.chosen)
 }
 
-/// Asks for the value of each secret that has none yet, among `grants` and those of an accepted recipe.
-pub async fn ask_for_secrets(
-    grants: &[Grant],
-    recipe: Option<&RecipeOffer>,
-    config_source: &ConfigSource,
-    tenant: &str,
-) -> anyhow::Result<()> {
+/// Asks for the value of each secret that has none yet, among its grants and those of an accepted recipe.
+pub async fn ask_for_secrets(pending: &PendingAdd, recipe: Option<&RecipeOffer>) -> anyhow::Result<()> {
     let mut names = BTreeSet::new();
-    for grant in grants {
+    for grant in pending.grants() {
         if let Grant::Secret(secret) = grant {
             names.insert(&secret.name);
         }
     }
     names.extend(recipe.iter().flat_map(|offer| offer.needs.secrets.keys()));
     for name in names {
-        if secrets::is_stored(config_source, tenant, name).await {
+        let Some(stored_name) = pending.stored_name_of(name)? else { continue };
+        if pending.has_stored_value(&stored_name).await {
             continue;
         }
         if let Some(secret) = recipe.and_then(|offer| offer.recipe.secrets.get(name)) {
-            note(&format!("{name}: {}", secret.description));
+            note(&format!("{stored_name}: {}", visible(&secret.description)));
         }
         let is_optional = recipe.is_some_and(|offer| offer.needs.secrets.contains_key(name) && offer.is_optional(name));
-        let otherwise = if is_optional { "do without" } else { "set it later" };
-        let value = rpassword::prompt_password(format!("Value of {name}, or Enter to {otherwise}: "))?;
-        if !value.trim().is_empty() {
-            StoredSecret::new(config_source, tenant, None, name)?.set(&value).await?;
-        }
+        ask_for_value(pending, &stored_name, if is_optional { "do without" } else { "set it later" }).await?;
     }
     Ok(())
+}
+
+/// Stores the value, and returns whether one was given. `otherwise` says what Enter means.
+pub async fn ask_for_value(pending: &PendingAdd, stored_name: &str, otherwise: &str) -> anyhow::Result<bool> {
+    let value = rpassword::prompt_password(format!("Value of {stored_name}, or Enter to {otherwise}: "))?;
+    if value.trim().is_empty() {
+        return Ok(false);
+    }
+    pending.store_value(stored_name, &value).await?;
+    Ok(true)
 }
 
 impl Interview<'_> {

@@ -58,12 +58,15 @@ impl List {
     }
 }
 
-/// An npm server's file is only a build in the store, so its package says more.
+/// The file of a plugin that has a runtime is only a build in the store, so its source says more.
 fn origin_of(plugin: &ServedPlugin, config: &Config) -> String {
     if let Some(Pinned { source, pin: Ok(pin), .. }) = config.pinned.get(&plugin.name)
         && let Some(server) = pin.npm.as_ref().and_then(|packages| packages.server())
     {
         return format!("{source}, version {}", server.version);
+    }
+    if let Some(source) = config.sources.get(&plugin.name).filter(|source| source.is_service()) {
+        return source.to_string();
     }
     plugin.file.display().to_string()
 }

@@ -1,6 +1,7 @@
 //! The command line, which parses, prompts and prints. Data goes to stdout, and everything else to stderr.
 
 mod add;
+mod api_review;
 mod author;
 mod call;
 mod check;
@@ -30,6 +31,7 @@ mod rollback;
 mod secret;
 mod secret_flags;
 mod serve;
+mod service_setup;
 mod tenant;
 mod terminal;
 mod tool_outline;

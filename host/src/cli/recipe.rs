@@ -30,7 +30,8 @@ pub fn show_choices(user_folders: &UserFolders) -> io::Result<()> {
         servers.push((format!("npm:{}{arguments}", recipe.package), description));
     }
     show_table("npm servers with a recipe for their grants", &servers)?;
-    show("Add one with `toolbay add SOURCE`. A source can also be any other npm:PACKAGE, a .wasm file or a URL.")
+    show("Add one with `toolbay add SOURCE`. A source can also be any other npm:PACKAGE, a .wasm file or a URL.")?;
+    show("For an API, write openapi:PATH_OR_URL, and for a remote MCP server, mcp:URL.")
 }
 
 fn show_table(title: &str, rows: &[(String, String)]) -> io::Result<()> {
@@ -49,14 +50,18 @@ pub fn show_offer(plugin: &str, offer: &RecipeOffer) -> io::Result<()> {
     if !needs.network.is_empty() {
         show(&format!("  connect to {}", describe_hosts(&needs.network)))?;
     }
+    if !offer.recipe.private_network.is_empty() {
+        show(&format!("  reach its host at the private address {}", offer.recipe.private_network.join(", ")))?;
+    }
     for (name, need) in &needs.secrets {
         let is_stored = offer.stored_secrets.contains(name);
+        let stored_name = offer.stored_name(name);
         let which = if is_stored { "your stored secret" } else { "the secret" };
         let mut line = if need.reveal {
-            format!("READ {which} {name}, and so pass it to anyone")
+            format!("READ {which} {stored_name}, and so pass it to anyone")
         } else {
             let places = if need.places.is_empty() { Place::default().to_string() } else { need.places.join(", ") };
-            format!("have {which} {name} sent to {}, in {places}", describe_hosts(&need.hosts))
+            format!("have {which} {stored_name} sent to {}, in {places}", describe_hosts(&need.hosts))
         };
         if offer.is_optional(name) && !is_stored {
             line += ", if you give it a value";
@@ -71,8 +76,11 @@ pub fn show_offer(plugin: &str, offer: &RecipeOffer) -> io::Result<()> {
 
 /// `flags` name the tenant and the config.
 pub fn how_to_accept(plugin: &str, source: &Source, flags: &str) -> String {
-    let source = quote(&source.to_string());
-    format!("To grant the recipe, run: toolbay add {source} --name {plugin} --yes --accept-recipe{flags}")
+    format!("To grant the recipe, run: {}", accept_command(plugin, source, flags))
+}
+
+pub fn accept_command(plugin: &str, source: &Source, flags: &str) -> String {
+    format!("toolbay add {} --name {plugin} --yes --accept-recipe{flags}", quote(&source.to_string()))
 }
 
 fn describe_hosts(hosts: &[String]) -> String {

@@ -1,5 +1,6 @@
 //! `toolbay rollback`
 
+use super::api_review::show_api;
 use super::options::{ForTenant, Global};
 use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress};
@@ -9,6 +10,7 @@ use crate::admin::offer::Offer;
 use crate::admin::rollback::{PendingRollback, RollbackReview};
 use crate::config::values::PluginName;
 use crate::source::Remote;
+use crate::source::openapi::ApiReport;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -45,10 +47,11 @@ impl Rollback {
         pending.install(accepted)?;
 
         note(&format!("Rolled {name} back to {}. What it stored is not rolled back.", earlier.digest));
-        if let Remote::Url(_) = earlier.source {
-            let file = config_source.user_folders.store().path(&earlier.digest);
+        if let Remote::Url(_) | Remote::Openapi(_) = earlier.source {
+            let file = earlier.path(&config_source.user_folders.store());
             note(&format!(
-                "If its URL no longer holds this version, a machine that never served it needs a copy of {}",
+                "If its {} no longer holds this version, a machine that never served it needs a copy of {}",
+                if earlier.openapi.is_some() { "source" } else { "URL" },
                 file.display()
             ));
         }
@@ -61,7 +64,8 @@ fn show_review(name: &str, RollbackReview { current, earlier }: &RollbackReview)
     show(&format!("- {} from {}", current.digest, current.source))?;
     show(&format!("+ {} from {}", earlier.digest, earlier.source))?;
     show_packages(current.npm.as_deref(), earlier.npm.as_deref())?;
-    review::show_changes(&Offer::recorded(current), &Offer::recorded(earlier))
+    review::show_changes(&Offer::recorded(current), &Offer::recorded(earlier))?;
+    show_api(current.openapi.as_deref(), earlier.openapi.as_ref().map(ApiReport::recorded).as_ref())
 }
 
 fn declined(name: &str) -> ExitCode {

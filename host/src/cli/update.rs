@@ -1,5 +1,6 @@
 //! `toolbay update`
 
+use super::api_review::show_api;
 use super::options::{ForTenant, Global};
 use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress};
@@ -37,7 +38,15 @@ impl Update {
         for (name, pinned) in selected {
             match self.update_plugin(&config_source, name, pinned).await {
                 Ok(Some(Updated::AlreadyUpToDate)) => note(&format!("{name} is up to date.")),
-                Ok(Some(Updated::PinnedTo(digest))) => note(&format!("Pinned {name} to {digest}")),
+                Ok(Some(Updated::PinnedTo(_))) if pinned.source.is_server() => {
+                    note(&format!("Pinned {name} to the definitions that it lists now"));
+                }
+                Ok(Some(Updated::PinnedTo(digest))) => {
+                    note(&format!("Pinned {name} to {digest}"));
+                    if let Some(advice) = update::advice_on_new_host(&config_source, name, self.tenant.given()) {
+                        note(&advice);
+                    }
+                }
                 Ok(None) => {
                     note(&format!("{name} is as it was."));
                     status = status.max(1);
@@ -82,13 +91,16 @@ fn show_review(name: &str, source: &Remote, review: &UpdateReview) -> std::io::R
     }
     match &review.old_version {
         Some(old) => {
-            show(&format!("{name} has new code at {source}\n- {}\n+ {}", old.digest, review.digest))?;
+            let what = if review.api.is_some() { "a new document" } else { "new code" };
+            show(&format!("{name} has {what} at {source}\n- {}\n+ {}", old.digest, review.digest))?;
             show_packages(old.npm.as_deref(), review.packages.as_deref())?;
-            review::show_changes(&Offer::recorded(old), &review.offer_to_show())
+            review::show_changes(&Offer::recorded(old), &review.offer_to_show())?;
+            show_api(old.openapi.as_deref(), review.api.as_ref())
         }
         None => {
             show_packages(None, review.packages.as_deref())?;
-            review::show_offer(name, &review.offer)
+            review::show_offer(name, &review.offer)?;
+            show_api(None, review.api.as_ref())
         }
     }
 }

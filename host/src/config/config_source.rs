@@ -51,9 +51,10 @@ impl ConfigSource {
 
     /// What this config's remote plugins are fetched with.
     pub fn machine(&self, sandbox: SandboxSupplier) -> Machine {
+        let user_folders = self.user_folders.clone();
         Machine {
             store: self.user_folders.store(),
-            runtime: self.user_folders.node_runtime(),
+            runtime_file: Box::new(move |name| user_folders.runtime(name)),
             home: self.user_folders.home.clone(),
             config_folder: self.base_folder().into(),
             sandbox,

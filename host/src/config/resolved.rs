@@ -132,7 +132,7 @@ impl Config {
     }
 
     /// Each plugin's settings, for each tenant.
-    pub(super) fn all_settings(&self) -> impl Iterator<Item = (&str, &Settings)> {
+    pub fn all_settings(&self) -> impl Iterator<Item = (&str, &Settings)> {
         let named =
             self.rosters().flat_map(|roster| &roster.plugins).map(|(name, settings)| (name.as_str(), &**settings));
         named.chain(self.local.others.as_deref().map(|others| ("a plugin", others)))

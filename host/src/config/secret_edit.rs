@@ -51,6 +51,9 @@ pub(super) fn add(plugin: &mut dyn TableLike, granted: &SecretGrant) -> anyhow::
     if let Some(variable) = &granted.variable {
         set(secret, "env", variable);
     }
+    if let Some(stored) = &granted.stored {
+        set(secret, "stored", stored);
+    }
     for host in &granted.hosts {
         add_to_list(secret, HOSTS, &host.text, |item| means(item, &host.value))?;
     }

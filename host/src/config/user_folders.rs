@@ -50,9 +50,9 @@ impl UserFolders {
         installed.filter(|installed| installed.exists()).unwrap_or_else(|| self.data.join(file))
     }
 
-    /// The component that runs npm servers.
-    pub fn node_runtime(&self) -> PathBuf {
-        self.standard("runtimes/node")
+    /// The component that plugins of one kind are built with, such as `node` for npm servers.
+    pub fn runtime(&self, name: &str) -> PathBuf {
+        self.standard(&format!("runtimes/{name}"))
     }
 
     pub fn database(&self) -> PathBuf {

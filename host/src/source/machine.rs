@@ -8,10 +8,12 @@ use toolbay_sandbox::Sandbox;
 /// Gives a sandbox. Most sources need none, so a command makes one only when it is asked to.
 pub type SandboxSupplier = Box<dyn Fn() -> anyhow::Result<Arc<Sandbox>> + Send + Sync>;
 
+/// Gives the file of the runtime that has this name.
+pub type RuntimeFinder = Box<dyn Fn(&str) -> PathBuf + Send + Sync>;
+
 pub struct Machine {
     pub store: Store,
-    /// The file of the runtime for npm servers.
-    pub runtime: PathBuf,
+    pub runtime_file: RuntimeFinder,
     pub home: PathBuf,
     /// The folder at which a source's relative path starts.
     pub config_folder: PathBuf,

@@ -3,14 +3,16 @@
 use super::digest::Digest;
 use super::machine::Machine;
 use super::manifest::Content;
-use super::npm::{self, NpmSource, PackageSet};
+use super::npm::{self, PackageSet};
+use super::openapi::{self, PinnedApi};
 use super::progress::DownloadProgress;
 use super::recorded_lists::{Definitions, RecordedLists};
 use super::registry::Registry;
 use super::remote::Remote;
+use super::runtime::Builds;
 use super::store::{Store, StoredComponent};
-use super::{cosign, image, web};
-use anyhow::{Context, ensure};
+use super::{cosign, image, mcp, web};
+use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,11 +24,13 @@ use toolbay_sandbox::{MAX_COMPONENT, Manifest};
 pub struct Pin {
     pub name: String,
     pub source: Remote,
-    /// The digest of the component itself, and not of a manifest that names it. For an npm package it is that of
-    /// `npm`, since the component also holds the runtime of whichever release has built it.
+    /// The digest of the component itself, and not of a manifest that names it. For a plugin that is built with a
+    /// runtime it is that of the input, since the component also holds the runtime of whichever release has built it.
     pub digest: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub npm: Option<Arc<PackageSet>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub openapi: Option<Arc<PinnedApi>>,
     /// The digest of the image's manifest, if the component was taken out of an image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Digest>,
@@ -36,6 +40,7 @@ pub struct Pin {
     /// What its `introduction` gave, if it exports one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+    /// It is empty unless the source [pins its tools](Remote::pins_tools).
     pub tools: Definitions,
     /// What a stateful plugin listed with its grants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -63,24 +68,23 @@ impl Pin {
         }
     }
 
-    /// Its file in the store, or the folder of its npm packages.
+    /// Its file in the store, or the folder of its input and its builds.
     pub fn path(&self, store: &Store) -> PathBuf {
-        if self.npm.is_some() { store.packages_folder(&self.digest) } else { store.path(&self.digest) }
+        if self.source.runtime().is_some() { store.builds_folder(&self.digest) } else { store.path(&self.digest) }
     }
 
-    /// The component to try before [`restore`](Self::restore), which may be missing or damaged. `runtime` gives the
-    /// digest of the runtime for npm servers.
-    pub fn stored(&self, store: &Store, runtime: impl FnOnce() -> Option<Digest>) -> Option<StoredComponent> {
-        if self.npm.is_some() {
-            return npm::stored(store, &self.digest, &runtime()?);
+    /// The component to try before [`restore`](Self::restore), which may be missing or damaged. `runtime` is the
+    /// digest of this release's runtime for its source, if there is one.
+    pub fn stored(&self, store: &Store, runtime: Option<&Digest>) -> Option<StoredComponent> {
+        if self.source.runtime().is_some() {
+            return Builds::of(store, &self.digest).built_with(runtime?);
         }
         if self.needs_unpacking(store) { None } else { Some(store.component(&self.digest)) }
     }
 
-    /// What another release has built of its npm packages, to serve if this release's runtime cannot start them.
-    pub fn earlier_build(&self, store: &Store, runtime: impl FnOnce() -> Option<Digest>) -> Option<StoredComponent> {
-        self.npm.as_ref()?;
-        npm::earlier_build(store, &self.digest, &runtime()?)
+    /// What another release has built of its input, to serve if this release's build cannot start.
+    pub fn earlier_build(&self, store: &Store, runtime: Option<&Digest>) -> Option<StoredComponent> {
+        Builds::of(store, &self.digest).built_without(runtime?)
     }
 
     /// Fetches exactly what is pinned, unless the store has it.
@@ -90,7 +94,7 @@ impl Pin {
 
     async fn fetch(&self, machine: &Machine, progress: &dyn DownloadProgress) -> anyhow::Result<StoredComponent> {
         let store = &machine.store;
-        if !matches!(self.source, Remote::Npm(_)) {
+        if self.source.runtime().is_none() {
             if store.has(&self.digest) && !self.needs_unpacking(store) {
                 return Ok(store.component(&self.digest));
             }
@@ -109,7 +113,7 @@ impl Pin {
                 })?;
                 store.put(&bytes)?;
             }
-            (Remote::Npm(source), _) => return self.restore_packages(source, machine, progress).await,
+            (Remote::Npm(_) | Remote::Openapi(_) | Remote::Mcp(_), _) => return self.build(machine, progress).await,
             (Remote::Oci(reference), None) => {
                 store.put(&Registry::new(reference)?.blob(&self.digest, MAX_COMPONENT, progress).await?)?;
             }
@@ -126,21 +130,29 @@ impl Pin {
         Ok(store.component(&self.digest))
     }
 
-    async fn restore_packages(
-        &self,
-        source: &NpmSource,
-        machine: &Machine,
-        progress: &dyn DownloadProgress,
-    ) -> anyhow::Result<StoredComponent> {
-        match &self.npm {
-            Some(packages) if packages.digest() == self.digest => {
-                npm::restore(source, packages, machine, progress).await
+    /// If its input cannot be built with this release's runtime, it gives what another release has built of that.
+    async fn build(&self, machine: &Machine, progress: &dyn DownloadProgress) -> anyhow::Result<StoredComponent> {
+        let built = match (&self.source, &self.npm, &self.openapi) {
+            (Remote::Npm(source), Some(packages), _) if packages.digest() == self.digest => {
+                npm::rebuild(source, packages, machine, progress).await
             }
-            _ => anyhow::bail!(
-                "its packages in the lock file are not those that were accepted; restore the lock file, or run \
+            (Remote::Openapi(location), _, Some(api)) if api.digest() == self.digest => {
+                openapi::rebuild(&self.name, location, api, machine, progress).await
+            }
+            (Remote::Mcp(url), ..) if mcp::digest_of(url) == self.digest => mcp::build(url, machine).await,
+            (source, ..) => bail!(
+                "its {} in the lock file are not those that were accepted; restore the lock file, or run \
                  `toolbay update {}`",
+                if matches!(source, Remote::Npm(_)) { "packages" } else { "records" },
                 self.name
             ),
-        }
+        };
+        let Err(error) = built else { return built };
+        let Some(earlier) = Builds::of(&machine.store, &self.digest).find_intact(None).await? else {
+            return Err(error);
+        };
+        let cause = format!("{error:#}");
+        tracing::warn!(source = %self.source, cause, "a plugin goes on with the runtime of another release");
+        Ok(earlier)
     }
 }

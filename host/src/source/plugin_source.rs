@@ -33,6 +33,15 @@ impl Source {
             _ => None,
         }
     }
+
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Remote(remote) if remote.is_server())
+    }
+
+    /// Whether its plugin stands for an API or a server on the network, and has no code of its own.
+    pub fn is_service(&self) -> bool {
+        matches!(self, Self::Remote(Remote::Openapi(_) | Remote::Mcp(_)))
+    }
 }
 
 impl FromStr for Source {
@@ -48,7 +57,8 @@ impl FromStr for Source {
             let form = "a file's URL is file:///FOLDER/NAME.wasm, with no host, `?` or `#`; a plain path works too";
             return path_of_file_url(text).map(Self::Path).context(form);
         }
-        let is_remote = text.contains("://") || text.starts_with("npm:");
+        let is_remote =
+            text.contains("://") || ["npm:", "openapi:", "mcp:"].iter().any(|prefix| text.starts_with(prefix));
         Ok(if is_remote { Self::Remote(text.parse()?) } else { Self::Path(text.into()) })
     }
 }

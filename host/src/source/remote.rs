@@ -4,11 +4,13 @@ use super::digest::Digest;
 use super::machine::Machine;
 use super::manifest::Content;
 use super::npm::{self, NpmSource, PackageSet};
+use super::openapi::{self, ApiReport, DocumentLocation};
 use super::progress::DownloadProgress;
 use super::registry::Registry;
+use super::runtime::RuntimeKind;
 use super::store::{Store, StoredComponent};
 use super::web::{holds_credential, is_secure};
-use super::{cosign, image, oci, web};
+use super::{cosign, image, mcp, oci, web};
 use anyhow::{Context, bail, ensure};
 use oci_spec::distribution::Reference;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,9 @@ pub enum Remote {
     Url(Url),
     Oci(Reference),
     Npm(NpmSource),
+    Openapi(DocumentLocation),
+    /// An MCP server, whose definitions are what is pinned.
+    Mcp(Url),
 }
 
 /// What a remote source holds now.
@@ -33,6 +38,7 @@ pub struct Latest {
     pub digest: Digest,
     pub component: StoredComponent,
     pub npm: Option<Arc<PackageSet>>,
+    pub openapi: Option<ApiReport>,
     /// The digest of the image's manifest, if the component was taken out of an image.
     pub image: Option<Digest>,
     pub signature: Option<cosign::Signature>,
@@ -41,7 +47,12 @@ pub struct Latest {
 impl Latest {
     /// For a source that holds a component.
     fn of_component(component: StoredComponent, image: Option<Digest>, signature: Option<cosign::Signature>) -> Self {
-        Self { digest: component.digest.clone(), component, npm: None, image, signature }
+        Self { image, signature, ..Self::of_input(component.digest.clone(), component) }
+    }
+
+    /// For a component that was built of the input with this digest.
+    fn of_input(digest: Digest, component: StoredComponent) -> Self {
+        Self { digest, component, npm: None, openapi: None, image: None, signature: None }
     }
 }
 
@@ -64,11 +75,37 @@ impl Remote {
                 Self::Npm(source) => {
                     let (packages, component) = npm::fetch(source, machine, progress).await?;
                     let digest = packages.digest();
-                    Ok(Latest { digest, component, npm: Some(Arc::new(packages)), image: None, signature: None })
+                    Ok(Latest { npm: Some(Arc::new(packages)), ..Latest::of_input(digest, component) })
                 }
+                Self::Openapi(location) => {
+                    let (report, component) = openapi::fetch(location, machine, progress).await?;
+                    let digest = report.api.digest();
+                    Ok(Latest { openapi: Some(report), ..Latest::of_input(digest, component) })
+                }
+                Self::Mcp(url) => Ok(Latest::of_input(mcp::digest_of(url), mcp::build(url, machine).await?)),
             }
         };
         fetch.await.with_context(|| format!("cannot fetch {self}"))
+    }
+
+    /// The runtime that its plugin is built with. It is `None` for a source that holds a whole component.
+    pub fn runtime(&self) -> Option<RuntimeKind> {
+        match self {
+            Self::Url(_) | Self::Oci(_) => None,
+            Self::Npm(_) => Some(RuntimeKind::Node),
+            Self::Openapi(_) => Some(RuntimeKind::Openapi),
+            Self::Mcp(_) => Some(RuntimeKind::Mcp),
+        }
+    }
+
+    /// Whether its pin records its tools. An API's follow from its pinned document, its settings and the runtime.
+    pub fn pins_tools(&self) -> bool {
+        !matches!(self, Self::Openapi(_))
+    }
+
+    /// Whether its plugin must ask another machine for its lists.
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Mcp(_))
     }
 
     /// Whether the two differ in no more than a tag, a digest or a package's version.
@@ -119,6 +156,12 @@ impl FromStr for Remote {
         if let Some(package) = text.strip_prefix("npm:") {
             return package.parse().map(Self::Npm);
         }
+        if let Some(location) = text.strip_prefix("openapi:") {
+            return location.parse().map(Self::Openapi);
+        }
+        if let Some(address) = text.strip_prefix("mcp:") {
+            return mcp::parse_address(address).map(Self::Mcp);
+        }
         let url = Url::parse(text).context("it is not a URL")?;
         if holds_credential(&url) {
             bail!(
@@ -127,7 +170,7 @@ impl FromStr for Remote {
         }
         ensure!(
             is_secure(&url),
-            "a source is a file's path, or uses https://, oci:// or npm:; plain http:// is only for this machine"
+            "a source is a file's path, or uses https://, oci://, npm:, openapi: or mcp:; plain http:// is only for this machine"
         );
         Ok(Self::Url(url))
     }
@@ -153,6 +196,8 @@ impl fmt::Display for Remote {
             Self::Url(url) => url.fmt(f),
             Self::Oci(reference) => write!(f, "oci://{reference}"),
             Self::Npm(package) => package.fmt(f),
+            Self::Openapi(location) => write!(f, "openapi:{location}"),
+            Self::Mcp(url) => write!(f, "mcp:{url}"),
         }
     }
 }

@@ -9,8 +9,8 @@ use toolbay_sandbox::private;
 
 pub(super) const COMPONENT_ENDING: &str = "wasm";
 pub(super) const IMAGE_ENDING: &str = "image";
-/// Of a folder that has npm packages, and the components that were built of them.
-pub(super) const PACKAGES_ENDING: &str = "npm";
+/// Of a folder that has a plugin's pinned input, such as npm packages, and the components that were built of that.
+pub(super) const BUILDS_ENDING: &str = "builds";
 pub(super) const LEASE_FILE: &str = "leases.lock";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ impl StoredComponent {
         std::fs::read(&self.file).is_ok_and(|bytes| Digest::of(&bytes) == self.digest)
     }
 
-    /// Of the earlier builds of an npm package, the store keeps the one that was needed last.
+    /// Of the earlier builds of a plugin, the store keeps the one that was needed last.
     pub fn mark_as_needed(&self) {
         // A store that cannot be written to deletes nothing either.
         let _ = File::open(&self.file).and_then(|file| file.set_modified(SystemTime::now()));
@@ -51,13 +51,13 @@ impl Store {
         StoredComponent { file: self.path(digest), digest: digest.clone() }
     }
 
-    pub fn packages_folder(&self, packages: &Digest) -> PathBuf {
-        self.file(packages, PACKAGES_ENDING)
+    pub fn builds_folder(&self, input: &Digest) -> PathBuf {
+        self.file(input, BUILDS_ENDING)
     }
 
-    /// Deletes a component, or a set of packages with all that was built of it.
+    /// Deletes a component, or an input with all that was built of it.
     pub(super) fn delete(&self, digest: &Digest) -> std::io::Result<()> {
-        let folder = self.packages_folder(digest);
+        let folder = self.builds_folder(digest);
         if folder.exists() { std::fs::remove_dir_all(folder) } else { std::fs::remove_file(self.path(digest)) }
     }
 

@@ -5,7 +5,7 @@
 
 use super::digest::Digest;
 use super::holds::{self, Hold, Holder};
-use super::store::{COMPONENT_ENDING, IMAGE_ENDING, LEASE_FILE, PACKAGES_ENDING, Store};
+use super::store::{BUILDS_ENDING, COMPONENT_ENDING, IMAGE_ENDING, LEASE_FILE, Store};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use toolbay_sandbox::private;
@@ -63,7 +63,7 @@ impl Store {
             SweepCause::Serving(..) | SweepCause::PinsChanged => {}
         }
 
-        for component in [self.list(COMPONENT_ENDING)?, self.list(PACKAGES_ENDING)?].concat() {
+        for component in [self.list(COMPONENT_ENDING)?, self.list(BUILDS_ENDING)?].concat() {
             if holds.iter().any(|hold| hold.component == component) {
                 continue;
             }

@@ -4,7 +4,7 @@ use super::progress::DownloadProgress;
 use anyhow::{Context, ensure};
 use reqwest::{Client, ClientBuilder, Response, redirect};
 use std::time::Duration;
-use url::{Host, Url};
+use url::{Host, Origin, Url};
 
 /// Some firewalls turn away a request that names no program.
 pub const USER_AGENT: &str = concat!("toolbay/", env!("CARGO_PKG_VERSION"));
@@ -13,6 +13,7 @@ const CONNECT: Duration = Duration::from_secs(10);
 const STALL: Duration = Duration::from_secs(30);
 const WHOLE: Duration = Duration::from_secs(600);
 const MAX_REDIRECTS: usize = 10;
+const SECRET_WORDS: [&str; 4] = ["token", "secret", "password", "signature"];
 
 pub fn is_loopback(host: &Host<impl AsRef<str>>) -> bool {
     match host {
@@ -29,9 +30,27 @@ pub fn is_secure(url: &Url) -> bool {
 
 /// Whether writing it down would disclose a password or a token.
 pub(super) fn holds_credential(url: &Url) -> bool {
-    let is_secret = |key: &str| ["token", "secret", "password", "signature"].iter().any(|word| key.contains(word));
+    let is_secret = |key: &str| SECRET_WORDS.iter().any(|word| key.contains(word));
     let has_secret = url.query_pairs().any(|(key, _)| is_secret(&key.to_lowercase()));
     has_secret || !url.username().is_empty() || url.password().is_some()
+}
+
+/// The name of a query's parameter that seems to hold a credential. APIs have more names for one than downloads do.
+pub fn key_in_query(url: &Url) -> Option<String> {
+    const ENDINGS: [&str; 5] = ["key", "auth", "authorization", "credential", "credentials"];
+    const NAMES: [&str; 6] = ["code", "jwt", "pass", "pat", "pwd", "sig"];
+    let is_for_credential = |key: &str| {
+        SECRET_WORDS.iter().any(|word| key.contains(word))
+            || ENDINGS.iter().any(|ending| key.ends_with(ending))
+            || NAMES.contains(&key)
+    };
+    let (key, _) = url.query_pairs().find(|(key, _)| is_for_credential(&key.to_lowercase()))?;
+    Some(key.into_owned())
+}
+
+/// The URL with no login, query or fragment, and so with nothing that is likely to be private.
+pub(super) fn without_query(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 pub(super) fn is_local(url: &Url) -> bool {
@@ -47,7 +66,19 @@ pub(super) fn check_referral(from: &Url, to: &Url) -> anyhow::Result<()> {
 
 /// For `url` and wherever it leads. An upload has no answer until it ends, so it cannot be said to stall.
 pub(super) fn client(url: &Url, uploads: bool) -> reqwest::Result<Client> {
-    let builder = client_builder(uploads);
+    build_for(url, client_builder(uploads))
+}
+
+/// Like [`client`], but a redirect to any other than these origins is the answer, and is not followed.
+pub(super) fn client_within(url: &Url, origins: Vec<Origin>) -> reqwest::Result<Client> {
+    let policy = redirect::Policy::custom(move |attempt| {
+        let may_follow = origins.contains(&attempt.url().origin()) && attempt.previous().len() <= MAX_REDIRECTS;
+        if may_follow { attempt.follow() } else { attempt.stop() }
+    });
+    build_for(url, client_builder(false).redirect(policy))
+}
+
+fn build_for(url: &Url, builder: ClientBuilder) -> reqwest::Result<Client> {
     if is_local(url) { builder.no_proxy() } else { builder }.build()
 }
 
@@ -79,6 +110,9 @@ pub(super) async fn read(
     limit: u64,
     progress: &dyn DownloadProgress,
 ) -> anyhow::Result<Vec<u8>> {
+    let media_type = response.headers().get(reqwest::header::CONTENT_TYPE);
+    let is_stream = media_type.is_some_and(|media_type| media_type.as_bytes().starts_with(b"text/event-stream"));
+    ensure!(!is_stream, "it is a stream of events, and no file");
     let within = |size: u64| {
         ensure!(size <= limit, "it is larger than the limit of {}", bytesize::ByteSize(limit));
         Ok(())

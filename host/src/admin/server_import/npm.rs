@@ -110,7 +110,7 @@ fn arguments_with_recipe(recipe: &Recipe, given: &[String]) -> anyhow::Result<Ve
     Ok(arguments)
 }
 
-fn grants(recipe: &'static Recipe, settings: &NpmSettings) -> anyhow::Result<Vec<Grant>> {
+fn grants(recipe: &Recipe, settings: &NpmSettings) -> anyhow::Result<Vec<Grant>> {
     let held = Grants { env: settings.env.clone().into_iter().collect(), ..Grants::default() };
     let mut offer = RecipeOffer::new(recipe, &held, &[])?;
     let lacks_secret = |name: &&String| !offer.is_optional(name) && !settings.secrets.contains_key(*name);

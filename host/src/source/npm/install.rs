@@ -1,30 +1,20 @@
 //! From an `npm:` source, or from its pinned packages, to a component in the store.
 
-use super::builds::Builds;
+use super::kept_tarballs::keep_tarball;
 use super::local::LocalPackages;
 use super::packages::{Package, PackageSet};
 use super::program::ServerFiles;
 use super::spec::{Location, NpmSource};
 use super::tarballs::{Suppliers, Tarball};
 use super::{integrity, npm_lock, pack, resolve};
-use crate::source::digest::Digest;
 use crate::source::machine::Machine;
 use crate::source::progress::DownloadProgress;
-use crate::source::store::{Store, StoredComponent};
+use crate::source::runtime::{Builds, CompilingPacker, Runtime, RuntimeKind};
+use crate::source::store::StoredComponent;
 use anyhow::{Context, bail, ensure};
 use std::path::Path;
-use std::sync::Arc;
 use tokio::task::spawn_blocking;
-use tokio_util::task::AbortOnDropHandle;
-use toolbay_sandbox::{Code, Sandbox, private, read_component};
-
-/// This release's runtime. It compiles while the packages are being fetched.
-struct Runtime {
-    bytes: Vec<u8>,
-    digest: Digest,
-    sandbox: Arc<Sandbox>,
-    code: AbortOnDropHandle<anyhow::Result<Arc<Code>>>,
-}
+use toolbay_sandbox::private;
 
 /// Asks npm which packages the source stands for now, and builds them.
 pub async fn fetch(
@@ -32,7 +22,8 @@ pub async fn fetch(
     machine: &Machine,
     progress: &dyn DownloadProgress,
 ) -> anyhow::Result<(PackageSet, StoredComponent)> {
-    let runtime = Runtime::start_compiling(machine).await?;
+    let runtime = Runtime::read(RuntimeKind::Node, machine).await?;
+    let compiling = CompilingPacker::start(&runtime, machine)?;
     let temporary = private::temporary_folder()?;
     let project = dunce::canonicalize(temporary.path())?;
     progress.set_step("Asking npm for its dependencies");
@@ -47,55 +38,26 @@ pub async fn fetch(
     let packages = PackageSet { program, packages };
 
     let builds = Builds::of(&machine.store, &packages.digest());
-    let component = match find_intact(&builds, Some(&runtime.digest)).await? {
+    let component = match builds.find_intact(Some(&runtime.digest)).await? {
         Some(component) => component,
-        None => runtime.build(&packages, tarballs, &server_files, builds, progress).await?,
+        None => build(runtime, compiling, &packages, tarballs, &server_files, builds, progress).await?,
     };
     Ok((packages, component))
 }
 
-/// The component that this runtime has built of these packages, if there is one. It may be damaged.
-pub fn stored(store: &Store, packages: &Digest, runtime: &Digest) -> Option<StoredComponent> {
-    Builds::of(store, packages).components(Some(runtime)).into_iter().next()
-}
-
-/// What another runtime has built of these packages, if there is such a component. It may be damaged.
-pub fn earlier_build(store: &Store, packages: &Digest, runtime: &Digest) -> Option<StoredComponent> {
-    let builds = Builds::of(store, packages);
-    let own = builds.components(Some(runtime));
-    builds.components(None).into_iter().find(|build| own.iter().all(|own| own.file != build.file))
-}
-
 /// Builds pinned packages with this release's runtime, unless that has been done. It needs no npm.
-///
-/// If they cannot be built, it gives what another release has built of them.
-pub async fn restore(
+pub async fn rebuild(
     source: &NpmSource,
     packages: &PackageSet,
     machine: &Machine,
     progress: &dyn DownloadProgress,
 ) -> anyhow::Result<StoredComponent> {
     let builds = Builds::of(&machine.store, &packages.digest());
-    let error = match rebuild(source, packages, machine, builds.clone(), progress).await {
-        Ok(component) => return Ok(component),
-        Err(error) => error,
-    };
-    let Some(earlier) = find_intact(&builds, None).await? else { return Err(error) };
-    tracing::warn!(%source, cause = format!("{error:#}"), "a plugin goes on with the runtime of another release");
-    Ok(earlier)
-}
-
-async fn rebuild(
-    source: &NpmSource,
-    packages: &PackageSet,
-    machine: &Machine,
-    builds: Builds,
-    progress: &dyn DownloadProgress,
-) -> anyhow::Result<StoredComponent> {
-    let runtime = Runtime::start_compiling(machine).await?;
-    if let Some(component) = find_intact(&builds, Some(&runtime.digest)).await? {
+    let runtime = Runtime::read(RuntimeKind::Node, machine).await?;
+    if let Some(component) = builds.find_intact(Some(&runtime.digest)).await? {
         return Ok(component);
     }
+    let compiling = CompilingPacker::start(&runtime, machine)?;
     tracing::info!(%source, "building what is pinned");
     for package in &packages.packages {
         ensure!(integrity::is_strong(&package.integrity), "the lock file has no SHA-512 of {package}");
@@ -104,7 +66,7 @@ async fn rebuild(
     let suppliers = Suppliers::new(machine, &source.location, temporary.path());
     let tarballs = suppliers.get_all(&packages.packages, progress).await?;
     let server_files = read_server(&tarballs).await?;
-    runtime.build(packages, tarballs, &server_files, builds, progress).await
+    build(runtime, compiling, packages, tarballs, &server_files, builds, progress).await
 }
 
 async fn resolve_packages(source: &NpmSource, machine: &Machine, project: &Path) -> anyhow::Result<Vec<Package>> {
@@ -152,51 +114,20 @@ async fn read_server(tarballs: &[Tarball]) -> anyhow::Result<ServerFiles> {
     spawn_blocking(move || ServerFiles::read(&std::fs::read(file)?)).await?
 }
 
-async fn find_intact(builds: &Builds, runtime: Option<&Digest>) -> anyhow::Result<Option<StoredComponent>> {
-    let components = builds.components(runtime);
-    Ok(spawn_blocking(move || components.into_iter().find(StoredComponent::is_intact)).await?)
-}
-
-impl Runtime {
-    async fn start_compiling(machine: &Machine) -> anyhow::Result<Self> {
-        let file = machine.runtime.clone();
-        ensure!(
-            file.exists(),
-            "the runtime for npm servers is not installed, as is so after `cargo install`; run `make install-plugins` \
-             in Toolbay's source, or copy share/toolbay/standard from a release archive, so that {} exists",
-            file.display()
-        );
-        let unusable = format!("the runtime {} is damaged; install Toolbay again", file.display());
-        let bytes = spawn_blocking(move || read_component(&file)).await?.context(unusable.clone())?;
-        let sandbox = (machine.sandbox)()?;
-        let compiler = sandbox.clone();
-        let file = machine.runtime.clone();
-        let code = tokio::spawn(async move { compiler.load(file, |_| {}).await.context(unusable) });
-        Ok(Self { digest: Digest::of(&bytes), bytes, sandbox, code: AbortOnDropHandle::new(code) })
-    }
-
-    async fn build(
-        self,
-        packages: &PackageSet,
-        tarballs: Vec<Tarball>,
-        server_files: &ServerFiles,
-        builds: Builds,
-        progress: &dyn DownloadProgress,
-    ) -> anyhow::Result<StoredComponent> {
-        progress.set_step("Compiling the runtime");
-        let code = self.code.await??;
-        ensure!(code.digest == self.digest.hex(), "the runtime was replaced meanwhile; try again");
-        progress.set_step("Packing the server");
-        let packed = pack::pack(self.sandbox, code, packages, tarballs.clone()).await.context("cannot pack it")?;
-
-        let manifest = server_files.manifest();
-        spawn_blocking(move || {
-            let component = builds.put_component(&self.digest, &pack::assemble(self.bytes, &packed, &manifest)?)?;
-            for tarball in &tarballs {
-                builds.keep_tarball(&tarball.file, &tarball.integrity)?;
-            }
-            Ok(component)
-        })
-        .await?
-    }
+async fn build(
+    runtime: Runtime,
+    compiling: CompilingPacker,
+    packages: &PackageSet,
+    tarballs: Vec<Tarball>,
+    server_files: &ServerFiles,
+    builds: Builds,
+    progress: &dyn DownloadProgress,
+) -> anyhow::Result<StoredComponent> {
+    let packer = compiling.ready(progress).await?;
+    progress.set_step("Packing the server");
+    let packed = pack::pack(packer, packages, tarballs.clone()).await.context("cannot pack it")?;
+    let component = runtime.build(packed, server_files.manifest(), &builds).await?;
+    let keep = move || tarballs.iter().try_for_each(|tarball| keep_tarball(&builds, &tarball.file, &tarball.integrity));
+    spawn_blocking(keep).await??;
+    Ok(component)
 }

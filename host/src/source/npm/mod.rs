@@ -3,12 +3,12 @@
 //! npm only says which packages belong together (`resolve`). Toolbay gets each one's tarball itself (`tarballs`),
 //! and the runtime joins them in the sandbox (`pack`). So a pinned plugin can be built again without Node.
 
-mod builds;
 mod credentials;
 mod folder;
 mod git;
 mod install;
 mod integrity;
+mod kept_tarballs;
 mod local;
 mod npm_lock;
 mod npmrc;
@@ -22,6 +22,6 @@ mod spec;
 mod subprocess;
 mod tarballs;
 
-pub(super) use install::{earlier_build, fetch, restore, stored};
+pub(super) use install::{fetch, rebuild};
 pub use packages::{Package, PackageSet};
 pub use spec::{Location, NpmSource};

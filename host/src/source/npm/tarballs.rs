@@ -1,6 +1,6 @@
 //! Gets the tarball of each package, several at once, and checks it.
 
-use super::builds::Builds;
+use super::kept_tarballs::find_tarball;
 use super::packages::Package;
 use super::registry::Downloader;
 use super::spec::Location;
@@ -78,7 +78,7 @@ impl<'a> Suppliers<'a> {
     async fn get(&self, package: &Package, index: usize) -> anyhow::Result<Tarball> {
         let store = self.machine.store.clone();
         let integrity = package.integrity.clone();
-        if let Some(file) = spawn_blocking(move || Builds::find_tarball(&store, &integrity)).await? {
+        if let Some(file) = spawn_blocking(move || find_tarball(&store, &integrity)).await? {
             return Ok(Tarball { file, integrity: package.integrity.clone() });
         }
 

@@ -1,0 +1,11 @@
+//! Works out which hosts and secrets to offer an `openapi:` or `mcp:` plugin, as a recipe has them for an npm server.
+
+mod credentials;
+mod hosts;
+mod naming;
+mod setup;
+
+pub use credentials::CredentialChoice;
+pub use hosts::{BASE_URL, READ_ONLY, ServiceHosts, check_base_url};
+pub use naming::{name_of_api, name_of_host};
+pub use setup::{ServiceSetup, TOKEN};
