@@ -1,0 +1,5 @@
+//! Turns a call of an operation into a request, and sends it.
+
+mod call;
+
+pub use call::call;
