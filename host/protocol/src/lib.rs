@@ -33,6 +33,11 @@ pub const MAX_MESSAGE: usize = 16 << 20;
 
 /// The candidate most like `name`, if any is close enough to be what was meant.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest_few(name, candidates, 1).pop()
+}
+
+/// At most `count` of the candidates that `name` may be a mistake for, with the likeliest first.
+pub fn nearest_few<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>, count: usize) -> Vec<&'a str> {
     let name = excerpt(name).to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
@@ -40,7 +45,9 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         if lacks_prefix { 1.0 } else { strsim::normalized_damerau_levenshtein(&name, &candidate) }
     };
     let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
-    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, best)| best)
+    let mut near: Vec<_> = scored.filter(|(score, _)| *score >= 0.5).collect();
+    near.sort_by(|a, b| a.0.total_cmp(&b.0));
+    near.into_iter().rev().take(count).map(|(_, candidate)| candidate).collect()
 }
 
 /// As much of someone's text as an error message should repeat.

@@ -24,6 +24,11 @@ pub trait Caller: Send + Sync {
         false
     }
 
+    /// Whether the caller would be served a tool of this name, as the plugin knows it.
+    fn is_served(&self, _name: &str) -> bool {
+        false
+    }
+
     fn client_capabilities(&self) -> String {
         "{}".into()
     }

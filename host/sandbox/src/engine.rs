@@ -157,6 +157,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
     crate::attachment_reads::link(&mut linker)?;
     crate::granted::link(&mut linker)?;
+    crate::served_operations::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
     crate::outgoing_handler::link(&mut linker)?;

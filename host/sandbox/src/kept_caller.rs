@@ -64,6 +64,10 @@ impl Caller for KeptCaller {
         self.caller().is_model()
     }
 
+    fn is_served(&self, name: &str) -> bool {
+        self.caller().is_served(name)
+    }
+
     fn client_capabilities(&self) -> String {
         self.caller().client_capabilities()
     }

@@ -23,6 +23,9 @@ pub struct Manifest {
     /// Whether it checks its own arguments and results, so that its schemas describe them and may not be exact.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lenient: bool,
+    /// Whether some of its tools stand for many operations, which are then filtered and scoped in their place.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub operations: bool,
     pub needs: Needs,
 }
 

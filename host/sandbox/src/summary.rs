@@ -23,6 +23,10 @@ impl Summary {
         self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
     }
 
+    pub fn has_operations(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.operations)
+    }
+
     pub fn is_lenient(&self) -> bool {
         self.manifest.as_ref().is_some_and(|manifest| manifest.lenient)
     }

@@ -7,6 +7,7 @@ use super::info::CallInfo;
 use super::kept_round;
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
+use super::policy_name::PolicyName;
 use super::resolve::{Resolved, list_and_key};
 use super::round::{Holdings, Round};
 use crate::catalog::{Plugin, Tool};
@@ -14,7 +15,7 @@ use crate::store::Ticket;
 use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use toolbay_protocol::{Error, Reply};
+use toolbay_protocol::{Error, List, Reply};
 use toolbay_sandbox::contract::TaskNeed;
 use toolbay_sandbox::{Binding, Caller, Denial, Fault, Operation, Output};
 
@@ -29,6 +30,7 @@ pub struct Job {
     pub(super) binding: Arc<Binding>,
     pub(super) operation: Arc<Operation>,
     pub(super) tool: Option<Arc<Tool>>,
+    pub(super) policy_name: PolicyName,
     pub(super) history: Arc<History>,
     pub(super) time_spent: TimeSpent,
     /// The ticket of the paused call that this continues, until it is used up.
@@ -55,6 +57,7 @@ impl Job {
             plugin: resolved.route.plugin,
             operation: Arc::new(resolved.operation),
             tool: resolved.tool,
+            policy_name: resolved.policy_name,
             history: Arc::default(),
             time_spent: TimeSpent { running: resolved.checking_time, queued: Duration::ZERO },
             ticket: None,
@@ -62,8 +65,11 @@ impl Job {
         }
     }
 
-    /// The name or URI that was called, which is what a token's scopes are matched against.
+    /// The name or URI that a token's scopes are matched against.
     pub fn target_name(&self) -> &str {
+        if let PolicyName::Operation { served, .. } = &self.policy_name {
+            return served;
+        }
         let (_, name) = list_and_key(&self.info.target);
         name
     }
@@ -120,8 +126,16 @@ impl Job {
         }
         let audience = context.audience.clone();
         let history = self.history.clone();
-        let round =
-            Round::new(self.info.clone(), self.plugin.clone(), history, audience, permit.clone(), instance_permit);
+        let only_tells = self.tool.as_ref().is_some_and(|tool| tool.only_tells_of_operations());
+        let round = Round::new(
+            self.info.clone(),
+            self.plugin.clone(),
+            history,
+            audience,
+            only_tells,
+            permit.clone(),
+            instance_permit,
+        );
         let operation = self.operation.clone();
         let outcome = if round.instance_permit.is_some() {
             kept_round::run(self.binding.clone(), operation, round.clone(), self.time_left()).await
@@ -220,7 +234,12 @@ impl Job {
         let Some(binding) = current.adopt(&self.plugin, self.binding.code.clone()) else { return Ok(false) };
         self.plugin = current.clone();
         self.binding = binding;
-        Ok(current.settings().filter.opens_operation(&self.operation))
+        let filter = &current.settings().filter;
+        Ok(match &self.policy_name {
+            PolicyName::Target => filter.opens_operation(&self.operation),
+            PolicyName::Operation { own, .. } => filter.opens_tool(own),
+            PolicyName::AnyOperation => filter.opens_any(List::Tools),
+        })
     }
 
     async fn read_on_worker(&self, output: Output, denials: Vec<String>) -> Meaning {

@@ -61,6 +61,7 @@ async fn call_and_list(
     // A cancelled call has still made its changes.
     let uncancelled = KeptCall { cancelled: CancellationToken::new(), ..kept };
     let time_left = timeout.saturating_sub(round.started.elapsed()).max(LEAST_LISTING_TIME);
+    round.begin_listing();
     let listing = binding.call_kept(&uncancelled, Arc::new(Operation::ListAll), round.clone(), time_left).await;
     outcome.denials.extend(listing.denials);
     let replaced = match listing.returned {

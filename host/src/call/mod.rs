@@ -18,6 +18,7 @@ mod kept_round;
 mod meaning;
 mod outcome;
 mod output;
+mod policy_name;
 mod request;
 mod resolve;
 mod round;

@@ -2,6 +2,7 @@
 
 use super::check::{BadArguments, Checker};
 use super::info::CallInfo;
+use super::policy_name::{NameRefusal, PolicyName};
 use crate::catalog::{Listing, Route, Tool};
 use serde_json::Value;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub(super) struct Resolved {
     pub route: Route,
     pub operation: Operation,
     pub tool: Option<Arc<Tool>>,
+    pub policy_name: PolicyName,
     /// How long its arguments took to check, which counts against its timeout.
     pub checking_time: Duration,
 }
@@ -45,23 +47,30 @@ pub(super) async fn resolve(
     if let Some(record) = &info.record {
         record.found(route.plugin.name(), &route.loaded.binding.code.digest);
     }
-    access.check(key)?;
 
     if list != List::Tools {
+        access.check(key)?;
         let operation = operation_for(&info.target, &route.loaded.listing, &arguments)?;
-        return Ok(Resolution::Run(Resolved { route, operation, tool: None, checking_time: Duration::ZERO }));
+        let policy_name = PolicyName::Target;
+        let checking_time = Duration::ZERO;
+        return Ok(Resolution::Run(Resolved { route, operation, tool: None, policy_name, checking_time }));
     }
     let tool = route.loaded.listing.tools[key].clone();
+    let invalid = |problems: String| Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}"));
+    let policy_name = match PolicyName::of_tool_call(info, &route.loaded.listing, key, &tool, &arguments).await {
+        Ok(policy_name) => policy_name,
+        Err(NameRefusal::Invalid(problem)) => return Ok(Resolution::Answered(invalid(problem))),
+        Err(NameRefusal::Forbidden(error)) => return Err(error),
+    };
     let started = Instant::now();
     let checker = Checker { tenant: &access.tenant, plugin: &route.plugin, timeout: route.plugin.settings().timeout };
     match checker.arguments(&tool, arguments, &info.client, headers).await {
         Ok(arguments) => {
             let operation = Operation::CallTool { name: tool.name.clone(), arguments };
-            Ok(Resolution::Run(Resolved { route, operation, tool: Some(tool), checking_time: started.elapsed() }))
+            let checking_time = started.elapsed();
+            Ok(Resolution::Run(Resolved { route, operation, tool: Some(tool), policy_name, checking_time }))
         }
-        Err(BadArguments::Invalid(problems)) => {
-            Ok(Resolution::Answered(Reply::BadToolArguments(format!("invalid arguments for {key}: {problems}"))))
-        }
+        Err(BadArguments::Invalid(problems)) => Ok(Resolution::Answered(invalid(problems))),
         Err(BadArguments::Refused(error)) => Err(error),
     }
 }

@@ -3,7 +3,7 @@
 use super::context::Audience;
 use super::history::History;
 use super::info::CallInfo;
-use crate::catalog::Plugin;
+use crate::catalog::{Plugin, served_operation_name};
 use crate::store::TenantNews;
 use crate::tenant::{CallPermit, Changes, InstancePermit, LargeJsonPermit};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -32,6 +32,10 @@ pub(super) struct Round {
     pub started: Instant,
     reports: Mutex<Reports>,
     has_personal_secret: AtomicBool,
+    /// Whether its tool only tells of operations. No rule has let that tool itself act, so it may change nothing.
+    only_tells: bool,
+    /// It is set once a kept instance has gone on from the call to listing.
+    is_listing: AtomicBool,
     _permit: Arc<CallPermit>,
     /// It is there if the plugin is stateful.
     pub instance_permit: Option<InstancePermit>,
@@ -66,6 +70,7 @@ impl Round {
         plugin: Arc<Plugin>,
         history: Arc<History>,
         audience: Arc<dyn Audience>,
+        only_tells: bool,
         permit: Arc<CallPermit>,
         instance_permit: Option<InstancePermit>,
     ) -> Arc<Self> {
@@ -78,6 +83,8 @@ impl Round {
             started: Instant::now(),
             reports,
             has_personal_secret: false.into(),
+            only_tells,
+            is_listing: false.into(),
             _permit: permit,
             instance_permit,
         })
@@ -112,6 +119,10 @@ impl Round {
         std::mem::take(&mut self.reports.lock().instance_lists)
     }
 
+    pub fn begin_listing(&self) {
+        self.is_listing.store(true, SeqCst);
+    }
+
     pub fn announce_deferred_changes(&self) {
         let deferred = std::mem::take(&mut self.reports.lock().deferred);
         if !deferred.is_empty() {
@@ -139,6 +150,16 @@ impl Caller for Round {
     /// A person chooses a prompt or a resource, and reads its error.
     fn is_model(&self) -> bool {
         matches!(self.info.target, Target::Tool(_)) && self.audience.is_model()
+    }
+
+    fn is_served(&self, name: &str) -> bool {
+        // An instance's lists outlast this token and this filter, which narrow them afterwards.
+        if self.is_listing.load(SeqCst) {
+            return true;
+        }
+        let settings = self.plugin.settings();
+        let prefix = if settings.prefix { Some(self.plugin.name()) } else { None };
+        settings.filter.opens_tool(name) && self.info.access.reaches(&served_operation_name(prefix, name))
     }
 
     /// It leaves out what the plugin may not use, so that the plugin can choose another way.
@@ -232,6 +253,9 @@ impl Caller for Round {
 
     fn before_side_effects(&self) -> BoxFuture<'_, Result<(), String>> {
         Box::pin(async {
+            if self.only_tells {
+                return Err("this tool only tells of operations, and runs none".into());
+            }
             match &self.info.record {
                 Some(record) => record.write_started().await,
                 None => Ok(()),

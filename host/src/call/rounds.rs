@@ -6,6 +6,7 @@ use super::history::{Fingerprint, SavedCall};
 use super::job::{Job, Step};
 use super::meaning::Questions;
 use super::outcome::{Finished, Outcome, Paused};
+use super::policy_name::PolicyName;
 use crate::store::Ticket;
 use std::sync::Arc;
 use std::time::Duration;
@@ -56,6 +57,10 @@ pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<F
 
 fn should_detach(job: &Job, need: TaskNeed, context: &Context) -> Result<bool, Error> {
     if context.long_calls == LongCalls::AreAwaited {
+        return Ok(false);
+    }
+    // Scopes open a task by its one name, which such a call lacks.
+    if matches!(job.policy_name, PolicyName::AnyOperation) {
         return Ok(false);
     }
     match context.client.check_tasks() {

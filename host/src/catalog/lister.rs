@@ -5,7 +5,7 @@ use super::listing::Listing;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
 use super::raw_listing::RawListing;
 use super::resources::HostResources;
-use crate::config::Settings;
+use crate::config::{Filter, Settings};
 use crate::source::{Definitions, Pin, RecordedLists};
 use crate::store::data::ConfigData;
 use crate::tenant::{ListingPermit, Tenant};
@@ -43,6 +43,7 @@ pub struct ListsToPin {
 struct ListingCaller {
     subject: Option<Subject>,
     granted_features: Vec<ClientFeature>,
+    filter: Filter,
     has_used_surroundings: AtomicBool,
     _permit: ListingPermit,
 }
@@ -55,6 +56,11 @@ impl Caller for ListingCaller {
     /// A list is for every client, so it is made as for one that has whatever the plugin may ask for.
     fn client_capabilities(&self) -> String {
         Value::from_iter(self.granted_features.iter().map(|feature| (feature.name(), json!({})))).to_string()
+    }
+
+    /// A list is for every token too, so scopes narrow it afterwards.
+    fn is_served(&self, name: &str) -> bool {
+        self.filter.opens_tool(name)
     }
 
     fn uses_surroundings(&self) {
@@ -84,7 +90,9 @@ impl Lister {
     /// Runs the plugin to list. With a `pin`, only what that records is served, unless the plugin is dynamic.
     pub async fn load(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>, subject: Option<Subject>) -> LoadResult {
         let summary = binding.code.summary();
-        let caller = self.caller(subject).await;
+        // The record of a stateful plugin's lists is used under any filter, so they must not depend on this one.
+        let filter = if summary.is_stateful() { Filter::default() } else { self.settings.filter.clone() };
+        let caller = self.caller(subject, filter).await;
         let (mut raw, dependence) = self.list(&binding, &caller, self.settings.timeout.min(LIST_TIMEOUT)).await?;
         if summary.is_stateful() && caller.subject.is_none() {
             (raw, _) = self.keep(&binding.code, pin.clone(), raw, dependence).await;
@@ -118,6 +126,7 @@ impl Lister {
         let settings = self.settings.clone();
         let name = self.name.clone();
         raw.is_lenient = summary.is_lenient();
+        raw.has_operations = summary.has_operations();
         let check = move || {
             if let Some(pin) = pin
                 && !settings.dynamic
@@ -136,7 +145,8 @@ impl Lister {
         if !code.summary().is_stateful() {
             timeout = timeout.min(LIST_TIMEOUT);
         }
-        let (mut raw, dependence) = self.list(&self.bind(code.clone()), &self.caller(None).await, timeout).await?;
+        let caller = self.caller(None, Filter::default()).await;
+        let (mut raw, dependence) = self.list(&self.bind(code.clone()), &caller, timeout).await?;
         let mut record = None;
         if code.summary().is_stateful() {
             (raw, record) = self.keep(&code, None, raw, dependence).await;
@@ -172,13 +182,14 @@ impl Lister {
         self.tenant.workers.run(keep).await
     }
 
-    async fn caller(&self, subject: Option<Subject>) -> Arc<ListingCaller> {
+    async fn caller(&self, subject: Option<Subject>, filter: Filter) -> Arc<ListingCaller> {
         let sees_secret = self.settings.grants.secrets.iter().any(|secret| secret.reveal);
         let permit = self.tenant.listing_permit().await;
         let granted_features = self.settings.grants.client.clone();
         Arc::new(ListingCaller {
             subject,
             granted_features,
+            filter,
             has_used_surroundings: sees_secret.into(),
             _permit: permit,
         })

@@ -4,6 +4,7 @@ use super::interner::{Digest, Interner};
 use super::json::{object, parse};
 use super::lenience;
 use super::names;
+use super::operations::{OpenTool, ToolOperations, open_tools};
 use super::raw_listing::RawListing;
 use crate::config::{Filter, Settings};
 use crate::schema::{InputSchema, Schema, SchemaCompiler};
@@ -47,6 +48,8 @@ pub struct Tool {
     pub input: InputSchema,
     pub output: Option<Schema>,
     pub mirrors: Mirrors,
+    /// It is there if the tool stands for operations, and is served as far as those are.
+    pub operations: Option<ToolOperations>,
 }
 
 pub struct Prompt {
@@ -54,10 +57,27 @@ pub struct Prompt {
     pub required: Vec<String>,
 }
 
+impl Tool {
+    pub fn only_tells_of_operations(&self) -> bool {
+        self.operations.as_ref().is_some_and(|operations| !operations.runs_them)
+    }
+
+    /// Whether it is served to a caller who may use the names that pass. `served` is its own.
+    pub(super) fn is_open(&self, served: &str, passes: impl Fn(&str) -> bool) -> bool {
+        match &self.operations {
+            Some(operations) => operations.names.values().any(|name| passes(name)),
+            None => passes(served),
+        }
+    }
+}
+
 impl Listing {
     pub(super) fn shared(equal: &Interner<Self>, plugin: &str, settings: &Settings, mut raw: RawListing) -> Arc<Self> {
         let filter = &settings.filter;
-        raw.tools.retain(|tool| filter.opens_tool(&tool.name));
+        // Where there are operations, a tool's own name does not say whether it is open.
+        if !raw.has_operations {
+            raw.tools.retain(|tool| filter.opens_tool(&tool.name));
+        }
         raw.prompts.retain(|prompt| filter.opens_prompt(&prompt.name));
         raw.resources.retain(|resource| {
             if resource.is_template { filter.opens_any(List::Resources) } else { filter.opens_uri(&resource.uri) }
@@ -74,16 +94,20 @@ impl Listing {
         let mut listing = Self { digest, filter, instructions, ..Self::default() };
         listing.note_withheld(plugin, prefix, &raw);
         let mut compiler = SchemaCompiler::default();
-        let claims: HashSet<_> = raw.tools.iter().map(|tool| names::joined(prefix, &tool.name)).collect();
-        for tool in raw.tools {
+        let tools: Vec<OpenTool> = if raw.has_operations {
+            open_tools(raw.tools, prefix, &listing.filter)
+        } else {
+            raw.tools.into_iter().map(|tool| (tool, Ok(None))).collect()
+        };
+        let claims: HashSet<_> = tools.iter().map(|(tool, _)| names::joined(prefix, &tool.name)).collect();
+        for (tool, operations) in tools {
             let served =
                 names::served(prefix, &tool.name, |name| claims.contains(name) || listing.tools.contains_key(name));
-            let added = if tool.name.is_empty() {
-                Err("it has no name".into())
-            } else if raw.is_lenient {
-                listing.add_lenient_tool(served.clone(), &tool)
-            } else {
-                listing.add_tool(served.clone(), &tool, &mut compiler)
+            let added = match operations {
+                _ if tool.name.is_empty() => Err("it has no name".into()),
+                Ok(operations) if raw.is_lenient => listing.add_lenient_tool(served.clone(), &tool, operations),
+                Ok(operations) => listing.add_tool(served.clone(), &tool, operations, &mut compiler),
+                Err(why) => Err(why),
             };
             if let Err(why) = added {
                 listing.leave_out_tool(served, &tool.name, why);
@@ -122,9 +146,19 @@ impl Listing {
         }
     }
 
-    /// The name or URI of everything that it lists.
-    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().flatten().map(|(key, _)| key.as_str())
+    /// Whether a caller who may use the names and URIs that pass would be served anything of it.
+    pub(super) fn has_any(&self, passes: impl Fn(&str) -> bool) -> bool {
+        let mut keys = self.entries.iter().flatten().map(|(key, _)| key);
+        keys.any(|key| match self.tools.get(key) {
+            Some(tool) => tool.is_open(key, &passes),
+            None => passes(key),
+        })
+    }
+
+    /// The served name of each tool that stands for operations, with those, in the plugin's order.
+    pub fn tools_with_operations(&self) -> impl Iterator<Item = (&str, &ToolOperations)> {
+        let names = self.entries(List::Tools).iter().map(|(name, _)| name.as_str());
+        names.filter_map(|name| Some((name, self.tools[name].operations.as_ref()?)))
     }
 
     fn leave_out_tool(&mut self, served: String, name: &str, why: String) {
@@ -147,7 +181,13 @@ impl Listing {
         Ok(definition)
     }
 
-    fn add_tool(&mut self, served: String, tool: &contract::Tool, compiler: &mut SchemaCompiler) -> Result<(), String> {
+    fn add_tool(
+        &mut self,
+        served: String,
+        tool: &contract::Tool,
+        operations: Option<ToolOperations>,
+        compiler: &mut SchemaCompiler,
+    ) -> Result<(), String> {
         let definition = tool_definition(&served, tool)?;
         let input = compiler.compile(&definition["inputSchema"]).map_err(|why| format!("its input schema {why}"))?;
         let mut output = None;
@@ -157,19 +197,24 @@ impl Listing {
         let mirrors = Mirrors::of(&definition["inputSchema"])?;
         self.add(List::Tools, &served, definition)?;
         let input = InputSchema::Exact(input);
-        self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output, mirrors }));
+        self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output, mirrors, operations }));
         Ok(())
     }
 
     /// Its results are not checked, and so reach the client as they would with no host in between.
-    fn add_lenient_tool(&mut self, served: String, tool: &contract::Tool) -> Result<(), String> {
+    fn add_lenient_tool(
+        &mut self,
+        served: String,
+        tool: &contract::Tool,
+        operations: Option<ToolOperations>,
+    ) -> Result<(), String> {
         let mut definition = tool_definition(&served, tool)?;
         for fault in lenience::mend_tool(&mut definition) {
             self.problems.push(format!("the tool {:?} {fault}", excerpt(&tool.name)));
         }
         let mirrors = Mirrors::of(&definition["inputSchema"])?;
         let input = InputSchema::lenient(self.add(List::Tools, &served, definition)?);
-        self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output: None, mirrors }));
+        self.tools.insert(served, Arc::new(Tool { name: tool.name.clone(), input, output: None, mirrors, operations }));
         Ok(())
     }
 

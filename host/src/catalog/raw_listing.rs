@@ -17,6 +17,8 @@ pub(super) struct RawListing {
     pub instructions: Option<String>,
     /// See [`Manifest::lenient`](toolbay_sandbox::Manifest::lenient).
     pub is_lenient: bool,
+    /// See [`Manifest::operations`](toolbay_sandbox::Manifest::operations).
+    pub has_operations: bool,
     /// Whether every tool was taken from the pin, so that none need be compared with it.
     #[serde(skip)]
     has_only_accepted_tools: bool,

@@ -1,7 +1,7 @@
 //! A tenant's lists, merged from its plugins' listings and cut into pages.
 
 use super::interner::{Digest, Interner};
-use super::listing::Listing;
+use super::listing::{Listing, Tool};
 use super::withheld::WITHHELD;
 use sha2::{Digest as _, Sha256};
 use std::collections::HashMap;
@@ -15,6 +15,8 @@ const PAGE: usize = 1000;
 pub struct TenantLists {
     digest: Digest,
     pages: [Vec<Arc<Page>>; 4],
+    /// The tools that stand for operations, by their served names.
+    tools_with_operations: HashMap<String, Arc<Tool>>,
     /// The names and URIs that two plugins could answer for.
     pub conflicts: Vec<String>,
 }
@@ -35,18 +37,28 @@ impl TenantLists {
             for problem in &conflicts {
                 tracing::warn!(target: WITHHELD, problem, "left out");
             }
-            Self { digest, pages, conflicts }
+            let mut tools_with_operations = HashMap::new();
+            for (_, listing) in listings {
+                for (name, _) in listing.tools_with_operations() {
+                    tools_with_operations.insert(name.to_owned(), listing.tools[name].clone());
+                }
+            }
+            Self { digest, pages, tools_with_operations, conflicts }
         })
     }
 
-    /// Only the entries whose name or URI passes.
+    /// Only the entries whose name or URI passes, and the tools that have an operation that does.
     pub(super) fn narrowed(&self, passes: impl Fn(&str) -> bool) -> Self {
         let pages = List::ALL.map(|list| {
             let key = ["name", "name", "uri", "uriTemplate"][list as usize];
             let items = self.pages[list as usize].iter().flat_map(|page| page.items());
-            cut(list, items.filter(|item| item[key].as_str().is_some_and(&passes)).cloned().collect())
+            let is_open = |name: &str| match self.tools_with_operations.get(name) {
+                Some(tool) if list == List::Tools => tool.is_open(name, &passes),
+                _ => passes(name),
+            };
+            cut(list, items.filter(|item| item[key].as_str().is_some_and(is_open)).cloned().collect())
         });
-        Self { digest: self.digest, pages, conflicts: Vec::new() }
+        Self { digest: self.digest, pages, tools_with_operations: HashMap::new(), conflicts: Vec::new() }
     }
 
     /// A cursor is made from its owner and the lists' digest, so that a change between pages cannot skip or
@@ -65,9 +77,11 @@ impl TenantLists {
         })
     }
 
-    /// How many entries all of the lists have.
+    /// How many entries all of the lists have. Each operation of a tool counts as one.
     pub(super) fn count(&self) -> usize {
-        self.pages.iter().flatten().map(|page| page.items().len()).sum()
+        let entries: usize = self.pages.iter().flatten().map(|page| page.items().len()).sum();
+        let operations = self.tools_with_operations.values().flat_map(|tool| &tool.operations);
+        entries + operations.map(|operations| operations.names.len()).sum::<usize>()
     }
 
     pub fn items(&self, list: List) -> impl Iterator<Item = &serde_json::Value> {

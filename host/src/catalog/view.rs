@@ -202,7 +202,7 @@ impl View {
         let contributions = self.contributions(access.principal.subject.as_ref(), Waiting::Briefly).await;
         let mut opened = Vec::new();
         for (introduction, contribution) in introductions.into_iter().zip(contributions) {
-            if contribution.listing().is_some_and(|listing| listing.keys().any(|key| access.reaches(key))) {
+            if contribution.listing().is_some_and(|listing| listing.has_any(|key| access.reaches(key))) {
                 opened.push(introduction);
             }
         }

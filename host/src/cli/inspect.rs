@@ -3,7 +3,7 @@
 use super::entries::{add_definitions, show_entries};
 use super::options::Global;
 use super::prompt::TerminalProgress;
-use super::review::{STATEFUL, describe_needs};
+use super::review::{HAS_OPERATIONS, STATEFUL, describe_needs};
 use super::terminal::{emit, show};
 use crate::admin::candidate::{Candidate, StandIns};
 use crate::admin::sources;
@@ -54,6 +54,9 @@ impl Inspect {
         show(&format!("{}, sha256:{}", bytesize::ByteSize(size), code.digest))?;
         if manifest.stateful {
             show(STATEFUL)?;
+        }
+        if manifest.operations {
+            show(HAS_OPERATIONS)?;
         }
         if !manifest.instructions.is_empty() {
             show(&format!("\nTells the model:\n  {}", manifest.instructions.replace('\n', "\n  ")))?;

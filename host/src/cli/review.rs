@@ -5,6 +5,7 @@ use super::terminal::{note, show};
 use super::tool_outline::{Outliner, parameter_names};
 use crate::admin::candidate::ToolsWithGrants;
 use crate::admin::offer::Offer;
+use crate::catalog::{OPERATIONS_MARK, OperationsMark};
 use crate::config::parse_grant;
 use anstyle::{AnsiColor, Style};
 use regex::{Captures, Regex};
@@ -18,6 +19,7 @@ use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
+pub const HAS_OPERATIONS: &str = "Has operations: `tools` and scopes name those, and not the tools that stand for them";
 pub const STATEFUL: &str = "Stateful: it remembers each user's earlier calls, until it is restarted";
 
 /// Spells out each character that a model reads and a person cannot see, the end of a line too.
@@ -41,7 +43,25 @@ fn show_quoted(text: &str) -> io::Result<()> {
 fn show_tool(label: &str, name: &str, definition: &Value, outliner: &mut Outliner) -> io::Result<()> {
     line(HEADING, &format!("{label} {name}({})", parameter_names(definition).join(", ")))?;
     show_quoted(definition["description"].as_str().unwrap_or_default())?;
-    outliner.outline(definition).iter().try_for_each(|text| line(Style::new().dimmed(), &format!("  |   {text}")))
+    let mut definition = definition.clone();
+    let mut lines = Vec::from_iter(take_operations_mark(&mut definition));
+    lines.extend(outliner.outline(&definition));
+    lines.iter().try_for_each(|text| line(Style::new().dimmed(), &format!("  |   {text}")))
+}
+
+/// Gives a line in place of the mark, whose many names no model is shown.
+fn take_operations_mark(definition: &mut Value) -> Option<String> {
+    let mark = OperationsMark::read(&definition["extra"]).ok()??;
+    let extra = definition["extra"].as_object_mut()?;
+    let meta = extra["_meta"].as_object_mut()?;
+    meta.shift_remove(OPERATIONS_MARK);
+    if meta.is_empty() {
+        extra.shift_remove("_meta");
+    }
+    match mark.runs {
+        Some(names) => Some(format!("Runs operations, of which it has {}", names.len())),
+        None => Some("Tells of operations, and runs none".into()),
+    }
 }
 
 fn show_whether_repeats_are_left_out(outliner: &Outliner) -> io::Result<()> {
@@ -57,6 +77,9 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     show_quoted(&manifest.description)?;
     if manifest.stateful {
         line(HEADING, STATEFUL)?;
+    }
+    if manifest.operations {
+        line(HEADING, HAS_OPERATIONS)?;
     }
     if !offer.instructions_for_model().is_empty() {
         line(HEADING, "Tells the model")?;
@@ -88,6 +111,15 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
     if old.manifest.stateful != new.manifest.stateful {
         let now = if new.manifest.stateful { STATEFUL } else { "Not stateful: each call gets a new instance" };
         line(HEADING, "Changed kind")?;
+        line(AnsiColor::Green.on_default(), &format!("+ {now}"))?;
+    }
+    if old.manifest.operations != new.manifest.operations {
+        let now = if new.manifest.operations {
+            HAS_OPERATIONS
+        } else {
+            "Has no operations: `tools` and scopes name its tools"
+        };
+        line(HEADING, "Changed names")?;
         line(AnsiColor::Green.on_default(), &format!("+ {now}"))?;
     }
     let needs = |offer: &Offer| {

@@ -56,6 +56,8 @@ pub(super) struct Facts {
     pub principal: Principal,
     pub method: &'static str,
     pub name: String,
+    /// The operation that the call names, if its tool stands for several.
+    pub operation: Option<String>,
     pub plugin: Option<String>,
     pub digest: Option<String>,
     /// It is `None` until anything has been reported.

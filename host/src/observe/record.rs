@@ -66,6 +66,7 @@ impl Record {
             principal: call.principal.clone(),
             method,
             name: excerpt(name).into(),
+            operation: None,
             plugin: None,
             digest: None,
             verdict: None,
@@ -92,6 +93,11 @@ impl Record {
         let mut facts = self.facts.lock();
         facts.plugin = Some(plugin.into());
         facts.digest = Some(["sha256:", digest].concat());
+    }
+
+    /// The caller chooses the text, which need not be any operation's name.
+    pub fn names_operation(&self, name: &str) {
+        self.facts.lock().operation = Some(excerpt(name).into());
     }
 
     pub fn denied(&self, denial: &Denial) {

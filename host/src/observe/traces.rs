@@ -131,6 +131,7 @@ fn attributes(facts: &Facts, request: &TracedRequest) -> Vec<KeyValue> {
     let optional = [
         ("jsonrpc.request.id", request.id.clone()),
         ("rpc.response.status_code", facts.error_code.map(|code| code.to_string())),
+        ("toolbay.operation", facts.operation.clone()),
         ("toolbay.plugin", facts.plugin.clone()),
         ("toolbay.digest", facts.digest.clone()),
     ];

@@ -63,6 +63,7 @@ impl Project {
         );
         let manifest = Manifest {
             lenient: false,
+            operations: false,
             stateful: stateful.unwrap_or_default(),
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),

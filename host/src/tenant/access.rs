@@ -60,6 +60,11 @@ impl Access {
         }
     }
 
+    /// Whether a token with other scopes would open it.
+    pub fn could_reach(&self, name: &str) -> bool {
+        self.scopes.as_ref().is_none_or(|(oauth, _)| oauth.scope_that_opens(name).is_some())
+    }
+
     pub fn check(&self, name: &str) -> Result<(), Error> {
         let Some((oauth, held)) = &self.scopes else { return Ok(()) };
         if self.reaches(name) {

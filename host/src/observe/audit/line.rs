@@ -24,6 +24,8 @@ struct Line<'a> {
     credential: Option<&'a str>,
     method: &'a str,
     name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation: Option<&'a str>,
     plugin: Option<&'a str>,
     digest: Option<&'a str>,
     outcome: &'a str,
@@ -46,6 +48,7 @@ pub(super) fn encode(facts: &Facts, start: SystemTime, elapsed: Duration) -> Vec
         credential: facts.principal.subject.as_ref().map(|subject| subject.kind().name()),
         method: facts.method,
         name: &facts.name,
+        operation: facts.operation.as_deref(),
         plugin: facts.plugin.as_deref(),
         digest: facts.digest.as_deref(),
         outcome: facts.outcome(),
