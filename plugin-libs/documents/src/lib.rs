@@ -8,7 +8,6 @@
 mod drawings;
 mod error;
 mod excel;
-pub mod image;
 mod kind;
 mod limits;
 mod notation;

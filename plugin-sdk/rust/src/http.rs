@@ -10,12 +10,16 @@
 
 use crate::{Error, HOSTED, Result};
 use serde::{Serialize, de::DeserializeOwned};
-use std::io::Read;
 use url::{Position, Url};
 use wasip2::http::outgoing_handler;
-use wasip2::http::types::{ErrorCode, Fields, Method, OutgoingBody, OutgoingRequest, Scheme};
+use wasip2::http::types::{self, ErrorCode, Fields, HeaderError, Method, OutgoingBody, OutgoingRequest, Scheme};
+use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
-const MAX_REDIRECTS: usize = 10;
+pub const MAX_REDIRECTS: usize = 10;
+/// How much of a failure's body [`Response::ok`] repeats.
+const ERROR_BYTES: usize = 2000;
+/// The most of a body that one read asks for.
+const READ_BYTES: u64 = 1 << 20;
 /// The headers that follow a redirect to another origin. Any other may be a credential.
 const HARMLESS: [&str; 5] = ["accept", "accept-encoding", "accept-language", "content-type", "user-agent"];
 
@@ -91,15 +95,16 @@ impl Request {
                 Error::new(format!("{} {}{}: {cause}", self.method, url.origin().ascii_serialization(), url.path()))
             };
             let response = self.exchange(&url).map_err(failed)?;
-            let Some(next) = response.redirect().filter(|_| self.follow) else { return Ok(response) };
-            if next.origin() != url.origin() {
-                self.headers.retain(|(name, _)| HARMLESS.contains(&name.as_str()));
+            if !self.follow {
+                return Ok(response);
             }
-            if (response.status == 303 && self.method != "HEAD") || (response.status < 303 && self.method == "POST") {
-                (self.method, self.body) = ("GET".into(), Ok(Vec::new()));
-                self.headers.retain(|(name, _)| name != "content-type");
+            let Some(redirect) = Redirect::after(&self.method, &response) else { return Ok(response) };
+            self.headers.retain(|(name, _)| redirect.keeps_header(name));
+            if redirect.becomes_get {
+                self.method = "GET".into();
+                self.body = Ok(Vec::new());
             }
-            url = next;
+            url = redirect.url;
         }
         Err(Error::new(format!("more than {MAX_REDIRECTS} redirects, the last to {url}")))
     }
@@ -117,8 +122,7 @@ impl Request {
             headers.retain(|(name, _)| name != "content-length");
             headers.push(("content-length".into(), body.len().to_string().into()));
         }
-        let request =
-            OutgoingRequest::new(Fields::from_list(&headers).map_err(|_| "a header is malformed or forbidden")?);
+        let request = OutgoingRequest::new(Fields::from_list(&headers).map_err(|_| explain_headers(&headers))?);
         let scheme = match url.scheme() {
             "https" => Scheme::Https,
             "http" => Scheme::Http,
@@ -133,26 +137,110 @@ impl Request {
         let pending = outgoing_handler::handle(request, None).map_err(explain)?;
         // If the request fails while it is being written, the response says why.
         let stream = outgoing.write().expect("taken once");
-        let _ = body.chunks(4096).try_for_each(|chunk| stream.blocking_write_and_flush(chunk));
+        let _ = write_body(&stream, body);
         drop(stream);
         let _ = OutgoingBody::finish(outgoing, None);
 
         pending.subscribe().block();
         let response = pending.get().expect("it is ready").expect("taken once").map_err(explain)?;
-        let headers = response
-            .headers()
-            .entries()
-            .into_iter()
-            .map(|(name, value)| (name, String::from_utf8_lossy(&value).into()));
-        let mut result =
-            Response { url: url.clone(), status: response.status(), headers: headers.collect(), body: Vec::new() };
+        let headers = response.headers().entries().into_iter().map(|(name, value)| (name, header_text(value)));
+        let headers = headers.collect();
         let incoming = response.consume().expect("taken once");
-        incoming.stream().expect("taken once").take(self.limit.saturating_add(1)).read_to_end(&mut result.body)?;
-        if result.body.len() as u64 > self.limit {
-            return Err(Error::new(format!("the response is longer than {} bytes", self.limit)));
-        }
-        Ok(result)
+        let status = response.status();
+        let body = read_body(&incoming.stream().expect("taken once"), self.limit).map_err(|failure| match failure {
+            ReadFailure::TooLong => format!("the response is longer than {} bytes (status {status})", self.limit),
+            ReadFailure::Broken(cause) => format!("the response broke off (status {status}): {cause}"),
+        })?;
+        Ok(Response { url: url.clone(), status, headers, body })
     }
+}
+
+/// What a redirect makes of the request that it answers.
+#[derive(Clone, Debug)]
+pub struct Redirect {
+    pub url: Url,
+    /// Whether the next request is a `GET` with no body.
+    pub becomes_get: bool,
+    pub leaves_origin: bool,
+}
+
+impl Redirect {
+    /// `method` is that of the request, in upper case.
+    pub fn after(method: &str, response: &Response) -> Option<Self> {
+        let url = response.redirect()?;
+        let becomes_get = (response.status == 303 && method != "HEAD") || (response.status < 303 && method == "POST");
+        let leaves_origin = url.origin() != response.url.origin();
+        Some(Self { url, becomes_get, leaves_origin })
+    }
+
+    /// Whether the next request still has the header of this name.
+    pub fn keeps_header(&self, name: &str) -> bool {
+        let name = name.to_ascii_lowercase();
+        if self.becomes_get && name.starts_with("content-") {
+            return false;
+        }
+        !self.leaves_origin || HARMLESS.contains(&name.as_str())
+    }
+}
+
+/// Writes as much at a time as the host will take.
+fn write_body(stream: &OutputStream, mut rest: &[u8]) -> Result<(), StreamError> {
+    if rest.is_empty() {
+        return Ok(());
+    }
+    while !rest.is_empty() {
+        let room = usize::try_from(stream.check_write()?).unwrap_or(usize::MAX);
+        if room == 0 {
+            stream.subscribe().block();
+            continue;
+        }
+        let (piece, after) = rest.split_at(room.min(rest.len()));
+        stream.write(piece)?;
+        rest = after;
+    }
+    stream.blocking_flush()
+}
+
+enum ReadFailure {
+    TooLong,
+    Broken(String),
+}
+
+fn read_body(stream: &InputStream, limit: u64) -> Result<Vec<u8>, ReadFailure> {
+    let mut body = Vec::new();
+    loop {
+        match stream.blocking_read(READ_BYTES) {
+            Ok(piece) if (body.len() + piece.len()) as u64 > limit => return Err(ReadFailure::TooLong),
+            Ok(piece) if body.is_empty() => body = piece,
+            Ok(piece) => body.extend_from_slice(&piece),
+            Err(StreamError::Closed) => return Ok(body),
+            Err(StreamError::LastOperationFailed(error)) => {
+                let cause = types::http_error_code(&error).map_or_else(|| error.to_debug_string(), explain);
+                return Err(ReadFailure::Broken(cause));
+            }
+        }
+    }
+}
+
+/// A header that is not UTF-8 is Latin-1, in which every byte is a character.
+fn header_text(value: Vec<u8>) -> String {
+    String::from_utf8(value).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+}
+
+/// Names the header that the host refuses. It leaves out the value, which may be a credential.
+fn explain_headers(headers: &[(String, Vec<u8>)]) -> String {
+    let accepted = Fields::new();
+    for (name, value) in headers {
+        let name_shown: String = name.chars().take(100).collect();
+        match accepted.append(name, value) {
+            Ok(()) => {}
+            Err(HeaderError::Forbidden) => {
+                return format!("the header {name_shown:?} is forbidden, since the host sets it; leave it out");
+            }
+            Err(_) => return format!("the header {name_shown:?} is malformed, in its name or its value"),
+        }
+    }
+    "the headers are too large".into()
 }
 
 fn explain(code: ErrorCode) -> String {
@@ -163,6 +251,9 @@ fn explain(code: ErrorCode) -> String {
         ErrorCode::DnsError(_) => "the name does not resolve".into(),
         ErrorCode::ConnectionRefused => "the connection was refused".into(),
         ErrorCode::ConnectionTimeout => "the connection timed out".into(),
+        ErrorCode::HttpProtocolError | ErrorCode::HttpResponseIncomplete => {
+            "the server closed the connection early, or does not speak HTTP".into()
+        }
         ErrorCode::InternalError(Some(cause)) => cause,
         other => format!("{other:?}"),
     }
@@ -193,8 +284,19 @@ impl Response {
         if self.status < 400 {
             return Ok(self);
         }
-        let start: String = self.text().chars().take(500).collect();
-        Err(Error::new(format!("{} answered {}: {start}", &self.url[..Position::AfterPath], self.status)))
+        let mut message = format!("{} answered {}", &self.url[..Position::AfterPath], self.status);
+        let mut end = self.body.len().min(ERROR_BYTES);
+        // The bytes of a character after its first begin with the bits 10.
+        while end > 0 && self.body.get(end).is_some_and(|byte| byte >> 6 == 0b10) {
+            end -= 1;
+        }
+        if end > 0 {
+            message += &format!(": {}", String::from_utf8_lossy(&self.body[..end]));
+        }
+        if end < self.body.len() {
+            message += &format!(" [and {} more bytes]", self.body.len() - end);
+        }
+        Err(Error::new(message))
     }
 
     /// The body as UTF-8.

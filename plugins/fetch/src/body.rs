@@ -1,18 +1,16 @@
 //! Turns a response into what a model can take: text or an image.
 
 use crate::html::{self, Navigation, Syntax};
+use crate::status;
 use crate::text::{Text, byte_offset};
-use crate::{charset, image, status};
 use documents::{Enough, Kind};
+use images::Flaw;
+use response_body::{charset, is_binary, media_type, sample};
 use result_budget::excerpt;
 use toolbay_sdk::http::Response;
 use toolbay_sdk::{Content, Error, JsonText, Result};
 
 const MAX_TEXT_BYTES: usize = 10 << 20;
-/// How much of a body is searched for signs that it is binary.
-const SAMPLE_BYTES: usize = 8192;
-/// The control characters of text: whitespace, those of terminals and ISO 2022, and the one that parts JSON records.
-const TEXT_CONTROLS: &[u8] = b"\t\n\x0c\r\x08\x1b\x0e\x0f\x1e";
 /// How much of an error's body is shown.
 const ERROR_CHARACTERS: usize = 1500;
 
@@ -59,11 +57,14 @@ fn read_success(response: Response, form: Form, enough: Enough) -> Result<Body, 
         let document = documents::start_of_text(kind, response.body, enough).map_err(|error| error.to_string())?;
         return Ok(Body::Text { preface: String::new(), text: Text { content: document.text, notes: Vec::new() } });
     }
-    if let Some(media_type) = image::media_type(&response.body) {
+    if let Some(media_type) = images::media_type(&response.body) {
         if status::is_partial(&response) {
             return Err("the image is not whole".into());
         }
-        image::check(&response.body)?;
+        images::check(&response.body).map_err(|flaw| match flaw {
+            Flaw::Damaged => flaw.to_string(),
+            Flaw::TooLarge { .. } => format!("{flaw}; look for a smaller version"),
+        })?;
         return Ok(Body::Image(Content::image(media_type, response.body)));
     }
     let (preface, text) = read_text(&response, form)?;
@@ -87,8 +88,8 @@ fn explanation(response: &Response) -> String {
 /// Gives the preface and the text.
 fn read_text(response: &Response, form: Form) -> Result<(String, Text), String> {
     let content_type = response.header("content-type").unwrap_or_default();
-    let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    if is_binary(response, &media_type) {
+    let media_type = media_type(response);
+    if is_binary(response) {
         let kind = if media_type.is_empty() { "an unknown type".into() } else { excerpt(&media_type) };
         return Err(format!(
             "it is not text, a document or an image that can be read: it has {} bytes of {kind}",
@@ -99,7 +100,8 @@ fn read_text(response: &Response, form: Form) -> Result<(String, Text), String> 
         return Err(format!("it is larger than {} MiB, the limit for a page or other text", MAX_TEXT_BYTES >> 20));
     }
     let is_html = media_type.contains("html") || (media_type.is_empty() && looks_like_html(&response.body));
-    let source = charset::decode(response, is_html)?;
+    let decoded = charset::decode(response, is_html)?;
+    let source = Text { content: decoded.content, notes: decoded.notes };
     match form {
         Form::Markdown(navigation) if is_html && !is_json(&source.content) => {
             let syntax = if media_type.contains("xhtml") { Syntax::Xhtml } else { Syntax::Html };
@@ -117,10 +119,6 @@ fn read_text(response: &Response, form: Form) -> Result<(String, Text), String> 
     }
 }
 
-fn sample(body: &[u8]) -> &[u8] {
-    &body[..body.len().min(SAMPLE_BYTES)]
-}
-
 fn looks_like_html(body: &[u8]) -> bool {
     let start = String::from_utf8_lossy(sample(body)).to_ascii_lowercase();
     start.contains("<html") || start.contains("<!doctype html")
@@ -129,23 +127,4 @@ fn looks_like_html(body: &[u8]) -> bool {
 /// PHP and others call whatever they send HTML, unless they are told otherwise.
 fn is_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '[']) && text.parse::<JsonText>().is_ok()
-}
-
-fn is_binary(response: &Response, media_type: &str) -> bool {
-    let start = sample(&response.body);
-    if charset::is_utf_16(response) {
-        // UTF-32 begins with the same mark.
-        return start.chunks(2).any(|unit| unit == [0, 0]);
-    }
-    let is_control = |byte: &&u8| byte.is_ascii_control() && !TEXT_CONTROLS.contains(byte);
-    let controls = start.iter().filter(is_control).count();
-    // Text may have a stray control character. In compressed data about one byte in ten is one.
-    if controls > 1 + start.len() / 50 {
-        return true;
-    }
-    let claims_text = media_type.starts_with("text/") || ["json", "xml"].iter().any(|end| media_type.ends_with(end));
-    let claims_binary =
-        ["image/", "audio/", "video/", "font/", "application/pdf"].iter().any(|start| media_type.starts_with(start));
-    // Servers call a TypeScript file a video, and a playlist audio.
-    !claims_text && (start.contains(&0) || (claims_binary && str::from_utf8(&response.body).is_err()))
 }

@@ -1,8 +1,8 @@
 //! Gets a URL, following redirects and each site's robots.txt.
 
-use crate::compression::{self, MAX_BODY_BYTES};
 use crate::cookies::Cookies;
 use crate::status;
+use response_body::compression::{self, MAX_BODY_BYTES};
 use result_budget::excerpt;
 use std::collections::HashMap;
 use texting_robots::Robot;
@@ -138,11 +138,10 @@ fn refuse_a_login(url: &Url) -> Result {
 }
 
 fn unpacked(mut response: Response) -> Result<Response> {
-    let packed = std::mem::take(&mut response.body);
-    match compression::unpack(packed, response.header("content-encoding").unwrap_or_default()) {
-        Ok(body) => response.body = body,
+    match compression::unpack(&mut response) {
+        Ok(()) => {}
         // An error's status matters more than its body.
-        Err(_) if response.status >= 400 => {}
+        Err(_) if response.status >= 400 => response.body.clear(),
         Err(why) => return Err(failure(&response.url, &why)),
     }
     Ok(response)

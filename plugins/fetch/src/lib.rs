@@ -1,12 +1,9 @@
 //! The tool and the prompt of `mcp-server-fetch`.
 
 mod body;
-mod charset;
-mod compression;
 mod cookies;
 mod download;
 mod html;
-mod image;
 mod status;
 mod text;
 

@@ -7,7 +7,7 @@ use super::signatures;
 use super::text::Declared;
 use crate::disk::{At, OpenFile};
 use crate::reply::size_in_words;
-use documents::image::{self, MAX_PIXELS_A_SIDE};
+use images::MAX_PIXELS_A_SIDE;
 use result_budget::{Budget, SETTING, excerpt};
 use std::io::BufRead;
 use std::path::Path;
@@ -21,7 +21,7 @@ pub fn read_media(path: &Path, budget: Budget) -> Result<Output> {
     let mut file = OpenFile::open(path).at(path)?;
     let size = file.size().at(path)?;
     let start = file.fill_buf().at(path)?;
-    let image_type = image::media_type(start);
+    let image_type = images::media_type(start);
     if image_type.is_none() && has_text(start, path) {
         let part = read_part(path, Selection::WHOLE, Declared::Nothing, budget)?;
         return Ok(part.reply.with_notes(["This is no image or sound, so its text is given.".to_owned()]).into());
@@ -70,7 +70,7 @@ fn max_media_bytes() -> Result<u64> {
 }
 
 fn refuse_unfit_image(data: &[u8], described: &str) -> Result {
-    let Some(size) = image::size_if_whole(data) else {
+    let Some(size) = images::size_if_whole(data) else {
         return Err(Error::new(format!("{described}, but it is cut short or damaged. Ask the user for another copy.")));
     };
     if size.width.max(size.height) > MAX_PIXELS_A_SIDE {

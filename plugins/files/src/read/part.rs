@@ -200,7 +200,7 @@ impl Reading<'_> {
         let binary_type = || {
             let mut file = OpenFile::open(self.path).ok()?;
             let start = file.fill_buf().ok()?;
-            if start.contains(&0) { signatures::binary_type(start) } else { documents::image::media_type(start) }
+            if start.contains(&0) { signatures::binary_type(start) } else { images::media_type(start) }
         };
         match binary_type() {
             Some(kind) if kind.starts_with("image/") || kind.starts_with("audio/") => {

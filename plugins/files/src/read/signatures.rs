@@ -1,6 +1,5 @@
 //! Tells what a file is from its first bytes. Its name may be wrong.
 
-use documents::image;
 use std::path::Path;
 
 /// Whether it is a PDF, a `.docx` or an `.xlsx` file.
@@ -25,7 +24,7 @@ pub fn seems_iso_2022_jp(text: &[u8]) -> bool {
 
 /// The type of a file that is known not to be text. Some signatures are plain letters, which a text could begin with.
 pub fn binary_type(start: &[u8]) -> Option<&'static str> {
-    if let Some(media_type) = image::media_type(start) {
+    if let Some(media_type) = images::media_type(start) {
         return Some(media_type);
     }
     let found = infer::get(start).filter(|found| found.matcher_type() != infer::MatcherType::Text)?;
@@ -36,7 +35,7 @@ pub fn binary_type(start: &[u8]) -> Option<&'static str> {
         "audio/x-aiff" => "audio/aiff",
         "audio/m4a" => "audio/mp4",
         // It only begins like one of these, or it would have been known above.
-        other if image::MEDIA_TYPES.contains(&other) => return None,
+        other if images::MEDIA_TYPES.contains(&other) => return None,
         other => other,
     })
 }

@@ -2,7 +2,9 @@
 
 pub use imagesize::ImageSize;
 use imagesize::ImageType;
+use std::fmt;
 
+const MAX_BYTES: usize = 1 << 20;
 pub const MAX_PIXELS_A_SIDE: usize = 8000;
 pub const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
@@ -17,6 +19,38 @@ pub fn media_type(start: &[u8]) -> Option<&'static str> {
         ImageType::Webp if start.contains(&0) => Some(webp),
         _ => None,
     }
+}
+
+/// Why a model cannot be given an image.
+#[derive(Clone, Copy, Debug)]
+pub enum Flaw {
+    Damaged,
+    TooLarge { bytes: usize, size: ImageSize },
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Damaged => f.write_str("it is a damaged image"),
+            Self::TooLarge { bytes, size } => write!(
+                f,
+                "it is an image of {bytes} bytes and {} by {} pixels, and the limits are {} MiB and \
+                 {MAX_PIXELS_A_SIDE} pixels a side",
+                size.width,
+                size.height,
+                MAX_BYTES >> 20
+            ),
+        }
+    }
+}
+
+/// Checks an image that came from the web.
+pub fn check(image: &[u8]) -> Result<(), Flaw> {
+    let size = size_if_whole(image).ok_or(Flaw::Damaged)?;
+    if image.len() > MAX_BYTES || size.width.max(size.height) > MAX_PIXELS_A_SIDE {
+        return Err(Flaw::TooLarge { bytes: image.len(), size });
+    }
+    Ok(())
 }
 
 /// The size in pixels, or `None` if the image is cut short or its structure is damaged. The pixels are not decoded.

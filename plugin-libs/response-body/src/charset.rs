@@ -1,6 +1,5 @@
 //! Turns a body's bytes into text. No byte ever becomes a replacement character.
 
-use crate::text::Text;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{DecoderResult, Encoding, REPLACEMENT, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use toolbay_sdk::http::Response;
@@ -9,6 +8,12 @@ use toolbay_sdk::http::Response;
 const DECLARATION_BYTES: usize = 64 << 10;
 /// How much of a body a guess is based on, from its first byte that is not ASCII.
 const GUESS_BYTES: usize = 64 << 10;
+
+pub struct Text {
+    pub content: String,
+    /// What the reader should know about how the bytes were read.
+    pub notes: Vec<String>,
+}
 
 pub fn is_utf_16(response: &Response) -> bool {
     let marked = Encoding::for_bom(&response.body).map(|(encoding, _)| encoding);

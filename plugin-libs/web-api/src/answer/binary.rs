@@ -1,0 +1,70 @@
+//! Presents a body that is not text.
+
+use super::save::save;
+use result_budget::excerpt;
+use toolbay_sdk::http::Response;
+use toolbay_sdk::{Content, Document};
+use url::Position;
+
+const MAX_BLOCK_BYTES: usize = 1 << 20;
+
+pub struct Binary {
+    pub block: Option<Content>,
+    pub note: String,
+    /// Whether the caller gets the body in no way at all.
+    pub is_lost: bool,
+}
+
+/// Bytes that are not UTF-8 are text in another encoding only if the server says that they are text.
+pub fn is_binary(response: &Response) -> bool {
+    if images::media_type(&response.body).is_some() || response_body::is_binary(response) {
+        return true;
+    }
+    let names_charset = response.header("content-type").is_some_and(|value| value.to_lowercase().contains("charset"));
+    let is_called_text = names_charset || response_body::claims_text(&response_body::media_type(response));
+    !is_called_text && !response_body::charset::is_utf_16(response) && str::from_utf8(&response.body).is_err()
+}
+
+pub fn present(response: Response) -> Binary {
+    let image_type = images::media_type(&response.body);
+    let mut media_type = image_type.map_or_else(|| response_body::media_type(&response), String::from);
+    if media_type.is_empty() {
+        media_type = "application/octet-stream".into();
+    }
+    let mut note = format!("The body is {} bytes of {}.", response.body.len(), excerpt(&media_type));
+    let fits = response.body.len() <= MAX_BLOCK_BYTES;
+    if image_type.is_some() {
+        match images::check(&response.body) {
+            Ok(()) => return Binary { block: Some(Content::image(media_type, response.body)), note, is_lost: false },
+            Err(flaw) => note += &format!(" It is not shown, since {flaw}."),
+        }
+    } else if fits && media_type.starts_with("audio/") {
+        return Binary { block: Some(Content::audio(media_type, response.body)), note, is_lost: false };
+    }
+
+    match save(&response) {
+        Some(Ok(path)) => {
+            note += &format!(" It is saved as {}", path.display());
+            return Binary { block: None, note, is_lost: false };
+        }
+        Some(Err(why)) => note += &format!(" {why}"),
+        None if fits => {}
+        None => {
+            note += &format!(
+                " A result holds at most {} MiB. To have such a body saved, the user can grant this plugin a folder \
+                 with `toolbay grant {} --write DIR`.",
+                MAX_BLOCK_BYTES >> 20,
+                std::env::args().next().unwrap_or_default()
+            );
+        }
+    }
+    if !fits {
+        return Binary { block: None, note, is_lost: true };
+    }
+    // Clients hand a resource that is called an image to the model, whose service would reject this one.
+    if media_type.starts_with("image/") {
+        media_type = "application/octet-stream".into();
+    }
+    let document = Document::blob(&response.url[..Position::AfterPath], response.body).mime_type(media_type);
+    Binary { block: Some(Content::embedded(document)), note, is_lost: false }
+}
