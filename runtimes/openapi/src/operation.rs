@@ -65,6 +65,7 @@ pub struct Operation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parameter {
     /// Its property in the input schema. That differs from `name` where clients refuse the name, or two have it.
+    /// It is empty for a value that the document fixes, which is always the `fallback`.
     pub argument: String,
     pub name: String,
     pub location: Location,
@@ -128,5 +129,6 @@ pub enum BodyArguments {
 pub struct Field {
     pub argument: String,
     pub name: String,
+    /// Whether a body must have it. The body itself may still be optional.
     pub is_required: bool,
 }

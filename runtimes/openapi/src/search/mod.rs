@@ -13,3 +13,9 @@ pub fn tools(_archive: &Archive, _served: &[Heading]) -> Result<Vec<Value>> {
 pub fn call(_archive: &Archive, _name: &str, _arguments: &str) -> Result<Output> {
     Err("not merged yet".into())
 }
+
+pub fn add_index(
+    _archive: &mut crate::archive::ArchiveWriter,
+    _operations: &[(crate::operation::Operation, crate::operation::Documentation)],
+) {
+}
