@@ -4,6 +4,7 @@ use crate::archive::Archive;
 use crate::operation::{Documentation, Heading, Operation, documentation_key, operation_key};
 use crate::{request, search, served};
 use toolbay_sdk::{Error, Output, Result, Value, json};
+use web_api::answer::Narrowing;
 
 /// With more operations than this, their definitions would take too much of a model's context.
 const MAX_LISTED_OPERATIONS: usize = 40;
@@ -18,8 +19,9 @@ pub fn list(archive: &Archive) -> Result<Vec<Value>> {
     }
     let mut tools = Vec::new();
     for heading in &headings {
+        let operation = archive.get(&operation_key(&heading.name)).expect("each heading has an operation");
         let documentation = archive.get(&documentation_key(&heading.name)).expect("each operation is documented");
-        tools.push(definition(heading, documentation));
+        tools.push(definition(archive, &operation, documentation));
     }
     Ok(tools)
 }
@@ -33,7 +35,12 @@ pub fn call(archive: &Archive, name: &str, arguments: &str) -> Result<Output> {
     request::call(archive, &operation, arguments)
 }
 
-fn definition(heading: &Heading, documentation: Documentation) -> Value {
+fn definition(archive: &Archive, operation: &Operation, documentation: Documentation) -> Value {
+    let heading = &operation.heading;
+    let mut input_schema = request::input_schema(archive, operation, documentation.input_schema);
+    for (name, schema) in Narrowing::properties(&heading.method) {
+        input_schema["properties"][name] = schema;
+    }
     let is_read_only = heading.is_read_only();
     // A POST can cancel or merge as well as add, so only a method that reads is sure to destroy nothing.
     let annotations = json!({
@@ -46,7 +53,7 @@ fn definition(heading: &Heading, documentation: Documentation) -> Value {
         "name": heading.name,
         "title": title(heading),
         "description": description(heading, &documentation.description),
-        "inputSchema": documentation.input_schema,
+        "inputSchema": input_schema,
         "annotations": annotations,
     })
 }

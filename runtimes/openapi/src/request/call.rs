@@ -1,12 +1,65 @@
 //! One call of an operation, from its arguments to its result.
 
+use super::arguments::Arguments;
+use super::credentials::Credentials;
+use super::headers::Headers;
+use super::server::Server;
+use super::{body, media_type, target};
+use crate::api::{API_KEY, Api};
 use crate::archive::Archive;
-use crate::operation::Operation;
+use crate::operation::{Operation, documentation_key};
 use crate::served;
-use toolbay_sdk::{Output, Result};
+use toolbay_sdk::{Error, Output, Result};
+use url::Url;
+use web_api::Request;
+use web_api::answer::Narrowing;
 
 /// `arguments` is a JSON object, which need not have been checked.
-pub fn call(_archive: &Archive, operation: &Operation, _arguments: &str) -> Result<Output> {
-    served::check_read_only(&operation.heading)?;
-    Err("not merged yet".into())
+///
+/// It reads only the API's record and the operation's own, so its cost does not grow with the document.
+pub fn call(archive: &Archive, operation: &Operation, arguments: &str) -> Result<Output> {
+    let heading = &operation.heading;
+    served::check_read_only(heading)?;
+    let api: Api = archive.get(API_KEY).unwrap_or_default();
+    let server = Server::of(&api, operation.server.as_deref())?;
+    let credentials = Credentials::choose(&api, operation, &server)?;
+
+    let documentation = archive.get_bytes(&documentation_key(&heading.name)).expect("each operation is documented");
+    let mut arguments =
+        Arguments::read(arguments, operation, &documentation, &credentials).map_err(Error::invalid_arguments)?;
+    let narrowing = Narrowing::take_from(&heading.method, &mut arguments.narrowing)?;
+    let request = build(operation, &server, arguments, &credentials)?;
+
+    let origin = request.url.origin();
+    let mut answer = request.send_as_it_is()?;
+    if matches!(answer.response.status, 401 | 403) && answer.response.url.origin() == origin {
+        answer.notes.extend(credentials.advice());
+    }
+    Ok(answer.present(&narrowing))
+}
+
+fn build(operation: &Operation, server: &Server, arguments: Arguments, credentials: &Credentials) -> Result<Request> {
+    let heading = &operation.heading;
+    let mut target = target::path_and_query(&heading.path, &arguments.parameters).map_err(Error::invalid_arguments)?;
+    if let Some(secrets) = credentials.query() {
+        target += if target.contains('?') { "&" } else { "?" };
+        target += secrets;
+    }
+    // Without the slash, a document's path could lengthen the name of the host.
+    let url = Url::parse(&format!("{}/{}", server.address, target.strip_prefix('/').unwrap_or(&target)))?;
+    let mut request = Request::new(&heading.method, url);
+
+    let mut headers = Headers::default();
+    headers.set("accept", media_type::accept(&operation.answer_types));
+    if let (Some(described), Some(value)) = (&operation.body, arguments.body) {
+        let written = body::write(described, value)?;
+        headers.set("content-type", written.content_type);
+        request.body = written.bytes;
+    }
+    headers.set_parameters(&arguments.parameters).map_err(Error::invalid_arguments)?;
+    for (name, value) in &credentials.headers {
+        headers.set(name, value.clone());
+    }
+    request.headers = headers.into_list();
+    Ok(request)
 }

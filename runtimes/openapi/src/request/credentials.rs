@@ -1,0 +1,176 @@
+//! Chooses the secrets that go with a request, and writes their placeholders as the document's schemes say.
+
+use super::escape::Escape;
+use super::server::{Server, plugin_name};
+use crate::api::{Api, Scheme, SchemeKind};
+use crate::operation::{Location, Operation, Parameter};
+use toolbay_sdk::Result;
+use toolbay_sdk::bindings::toolbay::plugin::grants::{self, Secret};
+use url::Url;
+use web_api::credentials::{attach, basic, is_attached, is_placed_by_argument};
+
+/// What the plugin's secrets and `--header` arguments add to one request.
+pub struct Credentials<'a> {
+    pub headers: Vec<(String, String)>,
+    /// The server's address, and a query with the secrets that go there.
+    url: Url,
+    /// The secrets that are granted for the server's host.
+    granted: Vec<Secret>,
+    /// The schemes of the operation's first choice whose secrets are not granted, unless another choice's all are.
+    lacking: Vec<&'a Scheme>,
+    has_secret: bool,
+}
+
+impl<'a> Credentials<'a> {
+    pub fn choose(api: &'a Api, operation: &Operation, server: &Server) -> Result<Self> {
+        let mut url = Url::parse(&server.address)?;
+        let granted = grants::secrets_for(url.as_str());
+        let secret_of = |scheme: &Scheme| granted.iter().find(|secret| secret.name == scheme.secret);
+        let Choice { used, lacking } = Choice::of(api, operation, |scheme| secret_of(scheme).is_some());
+
+        let mut headers = Vec::new();
+        for scheme in &used {
+            if let Some(secret) = secret_of(scheme)
+                && !is_placed_by_argument(secret)
+            {
+                place(&scheme.kind, &secret.placeholder, &mut url, &mut headers);
+            }
+        }
+        // A secret that no scheme names follows the rule that every plugin for an API has.
+        let of_schemes: Vec<String> = api.schemes.iter().map(|scheme| scheme.secret.clone()).collect();
+        // A `--header` is meant for the API, and may be a credential although it is no secret.
+        if !server.is_elsewhere || !granted.is_empty() {
+            attach(&mut url, &mut headers, &of_schemes)?;
+        }
+        let has_secret = !used.is_empty()
+            || headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
+            || granted.iter().any(|secret| !of_schemes.contains(&secret.name) && is_attached(secret));
+        Ok(Self { headers, url, granted, lacking, has_secret })
+    }
+
+    /// Escaped.
+    pub fn query(&self) -> Option<&str> {
+        self.url.query()
+    }
+
+    /// Whether these credentials have a value for the parameter.
+    pub fn supplies(&self, parameter: &Parameter) -> bool {
+        let name = &parameter.name;
+        match parameter.location {
+            Location::Path => false,
+            Location::Query => self.url.query_pairs().any(|(key, _)| key == **name),
+            Location::Header => self.header(name).is_some(),
+            Location::Cookie => {
+                let mut cookies = self.header("cookie").unwrap_or_default().split(';');
+                cookies.any(|cookie| cookie.split('=').next().map(str::trim) == Some(name))
+            }
+        }
+    }
+
+    pub fn has_placeholder(&self, text: &str) -> bool {
+        self.granted.iter().any(|secret| text.contains(&secret.placeholder))
+    }
+
+    /// What to tell a caller whom the API has refused, if a secret was lacking.
+    pub fn advice(&self) -> Option<String> {
+        if self.lacking.is_empty() && self.has_secret {
+            return None;
+        }
+        if self.lacking.is_empty() && !self.granted.is_empty() {
+            return Some(
+                "No secret was sent, since the document asks for none here. The user can have one sent with every \
+                 request, by --header 'Name: ${SECRET}' in the plugin's args."
+                    .into(),
+            );
+        }
+        let origin = self.url.origin().ascii_serialization();
+        let host = origin.strip_prefix("https://").unwrap_or(&origin);
+        let mut names = Vec::new();
+        let mut words = vec!["toolbay".into(), "grant".into(), plugin_name()];
+        for scheme in &self.lacking {
+            names.push(scheme.secret.as_str());
+            words.extend(["--secret".into(), format!("{}@{host}", scheme.secret)]);
+            if let Some(place) = special_place(&scheme.kind) {
+                words.extend(["--in".into(), place]);
+            }
+        }
+        if names.is_empty() {
+            names.push("TOKEN");
+            words.extend(["--secret".into(), format!("TOKEN@{host}")]);
+        }
+        let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
+        Some(format!(
+            "No secret {} was sent, since none is granted and set for {host}. Only the user may change this, so do \
+             not run the command yourself. Tell them to run: {command}",
+            names.join(" or ")
+        ))
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+}
+
+/// Which of an API's schemes one request uses, and which it would need as well.
+struct Choice<'a> {
+    used: Vec<&'a Scheme>,
+    lacking: Vec<&'a Scheme>,
+}
+
+impl<'a> Choice<'a> {
+    fn of(api: &'a Api, operation: &Operation, is_granted: impl Fn(&Scheme) -> bool) -> Self {
+        let mut choices: Vec<Vec<&Scheme>> = Vec::new();
+        for names in &operation.security {
+            let schemes: Vec<&Scheme> = api.schemes.iter().filter(|scheme| names.contains(&scheme.name)).collect();
+            if !schemes.is_empty() {
+                choices.push(schemes);
+            }
+        }
+        if let Some(choice) = choices.iter().find(|choice| choice.iter().all(|scheme| is_granted(scheme))) {
+            return Self { used: choice.clone(), lacking: Vec::new() };
+        }
+        // Many documents define their schemes, and then apply too few of them or none.
+        let mut used = Vec::new();
+        let needs_none = operation.security.iter().any(Vec::is_empty);
+        if !needs_none {
+            used.extend(api.schemes.iter().filter(|scheme| is_granted(scheme)));
+        }
+        let mut lacking = choices.into_iter().next().unwrap_or_default();
+        if lacking.is_empty() && !api.schemes.iter().any(&is_granted) {
+            lacking.extend(api.schemes.first());
+        }
+        lacking.retain(|scheme| !is_granted(scheme));
+        Self { used, lacking }
+    }
+}
+
+/// Of two schemes that take one header, the first is used.
+fn place(kind: &SchemeKind, placeholder: &str, url: &mut Url, headers: &mut Vec<(String, String)>) {
+    let (name, value) = match kind {
+        SchemeKind::Bearer | SchemeKind::Oauth(_) => ("authorization", format!("Bearer {placeholder}")),
+        SchemeKind::Basic => ("authorization", basic(placeholder)),
+        SchemeKind::Header { name, prefix } => (name.as_str(), format!("{prefix}{placeholder}")),
+        SchemeKind::Cookie { name } => ("cookie", format!("{}={placeholder}", Escape::Reserved.apply(name))),
+        SchemeKind::Query { name } => {
+            if !url.query_pairs().any(|(key, _)| key == **name) {
+                url.query_pairs_mut().append_pair(name, placeholder);
+            }
+            return;
+        }
+    };
+    match headers.iter_mut().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
+        None => headers.push((name.into(), value)),
+        Some((_, cookies)) if name == "cookie" => *cookies += &format!("; {value}"),
+        Some(_) => {}
+    }
+}
+
+/// The place that a grant must name, unless it is the default one.
+fn special_place(kind: &SchemeKind) -> Option<String> {
+    match kind {
+        SchemeKind::Bearer | SchemeKind::Basic | SchemeKind::Oauth(_) => None,
+        SchemeKind::Header { name, .. } => Some(format!("header:{name}")),
+        SchemeKind::Query { name } => Some(format!("query:{name}")),
+        SchemeKind::Cookie { .. } => Some("header:Cookie".into()),
+    }
+}
