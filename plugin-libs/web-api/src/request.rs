@@ -27,8 +27,13 @@ impl Request {
 
     /// Any status is an answer. So is a redirect that could not be followed, since its request has had its effect.
     pub fn send(mut self) -> Result<Answer> {
-        self.method.make_ascii_uppercase();
         credentials::attach(&mut self.url, &mut self.headers, &self.placed_secrets)?;
+        self.send_as_it_is()
+    }
+
+    /// Like [`send`](Self::send), for a request whose credentials have been attached already.
+    pub fn send_as_it_is(mut self) -> Result<Answer> {
+        self.method.make_ascii_uppercase();
         let response = self.send_once().map_err(|error| self.with_warning(error))?;
         let mut answer = Answer::new(response);
         if let Err(why) = self.follow_redirects(&mut answer) {

@@ -74,6 +74,13 @@ pub struct Parameter {
     pub fallback: Option<Value>,
 }
 
+impl Parameter {
+    /// Whether the document fixes its value, so that it has no argument.
+    pub fn is_fixed(&self) -> bool {
+        self.argument.is_empty()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Location {
     Path,

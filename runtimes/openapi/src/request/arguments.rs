@@ -6,7 +6,7 @@ use super::escape::fully_decoded;
 use super::media_type::Format;
 use super::shape;
 use super::target::Filled;
-use crate::operation::{Body, BodyArguments, Field, Location, Operation, Parameter};
+use crate::operation::{Body, BodyArguments, Field, Operation, Parameter};
 use result_budget::excerpt;
 use serde::Deserialize;
 use serde_json::Value;
@@ -86,7 +86,6 @@ fn given_arguments(json: &str) -> Result<Vec<(String, Data)>, String> {
 
 struct InputSchema<'s> {
     properties: Vec<(String, &'s RawValue)>,
-    required: Vec<String>,
 }
 
 impl<'s> InputSchema<'s> {
@@ -100,12 +99,10 @@ impl<'s> InputSchema<'s> {
         struct Top<'s> {
             #[serde(borrow)]
             properties: Option<&'s RawValue>,
-            #[serde(default)]
-            required: Vec<String>,
         }
         let record: Record = serde_json::from_slice(documentation).expect("this runtime wrote the record");
         let properties = record.input_schema.properties.and_then(|properties| raw_fields(properties).ok());
-        Self { properties: properties.unwrap_or_default(), required: record.input_schema.required }
+        Self { properties: properties.unwrap_or_default() }
     }
 
     fn of_argument(&self, argument: &str) -> Value {
@@ -139,6 +136,10 @@ impl<'a> Reader<'a, '_> {
 
     fn parameter(&mut self, parameter: &'a Parameter, credentials: &Credentials) -> Result<Option<Data>, String> {
         let argument = &parameter.argument;
+        let fallback = parameter.fallback.as_ref().map(Data::from);
+        if parameter.is_fixed() {
+            return Ok(fallback);
+        }
         if credentials.supplies(parameter) {
             return match self.remove(argument) {
                 None | Some(Data::Null) => Ok(None),
@@ -153,13 +154,10 @@ impl<'a> Reader<'a, '_> {
             }
             Some(value) => return Ok(Some(value)),
         }
-        if let Some(fallback) = &parameter.fallback {
-            return Ok(Some(Data::from(fallback)));
-        }
-        if parameter.is_required || parameter.location == Location::Path {
+        if parameter.is_required && fallback.is_none() {
             self.missing.push(argument);
         }
-        Ok(None)
+        Ok(fallback)
     }
 
     fn body(&mut self, body: &'a Body) -> Result<Option<Data>, String> {
@@ -180,11 +178,8 @@ impl<'a> Reader<'a, '_> {
             }
             Some(value) => return Ok(Some(value)),
         }
-        if self.schema.required.iter().any(|name| name == argument) {
+        if body.is_required {
             self.missing.push(argument);
-        }
-        if body.is_required && Format::of(&body.media_type) != Format::Other {
-            return Ok(Some(Data::Object(Vec::new())));
         }
         Ok(None)
     }

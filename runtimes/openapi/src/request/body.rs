@@ -5,10 +5,10 @@ use super::escape::Escape;
 use super::media_type::{Format, JSON, first_concrete, written_as};
 use super::style::{self, Pair};
 use crate::operation::{Body, BodyArguments, Encoding, Style};
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use toolbay_sdk::{Error, Result};
 use web_api::{File, Multipart};
 
+const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART_FORM: &str = "multipart/form-data";
 
 pub struct WrittenBody {
@@ -25,7 +25,7 @@ pub fn write(body: &Body, value: Data) -> Result<WrittenBody> {
     }
     let (usual_type, text) = match (Format::of(&body.media_type), &value) {
         (Format::Multipart, Data::Object(fields)) => return multipart(body, fields),
-        (Format::Form, Data::Object(fields)) => (JSON, form(body, fields)?),
+        (Format::Form, Data::Object(fields)) => (FORM, form(body, fields)),
         (Format::Json | Format::JsonLines, _) => (JSON, written_as(&body.media_type, &value)),
         (Format::Form | Format::Other, Data::Text(text)) => ("text/plain", text.clone()),
         (Format::Other, _) if !value.is_compound() || declared_type.is_none() => (JSON, value.to_json()),
@@ -37,27 +37,21 @@ pub fn write(body: &Body, value: Data) -> Result<WrittenBody> {
     Ok(WrittenBody { content_type: declared_type.unwrap_or(usual_type).into(), bytes: text.into() })
 }
 
-fn form(body: &Body, fields: &[(String, Data)]) -> Result<String> {
+fn form(body: &Body, fields: &[(String, Data)]) -> String {
     let mut pairs = Vec::new();
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
-        let escaped_name = Escape::Reserved.apply(name);
         match body.encodings.get(name) {
-            Some(encoding) if encoding.is_file => {
-                for item in items_of(value) {
-                    let bytes = read_file(name, item)?.bytes;
-                    pairs.push((escaped_name.clone(), percent_encode(&bytes, NON_ALPHANUMERIC).to_string()));
-                }
-            }
             Some(encoding) => pairs.extend(styled_field(name, value, encoding, Escape::in_query(encoding))),
             // A list repeats its name, and an object is JSON.
             None => {
                 for item in items_of(value) {
-                    pairs.push((escaped_name.clone(), Escape::Reserved.apply(&item.to_text())));
+                    pairs.push((Escape::Reserved.apply(name), Escape::Reserved.apply(&item.to_text())));
                 }
             }
         }
     }
-    Ok(style::joined(&pairs, "&"))
+    let entries: Vec<String> = pairs.iter().map(|(name, text)| format!("{name}={text}")).collect();
+    entries.join("&")
 }
 
 fn multipart(body: &Body, fields: &[(String, Data)]) -> Result<WrittenBody> {

@@ -45,8 +45,7 @@ fn build(operation: &Operation, server: &Server, arguments: Arguments, credentia
         target += if target.contains('?') { "&" } else { "?" };
         target += secrets;
     }
-    // Without the slash, a document's path could lengthen the name of the host.
-    let url = Url::parse(&format!("{}/{}", server.address, target.strip_prefix('/').unwrap_or(&target)))?;
+    let url = Url::parse(&format!("{}{target}", server.address))?;
     let mut request = Request::new(&heading.method, url);
 
     let mut headers = Headers::default();

@@ -5,9 +5,6 @@ use super::style;
 use super::target::Filled;
 use crate::operation::Location;
 
-/// A document may describe these as parameters, but they follow from the URL and the body.
-const SET_BY_THE_HOST: [&str; 4] = ["host", "content-length", "transfer-encoding", "connection"];
-
 /// No two of them have one name.
 #[derive(Default)]
 pub struct Headers(Vec<(String, String)>);
@@ -27,7 +24,6 @@ impl Headers {
         for (parameter, value) in parameters {
             let name = &parameter.name;
             match parameter.location {
-                Location::Header if SET_BY_THE_HOST.contains(&name.to_ascii_lowercase().as_str()) => {}
                 Location::Header => {
                     let text = style::inline(name, value, &parameter.encoding, Escape::Nothing);
                     if text.contains(is_forbidden) {

@@ -54,12 +54,6 @@ pub fn pairs(name: &str, value: &Data, encoding: &Encoding, escape: Escape) -> V
     writer.pairs
 }
 
-/// `name=value` for each pair, with the separator between them.
-pub fn joined(pairs: &[Pair], separator: &str) -> String {
-    let written: Vec<String> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    written.join(separator)
-}
-
 /// The items of a list, or the names and values of an object, each escaped.
 fn members(value: &Data, explode: bool, escape: Escape) -> Vec<String> {
     let escaped = |member: &Data| escape.apply(&member.to_text());
