@@ -77,6 +77,7 @@ impl Answer {
             description: start(&self.api.title, MAX_TITLE),
             instructions: start(&self.api.description, MAX_DESCRIPTION),
             lenient: true,
+            operations: true,
             ..Manifest::default()
         }
     }
