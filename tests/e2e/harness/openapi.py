@@ -39,9 +39,41 @@ def add_api(bay, source, name="api"):
     return json.loads(done.stdout)
 
 
-def api_settings(url, name="api", **env):
-    """The lines of a config that point the plugin at a server on loopback, and grant that."""
-    lines = [f"plugins.{name}.network = {json.dumps([url])}"]
+def api_settings(url, name="api", network=None, **env):
+    """The lines of a config that point the plugin at a server on loopback, and grant that. A setting of None is left out."""
+    lines = [f"plugins.{name}.network = {json.dumps(network or [url])}"]
     for key, value in {"BASE_URL": url, **env}.items():
-        lines.append(f"plugins.{name}.env.{key} = {json.dumps(value)}")
+        if value is not None:
+            lines.append(f"plugins.{name}.env.{key} = {json.dumps(value)}")
     return "\n".join(lines) + "\n"
+
+
+def request_body(schema, media_type="application/json", required=False, **media):
+    return {"required": required, "content": {media_type: {"schema": schema, **media}}}
+
+
+def fields(*required, **properties):
+    """The schema of an object. Each property is a schema, or the name of a type."""
+    properties = {name: {"type": it} if isinstance(it, str) else it for name, it in properties.items()}
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+class EchoedApi:
+    """A client of plugins whose requests all go to one echo server."""
+
+    def __init__(self, client, server):
+        self.client, self.server = client, server
+
+    def sent(self, tool, /, **arguments):
+        """The one request of a call that must succeed."""
+        self.server.requests.clear()
+        self.client.ok(tool, **arguments)
+        (request,) = self.server.requests
+        return request
+
+    def refusal(self, tool, /, **arguments):
+        """The message of a call that must fail before anything is sent."""
+        self.server.requests.clear()
+        message = self.client.failure(tool, **arguments)
+        assert self.server.requests == []
+        return message

@@ -3,7 +3,7 @@
 use super::credentials::Credentials;
 use super::data::{Data, raw_fields};
 use super::escape::fully_decoded;
-use super::media_type::Format;
+use super::media_type::is_json;
 use super::shape;
 use super::target::Filled;
 use crate::operation::{Body, BodyArguments, Field, Operation, Parameter};
@@ -168,7 +168,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn whole_body(&mut self, body: &Body, argument: &'a str) -> Result<Option<Data>, String> {
-        let is_json = Format::of(&body.media_type) == Format::Json;
+        let is_json = is_json(&body.media_type);
         match self.take(argument)? {
             Some(Data::Null) if is_json && body.is_required && !self.is_from_n8n => return Ok(Some(Data::Null)),
             None | Some(Data::Null) => {}
@@ -186,7 +186,7 @@ impl<'a> Reader<'a, '_> {
 
     fn body_of_fields(&mut self, body: &Body, fields: &'a [Field]) -> Result<Option<Data>, String> {
         // A form has no way to write `null`.
-        let sends_null = !self.is_from_n8n && !matches!(Format::of(&body.media_type), Format::Form | Format::Multipart);
+        let sends_null = !self.is_from_n8n && is_json(&body.media_type);
         let mut object = Vec::new();
         let mut absent = Vec::new();
         for field in fields {

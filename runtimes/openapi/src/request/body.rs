@@ -2,13 +2,13 @@
 
 use super::data::Data;
 use super::escape::Escape;
-use super::media_type::{Format, JSON, first_concrete, written_as};
+use super::media_type::{JSON, is_json, written_as};
 use super::style::{self, Pair};
+use crate::document::MediaKind;
 use crate::operation::{Body, BodyArguments, Encoding, Style};
 use toolbay_sdk::{Error, Result};
 use web_api::{File, Multipart};
 
-const FORM: &str = "application/x-www-form-urlencoded";
 const MULTIPART_FORM: &str = "multipart/form-data";
 
 pub struct WrittenBody {
@@ -16,25 +16,25 @@ pub struct WrittenBody {
     pub bytes: Vec<u8>,
 }
 
-pub fn write(body: &Body, value: Data) -> Result<WrittenBody> {
-    let declared_type = first_concrete(&body.media_type);
+pub fn write(body: &Body, value: &Data) -> Result<WrittenBody> {
+    let mut content_type = body.media_type.clone();
     if let BodyArguments::Whole { argument, is_file: true } = &body.arguments {
-        let file = read_file(argument, &value)?;
-        let content_type = declared_type.unwrap_or(file.content_type_or_default()).into();
+        let file = read_file(argument, value)?;
+        // A range, such as `image/*`, is no type that a body can have.
+        if content_type.contains('*') {
+            content_type = file.content_type_or_default().into();
+        }
         return Ok(WrittenBody { content_type, bytes: file.bytes });
     }
-    let (usual_type, text) = match (Format::of(&body.media_type), &value) {
-        (Format::Multipart, Data::Object(fields)) => return multipart(body, fields),
-        (Format::Form, Data::Object(fields)) => (FORM, form(body, fields)),
-        (Format::Json | Format::JsonLines, _) => (JSON, written_as(&body.media_type, &value)),
-        (Format::Form | Format::Other, Data::Text(text)) => ("text/plain", text.clone()),
-        (Format::Other, _) if !value.is_compound() || declared_type.is_none() => (JSON, value.to_json()),
-        (format, _) => {
-            let wanted = if format == Format::Other { "a string" } else { "an object" };
-            return Err(Error::invalid_arguments(format!("the body is {}, so it must be {wanted}", body.media_type)));
+    let text = match (MediaKind::of(&content_type), value) {
+        (MediaKind::Multipart, Data::Object(fields)) => return multipart(body, fields),
+        (MediaKind::Form, Data::Object(fields)) => form(body, fields),
+        (MediaKind::Multipart, _) | (MediaKind::Form, Data::List(_)) => {
+            return Err(Error::invalid_arguments(format!("the body is {content_type}, so it must be an object")));
         }
+        _ => written_as(&content_type, value),
     };
-    Ok(WrittenBody { content_type: declared_type.unwrap_or(usual_type).into(), bytes: text.into() })
+    Ok(WrittenBody { content_type, bytes: text.into() })
 }
 
 fn form(body: &Body, fields: &[(String, Data)]) -> String {
@@ -59,11 +59,11 @@ fn multipart(body: &Body, fields: &[(String, Data)]) -> Result<WrittenBody> {
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         match body.encodings.get(name) {
             Some(encoding) if encoding.is_file => add_files(&mut parts, name, value, encoding)?,
-            Some(Encoding { media_type: Some(media_type), .. }) if Format::of(media_type) == Format::Json => {
-                parts.typed_field(name, first_concrete(media_type).unwrap_or(JSON), value.to_json());
+            Some(Encoding { media_type: Some(media_type), .. }) if is_json(media_type) => {
+                parts.typed_field(name, media_type, value.to_json());
             }
             Some(Encoding { media_type: Some(media_type), .. }) => {
-                add_items(&mut parts, name, value, first_concrete(media_type));
+                add_items(&mut parts, name, value, Some(media_type));
             }
             Some(encoding) => {
                 for (part_name, text) in styled_field(name, value, encoding, Escape::Nothing) {
@@ -75,8 +75,8 @@ fn multipart(body: &Body, fields: &[(String, Data)]) -> Result<WrittenBody> {
     }
     let (content_type, bytes) = parts.finish();
     // The document's type may be another, such as `multipart/related`.
-    let declared_type = first_concrete(&body.media_type).and_then(|media_type| media_type.split(';').next());
-    let content_type = content_type.replace(MULTIPART_FORM, declared_type.unwrap_or(MULTIPART_FORM));
+    let declared_type = body.media_type.split(';').next().unwrap_or(MULTIPART_FORM);
+    let content_type = content_type.replace(MULTIPART_FORM, declared_type);
     Ok(WrittenBody { content_type, bytes })
 }
 
@@ -90,11 +90,10 @@ fn styled_field(name: &str, value: &Data, encoding: &Encoding, escape: Escape) -
 }
 
 fn add_files(parts: &mut Multipart, name: &str, value: &Data, encoding: &Encoding) -> Result {
-    let declared_type = encoding.media_type.as_deref().and_then(first_concrete);
     for item in items_of(value) {
         let mut file = read_file(name, item)?;
         if file.content_type.is_none() {
-            file.content_type = declared_type.map(String::from);
+            file.content_type.clone_from(&encoding.media_type);
         }
         parts.file(name, file);
     }

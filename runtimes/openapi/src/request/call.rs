@@ -28,7 +28,7 @@ pub fn call(archive: &Archive, operation: &Operation, arguments: &str) -> Result
     let mut arguments =
         Arguments::read(arguments, operation, &documentation, &credentials).map_err(Error::invalid_arguments)?;
     let narrowing = Narrowing::take_from(&heading.method, &mut arguments.narrowing)?;
-    let request = build(operation, &server, arguments, &credentials)?;
+    let request = build(operation, &server, &arguments, &credentials)?;
 
     let origin = request.url.origin();
     let mut answer = request.send_as_it_is()?;
@@ -38,7 +38,7 @@ pub fn call(archive: &Archive, operation: &Operation, arguments: &str) -> Result
     Ok(answer.present(&narrowing))
 }
 
-fn build(operation: &Operation, server: &Server, arguments: Arguments, credentials: &Credentials) -> Result<Request> {
+fn build(operation: &Operation, server: &Server, arguments: &Arguments, credentials: &Credentials) -> Result<Request> {
     let heading = &operation.heading;
     let mut target = target::path_and_query(&heading.path, &arguments.parameters).map_err(Error::invalid_arguments)?;
     if let Some(secrets) = credentials.query() {
@@ -50,7 +50,7 @@ fn build(operation: &Operation, server: &Server, arguments: Arguments, credentia
 
     let mut headers = Headers::default();
     headers.set("accept", media_type::accept(&operation.answer_types));
-    if let (Some(described), Some(value)) = (&operation.body, arguments.body) {
+    if let (Some(described), Some(value)) = (&operation.body, &arguments.body) {
         let written = body::write(described, value)?;
         headers.set("content-type", written.content_type);
         request.body = written.bytes;
