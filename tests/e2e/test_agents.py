@@ -14,7 +14,7 @@ from harness.agents import AGENTS, converse
 from harness.parrot import record, slow_to_compile
 from harness.puppet import FILTER_SCHEMA, nested_filter, schema_setting
 
-STANDARD_PLUGINS = ["fetch", "files", "jq", "memory", "time"]
+STANDARD_PLUGINS = ["fetch", "files", "http", "jq", "memory", "time"]
 CONFIG = f"""
 plugins.files.write = ["~/project"]
 plugins.memory.storage = "1MiB"

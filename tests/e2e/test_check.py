@@ -20,7 +20,13 @@ def add_with_needs(bay, needs, *flags):
 
 @pytest.mark.parametrize(
     ("plugin", "flags"),
-    [("fetch", ["--network", "example.com"]), ("files", ["--read", "."]), ("files", ["--write", "."]), ("jq", [])],
+    [
+        ("fetch", ["--network", "example.com"]),
+        ("files", ["--read", "."]),
+        ("files", ["--write", "."]),
+        ("jq", []),
+        ("http", ["--network", "example.com"]),
+    ],
 )
 def test_a_narrow_grant_to_a_standard_plugin_is_no_fault(bay, plugin, flags):
     notes = bay.home / "notes"

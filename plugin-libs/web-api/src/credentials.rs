@@ -71,7 +71,8 @@ enum Place {
 fn first_place(secret: &Secret) -> Option<Place> {
     secret.places.iter().find_map(|place| match place.split_once(':')? {
         ("header", name) => Some(Place::Header(name.to_ascii_lowercase())),
-        ("query", key) => Some(Place::Query(key.into())),
+        // A key may be granted as a URL spells it.
+        ("query", key) => Some(Place::Query(url::form_urlencoded::parse(key.as_bytes()).next()?.0.into())),
         _ => None,
     })
 }

@@ -9,6 +9,9 @@ use toolbay_sdk::http::{self, MAX_REDIRECTS, Redirect, Response};
 use toolbay_sdk::{Error, Result};
 use url::{Position, Url};
 
+/// A failure's cause has one of these if the request had left by then.
+const SIGNS_OF_SENDING: [&str; 6] = ["response", "closed", "reset", "broken pipe", "end of file", "invalid http"];
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
@@ -48,7 +51,9 @@ impl Request {
     /// A change whose answer was lost may have been made, so it must not simply be tried again.
     fn with_warning(&self, error: Error) -> Error {
         let message = error.to_string();
-        let was_sent = ["the response", "closed", "reset"].iter().any(|sign| message.contains(sign));
+        // The message begins with the method and the URL, and has its cause after the first colon and space.
+        let (_, cause) = message.split_once(": ").unwrap_or_default();
+        let was_sent = SIGNS_OF_SENDING.iter().any(|sign| cause.to_lowercase().contains(sign));
         if is_reading(&self.method) || !was_sent {
             return error;
         }

@@ -254,6 +254,7 @@ fn explain(code: ErrorCode) -> String {
         ErrorCode::HttpProtocolError | ErrorCode::HttpResponseIncomplete => {
             "the server closed the connection early, or does not speak HTTP".into()
         }
+        ErrorCode::HttpResponseContentCoding(_) => "the response is compressed, and may hold a secret".into(),
         ErrorCode::InternalError(Some(cause)) => cause,
         other => format!("{other:?}"),
     }
