@@ -61,7 +61,9 @@ def answering(name, *media_types):
 
 
 PET = fields("name", name="string", age="integer", weight="number", tags=TEXTS, owner=fields(id="integer"))
-UPLOAD = fields(note="string", tags=TEXTS, meta="object", page="string", logo=FILE, more={"type": "array", "items": FILE})
+UPLOAD = fields(
+    note="string", tags=TEXTS, meta="object", page="string", logo=FILE, more={"type": "array", "items": FILE}
+)
 PATHS = {
     "/users/{id}/": {
         "parameters": [parameter("id", "path")],
@@ -73,7 +75,9 @@ PATHS = {
     "/content/{p}": {
         "get": operation("content", in_json("p", "path"), in_json("q", "query"), in_json("h", "header")),
     },
-    "/filter": {"get": operation("filter", parameter("f", "query", "object", **DEEP), parameter("ids", "query", TEXTS))},
+    "/filter": {
+        "get": operation("filter", parameter("f", "query", "object", **DEEP), parameter("ids", "query", TEXTS))
+    },
     "/own?action=list&acl": {"get": operation("own", parameter("rest", "query", "object"))},
     "/headers": {
         "get": operation(
@@ -211,7 +215,23 @@ def test_allow_reserved_keeps_what_cannot_end_the_value(api):
 
 @pytest.mark.parametrize(
     "value",
-    ["", ".", "..", "/", "//", "\\", "%2F", "../admin", "a/../../b", "a/.", "..\\a", "%2e%2E", "..%2Fa", "..%252fa", "..;a"],
+    [
+        "",
+        ".",
+        "..",
+        "/",
+        "//",
+        "\\",
+        "%2F",
+        "../admin",
+        "a/../../b",
+        "a/.",
+        "..\\a",
+        "%2e%2E",
+        "..%2Fa",
+        "..%252fa",
+        "..;a",
+    ],
 )
 def test_a_path_argument_cannot_lead_to_another_path(api, value):
     assert "`id` is a part of the path" in api.refusal("api_user", id=value)
@@ -235,7 +255,12 @@ def test_a_parameter_with_content_is_written_in_its_media_type(api):
 
 def test_a_deep_object_may_nest(api):
     request = api.sent("api_filter", f={"age": {"gt": 1}, "in": ["a", "b"], "or": [{"x": True}], "unset": None})
-    assert parse_qsl(request.query) == [("f[age][gt]", "1"), ("f[in][]", "a"), ("f[in][]", "b"), ("f[or][0][x]", "true")]
+    assert parse_qsl(request.query) == [
+        ("f[age][gt]", "1"),
+        ("f[in][]", "a"),
+        ("f[in][]", "b"),
+        ("f[or][0][x]", "true"),
+    ]
 
 
 def test_the_query_of_a_path_is_sent_and_cannot_be_replaced(api):

@@ -70,7 +70,9 @@ def serve(bay, server, source, *secrets, more="", **env):
 
 def test_a_tool_has_the_annotations_of_its_method_and_no_output_schema(bay, server):
     tools = serve(bay, server, EACH_METHOD).client.tools()
-    hints = {name: {hint for hint, value in tool["annotations"].items() if value is True} for name, tool in tools.items()}
+    hints = {
+        name: {hint for hint, value in tool["annotations"].items() if value is True} for name, tool in tools.items()
+    }
     assert hints == {
         "api_get": {"readOnlyHint", "idempotentHint", "openWorldHint"},
         "api_head": {"readOnlyHint", "idempotentHint", "openWorldHint"},
@@ -170,7 +172,7 @@ def test_a_secret_that_no_scheme_names_goes_in_its_granted_place(bay, server, sc
 
 
 def test_a_header_argument_overrides_the_scheme(bay, server):
-    arguments = 'plugins.api.args = ["--header", { template = "Authorization: token ${TOKEN}" }]\n'
+    arguments = 'plugins.api.args = ["--header", "Authorization: token ${TOKEN}"]\n'
     api = serve(bay, server, SECURED, "TOKEN", more=arguments)
     assert api.sent("api_either").header("authorization") == "token token-value"
 

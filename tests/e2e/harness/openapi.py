@@ -33,14 +33,15 @@ def add_api(bay, source, name="api"):
         (Path(folder) / "0").write_bytes(contents)
         url = source.as_uri() if isinstance(source, Path) else "file:///document.json"
         arguments = {"documents": [{"url": url, "file": f"{folder}/0"}], "output": f"{folder}/api"}
-        done = bay.run("call", "pack", json.dumps(arguments), "--plugin", RUNTIME, "--write", folder)
+        done = bay.run("call", "openapi_pack", json.dumps(arguments), "--plugin", RUNTIME, "--write", folder)
         archive = (Path(folder) / "api").read_bytes()
-    bay.replace_plugin(name, with_manifest(RUNTIME.read_bytes() + attachment("api", archive), lenient=True))
+    component = RUNTIME.read_bytes() + attachment("api", archive)
+    bay.replace_plugin(name, with_manifest(component, lenient=True, operations=True))
     return json.loads(done.stdout)
 
 
 def api_settings(url, name="api", network=None, **env):
-    """The lines of a config that point the plugin at a server on loopback, and grant that. A setting of None is left out."""
+    """The lines of a config that point the plugin at a server, and grant that. A setting of None is left out."""
     lines = [f"plugins.{name}.network = {json.dumps(network or [url])}"]
     for key, value in {"BASE_URL": url, **env}.items():
         if value is not None:

@@ -31,4 +31,5 @@ mod types;
 mod version;
 mod yaml;
 
+pub use media_types::MediaKind;
 pub use pack::pack;
