@@ -5,4 +5,3 @@ from .bay import BUILD
 TOOLS = BUILD / "tools"
 EXAMPLES = TOOLS / "documents/node_modules/@readme/oas-examples"
 GITHUB = TOOLS / "documents/node_modules/@octokit/openapi/generated/api.github.com.json"
-ALERTMANAGER = TOOLS / "alertmanager/usr/share/gocode/src/github.com/prometheus/alertmanager/api/v2/openapi.yaml"
