@@ -35,7 +35,7 @@ def add_api(bay, source, name="api"):
         arguments = {"documents": [{"url": url, "file": f"{folder}/0"}], "output": f"{folder}/api"}
         done = bay.run("call", "pack", json.dumps(arguments), "--plugin", RUNTIME, "--write", folder)
         archive = (Path(folder) / "api").read_bytes()
-    bay.replace_plugin(name, with_manifest(RUNTIME.read_bytes() + attachment("api", archive), lenient=True))
+    bay.replace_plugin(name, with_manifest(RUNTIME.read_bytes() + attachment("api", archive), lenient=True, operations=True))
     return json.loads(done.stdout)
 
 

@@ -1,21 +1,19 @@
-//! Placeholder: the `search` branch replaces this file.
+//! The four tools that stand for an API's operations where those are too many to list, and the index that they search.
 
-use crate::archive::Archive;
-use crate::operation::Heading;
-use toolbay_sdk::{Output, Result, Value};
+mod areas;
+mod call;
+mod definitions;
+mod describe;
+mod entries;
+mod find;
+mod index;
+mod meanings;
+mod postings;
+mod query;
+mod rank;
+mod signature;
+mod words;
 
-pub const TOOL_NAMES: [&str; 0] = [];
-
-pub fn tools(_archive: &Archive, _served: &[Heading]) -> Result<Vec<Value>> {
-    Err("not merged yet".into())
-}
-
-pub fn call(_archive: &Archive, _name: &str, _arguments: &str) -> Result<Output> {
-    Err("not merged yet".into())
-}
-
-pub fn add_index(
-    _archive: &mut crate::archive::ArchiveWriter,
-    _operations: &[(crate::operation::Operation, crate::operation::Documentation)],
-) {
-}
+pub use call::call;
+pub use definitions::{TOOL_NAMES, tools};
+pub use index::add_index;

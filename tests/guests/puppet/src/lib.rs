@@ -14,6 +14,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 use toolbay::plugin::context::{self, Change, Level};
+use toolbay::plugin::operations;
 use toolbay::plugin::types::{Pause, Question, TaskNeed};
 use wasi::keyvalue::{atomics, store};
 
@@ -24,6 +25,7 @@ wit_bindgen::generate!({
         world puppet {
             include toolbay:plugin/tool-plugin@0.1.0;
             include wasi:keyvalue/imports@0.2.0-draft2;
+            import toolbay:plugin/operations@0.1.0;
         }
     ",
     world: "test:puppet/puppet",
@@ -60,6 +62,8 @@ enum Step {
     SayCounter(String),
     SayVariable(String),
     SayVersion,
+    /// Says those of these operations that the caller is served.
+    SayServed(Vec<String>),
     /// Says the client's answer to the question with this key.
     SayAnswer(String),
     /// Logs one message, which is a variable's value this many times.
@@ -134,6 +138,10 @@ fn run(script: Script) -> Result<Vec<String>, Stop> {
                 said.push(String::from_utf8(digits).map_err(failed)?);
             }
             Step::SayVariable(variable) => said.push(std::env::var(variable).map_err(failed)?),
+            Step::SayServed(names) => {
+                let answers = operations::are_served(&names);
+                said.extend(names.into_iter().zip(answers).filter(|(_, is_served)| *is_served).map(|(name, _)| name));
+            }
             Step::SayVersion => said.push(version().into()),
             Step::SayAnswer(key) => said.push(context::answer(&key).unwrap_or("unanswered".into())),
             Step::Log { variable, times } => {
@@ -173,7 +181,7 @@ impl Guest for Puppet {
         if std::env::var("MIRRORS").is_ok() {
             return Ok(Output { content: Vec::new(), structured: Some(arguments), is_error: false, extra: None });
         }
-        let said = if name == "run" {
+        let said = if name == "run" || listing::marks().contains_key(&name) {
             let script = serde_json::from_str(&arguments).map_err(|error| Stop::InvalidArguments(error.to_string()))?;
             run(script)?
         } else {
