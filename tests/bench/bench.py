@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+import api_rows
 import fetch_rows
 import files_rows
 import jq_rows
@@ -82,6 +83,7 @@ def rows() -> list[Row]:
         *jq_rows.rows(),
         *memory_rows.rows(),
         *npm_rows.rows(),
+        *api_rows.rows(),
     ]
     # fmt: on
 

@@ -108,19 +108,28 @@ def running(command: Command, **env: str) -> Iterator[Server]:
             process.kill()
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+    return port
+
+
+def wait_for_port(server: Server, port: int) -> None:
+    while True:
+        assert server.process.poll() is None, server.log.read_text()
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.005)
+
+
 @contextlib.contextmanager
 def listening(command: Command) -> Iterator[tuple[Server, int]]:
     """The command's last word is the flag that takes an address."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with running([*command, f"127.0.0.1:{port}"]) as server:
-        while True:
-            assert server.process.poll() is None, server.log.read_text()
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.005)
+        wait_for_port(server, port)
         yield server, port
 
 

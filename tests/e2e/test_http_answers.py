@@ -182,13 +182,21 @@ def test_the_answer_to_a_change_survives_its_filter(http):
         assert blocks(result)[0] == '{"id":7}' and "so this is the answer without it" in blocks(result)[-1]
     for body in ("[" * 5000 + "]" * 5000, "created"):
         assert blocks(http.serving(body).change(answer_jq=".id"))[0] == body
-    # This has more small objects than the plugin's memory could hold once they are parsed.
-    crowd = http.serving("[" + '{"a":{}},' * 1_700_000 + "1]").change(answer_jq="length")
-    assert blocks(crowd)[0].startswith('[{"a":{}},') and "answer_jq failed" in text(crowd)
+
+
+@pytest.mark.parametrize(
+    ("item", "count", "is_filtered"),
+    [('{"a":{}}', 1_700_000, False), ("1", 16_000_000, False), ('{"a":"b"}', 350_000, True), ('["a"]', 450_000, True)],
+)
+def test_a_crowd_of_values_does_not_use_up_the_memory(http, item, count, is_filtered):
+    result = http.start().serving(f"[{f'{item},' * count}0]").change(answer_jq="length")
+    assert blocks(result)[0].startswith(str(count + 1) if is_filtered else f"[{item},{item}")
+
+
+def test_no_filter_within_the_limit_overflows_the_stack(http):
+    http.start().serving("7")
     for code in ("[" * 1000 + "]" * 1000, "-" * 1999 + "1", "+".join("1" * 1000), "|".join("." * 1000)):
-        http.api.requests.clear()
-        result = http.serving("7").change(answer_jq=code)
-        assert "Nothing was sent" in text(result) or "HTTP 200" in text(result), code
+        assert blocks(http.change(answer_jq=code))[1] == "[HTTP 200 OK]", code
 
 
 def test_a_long_list_is_cut_between_items_and_its_parts_make_the_whole(http):
@@ -215,7 +223,11 @@ def test_an_item_that_is_too_large_does_not_hide_the_next(http):
     http.start(SMALL).serving(json.dumps([1, {"text": "x" * 5000}, 3]))
     first, large, last = parts(http)
     assert (first, large[:12], last) == ("[1]", '{"text":"xxx', "[3]")
-    assert "index 1 is too large by itself" in text(http.read(answer_offset=1))
+    note = blocks(http.read(answer_offset=1))[-1]
+    assert "index 1 is too large by itself" in note
+    assert json.loads("".join(parts(http, answer_jq=note.split("`")[1]))) == {"text": "x" * 5000}
+    note = blocks(http.read(answer_jq=".[]", answer_offset=1))[-1]
+    assert blocks(http.read(answer_jq=note.split("`")[1].replace("YOUR FILTER", ".[]") + ".text|length"))[0] == "5000"
 
 
 def test_a_cut_answer_to_a_change_never_advises_a_repeat_and_is_kept_if_it_can_be(http, bay):

@@ -97,10 +97,16 @@ def test_each_kind_of_body_has_its_type(http):
         return request["headers"]["content-type"], request["body"]
 
     http.start()
-    assert body(json={"z": 20000000000000000001, "a": None}) == ("application/json", b'{"z":20000000000000000001,"a":null}')
+    assert body(json={"z": 20000000000000000001, "a": None}) == (
+        "application/json",
+        b'{"z":20000000000000000001,"a":null}',
+    )
     assert body(json='{"wrapped": 1}') == ("application/json", b'{"wrapped": 1}')
     assert body(json="word") == ("application/json", b'"word"')
-    assert body(json=[], headers={"Content-Type": "application/json-patch+json"}) == ("application/json-patch+json", b"[]")
+    assert body(json=[], headers={"Content-Type": "application/json-patch+json"}) == (
+        "application/json-patch+json",
+        b"[]",
+    )
     assert body(text="é\r\n") == ("text/plain; charset=utf-8", "é\r\n".encode())
     assert body(form={"a[b]": "c d&", "n": [1, 2]}) == ("application/x-www-form-urlencoded", b"a%5Bb%5D=c+d%26&n=1&n=2")
     assert body(file={"base64": "AP8="}) == ("application/octet-stream", b"\0\xff")
@@ -170,8 +176,14 @@ def test_a_header_argument_goes_only_to_the_hosts_of_its_secret(http, reveal):
     assert http.other.requests[0]["headers"].get_all("authorization") == [f"Basic {login}"]
 
 
+def test_a_host_that_wants_a_credential_and_has_none_says_how_to_grant_one(http):
+    http.serving("", status=401)
+    assert f"toolbay grant http --secret NAME@{http.api.url}" in text(http.start().read())
+    assert "--secret" not in text(http.start(BEARER).read())
+
+
 def test_two_secrets_for_one_place_are_named(http):
-    http.start(BEARER + "secrets.SECOND = { env = "SECOND", hosts = [API] }")
+    http.start(BEARER + 'secrets.SECOND = { env = "SECOND", hosts = [API] }')
     assert "secrets FIRST and SECOND would each go in the header authorization" in http.refusal(http.read())
 
 

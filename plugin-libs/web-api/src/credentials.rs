@@ -17,9 +17,14 @@ pub use grants::Secret;
 /// request has already is kept, except that a `--header` replaces one of its name.
 pub fn attach(url: &mut Url, headers: &mut Vec<(String, String)>, placed: &[String]) -> Result {
     let arguments = header_arguments::parse(std::env::args().skip(1))?;
-    let for_host = grants::secrets_for(&format!("{}://{}/", url.scheme(), host_and_port(url)));
+    let for_host = secrets_for(url);
     let all = if arguments.is_empty() { Vec::new() } else { grants::secrets() };
     Rule { arguments: &arguments, all: &all, for_host: &for_host, placed }.apply(url, headers)
+}
+
+/// The secrets that are granted for this URL's host.
+pub fn secrets_for(url: &Url) -> Vec<Secret> {
+    grants::secrets_for(&format!("{}://{}/", url.scheme(), host_and_port(url)))
 }
 
 /// The value of an `Authorization` header for `USER:PASSWORD`, which may be or hold a placeholder.

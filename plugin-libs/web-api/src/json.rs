@@ -29,23 +29,36 @@ pub fn compact(json: &str) -> String {
     compacted
 }
 
-/// How deeply the arrays and objects of valid JSON are nested.
-pub fn depth_of(json: &str) -> usize {
+/// What it would take to parse a text of JSON.
+#[derive(Debug, Default, PartialEq)]
+pub struct Measures {
+    /// How deeply its arrays and objects are nested.
+    pub depth: usize,
+    pub containers: usize,
+    /// The keys and the values, not counting the first of each array or object.
+    pub entries: usize,
+}
+
+pub fn measure(json: &str) -> Measures {
     let bytes = json.as_bytes();
+    let mut measures = Measures::default();
     let mut depth = 0_usize;
-    let mut deepest = 0;
     let mut position = 0;
     while let Some(byte) = bytes.get(position) {
         match byte {
             b'"' => position = end_of_string(bytes, position) - 1,
-            b'[' | b'{' => depth += 1,
+            b'[' | b'{' => {
+                depth += 1;
+                measures.depth = measures.depth.max(depth);
+                measures.containers += 1;
+            }
             b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' | b':' => measures.entries += 1,
             _ => {}
         }
-        deepest = deepest.max(depth);
         position += 1;
     }
-    deepest
+    measures
 }
 
 /// The position after the string that opens at `start`.
@@ -107,7 +120,7 @@ mod tests {
     }
 
     #[test]
-    fn brackets_in_strings_are_not_depth() {
-        assert_eq!(depth_of(r#"[{"a":"[[\"[["},[]]"#), 2);
+    fn what_is_in_a_string_is_not_measured() {
+        assert_eq!(measure(r#"[{"a":"[,[\"[["},[]]"#), Measures { depth: 2, containers: 3, entries: 2 });
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! A tool first makes an `answer::Narrowing` of its arguments, so that a mistake in those stops it before anything is
 //! sent. It then builds a `Request`, sends it, and presents the answer. Without the feature `requests`, the crate has
-//! only [`credentials`].
+//! only [`credentials`] and [`how_to_grant`].
 
+mod advice;
 #[cfg(feature = "requests")]
 pub mod answer;
 pub mod credentials;
@@ -19,6 +20,7 @@ mod multipart;
 #[cfg(feature = "requests")]
 mod request;
 
+pub use advice::how_to_grant;
 #[cfg(feature = "requests")]
 pub use {
     file::{File, file_schema},

@@ -1,11 +1,13 @@
 //! Tells the model which hosts it has, and for which of them it need not find credentials.
 
 use toolbay_sdk::bindings::toolbay::plugin::grants;
+use toolbay_sdk::http::Response;
 use toolbay_sdk::{Value, json};
-use web_api::credentials::is_attached;
+use web_api::credentials::{is_attached, secrets_for};
 
 /// Clients cut a long description, so it names only this many hosts in each list.
 const MAX_HOSTS: usize = 25;
+const UNAUTHORIZED: u16 = 401;
 
 /// The `description` of a tool that does what `purpose` says.
 pub fn describe(purpose: &str) -> Value {
@@ -32,6 +34,17 @@ pub fn describe(purpose: &str) -> Value {
     }
     description.extend(for_bodies);
     json!({"description": description})
+}
+
+/// The note for a host that wants a credential and has been granted none.
+pub fn how_to_sign_in(response: &Response) -> Option<String> {
+    if response.status != UNAUTHORIZED || !secrets_for(&response.url).is_empty() {
+        return None;
+    }
+    let origin = response.url.origin().ascii_serialization();
+    let host = origin.strip_prefix("https://").unwrap_or(&origin);
+    let advice = web_api::how_to_grant(&["--secret", &format!("NAME@{host}")]);
+    Some(format!("No secret is granted for {host}.\n{advice}\nThen `toolbay secret set NAME` stores its value."))
 }
 
 fn list(hosts: &[String]) -> String {

@@ -97,6 +97,8 @@ mod http {
         if shows_all_headers {
             narrowing = narrowing.with_all_headers();
         }
-        Ok(request.send()?.present(&narrowing))
+        let mut answer = request.send()?;
+        answer.notes.extend(hosts::how_to_sign_in(&answer.response));
+        Ok(answer.present(&narrowing))
     }
 }

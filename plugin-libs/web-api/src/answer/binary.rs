@@ -1,6 +1,7 @@
 //! Presents a body that is not text.
 
 use super::save::save;
+use crate::advice::how_to_grant;
 use result_budget::excerpt;
 use toolbay_sdk::http::Response;
 use toolbay_sdk::{Content, Document};
@@ -51,10 +52,10 @@ pub fn present(response: Response) -> Binary {
         None if fits => {}
         None => {
             note += &format!(
-                " A result holds at most {} MiB. To have such a body saved, the user can grant this plugin a folder \
-                 with `toolbay grant {} --write DIR`.",
+                " A result holds at most {} MiB, and such a body is saved only if this plugin has a folder to write \
+                 in.\n{}\n",
                 MAX_BLOCK_BYTES >> 20,
-                std::env::args().next().unwrap_or_default()
+                how_to_grant(&["--write", "DIR"])
             );
         }
     }

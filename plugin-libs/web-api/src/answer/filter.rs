@@ -11,8 +11,10 @@ use result_budget::excerpt;
 /// The filter and the answer are parsed by recursion, and these limits keep that within the stack.
 const MAX_FILTER_BYTES: usize = 2000;
 const MAX_DEPTH: usize = 200;
-/// Parsed JSON can take many times the memory of its text.
-const MAX_INPUT_BYTES: usize = 16 << 20;
+/// Parsed JSON can take fifty times the memory of its text. This is half of what a plugin has by default.
+const MAX_PARSED_BYTES: u64 = 128 << 20;
+const BYTES_PER_CONTAINER: u64 = 200;
+const BYTES_PER_ENTRY: u64 = 80;
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const MAX_RESULTS: usize = 1_000_000;
 /// Only with these can a filter run for ever.
@@ -46,12 +48,7 @@ impl Filter {
 
     /// Gives each result as compact JSON. `text` may hold several values, as JSON Lines does.
     pub fn run(&self, text: &str) -> Result<Vec<String>, String> {
-        if text.len() > MAX_INPUT_BYTES {
-            return Err(format!("the answer is larger than {} MiB", MAX_INPUT_BYTES >> 20));
-        }
-        if json::depth_of(text) > MAX_DEPTH {
-            return Err(format!("the answer is nested more than {MAX_DEPTH} levels deep"));
-        }
+        refuse_too_much(text)?;
         let mut results = Vec::new();
         let mut bytes = 0;
         for input in jaq_json::read::parse_many(text.as_bytes()) {
@@ -74,15 +71,24 @@ impl Filter {
     }
 }
 
+/// To run out of stack or memory would end the call, and lose the answer.
+fn refuse_too_much(text: &str) -> Result<(), String> {
+    let measures = json::measure(text);
+    if measures.depth > MAX_DEPTH {
+        return Err(format!("the answer is nested more than {MAX_DEPTH} levels deep"));
+    }
+    let structure = measures.containers as u64 * BYTES_PER_CONTAINER + measures.entries as u64 * BYTES_PER_ENTRY;
+    if structure + text.len() as u64 > MAX_PARSED_BYTES {
+        return Err("the answer has too many values to be filtered, so ask the API for fewer".into());
+    }
+    Ok(())
+}
+
 fn first_loop<'a>(tokens: &[Token<&'a str>]) -> Option<&'a str> {
     for (index, Token(text, kind)) in tokens.iter().enumerate() {
         let found = match kind {
-            // A word before a colon, or alone between the commas of an object, is a key.
-            Tok::Word if LOOPS.contains(text) => {
-                let is_key = tokens.get(index + 1).is_some_and(|Token(next, _)| *next == ":");
-                let is_called = tokens.get(index + 1).is_some_and(|Token(next, _)| next.starts_with('('));
-                if !is_key && (is_called || matches!(*text, "def" | "combinations")) { Some(*text) } else { None }
-            }
+            // The same word may be a key of an object.
+            Tok::Word if LOOPS.contains(text) && !is_key(tokens, index) => Some(*text),
             Tok::Block(inner) => first_loop(inner),
             Tok::Str(parts) => parts.iter().find_map(|part| match part {
                 StrPart::Term(inner) => first_loop(std::slice::from_ref(inner)),
@@ -95,6 +101,12 @@ fn first_loop<'a>(tokens: &[Token<&'a str>]) -> Option<&'a str> {
         }
     }
     None
+}
+
+/// Whether a word stands directly between braces, where a key begins.
+fn is_key(tokens: &[Token<&str>], index: usize) -> bool {
+    let is_in_braces = tokens.last().is_some_and(|Token(last, _)| *last == "}");
+    is_in_braces && (index == 0 || tokens[index - 1].0 == ",")
 }
 
 /// An error may quote a whole answer in its middle, and say what is wrong after that.
@@ -141,10 +153,10 @@ mod tests {
 
     #[test]
     fn a_loop_is_found_wherever_it_is_and_a_field_of_its_name_is_not() {
-        for code in ["def f: f; f", "[repeat(1)]", r#""\(last(range(9)))""#, "{a: until(false; .)}"] {
+        for code in ["def f: f; f", "[repeat(1)]", r#""\(last(range(9)))""#, "{a: until(false; .)}", "1, recurse"] {
             assert!(Filter::compile(code).is_ok() && Filter::compile_without_loops(code).is_err(), "{code}");
         }
-        for code in [".range", "{range, repeat: .def}", r#""while(1)""#, "recurse", ".."] {
+        for code in [".range", "{range, repeat: .def}", r#""while(1)""#, ".."] {
             assert!(Filter::compile_without_loops(code).is_ok(), "{code}");
         }
     }

@@ -7,6 +7,8 @@ use result_budget::{Budget, excerpt};
 
 /// What a note on a cut takes at most, apart from its outline.
 const NOTE_BYTES: usize = 450;
+/// To take apart JSON with more values than this could use up the memory of a plugin.
+const MAX_VALUES: usize = 2_000_000;
 const MAX_OUTLINE_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +34,8 @@ struct Cut {
     extent: String,
     next_offset: Option<usize>,
     is_cut: bool,
+    /// The filter for an item of which the part has only the start.
+    filter_for_item: Option<String>,
 }
 
 /// The part of `whole` that begins at `offset` and fits, with its note.
@@ -39,6 +43,8 @@ pub fn part_of(whole: &str, form: Form, offset: usize, mut budget: Budget, narro
     if offset == 0 && budget.take(whole) {
         return Part { text: whole.into(), note: None, is_cut: false };
     }
+    let is_crowded = whole.len() > MAX_VALUES && memchr::memchr_iter(b',', whole.as_bytes()).count() > MAX_VALUES;
+    let form = if is_crowded { Form::Text } else { form };
     // What an offset counts must not depend on the headers of one answer, so this room is of the whole budget.
     let list = match form {
         Form::Text => None,
@@ -57,9 +63,9 @@ pub fn part_of(whole: &str, form: Form, offset: usize, mut budget: Budget, narro
         _ => cut_text(whole, offset, budget),
     };
 
-    let mut note = cut.extent;
+    let mut note = cut.extent.clone();
     if cut.is_cut {
-        note += &advice(cut.next_offset, form, narrowing);
+        note += &advice(&cut, form, narrowing);
         if let Some(fields) = fields {
             note += &format!(" Fields: {fields}");
         }
@@ -67,17 +73,24 @@ pub fn part_of(whole: &str, form: Form, offset: usize, mut budget: Budget, narro
     Part { text: cut.text, note: Some(note), is_cut: cut.is_cut }
 }
 
-fn advice(next_offset: Option<usize>, form: Form, narrowing: &Narrowing) -> String {
+fn advice(cut: &Cut, form: Form, narrowing: &Narrowing) -> String {
     if !narrowing.is_repeatable {
         return " Do not send the request again for the rest, since it may change something. Read what you need with \
                 another request."
             .into();
     }
     let mut advice = String::new();
-    if let Some(next) = next_offset {
+    if let Some(next) = cut.next_offset {
         advice += &format!(" For more, call again with {OFFSET_ARGUMENT}={next}.");
     }
-    if form != Form::Text {
+    if let Some(filter) = &cut.filter_for_item {
+        let earlier = match form {
+            Form::Results => "[YOUR FILTER] | ",
+            _ if narrowing.filter.is_some() => "YOUR FILTER | ",
+            _ => "",
+        };
+        advice += &format!(" For all of it, call again with no offset and the {JQ_ARGUMENT} `{earlier}{filter}`.");
+    } else if form != Form::Text {
         advice += &format!(" To get less, choose fields or items with {JQ_ARGUMENT}.");
     }
     advice
@@ -104,11 +117,12 @@ fn cut_list(list: &List, offset: usize, mut budget: Budget) -> Cut {
              {} bytes.",
             first.len()
         );
-        return Cut { text: budget.take_start(first).into(), extent, next_offset, is_cut: true };
+        let filter_for_item = Some(format!("{}[{offset}]", excerpt(list.path.as_deref().unwrap_or("."))));
+        return Cut { text: budget.take_start(first).into(), extent, next_offset, is_cut: true, filter_for_item };
     }
     let text = [list.before, &list.items[offset..end].join(list.separator), list.after].concat();
     let extent = format!("This has {count} of the {total} {name}, from index {offset}, and {} follow.", total - end);
-    Cut { text, extent, next_offset, is_cut: end < total }
+    Cut { text, extent, next_offset, is_cut: end < total, filter_for_item: None }
 }
 
 fn cut_text(whole: &str, offset: usize, mut budget: Budget) -> Cut {
@@ -132,10 +146,10 @@ fn cut_text(whole: &str, offset: usize, mut budget: Budget) -> Cut {
     let extent =
         format!("This has {} of the {total} bytes, from byte {start}, and {} follow.", shown.len(), total - end);
     let next_offset = if end < total { Some(end) } else { None };
-    Cut { text: shown.into(), extent, next_offset, is_cut: end < total }
+    Cut { text: shown.into(), extent, next_offset, is_cut: end < total, filter_for_item: None }
 }
 
 fn past_the_end(total: usize, name: &str) -> Cut {
     let extent = format!("{OFFSET_ARGUMENT} is past the end: the answer has {total} {name}.");
-    Cut { text: String::new(), extent, next_offset: None, is_cut: false }
+    Cut { text: String::new(), extent, next_offset: None, is_cut: false, filter_for_item: None }
 }

@@ -123,13 +123,12 @@ fn show_text(
 ) -> Shown {
     let mut offset = narrowing.offset;
     if has_failed(response) {
-        // The filter was written for a success, and an offset that was too must not hide a short error.
-        if text.len() <= offset {
-            offset = 0;
-        }
         if form == Form::Text {
             budget = Budget::of_bytes(budget.bytes_left().min(ERROR_TEXT_BYTES));
-        } else if text.len() <= budget.bytes_left() {
+        }
+        // The filter was written for a success. The offset may have been too, and must not hide the error.
+        form = Form::Text;
+        if text.len() <= budget.bytes_left().max(offset) {
             offset = 0;
         }
     } else if let Some(filter) = &narrowing.filter {
