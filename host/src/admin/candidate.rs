@@ -146,7 +146,13 @@ impl Candidate {
             image: pin.image.clone(),
             signature: pin.signature.clone(),
         };
-        Ok(Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version, lease: None }))
+        let restored =
+            Self::in_store(config_source, &pin.name, Fetched { source: pin.source.clone(), version, lease: None });
+        // A server that is down just now keeps its record.
+        if pin.source.is_server() {
+            restored.lists.lock().clone_from(&pin.lists);
+        }
+        Ok(restored)
     }
 
     pub fn local(config_source: &ConfigSource, name: &str, file: PathBuf) -> Self {

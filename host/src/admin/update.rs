@@ -3,14 +3,12 @@
 use super::candidate::{Candidate, ListingWithGrants, OfferWithoutGrants, StandIns, ToolsWithGrants};
 use super::offer::Offer;
 use super::progress::Progress;
-use super::service::ServiceHosts;
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, Lock, Pinned, ReplacedVersion};
+use crate::config::{Config, ConfigSource, Draft, Lock, Pinned, ReplacedVersion};
 use crate::source::npm::PackageSet;
 use crate::source::openapi::ApiReport;
 use crate::source::{Digest, Pin, Source};
 use anyhow::{Context, bail, ensure};
 use std::sync::Arc;
-use toolbay_sandbox::quote;
 
 /// A plugin that is being updated. The steps are [`prepare`](Self::prepare), a person's consent to `review` if the
 /// code is new, [`list_with_grants`](Self::list_with_grants) and [`install`](Self::install).
@@ -64,26 +62,6 @@ pub fn awaits_first_tools(config_source: &ConfigSource, plugin: &str) -> bool {
     let Some(Pinned { pin: Ok(pin), .. }) = config.pinned.get(plugin) else { return false };
     let is_dynamic = config.local.settings(plugin).is_some_and(|settings| settings.dynamic);
     pin.source.pins_tools() && pin.tools.is_empty() && !is_dynamic
-}
-
-/// For an API whose document now names a host that the tenant's plugin may not reach, says how to allow that.
-pub fn advice_on_new_host(config_source: &ConfigSource, plugin: &str, tenant: Option<&str>) -> Option<String> {
-    let config = config_source.load().ok()?;
-    let pin = config.pinned.get(plugin)?.pin.as_ref().ok()?;
-    let grants = &config.settings(tenant.unwrap_or(DEFAULT_TENANT), plugin)?.grants;
-    let host = ServiceHosts::of(&pin.source, Some(pin.openapi.as_deref()?), grants).ok()?.main_host()?;
-    let rule = host.parse().ok()?;
-    if grants.network.iter().any(|granted| granted.overlaps(&rule)) {
-        return None;
-    }
-    let mut flags = format!("--network {}", quote(&host));
-    for secret in &grants.secrets {
-        flags += &format!(" --secret {}", quote(&format!("{}@{host}", secret.name)));
-    }
-    let advice = config_source.remedy(tenant).around(plugin, &flags);
-    Some(format!(
-        "The API is now at {host}, which gets no request or secret from {plugin} until you allow it.\n{advice}"
-    ))
 }
 
 impl UpdateReview {

@@ -11,6 +11,7 @@ use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
 use crate::admin::offer::Offer;
 use crate::admin::recipe_offer::RecipeOffer;
+use crate::admin::service::advice_on_moved_host;
 use crate::admin::source_hints::with_prefix_advice;
 use crate::admin::variable_tokens::check_variables;
 use crate::admin::{known_packages, recipes, sources};
@@ -167,7 +168,8 @@ impl Add {
             note(&format!("To try a tool, run: toolbay call {name}_TOOL KEY=VALUE{config_flag}"));
             note(&format!("If your client does not use Toolbay yet, run: toolbay connect CLIENT{config_flag}"));
         }
-        steps.iter().for_each(|step| note(step));
+        let moved_host = advice_on_moved_host(&config_source, &name, self.tenant.given());
+        steps.iter().chain(&moved_host).for_each(|step| note(step));
         Ok(ExitCode::SUCCESS)
     }
 
@@ -241,9 +243,7 @@ fn declined(name: &str) -> ExitCode {
 
 fn show_added(name: &str, source: &Source, added: &Added, tenant: &ForTenant) {
     match (&added.pinned_to, source) {
-        (Some(_), _) if source.is_server() => {
-            note(&format!("Added {name}, pinned to the definitions that it lists now"))
-        }
+        (Some(_), _) if source.is_server() => note(&format!("Added {name}")),
         (Some(digest), _) => note(&format!("Added {name}, pinned to {digest}")),
         (None, Source::Path(path)) => note(&format!("Added {name}. It is served from {path}, and follows that file.")),
         (None, _) => note(&format!("Added {name}")),

@@ -8,6 +8,7 @@ use super::review;
 use super::terminal::{note, show};
 use crate::admin::offer::Offer;
 use crate::admin::rollback::{PendingRollback, RollbackReview};
+use crate::admin::service::advice_on_moved_host;
 use crate::config::values::PluginName;
 use crate::source::Remote;
 use crate::source::openapi::ApiReport;
@@ -54,6 +55,9 @@ impl Rollback {
                 if earlier.openapi.is_some() { "source" } else { "URL" },
                 file.display()
             ));
+        }
+        if let Some(advice) = advice_on_moved_host(&config_source, name, self.tenant.given()) {
+            note(&advice);
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -178,7 +178,10 @@ pub fn next_steps(
             ),
             None => format!("{name}'s credential was refused. Once it is mended, run: toolbay update {name}{flags}"),
         });
-    } else if listing.is_unavailable() && rest_of_offer.is_none_or(|offer| !offer.has_required_part()) {
+    } else if listing.is_unavailable()
+        && pending.review.api.is_none()
+        && rest_of_offer.is_none_or(|offer| !offer.has_required_part())
+    {
         steps.push(format!("Once {name} can list its tools, review them with: toolbay update {name}{flags}"));
     }
     if let Some(offer) = rest_of_offer {

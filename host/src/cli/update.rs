@@ -7,6 +7,7 @@ use super::prompt::{Consent, TerminalProgress};
 use super::review;
 use super::terminal::{note, show};
 use crate::admin::offer::Offer;
+use crate::admin::service::advice_on_moved_host;
 use crate::admin::update::{self, PendingUpdate, UpdateReview, Updated};
 use crate::config::values::PluginName;
 use crate::config::{ConfigSource, Pinned};
@@ -43,7 +44,7 @@ impl Update {
                 }
                 Ok(Some(Updated::PinnedTo(digest))) => {
                     note(&format!("Pinned {name} to {digest}"));
-                    if let Some(advice) = update::advice_on_new_host(&config_source, name, self.tenant.given()) {
+                    if let Some(advice) = advice_on_moved_host(&config_source, name, self.tenant.given()) {
                         note(&advice);
                     }
                 }

@@ -4,7 +4,7 @@ use super::digest::Digest;
 use super::machine::Machine;
 use super::runtime::{Builds, Runtime, RuntimeKind};
 use super::store::StoredComponent;
-use super::web::{key_in_query, without_query};
+use super::web::{key_in_query, without_credentials};
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use toolbay_sandbox::{Manifest, quote};
@@ -21,7 +21,7 @@ pub(super) fn parse_address(text: &str) -> anyhow::Result<Url> {
         bail!(
             "the URL's {key} seems to be a key, {refusal}. Store it as a secret, which is then sent in the same \
              place:\n  toolbay secret set NAME\n  toolbay add {} --secret {} --in {}",
-            quote(&format!("mcp:{}", without_query(&url))),
+            quote(&format!("mcp:{}", without_credentials(&url))),
             quote(&format!("NAME@{origin}")),
             quote(&format!("query:{key}"))
         );

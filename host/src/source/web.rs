@@ -35,22 +35,28 @@ pub(super) fn holds_credential(url: &Url) -> bool {
     has_secret || !url.username().is_empty() || url.password().is_some()
 }
 
-/// The name of a query's parameter that seems to hold a credential. APIs have more names for one than downloads do.
+/// The name of a query's parameter that seems to hold a credential.
 pub fn key_in_query(url: &Url) -> Option<String> {
-    const ENDINGS: [&str; 5] = ["key", "auth", "authorization", "credential", "credentials"];
-    const NAMES: [&str; 6] = ["code", "jwt", "pass", "pat", "pwd", "sig"];
-    let is_for_credential = |key: &str| {
-        SECRET_WORDS.iter().any(|word| key.contains(word))
-            || ENDINGS.iter().any(|ending| key.ends_with(ending))
-            || NAMES.contains(&key)
-    };
-    let (key, _) = url.query_pairs().find(|(key, _)| is_for_credential(&key.to_lowercase()))?;
-    Some(key.into_owned())
+    let (name, _) = url.query_pairs().find(|(name, _)| names_key(name))?;
+    Some(name.into_owned())
 }
 
-/// The URL with no login, query or fragment, and so with nothing that is likely to be private.
-pub(super) fn without_query(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path())
+/// APIs have more names for a credential than downloads do.
+fn names_key(parameter: &str) -> bool {
+    const ENDINGS: [&str; 5] = ["key", "auth", "authorization", "credential", "credentials"];
+    const NAMES: [&str; 6] = ["code", "jwt", "pass", "pat", "pwd", "sig"];
+    let parameter = parameter.to_lowercase();
+    SECRET_WORDS.iter().any(|word| parameter.contains(word))
+        || ENDINGS.iter().any(|ending| parameter.ends_with(ending))
+        || NAMES.contains(&parameter.as_str())
+}
+
+/// The URL with no login or fragment, and none of the parameters that seem to hold a credential.
+pub(super) fn without_credentials(url: &Url) -> String {
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    let query = query.extend_pairs(url.query_pairs().filter(|(name, _)| !names_key(name))).finish();
+    let separator = if query.is_empty() { "" } else { "?" };
+    format!("{}{}{separator}{query}", url.origin().ascii_serialization(), url.path())
 }
 
 pub(super) fn is_local(url: &Url) -> bool {

@@ -28,7 +28,7 @@ impl CredentialChoice {
     fn rank(&self) -> (usize, usize) {
         let rank_of = |scheme: &Scheme| match &scheme.kind {
             SchemeKind::Bearer => 0,
-            SchemeKind::Header { name } if name.eq_ignore_ascii_case("authorization") => 1,
+            SchemeKind::Header { name, .. } if name.eq_ignore_ascii_case("authorization") => 1,
             SchemeKind::Header { .. } => 2,
             SchemeKind::Oauth(_) => 3,
             SchemeKind::Basic => 4,

@@ -2,10 +2,12 @@
 
 mod credentials;
 mod hosts;
+mod moved_host;
 mod naming;
 mod setup;
 
 pub use credentials::CredentialChoice;
 pub use hosts::{BASE_URL, READ_ONLY, ServiceHosts, check_base_url};
+pub use moved_host::advice_on_moved_host;
 pub use naming::{name_of_api, name_of_host};
 pub use setup::{ServiceSetup, TOKEN};

@@ -1,6 +1,6 @@
 //! Where an OpenAPI document is.
 
-use crate::source::web::{is_secure, key_in_query, without_query};
+use crate::source::web::{is_secure, key_in_query, without_credentials};
 use anyhow::{Context, bail, ensure};
 use std::fmt;
 use std::str::FromStr;
@@ -47,7 +47,7 @@ impl FromStr for DocumentLocation {
             bail!(
                 "a document's URL cannot hold a login or a key, which would go in the config and the lock file. If {} \
                  needs one, {}",
-                without_query(&url),
+                without_credentials(&url),
                 advice_to_download(&url)
             );
         }

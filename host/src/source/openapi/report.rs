@@ -2,7 +2,7 @@
 
 use super::pinned_api::{PinnedApi, PinnedDocument, PinnedOperation, SecurityRule};
 use super::schemes::Scheme;
-use crate::source::web::without_query;
+use crate::source::web::without_credentials;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -103,5 +103,5 @@ impl Answer {
 /// A document may have been made for one user, with their key in its server's address.
 fn recordable_address(server: &str) -> Option<String> {
     let url = Url::parse(server).ok()?;
-    if matches!(url.scheme(), "http" | "https") { Some(without_query(&url)) } else { None }
+    if matches!(url.scheme(), "http" | "https") { Some(without_credentials(&url)) } else { None }
 }

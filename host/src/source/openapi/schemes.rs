@@ -17,9 +17,17 @@ pub struct Scheme {
 pub enum SchemeKind {
     Bearer,
     Basic,
-    Header { name: String },
-    Query { name: String },
-    Cookie { name: String },
+    /// The runtime puts `prefix` before the value.
+    Header {
+        name: String,
+        prefix: String,
+    },
+    Query {
+        name: String,
+    },
+    Cookie {
+        name: String,
+    },
     Oauth(OauthEndpoints),
 }
 
@@ -39,7 +47,7 @@ impl SchemeKind {
     pub fn place(&self) -> String {
         match self {
             Self::Bearer | Self::Basic | Self::Oauth(_) => "header:Authorization".into(),
-            Self::Header { name } => format!("header:{name}"),
+            Self::Header { name, .. } => format!("header:{name}"),
             Self::Query { name } => format!("query:{name}"),
             Self::Cookie { .. } => "header:Cookie".into(),
         }
@@ -50,7 +58,10 @@ impl SchemeKind {
         match self {
             Self::Bearer => "a bearer token".into(),
             Self::Basic => "USER:PASSWORD".into(),
-            Self::Header { name } => format!("a key for the header {name}"),
+            Self::Header { name, prefix } if prefix.is_empty() => format!("a key for the header {name}"),
+            Self::Header { name, prefix } => {
+                format!("a key alone, which is sent in the header {name} after {prefix:?}")
+            }
             Self::Query { name } => format!("a key for the query's {name}"),
             Self::Cookie { name } => format!("the value of the cookie {name}"),
             Self::Oauth(_) => "an OAuth token".into(),
