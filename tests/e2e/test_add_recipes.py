@@ -1,12 +1,11 @@
 """What `add` does with a recipe. The packages have the names of real servers, and a few lines of code of their own."""
 
 import json
-import shlex
-import tomllib
 
 import pytest
 from harness import text
 from harness.npm_registry import NpmRegistry
+from harness.sources import run_advice, table
 from harness.stored import usage
 from harness.terminal import converse, terminal
 
@@ -49,15 +48,6 @@ def registry(bay):
         registry.publish(name, files={"index.js": SERVER}, bin="index.js")
     yield registry
     registry.close()
-
-
-def table(bay, plugin):
-    return tomllib.loads(bay.config.read_text())["plugins"][plugin]
-
-
-def run_advice(bay, output, start):
-    (command,) = {line.split("run: toolbay ")[1] for line in output.splitlines() if f"run: toolbay {start}" in line}
-    return bay.run(*shlex.split(command))
 
 
 def test_add_with_no_source_lists_the_standard_plugins_and_the_recipes(bay):

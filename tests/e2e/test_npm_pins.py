@@ -21,6 +21,7 @@ from harness.npm_server import (
     write_files,
 )
 from harness.registry import registry, served, with_manifest
+from harness.sources import copy_config
 
 
 @pytest.fixture
@@ -45,11 +46,6 @@ def add_notes(bay, npm, source="npm:notes-mcp"):
     publish_library(npm, "@team/a")
     publish_server(npm, dependencies={"@team/a": "1"})
     bay.run("add", source, "--yes")
-
-
-def copy_config(bay, other):
-    shutil.copy(bay.config, other.config)
-    shutil.copy(bay.lock, other.lock)
 
 
 def upgrade_runtime(bay, release):

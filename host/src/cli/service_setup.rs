@@ -174,7 +174,7 @@ pub fn next_steps(
     if listing.lacks_credential() {
         steps.push(match pending.stored_name_of_token()? {
             Some(stored) => format!(
-                "{name} needs a valid token. Run: toolbay secret set {stored}{flags}\nand then: {accept_command}"
+                "{name} needs a valid token. To store one, run: toolbay secret set {stored}{flags}\nThen run: {accept_command}"
             ),
             None => format!("{name}'s credential was refused. Once it is mended, run: toolbay update {name}{flags}"),
         });
@@ -189,7 +189,7 @@ pub fn next_steps(
             let stored = offer.stored_name(secret);
             if !offer.stored_secrets.contains(secret) {
                 steps.push(format!(
-                    "To give {name} {secret} later, run: toolbay secret set {stored}{flags}\nand then: {accept_command}"
+                    "To give {name} {secret} later, run: toolbay secret set {stored}{flags}\nThen run: {accept_command}"
                 ));
             }
         }

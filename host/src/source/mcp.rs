@@ -18,11 +18,14 @@ pub(super) fn parse_address(text: &str) -> anyhow::Result<Url> {
     let origin = url.origin().ascii_serialization();
     let refusal = "which would go in the config and the lock file";
     if let Some(key) = key_in_query(&url) {
+        // The host is in the name, so that two servers do not come to share a value.
+        let host = url.host_str().unwrap_or_default();
+        let secret = format!("KEY_{host}").to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         bail!(
-            "the URL's {key} seems to be a key, {refusal}. Store it as a secret, which is then sent in the same \
-             place:\n  toolbay secret set NAME\n  toolbay add {} --secret {} --in {}",
+            "the URL's {key} seems to be a key, {refusal}. As a secret it is sent in the same place.\n\
+             To store it, run: toolbay secret set {secret}\nThen run: toolbay add {} --secret {} --in {}",
             quote(&format!("mcp:{}", without_credentials(&url))),
-            quote(&format!("NAME@{origin}")),
+            quote(&format!("{secret}@{origin}")),
             quote(&format!("query:{key}"))
         );
     }

@@ -1,0 +1,41 @@
+"""Helps to test the sources whose plugins are built with a runtime: other machines, other releases, and advice."""
+
+import shlex
+import shutil
+import tomllib
+
+from .bay import ROOT, Bay
+from .registry import with_manifest
+
+
+def install_runtimes(bay, release=None):
+    """Gives the user the runtimes for APIs and remote servers. A `release` gives them other bytes, and the same code."""
+    folder = bay.plugins.with_name("standard") / "runtimes"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("openapi.wasm", "mcp.wasm"):
+        runtime = (ROOT / "target/runtimes" / name).read_bytes()
+        (folder / name).write_bytes(with_manifest(runtime, description=release) if release else runtime)
+    return bay
+
+
+def copy_config(bay, other):
+    shutil.copy(bay.config, other.config)
+    shutil.copy(bay.lock, other.lock)
+
+
+def other_machine(bay):
+    """A machine that has the runtimes, this one's config and lock file, and nothing else."""
+    (bay.folder / "other").mkdir()
+    other = install_runtimes(Bay(bay.folder / "other", bay.env["XDG_CACHE_HOME"]))
+    copy_config(bay, other)
+    return other
+
+
+def table(bay, plugin):
+    return tomllib.loads(bay.config.read_text())["plugins"][plugin]
+
+
+def run_advice(bay, output, start, **options):
+    """Runs the one command in `output` that begins with these words."""
+    (command,) = {line.split("run: toolbay ")[1] for line in output.splitlines() if f"run: toolbay {start}" in line}
+    return bay.run(*shlex.split(command), **options)
