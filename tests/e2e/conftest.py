@@ -6,6 +6,7 @@ from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, author, schema
 from harness.files import Files
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
+from harness.packer import Packer
 from harness.services import Postgres
 
 
@@ -87,6 +88,14 @@ def npm(bay):
     registry = NpmRegistry().serve_to(bay)
     yield registry
     registry.close()
+
+
+@pytest.fixture(scope="module")
+def packer(tmp_path_factory):
+    """The bare OpenAPI runtime, which keeps nothing between calls."""
+    bay = Bay(tmp_path_factory.mktemp("packer"), BUILD / "test-cache")
+    yield Packer(bay)
+    bay.close()
 
 
 @pytest.fixture

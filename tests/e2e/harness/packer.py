@@ -10,6 +10,24 @@ from .openapi import RUNTIME
 LOCAL_URL = "file:///specs/api.json"
 
 
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def body_of(schema, media_type="application/json", **rest):
+    return {"required": True, "content": {media_type: {"schema": schema}}, **rest}
+
+
+def check_with_host(bay, schemas):
+    """What `toolbay check` says of these input schemas. It compiles each one, and knows what clients reject."""
+    tools = [{"name": f"t{number}", "input": it} for number, it in enumerate(sorted(set(map(json.dumps, schemas))))]
+    listed = json.dumps(json.dumps(tools))
+    bay.install("shapeshift", config=f"plugins.shapeshift.env.TOOLS = {listed}")
+    findings = json.loads(bay.run("check", "--json", status=None).stdout)
+    assert len(bay.connect().tools()) == len(tools), findings
+    return [line for line in findings["problems"] + findings["warnings"] if "VS Code takes at most" not in line]
+
+
 class Refused(Exception):
     """`pack` would not take the document."""
 

@@ -60,7 +60,7 @@ fn outline_within<'a>(document: &Document<'a>, schemas: &[&'a Value], depth: usi
     }
     let properties = shape.properties();
     if properties.is_empty() {
-        let first_branch = shape.choices.first().map(|choice| &choice.branches[..1]);
+        let first_branch = shape.choices.first().map(|branches| &branches[..1]);
         return first_branch.map(|branch| outline_within(document, branch, depth, max_bytes)).unwrap_or_default();
     }
     // Each name comes before any inner outline, so those share what the names leave.

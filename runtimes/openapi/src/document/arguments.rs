@@ -12,11 +12,12 @@ use serde_json::{Map, Value, json};
 const WHOLE_BODY: &str = "body";
 
 /// From the most detail to the least. A model needs a field's name and type more than its description.
-const DETAILS: [Detail; 8] = [
+const DETAILS: [Detail; 9] = [
     Detail { depth: 10, argument_description_bytes: 2000, field_description_bytes: 1000, enum_bytes: 4000 },
     Detail { depth: 10, argument_description_bytes: 500, field_description_bytes: 200, enum_bytes: 1500 },
     Detail { depth: 6, argument_description_bytes: 300, field_description_bytes: 80, enum_bytes: 600 },
     Detail { depth: 6, argument_description_bytes: 300, field_description_bytes: 0, enum_bytes: 400 },
+    Detail { depth: 4, argument_description_bytes: 200, field_description_bytes: 0, enum_bytes: 400 },
     Detail { depth: 3, argument_description_bytes: 200, field_description_bytes: 0, enum_bytes: 400 },
     Detail { depth: 2, argument_description_bytes: 200, field_description_bytes: 0, enum_bytes: 400 },
     Detail { depth: 1, argument_description_bytes: 150, field_description_bytes: 0, enum_bytes: 300 },

@@ -118,7 +118,11 @@ fn plan_offer<'a>(
             encodings = field_encodings(document, &offer, kind, &whole.file_fields);
         }
         MediaKind::Text if !shape.is_binary() => describe_text(document, &shape, media_type, &mut whole),
-        MediaKind::Text | MediaKind::Binary => whole.is_file = true,
+        MediaKind::Text | MediaKind::Binary => {
+            // A body is one file, even if its schema is a list of bytes.
+            let description = description.or(shape.all("description").next());
+            whole = Subject { description, is_file: true, ..Subject::default() };
+        }
         _ => {}
     }
     let has_fields = kind.is_json() || matches!(kind, MediaKind::Form | MediaKind::Multipart);
@@ -179,7 +183,7 @@ fn known_fields<'a>(document: &Document<'a>, shape: &Shape<'_, 'a>, files: &[&st
 
 /// The fields of a multipart body that are files or lists of files, in any of its forms.
 fn file_fields<'a>(document: &Document<'a>, shape: &Shape<'_, 'a>, offer: &Offer) -> Vec<&'a str> {
-    let branches = shape.choices.iter().flat_map(|choice| &choice.branches);
+    let branches = shape.choices.iter().flatten();
     let of_branches = branches.flat_map(|branch| Shape::of(document, &[branch]).properties());
     let properties = shape.properties().into_iter().chain(of_branches);
     let files = properties.filter(|(name, schemas)| is_file(document, schemas, &offer.encoding[*name]["contentType"]));
@@ -192,7 +196,7 @@ fn is_file<'a>(document: &Document<'a>, schemas: &[&'a Value], content_type: &Va
         shape = Shape::of(document, &shape.items());
     }
     let is_untyped = shape.types() == Types::ANY && shape.choices.is_empty() && shape.gap.is_none();
-    let mut branches = shape.choices.iter().flat_map(|choice| &choice.branches);
+    let mut branches = shape.choices.iter().flatten();
     if shape.is_binary() || branches.any(|branch| Shape::of(document, &[branch]).is_binary()) {
         return true;
     }

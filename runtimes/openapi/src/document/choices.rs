@@ -10,7 +10,8 @@ pub fn discriminator_hint(document: &Document, discriminator: &Value, branch: &V
     let Some(reference) = reference_in(branch) else { return String::new() };
     let name = referred_name(branch);
     let mut mapping = document.allowance.members(&discriminator["mapping"]);
-    let mapped = mapping.find(|(_, target)| *target == reference || **target == name);
+    let mapped =
+        mapping.find(|(_, target)| document.allowance.text(target).is_some_and(|it| it == reference || it == name));
     let tag = mapped.map_or(name.as_str(), |(tag, _)| tag);
     format!("Its `{}` is {:?}.", excerpt(field), excerpt(tag))
 }

@@ -7,7 +7,7 @@ use super::references::Document;
 use super::schemes::read_schemes;
 use super::security::Security;
 use super::servers::{Server, api_servers};
-use super::text::{digest, one_line, prose};
+use super::text::{counted, digest, one_line, prose};
 use super::version::Version;
 use crate::api::{API_KEY, Api};
 use crate::archive::ArchiveWriter;
@@ -76,9 +76,13 @@ pub fn convert(document: &Document, size: usize) -> Result<(Report, Vec<u8>), St
             return Err(TOO_MUCH_WORK.into());
         }
     }
+    if document.allowance.is_used_up() {
+        return Err(TOO_MUCH_WORK.into());
+    }
     if operations.is_empty() {
         return Err(describe_emptiness(&left_out));
     }
+    left_out.extend(describe_broken_references(document));
     for (name, reason) in unusable_schemes {
         left_out.push(LeftOut { operation: format!("the security scheme {name}"), reason });
     }
@@ -148,6 +152,19 @@ fn add_operation(archive: &mut ArchiveWriter, operation: &Operation, documentati
         fingerprint: digest(&both, FINGERPRINT_DIGITS),
     };
     (served, both.len())
+}
+
+fn describe_broken_references(document: &Document) -> Option<LeftOut> {
+    let problems = document.problems();
+    if problems.is_empty() {
+        return None;
+    }
+    let mut reason = problems[..problems.len().min(REASONS_SHOWN)].join("; ");
+    let has_definitions = document.root.get("components").is_some() || document.root.get("definitions").is_some();
+    if !has_definitions && (reason.contains("no #/components") || reason.contains("no #/definitions")) {
+        reason += ". It defines nothing at all, so it may have been cut short";
+    }
+    Some(LeftOut { operation: counted(problems.len(), "broken reference"), reason })
 }
 
 fn describe_emptiness(left_out: &[LeftOut]) -> String {

@@ -48,7 +48,8 @@ impl Draft {
     }
 
     fn note_values(&mut self, values: &[&Value], count: usize) {
-        let shown = values.iter().take(count).map(|value| prose(value, LONGEST_EXAMPLE));
+        let is_exact = |value: &&&Value| !value.is_number() || exact_number(value).is_some();
+        let shown = values.iter().take(count).filter(is_exact).map(|value| prose(value, LONGEST_EXAMPLE));
         let shown: Vec<String> = shown.filter(|text| !text.is_empty()).collect();
         if shown.len() == values.len() {
             self.notes.push(format!("Values: {}.", shown.join(", ")));

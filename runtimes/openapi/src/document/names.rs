@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT};
 
 /// Models take 64 characters. A client's prefix takes up to 14, and this leaves 10 for the plugin's.
-const LONGEST_TOOL_NAME: usize = 40;
+pub const LONGEST_TOOL_NAME: usize = 40;
 const LONGEST_ARGUMENT: usize = 64;
 const SUFFIX_DIGITS: usize = 4;
 const LONGEST_LAST_WORD: usize = 14;
@@ -94,12 +94,14 @@ pub struct ArgumentNames {
     taken: HashSet<String>,
     /// The names that need no change. No argument that must be renamed gets one of them.
     wished: HashSet<String>,
+    /// The last number that was put after a name.
+    number: usize,
 }
 
 impl ArgumentNames {
     pub fn new<'a>(all_names: impl Iterator<Item = &'a str>) -> Self {
         let reserved = [JQ_ARGUMENT, OFFSET_ARGUMENT, CLIENTS_ARGUMENT];
-        Self { taken: reserved.map(String::from).into(), wished: all_names.map(String::from).collect() }
+        Self { taken: reserved.map(String::from).into(), wished: all_names.map(String::from).collect(), number: 1 }
     }
 
     /// `place` is a word such as `query`, which tells the argument from another with its name.
@@ -115,10 +117,9 @@ impl ArgumentNames {
         stem.truncate(LONGEST_ARGUMENT - "header__".len() - 4);
         let placed = plain(&format!("{place}_{stem}"), ".-");
         let mut candidate = if stem.is_empty() || !self.is_free(&stem) { placed.clone() } else { stem };
-        let mut number = 1;
         while !self.is_free(&candidate) {
-            number += 1;
-            candidate = format!("{placed}_{number}");
+            self.number += 1;
+            candidate = format!("{placed}_{}", self.number);
         }
         self.taken.insert(candidate.clone());
         candidate

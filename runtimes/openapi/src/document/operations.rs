@@ -4,6 +4,7 @@ use super::answers::read_answers;
 use super::arguments::Arguments;
 use super::body::plan_body;
 use super::media_types::is_sendable;
+use super::names::LONGEST_TOOL_NAME;
 use super::parameters::{Declared, Planned, declared_parameters, plan_declared, plan_template};
 use super::paths::Entry;
 use super::references::Document;
@@ -11,7 +12,7 @@ use super::schemes::is_header_name;
 use super::security::Security;
 use super::servers::{Server, listed_servers};
 use super::template::Template;
-use super::text::{add_sentence, is_true, one_line, prose, shorten};
+use super::text::{add_sentence, excerpt, is_true, one_line, prose, shorten};
 use crate::operation::{Documentation, Heading, Operation};
 use serde_json::Value;
 
@@ -35,6 +36,8 @@ impl<'a> OperationReader<'_, 'a> {
         let document = self.document;
         let mut notes = Vec::new();
         let declared = declared_parameters(document, entry, &mut notes)?;
+        // Each name in the path is compared with each parameter.
+        document.allowance.pay(declared.len().saturating_mul(entry.path.len()));
         let is_declared = |name: &str| declared.iter().any(|it| it.place == "path" && it.name == name);
         let template = Template::parse(entry.path, is_declared)?;
 
@@ -59,6 +62,12 @@ impl<'a> OperationReader<'_, 'a> {
             summary: summary_of(entry, &description),
             is_deprecated: is_true(&entry.operation["deprecated"]),
         };
+        if let Some(id) = entry.operation["operationId"].as_str()
+            && id.len() > LONGEST_TOOL_NAME
+        {
+            // The API's own manual knows the operation by the words that its name has lost.
+            add_sentence(&mut description, &format!("Its operationId is `{}`.", excerpt(id)));
+        }
         for note in notes.iter().take(MAX_NOTES) {
             add_sentence(&mut description, note);
         }
@@ -82,7 +91,6 @@ impl<'a> OperationReader<'_, 'a> {
     ) -> Result<Vec<Planned<'a>>, String> {
         let mut planned = plan_template(self.document, template, declared);
         for parameter in declared {
-            self.document.allowance.pay(template.query.len());
             match plan_declared(self.document, template, parameter) {
                 Ok(plan) => planned.extend(plan),
                 Err(problem) if parameter.is_required() => return Err(problem),
@@ -138,6 +146,7 @@ fn inherited_prose(entry: &Entry, field: &str, max_bytes: usize) -> String {
 
 /// Its own summary, or else the first sentence of its description, or else its path's summary.
 fn summary_of(entry: &Entry, description: &str) -> String {
+    let description = description.trim_start_matches("<p>").replace("</p>", "\n\n");
     let first_paragraph = one_line(description.split("\n\n").next().unwrap_or_default());
     let first_sentence = first_paragraph.split_inclusive(". ").next().unwrap_or_default();
     let candidates = [

@@ -180,7 +180,9 @@ pub fn read_encoding(document: &Document, fields: &Value, location: Location) ->
     } else {
         matches!(style, Style::Form | Style::DeepObject)
     };
-    let allow_reserved = is_true(&fields["allowReserved"]) || is_true(&fields["x-ms-skip-url-encoding"]);
+    // GitHub and Azure have extensions for a path parameter that keeps its slashes.
+    let flags = ["allowReserved", "x-multi-segment", "x-ms-skip-url-encoding"];
+    let allow_reserved = flags.into_iter().any(|flag| is_true(&fields[flag]));
     Encoding { style, explode, allow_reserved, ..Encoding::default() }
 }
 
@@ -189,7 +191,6 @@ pub fn plan_template<'a>(document: &Document<'a>, template: &Template, declared:
     let undeclared = Declared { name: String::new(), place: String::new(), fields: &UNDECLARED, description: None };
     let in_path = || declared.iter().filter(|it| it.place == "path" || it.place.is_empty());
     let find = |name: &str| {
-        document.allowance.pay(declared.len());
         in_path().find(|it| it.name == name).or_else(|| in_path().find(|it| it.name.eq_ignore_ascii_case(name)))
     };
     let mut planned = Vec::new();

@@ -1,9 +1,10 @@
 //! Finds the operations of a document.
 
 use super::references::Document;
-use super::text::excerpt;
+use super::text::{counted, excerpt};
 use serde::Serialize;
 use serde_json::Value;
+use std::collections::HashSet;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 const MAX_OPERATIONS: usize = 50_000;
@@ -68,7 +69,7 @@ fn add_operations<'a>(
     entries: &mut Vec<Entry<'a>>,
     left_out: &mut Vec<LeftOut>,
 ) {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     for item in items {
         let is_method = |key: &str| METHODS.iter().any(|method| method.eq_ignore_ascii_case(key));
         let standard = document.allowance.members(item).filter(|(key, _)| is_method(key));
@@ -92,7 +93,7 @@ fn note_requests_from_api(document: &Document, entries: &[Entry], left_out: &mut
     for (count, kind) in [(webhooks, "webhook"), (callbacks, "callback")] {
         if count > 0 {
             left_out.push(LeftOut {
-                operation: format!("{count} {kind}{}", if count == 1 { "" } else { "s" }),
+                operation: counted(count, kind),
                 reason: format!("a {kind} is a request that the API sends, so there is nothing to call"),
             });
         }

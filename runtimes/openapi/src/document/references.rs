@@ -45,6 +45,7 @@ pub struct Document<'a> {
     anchors: HashMap<(usize, &'a str), &'a Value>,
     targets: RefCell<HashMap<*const Value, &'a Value>>,
     missing_files: RefCell<BTreeSet<String>>,
+    problems: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Document<'a> {
@@ -60,6 +61,7 @@ impl<'a> Document<'a> {
             anchors: HashMap::new(),
             targets: RefCell::default(),
             missing_files: RefCell::default(),
+            problems: RefCell::default(),
         };
         document.add_file(url, Ok(root));
         for file in others {
@@ -121,6 +123,11 @@ impl<'a> Document<'a> {
         self.missing_files.borrow().iter().cloned().collect()
     }
 
+    /// What was wrong with each reference that has led nowhere so far.
+    pub fn problems(&self) -> Vec<String> {
+        self.problems.borrow().iter().cloned().collect()
+    }
+
     /// The value itself, or the end of the references that start at it. The error is a clause that says what is wrong.
     pub fn resolve(&self, value: &'a Value) -> Result<&'a Value, String> {
         Ok(self.chain(value)?.pop().unwrap_or(value))
@@ -153,8 +160,9 @@ impl<'a> Document<'a> {
         }
         let scope = self.scope_of_reference.get(&std::ptr::from_ref(value)).copied().unwrap_or_default();
         let target = self.find(reference.trim(), scope, detours);
-        if let Ok(target) = target {
-            self.targets.borrow_mut().insert(value, target);
+        match &target {
+            Ok(target) => _ = self.targets.borrow_mut().insert(value, target),
+            Err(problem) => _ = self.problems.borrow_mut().insert(problem.clone()),
         }
         Some(target)
     }

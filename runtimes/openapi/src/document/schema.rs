@@ -3,7 +3,7 @@
 use super::choices::{discriminator_hint, flatten_branches};
 use super::keywords::Draft;
 use super::references::{Document, reference_in, referred_name};
-use super::shape::{Choice, Shape};
+use super::shape::Shape;
 use super::text::{add_sentence, is_true, prose, shorten};
 use super::types::Types;
 use serde_json::{Map, Value, json};
@@ -14,6 +14,9 @@ const MAX_BRANCHES: usize = 200;
 /// About what a schema takes besides its description and its values.
 const BYTES_OF_SCHEMA: usize = 24;
 const BYTES_OF_KEYWORD: usize = 16;
+const WORDS_OF_SENTENCE: usize = 5;
+/// Examples are given only while descriptions may be this long.
+const ROOM_FOR_EXAMPLES: usize = 500;
 
 /// How much of a schema is written.
 #[derive(Clone, Copy)]
@@ -36,6 +39,8 @@ pub struct Subject<'a> {
     pub description: Option<&'a Value>,
     pub notes: Vec<String>,
     pub is_file: bool,
+    /// Whether it is one of several forms of a value.
+    pub is_branch: bool,
     /// Those of an object's fields that are files.
     pub file_fields: Vec<&'a str>,
 }
@@ -50,8 +55,6 @@ impl<'a> Subject<'a> {
 struct Chooser<'s, 'd, 'a> {
     shape: &'s Shape<'d, 'a>,
     types: Types,
-    /// The choices that have been made already. A branch often builds on the schema that offers it.
-    made: Vec<*const Value>,
 }
 
 pub struct SchemaWriter<'d, 'a> {
@@ -104,7 +107,7 @@ impl<'d, 'a> SchemaWriter<'d, 'a> {
         if types.has(Types::STRING) {
             draft.add_text_format(shape);
         }
-        if self.description_bytes() >= 500 {
+        if self.description_bytes() >= ROOM_FOR_EXAMPLES {
             draft.add_example(shape, types);
         }
         if let Some(gap) = &shape.gap {
@@ -143,15 +146,17 @@ impl<'d, 'a> SchemaWriter<'d, 'a> {
         if types.has(Types::ARRAY) && !items.is_empty() {
             draft.set("items", self.write(&Subject::of(items))?);
         }
-        let mut made = chooser.map(|chooser| chooser.made.clone()).unwrap_or_default();
-        let open_choice = shape.choices.iter().find(|choice| !made.contains(&std::ptr::from_ref(choice.list)));
-        if let Some(choice) = open_choice {
-            made.push(choice.list);
-            self.add_choice(subject, choice, &Chooser { shape, types, made }, draft)?;
+        if let Some(choice) = shape.choices.first() {
+            self.add_choice(subject, choice, &Chooser { shape, types }, draft)?;
+        }
+        if shape.choices.len() > 1 {
+            draft.notes.push("It must also fit other choices, which are left out.".into());
         }
         self.enclosing.pop();
-        if draft.keywords.contains_key("type") {
-            allow_any_contents(types, draft);
+        match draft.keywords.get("type") {
+            Some(only) if only == "object" => allow_any_contents(Types::OBJECT, draft),
+            Some(_) => allow_any_contents(types, draft),
+            None => {}
         }
         Ok(())
     }
@@ -211,28 +216,35 @@ impl<'d, 'a> SchemaWriter<'d, 'a> {
     fn add_choice(
         &mut self,
         subject: &Subject<'a>,
-        choice: &Choice<'a>,
+        choice: &[&'a Value],
         chooser: &Chooser<'_, 'd, 'a>,
         draft: &mut Draft,
     ) -> Result<(), TooLarge> {
-        if self.detail.depth == 0 || choice.branches.len() > MAX_BRANCHES {
-            draft.notes.push(format!("It has {} forms, which are left out for size.", choice.branches.len()));
+        if self.detail.depth == 0 || choice.len() > MAX_BRANCHES {
+            draft.notes.push(format!("It has {} forms, which are left out for size.", choice.len()));
             return Ok(());
         }
         let mut branches = Vec::new();
-        for branch in &choice.branches {
+        for branch in choice {
             let hint = discriminator_hint(self.document, chooser.shape.get("discriminator"), branch);
             let file_fields = subject.file_fields.clone();
-            let branch = Subject { notes: vec![hint], file_fields, ..Subject::of(vec![branch]) };
+            let branch = Subject { notes: vec![hint], is_branch: true, file_fields, ..Subject::of(vec![branch]) };
             branches.push(self.write_shape(&branch, &Shape::of(self.document, &branch.schemas), Some(chooser))?);
         }
         if chooser.shape.is_nullable() {
             branches.push(json!({"type": "null"}));
         }
-        draft.set("anyOf", flatten_branches(branches));
-        if chooser.types == Types::ANY {
-            draft.keywords.shift_remove("type");
+        let branches = flatten_branches(branches);
+        // Documents often say `type: object` beside branches of other types, and it is the branches that they mean.
+        if !draft.keywords.contains_key("properties") && !draft.keywords.contains_key("items") {
+            let all_are_objects = branches.iter().all(|branch| branch["type"] == "object");
+            if all_are_objects {
+                draft.set("type", "object");
+            } else {
+                draft.keywords.shift_remove("type");
+            }
         }
+        draft.set("anyOf", branches);
         Ok(())
     }
 
@@ -241,8 +253,9 @@ impl<'d, 'a> SchemaWriter<'d, 'a> {
     }
 
     fn finish(&mut self, subject: &Subject<'a>, shape: &Shape<'d, 'a>, mut draft: Draft) -> Result<Value, TooLarge> {
-        // A generator's title only repeats the name of its field, so one counts only where it names a branch.
-        let title = if subject.notes.is_empty() { &Value::Null } else { shape.get("title") };
+        // Most titles only repeat the name of their field. Some generators write a description there.
+        let is_sentence = prose(shape.get("title"), self.description_bytes()).split(' ').count() >= WORDS_OF_SENTENCE;
+        let title = if is_sentence || subject.is_branch { shape.get("title") } else { &Value::Null };
         let candidates = subject.description.into_iter().chain(shape.all("description")).chain([title]);
         let mut texts = candidates.map(|text| prose(text, self.description_bytes()));
         let mut description = texts.find(|text| !text.is_empty()).unwrap_or_default();

@@ -4,6 +4,7 @@ use super::references::Document;
 use super::text::prose;
 use super::version::Version;
 use serde_json::Value;
+use std::net::Ipv4Addr;
 use url::Url;
 
 const MAX_SERVERS: usize = 20;
@@ -44,7 +45,8 @@ pub fn api_servers(document: &Document) -> Vec<Server> {
 /// The servers in a list. One that is relative has the document's origin, if that is on the web.
 pub fn listed_servers(document: &Document, list: &Value) -> Vec<Server> {
     let listed = document.allowance.items(list).take(MAX_SERVERS);
-    let mut servers: Vec<Server> = listed.filter_map(|server| read_address(document, &fill_in(server))).collect();
+    let addresses = listed.map(fill_in).take_while(|address| document.allowance.pay(address.len()));
+    let mut servers: Vec<Server> = addresses.filter_map(|address| read_address(document, &address)).collect();
     // Where the default is offered with and without TLS, credentials must not travel in the clear.
     let default = servers.first().and_then(Server::address).unwrap_or_default();
     if let Some(rest) = default.strip_prefix("http://")
@@ -78,13 +80,11 @@ fn fill_in(server: &Value) -> String {
 }
 
 fn read_address(document: &Document, address: &str) -> Option<Server> {
-    let first_segment = address.split('/').next().unwrap_or_default();
-    let looks_like_host = first_segment.contains(['.', ':', '{']) && !first_segment.starts_with('.');
     let address = if address.contains("://") {
         address.to_owned()
-    } else if first_segment.starts_with("localhost") || first_segment.starts_with("127.0.0.1") {
+    } else if is_local(address) {
         format!("http://{address}")
-    } else if looks_like_host {
+    } else if starts_with_host(address) {
         format!("https://{address}")
     } else if address.starts_with("//") && document.url.scheme() == "file" {
         format!("https:{address}")
@@ -101,6 +101,17 @@ fn read_address(document: &Document, address: &str) -> Option<Server> {
         // The user has to give the host, and the path is still of use then.
         _ => Some(Server { origin: None, ..relative_server(document, &format!("/{path}")) }),
     }
+}
+
+fn is_local(host: &str) -> bool {
+    host.starts_with("localhost") || host.starts_with("127.0.0.1")
+}
+
+/// Tells `api.example.com/v1`, whose author forgot the scheme, from a relative path such as `v1.0/api`.
+fn starts_with_host(address: &str) -> bool {
+    let first = address.split(['/', ':']).next().unwrap_or_default();
+    let last_label = first.rsplit_once('.').map(|(_, label)| label).unwrap_or_default();
+    last_label.starts_with(char::is_alphabetic) || first.contains('{') || first.parse::<Ipv4Addr>().is_ok()
 }
 
 fn relative_server(document: &Document, address: &str) -> Server {
@@ -122,16 +133,20 @@ fn swagger_server(document: &Document) -> Server {
     let path = format!("/{}", base_path.trim_start_matches('/'));
     let host = prose(&root["host"], LONGEST_ADDRESS);
     let host = host.trim_end_matches('/');
-    let own_origin = implied_server(document).origin.unwrap_or_default();
-    // A server that has just sent its own document is known to speak that scheme.
-    if host.is_empty() || own_origin.split_once("://").is_some_and(|(_, own_host)| own_host == host) {
-        return relative_server(document, &path);
-    }
     let offers = |scheme: &str| document.allowance.texts(&root["schemes"]).any(|it| it.eq_ignore_ascii_case(scheme));
-    let is_local = host.starts_with("localhost") || host.starts_with("127.0.0.1");
+    let own_origin = implied_server(document).origin.unwrap_or_default();
+    let own_host = own_origin.split_once("://").map(|(_, host)| host).unwrap_or_default();
+    if host.is_empty() || host == own_host {
+        // A server that has just sent its own document is known to speak that scheme, at least on that port.
+        let mut server = relative_server(document, &path);
+        if offers("https") && !offers("http") && document.url.port().is_none() {
+            server.origin = server.origin.map(|_| format!("https://{own_host}"));
+        }
+        return server;
+    }
     let scheme = if host.contains("://") {
         ""
-    } else if !offers("https") && (offers("http") || is_local) {
+    } else if !offers("https") && (offers("http") || is_local(host)) {
         "http://"
     } else {
         "https://"

@@ -20,16 +20,11 @@ pub struct Shape<'d, 'a> {
     /// Each keyword with its value. Those of a schema come before those of the schemas that it refers to.
     keywords: Vec<(&'a str, &'a Value)>,
     parts: Vec<&'a Value>,
-    /// Each `oneOf` or `anyOf` that leaves a real choice, without the branches that only allow null.
-    pub choices: Vec<Choice<'a>>,
+    /// The branches of each `oneOf` or `anyOf` that leaves a real choice, without those that only allow null.
+    pub choices: Vec<Vec<&'a Value>>,
     has_null_branch: bool,
     /// Why a part of it is not known.
     pub gap: Option<String>,
-}
-
-pub struct Choice<'a> {
-    pub list: &'a Value,
-    pub branches: Vec<&'a Value>,
 }
 
 impl<'d, 'a> Shape<'d, 'a> {
@@ -46,6 +41,12 @@ impl<'d, 'a> Shape<'d, 'a> {
         for schema in schemas.iter().rev() {
             shape.gather(schema);
         }
+        // A branch often builds on the schema that offers it. Within the branch, that choice has been made.
+        let is_part = |branch: &&'a Value| {
+            let target = document.resolve(branch).unwrap_or(branch);
+            shape.parts.iter().any(|part| std::ptr::eq(*part, target))
+        };
+        shape.choices.retain(|branches| !branches.iter().any(is_part));
         shape
     }
 
@@ -88,7 +89,7 @@ impl<'d, 'a> Shape<'d, 'a> {
         if branches.len() < 2 {
             return branches.first().copied();
         }
-        self.choices.push(Choice { list, branches });
+        self.choices.push(branches);
         None
     }
 

@@ -42,6 +42,8 @@ impl Template {
         }
         // A fragment is never sent. Documents use one to give a path two operations with the same method.
         let written = written.trim().split('#').next().unwrap_or_default();
+        // ASP.NET marks a variable as optional with a `?`, which starts no query.
+        let written = &written.replace("?}", "}");
         let mut template = Self::default();
         let path = match written.split_once('?') {
             Some((path, names)) if path.ends_with('{') => {

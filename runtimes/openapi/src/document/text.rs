@@ -75,6 +75,10 @@ pub fn excerpt(text: &str) -> String {
     one_line(&shorten(text, EXCERPT_BYTES))
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") }
+}
+
 /// Adds a sentence to a description, and first ends the one before it.
 pub fn add_sentence(description: &mut String, sentence: &str) {
     if sentence.is_empty() {

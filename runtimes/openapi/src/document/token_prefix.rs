@@ -15,12 +15,16 @@ pub fn token_prefix(description: &str) -> Option<String> {
             return Some(prefix);
         }
     }
-    let quoted = || description.split(QUOTES).skip(1).step_by(2);
-    if let Some(prefix) = quoted().find_map(prefix_of_example) {
+    // An apostrophe is a quote too, so any text between two of them may be the quoted one.
+    let pieces: Vec<&str> = description.split(QUOTES).collect();
+    let quoted = pieces.get(1..pieces.len() - 1).unwrap_or_default();
+    if let Some(prefix) = quoted.iter().copied().find_map(prefix_of_example) {
         return Some(prefix);
     }
     let speaks_of_prefix = ["prefix", "prepend", "preced", "followed by"].iter().any(|word| lower.contains(word));
-    if speaks_of_prefix && let Some(word) = quoted().map(str::trim).find(|word| is_scheme_word(word)) {
+    if speaks_of_prefix
+        && let Some(word) = quoted.iter().map(|piece| piece.trim_end()).find(|word| is_scheme_word(word))
+    {
         return Some(format!("{word} "));
     }
     None

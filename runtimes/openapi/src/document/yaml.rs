@@ -91,7 +91,9 @@ impl Builder {
             Some((Collection::Sequence(items), _)) => items.push(value),
             Some((Collection::Mapping { members, key }, _)) => match (key.take(), value) {
                 (None, Value::String(text)) => *key = Some(text),
-                (None, other) => *key = Some(other.to_string()),
+                // A collection as a key is mostly a `{{template}}` in an example, and nothing looks it up.
+                (None, Value::Array(_) | Value::Object(_)) => *key = Some(String::new()),
+                (None, scalar) => *key = Some(scalar.to_string()),
                 (Some(key), value) if key == "<<" => merge(members, value),
                 (Some(key), value) => add_member(members, key, value),
             },

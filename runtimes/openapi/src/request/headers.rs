@@ -28,7 +28,9 @@ impl Headers {
                     let text = style::inline(name, value, &parameter.encoding, Escape::Nothing);
                     if text.contains(is_forbidden) {
                         let argument = &parameter.argument;
-                        return Err(format!("`{argument}` is a header, so it cannot hold a line break or a control character"));
+                        return Err(format!(
+                            "`{argument}` is a header, so it cannot hold a line break or a control character"
+                        ));
                     }
                     self.set(name, text);
                 }

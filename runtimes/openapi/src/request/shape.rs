@@ -137,7 +137,10 @@ mod tests {
     #[test]
     fn a_mismatch_names_its_place() {
         let schema = json!({"type": "object", "properties": {"a": {"type": "array", "items": {"type": "integer"}}}});
-        assert_eq!(conformed(r#"{"a":[1,null,2.5]}"#, schema).unwrap_err(), "`x.a[2]` must be a whole number, and is 2.5");
+        assert_eq!(
+            conformed(r#"{"a":[1,null,2.5]}"#, schema).unwrap_err(),
+            "`x.a[2]` must be a whole number, and is 2.5"
+        );
     }
 
     #[test]

@@ -42,7 +42,9 @@ fn segment(template: &str, parameters: &[Filled]) -> Result<String, String> {
     if let Some(argument) = last_argument
         && has_dot_segment(&segment)
     {
-        return Err(format!("`{argument}` is a part of the path, so it cannot be . or .., or have one between slashes"));
+        return Err(format!(
+            "`{argument}` is a part of the path, so it cannot be . or .., or have one between slashes"
+        ));
     }
     Ok(segment)
 }
@@ -57,7 +59,8 @@ fn query(parameters: &[Filled]) -> Result<String, String> {
     let in_query = || parameters.iter().filter(|(parameter, _)| parameter.location == Location::Query);
     let mut entries = Vec::new();
     for (parameter, value) in in_query() {
-        let mut pairs = style::pairs(&parameter.name, value, &parameter.encoding, Escape::in_query(&parameter.encoding));
+        let mut pairs =
+            style::pairs(&parameter.name, value, &parameter.encoding, Escape::in_query(&parameter.encoding));
         if pairs.is_empty() && parameter.is_required {
             pairs.push((Escape::Reserved.apply(&parameter.name), String::new()));
         }
