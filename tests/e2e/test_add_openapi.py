@@ -23,7 +23,8 @@ PETS = {"/pets": {"get": operation("list", summary="List the pets"), "post": ope
 
 
 @pytest.fixture(autouse=True)
-def runtimes(bay):
+def runtimes(bay, monkeypatch):
+    monkeypatch.chdir(bay.folder)
     install_runtimes(bay)
 
 
@@ -209,7 +210,7 @@ def test_no_setting_or_release_has_a_tool_withheld_or_changes_the_lock_file(bay,
 
 
 def test_a_local_document_is_pinned_until_an_update_which_shows_each_change_and_can_be_rolled_back(bay, site):
-    kept = {"/kept": {"get": operation("kept")}}
+    kept = {"/kept": {"get": operation("kept", security=[])}}
     source = save(bay, pets(paths=PETS | kept))
     bay.run("add", source, "--base-url", site.url, *ACCEPT)
     first = tools(bay)

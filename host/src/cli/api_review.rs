@@ -50,6 +50,8 @@ pub fn show_api(old: Option<&PinnedApi>, new: Option<&ApiReport>) -> io::Result<
             show_all("Removed operations", &removed.map(|(name, gone)| describe(name, gone)).collect::<Vec<_>>())?;
         }
     }
+    let unread: Vec<_> = report.unread_files.iter().map(|(url, why)| format!("{url}: {why}")).collect();
+    show_all("Files that it refers to, and is served without", &unread)?;
     let left_out: Vec<_> = report.left_out.iter().map(|part| format!("{}: {}", part.operation, part.reason)).collect();
     show_all("Left out", &left_out)
 }
@@ -65,6 +67,7 @@ pub fn api_as_json(report: &ApiReport) -> Value {
         "servers": api.servers,
         "schemes": api.schemes,
         "operations": operations,
+        "unread_files": report.unread_files,
         "left_out": report.left_out,
     })
 }

@@ -23,6 +23,8 @@ const COMMON_WORDS: [&str; 16] = [
     "the",
     "www",
 ];
+/// What is left of `'s` once a title has been split into words.
+const POSSESSIVE: &str = "s";
 /// What comes between an organisation's name and a country's ending, as in `example.co.uk`.
 const SECOND_LEVELS: [&str; 6] = ["ac", "co", "com", "gov", "net", "org"];
 /// Each tool's name begins with the plugin's, and clients take 64 characters in all.
@@ -35,15 +37,16 @@ pub fn name_of_api(title: &str) -> Option<String> {
     let mut name = String::new();
     for word in title.split(|c: char| !c.is_alphanumeric()) {
         let Ok(word) = plugin_name(Path::new(word)) else { continue };
-        if COMMON_WORDS.contains(&word.as_str()) || is_version(&word) {
+        let is_common = COMMON_WORDS.contains(&word.as_str()) || is_version(&word);
+        if name.is_empty() && is_common {
             continue;
         }
         if name.is_empty() {
             name = word;
-        } else if name.len() + word.len() < MAX_LENGTH {
-            name = format!("{name}-{word}");
-        } else {
+        } else if is_common || word == POSSESSIVE || name.len() + word.len() >= MAX_LENGTH {
             break;
+        } else {
+            name = format!("{name}-{word}");
         }
     }
     if name.is_empty() { None } else { Some(name) }
@@ -71,6 +74,7 @@ mod tests {
         for (title, name) in [
             ("GitHub v3 REST API", Some("github")),
             ("Swagger Petstore - OpenAPI 3.0", Some("petstore")),
+            ("GitHub's official OpenAPI spec + Octokit extension", Some("github")),
             ("Café API", Some("cafe")),
             ("Support for different parameter types", Some("support-for-different")),
             ("REST API v2", None),

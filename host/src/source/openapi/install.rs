@@ -3,7 +3,7 @@
 use super::location::DocumentLocation;
 use super::pinned_api::{PinnedApi, PinnedDocument};
 use super::reader::{DocumentReader, MAX_SIZE, Referred};
-use super::report::{Answer, ApiReport};
+use super::report::{Answer, ApiReport, recordable_address};
 use crate::source::digest::Digest;
 use crate::source::machine::Machine;
 use crate::source::progress::DownloadProgress;
@@ -12,6 +12,7 @@ use crate::source::store::StoredComponent;
 use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use tokio::task::spawn_blocking;
 
 const MAX_FILES: usize = 5000;
@@ -26,6 +27,8 @@ struct Packing {
     /// Each as `pack` takes it, with those that are unavailable.
     listed: Vec<Value>,
     documents: Vec<(PinnedDocument, Vec<u8>)>,
+    /// Why each of those that are unavailable is.
+    unread_files: BTreeMap<String, String>,
 }
 
 /// Reads what the source holds now, and builds that.
@@ -43,7 +46,8 @@ pub async fn fetch(
     let answer = packing.run(Some(&reader)).await?;
 
     let manifest = answer.manifest();
-    let report = answer.into_report(packing.documents.iter().map(|(document, _)| document.clone()).collect());
+    let documents = packing.documents.iter().map(|(document, _)| document.clone()).collect();
+    let report = answer.into_report(documents, packing.unread_files.clone());
     check_has_operations(&report)?;
     let builds = Builds::of(&machine.store, &report.api.digest());
     let component = runtime.build(packing.finish(&builds).await?, manifest, &builds).await?;
@@ -134,12 +138,15 @@ fn check_has_operations(report: &ApiReport) -> anyhow::Result<()> {
     for left_out in report.left_out.iter().take(SHOWN_REASONS) {
         message += &format!("\n  {}: {}", left_out.operation, left_out.reason);
     }
+    for (url, why) in report.unread_files.iter().take(SHOWN_REASONS) {
+        message += &format!("\n  {url} was not read: {why}");
+    }
     bail!(message)
 }
 
 impl Packing {
     fn new(packer: Packer) -> Self {
-        Self { packer, listed: Vec::new(), documents: Vec::new() }
+        Self { packer, listed: Vec::new(), documents: Vec::new(), unread_files: BTreeMap::new() }
     }
 
     async fn add(&mut self, url: String, referred: Referred) -> anyhow::Result<()> {
@@ -147,6 +154,7 @@ impl Packing {
             Referred::Found(bytes) => bytes,
             Referred::Unavailable(why) => {
                 self.listed.push(json!({"url": url, "error": why}));
+                self.unread_files.insert(recordable_address(&url).unwrap_or(url), why);
                 return Ok(());
             }
         };

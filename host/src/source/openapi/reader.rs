@@ -23,7 +23,7 @@ const BUNDLE: &str = "to use it, bundle the document into one file, and add that
 /// What came of following a `$ref`.
 pub(super) enum Referred {
     Found(Vec<u8>),
-    /// It is missing or out of bounds, for this reason. Whatever needs it is left out.
+    /// It is missing or out of bounds, for this reason. The API is served without it.
     Unavailable(String),
 }
 

@@ -19,6 +19,8 @@ pub struct ApiReport {
     /// By the operation's name.
     pub summaries: BTreeMap<String, String>,
     pub left_out: Vec<LeftOut>,
+    /// Why each file that it refers to, and that was not read, was not. By the file's URL.
+    pub unread_files: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,7 +84,7 @@ impl Answer {
         }
     }
 
-    pub fn into_report(self, documents: Vec<PinnedDocument>) -> ApiReport {
+    pub fn into_report(self, documents: Vec<PinnedDocument>, unread_files: BTreeMap<String, String>) -> ApiReport {
         let servers = self.api.servers.iter().filter_map(|server| recordable_address(server)).collect();
         let mut api = PinnedApi { documents, servers, schemes: self.api.schemes, ..PinnedApi::default() };
         let mut summaries = BTreeMap::new();
@@ -96,12 +98,12 @@ impl Answer {
         for (choices, operation_count) in counts_by_security {
             api.security.push(SecurityRule { choices, operation_count });
         }
-        ApiReport { api: Arc::new(api), summaries, left_out: self.left_out }
+        ApiReport { api: Arc::new(api), summaries, left_out: self.left_out, unread_files }
     }
 }
 
 /// A document may have been made for one user, with their key in its server's address.
-fn recordable_address(server: &str) -> Option<String> {
+pub(super) fn recordable_address(server: &str) -> Option<String> {
     let url = Url::parse(server).ok()?;
     if matches!(url.scheme(), "http" | "https") { Some(without_credentials(&url)) } else { None }
 }
