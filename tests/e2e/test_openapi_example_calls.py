@@ -1,6 +1,7 @@
 """Calls every operation of the example documents, with arguments that are made from its schema."""
 
 import base64
+import functools
 import itertools
 import json
 import re
@@ -61,14 +62,31 @@ class Samples:
 
 
 def operations_of(source):
-    """The document, and the method and path of each operation that it has, which has lost any server of its own."""
+    """The method of each operation, and the pattern of its path."""
     operations = []
     for path, item in source.get("paths", {}).items():
-        item.pop("servers", None)
-        for method in METHODS & item.keys():
-            item[method].pop("servers", None)
-            operations.append((method.upper(), path))
+        if "$ref" in item:
+            _, *keys = unquote(item["$ref"]).split("/")
+            item = functools.reduce(lambda value, key: value[key.replace("~1", "/")], keys, source)
+        operations += [(method.upper(), pattern_of(path)) for method in METHODS & item.keys()]
     return operations
+
+
+def without_own_servers(source):
+    """Every request then goes to `BASE_URL`."""
+    for item in source.get("paths", {}).values():
+        for holder in [item, *(item[method] for method in METHODS & item.keys())]:
+            holder.pop("servers", None)
+    return source
+
+
+def parts_of(source):
+    """Documents that have the operations between them, and few enough each for those to be tools."""
+    if len(operations_of(source)) <= MAX_LISTED:
+        return [source]
+    paths = list(source["paths"].items())
+    halves = [paths[: len(paths) // 2], paths[len(paths) // 2 :]]
+    return [part for half in halves for part in parts_of(source | {"paths": dict(half)})]
 
 
 def pattern_of(path):
@@ -87,11 +105,11 @@ def whole_text(request):
 @pytest.mark.parametrize("version", ["2.0", "3.0", "3.1"])
 def test_each_operation_sends_its_method_its_path_and_every_argument(bay, version):
     documents = {}
-    for file in sorted((EXAMPLES / version / "json").glob("*.json")):
-        source = json.loads(file.read_text())
-        # Nothing here may be fetched from elsewhere.
-        if operations_of(source) and not re.search(r'"\$ref": "[^#]', json.dumps(source)):
-            documents[f"d{len(documents)}"] = (file.name, source)
+    for file in sorted((EXAMPLES / version / "json").rglob("*.json")):
+        source = without_own_servers(json.loads(file.read_text()))
+        assert not re.search(r'"\$ref": "[^#]', json.dumps(source)), "adding it would fetch another file"
+        for part in filter(operations_of, parts_of(source)):
+            documents[f"d{len(documents)}"] = (file.name, part)
     assert len(documents) >= 5
 
     with EchoServer() as server:
@@ -102,7 +120,6 @@ def test_each_operation_sends_its_method_its_path_and_every_argument(bay, versio
         tools = api.client.tools()
         for plugin, (file_name, source) in documents.items():
             uncalled = operations_of(source)
-            assert len(uncalled) <= MAX_LISTED, file_name
             for name in (name for name in tools if name.startswith(f"{plugin}_")):
                 samples = Samples()
                 properties = tools[name]["inputSchema"]["properties"]
@@ -114,5 +131,5 @@ def test_each_operation_sends_its_method_its_path_and_every_argument(bay, versio
                 assert re.fullmatch("/base" + pattern_of(path), unquote(request.path)), (file_name, name)
                 sent = whole_text(request)
                 assert [text for text in samples.texts if text not in sent] == [], (file_name, name, sent)
-                uncalled.remove(next(it for it in uncalled if (it[0], pattern_of(it[1])) == (method, pattern_of(path))))
+                uncalled.remove((method, pattern_of(path)))
             assert uncalled == [], file_name

@@ -70,6 +70,12 @@ PATHS = {
         "get": operation("user", parameter("q", "query"), parameter("page", "query", "integer")),
     },
     "/files/{path}/raw": {"get": operation("file", parameter("path", "path", allowReserved=True))},
+    "/contents/{path}": {
+        "parameters": [parameter("path", "path") | {"x-multi-segment": True}],
+        "get": operation("contents"),
+        "delete": operation("delete_contents"),
+    },
+    "/pets/{path}": {"get": operation("below_pets", parameter("path", "path") | {"x-multi-segment": True})},
     "/pairs/{a}{b}": {"get": operation("pair", parameter("a", "path"), parameter("b", "path"))},
     "/reserved": {"get": operation("reserved", parameter("q", "query", allowReserved=True))},
     "/content/{p}": {
@@ -247,6 +253,14 @@ def test_dots_are_refused_however_they_come_together_and_only_as_a_whole_segment
         assert api.sent("api_user", id=value).path == f"/users/{value}/"
 
 
+def test_a_path_of_many_segments_may_have_none_where_that_reads_and_is_no_other_operation(api):
+    for path in ["", "/"]:
+        assert api.sent("api_contents", path=path).target == "/contents/"
+        assert "cannot be empty" in api.refusal("api_delete_contents", path=path)
+        assert "cannot be empty" in api.refusal("api_below_pets", path=path)
+    assert "part of the path" in api.refusal("api_contents", path="..")
+
+
 def test_a_parameter_with_content_is_written_in_its_media_type(api):
     request = api.sent("api_content", p={"a": 1}, q={"b": ["&"]}, h={"c": "\n"})
     assert request.target == "/content/%7B%22a%22%3A1%7D?q=%7B%22b%22%3A%5B%22%26%22%5D%7D"
@@ -266,7 +280,8 @@ def test_a_deep_object_may_nest(api):
 def test_the_query_of_a_path_is_sent_and_cannot_be_replaced(api):
     assert api.sent("api_own").target == "/own?action=list&acl"
     assert api.sent("api_own", rest={"a": 1}).target == "/own?action=list&acl&a=1"
-    assert "sets itself" in api.refusal("api_own", rest={"action": "delete"})
+    for rest in [{"action": "delete"}, {"_method": "DELETE"}]:
+        assert "could select another operation" in api.refusal("api_own", rest=rest)
 
 
 def test_a_required_user_agent_is_filled_in_unless_it_is_given(api):

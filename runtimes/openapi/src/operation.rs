@@ -73,6 +73,8 @@ pub struct Parameter {
     pub encoding: Encoding,
     /// What is sent if the caller gives nothing: the default or only value of a parameter that is required.
     pub fallback: Option<Value>,
+    /// Whether it ends the path, and leads to no other operation if it is empty.
+    pub may_be_empty: bool,
 }
 
 impl Parameter {

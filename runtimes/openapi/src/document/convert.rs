@@ -1,5 +1,6 @@
 //! Reads a whole document, and writes its archive.
 
+use super::empty_endings::limit_empty_endings;
 use super::names::{Naming, tool_names};
 use super::operations::{OperationReader, own_servers};
 use super::paths::{Entry, LeftOut, find_operations};
@@ -64,7 +65,8 @@ pub fn convert(document: &Document, size: usize) -> Result<(Report, Vec<u8>), St
     let mut served = Vec::new();
     for (entry, name) in entries.iter().zip(names_of(document, &entries)) {
         match reader.read(entry, name) {
-            Ok((operation, documentation)) => {
+            Ok((mut operation, documentation)) => {
+                limit_empty_endings(document, &mut operation, &entries);
                 let (listed, bytes) = add_operation(&mut archive, &operation, &documentation);
                 archive_bytes += bytes;
                 served.push(listed);

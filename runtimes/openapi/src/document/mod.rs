@@ -9,6 +9,7 @@ mod arguments;
 mod body;
 mod choices;
 mod convert;
+mod empty_endings;
 mod keywords;
 mod media_types;
 mod members;

@@ -153,8 +153,16 @@ impl<'a> Declared<'a> {
             fallback = Some(USER_AGENT.into());
         }
         let encoding = self.encoding(document, location);
-        let parameter =
-            Parameter { argument: String::new(), name: name.into(), location, is_required, encoding, fallback };
+        let may_be_empty = location == Location::Path && is_true(&self.fields["x-multi-segment"]);
+        let parameter = Parameter {
+            argument: String::new(),
+            name: name.into(),
+            location,
+            is_required,
+            encoding,
+            fallback,
+            may_be_empty,
+        };
         Planned { parameter, subject: Some(self.subject()) }
     }
 }

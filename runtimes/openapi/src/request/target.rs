@@ -30,6 +30,9 @@ fn segment(template: &str, parameters: &[Filled]) -> Result<String, String> {
         let text = style::inline(name, value, &parameter.encoding, escape);
         let argument = &parameter.argument;
         let has_only_slashes = fully_decoded(&text).trim_matches(['/', '\\']).is_empty();
+        if has_only_slashes && parameter.may_be_empty {
+            return Ok(String::new());
+        }
         if has_only_slashes || (parameter.encoding.style == Style::Label && text == ".") {
             return Err(format!("`{argument}` is a part of the path, so it cannot be empty or have only slashes"));
         }
@@ -67,8 +70,13 @@ fn query(parameters: &[Filled]) -> Result<String, String> {
         for (name, text) in pairs {
             // What the path itself fixes, such as `?action=list`, may be all that sets this operation apart.
             let is_fixed = in_query().any(|(other, _)| other.is_fixed() && Escape::Reserved.apply(&other.name) == name);
-            if is_fixed && !parameter.is_fixed() {
-                return Err(format!("`{}` cannot have `{name}`, which this operation sets itself", parameter.argument));
+            // Some frameworks take `_method` for the request's method.
+            let changes_method = name == "_method" && parameter.name != name;
+            if changes_method || (is_fixed && !parameter.is_fixed()) {
+                return Err(format!(
+                    "`{}` cannot have `{name}`, which could select another operation",
+                    parameter.argument
+                ));
             }
             entries.push(if is_fixed && text.is_empty() { name } else { format!("{name}={text}") });
         }
