@@ -54,7 +54,12 @@ impl<'a> Offer<'a> {
     }
 }
 
-pub fn plan_body<'a>(document: &Document<'a>, entry: &Entry<'a>, declared: &[Declared<'a>]) -> Option<PlannedBody<'a>> {
+/// The error is a reason to leave the operation out.
+pub fn plan_body<'a>(
+    document: &Document<'a>,
+    entry: &Entry<'a>,
+    declared: &[Declared<'a>],
+) -> Result<Option<PlannedBody<'a>>, String> {
     if let Some(request_body) = entry.operation.get("requestBody").filter(|body| body.is_object()) {
         return plan_request_body(document, request_body);
     }
@@ -62,26 +67,27 @@ pub fn plan_body<'a>(document: &Document<'a>, entry: &Entry<'a>, declared: &[Dec
     let consumes: Vec<&str> = document.allowance.texts(consumes).collect();
     let form_fields: Vec<&Declared> = declared.iter().filter(|it| it.place == "formdata").collect();
     if !form_fields.is_empty() {
-        return Some(plan_swagger_form(document, &form_fields, &consumes));
+        return Ok(Some(plan_swagger_form(document, &form_fields, &consumes)));
     }
-    let body = declared.iter().rfind(|parameter| parameter.place == "body")?;
+    let Some(body) = declared.iter().rfind(|parameter| parameter.place == "body") else { return Ok(None) };
     let offers = consumes.into_iter().map(|media_type| Offer::new(media_type, body.schema()));
     let offer = best_offer(document, offers).unwrap_or(Offer::new("*/*", body.schema()));
-    Some(plan_offer(document, offer, body.description, body.is_required()))
+    plan_offer(document, offer, body.description, body.is_required()).map(Some)
 }
 
-fn plan_request_body<'a>(document: &Document<'a>, written: &'a Value) -> Option<PlannedBody<'a>> {
+fn plan_request_body<'a>(document: &Document<'a>, written: &'a Value) -> Result<Option<PlannedBody<'a>>, String> {
     let Ok(body) = document.resolve(written) else {
         // As a schema, the broken reference allows any value and says why.
-        return Some(plan_offer(document, Offer::new(JSON, written), None, false));
+        return plan_offer(document, Offer::new(JSON, written), None, false).map(Some);
     };
     let offers = document.allowance.members(&body["content"]).map(|(media_type, written)| {
         let media = document.resolve(written).unwrap_or(written);
         Offer { media_type, schema: &media["schema"], encoding: &media["encoding"] }
     });
-    let offer = best_offer(document, offers).or_else(|| Some(Offer::new(JSON, body.get("schema")?)))?;
+    let without_media_type = body.get("schema").map(|schema| Offer::new(JSON, schema));
+    let Some(offer) = best_offer(document, offers).or(without_media_type) else { return Ok(None) };
     let description = written.get("description").or(body.get("description"));
-    Some(plan_offer(document, offer, description, is_true(&body["required"])))
+    plan_offer(document, offer, description, is_true(&body["required"])).map(Some)
 }
 
 fn best_offer<'a>(document: &Document<'a>, offers: impl Iterator<Item = Offer<'a>>) -> Option<Offer<'a>> {
@@ -89,8 +95,18 @@ fn best_offer<'a>(document: &Document<'a>, offers: impl Iterator<Item = Offer<'a
         let kind = MediaKind::of(offer.media_type);
         // Frameworks offer every type for every operation, but only one of them can carry a file.
         let carries_required_file = kind == MediaKind::Multipart && requires_file(document, offer);
-        (!carries_required_file, kind)
+        (lacks_field_names(document, offer), !carries_required_file, kind)
     })
+}
+
+/// Each part of a form needs a name, which only an object gives it. A string can be a whole URL-encoded form.
+fn lacks_field_names<'a>(document: &Document<'a>, offer: &Offer<'a>) -> bool {
+    let allows = |types: Types| Shape::of(document, &[offer.schema]).types().has(types);
+    match MediaKind::of(offer.media_type) {
+        MediaKind::Multipart => !allows(Types::OBJECT),
+        MediaKind::Form => !allows(Types::OBJECT) && !allows(Types::STRING),
+        _ => false,
+    }
 }
 
 fn requires_file<'a>(document: &Document<'a>, offer: &Offer<'a>) -> bool {
@@ -104,7 +120,10 @@ fn plan_offer<'a>(
     offer: Offer<'a>,
     description: Option<&'a Value>,
     is_required: bool,
-) -> PlannedBody<'a> {
+) -> Result<PlannedBody<'a>, String> {
+    if lacks_field_names(document, &offer) {
+        return Err(format!("its body is {}, but its schema is not an object of fields", offer.media_type));
+    }
     let shape = Shape::of(document, &[offer.schema]);
     let media_type = concrete_type(offer.media_type, &shape);
     let kind = MediaKind::of(media_type);
@@ -128,7 +147,7 @@ fn plan_offer<'a>(
     let has_fields = kind.is_json() || matches!(kind, MediaKind::Form | MediaKind::Multipart);
     let fields = if has_fields { known_fields(document, &shape, &whole.file_fields) } else { None };
     let content = fields.map_or(Content::Whole(whole), Content::Fields);
-    PlannedBody { media_type: media_type.into(), is_required, content, encodings }
+    Ok(PlannedBody { media_type: media_type.into(), is_required, content, encodings })
 }
 
 fn concrete_type<'a>(media_type: &'a str, shape: &Shape) -> &'a str {

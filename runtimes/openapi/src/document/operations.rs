@@ -47,7 +47,7 @@ impl<'a> OperationReader<'_, 'a> {
         }
         let mut parameters = self.plan_parameters(&template, &declared, &mut notes)?;
         parameters.retain(|it| !self.security.supplies(it.parameter.location, &it.parameter.name, &security));
-        let body = plan_body(document, entry, &declared);
+        let body = plan_body(document, entry, &declared)?;
         let mut arguments = Arguments::new(&parameters, body.as_ref());
         let parameters = parameters.into_iter().map(|planned| arguments.add_parameter(planned)).collect();
         let body = body.map(|planned| arguments.add_body(planned));
