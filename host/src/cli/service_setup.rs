@@ -174,11 +174,14 @@ pub fn next_steps(
     if listing.lacks_credential() {
         steps.push(match pending.stored_name_of_token()? {
             Some(stored) => format!(
-                "{name} needs a valid token. Run: toolbay secret set {stored}{flags}\nand then: {accept_command}"
+                "{name} needs a valid token. To store one, run: toolbay secret set {stored}{flags}\nThen run: {accept_command}"
             ),
             None => format!("{name}'s credential was refused. Once it is mended, run: toolbay update {name}{flags}"),
         });
-    } else if listing.is_unavailable() && rest_of_offer.is_none_or(|offer| !offer.has_required_part()) {
+    } else if listing.is_unavailable()
+        && pending.review.api.is_none()
+        && rest_of_offer.is_none_or(|offer| !offer.has_required_part())
+    {
         steps.push(format!("Once {name} can list its tools, review them with: toolbay update {name}{flags}"));
     }
     if let Some(offer) = rest_of_offer {
@@ -186,7 +189,7 @@ pub fn next_steps(
             let stored = offer.stored_name(secret);
             if !offer.stored_secrets.contains(secret) {
                 steps.push(format!(
-                    "To give {name} {secret} later, run: toolbay secret set {stored}{flags}\nand then: {accept_command}"
+                    "To give {name} {secret} later, run: toolbay secret set {stored}{flags}\nThen run: {accept_command}"
                 ));
             }
         }
