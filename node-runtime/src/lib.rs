@@ -1,7 +1,6 @@
 //! Runs an npm package that is an MCP server for Node, as a Toolbay plugin. README.md has the map.
 
 mod archive;
-mod bindings;
 mod engine;
 mod exit;
 mod layer;

@@ -1,7 +1,7 @@
 //! The package that this component carries: an archive of compiled code, followed by one of its files.
 
 use crate::archive::Archive;
-use crate::bindings::attachments;
+use mcp_client::bindings::attachments;
 use std::sync::OnceLock;
 
 const ATTACHMENT: &str = "package";

@@ -1,9 +1,10 @@
 //! The plugin contract's functions, each as a request to the server.
 
-use crate::bindings::types::{Content, Stop};
-use crate::bindings::{completions, introduction, prompts, resources, tools};
+use mcp_client::bindings::types::{Content, Stop};
+use mcp_client::bindings::{completions, introduction, prompts, resources, tools};
 use crate::mcp::{self, Fields, Purpose, Session};
 use crate::{notes, pack, package};
+use mcp_client::shapes;
 use serde_json::{Value, json};
 use std::cell::RefCell;
 
@@ -13,7 +14,7 @@ thread_local! {
 
 struct Plugin;
 
-crate::bindings::export!(Plugin with_types_in crate::bindings);
+mcp_client::bindings::export!(Plugin with_types_in mcp_client::bindings);
 
 /// The server starts at the instance's first operation.
 fn with_session<T>(purpose: Purpose, work: impl FnOnce(&mut Session) -> T) -> T {
@@ -49,7 +50,7 @@ impl tools::Guest for Plugin {
         if !package::is_attached() {
             return Ok(vec![pack::definition()]);
         }
-        Ok(list("tools", "tools/list", "tools")?.into_iter().map(mcp::tool).collect())
+        Ok(list("tools", "tools/list", "tools")?.into_iter().map(shapes::tool).collect())
     }
 
     fn call_tool(name: String, arguments: String) -> Result<tools::Output, Stop> {
@@ -58,7 +59,7 @@ impl tools::Guest for Plugin {
             return Ok(tools::Output { content: Vec::new(), structured: None, is_error: false, extra: None });
         }
         let result = call("tools/call", &name_and_arguments(name, &arguments))?;
-        let mut output = mcp::tool_output(result).map_err(mcp::failure)?;
+        let mut output = shapes::tool_output(result).map_err(mcp::failure)?;
         notes::show_if_named_in(&arguments);
         for block in &output.content {
             if let Content::Text(text) = block {
@@ -77,12 +78,12 @@ impl tools::Guest for Plugin {
 
 impl prompts::Guest for Plugin {
     fn list_prompts() -> Result<Vec<prompts::Prompt>, String> {
-        Ok(list("prompts", "prompts/list", "prompts")?.into_iter().map(mcp::prompt).collect())
+        Ok(list("prompts", "prompts/list", "prompts")?.into_iter().map(shapes::prompt).collect())
     }
 
     fn get_prompt(name: String, arguments: String) -> Result<prompts::Conversation, Stop> {
         let result = call("prompts/get", &name_and_arguments(name, &arguments))?;
-        let conversation = mcp::conversation(result).map_err(mcp::failure)?;
+        let conversation = shapes::conversation(result).map_err(mcp::failure)?;
         notes::write_to_log();
         Ok(conversation)
     }
@@ -92,12 +93,12 @@ impl resources::Guest for Plugin {
     fn list_resources() -> Result<Vec<resources::Listing>, String> {
         let mut entries = list("resources", "resources/list", "resources")?;
         entries.extend(list("resources", "resources/templates/list", "resourceTemplates")?);
-        Ok(entries.into_iter().map(mcp::listing).collect())
+        Ok(entries.into_iter().map(shapes::listing).collect())
     }
 
     fn read_resource(uri: String) -> Result<resources::Reading, Stop> {
         let params = json!({"uri": uri}).to_string();
-        let reading = mcp::reading(call("resources/read", &params)?).map_err(mcp::failure)?;
+        let reading = shapes::reading(call("resources/read", &params)?).map_err(mcp::failure)?;
         with_session(Purpose::Call, |session| session.subscribe(&uri));
         notes::write_to_log();
         Ok(reading)
@@ -111,18 +112,12 @@ impl completions::Guest for Plugin {
         typed: String,
         others: String,
     ) -> Result<Vec<String>, Stop> {
-        let reference = match target {
-            completions::Target::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
-            completions::Target::Template(uri) => json!({"type": "ref/resource", "uri": uri}),
-        };
-        let others: Value = serde_json::from_str(&others).unwrap_or_default();
-        let params =
-            json!({"ref": reference, "argument": {"name": argument, "value": typed}, "context": {"arguments": others}});
-        let mut result = with_session(Purpose::Completion, |session| {
-            session.request("completion/complete", &params.to_string(), Purpose::Completion)
+        let params = shapes::completion_params(target, &argument, &typed, &others).rest().expect("it has fields");
+        let result = with_session(Purpose::Completion, |session| {
+            session.request("completion/complete", &params, Purpose::Completion)
         })?;
         notes::write_to_log();
-        Ok(result.take::<Fields>("completion").and_then(|mut completion| completion.take("values")).unwrap_or_default())
+        Ok(shapes::completion_values(result))
     }
 }
 

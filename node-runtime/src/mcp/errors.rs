@@ -1,9 +1,9 @@
 //! Why a request ended without a result, in the terms of the plugin contract.
 
-use super::client::Purpose;
+use mcp_client::client::Purpose;
 use super::input::METHOD_NOT_FOUND;
-use super::message::Fields;
-use crate::bindings::types::Stop;
+use mcp_client::message::Fields;
+use mcp_client::bindings::types::Stop;
 use crate::notes;
 use serde_json::{Value, json};
 

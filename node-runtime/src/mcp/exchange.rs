@@ -1,10 +1,10 @@
 //! One request to the server, with the questions that the server asks before it answers.
 
-use super::client::{self, Purpose};
+use mcp_client::client::{self, Purpose};
 use super::input;
-use super::message::Fields;
-use crate::bindings::context;
-use crate::bindings::types::{Pause, Question};
+use mcp_client::message::Fields;
+use mcp_client::bindings::context;
+use mcp_client::bindings::types::{Pause, Question};
 use crate::engine::Engine;
 use crate::notes::{self, Notes};
 use serde_json::json;
@@ -35,7 +35,8 @@ impl Exchange {
     pub fn send(&mut self, engine: &Engine, method: &str, params: &str, purpose: Purpose) {
         let mut params = params.to_owned();
         if purpose == Purpose::Call {
-            params.insert_str(params.len() - 1, &format!(r#","_meta":{}"#, client::meta_to_send(self.id)));
+            let meta = client::meta_to_send(self.id).rest().expect("it has the progress token");
+            params.insert_str(params.len() - 1, &format!(r#","_meta":{meta}"#));
         }
         self.is_sent = true;
         input::request(engine, self.id, method, &params);

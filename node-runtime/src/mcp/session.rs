@@ -1,13 +1,14 @@
 //! One running server. It runs the server until a request is answered, and hands each message to the call that it is for.
 
-use super::client::{self, Purpose};
+use mcp_client::client::{self, Purpose};
 use super::errors::{describe, failure, stop_for};
 use super::exchange::{Exchange, dismiss};
-use super::message::{Fields, Message};
+use mcp_client::message::{Fields, Message};
 use super::patience::{Patience, finish_late_work};
-use super::{input, notices};
-use crate::bindings::types::{Question, Stop};
-use crate::bindings::{cancellation, context};
+use super::input;
+use mcp_client::notices;
+use mcp_client::bindings::types::{Question, Stop};
+use mcp_client::bindings::{cancellation, context};
 use crate::engine::{Engine, Next};
 use crate::{exit, notes, package, server_output, waiting};
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Reads source code: the package's, a granted folder's, and the layer's.
 
-use crate::bindings::attachments;
+use mcp_client::bindings::attachments;
 use crate::package;
 use std::collections::BTreeMap;
 use std::io;

@@ -1,7 +1,7 @@
 //! The tool that `toolbay add npm:` calls.
 
 use super::{paths, precompile, unpack};
-use crate::bindings::tools::Tool;
+use mcp_client::bindings::tools::Tool;
 use crate::modules::{self, Mode};
 use crate::package::{self, ROOT};
 use anyhow::Context;

@@ -1,12 +1,12 @@
 //! JSON-RPC as the server writes it. Values stay text wherever they are only handed on.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
 /// A JSON object, parsed one level deep.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Fields(BTreeMap<String, Box<RawValue>>);
 
 impl Fields {
@@ -19,6 +19,32 @@ impl Fields {
     /// Takes a field out, and gives it if it has this type.
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Option<T> {
         serde_json::from_str(self.0.remove(name)?.get()).ok()
+    }
+
+    /// Gives a field if it has this type, and leaves it in.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.0.get(name)?.get()).ok()
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Serialize) {
+        self.0.insert(name.to_owned(), serde_json::value::to_raw_value(&value).expect("it is JSON"));
+    }
+
+    pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        self.set(name, value);
+        self
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.0.retain(|name, _| is_kept(name));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// What has not been taken, as a JSON object.

@@ -1,6 +1,6 @@
 //! Hands the server's notifications to the host.
 
-use super::message::Fields;
+use crate::message::Fields;
 use crate::bindings::context::{self, Change, Level};
 
 /// `request` is the id of the call in progress, which is also its progress token.

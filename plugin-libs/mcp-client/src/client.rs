@@ -2,6 +2,7 @@
 
 use crate::bindings::context;
 use crate::bindings::types::Question;
+use crate::message::Fields;
 use serde_json::{Map, Value, json};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,7 +15,8 @@ pub enum Purpose {
     Call,
 }
 
-fn capabilities() -> Map<String, Value> {
+/// What the client can do, as far as the plugin may ask for it.
+pub fn capabilities() -> Map<String, Value> {
     serde_json::from_str(&context::client_capabilities()).unwrap_or_default()
 }
 
@@ -40,9 +42,8 @@ pub fn can_be_asked(question: &Question, purpose: Purpose) -> bool {
 }
 
 /// The keys of MCP's own belong to the client's revision, and would make the server take this for a request of it.
-pub fn meta_to_send(progress_token: u64) -> Value {
-    let mut meta: Map<String, Value> = serde_json::from_str(&context::request_meta()).unwrap_or_default();
-    meta.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
-    meta.insert("progressToken".into(), progress_token.into());
-    meta.into()
+pub fn meta_to_send(progress_token: u64) -> Fields {
+    let mut meta: Fields = serde_json::from_str(&context::request_meta()).unwrap_or_default();
+    meta.retain(|key| !key.starts_with("io.modelcontextprotocol/"));
+    meta.with("progressToken", progress_token)
 }

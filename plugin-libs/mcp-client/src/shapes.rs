@@ -1,6 +1,7 @@
 //! From MCP's JSON to the types of the plugin contract. What has no type there travels in `extra`.
 
-use super::message::Fields;
+use crate::message::Fields;
+use crate::bindings::completions::Target;
 use crate::bindings::prompts::{Conversation, Message, Parameter, Prompt, Role};
 use crate::bindings::resources::{Listing, Reading};
 use crate::bindings::tools::{Output, Tool};
@@ -8,9 +9,10 @@ use crate::bindings::types::{Body, Content, Document};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 pub fn tool(mut fields: Fields) -> Tool {
-    // It is about the tasks of revision 2025-11-25, which the server is never asked for.
+    // It is about the tasks of revision 2025-11-25, which no client of the host is served.
     fields.take_json("execution");
     Tool {
         name: fields.take("name").unwrap_or_default(),
@@ -105,4 +107,21 @@ fn document(mut fields: Fields) -> Result<Document, String> {
         body,
         extra: fields.rest(),
     })
+}
+
+/// The parameters of `completion/complete`. `others` is a JSON object of the arguments chosen so far.
+pub fn completion_params(target: Target, argument: &str, typed: &str, others: &str) -> Fields {
+    let reference = match target {
+        Target::Prompt(name) => json!({"type": "ref/prompt", "name": name}),
+        Target::Template(uri) => json!({"type": "ref/resource", "uri": uri}),
+    };
+    let others: Value = serde_json::from_str(others).unwrap_or_default();
+    Fields::default()
+        .with("ref", reference)
+        .with("argument", json!({"name": argument, "value": typed}))
+        .with("context", json!({"arguments": others}))
+}
+
+pub fn completion_values(mut result: Fields) -> Vec<String> {
+    result.take::<Fields>("completion").and_then(|mut completion| completion.take("values")).unwrap_or_default()
 }
