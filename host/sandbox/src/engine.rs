@@ -159,6 +159,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     crate::granted::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
+    crate::turns_interface::link(&mut linker)?;
     crate::outgoing_handler::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;

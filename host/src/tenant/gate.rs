@@ -57,7 +57,7 @@ pub enum Queueing {
     SharedHost,
     /// Its client has the host alone. Unless the config gives a queue, it waits, so that a piped batch loses no call.
     LoneClient,
-    /// It is a task that has been accepted, so it waits.
+    /// It is a task that has been accepted, or a call that has stepped aside, so it waits.
     AcceptedTask,
 }
 
@@ -83,17 +83,23 @@ pub struct CheckPermit {
     _place: OwnedSemaphorePermit,
 }
 
-/// Has the calls of one kept instance run one at a time, in the order in which they came.
+/// Lets so many calls at a time into one kept instance, in the order in which they came.
 pub(super) struct InstanceTurns {
     turn: Arc<Semaphore>,
+    at_once: usize,
     waiting: AtomicUsize,
     /// If so, its calls may have only a part of the queue.
     is_one_of_several_users: bool,
 }
 
 impl InstanceTurns {
-    pub fn new(is_one_of_several_users: bool) -> Self {
-        Self { turn: Arc::new(Semaphore::new(1)), waiting: AtomicUsize::new(0), is_one_of_several_users }
+    pub fn new(at_once: usize, is_one_of_several_users: bool) -> Self {
+        Self { turn: Arc::new(Semaphore::new(at_once)), at_once, waiting: AtomicUsize::new(0), is_one_of_several_users }
+    }
+
+    fn refusal(&self, plugin: &str, why: &str) -> Error {
+        let count = if self.at_once == 1 { "one".into() } else { self.at_once.to_string() };
+        plugin_is_busy(plugin, &format!("it takes {count} of your calls at a time, and {why}"))
     }
 }
 
@@ -178,13 +184,12 @@ impl Gate {
         let (_waiting, calls_waiting) = WaitingCall::count(&turns.waiting);
         let own_part = self.configured_queue.unwrap_or(SHARED_QUEUE).div_ceil(2).min(QUEUE_OF_ONE_USER);
         if turns.is_one_of_several_users && self.bounds_queue(request.queueing) && calls_waiting > own_part {
-            return Err(plugin_is_busy(plugin, "it takes one of your calls at a time, and too many are waiting"));
+            return Err(turns.refusal(plugin, "too many are waiting"));
         }
         let _queued = self.join_queues(plugin, tenant, request.queueing)?;
-        let too_late = "it takes one of your calls at a time, and this one waited its whole timeout for the others";
         match tokio::time::timeout(request.timeout, turns.turn.clone().acquire_owned()).await {
             Ok(turn) => Ok(turn.expect(NEVER_CLOSED)),
-            Err(_) => Err(plugin_is_busy(plugin, too_late)),
+            Err(_) => Err(turns.refusal(plugin, "this one waited its whole timeout for the others")),
         }
     }
 

@@ -1,11 +1,11 @@
 //! From MCP's JSON to the types of the plugin contract. What has no type there travels in `extra`.
 
-use crate::message::Fields;
 use crate::bindings::completions::Target;
 use crate::bindings::prompts::{Conversation, Message, Parameter, Prompt, Role};
 use crate::bindings::resources::{Listing, Reading};
 use crate::bindings::tools::{Output, Tool};
 use crate::bindings::types::{Body, Content, Document};
+use crate::message::Fields;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::value::RawValue;

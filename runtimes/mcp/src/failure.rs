@@ -26,7 +26,10 @@ pub struct RpcError {
 pub enum Failure {
     Rpc(RpcError),
     /// The HTTP answer holds no response to the request. The text says what it holds.
-    Http { status: u16, text: String },
+    Http {
+        status: u16,
+        text: String,
+    },
     /// The server does not know the session, and so has not run the request.
     SessionEnded,
     /// The server never had the request.
@@ -62,7 +65,9 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Rpc(error) => write!(formatter, "the server answered with the error {}: {}", error.code, error.message),
+            Self::Rpc(error) => {
+                write!(formatter, "the server answered with the error {}: {}", error.code, error.message)
+            }
             Self::Http { text, .. } | Self::NotSent(text) | Self::Broken(text) | Self::Unusable(text) => {
                 formatter.write_str(text)
             }

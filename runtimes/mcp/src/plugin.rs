@@ -99,7 +99,9 @@ impl prompts::Guest for Plugin {
 
 impl resources::Guest for Plugin {
     fn list_resources() -> Result<Vec<resources::Listing>, String> {
-        listed(|Session { lists, .. }| lists.entries(&RESOURCES).chain(lists.entries(&TEMPLATES)).map(shapes::listing).collect())
+        listed(|Session { lists, .. }| {
+            lists.entries(&RESOURCES).chain(lists.entries(&TEMPLATES)).map(shapes::listing).collect()
+        })
     }
 
     fn read_resource(uri: String) -> Result<resources::Reading, Stop> {

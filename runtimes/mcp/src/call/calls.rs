@@ -96,7 +96,9 @@ impl Calls {
 fn begin(session: &mut Session, id: &str) -> Result<Call, Stop> {
     let saved = Saved::read();
     if matches!(saved, Some(Saved::AtWork)) || turns::has_stepped_aside() || context::in_task() {
-        return Err(Stop::Failed(format!("the connection to the server was lost while this call waited\n{MAY_HAVE_RUN}")));
+        return Err(Stop::Failed(format!(
+            "the connection to the server was lost while this call waited\n{MAY_HAVE_RUN}"
+        )));
     }
     if let Some(Saved::Links(keys)) = &saved
         && !keys.iter().all(|key| is_accepted(key))

@@ -29,7 +29,9 @@ pub fn stop_for(failure: Failure, request: &Request, has_shown_links: bool) -> S
         INVALID_PARAMS if is_read && error.data_fields().get::<String>("uri").is_some() => Stop::NotFound,
         METHOD_NOT_FOUND if request.purpose == Purpose::Completion => Stop::NotFound,
         LINKS_REQUIRED => ask_to_open_links(error, request.purpose, has_shown_links),
-        MISSING_CAPABILITY if request.purpose == Purpose::Call => refuse_as_host(&error).unwrap_or_else(|| pass_on(error)),
+        MISSING_CAPABILITY if request.purpose == Purpose::Call => {
+            refuse_as_host(&error).unwrap_or_else(|| pass_on(error))
+        }
         _ => pass_on(error),
     }
 }
@@ -69,7 +71,8 @@ fn ask_to_open_links(error: RpcError, purpose: Purpose, has_shown_links: bool) -
     if links.is_empty() {
         return pass_on(error);
     }
-    let mut text = format!("{}\nThe user must first finish this in a browser. Then make the call again.", error.message);
+    let mut text =
+        format!("{}\nThe user must first finish this in a browser. Then make the call again.", error.message);
     let mut questions = Vec::new();
     for (index, mut link) in links.into_iter().enumerate() {
         let message: String = link.take("message").unwrap_or_default();

@@ -60,7 +60,9 @@ impl Round<'_> {
                 Stage::Task(task) => Some(match task.advance(self.session) {
                     TaskNews::Nothing => Step::Wait,
                     TaskNews::Questions(questions) => Step::Suspend(Saved::AtWork.ask(questions)),
-                    TaskNews::Ended(outcome) => Step::End(outcome.map_err(|failure| stop_for(failure, self.request, true))),
+                    TaskNews::Ended(outcome) => {
+                        Step::End(outcome.map_err(|failure| stop_for(failure, self.request, true)))
+                    }
                 }),
             };
             match step {
@@ -150,12 +152,15 @@ impl Round<'_> {
             self.session.note_ended(generation);
         }
         // Any of these may mean that the tool is no longer as it was listed.
-        let is_about_tool = [HEADER_MISMATCH, METHOD_NOT_FOUND, INVALID_PARAMS].iter().any(|code| failure.has_code(*code));
+        let is_about_tool =
+            [HEADER_MISMATCH, METHOD_NOT_FOUND, INVALID_PARAMS].iter().any(|code| failure.has_code(*code));
         if is_about_tool && self.request.method == "tools/call" {
             self.session.lists.expire(ListKind::Tools);
         }
         if (has_ended || failure.has_code(HEADER_MISMATCH)) && !self.call.was_turned_away {
             self.call.was_turned_away = true;
+            // Another call may have found meanwhile that this one's tool has changed.
+            self.session.lists.are_checked = false;
             self.call.stage = Stage::Unsent;
             return None;
         }
@@ -166,7 +171,8 @@ impl Round<'_> {
     fn ask_questions(&mut self) -> Option<Step> {
         let connection = &mut self.session.peer.connection;
         let waiting = &mut connection.inbox.mailbox(self.call.mailbox).questions;
-        let refused: Vec<_> = waiting.extract_if(.., |question| !can_be_asked(question, self.request.purpose)).collect();
+        let refused: Vec<_> =
+            waiting.extract_if(.., |question| !can_be_asked(question, self.request.purpose)).collect();
         let questions: Vec<_> = waiting.drain(..waiting.len().min(MAX_QUESTIONS)).collect();
         for question in refused {
             connection.answer(&question.key, Err(&format!("The client does not support {}", question.method)), None);

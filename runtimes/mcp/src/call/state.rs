@@ -31,7 +31,10 @@ pub enum Stage {
     /// The request is sent as soon as the host has checked the lists.
     AwaitsCheck,
     /// `generation` is that of the session.
-    Sent { request: RequestId, generation: u64 },
+    Sent {
+        request: RequestId,
+        generation: u64,
+    },
     Task(Task),
 }
 

@@ -85,8 +85,12 @@ impl Task {
         loop {
             let connection = &mut session.peer.connection;
             match &self.stage {
-                TaskStage::Resting if connection.inbox.mailbox(self.mailbox).alarm.is_some() => return TaskNews::Nothing,
-                TaskStage::Resting => self.stage = TaskStage::Polling(self.send(session, "tasks/get", Fields::default())),
+                TaskStage::Resting if connection.inbox.mailbox(self.mailbox).alarm.is_some() => {
+                    return TaskNews::Nothing;
+                }
+                TaskStage::Resting => {
+                    self.stage = TaskStage::Polling(self.send(session, "tasks/get", Fields::default()))
+                }
                 TaskStage::Asking(keys) => {
                     self.answered.extend(keys.iter().cloned());
                     let answers = Fields::default().with("inputResponses", answers_to(keys));
@@ -169,7 +173,8 @@ impl Task {
 
     fn try_later(&mut self, session: &mut Session, failure: Failure) -> TaskNews {
         self.failed_polls += 1;
-        let may_pass = matches!(failure, Failure::Broken(_) | Failure::NotSent(_) | Failure::Http { status: 429 | 500.., .. });
+        let may_pass =
+            matches!(failure, Failure::Broken(_) | Failure::NotSent(_) | Failure::Http { status: 429 | 500.., .. });
         if may_pass && self.failed_polls < MAX_FAILED_POLLS { self.rest(session) } else { self.lost(failure) }
     }
 

@@ -57,9 +57,10 @@ fn introduce(peer: &mut Peer, capabilities: &Map<String, Value>) -> Outcome {
         return initialize(peer, revision, capabilities);
     }
     match refusal {
-        Failure::Http { status: status @ (200..300 | 404 | 405), text } => {
-            Err(Failure::Http { status, text: format!("{text}\nIs the URL that of the server's MCP endpoint? Most end in /mcp.") })
-        }
+        Failure::Http { status: status @ (200..300 | 404 | 405), text } => Err(Failure::Http {
+            status,
+            text: format!("{text}\nIs the URL that of the server's MCP endpoint? Most end in /mcp."),
+        }),
         other => Err(other),
     }
 }

@@ -22,7 +22,8 @@ pub struct List {
 }
 
 pub const TOOLS: List = List { kind: ListKind::Tools, method: "tools/list", key: "tools", capability: "/tools" };
-pub const PROMPTS: List = List { kind: ListKind::Prompts, method: "prompts/list", key: "prompts", capability: "/prompts" };
+pub const PROMPTS: List =
+    List { kind: ListKind::Prompts, method: "prompts/list", key: "prompts", capability: "/prompts" };
 pub const RESOURCES: List =
     List { kind: ListKind::Resources, method: "resources/list", key: "resources", capability: "/resources" };
 pub const TEMPLATES: List = List { method: "resources/templates/list", key: "resourceTemplates", ..RESOURCES };
@@ -60,7 +61,8 @@ impl Lists {
         for kind in std::mem::take(&mut peer.connection.inbox.changed_lists) {
             self.expire(kind);
         }
-        let stale: BTreeSet<ListKind> = ListKind::ALL.into_iter().filter(|kind| self.is_stale(*kind, max_age)).collect();
+        let stale: BTreeSet<ListKind> =
+            ListKind::ALL.into_iter().filter(|kind| self.is_stale(*kind, max_age)).collect();
 
         // The first pages are asked for together. Some servers have tools and do not say so.
         let mut begun = Vec::new();
@@ -129,7 +131,10 @@ fn read_pages(peer: &mut Peer, list: &List, mut request: RequestId) -> Result<Ve
         let cursor: String = page.take("nextCursor").unwrap_or_default();
         size += json.len() + cursor.len();
         if size > MAX_LIST_BYTES {
-            return Err(Failure::Unusable(format!("the answer to {method} is longer than {} MiB", MAX_LIST_BYTES >> 20)));
+            return Err(Failure::Unusable(format!(
+                "the answer to {method} is longer than {} MiB",
+                MAX_LIST_BYTES >> 20
+            )));
         }
         let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(&json) else {
             return Err(Failure::Unusable(format!("in the answer to {method}, `{key}` is not a list")));

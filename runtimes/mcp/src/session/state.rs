@@ -150,7 +150,9 @@ impl Session {
 
     pub fn take_loss_note(&mut self) -> Option<String> {
         let why = self.loss.take_if(|_| self.is_open)?;
-        Some(format!("A new session with the server was begun, because {why}. What it kept from earlier calls is gone."))
+        Some(format!(
+            "A new session with the server was begun, because {why}. What it kept from earlier calls is gone."
+        ))
     }
 
     /// The host reads the tools first, and then the other lists, so this is where they are all brought up to date.

@@ -101,7 +101,8 @@ impl Watch {
 
     /// The host keeps the clients' subscriptions, so the server is asked to watch each resource that has been read.
     pub fn add_resource(&mut self, peer: &mut Peer, uri: &str) {
-        let can_watch = peer.can("/resources/subscribe") && (peer.is_stateless() || peer.connection.endpoint.has_session());
+        let can_watch =
+            peer.can("/resources/subscribe") && (peer.is_stateless() || peer.connection.endpoint.has_session());
         if !can_watch || self.resources.len() >= MAX_WATCHED_RESOURCES || !self.resources.insert(uri.to_owned()) {
             return;
         }

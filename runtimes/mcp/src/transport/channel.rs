@@ -107,7 +107,10 @@ impl Channel {
         if is_redirect && let Some(location) = head.header("location") {
             self.redirects += 1;
             if self.redirects > MAX_REDIRECTS {
-                return Err(Failure::Unusable(format!("{} redirects more than {MAX_REDIRECTS} times", endpoint.origin())));
+                return Err(Failure::Unusable(format!(
+                    "{} redirects more than {MAX_REDIRECTS} times",
+                    endpoint.origin()
+                )));
             }
             endpoint.follow(&self.outgoing, location)?;
             self.transfer = Some(endpoint.send(&self.outgoing)?);
@@ -158,7 +161,11 @@ impl Channel {
             }
             // The server has had the request, so no failure from here on may say that it can be repeated.
             Closing::Failed(failure) if self.failed_resumptions.is_some() => {
-                let why = if let Failure::SessionEnded = failure { "its session has ended".into() } else { failure.to_string() };
+                let why = if let Failure::SessionEnded = failure {
+                    "its session has ended".into()
+                } else {
+                    failure.to_string()
+                };
                 let text = format!("the server's stream broke, and cannot be resumed: {why}");
                 return Err(Closing::Failed(Failure::Broken(text)));
             }

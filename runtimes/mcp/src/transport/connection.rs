@@ -340,7 +340,8 @@ impl Connection {
                 self.settle(id, Err(Failure::Broken("the server ended its stream before it had answered".into())));
             }
             // Some servers take a request like a notification, and answer on the listener's stream.
-            (Role::Request(_), Closing::Document(head, _)) if head.status == 202 && self.listener_is_open().is_some() => {}
+            (Role::Request(_), Closing::Document(head, _))
+                if head.status == 202 && self.listener_is_open().is_some() => {}
             (Role::Request(id), Closing::Document(head, document)) => {
                 let start = document[..document.len().min(refusal::MAX_READ)].to_vec();
                 self.take_messages(role, document);

@@ -6,6 +6,7 @@ use crate::failure::Failure;
 use mcp_client::message::Fields;
 use std::rc::Rc;
 use url::{Origin, Url};
+use web_api::credentials;
 
 /// The revision without sessions. Every earlier one begins with `initialize`.
 pub const STATELESS_REVISION: &str = "2026-07-28";
@@ -134,7 +135,7 @@ impl Endpoint {
         let mut url = self.url_for(outgoing).clone();
         let mut headers = outgoing.headers.clone();
         if url.origin() == self.home {
-            add_credentials(&mut url, &mut headers)?;
+            credentials::attach(&mut url, &mut headers, &[]).map_err(|error| Failure::NotSent(error.to_string()))?;
         }
         Transfer::begin(outgoing.method, &url, headers, outgoing.body.clone())
     }
@@ -147,7 +148,8 @@ impl Endpoint {
         let refuse = |whither: String| Err(Failure::Unusable(format!("{origin} redirects to {whither}")));
         let Ok(mut next) = url.join(location) else { return refuse("something that is no URL".into()) };
         // A server behind a proxy that ends TLS takes itself for plain HTTP, as when it adds a slash to `/mcp`.
-        if url.scheme() == "https" && next.scheme() == "http" && next.host() == url.host() && next.port() == url.port() {
+        if url.scheme() == "https" && next.scheme() == "http" && next.host() == url.host() && next.port() == url.port()
+        {
             next.set_scheme("https").expect("both schemes are special");
         }
         if next.scheme() != "https" && next.scheme() != url.scheme() {
@@ -157,11 +159,8 @@ impl Endpoint {
             let other = next.origin().ascii_serialization();
             return refuse(format!("{other} within a session. If the server has moved, add it by its new URL"));
         }
+        credentials::remove_from_query(&mut next);
         *url = next;
         Ok(())
     }
-}
-
-fn add_credentials(_url: &mut Url, _headers: &mut Headers) -> Result<(), Failure> {
-    Ok(())
 }

@@ -117,7 +117,9 @@ impl Inbox {
             (_, Some(Change::Tools)) => self.changed_lists.extend([ListKind::Tools]),
             (_, Some(Change::Prompts)) => self.changed_lists.extend([ListKind::Prompts]),
             (_, Some(_)) => self.changed_lists.extend([ListKind::Resources]),
-            ("notifications/cancelled", _) => self.withdraw_question(&params.take_json("requestId").unwrap_or_default()),
+            ("notifications/cancelled", _) => {
+                self.withdraw_question(&params.take_json("requestId").unwrap_or_default())
+            }
             ("notifications/progress", _) => self.add_report(params.get("progressToken"), method, params),
             ("notifications/message", _) => self.add_report(owner.or(self.current), method, params),
             _ => notices::pass_on(&method, params, 0),

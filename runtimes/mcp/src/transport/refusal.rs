@@ -90,7 +90,8 @@ fn title_of_page(text: &str) -> Option<&str> {
 
 fn excerpt(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(MAX_EXCERPT)];
-    let words: Vec<&str> = start.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        start.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
     let ellipsis = if start.len() < text.len() { "..." } else { "" };
     words.join(" ") + ellipsis
 }
