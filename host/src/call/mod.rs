@@ -20,6 +20,7 @@ mod meaning;
 mod outcome;
 mod output;
 mod overlap;
+mod policy_name;
 mod request;
 mod resolve;
 mod round;
