@@ -6,6 +6,7 @@ from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, author, schema
 from harness.files import Files
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
+from harness.remote_server import RemoteServer
 from harness.services import Postgres
 
 
@@ -107,6 +108,22 @@ def mock():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def remote():
+    """Starts a remote MCP server, and checks at the end that all of its requests were well formed."""
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(RemoteServer(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.socket.close()
+        assert server.faults == []
 
 
 @pytest.fixture(params=["stdio", "headers", "http", "sse"])

@@ -41,3 +41,11 @@ def check(revision, message, method):
         validator(revision, name).validate(message["result"])
     elif message.get("method", "notifications/tasks") != "notifications/tasks":
         validator(revision, "ServerRequest" if "id" in message else "ServerNotification").validate(message)
+
+
+def faults_of_request(revision, message):
+    """What is wrong with a client's request or notification."""
+    if not FOLDER:
+        return []
+    name = "ClientRequest" if "id" in message else "ClientNotification"
+    return [error.message for error in validator(revision, name).iter_errors(message)]

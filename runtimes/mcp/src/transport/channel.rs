@@ -58,11 +58,14 @@ impl Channel {
         self.answer.as_ref().map(|(head, _)| head).filter(|head| head.is_success())
     }
 
-    /// The stream that begins a session is resumed within it.
-    pub fn join_session(&mut self, session_id: &str) {
-        if !self.outgoing.has_session() {
-            self.outgoing.headers.push((SESSION_HEADER.into(), session_id.into()));
+    /// Gives the id of the session that this answer begins, once. The stream is then resumed within that session.
+    pub fn join_session(&mut self) -> Option<String> {
+        if self.outgoing.has_session() {
+            return None;
         }
+        let session_id = self.head()?.header(SESSION_HEADER)?.to_owned();
+        self.outgoing.headers.push((SESSION_HEADER.into(), session_id.clone()));
+        Some(session_id)
     }
 
     pub fn resumes_at(&self) -> Option<Instant> {

@@ -2,7 +2,7 @@
 
 use super::body::Event;
 use super::channel::{Channel, Closing};
-use super::endpoint::{Endpoint, Outgoing, SESSION_HEADER};
+use super::endpoint::{Endpoint, Outgoing};
 use super::inbox::{Inbox, MailboxId};
 use super::refusal;
 use super::transfer::Headers;
@@ -228,10 +228,9 @@ impl Connection {
                 advanced = channel.advance(endpoint, &mut events);
                 if let Role::Request(id) = role
                     && self.requests.get(id).is_some_and(|request| request.begins_session)
-                    && let Some(session_id) = channel.head().and_then(|head| head.header(SESSION_HEADER))
+                    && let Some(session_id) = channel.join_session()
                 {
-                    endpoint.session_id = Some(session_id.to_owned());
-                    channel.join_session(session_id);
+                    endpoint.session_id = Some(session_id);
                 }
                 if !matches!(advanced, Ok(true)) {
                     break;

@@ -1,0 +1,40 @@
+"""Plugins that front a remote MCP server."""
+
+import json
+import sys
+
+from .bay import ROOT
+from .isolation import isolated
+from .packaged import attachment
+from .registry import with_manifest
+
+RUNTIME = ROOT / "target/runtimes/mcp.wasm"
+
+
+def front(bay, url, settings="", name="far"):
+    """Installs a plugin for this server with no pin, and gives its table for the config. Its tools have no prefix."""
+    component = RUNTIME.read_bytes() + attachment("server", json.dumps({"url": url}).encode())
+    (bay.plugins / f"{name}.wasm").write_bytes(with_manifest(component, name=name, stateful=True, lenient=True))
+    prefix = "prefix = false\n" if name == "far" else ""
+    origin = "/".join(url.split("/")[:3])
+    network = "" if "network" in settings else f'network = ["{origin}"]\n'
+    return f"[plugins.{name}]\n{prefix}{network}{settings}\n"
+
+
+def connect(bay, server, settings="", **options):
+    """A client of a Toolbay that fronts this server."""
+    return bay.configure(front(bay, server.url, settings)).connect(**options)
+
+
+def add_server(bay, url, *flags):
+    """Runs `toolbay add`, so that the plugin `far` is pinned."""
+    installed = bay.plugins.with_name("standard") / "runtimes" / RUNTIME.name
+    installed.parent.mkdir(parents=True, exist_ok=True)
+    installed.write_bytes(RUNTIME.read_bytes())
+    return bay.run("add", f"mcp:{url}", "--name", "far", "--yes", "--accept-recipe", *flags)
+
+
+def beside(bay, servers):
+    """The words to put before a command, so that it runs in a namespace with these servers, each under its port."""
+    launcher = [sys.executable, "-P", ROOT / "tests/e2e/harness/beside.py", json.dumps(servers, default=str)]
+    return isolated(launcher, **bay.env)
