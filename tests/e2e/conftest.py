@@ -7,6 +7,7 @@ from harness.files import Files
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
 from harness.packer import Packer
+from harness.remote_server import RemoteServer
 from harness.services import Postgres
 
 
@@ -116,6 +117,22 @@ def mock():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def remote():
+    """Starts a remote MCP server, and checks at the end that all of its requests were well formed."""
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(RemoteServer(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.socket.close()
+        assert server.faults == []
 
 
 @pytest.fixture(params=["stdio", "headers", "http", "sse"])

@@ -5,10 +5,11 @@ use crate::caller::Caller;
 use crate::contract::{Change, Level};
 use crate::denial::Denial;
 use crate::subject::Subject;
+use crate::turn::Turn;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
 use tokio_util::sync::CancellationToken;
 
 /// A response or a stream can hold a call's context long after the call. It must not hold the call's permits too.
@@ -18,6 +19,7 @@ pub(crate) struct KeptCaller {
     /// Whether the guest has begun a request, which may go out after the call has ended.
     pub has_begun_request: AtomicBool,
     subject: Option<Subject>,
+    turn: Weak<Turn>,
     caller: Mutex<Option<Arc<dyn Caller>>>,
 }
 
@@ -27,9 +29,19 @@ struct Nobody;
 impl Caller for Nobody {}
 
 impl KeptCaller {
-    pub fn new(caller: Arc<dyn Caller>, cancelled: CancellationToken, activity: Arc<Activity>) -> Self {
+    pub fn new(
+        caller: Arc<dyn Caller>,
+        cancelled: CancellationToken,
+        activity: Arc<Activity>,
+        turn: Option<&Arc<Turn>>,
+    ) -> Self {
+        let turn = turn.map(Arc::downgrade).unwrap_or_default();
         let subject = caller.subject().cloned();
-        Self { cancelled, activity, has_begun_request: false.into(), subject, caller: Mutex::new(Some(caller)) }
+        Self { cancelled, activity, has_begun_request: false.into(), subject, turn, caller: Mutex::new(Some(caller)) }
+    }
+
+    pub fn turn(&self) -> Option<Arc<Turn>> {
+        self.turn.upgrade()
     }
 
     pub fn let_go(&self) {

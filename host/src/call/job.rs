@@ -4,15 +4,16 @@ use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
 use super::info::CallInfo;
-use super::kept_round;
+use super::kept_round::{self, ToolIsGone};
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
+use super::overlap::Overlap;
 use super::policy_name::PolicyName;
 use super::resolve::{Resolved, list_and_key};
 use super::round::{Holdings, Round};
 use crate::catalog::{Plugin, Tool};
 use crate::store::Ticket;
-use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit};
+use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit, Queueing};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use toolbay_protocol::{Error, List, Reply};
@@ -37,6 +38,8 @@ pub struct Job {
     pub(super) ticket: Option<Ticket>,
     /// It covers the history, from the first answer that the call has waited for.
     pub(super) history_permit: Option<BytesPermit>,
+    /// It is there while the call is under way in the instance of a plugin that takes turns.
+    overlap: Option<Box<Overlap>>,
 }
 
 /// How a round has ended.
@@ -44,6 +47,8 @@ pub(super) enum Step {
     Done(Reply),
     Ask(Questions),
     BecomeTask(TaskNeed),
+    /// The plugin waits for something, and lets its user's other calls run meanwhile.
+    StepAside,
 }
 
 /// Puts a denial into words for whoever reads the result.
@@ -62,6 +67,7 @@ impl Job {
             time_spent: TimeSpent { running: resolved.checking_time, queued: Duration::ZERO },
             ticket: None,
             history_permit: None,
+            overlap: None,
         }
     }
 
@@ -137,13 +143,26 @@ impl Job {
             instance_permit,
         );
         let operation = self.operation.clone();
-        let outcome = if round.instance_permit.is_some() {
-            kept_round::run(self.binding.clone(), operation, round.clone(), self.time_left()).await
+        let mut outcome = if round.instance_permit.is_some() {
+            let turn = self.overlap.as_mut().map(|overlap| overlap.begin_round(&round));
+            match kept_round::run(self.binding.clone(), operation, round.clone(), turn, self.time_left()).await {
+                Ok(outcome) => outcome,
+                Err(ToolIsGone) => {
+                    drop((round, permit, self.overlap.take()));
+                    return Err(Box::pin(self.why_tool_is_gone()).await);
+                }
+            }
         } else {
             self.binding.call(operation, round.clone(), self.time_left()).await
         };
         self.time_spent.running += round.started.elapsed();
         round.announce_deferred_changes();
+        if let Some(mut overlap) = self.overlap.take()
+            && overlap.end_round(&round, &mut outcome)
+        {
+            self.overlap = Some(overlap);
+            return Ok((Step::StepAside, Holdings::default()));
+        }
         let word: Wording = if round.is_model() { Denial::for_model } else { Denial::to_string };
         let restart_note = kept_round::restart_note(&round, &outcome);
         drop(round);
@@ -170,6 +189,22 @@ impl Job {
         Ok((self.step_for(meaning, &denials, word).await?, holdings))
     }
 
+    async fn why_tool_is_gone(&self) -> Error {
+        match self.info.app.catalog.view(&self.info.access) {
+            Ok(view) => view.unknown(List::Tools, self.target_name(), &self.info.access).await,
+            Err(error) => error,
+        }
+    }
+
+    /// For a call that has stepped aside. The plugin is at work on it meanwhile, so that counts as running.
+    pub(super) async fn wait_until_woken(&mut self) {
+        let started = Instant::now();
+        if let Some(overlap) = &self.overlap {
+            overlap.wait_until_woken(self.time_left()).await;
+        }
+        self.time_spent.running += started.elapsed();
+    }
+
     /// Waits for a place, and makes sure that the round may still run, and with which grants.
     async fn admit(&mut self, context: &Context) -> Result<Admission, Error> {
         let no_longer_served = || Ok(Admission::Ended("is no longer served, so this call cannot go on".into()));
@@ -183,6 +218,10 @@ impl Job {
         let mut instance_permit = None;
         if self.binding.code.is_stateful() {
             let arrived = Instant::now();
+            if self.overlap.is_none() && self.binding.code.takes_turns() {
+                let joining = Overlap::join(&self.info, &self.plugin, self.gate_request(context));
+                self.overlap = Some(Box::new(Box::pin(joining).await?));
+            }
             let waiting = access.instance_permit(&self.plugin.gate, self.plugin.name(), self.gate_request(context));
             instance_permit = Some(Box::pin(waiting).await?);
             self.time_spent.queued += arrived.elapsed();
@@ -206,7 +245,10 @@ impl Job {
 
     fn gate_request(&self, context: &Context) -> GateRequest {
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
-        GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing }
+        // A call that is under way must not be told to try again later.
+        let is_under_way = self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside());
+        let queueing = if is_under_way { Queueing::AcceptedTask } else { context.queueing };
+        GateRequest { timeout, is_long: self.history.is_long, queueing }
     }
 
     /// A user has one instance, so a call that went on with old code would end that of the new code.

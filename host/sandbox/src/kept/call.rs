@@ -6,12 +6,14 @@ use crate::activity::Activity;
 use crate::call::{Binding, Outcome, Returned, measure, redact, size_if_large};
 use crate::call_context::CallContext;
 use crate::caller::Caller;
+use crate::contract::Stop;
 use crate::dispatch;
 use crate::ending::Ending;
 use crate::fault::Fault;
 use crate::kept_caller::KeptCaller;
 use crate::meter::MemoryCharge;
 use crate::operation::{Operation, Output};
+use crate::turn::Turn;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -28,6 +30,10 @@ pub struct KeptCall {
     pub idle_limit: Option<Duration>,
     /// The guest can see it, and so return early and keep its instance.
     pub cancelled: CancellationToken,
+    /// If the call asks a question, the instance's requests may go on for this much longer.
+    pub answer_timeout: Duration,
+    /// It is there if the plugin takes turns.
+    pub turn: Option<Arc<Turn>>,
 }
 
 /// A call's hold on the slot. However the call ends, dropping this leaves the slot ready for the next.
@@ -62,7 +68,7 @@ impl Binding {
         kept.slot.end_if_code_differs(&self.code.digest);
         kept.slot.end_if_grants_differ(&self.terms.grants);
         let activity = kept.slot.activity().unwrap_or_else(|| Arc::new(Activity::new(self.terms.limits.output)));
-        let caller = Arc::new(KeptCaller::new(caller, kept.cancelled.clone(), activity));
+        let caller = Arc::new(KeptCaller::new(caller, kept.cancelled.clone(), activity, kept.turn.as_ref()));
         let Ok(mut call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller.clone(), timeout).await
         else {
             return Outcome::timed_out(timeout);
@@ -87,6 +93,11 @@ impl Binding {
         held.take_or_start(&self).await?;
         let mut output = held.run_guest(&self, &operation).await?;
 
+        if let Output::Stopped(Stop::NeedsInput(_)) = &output
+            && let Some(time) = held.deadline.checked_add(held.kept.answer_timeout)
+        {
+            held.caller.activity.keep_open_until(time);
+        }
         // A request may go out after the call has ended, when it is too late to put the call on record.
         if held.caller.has_begun_request.load(SeqCst) {
             call.allow_side_effects().await;
@@ -127,6 +138,10 @@ impl Occupation {
         if instance.has_writable_folder() && !self.call.allow_side_effects().await {
             return Err(Fault::Setup("it has a folder open for writing, and this call is not on record".into()));
         }
+        // The guest must be able to tell a server if this call is cancelled, and by then it could not be put on record.
+        if self.kept.turn.as_ref().is_some_and(|turn| turn.has_stepped_aside()) {
+            self.call.allow_side_effects().await;
+        }
         instance.hand_over(&self.call);
         Ok(())
     }
@@ -160,7 +175,7 @@ impl Drop for Occupation {
             let slot = &self.kept.slot;
             match &self.guest {
                 GuestState::Sound => {
-                    self.caller.activity.phase.send_modify(|phase| phase.idle_with_deadline = Some(self.deadline));
+                    self.caller.activity.become_idle(self.deadline);
                     slot.put_back(instance, self.kept.idle_limit);
                 }
                 GuestState::Failed(why) => slot.discard(why.clone()),

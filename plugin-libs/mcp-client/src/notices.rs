@@ -1,7 +1,7 @@
 //! Hands the server's notifications to the host.
 
-use super::message::Fields;
 use crate::bindings::context::{self, Change, Level};
+use crate::message::Fields;
 
 /// `request` is the id of the call in progress, which is also its progress token.
 pub fn pass_on(method: &str, mut params: Fields, request: u64) {
