@@ -4,6 +4,7 @@ use crate::allocator;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
+use crate::sign_in::finish_refreshes;
 use crate::source::Machine;
 use crate::store::Store;
 use crate::store::data::ConfigData;
@@ -78,6 +79,7 @@ impl App {
     /// Writes out what is still waiting. It comes last before the process ends.
     pub async fn close(&self) {
         self.observer.close();
+        finish_refreshes().await;
         self.store.close().await;
     }
 }

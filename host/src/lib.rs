@@ -16,6 +16,7 @@ mod project;
 mod random;
 mod schema;
 mod server;
+mod sign_in;
 mod source;
 mod store;
 mod tenant;

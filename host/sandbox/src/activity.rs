@@ -1,6 +1,7 @@
 //! What outlives one call of a kept instance learns here whether the instance is running.
 
 use crate::denial::{Denial, MAX_DENIALS};
+use crate::redact::KnownValues;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -16,6 +17,7 @@ pub(crate) struct Activity {
     pub open_responses: Semaphore,
     /// It has a permit for each byte that the host may read ahead for the idle guest.
     pub read_ahead: Arc<Semaphore>,
+    pub known_values: Arc<KnownValues>,
     /// The sum of its [`HeldBytes`].
     held_bytes: AtomicUsize,
     /// What was refused after its call had ended. The next call to end reports it.
@@ -48,6 +50,7 @@ impl Activity {
             phase: watch::Sender::default(),
             open_responses: Semaphore::new(MAX_OPEN_RESPONSES),
             read_ahead: Arc::new(Semaphore::new(max_read_ahead.min(u32::MAX.into()) as usize)),
+            known_values: Arc::default(),
             held_bytes: AtomicUsize::new(0),
             late_denials: Mutex::default(),
         }

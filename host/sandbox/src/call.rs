@@ -16,6 +16,7 @@ use crate::schedule::{self, Pace};
 use crate::spare::{Spare, UsedInstance};
 use crate::substitution::reveal_hints;
 use crate::terms::Terms;
+use crate::tokens::SignInNeeded;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -48,6 +49,7 @@ pub struct Outcome {
     pub note: Option<String>,
     /// Whether the guest used anything that differs between subjects.
     pub depends_on_subject: bool,
+    pub sign_in_needed: Option<Box<SignInNeeded>>,
 }
 
 /// What a guest returned, without any secret.
@@ -61,7 +63,13 @@ pub struct Returned {
 
 impl Outcome {
     pub(crate) fn timed_out(timeout: Duration) -> Self {
-        Self { returned: Err(Fault::Timeout(timeout)), denials: Vec::new(), note: None, depends_on_subject: false }
+        Self {
+            returned: Err(Fault::Timeout(timeout)),
+            denials: Vec::new(),
+            note: None,
+            depends_on_subject: false,
+            sign_in_needed: None,
+        }
     }
 }
 
@@ -81,7 +89,7 @@ impl Binding {
         timeout: Duration,
     ) -> Outcome {
         let started = Instant::now();
-        let Ok(call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller, timeout).await else {
+        let Ok(call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller, None, timeout).await else {
             return Outcome::timed_out(timeout);
         };
         let call = Arc::new(call);
@@ -113,6 +121,7 @@ impl Binding {
                 denials,
                 note: note.map(|note| call.redactor.text(note)),
                 depends_on_subject: call.depends_on_subject.load(SeqCst),
+                sign_in_needed: call.sign_in_needed().map(Box::new),
             }
         }
     }

@@ -10,9 +10,10 @@ use crate::network::Destination;
 use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::resources::BindingResources;
-use crate::secrets::Loaded;
+use crate::secrets::{Loaded, Secret, Token};
 use crate::subject::Subject;
 use crate::terms::Terms;
+use crate::tokens::{SignInNeeded, TokenUser};
 use crate::unlisted_names::UnlistedNames;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -51,6 +52,7 @@ impl CallContext {
         terms: Arc<Terms>,
         resources: Arc<BindingResources>,
         caller: Arc<dyn Caller>,
+        kept: Option<Arc<KeptCaller>>,
         timeout: Duration,
     ) -> Result<Self, Elapsed> {
         let mut path_owner = PathOwner::default();
@@ -63,14 +65,15 @@ impl CallContext {
             caller.has_personal_secret();
         }
         let sees_own_secret = secrets.iter().any(|secret| secret.grant.reveal && secret.is_personal);
+        let known_values = kept.as_ref().map(|kept| &kept.activity.known_values);
         Ok(Self {
-            redactor: Redactor::new(&secrets, &resources.automata, &terms.share.turns).await,
+            redactor: Redactor::new(&secrets, known_values, &resources.automata, &terms.share.turns).await,
             secrets,
             path_owner,
             terms,
             resources,
             caller,
-            kept: None,
+            kept,
             console: Mutex::default(),
             denials: Mutex::default(),
             withheld_denials: Mutex::default(),
@@ -98,6 +101,27 @@ impl CallContext {
             }
         };
         *self.side_effects_allowed.get_or_init(ask_caller).await
+    }
+
+    pub fn token_user<'a>(&'a self, secret: &'a Loaded) -> TokenUser<'a> {
+        token_user(&self.terms, self.caller.subject(), &secret.grant)
+    }
+
+    /// Has the redactor learn a token that `secret` is about to get.
+    pub async fn learn_token(&self, secret: &Loaded, token: &Token) {
+        self.redactor.learn(&self.secrets, secret, token, &self.resources.automata, &self.terms.share.turns).await;
+    }
+
+    /// The first token that a request asked for, and that the user must sign in to get.
+    pub fn sign_in_needed(&self) -> Option<SignInNeeded> {
+        self.secrets.iter().filter(|secret| secret.was_asked_for.load(Relaxed)).find_map(|secret| {
+            let reason = secret.latest().reason_to_sign_in.as_ref().or(secret.refused_because.get())?;
+            Some(SignInNeeded {
+                secret: secret.grant.name.clone(),
+                reason: reason.clone(),
+                has_acted: self.side_effects_allowed.initialized(),
+            })
+        })
     }
 
     /// The operator's settings for the plugin, secrets included.
@@ -170,9 +194,18 @@ async fn look_up(terms: &Terms, subject: Option<&Subject>) -> (PathOwner, Vec<Lo
     let path_owner = PathOwner::find(&paths, &*terms.storage, tenant, subject).await;
     let mut secrets = Vec::new();
     for secret in &terms.grants.secrets {
-        secrets.push(Loaded::read(secret, &*terms.storage, &terms.share, subject, &path_owner).await);
+        secrets.push(match (secret.oauth(), &terms.tokens) {
+            (Some(oauth), Some(tokens)) => {
+                Loaded::new(secret, oauth.is_personal(), tokens.stored(token_user(terms, subject, secret)).await)
+            }
+            _ => Loaded::read(secret, &*terms.storage, &terms.share, subject, &path_owner).await,
+        });
     }
     (path_owner, secrets)
+}
+
+fn token_user<'a>(terms: &'a Terms, subject: Option<&'a Subject>, secret: &'a Arc<Secret>) -> TokenUser<'a> {
+    TokenUser { share: &terms.share, subject, plugin: &terms.plugin, grants: &terms.grants, secret }
 }
 
 impl Drop for CallContext {

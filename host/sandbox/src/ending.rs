@@ -21,6 +21,8 @@ pub enum Ending {
     GrantsChanged,
     #[error("the secret {0}, which it can read, changed")]
     SecretChanged(String),
+    #[error("its user signed out, or signed in anew")]
+    SignInChanged,
     #[error("one of its folders had to be opened again")]
     FolderChanged,
     #[error("it had more memory than its new limit (limits.memory)")]
@@ -53,6 +55,7 @@ impl Ending {
             | Self::Removed
             | Self::GrantsChanged
             | Self::SecretChanged(_)
+            | Self::SignInChanged
             | Self::FolderChanged
             | Self::MemoryLimitLowered => "changed",
             Self::Revoked => "revoked",

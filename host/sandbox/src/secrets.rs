@@ -2,6 +2,7 @@
 
 use crate::folders::Template;
 use crate::network::{Destination, Rule};
+use crate::oauth::OAuth;
 use crate::path_owner::PathOwner;
 use crate::storage::Backend;
 use crate::subject::Subject;
@@ -9,11 +10,15 @@ use crate::tenant_share::{DEFAULT_TENANT, TenantShare};
 use secrecy::{ExposeSecret, SecretString};
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 pub use crate::place::Place;
 
 const MAX_SIZE: u64 = 64 << 10;
+/// The most values that a token can have within one call.
+const MAX_VERSIONS: usize = 64;
 pub(crate) const PLACEHOLDER_START: &str = "toolbay-secret-";
 /// It keeps one name's placeholder from being the start of another's.
 pub(crate) const PLACEHOLDER_END: &str = "-placeholder";
@@ -36,6 +41,36 @@ pub enum Source {
     Stored(String),
     /// What `toolbay secret set` stored under this name for no tenant.
     StoredForAll(String),
+    /// A token that the host gets, keeps and refreshes. No plugin ever gets the client secret.
+    OAuth {
+        settings: Arc<OAuth>,
+        client_secret: Option<Arc<Secret>>,
+    },
+}
+
+/// A secret's value at one moment. Only an OAuth token has more than the value.
+pub struct Token {
+    /// The error never holds any of the value.
+    pub value: Result<SecretString, String>,
+    /// The value before the last refresh, which may still be good.
+    pub previous: Option<SecretString>,
+    /// It names the sign-in that the token comes from, and a refresh does not change it.
+    pub sign_in: Option<String>,
+    /// From this time on, it should be renewed before it is used.
+    pub renew_at: Option<SystemTime>,
+    /// Why there is no value, if signing in would give one.
+    pub reason_to_sign_in: Option<String>,
+}
+
+impl Token {
+    pub fn of(value: Result<SecretString, String>) -> Self {
+        Self { value, previous: None, sign_in: None, renew_at: None, reason_to_sign_in: None }
+    }
+
+    /// The values that no plugin may see.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &str> {
+        self.previous.iter().chain(&self.value).map(ExposeSecret::expose_secret)
+    }
 }
 
 /// What a plugin sees in place of the secret that has this name.
@@ -56,19 +91,46 @@ impl Secret {
     pub fn file(&self) -> Option<&Template> {
         match &self.source {
             Source::File(file) => Some(file),
+            Source::OAuth { client_secret, .. } => client_secret.as_ref()?.file(),
             _ => None,
         }
     }
 
+    pub fn oauth(&self) -> Option<&Arc<OAuth>> {
+        match &self.source {
+            Source::OAuth { settings, .. } => Some(settings),
+            _ => None,
+        }
+    }
+
+    /// The secret with which the host asks for this one's tokens.
+    pub fn client_secret(&self) -> Option<&Arc<Secret>> {
+        match &self.source {
+            Source::OAuth { client_secret, .. } => client_secret.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Where a value that the operator supplies comes from. For a token, that value is the client secret.
+    pub fn supplied_source(&self) -> &Source {
+        self.client_secret().map_or(&self.source, |client_secret| &client_secret.source)
+    }
+
     /// Whether the grant gives each subject a value of its own. A stored secret can have such values too.
     pub fn is_per_subject(&self) -> bool {
-        self.file().is_some_and(Template::is_per_subject)
+        self.file().is_some_and(Template::is_per_subject) || self.oauth().is_some_and(|oauth| oauth.is_personal())
     }
 
     /// Says why the tenant cannot use it now. A secret that subjects have for themselves need not have a common value.
     pub async fn check(self: &Arc<Self>, backend: &dyn Backend, tenant: &str) -> Result<(), String> {
         let loaded = Loaded::read(self, backend, &TenantShare::new(tenant.into()), None, &PathOwner::default()).await;
-        if loaded.is_personal { Ok(()) } else { loaded.value().map(drop) }
+        if loaded.is_personal || self.oauth().is_some() { Ok(()) } else { loaded.value().map(drop) }
+    }
+
+    /// The value that all of the tenant's subjects have in common, for the host's own use.
+    pub async fn read(self: &Arc<Self>, backend: &dyn Backend, tenant: &str) -> Result<SecretString, String> {
+        let path_owner = PathOwner::find(&Vec::from_iter(self.file()), backend, tenant, None).await;
+        Loaded::read(self, backend, &TenantShare::new(tenant.into()), None, &path_owner).await.first.token.value
     }
 }
 
@@ -96,11 +158,33 @@ pub(crate) struct Loaded {
     pub grant: Arc<Secret>,
     /// Whether another subject could have another value.
     pub is_personal: bool,
-    /// The error never holds any of the value.
-    value: Result<SecretString, String>,
+    /// It is set once a request has had its placeholder where the value may go.
+    pub was_asked_for: AtomicBool,
+    /// It is held while the token is being renewed.
+    pub renewing: tokio::sync::Mutex<()>,
+    /// Why the user must sign in again, though there is a token.
+    pub refused_because: OnceLock<String>,
+    first: Version,
+}
+
+/// A renewed token is added after the old one, which a request may still be using.
+struct Version {
+    token: Token,
+    next: OnceLock<Box<Version>>,
 }
 
 impl Loaded {
+    pub fn new(grant: &Arc<Secret>, is_personal: bool, token: Token) -> Self {
+        Self {
+            grant: grant.clone(),
+            is_personal,
+            was_asked_for: false.into(),
+            renewing: tokio::sync::Mutex::default(),
+            refused_because: OnceLock::new(),
+            first: Version { token, next: OnceLock::new() },
+        }
+    }
+
     pub async fn read(
         grant: &Arc<Secret>,
         backend: &dyn Backend,
@@ -131,14 +215,41 @@ impl Loaded {
             }),
             Source::Stored(stored_name) => read_stored(tenant, subject, stored_name).await,
             Source::StoredForAll(stored_name) => read_stored(DEFAULT_TENANT, None, stored_name).await,
+            Source::OAuth { .. } => Err("nobody can sign in here".to_owned()),
         };
         let value = text.and_then(without_white_space);
         let value = value.map_err(|cause| format!("the secret {name} cannot be read: {cause}"));
-        Self { grant: grant.clone(), is_personal, value }
+        Self::new(grant, is_personal, Token::of(value))
+    }
+
+    fn versions(&self) -> impl Iterator<Item = &Version> {
+        std::iter::successors(Some(&self.first), |version| version.next.get().map(Box::as_ref))
+    }
+
+    fn last_version(&self) -> &Version {
+        self.versions().last().unwrap_or(&self.first)
+    }
+
+    pub fn latest(&self) -> &Token {
+        &self.last_version().token
+    }
+
+    pub fn may_change(&self) -> bool {
+        self.versions().count() < MAX_VERSIONS
+    }
+
+    /// Whether it is a token that should be renewed before it is used.
+    pub fn is_due(&self) -> bool {
+        self.latest().renew_at.is_some_and(|time| time <= SystemTime::now()) && self.may_change()
+    }
+
+    /// Hold `renewing` for this.
+    pub fn replace(&self, token: Token) {
+        let _ = self.last_version().next.set(Box::new(Version { token, next: OnceLock::new() }));
     }
 
     pub fn value(&self) -> Result<&str, String> {
-        self.value.as_ref().map(ExposeSecret::expose_secret).map_err(Clone::clone)
+        self.latest().value.as_ref().map(ExposeSecret::expose_secret).map_err(Clone::clone)
     }
 
     pub fn variable(&self) -> Option<(String, String)> {

@@ -8,6 +8,7 @@ use crate::remedy::{FOR_THE_USER, Remedy};
 use crate::storage::Backend;
 use crate::tenant_share::TenantShare;
 use crate::time_zone;
+use crate::tokens::Tokens;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct Terms {
     pub dialer: Arc<Dialer>,
     /// The database that has the plugin's storage and stored secrets.
     pub storage: Arc<dyn Backend>,
+    /// It is `None` for a component that is no plugin of any config.
+    pub tokens: Option<Arc<dyn Tokens>>,
 }
 
 impl Terms {

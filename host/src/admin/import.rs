@@ -169,6 +169,8 @@ impl PendingImport {
         }
         let mut replaced = target.contents(selection).await?;
         incoming.secrets.retain(|secret| !unreadable_secrets.contains(secret) || !replaced.secrets.contains(secret));
+        // A sign-in that is here has the newest refresh token, and a copy of an older one is of no use.
+        incoming.secrets.retain(|secret| secret.plugin().is_none() || !replaced.secrets.contains(secret));
         let spaces: BTreeSet<_> = incoming.spaces.keys().map(|space| space.with_known_kind(&stored.config)).collect();
         replaced.spaces.retain(|space, _| spaces.contains(space));
         replaced.secrets.retain(|secret| incoming.secrets.contains(secret));

@@ -78,6 +78,7 @@ impl Lister {
             home: self.resources.home.clone(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),
+            tokens: Some(self.resources.sign_ins.clone()),
         }
     }
 

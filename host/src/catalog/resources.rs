@@ -4,6 +4,7 @@ use super::interner::Interner;
 use super::listing::Listing;
 use super::tenant_lists::TenantLists;
 use crate::config::ConfigSource;
+use crate::sign_in::{Connections, SignIns};
 use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
 use std::path::Path;
@@ -18,6 +19,7 @@ pub struct HostResources {
     pub(super) sandbox: Arc<Sandbox>,
     pub(super) dialer: Arc<Dialer>,
     pub(super) data: Arc<ConfigData>,
+    pub(super) sign_ins: Arc<SignIns>,
     pub(super) limits: HostLimits,
     pub(super) equal_listings: Interner<Listing>,
     pub(super) equal_lists: Interner<TenantLists>,
@@ -34,7 +36,8 @@ impl HostResources {
         let equal_listings = Interner::default();
         let equal_lists = Interner::default();
         let home = config_source.user_folders.home.as_path().into();
-        Self { config_source, home, sandbox, dialer, data, limits, equal_listings, equal_lists }
+        let sign_ins = SignIns::new(Connections { data: data.clone(), dialer: dialer.clone() });
+        Self { config_source, home, sandbox, dialer, data, sign_ins, limits, equal_listings, equal_lists }
     }
 
     /// Without a config, a plugin's data belongs to its file, and not to whatever else has its name.

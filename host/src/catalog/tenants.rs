@@ -44,6 +44,11 @@ impl Catalog {
         })
     }
 
+    /// What an [`Account`](crate::sign_in::Account) of this config is made with.
+    pub fn sign_in_connections(&self) -> &crate::sign_in::Connections {
+        &self.resources.sign_ins.connections
+    }
+
     pub fn data(&self) -> &Arc<ConfigData> {
         &self.resources.data
     }

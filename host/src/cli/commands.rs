@@ -168,6 +168,7 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::Data(data) => data.run(global).await,
         }
     });
+    runtime.block_on(crate::sign_in::finish_refreshes());
     // Neither a compile nor a read of stdin may hold up the exit.
     runtime.shutdown_background();
     outcome

@@ -15,7 +15,7 @@ pub struct Part {
     /// Only this subject's: key:NAME, token:NAME, or NAME for both
     #[arg(long, value_name = "NAME")]
     subject: Option<Name>,
-    /// Only this plugin's storage, and no secrets
+    /// Only this plugin's storage and sign-ins, and no other secrets
     #[arg(long, value_name = "NAME")]
     plugin: Option<PluginName>,
     /// Another owner's data on this machine, as `toolbay data usage` names it

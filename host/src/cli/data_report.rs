@@ -32,7 +32,7 @@ pub fn table_of(contents: &Contents, folders: &[OwnFolder]) -> Vec<String> {
         rows.push(vec![space.tenant.clone(), shown(&space.subject), what, ByteSize(*bytes).to_string()]);
     }
     for secret in &contents.secrets {
-        rows.push(vec![secret.tenant.clone(), shown(&secret.subject), format!("secret {}", secret.name), "-".into()]);
+        rows.push(vec![secret.tenant.clone(), shown(&secret.subject), secret.describe(), "-".into()]);
     }
     for folder in folders {
         let what = format!("folder {}", folder.path.display());

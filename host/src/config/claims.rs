@@ -7,6 +7,7 @@ use super::values::{Keyed, Name, PluginName, Short};
 use std::fmt;
 use toolbay_sandbox::DEFAULT_TENANT;
 use toolbay_sandbox::folders::{Part, Template, real_parts};
+use toolbay_sandbox::oauth::Flow;
 
 /// Whom a folder or a secret is granted to.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +90,13 @@ fn claims_of<'a>(owner: Owner<'a>, plugin: &'a str, settings: &Plugin, config_so
         if !can_be_used(secret) {
             continue;
         }
-        let (source, place) = match (&secret.env, &secret.file) {
+        // Client credentials are an identity, as a token is. The client that a person signs in through is not.
+        let client_credentials = secret.oauth.as_ref().filter(|oauth| oauth.flow == Some(Flow::ClientCredentials));
+        let (env, file, is_shared) = match client_credentials.and_then(|oauth| oauth.client_secret.as_ref()) {
+            Some(Short(client)) => (&client.env, &client.file, client.shared),
+            None => (&secret.env, &secret.file, secret.shared),
+        };
+        let (source, place) = match (env, file) {
             (Some(variable), _) => {
                 let variable = &variable.0.0;
                 (format!("the variable {variable}"), vec![Part::Name(format!("${variable}").into())])
@@ -102,7 +109,7 @@ fn claims_of<'a>(owner: Owner<'a>, plugin: &'a str, settings: &Plugin, config_so
             (None, None) => continue,
         };
         let grant = format!("{} from {source}", name.0);
-        claims.push(Claim { owner, plugin, is_folder: false, is_shared: secret.shared, grant, place });
+        claims.push(Claim { owner, plugin, is_folder: false, is_shared, grant, place });
     }
     claims
 }

@@ -3,6 +3,7 @@
 use super::hosting::{Audit, Database, Metrics, SecretsKey, Tls, Traces};
 use super::keys::Keys;
 use super::oauth::OAuth;
+use super::secret_oauth::SecretOAuth;
 use super::values::{Address, Keyed, Name, PluginName, Range, Rate, Short, Size, Span, Text, Variable, WebAddress};
 use anyhow::anyhow;
 use serde::Deserialize;
@@ -167,6 +168,7 @@ pub struct Secret {
     #[serde(rename = "in")]
     pub places: Option<Vec<Text<Place>>>,
     pub reveal: Option<bool>,
+    pub oauth: Option<Box<SecretOAuth>>,
     pub shared: bool,
 }
 

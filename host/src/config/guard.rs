@@ -7,7 +7,6 @@ use anyhow::Context;
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use toolbay_sandbox::folders::{Guard, Protected};
-use toolbay_sandbox::secrets;
 
 /// Fails if a grant would reach anything of the host's own.
 pub(super) fn build_guard(config_source: &ConfigSource, config: &Config) -> anyhow::Result<Guard> {
@@ -48,7 +47,7 @@ fn protected_paths(config_source: &ConfigSource, config: &Config) -> BTreeSet<Pr
         protected.insert(read_only(key.clone(), "a signer's key"));
     }
     for secret in config.all_settings().flat_map(|(_, settings)| &settings.grants.secrets) {
-        if let secrets::Source::File(file) = &secret.source {
+        if let Some(file) = secret.file() {
             protected.insert(hidden(file.fixed_part(), "a secret"));
         }
     }

@@ -30,7 +30,7 @@ impl Config {
     /// Whether any plugin would get the secret that is stored for this tenant.
     pub fn grants_stored_secret(&self, tenant: &str, name: &str) -> bool {
         let grants = |settings: &super::Settings, source: Source| {
-            settings.grants.secrets.iter().any(|secret| secret.source == source)
+            settings.grants.secrets.iter().any(|secret| *secret.supplied_source() == source)
         };
         let mut own = self.roster(tenant).into_iter().flat_map(|roster| roster.plugins.values());
         own.any(|settings| grants(settings, Source::Stored(name.into())))

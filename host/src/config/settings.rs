@@ -2,6 +2,7 @@
 
 use super::file;
 use super::filter::Filter;
+use super::secret_oauth::{ClientSecret, SecretOAuth};
 use super::user_folders::UserFolders;
 use super::values::{Short, Text};
 use anyhow::{Context, anyhow, bail, ensure};
@@ -52,8 +53,11 @@ impl file::Plugin {
         self.limits = self.limits.over(&base.limits);
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
-            if !own.has_source() {
-                inherit!(own, base: env file stored);
+            if let (Some(oauth), Some(base)) = (&mut own.oauth, &base.oauth) {
+                **oauth = std::mem::take(&mut **oauth).over(base);
+            }
+            if !own.has_source() && own.oauth.is_none() {
+                inherit!(own, base: env file stored oauth);
                 own.shared |= base.shared;
             }
             inherit!(own, base: hosts places reveal);
@@ -104,7 +108,8 @@ impl Settings {
         }
         let secret = |(name, Short(given)): (super::values::Variable, _)| {
             ensure!(env.iter().all(|(other, _)| *other != name.0), "{} is both in `env` and in `secrets`", name.0);
-            secret(&name.0, given, base, user_folders).with_context(|| format!("the secret {}", name.0))
+            secret(&name.0, given, plugin.source.as_deref(), base, user_folders)
+                .with_context(|| format!("the secret {}", name.0))
         };
         Ok(Self {
             prefix: plugin.prefix.unwrap_or(true),
@@ -160,18 +165,23 @@ fn template(path: std::path::PathBuf) -> anyhow::Result<Template> {
     Template::new(path.clone()).map_err(|problem| anyhow!("{path:?}: {problem}"))
 }
 
-fn secret(name: &str, given: file::Secret, base: &Path, user_folders: &UserFolders) -> anyhow::Result<Arc<Secret>> {
+fn secret(
+    name: &str,
+    mut given: file::Secret,
+    plugin_source: Option<&str>,
+    base: &Path,
+    user_folders: &UserFolders,
+) -> anyhow::Result<Arc<Secret>> {
     let reveal = given.reveal.unwrap_or_default();
     ensure!(reveal || given.hosts.is_some(), "it needs `hosts`, to say where it may be sent");
-    let is_stored = given.env.is_none() && given.file.is_none();
-    ensure!(is_stored || given.stored.is_none(), "it has `stored` beside `env` or `file`");
-    let stored_name = given.stored.map_or_else(|| name.to_owned(), |stored| stored.0.0);
-    let source = match (given.env, given.file) {
-        (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
-        (Some(variable), None) => Source::Variable(variable.0.0),
-        (None, Some(file)) => Source::File(template(user_folders.absolute(&file, base))?),
-        (None, None) if given.shared => Source::StoredForAll(stored_name),
-        (None, None) => Source::Stored(stored_name),
+    let source = match given.oauth.take() {
+        Some(oauth) => {
+            ensure!(!given.has_source(), "it has `oauth` beside `stored`, `env` or `file`; keep one of them");
+            ensure!(!reveal, "it has `oauth`, and no plugin may read a token; take away `reveal`");
+            ensure!(!given.shared, "it has `oauth`, and no token is shared between tenants; take away `shared`");
+            oauth_source(*oauth, plugin_source, base, user_folders).context("its `oauth`")?
+        }
+        None => value_source(name, &given, base, user_folders)?,
     };
     Ok(Arc::new(Secret {
         name: name.into(),
@@ -180,4 +190,35 @@ fn secret(name: &str, given: file::Secret, base: &Path, user_folders: &UserFolde
         places: given.places.map_or(vec![Place::default()], |places| places.into_iter().map(|place| place.0).collect()),
         reveal,
     }))
+}
+
+fn value_source(name: &str, given: &file::Secret, base: &Path, user_folders: &UserFolders) -> anyhow::Result<Source> {
+    let is_stored = given.env.is_none() && given.file.is_none();
+    ensure!(is_stored || given.stored.is_none(), "it has `stored` beside `env` or `file`");
+    let stored_name = given.stored.as_ref().map_or(name, |stored| &stored.0.0).to_owned();
+    Ok(match (&given.env, &given.file) {
+        (Some(_), Some(_)) => bail!("it has both `env` and `file`"),
+        (Some(variable), None) => Source::Variable(variable.0.0.clone()),
+        (None, Some(file)) => Source::File(template(user_folders.absolute(file, base))?),
+        (None, None) if given.shared => Source::StoredForAll(stored_name),
+        (None, None) => Source::Stored(stored_name),
+    })
+}
+
+fn oauth_source(
+    given: SecretOAuth,
+    plugin_source: Option<&str>,
+    base: &Path,
+    user_folders: &UserFolders,
+) -> anyhow::Result<Source> {
+    let mut client_secret = None;
+    if let Some(Short(ClientSecret { env, file, stored, shared })) = given.client_secret.clone() {
+        let name = stored.as_ref().or(env.as_ref()).map_or("client-secret", |name| &name.0.0).to_owned();
+        let written = file::Secret { env, file, stored, shared, ..file::Secret::default() };
+        let source = value_source(&name, &written, base, user_folders).context("`client-secret`")?;
+        let secret = Secret { name, source, hosts: Vec::new(), places: Vec::new(), reveal: false };
+        ensure!(!secret.is_per_subject(), "a client is the whole tenant's, so its secret's path has no {{subject}}");
+        client_secret = Some(Arc::new(secret));
+    }
+    Ok(Source::OAuth { settings: Arc::new(given.resolve(plugin_source)?), client_secret })
 }

@@ -63,11 +63,12 @@ impl Binding {
         kept.slot.end_if_grants_differ(&self.terms.grants);
         let activity = kept.slot.activity().unwrap_or_else(|| Arc::new(Activity::new(self.terms.limits.output)));
         let caller = Arc::new(KeptCaller::new(caller, kept.cancelled.clone(), activity));
-        let Ok(mut call) = CallContext::new(self.terms.clone(), self.resources.clone(), caller.clone(), timeout).await
+        let resources = self.resources.clone();
+        let Ok(call) =
+            CallContext::new(self.terms.clone(), resources, caller.clone(), Some(caller.clone()), timeout).await
         else {
             return Outcome::timed_out(timeout);
         };
-        call.kept = Some(caller.clone());
         let call = Arc::new(call);
         let occupation = Occupation {
             kept: kept.clone(),

@@ -67,6 +67,10 @@ impl LiveInstance {
             if secret.grant.reveal && earlier.value() != secret.value() {
                 return Err(Ending::SecretChanged(secret.grant.name.clone()));
             }
+            let earlier_sign_in = &earlier.latest().sign_in;
+            if earlier_sign_in.is_some() && *earlier_sign_in != secret.latest().sign_in {
+                return Err(Ending::SignInChanged);
+            }
         }
         if instance.meter.used() > call.terms.limits.memory {
             return Err(Ending::MemoryLimitLowered);
@@ -84,8 +88,10 @@ impl LiveInstance {
     }
 
     pub fn hand_over(&mut self, call: &Arc<CallContext>) {
-        let earlier_secrets = self.store.data().call.secrets.iter().map(|secret| secret.value().ok());
-        let has_rotated = earlier_secrets.ne(call.secrets.iter().map(|secret| secret.value().ok()));
+        let mut secrets = self.store.data().call.secrets.iter().zip(&call.secrets);
+        // The redactor of an open response learns of a refreshed token, so that response can go on.
+        let has_rotated =
+            secrets.any(|(earlier, now)| now.grant.oauth().is_none() && earlier.value().ok() != now.value().ok());
         if has_rotated && let Some(kept) = &call.kept {
             kept.activity.phase.send_modify(|phase| phase.rotations += 1);
         }

@@ -3,6 +3,7 @@
 mod address;
 mod client;
 mod connect;
+mod guarded;
 mod rule;
 #[cfg(test)]
 mod tests;
@@ -11,4 +12,5 @@ pub use address::is_public;
 pub(crate) use client::{Network, Pool};
 pub(crate) use connect::ConnectError;
 pub use connect::{Dialer, Resolve};
+pub use guarded::{Forbidden, GuardedClient};
 pub use rule::{Destination, Rule};

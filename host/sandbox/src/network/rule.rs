@@ -20,6 +20,10 @@ impl Destination {
         Some(Self { secure, host: parse_host(host)?, port })
     }
 
+    pub fn of_url(url: &url::Url) -> Option<Self> {
+        Self::of(&url.as_str().parse().ok()?)
+    }
+
     /// Whether the name means this machine, whatever a resolver says.
     pub(crate) fn is_localhost(&self) -> bool {
         matches!(&self.host, Host::Domain(name) if name == "localhost" || name.ends_with(".localhost"))
@@ -82,6 +86,12 @@ impl Rule {
             Hosts::Ending(ending) if ending.is_empty() => true,
             Hosts::Ending(_) => self.overlaps(&Self { hosts: needed.hosts.clone(), ..self.clone() }),
         }
+    }
+
+    /// The address of the root of the one host and port that it names.
+    pub fn root_url(&self) -> Option<url::Url> {
+        let Hosts::Exactly(host) = &self.hosts else { return None };
+        Destination { secure: self.secure, host: host.clone(), port: self.port? }.to_string().parse().ok()
     }
 
     pub fn is_exact(&self) -> bool {

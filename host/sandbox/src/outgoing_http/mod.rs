@@ -2,6 +2,8 @@
 
 mod between_calls;
 mod held_memory;
+mod renewal;
+mod request_copy;
 mod response;
 mod send;
 

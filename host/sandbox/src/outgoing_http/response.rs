@@ -51,7 +51,8 @@ pub(super) fn guard(
 
 fn redact_headers(call: &CallContext, headers: &HeaderMap) -> HeaderMap {
     // Names arrive in lower case, which the redactor would not recognize.
-    let values: Vec<_> = call.secrets.iter().filter_map(|secret| secret.value().ok()).map(str::to_lowercase).collect();
+    let values: Vec<_> =
+        call.secrets.iter().flat_map(|secret| secret.latest().values()).map(str::to_lowercase).collect();
     let clean = headers.iter().filter(|(name, _)| !values.iter().any(|value| name.as_str().contains(value)));
     let redacted = clean.filter_map(|(name, value)| {
         Some((name.clone(), HeaderValue::try_from(call.redactor.bytes(value.as_bytes().into())).ok()?))

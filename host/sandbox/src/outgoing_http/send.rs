@@ -1,6 +1,8 @@
 //! Checks and sends one request of a guest's.
 
 use super::held_memory::held_by_request;
+use super::renewal::{self, CarriedTokens};
+use super::request_copy::RequestCopy;
 use super::{between_calls, response};
 use crate::call_context::CallContext;
 use crate::grant::Grant;
@@ -49,8 +51,7 @@ impl WasiHttpHooks for OutgoingRequests {
         let call = self.call.clone();
         let held_bytes = held_by_request(&request);
         let held = call.kept.as_ref().map(|kept| kept.activity.hold(held_bytes));
-        // Decided now, so that a denial is recorded even if the guest never looks at the response.
-        let admitted = admit(&call, request);
+        let prepared = prepare(&call, request);
         let in_flight = self.in_flight.get_or_insert_with(|| Arc::new(Semaphore::new(MAX_IN_FLIGHT))).clone();
         // Joins the queue now, so that places go in the order in which the guest asked.
         let mut place = Box::pin(futures_util::future::maybe_done(in_flight.acquire_owned()));
@@ -58,25 +59,17 @@ impl WasiHttpHooks for OutgoingRequests {
         let while_waiting = if must_wait { charge_for_waiting(&call, held_bytes).map(Some) } else { Ok(None) };
         let exchange = Box::new(async move {
             let _until_answered = held;
-            let Admitted { mut request, unchecked_body, client, destination, has_secrets } = admitted?;
+            let prepared = prepared?;
             let while_waiting = while_waiting?;
             place.as_mut().await;
             drop(while_waiting);
-            if let Some(body) = unchecked_body {
-                request = Box::pin(body.check(&call, request)).await?;
-            }
-            if !call.allow_side_effects().await {
-                return Err(Error::HttpRequestDenied);
-            }
             let options = options.unwrap_or_default();
-            let timeout =
-                options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
-            let sent = response::within(timeout, client.request(request)).await?;
-            let response = sent.map_err(|error| explain(&call, &destination, &error))?;
-            if matches!(response.status(), StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-                call.was_turned_away(&destination);
-            }
-            let response = response::guard(response, has_secrets.then_some(call), options.between_bytes_timeout)?;
+            let response = match prepared {
+                Prepared::Admitted(admitted) => send(&call, *admitted, &options).await?,
+                Prepared::WithToken(request, destination) => {
+                    Box::pin(send_with_token(&call, *request, &destination, &options)).await?
+                }
+            };
             Ok((response, Box::new(async { Ok(()) }) as Done))
         });
         between_calls::bound(&self.call, exchange)
@@ -91,6 +84,78 @@ fn charge_for_waiting(call: &CallContext, bytes: usize) -> Result<MemoryCharge, 
     })
 }
 
+enum Prepared {
+    Admitted(Box<Admitted>),
+    /// It is filled in only when it is sent, since its token may have to be renewed first.
+    WithToken(Box<Request<WasiBody>>, Destination),
+}
+
+/// It runs as the guest makes the request, so that a denial is recorded even if the guest never looks at the response.
+fn prepare(call: &CallContext, request: Request<WasiBody>) -> Result<Prepared, Error> {
+    let destination = Destination::of(request.uri()).ok_or(Error::HttpRequestUriInvalid)?;
+    let is_granted = call.terms.grants.network.iter().any(|rule| rule.matches(&destination));
+    if is_granted && renewal::has_token(call, &destination) {
+        return Ok(Prepared::WithToken(Box::new(request), destination));
+    }
+    if !is_granted {
+        call.deny(&format!("connect to {destination}"), Grant::Network(Spelled::usual(destination.rule())));
+        return Err(Error::HttpRequestDenied);
+    }
+    Ok(Prepared::Admitted(Box::new(admit(call, request, destination)?)))
+}
+
+async fn send(
+    call: &Arc<CallContext>,
+    admitted: Admitted,
+    options: &RequestOptions,
+) -> Result<Response<WasiBody>, Error> {
+    let Admitted { mut request, unchecked_body, client, destination, has_secrets } = admitted;
+    if let Some(body) = unchecked_body {
+        request = Box::pin(body.check(call, request)).await?;
+    }
+    if !call.allow_side_effects().await {
+        return Err(Error::HttpRequestDenied);
+    }
+    let timeout =
+        options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
+    let sent = response::within(timeout, client.request(request)).await?;
+    let response = sent.map_err(|error| explain(call, &destination, &error))?;
+    if matches!(response.status(), StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+        call.was_turned_away(&destination);
+    }
+    response::guard(response, has_secrets.then(|| call.clone()), options.between_bytes_timeout)
+}
+
+/// A server that answers 401 has not acted on the request, so sending that one request again changes nothing twice.
+async fn send_with_token(
+    call: &Arc<CallContext>,
+    request: Request<WasiBody>,
+    destination: &Destination,
+    options: &RequestOptions,
+) -> Result<Response<WasiBody>, Error> {
+    if renewal::is_due(call, destination) {
+        renewal::renew_those_due(call, destination).await;
+    }
+    let (request, copy) = RequestCopy::begin(call, request);
+    let mut tokens = CarriedTokens::now(call, destination);
+    let mut response = send(call, admit(call, request, destination.clone())?, options).await?;
+    if response.status() == StatusCode::UNAUTHORIZED && tokens.renew().await {
+        let Some(request) = copy.into_request() else {
+            let plugin = &call.terms.plugin;
+            call.refuse(format!(
+                "{plugin} has a new token, and its request was too large to send again; repeat the call"
+            ));
+            return Ok(response);
+        };
+        drop(response);
+        tokens = CarriedTokens::now(call, destination);
+        response = send(call, admit(call, request, destination.clone())?, options).await?;
+    }
+    let (head, body) = response.into_parts();
+    tokens.report(head.status, &head.headers).await;
+    Ok(Response::from_parts(head, body))
+}
+
 /// A request that may go out.
 struct Admitted {
     request: Request<WasiBody>,
@@ -102,17 +167,10 @@ struct Admitted {
     has_secrets: bool,
 }
 
-fn admit(call: &CallContext, request: Request<WasiBody>) -> Result<Admitted, Error> {
+/// Fills in a request to a granted destination.
+fn admit(call: &CallContext, request: Request<WasiBody>, destination: Destination) -> Result<Admitted, Error> {
     let (mut head, body) = request.into_parts();
-    let destination = Destination::of(&head.uri).ok_or(Error::HttpRequestUriInvalid)?;
-    let is_granted = call.terms.grants.network.iter().any(|rule| rule.matches(&destination));
-    let network = match &call.resources.network {
-        Some(network) if is_granted => network,
-        _ => {
-            call.deny(&format!("connect to {destination}"), Grant::Network(Spelled::usual(destination.rule())));
-            return Err(Error::HttpRequestDenied);
-        }
-    };
+    let network = call.resources.network.as_ref().ok_or(Error::HttpRequestDenied)?;
     // CONNECT would ask a granted host for a tunnel to one that is not.
     if head.method == Method::CONNECT {
         return Err(Error::HttpRequestMethodInvalid);

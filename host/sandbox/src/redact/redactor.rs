@@ -1,18 +1,21 @@
 //! Takes one call's secrets out of whatever passes through the host.
 
-use super::automaton::Automaton;
 use super::cache::AutomatonCache;
-use crate::secrets::Loaded;
+use super::known::{KnownValues, Patterns};
+use crate::secrets::{Loaded, Token};
 use bytes::Bytes;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 const WHOLE_CHARACTERS: &str = "whole characters replace whole characters";
 
-pub(crate) struct Redactor {
-    /// It is `None` for a call that has no secret.
-    automaton: Option<Arc<Automaton>>,
-    placeholders: Vec<String>,
+pub(crate) struct Redactor(Values);
+
+enum Values {
+    None,
+    Fixed(Patterns),
+    /// One of the secrets is a token, which may be refreshed.
+    Growing(Arc<KnownValues>),
 }
 
 /// Whether more bytes may follow those at hand.
@@ -23,21 +26,46 @@ enum Ending {
 }
 
 impl Redactor {
-    pub async fn new(secrets: &[Loaded], cache: &AutomatonCache, turns: &Semaphore) -> Self {
-        let mut values = Vec::new();
-        let mut placeholders = Vec::new();
-        for secret in secrets {
-            if let Ok(value) = secret.value() {
-                values.push(value);
-                placeholders.push(secret.grant.placeholder());
+    /// `of_instance` is what the earlier calls of a kept instance knew.
+    pub async fn new(
+        secrets: &[Loaded],
+        of_instance: Option<&Arc<KnownValues>>,
+        cache: &AutomatonCache,
+        turns: &Semaphore,
+    ) -> Self {
+        let values = values_of(secrets);
+        if secrets.iter().any(|secret| secret.grant.oauth().is_some()) {
+            let known = of_instance.cloned().unwrap_or_default();
+            Box::pin(known.learn(values, cache, turns)).await;
+            return Self(Values::Growing(known));
+        }
+        if values.is_empty() {
+            return Self(Values::None);
+        }
+        Self(Values::Fixed(Patterns::of(values, cache, turns).await))
+    }
+
+    /// Adds the token that one of `secrets` is about to get.
+    pub async fn learn(
+        &self,
+        secrets: &[Loaded],
+        renewed: &Loaded,
+        token: &Token,
+        cache: &AutomatonCache,
+        turns: &Semaphore,
+    ) {
+        let Values::Growing(known) = &self.0 else { return };
+        let mut values = values_of(secrets);
+        for value in token.values() {
+            if values.iter().all(|(_, other)| *other != value) {
+                values.push((renewed.grant.placeholder(), value));
             }
         }
-        let automaton = if values.is_empty() { None } else { Some(Box::pin(cache.get(&values, turns)).await) };
-        Self { automaton, placeholders }
+        known.learn(values, cache, turns).await;
     }
 
     pub fn has_secrets(&self) -> bool {
-        self.automaton.is_some()
+        !matches!(self.0, Values::None)
     }
 
     pub fn bytes(&self, mut bytes: Vec<u8>) -> Vec<u8> {
@@ -80,7 +108,16 @@ impl Redactor {
 
     /// Takes from `input` all that can be decided.
     fn replace(&self, input: &mut Vec<u8>, ending: Ending) -> Vec<u8> {
-        let Some(automaton) = &self.automaton else { return std::mem::take(input) };
+        let growing;
+        let patterns = match &self.0 {
+            Values::None => None,
+            Values::Fixed(patterns) => Some(patterns),
+            Values::Growing(known) => {
+                growing = known.patterns();
+                growing.as_deref()
+            }
+        };
+        let Some(Patterns { automaton, placeholders }) = patterns else { return std::mem::take(input) };
         let first_undecided = |position: usize| match ending {
             Ending::Open => automaton.first_undecided(input, position),
             Ending::Final => input.len(),
@@ -92,7 +129,7 @@ impl Redactor {
             && found.start < undecided
         {
             output.extend_from_slice(&input[position..found.start]);
-            output.extend_from_slice(self.placeholders[found.secret].as_bytes());
+            output.extend_from_slice(placeholders[found.secret].as_bytes());
             position = found.end;
             if position > undecided {
                 undecided = first_undecided(position);
@@ -107,15 +144,26 @@ impl Redactor {
     }
 }
 
+/// Each value that the secrets have now, after its placeholder.
+fn values_of(secrets: &[Loaded]) -> Vec<(String, &str)> {
+    let mut values = Vec::new();
+    for secret in secrets {
+        values.extend(secret.latest().values().map(|value| (secret.grant.placeholder(), value)));
+    }
+    values
+}
+
 #[cfg(test)]
 mod tests {
+    use super::super::automaton::Automaton;
     use super::*;
     use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     fn starring(secret: &str) -> Redactor {
-        Redactor { automaton: Some(Arc::new(Automaton::new(&[secret]))), placeholders: vec!["*".into()] }
+        let automaton = Arc::new(Automaton::new(&[secret]));
+        Redactor(Values::Fixed(Patterns { automaton, placeholders: vec!["*".into()] }))
     }
 
     proptest! {

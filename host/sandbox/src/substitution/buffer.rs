@@ -8,7 +8,7 @@ pub(super) const MAX_BODY: usize = 1 << 20;
 
 /// Bytes that count against the memory of the tenant and the host for as long as they are held.
 #[derive(Default)]
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     bytes: Vec<u8>,
     _charge: Option<MemoryCharge>,
     /// Whether the request cannot do without it, so that idle instances must give way.
@@ -17,7 +17,7 @@ pub(super) struct Buffer {
 
 /// Why a buffer took no more.
 #[derive(Clone, Copy)]
-pub(super) enum Overflow {
+pub(crate) enum Overflow {
     TooLarge,
     NoMemory,
 }

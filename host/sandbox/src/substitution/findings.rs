@@ -131,6 +131,7 @@ impl Findings {
     }
 
     fn value_to_insert<'a>(&mut self, secret: &'a Loaded) -> Option<&'a str> {
+        secret.was_asked_for.store(true, Relaxed);
         if self.failure.is_some() {
             return None;
         }
@@ -184,7 +185,7 @@ impl Findings {
             let caution = "Allow it only if the secret is this service's own, and this is where it takes its key.";
             return Denial::new(plugin, &action, grant, remedy).with_caution(caution);
         }
-        if secret.reveal {
+        if secret.reveal || secret.oauth().is_some() {
             return Denial::without_grant(format!(
                 "{plugin} may not {action}\nIt sent the placeholder, which works only in the secret's places."
             ));

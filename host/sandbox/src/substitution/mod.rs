@@ -12,5 +12,6 @@ mod reveal_hint;
 mod watcher;
 
 pub(crate) use body::UncheckedBody;
+pub(crate) use buffer::Buffer;
 pub(crate) use head::fill_head;
 pub(crate) use reveal_hint::reveal_hints;

@@ -9,9 +9,10 @@ use crate::denial::Denial;
 use crate::fault::Fault;
 use crate::grant::Grant;
 use crate::operation::Output;
+use crate::secrets::Secret;
 use regex_automata::meta::Regex;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 
 /// Only the start of a failure's text is read.
 const MAX_TEXT: usize = 4 << 10;
@@ -31,7 +32,8 @@ pub(crate) fn reveal_hints(call: &CallContext, ended: Result<&Output, &Fault>) -
         return Vec::new();
     }
     let Some(text) = failure_text(ended) else { return Vec::new() };
-    let hidden: Vec<_> = call.secrets.iter().map(|secret| &secret.grant).filter(|secret| !secret.reveal).collect();
+    let can_be_revealed = |secret: &&Arc<Secret>| !secret.reveal && secret.oauth().is_none();
+    let hidden: Vec<_> = call.secrets.iter().map(|secret| &secret.grant).filter(can_be_revealed).collect();
     let mut suspects: Vec<_> = hidden.iter().filter(|secret| names_variable(&text, &secret.name)).collect();
     // A plugin that has exchanged its secret for another token complains of that one, and needs no value.
     let has_used_placeholder = call.resources.has_sent_placeholder.load(Relaxed);

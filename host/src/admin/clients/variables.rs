@@ -37,7 +37,7 @@ impl Variables {
         let mut configured = BTreeSet::new();
         if let Some(roster) = config.roster(tenant.unwrap_or(DEFAULT_TENANT)) {
             for secret in roster.plugins.values().flat_map(|settings| &settings.grants.secrets) {
-                if let Source::Variable(name) = &secret.source {
+                if let Source::Variable(name) = secret.supplied_source() {
                     configured.insert(name.clone());
                 }
             }

@@ -100,6 +100,7 @@ fn terms(work: &Path) -> anyhow::Result<Terms> {
         home: work.into(),
         dialer: Arc::new(Dialer::system()),
         storage: Arc::new(NoBackend),
+        tokens: None,
     })
 }
 

@@ -80,6 +80,16 @@ impl ConfigData {
         Self::of(self.databases.clone(), claimant)
     }
 
+    /// The newest version of the config.
+    pub fn config(&self) -> Arc<Config> {
+        self.state.lock().claimant.config.clone()
+    }
+
+    /// What a command needs at its end to use this config.
+    pub fn config_flag(&self) -> String {
+        self.state.lock().claimant.source.config_flag()
+    }
+
     pub fn postgres(&self) -> Option<&Arc<Postgres>> {
         self.databases.postgres.as_ref()
     }
@@ -228,7 +238,7 @@ impl ConfigData {
         if let Some(subject) = subject {
             command += &format!(" --subject {}", quote(subject.id()));
         }
-        command + &self.state.lock().claimant.source.config_flag()
+        command + &self.config_flag()
     }
 
     /// A plugin that is run by its path has the stored secrets of the default config.

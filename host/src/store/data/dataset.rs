@@ -52,7 +52,7 @@ impl Selection {
         }
     }
 
-    /// `FROM` and `WHERE` for its rows in one table, with their values. Only spaces belong to a plugin.
+    /// `FROM` and `WHERE` for its rows in one table, with their values. Only spaces and sign-ins belong to a plugin.
     pub(super) fn rows_of(&self, table: &str, owner: &str) -> (String, Vec<Cell>) {
         let mut clause = format!("FROM toolbay.{table} WHERE owner = $1");
         let mut values = cells![owner];
@@ -66,6 +66,10 @@ impl Selection {
             Some(plugin) if table == "spaces" => {
                 clause += &format!(" AND plugin = {}", add_parameters(&mut values, [plugin]));
             }
+            Some(plugin) if table == "secrets" => {
+                let pattern = SecretName::start_for(plugin) + "%";
+                clause += &format!(" AND name LIKE {}", add_parameters(&mut values, [pattern]));
+            }
             Some(_) => clause += " AND false",
             None => {}
         }
@@ -77,13 +81,13 @@ impl Selection {
         let Some(tenant) = record.tenant() else { return false };
         let has_tenant = self.tenant.as_ref().is_none_or(|wanted| wanted == tenant);
         let (subject, plugin) = match record {
-            Record::Space(space) => (&space.subject, Some(&space.plugin)),
-            Record::Secret { of, .. } => (&of.subject, None),
+            Record::Space(space) => (&space.subject, Some(space.plugin.as_str())),
+            Record::Secret { of, .. } => (&of.subject, of.plugin()),
             Record::Alias { subject, .. } => (subject, None),
             _ => return has_tenant,
         };
         let has_subject = self.subject.is_none() || self.subjects().contains(subject);
-        let has_plugin = self.plugin.is_none() || self.plugin.as_ref() == plugin;
+        let has_plugin = self.plugin.is_none() || self.plugin.as_deref() == plugin;
         has_tenant && has_subject && has_plugin
     }
 }
@@ -186,6 +190,17 @@ impl Dataset {
             "SELECT CAST(coalesce(sum(used), 0) AS BIGINT) FROM toolbay.spaces WHERE owner = $1 AND tenant = $2";
         let mut rows = self.database.query(Purpose::Read, select, cells![&self.owner, tenant]).await?;
         Ok(rows.first_mut().map_or(Ok(0), Row::integer)? as u64)
+    }
+
+    /// Deletes a plugin's sign-ins, for every tenant and subject, and gives their number.
+    pub async fn delete_sign_ins(&self, plugin: &str) -> anyhow::Result<usize> {
+        let selection = Selection { plugin: Some(plugin.into()), ..Selection::default() };
+        let found = self.contents(&selection).await?.secrets;
+        if !found.is_empty() {
+            let (rows, values) = selection.rows_of("secrets", &self.owner);
+            self.database.query(Purpose::Change, &format!("DELETE {rows}"), values).await?;
+        }
+        Ok(found.iter().filter(|name| name.sign_in().is_some()).count())
     }
 
     /// Deletes storage and secrets, and says whether there were any. Aliases stay, since the folders that are named by them do.

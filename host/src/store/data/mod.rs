@@ -19,6 +19,7 @@ mod recognition;
 mod record;
 mod secrets;
 mod serving;
+mod sign_ins;
 mod standing;
 mod writer;
 
@@ -33,5 +34,6 @@ pub use owners::{MovedConfig, Owner, keep_as_copy};
 pub use reader::Reader;
 pub use recognition::Kinship;
 pub use record::{Record, SecretName};
+pub use sign_ins::{StoredSignIn, Version};
 pub use standing::{Standing, describe_earlier_tenant};
 pub use writer::{ExistingSecret, Writer};

@@ -32,6 +32,45 @@ pub struct SecretName {
     pub subject: String,
 }
 
+/// It begins the name of a row that holds a sign-in. No secret's own name has a colon.
+const SIGN_IN: &str = "sign-in:";
+/// It ends the name of the row that holds a tenant's OAuth clients for one secret.
+const CLIENTS: &str = ":clients";
+
+impl SecretName {
+    pub fn of_sign_in(tenant: &str, subject: &str, plugin: &str, secret: &str) -> Self {
+        Self { tenant: tenant.into(), name: Self::start_for(plugin) + secret, subject: subject.into() }
+    }
+
+    pub fn of_clients(tenant: &str, plugin: &str, secret: &str) -> Self {
+        Self::of_sign_in(tenant, "", plugin, &format!("{secret}{CLIENTS}"))
+    }
+
+    /// How the names of all of a plugin's sign-ins begin.
+    pub(super) fn start_for(plugin: &str) -> String {
+        format!("{SIGN_IN}{plugin}:")
+    }
+
+    /// The plugin that it belongs to, if it is a sign-in or holds the clients for one.
+    pub fn plugin(&self) -> Option<&str> {
+        Some(self.name.strip_prefix(SIGN_IN)?.split_once(':')?.0)
+    }
+
+    /// The plugin and the name of its secret, if this is a user's sign-in.
+    pub fn sign_in(&self) -> Option<(&str, &str)> {
+        if self.name.ends_with(CLIENTS) { None } else { self.name.strip_prefix(SIGN_IN)?.split_once(':') }
+    }
+
+    /// What it is, for a person.
+    pub fn describe(&self) -> String {
+        match (self.sign_in(), self.plugin()) {
+            (Some((plugin, secret)), _) => format!("sign-in to {plugin} ({secret})"),
+            (None, Some(plugin)) => format!("OAuth client of {plugin}"),
+            (None, None) => format!("secret {}", self.name),
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Record {

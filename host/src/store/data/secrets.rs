@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 use secrecy::SecretString;
 use toolbay_sandbox::Subject;
 
-const ONE_SECRET: &str = "owner = $1 AND tenant = $2 AND name = $3 AND subject = $4";
-const HOW_TO_SHARE_A_KEY: &str = "give every machine the same key, with `secrets-key` in the config";
+pub(super) const ONE_SECRET: &str = "owner = $1 AND tenant = $2 AND name = $3 AND subject = $4";
+pub(super) const HOW_TO_SHARE_A_KEY: &str = "give every machine the same key, with `secrets-key` in the config";
 
 pub struct Secrets<'a> {
     pub dataset: &'a Dataset,
@@ -23,7 +23,7 @@ pub(super) struct Found {
 }
 
 impl Secrets<'_> {
-    fn values(&self, name: &SecretName) -> Vec<Cell> {
+    pub(super) fn values(&self, name: &SecretName) -> Vec<Cell> {
         cells![&self.dataset.owner, &name.tenant, &name.name, &name.subject]
     }
 
@@ -69,7 +69,13 @@ impl Secrets<'_> {
 
     /// The value in any of these that a key of this machine opens.
     pub fn open(&self, name: &SecretName, sealed: &[Vec<u8>]) -> anyhow::Result<Option<Vec<u8>>> {
-        let open_with = |keys: &[Key]| keys.iter().find_map(|key| sealed.iter().find_map(|each| key.open(name, each)));
+        Ok(self.open_one(name, sealed)?.map(|(_, value)| value))
+    }
+
+    /// Like `open`, and it also gives the index of the one that it opened.
+    pub(super) fn open_one(&self, name: &SecretName, sealed: &[Vec<u8>]) -> anyhow::Result<Option<(usize, Vec<u8>)>> {
+        let open = |key: &Key| sealed.iter().enumerate().find_map(|(index, each)| Some((index, key.open(name, each)?)));
+        let open_with = |keys: &[Key]| keys.iter().find_map(open);
         // A config that names a variable which this process lacks must not close what the machine's key opens.
         let configured = self.keyring.configured_keys().map(|keys| open_with(&keys));
         if let Ok(Some(value)) = configured {

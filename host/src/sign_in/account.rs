@@ -1,0 +1,143 @@
+//! One user's place for one OAuth secret of one plugin.
+
+use super::web::Web;
+use crate::config::{Config, DEFAULT_TENANT};
+use crate::store::data::{ConfigData, SecretName};
+use anyhow::{Context, anyhow};
+use secrecy::SecretString;
+use std::sync::Arc;
+use toolbay_sandbox::network::{Destination, Dialer, GuardedClient};
+use toolbay_sandbox::oauth::OAuth;
+use toolbay_sandbox::secrets::{Secret, Source};
+use toolbay_sandbox::{Grants, OAuthNeed, Subject, quote};
+
+/// The ways to the store and to the network, which all accounts of a config share.
+#[derive(Clone)]
+pub struct Connections {
+    pub data: Arc<ConfigData>,
+    pub dialer: Arc<Dialer>,
+}
+
+/// Making one is cheap, and reads nothing.
+#[derive(Clone)]
+pub struct Account {
+    pub(super) connections: Connections,
+    pub tenant: String,
+    /// It is `None` for a tenant's local user, and for client credentials, which are the whole tenant's.
+    pub subject: Option<Subject>,
+    pub plugin: String,
+    pub secret: Arc<Secret>,
+    pub oauth: Arc<OAuth>,
+    grants: Arc<Grants>,
+    /// What the plugin's manifest says of this secret, for a plugin that has yet to be pinned.
+    pub declared: Option<OAuthNeed>,
+}
+
+impl Account {
+    /// It is `None` if the secret is no OAuth token.
+    pub fn new(
+        connections: &Connections,
+        tenant: &str,
+        subject: Option<&Subject>,
+        plugin: &str,
+        grants: &Arc<Grants>,
+        secret: &Arc<Secret>,
+    ) -> Option<Self> {
+        let oauth = secret.oauth()?.clone();
+        Some(Self {
+            connections: connections.clone(),
+            tenant: tenant.into(),
+            subject: if oauth.is_personal() { subject.cloned() } else { None },
+            plugin: plugin.into(),
+            secret: secret.clone(),
+            oauth,
+            grants: grants.clone(),
+            declared: None,
+        })
+    }
+
+    /// One for each of the plugin's OAuth secrets. A tenant does without an inherited one by giving it no hosts.
+    pub fn all_of(
+        connections: &Connections,
+        config: &Config,
+        tenant: &str,
+        subject: Option<&Subject>,
+        plugin: &str,
+    ) -> Vec<Self> {
+        let Some(settings) = config.settings(tenant, plugin) else { return Vec::new() };
+        let usable = settings.grants.secrets.iter().filter(|secret| !secret.hosts.is_empty());
+        usable.filter_map(|secret| Self::new(connections, tenant, subject, plugin, &settings.grants, secret)).collect()
+    }
+
+    pub(super) fn data(&self) -> &ConfigData {
+        &self.connections.data
+    }
+
+    /// Where its tokens are stored.
+    pub(super) fn name(&self) -> SecretName {
+        let subject = self.subject.as_ref().map_or("", Subject::id);
+        SecretName::of_sign_in(&self.tenant, subject, &self.plugin, &self.secret.name)
+    }
+
+    /// What the plugin says of where its tokens come from.
+    pub(super) fn declaration(&self) -> Option<OAuthNeed> {
+        if self.declared.is_some() {
+            return self.declared.clone();
+        }
+        let config = self.data().config();
+        let secrets = &config.pinned.get(&self.plugin)?.pin.as_ref().ok()?.manifest.needs.secrets;
+        secrets.get(&self.secret.name)?.oauth.clone()
+    }
+
+    /// It may reach the plugin's hosts, those that the `oauth` table names, and any public host.
+    pub(super) fn web(&self) -> Web {
+        let oauth = &self.oauth;
+        let issuer = oauth.issuer.as_ref().and_then(|issuer| issuer.parse().ok());
+        let named = [&issuer, &oauth.authorization_url, &oauth.token_url, &oauth.device_url, &oauth.revocation_url];
+        let mut hosts = [self.grants.network.clone(), self.secret.hosts.clone()].concat();
+        hosts.extend(named.into_iter().flatten().filter_map(Destination::of_url).map(|named| named.rule()));
+        let client = GuardedClient::new(hosts, self.grants.private_network.clone(), self.connections.dialer.clone());
+        Web::new(client, format!("toolbay grant {}{}", self.plugin, self.flags(None)))
+    }
+
+    /// For a person's sign-in the client only names the application, so the operator's secret serves every tenant
+    /// that has none of its own. Client credentials are an identity, and are shared only if the config says so.
+    pub(super) async fn client_secret(&self) -> anyhow::Result<SecretString> {
+        let secret = self.secret.client_secret().context("the config no longer has a `client-secret`")?;
+        let own = secret.read(self.data(), &self.tenant).await;
+        let may_use_operators = self.oauth.is_personal() && matches!(secret.source, Source::Stored(_));
+        if own.is_err()
+            && may_use_operators
+            && let Ok(value) = secret.read(self.data(), DEFAULT_TENANT).await
+        {
+            return Ok(value);
+        }
+        own.map_err(|cause| anyhow!(cause))
+    }
+
+    /// The command that signs this user in.
+    pub fn login_command(&self) -> String {
+        let mut command = format!("toolbay login {}", self.plugin);
+        if self.grants.secrets.iter().filter(|secret| secret.oauth().is_some()).count() > 1 {
+            command += &format!(" --secret {}", self.secret.name);
+        }
+        command + &self.flags(self.subject.as_ref())
+    }
+
+    /// The sentence that tells someone how to sign this user in.
+    pub fn how_to_sign_in(&self) -> String {
+        let who_runs = if self.tenant == DEFAULT_TENANT { "run" } else { "the operator can run" };
+        format!("To sign in, {who_runs}: {}", self.login_command())
+    }
+
+    fn flags(&self, subject: Option<&Subject>) -> String {
+        let mut flags = String::new();
+        if self.tenant != DEFAULT_TENANT {
+            flags += &format!(" --tenant {}", quote(&self.tenant));
+        }
+        if let Some(subject) = subject {
+            flags += &format!(" --subject {}", quote(subject.id()));
+        }
+        flags + &self.data().config_flag()
+    }
+}

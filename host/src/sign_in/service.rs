@@ -1,0 +1,171 @@
+//! Gives the sandbox each user's token.
+
+use super::account::{Account, Connections};
+use super::record::{SignIn, Time, now};
+use super::refresh::{is_needed, refresh};
+use super::refusals::{note_missing_scopes, note_refusal};
+use super::status::{Reason, reason_to_sign_in};
+use crate::store::data::SecretName;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
+use toolbay_sandbox::secrets::Token;
+use toolbay_sandbox::tokens::{Advice, Refusal, TokenUser, Tokens};
+
+/// How long a call waits for an early refresh, before it goes on with the token that is still good.
+const EARLY_REFRESH_WAIT: Duration = Duration::from_secs(3);
+
+type Turn = tokio::sync::Mutex<()>;
+
+/// It keeps no token in memory, so a sign-in or a logout in any process counts from the next call on.
+pub struct SignIns {
+    pub connections: Connections,
+    /// The calls of this process that need one token take turns, so only one of them polls the database.
+    turns: Mutex<BTreeMap<SecretName, Weak<Turn>>>,
+}
+
+impl SignIns {
+    pub fn new(connections: Connections) -> Arc<Self> {
+        Arc::new(Self { connections, turns: Mutex::default() })
+    }
+
+    fn account(&self, user: TokenUser) -> Account {
+        Account::new(&self.connections, &user.share.tenant, user.subject, user.plugin, user.grants, user.secret)
+            .expect("the sandbox asks only about OAuth secrets")
+    }
+
+    fn turn_of(&self, account: &Account) -> Arc<Turn> {
+        let mut turns = self.turns.lock();
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let kept = turns.entry(account.name()).or_default();
+        let turn = kept.upgrade().unwrap_or_default();
+        *kept = Arc::downgrade(&turn);
+        turn
+    }
+
+    /// Once it has its turn, the refresh is a task, which goes on if the call is cancelled.
+    async fn refresh_in_turn(&self, account: &Account, refused: Option<&str>) -> anyhow::Result<Option<SignIn>> {
+        let turn = self.turn_of(account).lock_owned().await;
+        let account = account.clone();
+        let refused = refused.map(String::from);
+        let task = tokio::spawn(async move {
+            let _turn = turn;
+            refresh(&account, refused.as_deref()).await
+        });
+        task.await?
+    }
+
+    async fn renew(
+        &self,
+        user: TokenUser<'_>,
+        account: &Account,
+        refused: Option<&str>,
+    ) -> anyhow::Result<Option<SignIn>> {
+        let stored = read(user, account).await?;
+        let Some(sign_in) = stored.as_ref().filter(|sign_in| sign_in.issued_for.change_in(account).is_none()) else {
+            return if account.oauth.is_personal() { Ok(stored) } else { self.refresh_in_turn(account, refused).await };
+        };
+        if !is_needed(account, sign_in, refused) {
+            return Ok(stored);
+        }
+        let is_still_good =
+            sign_in.access.as_ref().is_some_and(|access| !access.has_expired() && refused != Some(&access.value));
+        if !is_still_good {
+            return self.refresh_in_turn(account, refused).await;
+        }
+        match tokio::time::timeout(EARLY_REFRESH_WAIT, self.refresh_in_turn(account, refused)).await {
+            Ok(Ok(refreshed)) => Ok(refreshed),
+            _ => Ok(stored),
+        }
+    }
+}
+
+async fn read(user: TokenUser<'_>, account: &Account) -> anyhow::Result<Option<SignIn>> {
+    let _turn = user.share.query_turn().await?;
+    SignIn::read(account).await
+}
+
+impl Tokens for SignIns {
+    fn stored<'a>(&'a self, user: TokenUser<'a>) -> BoxFuture<'a, Token> {
+        Box::pin(async move {
+            let account = self.account(user);
+            token_of(&account, read(user, &account).await, None)
+        })
+    }
+
+    fn renewed<'a>(&'a self, user: TokenUser<'a>, refused: Option<&'a str>) -> BoxFuture<'a, Token> {
+        Box::pin(async move {
+            let account = self.account(user);
+            token_of(&account, self.renew(user, &account, refused).await, refused)
+        })
+    }
+
+    fn refused<'a>(&'a self, user: TokenUser<'a>, token: &'a str, how: Refusal) -> BoxFuture<'a, Option<Advice>> {
+        Box::pin(async move {
+            let account = self.account(user);
+            let _turn = user.share.query_turn().await.ok()?;
+            let advice = match how {
+                Refusal::Unauthorized => note_refusal(&account, token).await.map(Some),
+                Refusal::Forbidden(header) => note_missing_scopes(&account, &header).await,
+            };
+            advice.unwrap_or_else(|error| {
+                tracing::warn!(plugin = user.plugin, cause = format!("{error:#}"), "cannot note a refused token");
+                None
+            })
+        })
+    }
+}
+
+fn system_time(time: Time) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(time.max(0) as u64)
+}
+
+fn must_sign_in(account: &Account, reason: String) -> Token {
+    let text = format!("{reason}\n{}", account.how_to_sign_in());
+    Token { reason_to_sign_in: Some(reason), ..Token::of(Err(text)) }
+}
+
+/// `refused` is a value that is known to be of no use.
+fn token_of(account: &Account, stored: anyhow::Result<Option<SignIn>>, refused: Option<&str>) -> Token {
+    let is_personal = account.oauth.is_personal();
+    let sign_in = match stored {
+        Err(error) => {
+            tracing::warn!(plugin = account.plugin, cause = format!("{error:#}"), "cannot read a sign-in");
+            return Token::of(Err(format!("the token {} cannot be read: {error}", account.secret.name)));
+        }
+        Ok(None) if is_personal => return must_sign_in(account, Reason::NotSignedIn.to_string()),
+        Ok(Some(sign_in)) if is_personal || sign_in.issued_for.change_in(account).is_none() => sign_in,
+        Ok(_) => {
+            return Token { renew_at: Some(SystemTime::UNIX_EPOCH), ..Token::of(Err("it has no token yet".into())) };
+        }
+    };
+    if is_personal && let Some(reason) = reason_to_sign_in(account, &sign_in) {
+        return must_sign_in(account, reason.to_string());
+    }
+
+    let mut renew_at = match &sign_in.access {
+        Some(access) if sign_in.can_renew(account) => access.renew_at,
+        Some(access) => access.expires_at,
+        None => Some(now()),
+    };
+    let mut access = sign_in.access.filter(|access| !access.has_expired());
+    if let Some(failure) = &sign_in.failure {
+        renew_at = renew_at.map(|time| time.max(failure.retry_at));
+        access = access.filter(|access| refused != Some(&access.value));
+    }
+    let token = match (access, sign_in.failure) {
+        (Some(access), _) => Token::of(Ok(access.value.into())),
+        (None, Some(failure)) if failure.is_refusal && is_personal => must_sign_in(account, failure.cause),
+        (None, Some(failure)) if failure.is_refusal => Token::of(Err(failure.cause)),
+        (None, Some(failure)) => Token::of(Err(format!("{}\nNothing is lost; try again later.", failure.cause))),
+        (None, None) => Token::of(Err("its token has expired; try again".into())),
+    };
+    Token {
+        previous: sign_in.previous_token.map(Into::into),
+        sign_in: Some(sign_in.id),
+        renew_at: renew_at.map(system_time),
+        ..token
+    }
+}
