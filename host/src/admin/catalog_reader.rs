@@ -4,6 +4,7 @@ use crate::app;
 use crate::catalog::instructions::cut_short;
 use crate::catalog::{Catalog, Plugin, Waiting};
 use crate::config::{Config, ConfigSource, Settings};
+use crate::sign_in::Connections;
 use crate::store::data::ConfigData;
 use serde_json::Value;
 use std::path::Path;
@@ -56,6 +57,10 @@ impl CatalogReader {
 
     pub fn config(&self) -> Arc<Config> {
         self.catalog.config()
+    }
+
+    pub fn sign_in_connections(&self) -> &Connections {
+        self.catalog.sign_in_connections()
     }
 
     pub fn data(&self) -> &ConfigData {

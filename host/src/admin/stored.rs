@@ -1,6 +1,7 @@
 //! Opens a config's stored data for a command.
 
 use crate::config::{Config, ConfigSource, Draft};
+use crate::sign_in::Connections;
 use crate::store::data::{self, ConfigData, Dataset, MovedConfig, Owner, Standing};
 use anyhow::{Context, bail};
 use std::sync::Arc;
@@ -28,6 +29,10 @@ impl Stored {
         let config = Arc::new(config);
         let data = ConfigData::new(config_source, config.clone(), &Dialer::system())?;
         Ok(Self { config_source: config_source.clone(), config, data })
+    }
+
+    pub fn connections(&self) -> Connections {
+        Connections { data: self.data.clone(), dialer: Arc::new(Dialer::system()) }
     }
 
     /// `None` if nothing has ever been stored here, and then no file is made.

@@ -1,7 +1,7 @@
 //! Finds out what a config serves, and what is wrong with it.
 
 use super::catalog_reader::{CatalogReader, PluginReader, ServedEntries, plugin_files};
-use super::needs;
+use super::{needs, sign_ins};
 use crate::config::{Config, DEFAULT_TENANT};
 use crate::observe::check_audit_file;
 use crate::store::data::MovedConfig;
@@ -129,6 +129,8 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
                 warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings()));
                 warnings.extend(needs::narrowed_secrets(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
                 problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
+                problems
+                    .extend(sign_ins::problems(catalog.sign_in_connections(), &config, tenant, plugin.name()).await);
             }
         }
         for plugin in catalog.introduced_in_part(tenant).await? {

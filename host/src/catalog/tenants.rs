@@ -7,6 +7,7 @@ use super::snapshot::Snapshot;
 use super::view::View;
 use super::withheld::WITHHELD;
 use crate::config::{Config, Credential, Principal};
+use crate::sign_in::Connections;
 use crate::store::data::ConfigData;
 use crate::tenant::{Access, Tenant};
 use anyhow::Context;
@@ -44,8 +45,8 @@ impl Catalog {
         })
     }
 
-    /// What an [`Account`](crate::sign_in::Account) of this config is made with.
-    pub fn sign_in_connections(&self) -> &crate::sign_in::Connections {
+    /// What an account of this config is made with.
+    pub fn sign_in_connections(&self) -> &Connections {
         &self.resources.sign_ins.connections
     }
 

@@ -2,7 +2,7 @@
 
 use super::options::Global;
 use super::{add, author, call, check, connect, grant, inspect, key, list, log, push, remove, secret, serve};
-use super::{data, rollback, tenant, terminal, update};
+use super::{data, login, rollback, tenant, terminal, update};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -92,6 +92,12 @@ enum Command {
     #[command(subcommand)]
     #[command(after_help = examples!("secret set GITHUB_TOKEN", "secret set GITHUB_TOKEN --tenant acme --subject ann"))]
     Secret(secret::Secret),
+    /// Sign in to the service that a plugin uses, with OAuth
+    #[command(after_help = examples!("login linear", "login gitea --client-id ID --scope write:issue", "login github --device", "login crm --tenant acme --subject ann"))]
+    Login(login::Login),
+    /// Delete a plugin's OAuth tokens, and have them revoked
+    #[command(after_help = examples!("logout linear", "logout crm --tenant acme --subject ann"))]
+    Logout(login::Logout),
     /// Make, list and revoke the bearer keys of tenants
     #[command(subcommand)]
     #[command(after_help = examples!("key add acme ci --expires 90d", "key add acme ci --overlap 24h", "key revoke acme ci"))]
@@ -163,6 +169,8 @@ fn run(command: Command, global: &Global) -> anyhow::Result<ExitCode> {
             Command::Grant(edit) => edit.grant(global).await,
             Command::Revoke(edit) => edit.revoke(global).await,
             Command::Secret(secret) => secret.run(global).await,
+            Command::Login(login) => login.run(global).await,
+            Command::Logout(logout) => logout.run(global).await,
             Command::Key(key) => key.run(global).await,
             Command::Tenant(tenant) => tenant.run(global).await,
             Command::Data(data) => data.run(global).await,

@@ -5,6 +5,7 @@ use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
 use super::terminal::{emit, note, show};
 use crate::admin::catalog_reader::CatalogReader;
+use crate::admin::sign_ins::{self, SignInReport};
 use crate::admin::survey::{ServedPlugin, missing_secret_terms, survey, unused_tables};
 use crate::config::{Config, Pinned};
 use serde_json::{Value, json};
@@ -35,14 +36,27 @@ impl List {
         let missing_terms = missing_secret_terms(&catalog, self.tenant.name()).await?;
         let problems = [survey.problems, missing_terms, unused_tables(&config)].concat();
 
+        let mut sign_ins = Vec::new();
+        for plugin in config.named() {
+            sign_ins
+                .extend(sign_ins::of_plugin(catalog.sign_in_connections(), &config, self.tenant.name(), plugin).await);
+        }
+
         if self.json {
             let plugins: Vec<_> = survey.served.iter().map(as_json).collect();
-            emit(&format!("{:#}", json!({"plugins": plugins, "problems": problems})))?;
+            let mut report = json!({"plugins": plugins, "problems": problems});
+            if !sign_ins.is_empty() {
+                report["sign_ins"] = sign_ins.iter().map(sign_in_as_json).collect();
+            }
+            emit(&format!("{report:#}"))?;
             return Ok(ExitCode::SUCCESS);
         }
         for plugin in &survey.served {
             show(&format!("{} ({})", plugin.name, origin_of(plugin, &config)))?;
             show_entries(&plugin.entries)?;
+        }
+        for report in &sign_ins {
+            show(&format!("{} ({}): {}", report.account.plugin, report.account.secret.name, report.describe()))?;
         }
         for problem in &problems {
             show(&format!("problem: {problem}"))?;
@@ -73,4 +87,9 @@ fn as_json(plugin: &ServedPlugin) -> Value {
         json!({"name": plugin.name, "file": plugin.file.to_string_lossy(), "digest": plugin.entries.digest});
     add_definitions(&mut report, &plugin.entries);
     report
+}
+
+fn sign_in_as_json(report: &SignInReport) -> Value {
+    let account = &report.account;
+    json!({"plugin": account.plugin, "secret": account.secret.name, "usable": report.is_usable(), "state": report.describe()})
 }

@@ -2,6 +2,7 @@
 
 mod add;
 mod author;
+mod browser;
 mod call;
 mod check;
 mod commands;
@@ -18,6 +19,8 @@ mod interview;
 mod key;
 mod list;
 mod log;
+mod login;
+mod oauth_flags;
 mod options;
 mod package_review;
 mod printed_lines;
@@ -30,6 +33,7 @@ mod rollback;
 mod secret;
 mod secret_flags;
 mod serve;
+mod sign_in_flow;
 mod tenant;
 mod terminal;
 mod tool_outline;

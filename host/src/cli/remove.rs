@@ -6,6 +6,7 @@ use super::prompt::{Consent, nothing_changed};
 use super::terminal::note;
 use crate::admin::data::PendingDeletion;
 use crate::admin::remove::{Removal, remove_plugin};
+use crate::admin::sign_ins;
 use crate::admin::stored::{self, Stored};
 use crate::config::ConfigSource;
 use crate::config::values::PluginName;
@@ -34,6 +35,11 @@ impl Remove {
             // Nothing that is wrong with the store may keep a plugin from being removed.
             let _ = stored::before_edit(&config_source).await;
             ensure!(remove(&config_source, name)?, "no plugin is named {name}; see `toolbay list`");
+            match sign_ins::delete_all(&config_source, name).await {
+                Ok(0) => {}
+                Ok(count) => note(&format!("Deleted its OAuth tokens (sign-ins: {count}).")),
+                Err(error) => note(&format!("warning: any OAuth tokens of {name} are not deleted: {error:#}")),
+            }
             note(&format!(
                 "Anything that it stored is kept. To delete that, run: toolbay data delete --plugin {name}{flag}"
             ));

@@ -4,6 +4,8 @@ use super::data_report::{aligned, note_old_secret_files};
 use super::options::{ForTenant, Global};
 use super::terminal::{note, show};
 use crate::admin::secrets::{self, StoredSecret};
+use crate::admin::sign_ins;
+use crate::admin::stored::Stored;
 use crate::config::ConfigSource;
 use crate::config::values::{Name, Variable};
 use anyhow::{Context, ensure};
@@ -22,7 +24,7 @@ pub enum Secret {
         #[command(flatten)]
         owner: SecretOwner,
     },
-    /// Show the names of the stored secrets, and never a value
+    /// Show the names of the stored secrets and who is signed in, and never a value
     List {
         #[command(flatten)]
         tenant: ForTenant,
@@ -101,18 +103,40 @@ impl Secret {
 }
 
 async fn list(config_source: &ConfigSource, tenant: Option<&str>) -> anyhow::Result<()> {
-    let mut rows = Vec::new();
-    for secret in secrets::stored_names(config_source, tenant).await? {
-        let subject = if secret.subject.is_empty() { "-".into() } else { secret.subject };
-        rows.push(vec![secret.name, secret.tenant, subject]);
+    let stored = Stored::open_or_empty(config_source)?;
+    let mut secrets = Vec::new();
+    let mut sign_ins = Vec::new();
+    for name in secrets::stored_names(config_source, tenant).await? {
+        let subject = if name.subject.is_empty() { "-".into() } else { name.subject.clone() };
+        if let Some((plugin, secret)) = name.sign_in() {
+            let state = match sign_ins::of_stored(&stored, &name).await {
+                Some(report) => report.describe(),
+                None => format!("not in use. To delete it, see `toolbay data delete --plugin {plugin}`"),
+            };
+            sign_ins.push(vec![plugin.into(), secret.into(), name.tenant.clone(), subject, state]);
+        } else if name.plugin().is_none() {
+            secrets.push(vec![name.name, name.tenant, subject]);
+        }
     }
-    if rows.is_empty() {
+    if secrets.is_empty() && sign_ins.is_empty() {
         note("No secret is stored.");
+    }
+    let needs_gap = !secrets.is_empty() && !sign_ins.is_empty();
+    show_table(&["NAME", "TENANT", "SUBJECT"], secrets)?;
+    if needs_gap {
+        show("")?;
+    }
+    Ok(show_table(&["PLUGIN", "NAME", "TENANT", "SUBJECT", "SIGN-IN"], sign_ins)?)
+}
+
+/// It shows nothing if there are no rows.
+fn show_table(header: &[&str], mut rows: Vec<Vec<String>>) -> std::io::Result<()> {
+    if rows.is_empty() {
         return Ok(());
     }
     rows.sort();
-    rows.insert(0, ["NAME", "TENANT", "SUBJECT"].map(String::from).into());
-    Ok(aligned(&rows).iter().try_for_each(|line| show(line))?)
+    rows.insert(0, header.iter().map(ToString::to_string).collect());
+    aligned(&rows).iter().try_for_each(|line| show(line))
 }
 
 fn read_value(name: &str) -> anyhow::Result<String> {

@@ -6,6 +6,7 @@ use super::endings::with_endings_of;
 use super::file::{File, parse};
 use super::grant_edit::{self, FOLDER_LISTS};
 use super::keys::{Key, Keys};
+use super::oauth_edit;
 use super::overlap::Overlap;
 use super::secret_edit::{self, SECRETS, TableOwner};
 use super::template::copies_of_template;
@@ -138,6 +139,22 @@ impl<'a> Draft<'a> {
         }
         set_value(table, key, value);
         Ok(())
+    }
+
+    /// Makes a secret a token, and sets `keys` in its `oauth`. With a tenant, call this after [`grant`](Self::grant).
+    pub fn set_oauth(
+        &mut self,
+        plugin: &str,
+        tenant: Option<&str>,
+        secret: &str,
+        keys: &InlineTable,
+    ) -> anyhow::Result<()> {
+        if let Some(tenant) = tenant
+            && gets_from_template(&self.document, plugin, tenant)
+        {
+            copy_from_template(&mut self.document, plugin, tenant)?;
+        }
+        oauth_edit::set(self.document.table(&plugin_path(plugin, tenant))?, secret, keys)
     }
 
     /// Marks the folders among `grants` as shared, once they have been granted.

@@ -18,6 +18,7 @@ mod keys;
 mod load;
 mod lock;
 mod oauth;
+mod oauth_edit;
 mod overlap;
 mod ownership;
 pub mod parse_grant;

@@ -109,7 +109,7 @@ fn is_revealed(secret: &dyn TableLike) -> bool {
 }
 
 /// The last value in braces owns the space before the closing one, which would stay before a new comma.
-fn tidy(secrets: &mut dyn TableLike, name: &str) {
+pub(super) fn tidy(secrets: &mut dyn TableLike, name: &str) {
     if let Some(secret) = secrets.get_mut(name).and_then(Item::as_inline_table_mut)
         && !secret.is_dotted()
         && !secret.to_string().contains('\n')

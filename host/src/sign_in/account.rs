@@ -115,6 +115,14 @@ impl Account {
         own.map_err(|cause| anyhow!(cause))
     }
 
+    /// It fails if the config names a client secret that cannot be read.
+    pub async fn check_client_secret(&self) -> anyhow::Result<()> {
+        if self.secret.client_secret().is_some() {
+            self.client_secret().await?;
+        }
+        Ok(())
+    }
+
     /// The command that signs this user in.
     pub fn login_command(&self) -> String {
         let mut command = format!("toolbay login {}", self.plugin);

@@ -113,6 +113,16 @@ impl SignIn {
         self.failure = None;
     }
 
+    /// Who the person has signed in to.
+    pub fn issuer(&self) -> &str {
+        self.endpoint.as_ref().map_or("", |endpoint| &endpoint.issuer)
+    }
+
+    /// Whether its token will expire, and cannot be refreshed.
+    pub fn ends_with_its_token(&self, account: &Account) -> bool {
+        !self.can_renew(account) && self.access.as_ref().is_some_and(|access| access.expires_at.is_some())
+    }
+
     /// Whether a new token can be had with no person.
     pub(super) fn can_renew(&self, account: &Account) -> bool {
         self.refresh_token.is_some() || !account.oauth.is_personal()

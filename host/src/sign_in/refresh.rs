@@ -87,7 +87,7 @@ pub(super) async fn refresh(account: &Account, refused: Option<&str>) -> anyhow:
 async fn refresh_under_lease(account: &Account, mut leased: SignIn) -> anyhow::Result<Option<SignIn>> {
     let asked = timeout(ASKING_TIMEOUT, ask(account, &mut leased)).await;
     let outcome = asked.unwrap_or_else(|_| Err(anyhow!("the issuer did not answer in time")));
-    let (plugin, tenant) = (&account.plugin, &account.tenant);
+    let Account { plugin, tenant, .. } = account;
     match &outcome {
         Ok(_) => tracing::debug!(plugin, tenant, "refreshed a token"),
         Err(error) => tracing::warn!(plugin, tenant, cause = format!("{error:#}"), "cannot refresh a token"),

@@ -23,9 +23,7 @@ pub(super) struct Start {
 impl Start {
     pub async fn new(account: &Account, provider: &Provider, redirect: Option<&Url>) -> anyhow::Result<Self> {
         // A missing secret is reported before a person has gone to any trouble.
-        if account.secret.client_secret().is_some() {
-            account.client_secret().await?;
-        }
+        account.check_client_secret().await?;
         let client = registration::client_for(account, provider, redirect).await?;
         let endpoint = TokenEndpoint::new(provider, client);
         let mut scopes = provider.scopes.clone();

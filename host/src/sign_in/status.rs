@@ -34,8 +34,7 @@ pub async fn status(account: &Account) -> anyhow::Result<Status> {
     if let Some(reason) = reason_to_sign_in(account, &sign_in) {
         return Ok(Status::MustSignIn(reason));
     }
-    let issuer = sign_in.endpoint.map(|endpoint| endpoint.issuer).unwrap_or_default();
-    Ok(Status::SignedIn { issuer, scopes: sign_in.scopes })
+    Ok(Status::SignedIn { issuer: sign_in.issuer().into(), scopes: sign_in.scopes })
 }
 
 /// Why a person's stored sign-in is of no use, and no refresh can help.

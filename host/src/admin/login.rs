@@ -1,0 +1,148 @@
+//! Chooses the account that a person signs in to, and makes its secret a token if it is none yet.
+
+use super::stored::{self, Stored};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, TEMPLATE, parse_grant};
+use crate::sign_in::{Account, SignIn};
+use anyhow::{Context, bail, ensure};
+use toml_edit::InlineTable;
+use toolbay_sandbox::{Grant, Grants, Subject};
+
+/// The name that a plugin's token gets, where nobody has chosen one.
+pub const USUAL_SECRET: &str = "TOKEN";
+
+/// Whose sign-in to which plugin a command is about.
+pub struct User {
+    pub plugin: String,
+    pub tenant: Option<String>,
+    /// A subject's id, or its name.
+    pub subject: Option<String>,
+}
+
+/// A change of the config that makes a secret a token, or changes how its tokens are got.
+#[derive(Clone)]
+pub struct OAuthEdit {
+    pub secret: String,
+    /// The hosts to add to the secret.
+    pub hosts: Vec<String>,
+    /// Keys of its `oauth` table.
+    pub keys: InlineTable,
+}
+
+/// A sign-in that is under way. The config changes only once it has worked.
+pub struct PendingLogin {
+    pub account: Account,
+    user: User,
+    edit: Option<OAuthEdit>,
+    stored: Stored,
+}
+
+impl User {
+    pub fn tenant(&self) -> &str {
+        self.tenant.as_deref().unwrap_or(DEFAULT_TENANT)
+    }
+
+    /// One for each of the plugin's OAuth secrets.
+    pub fn accounts(&self, stored: &Stored, config: &Config) -> anyhow::Result<Vec<Account>> {
+        let tenant = self.tenant();
+        ensure!(tenant != TEMPLATE, "each tenant's users sign in for themselves; name one tenant");
+        let mut subject = None;
+        if let Some(name) = &self.subject {
+            let has_subjects = tenant != DEFAULT_TENANT || config.has_table_for(tenant);
+            ensure!(has_subjects, "a subject belongs to a tenant; add --tenant");
+            subject = Some(Subject::from_id(name).unwrap_or_else(|| config.subject_named(tenant, name)));
+        }
+        Ok(Account::all_of(&stored.connections(), config, tenant, subject.as_ref(), &self.plugin))
+    }
+}
+
+impl OAuthEdit {
+    pub fn apply(&self, draft: &mut Draft, plugin: &str, tenant: Option<&str>) -> anyhow::Result<()> {
+        let mut grants = Vec::new();
+        for host in &self.hosts {
+            grants.push(Grant::Secret(parse_grant::secret(&self.secret, Some(host))?));
+        }
+        draft.grant(plugin, tenant, &grants)?;
+        draft.set_oauth(plugin, tenant, &self.secret, &self.keys)
+    }
+}
+
+impl PendingLogin {
+    /// `secret` is `NAME` or `NAME@HOST`, and `keys` are set in its `oauth` table.
+    pub async fn prepare(
+        config_source: &ConfigSource,
+        user: User,
+        secret: Option<&str>,
+        keys: InlineTable,
+    ) -> anyhow::Result<Self> {
+        let stored = Stored::open_or_empty(config_source)?;
+        let config = &stored.config;
+        let plugin = &user.plugin;
+        ensure!(config.roster(user.tenant()).is_some(), "the config has no tenant {}", user.tenant());
+        let settings = config.settings(user.tenant(), plugin).filter(|_| config.names(plugin));
+        let settings = settings.with_context(|| format!("no plugin named {plugin} has grants; see `toolbay list`"))?;
+        let edit = choose_secret(plugin, &settings.grants, secret, keys)?;
+        let name = edit.secret.clone();
+
+        let is_token = settings.grants.secrets.iter().any(|held| held.name == name && held.oauth().is_some());
+        let needs_edit = !is_token || !edit.hosts.is_empty() || !edit.keys.is_empty();
+        let accounts = if needs_edit {
+            let mut draft = Draft::open(config_source)?;
+            edit.apply(&mut draft, plugin, user.tenant.as_deref())?;
+            user.accounts(&stored, &config_source.interpret(&draft.text())?)?
+        } else {
+            user.accounts(&stored, config)?
+        };
+        let account = accounts.into_iter().find(|account| account.secret.name == name);
+        let account = account.with_context(|| format!("the secret {name} has no host; add --secret {name}@HOST"))?;
+        // What is wrong with the store is reported before a person has gone to any trouble.
+        let standing = stored.data.standing().await?;
+        stored.check_tenant_name_is_free(&standing, user.tenant()).await?;
+        Ok(Self { account, user, edit: needs_edit.then_some(edit), stored })
+    }
+
+    pub fn changes_config(&self) -> bool {
+        self.edit.is_some()
+    }
+
+    /// The tokens are stored first, so a running host that sees the new config finds them.
+    pub async fn finish(self, sign_in: &SignIn) -> anyhow::Result<()> {
+        sign_in.store(&self.account).await?;
+        let config_source = &self.stored.config_source;
+        if let Some(edit) = &self.edit {
+            let mut draft = Draft::open(config_source)?;
+            edit.apply(&mut draft, &self.user.plugin, self.user.tenant.as_deref())?;
+            draft.save()?;
+        }
+        // A tenant of the template may be known by nothing but this sign-in.
+        stored::after_edit(config_source).await;
+        Ok(())
+    }
+}
+
+/// Takes the secret that is named, or else the only token, the secret `TOKEN`, or a new one for the only host.
+pub fn choose_secret(
+    plugin: &str,
+    grants: &Grants,
+    named: Option<&str>,
+    keys: InlineTable,
+) -> anyhow::Result<OAuthEdit> {
+    let tokens: Vec<_> = grants.secrets.iter().filter(|secret| secret.oauth().is_some()).collect();
+    let (name, host) = match (named, &tokens[..]) {
+        (Some(named), _) => named.split_once('@').map_or((named, None), |(name, host)| (name, Some(host))),
+        (None, [only]) => (only.name.as_str(), None),
+        (None, []) => (USUAL_SECRET, None),
+        (None, several) => {
+            let names: Vec<_> = several.iter().map(|secret| secret.name.as_str()).collect();
+            bail!("{plugin} has several tokens; choose one with --secret: {}", names.join(", "))
+        }
+    };
+    ensure!(!name.contains('='), "--secret takes a name, and never a value");
+    let mut hosts = Vec::from_iter(host.map(String::from));
+    if hosts.is_empty() && grants.secrets.iter().all(|secret| secret.name != name) {
+        match &grants.network[..] {
+            [only] if only.is_exact() && grants.secrets.is_empty() => hosts.push(only.to_string()),
+            _ => bail!("{plugin} has no secret {name}; say which one gets the token, as in --secret {name}@HOST"),
+        }
+    }
+    Ok(OAuthEdit { secret: name.into(), hosts, keys })
+}
