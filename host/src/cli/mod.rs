@@ -1,6 +1,7 @@
 //! The command line, which parses, prompts and prints. Data goes to stdout, and everything else to stderr.
 
 mod add;
+mod api_review;
 mod author;
 mod browser;
 mod call;
@@ -34,6 +35,7 @@ mod secret;
 mod secret_flags;
 mod serve;
 mod sign_in_flow;
+mod service_setup;
 mod tenant;
 mod terminal;
 mod tool_outline;
