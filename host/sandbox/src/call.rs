@@ -62,7 +62,7 @@ pub struct Returned {
 }
 
 impl Outcome {
-    pub(crate) fn timed_out(timeout: Duration) -> Self {
+    pub fn timed_out(timeout: Duration) -> Self {
         Self {
             returned: Err(Fault::Timeout(timeout)),
             denials: Vec::new(),

@@ -75,6 +75,8 @@ mod tenant_share;
 mod terms;
 mod time_zone;
 pub mod tokens;
+mod turn;
+mod turns_interface;
 mod unlisted_names;
 
 pub use arguments::{expand as expand_variables, variables_in_argument};
@@ -105,3 +107,4 @@ pub use subject::{Subject, SubjectKind};
 pub use summary::Summary;
 pub use tenant_share::{DEFAULT_TENANT, TenantShare};
 pub use terms::Terms;
+pub use turn::{Turn, TurnRequest, Turns};

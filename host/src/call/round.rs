@@ -53,7 +53,9 @@ pub struct Holdings {
 
 /// How many reports of each kind the round has sent.
 #[derive(Default)]
-struct Reports {
+pub(super) struct Reports {
+    /// The allowance grows from this time, if that is not the start of the round.
+    since: Option<Instant>,
     progress: u32,
     has_sent_completion: bool,
     logs: u32,
@@ -91,8 +93,8 @@ impl Round {
     }
 
     /// Counts one more report, if the allowance has room for it.
-    fn allow(&self, sent: &mut u32) -> bool {
-        let is_allowed = *sent < BURST + (self.started.elapsed().as_secs_f64() * PER_SECOND) as u32;
+    fn allow(&self, since: Option<Instant>, sent: &mut u32) -> bool {
+        let is_allowed = *sent < BURST + (since.unwrap_or(self.started).elapsed().as_secs_f64() * PER_SECOND) as u32;
         if is_allowed {
             *sent += 1;
         }
@@ -113,6 +115,17 @@ impl Round {
             self.info.app.store.tell_replicas(&principal.tenant, add);
             self.plugin.announce(changes, owner);
         }
+    }
+
+    /// A call that steps aside gains no allowance by it, so its next round goes on with these.
+    pub fn take_reports(&self) -> Reports {
+        let mut reports = std::mem::take(&mut *self.reports.lock());
+        reports.since.get_or_insert(self.started);
+        reports
+    }
+
+    pub fn go_on_with(&self, reports: Reports) {
+        *self.reports.lock() = reports;
     }
 
     pub fn take_changed_instance_lists(&self) -> Changes {
@@ -199,7 +212,7 @@ impl Caller for Round {
             return;
         }
         let mut reports = self.reports.lock();
-        if !self.allow(&mut reports.progress) {
+        if !self.allow(reports.since, &mut reports.progress) {
             // The report that reaches the total goes out even past the allowance, once.
             if total != Some(done) || reports.has_sent_completion {
                 return;
@@ -222,7 +235,8 @@ impl Caller for Round {
             contract::Level::Emergency => Level::Emergency,
         };
         let is_wanted = self.info.client.log_level.is_some_and(|least| level >= least);
-        if is_wanted && self.allow(&mut self.reports.lock().logs) {
+        let since = self.reports.lock().since;
+        if is_wanted && self.allow(since, &mut self.reports.lock().logs) {
             self.audience.log(level, self.plugin.name(), &message);
         }
     }
@@ -240,7 +254,7 @@ impl Caller for Round {
         let mut reports = self.reports.lock();
         if self.instance_permit.is_some() && matches!(change, Change::List(_)) {
             reports.instance_lists.add(change);
-        } else if self.allow(&mut reports.changes) {
+        } else if self.allow(reports.since, &mut reports.changes) {
             self.announce(Changes::of(change));
         } else {
             reports.deferred.add(change);
