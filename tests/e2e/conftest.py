@@ -6,6 +6,7 @@ from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, author, schema
 from harness.files import Files
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
+from harness.provider import Provider
 from harness.services import Postgres
 
 
@@ -123,3 +124,10 @@ def revision(request):
 def era(request):
     """The newest revision with a handshake, and the stateless one."""
     return request.param
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+        server.shutdown()

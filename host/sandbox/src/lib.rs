@@ -94,7 +94,7 @@ pub use fault::Fault;
 pub use grant::{ClientFeature, Grant, Grants, SecretGrant, StorageGrant, StorageScope};
 pub use kept::{InstanceSlot, KeptCall};
 pub use limits::{Budget, Limits};
-pub use manifest::{Manifest, Needs, OAuthNeed, SecretNeed};
+pub use manifest::{Manifest, Needs, SecretNeed};
 pub use meter::MemoryCharge;
 pub use operation::{Operation, Output};
 pub use remedy::Remedy;

@@ -52,23 +52,6 @@ pub struct SecretNeed {
     #[serde(rename = "in")]
     pub places: Vec<String>,
     pub reveal: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub oauth: Option<OAuthNeed>,
-}
-
-/// Where a secret that is an OAuth token comes from. The host trusts these addresses no more than the plugin.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct OAuthNeed {
-    pub authorization_url: Option<String>,
-    pub token_url: Option<String>,
-    pub device_url: Option<String>,
-    /// The address of the issuer's OpenID or OAuth metadata, in place of the others.
-    pub metadata_url: Option<String>,
-    /// The scopes that there are to choose from.
-    pub scopes: Vec<String>,
-    /// Whether tokens are given only for client credentials.
-    pub is_for_clients: bool,
 }
 
 impl Manifest {

@@ -53,6 +53,8 @@ pub struct AddReview {
     pub makes_tenant: bool,
     /// Whether a plugin that once had this name left data, which this one could read.
     pub finds_earlier_data: bool,
+    /// Whether such a plugin left sign-ins, which this one must not get.
+    pub finds_earlier_sign_ins: bool,
     /// The stored secrets that would be its own if the operator had chosen its name, and not its document.
     pub unclaimed_secrets: Vec<String>,
 }
@@ -176,13 +178,15 @@ impl PendingAdd {
         let takes_over_name = !is_same_plugin && before.named().contains(name);
         let makes_tenant = before.roster(edit.tenant()).is_none();
         let mut finds_earlier_data = false;
+        let mut finds_earlier_sign_ins = false;
         if let Some(stored) = stored
             && !is_same_plugin
             && !takes_over_name
         {
             let selection = Selection { plugin: Some(name.into()), ..Selection::default() };
-            finds_earlier_data =
-                stored.standing.dataset.contents(&selection).await.is_ok_and(|found| !found.is_empty());
+            let earlier = stored.standing.dataset.contents(&selection).await.unwrap_or_default();
+            finds_earlier_data = !earlier.spaces.is_empty();
+            finds_earlier_sign_ins = !earlier.secrets.is_empty();
         }
         let review = AddReview {
             packages: candidate.packages(),
@@ -193,6 +197,7 @@ impl PendingAdd {
             takes_over_name,
             makes_tenant,
             finds_earlier_data,
+            finds_earlier_sign_ins,
             unclaimed_secrets,
         };
         Ok(Self { edit, candidate, review, unset_variables: BTreeMap::new() })
@@ -353,7 +358,11 @@ impl PendingAdd {
             }
         }
         unmet.extend(after_edit(&self.edit.config_source).await);
-        Ok(Added { pinned_to: self.candidate.digest().cloned(), grants: self.edit.request.grants, unmet })
+        let mut grants = self.edit.request.grants;
+        if let Some(oauth) = &self.edit.oauth {
+            grants.extend(oauth.grants()?);
+        }
+        Ok(Added { pinned_to: self.candidate.digest().cloned(), grants, unmet })
     }
 }
 

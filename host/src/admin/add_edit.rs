@@ -1,5 +1,6 @@
 //! What the operator asks to add, and the change to the config that this makes.
 
+use super::login::OAuthEdit;
 use super::recipe_offer::RecipeOffer;
 use super::recipes::{self, Recipe};
 use super::service::ServiceSetup;
@@ -39,11 +40,20 @@ pub(super) struct ConfigEdit {
     pub other_keys: Vec<(Vec<String>, toml_edit::Value)>,
     /// It is set for an `openapi:` or `mcp:` source, once that has been fetched.
     pub service: Option<ServiceSetup>,
+    /// It is set if one of the secrets is to be an OAuth token.
+    pub oauth: Option<OAuthEdit>,
 }
 
 impl ConfigEdit {
     pub fn new(config_source: &ConfigSource, request: AddRequest, is_same_plugin: bool) -> Self {
-        Self { config_source: config_source.clone(), request, is_same_plugin, other_keys: Vec::new(), service: None }
+        Self {
+            config_source: config_source.clone(),
+            request,
+            is_same_plugin,
+            other_keys: Vec::new(),
+            service: None,
+            oauth: None,
+        }
     }
 
     pub fn tenant(&self) -> &str {
@@ -124,6 +134,9 @@ impl ConfigEdit {
         let mut draft = Draft::open(&self.config_source)?;
         draft.set_source(&request.name, &request.source, request.signed_by.as_deref(), dynamic)?;
         draft.grant(&request.name, request.tenant.as_deref(), grants)?;
+        if let Some(oauth) = &self.oauth {
+            oauth.apply(&mut draft, &request.name, request.tenant.as_deref())?;
+        }
         if !self.is_same_plugin {
             draft.set_args(&request.name, None, &[])?;
         }

@@ -11,7 +11,7 @@ use toolbay_sandbox::Grant;
 impl ListingWithGrants {
     /// Whether a remote server would not list without a credential, or with the one that it was sent.
     pub fn lacks_credential(&self) -> bool {
-        matches!(&self.tools, ToolsWithGrants::Unavailable(cause) if cause.contains("answered 401"))
+        matches!(&self.tools, ToolsWithGrants::Unavailable(cause) if cause.contains("answered 401") || cause.contains("toolbay login"))
     }
 }
 

@@ -1,14 +1,13 @@
 //! Chooses the account that a person signs in to, and makes its secret a token if it is none yet.
 
+use super::service::TOKEN;
 use super::stored::{self, Stored};
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, TEMPLATE, parse_grant};
 use crate::sign_in::{Account, SignIn};
 use anyhow::{Context, bail, ensure};
 use toml_edit::InlineTable;
+use toolbay_sandbox::secrets::Place;
 use toolbay_sandbox::{Grant, Grants, Subject};
-
-/// The name that a plugin's token gets, where nobody has chosen one.
-pub const USUAL_SECRET: &str = "TOKEN";
 
 /// Whose sign-in to which plugin a command is about.
 pub struct User {
@@ -56,12 +55,16 @@ impl User {
 }
 
 impl OAuthEdit {
-    pub fn apply(&self, draft: &mut Draft, plugin: &str, tenant: Option<&str>) -> anyhow::Result<()> {
+    pub fn grants(&self) -> anyhow::Result<Vec<Grant>> {
         let mut grants = Vec::new();
         for host in &self.hosts {
             grants.push(Grant::Secret(parse_grant::secret(&self.secret, Some(host))?));
         }
-        draft.grant(plugin, tenant, &grants)?;
+        Ok(grants)
+    }
+
+    pub fn apply(&self, draft: &mut Draft, plugin: &str, tenant: Option<&str>) -> anyhow::Result<()> {
+        draft.grant(plugin, tenant, &self.grants()?)?;
         draft.set_oauth(plugin, tenant, &self.secret, &self.keys)
     }
 }
@@ -130,7 +133,7 @@ pub fn choose_secret(
     let (name, host) = match (named, &tokens[..]) {
         (Some(named), _) => named.split_once('@').map_or((named, None), |(name, host)| (name, Some(host))),
         (None, [only]) => (only.name.as_str(), None),
-        (None, []) => (USUAL_SECRET, None),
+        (None, []) => (TOKEN, None),
         (None, several) => {
             let names: Vec<_> = several.iter().map(|secret| secret.name.as_str()).collect();
             bail!("{plugin} has several tokens; choose one with --secret: {}", names.join(", "))
@@ -139,8 +142,14 @@ pub fn choose_secret(
     ensure!(!name.contains('='), "--secret takes a name, and never a value");
     let mut hosts = Vec::from_iter(host.map(String::from));
     if hosts.is_empty() && grants.secrets.iter().all(|secret| secret.name != name) {
+        // Two secrets for one header would be sent in each other's place.
+        let has_rival = grants.secrets.iter().any(|secret| secret.allows(&Place::default()));
         match &grants.network[..] {
-            [only] if only.is_exact() && grants.secrets.is_empty() => hosts.push(only.to_string()),
+            [only] if only.is_exact() && !has_rival => hosts.push(only.to_string()),
+            _ if has_rival => {
+                let held: Vec<_> = grants.secrets.iter().map(|secret| secret.name.as_str()).collect();
+                bail!("say which secret gets the token, with --secret NAME[@HOST]; {plugin} has {}", held.join(", "))
+            }
             _ => bail!("{plugin} has no secret {name}; say which one gets the token, as in --secret {name}@HOST"),
         }
     }

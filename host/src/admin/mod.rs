@@ -7,6 +7,7 @@
 pub mod add;
 mod add_edit;
 mod add_service;
+mod add_sign_in;
 pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;
@@ -30,8 +31,8 @@ pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
 pub mod server_import;
-pub mod sign_ins;
 pub mod service;
+pub mod sign_ins;
 pub mod source_hints;
 pub mod sources;
 mod start_advice;

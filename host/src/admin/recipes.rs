@@ -85,7 +85,6 @@ impl RecipeSecret {
     /// The secret as a manifest would declare it.
     pub fn need(&self) -> SecretNeed {
         SecretNeed {
-            oauth: None,
             description: self.description.clone(),
             hosts: self.hosts.clone(),
             places: self.places.clone(),

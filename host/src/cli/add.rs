@@ -6,6 +6,7 @@ use super::options::{ForTenant, Global};
 use super::package_review::show_packages;
 use super::prompt::{Consent, TerminalProgress, confirm};
 use super::service_setup::{self, ApiFlags};
+use super::sign_in_setup::{self, SignInFlags};
 use super::terminal::note;
 use super::{interview, recipe, review};
 use crate::admin::add::{AddRequest, AddReview, Added, PendingAdd};
@@ -62,6 +63,8 @@ pub struct Add {
     /// The plugin's arguments, in which '${NAME}' stands for a granted secret or variable
     #[arg(last = true, value_name = "ARGUMENT")]
     args: Vec<String>,
+    #[command(flatten)]
+    sign_in: SignInFlags,
 }
 
 impl Add {
@@ -122,6 +125,7 @@ impl Add {
             );
         }
         service_setup::settle_address(&mut pending, &self.consent).await?;
+        self.sign_in.apply(&mut pending)?;
         service_setup::settle_credential(&mut pending, &self.consent)?;
         let recipe_offer = pending.recipe_offer().await?;
         if let Some(offer) = &recipe_offer {
@@ -131,26 +135,38 @@ impl Add {
         if !self.consent.given(&format!("Add {name} from {source}?"))? {
             return Ok(declined(&name));
         }
+        if pending.review.finds_earlier_sign_ins {
+            pending.forget_stray_sign_ins().await?;
+        }
         let mut takes_recipe = self.accept_recipe;
         if recipe_offer.is_some() && !takes_recipe && self.consent.can_ask() {
             takes_recipe = confirm(&format!("Grant {name} what the recipe says?"))?;
         }
         if self.consent.can_ask() {
+            if takes_recipe {
+                sign_in_setup::offer_for_api(&mut pending).await?;
+            }
             let accepted_offer = if takes_recipe { recipe_offer.as_ref() } else { None };
             self.interview(&name, &mut pending, accepted_offer, &config_source).await?;
         }
         if takes_recipe {
             pending.accept_recipe().await?;
         }
-        let listing = service_setup::list_with_credential(&mut pending, &self.consent).await?;
+        let listing = service_setup::list_with_credential(&mut pending, &self.consent, &self.sign_in).await?;
         let flags = self.tenant.flag() + &config_source.config_flag();
         let accept_command = recipe::accept_command(&name, &source, &flags);
         let rest_of_offer = pending.recipe_offer().await?;
-        let steps = service_setup::next_steps(&pending, rest_of_offer.as_ref(), &listing, &accept_command, &flags)?;
+        let mut steps = Vec::new();
+        steps
+            .extend(sign_in_setup::next_step(&mut pending, listing.lacks_credential(), &accept_command, &flags).await?);
+        steps.extend(service_setup::next_steps(&pending, rest_of_offer.as_ref(), &listing, &accept_command, &flags)?);
         let advice = pending.advice_if_idle(&listing)?;
         let Some(accepted) =
             review::confirm_tools(&name, &pending.review.offer_to_show(), listing.tools, &self.consent)?
         else {
+            if pending.uses_oauth() {
+                pending.forget_stray_sign_ins().await?;
+            }
             return Ok(declined(&name));
         };
         let has_caution = pending.review.packages.as_deref().and_then(known_packages::caution_about).is_some();

@@ -3,6 +3,7 @@
 use super::interview::ask_for_value;
 use super::prompt::{Consent, TerminalProgress, ask, confirm};
 use super::review::visible;
+use super::sign_in_setup::SignInFlags;
 use super::terminal::{note, show};
 use crate::admin::add::PendingAdd;
 use crate::admin::candidate::ListingWithGrants;
@@ -133,9 +134,20 @@ pub fn show_cautions(pending: &PendingAdd) -> anyhow::Result<()> {
 }
 
 /// Lists the plugin with its grants. While a remote server refuses that for want of a credential, it asks for one.
-pub async fn list_with_credential(pending: &mut PendingAdd, consent: &Consent) -> anyhow::Result<ListingWithGrants> {
+pub async fn list_with_credential(
+    pending: &mut PendingAdd,
+    consent: &Consent,
+    sign_in: &SignInFlags,
+) -> anyhow::Result<ListingWithGrants> {
+    let mut has_signed_in = pending.uses_oauth() && sign_in.sign_in(pending, false).await?;
     loop {
         let listing = pending.list_with_grants(&TerminalProgress).await?;
+        if listing.lacks_credential() && !has_signed_in {
+            has_signed_in = sign_in.after_refusal(pending, consent).await?;
+            if has_signed_in {
+                continue;
+            }
+        }
         if !listing.lacks_credential() || !consent.can_ask() || !ask_for_token(pending).await? {
             pending.check_server_answers(&listing)?;
             return Ok(listing);
@@ -176,6 +188,7 @@ pub fn next_steps(
             Some(stored) => format!(
                 "{name} needs a valid token. Run: toolbay secret set {stored}{flags}\nand then: {accept_command}"
             ),
+            None if pending.account()?.is_some() => return Ok(steps),
             None => format!("{name}'s credential was refused. Once it is mended, run: toolbay update {name}{flags}"),
         });
     } else if listing.is_unavailable()

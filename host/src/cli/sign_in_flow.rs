@@ -15,13 +15,17 @@ use toolbay_sandbox::secrets::Source;
 pub struct FlowFlags {
     /// Sign in by typing a code into a browser on any machine
     #[arg(long)]
-    pub device: bool,
+    device: bool,
     /// Only print the link
     #[arg(long)]
     no_browser: bool,
 }
 
 impl FlowFlags {
+    pub fn is_given(&self) -> bool {
+        self.device || self.no_browser
+    }
+
     /// It stores nothing.
     pub async fn sign_in(&self, account: &Account) -> anyhow::Result<SignIn> {
         let provider = Provider::discover(account).await?;

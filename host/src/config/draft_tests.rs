@@ -54,7 +54,6 @@ fn secret(name: &str, host: Option<&str>) -> Grant {
 
 fn one_of_each_kind() -> Vec<Grant> {
     let need = SecretNeed {
-        oauth: None,
         hosts: vec!["a.example".into()],
         places: vec!["query:key".into()],
         reveal: true,

@@ -2,6 +2,7 @@
 
 use super::web::Web;
 use crate::config::{Config, DEFAULT_TENANT};
+use crate::source::openapi::OauthEndpoints;
 use crate::store::data::{ConfigData, SecretName};
 use anyhow::{Context, anyhow};
 use secrecy::SecretString;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use toolbay_sandbox::network::{Destination, Dialer, GuardedClient};
 use toolbay_sandbox::oauth::OAuth;
 use toolbay_sandbox::secrets::{Secret, Source};
-use toolbay_sandbox::{Grants, OAuthNeed, Subject, quote};
+use toolbay_sandbox::{Grants, Subject, quote};
 
 /// The ways to the store and to the network, which all accounts of a config share.
 #[derive(Clone)]
@@ -29,8 +30,8 @@ pub struct Account {
     pub secret: Arc<Secret>,
     pub oauth: Arc<OAuth>,
     grants: Arc<Grants>,
-    /// What the plugin's manifest says of this secret, for a plugin that has yet to be pinned.
-    pub declared: Option<OAuthNeed>,
+    /// What an API's document says of this secret, for a plugin that has yet to be pinned.
+    pub declared: Option<OauthEndpoints>,
 }
 
 impl Account {
@@ -79,14 +80,13 @@ impl Account {
         SecretName::of_sign_in(&self.tenant, subject, &self.plugin, &self.secret.name)
     }
 
-    /// What the plugin says of where its tokens come from.
-    pub(super) fn declaration(&self) -> Option<OAuthNeed> {
+    /// What the API's document says of where its tokens come from.
+    pub(super) fn declaration(&self) -> Option<OauthEndpoints> {
         if self.declared.is_some() {
             return self.declared.clone();
         }
         let config = self.data().config();
-        let secrets = &config.pinned.get(&self.plugin)?.pin.as_ref().ok()?.manifest.needs.secrets;
-        secrets.get(&self.secret.name)?.oauth.clone()
+        config.pinned.get(&self.plugin)?.pin.as_ref().ok()?.openapi.as_ref()?.oauth_endpoints(&self.secret.name)
     }
 
     /// It may reach the plugin's hosts, those that the `oauth` table names, and any public host.

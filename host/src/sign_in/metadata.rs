@@ -63,7 +63,7 @@ pub(super) async fn of_issuer(web: &Web, issuer: &str) -> anyhow::Result<Option<
     Ok(None)
 }
 
-/// The metadata at an address that a plugin declares, which must be one of its issuer's own.
+/// The metadata at an address that a document gives, which must be one of its issuer's own.
 pub(super) async fn at(web: &Web, address: &str) -> anyhow::Result<Metadata> {
     let place = web.address(address)?;
     let metadata: Metadata = web.document(&place).await?.with_context(|| format!("{place} has no OAuth metadata"))?;

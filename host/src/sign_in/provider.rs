@@ -5,8 +5,8 @@ use super::challenge::valid_scopes;
 use super::metadata::{self, Metadata};
 use super::resource::{self, Resource};
 use super::web::{Web, excerpt, without_added_slash};
+use crate::source::openapi::OauthEndpoints;
 use anyhow::{Context, bail};
-use toolbay_sandbox::OAuthNeed;
 use toolbay_sandbox::network::Rule;
 use toolbay_sandbox::oauth::OAuth;
 use url::Url;
@@ -29,7 +29,7 @@ pub struct Provider {
 
 impl Provider {
     /// Takes the first of these that there is: the config's endpoints, its issuer, the issuer of the protected
-    /// resource, what the plugin declares, and the metadata at the root of one of the secret's hosts.
+    /// resource, what an API's document says, and the metadata at the root of one of the secret's hosts.
     pub async fn discover(account: &Account) -> anyhow::Result<Self> {
         let oauth = &account.oauth;
         let web = account.web();
@@ -49,7 +49,7 @@ impl Provider {
         } else if let Some(server) = &server {
             of_older_mcp_server(&web, server).await?
         } else if let Some(declared) = account.declaration() {
-            of_declaration(&web, declared).await?
+            of_declaration(&web, declared, &account.secret.hosts).await?
         } else {
             of_hosts(&web, &account.secret.hosts).await?
         };
@@ -122,16 +122,22 @@ async fn of_older_mcp_server(web: &Web, server: &Url) -> anyhow::Result<Metadata
     }))
 }
 
-async fn of_declaration(web: &Web, declared: OAuthNeed) -> anyhow::Result<Metadata> {
-    match (declared.token_url, declared.metadata_url) {
+/// A document's addresses may be relative to the API's own.
+async fn of_declaration(web: &Web, declared: OauthEndpoints, hosts: &[Rule]) -> anyhow::Result<Metadata> {
+    let root = hosts.iter().find_map(Rule::root_url);
+    let absolute = |address: String| match Url::options().base_url(root.as_ref()).parse(&address) {
+        Ok(url) => url.into(),
+        Err(_) => address,
+    };
+    match (declared.token_url, declared.discovery_url) {
         (Some(token_url), _) => Ok(Metadata {
-            authorization_endpoint: declared.authorization_url,
-            token_endpoint: token_url,
-            device_authorization_endpoint: declared.device_url,
+            authorization_endpoint: declared.authorization_url.map(absolute),
+            token_endpoint: absolute(token_url),
             ..Metadata::default()
         }),
-        (None, Some(address)) => metadata::at(web, &address).await,
-        (None, None) => bail!("the plugin does not say where its tokens come from; {HOW_TO_NAME_IT}"),
+        (None, Some(address)) => metadata::at(web, &absolute(address)).await,
+        // The implicit flow has no token endpoint.
+        (None, None) => of_hosts(web, hosts).await,
     }
 }
 

@@ -1,6 +1,6 @@
 //! An OpenAPI plugin's input, and enough of what that says to offer grants and to show a later change.
 
-use super::schemes::Scheme;
+use super::schemes::{OauthEndpoints, Scheme, SchemeKind};
 use crate::source::digest::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -51,6 +51,16 @@ pub struct PinnedOperation {
 }
 
 impl PinnedApi {
+    /// Where the document says that the token in this secret comes from. A secret that it does not name gets any token.
+    pub fn oauth_endpoints(&self, secret: &str) -> Option<OauthEndpoints> {
+        let endpoints_of = |scheme: &Scheme| match &scheme.kind {
+            SchemeKind::Oauth(endpoints) => Some(endpoints.clone()),
+            _ => None,
+        };
+        let mut own = self.schemes.iter().filter(|scheme| scheme.secret == secret);
+        own.find_map(endpoints_of).or_else(|| self.schemes.iter().find_map(endpoints_of))
+    }
+
     /// It stands for the input, whichever runtime reads that.
     pub fn digest(&self) -> Digest {
         let documents: Vec<_> = self.documents.iter().map(|document| json!([document.url, document.digest])).collect();
