@@ -81,6 +81,7 @@ spec:
   selector: { app: toolbay }
   # An HTTP+SSE session and a stateful plugin's instance each live on one replica, so each client keeps to one.
   # An Ingress that goes straight to the pods needs an affinity of its own, such as a hash of `Authorization`.
+  # It must pass /sign-in as well as /mcp. Those pages need no affinity.
   sessionAffinity: ClientIP
   sessionAffinityConfig:
     clientIP: { timeoutSeconds: 86400 }

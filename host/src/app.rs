@@ -1,6 +1,7 @@
 //! Builds the parts of a running host, and joins them.
 
 use crate::allocator;
+use crate::browser_sign_in::SignInPages;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
@@ -21,6 +22,7 @@ pub struct App {
     pub catalog: Arc<Catalog>,
     pub store: Store,
     pub observer: Arc<Observer>,
+    pub sign_in_pages: SignInPages,
     /// How long a stateful plugin's instance is kept without a call, unless the config says.
     pub default_idle_limit: Option<Duration>,
     /// It is cancelled when the host begins to stop.
@@ -72,7 +74,15 @@ impl App {
         let observer = Observer::new(&catalog.config().integrations, stdout_use)?;
         // A host that answers on stdout has one client, and ends when that client goes.
         let default_idle_limit = if stdout_use == StdoutUse::Answers { None } else { Some(SHARED_IDLE_LIMIT) };
-        Ok(Arc::new(Self { catalog, store, observer, default_idle_limit, stopping: CancellationToken::new() }))
+        let sign_in_pages = SignInPages::new(catalog.sign_in_connections().clone());
+        Ok(Arc::new(Self {
+            catalog,
+            store,
+            observer,
+            sign_in_pages,
+            default_idle_limit,
+            stopping: CancellationToken::new(),
+        }))
     }
 
     /// Writes out what is still waiting. It comes last before the process ends.

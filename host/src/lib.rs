@@ -6,6 +6,7 @@
 mod admin;
 mod allocator;
 mod app;
+mod browser_sign_in;
 mod call;
 mod catalog;
 mod cipher;

@@ -29,4 +29,4 @@ def test_a_database_of_version_1_is_migrated_with_all_its_data(bay, postgres):
     # Version 2 is what remembers that a requestState has been used.
     assert puppet.run(client, {"ask": ["confirm"]}, "say_version") == "puppet version 1"
     assert sql(database, LASTING_DATA) == data_before
-    assert sql(database, "TABLE toolbay.version") == "3"
+    assert sql(database, "TABLE toolbay.version") == "4"

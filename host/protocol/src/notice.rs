@@ -70,6 +70,11 @@ pub fn log(level: Level, logger: &str, message: &str) -> Bytes {
     encode_notification("notifications/message", json!({"level": level, "logger": logger, "data": message}))
 }
 
+/// Says that the user has finished at a link which the host sent as a request.
+pub fn elicitation_complete(elicitation_id: &str) -> Bytes {
+    encode_notification("notifications/elicitation/complete", json!({"elicitationId": elicitation_id}))
+}
+
 /// Withdraws a request that the host made.
 pub fn withdrawn(id: &Id) -> Bytes {
     encode_notification("notifications/cancelled", json!({"requestId": id}))

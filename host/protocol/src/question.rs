@@ -1,4 +1,4 @@
-//! What a plugin asks of the client, and the client's answers.
+//! What a plugin or the host asks of the client, and the client's answers.
 
 use crate::shape::Shape::{self, Content, Count, List, Number, Object, Record, Text, Uri, Word};
 use crate::shape::{ROLE, optional, required};
@@ -70,6 +70,8 @@ impl Topic {
 pub struct Question {
     pub topic: Topic,
     params: Value,
+    /// The id by which the host will say that the user has finished at a link of its own.
+    elicitation_id: Option<String>,
 }
 
 impl Question {
@@ -103,7 +105,13 @@ impl Question {
             params.shift_remove("task");
             params.insert("_meta".into(), json!({"toolbay/plugin": plugin}));
         }
-        Ok(Self { topic, params })
+        Ok(Self { topic, params, elicitation_id: None })
+    }
+
+    /// The host's own request to open a link. It alone has no plugin's name before its message.
+    pub fn link_of_host(message: &str, url: &str, elicitation_id: &str) -> Self {
+        let params = json!({"mode": "url", "message": message, "url": url});
+        Self { topic: Topic::Elicitation, params, elicitation_id: Some(elicitation_id.into()) }
     }
 
     /// Fails unless the client can answer.
@@ -135,7 +143,10 @@ impl Question {
         let mut params = self.params.clone();
         match self.topic {
             Topic::Elicitation if params["mode"] == "url" => {
-                params["elicitationId"] = json!(id).to_string().trim_matches('"').into();
+                params["elicitationId"] = match &self.elicitation_id {
+                    Some(own) => own.as_str().into(),
+                    None => json!(id).to_string().trim_matches('"').into(),
+                };
             }
             Topic::Elicitation if client.revision < Revision::V2025_11_25 => {
                 form_fields(&mut params).for_each(|(_, field)| name_choices(field));

@@ -2,6 +2,7 @@
 
 use super::catalog_reader::{CatalogReader, PluginReader, ServedEntries, plugin_files};
 use super::needs;
+use crate::browser_sign_in::review_set_up;
 use crate::config::{Config, DEFAULT_TENANT};
 use crate::observe::check_audit_file;
 use crate::store::data::MovedConfig;
@@ -35,6 +36,8 @@ pub struct Findings {
     pub problems: Vec<String>,
     /// What only some clients reject, what narrow grants leave out, and stored data that is not served.
     pub warnings: Vec<String>,
+    /// What the operator must register elsewhere.
+    pub notes: Vec<String>,
 }
 
 pub async fn survey(catalog: &CatalogReader, tenant: &str) -> anyhow::Result<Survey> {
@@ -145,7 +148,11 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
     {
         problems.push(format!("{error:#}"));
     }
+    let sign_in_pages = review_set_up(&config, catalog.sign_in_connections(), only_tenant).await;
+    problems.extend(sign_in_pages.problems);
+    warnings.extend(sign_in_pages.warnings);
     Ok(Findings {
+        notes: sign_in_pages.notes,
         plugin_count: plugin_names.len(),
         tool_count: tool_names.len(),
         problems: without_repeats(problems),

@@ -1,6 +1,7 @@
 //! Who makes a call, and how they can be reached while it runs.
 
 use super::answers::AnswerSheet;
+use super::consent::SharedConsent;
 use crate::tenant::{Access, Queueing};
 use futures_util::future::BoxFuture;
 use std::sync::Arc;
@@ -36,6 +37,14 @@ pub trait Audience: Send + Sync {
     /// Puts each question under its key, and ends once `sheet` has every answer.
     fn ask(&self, questions: Vec<(String, Question)>, sheet: Arc<AnswerSheet>)
     -> BoxFuture<'_, Result<(), Unanswered>>;
+
+    /// What this call shares with the others that the same person would be asked about.
+    fn shared_consent(&self) -> Option<&SharedConsent> {
+        None
+    }
+
+    /// It hears that the user has finished at the link of this question, whether or not the client has answered it.
+    fn link_is_done(&self, _elicitation_id: &str) {}
 }
 
 pub enum Unanswered {

@@ -1,5 +1,6 @@
 //! What the earlier rounds of a call have left, and how that survives between two requests.
 
+use super::awaited_sign_in::AwaitedSignIn;
 use crate::observe::CallId;
 use crate::store::Ticket;
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,9 @@ pub struct SavedCall {
     pub(super) ticket: Ticket,
     pub(super) time_spent: TimeSpent,
     pub(super) history: History,
+    /// It is there if the question is the host's, and not the plugin's.
+    #[serde(default)]
+    pub(super) sign_in: Option<AwaitedSignIn>,
 }
 
 /// Says which code was called, for what. A paused call goes on only as the same call.

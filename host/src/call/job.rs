@@ -1,5 +1,6 @@
 //! A call that has been resolved, and the running of one round of it.
 
+use super::awaited_sign_in::ResumedSignIn;
 use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
@@ -35,6 +36,8 @@ pub struct Job {
     pub(super) ticket: Option<Ticket>,
     /// It covers the history, from the first answer that the call has waited for.
     pub(super) history_permit: Option<BytesPermit>,
+    /// The sign-in that the paused call was waiting for, until that has been seen to.
+    pub(super) resumed_sign_in: Option<Box<ResumedSignIn>>,
 }
 
 /// How a round has ended.
@@ -59,6 +62,7 @@ impl Job {
             time_spent: TimeSpent { running: resolved.checking_time, queued: Duration::ZERO },
             ticket: None,
             history_permit: None,
+            resumed_sign_in: None,
         }
     }
 
@@ -200,7 +204,7 @@ impl Job {
         self.plugin.last_loaded().is_some_and(|served| served.binding.code.digest != self.binding.code.digest)
     }
 
-    async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
+    pub(super) async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
         if !self.info.app.store.redeem(&self.info.access.tenant, ticket).await? {
             return Err(Error::invalid_params("the requestState has already been used; start the call again"));
         }
@@ -211,7 +215,7 @@ impl Job {
     }
 
     /// Moves to the plugin's current grants and limits. It says whether the call's target is still served.
-    fn follow_reloads(&mut self) -> Result<bool, Error> {
+    pub(super) fn follow_reloads(&mut self) -> Result<bool, Error> {
         if !self.plugin.is_replaced() {
             return Ok(true);
         }

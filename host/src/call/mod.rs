@@ -5,10 +5,12 @@
 //!
 //! A call is resolved and its arguments are checked, and then it runs in rounds. Each round waits at the gate, runs with
 //! the grants of that moment in a new instance or its user's kept one, and ends in a result, in questions, or in a wish
-//! to be a task.
+//! to be a task. Before a round, its user may have to sign in.
 
 mod answers;
+mod awaited_sign_in;
 mod check;
+mod consent;
 mod context;
 mod entry;
 mod history;
@@ -22,9 +24,12 @@ mod request;
 mod resolve;
 mod round;
 mod rounds;
+mod sign_in;
+mod sign_in_wait;
 mod verdict;
 
 pub use answers::{AnswerSheet, check_size_of_answers};
+pub use consent::SharedConsent;
 pub use context::{AnswerRoute, Audience, Context, LongCalls, Unanswered};
 pub use entry::{Start, abandon, run};
 pub use history::SavedCall;

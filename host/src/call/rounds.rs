@@ -1,14 +1,17 @@
 //! The loop over a call's rounds, and what happens between two of them.
 
 use super::answers::{AnswerSheet, add_answers};
+use super::awaited_sign_in::{AwaitedSignIn, ResumedSignIn, SIGN_IN_KEY};
 use super::context::{AnswerRoute, Context, LongCalls, Unanswered};
 use super::history::{Fingerprint, SavedCall};
 use super::job::{Job, Step};
 use super::meaning::Questions;
 use super::outcome::{Finished, Outcome, Paused};
+use super::sign_in::{self, BeforeRound};
 use crate::store::Ticket;
 use std::sync::Arc;
 use std::time::Duration;
+use toolbay_protocol::question::Question;
 use toolbay_protocol::{Error, Object};
 use toolbay_sandbox::contract::TaskNeed;
 
@@ -17,6 +20,16 @@ pub const GRACE: Duration = Duration::from_secs(5);
 
 pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<Finished, Error> {
     loop {
+        if sign_in::may_be_needed(&job) {
+            match Box::pin(sign_in::before_round(&mut job, context)).await? {
+                BeforeRound::GoOn => {}
+                BeforeRound::End(reply) => return Ok(Outcome::Replied(reply).into()),
+                BeforeRound::Pause(question, awaited) => {
+                    let paused = Box::pin(pause_for_sign_in(*job, question, awaited)).await?;
+                    return Ok(Outcome::Paused(Box::new(paused)).into());
+                }
+            }
+        }
         // A task's message shows the progress of the round that is running, and need not rise.
         if context.is_task {
             *job.info.last_progress.lock() = None;
@@ -99,26 +112,45 @@ async fn await_answers(job: &mut Job, mut questions: Questions, context: &Contex
 
 async fn pause(mut job: Job, mut questions: Questions) -> Result<Paused, Error> {
     note_questions(&mut job, &mut questions);
-    let fingerprint = fingerprint(&job).await;
     let ticket = Ticket::new(job.plugin.settings().answer_timeout);
+    let saved = save(job, ticket, None).await?;
+    Ok(Paused { size: questions.size + saved.size(), questions: questions.list, saved })
+}
+
+async fn pause_for_sign_in(mut job: Job, question: Question, awaited: AwaitedSignIn) -> Result<Paused, Error> {
+    // Otherwise the old state and the new one could each go on, with the same answers.
+    if let Some(ticket) = job.ticket.take() {
+        job.redeem(ticket).await?;
+    }
+    let life = job.plugin.settings().answer_timeout;
+    let has_run = job.history.pauses > 0 || job.history.is_long;
+    let ticket = if has_run { Ticket::new(life) } else { Ticket::before_first_round(life) };
+    let saved = save(job, ticket, Some(awaited)).await?;
+    Ok(Paused { size: sign_in::QUESTION_SIZE + saved.size(), questions: vec![(SIGN_IN_KEY.into(), question)], saved })
+}
+
+async fn save(job: Job, ticket: Ticket, sign_in: Option<AwaitedSignIn>) -> Result<SavedCall, Error> {
+    let fingerprint = fingerprint(&job).await;
     job.info.app.store.issue(&job.info.access.tenant, ticket).await?;
     let history = Arc::unwrap_or_clone(job.history);
-    let saved = SavedCall { id: job.info.id, fingerprint, ticket, time_spent: job.time_spent, history };
-    Ok(Paused { size: questions.size + saved.size(), questions: questions.list, saved })
+    Ok(SavedCall { id: job.info.id, fingerprint, ticket, time_spent: job.time_spent, history, sign_in })
 }
 
 /// Has a new job go on from where a paused one left off.
 pub(super) async fn resume(job: &mut Job, saved: SavedCall, answers: Object) -> Result<(), Error> {
     let mut history = saved.history;
     // This comes before anything that waits, so that large answers are read where the request was.
-    let added = add_answers(&mut history, answers);
+    let added = match saved.sign_in {
+        Some(awaited) => ResumedSignIn::new(awaited, answers, saved.ticket.time_left()).map(Box::new).map(Some),
+        None => add_answers(&mut history, answers).map(|()| None),
+    };
     if saved.fingerprint != fingerprint(job).await {
         return Err(SavedCall::mismatch());
     }
     if saved.ticket.has_expired() {
         return Err(Error::invalid_params("the requestState has expired; start the call again"));
     }
-    added?;
+    job.resumed_sign_in = added?;
     job.history = Arc::new(history);
     job.time_spent.running += saved.time_spent.running;
     job.time_spent.queued += saved.time_spent.queued;

@@ -31,20 +31,27 @@ impl Check {
         let config = config_source.load()?;
         let http_outcome = transport::http::check_config(&config);
         let catalog = CatalogReader::new(config_source, config)?;
-        let Findings { plugin_count, tool_count, mut problems, warnings } =
+        let Findings { plugin_count, tool_count, mut problems, warnings, notes } =
             survey::check(&catalog, self.tenant.given()).await?;
         if let Err(error) = http_outcome {
             problems.push(format!("`serve --http` would not start: {error:#}"));
         }
 
         if self.json {
-            emit(&format!("{:#}", json!({"problems": problems, "warnings": warnings})))?;
+            let mut report = json!({"problems": problems, "warnings": warnings});
+            if !notes.is_empty() {
+                report["notes"] = json!(notes);
+            }
+            emit(&format!("{report:#}"))?;
         } else {
             for problem in &problems {
                 show(&format!("problem: {}", problem.replace('\n', "\n  ")))?;
             }
             for warning in &warnings {
                 show(&format!("warning: {}", warning.replace('\n', "\n  ")))?;
+            }
+            for note in &notes {
+                show(&format!("note: {note}"))?;
             }
             show(&format!(
                 "plugins: {plugin_count}, tools: {tool_count}, problems: {}, warnings: {}",

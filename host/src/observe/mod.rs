@@ -7,6 +7,7 @@ mod mask;
 mod metrics;
 mod observer;
 mod record;
+mod sign_in;
 mod traces;
 
 pub use audit::{StdoutUse, check_audit_file};
@@ -14,3 +15,4 @@ pub use facts::{CallId, Verdict};
 pub use metrics::Gauges;
 pub use observer::Observer;
 pub use record::{NewCall, Record};
+pub use sign_in::SignInEvent;

@@ -141,6 +141,11 @@ impl Record {
         }
     }
 
+    /// Gives the audit log this cause, in place of a message that only the caller may read.
+    pub fn replace_cause(&self, cause: &str) {
+        self.facts.lock().cause = Some(cause.into());
+    }
+
     /// Notes that the client gets a JSON-RPC error, and not a result.
     pub fn note_error_code(&self, code: i64) {
         self.facts.lock().error_code = Some(code);

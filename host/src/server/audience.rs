@@ -3,7 +3,7 @@
 use super::link::Link;
 use super::outlet::{Outgoing, Outlet};
 use super::session::Session;
-use crate::call::{AnswerSheet, Audience, Unanswered};
+use crate::call::{AnswerSheet, Audience, SharedConsent, Unanswered};
 use crate::random::random_id;
 use futures_util::future::{BoxFuture, try_join_all};
 use serde_json::Value;
@@ -91,5 +91,13 @@ impl Audience for ClientAudience {
             let asking = questions.into_iter().map(|(key, question)| self.ask_one(key, question, sheet.clone()));
             try_join_all(asking).await.map(drop)
         })
+    }
+
+    fn shared_consent(&self) -> Option<&SharedConsent> {
+        Some(&self.session.sign_in_consent)
+    }
+
+    fn link_is_done(&self, elicitation_id: &str) {
+        self.outlet.offer(notice::elicitation_complete(elicitation_id));
     }
 }

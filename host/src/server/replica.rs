@@ -80,6 +80,7 @@ fn hear_message(server: &Server, text: &str) {
             server.tasks.hear_command(request, &owner, &task, command)
         }
         Event::TaskCommandDone { request, outcome } => server.tasks.hear_command_done(&request, outcome),
+        Event::SignInLinkClosed(id) => server.app.store.sign_in_links.announce_ending(&id),
     }
 }
 

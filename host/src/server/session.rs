@@ -1,5 +1,6 @@
 //! One client's connection: who it is, what it told us, and what is in flight either way.
 
+use crate::call::SharedConsent;
 use crate::config::Principal;
 use crate::tenant::{Access, Mailbox, Tenant};
 use parking_lot::Mutex;
@@ -76,6 +77,7 @@ pub struct Session {
     memory: Mutex<Memory>,
     in_flight: Mutex<HashMap<Id, CancellationToken>>,
     awaited: Mutex<HashMap<Id, ResponseHandler>>,
+    pub(super) sign_in_consent: SharedConsent,
     /// It is opened by `initialize`, and keeps the changes that happen while no stream is open.
     pub(super) mailbox: SetOnce<Arc<Mailbox>>,
     /// Cancelling it ends the session's requests and streams.
@@ -105,6 +107,7 @@ impl Session {
             memory: Mutex::new(Memory { version: 0, client: Arc::new(client), interests: Interests::default() }),
             in_flight: Mutex::default(),
             awaited: Mutex::default(),
+            sign_in_consent: SharedConsent::default(),
             mailbox: SetOnce::new(),
             closed: CancellationToken::new(),
         })

@@ -4,6 +4,7 @@ use super::data::ConfigData;
 use super::event::{Event, TenantNews};
 use super::outbox::Outboxes;
 use super::postgres::Postgres;
+use super::sign_in_links::SignInLinks;
 use super::state::{DatabaseState, FirstOpening};
 use super::tickets::{LocalTickets, Ticket};
 use crate::tenant::Tenant;
@@ -20,6 +21,7 @@ pub struct Store {
     pub data: Arc<ConfigData>,
     /// The database that replicas share, if the config has one.
     pub shared: Option<Arc<Postgres>>,
+    pub sign_in_links: SignInLinks,
     outboxes: Option<Arc<Outboxes>>,
     local_tickets: LocalTickets,
     first_opening: FirstOpening,
@@ -35,7 +37,15 @@ impl Store {
     pub fn new(data: Arc<ConfigData>) -> Self {
         let shared = data.postgres().cloned();
         let outboxes = shared.clone().map(Outboxes::new);
-        Self { data, shared, outboxes, local_tickets: LocalTickets::default(), first_opening: FirstOpening::default() }
+        let sign_in_links = SignInLinks::new(shared.clone());
+        Self {
+            data,
+            shared,
+            sign_in_links,
+            outboxes,
+            local_tickets: LocalTickets::default(),
+            first_opening: FirstOpening::default(),
+        }
     }
 
     /// It waits for at most `timeout`.
@@ -87,18 +97,26 @@ impl Store {
 
     /// Makes a ticket good for one use, on any replica.
     pub async fn issue(&self, tenant: &Tenant, ticket: Ticket) -> Result<(), Error> {
-        let Some(postgres) = &self.shared else {
-            self.local_tickets.issue(tenant.name(), ticket);
-            return Ok(());
-        };
-        let _turn = tenant.share.query_turn().await.map_err(unavailable)?;
-        postgres.add_ticket(ticket).await.map_err(unavailable)
+        if !ticket.is_kept_once_used {
+            self.keep_ticket(tenant, ticket).await?;
+        }
+        Ok(())
     }
 
     /// Uses a ticket up, and says whether it was still good.
     pub async fn redeem(&self, tenant: &Tenant, ticket: Ticket) -> Result<bool, Error> {
+        if ticket.is_kept_once_used {
+            return self.keep_ticket(tenant, ticket).await;
+        }
         let Some(postgres) = &self.shared else { return Ok(self.local_tickets.redeem(tenant.name(), ticket)) };
         let _turn = tenant.share.query_turn().await.map_err(unavailable)?;
         postgres.take_ticket(ticket).await.map_err(unavailable)
+    }
+
+    /// Says whether the ticket is new.
+    async fn keep_ticket(&self, tenant: &Tenant, ticket: Ticket) -> Result<bool, Error> {
+        let Some(postgres) = &self.shared else { return Ok(self.local_tickets.issue(tenant.name(), ticket)) };
+        let _turn = tenant.share.query_turn().await.map_err(unavailable)?;
+        postgres.add_ticket(ticket).await.map_err(unavailable)
     }
 }

@@ -45,6 +45,8 @@ pub enum Event {
         request: String,
         outcome: Result<(), Error>,
     },
+    /// It is for the replicas whose calls wait for the link that has this id.
+    SignInLinkClosed(String),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -9,6 +9,7 @@ mod database;
 mod event;
 mod outbox;
 mod postgres;
+mod sign_in_links;
 mod sql;
 mod sqlite;
 mod state;

@@ -1,7 +1,7 @@
 //! One-use tickets, which keep a confirmation from being replayed.
 //!
 //! What is kept is the tickets that are still good, and not those that were used. Losing any of it can therefore make
-//! a call start again, and can never make one run twice.
+//! a call start again, and can never make one run twice. The exception is the ticket of a call that has yet to run.
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -18,11 +18,23 @@ pub struct Ticket {
     /// In milliseconds since 1970.
     pub(super) expiry: i64,
     pub(super) id: [u8; 16],
+    #[serde(default)]
+    pub(super) is_kept_once_used: bool,
 }
 
 impl Ticket {
     pub fn new(life: Duration) -> Self {
-        Self { expiry: (Timestamp::now() + life).as_millisecond(), id: rand::random() }
+        Self { expiry: (Timestamp::now() + life).as_millisecond(), id: rand::random(), is_kept_once_used: false }
+    }
+
+    /// The ticket of a call whose plugin has yet to run. It takes no room until it is used, and to use it twice would
+    /// gain no more than a new call does.
+    pub fn before_first_round(life: Duration) -> Self {
+        Self { is_kept_once_used: true, ..Self::new(life) }
+    }
+
+    pub fn time_left(self) -> Duration {
+        Duration::from_millis((self.expiry - Timestamp::now().as_millisecond()).try_into().unwrap_or(0))
     }
 
     pub fn has_expired(self) -> bool {
@@ -37,7 +49,8 @@ pub(super) struct LocalTickets {
 }
 
 impl LocalTickets {
-    pub fn issue(&self, tenant: &str, ticket: Ticket) {
+    /// Says whether the ticket is new.
+    pub fn issue(&self, tenant: &str, ticket: Ticket) -> bool {
         let mut by_tenant = self.by_tenant.lock();
         if by_tenant.len() == by_tenant.capacity() {
             by_tenant.retain(|_, tickets| tickets.last().is_some_and(|latest| !latest.has_expired()));
@@ -46,7 +59,7 @@ impl LocalTickets {
         while tickets.len() >= MAX_FOR_TENANT || tickets.first().is_some_and(|first| first.has_expired()) {
             tickets.pop_first();
         }
-        tickets.insert(ticket);
+        tickets.insert(ticket)
     }
 
     pub fn redeem(&self, tenant: &str, ticket: Ticket) -> bool {

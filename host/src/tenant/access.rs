@@ -34,6 +34,10 @@ impl Access {
         &self.lease.revoked
     }
 
+    pub fn credential(&self) -> &Credential {
+        &self.lease.credential
+    }
+
     pub fn revocation() -> Error {
         Error::new(Error::UNAUTHORIZED, "the operator has revoked this access")
     }

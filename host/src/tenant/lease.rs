@@ -10,7 +10,7 @@ const IDLE: Duration = Duration::from_secs(3600);
 
 /// One credential's hold on a tenant.
 pub struct Lease {
-    credential: Credential,
+    pub(super) credential: Credential,
     /// It is cancelled when the config drops the credential or the tenant.
     pub revoked: CancellationToken,
 }

@@ -236,4 +236,8 @@ impl Audience for Task {
             Ok(())
         })
     }
+
+    fn link_is_done(&self, _: &str) {
+        self.change(|state| state.questions.clear());
+    }
 }

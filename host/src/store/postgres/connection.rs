@@ -15,7 +15,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use toolbay_sandbox::network::Dialer;
 
 /// `toolbay.version` counts how many of these a database has had. Add to the end only.
-pub(super) const MIGRATIONS: [&str; 3] = [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
+pub(super) const MIGRATIONS: [&str; 4] =
+    [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql"), include_str!("4.sql")];
 const CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);

@@ -5,6 +5,7 @@ mod connection;
 mod messages;
 mod password_file;
 mod records;
+mod sign_in_links;
 mod statements;
 mod storage;
 mod tls;

@@ -30,7 +30,7 @@ fn without_kind(owner: &Principal) -> String {
 }
 
 impl Postgres {
-    async fn rows(&self, statement: &str, values: &[&(dyn ToSql + Sync)]) -> anyhow::Result<Vec<Row>> {
+    pub(super) async fn rows(&self, statement: &str, values: &[&(dyn ToSql + Sync)]) -> anyhow::Result<Vec<Row>> {
         self.run(async |client| Ok(client.query(&client.prepare_cached(statement).await?, values).await?)).await
     }
 
@@ -114,10 +114,13 @@ impl Postgres {
         Ok(row.map(|row| StoredTask { description: row.get(0), has_ended: row.get(1), is_lost: row.get(2) }))
     }
 
-    pub async fn add_ticket(&self, ticket: Ticket) -> anyhow::Result<()> {
+    /// Of any number of replicas that add one ticket at once, it gives `true` to one.
+    pub async fn add_ticket(&self, ticket: Ticket) -> anyhow::Result<bool> {
         // The margin covers a database whose clock is ahead of the replica's.
-        let insert = "INSERT INTO toolbay.tickets VALUES ($1, to_timestamp($2) + interval '1 minute')";
-        self.rows(insert, &[&&ticket.id[..], &(ticket.expiry as f64 / 1000.0)]).await.map(drop)
+        let insert = "INSERT INTO toolbay.tickets VALUES ($1, to_timestamp($2) + interval '1 minute') \
+            ON CONFLICT DO NOTHING RETURNING true";
+        let added = self.rows(insert, &[&&ticket.id[..], &(ticket.expiry as f64 / 1000.0)]).await?;
+        Ok(!added.is_empty())
     }
 
     /// Of any number of replicas that take one ticket at once, it gives `true` to one.
@@ -136,6 +139,7 @@ impl Postgres {
             sessions AS (DELETE FROM toolbay.sessions USING turn WHERE ours AND expires < now()), \
             ended AS (DELETE FROM toolbay.tasks USING turn WHERE ours AND expires < now()), \
             tickets AS (DELETE FROM toolbay.tickets USING turn WHERE ours AND expires < now()), \
+            links AS (DELETE FROM toolbay.sign_in_links USING turn WHERE ours AND expires < now()), \
             letters AS (DELETE FROM toolbay.letters USING turn WHERE ours AND sent < now() - interval '30 seconds'), \
             dead AS (DELETE FROM toolbay.replicas USING turn WHERE ours AND seen < now() - interval '1 day') \
             UPDATE toolbay.tasks SET replica = NULL, lost = true, expires = now() + make_interval(secs => $2) \

@@ -10,23 +10,31 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::{Host, Url};
 
 pub fn check(config: &Config, headers: &HeaderMap) -> Result<(), Refusal> {
-    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    // A page that rebinds its name to this address still has no key. A host with tenants often has more names than
-    // its `url`, such as a Kubernetes Service's.
-    let takes_any_host = config.tenants.is_some();
-    if !text(HOST).is_some_and(|host| takes_any_host || is_our_host(host, &config.http)) {
-        return Err(Refusal::new(
-            StatusCode::FORBIDDEN,
-            "this Host is not allowed; to allow it, set `url` under [http] in the config",
-        ));
-    }
-    if !text(ORIGIN).is_none_or(|origin| is_allowed_origin(origin, &config.http)) {
+    check_host(config, headers)?;
+    if !text_of(headers, ORIGIN).is_none_or(|origin| is_allowed_origin(origin, &config.http)) {
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "this Origin is not allowed; to allow it, add it to `origins` under [http] in the config",
         ));
     }
     Ok(())
+}
+
+pub fn check_host(config: &Config, headers: &HeaderMap) -> Result<(), Refusal> {
+    // A page that rebinds its name to this address still has no key. A host with tenants often has more names than
+    // its `url`, such as a Kubernetes Service's.
+    let takes_any_host = config.tenants.is_some();
+    if !text_of(headers, HOST).is_some_and(|host| takes_any_host || is_our_host(host, &config.http)) {
+        return Err(Refusal::new(
+            StatusCode::FORBIDDEN,
+            "this Host is not allowed; to allow it, set `url` under [http] in the config",
+        ));
+    }
+    Ok(())
+}
+
+fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 /// Only origins that passed [`check`] come this far.

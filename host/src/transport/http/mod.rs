@@ -8,6 +8,7 @@ mod exchange;
 mod guard;
 mod jwks;
 mod metadata;
+mod pages;
 mod readiness;
 mod routes;
 mod serve;

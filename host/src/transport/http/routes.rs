@@ -2,7 +2,7 @@
 
 use super::readiness::reason_not_ready;
 use super::site::Site;
-use super::{guard, metadata, sse, streamable};
+use super::{guard, metadata, pages, sse, streamable};
 use crate::config::Config;
 use axum::Router;
 use axum::extract::{Request, State};
@@ -81,9 +81,13 @@ pub(super) async fn handle(site: &'static Site, router: &Router, mut request: Re
     }
     // Only a web page needs CORS, so other clients' calls are spared the router's layers.
     let is_plain_post = path == "/mcp" && request.method() == Method::POST && !request.headers().contains_key(ORIGIN);
-    let checked = site.server.app.catalog.with_config(|config| guard::check(config, request.headers()));
+    // The sign-in pages take forms from their own origin alone, and never answer a script's request with CORS.
+    let is_page = pages::has_path(path);
+    let check = if is_page { guard::check_host } else { guard::check };
+    let checked = site.server.app.catalog.with_config(|config| check(config, request.headers()));
     let response = match checked {
         Err(refusal) => refusal.into_response(),
+        Ok(()) if is_page => Box::pin(pages::serve(site, request)).await,
         Ok(()) if is_plain_post => streamable::post(State(site), request).await.into_response(),
         Ok(()) => route(router, request).await,
     };

@@ -45,6 +45,7 @@ pub async fn serve(server: Arc<Server>, address: SocketAddr) -> anyhow::Result<(
     drop(config);
     let listener =
         listen(address).with_context(|| format!("cannot listen on {address}; choose another port with --http PORT"))?;
+    server.app.sign_in_pages.listen_at(listener.local_addr()?);
     let mut stop = Box::pin(signal());
     let base = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     tracing::info!(mcp = format!("{base}/mcp"), sse = format!("{base}/sse"), "listening");
