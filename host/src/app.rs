@@ -5,6 +5,7 @@ use crate::browser_sign_in::SignInPages;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
+use crate::sign_in::finish_refreshes;
 use crate::source::Machine;
 use crate::store::Store;
 use crate::store::data::ConfigData;
@@ -88,6 +89,7 @@ impl App {
     /// Writes out what is still waiting. It comes last before the process ends.
     pub async fn close(&self) {
         self.observer.close();
+        finish_refreshes().await;
         self.store.close().await;
     }
 }

@@ -157,8 +157,10 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     context::add_to_linker::<_, HasSelf<Instance>>(&mut linker, |state| state)?;
     crate::attachment_reads::link(&mut linker)?;
     crate::granted::link(&mut linker)?;
+    crate::served_operations::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
+    crate::turns_interface::link(&mut linker)?;
     crate::outgoing_handler::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;

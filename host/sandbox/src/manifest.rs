@@ -23,6 +23,9 @@ pub struct Manifest {
     /// Whether it checks its own arguments and results, so that its schemas describe them and may not be exact.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lenient: bool,
+    /// Whether some of its tools stand for many operations, which are then filtered and scoped in their place.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub operations: bool,
     pub needs: Needs,
 }
 
@@ -49,6 +52,23 @@ pub struct SecretNeed {
     #[serde(rename = "in")]
     pub places: Vec<String>,
     pub reveal: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OAuthNeed>,
+}
+
+/// Where a secret that is an OAuth token comes from. The host trusts these addresses no more than the plugin.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct OAuthNeed {
+    pub authorization_url: Option<String>,
+    pub token_url: Option<String>,
+    pub device_url: Option<String>,
+    /// The address of the issuer's OpenID or OAuth metadata, in place of the others.
+    pub metadata_url: Option<String>,
+    /// The scopes that there are to choose from.
+    pub scopes: Vec<String>,
+    /// Whether tokens are given only for client credentials.
+    pub is_for_clients: bool,
 }
 
 impl Manifest {

@@ -5,6 +5,8 @@
 //! only at its last step.
 
 pub mod add;
+mod add_edit;
+mod add_service;
 pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;
@@ -15,6 +17,7 @@ pub mod grants;
 pub mod import;
 pub mod keys;
 pub mod known_packages;
+pub mod login;
 pub mod needs;
 pub mod offer;
 mod pins;
@@ -27,7 +30,9 @@ pub mod revoke_warnings;
 pub mod rollback;
 pub mod secrets;
 pub mod server_import;
-mod source_hints;
+pub mod sign_ins;
+pub mod service;
+pub mod source_hints;
 pub mod sources;
 mod start_advice;
 pub mod stored;

@@ -3,7 +3,7 @@
 use super::context::Audience;
 use super::history::History;
 use super::info::CallInfo;
-use crate::catalog::Plugin;
+use crate::catalog::{Plugin, served_operation_name};
 use crate::store::TenantNews;
 use crate::tenant::{CallPermit, Changes, InstancePermit, LargeJsonPermit};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -32,6 +32,10 @@ pub(super) struct Round {
     pub started: Instant,
     reports: Mutex<Reports>,
     has_personal_secret: AtomicBool,
+    /// Whether its tool only tells of operations. No rule has let that tool itself act, so it may change nothing.
+    only_tells: bool,
+    /// It is set once a kept instance has gone on from the call to listing.
+    is_listing: AtomicBool,
     _permit: Arc<CallPermit>,
     /// It is there if the plugin is stateful.
     pub instance_permit: Option<InstancePermit>,
@@ -49,7 +53,9 @@ pub struct Holdings {
 
 /// How many reports of each kind the round has sent.
 #[derive(Default)]
-struct Reports {
+pub(super) struct Reports {
+    /// The allowance grows from this time, if that is not the start of the round.
+    since: Option<Instant>,
     progress: u32,
     has_sent_completion: bool,
     logs: u32,
@@ -66,6 +72,7 @@ impl Round {
         plugin: Arc<Plugin>,
         history: Arc<History>,
         audience: Arc<dyn Audience>,
+        only_tells: bool,
         permit: Arc<CallPermit>,
         instance_permit: Option<InstancePermit>,
     ) -> Arc<Self> {
@@ -78,14 +85,16 @@ impl Round {
             started: Instant::now(),
             reports,
             has_personal_secret: false.into(),
+            only_tells,
+            is_listing: false.into(),
             _permit: permit,
             instance_permit,
         })
     }
 
     /// Counts one more report, if the allowance has room for it.
-    fn allow(&self, sent: &mut u32) -> bool {
-        let is_allowed = *sent < BURST + (self.started.elapsed().as_secs_f64() * PER_SECOND) as u32;
+    fn allow(&self, since: Option<Instant>, sent: &mut u32) -> bool {
+        let is_allowed = *sent < BURST + (since.unwrap_or(self.started).elapsed().as_secs_f64() * PER_SECOND) as u32;
         if is_allowed {
             *sent += 1;
         }
@@ -108,8 +117,23 @@ impl Round {
         }
     }
 
+    /// A call that steps aside gains no allowance by it, so its next round goes on with these.
+    pub fn take_reports(&self) -> Reports {
+        let mut reports = std::mem::take(&mut *self.reports.lock());
+        reports.since.get_or_insert(self.started);
+        reports
+    }
+
+    pub fn go_on_with(&self, reports: Reports) {
+        *self.reports.lock() = reports;
+    }
+
     pub fn take_changed_instance_lists(&self) -> Changes {
         std::mem::take(&mut self.reports.lock().instance_lists)
+    }
+
+    pub fn begin_listing(&self) {
+        self.is_listing.store(true, SeqCst);
     }
 
     pub fn announce_deferred_changes(&self) {
@@ -139,6 +163,16 @@ impl Caller for Round {
     /// A person chooses a prompt or a resource, and reads its error.
     fn is_model(&self) -> bool {
         matches!(self.info.target, Target::Tool(_)) && self.audience.is_model()
+    }
+
+    fn is_served(&self, name: &str) -> bool {
+        // An instance's lists outlast this token and this filter, which narrow them afterwards.
+        if self.is_listing.load(SeqCst) {
+            return true;
+        }
+        let settings = self.plugin.settings();
+        let prefix = if settings.prefix { Some(self.plugin.name()) } else { None };
+        settings.filter.opens_tool(name) && self.info.access.reaches(&served_operation_name(prefix, name))
     }
 
     /// It leaves out what the plugin may not use, so that the plugin can choose another way.
@@ -178,7 +212,7 @@ impl Caller for Round {
             return;
         }
         let mut reports = self.reports.lock();
-        if !self.allow(&mut reports.progress) {
+        if !self.allow(reports.since, &mut reports.progress) {
             // The report that reaches the total goes out even past the allowance, once.
             if total != Some(done) || reports.has_sent_completion {
                 return;
@@ -201,7 +235,8 @@ impl Caller for Round {
             contract::Level::Emergency => Level::Emergency,
         };
         let is_wanted = self.info.client.log_level.is_some_and(|least| level >= least);
-        if is_wanted && self.allow(&mut self.reports.lock().logs) {
+        let since = self.reports.lock().since;
+        if is_wanted && self.allow(since, &mut self.reports.lock().logs) {
             self.audience.log(level, self.plugin.name(), &message);
         }
     }
@@ -219,7 +254,7 @@ impl Caller for Round {
         let mut reports = self.reports.lock();
         if self.instance_permit.is_some() && matches!(change, Change::List(_)) {
             reports.instance_lists.add(change);
-        } else if self.allow(&mut reports.changes) {
+        } else if self.allow(reports.since, &mut reports.changes) {
             self.announce(Changes::of(change));
         } else {
             reports.deferred.add(change);
@@ -232,6 +267,9 @@ impl Caller for Round {
 
     fn before_side_effects(&self) -> BoxFuture<'_, Result<(), String>> {
         Box::pin(async {
+            if self.only_tells {
+                return Err("this tool only tells of operations, and runs none".into());
+            }
             match &self.info.record {
                 Some(record) => record.write_started().await,
                 None => Ok(()),

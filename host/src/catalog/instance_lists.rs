@@ -40,8 +40,21 @@ impl InstanceLists {
         listed: Returned,
         changed_lists: Changes,
     ) -> Result<(), String> {
+        if let Some(lists) = Self::replace_quietly(lister, subject, digest, listed)? {
+            lists.announce(lister, changed_lists);
+        }
+        Ok(())
+    }
+
+    /// Like `replace`, but nobody is told yet.
+    pub fn replace_quietly(
+        lister: &Lister,
+        subject: Option<&Subject>,
+        digest: &str,
+        listed: Returned,
+    ) -> Result<Option<Arc<Self>>, String> {
         let tenant = &lister.tenant;
-        let Some(slot) = tenant.instances.slot(&lister.name, subject) else { return Ok(()) };
+        let Some(slot) = tenant.instances.slot(&lister.name, subject) else { return Ok(None) };
         let mut raw = RawListing::default();
         raw.add(listed.output)?;
         let end_notice = match slot.companion::<Self>() {
@@ -52,12 +65,16 @@ impl InstanceLists {
                 lists: Mutex::default(),
             }),
         };
-        end_notice.lists.lock().merge(changed_lists.clone());
         let last_checked = Mutex::default();
-        let lists = Self { digest: digest.to_owned(), raw, last_checked, end_notice };
-        slot.set_companion(Arc::new(lists));
-        announce(tenant, changed_lists, subject);
-        Ok(())
+        let lists = Arc::new(Self { digest: digest.to_owned(), raw, last_checked, end_notice });
+        slot.set_companion(lists.clone());
+        Ok(Some(lists))
+    }
+
+    /// Tells the user now, and again when the instance ends.
+    pub fn announce(&self, lister: &Lister, changed_lists: Changes) {
+        self.end_notice.lists.lock().merge(changed_lists.clone());
+        announce(&lister.tenant, changed_lists, self.end_notice.subject.as_ref());
     }
 
     /// `common` with these lists in place of its own, as far as its pin and the settings let them through.

@@ -10,6 +10,7 @@ use super::resources::HostResources;
 use super::snapshot::Snapshot;
 use super::tenant_lists::{TenantLists, conflict};
 use crate::config::{Config, TEMPLATE};
+use crate::source::Source;
 use crate::tenant::{Access, Changes, EVERY_TASK, Tenant};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -65,6 +66,7 @@ impl View {
                 let lister = Lister {
                     name: slot.name.clone(),
                     settings: settings.clone(),
+                    is_server: config.sources.get(name).is_some_and(Source::is_server),
                     guard: config.guard.clone(),
                     remedy: remedy.clone(),
                     tenant: tenant.clone(),
@@ -202,7 +204,7 @@ impl View {
         let contributions = self.contributions(access.principal.subject.as_ref(), Waiting::Briefly).await;
         let mut opened = Vec::new();
         for (introduction, contribution) in introductions.into_iter().zip(contributions) {
-            if contribution.listing().is_some_and(|listing| listing.keys().any(|key| access.reaches(key))) {
+            if contribution.listing().is_some_and(|listing| listing.has_any(|key| access.reaches(key))) {
                 opened.push(introduction);
             }
         }
@@ -253,7 +255,7 @@ impl View {
         let lists = self.lists_for(access).await;
         if list == List::Tools
             && access.reaches(name)
-            && let Some(why) = self.why_left_out(name)
+            && let Some(why) = self.why_left_out(name, access.principal.subject.as_ref()).await
         {
             return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
         }
@@ -284,9 +286,13 @@ impl View {
         String::new()
     }
 
-    fn why_left_out(&self, tool: &str) -> Option<String> {
-        let mut candidates = self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed);
-        candidates.find_map(|plugin| plugin.last_shown()?.listing.left_out_tools.get(tool).cloned())
+    async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {
+        for plugin in self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed) {
+            if let Some(why) = plugin.why_left_out(tool, subject).await {
+                return Some(why);
+            }
+        }
+        None
     }
 }
 

@@ -1,7 +1,9 @@
 //! The command line, which parses, prompts and prints. Data goes to stdout, and everything else to stderr.
 
 mod add;
+mod api_review;
 mod author;
+mod browser;
 mod call;
 mod check;
 mod commands;
@@ -18,6 +20,8 @@ mod interview;
 mod key;
 mod list;
 mod log;
+mod login;
+mod oauth_flags;
 mod options;
 mod package_review;
 mod printed_lines;
@@ -30,6 +34,8 @@ mod rollback;
 mod secret;
 mod secret_flags;
 mod serve;
+mod sign_in_flow;
+mod service_setup;
 mod tenant;
 mod terminal;
 mod tool_outline;

@@ -32,7 +32,7 @@ pub use byte_budget::{ByteBudget, BytesPermit};
 pub use changes::Changes;
 pub use gate::{CallPermit, Gate, GateRequest, Queueing, plugin_is_busy};
 pub use host_limits::HostLimits;
-pub use instances::InstancePermit;
+pub use instances::{InstancePermit, OverlapPermit};
 pub use notices::{EVERY_TASK, Mail, Mailbox};
 pub use state::{ListingPermit, Tenant};
 pub use usage::SessionPermit;

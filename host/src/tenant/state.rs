@@ -3,7 +3,7 @@
 use super::byte_budget::ByteBudgets;
 use super::gate::{CallLimit, CallPermit, Gate, GateRequest};
 use super::host_limits::HostLimits;
-use super::instances::{InstancePermit, UserInstances};
+use super::instances::{InstancePermit, OverlapPermit, UserInstances};
 use super::lease::{Lease, Leases};
 use super::notices::Notices;
 use super::usage::Usage;
@@ -108,6 +108,21 @@ impl Tenant {
         let instance = self.instances.of(plugin, subject);
         let turn = gate.take_turn(plugin, &instance.turns, self.calls.load_full().as_deref(), request).await?;
         Ok(InstancePermit::new(instance, turn))
+    }
+
+    /// Waits until few enough of this user's calls of a plugin that takes turns are under way.
+    pub async fn overlap_permit(
+        &self,
+        gate: &Gate,
+        plugin: &str,
+        subject: Option<&Subject>,
+        request: GateRequest,
+        call_id: String,
+    ) -> Result<OverlapPermit, Error> {
+        let instance = self.instances.of(plugin, subject);
+        let places = &instance.overlap(subject.is_some()).places;
+        let place = gate.take_turn(plugin, places, self.calls.load_full().as_deref(), request).await?;
+        Ok(OverlapPermit::new(instance, place, call_id))
     }
 
     pub async fn listing_permit(&self) -> ListingPermit {
