@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, author, schema
 from harness.files import Files
+from harness.hosted_sign_in import Hosted
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
 from harness.services import Postgres
@@ -79,6 +80,13 @@ def database(request):
     if request.param == "sqlite":
         return ""
     return f'database = "{request.getfixturevalue("postgres").new_database()}"\n'
+
+
+@pytest.fixture
+def hosted(bay):
+    hosted = Hosted(bay)
+    yield hosted
+    hosted.close()
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 //! Finds out what a config serves, and what is wrong with it.
 
 use super::catalog_reader::{CatalogReader, PluginReader, ServedEntries, plugin_files};
-use crate::browser_sign_in::review_set_up;
-use super::{needs, sign_ins};
 use super::service::{BASE_URL, ServiceHosts};
+use super::{needs, sign_ins};
+use crate::browser_sign_in::review_set_up;
 use crate::config::{Config, DEFAULT_TENANT, Pinned};
 use crate::observe::check_audit_file;
 use crate::source::Source;

@@ -193,6 +193,11 @@ impl Job {
         Ok((self.step_for(meaning, &denials, word).await?, holdings))
     }
 
+    /// Whether the plugin is still at work on it, between two rounds that count as one.
+    pub(super) fn has_stepped_aside(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside())
+    }
+
     async fn why_tool_is_gone(&self) -> Error {
         match self.info.app.catalog.view(&self.info.access) {
             Ok(view) => view.unknown(List::Tools, self.target_name(), &self.info.access).await,
@@ -250,8 +255,7 @@ impl Job {
     fn gate_request(&self, context: &Context) -> GateRequest {
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
         // A call that is under way must not be told to try again later.
-        let is_under_way = self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside());
-        let queueing = if is_under_way { Queueing::AcceptedTask } else { context.queueing };
+        let queueing = if self.has_stepped_aside() { Queueing::AcceptedTask } else { context.queueing };
         GateRequest { timeout, is_long: self.history.is_long, queueing }
     }
 

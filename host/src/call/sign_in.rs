@@ -41,6 +41,7 @@ pub(super) fn may_be_needed(job: &Job) -> bool {
     job.plugin.settings().secrets_to_sign_in_for().next().is_some()
         && !matches!(job.info.access.credential(), Credential::Local)
         && !matches!(job.info.target, Target::Completion { .. })
+        && !job.has_stepped_aside()
 }
 
 pub(super) async fn before_round(job: &mut Job, context: &Context) -> Result<BeforeRound, Error> {

@@ -50,6 +50,10 @@ impl Catalog {
         &self.resources.sign_ins.connections
     }
 
+    pub fn sign_ins(&self) -> &crate::sign_in::SignIns {
+        &self.resources.sign_ins
+    }
+
     pub fn data(&self) -> &Arc<ConfigData> {
         &self.resources.data
     }

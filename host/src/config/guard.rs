@@ -51,6 +51,9 @@ fn protected_paths(config_source: &ConfigSource, config: &Config) -> BTreeSet<Pr
             protected.insert(hidden(file.fixed_part(), "a secret"));
         }
     }
+    if let Some(file) = config.http.oauth.as_ref().and_then(|oauth| oauth.client_secret.as_ref()?.file()) {
+        protected.insert(hidden(file.fixed_part(), "a secret"));
+    }
     for (file, what) in config.integrations.clone().files() {
         protected.insert(hidden(file.clone(), what));
     }

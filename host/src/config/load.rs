@@ -10,10 +10,10 @@ use super::lock::{Lock, Pinned};
 use super::overlap::check_overlaps;
 use super::public_url::PublicUrl;
 use super::resolved::{Config, Host, Http, Integrations};
-use super::settings::Settings;
+use super::settings::{Settings, resolve_client_secret};
 use super::template::apply_template;
 use super::tenants::{Basis, Roster, Tenants};
-use super::values::PluginName;
+use super::values::{PluginName, Short};
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
 use std::collections::BTreeMap;
@@ -44,7 +44,13 @@ impl ConfigSource {
     /// The config that this text would be.
     pub fn interpret(&self, text: &str) -> anyhow::Result<Config> {
         let path = self.path().display();
-        let file = parse::<File>(text, self.path())?;
+        let mut file = parse::<File>(text, self.path())?;
+        if let Some(oauth) = &mut file.http.oauth
+            && let Some(Short(written)) = oauth.written_client_secret.take()
+        {
+            let resolved = resolve_client_secret(written, self.base_folder(), &self.user_folders);
+            oauth.client_secret = Some(resolved.with_context(|| format!("{path}: http.oauth"))?);
+        }
         let has_tenants = file.tenants.is_some();
         let resolve =
             |plugin| Settings::resolve(plugin, &file.limits, self.base_folder(), &self.user_folders).map(Arc::new);

@@ -1,13 +1,16 @@
 //! `[http.oauth]`: which tokens a host takes, and what their scopes and roles open. `docs/oauth.md` describes each key.
 
 use super::public_url::{ENDPOINTS, PublicUrl};
-use super::values::{Keyed, Scope, Text, WebAddress};
+use super::secret_oauth::ClientSecret;
+use super::values::{Keyed, Scope, Short, Text, WebAddress};
 use crate::source::is_secure;
 use crate::uri::pattern_opens;
 use anyhow::{Context, ensure};
 use jsonwebtoken::{Algorithm, AlgorithmFamily};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use std::sync::Arc;
+use toolbay_sandbox::secrets::Secret;
 use url::Url;
 use wildmatch::WildMatch;
 
@@ -40,6 +43,14 @@ pub struct OAuth {
     /// They are kept apart from `scopes` because no client can ask for a role.
     #[serde(default)]
     roles: Patterns,
+    /// The client with which the sign-in pages learn who a browser is.
+    pub client_id: Option<String>,
+    #[serde(rename = "client-secret")]
+    pub(super) written_client_secret: Option<Short<ClientSecret>>,
+    /// It is filled in as the config is loaded.
+    #[serde(skip)]
+    pub client_secret: Option<Arc<Secret>>,
+    client_scopes: Option<Vec<Text<Scope>>>,
 }
 
 /// What a token says that its bearer may do.
@@ -86,6 +97,7 @@ impl OAuth {
             self.scope_prefix.is_none() || !self.scopes.0.is_empty(),
             "`scope-prefix` needs a scope to stand before, such as scopes = {{ use = [\"*\"] }}"
         );
+        ensure!(self.client_secret.is_none() || self.client_id.is_some(), "`client-secret` needs its `client-id`");
         if self.audience.is_empty() {
             for path in ["", "/"].into_iter().chain(ENDPOINTS) {
                 self.audience.push(format!("{}{path}", url.base()));
@@ -142,6 +154,14 @@ impl OAuth {
         match &self.scope_prefix {
             Some(Text(Scope(prefix))) => format!("{prefix}{scope}"),
             None => scope.into(),
+        }
+    }
+
+    /// What the sign-in pages ask the issuer for.
+    pub fn scopes_of_client(&self) -> Vec<String> {
+        match &self.client_scopes {
+            Some(scopes) => scopes.iter().map(|Text(Scope(scope))| scope.clone()).collect(),
+            None => self.scopes_to_request(),
         }
     }
 

@@ -45,7 +45,7 @@ pub struct SecretOAuth {
 }
 
 /// Where the client secret is kept.
-#[derive(Clone, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClientSecret {
     pub env: Option<Text<Variable>>,

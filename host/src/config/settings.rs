@@ -72,6 +72,12 @@ impl file::Plugin {
 }
 
 impl Settings {
+    /// The secrets for which each user signs in. A tenant does without an inherited one by giving it no hosts.
+    pub fn secrets_to_sign_in_for(&self) -> impl Iterator<Item = &Arc<Secret>> {
+        let is_personal = |secret: &Secret| secret.oauth().is_some_and(|oauth| oauth.is_personal());
+        self.grants.secrets.iter().filter(move |secret| is_personal(secret) && !secret.hosts.is_empty())
+    }
+
     /// `shared` is the file's `[limits]`, and relative paths start at `base`.
     pub(super) fn resolve(
         plugin: file::Plugin,
@@ -212,13 +218,22 @@ fn oauth_source(
     user_folders: &UserFolders,
 ) -> anyhow::Result<Source> {
     let mut client_secret = None;
-    if let Some(Short(ClientSecret { env, file, stored, shared })) = given.client_secret.clone() {
-        let name = stored.as_ref().or(env.as_ref()).map_or("client-secret", |name| &name.0.0).to_owned();
-        let written = file::Secret { env, file, stored, shared, ..file::Secret::default() };
-        let source = value_source(&name, &written, base, user_folders).context("`client-secret`")?;
-        let secret = Secret { name, source, hosts: Vec::new(), places: Vec::new(), reveal: false };
-        ensure!(!secret.is_per_subject(), "a client is the whole tenant's, so its secret's path has no {{subject}}");
-        client_secret = Some(Arc::new(secret));
+    if let Some(Short(written)) = given.client_secret.clone() {
+        client_secret = Some(resolve_client_secret(written, base, user_folders)?);
     }
     Ok(Source::OAuth { settings: Arc::new(given.resolve(plugin_source)?), client_secret })
+}
+
+pub(super) fn resolve_client_secret(
+    given: ClientSecret,
+    base: &Path,
+    user_folders: &UserFolders,
+) -> anyhow::Result<Arc<Secret>> {
+    let ClientSecret { env, file, stored, shared } = given;
+    let name = stored.as_ref().or(env.as_ref()).map_or("client-secret", |name| &name.0.0).to_owned();
+    let written = file::Secret { env, file, stored, shared, ..file::Secret::default() };
+    let source = value_source(&name, &written, base, user_folders).context("`client-secret`")?;
+    let secret = Secret { name, source, hosts: Vec::new(), places: Vec::new(), reveal: false };
+    ensure!(!secret.is_per_subject(), "a client is the whole tenant's, so its secret's path has no {{subject}}");
+    Ok(Arc::new(secret))
 }

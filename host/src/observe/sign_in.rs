@@ -26,6 +26,7 @@ impl Observer {
             method: event.method,
             name: event.account.map(|(_, secret)| secret.into()).unwrap_or_default(),
             plugin: event.account.map(|(plugin, _)| plugin.into()),
+            operation: None,
             digest: None,
             verdict: Some(event.verdict),
             cause: event.cause.map(String::from),

@@ -80,6 +80,16 @@ impl Provider {
         }
     }
 
+    /// For a flow whose token is used once, and so needs no refresh token.
+    pub fn without_refreshing(mut self) -> Self {
+        self.scopes.retain(|scope| scope != OFFLINE_ACCESS);
+        self
+    }
+
+    pub fn registers_clients(&self) -> bool {
+        self.metadata.registration_endpoint.is_some()
+    }
+
     pub fn has_code_flow(&self) -> bool {
         self.metadata.authorization_endpoint.is_some()
     }

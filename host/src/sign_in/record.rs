@@ -48,6 +48,11 @@ pub struct SignIn {
     /// Until this time, one process is refreshing the token, and no other may.
     pub(super) leased_until: Option<Time>,
     pub(super) failure: Option<Failure>,
+    /// A service has refused the token for good, so a hosted Toolbay asks for a new sign-in before the next call.
+    pub(super) should_be_replaced: bool,
+    /// It is there only straight after a flow, and is never stored.
+    #[serde(skip)]
+    pub(super) id_token: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -90,6 +95,8 @@ impl SignIn {
             ended_because: None,
             leased_until: None,
             failure: None,
+            should_be_replaced: false,
+            id_token: None,
         }
     }
 
@@ -130,6 +137,11 @@ impl SignIn {
 
     pub(super) fn has_token(&self, value: &str) -> bool {
         self.access.as_ref().is_some_and(|access| access.value == value)
+    }
+
+    /// The access token and the ID token, for a flow that is only to show who the user is.
+    pub fn into_tokens_of_identity(self) -> (Option<String>, Option<String>) {
+        (self.access.map(|access| access.value), self.id_token)
     }
 
     /// Makes this the account's sign-in, in place of any other. Every replica uses it from its next call on.

@@ -1,12 +1,14 @@
 //! Chooses the client for a sign-in, and registers one where there is none (RFC 7591).
 //!
-//! A tenant's clients are kept, each with its issuer, so that none is ever shown to another issuer.
+//! Clients are kept, each with its issuer, so that none is ever shown to another issuer.
 
 use super::account::Account;
 use super::client::{Client, ClientKind, only_auth_among};
 use super::provider::Provider;
 use super::token_answer::Answer;
+use super::turns::Turns;
 use super::web::{JSON, post_of, without_added_slash};
+use crate::config::DEFAULT_TENANT;
 use crate::source::is_loopback;
 use crate::store::data::{SecretName, StoredSignIn};
 use anyhow::{Context, bail};
@@ -18,6 +20,9 @@ use url::Url;
 const MAX_KEPT: usize = 8;
 pub(super) const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 
+/// Users who begin at once must not each register a client.
+static REGISTERING: Turns = Turns::new();
+
 /// A client, and the one server that it is for.
 #[derive(Clone, Serialize, Deserialize)]
 struct Known {
@@ -28,12 +33,21 @@ struct Known {
     client: Client,
     /// In seconds since 1970.
     expires: Option<i64>,
+    /// The config's scopes when it was registered, to which an issuer may hold it.
+    scopes: Option<Vec<String>>,
 }
 
 impl Known {
     fn new(provider: &Provider, redirect: Option<&Url>, client: Client) -> Self {
         let redirect = redirect.map(without_added_slash);
-        Self { issuer: provider.name(), token_url: provider.token_url.to_string(), redirect, client, expires: None }
+        Self {
+            issuer: provider.name(),
+            token_url: provider.token_url.to_string(),
+            redirect,
+            client,
+            expires: None,
+            scopes: None,
+        }
     }
 
     fn is_at(&self, provider: &Provider) -> bool {
@@ -50,6 +64,15 @@ impl Known {
         let redirect = Url::parse(self.redirect.as_ref()?).ok()?;
         if is_loopback(&redirect.host()?) { redirect.port() } else { None }
     }
+}
+
+/// The account under whose tenant registered clients are kept. One client serves all the users of a host.
+fn registrant(account: &Account) -> Account {
+    let mut registrant = account.clone();
+    if account.subject.is_some() {
+        registrant.tenant = DEFAULT_TENANT.into();
+    }
+    registrant
 }
 
 fn name_of(account: &Account) -> SecretName {
@@ -74,7 +97,7 @@ async fn write(account: &Account, known: &[Known]) -> anyhow::Result<()> {
 
 /// The loopback port that the kept registration has. Some issuers accept no other.
 pub async fn registered_port(account: &Account, provider: &Provider) -> anyhow::Result<Option<u16>> {
-    let known = read(account).await?;
+    let known = read(&registrant(account)).await?;
     Ok(known.iter().rev().filter(|known| known.is_registered_at(provider)).find_map(Known::loopback_port))
 }
 
@@ -83,9 +106,10 @@ pub(super) async fn forget(account: &Account, client: &Client) -> anyhow::Result
     if !matches!(client.kind, ClientKind::Registered { .. }) {
         return Ok(());
     }
-    let mut known = read(account).await?;
+    let registrant = registrant(account);
+    let mut known = read(&registrant).await?;
     known.retain(|known| known.client.id != client.id);
-    write(account, &known).await
+    write(&registrant, &known).await
 }
 
 /// Records that the configured client has worked with this issuer.
@@ -99,7 +123,14 @@ pub(super) async fn remember(account: &Account, issuer: &str, token_url: &str, c
     }
     known.retain(|known| known.client.kind != ClientKind::Configured);
     let client = client.clone();
-    known.push(Known { issuer: issuer.into(), token_url: token_url.into(), redirect: None, client, expires: None });
+    known.push(Known {
+        issuer: issuer.into(),
+        token_url: token_url.into(),
+        redirect: None,
+        client,
+        expires: None,
+        scopes: None,
+    });
     write(account, &known).await
 }
 
@@ -111,9 +142,8 @@ pub(super) async fn client_for(
 ) -> anyhow::Result<Client> {
     let oauth = &account.oauth;
     let metadata = &provider.metadata;
-    let mut known = read(account).await?;
     if let Some(id) = &oauth.client_id {
-        check_issuer_is_unchanged(&known, provider, id)?;
+        check_issuer_is_unchanged(&read(account).await?, provider, id)?;
         let methods = metadata.token_endpoint_auth_methods_supported.as_deref().unwrap_or_default();
         return Ok(Client { id: id.clone(), kind: ClientKind::Configured, auth: only_auth_among(methods) });
     }
@@ -122,8 +152,12 @@ pub(super) async fn client_for(
     {
         return Ok(Client { id: url.to_string(), kind: ClientKind::Described, auth: None });
     }
+    let registrant = registrant(account);
+    let _turn = REGISTERING.take(name_of(&registrant)).await;
+    let mut known = read(&registrant).await?;
     let wanted_redirect = redirect.map(without_added_slash);
-    if let Some(kept) = known.iter().find(|kept| kept.is_registered_at(provider) && kept.redirect == wanted_redirect) {
+    let fits = |kept: &&Known| kept.redirect == wanted_redirect && kept.scopes == oauth.scopes;
+    if let Some(kept) = known.iter().filter(fits).find(|kept| kept.is_registered_at(provider)) {
         return Ok(kept.client.clone());
     }
     let Some(endpoint) = &metadata.registration_endpoint else {
@@ -135,7 +169,7 @@ pub(super) async fn client_for(
     })?;
     let client = registered.client.clone();
     known.push(registered);
-    write(account, &known).await?;
+    write(&registrant, &known).await?;
     Ok(client)
 }
 
@@ -205,7 +239,7 @@ async fn register(
         auth: only_auth_among(given_method.as_slice()).or(only_auth_among(methods)),
     };
     let expires = answer.positive_number("client_secret_expires_at").map(|time| time as i64);
-    Ok(Known { expires, ..Known::new(provider, redirect, client) })
+    Ok(Known { expires, scopes: account.oauth.scopes.clone(), ..Known::new(provider, redirect, client) })
 }
 
 /// Forgets the registrations that `toolbay login` has made.

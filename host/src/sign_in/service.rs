@@ -4,12 +4,12 @@ use super::account::{Account, Connections};
 use super::record::{SignIn, Time, now};
 use super::refresh::{is_needed, refresh};
 use super::refusals::{note_missing_scopes, note_refusal};
+use super::standing::{Standing, ask_for_new_sign_in};
 use super::status::{Reason, reason_to_sign_in};
-use crate::store::data::SecretName;
+use super::tenant_wording::{advice_for, token_for};
+use super::turns::Turns;
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
-use std::collections::BTreeMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use toolbay_sandbox::secrets::Token;
 use toolbay_sandbox::tokens::{Advice, Refusal, TokenUser, Tokens};
@@ -17,37 +17,38 @@ use toolbay_sandbox::tokens::{Advice, Refusal, TokenUser, Tokens};
 /// How long a call waits for an early refresh, before it goes on with the token that is still good.
 const EARLY_REFRESH_WAIT: Duration = Duration::from_secs(3);
 
-type Turn = tokio::sync::Mutex<()>;
-
 /// It keeps no token in memory, so a sign-in or a logout in any process counts from the next call on.
 pub struct SignIns {
     pub connections: Connections,
     /// The calls of this process that need one token take turns, so only one of them polls the database.
-    turns: Mutex<BTreeMap<SecretName, Weak<Turn>>>,
+    turns: Turns,
 }
 
 impl SignIns {
     pub fn new(connections: Connections) -> Arc<Self> {
-        Arc::new(Self { connections, turns: Mutex::default() })
+        Arc::new(Self { connections, turns: Turns::new() })
     }
 
-    fn account(&self, user: TokenUser) -> Account {
+    /// It refreshes a token that is due, since only that shows whether the issuer has ended the sign-in.
+    pub async fn standing(&self, user: TokenUser<'_>) -> Standing {
+        let account = self.account(user);
+        let stored = self.renew(user, &account, None).await;
+        let known = stored.as_ref().ok().and_then(Option::as_ref);
+        let sign_in = known.map(|known| known.id.clone());
+        let should_be_replaced = known.is_some_and(|known| known.should_be_replaced);
+        let token = token_of(&account, stored, None);
+        let must_sign_in = should_be_replaced || token.reason_to_sign_in.is_some();
+        Standing { must_sign_in, sign_in, has_token: token.value.is_ok() }
+    }
+
+    pub fn account(&self, user: TokenUser) -> Account {
         Account::new(&self.connections, &user.share.tenant, user.subject, user.plugin, user.grants, user.secret)
             .expect("the sandbox asks only about OAuth secrets")
     }
 
-    fn turn_of(&self, account: &Account) -> Arc<Turn> {
-        let mut turns = self.turns.lock();
-        turns.retain(|_, turn| turn.strong_count() > 0);
-        let kept = turns.entry(account.name()).or_default();
-        let turn = kept.upgrade().unwrap_or_default();
-        *kept = Arc::downgrade(&turn);
-        turn
-    }
-
     /// Once it has its turn, the refresh is a task, which goes on if the call is cancelled.
     async fn refresh_in_turn(&self, account: &Account, refused: Option<&str>) -> anyhow::Result<Option<SignIn>> {
-        let turn = self.turn_of(account).lock_owned().await;
+        let turn = self.turns.take(account.name()).await;
         let account = account.clone();
         let refused = refused.map(String::from);
         let task = tokio::spawn(async move {
@@ -91,14 +92,14 @@ impl Tokens for SignIns {
     fn stored<'a>(&'a self, user: TokenUser<'a>) -> BoxFuture<'a, Token> {
         Box::pin(async move {
             let account = self.account(user);
-            token_of(&account, read(user, &account).await, None)
+            token_for(user, token_of(&account, read(user, &account).await, None))
         })
     }
 
     fn renewed<'a>(&'a self, user: TokenUser<'a>, refused: Option<&'a str>) -> BoxFuture<'a, Token> {
         Box::pin(async move {
             let account = self.account(user);
-            token_of(&account, self.renew(user, &account, refused).await, refused)
+            token_for(user, token_of(&account, self.renew(user, &account, refused).await, refused))
         })
     }
 
@@ -110,10 +111,14 @@ impl Tokens for SignIns {
                 Refusal::Unauthorized => note_refusal(&account, token).await.map(Some),
                 Refusal::Forbidden(header) => note_missing_scopes(&account, &header).await,
             };
-            advice.unwrap_or_else(|error| {
+            let advice = advice.unwrap_or_else(|error| {
                 tracing::warn!(plugin = user.plugin, cause = format!("{error:#}"), "cannot note a refused token");
                 None
-            })
+            })?;
+            if advice.reason_to_sign_in.is_some() {
+                ask_for_new_sign_in(&account, token).await;
+            }
+            Some(advice_for(user, advice))
         })
     }
 }

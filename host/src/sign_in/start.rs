@@ -48,6 +48,7 @@ impl Start {
         let mut sign_in =
             SignIn::without_tokens(self.issued_for.clone(), Some(self.endpoint.clone()), self.scopes.clone());
         sign_in.take_tokens(&issued);
+        sign_in.id_token = issued.id_token;
         Ok(sign_in)
     }
 }

@@ -29,6 +29,7 @@ pub(super) struct Rejection {
 pub(super) struct Issued {
     pub access_token: String,
     pub refresh_token: Option<String>,
+    pub id_token: Option<String>,
     pub life: Option<Duration>,
 }
 
@@ -81,7 +82,12 @@ impl Answer {
         // Slack calls its bearer tokens "bot" and "user", so only the kinds that are known to need more are refused.
         let kind = self.text("token_type").unwrap_or_default().to_lowercase();
         ensure!(kind != "dpop" && kind != "mac", "it gives {kind} tokens, and Toolbay can use only bearer tokens");
-        Ok(Issued { access_token, refresh_token: self.text("refresh_token"), life: self.seconds("expires_in") })
+        Ok(Issued {
+            access_token,
+            refresh_token: self.text("refresh_token"),
+            id_token: self.text("id_token"),
+            life: self.seconds("expires_in"),
+        })
     }
 }
 

@@ -85,6 +85,7 @@ class Rerouting(httpx.HTTPTransport):
         if self.browser.reroute:
             url = self.browser.reroute(str(request.url))
             request = httpx.Request(request.method, url, headers=request.headers, stream=request.stream)
+        assert request.url.host in ("127.0.0.1", "localhost"), request.url
         return super().handle_request(request)
 
 

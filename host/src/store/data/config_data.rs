@@ -2,6 +2,7 @@
 
 use super::claimant::{Claimant, PluginFile};
 use super::dataset::Dataset;
+use super::keyring::Keyring;
 use super::ledger;
 use super::owners::{self, IfMoved, MovedConfig, Owner};
 use super::secrets::Secrets;
@@ -88,6 +89,11 @@ impl ConfigData {
     /// What a command needs at its end to use this config.
     pub fn config_flag(&self) -> String {
         self.state.lock().claimant.source.config_flag()
+    }
+
+    pub fn keyring(&self) -> Keyring {
+        let claimant = &self.state.lock().claimant;
+        Keyring::new(&claimant.config, &claimant.source.user_folders)
     }
 
     pub fn postgres(&self) -> Option<&Arc<Postgres>> {
