@@ -1,5 +1,6 @@
 //! A call that has been resolved, and the running of one round of it.
 
+use super::awaited_sign_in::ResumedSignIn;
 use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
@@ -38,6 +39,8 @@ pub struct Job {
     pub(super) ticket: Option<Ticket>,
     /// It covers the history, from the first answer that the call has waited for.
     pub(super) history_permit: Option<BytesPermit>,
+    /// The sign-in that the paused call was waiting for, until that has been seen to.
+    pub(super) resumed_sign_in: Option<Box<ResumedSignIn>>,
     /// It is there while the call is under way in the instance of a plugin that takes turns.
     overlap: Option<Box<Overlap>>,
 }
@@ -67,6 +70,7 @@ impl Job {
             time_spent: TimeSpent { running: resolved.checking_time, queued: Duration::ZERO },
             ticket: None,
             history_permit: None,
+            resumed_sign_in: None,
             overlap: None,
         }
     }
@@ -189,6 +193,11 @@ impl Job {
         Ok((self.step_for(meaning, &denials, word).await?, holdings))
     }
 
+    /// Whether the plugin is still at work on it, between two rounds that count as one.
+    pub(super) fn has_stepped_aside(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside())
+    }
+
     async fn why_tool_is_gone(&self) -> Error {
         match self.info.app.catalog.view(&self.info.access) {
             Ok(view) => view.unknown(List::Tools, self.target_name(), &self.info.access).await,
@@ -246,8 +255,7 @@ impl Job {
     fn gate_request(&self, context: &Context) -> GateRequest {
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
         // A call that is under way must not be told to try again later.
-        let is_under_way = self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside());
-        let queueing = if is_under_way { Queueing::AcceptedTask } else { context.queueing };
+        let queueing = if self.has_stepped_aside() { Queueing::AcceptedTask } else { context.queueing };
         GateRequest { timeout, is_long: self.history.is_long, queueing }
     }
 
@@ -256,7 +264,7 @@ impl Job {
         self.plugin.last_loaded().is_some_and(|served| served.binding.code.digest != self.binding.code.digest)
     }
 
-    async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
+    pub(super) async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
         if !self.info.app.store.redeem(&self.info.access.tenant, ticket).await? {
             return Err(Error::invalid_params("the requestState has already been used; start the call again"));
         }
@@ -267,7 +275,7 @@ impl Job {
     }
 
     /// Moves to the plugin's current grants and limits. It says whether the call's target is still served.
-    fn follow_reloads(&mut self) -> Result<bool, Error> {
+    pub(super) fn follow_reloads(&mut self) -> Result<bool, Error> {
         if !self.plugin.is_replaced() {
             return Ok(true);
         }
