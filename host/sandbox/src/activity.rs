@@ -1,6 +1,7 @@
 //! What outlives one call of a kept instance learns here whether the instance is running.
 
 use crate::denial::{Denial, MAX_DENIALS};
+use crate::redact::KnownValues;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -16,6 +17,7 @@ pub(crate) struct Activity {
     pub open_responses: Semaphore,
     /// It has a permit for each byte that the host may read ahead for the idle guest.
     pub read_ahead: Arc<Semaphore>,
+    pub known_values: Arc<KnownValues>,
     /// The sum of its [`HeldBytes`].
     held_bytes: AtomicUsize,
     /// Requests may go on until then, since a call that has asked a question may need them once it has the answer.
@@ -52,6 +54,7 @@ impl Activity {
             phase: watch::Sender::default(),
             open_responses: Semaphore::new(MAX_OPEN_RESPONSES),
             read_ahead: Arc::new(Semaphore::new(max_read_ahead.min(u32::MAX.into()) as usize)),
+            known_values: Arc::default(),
             held_bytes: AtomicUsize::new(0),
             kept_open_until: Mutex::default(),
             late_denials: Mutex::default(),

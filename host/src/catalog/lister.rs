@@ -86,6 +86,7 @@ impl Lister {
             home: self.resources.home.clone(),
             dialer: self.resources.dialer.clone(),
             storage: self.data.clone(),
+            tokens: Some(self.resources.sign_ins.clone()),
         }
     }
 

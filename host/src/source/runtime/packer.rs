@@ -114,6 +114,7 @@ fn terms(runtime_name: &str, work: &Path) -> anyhow::Result<Terms> {
         home: work.into(),
         dialer: Arc::new(Dialer::system()),
         storage: Arc::new(NoBackend),
+        tokens: None,
     })
 }
 

@@ -2,6 +2,7 @@
 
 use super::claimant::{Claimant, PluginFile};
 use super::dataset::Dataset;
+use super::keyring::Keyring;
 use super::ledger;
 use super::owners::{self, IfMoved, MovedConfig, Owner};
 use super::secrets::Secrets;
@@ -78,6 +79,21 @@ impl ConfigData {
         let plugin = Some(PluginFile { name: name.into(), path: path.into() });
         let claimant = Claimant { plugin, ..self.state.lock().claimant.clone() };
         Self::of(self.databases.clone(), claimant)
+    }
+
+    /// The newest version of the config.
+    pub fn config(&self) -> Arc<Config> {
+        self.state.lock().claimant.config.clone()
+    }
+
+    /// What a command needs at its end to use this config.
+    pub fn config_flag(&self) -> String {
+        self.state.lock().claimant.source.config_flag()
+    }
+
+    pub fn keyring(&self) -> Keyring {
+        let claimant = &self.state.lock().claimant;
+        Keyring::new(&claimant.config, &claimant.source.user_folders)
     }
 
     pub fn postgres(&self) -> Option<&Arc<Postgres>> {
@@ -228,7 +244,7 @@ impl ConfigData {
         if let Some(subject) = subject {
             command += &format!(" --subject {}", quote(subject.id()));
         }
-        command + &self.state.lock().claimant.source.config_flag()
+        command + &self.config_flag()
     }
 
     /// A plugin that is run by its path has the stored secrets of the default config.
