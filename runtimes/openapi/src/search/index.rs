@@ -1,12 +1,12 @@
 //! Builds the index while a document is packed. It weighs the parts of an operation as BM25F does.
 
-use super::meanings::{Action, is_filler};
+use super::meanings::{Action, is_filler, is_preposition};
 use super::postings::{self, Posting, rarity};
 use super::words::{Word, initials_term, stem, words};
 use super::{areas, entries};
 use crate::archive::ArchiveWriter;
 use crate::operation::{Documentation, Heading, Operation};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 /// The weights of the title, the name, the path, the tags, the description and the arguments.
 const FIELD_WEIGHTS: [f32; FIELDS] = [3.0, 1.5, 1.0, 0.7, 0.8, 0.5];
@@ -15,6 +15,8 @@ const FIELDS: usize = 6;
 const SATURATION: f32 = 2.0;
 /// BM25's `b`: how much less a term counts in a longer field.
 const LENGTH_PENALTY: f32 = 0.6;
+/// How much a word of a title counts as a part of it, if it comes after a preposition.
+const TITLE_TAIL: f32 = 0.4;
 const DEPRECATED_FACTOR: f32 = 0.6;
 /// What an operation does is said first. The rest of a description is mostly about permissions and limits.
 const DESCRIPTION_BYTES: usize = 300;
@@ -23,8 +25,10 @@ const ARGUMENTS_BYTES: usize = 1000;
 /// The terms of one operation.
 struct Terms {
     fields: [Vec<String>; FIELDS],
-    /// Other spellings of what the title says, which add nothing to its length.
-    title_variants: BTreeSet<String>,
+    /// The terms of the title before its first preposition, which say what the operation is about.
+    title_head: Vec<String>,
+    /// Other spellings of what the title says, each with the terms that it stands for.
+    title_variants: BTreeMap<String, Vec<String>>,
 }
 
 /// Stemming is slow, and a document has few different words.
@@ -60,11 +64,10 @@ fn postings_of(operations: &[(Operation, Documentation)]) -> BTreeMap<String, Ve
         let heading = &operation.heading;
         let action = Action::of_method(&heading.method, heading.is_read_only());
         let factor = if heading.is_deprecated { DEPRECATED_FACTOR } else { 1.0 };
-        let title = all_terms[number].title();
-        let whole_title: f32 = title.iter().map(|term| rarity_of(term)).sum();
+        let title_shares = all_terms[number].title_shares(rarity_of);
         for (term, frequency) in &frequencies[number] {
             let weight = as_byte(factor * frequency / (SATURATION + frequency));
-            let title_share = if title.contains(term) { as_byte(rarity_of(term) / whole_title) } else { 0 };
+            let title_share = as_byte(title_shares.get(term).copied().unwrap_or_default());
             postings.entry((*term).into()).or_default().push(Posting {
                 operation: number,
                 action,
@@ -88,11 +91,27 @@ impl Terms {
         let arguments = arguments_text(documentation);
         let texts: [&str; FIELDS] =
             [title, &heading.name, &heading.path, &tags, &description, start_of(&arguments, ARGUMENTS_BYTES)];
-        Self { fields: texts.map(|text| stems.of_text(text)), title_variants: variants_of(title) }
+        let head: Vec<_> = title.split_whitespace().take_while(|word| !is_preposition(word)).collect();
+        let title_head = stems.of_text(&head.join(" "));
+        Self { fields: texts.map(|text| stems.of_text(text)), title_head, title_variants: variants_of(title, stems) }
     }
 
-    fn title(&self) -> BTreeSet<&str> {
-        self.fields[0].iter().map(String::as_str).collect()
+    /// From 0 to 1, how much of the title each term accounts for.
+    fn title_shares(&self, rarity_of: impl Fn(&str) -> f32) -> BTreeMap<&str, f32> {
+        let mut shares = BTreeMap::new();
+        for term in &self.fields[0] {
+            let factor = if self.title_head.contains(term) { 1.0 } else { TITLE_TAIL };
+            shares.insert(term.as_str(), factor * rarity_of(term));
+        }
+        let whole: f32 = shares.values().sum();
+        for share in shares.values_mut() {
+            *share /= whole;
+        }
+        for (variant, terms) in &self.title_variants {
+            let share: f32 = terms.iter().filter_map(|term| shares.get(term.as_str())).sum();
+            shares.entry(variant).or_insert(share);
+        }
+        shares
     }
 
     /// How often it has each term, with each field's weight and length allowed for.
@@ -105,7 +124,7 @@ impl Terms {
                 *frequencies.entry(term.as_str()).or_default() += weight;
             }
         }
-        for term in &self.title_variants {
+        for term in self.title_variants.keys() {
             frequencies.entry(term.as_str()).or_insert(FIELD_WEIGHTS[0]);
         }
         frequencies
@@ -125,19 +144,21 @@ impl Stems {
 }
 
 /// The initials of a title's phrases, and its words as one where it has them in parts, as in `OAuth` or `e-mail`.
-fn variants_of(title: &str) -> BTreeSet<String> {
-    let mut variants = BTreeSet::new();
+fn variants_of(title: &str, stems: &mut Stems) -> BTreeMap<String, Vec<String>> {
+    let mut variants = BTreeMap::new();
     for written in title.split_whitespace() {
         let pieces = words(written);
         if pieces.len() == 2 || pieces.iter().any(|piece| !piece.parts.is_empty()) {
-            variants.insert(stem(&String::from_iter(pieces.iter().map(|piece| piece.text.as_str()))));
+            let joined = String::from_iter(pieces.iter().map(|piece| piece.text.as_str()));
+            variants.insert(stem(&joined), stems.of_text(written));
         }
     }
     let title_words = words(title);
-    let plain_words: Vec<&String> = title_words.iter().flat_map(Word::plain_words).collect();
+    let plain_words: Vec<&str> = title_words.iter().flat_map(Word::plain_words).map(String::as_str).collect();
     for phrase in plain_words.windows(2).chain(plain_words.windows(3)) {
         if phrase.iter().all(|word| word.is_ascii() && !is_filler(word)) {
-            variants.insert(initials_term(&String::from_iter(phrase.iter().filter_map(|word| word.chars().next()))));
+            let initials = String::from_iter(phrase.iter().filter_map(|word| word.chars().next()));
+            variants.insert(initials_term(&initials), stems.of_text(&phrase.join(" ")));
         }
     }
     variants

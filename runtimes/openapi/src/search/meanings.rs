@@ -16,15 +16,24 @@ pub enum Action {
 
 /// The words that say nothing of which operation is meant.
 const FILLERS: &str = "a about all also am an and any are as at be been but by can could did do does for from had has \
-    have how if in into is it its just need of on only onto or please s should so some that the their them then there \
-    these they this those to under want was were what when where whether which who will with would you your";
+    have how if in into is it its just many much need of on only onto or out over please s should so some that the their them then there \
+    these they this those to under up want was were what when where whether which who will with would you your";
+
+/// What comes before one of these is the thing that is meant, and what follows only says where it is.
+const PREPOSITIONS: &str = "at by for from in into of on onto to under with";
+
+/// What follows one of these is a value, such as a name, and seldom a word of the API's.
+const VALUE_MARKERS: &str = "about called named titled containing mentioning matching saying";
+
+/// A caller says these of much that is no operation on the caller's own account.
+const PRONOUNS: &str = "i me my mine myself we our";
 
 /// The words that begin a question, which asks to read.
 const QUESTION_WORDS: &str = "what which who whom whose when where how is are does do did has have";
 
 /// Verbs that can stand for each other, and what they ask for.
 const VERBS: [(Action, &str); 9] = [
-    (Action::Read, "get list show read fetch retrieve view see display download check"),
+    (Action::Read, "get list show read fetch retrieve view see display download check history"),
     (Action::Read, "search find query lookup look grep"),
     (Action::Create, "create add new make open post register submit publish"),
     (Action::Create, "upload attach"),
@@ -36,11 +45,12 @@ const VERBS: [(Action, &str); 9] = [
 ];
 
 /// Other words that can stand for each other.
-const SYNONYMS: [&str; 6] = [
-    "i me my mine myself we our authenticated current own self",
+const SYNONYMS: [&str; 7] = [
+    "i me my mine myself we our authenticated current",
     "user person people someone somebody member account",
     "latest newest recent last",
     "settings configuration preferences options",
+    "transfer move hand",
     "compare diff difference",
     "content contents file",
 ];
@@ -80,10 +90,30 @@ pub fn is_filler(word: &str) -> bool {
     has(FILLERS, word)
 }
 
-/// The other words that a document may have in place of this one.
-pub fn synonyms(word: &str) -> impl Iterator<Item = &'static str> {
-    let groups = VERBS.iter().map(|(_, verbs)| *verbs).chain(SYNONYMS);
-    groups.filter(move |group| has(group, word)).flat_map(str::split_whitespace).filter(move |other| *other != word)
+pub fn is_preposition(word: &str) -> bool {
+    has(PREPOSITIONS, word)
+}
+
+pub fn is_value_marker(word: &str) -> bool {
+    has(VALUE_MARKERS, word)
+}
+
+pub fn is_pronoun(word: &str) -> bool {
+    has(PRONOUNS, word)
+}
+
+/// The verbs that mean what this one does, itself included. There are none if it is no known verb.
+pub fn verbs_like(word: &str) -> Vec<&'static str> {
+    group_of(word, VERBS.iter().map(|(_, verbs)| *verbs))
+}
+
+/// The same for a word that is no verb.
+pub fn words_like(word: &str) -> Vec<&'static str> {
+    group_of(word, SYNONYMS.into_iter())
+}
+
+fn group_of(word: &str, mut groups: impl Iterator<Item = &'static str>) -> Vec<&'static str> {
+    groups.find(|group| has(group, word)).unwrap_or_default().split_whitespace().collect()
 }
 
 fn has(group: &str, word: &str) -> bool {

@@ -1,16 +1,19 @@
 //! Orders the operations by how well they suit a query. It reads only the postings of the query's words.
 
 use super::meanings::Action;
-use super::postings::{self, OperationNumber, rarity};
-use super::query::{Query, QueryWord};
+use super::postings::{self, OperationNumber, Posting, rarity};
+use super::query::{Query, QueryWord, Relation};
 use crate::archive::Archive;
 use std::collections::BTreeMap;
 
 /// How much more an operation scores if the query says all that its title does. Without this, the many operations on
 /// the parts of a thing crowd out the one on the thing itself.
-const WHOLE_TITLE_BONUS: f32 = 0.8;
+const WHOLE_TITLE_BONUS: f32 = 1.0;
 /// How much more an operation scores if its method does what the query asks for.
 const ACTION_BONUS: f32 = 0.5;
+/// How much a term counts that is not the query's own word.
+const RELATIVE: f32 = 0.75;
+const LEAST_SAME_START: f32 = 0.3;
 
 /// What one word, or all of them, say for one operation.
 #[derive(Clone, Copy)]
@@ -38,26 +41,53 @@ pub fn rank(archive: &Archive, query: &Query, total: usize) -> Vec<OperationNumb
 
 /// In each operation, a word counts once, in the meaning that suits that operation best.
 fn evidence_of(archive: &Archive, word: &QueryWord, total: usize) -> BTreeMap<OperationNumber, Evidence> {
-    let mut best: BTreeMap<OperationNumber, Evidence> = BTreeMap::new();
-    // A rare synonym of a common word tells no more than that word does. The word's own term comes first.
-    let mut own_rarity = None;
-    for (term, likelihood) in &word.meanings {
+    let own = postings::of_term(archive, &word.term);
+    let mut meanings = Vec::new();
+    for (term, relation) in &word.relatives {
         let list = postings::of_term(archive, term);
-        let rarity = rarity(list.len(), total);
-        let rarity = rarity.min(*own_rarity.get_or_insert(rarity));
+        meanings.push((likelihood(*relation, &own, &list), list));
+    }
+    meanings.push((1.0, own));
+
+    // A word is as common as its meanings together, so a rare way to say a common thing tells no more than that does.
+    let mut likelihoods: BTreeMap<OperationNumber, f32> = BTreeMap::new();
+    let mut best: BTreeMap<OperationNumber, Evidence> = BTreeMap::new();
+    for (likelihood, list) in meanings {
         for posting in list {
+            let highest = likelihoods.entry(posting.operation).or_default();
+            *highest = highest.max(likelihood);
             let evidence = Evidence {
-                score: likelihood * rarity * fraction(posting.weight),
+                score: likelihood * fraction(posting.weight),
                 title_share: likelihood * fraction(posting.title_share),
                 action: posting.action,
             };
             let kept = best.entry(posting.operation).or_insert(evidence);
-            if evidence.score > kept.score {
-                *kept = evidence;
-            }
+            kept.score = kept.score.max(evidence.score);
+            kept.title_share = kept.title_share.max(evidence.title_share);
         }
     }
+    let count: f32 = likelihoods.values().map(|likelihood| likelihood * likelihood).sum();
+    let rarity = rarity(count.ceil() as usize, total);
+    for evidence in best.values_mut() {
+        evidence.score *= word.weight * rarity;
+        evidence.title_share *= word.weight;
+    }
     best
+}
+
+/// From 0 to 1, how likely it is that a word with the postings `own` means a term with the postings `other`.
+fn likelihood(relation: Relation, own: &[Posting], other: &[Posting]) -> f32 {
+    match relation {
+        Relation::Initials => 1.0,
+        Relation::SameStart if !own.is_empty() => {
+            // A document that has both words has them in the same operations if they mean the same.
+            let has_own =
+                |posting: &&Posting| own.binary_search_by_key(&posting.operation, |own| own.operation).is_ok();
+            let shared = other.iter().filter(has_own).count() as f32;
+            (shared / own.len().max(other.len()) as f32).sqrt().max(LEAST_SAME_START)
+        }
+        Relation::SameStart | Relation::Synonym | Relation::Misspelling => RELATIVE,
+    }
 }
 
 fn final_score(query: &Query, evidence: Evidence) -> f32 {
