@@ -8,9 +8,10 @@ use crate::archive::ArchiveWriter;
 use crate::operation::{Documentation, Heading, Operation};
 use std::collections::{BTreeMap, HashMap};
 
-/// The weights of the title, the name, the path, the tags, the description and the arguments.
-const FIELD_WEIGHTS: [f32; FIELDS] = [3.0, 1.5, 1.0, 0.7, 0.8, 0.5];
-const FIELDS: usize = 6;
+/// The weights of the title, the name, the path, the tags, the description, the arguments, the values that those
+/// may have, and the fields of the answer.
+const FIELD_WEIGHTS: [f32; FIELDS] = [3.0, 1.5, 1.0, 0.7, 0.8, 0.4, 1.0, 0.4];
+const FIELDS: usize = 8;
 /// BM25's `k1`: how soon a term's repeats stop counting.
 const SATURATION: f32 = 2.0;
 /// BM25's `b`: how much less a term counts in a longer field.
@@ -20,7 +21,8 @@ const TITLE_TAIL: f32 = 0.4;
 const DEPRECATED_FACTOR: f32 = 0.6;
 /// What an operation does is said first. The rest of a description is mostly about permissions and limits.
 const DESCRIPTION_BYTES: usize = 300;
-const ARGUMENTS_BYTES: usize = 1000;
+const DETAILS_BYTES: usize = 1000;
+const BYTES_PER_ARGUMENT: usize = 80;
 
 /// The terms of one operation.
 struct Terms {
@@ -49,8 +51,9 @@ fn postings_of(operations: &[(Operation, Documentation)]) -> BTreeMap<String, Ve
         all_terms.push(Terms::of(&operation.heading, documentation, &mut stems));
     }
     let average_lengths: [f32; FIELDS] = std::array::from_fn(|field| {
-        let total: usize = all_terms.iter().map(|terms| terms.fields[field].len()).sum();
-        total as f32 / all_terms.len() as f32
+        // Few operations have some of the fields, and those should not look long for it.
+        let lengths = all_terms.iter().map(|terms| terms.fields[field].len()).filter(|length| *length > 0);
+        lengths.clone().sum::<usize>() as f32 / lengths.count() as f32
     });
     let frequencies: Vec<_> = all_terms.iter().map(|terms| terms.frequencies(&average_lengths)).collect();
     let mut counts: HashMap<&str, usize> = HashMap::new();
@@ -88,9 +91,12 @@ impl Terms {
         let title = if heading.summary.is_empty() { &heading.name } else { &heading.summary };
         let tags = documentation.tags.join(" ");
         let description = without_links(start_of(&documentation.description, DESCRIPTION_BYTES));
-        let arguments = arguments_text(documentation);
+        let (arguments, choices) = arguments_and_choices(heading, documentation);
+        // What a change answers with is the thing that it has changed, which tells nothing more.
+        let answer = if heading.is_read_only() { documentation.answer_outline.as_str() } else { "" };
+        let [arguments, choices, answer] = [&arguments, &choices, answer].map(|text| start_of(text, DETAILS_BYTES));
         let texts: [&str; FIELDS] =
-            [title, &heading.name, &heading.path, &tags, &description, start_of(&arguments, ARGUMENTS_BYTES)];
+            [title, &heading.name, &heading.path, &tags, &description, arguments, choices, answer];
         let head: Vec<_> = title.split_whitespace().take_while(|word| !is_preposition(word)).collect();
         let title_head = stems.of_text(&head.join(" "));
         Self { fields: texts.map(|text| stems.of_text(text)), title_head, title_variants: variants_of(title, stems) }
@@ -164,14 +170,19 @@ fn variants_of(title: &str, stems: &mut Stems) -> BTreeMap<String, Vec<String>> 
     variants
 }
 
-/// The name of each argument, and the values that it may have.
-fn arguments_text(documentation: &Documentation) -> String {
-    let mut pieces = Vec::new();
+/// The name and the start of the description of each argument, and then the values that they may have. The arguments
+/// in the path are left out, since they are alike in all the operations on one thing.
+fn arguments_and_choices(heading: &Heading, documentation: &Documentation) -> (String, String) {
+    let mut arguments = Vec::new();
+    let mut choices = Vec::new();
     for (name, schema) in documentation.input_schema["properties"].as_object().into_iter().flatten() {
-        pieces.push(name.as_str());
-        pieces.extend(schema["enum"].as_array().into_iter().flatten().filter_map(|value| value.as_str()));
+        choices.extend(schema["enum"].as_array().into_iter().flatten().filter_map(|value| value.as_str()));
+        if !heading.path.contains(&format!("{{{name}}}")) {
+            arguments.push(name.as_str());
+            arguments.push(start_of(schema["description"].as_str().unwrap_or_default(), BYTES_PER_ARGUMENT));
+        }
     }
-    pieces.join(" ")
+    (without_links(&arguments.join(" ")), choices.join(" "))
 }
 
 /// The words of an address are not about the operation.

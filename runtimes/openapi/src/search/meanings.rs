@@ -14,6 +14,18 @@ pub enum Action {
     Delete,
 }
 
+/// What a query asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Intent {
+    Action(Action),
+    /// It begins with a verb that is not known. The verbs for reading are few, so that is likely to be a change.
+    SomeChange,
+    Unknown,
+}
+
+/// A first word that comes before one of these is a verb.
+const ARTICLES: &str = "a an the my our this that";
+
 /// The words that say nothing of which operation is meant.
 const FILLERS: &str = "a about all also am an and any are as at be been but by can could did do does for from had has \
     have how if in into is it its just many much need of on only onto or out over please s should so some that the their them then there \
@@ -31,16 +43,17 @@ const PRONOUNS: &str = "i me my mine myself we our";
 /// The words that begin a question, which asks to read.
 const QUESTION_WORDS: &str = "what which who whom whose when where how is are does do did has have";
 
-/// Verbs that can stand for each other, and what they ask for.
-const VERBS: [(Action, &str); 9] = [
+/// Verbs that can stand for each other, and what they ask for. A verb in several groups has the first one's meaning.
+const VERBS: [(Action, &str); 10] = [
     (Action::Read, "get list show read fetch retrieve view see display download check history"),
     (Action::Read, "search find query lookup look grep"),
     (Action::Create, "create add new make open post register submit publish"),
     (Action::Create, "upload attach"),
     (Action::Create, "run trigger start execute launch dispatch"),
     (Action::Create, "cancel stop abort terminate kill"),
-    (Action::Put, "set put replace save write give grant"),
     (Action::Update, "update edit change modify patch rename close"),
+    (Action::Put, "give grant add allow"),
+    (Action::Put, "set put replace save write create update"),
     (Action::Delete, "delete remove destroy drop erase revoke clear"),
 ];
 
@@ -67,7 +80,7 @@ impl Action {
     }
 
     /// What a query that begins with this word asks for.
-    pub fn asked_by(word: &str) -> Option<Self> {
+    fn asked_by(word: &str) -> Option<Self> {
         if has(QUESTION_WORDS, word) {
             return Some(Self::Read);
         }
@@ -75,13 +88,37 @@ impl Action {
     }
 
     /// From 0 to 1, how well an operation that does `other` suits a query that asks for this.
-    pub fn likeness(self, other: Self) -> f32 {
+    fn likeness(self, other: Self) -> f32 {
         match (self, other) {
             _ if self == other => 1.0,
             (Self::Put, Self::Create | Self::Update) | (Self::Create | Self::Update, Self::Put) => 0.9,
             // Many APIs use POST for everything.
             (_, Self::Create) => 0.3,
             _ => 0.0,
+        }
+    }
+}
+
+impl Intent {
+    pub fn of(words: &[&str]) -> Self {
+        if let [first, second, ..] = words
+            && has(ARTICLES, second)
+            && !is_filler(first)
+            && Action::asked_by(first).is_none()
+        {
+            return Self::SomeChange;
+        }
+        words.iter().find_map(|word| Action::asked_by(word)).map_or(Self::Unknown, Self::Action)
+    }
+
+    /// From 0 to 1, how well an operation that does this suits it.
+    pub fn suitability(self, action: Action) -> f32 {
+        match (self, action) {
+            (Self::Action(asked), _) => asked.likeness(action),
+            (Self::SomeChange, Action::Read) => 0.3,
+            // A deletion is seldom meant without a word for it.
+            (_, Action::Delete) => 0.5,
+            _ => 1.0,
         }
     }
 }
@@ -118,4 +155,21 @@ fn group_of(word: &str, mut groups: impl Iterator<Item = &'static str>) -> Vec<&
 
 fn has(group: &str, word: &str) -> bool {
     group.split_whitespace().any(|member| member == word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_verb_says_what_is_asked_for() {
+        for (query, intent) in [
+            ("please remove the last run", Intent::Action(Action::Delete)),
+            ("which orders did i cancel", Intent::Action(Action::Read)),
+            ("refund an open order", Intent::SomeChange),
+            ("unpaid invoices", Intent::Unknown),
+        ] {
+            assert_eq!(Intent::of(&query.split(' ').collect::<Vec<_>>()), intent, "{query}");
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Reads a query: what it asks to do, and which of the index's terms each of its words may mean.
 
-use super::meanings::{Action, is_filler, is_preposition, is_pronoun, is_value_marker, verbs_like, words_like};
+use super::meanings::{Intent, is_filler, is_preposition, is_pronoun, is_value_marker, verbs_like, words_like};
 use super::postings::{SHARED_START, terms_that_begin_like};
 use super::words::{initials_term, stem, words};
 use crate::archive::Archive;
@@ -16,8 +16,7 @@ const LONGEST_ENDING: usize = 3;
 const SHORTEST_MISSPELLING: usize = 4;
 
 pub struct Query {
-    /// It is `None` if the query has no verb that is known.
-    pub action: Option<Action>,
+    pub intent: Intent,
     pub words: Vec<QueryWord>,
 }
 
@@ -45,8 +44,8 @@ impl Query {
             return Err(Error::invalid_arguments(message));
         }
         let written = written_words(archive, text);
-        let action = written.iter().find_map(|(word, _)| Action::asked_by(word));
-        let mut query = Self { action, words: Vec::new() };
+        let intent = Intent::of(&written.iter().map(|(word, _)| word.as_str()).collect::<Vec<_>>());
+        let mut query = Self { intent, words: Vec::new() };
         let mut weight = 1.0_f32;
         let mut has_verb = false;
         for (word, is_in_capitals) in &written {

@@ -21,6 +21,8 @@ struct Evidence {
     score: f32,
     /// From 0 to 1, how much of the title is accounted for.
     title_share: f32,
+    /// How many of the query's words the operation has, each by its weight and likelihood.
+    matched: f32,
     action: Action,
 }
 
@@ -29,7 +31,9 @@ pub fn rank(archive: &Archive, query: &Query, total: usize) -> Vec<OperationNumb
     let mut all: BTreeMap<OperationNumber, Evidence> = BTreeMap::new();
     for word in &query.words {
         for (operation, evidence) in evidence_of(archive, word, total) {
-            let sum = all.entry(operation).or_insert(Evidence { score: 0.0, title_share: 0.0, ..evidence });
+            let sum =
+                all.entry(operation).or_insert(Evidence { score: 0.0, title_share: 0.0, matched: 0.0, ..evidence });
+            sum.matched += evidence.matched;
             sum.score += evidence.score;
             sum.title_share += evidence.title_share;
         }
@@ -49,26 +53,26 @@ fn evidence_of(archive: &Archive, word: &QueryWord, total: usize) -> BTreeMap<Op
     }
     meanings.push((1.0, own));
 
-    // A word is as common as its meanings together, so a rare way to say a common thing tells no more than that does.
-    let mut likelihoods: BTreeMap<OperationNumber, f32> = BTreeMap::new();
     let mut best: BTreeMap<OperationNumber, Evidence> = BTreeMap::new();
     for (likelihood, list) in meanings {
         for posting in list {
-            let highest = likelihoods.entry(posting.operation).or_default();
-            *highest = highest.max(likelihood);
             let evidence = Evidence {
                 score: likelihood * fraction(posting.weight),
                 title_share: likelihood * fraction(posting.title_share),
+                matched: likelihood,
                 action: posting.action,
             };
             let kept = best.entry(posting.operation).or_insert(evidence);
+            kept.matched = kept.matched.max(likelihood);
             kept.score = kept.score.max(evidence.score);
             kept.title_share = kept.title_share.max(evidence.title_share);
         }
     }
-    let count: f32 = likelihoods.values().map(|likelihood| likelihood * likelihood).sum();
+    // A word is as common as its meanings together, so a rare way to say a common thing tells no more than that does.
+    let count: f32 = best.values().map(|evidence| evidence.matched.powi(2)).sum();
     let rarity = rarity(count.ceil() as usize, total);
     for evidence in best.values_mut() {
+        evidence.matched *= word.weight;
         evidence.score *= word.weight * rarity;
         evidence.title_share *= word.weight;
     }
@@ -91,13 +95,11 @@ fn likelihood(relation: Relation, own: &[Posting], other: &[Posting]) -> f32 {
 }
 
 fn final_score(query: &Query, evidence: Evidence) -> f32 {
-    let suitability = match query.action {
-        Some(action) => action.likeness(evidence.action),
-        // An unknown verb may ask for anything, but a deletion is seldom meant without a word for it.
-        None if evidence.action == Action::Delete => 0.5,
-        None => 1.0,
-    };
-    evidence.score * (1.0 + WHOLE_TITLE_BONUS * evidence.title_share.min(1.0)) * (1.0 + ACTION_BONUS * suitability)
+    // An operation that has all of the words comes before one that makes much of a few.
+    let for_words = evidence.matched.sqrt();
+    let for_title = 1.0 + WHOLE_TITLE_BONUS * evidence.title_share.min(1.0);
+    let for_action = 1.0 + ACTION_BONUS * query.intent.suitability(evidence.action);
+    evidence.score * for_words * for_title * for_action
 }
 
 fn fraction(byte: u8) -> f32 {
