@@ -2,11 +2,11 @@
 
 import base64
 import json
-import shlex
 
 import pytest
 from harness.echo_server import EchoServer
 from harness.openapi import EchoedApi, add_api, api_settings, document, fields, operation, parameter, request_body
+from harness.sources import run_advice
 
 METHODS = ["get", "head", "post", "put", "patch", "delete"]
 EACH_METHOD = document({"/things": {method: operation(method) for method in METHODS}})
@@ -137,7 +137,7 @@ def test_the_base_url_gets_the_documents_base_path_unless_it_has_a_path(bay, ser
 def test_a_missing_or_bad_address_says_what_to_do(bay, server):
     add_api(bay, EACH_METHOD)
     for address, advice in [
-        (None, "toolbay grant api --env BASE_URL=https://HOST --network HOST"),
+        (None, "toolbay grant api --env 'BASE_URL=https://HOST' --network HOST"),
         ("localhost:3000", "must start with https:// or http://"),
         (server.url.replace("//", "//ann:hunter2@"), "must be a secret instead"),
     ]:
@@ -209,10 +209,10 @@ def test_another_host_gets_only_a_secret_that_is_granted_for_it(bay, server):
 def test_a_refusal_names_the_secrets_to_grant_and_its_command_grants_them(bay, server, status):
     server.answer = (status, {}, b"who are you?")
     api = serve(bay, server, SECURED)
-    assert f"toolbay grant api --secret TOKEN@{server.url}]" in api.client.failure("api_either").replace("'", "")
+    assert f"toolbay grant api --secret TOKEN@{server.url}\n" in api.client.failure("api_either").replace("'", "")
     message = api.client.failure("api_two")
     assert "who are you?" in message
-    bay.run(*shlex.split(message.split("run: toolbay ")[1].removesuffix("]")))
+    run_advice(bay, message, "grant")
     for name in ("APP_ID", "APP_KEY"):
         bay.run("secret", "set", name, stdin=VALUES[name])
 

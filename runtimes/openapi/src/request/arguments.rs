@@ -215,8 +215,8 @@ impl<'a> Reader<'a, '_> {
         }
         if let Some(offset) = self.remove(OFFSET_ARGUMENT) {
             // The number may come in a string.
-            narrowing
-                .insert(OFFSET_ARGUMENT.into(), serde_json::from_str(&offset.to_text()).unwrap_or(offset.to_value()));
+            let offset = serde_json::from_str(&offset.to_text()).unwrap_or(offset.to_value());
+            narrowing.insert(OFFSET_ARGUMENT.into(), offset);
         }
         narrowing
     }
@@ -235,8 +235,8 @@ impl<'a> Reader<'a, '_> {
         }
         if !unknown.is_empty() {
             problems.push(format!("{operation_name} has no argument {}", listed(&unknown)));
-            problems
-                .push(format!("It takes {}", if self.known.is_empty() { "none".into() } else { listed(&self.known) }));
+            let known = if self.known.is_empty() { "none".into() } else { listed(&self.known) };
+            problems.push(format!("It takes {known}"));
         }
         if problems.is_empty() { Ok(()) } else { Err(problems.join(". ")) }
     }

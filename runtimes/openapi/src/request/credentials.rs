@@ -1,13 +1,13 @@
 //! Chooses the secrets that go with a request, and writes their placeholders as the document's schemes say.
 
 use super::escape::Escape;
-use super::server::{Server, plugin_name};
+use super::server::Server;
 use crate::api::{Api, Scheme, SchemeKind};
 use crate::operation::{Location, Operation, Parameter};
 use toolbay_sdk::Result;
-use toolbay_sdk::bindings::toolbay::plugin::grants::{self, Secret};
 use url::Url;
-use web_api::credentials::{attach, basic, is_attached, is_placed_by_argument};
+use web_api::credentials::{Secret, attach, basic, is_attached, is_placed_by_argument, secrets_for};
+use web_api::how_to_grant;
 
 /// What the plugin's secrets and `--header` arguments add to one request.
 pub struct Credentials<'a> {
@@ -24,7 +24,7 @@ pub struct Credentials<'a> {
 impl<'a> Credentials<'a> {
     pub fn choose(api: &'a Api, operation: &Operation, server: &Server) -> Result<Self> {
         let mut url = Url::parse(&server.address)?;
-        let granted = grants::secrets_for(url.as_str());
+        let granted = secrets_for(&url);
         let secret_of = |scheme: &Scheme| granted.iter().find(|secret| secret.name == scheme.secret);
         let Choice { used, lacking } = Choice::of(api, operation, |scheme| secret_of(scheme).is_some());
 
@@ -86,24 +86,21 @@ impl<'a> Credentials<'a> {
         let origin = self.url.origin().ascii_serialization();
         let host = origin.strip_prefix("https://").unwrap_or(&origin);
         let mut names = Vec::new();
-        let mut words = vec!["toolbay".into(), "grant".into(), plugin_name()];
+        let mut flags = Vec::new();
         for scheme in &self.lacking {
             names.push(scheme.secret.as_str());
-            words.extend(["--secret".into(), format!("{}@{host}", scheme.secret)]);
+            flags.extend(["--secret".into(), format!("{}@{host}", scheme.secret)]);
             if let Some(place) = special_place(&scheme.kind) {
-                words.extend(["--in".into(), place]);
+                flags.extend(["--in".into(), place]);
             }
         }
         if names.is_empty() {
             names.push("TOKEN");
-            words.extend(["--secret".into(), format!("TOKEN@{host}")]);
+            flags.extend(["--secret".into(), format!("TOKEN@{host}")]);
         }
-        let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
-        Some(format!(
-            "No secret {} was sent, since none is granted and set for {host}. Only the user may change this, so do \
-             not run the command yourself. Tell them to run: {command}",
-            names.join(" or ")
-        ))
+        let advice = how_to_grant(&flags.iter().map(String::as_str).collect::<Vec<_>>());
+        // The line break keeps the bracket that closes a note out of the command.
+        Some(format!("No secret {} was sent, since none is granted for {host}. {advice}\n", names.join(" or ")))
     }
 
     fn header(&self, name: &str) -> Option<&str> {

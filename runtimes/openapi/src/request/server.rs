@@ -3,6 +3,7 @@
 use crate::api::Api;
 use result_budget::excerpt;
 use url::{Position, Url};
+use web_api::how_to_grant;
 
 const BASE_URL: &str = "BASE_URL";
 
@@ -50,11 +51,8 @@ fn base_url(api: &Api, setting: Option<&str>) -> Result<Url, String> {
     let Some(setting) = setting.map(str::trim) else {
         let server = api.servers.first().and_then(|server| Url::parse(server).ok());
         return server.ok_or_else(|| {
-            format!(
-                "this API's document names no server. Tell the user to give its address: \
-                 toolbay grant {} --env {BASE_URL}=https://HOST --network HOST",
-                plugin_name()
-            )
+            let advice = how_to_grant(&["--env", &format!("{BASE_URL}=https://HOST"), "--network", "HOST"]);
+            format!("this API's document names no server, so the plugin needs its address. {advice}")
         });
     };
     let mut url = match Url::parse(setting) {
@@ -75,11 +73,6 @@ fn base_url(api: &Api, setting: Option<&str>) -> Result<Url, String> {
         url.set_path(&api.base_path);
     }
     Ok(url)
-}
-
-/// The name by which a command knows this plugin.
-pub fn plugin_name() -> String {
-    std::env::args().next().unwrap_or_default()
 }
 
 fn trimmed(address: &str) -> &str {
