@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 from harness.echo_server import EchoServer
@@ -212,9 +213,10 @@ def test_a_refusal_names_the_secrets_to_grant_and_its_command_grants_them(bay, s
     assert f"toolbay grant api --secret TOKEN@{server.url}\n" in api.client.failure("api_either").replace("'", "")
     message = api.client.failure("api_two")
     assert "who are you?" in message
-    run_advice(bay, message, "grant")
-    for name in ("APP_ID", "APP_KEY"):
-        bay.run("secret", "set", name, stdin=VALUES[name])
+    done = run_advice(bay, message, "grant")
+    stored_names = sorted(re.findall(r"toolbay secret set (\w+)", done.stdout + done.stderr))
+    for stored_name, name in zip(stored_names, ["APP_ID", "APP_KEY"], strict=True):
+        bay.run("secret", "set", stored_name, stdin=VALUES[name])
 
     assert "toolbay grant" not in bay.connect().failure("api_two")
     request = server.requests.pop()

@@ -4,9 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from .bay import ROOT
-from .packaged import attachment
-from .registry import with_manifest
+from .bay import ROOT, Bay
+from .sources import install_runtimes
 
 RUNTIME = ROOT / "target/runtimes/openapi.wasm"
 
@@ -27,17 +26,24 @@ def parameter(name, location, schema="string", **rest):
 
 
 def add_api(bay, source, name="api"):
-    """Installs the plugin of a document, which is a path or a dict, with no grants. Gives what `pack` answered."""
+    """Installs the plugin of a document, which is a path or a dict, and gives its `operations`.
+
+    `toolbay add` builds it in another home. It gets here as a plain file with no grants, so a test writes its own config.
+    """
     with tempfile.TemporaryDirectory(dir=bay.folder) as folder:
-        contents = source.read_bytes() if isinstance(source, Path) else json.dumps(source).encode()
-        (Path(folder) / "0").write_bytes(contents)
-        url = source.as_uri() if isinstance(source, Path) else "file:///document.json"
-        arguments = {"documents": [{"url": url, "file": f"{folder}/0"}], "output": f"{folder}/api"}
-        done = bay.run("call", "openapi_pack", json.dumps(arguments), "--plugin", RUNTIME, "--write", folder)
-        archive = (Path(folder) / "api").read_bytes()
-    component = RUNTIME.read_bytes() + attachment("api", archive)
-    bay.replace_plugin(name, with_manifest(component, lenient=True, operations=True))
-    return json.loads(done.stdout)
+        builder = install_runtimes(Bay(Path(folder), bay.env["XDG_CACHE_HOME"]), names=["openapi"])
+        file = source if isinstance(source, Path) else Path(folder) / "document.json"
+        if file != source:
+            file.write_text(json.dumps(source))
+        builder.run("add", f"openapi:{file}", "--name", name, "--base-url", "https://api.invalid", "--yes")
+        (build,) = builder.store.glob("*.builds/*.wasm")
+        bay.replace_plugin(name, build.read_bytes())
+        (pin,) = json.loads(builder.lock.read_text())["plugins"]
+    operations = []
+    for operation_name, line in pin["openapi"]["operations"].items():
+        method, path = line.rsplit(" ", 1)[0].split(" ", 1)
+        operations.append({"name": operation_name, "method": method, "path": path})
+    return {"operations": operations}
 
 
 def api_settings(url, name="api", network=None, **env):

@@ -8,13 +8,13 @@ from .bay import ROOT, Bay
 from .registry import with_manifest
 
 
-def install_runtimes(bay, release=None):
+def install_runtimes(bay, release=None, names=("openapi", "mcp")):
     """Gives the user the runtimes for APIs and remote servers. A `release` gives them other bytes, and the same code."""
     folder = bay.plugins.with_name("standard") / "runtimes"
     folder.mkdir(parents=True, exist_ok=True)
-    for name in ("openapi.wasm", "mcp.wasm"):
-        runtime = (ROOT / "target/runtimes" / name).read_bytes()
-        (folder / name).write_bytes(with_manifest(runtime, description=release) if release else runtime)
+    for name in names:
+        runtime = (ROOT / f"target/runtimes/{name}.wasm").read_bytes()
+        (folder / f"{name}.wasm").write_bytes(with_manifest(runtime, description=release) if release else runtime)
     return bay
 
 
