@@ -161,6 +161,14 @@ def test_a_filter_narrows_an_answer(http):
     assert blocks(http.serving('{"a":1}\n{"a":2}\n', {}).read(answer_jq=".a"))[0] == "1\n2"
 
 
+def test_the_functions_that_are_added_to_jaq_give_what_jq_gives(http):
+    body = json.dumps([{"id": 1, "text": 'a"b\t\\\n', "on": True, "none": None, "empty": ""}, {"id": 2.5}])
+    http.start().serving(body)
+    for code in ("map(.id | IN(1, 3))", "IN(.[].id; 2.5)", "INDEX(.id)", ".[] | [.[]] | @csv, @tsv"):
+        expected = subprocess.run(["jq", "-c", code], input=body, text=True, capture_output=True, check=True).stdout
+        assert blocks(http.read(answer_jq=code))[0] == expected.strip(), code
+
+
 def test_a_bad_filter_is_refused_before_the_request_is_sent(http):
     http.start()
     for code, cause in [
@@ -168,7 +176,7 @@ def test_a_bad_filter_is_refused_before_the_request_is_sent(http):
         ("items", "a field is written .items"),
         ("env", "no function env/0"),
         ("[repeat(1)]", "`repeat` might never end"),
-        ("." * 3000, "the limit is 2000"),
+        ("." * 3000, "the limit is 1000"),
     ]:
         refusal = http.refusal(http.change(answer_jq=code))
         assert cause in refusal and "Nothing was sent" in refusal
@@ -176,7 +184,7 @@ def test_a_bad_filter_is_refused_before_the_request_is_sent(http):
 
 def test_the_answer_to_a_change_survives_its_filter(http):
     http.start().serving('{"id": 7}', status=201)
-    for code in (".id[]", "halt", ".data.id", "{number, url}", "empty"):
+    for code in (".id[]", "halt", "nan", ".data.id", "{number, url}", "empty"):
         result = http.change(answer_jq=code)
         assert not result.get("isError")
         assert blocks(result)[0] == '{"id":7}' and "so this is the answer without it" in blocks(result)[-1]
@@ -195,7 +203,7 @@ def test_a_crowd_of_values_does_not_use_up_the_memory(http, item, count, is_filt
 
 def test_no_filter_within_the_limit_overflows_the_stack(http):
     http.start().serving("7")
-    for code in ("[" * 1000 + "]" * 1000, "-" * 1999 + "1", "+".join("1" * 1000), "|".join("." * 1000)):
+    for code in ("[" * 500 + "]" * 500, "-" * 999 + "1", "+".join("1" * 500), "|".join("." * 500)):
         assert blocks(http.change(answer_jq=code))[1] == "[HTTP 200 OK]", code
 
 

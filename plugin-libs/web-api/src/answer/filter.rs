@@ -9,7 +9,7 @@ use jaq_json::Val;
 use result_budget::excerpt;
 
 /// The filter and the answer are parsed by recursion, and these limits keep that within the stack.
-const MAX_FILTER_BYTES: usize = 2000;
+const MAX_FILTER_BYTES: usize = 1000;
 const MAX_DEPTH: usize = 200;
 /// Parsed JSON can take fifty times the memory of its text. This is half of what a plugin has by default.
 const MAX_PARSED_BYTES: u64 = 128 << 20;
@@ -28,7 +28,8 @@ impl Filter {
         if code.len() > MAX_FILTER_BYTES {
             return Err(format!("it has {} bytes, and the limit is {MAX_FILTER_BYTES}", code.len()));
         }
-        let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());
+        let missing = load::parse(include_str!("missing.jq"), |parser| parser.defs()).expect("the file is valid");
+        let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(missing);
         let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
         // The environment has the values of revealed secrets.
         let functions = functions.filter(|(name, ..)| *name != "env");
@@ -60,6 +61,10 @@ impl Filter {
                     Err(_) => "the filter halted".to_owned(),
                 })?;
                 let result = value.to_string();
+                // jaq has values that JSON lacks, such as NaN and objects with numbers for keys.
+                if !json::is_json(&result) {
+                    return Err(format!("it gives {}, which is not JSON", excerpt(&result)));
+                }
                 bytes += result.len();
                 results.push(result);
                 if bytes > MAX_OUTPUT_BYTES || results.len() > MAX_RESULTS {
