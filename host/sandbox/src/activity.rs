@@ -18,6 +18,8 @@ pub(crate) struct Activity {
     pub read_ahead: Arc<Semaphore>,
     /// The sum of its [`HeldBytes`].
     held_bytes: AtomicUsize,
+    /// Requests may go on until then, since a call that has asked a question may need them once it has the answer.
+    kept_open_until: Mutex<Option<Instant>>,
     /// What was refused after its call had ended. The next call to end reports it.
     late_denials: Mutex<Vec<Denial>>,
 }
@@ -36,8 +38,10 @@ impl Drop for HeldBytes {
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Phase {
-    /// While the instance is idle, this is the deadline of its last call.
+    /// While the instance is idle, this is the deadline of its last call, or of an answer that a call waits for.
     pub idle_with_deadline: Option<Instant>,
+    /// It counts the times that the instance has become idle, since two of them can have one deadline.
+    pub idle_periods: u64,
     /// It counts the times that the value of a secret has changed.
     pub rotations: u64,
 }
@@ -49,6 +53,7 @@ impl Activity {
             open_responses: Semaphore::new(MAX_OPEN_RESPONSES),
             read_ahead: Arc::new(Semaphore::new(max_read_ahead.min(u32::MAX.into()) as usize)),
             held_bytes: AtomicUsize::new(0),
+            kept_open_until: Mutex::default(),
             late_denials: Mutex::default(),
         }
     }
@@ -64,6 +69,20 @@ impl Activity {
 
     pub fn rotations(&self) -> u64 {
         self.phase.borrow().rotations
+    }
+
+    pub fn keep_open_until(&self, time: Instant) {
+        let mut until = self.kept_open_until.lock();
+        *until = (*until).max(Some(time));
+    }
+
+    /// `deadline` is that of the call which has just ended.
+    pub fn become_idle(&self, deadline: Instant) {
+        let deadline = (*self.kept_open_until.lock()).max(Some(deadline));
+        self.phase.send_modify(|phase| {
+            phase.idle_with_deadline = deadline;
+            phase.idle_periods += 1;
+        });
     }
 
     pub fn is_idle(&self) -> bool {

@@ -73,6 +73,8 @@ mod summary;
 mod tenant_share;
 mod terms;
 mod time_zone;
+mod turn;
+mod turns_interface;
 mod unlisted_names;
 
 pub use arguments::{expand as expand_variables, variables_in_argument};
@@ -103,3 +105,4 @@ pub use subject::{Subject, SubjectKind};
 pub use summary::Summary;
 pub use tenant_share::{DEFAULT_TENANT, TenantShare};
 pub use terms::Terms;
+pub use turn::{Turn, TurnRequest, Turns};

@@ -44,6 +44,10 @@ pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<F
                     }
                 }
             }
+            Step::StepAside => {
+                drop(holdings);
+                Box::pin(job.wait_until_woken()).await;
+            }
             Step::BecomeTask(need) => {
                 drop(holdings);
                 Arc::make_mut(&mut job.history).is_long = true;

@@ -4,15 +4,17 @@ use super::gate::InstanceTurns;
 use super::lease::Lease;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use tokio::sync::OwnedSemaphorePermit;
-use toolbay_sandbox::{Ending, InstanceSlot, Subject};
+use toolbay_sandbox::{Ending, InstanceSlot, Subject, Turn, Turns};
 
 /// Why an instance ended is remembered for this long after its last call, so that its user can be told.
 const REMEMBERED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 /// For each plugin, it is remembered for at least this many of the users who called last.
 const REMEMBERED_USERS: usize = 10_000;
+/// An instance can have 16 requests unanswered, and must be left some with which to cancel or answer.
+const OVERLAPPING_CALLS: usize = 12;
 
 /// The local user has no subject, and neither has anyone on a host that asks for no credential.
 type Users = HashMap<Option<Subject>, Arc<UserInstance>>;
@@ -25,7 +27,21 @@ pub struct UserInstances(Mutex<BTreeMap<String, Users>>);
 pub(super) struct UserInstance {
     slot: Arc<InstanceSlot>,
     pub turns: InstanceTurns,
+    overlap: OnceLock<Box<Overlap>>,
     uses: Mutex<Uses>,
+}
+
+/// The calls that are under way in the instance of a plugin that takes turns.
+pub(super) struct Overlap {
+    pub places: InstanceTurns,
+    turns: Arc<Turns>,
+}
+
+/// The right to be one of the calls that are under way in a user's instance.
+pub struct OverlapPermit {
+    pub turn: Arc<Turn>,
+    _instance: Arc<UserInstance>,
+    _place: OwnedSemaphorePermit,
 }
 
 struct Uses {
@@ -52,7 +68,8 @@ impl UserInstances {
         }
         let instance = Arc::new(UserInstance {
             slot: Arc::default(),
-            turns: InstanceTurns::new(subject.is_some()),
+            turns: InstanceTurns::new(1, subject.is_some()),
+            overlap: OnceLock::new(),
             uses: Mutex::new(Uses { last: Instant::now(), leases: Vec::new() }),
         });
         users.insert(subject.cloned(), instance.clone());
@@ -114,7 +131,21 @@ fn forget_earliest(users: &mut Users) {
     users.retain(|_, instance| !ended_after_use_at(instance).is_some_and(is_forgotten));
 }
 
+impl OverlapPermit {
+    pub(super) fn new(instance: Arc<UserInstance>, place: OwnedSemaphorePermit, call_id: String) -> Self {
+        let turns = instance.overlap.get().expect("the place is one of its").turns.clone();
+        Self { turn: Arc::new(Turn::join(turns, call_id)), _instance: instance, _place: place }
+    }
+}
+
 impl UserInstance {
+    pub fn overlap(&self, is_one_of_several_users: bool) -> &Overlap {
+        self.overlap.get_or_init(|| {
+            let places = InstanceTurns::new(OVERLAPPING_CALLS, is_one_of_several_users);
+            Box::new(Overlap { places, turns: Arc::default() })
+        })
+    }
+
     fn end_if_revoked(&self) {
         let is_revoked = |lease: &Weak<Lease>| lease.upgrade().is_none_or(|lease| lease.revoked.is_cancelled());
         let has_revoked_lease = self.uses.lock().leases.iter().any(is_revoked);
