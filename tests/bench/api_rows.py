@@ -107,7 +107,7 @@ def toolbay_with(source: str, *flags: str) -> Side:
 
 
 def flags_for_api() -> list[str]:
-    return ["--base-url", api(), "--network", api()]
+    return ["--base-url", api(), "--accept-recipe"]
 
 
 @cache
@@ -123,7 +123,7 @@ def toolbay_with_http() -> Side:
 
 @cache
 def toolbay_with_remote() -> Side:
-    return toolbay_with(f"mcp:{remote_server()}", "--network", remote_server().removesuffix("/mcp"))
+    return toolbay_with(f"mcp:{remote_server()}", "--accept-recipe")
 
 
 def fastmcp_with_document(size: int | None) -> Side:
