@@ -48,6 +48,8 @@ def rows() -> list[Row]:
 
     get = Call("issues_get", ONE_ISSUE, issue(17))
     get_by_name = Call("read_operation", {"operation": get.tool, "arguments": ONE_ISSUE}, issue(17))
+    # FastMCP drops the slash of GitHub's `issues/get`.
+    get_of_fastmcp = Call("issuesget", ONE_ISSUE, issue(17))
     everything = Call("issues_list_for_repo", REPOSITORY, [issue(number) for number in range(NUMBER_OF_ISSUES)])
     narrowed = Call(everything.tool, {**REPOSITORY, "answer_jq": "map(.number)"}, list(range(NUMBER_OF_ISSUES)))
     echo = Call("echo", {"message": "17"}, 17)
@@ -61,7 +63,7 @@ def rows() -> list[Row]:
     # fmt: off
     return [
         Row("API: call with a small document, µs", calls(small, get), {"FastMCP": calls(fast_small, get)}, 0.25),
-        Row("API: call with GitHub's document, µs", calls(github, get_by_name), {"FastMCP": calls(fast_github, get)}, 0.25, rounds=3),
+        Row("API: call with GitHub's document, µs", calls(github, get_by_name), {"FastMCP": calls(fast_github, get_of_fastmcp)}, 0.25, rounds=3),
         Row("API: call with GitHub's document, beside one operation, µs", calls(github, get_by_name), {"1 operation": calls(one, get)}, 1.25),
         Row("API: call of the http plugin, µs", partial(microseconds_a_read, get), {"FastMCP": calls(fast_small, get)}, 0.25),
         Row("API: answer of 2 MB, µs", calls(small, everything), {"FastMCP": calls(fast_small, everything)}, 0.25),
