@@ -29,6 +29,7 @@ pub struct Code {
 pub(crate) struct Linked {
     pub pre: InstancePre<State>,
     pub has_start: bool,
+    pub takes_turns: bool,
     /// For a component that does not export the contract.
     pub plain: Option<Plain>,
     pub tools: Option<tools::GuestIndices>,
@@ -56,6 +57,11 @@ impl Code {
     /// Whether each user's calls share one instance.
     pub fn is_stateful(&self) -> bool {
         self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
+    }
+
+    /// Whether it imports `turns`, so that a user's calls can overlap in their instance.
+    pub fn takes_turns(&self) -> bool {
+        self.is_stateful() && self.linked.read().takes_turns
     }
 
     /// It is `None` for a file with no attachments.
@@ -121,6 +127,8 @@ impl Linked {
                     .context("it was built for another version of the plugin contract")?
             };
         }
+        let takes_turns =
+            component_type.imports(component.engine()).any(|(name, _)| name.starts_with("toolbay:plugin/turns@"));
         let plain = (!exported("toolbay:plugin/")).then(|| Plain::new(component, docs));
         if let Some(plain) = plain.as_ref().filter(|plain| plain.is_empty()) {
             let kind = if exported("wasi:cli/run") {
@@ -132,6 +140,7 @@ impl Linked {
         }
         Ok(Self {
             has_start,
+            takes_turns,
             plain,
             tools: indices!(tools),
             resources: indices!(resources),

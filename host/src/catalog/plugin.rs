@@ -11,6 +11,8 @@ use crate::tenant::{Changes, Gate};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use toolbay_protocol::List;
+use toolbay_protocol::notice::Change;
 use toolbay_sandbox::{Binding, Code, Remedy, Returned, Subject, Summary};
 
 /// A file under one tenant's settings. Neither ever changes: a reload makes a new `Plugin`, and marks this replaced.
@@ -132,6 +134,39 @@ impl Plugin {
         changed_lists: Changes,
     ) -> Result<(), String> {
         InstanceLists::replace(&self.loader.lister, subject, &code.digest, listed, changed_lists)
+    }
+
+    /// Like `replace_instance_lists`, but the user is told only of the lists that are no longer as they were served.
+    pub async fn check_instance_lists(
+        &self,
+        subject: Option<&Subject>,
+        code: &Code,
+        listed: Returned,
+    ) -> Result<(), String> {
+        let lister = &self.loader.lister;
+        let earlier = self.loaded_for(subject).await.map_err(|error| error.to_string())?;
+        let Some(lists) = InstanceLists::replace_quietly(lister, subject, &code.digest, listed)? else { return Ok(()) };
+        let current = self.loaded_for(subject).await.map_err(|error| error.to_string())?;
+        if current.listing.digest == earlier.listing.digest {
+            return Ok(());
+        }
+        let mut changes = Changes::default();
+        for list in [List::Tools, List::Prompts, List::Resources, List::Templates] {
+            if current.listing.entries(list) != earlier.listing.entries(list) {
+                changes.add(Change::List(if list == List::Templates { List::Resources } else { list }));
+            }
+        }
+        lists.announce(lister, changes);
+        Ok(())
+    }
+
+    /// Why this subject is not served the tool, if that is because it is left out.
+    pub(super) async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {
+        let listing = match InstanceLists::of(&self.loader.lister, subject) {
+            Some(_) => self.loaded_for(subject).await.ok()?.listing.clone(),
+            None => self.last_shown()?.listing,
+        };
+        listing.left_out_tools.get(tool).cloned()
     }
 
     /// See [`Loader::stand_in`].
