@@ -148,7 +148,9 @@ def test_a_server_that_hangs_delays_no_list_and_no_other_plugin(bay, server):
     client = bay.connect()
     waiting = client.send("tools/call", name="notes_read", arguments={})
     eventually(lambda: server.site.requests)
-    assert {"echo", "notes_read"} <= client.tools().keys() and client.ok("echo", text="here") == "here"
+    assert {"echo", "notes_read"} <= client.tools().keys() and client.ok("echo", message="here") == "here"
+    # Had they waited for its listing to time out, the call would have gone on to a request of its own.
+    assert len(server.site.requests) == 1
     is_back.set()
     assert text(client.result(waiting)) == "did read"
 

@@ -119,7 +119,9 @@ def test_a_person_picks_one_of_several_schemes_and_a_script_gets_the_best(bay, s
     header = {"stored": "BEST_HEADER", "hosts": [site.url], "in": ["header:X-Key"]}
     assert table(bay, "best")["secrets"] == {"HEADER": header}
     bay.run("add", source, "--name", "named", "--secret", f"QUERY@{site.url}", *ACCEPT)
-    assert table(bay, "named")["secrets"] == {"QUERY": {"hosts": [site.url], "in": ["query:key"]}}
+    assert table(bay, "named")["secrets"] == {
+        "QUERY": {"stored": "NAMED_QUERY", "hosts": [site.url], "in": ["query:key"]}
+    }
 
 
 def test_schemes_that_go_together_are_required_and_one_that_other_operations_need_is_optional(bay, site):
@@ -178,6 +180,17 @@ def test_a_title_claims_no_grant_or_secret_that_exists(bay, site):
     bay.run("grant", "other", "--secret", "CATS_TOKEN@cats.example.com")
     bay.run("add", source, "--name", "cats", *ACCEPT)
     assert table(bay, "cats")["secrets"]["TOKEN"]["stored"] == "CATS_TOKEN_2"
+
+
+def test_two_apis_share_no_value_by_a_grant_of_the_same_name(bay, site):
+    bay.run("secret", "set", "TOKEN", stdin=SECRET)
+    source = publish(site, pets("/"))
+    bay.run("add", source, "--name", "first", "--secret", f"TOKEN@{site.url}", *ACCEPT)
+    assert "stored" not in table(bay, "first")["secrets"]["TOKEN"]
+    bay.run("add", source, "--name", "pets", *ACCEPT)
+    run_advice(bay, bay.run("grant", "pets", "--secret", f"TOKEN@{site.url}").stderr, "secret set", stdin="its-own")
+    assert call(bay, site)["headers"]["authorization"] == "Bearer its-own"
+    assert "secret set" not in bay.run("grant", "pets", "--secret", "TOKEN@other.example.com").stderr
 
 
 def test_each_tenant_has_its_own_instance_token_and_operations(bay, site, mock):

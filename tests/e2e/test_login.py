@@ -108,7 +108,9 @@ def test_a_code_from_another_issuer_is_not_exchanged(bay, provider, issuer):
 def test_the_redirect_can_be_fixed_and_a_busy_port_is_explained(bay, provider):
     bay.install("http", config=token_table(provider))
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "choose another with --redirect-port" in failed_login(bay, "--redirect-port", str(taken.getsockname()[1]))
+        assert "choose another with --redirect-port" in failed_login(
+            bay, "--redirect-port", str(taken.getsockname()[1])
+        )
     login(bay, "http", "--redirect-url", "http://127.0.0.1")
     assert provider.authorizations[0]["redirect_uri"].removeprefix("http://127.0.0.1:").isdigit()
 
@@ -333,7 +335,9 @@ def test_tenants_share_client_credentials_only_if_the_config_says_so(bay, provid
     tenants = tenant("acme", "plugins.http = {}", "ann") + tenant("globex", "plugins.http = {}", "ann")
     bay.install("http", config=token_table(provider, oauth + '{ env = "SECRET" }') + tenants)
     assert "would have a secret in common" in bay.run("check", status=2).stderr
-    bay.configure(token_table(provider, oauth + '"SECRET"') + tenants).run("secret", "set", "SECRET", stdin=provider.SECRET)
+    bay.configure(token_table(provider, oauth + '"SECRET"') + tenants).run(
+        "secret", "set", "SECRET", stdin=provider.SECRET
+    )
     assert "toolbay secret set SECRET --tenant acme" in refusal(bay.connect("http", key="acme-ann"), provider)
     bay.configure(token_table(provider, oauth + '{ stored = "SECRET", shared = true }') + tenants)
     assert whoami(bay.connect("http", key="globex-ann"), provider) == "confidential"

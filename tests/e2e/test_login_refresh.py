@@ -62,7 +62,9 @@ def test_a_body_too_large_to_keep_is_not_sent_again_and_the_next_call_works(bay,
     sign_in(bay, provider)
     client = bay.connect()
     provider.access_tokens.clear()
-    assert "repeat the call" in client.failure("http_change", method="POST", url=f"{provider.url}/api", body="x" * (2 << 20))
+    assert "repeat the call" in client.failure(
+        "http_change", method="POST", url=f"{provider.url}/api", body="x" * (2 << 20)
+    )
     assert len(api_requests(provider)) == 1
     assert whoami(client, provider) == "ann"
 

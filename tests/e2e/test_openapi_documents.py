@@ -280,7 +280,9 @@ def test_other_files_are_asked_for_level_by_level(packer):
     unused = {"Unused": {"$ref": "unused.json"}, "Name": {"type": "string"}}
     pet = {"properties": {"age": {"$ref": "#/Age"}, "name": {"$ref": "api.json#/components/schemas/Name"}}}
     others = {
-        f"{base}/paths/pets.yaml": yaml.dump({"post": operation("add", requestBody=body_of({"$ref": "../a b.json#/Pet"}))}),
+        f"{base}/paths/pets.yaml": yaml.dump(
+            {"post": operation("add", requestBody=body_of({"$ref": "../a b.json#/Pet"}))}
+        ),
         f"{base}/a%20b.json": {"Pet": pet, "Age": {"type": "integer"}},
         "https://example.com/bad.html": "<html>",
     }
@@ -346,7 +348,9 @@ def test_a_wrong_value_anywhere_never_stops_the_other_operations(packer):
         if isinstance(value, dict):
             yield from ({**value, key: bad} for key, inner in value.items() for bad in spoiled(inner))
         elif isinstance(value, list):
-            yield from ([*value[:at], bad, *value[at + 1 :]] for at, inner in enumerate(value) for bad in spoiled(inner))
+            yield from (
+                [*value[:at], bad, *value[at + 1 :]] for at, inner in enumerate(value) for bad in spoiled(inner)
+            )
 
     paths = {f"/{number}/{{id}}": {"post": bad} for number, bad in enumerate(spoiled(busy))}
     packed = packer.pack(document(paths, components={"schemas": {"Pet": {}}}))

@@ -161,7 +161,9 @@ def test_a_body_is_flattened_only_where_that_loses_nothing(packer):
     }
     packed = pack_bodies(packer, {name: body_of(schema) for name, schema in schemas.items()})
     flattened = {"known": ["name"], "closed": [], "unlisted": ["name", "other"]}
-    assert {name: list(packed.arguments(name)) for name in schemas} == {it: flattened.get(it, ["body"]) for it in schemas}
+    assert {name: list(packed.arguments(name)) for name in schemas} == {
+        it: flattened.get(it, ["body"]) for it in schemas
+    }
     assert packed.schema("list")["required"] == ["body"]
 
 
@@ -218,7 +220,9 @@ def test_swaggers_body_and_form_parameters_become_a_body(packer):
     }
     types = {"consumes": ["text/plain", "application/json"], "produces": ["application/json"]}
     packed = packer.pack({"swagger": "2.0", "paths": paths, "definitions": {"Pet": NAMED}, **types})
-    assert {name: (packed.operation(name)["body"]["media_type"], list(packed.arguments(name))) for name in packed.listed} == {
+    assert {
+        name: (packed.operation(name)["body"]["media_type"], list(packed.arguments(name))) for name in packed.listed
+    } == {
         "json": ("application/json", ["name"]),
         "xml": ("application/xml", ["body"]),
         "form": ("application/x-www-form-urlencoded", ["note"]),

@@ -9,7 +9,7 @@ use super::needs::{self, MissingTerms};
 use super::offer::Offer;
 use super::progress::Progress;
 use super::recipe_offer::RecipeOffer;
-use super::service::{ServiceSetup, TOKEN};
+use super::service::{ServiceSetup, StoredNames, TOKEN};
 use super::start_advice::{advice_for_idle_server, check_grants_could_help};
 use super::stored::{Stored, after_edit, before_granting};
 use super::{recipes, secrets, sources};
@@ -19,7 +19,7 @@ use crate::source::openapi::ApiReport;
 use crate::source::{Digest, Pin, Remote, Source};
 use crate::store::data::Selection;
 use anyhow::{Context, bail, ensure};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use toolbay_sandbox::secrets::Source as SecretSource;
 use toolbay_sandbox::{Grant, Needs, quote};
@@ -152,17 +152,16 @@ impl PendingAdd {
         if let Source::Remote(source) = edit.request.source.clone()
             && edit.request.source.is_service()
         {
-            let mut service = ServiceSetup {
-                plugin: edit.request.name.clone(),
-                source,
-                api: candidate.api().map(|report| report.api),
-                reserved_names: secrets_of_others(&before, &edit.request.name),
-                private_addresses: Vec::new(),
-                picked_credential: None,
-            };
+            let plugin = edit.request.name.clone();
+            let api = candidate.api().map(|report| report.api);
+            let mut stored_names = StoredNames::new(&before, &plugin, api.as_deref());
             if is_self_named {
-                unclaimed_secrets = reserve_stored_secrets(config_source, &mut service).await;
+                unclaimed_secrets = stored_names.reserve_all_with_values(config_source).await;
             }
+            let tenant = edit.tenant().to_owned();
+            stored_names.give_to(&mut edit.request.grants, config_source, &before, &tenant).await;
+            let service =
+                ServiceSetup { source, api, stored_names, private_addresses: Vec::new(), picked_credential: None };
             edit.start_service(service).await?;
         }
         needs::add_declared_places(&offer.manifest.needs, &mut edit.request.grants);
@@ -381,34 +380,6 @@ async fn find_version(edit: &ConfigEdit, progress: &dyn Progress) -> anyhow::Res
     candidate.stand_ins = StandIns::of(&after, edit.request.tenant.as_deref(), name);
     let offer = candidate.offer_without_grants(progress).await?;
     Ok((candidate, offer))
-}
-
-/// The names of the stored secrets that any other plugin is granted, for any tenant.
-fn secrets_of_others(config: &Config, plugin: &str) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    for (_, settings) in config.all_settings().filter(|(name, _)| *name != plugin) {
-        for secret in &settings.grants.secrets {
-            if let SecretSource::Stored(name) | SecretSource::StoredForAll(name) = &secret.source {
-                names.insert(name.clone());
-            }
-        }
-    }
-    names
-}
-
-/// Keeps a document from claiming a stored secret by its title. Gives those that it would have been offered.
-async fn reserve_stored_secrets(config_source: &ConfigSource, service: &mut ServiceSetup) -> Vec<String> {
-    let stored = secrets::stored_names(config_source, None).await.unwrap_or_default();
-    let schemes = service.api.iter().flat_map(|api| &api.schemes);
-    let secret_names = schemes.map(|scheme| scheme.secret.as_str()).chain([TOKEN]);
-    let usual_names: BTreeSet<_> = secret_names.map(|secret| service.usual_stored_name(secret)).collect();
-    let mut unclaimed = Vec::new();
-    for secret in stored {
-        if service.reserved_names.insert(secret.name.clone()) && usual_names.contains(&secret.name) {
-            unclaimed.push(secret.name);
-        }
-    }
-    unclaimed
 }
 
 fn current_pin<'a>(config: &'a Config, plugin: &str) -> Option<&'a Arc<Pin>> {

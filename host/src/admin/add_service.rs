@@ -58,7 +58,8 @@ impl PendingAdd {
     pub fn check_server_answers(&self, listing: &ListingWithGrants) -> anyhow::Result<()> {
         let ToolsWithGrants::Unavailable(cause) = &listing.tools else { return Ok(()) };
         let is_server = self.edit.service.as_ref().is_some_and(|service| service.source.is_server());
-        let lacks_secret = listing.lacks_credential() || cause.contains("answered 403") || cause.contains("the secret ");
+        let lacks_secret =
+            listing.lacks_credential() || cause.contains("answered 403") || cause.contains("the secret ");
         // One that is only being granted more has been seen to work.
         let has_tools = !self.review.offer.tools.is_empty();
         if is_server && !has_tools && !lacks_secret && !names_a_grant(cause) {

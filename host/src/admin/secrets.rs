@@ -7,6 +7,7 @@ use crate::store::data::{SecretName, Selection};
 use anyhow::ensure;
 use std::collections::BTreeSet;
 use toolbay_sandbox::Subject;
+use toolbay_sandbox::secrets::Source as SecretSource;
 
 /// The most bytes that a value may have.
 pub const MAX_SIZE: u64 = 64 << 10;
@@ -21,6 +22,14 @@ pub struct StoredSecret {
 /// Whether the tenant, or any of its subjects, has a value. Where that cannot be told, it has none.
 pub async fn is_stored(config_source: &ConfigSource, tenant: &str, name: &str) -> bool {
     stored_names(config_source, Some(tenant)).await.is_ok_and(|all| all.iter().any(|secret| secret.name == name))
+}
+
+/// The name to store a value under, if the tenant's plugin has this secret from the store and it has no value yet.
+pub async fn name_to_set(config_source: &ConfigSource, tenant: &str, plugin: &str, secret: &str) -> Option<String> {
+    let config = config_source.load().ok()?;
+    let granted = config.settings(tenant, plugin)?.grants.secrets.iter().find(|granted| granted.name == secret)?;
+    let SecretSource::Stored(name) = &granted.source else { return None };
+    if is_stored(config_source, tenant, name).await { None } else { Some(name.clone()) }
 }
 
 /// The secrets that have a value, of one tenant or of all.

@@ -6,6 +6,7 @@ use super::recipe;
 use super::terminal::note;
 use crate::admin::grants::{self, Grantee, Revoked};
 use crate::admin::revoke_warnings::RevokeWarning;
+use crate::admin::service::StoredNames;
 use crate::admin::variable_tokens::check_variables;
 use crate::admin::{recipe_offer, secrets, stored, update};
 use crate::config::DEFAULT_TENANT;
@@ -46,13 +47,16 @@ impl Edit {
     async fn grant(self, shared: &SharedFlag, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
         let PluginName(plugin) = &self.plugin;
-        let grants = self.flags.to_grant(&config_source.user_folders)?;
+        let mut grants = self.flags.to_grant(&config_source.user_folders)?;
         self.check_names_a_change(&grants)?;
         // A grant may be what mends a config, so one that does not load is no error here.
         if let Ok(config) = config_source.load()
             && let Some(source) = config.sources.get(plugin)
         {
             check_variables(source, &grants)?;
+            if let Some(stored_names) = StoredNames::of_installed(&config, plugin) {
+                stored_names.give_to(&mut grants, &config_source, &config, self.tenant.name()).await;
+            }
         }
         stored::before_granting(&config_source, self.tenant.given()).await?;
         let grantee = grants::grant(&config_source, plugin, self.tenant.given(), &grants, shared.sharing_of(&grants)?)?;
@@ -63,10 +67,10 @@ impl Edit {
         for grant in &grants {
             note(&format!("Granted to {plugin}{}: {grant}", self.tenant.of_whom()));
             if let Grant::Secret(secret) = grant
-                && !secrets::is_stored(&config_source, self.tenant.name(), &secret.name).await
+                && let Some(name) = secrets::name_to_set(&config_source, self.tenant.name(), plugin, &secret.name).await
             {
                 let flags = self.tenant.flag() + &config_source.config_flag();
-                note(&format!("To give it a value, run: toolbay secret set {}{flags}", secret.name));
+                note(&format!("To give it a value, run: toolbay secret set {name}{flags}"));
             }
         }
         // A refused request advises only its host, and the server would then send no token there.

@@ -1,6 +1,6 @@
 """The client that the conformance suite's authorization scenarios drive: a person who adds a server and calls it.
 
-    python -m harness.conformance_login FOLDER CACHE SERVER_URL
+python -m harness.conformance_login FOLDER CACHE SERVER_URL
 """
 
 import json

@@ -57,7 +57,9 @@ class GuardedServer(Mock):
         about = {"name": "guarded", "version": "1"}
         results = {
             "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": about},
-            "tools/list": {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("whoami", "erase")]},
+            "tools/list": {
+                "tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("whoami", "erase")]
+            },
             "tools/call": {"content": [{"type": "text", "text": grant["user"]}]},
         }
         answer = {"error": {"code": -32601, "message": "no such method"}}

@@ -2,28 +2,23 @@
 
 use super::credentials::{self, CredentialChoice};
 use super::hosts::ServiceHosts;
-use crate::admin::arguments::variable_name;
+use super::stored_names::{StoredNames, TOKEN};
 use crate::admin::recipes::{Recipe, RecipeSecret};
 use crate::source::Remote;
 use crate::source::openapi::{OauthEndpoints, PinnedApi, Scheme, SchemeKind};
 use ipnet::IpNet;
-use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 use toolbay_sandbox::secrets::{Place, Source as SecretSource};
 use toolbay_sandbox::{Grants, Needs, variables_in_argument};
 
-/// The secret that holds a bearer token.
-pub const TOKEN: &str = "TOKEN";
 const MAX_DESCRIPTION: usize = 300;
 
 /// What is known, and what has been chosen, while an `openapi:` or `mcp:` plugin is being added.
 pub struct ServiceSetup {
-    pub plugin: String,
     pub source: Remote,
     pub api: Option<Arc<PinnedApi>>,
-    /// The names of stored secrets that are not this plugin's to have.
-    pub reserved_names: BTreeSet<String>,
+    pub stored_names: StoredNames,
     /// What the operator's own name for the host resolved to, where that is private.
     pub private_addresses: Vec<IpAddr>,
     /// The credential that a person picked. Without one, the best is offered.
@@ -103,11 +98,6 @@ impl ServiceSetup {
         needs
     }
 
-    /// The name that the secret's value would have in the store, if no other plugin had a claim to that.
-    pub fn usual_stored_name(&self, secret: &str) -> String {
-        format!("{}_{secret}", variable_name(&self.plugin))
-    }
-
     /// The schemes of the credential that the plugin has, or that was picked, or else that is best.
     fn main_schemes(&self, held: &Grants) -> Vec<Scheme> {
         let Some(api) = &self.api else { return Vec::new() };
@@ -130,9 +120,7 @@ impl ServiceSetup {
                 _ => None,
             };
         }
-        let usual = self.usual_stored_name(secret);
-        let numbered = (2..).map(|number| format!("{usual}_{number}"));
-        std::iter::once(usual.clone()).chain(numbered).find(|name| !self.reserved_names.contains(name))
+        Some(self.stored_names.own_name(secret))
     }
 }
 

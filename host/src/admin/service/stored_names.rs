@@ -1,0 +1,93 @@
+//! Gives each service's secrets names of their own in the store, since most of them are called `TOKEN`.
+
+use crate::admin::arguments::variable_name;
+use crate::admin::secrets;
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT};
+use crate::source::openapi::PinnedApi;
+use std::collections::BTreeSet;
+use toolbay_sandbox::Grant;
+use toolbay_sandbox::secrets::Source as SecretSource;
+
+/// The secret that holds a bearer token.
+pub const TOKEN: &str = "TOKEN";
+
+/// Chooses the names for one plugin.
+pub struct StoredNames {
+    plugin: String,
+    /// The secrets whose names the plugin dictates. Any other has a name that the operator chose.
+    dictated: BTreeSet<String>,
+    of_other_plugins: BTreeSet<String>,
+    /// Further names that are not this plugin's to have.
+    reserved: BTreeSet<String>,
+}
+
+impl StoredNames {
+    pub fn new(config: &Config, plugin: &str, api: Option<&PinnedApi>) -> Self {
+        let of_schemes = api.iter().flat_map(|api| &api.schemes).map(|scheme| scheme.secret.clone());
+        Self {
+            plugin: plugin.into(),
+            dictated: of_schemes.chain([TOKEN.into()]).collect(),
+            of_other_plugins: secrets_of_others(config, plugin),
+            reserved: BTreeSet::new(),
+        }
+    }
+
+    /// It is `None` unless the config has an `openapi:` or `mcp:` plugin of this name.
+    pub fn of_installed(config: &Config, plugin: &str) -> Option<Self> {
+        if !config.sources.get(plugin)?.is_service() {
+            return None;
+        }
+        let pin = config.pinned.get(plugin)?.pin.as_ref().ok();
+        Some(Self::new(config, plugin, pin.and_then(|pin| pin.openapi.as_deref())))
+    }
+
+    /// Keeps a document from claiming a stored value by its title. Gives the names that it would have had.
+    pub async fn reserve_all_with_values(&mut self, config_source: &ConfigSource) -> Vec<String> {
+        let stored = secrets::stored_names(config_source, None).await.unwrap_or_default();
+        let own_names: Vec<_> = self.dictated.iter().map(|secret| self.own_name(secret)).collect();
+        self.reserved.extend(stored.into_iter().map(|secret| secret.name));
+        own_names.into_iter().filter(|name| self.reserved.contains(name)).collect()
+    }
+
+    /// `PLUGIN_SECRET`, with a number if that is taken.
+    pub fn own_name(&self, secret: &str) -> String {
+        let usual = format!("{}_{secret}", variable_name(&self.plugin));
+        let mut name = usual.clone();
+        let mut number = 1;
+        while self.of_other_plugins.contains(&name) || self.reserved.contains(&name) {
+            number += 1;
+            name = format!("{usual}_{number}");
+        }
+        name
+    }
+
+    /// Gives its own name to each secret among `grants` that is new to the plugin, and whose name the plugin dictates.
+    /// One whose value has been stored under the plain name, and for no other plugin, is left as it is.
+    pub async fn give_to(&self, grants: &mut [Grant], config_source: &ConfigSource, config: &Config, tenant: &str) {
+        let tables = [tenant, DEFAULT_TENANT].map(|tenant| config.settings(tenant, &self.plugin));
+        for grant in grants {
+            let Grant::Secret(secret) = grant else { continue };
+            let mut held = tables.iter().flatten().flat_map(|settings| &settings.grants.secrets);
+            if !self.dictated.contains(&secret.name) || held.any(|held| held.name == secret.name) {
+                continue;
+            }
+            let is_anothers = self.of_other_plugins.contains(&secret.name);
+            if is_anothers || !secrets::is_stored(config_source, tenant, &secret.name).await {
+                secret.stored = Some(self.own_name(&secret.name));
+            }
+        }
+    }
+}
+
+/// The names of the stored secrets that any other plugin is granted, for any tenant.
+fn secrets_of_others(config: &Config, plugin: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for (_, settings) in config.all_settings().filter(|(name, _)| *name != plugin) {
+        for secret in &settings.grants.secrets {
+            if let SecretSource::Stored(name) | SecretSource::StoredForAll(name) = &secret.source {
+                names.insert(name.clone());
+            }
+        }
+    }
+    names
+}
