@@ -161,6 +161,14 @@ def test_a_filter_narrows_an_answer(http):
     assert blocks(http.serving('{"a":1}\n{"a":2}\n', {}).read(answer_jq=".a"))[0] == "1\n2"
 
 
+def test_the_functions_that_are_added_to_jaq_give_what_jq_gives(http):
+    body = json.dumps([{"id": 1, "text": 'a"b\t\\\n', "on": True, "none": None, "empty": ""}, {"id": 2.5}])
+    http.start().serving(body)
+    for code in ("map(.id | IN(1, 3))", "IN(.[].id; 2.5)", "INDEX(.id)", ".[] | [.[]] | @csv, @tsv"):
+        expected = subprocess.run(["jq", "-c", code], input=body, text=True, capture_output=True, check=True).stdout
+        assert blocks(http.read(answer_jq=code))[0] == expected.strip(), code
+
+
 def test_a_bad_filter_is_refused_before_the_request_is_sent(http):
     http.start()
     for code, cause in [
@@ -168,7 +176,7 @@ def test_a_bad_filter_is_refused_before_the_request_is_sent(http):
         ("items", "a field is written .items"),
         ("env", "no function env/0"),
         ("[repeat(1)]", "`repeat` might never end"),
-        ("." * 3000, "the limit is 2000"),
+        ("." * 3000, "the limit is 1000"),
     ]:
         refusal = http.refusal(http.change(answer_jq=code))
         assert cause in refusal and "Nothing was sent" in refusal
@@ -176,19 +184,27 @@ def test_a_bad_filter_is_refused_before_the_request_is_sent(http):
 
 def test_the_answer_to_a_change_survives_its_filter(http):
     http.start().serving('{"id": 7}', status=201)
-    for code in (".id[]", "halt", ".data.id", "{number, url}", "empty"):
+    for code in (".id[]", "halt", "nan", ".data.id", "{number, url}", "empty"):
         result = http.change(answer_jq=code)
         assert not result.get("isError")
         assert blocks(result)[0] == '{"id":7}' and "so this is the answer without it" in blocks(result)[-1]
     for body in ("[" * 5000 + "]" * 5000, "created"):
         assert blocks(http.serving(body).change(answer_jq=".id"))[0] == body
-    # This has more small objects than the plugin's memory could hold once they are parsed.
-    crowd = http.serving("[" + '{"a":{}},' * 1_700_000 + "1]").change(answer_jq="length")
-    assert blocks(crowd)[0].startswith('[{"a":{}},') and "answer_jq failed" in text(crowd)
-    for code in ("[" * 1000 + "]" * 1000, "-" * 1999 + "1", "+".join("1" * 1000), "|".join("." * 1000)):
-        http.api.requests.clear()
-        result = http.serving("7").change(answer_jq=code)
-        assert "Nothing was sent" in text(result) or "HTTP 200" in text(result), code
+
+
+@pytest.mark.parametrize(
+    ("item", "count", "is_filtered"),
+    [('{"a":{}}', 1_700_000, False), ("1", 16_000_000, False), ('{"a":"b"}', 350_000, True), ('["a"]', 450_000, True)],
+)
+def test_a_crowd_of_values_does_not_use_up_the_memory(http, item, count, is_filtered):
+    result = http.start().serving(f"[{f'{item},' * count}0]").change(answer_jq="length")
+    assert blocks(result)[0].startswith(str(count + 1) if is_filtered else f"[{item},{item}")
+
+
+def test_no_filter_within_the_limit_overflows_the_stack(http):
+    http.start().serving("7")
+    for code in ("[" * 500 + "]" * 500, "-" * 999 + "1", "+".join("1" * 500), "|".join("." * 500)):
+        assert blocks(http.change(answer_jq=code))[1] == "[HTTP 200 OK]", code
 
 
 def test_a_long_list_is_cut_between_items_and_its_parts_make_the_whole(http):
@@ -215,7 +231,11 @@ def test_an_item_that_is_too_large_does_not_hide_the_next(http):
     http.start(SMALL).serving(json.dumps([1, {"text": "x" * 5000}, 3]))
     first, large, last = parts(http)
     assert (first, large[:12], last) == ("[1]", '{"text":"xxx', "[3]")
-    assert "index 1 is too large by itself" in text(http.read(answer_offset=1))
+    note = blocks(http.read(answer_offset=1))[-1]
+    assert "index 1 is too large by itself" in note
+    assert json.loads("".join(parts(http, answer_jq=note.split("`")[1]))) == {"text": "x" * 5000}
+    note = blocks(http.read(answer_jq=".[]", answer_offset=1))[-1]
+    assert blocks(http.read(answer_jq=note.split("`")[1].replace("YOUR FILTER", ".[]") + ".text|length"))[0] == "5000"
 
 
 def test_a_cut_answer_to_a_change_never_advises_a_repeat_and_is_kept_if_it_can_be(http, bay):

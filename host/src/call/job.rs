@@ -1,18 +1,20 @@
 //! A call that has been resolved, and the running of one round of it.
 
+use super::awaited_sign_in::ResumedSignIn;
 use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
 use super::info::CallInfo;
-use super::kept_round;
+use super::kept_round::{self, ToolIsGone};
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
+use super::overlap::Overlap;
 use super::policy_name::PolicyName;
 use super::resolve::{Resolved, list_and_key};
 use super::round::{Holdings, Round};
 use crate::catalog::{Plugin, Tool};
 use crate::store::Ticket;
-use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit};
+use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit, Queueing};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use toolbay_protocol::{Error, List, Reply};
@@ -37,6 +39,10 @@ pub struct Job {
     pub(super) ticket: Option<Ticket>,
     /// It covers the history, from the first answer that the call has waited for.
     pub(super) history_permit: Option<BytesPermit>,
+    /// The sign-in that the paused call was waiting for, until that has been seen to.
+    pub(super) resumed_sign_in: Option<Box<ResumedSignIn>>,
+    /// It is there while the call is under way in the instance of a plugin that takes turns.
+    overlap: Option<Box<Overlap>>,
 }
 
 /// How a round has ended.
@@ -44,6 +50,8 @@ pub(super) enum Step {
     Done(Reply),
     Ask(Questions),
     BecomeTask(TaskNeed),
+    /// The plugin waits for something, and lets its user's other calls run meanwhile.
+    StepAside,
 }
 
 /// Puts a denial into words for whoever reads the result.
@@ -62,6 +70,8 @@ impl Job {
             time_spent: TimeSpent { running: resolved.checking_time, queued: Duration::ZERO },
             ticket: None,
             history_permit: None,
+            resumed_sign_in: None,
+            overlap: None,
         }
     }
 
@@ -137,13 +147,26 @@ impl Job {
             instance_permit,
         );
         let operation = self.operation.clone();
-        let outcome = if round.instance_permit.is_some() {
-            kept_round::run(self.binding.clone(), operation, round.clone(), self.time_left()).await
+        let mut outcome = if round.instance_permit.is_some() {
+            let turn = self.overlap.as_mut().map(|overlap| overlap.begin_round(&round));
+            match kept_round::run(self.binding.clone(), operation, round.clone(), turn, self.time_left()).await {
+                Ok(outcome) => outcome,
+                Err(ToolIsGone) => {
+                    drop((round, permit, self.overlap.take()));
+                    return Err(Box::pin(self.why_tool_is_gone()).await);
+                }
+            }
         } else {
             self.binding.call(operation, round.clone(), self.time_left()).await
         };
         self.time_spent.running += round.started.elapsed();
         round.announce_deferred_changes();
+        if let Some(mut overlap) = self.overlap.take()
+            && overlap.end_round(&round, &mut outcome)
+        {
+            self.overlap = Some(overlap);
+            return Ok((Step::StepAside, Holdings::default()));
+        }
         let word: Wording = if round.is_model() { Denial::for_model } else { Denial::to_string };
         let restart_note = kept_round::restart_note(&round, &outcome);
         drop(round);
@@ -170,6 +193,27 @@ impl Job {
         Ok((self.step_for(meaning, &denials, word).await?, holdings))
     }
 
+    /// Whether the plugin is still at work on it, between two rounds that count as one.
+    pub(super) fn has_stepped_aside(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside())
+    }
+
+    async fn why_tool_is_gone(&self) -> Error {
+        match self.info.app.catalog.view(&self.info.access) {
+            Ok(view) => view.unknown(List::Tools, self.target_name(), &self.info.access).await,
+            Err(error) => error,
+        }
+    }
+
+    /// For a call that has stepped aside. The plugin is at work on it meanwhile, so that counts as running.
+    pub(super) async fn wait_until_woken(&mut self) {
+        let started = Instant::now();
+        if let Some(overlap) = &self.overlap {
+            overlap.wait_until_woken(self.time_left()).await;
+        }
+        self.time_spent.running += started.elapsed();
+    }
+
     /// Waits for a place, and makes sure that the round may still run, and with which grants.
     async fn admit(&mut self, context: &Context) -> Result<Admission, Error> {
         let no_longer_served = || Ok(Admission::Ended("is no longer served, so this call cannot go on".into()));
@@ -183,6 +227,10 @@ impl Job {
         let mut instance_permit = None;
         if self.binding.code.is_stateful() {
             let arrived = Instant::now();
+            if self.overlap.is_none() && self.binding.code.takes_turns() {
+                let joining = Overlap::join(&self.info, &self.plugin, self.gate_request(context));
+                self.overlap = Some(Box::new(Box::pin(joining).await?));
+            }
             let waiting = access.instance_permit(&self.plugin.gate, self.plugin.name(), self.gate_request(context));
             instance_permit = Some(Box::pin(waiting).await?);
             self.time_spent.queued += arrived.elapsed();
@@ -206,7 +254,9 @@ impl Job {
 
     fn gate_request(&self, context: &Context) -> GateRequest {
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
-        GateRequest { timeout, is_long: self.history.is_long, queueing: context.queueing }
+        // A call that is under way must not be told to try again later.
+        let queueing = if self.has_stepped_aside() { Queueing::AcceptedTask } else { context.queueing };
+        GateRequest { timeout, is_long: self.history.is_long, queueing }
     }
 
     /// A user has one instance, so a call that went on with old code would end that of the new code.
@@ -214,7 +264,7 @@ impl Job {
         self.plugin.last_loaded().is_some_and(|served| served.binding.code.digest != self.binding.code.digest)
     }
 
-    async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
+    pub(super) async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {
         if !self.info.app.store.redeem(&self.info.access.tenant, ticket).await? {
             return Err(Error::invalid_params("the requestState has already been used; start the call again"));
         }
@@ -225,7 +275,7 @@ impl Job {
     }
 
     /// Moves to the plugin's current grants and limits. It says whether the call's target is still served.
-    fn follow_reloads(&mut self) -> Result<bool, Error> {
+    pub(super) fn follow_reloads(&mut self) -> Result<bool, Error> {
         if !self.plugin.is_replaced() {
             return Ok(true);
         }
