@@ -10,7 +10,10 @@ from urllib.parse import unquote
 import pytest
 from harness.api_documents import EXAMPLES
 from harness.echo_server import EchoServer
-from harness.openapi import EchoedApi, add_api, api_settings
+from harness.openapi import RUNTIME, EchoedApi, api_settings
+from harness.packaged import attachment
+from harness.packer import Packer
+from harness.registry import with_manifest
 
 METHODS = {"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"}
 NARROWING = {"answer_jq", "answer_offset"}
@@ -107,14 +110,18 @@ def test_each_operation_sends_its_method_its_path_and_every_argument(bay, versio
     documents = {}
     for file in sorted((EXAMPLES / version / "json").rglob("*.json")):
         source = without_own_servers(json.loads(file.read_text()))
-        assert not re.search(r'"\$ref": "[^#]', json.dumps(source)), "adding it would fetch another file"
         for part in filter(operations_of, parts_of(source)):
             documents[f"d{len(documents)}"] = (file.name, part)
     assert len(documents) >= 5
 
+    # One running packer is many times quicker than `toolbay add` for each document.
+    packer = Packer(bay)
+    archives = {plugin: packer.pack(source).archive for plugin, (_, source) in documents.items()}
+    bay.stop()
+    for plugin, archive in archives.items():
+        bay.replace_plugin(plugin, with_manifest(RUNTIME.read_bytes() + attachment("api", archive), lenient=True))
+
     with EchoServer() as server:
-        for plugin, (_, source) in documents.items():
-            add_api(bay, source, plugin)
         bay.configure("".join(api_settings(server.url, plugin, BASE_URL=f"{server.url}/base") for plugin in documents))
         api = EchoedApi(bay.connect(), server)
         tools = api.client.tools()

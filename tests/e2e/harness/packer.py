@@ -42,7 +42,8 @@ class Packed:
         [count] = struct.unpack_from("<I", archive)
         for offset, key_length, record_length in struct.iter_unpack("<III", archive[4 : 4 + 12 * count]):
             key_end = offset + key_length
-            self.records[archive[offset:key_end]] = archive[key_end : key_end + record_length]
+            if key_length > 0:
+                self.records[archive[offset:key_end]] = archive[key_end : key_end + record_length]
 
     def operation(self, name):
         return json.loads(self.records[f"operation/{name}".encode()])
