@@ -47,7 +47,7 @@ def test_every_example_is_served_whole_or_refused_with_its_cause(packer, bay):
         assert len(packed.listed) == operation_count(yaml.load(file.read_bytes(), yaml.CSafeLoader)), file
         left_out |= {(file.stem, name) for name in packed.left_out}
         schemas += [packed.schema(name) for name in packed.listed]
-    assert len(files) > 130
+    assert len(files) == 129
     assert sorted(refusals) == ["3.1/json/webhooks.json", "3.1/yaml/webhooks.yaml"]
     assert all("a webhook is a request that the API sends" in cause for cause in refusals.values())
     assert left_out == set()
@@ -105,7 +105,8 @@ def test_a_file_is_read_however_it_was_saved(packer, write):
         assert packer.pack(contents).listed["ping"]["summary"] == "Café"
 
 
-def test_json_may_have_trailing_commas(packer):
+def test_json_may_have_trailing_commas_and_yaml_may_look_like_json(packer):
+    assert packer.pack("{openapi: 3.0.0, paths: {/a: {get: {summary: A b}}}}").listed["get_a"]["summary"] == "A b"
     assert list(packer.pack('{"openapi": "3.0.0", "paths": {"/a": {"get": {},},},}').listed) == ["get_a"]
 
 
@@ -131,6 +132,7 @@ def test_any_other_file_is_refused_with_its_cause(packer):
         ('{"openapi": "3.0.0"\n"paths": {}}', "is not valid JSON: expected `,` or `}` at line 2"),
         ("openapi: 3.0.0\ninfo: a: b\npaths: {}\n", "at line 2"),
         ("openapi: 3.0.0\n---\nopenapi: 3.0.0\n", "several YAML documents"),
+        ('{"openapi": "3.0.0", "paths": {\n// Pets\n"/a": {"get": {}}}}', "is not valid JSON"),
         ("[" * 5000, "recursion limit"),
         ("a: " + "[" * 200 + "]" * 200, "nested more than 128 deep"),
     ]

@@ -36,7 +36,7 @@ pub fn parse(arguments: impl IntoIterator<Item = String>) -> Result<Vec<HeaderAr
     Ok(headers)
 }
 
-fn is_header_name(name: &str) -> bool {
+pub fn is_header_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 

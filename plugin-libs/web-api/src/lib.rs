@@ -21,6 +21,7 @@ mod multipart;
 mod request;
 
 pub use advice::how_to_grant;
+pub use header_arguments::is_header_name;
 #[cfg(feature = "requests")]
 pub use {
     file::{File, file_schema},

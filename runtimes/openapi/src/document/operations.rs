@@ -8,13 +8,13 @@ use super::names::LONGEST_TOOL_NAME;
 use super::parameters::{Declared, Planned, declared_parameters, plan_declared, plan_template};
 use super::paths::Entry;
 use super::references::Document;
-use super::schemes::is_header_name;
 use super::security::Security;
 use super::servers::{Server, listed_servers};
 use super::template::Template;
 use super::text::{add_sentence, excerpt, is_true, one_line, prose, shorten};
 use crate::operation::{Documentation, Heading, Operation};
 use serde_json::Value;
+use web_api::is_header_name;
 
 const SUMMARY_BYTES: usize = 200;
 const DESCRIPTION_BYTES: usize = 4000;

@@ -5,7 +5,6 @@ use super::media_types::{MediaKind, is_sendable};
 use super::paths::Entry;
 use super::references::Document;
 use super::schema::Subject;
-use super::schemes::is_header_name;
 use super::shape::Shape;
 use super::template::{QueryValue, Template};
 use super::text::{excerpt, is_true, prose};
@@ -15,6 +14,7 @@ use crate::operation::{Encoding, Location, Parameter, Style};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use std::sync::LazyLock;
+use web_api::is_header_name;
 
 const MAX_ARGUMENTS: usize = 1000;
 const LONGEST_NAME: usize = 500;

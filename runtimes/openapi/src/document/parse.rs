@@ -1,7 +1,7 @@
 //! Turns the bytes of a file into a tree, whether they are JSON or YAML.
 
 use super::members::JsonTree;
-use super::yaml::parse_yaml;
+use super::yaml::{Dialect, parse_yaml};
 use encoding_rs::{UTF_8, WINDOWS_1252};
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
         None => Err("is empty".into()),
         Some('<') => Err(describe_markup(&text).into()),
         Some('{' | '[') => parse_json(&text),
-        Some(_) => parse_yaml(&text),
+        Some(_) => parse_yaml(&text, Dialect::Yaml),
     }
 }
 
@@ -31,7 +31,11 @@ fn parse_json(text: &str) -> Result<Value, String> {
             Err(format!("is cut short: its JSON stops at line {}. Download or save it again", error.line()))
         }
         // YAML can start with a bracket too, and it allows the trailing commas that people leave in JSON.
-        Err(error) => parse_yaml(text).map_err(|_| format!("is not valid JSON: {error}")),
+        Err(error) => {
+            let has_bare_key = text.trim_start()[1..].trim_start().starts_with(char::is_alphabetic);
+            let dialect = if has_bare_key { Dialect::Yaml } else { Dialect::LooseJson };
+            parse_yaml(text, dialect).map_err(|_| format!("is not valid JSON: {error}"))
+        }
     }
 }
 

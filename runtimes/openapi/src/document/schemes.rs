@@ -8,6 +8,7 @@ use crate::api::{OauthEndpoints, Scheme, SchemeKind};
 use heck::ToShoutySnakeCase;
 use serde_json::Value;
 use url::Url;
+use web_api::is_header_name;
 
 pub const TOKEN_SECRET: &str = "TOKEN";
 /// A plugin's settings are variables too, so no secret may have their names.
@@ -80,10 +81,6 @@ fn authorization_kind(scheme_name: &str, description: &str) -> SchemeKind {
         None if mentions_bearer => SchemeKind::Bearer,
         prefix => SchemeKind::Header { name: "Authorization".into(), prefix: prefix.unwrap_or_default() },
     }
-}
-
-pub fn is_header_name(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 fn oauth_endpoints(scheme: &Value, server: Option<&str>) -> OauthEndpoints {

@@ -147,13 +147,14 @@ impl<'d, 'a> Shape<'d, 'a> {
     }
 
     fn implied_types(&self) -> Types {
-        if let Some(types) = self.allowed_values().into_iter().map(Types::of).reduce(Types::with) {
+        let is_list = self.has("items") || self.has("prefixItems");
+        if !is_list && let Some(types) = self.allowed_values().into_iter().map(Types::of).reduce(Types::with) {
             types
         } else if !self.choices.is_empty() && !self.has("properties") {
             Types::ANY
         } else if self.has("properties") || self.get("additionalProperties").is_object() {
             Types::OBJECT
-        } else if self.has("items") || self.has("prefixItems") {
+        } else if is_list {
             Types::ARRAY
         } else {
             Types::ANY

@@ -121,3 +121,32 @@ fn read_pair((key, value): (impl Into<String>, impl Into<String>)) -> Result<(St
         None => Ok((key, QueryValue::Fixed(value))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 5000,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn a_path_that_is_taken_has_no_braces_but_those_of_its_variables(written in "[/{}:?#+*=&aé]{0,12}", is_declared: bool) {
+            if let Ok(template) = Template::parse(&written, |_| is_declared) {
+                let mut rest = template.path;
+                prop_assert!(rest.starts_with('/'));
+                for variable in template.variables {
+                    let placeholder = format!("{{{}}}", variable.name);
+                    prop_assert!(rest.contains(&placeholder));
+                    rest = rest.replace(&placeholder, "");
+                }
+                prop_assert!(!rest.contains(['{', '}', '?', '#']), "{}", rest);
+            }
+        }
+    }
+}

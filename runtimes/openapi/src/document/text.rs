@@ -50,8 +50,10 @@ pub fn prose(value: &Value, max_bytes: usize) -> String {
 
 /// The start of a text, with a mark where it was cut, and with no control characters but line feeds and tabs.
 pub fn shorten(text: &str, max_bytes: usize) -> String {
-    let mut start = &text[..text.floor_char_boundary(max_bytes)];
-    let is_cut = start.len() < text.len();
+    let is_cut = text.len() > max_bytes;
+    let room = if is_cut { max_bytes.saturating_sub('…'.len_utf8()) } else { max_bytes };
+    let mut start = &text[..text.floor_char_boundary(room)];
+    // Some languages have no spaces between words.
     if is_cut
         && let Some(space) = start.rfind([' ', '\n'])
         && space > max_bytes / 2
@@ -96,4 +98,30 @@ pub fn add_sentence(description: &mut String, sentence: &str) {
 /// The first hex digits of the SHA-256 of some bytes.
 pub fn digest(bytes: &[u8], digits: usize) -> String {
     hex::encode(&Sha256::digest(bytes)[..digits / 2])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_text_is_cut_at_a_word_and_within_its_room() {
+        assert_eq!(shorten("one two three", 13), "one two three");
+        assert_eq!(shorten("one two three", 12), "one two…");
+        assert_eq!(shorten("一二三四五", 10), "一二…");
+        assert_eq!(shorten("one", 0), "");
+        assert_eq!(shorten(" a\u{1b}[0m\r\nb ", 20), "a[0m\nb");
+    }
+
+    #[test]
+    fn a_number_is_exact_or_absent() {
+        let read = |value: Value| exact_number(&value).map(|number| number.to_string());
+        assert_eq!(read(json!("9007199254740993")).as_deref(), Some("9007199254740993"));
+        assert_eq!(read(json!("1.50")).as_deref(), Some("1.5"));
+        assert_eq!(read(json!(2.0)).as_deref(), Some("2"));
+        for inexact in [json!(1e30), json!("18446744073709551616"), json!("NaN"), json!("inf"), json!(true)] {
+            assert_eq!(read(inexact), None);
+        }
+    }
 }

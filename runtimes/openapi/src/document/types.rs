@@ -93,3 +93,24 @@ impl Types {
         self.has(Self::of(&converted)).then_some(converted)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_integer_is_a_number_too() {
+        assert_eq!(Types::NUMBER.shared_with(Types::INTEGER).to_keyword(), "integer");
+        assert_eq!(Types::NUMBER.with(Types::INTEGER).with(Types::NULL).to_keyword(), json!(["number", "null"]));
+    }
+
+    #[test]
+    fn a_value_is_converted_only_to_a_type_that_can_hold_it() {
+        assert_eq!(Types::INTEGER.fit(&json!("10")), Some(json!(10)));
+        assert_eq!(Types::INTEGER.fit(&json!(1.5)), None);
+        assert_eq!(Types::STRING.fit(&json!(false)), Some(json!("false")));
+        assert_eq!(Types::ANY.fit(&json!("10")), Some(json!("10")));
+        assert_eq!(Types::BOOLEAN.fit(&json!("1")), None);
+    }
+}

@@ -13,10 +13,23 @@ const COPIES_OF_ANY_FILE: usize = 1 << 20;
 const COPIES_FOR_EACH_BYTE: usize = 100;
 const MAX_COPIES: usize = 128 << 20;
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Dialect {
+    #[default]
+    Yaml,
+    /// JSON with the slips that YAML forgives. A comment is not one: it would be read as a part of the next key.
+    LooseJson,
+}
+
 /// The error continues "the document ...".
-pub fn parse_yaml(text: &str) -> Result<Value, String> {
+pub fn parse_yaml(text: &str, dialect: Dialect) -> Result<Value, String> {
+    // YAML forbids control characters, but descriptions that were once decoded wrongly have them.
+    let is_forbidden = |character: char| character.is_control() && !matches!(character, '\t' | '\n' | '\r');
+    if text.contains(is_forbidden) {
+        return parse_yaml(&text.replace(is_forbidden, " "), dialect);
+    }
     let copies = COPIES_FOR_EACH_BYTE.saturating_mul(text.len()).saturating_add(COPIES_OF_ANY_FILE);
-    let mut builder = Builder { bytes_left_to_copy: copies.min(MAX_COPIES), ..Builder::default() };
+    let mut builder = Builder { dialect, bytes_left_to_copy: copies.min(MAX_COPIES), ..Builder::default() };
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             let line = error.marker().line();
@@ -31,6 +44,7 @@ pub fn parse_yaml(text: &str) -> Result<Value, String> {
 
 #[derive(Default)]
 struct Builder {
+    dialect: Dialect,
     root: Value,
     /// The collections that have begun and not ended, each with its anchor. An anchor of 0 is none.
     open: Vec<(Collection, usize)>,
@@ -47,9 +61,12 @@ impl Builder {
     fn take(&mut self, event: Event) -> Result<(), String> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let is_bare = matches!(style, ScalarStyle::Plain { .. });
+                if self.dialect == Dialect::LooseJson && is_bare && value.contains([' ', '/']) {
+                    return Err("has text outside quotes".into());
+                }
                 let is_key = matches!(self.open.last(), Some((Collection::Mapping { key: None, .. }, _)));
-                let is_text =
-                    is_key || !matches!(style, ScalarStyle::Plain { .. }) || tag.as_deref().is_some_and(is_text_tag);
+                let is_text = is_key || !is_bare || tag.as_deref().is_some_and(is_text_tag);
                 let scalar = if is_text { value.into_owned().into() } else { plain_scalar(&value) };
                 self.add(scalar, anchor_id)
             }
