@@ -160,6 +160,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     crate::served_operations::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
+    crate::turns_interface::link(&mut linker)?;
     crate::outgoing_handler::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;

@@ -255,7 +255,7 @@ impl View {
         let lists = self.lists_for(access).await;
         if list == List::Tools
             && access.reaches(name)
-            && let Some(why) = self.why_left_out(name)
+            && let Some(why) = self.why_left_out(name, access.principal.subject.as_ref()).await
         {
             return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
         }
@@ -286,9 +286,13 @@ impl View {
         String::new()
     }
 
-    fn why_left_out(&self, tool: &str) -> Option<String> {
-        let mut candidates = self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed);
-        candidates.find_map(|plugin| plugin.last_shown()?.listing.left_out_tools.get(tool).cloned())
+    async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {
+        for plugin in self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed) {
+            if let Some(why) = plugin.why_left_out(tool, subject).await {
+                return Some(why);
+            }
+        }
+        None
     }
 }
 

@@ -1,7 +1,8 @@
 //! Bounds what a kept instance's requests cost while its guest does not run.
 //!
-//! A request may go on until the deadline of the instance's last call. Meanwhile the host reads the response, so that
-//! one which has arrived in full needs no connection, and can be read however late the next call comes.
+//! A request may go on until the deadline of the instance's last call, or of the answer to a question that a call has
+//! asked. Meanwhile the host reads the response, so that one which has arrived in full needs no connection, and can be read
+//! however late the next call comes.
 
 use super::held_memory::held_by_headers;
 use crate::activity::{Activity, HeldBytes};
@@ -108,7 +109,7 @@ async fn read_while_idle(unread: Arc<Mutex<Unread>>, call: Arc<CallContext>) {
         };
         tokio::select! {
             biased;
-            _ = activity.until(|now| now.idle_with_deadline != phase.idle_with_deadline) => {}
+            _ = activity.until(|now| now.idle_with_deadline.is_none() || now.idle_periods != phase.idle_periods) => {}
             () = poll_fn(|context| unread.lock().read_ahead(&call, context)) => return,
             why = must_end => {
                 let mut unread = unread.lock();
