@@ -10,6 +10,7 @@ from harness.api_documents import GITHUB
 from harness.bay import BUILD, Bay
 from harness.echo_server import EchoServer
 from harness.openapi import add_api, api_settings, document, operation, parameter
+from harness.sources import install_runtimes
 
 QUERIES = tomllib.loads((Path(__file__).parent / "data/operation-queries.toml").read_text())
 FOUR = ["api_search_operations", "api_describe_operation", "api_read_operation", "api_change_operation"]
@@ -82,8 +83,8 @@ def test_github_costs_few_tokens_and_its_operations_are_found(bay):
     client = bay.connect()
     tools = client.tools()
     assert list(tools) == FOUR
-    # The instructions take at most 2,000 bytes, and such text has about four bytes to a token.
-    assert len(json.dumps(list(tools.values()), separators=(",", ":"))) < 4000
+    # Such text has about four bytes to a token, so this is under 2,000 tokens even at half of that.
+    assert len(json.dumps(list(tools.values()), separators=(",", ":")) + client.welcome["instructions"]) < 4000
     for word in ["GitHub", "repos", "issues", "pulls"]:
         assert word in tools["api_search_operations"]["description"]
     missed = misses(client, packed, GITHUB, QUERIES["tuning"])
@@ -100,6 +101,18 @@ def test_the_four_tools_begin_above_40_served_operations(connect):
     assert [tool["annotations"]["readOnlyHint"] for tool in tools.values()] == [True, True, True, False]
     assert '41 operations of "Pet Shop"' in tools["api_search_operations"]["description"]
     assert tools["api_search_operations"]["description"].endswith("Tags: Stock, Animals.")
+
+
+def test_a_pinned_api_serves_whichever_form_its_filter_calls_for(bay):
+    file = bay.folder / "shop.json"
+    file.write_text(json.dumps(shop()))
+    install_runtimes(bay, names=["openapi"])
+    bay.run("add", f"openapi:{file}", "--name", "api", "--base-url", "https://api.invalid", "--yes")
+    added = bay.config.read_text()
+    for patterns, tools in [(["pet_*"], ["api_pet_create", "api_pet_get", "api_pet_delete"]), (["*_get"], FOUR[:3])]:
+        bay.configure(added.replace("[plugins.api]", f"[plugins.api]\ntools = {patterns}"))
+        assert list(bay.connect().tools()) == tools
+    assert "left out" not in bay.log
 
 
 def test_a_search_gives_enough_for_a_call(connect, server):

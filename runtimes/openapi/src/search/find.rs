@@ -60,7 +60,12 @@ pub fn find(archive: &Archive, query: &str, tag: &str, offset: usize) -> Result<
         signature(&operation.heading, &documentation_of(archive, &operation))
     };
     let lines: Vec<_> = names.iter().skip(offset).map(line).collect();
-    page(&lines, offset, page_size, &format!("An argument with ? is optional. {DESCRIBE} tells more."))
+    page(
+        &lines,
+        offset,
+        page_size,
+        &format!("An argument with ? is optional. {DESCRIBE} tells more. If none fits, try other words or a tag."),
+    )
 }
 
 /// `lines` are those from `offset` on.
