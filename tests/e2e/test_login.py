@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 from harness import eventually, tenant
 from harness.provider import DEVICE_GRANT, METADATA, approve, as_json, browse, login, query_of, visit
-from harness.signed_in import refusal, sign_in, token_table, whoami
+from harness.signed_in import asks_to_sign_in, refusal, sign_in, token_table, whoami
 from harness.sources import table
 
 CONFIDENTIAL = 'client-id = "confidential", client-secret = "APP_SECRET"'
@@ -21,7 +21,7 @@ def failed_login(bay, *words, **options):
 def test_a_call_says_how_to_sign_in_and_works_once_that_is_done(bay, provider, database):
     oauth = 'client-id = "app", scopes = ["read", "write"], params = { audience = "things" }'
     client = bay.install("http", config=database + token_table(provider, oauth)).connect()
-    assert "the user has not signed in\nTo sign in, run: toolbay login http" in refusal(client, provider)
+    assert asks_to_sign_in("the user has not signed in") in refusal(client, provider)
     assert provider.requests == []
     assert "To sign in, run: toolbay login http" in bay.run("check", status=1).stdout
 
@@ -154,7 +154,7 @@ def test_an_issuer_that_answers_with_forms_and_gives_errors_the_status_200(bay, 
     assert whoami(client, provider) == "ann"
     provider.access_tokens.clear()
     provider.before_token = lambda _: (200, {}, "error=bad_refresh_token&error_description=It+is+old")
-    assert "it answered bad_refresh_token (It is old)\nTo sign in, run" in refusal(client, provider)
+    assert asks_to_sign_in("it answered bad_refresh_token (It is old)") in refusal(client, provider)
 
 
 def test_client_credentials_need_no_person(bay, provider, database):
@@ -289,7 +289,7 @@ def test_each_user_has_their_own_token_and_falls_back_on_nobodys(bay, provider, 
     bay.run("logout", "http", "--tenant", "acme", "--subject", "ann")
     assert "sign in" in refusal(clients["acme-ann"], provider)
     assert bay.run("secret", "list").stdout.count("signed in to") == 2
-    bay.run("tenant", "remove", "acme", "--yes", "--delete-data")
+    bay.run("tenant", "remove", "acme", "--yes")
     assert "acme" not in bay.run("secret", "list").stdout
 
 

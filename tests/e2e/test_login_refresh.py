@@ -8,7 +8,7 @@ import pytest
 from harness import eventually, text
 from harness.keeper import remember, why_restarted
 from harness.provider import as_json, login
-from harness.signed_in import PLACEHOLDER, refusal, sign_in, token_table, user_in, whoami
+from harness.signed_in import asks_to_sign_in, PLACEHOLDER, refusal, sign_in, token_table, user_in, whoami
 
 
 def sign_in_with_expired_token(bay, provider, **options):
@@ -52,7 +52,7 @@ def test_a_401_is_followed_by_one_refresh_and_the_change_is_made_once(bay, provi
     for body in ("small", "large" * 40_000):
         provider.access_tokens.clear()
         provider.requests.clear()
-        result = client.call("http_change", method="POST", url=f"{provider.url}/api", body=body, answer_jq="{user}")
+        result = client.call("http_change", method="POST", url=f"{provider.url}/api", text=body, answer_jq="{user}")
         assert user_in(result) == "ann"
         assert [request["path"] for request in provider.requests] == ["/api", "/token", "/api"]
         assert provider.requests[-1]["body"] == body.encode()
@@ -62,7 +62,7 @@ def test_a_body_too_large_to_keep_is_not_sent_again_and_the_next_call_works(bay,
     sign_in(bay, provider)
     client = bay.connect()
     provider.access_tokens.clear()
-    assert "repeat the call" in client.failure("http_change", method="POST", url=f"{provider.url}/api", body="x" * (2 << 20))
+    assert "repeat the call" in client.failure("http_change", method="POST", url=f"{provider.url}/api", text="x" * (2 << 20))
     assert len(api_requests(provider)) == 1
     assert whoami(client, provider) == "ann"
 
@@ -73,7 +73,7 @@ def test_a_service_that_refuses_every_token_causes_one_refresh(bay, provider):
     client = bay.connect()
     for _ in range(4):
         said = refusal(client, provider)
-        assert "never" in said and "does not accept the token\nTo sign in, run: toolbay login http" in said
+        assert "never" in said and asks_to_sign_in("does not accept the token") in said
     assert len(provider.grants("refresh_token")) == 1
 
 
@@ -90,7 +90,7 @@ def test_an_answer_with_no_refresh_token_and_no_expiry_keeps_the_old_refresh_tok
 def test_a_token_that_cannot_be_refreshed_asks_for_a_sign_in_when_it_expires(bay, provider):
     provider.reword = lambda fields: {"access_token": fields["access_token"], "expires_in": 0.001}
     assert "It gave no refresh token" in sign_in(bay, provider)
-    assert "the sign-in has expired\nTo sign in" in refusal(bay.connect(), provider)
+    assert asks_to_sign_in("the sign-in has expired") in refusal(bay.connect(), provider)
 
 
 def test_invalid_grant_ends_the_sign_in_and_is_not_tried_again(bay, provider):
@@ -98,7 +98,7 @@ def test_invalid_grant_ends_the_sign_in_and_is_not_tried_again(bay, provider):
     provider.refresh_tokens.clear()
     client = bay.connect()
     for _ in range(2):
-        assert "it answered invalid_grant\nTo sign in, run: toolbay login http" in refusal(client, provider)
+        assert asks_to_sign_in("it answered invalid_grant") in refusal(client, provider)
     assert len(provider.grants("refresh_token")) == 1
     assert "the sign-in has ended" in bay.run("list").stdout
     login(bay, "http")
@@ -195,7 +195,7 @@ def test_an_instance_and_its_open_request_survive_a_refresh_but_not_another_sign
     client.ok("keeper_begin_request", authority=provider.url.removeprefix("http://"), path="/slow")
     eventually(lambda: provider.requests[-1]["path"] == "/slow")
     provider.access_tokens.clear()
-    assert "ann" in client.ok("keeper_get", url=f"{provider.url}/api")
+    assert "ann" in client.ok("keeper_get", url=f"{provider.url}/api")["body"]
     assert remember(client, "second") == "first second"
     may_answer.set()
     assert f"now {PLACEHOLDER}" in client.ok("keeper_finish_request")

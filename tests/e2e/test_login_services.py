@@ -7,7 +7,7 @@ import pytest
 from harness import tenant
 from harness.openapi import document, operation
 from harness.provider import METADATA, Provider, browse, login, with_browser
-from harness.signed_in import RESOURCE_METADATA, GuardedServer, user_in
+from harness.signed_in import asks_to_sign_in, RESOURCE_METADATA, GuardedServer, user_in
 from harness.sources import install_runtimes, table
 from harness.terminal import converse, terminal
 
@@ -84,7 +84,7 @@ def test_a_tenants_users_each_have_their_own_sign_in_to_a_server(bay, provider, 
 def test_a_demand_for_more_scopes_is_met_by_the_next_sign_in(bay, provider, server):
     add(bay, server)
     client = bay.connect()
-    assert "needs more access: write\nTo sign in, run: toolbay login far" in client.failure("far_erase")
+    assert asks_to_sign_in("needs more access: write", "far") in client.failure("far_erase")
     assert client.ok("far_whoami") == "ann"
     assert "It asks for: read write" in login(bay, "far")
     assert client.ok("far_erase").startswith("ann")

@@ -235,7 +235,7 @@ def test_each_scheme_names_its_secret(packer):
     assert packed.api["schemes"][1]["kind"] == {
         "type": "oauth",
         "discovery_url": None,
-        "authorization_url": "https://a.test/authorize",
+        "authorization_url": "/authorize",
         "token_url": "https://id.test/token",
         "has_client_credentials": True,
         "scopes": ["read", "write"],

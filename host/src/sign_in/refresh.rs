@@ -39,6 +39,7 @@ static UNDER_WAY: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
 pub async fn finish_refreshes() {
     UNDER_WAY.close();
     if !UNDER_WAY.is_empty() {
+        tracing::warn!("waiting for a token that is being refreshed, since stopping now could lose the sign-in");
         let _ = timeout(LEASE, UNDER_WAY.wait()).await;
     }
 }

@@ -2,6 +2,7 @@
 
 import json
 
+from .client import FOR_THE_USER
 from .mock import Mock
 from .provider import as_json, login
 
@@ -18,6 +19,11 @@ def sign_in(bay, provider, oauth='client-id = "app"', top=""):
     """Gives the `http` plugin a token, and gives what `login` said."""
     bay.install("http", config=top + token_table(provider, oauth))
     return login(bay, "http")
+
+
+def asks_to_sign_in(reason, plugin="http"):
+    """What a model is told."""
+    return f"{reason}\n{FOR_THE_USER}\nTo sign in, run: toolbay login {plugin}"
 
 
 def user_in(result):

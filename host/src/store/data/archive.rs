@@ -137,7 +137,10 @@ impl<R: BufRead> ArchiveReader<R> {
                 (&space.tenant, space.subject.as_str())
             }
             Record::Secret { of, .. } => {
-                of.name.parse::<Variable>().map_err(anyhow::Error::msg)?;
+                if let Some(plugin) = of.plugin() {
+                    plugin.parse::<PluginName>().map_err(anyhow::Error::msg)?;
+                }
+                of.name_of_secret().parse::<Variable>().map_err(anyhow::Error::msg)?;
                 (&of.tenant, of.subject.as_str())
             }
             Record::Alias { tenant, subject, .. } => (tenant, subject.as_str()),

@@ -61,6 +61,14 @@ impl SecretName {
         if self.name.ends_with(CLIENTS) { None } else { self.name.strip_prefix(SIGN_IN)?.split_once(':') }
     }
 
+    /// The name of the secret, or of the secret that a sign-in or a list of clients is for.
+    pub(super) fn name_of_secret(&self) -> &str {
+        match self.name.strip_prefix(SIGN_IN).and_then(|rest| rest.split_once(':')) {
+            Some((_, secret)) => secret.strip_suffix(CLIENTS).unwrap_or(secret),
+            None => &self.name,
+        }
+    }
+
     /// What it is, for a person.
     pub fn describe(&self) -> String {
         match (self.sign_in(), self.plugin()) {

@@ -90,6 +90,10 @@ fn oauth_endpoints(scheme: &Value, server: Option<&str>) -> OauthEndpoints {
     let base = server.and_then(|server| Url::parse(&format!("{server}/")).ok());
     let address = |value: &Value| {
         let written = Some(prose(value, LONGEST_ADDRESS)).filter(|text| !text.is_empty())?;
+        // The host completes a path, since `BASE_URL` may put the API somewhere else than the document says.
+        if written.starts_with('/') && !written.starts_with("//") {
+            return Some(written);
+        }
         let url = Url::options().base_url(base.as_ref()).parse(&written).ok()?;
         matches!(url.scheme(), "http" | "https").then(|| url.into())
     };
