@@ -337,3 +337,20 @@ def test_tenants_share_client_credentials_only_if_the_config_says_so(bay, provid
     assert "toolbay secret set SECRET --tenant acme" in refusal(bay.connect("http", key="acme-ann"), provider)
     bay.configure(token_table(provider, oauth + '{ stored = "SECRET", shared = true }') + tenants)
     assert whoami(bay.connect("http", key="globex-ann"), provider) == "confidential"
+
+
+@pytest.mark.parametrize("source", ['"APP_SECRET"', '{ env = "APP_SECRET" }'])
+def test_a_tenant_with_its_own_issuer_does_not_get_the_operators_client_secret(bay, provider, source):
+    bay.env["APP_SECRET"] = provider.SECRET
+    operators = f'hosts = ["api.example"], oauth = {{ client-id = "confidential", client-secret = {source} }}'
+
+    def configure(own):
+        secrets = f'plugins.http.secrets.TOKEN = {{ hosts = ["{provider.url}"]{own} }}'
+        bay.configure(f"plugins.http.secrets.TOKEN = {{ {operators} }}\n" + tenant("acme", secrets, "ann"))
+
+    configure("")
+    bay.run("secret", "set", "APP_SECRET", stdin=provider.SECRET)
+    assert "invalid_client" in failed_login(bay, "--tenant", "acme")
+    configure(', oauth.client-secret = "APP_SECRET"')
+    assert "toolbay secret set APP_SECRET --tenant acme" in failed_login(bay, "--tenant", "acme")
+    assert [form.get("client_secret") for form in provider.token_requests] == [None]

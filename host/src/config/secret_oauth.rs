@@ -89,13 +89,21 @@ impl FromStr for ClientSecret {
     }
 }
 
+fn overrides<T: PartialEq>(own: &Option<T>, base: &Option<T>) -> bool {
+    own.is_some() && own != base
+}
+
 impl SecretOAuth {
-    /// A tenant's table over the plugin's own.
-    pub(super) fn over(self, base: &Self) -> Self {
+    /// A tenant's table over the plugin's own. `has_own_hosts` says whether the tenant's secret has other hosts.
+    pub(super) fn over(self, base: &Self, has_own_hosts: bool) -> Self {
         let base = base.clone();
-        // A secret belongs to its client, so a tenant with a client of its own inherits none.
-        let has_own_client = self.client_id.is_some() && self.client_id != base.client_id;
-        let inherited_secret = if has_own_client { None } else { base.client_secret };
+        // A secret belongs to one client at one issuer, so a tenant that has another of either inherits none.
+        let has_own_client = overrides(&self.client_id, &base.client_id);
+        let finds_own_issuer = has_own_hosts || overrides(&self.resource, &base.resource);
+        let has_own_issuer = overrides(&self.issuer, &base.issuer)
+            || overrides(&self.token_url, &base.token_url)
+            || (finds_own_issuer && base.issuer.is_none() && base.token_url.is_none());
+        let inherited_secret = if has_own_client || has_own_issuer { None } else { base.client_secret };
         Self {
             flow: self.flow.or(base.flow),
             client_id: self.client_id.or(base.client_id),

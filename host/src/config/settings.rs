@@ -53,11 +53,14 @@ impl file::Plugin {
         self.limits = self.limits.over(&base.limits);
         self.env = self.env.over(&base.env, |own, _| own);
         self.secrets = self.secrets.over(&base.secrets, |Short(mut own), Short(base)| {
-            if let (Some(oauth), Some(base)) = (&mut own.oauth, &base.oauth) {
-                **oauth = std::mem::take(&mut **oauth).over(base);
-            }
-            if !own.has_source() && own.oauth.is_none() {
-                inherit!(own, base: env file stored oauth);
+            if !own.has_source()
+                && let Some(base_oauth) = &base.oauth
+            {
+                let is_inherited = |host| base.hosts.iter().flatten().any(|inherited| inherited == host);
+                let has_own_hosts = !own.hosts.iter().flatten().all(is_inherited);
+                own.oauth = Some(Box::new(own.oauth.unwrap_or_default().over(base_oauth, has_own_hosts)));
+            } else if !own.has_source() && own.oauth.is_none() {
+                inherit!(own, base: env file stored);
                 own.shared |= base.shared;
             }
             inherit!(own, base: hosts places reveal);

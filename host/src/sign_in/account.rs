@@ -1,7 +1,7 @@
 //! One user's place for one OAuth secret of one plugin.
 
 use super::web::Web;
-use crate::config::{Config, DEFAULT_TENANT};
+use crate::config::{Config, DEFAULT_TENANT, TEMPLATE};
 use crate::source::openapi::OauthEndpoints;
 use crate::store::data::{ConfigData, SecretName};
 use anyhow::{Context, anyhow};
@@ -105,14 +105,33 @@ impl Account {
     pub(super) async fn client_secret(&self) -> anyhow::Result<SecretString> {
         let secret = self.secret.client_secret().context("the config no longer has a `client-secret`")?;
         let own = secret.read(self.data(), &self.tenant).await;
-        let may_use_operators = self.oauth.is_personal() && matches!(secret.source, Source::Stored(_));
         if own.is_err()
-            && may_use_operators
+            && self.oauth.is_personal()
+            && matches!(secret.source, Source::Stored(_))
+            && self.has_operators_client()
             && let Ok(value) = secret.read(self.data(), DEFAULT_TENANT).await
         {
             return Ok(value);
         }
         own.map_err(|cause| anyhow!(cause))
+    }
+
+    /// Whether the plugin's own table, or the template, has the same client at the same issuer. A tenant's own issuer
+    /// must not get the operator's secret only because the two secrets have one name.
+    fn has_operators_client(&self) -> bool {
+        let config = self.data().config();
+        let settings = [DEFAULT_TENANT, TEMPLATE].into_iter().filter_map(|owner| config.settings(owner, &self.plugin));
+        settings.flat_map(|settings| &settings.grants.secrets).any(|secret| {
+            let Some(theirs) = secret.oauth() else { return false };
+            let own = &self.oauth;
+            let finds_same_issuer = own.resource == theirs.resource
+                && self.secret.hosts.iter().all(|host| secret.hosts.contains(host));
+            secret.client_secret() == self.secret.client_secret()
+                && own.client_id == theirs.client_id
+                && own.issuer == theirs.issuer
+                && own.token_url == theirs.token_url
+                && (own.issuer.is_some() || own.token_url.is_some() || finds_same_issuer)
+        })
     }
 
     /// It fails if the config names a client secret that cannot be read.
