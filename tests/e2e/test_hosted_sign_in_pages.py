@@ -165,7 +165,7 @@ def test_a_user_signs_in_as_someone_else_and_signs_out_with_no_operator(hosted):
 
 def test_no_log_has_a_token_a_code_or_a_link(hosted):
     bay = hosted.bay.configure(hosted.config("audit.arguments = true"))
-    hosted.addresses = [bay.listen("--log-level", "trace")]
+    hosted.addresses = [bay.listen("--log", "trace")]
     link = hosted.link_for()
     came_back = query_of(hosted.browser().sign_in(link, "acme-ann").url)
     hosted.account_of(hosted.client())

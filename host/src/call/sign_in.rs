@@ -9,7 +9,7 @@ use super::consent::Consent;
 use super::context::{AnswerRoute, Context, Unanswered};
 use super::history::History;
 use super::job::Job;
-use super::sign_in_wait::{Waited, keep_old_token, standings, wait_for_browser};
+use super::sign_in_wait::{Waited, is_open, keep_old_token, standings, wait_for_browser};
 use crate::app::App;
 use crate::browser_sign_in::{LinkPurpose, User};
 use crate::config::Credential;
@@ -33,7 +33,8 @@ pub(super) enum BeforeRound {
     End(Reply),
 }
 
-/// Whoever started this process signs in at a terminal, and a completion is typed with no thought of a question.
+/// Whoever started this process signs in at a terminal. A completion is typed with no thought of a question, and a
+/// search of an API's operations stands for a list.
 pub(super) fn may_be_needed(job: &Job) -> bool {
     if job.resumed_sign_in.is_some() {
         return true;
@@ -41,6 +42,7 @@ pub(super) fn may_be_needed(job: &Job) -> bool {
     job.plugin.settings().secrets_to_sign_in_for().next().is_some()
         && !matches!(job.info.access.credential(), Credential::Local)
         && !matches!(job.info.target, Target::Completion { .. })
+        && !job.tool.as_ref().is_some_and(|tool| tool.only_tells_of_operations())
         && !job.has_stepped_aside()
 }
 
@@ -118,7 +120,12 @@ async fn ask_and_wait(
     awaited: &AwaitedSignIn,
 ) -> Result<Waited, Error> {
     let has_asked = AtomicBool::new(false);
+    let info = job.info.clone();
     let asking = async {
+        // A call that has queued behind another's question may get its turn just as the user finishes.
+        if matches!(is_open(&info, awaited).await, Ok(false)) {
+            std::future::pending::<()>().await;
+        }
         has_asked.store(true, Relaxed);
         ask(context, question).await
     };

@@ -1,6 +1,7 @@
 //! Finds out whether a call's user must sign in, and waits until they have.
 
 use super::awaited_sign_in::AwaitedSignIn;
+use super::info::CallInfo;
 use super::job::Job;
 use crate::browser_sign_in::LinkPurpose;
 use crate::sign_in::{Standing, keep_old_sign_in};
@@ -66,15 +67,18 @@ fn token_user<'a>(job: &'a Job, secret: &'a Arc<Secret>) -> TokenUser<'a> {
     TokenUser { share: &terms.share, subject, plugin: &terms.plugin, grants: &terms.grants, secret }
 }
 
+pub(super) async fn is_open(info: &CallInfo, awaited: &AwaitedSignIn) -> Result<bool, Error> {
+    let _turn = info.access.tenant.share.query_turn().await.map_err(unavailable)?;
+    Ok(LinkPurpose::of_link(&info.app.store, &awaited.link_id).await?.is_some())
+}
+
 /// Waits until the user has signed in, or the link has ended.
 pub(super) async fn wait_for_browser(job: &mut Job, awaited: &AwaitedSignIn) -> Result<Waited, Error> {
     let info = job.info.clone();
     let mut endings = info.app.store.sign_in_links.endings();
     loop {
         // A link is closed only after its token has been stored, so the two are read in this order.
-        let turn = info.access.tenant.share.query_turn().await.map_err(unavailable)?;
-        let is_open = LinkPurpose::of_link(&info.app.store, &awaited.link_id).await?.is_some();
-        drop(turn);
+        let is_open = is_open(&info, awaited).await?;
         let now = standings(job).await?.into_iter().find(|each| each.secret == awaited.secret);
         if now.is_none_or(|now| now.standing.is_newer_than(awaited.old_sign_in.as_deref())) {
             return Ok(Waited::SignedIn);

@@ -69,6 +69,7 @@ async fn ask(
     let begun = async {
         let provider = Provider::discover(account).await?;
         let redirect = visit.address.callback(&purpose.plugin, &purpose.secret).parse()?;
+        let _turn = visitor.access.tenant.share.query_turn().await?;
         let flow = CodeFlow::begin(account, &provider, &redirect).await?;
         let sealed = visit.cookies.seal(&consent_topic(link_id), &flow, LEAST_LINK_LIFE)?;
         anyhow::Ok((provider.name(), flow.link(account, "")?.authority().to_owned(), flow, sealed))

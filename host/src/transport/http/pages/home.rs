@@ -25,6 +25,7 @@ pub async fn serve(visit: &mut Visit, posted: Option<Fields>) -> Result<Page, Pa
     let purpose = LinkPurpose { user: visitor.user.clone(), plugin, secret: posted.get("secret").into() };
     let account = visit.account_for(&purpose)?;
     if posted.get("action") == "sign-out" {
+        let _turn = visitor.access.tenant.share.query_turn().await.map_err(unavailable)?;
         return Ok(sign_out_of(visit, &purpose, &account).await?.with_link("See your sign-ins", &address));
     }
     let link_id = visit.open_link(&visitor, &purpose).await?;

@@ -12,6 +12,7 @@ use crate::tenant::Access;
 use crate::transport::http::site::Site;
 use http::{HeaderMap, StatusCode};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::Semaphore;
 use toolbay_protocol::Error;
 
@@ -20,6 +21,7 @@ pub const USER_COOKIE: &str = "user";
 
 /// Anyone can send an id, and such look-ups must leave the database's connections to the tenants.
 static LINK_LOOK_UPS: Semaphore = Semaphore::const_new(2);
+const LOOK_UP_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Visit {
     pub site: &'static Site,
@@ -76,7 +78,8 @@ impl Visit {
 
     /// Fails unless the link is open, and the key or the token that got it would still get it.
     pub async fn purpose_of(&self, link_id: &str) -> Result<LinkPurpose, Page> {
-        let turn = LINK_LOOK_UPS.acquire().await.expect("it is never closed");
+        let turn = tokio::time::timeout(LOOK_UP_WAIT, LINK_LOOK_UPS.acquire()).await;
+        let turn = turn.map_err(|_| Error::new(Error::BUSY, "the host is too busy; try again later"))?;
         let purpose = LinkPurpose::of_link(&self.app().store, link_id).await?;
         drop(turn);
         purpose
