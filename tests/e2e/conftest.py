@@ -7,6 +7,8 @@ from harness.files import Files
 from harness.hosted_sign_in import Hosted
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
+from harness.provider import Provider
+from harness.packer import Packer
 from harness.services import Postgres
 
 
@@ -97,6 +99,14 @@ def npm(bay):
     registry.close()
 
 
+@pytest.fixture(scope="module")
+def packer(tmp_path_factory):
+    """The bare OpenAPI runtime, which keeps nothing between calls."""
+    bay = Bay(tmp_path_factory.mktemp("packer"), BUILD / "test-cache")
+    yield Packer(bay)
+    bay.close()
+
+
 @pytest.fixture
 def api(mock):
     """A server that a plugin can send a secret to."""
@@ -131,3 +141,10 @@ def revision(request):
 def era(request):
     """The newest revision with a handshake, and the stateless one."""
     return request.param
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+        server.shutdown()

@@ -7,6 +7,7 @@
 pub mod add;
 mod add_edit;
 mod add_service;
+mod add_sign_in;
 pub mod arguments;
 pub mod candidate;
 pub mod catalog_reader;

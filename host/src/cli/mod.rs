@@ -36,6 +36,7 @@ mod secret_flags;
 mod serve;
 mod service_setup;
 mod sign_in_flow;
+mod sign_in_setup;
 mod tenant;
 mod terminal;
 mod tool_outline;
