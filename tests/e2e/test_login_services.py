@@ -7,7 +7,7 @@ import pytest
 from harness import tenant
 from harness.openapi import document, operation
 from harness.provider import METADATA, Provider, browse, login, with_browser
-from harness.signed_in import asks_to_sign_in, RESOURCE_METADATA, GuardedServer, user_in
+from harness.signed_in import RESOURCE_METADATA, GuardedServer, asks_to_sign_in, user_in
 from harness.sources import install_runtimes, table
 from harness.terminal import converse, terminal
 
