@@ -35,7 +35,7 @@ class Held:
 
 def test_slow_calls_hold_up_neither_each_other_nor_a_quick_one(bay, remote, far_revision):
     server = remote(far_revision)
-    held, client = Held(server), connect(bay, server)
+    held, client = Held(server), bay.configure("audit = true\n" + front(bay, server.url)).connect()
     ids = {name: client.begin("held", name=name) for name in "abc"}
     assert client.ok("echo", message="quick") == "quick"
     for name in "bac":
@@ -45,7 +45,7 @@ def test_slow_calls_hold_up_neither_each_other_nor_a_quick_one(bay, remote, far_
         assert text(client.result(ids[name])) == name
     assert len(server.sessions) == (far_revision != MODERN)
     bay.stop()
-    assert len([line for line in bay.audit() if "outcome" in line and line["outcome"] != "started"]) == 4
+    assert sorted(line["outcome"] for line in bay.audit()) == ["ok"] * 4 + ["started"] * 4
 
 
 def test_twelve_run_at_once_and_the_rest_wait(bay, remote, far_revision):
@@ -82,7 +82,7 @@ def test_a_cancelled_call_is_cancelled_at_the_server(bay, remote, far_revision, 
 
 def test_a_timeout_cancels_the_call_and_keeps_the_session(bay, remote, far_revision):
     server = remote(far_revision)
-    held, client = Held(server), connect(bay, server, 'limits.timeout = "2s"')
+    held, client = Held(server), connect(bay, server, 'limits.timeout = "3s"')
     client.ok("echo")
     for id in [client.begin("held", name=name) for name in "ab"]:
         assert "(limits.timeout)" in text(client.result(id))

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import MODERN, RpcError, eventually
+from harness import MODERN, RpcError, eventually, tenant
 from harness.remote import add_server, connect
 from harness.remote_server import STATEFUL, notification, said
 
@@ -36,7 +36,9 @@ def check_withheld(client, server, earlier_calls):
 
 
 def test_a_server_that_is_as_approved_causes_no_notice(bay, server):
-    client = bay.connect()
+    url = bay.configure(bay.config.read_text() + tenant("acme", "[tenants.acme.plugins.far]", "ann", "bob")).listen()
+    first, client = (bay.connect("http", url=url, key=f"acme-{name}") for name in ("ann", "bob"))
+    first.ok("far_echo")
     client.follow()
     assert client.ok("far_send") == "sent"
     assert list(client.tools()) == ["far_echo", "far_send"]

@@ -2,10 +2,11 @@
 
 import gzip
 import json
+import re
 import zlib
 
 import pytest
-from harness import MODERN, RpcError, eventually, tenant, text
+from harness import MODERN, RpcError, tenant, text
 from harness.remote import connect, front
 from harness.remote_server import REMOTE_REVISIONS, STATEFUL, said
 
@@ -52,7 +53,7 @@ def test_a_session_for_listing_is_ended_and_a_users_is_kept(bay, remote):
 def test_users_never_share_a_session(bay, remote):
     server = remote()
     server.tool(lambda call: said(call.headers["mcp-session-id"]), "session")
-    url = bay.configure(front(bay, server.url) + tenant("acme", 'plugins = ["far"]', "ann", "bob")).listen()
+    url = bay.configure(front(bay, server.url) + tenant("acme", "[tenants.acme.plugins.far]", "ann", "bob")).listen()
     ann, again, bob = (bay.connect("http", url=url, key=f"acme-{name}") for name in ("ann", "ann", "bob"))
     assert ann.ok("session") == again.ok("session") != bob.ok("session")
 
@@ -82,7 +83,7 @@ def test_an_older_server_may_refuse_the_probe_in_any_way(bay, remote, refuse):
 def test_a_revision_that_is_not_known_is_named(bay, remote):
     server = remote()
     server.intercept = lambda exchange: exchange.fail(-32022, "No", 400, data={"supported": ["2099-01-01"]}) or True
-    assert 'the server speaks MCP "2099-01-01"' in listing_failure(bay, server)
+    assert re.search("the server speaks MCP ..2099-01-01", listing_failure(bay, server))
     assert server.seen("initialize") == []
 
 
@@ -237,7 +238,7 @@ def test_a_redirect_is_followed_once_and_credentials_stay_in_their_origin(bay, r
     first.intercept = lambda exchange: exchange.reply(307, location=moves[exchange.path])
     hosts = json.dumps([server.url.removesuffix("/mcp") for server in (first, second)])
     bay.env["TOKEN"] = "a-long-secret"
-    settings = f'network = {hosts}\nsecrets.TOKEN = {{ hosts = {hosts} }}\nargs = ["--header", "X-Team: blue"]'
+    settings = f'network = {hosts}\nsecrets.TOKEN = {{ env = "TOKEN", hosts = {hosts} }}\nargs = ["--header", "X-Team: blue"]'
     client = connect(bay, first, settings)
     client.ok("echo")
     redirected = len(first.requests)

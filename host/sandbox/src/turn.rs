@@ -18,7 +18,7 @@ pub struct Turns(watch::Sender<Calls>);
 #[derive(Default)]
 struct Calls {
     /// Each call's id, and where it stands.
-    standings: Vec<(String, Standing)>,
+    standings: Vec<(Arc<str>, Standing)>,
     abandoned: Vec<String>,
 }
 
@@ -32,7 +32,8 @@ enum Standing {
 /// One call's part in the [`Turns`], until it has a result or asks a question.
 pub struct Turn {
     turns: Arc<Turns>,
-    call_id: String,
+    /// A client can send one paused call twice, so its entry is known by this very string and not by its text.
+    call_id: Arc<str>,
     /// Whether the guest keeps something for it, and so must hear if it ends.
     has_stepped_aside: AtomicBool,
     request: Mutex<Option<TurnRequest>>,
@@ -50,16 +51,15 @@ impl Calls {
         self.standings.iter().any(|(_, standing)| *standing == wanted)
     }
 
-    fn standing_of(&mut self, call_id: &str) -> Option<&mut Standing> {
-        self.standings.iter_mut().find(|(id, _)| id == call_id).map(|(_, standing)| standing)
+    fn standing_of(&mut self, call_id: &Arc<str>) -> Option<&mut Standing> {
+        self.standings.iter_mut().find(|(id, _)| Arc::ptr_eq(id, call_id)).map(|(_, standing)| standing)
     }
 
     /// Says whether that call had stepped aside.
     fn wake(&mut self, call_id: &str) -> bool {
-        match self.standing_of(call_id) {
-            Some(standing @ Standing::SetAside) => *standing = Standing::Queued,
-            _ => return false,
-        }
+        let set_aside = self.standings.iter_mut().find(|(id, standing)| **id == *call_id && *standing == Standing::SetAside);
+        let Some((_, standing)) = set_aside else { return false };
+        *standing = Standing::Queued;
         true
     }
 
@@ -77,6 +77,7 @@ impl Calls {
 impl Turn {
     /// The call is taken to be in the instance's queue.
     pub fn join(turns: Arc<Turns>, call_id: String) -> Self {
+        let call_id = Arc::<str>::from(call_id);
         turns.0.send_modify(|calls| calls.standings.push((call_id.clone(), Standing::Queued)));
         Self { turns, call_id, has_stepped_aside: false.into(), request: Mutex::default() }
     }
@@ -110,8 +111,8 @@ impl Turn {
 
     /// Ends when a call that has stepped aside is to join the queue again.
     pub async fn until_woken(&self) {
-        let is_awake = |calls: &Calls| calls.standings.contains(&(self.call_id.clone(), Standing::Queued));
-        self.until(is_awake).await;
+        let is_awake = |(id, standing): &(_, _)| Arc::ptr_eq(id, &self.call_id) && *standing == Standing::Queued;
+        self.until(|calls| calls.standings.iter().any(is_awake)).await;
     }
 
     /// Notes that the guest has ended the call itself.
@@ -156,12 +157,12 @@ impl Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         self.turns.0.send_modify(|calls| {
-            calls.standings.retain(|(id, _)| *id != self.call_id);
+            calls.standings.retain(|(id, _)| !Arc::ptr_eq(id, &self.call_id));
             if self.has_stepped_aside.load(SeqCst) {
                 if calls.abandoned.len() == MAX_ABANDONED {
                     calls.abandoned.remove(0);
                 }
-                calls.abandoned.push(self.call_id.clone());
+                calls.abandoned.push(self.call_id.to_string());
             }
             calls.keep_instance_busy();
         });

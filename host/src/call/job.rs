@@ -238,16 +238,20 @@ impl Job {
             return no_longer_served();
         }
         if instance_permit.is_some() && self.has_old_code() {
-            return Ok(Admission::Ended("was updated while this call waited; make the call again".into()));
+            let advice = if self.is_under_way() { "it may have done the work" } else { "make the call again" };
+            return Ok(Admission::Ended(format!("was updated while this call waited; {advice}")));
         }
         Ok(Admission::Admitted(permit, instance_permit))
+    }
+
+    fn is_under_way(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside())
     }
 
     fn gate_request(&self, context: &Context) -> GateRequest {
         let timeout = self.timeout().saturating_sub(self.time_spent.queued);
         // A call that is under way must not be told to try again later.
-        let is_under_way = self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside());
-        let queueing = if is_under_way { Queueing::AcceptedTask } else { context.queueing };
+        let queueing = if self.is_under_way() { Queueing::AcceptedTask } else { context.queueing };
         GateRequest { timeout, is_long: self.history.is_long, queueing }
     }
 

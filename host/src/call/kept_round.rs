@@ -87,12 +87,8 @@ async fn call_with_checks(
         if outcome.returned.is_ok() && turn.request() == Some(TurnRequest::CheckLists) {
             turn.take_request();
             checks += 1;
-            let checked = if checks > MAX_LIST_CHECKS {
-                Err("keeps changing what it offers".into())
-            } else {
-                Box::pin(check_lists(binding, kept, round, time_left())).await
-            };
-            match checked {
+            match Box::pin(check_lists(binding, kept, round, time_left())).await {
+                Ok(()) if checks > MAX_LIST_CHECKS => outcome.returned = Err(Fault::Setup("its lists keep changing".into())),
                 Ok(()) if is_still_served(round).await => continue,
                 Ok(()) => return Err(ToolIsGone),
                 Err(why) => outcome.returned = Err(Fault::Setup(format!("it {why}"))),

@@ -3,6 +3,7 @@
 use super::round::Round;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 use toolbay_protocol::request::Target;
 use toolbay_protocol::{List, excerpt};
 use toolbay_sandbox::{Binding, Caller, Ending, InstanceSlot, KeptCall, Operation};
@@ -26,7 +27,9 @@ pub(super) async fn check_lists(
     timeout: Duration,
 ) -> Result<(), String> {
     let mut guard = EndUnlessChecked(Some(&kept.slot));
-    let listing = binding.call_kept(kept, Arc::new(Operation::ListAll), round.clone(), timeout).await;
+    // A call that is cancelled now must not cost the user their instance.
+    let uncancelled = KeptCall { cancelled: CancellationToken::new(), ..kept.clone() };
+    let listing = binding.call_kept(&uncancelled, Arc::new(Operation::ListAll), round.clone(), timeout).await;
     let listed = listing.returned.map_err(|fault| fault.to_string())?;
     let checked = round.plugin.check_instance_lists(round.subject(), &binding.code, listed).await;
     checked.map_err(|cause| format!("cannot list what it offers: {}", excerpt(&cause)))?;

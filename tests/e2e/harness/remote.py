@@ -38,3 +38,8 @@ def beside(bay, servers):
     """The words to put before a command, so that it runs in a namespace with these servers, each under its port."""
     launcher = [sys.executable, "-P", ROOT / "tests/e2e/harness/beside.py", json.dumps(servers, default=str)]
     return isolated(launcher, **bay.env)
+
+
+def compile_runtime(bay):
+    """Fills the cache, for a client that does not wait for the compiler."""
+    bay.run("inspect", RUNTIME)

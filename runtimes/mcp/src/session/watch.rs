@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 const MAX_WATCHED_RESOURCES: usize = 256;
 /// Some servers send no headers until they have an event.
 const MAX_OPENING_TIME: Duration = Duration::from_secs(1);
+const MAX_SUBSCRIBING_TIME: Duration = Duration::from_secs(5);
 /// A server that ends the stream at once does not get a second request with each call.
 const LEAST_TIME_BETWEEN_STREAMS: Duration = Duration::from_secs(1);
 const TIME_AFTER_REFUSAL: Duration = Duration::from_secs(60);
@@ -34,9 +35,7 @@ impl Watch {
         if peer.can("/logging") {
             peer.connection.request_and_forget("logging/setLevel", &Fields::default().with("level", "debug"));
         }
-        for uri in &self.resources {
-            peer.connection.request_and_forget("resources/subscribe", &Fields::default().with("uri", uri));
-        }
+        subscribe(peer, self.resources.iter().map(String::as_str));
     }
 
     /// The host ends the stream once the plugin has had no call for a while, so any call may have to open it again.
@@ -111,8 +110,15 @@ impl Watch {
             self.opened_at = None;
             self.open(peer);
         } else {
-            let request = peer.send("resources/subscribe", Fields::default().with("uri", uri));
-            let _a_refusal_changes_nothing = peer.wait_until(request, Some(Instant::now() + MAX_OPENING_TIME));
+            subscribe(peer, [uri].into_iter());
         }
+    }
+}
+
+fn subscribe<'a>(peer: &mut Peer, uris: impl Iterator<Item = &'a str>) {
+    let deadline = Instant::now() + MAX_SUBSCRIBING_TIME;
+    let requests: Vec<_> = uris.map(|uri| peer.send("resources/subscribe", Fields::default().with("uri", uri))).collect();
+    for request in requests {
+        let _a_refusal_changes_nothing = peer.wait_until(request, Some(deadline));
     }
 }

@@ -149,8 +149,11 @@ impl Connection {
     pub fn cancel(&mut self, id: RequestId) {
         let Some(request) = self.requests.remove(&id) else { return };
         // In the stateless revision, it is the closing of its stream that cancels a request.
+        let is_notice = self.channels.iter().any(|(role, _)| *role == Role::Notice(id));
         self.channels.retain(|(role, _)| *role != Role::Request(id));
-        if request.outcome.is_none() && !self.endpoint.is_stateless() && self.endpoint.revision.is_some() {
+        self.let_linger(id);
+        let is_in_session = !self.endpoint.is_stateless() && self.endpoint.revision.is_some();
+        if request.outcome.is_none() && is_in_session && !is_notice {
             let message = Fields::default().with("method", "notifications/cancelled");
             self.open(Role::Lingering, self.endpoint.post(message.with("params", json!({"requestId": id}))));
         }
@@ -269,7 +272,7 @@ impl Connection {
 
     fn take_event(&mut self, role: Role, event: Event) {
         match event {
-            Event::Message(json) => self.take_messages(role, json),
+            Event::Message(mut json) => self.take_messages(role, &mut json),
             // Once a revision is agreed, the transport is known.
             Event::Endpoint(address) if role == Role::Listener && self.endpoint.revision.is_none() => {
                 if let Err(failure) = self.endpoint.set_message_url(&address) {
@@ -282,13 +285,13 @@ impl Connection {
     }
 
     /// `json` is a message, or a batch of them.
-    fn take_messages(&mut self, role: Role, mut json: Vec<u8>) {
+    fn take_messages(&mut self, role: Role, json: &mut [u8]) {
         if json.trim_ascii_start().starts_with(b"[") {
-            for message in serde_json::from_slice::<Vec<&RawValue>>(&json).unwrap_or_default() {
+            for message in serde_json::from_slice::<Vec<&RawValue>>(json).unwrap_or_default() {
                 self.take_message(role, &mut message.get().as_bytes().to_vec());
             }
         } else {
-            self.take_message(role, &mut json);
+            self.take_message(role, json);
         }
     }
 
@@ -341,11 +344,10 @@ impl Connection {
             // Some servers take a request like a notification, and answer on the listener's stream.
             (Role::Request(_), Closing::Document(head, _))
                 if head.status == 202 && self.listener_is_open().is_some() => {}
-            (Role::Request(id), Closing::Document(head, document)) => {
-                let start = document[..document.len().min(refusal::MAX_READ)].to_vec();
-                self.take_messages(role, document);
+            (Role::Request(id), Closing::Document(head, mut document)) => {
+                self.take_messages(role, &mut document);
                 if !self.has_outcome(id) {
-                    self.settle(id, Err(refusal::read(&self.endpoint.origin(), &head, &start, false)));
+                    self.settle(id, Err(refusal::read(&self.endpoint.origin(), &head, &document, false)));
                 }
             }
             // What fails may be an answer to a question, and by then the server has begun the work.
@@ -364,6 +366,9 @@ impl Connection {
                 }
             }
             (Role::Listener, Closing::Failed(failure)) => self.listener_failure = Some(failure),
+            (Role::Listener, Closing::Document(head, document)) => {
+                self.listener_failure = Some(refusal::read(&self.endpoint.origin(), &head, &document, false));
+            }
             (Role::Errand(_) | Role::Listener | Role::Lingering, _) => {}
         }
     }
@@ -375,8 +380,12 @@ impl Connection {
         if let Some(owner) = request.owner {
             self.inbox.wake(owner);
         }
+        self.let_linger(id);
+    }
+
+    fn let_linger(&mut self, id: RequestId) {
         for (role, channel) in &mut self.channels {
-            if *role == Role::Request(id) {
+            if [Role::Request(id), Role::Errand(id), Role::Notice(id)].contains(role) {
                 *role = Role::Lingering;
                 channel.is_resumable = false;
             }

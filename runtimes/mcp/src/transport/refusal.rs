@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// The cause of a failure is sought in no more of an answer than this.
-pub const MAX_READ: usize = 16 << 10;
+const MAX_READ: usize = 1 << 20;
 const MAX_EXCERPT: usize = 500;
 /// The codes with which servers turn a request away before it reaches a handler.
 const TRANSPORT_CODES: [i64; 3] = [-32000, -32001, -32600];
@@ -23,7 +23,7 @@ pub fn error_in(json: &[u8]) -> Option<RpcError> {
 }
 
 pub fn read(origin: &str, head: &Head, body: &[u8], has_session: bool) -> Failure {
-    let text = String::from_utf8_lossy(body);
+    let text = String::from_utf8_lossy(&body[..body.len().min(MAX_READ)]);
     let response: Option<ErrorResponse> = serde_json::from_str(&text).ok();
     if has_session && is_about_session(head.status, &text, response.as_ref()) {
         return Failure::SessionEnded;
