@@ -35,7 +35,7 @@ class Held:
 
 def test_slow_calls_hold_up_neither_each_other_nor_a_quick_one(bay, remote, far_revision):
     server = remote(far_revision)
-    held, client = Held(server), bay.configure("audit = true\n" + front(bay, server.url)).connect()
+    held, client = Held(server), bay.configure("audit.enabled = true\n" + front(bay, server.url)).connect()
     ids = {name: client.begin("held", name=name) for name in "abc"}
     assert client.ok("echo", message="quick") == "quick"
     for name in "bac":

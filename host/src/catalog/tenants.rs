@@ -7,6 +7,7 @@ use super::snapshot::Snapshot;
 use super::view::View;
 use super::withheld::WITHHELD;
 use crate::config::{Config, Credential, Principal};
+use crate::sign_in::Connections;
 use crate::store::data::ConfigData;
 use crate::tenant::{Access, Tenant};
 use anyhow::Context;
@@ -42,6 +43,15 @@ impl Catalog {
             snapshot: ArcSwap::from_pointee(snapshot),
             views: RwLock::default(),
         })
+    }
+
+    /// What an account of this config is made with.
+    pub fn sign_in_connections(&self) -> &Connections {
+        &self.resources.sign_ins.connections
+    }
+
+    pub fn sign_ins(&self) -> &crate::sign_in::SignIns {
+        &self.resources.sign_ins
     }
 
     pub fn data(&self) -> &Arc<ConfigData> {
