@@ -35,12 +35,19 @@ def is_isolated():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
-def run_again_in_isolation(request, folder):
-    """Runs the current test in a namespace of its own, in which its fixtures may start these servers."""
-    words = [sys.executable, "-m", "pytest", "--numprocesses=0", f"--basetemp={folder}/inside", request.node.nodeid]
-    command = isolated(words, PATH=os.environ["PATH"], TOOLBAY_BUILD=BUILD)
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def in_isolation(test):
+    """Has a test run itself again in a namespace of its own, in which it may start these servers."""
+
+    def run(bay, request):
+        if is_isolated():
+            return test(bay)
+        options = ["--numprocesses=0", f"--basetemp={bay.folder}/inside"]
+        words = [sys.executable, "-m", "pytest", *options, request.node.nodeid]
+        command = isolated(words, PATH=os.environ["PATH"], TOOLBAY_BUILD=BUILD)
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
 
 
 def wait_for(url, process):

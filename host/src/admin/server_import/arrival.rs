@@ -14,6 +14,7 @@ use crate::config::{ConfigSource, DEFAULT_TENANT};
 use crate::store::data::Selection;
 use anyhow::{Context, bail, ensure};
 use std::collections::BTreeSet;
+use toolbay_sandbox::quote;
 use toolbay_sandbox::secrets::Source as SecretSource;
 
 /// A server's plugin, which is in Toolbay and lists its tools.
@@ -81,6 +82,7 @@ impl Arrival {
         }
 
         let listing = pending.list_with_grants(progress).await?;
+        ensure!(!listing.lacks_credential(), refusal_of_credential(replacement, &self.plugin));
         let offer = match listing.tools {
             ToolsWithGrants::AsReviewed => pending.review.offer.clone(),
             ToolsWithGrants::Different(offer) => *offer,
@@ -152,4 +154,17 @@ impl Arrival {
         }
         Ok(())
     }
+}
+
+/// A client keeps the tokens of its sign-ins to itself, so those cannot move.
+fn refusal_of_credential(replacement: &Replacement, plugin: &str) -> String {
+    if !replacement.secrets.is_empty() {
+        return "it answered 401 to the token in its entry".into();
+    }
+    let mut add = format!("toolbay add {} --name {plugin}", quote(&replacement.source.to_string()));
+    if !replacement.args.is_empty() {
+        let arguments: Vec<_> = replacement.args.iter().map(|argument| quote(argument)).collect();
+        add += &format!(" -- {}", arguments.join(" "));
+    }
+    format!("it wants you to sign in\nRun this, and then import it again: {add}")
 }

@@ -132,6 +132,10 @@ async fn has_same_secrets(
     existing: &Settings,
     replacement: &Replacement,
 ) -> anyhow::Result<bool> {
+    // An entry has no token where its client signs in, and a plugin that signs in does the same job.
+    if replacement.secrets.is_empty() && replacement.source.is_server() {
+        return Ok(existing.grants.secrets.iter().all(|secret| secret.oauth().is_some()));
+    }
     if existing.grants.secrets.len() != replacement.secrets.len() {
         return Ok(false);
     }

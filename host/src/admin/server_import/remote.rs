@@ -7,6 +7,7 @@ use super::server::ClientServer;
 use super::tokens::{has_token_shape, may_be_token};
 use crate::admin::arguments::variable_name;
 use crate::admin::clients::connection::DEFAULT_NAME;
+use crate::admin::service::name_of_host;
 use crate::config::parse_grant;
 use anyhow::{Context, anyhow, ensure};
 use http::HeaderName;
@@ -24,7 +25,8 @@ pub fn with_advice(reason: anyhow::Error) -> anyhow::Error {
 pub fn replacement(server: &ClientServer, entry: RemoteEntry) -> anyhow::Result<Replacement> {
     ensure!(server.name != DEFAULT_NAME, "it leads to a Toolbay that is served over HTTP");
     let url = address(&entry.url)?;
-    let mut plugin = Replacement::new(format!("mcp:{url}").parse()?, "remote");
+    let usual_name = name_of_host(&url).unwrap_or("remote".into());
+    let mut plugin = Replacement::new(format!("mcp:{url}").parse()?, &usual_name);
     let origin = url.origin().ascii_serialization();
     let host = origin.trim_start_matches("https://");
     plugin.grants.push(parse_grant::network(host)?);
