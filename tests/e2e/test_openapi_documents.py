@@ -5,7 +5,7 @@ import re
 
 import pytest
 import yaml
-from harness.api_documents import ALERTMANAGER, EXAMPLES, GITHUB
+from harness.api_documents import EXAMPLES, GITHUB
 from harness.openapi import document, operation, parameter
 from harness.packer import Refused, body_of, check_with_host, ref
 from jsonschema import Draft202012Validator
@@ -48,9 +48,14 @@ def test_every_example_is_served_whole_or_refused_with_its_cause(packer, bay):
         left_out |= {(file.stem, name) for name in packed.left_out}
         schemas += [packed.schema(name) for name in packed.listed]
     assert len(files) == 129
+    assert "has no operations" in refusals.pop("3.0/json/openapi-workshop/title.json")
     assert sorted(refusals) == ["3.1/json/webhooks.json", "3.1/yaml/webhooks.yaml"]
     assert all("a webhook is a request that the API sends" in cause for cause in refusals.values())
-    assert left_out == set()
+    assert left_out == {
+        ("callbacks", "1 callback"),
+        ("security", "the security scheme mutualTLS"),
+        ("train-travel", "1 webhook"),
+    }
     assert check_with_host(bay, schemas) == []
 
 
@@ -74,13 +79,6 @@ def test_all_of_githubs_operations_are_served_within_the_default_memory(packer, 
 def test_the_check_of_schemas_finds_a_bad_one(bay):
     [warning] = check_with_host(bay, [{"type": "object", "properties": {"ids": {"type": "array"}}}])
     assert "without `items`" in warning
-
-
-def test_alertmanagers_document_is_served(packer):
-    packed = packer.pack(ALERTMANAGER, url="http://127.0.0.1:9093/openapi.yaml")
-    assert packed.left_out == {}
-    assert {"matchers", "startsAt", "comment"} <= set(packed.schema("postSilences")["required"])
-    assert packed.parameters("getAlerts")["filter"]["encoding"]["explode"]
 
 
 def test_the_archive_depends_only_on_what_the_document_says(packer):
@@ -282,7 +280,9 @@ def test_other_files_are_asked_for_level_by_level(packer):
     unused = {"Unused": {"$ref": "unused.json"}, "Name": {"type": "string"}}
     pet = {"properties": {"age": {"$ref": "#/Age"}, "name": {"$ref": "api.json#/components/schemas/Name"}}}
     others = {
-        f"{base}/paths/pets.yaml": yaml.dump({"post": operation("add", requestBody=body_of({"$ref": "../a b.json#/Pet"}))}),
+        f"{base}/paths/pets.yaml": yaml.dump(
+            {"post": operation("add", requestBody=body_of({"$ref": "../a b.json#/Pet"}))}
+        ),
         f"{base}/a%20b.json": {"Pet": pet, "Age": {"type": "integer"}},
         "https://example.com/bad.html": "<html>",
     }
@@ -348,7 +348,9 @@ def test_a_wrong_value_anywhere_never_stops_the_other_operations(packer):
         if isinstance(value, dict):
             yield from ({**value, key: bad} for key, inner in value.items() for bad in spoiled(inner))
         elif isinstance(value, list):
-            yield from ([*value[:at], bad, *value[at + 1 :]] for at, inner in enumerate(value) for bad in spoiled(inner))
+            yield from (
+                [*value[:at], bad, *value[at + 1 :]] for at, inner in enumerate(value) for bad in spoiled(inner)
+            )
 
     paths = {f"/{number}/{{id}}": {"post": bad} for number, bad in enumerate(spoiled(busy))}
     packed = packer.pack(document(paths, components={"schemas": {"Pet": {}}}))

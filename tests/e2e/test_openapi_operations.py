@@ -16,7 +16,14 @@ def names_by_path(packer, ids):
 
 
 def test_a_name_comes_from_the_operation_id_or_else_from_the_path(packer):
-    ids = {"/a": "repos/list-for-org", "/b": "Pets.get one()", "/c": "2fa", "/d": "获取v2", "/users/{id}/keys": "", "/": ""}
+    ids = {
+        "/a": "repos/list-for-org",
+        "/b": "Pets.get one()",
+        "/c": "2fa",
+        "/d": "获取v2",
+        "/users/{id}/keys": "",
+        "/": "",
+    }
     assert list(names_by_path(packer, ids).values()) == [
         "repos_list-for-org",
         "Pets_get_one",
@@ -91,13 +98,18 @@ def test_a_path_may_be_written_as_frameworks_write_it(packer):
         "/g/{id=projects/*}:run": ("/g/{id}:run", True),
     }
     packed = packer.pack(document({path: {"get": {"parameters": [parameter("id", "path")]}} for path in cases}))
-    read = [(it["path"], packed.parameters(name)["id"]["encoding"]["allow_reserved"]) for name, it in packed.listed.items()]
+    read = [
+        (it["path"], packed.parameters(name)["id"]["encoding"]["allow_reserved"]) for name, it in packed.listed.items()
+    ]
     assert read == list(cases.values())
 
 
 def test_a_query_in_the_path_becomes_parameters(packer):
     declared = [parameter("term", "path", "integer"), parameter("type", "query")]
-    paths = {"/find?type=a%20b&q={term}": {"get": operation("a", *declared)}, "/list{?page,size}": {"get": operation("b")}}
+    paths = {
+        "/find?type=a%20b&q={term}": {"get": operation("a", *declared)},
+        "/list{?page,size}": {"get": operation("b")},
+    }
     packed = packer.pack(document(paths))
     assert [listed["path"] for listed in packed.listed.values()] == ["/find", "/list"]
     assert packed.arguments("a") == {"q": {"type": "integer"}}
@@ -123,7 +135,10 @@ def test_a_required_value_that_the_document_knows_is_filled_in(packer):
 def test_the_model_is_not_asked_for_credentials_or_the_requests_own_headers(packer):
     headers = [parameter(name, "header") for name in ["content-type", "Content-Length", "Host", "x-key"]]
     accept = parameter("Accept", "header", {"enum": ["application/vnd.v2+json"]}, required=True)
-    schemes = {"h": {"type": "apiKey", "in": "header", "name": "X-Key"}, "q": {"type": "apiKey", "in": "query", "name": "key"}}
+    schemes = {
+        "h": {"type": "apiKey", "in": "header", "name": "X-Key"},
+        "q": {"type": "apiKey", "in": "query", "name": "key"},
+    }
     paths = {
         "/a": {"get": operation("a", *headers, accept, parameter("key", "query"), security=[{"h": [], "q": []}])},
         "/b": {"get": operation("b", parameter("key", "query"), security=[])},
@@ -143,7 +158,9 @@ def test_swaggers_collection_formats_become_styles(packer):
     parameters = [listed(name, "query", collectionFormat=name) for name in ["csv", "ssv", "tsv", "pipes", "multi"]]
     parameters += [listed("plain", "query"), listed("header", "header")]
     packed = packer.pack(swagger({"/a": {"get": operation("a", *parameters)}}))
-    assert {name: (it["encoding"]["style"], it["encoding"]["explode"]) for name, it in packed.parameters("a").items()} == {
+    assert {
+        name: (it["encoding"]["style"], it["encoding"]["explode"]) for name, it in packed.parameters("a").items()
+    } == {
         "csv": ("Form", False),
         "ssv": ("SpaceDelimited", False),
         "tsv": ("TabDelimited", False),
@@ -170,11 +187,21 @@ def test_servers_are_made_absolute(packer):
     web = "http://docs.test:8080/specs/api.json"
     variables = {"region": {"default": "eu"}, "v": {"enum": [2, 3]}}
     cases = [
-        (LOCAL_URL, [{"url": "https://{region}.a.test/v{v}/", "variables": variables}], ["https://eu.a.test/v2"], "/v2"),
+        (
+            LOCAL_URL,
+            [{"url": "https://{region}.a.test/v{v}/", "variables": variables}],
+            ["https://eu.a.test/v2"],
+            "/v2",
+        ),
         (LOCAL_URL, [{"url": "https://{tenant}.a.test/v1"}, {"url": "https://sandbox.test"}], [], "/v1"),
         (LOCAL_URL, [{"url": "http://a.test"}, {"url": "https://a.test"}], ["https://a.test", "http://a.test"], ""),
         (LOCAL_URL, [{"url": "wss://a.test"}, {"url": "https://me:pw@a.test/x?y"}], ["https://a.test/x"], "/x"),
-        (LOCAL_URL, [{"url": "a.test/v1"}, {"url": "localhost:81"}], ["https://a.test/v1", "http://localhost:81"], "/v1"),
+        (
+            LOCAL_URL,
+            [{"url": "a.test/v1"}, {"url": "localhost:81"}],
+            ["https://a.test/v1", "http://localhost:81"],
+            "/v1",
+        ),
         (LOCAL_URL, [{"url": "//a.test/v1"}], ["https://a.test/v1"], "/v1"),
         (LOCAL_URL, [{"url": "v1.0"}], [], "/v1.0"),
         (LOCAL_URL, [], [], ""),
@@ -204,7 +231,11 @@ def test_an_operation_keeps_a_server_of_its_own(packer):
     def served_at(url):
         return {"servers": [{"url": url}], "get": {}}
 
-    paths = {"/a": served_at("https://a.test/v1"), "/b": served_at("https://a.test/v2"), "/c": served_at("https://b.test")}
+    paths = {
+        "/a": served_at("https://a.test/v1"),
+        "/b": served_at("https://a.test/v2"),
+        "/c": served_at("https://b.test"),
+    }
     # Without servers for the whole API, the first operation's stand for them.
     for servers in [[{"url": "https://a.test/v1"}], []]:
         packed = packer.pack(document(paths, servers=servers))

@@ -161,7 +161,9 @@ def test_a_body_is_flattened_only_where_that_loses_nothing(packer):
     }
     packed = pack_bodies(packer, {name: body_of(schema) for name, schema in schemas.items()})
     flattened = {"known": ["name"], "closed": [], "unlisted": ["name", "other"]}
-    assert {name: list(packed.arguments(name)) for name in schemas} == {it: flattened.get(it, ["body"]) for it in schemas}
+    assert {name: list(packed.arguments(name)) for name in schemas} == {
+        it: flattened.get(it, ["body"]) for it in schemas
+    }
     assert packed.schema("list")["required"] == ["body"]
 
 
@@ -192,7 +194,8 @@ def test_files_and_text_have_arguments_of_their_own_kind(packer):
     parts = body_of({"properties": {"one": FILE, "many": {"items": FILE}, "meta": NAMED}}, "multipart/form-data")
     parts["content"]["multipart/form-data"]["encoding"] = {"one": {"contentType": "image/png"}}
     bodies = {"parts": parts, "raw": body_of({}, "image/png"), "xml": body_of(NAMED, "application/xml")}
-    packed = pack_bodies(packer, bodies)
+    packed = pack_bodies(packer, {**bodies, "unnamed": body_of(FILE, "multipart/form-data")})
+    assert packed.operation("unnamed")["body"]["encodings"]["file"]["is_file"]
     arguments = packed.arguments("parts")
     for file in [arguments["one"], arguments["many"]["items"], packed.arguments("raw")["body"]]:
         assert {"path", "text", "base64"} <= set(file["properties"])
@@ -218,7 +221,9 @@ def test_swaggers_body_and_form_parameters_become_a_body(packer):
     }
     types = {"consumes": ["text/plain", "application/json"], "produces": ["application/json"]}
     packed = packer.pack({"swagger": "2.0", "paths": paths, "definitions": {"Pet": NAMED}, **types})
-    assert {name: (packed.operation(name)["body"]["media_type"], list(packed.arguments(name))) for name in packed.listed} == {
+    assert {
+        name: (packed.operation(name)["body"]["media_type"], list(packed.arguments(name))) for name in packed.listed
+    } == {
         "json": ("application/json", ["name"]),
         "xml": ("application/xml", ["body"]),
         "form": ("application/x-www-form-urlencoded", ["note"]),

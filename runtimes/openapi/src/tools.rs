@@ -1,6 +1,7 @@
 //! The tools of an API: one for each operation, or those of `search` where there are too many.
 
 use crate::archive::Archive;
+use crate::document::shorten;
 use crate::operation::{Documentation, Heading, Operation, documentation_key, operation_key};
 use crate::{request, search, served};
 use toolbay_sdk::{Error, Output, Result, Value, json};
@@ -61,9 +62,9 @@ fn definition(archive: &Archive, operation: &Operation, documentation: Documenta
 fn title(heading: &Heading) -> String {
     let words: Vec<&str> = heading.summary.split_whitespace().collect();
     if words.is_empty() {
-        return shortened(&format!("{} {}", heading.method, heading.path), MAX_TITLE_BYTES);
+        return shorten(&format!("{} {}", heading.method, heading.path), MAX_TITLE_BYTES);
     }
-    shortened(&words.join(" "), MAX_TITLE_BYTES)
+    shorten(&words.join(" "), MAX_TITLE_BYTES)
 }
 
 fn description(heading: &Heading, details: &str) -> String {
@@ -76,19 +77,5 @@ fn description(heading: &Heading, details: &str) -> String {
     if heading.is_deprecated {
         first_line = format!("Deprecated. {first_line}");
     }
-    shortened(format!("{first_line}\n{details}").trim_end(), MAX_DESCRIPTION_BYTES)
-}
-
-/// The text, or else as many of its words as fit, and then an ellipsis.
-fn shortened(text: &str, max_bytes: usize) -> String {
-    if text.len() <= max_bytes {
-        return text.into();
-    }
-    let start = &text[..text.floor_char_boundary(max_bytes - '…'.len_utf8())];
-    // Some languages have no spaces between words.
-    let end = match start.rfind(char::is_whitespace) {
-        Some(space) if space > start.len() / 2 => space,
-        _ => start.len(),
-    };
-    format!("{}…", start[..end].trim_end())
+    shorten(format!("{first_line}\n{details}").trim_end(), MAX_DESCRIPTION_BYTES)
 }

@@ -122,6 +122,10 @@ fn plan_offer<'a>(
     is_required: bool,
 ) -> Result<PlannedBody<'a>, String> {
     if lacks_field_names(document, &offer) {
+        if MediaKind::of(offer.media_type) == MediaKind::Multipart && is_file(document, &[offer.schema], &Value::Null) {
+            let subject = Subject { description, is_file: true, ..Subject::of(vec![offer.schema]) };
+            return Ok(plan_unnamed_upload(subject, is_required));
+        }
         return Err(format!("its body is {}, but its schema is not an object of fields", offer.media_type));
     }
     let shape = Shape::of(document, &[offer.schema]);
@@ -148,6 +152,19 @@ fn plan_offer<'a>(
     let fields = if has_fields { known_fields(document, &shape, &whole.file_fields) } else { None };
     let content = fields.map_or(Content::Whole(whole), Content::Fields);
     Ok(PlannedBody { media_type: media_type.into(), is_required, content, encodings })
+}
+
+/// Generators describe an upload as a multipart body that is one file. Its part nearly always has the same name.
+fn plan_unnamed_upload(mut subject: Subject, is_required: bool) -> PlannedBody {
+    const USUAL_NAME: &str = "file";
+    subject.notes.push(format!("The document gives this part no name, so it is sent as `{USUAL_NAME}`."));
+    let encoding = Encoding { is_file: true, explode: true, ..Encoding::default() };
+    PlannedBody {
+        media_type: MULTIPART.into(),
+        is_required,
+        content: Content::Fields(vec![PlannedField { name: USUAL_NAME.into(), is_required, subject }]),
+        encodings: BTreeMap::from([(USUAL_NAME.into(), encoding)]),
+    }
 }
 
 fn concrete_type<'a>(media_type: &'a str, shape: &Shape) -> &'a str {

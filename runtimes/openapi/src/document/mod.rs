@@ -34,3 +34,4 @@ mod yaml;
 
 pub use media_types::MediaKind;
 pub use pack::pack;
+pub use text::shorten;
