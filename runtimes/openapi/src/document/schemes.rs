@@ -90,7 +90,7 @@ fn oauth_endpoints(scheme: &Value, server: Option<&str>) -> OauthEndpoints {
         let url = Url::options().base_url(base.as_ref()).parse(&written).ok()?;
         matches!(url.scheme(), "http" | "https").then(|| url.into())
     };
-    // Swagger has one flow, whose fields are the scheme's own. An implicit or a password flow is of no use for a sign-in.
+    // Swagger has one flow, whose fields are the scheme's own. Implicit and password flows are not used.
     let flow = |name: &str, swagger_name: &str| {
         if scheme["flow"] == swagger_name { scheme } else { &scheme["flows"][name] }
     };

@@ -136,7 +136,10 @@ mod tests {
         })]
 
         #[test]
-        fn a_path_that_is_taken_has_no_braces_but_those_of_its_variables(written in "[/{}:?#+*=&aé]{0,12}", is_declared: bool) {
+        fn a_path_that_is_taken_has_no_braces_but_those_of_its_variables(
+            written in "[/{}:?#+*=&aé]{0,12}",
+            is_declared: bool,
+        ) {
             if let Ok(template) = Template::parse(&written, |_| is_declared) {
                 let mut rest = template.path;
                 prop_assert!(rest.starts_with('/'));
