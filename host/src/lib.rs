@@ -6,6 +6,7 @@
 mod admin;
 mod allocator;
 mod app;
+mod browser_sign_in;
 mod call;
 mod catalog;
 mod cipher;
@@ -16,6 +17,7 @@ mod project;
 mod random;
 mod schema;
 mod server;
+mod sign_in;
 mod source;
 mod store;
 mod tenant;

@@ -4,9 +4,12 @@ from pathlib import Path
 import pytest
 from harness import BUILD, MODERN, REVISIONS, ROOT, Bay, author, schema
 from harness.files import Files
+from harness.hosted_sign_in import Hosted
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
 from harness.packer import Packer
+from harness.provider import Provider
+from harness.remote_server import RemoteServer
 from harness.services import Postgres
 
 
@@ -83,6 +86,13 @@ def database(request):
 
 
 @pytest.fixture
+def hosted(bay):
+    hosted = Hosted(bay)
+    yield hosted
+    hosted.close()
+
+
+@pytest.fixture
 def npm(bay):
     """The user's npm registry, which is empty. The user has the runtime for npm servers."""
     registry = NpmRegistry().serve_to(bay)
@@ -118,6 +128,22 @@ def mock():
         server.server_close()
 
 
+@pytest.fixture
+def remote():
+    """Starts a remote MCP server, and checks at the end that all of its requests were well formed."""
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(RemoteServer(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.socket.close()
+        assert server.faults == []
+
+
 @pytest.fixture(params=["stdio", "headers", "http", "sse"])
 def transport(request):
     return request.param
@@ -132,3 +158,10 @@ def revision(request):
 def era(request):
     """The newest revision with a handshake, and the stateless one."""
     return request.param
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+        server.shutdown()
