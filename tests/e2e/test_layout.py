@@ -1,4 +1,4 @@
-"""Imports in the host and in the runtime for npm servers point one way."""
+"""Imports in the host and in the runtimes point one way."""
 
 import graphlib
 
@@ -25,7 +25,15 @@ def import_cycle(source_folder, depth=None):
 
 @pytest.mark.parametrize("depth", [None, 1], ids=["files", "top-level modules"])
 @pytest.mark.parametrize(
-    "folder", ["host/src", "host/sandbox/src", "host/protocol/src", "plugin-libs/documents/src", "node-runtime/src"]
+    "folder",
+    [
+        "host/src",
+        "host/sandbox/src",
+        "host/protocol/src",
+        "plugin-libs/documents/src",
+        "node-runtime/src",
+        "runtimes/openapi/src",
+    ],
 )
 def test_there_is_no_import_cycle(folder, depth):
     assert import_cycle(ROOT / folder, depth) == set()

@@ -53,6 +53,9 @@ class Crate:
         imports = {}
         for _, tree in USE.findall(self.code[module]):
             for name, path in imported_paths(tree):
+                # A module that is written inside lib.rs may import what lib.rs itself defines.
+                if not module and path == ["crate", name]:
+                    continue
                 if path[0] in ("crate", "super", "self") or (*module, path[0]) in self.code:
                     imports[name] = path
         return imports
