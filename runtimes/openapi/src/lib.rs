@@ -6,6 +6,7 @@
 mod api;
 mod archive;
 mod document;
+mod media_types;
 mod operation;
 mod request;
 mod search;

@@ -1,10 +1,10 @@
 //! Reads what an operation answers when it succeeds.
 
-use super::media_types::{MediaKind, is_sendable};
 use super::references::Document;
 use super::shape::Shape;
 use super::text::excerpt;
 use super::types::Types;
+use crate::media_types::{MediaKind, is_sendable};
 use indexmap::IndexSet;
 use serde_json::Value;
 

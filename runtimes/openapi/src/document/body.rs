@@ -1,7 +1,6 @@
 //! Reads the body of an operation: its media type, and whether its fields become arguments.
 
 use super::answers::outline;
-use super::media_types::{MediaKind, is_sendable};
 use super::parameters::{Declared, TEXT_SCHEMA, read_encoding};
 use super::paths::Entry;
 use super::references::Document;
@@ -10,6 +9,7 @@ use super::shape::Shape;
 use super::text::is_true;
 use super::types::Types;
 use super::version::Version;
+use crate::media_types::{MediaKind, is_sendable};
 use crate::operation::{Encoding, Location};
 use serde_json::Value;
 use std::collections::BTreeMap;

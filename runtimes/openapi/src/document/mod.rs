@@ -11,7 +11,6 @@ mod choices;
 mod convert;
 mod empty_endings;
 mod keywords;
-mod media_types;
 mod members;
 mod names;
 mod operations;
@@ -32,6 +31,5 @@ mod types;
 mod version;
 mod yaml;
 
-pub use media_types::MediaKind;
 pub use pack::pack;
 pub use text::shorten;

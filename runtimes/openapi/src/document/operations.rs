@@ -3,7 +3,6 @@
 use super::answers::read_answers;
 use super::arguments::Arguments;
 use super::body::plan_body;
-use super::media_types::is_sendable;
 use super::names::LONGEST_TOOL_NAME;
 use super::parameters::{Declared, Planned, declared_parameters, plan_declared, plan_template};
 use super::paths::Entry;
@@ -12,6 +11,7 @@ use super::security::Security;
 use super::servers::{Server, listed_servers};
 use super::template::Template;
 use super::text::{add_sentence, excerpt, is_true, one_line, prose, shorten};
+use crate::media_types::is_sendable;
 use crate::operation::{Documentation, Heading, Operation};
 use serde_json::Value;
 use web_api::is_header_name;

@@ -1,7 +1,6 @@
 //! Reads the parameters of an operation.
 
 use super::keywords::default_of;
-use super::media_types::{MediaKind, is_sendable};
 use super::paths::Entry;
 use super::references::Document;
 use super::schema::Subject;
@@ -10,6 +9,7 @@ use super::template::{QueryValue, Template};
 use super::text::{excerpt, is_true, prose};
 use super::types::Types;
 use super::version::Version;
+use crate::media_types::{MediaKind, is_sendable};
 use crate::operation::{Encoding, Location, Parameter, Style};
 use indexmap::IndexMap;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use super::data::Data;
 use super::escape::Escape;
 use super::media_type::{JSON, is_json, written_as};
 use super::style::{self, Pair};
-use crate::document::MediaKind;
+use crate::media_types::MediaKind;
 use crate::operation::{Body, BodyArguments, Encoding, Style};
 use toolbay_sdk::{Error, Result};
 use web_api::{File, Multipart};

@@ -1,7 +1,7 @@
 //! What a document's media types ask of a request.
 
 use super::data::Data;
-use crate::document::MediaKind;
+use crate::media_types::MediaKind;
 
 pub const JSON: &str = "application/json";
 
