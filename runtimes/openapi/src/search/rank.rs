@@ -105,3 +105,45 @@ fn final_score(query: &Query, evidence: Evidence) -> f32 {
 fn fraction(byte: u8) -> f32 {
     f32::from(byte) / f32::from(u8::MAX)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::archive::ArchiveWriter;
+    use crate::operation::{Documentation, Heading, Operation};
+    use crate::search::index::add_index;
+
+    /// Each operation is a method and a summary. One whose summary ends in `!` is deprecated.
+    fn ranked(operations: &[(&str, &str)], query: &str) -> Vec<OperationNumber> {
+        let mut documented = Vec::new();
+        for (method, summary) in operations {
+            let is_deprecated = summary.ends_with('!');
+            let heading =
+                Heading { method: (*method).into(), summary: (*summary).into(), is_deprecated, ..Heading::default() };
+            documented.push((Operation { heading, ..Operation::default() }, Documentation::default()));
+        }
+        let mut writer = ArchiveWriter::default();
+        add_index(&mut writer, &documented);
+        let archive = Archive::InMemory(writer.finish());
+        rank(&archive, &Query::read(&archive, query).unwrap(), operations.len())
+    }
+
+    #[test]
+    fn the_verb_chooses_among_methods() {
+        let operations = [("POST", "Order"), ("GET", "Order"), ("DELETE", "Order"), ("GET", "Invoice")];
+        assert_eq!(ranked(&operations, "show the order"), [1, 0, 2]);
+        assert_eq!(ranked(&operations, "erase the order"), [2, 0, 1]);
+    }
+
+    #[test]
+    fn a_thing_comes_before_its_parts_and_its_deprecated_twin() {
+        assert_eq!(ranked(&[("GET", "Get an order note"), ("GET", "Get an order")], "order"), [1, 0]);
+        assert_eq!(ranked(&[("GET", "Get an order!"), ("GET", "Get an order")], "order"), [1, 0]);
+    }
+
+    #[test]
+    fn an_empty_index_or_query_finds_nothing() {
+        assert!(ranked(&[], "order").is_empty());
+        assert!(ranked(&[("GET", "Get an order")], "the ?").is_empty());
+    }
+}
