@@ -5,6 +5,7 @@ import email.parser
 import email.policy
 import json
 import random
+import shutil
 from urllib.parse import parse_qsl
 
 import pytest
@@ -20,7 +21,10 @@ def http(bay, mock):
 
 
 def test_add_grants_no_host_and_a_refusal_says_how_to_grant_one(bay, api):
-    bay.run("add", wasm("http"), "--yes")
+    standard = bay.home / ".local/share/toolbay/standard"
+    standard.mkdir()
+    shutil.copy(wasm("http"), standard)
+    bay.run("add", "http", "--yes")
     refusal = bay.connect().failure("http_read", url=api.url)
     assert f"toolbay grant http --network {api.url}" in refusal
     assert not api.requests
