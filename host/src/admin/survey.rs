@@ -1,8 +1,9 @@
 //! Finds out what a config serves, and what is wrong with it.
 
 use super::catalog_reader::{CatalogReader, PluginReader, ServedEntries, plugin_files};
-use super::needs;
 use super::service::{BASE_URL, ServiceHosts};
+use super::{needs, sign_ins};
+use crate::browser_sign_in::review_set_up;
 use crate::config::{Config, DEFAULT_TENANT, Pinned};
 use crate::observe::check_audit_file;
 use crate::source::Source;
@@ -37,6 +38,8 @@ pub struct Findings {
     pub problems: Vec<String>,
     /// What only some clients reject, what narrow grants leave out, and stored data that is not served.
     pub warnings: Vec<String>,
+    /// What the operator must register elsewhere.
+    pub notes: Vec<String>,
 }
 
 pub async fn survey(catalog: &CatalogReader, tenant: &str) -> anyhow::Result<Survey> {
@@ -140,6 +143,8 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
                 warnings.extend(needs::narrowed(plugin.name(), &declared, plugin.settings()));
                 warnings.extend(needs::narrowed_secrets(plugin.name(), &declared, plugin.settings(), plugin.remedy()));
                 problems.extend(needs::unreadable_secrets(plugin.name(), tenant, plugin.settings(), data).await);
+                problems
+                    .extend(sign_ins::problems(catalog.sign_in_connections(), &config, tenant, plugin.name()).await);
             }
         }
         for plugin in catalog.introduced_in_part(tenant).await? {
@@ -156,7 +161,11 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
     {
         problems.push(format!("{error:#}"));
     }
+    let sign_in_pages = review_set_up(&config, catalog.sign_in_connections(), only_tenant).await;
+    problems.extend(sign_in_pages.problems);
+    warnings.extend(sign_in_pages.warnings);
     Ok(Findings {
+        notes: sign_in_pages.notes,
         plugin_count: plugin_names.len(),
         tool_count: tool_names.len(),
         problems: without_repeats(problems),

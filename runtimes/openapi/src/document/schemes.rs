@@ -8,6 +8,7 @@ use crate::api::{OauthEndpoints, Scheme, SchemeKind};
 use heck::ToShoutySnakeCase;
 use serde_json::Value;
 use url::Url;
+use web_api::is_header_name;
 
 pub const TOKEN_SECRET: &str = "TOKEN";
 /// A plugin's settings are variables too, so no secret may have their names.
@@ -82,14 +83,14 @@ fn authorization_kind(scheme_name: &str, description: &str) -> SchemeKind {
     }
 }
 
-pub fn is_header_name(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
-}
-
 fn oauth_endpoints(scheme: &Value, server: Option<&str>) -> OauthEndpoints {
     let base = server.and_then(|server| Url::parse(&format!("{server}/")).ok());
     let address = |value: &Value| {
         let written = Some(prose(value, LONGEST_ADDRESS)).filter(|text| !text.is_empty())?;
+        // The host completes a path, since `BASE_URL` may put the API somewhere else than the document says.
+        if written.starts_with('/') && !written.starts_with("//") {
+            return Some(written);
+        }
         let url = Url::options().base_url(base.as_ref()).parse(&written).ok()?;
         matches!(url.scheme(), "http" | "https").then(|| url.into())
     };
