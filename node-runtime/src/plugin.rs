@@ -1,9 +1,9 @@
 //! The plugin contract's functions, each as a request to the server.
 
-use mcp_client::bindings::types::{Content, Stop};
-use mcp_client::bindings::{completions, introduction, prompts, resources, tools};
 use crate::mcp::{self, Fields, Purpose, Session};
 use crate::{notes, pack, package};
+use mcp_client::bindings::types::{Content, Stop};
+use mcp_client::bindings::{completions, introduction, prompts, resources, tools};
 use mcp_client::shapes;
 use serde_json::{Value, json};
 use std::cell::RefCell;

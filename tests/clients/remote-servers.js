@@ -25,7 +25,9 @@ function addCommon(server) {
 
 function olderServer() {
   const capabilities = { logging: {}, tasks: { requests: { tools: { call: {} } } } };
-  const server = addCommon(new McpServer({ name: "v1", version: "1" }, { capabilities, taskStore: new InMemoryTaskStore() }));
+  const server = addCommon(
+    new McpServer({ name: "v1", version: "1" }, { capabilities, taskStore: new InMemoryTaskStore() }),
+  );
   // The question names no request, so it goes on the server's own stream.
   server.registerTool("ask", {}, async () => said((await server.server.elicitInput(FORM)).content.name));
   server.registerTool("progress", {}, async ({ _meta, sendNotification }) => {
@@ -57,14 +59,18 @@ const newest = stateless.createMcpHandler(() => {
   const server = addCommon(new stateless.McpServer({ name: "v2", version: "1" }));
   server.registerTool("ask", {}, ({ mcpReq }) => {
     const answer = stateless.acceptedContent(mcpReq.inputResponses, "who");
-    return answer ? said(answer.name) : stateless.inputRequired({ inputRequests: { who: stateless.inputRequired.elicit(FORM) } });
+    return answer
+      ? said(answer.name)
+      : stateless.inputRequired({ inputRequests: { who: stateless.inputRequired.elicit(FORM) } });
   });
   return server;
 });
 
 async function serveNewest(request, response, url) {
   const { method, headers } = request;
-  const answer = await newest.fetch(new Request(url, { method, headers, body: Readable.toWeb(request), duplex: "half" }));
+  const answer = await newest.fetch(
+    new Request(url, { method, headers, body: Readable.toWeb(request), duplex: "half" }),
+  );
   response.writeHead(answer.status, Object.fromEntries(answer.headers));
   Readable.from(answer.body ?? []).pipe(response);
 }
@@ -89,7 +95,10 @@ async function serveOlder(request, response, url) {
       retryInterval: 100,
     };
     const enableJsonResponse = url.pathname.includes("json");
-    transport = new StreamableHTTPServerTransport({ enableJsonResponse, ...(url.pathname.includes("sessions") && sessions) });
+    transport = new StreamableHTTPServerTransport({
+      enableJsonResponse,
+      ...(url.pathname.includes("sessions") && sessions),
+    });
     await olderServer().connect(transport);
   }
   await transport.handleRequest(request, response);

@@ -7,8 +7,8 @@ from harness.files import Files
 from harness.hosted_sign_in import Hosted
 from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
-from harness.provider import Provider
 from harness.packer import Packer
+from harness.provider import Provider
 from harness.remote_server import RemoteServer
 from harness.services import Postgres
 

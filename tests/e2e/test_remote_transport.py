@@ -238,7 +238,9 @@ def test_a_redirect_is_followed_once_and_credentials_stay_in_their_origin(bay, r
     first.intercept = lambda exchange: exchange.reply(307, location=moves[exchange.path])
     hosts = json.dumps([server.url.removesuffix("/mcp") for server in (first, second)])
     bay.env["TOKEN"] = "a-long-secret"
-    settings = f'network = {hosts}\nsecrets.TOKEN = {{ env = "TOKEN", hosts = {hosts} }}\nargs = ["--header", "X-Team: blue"]'
+    settings = (
+        f'network = {hosts}\nsecrets.TOKEN = {{ env = "TOKEN", hosts = {hosts} }}\nargs = ["--header", "X-Team: blue"]'
+    )
     client = connect(bay, first, settings)
     client.ok("echo")
     redirected = len(first.requests)

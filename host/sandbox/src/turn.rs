@@ -57,7 +57,8 @@ impl Calls {
 
     /// Says whether that call had stepped aside.
     fn wake(&mut self, call_id: &str) -> bool {
-        let set_aside = self.standings.iter_mut().find(|(id, standing)| **id == *call_id && *standing == Standing::SetAside);
+        let set_aside =
+            self.standings.iter_mut().find(|(id, standing)| **id == *call_id && *standing == Standing::SetAside);
         let Some((_, standing)) = set_aside else { return false };
         *standing = Standing::Queued;
         true

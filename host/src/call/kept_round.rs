@@ -88,7 +88,9 @@ async fn call_with_checks(
             turn.take_request();
             checks += 1;
             match Box::pin(check_lists(binding, kept, round, time_left())).await {
-                Ok(()) if checks > MAX_LIST_CHECKS => outcome.returned = Err(Fault::Setup("its lists keep changing".into())),
+                Ok(()) if checks > MAX_LIST_CHECKS => {
+                    outcome.returned = Err(Fault::Setup("its lists keep changing".into()))
+                }
                 Ok(()) if is_still_served(round).await => continue,
                 Ok(()) => return Err(ToolIsGone),
                 Err(why) => outcome.returned = Err(Fault::Setup(format!("it {why}"))),

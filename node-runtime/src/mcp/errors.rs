@@ -1,10 +1,10 @@
 //! Why a request ended without a result, in the terms of the plugin contract.
 
-use mcp_client::client::Purpose;
 use super::input::METHOD_NOT_FOUND;
-use mcp_client::message::Fields;
-use mcp_client::bindings::types::Stop;
 use crate::notes;
+use mcp_client::bindings::types::Stop;
+use mcp_client::client::Purpose;
+use mcp_client::message::Fields;
 use serde_json::{Value, json};
 
 const INTERNAL_ERROR: i64 = -32603;

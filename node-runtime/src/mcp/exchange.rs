@@ -1,12 +1,12 @@
 //! One request to the server, with the questions that the server asks before it answers.
 
-use mcp_client::client::{self, Purpose};
 use super::input;
-use mcp_client::message::Fields;
-use mcp_client::bindings::context;
-use mcp_client::bindings::types::{Pause, Question};
 use crate::engine::Engine;
 use crate::notes::{self, Notes};
+use mcp_client::bindings::context;
+use mcp_client::bindings::types::{Pause, Question};
+use mcp_client::client::{self, Purpose};
+use mcp_client::message::Fields;
 use serde_json::json;
 
 /// The host takes no more in one round.

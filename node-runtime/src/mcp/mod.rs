@@ -6,7 +6,7 @@ mod input;
 mod patience;
 mod session;
 
-pub use mcp_client::client::Purpose;
 pub use errors::failure;
+pub use mcp_client::client::Purpose;
 pub use mcp_client::message::Fields;
 pub use session::Session;

@@ -1,16 +1,16 @@
 //! One running server. It runs the server until a request is answered, and hands each message to the call that it is for.
 
-use mcp_client::client::{self, Purpose};
 use super::errors::{describe, failure, stop_for};
 use super::exchange::{Exchange, dismiss};
-use mcp_client::message::{Fields, Message};
-use super::patience::{Patience, finish_late_work};
 use super::input;
-use mcp_client::notices;
-use mcp_client::bindings::types::{Question, Stop};
-use mcp_client::bindings::{cancellation, context};
+use super::patience::{Patience, finish_late_work};
 use crate::engine::{Engine, Next};
 use crate::{exit, notes, package, server_output, waiting};
+use mcp_client::bindings::types::{Question, Stop};
+use mcp_client::bindings::{cancellation, context};
+use mcp_client::client::{self, Purpose};
+use mcp_client::message::{Fields, Message};
+use mcp_client::notices;
 use serde_json::{Value, json};
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! Reads source code: the package's, a granted folder's, and the layer's.
 
-use mcp_client::bindings::attachments;
 use crate::package;
+use mcp_client::bindings::attachments;
 use std::collections::BTreeMap;
 use std::io;
 

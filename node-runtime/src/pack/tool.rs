@@ -1,10 +1,10 @@
 //! The tool that `toolbay add npm:` calls.
 
 use super::{paths, precompile, unpack};
-use mcp_client::bindings::tools::Tool;
 use crate::modules::{self, Mode};
 use crate::package::{self, ROOT};
 use anyhow::Context;
+use mcp_client::bindings::tools::Tool;
 use serde::Deserialize;
 use serde_json::json;
 use std::fs::File;

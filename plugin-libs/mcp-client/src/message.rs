@@ -128,29 +128,29 @@ fn replace_lone_surrogates(json: &mut [u8]) {
 mod tests {
     use super::*;
 
-#[test]
-fn only_half_of_a_surrogate_pair_is_replaced() {
-    for (json, text) in [
-        (r"\ud83d\ude00", "😀"),
-        (r"\ud83d", "\u{fffd}"),
-        (r"\uDE00\uD83D", "\u{fffd}\u{fffd}"),
-        (r"\ud83d\ud83d\ude00", "\u{fffd}😀"),
-        (r"\\ud83d", r"\ud83d"),
-        (r"\\\ud83d\n", "\\\u{fffd}\n"),
-        (r"\ud7ff", "\u{d7ff}"),
-    ] {
-        let mut line = format!(r#"{{"id":1,"result":{{"text":"{json}"}}}}"#).into_bytes();
-        let Some(Message::Response { outcome: Ok(mut result), .. }) = Message::parse(&mut line) else {
-            panic!("{json} gave no result");
-        };
-        assert_eq!(result.take::<String>("text").as_deref(), Some(text));
+    #[test]
+    fn only_half_of_a_surrogate_pair_is_replaced() {
+        for (json, text) in [
+            (r"\ud83d\ude00", "😀"),
+            (r"\ud83d", "\u{fffd}"),
+            (r"\uDE00\uD83D", "\u{fffd}\u{fffd}"),
+            (r"\ud83d\ud83d\ude00", "\u{fffd}😀"),
+            (r"\\ud83d", r"\ud83d"),
+            (r"\\\ud83d\n", "\\\u{fffd}\n"),
+            (r"\ud7ff", "\u{d7ff}"),
+        ] {
+            let mut line = format!(r#"{{"id":1,"result":{{"text":"{json}"}}}}"#).into_bytes();
+            let Some(Message::Response { outcome: Ok(mut result), .. }) = Message::parse(&mut line) else {
+                panic!("{json} gave no result");
+            };
+            assert_eq!(result.take::<String>("text").as_deref(), Some(text));
+        }
     }
-}
 
-#[test]
-fn a_stray_line_is_no_message() {
-    for line in ["", "ready", "{}", "7", r#"{"id":null,"error":{}}"#, r"\ud8", r"\ud83d\"] {
-        assert!(Message::parse(&mut line.as_bytes().to_vec()).is_none(), "{line}");
+    #[test]
+    fn a_stray_line_is_no_message() {
+        for line in ["", "ready", "{}", "7", r#"{"id":null,"error":{}}"#, r"\ud8", r"\ud83d\"] {
+            assert!(Message::parse(&mut line.as_bytes().to_vec()).is_none(), "{line}");
+        }
     }
-}
 }

@@ -16,7 +16,10 @@ EXAMPLES = {"number": 2, "integer": 2, "boolean": True, "string": "text"}
 
 def example_call(name, tool):
     fields = tool["inputSchema"].get("properties", {})
-    return {"name": name, "arguments": {key: EXAMPLES[field["type"]] for key, field in fields.items() if "type" in field}}
+    return {
+        "name": name,
+        "arguments": {key: EXAMPLES[field["type"]] for key, field in fields.items() if "type" in field},
+    }
 
 
 def fill_in(_, form):
@@ -41,6 +44,10 @@ if __name__ == "__main__":
     bay = Bay(Path(folder), cache)
     bay.configure(front(bay, url, 'client = ["sampling", "roots"]'))
     try:
-        use_everything(bay.connect(revision="2025-11-25", capabilities={"elicitation": {}, "sampling": {}, "roots": {}}, answer=fill_in))
+        use_everything(
+            bay.connect(
+                revision="2025-11-25", capabilities={"elicitation": {}, "sampling": {}, "roots": {}}, answer=fill_in
+            )
+        )
     finally:
         bay.close()

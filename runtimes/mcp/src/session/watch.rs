@@ -117,7 +117,8 @@ impl Watch {
 
 fn subscribe<'a>(peer: &mut Peer, uris: impl Iterator<Item = &'a str>) {
     let deadline = Instant::now() + MAX_SUBSCRIBING_TIME;
-    let requests: Vec<_> = uris.map(|uri| peer.send("resources/subscribe", Fields::default().with("uri", uri))).collect();
+    let requests: Vec<_> =
+        uris.map(|uri| peer.send("resources/subscribe", Fields::default().with("uri", uri))).collect();
     for request in requests {
         let _a_refusal_changes_nothing = peer.wait_until(request, Some(deadline));
     }
