@@ -6,7 +6,7 @@ import re
 import zlib
 
 import pytest
-from harness import MODERN, RpcError, tenant, text
+from harness import MODERN, RpcError, eventually, tenant, text
 from harness.remote import connect, front
 from harness.remote_server import REMOTE_REVISIONS, STATEFUL, said
 
@@ -197,6 +197,15 @@ def test_a_stream_that_cannot_be_resumed_fails_the_call(bay, remote, event):
     assert len(server.seen("tools/call")) == 1
 
 
+def test_the_servers_own_stream_is_opened_again_in_the_same_session(bay, remote):
+    server = remote()
+    client = connect(bay, server)
+    client.ok("echo")
+    eventually(lambda: server.listeners)[0].hang_up()
+    eventually(lambda: client.ok("echo", message="hi") == "hi" and len(server.seen("GET")) == 2)
+    assert {request["headers"]["mcp-session-id"] for request in server.seen("GET")} == server.sessions
+
+
 def test_a_refusal_has_its_cause(bay, remote):
     server = remote()
     client = connect(bay, server)
@@ -219,7 +228,7 @@ def test_an_error_without_an_id_belongs_to_its_request(bay, remote):
     server = remote()
     error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32700, "message": "Parse error"}}
     server.tool(lambda call: call.send(error), "echo")
-    with pytest.raises(RpcError, match="-32700: Parse error"):
+    with pytest.raises(RpcError, eventually, match="-32700: Parse error"):
         connect(bay, server).call("echo")
 
 
