@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+import tomllib
 from urllib.parse import urlencode
 
 import pytest
@@ -65,6 +66,23 @@ def test_flags_write_the_config_and_only_once_the_sign_in_has_worked(bay, provid
     assert table(bay, "http")["secrets"] == {"TOKEN": {"hosts": [provider.url], "oauth": oauth}}
     assert bay.config.read_text().startswith(before)
     assert whoami(bay.connect(), provider) == "ann"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        'secrets.TOKEN = { hosts = HOSTS, stored = "OLD" } # mine',
+        'secrets.TOKEN.hosts = HOSTS # mine\r\nsecrets.TOKEN.oauth.client-id = "old"\r\n',
+        '[plugins.http.secrets.TOKEN]\nhosts = HOSTS\n[plugins.http.secrets.TOKEN.oauth]\nclient-id = "old" # mine',
+    ],
+)
+def test_flags_change_a_secret_however_it_is_written(bay, provider, written):
+    bay.install("http", config=f"\ufeff[plugins.http]\n{written}".replace("HOSTS", f'["{provider.url}"]'))
+    login(bay, "http", "--client-id", "app", "--param", "a=b")
+    saved = bay.config.read_text("utf-8-sig")
+    oauth = {"client-id": "app", "params": {"a": "b"}}
+    assert tomllib.loads(saved)["plugins"]["http"]["secrets"] == {"TOKEN": {"hosts": [provider.url], "oauth": oauth}}
+    assert "# mine" in saved
 
 
 def test_the_browser_is_opened_with_the_link_as_one_argument(bay, provider):
@@ -338,7 +356,9 @@ def test_tenants_share_client_credentials_only_if_the_config_says_so(bay, provid
     bay.configure(token_table(provider, oauth + '"SECRET"') + tenants).run(
         "secret", "set", "SECRET", stdin=provider.SECRET
     )
-    assert "toolbay secret set SECRET --tenant acme" in refusal(bay.connect("http", key="acme-ann"), provider)
+    refusal(bay.connect("http", key="acme-ann"), provider)
+    bay.logged("toolbay secret set SECRET --tenant acme")
+    assert provider.token_requests == []
     bay.configure(token_table(provider, oauth + '{ stored = "SECRET", shared = true }') + tenants)
     assert whoami(bay.connect("http", key="globex-ann"), provider) == "confidential"
 

@@ -12,15 +12,40 @@ from harness.isolation import isolated
 
 SUITE = ROOT / "tests/clients/node_modules/@modelcontextprotocol/conformance/dist/index.js"
 VARIABLES = {"PATH": os.environ["PATH"], "PYTHONPATH": ROOT / "tests/e2e", "TOOLBAY_BUILD": BUILD}
-SCENARIOS = """
-    metadata-default metadata-var1 metadata-var2 metadata-var3 basic-cimd pre-registration client-credentials-basic
-    scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
-    token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none
-    2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback
-    resource-mismatch offline-access-scope offline-access-not-supported authorization-server-migration
-    iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized
-    metadata-issuer-mismatch
-""".split()
+SCENARIOS = [
+    "2025-03-26-oauth-metadata-backcompat",
+    "authorization-server-migration",
+    "metadata-var3",
+    "offline-access-scope",
+    "scope-from-scopes-supported",
+    "token-endpoint-auth-post",
+]
+# The mock provider's tests cover the same ground as these, and faster.
+if "TOOLBAY_ALL_SCENARIOS" in os.environ:
+    SCENARIOS += [
+        "2025-03-26-oauth-endpoint-fallback",
+        "basic-cimd",
+        "client-credentials-basic",
+        "iss-normalized",
+        "iss-not-advertised",
+        "iss-supported",
+        "iss-supported-missing",
+        "iss-unexpected",
+        "iss-wrong-issuer",
+        "metadata-default",
+        "metadata-issuer-mismatch",
+        "metadata-var1",
+        "metadata-var2",
+        "offline-access-not-supported",
+        "pre-registration",
+        "resource-mismatch",
+        "scope-from-www-authenticate",
+        "scope-omitted-when-undefined",
+        "scope-retry-limit",
+        "scope-step-up",
+        "token-endpoint-auth-basic",
+        "token-endpoint-auth-none",
+    ]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

@@ -54,7 +54,7 @@ def test_with_no_terminal_add_waits_for_nobody_and_says_how_to_sign_in(bay, prov
     said = bay.run(*adding(server), "--yes", "--accept-recipe").stderr
     assert provider.authorizations == []
     (command,) = [line.split("run: toolbay ")[1] for line in said.splitlines() if line.startswith("To sign in")]
-    with_browser(bay, *shlex.split(command), "--yes")
+    with_browser(bay, *shlex.split(command))
     assert bay.connect().ok("far_whoami") == "ann"
 
 
@@ -68,8 +68,16 @@ def test_a_user_who_must_sign_in_still_sees_the_tools(bay, provider, server):
     assert client.ok("far_whoami") == "ann"
 
 
+def test_update_lists_with_the_token_and_keeps_the_sign_in(bay, provider, server):
+    add(bay, server)
+    provider.access_tokens.clear()
+    assert "up to date" in bay.run("update", "far", "--yes").stderr
+    assert bay.connect().ok("far_whoami") == "ann"
+
+
 def test_a_tenants_users_each_have_their_own_sign_in_to_a_server(bay, provider, server):
     add(bay, server)
+    bay.run("logout", "far")
     bay.configure(bay.config.read_text() + tenant("acme", "plugins.far = {}", "bob", "eve"))
     provider.user = "bob"
     login(bay, "far", "--tenant", "acme", "--subject", "bob")

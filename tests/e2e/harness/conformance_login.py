@@ -31,7 +31,10 @@ def main(folder, cache, url):
     bay = install_runtimes(Bay(Path(tempfile.mkdtemp(dir=folder)), cache))
     flags = client_flags(bay, json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}")))
     grants = ["--network", "http://localhost:*", "--accept-recipe"]
-    print(with_browser(bay, "add", f"mcp:{url}", "--name", "far", "--yes", *grants, *flags))
+    adding = ["add", f"mcp:{url}", "--name", "far", "--yes", *grants, *flags]
+    print(said := with_browser(bay, *adding))
+    if "To sign in to far, run: toolbay add" in said:
+        print(with_browser(bay, *adding))
     called = bay.run("call", "far_test-tool", status=None)
     print(called.stdout, called.stderr)
     if "To sign in, run" in called.stdout + called.stderr:
