@@ -8,7 +8,7 @@ import pytest
 from harness import eventually, text
 from harness.keeper import remember, why_restarted
 from harness.provider import as_json, login
-from harness.signed_in import asks_to_sign_in, PLACEHOLDER, refusal, sign_in, token_table, user_in, whoami
+from harness.signed_in import PLACEHOLDER, asks_to_sign_in, refusal, sign_in, token_table, user_in, whoami
 
 
 def sign_in_with_expired_token(bay, provider, **options):
@@ -62,7 +62,9 @@ def test_a_body_too_large_to_keep_is_not_sent_again_and_the_next_call_works(bay,
     sign_in(bay, provider)
     client = bay.connect()
     provider.access_tokens.clear()
-    assert "repeat the call" in client.failure("http_change", method="POST", url=f"{provider.url}/api", text="x" * (2 << 20))
+    assert "repeat the call" in client.failure(
+        "http_change", method="POST", url=f"{provider.url}/api", text="x" * (2 << 20)
+    )
     assert len(api_requests(provider)) == 1
     assert whoami(client, provider) == "ann"
 
