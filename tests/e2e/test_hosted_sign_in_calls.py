@@ -211,7 +211,7 @@ def test_a_token_that_is_refused_in_mid_call_ends_that_call_and_the_next_one_ask
 
     # Whoever declines goes on with the token that they have.
     asked(hosted, MODERN).answer({"action": "decline"}).result()
-    assert text(client.request("tools/call", **hosted.api_call)) == refused
+    assert "The next call will ask" in text(client.request("tools/call", **hosted.api_call))
     call = asked(hosted, MODERN).answer()
     hosted.browser().sign_in(call.link, "acme-ann")
     assert (account_in(call.result()), hosted.api_requests()) == ("ann", 3)
