@@ -216,7 +216,12 @@ def test_one_registration_serves_every_user_tenant_and_replica(hosted, postgres)
     hosted.sign_in("acme-bob")
     [registration] = hosted.provider.registrations
     assert registration["redirect_uris"] == [f"{HOME}/callback/probe/TOKEN"]
+
+    hosted.bay.run("logout", "probe")
     assert hosted.account_of(hosted.client("globex-ann")) == "ann"
+    browser = hosted.browser()
+    browser.press(browser.prove(HOME, "acme-ann"), "Use another account")
+    assert len(hosted.provider.registrations) == 2
 
 
 def test_the_shipped_nginx_config_passes_the_pages_even_with_many_scopes(hosted, postgres):

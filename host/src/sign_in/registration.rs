@@ -242,10 +242,9 @@ async fn register(
     Ok(Known { expires, scopes: account.oauth.scopes.clone(), ..Known::new(provider, redirect, client) })
 }
 
-/// Forgets the registrations that `toolbay login` has made.
-pub(super) async fn forget_local(account: &Account) -> anyhow::Result<()> {
+/// Forgets every registration, also the one that a host's users share. Their sign-ins keep their own copies.
+pub(super) async fn forget_all(account: &Account) -> anyhow::Result<()> {
     let mut known = read(account).await?;
-    let is_local = |known: &Known| known.redirect.is_none() || known.loopback_port().is_some();
-    known.retain(|known| known.client.kind == ClientKind::Configured || !is_local(known));
+    known.retain(|known| known.client.kind == ClientKind::Configured);
     write(account, &known).await
 }

@@ -19,7 +19,7 @@ pub async fn sign_out(account: &Account) -> anyhow::Result<Option<Revocation>> {
     let was_stored = account.data().remove_sign_in(&account.name()).await?;
     if account.subject.is_none() {
         // An issuer that has forgotten its client only shows an error page, so this is the way to a new one.
-        registration::forget_local(account).await?;
+        registration::forget_all(account).await?;
     }
     match sign_in {
         _ if !was_stored => Ok(None),
