@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+import tomllib
 from urllib.parse import urlencode
 
 import pytest
@@ -67,6 +68,23 @@ def test_flags_write_the_config_and_only_once_the_sign_in_has_worked(bay, provid
     assert whoami(bay.connect(), provider) == "ann"
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        'secrets.TOKEN = { hosts = HOSTS, stored = "OLD" } # mine',
+        'secrets.TOKEN.hosts = HOSTS # mine\r\nsecrets.TOKEN.oauth.client-id = "old"\r\n',
+        '[plugins.http.secrets.TOKEN]\nhosts = HOSTS\n[plugins.http.secrets.TOKEN.oauth]\nclient-id = "old" # mine',
+    ],
+)
+def test_flags_change_a_secret_however_it_is_written(bay, provider, written):
+    bay.install("http", config=f"\ufeff[plugins.http]\n{written}".replace("HOSTS", f'["{provider.url}"]'))
+    login(bay, "http", "--client-id", "app", "--param", "a=b")
+    saved = bay.config.read_text("utf-8-sig")
+    oauth = {"client-id": "app", "params": {"a": "b"}}
+    assert tomllib.loads(saved)["plugins"]["http"]["secrets"] == {"TOKEN": {"hosts": [provider.url], "oauth": oauth}}
+    assert "# mine" in saved
+
+
 def test_the_browser_is_opened_with_the_link_as_one_argument(bay, provider):
     opened = bay.folder / "opened"
     bay.env["BROWSER"] = f"""{sys.executable} -c 'import sys; open("{opened}", "w").write(sys.argv[1])'"""
@@ -108,7 +126,9 @@ def test_a_code_from_another_issuer_is_not_exchanged(bay, provider, issuer):
 def test_the_redirect_can_be_fixed_and_a_busy_port_is_explained(bay, provider):
     bay.install("http", config=token_table(provider))
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "choose another with --redirect-port" in failed_login(bay, "--redirect-port", str(taken.getsockname()[1]))
+        assert "choose another with --redirect-port" in failed_login(
+            bay, "--redirect-port", str(taken.getsockname()[1])
+        )
     login(bay, "http", "--redirect-url", "http://127.0.0.1")
     assert provider.authorizations[0]["redirect_uri"].removeprefix("http://127.0.0.1:").isdigit()
 
@@ -333,8 +353,12 @@ def test_tenants_share_client_credentials_only_if_the_config_says_so(bay, provid
     tenants = tenant("acme", "plugins.http = {}", "ann") + tenant("globex", "plugins.http = {}", "ann")
     bay.install("http", config=token_table(provider, oauth + '{ env = "SECRET" }') + tenants)
     assert "would have a secret in common" in bay.run("check", status=2).stderr
-    bay.configure(token_table(provider, oauth + '"SECRET"') + tenants).run("secret", "set", "SECRET", stdin=provider.SECRET)
-    assert "toolbay secret set SECRET --tenant acme" in refusal(bay.connect("http", key="acme-ann"), provider)
+    bay.configure(token_table(provider, oauth + '"SECRET"') + tenants).run(
+        "secret", "set", "SECRET", stdin=provider.SECRET
+    )
+    refusal(bay.connect("http", key="acme-ann"), provider)
+    bay.logged("toolbay secret set SECRET --tenant acme")
+    assert provider.token_requests == []
     bay.configure(token_table(provider, oauth + '{ stored = "SECRET", shared = true }') + tenants)
     assert whoami(bay.connect("http", key="globex-ann"), provider) == "confidential"
 
