@@ -247,7 +247,8 @@ impl Job {
             return no_longer_served();
         }
         if instance_permit.is_some() && self.has_old_code() {
-            return Ok(Admission::Ended("was updated while this call waited; make the call again".into()));
+            let advice = if self.has_stepped_aside() { "it may have done the work" } else { "make the call again" };
+            return Ok(Admission::Ended(format!("was updated while this call waited; {advice}")));
         }
         Ok(Admission::Admitted(permit, instance_permit))
     }
