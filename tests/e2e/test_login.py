@@ -214,7 +214,7 @@ def test_a_client_metadata_document_is_used_where_the_issuer_takes_one(bay, prov
 def test_openid_metadata_and_bare_endpoints_serve_too(bay, provider):
     provider.metadata["issuer"] += "/"
     provider.pages["/.well-known/openid-configuration"] = provider.pages.pop(METADATA)
-    provider.pages[METADATA] = 200, {}, "<html>Welcome</html>"
+    provider.pages[METADATA] = 200, {"content-type": "text/html"}, "<p>Welcome" * 50_000
     sign_in(bay, provider)
     del provider.pages["/.well-known/openid-configuration"]
     assert "name the issuer with `--issuer URL`" in failed_login(bay)

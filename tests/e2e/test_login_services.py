@@ -58,6 +58,13 @@ def test_with_no_terminal_add_waits_for_nobody_and_says_how_to_sign_in(bay, prov
     assert bay.connect().ok("far_whoami") == "ann"
 
 
+def test_a_server_that_was_added_with_no_token_is_reviewed_after_the_login(bay, provider, server):
+    bay.run("add", f"mcp:{server.endpoint}", "--name", "far", "--yes", "--accept-recipe")
+    assert "run: toolbay update far" in login(bay, "far", "--issuer", provider.url)
+    bay.run("update", "far", "--yes")
+    assert bay.connect().ok("far_whoami") == "ann"
+
+
 def test_a_user_who_must_sign_in_still_sees_the_tools(bay, provider, server):
     add(bay, server)
     bay.run("logout", "far")

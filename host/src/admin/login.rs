@@ -103,6 +103,12 @@ impl PendingLogin {
         Ok(Self { account, user, edit: needs_edit.then_some(edit), stored })
     }
 
+    /// Whether it is a remote server that was added before it could list, so that no tool of it has been reviewed.
+    pub fn has_tools_to_review(&self) -> bool {
+        let pin = self.stored.config.pinned.get(&self.user.plugin).and_then(|pinned| pinned.pin.as_ref().ok());
+        self.account.oauth.mcp_server().is_some() && pin.is_none_or(|pin| pin.tools.is_empty())
+    }
+
     pub fn changes_config(&self) -> bool {
         self.edit.is_some()
     }

@@ -63,11 +63,15 @@ impl Login {
         ask_for_client_secret(&account, &config_source).await?;
         let sign_in = self.flow.sign_in(&account).await?;
         let changes_config = pending.changes_config();
+        let has_tools_to_review = pending.has_tools_to_review();
         pending.finish(&sign_in).await?;
         if changes_config {
             note(&format!("Saved how {} gets its token in {}", account.secret.name, config_source.path().display()));
         }
         note_signed_in(&account, &sign_in);
+        if has_tools_to_review {
+            note(&format!("To review its tools, run: toolbay update {}{}", account.plugin, config_source.config_flag()));
+        }
         if self.user.tenant.given().is_some() && account.subject.is_none() && account.oauth.is_personal() {
             note("This serves only commands with --tenant. For the holder of a key or a token, add --subject.");
         }

@@ -6,6 +6,7 @@ use super::connect::{ConnectError, Dialer};
 use super::rule::{Destination, Rule};
 use anyhow::{anyhow, bail};
 use bytes::Bytes;
+use http::header::CONTENT_TYPE;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use ipnet::IpNet;
@@ -71,6 +72,10 @@ impl GuardedClient {
         {
             bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
             if bytes.len() > max_body {
+                // A site's page for an unknown path can be large, and says nothing that its status does not.
+                if head.headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
+                    return Ok(Response::from_parts(head, Vec::new()));
+                }
                 bail!("its answer is larger than {}", bytesize::ByteSize(max_body as u64));
             }
         }
