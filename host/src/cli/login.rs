@@ -70,7 +70,11 @@ impl Login {
         }
         note_signed_in(&account, &sign_in);
         if has_tools_to_review {
-            note(&format!("To review its tools, run: toolbay update {}{}", account.plugin, config_source.config_flag()));
+            note(&format!(
+                "To review its tools, run: toolbay update {}{}",
+                account.plugin,
+                config_source.config_flag()
+            ));
         }
         if self.user.tenant.given().is_some() && account.subject.is_none() && account.oauth.is_personal() {
             note("This serves only commands with --tenant. For the holder of a key or a token, add --subject.");
