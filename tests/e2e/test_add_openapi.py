@@ -170,8 +170,9 @@ def test_a_document_with_no_host_needs_a_base_url(bay, site):
 def test_a_title_claims_no_grant_or_secret_that_exists(bay, site):
     bay.run("secret", "set", "PETS_TOKEN", stdin=SECRET)
     source = publish(site, pets("/", schemes={"auth": BEARER}))
-    added = bay.run("add", source, *ACCEPT)
-    assert table(bay, "pets")["secrets"]["TOKEN"]["stored"] == "PETS_TOKEN_2" and "add --name pets" in added.stderr
+    assert "add --name pets" in bay.run("add", source, *ACCEPT, status=2).stderr and not bay.config.exists()
+    bay.run("add", source, "--name", "pets", *ACCEPT)
+    assert table(bay, "pets")["secrets"]["TOKEN"]["stored"] == "PETS_TOKEN"
 
     namesake = publish(site, pets("/"), "/namesake.json")
     assert "the config has a plugin named pets" in bay.run("add", namesake, *ACCEPT, status=2).stderr

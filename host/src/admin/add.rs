@@ -9,7 +9,7 @@ use super::needs::{self, MissingTerms};
 use super::offer::Offer;
 use super::progress::Progress;
 use super::recipe_offer::RecipeOffer;
-use super::service::{ServiceSetup, StoredNames, TOKEN};
+use super::service::{ServiceSetup, StoredNames, TOKEN, check_name_claims_no_secret};
 use super::start_advice::{advice_for_idle_server, check_grants_could_help};
 use super::stored::{Stored, after_edit, before_granting};
 use super::{recipes, secrets, sources};
@@ -55,8 +55,6 @@ pub struct AddReview {
     pub finds_earlier_data: bool,
     /// Whether such a plugin left sign-ins, which this one must not get.
     pub finds_earlier_sign_ins: bool,
-    /// The stored secrets that would be its own if the operator had chosen its name, and not its document.
-    pub unclaimed_secrets: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -140,24 +138,20 @@ impl PendingAdd {
         if let Some(recipe) = recipes::for_source(&edit.request.source) {
             edit.start_by_recipe(recipe)?;
         }
-        let is_self_named = self_named.is_some();
         let (candidate, OfferWithoutGrants { offer, listing_failure }) = match self_named {
             Some(candidate) => {
+                check_name_claims_no_secret(config_source, &candidate.name).await?;
                 let offer = candidate.offer_without_grants(progress).await?;
                 (candidate, offer)
             }
             None => find_version(&edit, progress).await?,
         };
-        let mut unclaimed_secrets = Vec::new();
         if let Source::Remote(source) = edit.request.source.clone()
             && edit.request.source.is_service()
         {
             let plugin = edit.request.name.clone();
             let api = candidate.api().map(|report| report.api);
-            let mut stored_names = StoredNames::new(&before, &plugin, api.as_deref());
-            if is_self_named {
-                unclaimed_secrets = stored_names.reserve_all_with_values(config_source).await;
-            }
+            let stored_names = StoredNames::new(&before, &plugin, api.as_deref());
             let tenant = edit.tenant().to_owned();
             stored_names.give_to(&mut edit.request.grants, config_source, &before, &tenant).await;
             let service =
@@ -197,7 +191,6 @@ impl PendingAdd {
             makes_tenant,
             finds_earlier_data,
             finds_earlier_sign_ins,
-            unclaimed_secrets,
         };
         Ok(Self { edit, candidate, review, unset_variables: BTreeMap::new() })
     }

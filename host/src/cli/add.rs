@@ -16,8 +16,8 @@ use crate::admin::service::advice_on_moved_host;
 use crate::admin::source_hints::with_prefix_advice;
 use crate::admin::variable_tokens::check_variables;
 use crate::admin::{known_packages, recipes, sources};
-use crate::config::ConfigSource;
 use crate::config::values::PluginName;
+use crate::config::{ConfigSource, UserFolders};
 use crate::source::npm::NpmSource;
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
@@ -81,37 +81,8 @@ impl Add {
             self.misplaced_arguments.is_empty(),
             "add takes one source, and the plugin's own arguments go after --, as in: toolbay add npm:PACKAGE -- ARGUMENT"
         );
-        let mut source =
-            sources::parse(typed_source, user_folders).map_err(|error| with_prefix_advice(typed_source, error))?;
-        ensure!(
-            !self.accept_recipe || source.is_service() || recipes::for_source(&source).is_some(),
-            "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
-             the rest"
-        );
-        if let Some(package) = source.npm().and_then(NpmSource::registry_name)
-            && sources::is_package_folder(Path::new(package))
-        {
-            note(&format!("This is the registry's {package}. For the folder of that name, write npm:./{package}"));
-        }
-        if let Some(bin) = &self.bin {
-            let package = source.npm().context("--bin is for an npm: source")?;
-            source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
-        }
-        let mut grants = self.grants.to_grant(user_folders)?;
-        grants.extend(self.api.grants(&source)?);
-        check_variables(&source, &grants)?;
-        let request = AddRequest {
-            name: self.name.as_ref().map(|PluginName(name)| name.clone()).unwrap_or_default(),
-            source: source.clone(),
-            tenant: self.tenant.given().map(String::from),
-            sharing: self.shared.sharing_of(&grants)?,
-            grants,
-            args: self.given_args(),
-            signed_by: self.signed_by.as_deref().map(|key| user_folders.portable(key)).transpose()?,
-            dynamic: self.dynamic,
-            replace: self.replace,
-        };
-
+        let request = self.request(typed_source, user_folders)?;
+        let source = request.source.clone();
         let prepared = match self.name {
             Some(_) => PendingAdd::prepare(&config_source, request, &TerminalProgress).await,
             None => PendingAdd::prepare_unnamed(&config_source, request, &TerminalProgress).await,
@@ -187,6 +158,40 @@ impl Add {
         let moved_host = advice_on_moved_host(&config_source, &name, self.tenant.given());
         steps.iter().chain(&moved_host).for_each(|step| note(step));
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Its name is empty unless the operator gave one.
+    fn request(&self, typed_source: &str, user_folders: &UserFolders) -> anyhow::Result<AddRequest> {
+        let mut source =
+            sources::parse(typed_source, user_folders).map_err(|error| with_prefix_advice(typed_source, error))?;
+        ensure!(
+            !self.accept_recipe || source.is_service() || recipes::for_source(&source).is_some(),
+            "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
+             the rest"
+        );
+        if let Some(package) = source.npm().and_then(NpmSource::registry_name)
+            && sources::is_package_folder(Path::new(package))
+        {
+            note(&format!("This is the registry's {package}. For the folder of that name, write npm:./{package}"));
+        }
+        if let Some(bin) = &self.bin {
+            let package = source.npm().context("--bin is for an npm: source")?;
+            source = Source::Remote(Remote::Npm(package.clone().with_bin(bin)?));
+        }
+        let mut grants = self.grants.to_grant(user_folders)?;
+        grants.extend(self.api.grants(&source)?);
+        check_variables(&source, &grants)?;
+        Ok(AddRequest {
+            name: self.name.as_ref().map(|PluginName(name)| name.clone()).unwrap_or_default(),
+            source,
+            tenant: self.tenant.given().map(String::from),
+            sharing: self.shared.sharing_of(&grants)?,
+            grants,
+            args: self.given_args(),
+            signed_by: self.signed_by.as_deref().map(|key| user_folders.portable(key)).transpose()?,
+            dynamic: self.dynamic,
+            replace: self.replace,
+        })
     }
 
     /// Asks about the plugin's own needs, and for the values that those and an accepted recipe call for.

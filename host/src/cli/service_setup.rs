@@ -123,13 +123,6 @@ pub fn show_cautions(pending: &PendingAdd) -> anyhow::Result<()> {
     {
         note(&format!("The document says that its tokens come from {}", visible(&url)));
     }
-    for stored in &pending.review.unclaimed_secrets {
-        note(&format!(
-            "Your stored secret {stored} is not offered, since the document chose the plugin's name. If it is meant \
-             for this API, add --name {}",
-            pending.name()
-        ));
-    }
     Ok(())
 }
 

@@ -124,8 +124,8 @@ impl Account {
         settings.flat_map(|settings| &settings.grants.secrets).any(|secret| {
             let Some(theirs) = secret.oauth() else { return false };
             let own = &self.oauth;
-            let finds_same_issuer = own.resource == theirs.resource
-                && self.secret.hosts.iter().all(|host| secret.hosts.contains(host));
+            let finds_same_issuer =
+                own.resource == theirs.resource && self.secret.hosts.iter().all(|host| secret.hosts.contains(host));
             secret.client_secret() == self.secret.client_secret()
                 && own.client_id == theirs.client_id
                 && own.issuer == theirs.issuer

@@ -4,6 +4,7 @@ use crate::admin::arguments::variable_name;
 use crate::admin::secrets;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT};
 use crate::source::openapi::PinnedApi;
+use anyhow::bail;
 use std::collections::BTreeSet;
 use toolbay_sandbox::Grant;
 use toolbay_sandbox::secrets::Source as SecretSource;
@@ -17,8 +18,6 @@ pub struct StoredNames {
     /// The secrets whose names the plugin dictates. Any other has a name that the operator chose.
     dictated: BTreeSet<String>,
     of_other_plugins: BTreeSet<String>,
-    /// Further names that are not this plugin's to have.
-    reserved: BTreeSet<String>,
 }
 
 impl StoredNames {
@@ -28,7 +27,6 @@ impl StoredNames {
             plugin: plugin.into(),
             dictated: of_schemes.chain([TOKEN.into()]).collect(),
             of_other_plugins: secrets_of_others(config, plugin),
-            reserved: BTreeSet::new(),
         }
     }
 
@@ -41,20 +39,12 @@ impl StoredNames {
         Some(Self::new(config, plugin, pin.and_then(|pin| pin.openapi.as_deref())))
     }
 
-    /// Keeps a document from claiming a stored value by its title. Gives the names that it would have had.
-    pub async fn reserve_all_with_values(&mut self, config_source: &ConfigSource) -> Vec<String> {
-        let stored = secrets::stored_names(config_source, None).await.unwrap_or_default();
-        let own_names: Vec<_> = self.dictated.iter().map(|secret| self.own_name(secret)).collect();
-        self.reserved.extend(stored.into_iter().map(|secret| secret.name));
-        own_names.into_iter().filter(|name| self.reserved.contains(name)).collect()
-    }
-
     /// `PLUGIN_SECRET`, with a number if that is taken.
     pub fn own_name(&self, secret: &str) -> String {
         let usual = format!("{}_{secret}", variable_name(&self.plugin));
         let mut name = usual.clone();
         let mut number = 1;
-        while self.of_other_plugins.contains(&name) || self.reserved.contains(&name) {
+        while self.of_other_plugins.contains(&name) {
             number += 1;
             name = format!("{usual}_{number}");
         }
@@ -77,6 +67,20 @@ impl StoredNames {
             }
         }
     }
+}
+
+/// Fails if a stored value could become the plugin's own by this name, which its document chose and the operator did not.
+pub async fn check_name_claims_no_secret(config_source: &ConfigSource, plugin: &str) -> anyhow::Result<()> {
+    let start = format!("{}_", variable_name(plugin));
+    let stored = secrets::stored_names(config_source, None).await?;
+    if let Some(secret) = stored.iter().find(|secret| secret.name.starts_with(&start)) {
+        bail!(
+            "the document's title would name the plugin {plugin}, and you have stored the secret {}. If that may be \
+             offered to this API, add --name {plugin}, or else choose another --name",
+            secret.name
+        );
+    }
+    Ok(())
 }
 
 /// The names of the stored secrets that any other plugin is granted, for any tenant.
