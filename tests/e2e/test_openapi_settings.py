@@ -228,6 +228,15 @@ def test_a_refusal_names_token_where_the_document_has_no_scheme(bay, server):
     assert "--secret TOKEN@" in serve(bay, server, EACH_METHOD).client.failure("api_get").replace("'", "")
 
 
+def test_a_refusal_advises_no_password_and_nothing_once_a_token_was_sent(bay, server):
+    server.answer = (403, {}, b"")
+    schemes = {name: SCHEMES[name] for name in ("login", "app_id")}
+    source = document({"/a": secured("a", "login", "app_id")}, components={"securitySchemes": schemes})
+    assert "No secret APP_ID was sent" in serve(bay, server, source).client.failure("api_a")
+    bay.configure(api_settings(server.url) + granted(bay, server, "TOKEN"))
+    assert "No secret" not in bay.connect().failure("api_a")
+
+
 def test_an_argument_cannot_carry_a_secret_into_what_the_api_stores(bay, server):
     api = serve(bay, server, SECURED, *VALUES)
     for name in VALUES:

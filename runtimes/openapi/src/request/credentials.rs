@@ -16,7 +16,7 @@ pub struct Credentials<'a> {
     url: Url,
     /// The secrets that are granted for the server's host.
     granted: Vec<Secret>,
-    /// The schemes of the operation's first choice whose secrets are not granted, unless another choice's all are.
+    /// The schemes whose secrets the user should grant if the API refuses the request.
     lacking: Vec<&'a Scheme>,
     has_secret: bool,
 }
@@ -26,7 +26,7 @@ impl<'a> Credentials<'a> {
         let mut url = Url::parse(&server.address)?;
         let granted = secrets_for(&url);
         let secret_of = |scheme: &Scheme| granted.iter().find(|secret| secret.name == scheme.secret);
-        let Choice { used, lacking } = Choice::of(api, operation, |scheme| secret_of(scheme).is_some());
+        let Choice { used, mut lacking } = Choice::of(api, operation, |scheme| secret_of(scheme).is_some());
 
         let mut headers = Vec::new();
         for scheme in &used {
@@ -42,8 +42,13 @@ impl<'a> Credentials<'a> {
         if !server.is_elsewhere || !granted.is_empty() {
             attach(&mut url, &mut headers, &of_schemes)?;
         }
-        let has_secret = !used.is_empty()
-            || headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
+        let is_authorized = headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        if is_authorized && used.is_empty() {
+            // The user has chosen a credential that the document does not know, in place of its schemes.
+            lacking.clear();
+        }
+        let has_secret = is_authorized
+            || !used.is_empty()
             || granted.iter().any(|secret| !of_schemes.contains(&secret.name) && is_attached(secret));
         Ok(Self { headers, url, granted, lacking, has_secret })
     }
@@ -132,7 +137,13 @@ impl<'a> Choice<'a> {
         if !needs_none {
             used.extend(api.schemes.iter().filter(|scheme| is_granted(scheme)));
         }
-        let mut lacking = choices.into_iter().next().unwrap_or_default();
+        // The best choice to complete is one that is begun, and then one with no password and no key in the URL.
+        let rank = |choice: &Vec<&Scheme>| {
+            let is_begun = choice.iter().any(|scheme| is_granted(scheme));
+            let is_risky = choice.iter().any(|it| matches!(it.kind, SchemeKind::Basic | SchemeKind::Query { .. }));
+            (!is_begun, is_risky)
+        };
+        let mut lacking = choices.into_iter().min_by_key(rank).unwrap_or_default();
         if lacking.is_empty() && !api.schemes.iter().any(&is_granted) {
             lacking.extend(api.schemes.first());
         }
