@@ -71,7 +71,8 @@ def test_a_server_that_needs_a_sign_in_moves_once_that_is_done(bay, provider):
     assert f"toolbay add mcp:{guarded.endpoint} --name far" in file.move(status=1).stderr
     assert list(file.servers) == ["far"] and plugins(bay) == {}
 
-    with_browser(bay, "add", f"mcp:{guarded.endpoint}", "--name", "far", "--yes", "--accept-recipe", "--login")
+    flags = ["--name", "far", "--yes", "--accept-recipe", "--login", "--network", provider.url]
+    with_browser(bay, "add", f"mcp:{guarded.endpoint}", *flags)
     file.move()
     assert list(file.servers) == ["toolbay"] and list(plugins(bay)) == ["far"]
     assert bay.run("call", "far_whoami").stdout == "ann\n"
