@@ -286,8 +286,8 @@ mod tests {
     #[tokio::test]
     async fn one_users_waiting_calls_hold_no_place_and_half_of_the_queue() {
         let gate = gate(1, Some(2));
-        let ann = InstanceTurns::new(true);
-        let bob = InstanceTurns::new(true);
+        let ann = InstanceTurns::new(1, true);
+        let bob = InstanceTurns::new(1, true);
         let running = gate.take_turn("p", &ann, None, SHORT).await.unwrap();
         let mut waiting = pin!(gate.take_turn("p", &ann, None, SHORT));
         assert!(poll!(&mut waiting).is_pending());
