@@ -194,7 +194,8 @@ def test_files_and_text_have_arguments_of_their_own_kind(packer):
     parts = body_of({"properties": {"one": FILE, "many": {"items": FILE}, "meta": NAMED}}, "multipart/form-data")
     parts["content"]["multipart/form-data"]["encoding"] = {"one": {"contentType": "image/png"}}
     bodies = {"parts": parts, "raw": body_of({}, "image/png"), "xml": body_of(NAMED, "application/xml")}
-    packed = pack_bodies(packer, bodies)
+    packed = pack_bodies(packer, {**bodies, "unnamed": body_of(FILE, "multipart/form-data")})
+    assert packed.operation("unnamed")["body"]["encodings"]["file"]["is_file"]
     arguments = packed.arguments("parts")
     for file in [arguments["one"], arguments["many"]["items"], packed.arguments("raw")["body"]]:
         assert {"path", "text", "base64"} <= set(file["properties"])
