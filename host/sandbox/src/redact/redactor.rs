@@ -202,8 +202,8 @@ mod tests {
     #[test]
     fn of_two_secrets_that_begin_alike_the_longer_is_replaced_whole() {
         let placeholders = vec!["<short>".into(), "<long>".into()];
-        let redactor =
-            Redactor { automaton: Some(Arc::new(Automaton::new(&["token", "token-and-more"]))), placeholders };
+        let automaton = Arc::new(Automaton::new(&["token", "token-and-more"]));
+        let redactor = Redactor(Values::Fixed(Patterns { automaton, placeholders }));
         assert_eq!(redactor.text("token-and-more, token-and".into()), "<long>, <short>-and");
     }
 
