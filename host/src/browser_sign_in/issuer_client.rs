@@ -83,7 +83,7 @@ impl IssuerClient {
         let _turn = self.exchanges.acquire().await;
         let sign_in = pending.flow.finish(&self.account(config)?, query).await?;
         let (access_token, id_token) = sign_in.into_tokens_of_identity();
-        let is_opaque = !access_token.as_ref().is_some_and(|token| jsonwebtoken::decode_header(token).is_ok());
+        let is_opaque = access_token.as_ref().is_none_or(|token| jsonwebtoken::decode_header(token).is_err());
         let token = if is_opaque && settings_of(config)?.accept_id_tokens { id_token } else { access_token };
         token.context("the issuer gave no ID token; add \"openid\" to `client-scopes` under [http.oauth]")
     }

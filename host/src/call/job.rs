@@ -51,7 +51,7 @@ pub(super) enum Step {
     Ask(Questions),
     BecomeTask(TaskNeed),
     /// The plugin waits for something, and lets its user's other calls run meanwhile.
-    StepAside,
+    StandAside,
 }
 
 /// Puts a denial into words for whoever reads the result.
@@ -165,7 +165,7 @@ impl Job {
             && overlap.end_round(&round, &mut outcome)
         {
             self.overlap = Some(overlap);
-            return Ok((Step::StepAside, Holdings::default()));
+            return Ok((Step::StandAside, Holdings::default()));
         }
         let word: Wording = if round.is_model() { Denial::for_model } else { Denial::to_string };
         let restart_note = kept_round::restart_note(&round, &outcome);

@@ -57,7 +57,7 @@ pub(super) async fn run_rounds(mut job: Box<Job>, context: &Context) -> Result<F
                     }
                 }
             }
-            Step::StepAside => {
+            Step::StandAside => {
                 drop(holdings);
                 Box::pin(job.wait_until_woken()).await;
             }

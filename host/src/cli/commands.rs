@@ -36,7 +36,7 @@ macro_rules! examples {
 enum Command {
     /// Review a plugin, choose its grants and install it
     #[command(after_help = examples!("add time", "add files --read ~/notes --yes", "add ./hello.wasm", "add npm:@notionhq/notion-mcp-server", "add npm:@azure-devops/mcp -- my-organization", "add oci://registry.example.com/acme/github:1.2 --signed-by cosign.pub"))]
-    Add(add::Add),
+    Add(Box<add::Add>),
     /// Review and accept new versions of remote plugins
     #[command(after_help = examples!("update", "update github --yes", "update < /dev/null    # changes nothing, and exits with 1 if there is an update"))]
     Update(update::Update),
@@ -94,7 +94,7 @@ enum Command {
     Secret(secret::Secret),
     /// Sign in to the service that a plugin uses, with OAuth
     #[command(after_help = examples!("login linear", "login gitea --client-id ID --scope write:issue", "login github --device", "login crm --tenant acme --subject ann"))]
-    Login(login::Login),
+    Login(Box<login::Login>),
     /// Delete a plugin's OAuth tokens, and have them revoked
     #[command(after_help = examples!("logout linear", "logout crm --tenant acme --subject ann"))]
     Logout(login::Logout),
