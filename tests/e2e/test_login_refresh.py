@@ -1,5 +1,6 @@
 """Keeping a token fresh: once for all who need it, and without losing a sign-in."""
 
+import contextlib
 import json
 import threading
 import time
@@ -9,6 +10,7 @@ from harness import eventually, text
 from harness.keeper import remember, why_restarted
 from harness.provider import as_json, login
 from harness.signed_in import PLACEHOLDER, asks_to_sign_in, refusal, sign_in, token_table, user_in, whoami
+from harness.stored import sqlite, sqlite_file
 
 
 def sign_in_with_expired_token(bay, provider, **options):
@@ -22,6 +24,13 @@ def hold_refreshes(provider):
     release = threading.Event()
     provider.reword = lambda fields: release.wait(60) and fields
     return release
+
+
+@contextlib.contextmanager
+def failing_database(bay):
+    sqlite(sqlite_file(bay), "ALTER TABLE secrets RENAME TO elsewhere")
+    yield
+    sqlite(sqlite_file(bay), "ALTER TABLE elsewhere RENAME TO secrets")
 
 
 def api_requests(provider):
@@ -155,6 +164,21 @@ def test_a_host_that_stops_in_a_refresh_stores_the_new_token_first(bay, provider
     assert whoami(bay.connect(), provider) == "ann"
 
 
+def test_a_database_that_fails_in_a_refresh_loses_no_token(bay, provider):
+    sign_in_with_expired_token(bay, provider)
+    release = hold_refreshes(provider)
+    client = bay.connect()
+    id = client.send("tools/call", name="http_read", arguments={"url": f"{provider.url}/api"})
+    eventually(lambda: len(provider.issued) == 4)
+    with failing_database(bay):
+        release.set()
+        bay.logged("cannot store a refreshed token yet")
+    assert user_in(client.result(id)) == "ann"
+    provider.access_tokens.clear()
+    assert whoami(bay.connect(), provider) == "ann"
+    assert [form["refresh_token"] for form in provider.grants("refresh_token")] == provider.issued[1:4:2]
+
+
 def test_a_logout_in_a_refresh_stays_a_logout(bay, provider):
     sign_in_with_expired_token(bay, provider)
     release = hold_refreshes(provider)
@@ -206,4 +230,31 @@ def test_an_instance_and_its_open_request_survive_a_refresh_but_not_another_sign
     login(bay, "keeper")
     assert why_restarted(client) == "its user signed out, or signed in anew"
     bay.run("logout", "keeper")
+    assert why_restarted(client) == "its user signed out, or signed in anew"
+
+
+def keeper_that_remembers(bay, provider):
+    bay.install("keeper", config=token_table(provider, plugin="keeper"))
+    login(bay, "keeper")
+    client = bay.connect()
+    remember(client, "first")
+    return client
+
+
+def test_an_instance_survives_a_failing_database_which_hides_no_new_sign_in(bay, provider):
+    client = keeper_that_remembers(bay, provider)
+    with failing_database(bay):
+        assert remember(client, "second") == "first second"
+        assert remember(client, "third") == "first second third"
+    login(bay, "keeper")
+    assert why_restarted(client) == "its user signed out, or signed in anew"
+
+
+def test_an_instance_whose_sign_in_ended_in_a_call_does_not_serve_the_next_sign_in(bay, provider):
+    client = keeper_that_remembers(bay, provider)
+    provider.access_tokens.clear()
+    provider.refresh_tokens.clear()
+    assert "invalid_grant" in text(client.call("keeper_get", url=f"{provider.url}/api"))
+    provider.user = "bob"
+    login(bay, "keeper")
     assert why_restarted(client) == "its user signed out, or signed in anew"

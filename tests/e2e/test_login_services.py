@@ -120,8 +120,17 @@ def test_a_server_cannot_ask_for_another_resources_tokens(bay, provider, server)
 
 def test_a_server_cannot_send_toolbay_to_a_private_host_that_is_not_granted(bay, provider, server):
     words = ["add", f"mcp:{server.endpoint}", "--name", "far", "--yes", "--accept-recipe", "--login"]
-    assert f"--network {provider.url}" in bay.run(*words, status=2).stderr
+    assert f"run this command again with --network {provider.url}\n" in bay.run(*words, status=2).stderr
     assert provider.requests == []
+    with_browser(bay, *words, "--network", provider.url)
+    assert bay.connect().ok("far_whoami") == "ann"
+
+
+def test_advice_names_no_command_that_needs_what_has_yet_to_be_saved(bay, provider, server):
+    del provider.metadata["registration_endpoint"]
+    assert "run this command again with --client-id ID" in add(bay, server, status=2)
+    bay.run("add", f"mcp:{server.endpoint}", "--name", "far", "--yes", "--accept-recipe")
+    assert "run this command again with --client-id ID" in login(bay, "far", "--issuer", provider.url, status=2)
 
 
 def test_a_client_secret_does_not_follow_a_server_to_another_issuer(bay, provider, server):
@@ -180,6 +189,11 @@ def test_an_api_that_was_added_without_a_token_can_sign_in_later(bay, provider):
     assert "run: toolbay login api --client-id ID" in said
     login(bay, "api", "--client-id", "app")
     assert user_in(bay.connect().call("api_whoami")) == "ann"
+
+
+def test_an_api_with_only_the_password_flow_is_not_told_to_sign_in(bay, provider):
+    assert "toolbay login" not in bay.run(*api_document(bay, provider, "password"), "--yes", "--accept-recipe").stderr
+    assert "only the implicit or the password flow" in login(bay, "api", "--client-id", "app", status=2)
 
 
 def test_an_api_can_be_added_with_client_credentials_by_a_script(bay, provider):

@@ -93,7 +93,8 @@ def test_gitea_with_a_token_and_then_with_its_own_oauth(bay):
     bob = gitea.add_user("bob")
     application = {"name": "toolbay", "redirect_uris": ["http://127.0.0.1/callback"], "confidential_client": False}
     client_id = ann.post("/user/applications/oauth2", json=application).json()["client_id"]
-    login(bay, "gitea", "--client-id", client_id, browser=approve_in_gitea("bob"))
+    said = login(bay, "gitea", "--client-id", client_id, browser=approve_in_gitea("bob"))
+    assert "takes the place of the secret AUTHORIZATION_HEADER_TOKEN" in said
     with official_client(bay) as call:
         work_in_gitea(call, bob, "bob")
         bay.run("logout", "gitea")

@@ -16,7 +16,6 @@ use crate::schedule::{self, Pace};
 use crate::spare::{Spare, UsedInstance};
 use crate::substitution::reveal_hints;
 use crate::terms::Terms;
-use crate::tokens::SignInNeeded;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -49,7 +48,6 @@ pub struct Outcome {
     pub note: Option<String>,
     /// Whether the guest used anything that differs between subjects.
     pub depends_on_subject: bool,
-    pub sign_in_needed: Option<Box<SignInNeeded>>,
 }
 
 /// What a guest returned, without any secret.
@@ -63,13 +61,7 @@ pub struct Returned {
 
 impl Outcome {
     pub fn timed_out(timeout: Duration) -> Self {
-        Self {
-            returned: Err(Fault::Timeout(timeout)),
-            denials: Vec::new(),
-            note: None,
-            depends_on_subject: false,
-            sign_in_needed: None,
-        }
+        Self { returned: Err(Fault::Timeout(timeout)), denials: Vec::new(), note: None, depends_on_subject: false }
     }
 }
 
@@ -121,7 +113,6 @@ impl Binding {
                 denials,
                 note: note.map(|note| call.redactor.text(note)),
                 depends_on_subject: call.depends_on_subject.load(SeqCst),
-                sign_in_needed: call.sign_in_needed().map(Box::new),
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::resources::BindingResources;
 use crate::secrets::{Loaded, Secret, Token};
 use crate::subject::Subject;
 use crate::terms::Terms;
-use crate::tokens::{SignInNeeded, TokenUser};
+use crate::tokens::TokenUser;
 use crate::unlisted_names::UnlistedNames;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -110,18 +110,6 @@ impl CallContext {
     /// Has the redactor learn a token that `secret` is about to get.
     pub async fn learn_token(&self, secret: &Loaded, token: &Token) {
         self.redactor.learn(&self.secrets, secret, token, &self.resources.automata, &self.terms.share.turns).await;
-    }
-
-    /// The first token that a request asked for, and that the user must sign in to get.
-    pub fn sign_in_needed(&self) -> Option<SignInNeeded> {
-        self.secrets.iter().filter(|secret| secret.was_asked_for.load(Relaxed)).find_map(|secret| {
-            let reason = secret.latest().reason_to_sign_in.as_ref().or(secret.refused_because.get())?;
-            Some(SignInNeeded {
-                secret: secret.grant.name.clone(),
-                reason: reason.clone(),
-                has_acted: self.side_effects_allowed.initialized(),
-            })
-        })
     }
 
     /// The operator's settings for the plugin, secrets included.

@@ -54,17 +54,34 @@ pub struct Token {
     pub value: Result<SecretString, String>,
     /// The value before the last refresh, which may still be good.
     pub previous: Option<SecretString>,
-    /// It names the sign-in that the token comes from, and a refresh does not change it.
-    pub sign_in: Option<String>,
+    pub sign_in: SignInState,
     /// From this time on, it should be renewed before it is used.
     pub renew_at: Option<SystemTime>,
-    /// Why there is no value, if signing in would give one.
-    pub reason_to_sign_in: Option<String>,
+}
+
+/// What the store says of the sign-in that a token comes from.
+pub enum SignInState {
+    Absent,
+    /// The id of the sign-in, which a refresh does not change.
+    Stored(String),
+    /// The store could not be read, so the user may well be signed in as before.
+    Unknown,
+}
+
+impl SignInState {
+    /// Whether the user is known to have signed out, or signed in anew, since they had the sign-in with this id.
+    pub(crate) fn differs_from(&self, earlier_id: Option<&String>) -> bool {
+        match (earlier_id, self) {
+            (None, _) | (_, Self::Unknown) => false,
+            (Some(_), Self::Absent) => true,
+            (Some(earlier_id), Self::Stored(id)) => earlier_id != id,
+        }
+    }
 }
 
 impl Token {
     pub fn of(value: Result<SecretString, String>) -> Self {
-        Self { value, previous: None, sign_in: None, renew_at: None, reason_to_sign_in: None }
+        Self { value, previous: None, sign_in: SignInState::Absent, renew_at: None }
     }
 
     /// The values that no plugin may see.
@@ -162,8 +179,8 @@ pub(crate) struct Loaded {
     pub was_asked_for: AtomicBool,
     /// It is held while the token is being renewed.
     pub renewing: tokio::sync::Mutex<()>,
-    /// Why the user must sign in again, though there is a token.
-    pub refused_because: OnceLock<String>,
+    /// The id of the first sign-in that this call, or an earlier call of its instance, has had. No other may serve it.
+    pub first_sign_in: OnceLock<String>,
     first: Version,
 }
 
@@ -175,13 +192,21 @@ struct Version {
 
 impl Loaded {
     pub fn new(grant: &Arc<Secret>, is_personal: bool, token: Token) -> Self {
-        Self {
+        let loaded = Self {
             grant: grant.clone(),
             is_personal,
             was_asked_for: false.into(),
             renewing: tokio::sync::Mutex::default(),
-            refused_because: OnceLock::new(),
+            first_sign_in: OnceLock::new(),
             first: Version { token, next: OnceLock::new() },
+        };
+        loaded.note_sign_in();
+        loaded
+    }
+
+    fn note_sign_in(&self) {
+        if let SignInState::Stored(id) = &self.latest().sign_in {
+            self.first_sign_in.get_or_init(|| id.clone());
         }
     }
 
@@ -246,6 +271,7 @@ impl Loaded {
     /// Hold `renewing` for this.
     pub fn replace(&self, token: Token) {
         let _ = self.last_version().next.set(Box::new(Version { token, next: OnceLock::new() }));
+        self.note_sign_in();
     }
 
     pub fn value(&self) -> Result<&str, String> {

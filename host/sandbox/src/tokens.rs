@@ -25,24 +25,6 @@ pub enum Refusal {
     Forbidden(String),
 }
 
-/// What the user can do about a refusal.
-pub struct Advice {
-    pub text: String,
-    /// Why they must sign in again, if that would help.
-    pub reason_to_sign_in: Option<String>,
-}
-
-/// A request of the call needed a token that its user can get only by signing in.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SignInNeeded {
-    /// The name of the secret.
-    pub secret: String,
-    /// A clause such as "the sign-in has expired".
-    pub reason: String,
-    /// Whether the call has sent or changed anything, so that running it again could do that twice.
-    pub has_acted: bool,
-}
-
 /// Dropping any of these futures loses no token.
 pub trait Tokens: Send + Sync {
     /// The token as it is stored. It asks no other server.
@@ -51,6 +33,6 @@ pub trait Tokens: Send + Sync {
     /// The token, refreshed if that is due, or if it is still the one that a service has `refused`.
     fn renewed<'a>(&'a self, user: TokenUser<'a>, refused: Option<&'a str>) -> BoxFuture<'a, Token>;
 
-    /// Hears that `token` was turned away.
-    fn refused<'a>(&'a self, user: TokenUser<'a>, token: &'a str, how: Refusal) -> BoxFuture<'a, Option<Advice>>;
+    /// Hears that `token` was turned away, and says what the user can do about that.
+    fn refused<'a>(&'a self, user: TokenUser<'a>, token: &'a str, how: Refusal) -> BoxFuture<'a, Option<String>>;
 }

@@ -1,6 +1,6 @@
 //! What the operator asks to add, and the change to the config that this makes.
 
-use super::login::OAuthEdit;
+use super::oauth_edit::OAuthEdit;
 use super::recipe_offer::RecipeOffer;
 use super::recipes::{self, Recipe};
 use super::service::ServiceSetup;

@@ -2,12 +2,12 @@
 
 use super::add::PendingAdd;
 use super::arguments::variable_name;
-use super::login::{OAuthEdit, choose_secret};
+use super::oauth_edit::{OAuthEdit, TokenChoice};
 use super::service::TOKEN;
 use super::sign_ins;
 use super::stored::Stored;
 use crate::config::{ConfigSource, TEMPLATE};
-use crate::sign_in::{Account, asks_for_sign_in};
+use crate::sign_in::{Account, Stage, asks_for_sign_in};
 use anyhow::{Context, ensure};
 use toml_edit::InlineTable;
 
@@ -29,19 +29,31 @@ impl PendingAdd {
             self.name()
         );
         let held = self.edit.held_with(&[])?;
+        let is_api = self.review.api.is_some();
+        let mut choice = TokenChoice { plugin: self.name(), grants: &held, is_api, service_hosts: Vec::new() };
         let has_token = held.secrets.iter().any(|secret| secret.name == TOKEN || secret.oauth().is_some());
-        self.edit.oauth = Some(match (self.service_hosts()?, &held.secrets[..]) {
+        let mut named = None;
+        match (self.service_hosts()?, &held.secrets[..]) {
             (Some(hosts), _) if !has_token => {
                 ensure!(
                     !hosts.offered.is_empty(),
                     "say where the API is with --base-url, so that a token can go there"
                 );
-                OAuthEdit { secret: TOKEN.into(), hosts: hosts.offered, keys }
+                choice.service_hosts = hosts.offered;
             }
-            (None, [only]) => choose_secret(self.name(), &held, Some(&only.name), keys)?,
-            _ => choose_secret(self.name(), &held, None, keys)?,
-        });
+            (None, [only]) => named = Some(only.name.as_str()),
+            _ => {}
+        }
+        self.edit.oauth = Some(choice.edit(named, keys)?);
         self.edit.config().map(drop)
+    }
+
+    /// What to tell the person of each secret of the installed plugin whose place the token takes.
+    pub fn replacements(&self) -> Vec<String> {
+        if !self.edit.is_same_plugin && !self.review.takes_over_name {
+            return Vec::new();
+        }
+        self.edit.oauth.as_ref().map(OAuthEdit::describe_replacements).unwrap_or_default()
     }
 
     /// The operator's account for its token. It is `None` if it has no token, or may not reach that token's hosts.
@@ -57,6 +69,7 @@ impl PendingAdd {
         if !account.secret.hosts.iter().any(|host| network.iter().any(|granted| granted.overlaps(host))) {
             return Ok(None);
         }
+        account.stage = Stage::BeingAdded;
         account.declared = self.review.api.as_ref().and_then(|report| report.api.oauth_endpoints(&account.secret.name));
         Ok(Some(account))
     }

@@ -1,13 +1,12 @@
 //! Chooses the account that a person signs in to, and makes its secret a token if it is none yet.
 
-use super::service::TOKEN;
+use super::oauth_edit::{OAuthEdit, TokenChoice};
 use super::stored::{self, Stored};
-use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, TEMPLATE, parse_grant};
-use crate::sign_in::{Account, SignIn};
-use anyhow::{Context, bail, ensure};
+use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, TEMPLATE};
+use crate::sign_in::{Account, SignIn, Stage};
+use anyhow::{Context, ensure};
 use toml_edit::InlineTable;
-use toolbay_sandbox::secrets::Place;
-use toolbay_sandbox::{Grant, Grants, Subject};
+use toolbay_sandbox::Subject;
 
 /// Whose sign-in to which plugin a command is about.
 pub struct User {
@@ -15,16 +14,6 @@ pub struct User {
     pub tenant: Option<String>,
     /// A subject's id, or its name.
     pub subject: Option<String>,
-}
-
-/// A change of the config that makes a secret a token, or changes how its tokens are got.
-#[derive(Clone)]
-pub struct OAuthEdit {
-    pub secret: String,
-    /// The hosts to add to the secret.
-    pub hosts: Vec<String>,
-    /// Keys of its `oauth` table.
-    pub keys: InlineTable,
 }
 
 /// A sign-in that is under way. The config changes only once it has worked.
@@ -54,21 +43,6 @@ impl User {
     }
 }
 
-impl OAuthEdit {
-    pub fn grants(&self) -> anyhow::Result<Vec<Grant>> {
-        let mut grants = Vec::new();
-        for host in &self.hosts {
-            grants.push(Grant::Secret(parse_grant::secret(&self.secret, Some(host))?));
-        }
-        Ok(grants)
-    }
-
-    pub fn apply(&self, draft: &mut Draft, plugin: &str, tenant: Option<&str>) -> anyhow::Result<()> {
-        draft.grant(plugin, tenant, &self.grants()?)?;
-        draft.set_oauth(plugin, tenant, &self.secret, &self.keys)
-    }
-}
-
 impl PendingLogin {
     /// `secret` is `NAME` or `NAME@HOST`, and `keys` are set in its `oauth` table.
     pub async fn prepare(
@@ -83,7 +57,10 @@ impl PendingLogin {
         ensure!(config.roster(user.tenant()).is_some(), "the config has no tenant {}", user.tenant());
         let settings = config.settings(user.tenant(), plugin).filter(|_| config.names(plugin));
         let settings = settings.with_context(|| format!("no plugin named {plugin} has grants; see `toolbay list`"))?;
-        let edit = choose_secret(plugin, &settings.grants, secret, keys)?;
+        let pin = config.pinned.get(plugin).and_then(|pinned| pinned.pin.as_ref().ok());
+        let is_api = pin.is_some_and(|pin| pin.openapi.is_some());
+        let choice = TokenChoice { plugin, grants: &settings.grants, is_api, service_hosts: Vec::new() };
+        let edit = choice.edit(secret, keys)?;
         let name = edit.secret.clone();
 
         let is_token = settings.grants.secrets.iter().any(|held| held.name == name && held.oauth().is_some());
@@ -96,7 +73,11 @@ impl PendingLogin {
             user.accounts(&stored, config)?
         };
         let account = accounts.into_iter().find(|account| account.secret.name == name);
-        let account = account.with_context(|| format!("the secret {name} has no host; add --secret {name}@HOST"))?;
+        let mut account =
+            account.with_context(|| format!("the secret {name} has no host; add --secret {name}@HOST"))?;
+        if needs_edit {
+            account.stage = Stage::ChangedByLogin;
+        }
         // What is wrong with the store is reported before a person has gone to any trouble.
         let standing = stored.data.standing().await?;
         stored.check_tenant_name_is_free(&standing, user.tenant()).await?;
@@ -107,6 +88,11 @@ impl PendingLogin {
     pub fn has_tools_to_review(&self) -> bool {
         let pin = self.stored.config.pinned.get(&self.user.plugin).and_then(|pinned| pinned.pin.as_ref().ok());
         self.account.oauth.mcp_server().is_some() && pin.is_none_or(|pin| pin.tools.is_empty())
+    }
+
+    /// What to tell the person of each secret whose place the token takes.
+    pub fn replacements(&self) -> Vec<String> {
+        self.edit.as_ref().map(OAuthEdit::describe_replacements).unwrap_or_default()
     }
 
     pub fn changes_config(&self) -> bool {
@@ -126,38 +112,4 @@ impl PendingLogin {
         stored::after_edit(config_source).await;
         Ok(())
     }
-}
-
-/// Takes the secret that is named, or else the only token, the secret `TOKEN`, or a new one for the only host.
-pub fn choose_secret(
-    plugin: &str,
-    grants: &Grants,
-    named: Option<&str>,
-    keys: InlineTable,
-) -> anyhow::Result<OAuthEdit> {
-    let tokens: Vec<_> = grants.secrets.iter().filter(|secret| secret.oauth().is_some()).collect();
-    let (name, host) = match (named, &tokens[..]) {
-        (Some(named), _) => named.split_once('@').map_or((named, None), |(name, host)| (name, Some(host))),
-        (None, [only]) => (only.name.as_str(), None),
-        (None, []) => (TOKEN, None),
-        (None, several) => {
-            let names: Vec<_> = several.iter().map(|secret| secret.name.as_str()).collect();
-            bail!("{plugin} has several tokens; choose one with --secret: {}", names.join(", "))
-        }
-    };
-    ensure!(!name.contains('='), "--secret takes a name, and never a value");
-    let mut hosts = Vec::from_iter(host.map(String::from));
-    if hosts.is_empty() && grants.secrets.iter().all(|secret| secret.name != name) {
-        // Two secrets for one header would be sent in each other's place.
-        let has_rival = grants.secrets.iter().any(|secret| secret.allows(&Place::default()));
-        match &grants.network[..] {
-            [only] if only.is_exact() && !has_rival => hosts.push(only.to_string()),
-            _ if has_rival => {
-                let held: Vec<_> = grants.secrets.iter().map(|secret| secret.name.as_str()).collect();
-                bail!("say which secret gets the token, with --secret NAME[@HOST]; {plugin} has {}", held.join(", "))
-            }
-            _ => bail!("{plugin} has no secret {name}; say which one gets the token, as in --secret {name}@HOST"),
-        }
-    }
-    Ok(OAuthEdit { secret: name.into(), hosts, keys })
 }

@@ -20,6 +20,7 @@ pub mod keys;
 pub mod known_packages;
 pub mod login;
 pub mod needs;
+mod oauth_edit;
 pub mod offer;
 mod pins;
 pub mod progress;

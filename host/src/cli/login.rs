@@ -60,6 +60,9 @@ impl Login {
         let keys = self.oauth.keys()?;
         let pending = PendingLogin::prepare(&config_source, self.user.user(), self.secret.as_deref(), keys).await?;
         let account = pending.account.clone();
+        for replacement in pending.replacements() {
+            note(&replacement);
+        }
         ask_for_client_secret(&account, &config_source).await?;
         let sign_in = self.flow.sign_in(&account).await?;
         let changes_config = pending.changes_config();

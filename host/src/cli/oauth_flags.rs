@@ -1,7 +1,7 @@
 //! The flags that stand for the keys of a secret's `oauth` table.
 
 use crate::config::values::Scope;
-use crate::config::{ClientSecret, SecureAddress};
+use crate::config::{ClientSecret, OAuthAddress};
 use anyhow::Context;
 use std::num::NonZeroU16;
 use toml_edit::{Array, InlineTable};
@@ -20,22 +20,22 @@ pub struct OAuthFlags {
     client_credentials: bool,
     /// The address of a client ID metadata document that you host
     #[arg(long, value_name = "URL")]
-    client_metadata_url: Option<SecureAddress>,
+    client_metadata_url: Option<OAuthAddress>,
     /// A scope to ask for. These replace the scopes in the config
     #[arg(long, value_name = "SCOPE")]
     scope: Vec<String>,
     /// The authorization server [default: the one that the service names]
     #[arg(long, value_name = "URL")]
-    issuer: Option<SecureAddress>,
+    issuer: Option<OAuthAddress>,
     /// The page for signing in, for an issuer that publishes no metadata
     #[arg(long, value_name = "URL")]
-    authorization_url: Option<SecureAddress>,
+    authorization_url: Option<OAuthAddress>,
     /// The token endpoint of such an issuer
     #[arg(long, value_name = "URL")]
-    token_url: Option<SecureAddress>,
+    token_url: Option<OAuthAddress>,
     /// The device authorization endpoint of such an issuer
     #[arg(long, value_name = "URL")]
-    device_url: Option<SecureAddress>,
+    device_url: Option<OAuthAddress>,
     /// What the token is for, as the `resource` parameter names it
     #[arg(long, value_name = "URI")]
     resource: Option<String>,
@@ -47,7 +47,7 @@ pub struct OAuthFlags {
     redirect_port: Option<NonZeroU16>,
     /// Another redirect URL on this machine, as the application has it
     #[arg(long, value_name = "URL")]
-    redirect_url: Option<SecureAddress>,
+    redirect_url: Option<OAuthAddress>,
 }
 
 impl OAuthFlags {
@@ -57,7 +57,7 @@ impl OAuthFlags {
         if let Some(name) = &self.client_secret {
             name.parse::<ClientSecret>().map_err(anyhow::Error::msg)?;
         }
-        let text_of = |address: &Option<SecureAddress>| address.as_ref().map(|address| address.text.clone());
+        let text_of = |address: &Option<OAuthAddress>| address.as_ref().map(|address| address.text.clone());
         let texts = [
             ("flow", self.client_credentials.then(|| "client-credentials".into())),
             ("client-id", self.client_id.clone()),

@@ -43,6 +43,9 @@ impl SignInFlags {
         if is_signed_in {
             return Ok(false);
         }
+        for replacement in pending.replacements() {
+            note(&replacement);
+        }
         ask_for_client_secret(&account, pending.config_source()).await?;
         let sign_in = self.flow.sign_in(&account).await?;
         sign_in.store(&account).await?;
@@ -74,7 +77,7 @@ impl SignInFlags {
 pub async fn offer_for_api(pending: &mut PendingAdd) -> anyhow::Result<()> {
     let Some(endpoints) = pending.oauth_endpoints()? else { return Ok(()) };
     let Some(stored) = pending.stored_name_of(TOKEN)? else { return Ok(()) };
-    if pending.has_stored_value(&stored).await {
+    if !endpoints.has_usable_flow() || pending.has_stored_value(&stored).await {
         return Ok(());
     }
     let is_for_clients = endpoints.has_client_credentials && endpoints.authorization_url.is_none();
@@ -132,7 +135,7 @@ pub async fn next_step(
     if pending.uses_oauth() && !has_token {
         return Ok(Some(format!("Once {name} may reach its host, sign in with: toolbay login {name}{flags}")));
     }
-    if pending.oauth_endpoints()?.is_some()
+    if pending.oauth_endpoints()?.is_some_and(|endpoints| endpoints.has_usable_flow())
         && let Some(stored) = pending.stored_name_of(TOKEN)?
         && !pending.has_stored_value(&stored).await
     {

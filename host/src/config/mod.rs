@@ -50,7 +50,7 @@ pub use oauth::{OAuth, Permissions};
 pub use ownership::{OwnPath, name_of_folder};
 pub use public_url::{ENDPOINTS, PublicUrl};
 pub use resolved::{Config, Host, Http, Integrations};
-pub use secret_oauth::{ClientSecret, SecureAddress};
+pub use secret_oauth::{ClientSecret, OAuthAddress};
 pub use settings::Settings;
 pub use tenants::{Credential, HeldKey, Principal, Quota, Roster, TEMPLATE, Tenants};
 pub use toolbay_sandbox::DEFAULT_TENANT;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::str::FromStr;
+use toolbay_sandbox::network::{Destination, Rule};
 use toolbay_sandbox::oauth::{ClientAuth, Flow, OAuth};
 use url::Url;
 
@@ -31,16 +32,16 @@ pub struct SecretOAuth {
     pub client_id: Option<String>,
     pub client_secret: Option<Short<ClientSecret>>,
     pub client_auth: Option<ClientAuth>,
-    pub client_metadata_url: Option<Text<SecureAddress>>,
+    pub client_metadata_url: Option<Text<OAuthAddress>>,
     pub scopes: Option<Vec<Text<Scope>>>,
-    pub issuer: Option<Text<SecureAddress>>,
-    pub authorization_url: Option<Text<SecureAddress>>,
-    pub token_url: Option<Text<SecureAddress>>,
-    pub device_url: Option<Text<SecureAddress>>,
-    pub revocation_url: Option<Text<SecureAddress>>,
+    pub issuer: Option<Text<OAuthAddress>>,
+    pub authorization_url: Option<Text<OAuthAddress>>,
+    pub token_url: Option<Text<OAuthAddress>>,
+    pub device_url: Option<Text<OAuthAddress>>,
+    pub revocation_url: Option<Text<OAuthAddress>>,
     pub resource: Option<String>,
     pub params: BTreeMap<String, String>,
-    pub redirect_url: Option<Text<SecureAddress>>,
+    pub redirect_url: Option<Text<OAuthAddress>>,
     pub redirect_port: Option<NonZeroU16>,
 }
 
@@ -54,22 +55,24 @@ pub struct ClientSecret {
     pub shared: bool,
 }
 
-/// An address that nobody on the way can read or change.
+/// An http or https address with no login in it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SecureAddress {
+pub struct OAuthAddress {
     pub url: Url,
     /// Parsing adds a slash, which would make an issuer another one.
     pub text: String,
 }
 
-impl FromStr for SecureAddress {
+impl FromStr for OAuthAddress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.fragment().is_none();
         match Url::parse(text) {
-            Ok(url) if is_secure(&url) && is_plain(&url) => Ok(Self { url, text: text.trim().into() }),
-            _ => Err("expected an https:// address with no login or `#`; http:// is only for this machine"),
+            Ok(url) if ["http", "https"].contains(&url.scheme()) && is_plain(&url) => {
+                Ok(Self { url, text: text.trim().into() })
+            }
+            _ => Err("expected an https:// address with no login or `#`"),
         }
     }
 }
@@ -125,7 +128,7 @@ impl SecretOAuth {
 
     pub(super) fn resolve(self, plugin_source: Option<&str>) -> anyhow::Result<OAuth> {
         self.check()?;
-        let url = |address: Option<Text<SecureAddress>>| address.map(|Text(address)| address.url);
+        let url = |address: Option<Text<OAuthAddress>>| address.map(|Text(address)| address.url);
         Ok(OAuth {
             plugin_source: plugin_source.map(String::from),
             flow: self.flow.unwrap_or_default(),
@@ -145,6 +148,21 @@ impl SecretOAuth {
         })
     }
 
+    /// Plain HTTP may lead only to this machine, or to one of `hosts`, which get the token in plain HTTP anyway.
+    pub(super) fn check_transport(&self, hosts: &[Rule]) -> anyhow::Result<()> {
+        let endpoints = [&self.authorization_url, &self.token_url, &self.device_url, &self.revocation_url];
+        for Text(address) in endpoints.into_iter().chain([&self.issuer, &self.client_metadata_url]).flatten() {
+            let destination = Destination::of_url(&address.url);
+            let is_own_host = destination.is_some_and(|destination| hosts.iter().any(|host| host.names(&destination)));
+            ensure!(
+                is_secure(&address.url) || is_own_host,
+                "expected an https:// address, not {}; http:// is only for this machine and the secret's own hosts",
+                address.url
+            );
+        }
+        Ok(())
+    }
+
     fn check(&self) -> anyhow::Result<()> {
         ensure!(self.client_id.as_ref().is_none_or(|id| !id.trim().is_empty()), "`client-id` is empty");
         ensure!(self.client_secret.is_none() || self.client_id.is_some(), "`client-secret` needs its `client-id`");
@@ -158,7 +176,7 @@ impl SecretOAuth {
         if self.authorization_url.is_some() || self.device_url.is_some() {
             ensure!(self.token_url.is_some(), "`authorization-url` and `device-url` need `token-url` beside them");
         }
-        if let Some(Text(SecureAddress { url, .. })) = &self.redirect_url {
+        if let Some(Text(OAuthAddress { url, .. })) = &self.redirect_url {
             let is_local = url.scheme() == "http" && url.host().is_some_and(|host| is_loopback(&host));
             ensure!(is_local, "`redirect-url` must lead to this machine, as http://localhost:8765/callback does");
         }

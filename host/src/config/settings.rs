@@ -183,11 +183,16 @@ fn secret(
 ) -> anyhow::Result<Arc<Secret>> {
     let reveal = given.reveal.unwrap_or_default();
     ensure!(reveal || given.hosts.is_some(), "it needs `hosts`, to say where it may be sent");
+    let hosts: Vec<_> = given.hosts.take().into_iter().flatten().map(|rule| rule.0).collect();
     let source = match given.oauth.take() {
         Some(oauth) => {
             ensure!(!given.has_source(), "it has `oauth` beside `stored`, `env` or `file`; keep one of them");
             ensure!(!reveal, "it has `oauth`, and no plugin may read a token; take away `reveal`");
             ensure!(!given.shared, "it has `oauth`, and no token is shared between tenants; take away `shared`");
+            // A tenant does without an inherited secret by giving it no hosts.
+            if !hosts.is_empty() {
+                oauth.check_transport(&hosts).context("its `oauth`")?;
+            }
             oauth_source(*oauth, plugin_source, base, user_folders).context("its `oauth`")?
         }
         None => value_source(name, &given, base, user_folders)?,
@@ -195,7 +200,7 @@ fn secret(
     Ok(Arc::new(Secret {
         name: name.into(),
         source,
-        hosts: given.hosts.into_iter().flatten().map(|rule| rule.0).collect(),
+        hosts,
         places: given.places.map_or(vec![Place::default()], |places| places.into_iter().map(|place| place.0).collect()),
         reveal,
     }))

@@ -19,6 +19,16 @@ pub struct Connections {
     pub dialer: Arc<Dialer>,
 }
 
+/// How much of an account the config file has. Advice must not name a command that needs the rest.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Saved,
+    /// The flags of the running `toolbay login` are saved only once the sign-in has worked.
+    ChangedByLogin,
+    /// The running `toolbay add` has yet to save the plugin.
+    BeingAdded,
+}
+
 /// Making one is cheap, and reads nothing.
 #[derive(Clone)]
 pub struct Account {
@@ -32,6 +42,7 @@ pub struct Account {
     grants: Arc<Grants>,
     /// What an API's document says of this secret, for a plugin that has yet to be pinned.
     pub declared: Option<OauthEndpoints>,
+    pub stage: Stage,
 }
 
 impl Account {
@@ -54,6 +65,7 @@ impl Account {
             oauth,
             grants: grants.clone(),
             declared: None,
+            stage: Stage::Saved,
         })
     }
 
@@ -96,8 +108,14 @@ impl Account {
         let named = [&issuer, &oauth.authorization_url, &oauth.token_url, &oauth.device_url, &oauth.revocation_url];
         let mut hosts = [self.grants.network.clone(), self.secret.hosts.clone()].concat();
         hosts.extend(named.into_iter().flatten().filter_map(Destination::of_url).map(|named| named.rule()));
-        let client = GuardedClient::new(hosts, self.grants.private_network.clone(), self.connections.dialer.clone());
-        Web::new(client, format!("toolbay grant {}{}", self.plugin, self.flags(None)))
+        let private_ranges = self.grants.private_network.clone();
+        let client = GuardedClient::new(hosts, private_ranges, self.connections.dialer.clone());
+        let how_to_grant = match self.stage {
+            Stage::BeingAdded => "run this command again with".into(),
+            _ => format!("allow it with: toolbay grant {}{}", self.plugin, self.flags(None)),
+        };
+        // The token itself goes to these hosts in plain HTTP, if the operator has written them so.
+        Web::new(client.with_plain_http_to(self.secret.hosts.clone()), how_to_grant)
     }
 
     /// For a person's sign-in the client only names the application, so the operator's secret serves every tenant
@@ -149,6 +167,14 @@ impl Account {
             command += &format!(" --secret {}", self.secret.name);
         }
         command + &self.flags(self.subject.as_ref())
+    }
+
+    /// The clause that tells someone to sign this user in with these further flags.
+    pub(super) fn how_to_retry_with(&self, flags: &str) -> String {
+        match self.stage {
+            Stage::Saved => format!("run: {} {flags}", self.login_command()),
+            _ => format!("run this command again with {flags}"),
+        }
     }
 
     /// The sentence that tells someone how to sign this user in.

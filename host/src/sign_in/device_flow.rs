@@ -81,6 +81,6 @@ impl DeviceFlow {
                 _ => return Err(error),
             }
         }
-        bail!("the code has expired; to get a new one, run: {} --device", account.login_command())
+        bail!("the code has expired; to get a new one, run this command again")
     }
 }

@@ -22,13 +22,14 @@ mod sign_out;
 mod standing;
 mod start;
 mod status;
+mod stored_token;
 mod tenant_wording;
 mod token_answer;
 mod token_endpoint;
 mod turns;
 mod web;
 
-pub use account::{Account, Connections};
+pub use account::{Account, Connections, Stage};
 pub use code_flow::CodeFlow;
 pub use device_flow::DeviceFlow;
 pub use provider::Provider;

@@ -146,8 +146,9 @@ async fn of_declaration(web: &Web, declared: OauthEndpoints, hosts: &[Rule]) -> 
             ..Metadata::default()
         }),
         (None, Some(address)) => metadata::at(web, &absolute(address)).await,
-        // The implicit flow has no token endpoint.
-        (None, None) => of_hosts(web, hosts).await,
+        (None, None) => of_hosts(web, hosts)
+            .await
+            .context("the document has only the implicit or the password flow, which Toolbay does not use"),
     }
 }
 

@@ -7,7 +7,7 @@ use super::account::Account;
 use super::client::ClientKind;
 use super::issued_for::IssuedFor;
 use super::provider::Provider;
-use super::record::{Failure, SignIn, after, now};
+use super::record::{Failure, SignIn, Time, after, now};
 use super::registration;
 use super::sign_out::revoke;
 use super::start::{Start, ask_as_client, is_unknown_client};
@@ -40,7 +40,9 @@ pub async fn finish_refreshes() {
     UNDER_WAY.close();
     if !UNDER_WAY.is_empty() {
         tracing::warn!("waiting for a token that is being refreshed, since stopping now could lose the sign-in");
-        let _ = timeout(LEASE, UNDER_WAY.wait()).await;
+        if timeout(LEASE, UNDER_WAY.wait()).await.is_err() {
+            tracing::error!("stopping before a refreshed token could be stored, so its user may have to sign in again");
+        }
     }
 }
 
@@ -69,9 +71,7 @@ pub(super) async fn refresh(account: &Account, refused: Option<&str>) -> anyhow:
         if !is_needed(account, &sign_in, refused) {
             return Ok(Some(sign_in));
         }
-        // A lease that ends too late to be a real one comes from a clock that was wrong.
-        let is_leased = sign_in.leased_until.is_some_and(|time| time > now() && time < after(2 * LEASE));
-        if !is_leased {
+        if !is_in_force(sign_in.leased_until) {
             let _under_way = UNDER_WAY.token();
             ensure!(!UNDER_WAY.is_closed(), "Toolbay is stopping");
             sign_in.leased_until = Some(after(LEASE));
@@ -85,6 +85,11 @@ pub(super) async fn refresh(account: &Account, refused: Option<&str>) -> anyhow:
     Err(anyhow!("another process has been refreshing it for too long; try again"))
 }
 
+/// A lease that ends too late to be a real one comes from a clock that was wrong.
+fn is_in_force(leased_until: Option<Time>) -> bool {
+    leased_until.is_some_and(|time| time > now() && time < after(2 * LEASE))
+}
+
 async fn refresh_under_lease(account: &Account, mut leased: SignIn) -> anyhow::Result<Option<SignIn>> {
     let asked = timeout(ASKING_TIMEOUT, ask(account, &mut leased)).await;
     let outcome = asked.unwrap_or_else(|_| Err(anyhow!("the issuer did not answer in time")));
@@ -95,9 +100,22 @@ async fn refresh_under_lease(account: &Account, mut leased: SignIn) -> anyhow::R
     }
 
     let deadline = Instant::now() + STORING_TIMEOUT;
+    let mut has_warned = false;
     let stored = loop {
         match SignIn::change(account, &leased.id, |stored| record_outcome(account, stored, &leased, &outcome)).await {
-            Err(_) if outcome.is_ok() && Instant::now() < deadline => sleep(STORING_PAUSE).await,
+            Err(error) if outcome.is_ok() && Instant::now() < deadline => {
+                if !has_warned {
+                    let cause = format!("{error:#}");
+                    tracing::warn!(
+                        plugin,
+                        tenant,
+                        cause,
+                        "cannot store a refreshed token yet; do not stop this process"
+                    );
+                    has_warned = true;
+                }
+                sleep(STORING_PAUSE).await;
+            }
             stored => break stored?,
         }
     };
@@ -144,7 +162,10 @@ fn record_outcome(account: &Account, stored: &mut SignIn, leased: &SignIn, outco
     if has_own_lease {
         stored.leased_until = None;
     }
+    let has_newer_tokens = stored.refresh_token.is_some() && stored.refresh_token != leased.refresh_token;
     let error = match outcome {
+        // These have waited for the database while another process refreshed, or a write that seemed to fail has worked.
+        Ok(_) if has_newer_tokens => return,
         Ok(issued) => {
             stored.endpoint = leased.endpoint.clone();
             stored.scopes = leased.scopes.clone();
@@ -180,6 +201,14 @@ fn pause_after(failures: u32, asked_for: Option<Duration>) -> Duration {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_lease_holds_nobody_up_once_it_has_run_out_or_if_a_wrong_clock_wrote_it() {
+        assert!(is_in_force(Some(after(LEASE))));
+        for leased_until in [None, Some(now()), Some(after(100 * LEASE))] {
+            assert!(!is_in_force(leased_until), "{leased_until:?}");
+        }
+    }
 
     #[test]
     fn the_pause_doubles_up_to_its_limit_and_is_at_least_what_the_issuer_asks() {

@@ -6,10 +6,16 @@ use super::record::{SignIn, after, now};
 use anyhow::anyhow;
 use std::time::Duration;
 use toolbay_sandbox::quote;
-use toolbay_sandbox::tokens::Advice;
 
 /// How long a token that was refused straight after a refresh is not refreshed for another 401.
 const REFUSAL_PAUSE: Duration = Duration::from_secs(60);
+
+/// What the user can do about a refusal.
+pub(super) struct Advice {
+    pub text: String,
+    /// Why they must sign in again, if that would help.
+    pub reason_to_sign_in: Option<String>,
+}
 
 /// Keeps a service that refuses every token from causing a refresh at each call.
 pub(super) async fn note_refusal(account: &Account, token: &str) -> anyhow::Result<Advice> {

@@ -197,10 +197,8 @@ fn how_to_register(account: &Account, redirect: Option<&Url>) -> String {
             port_flag = format!(" --redirect-port {port}");
         }
     }
-    format!(
-        "Make an OAuth application there{with_redirect}, and run: {} --client-id ID{port_flag}",
-        account.login_command()
-    )
+    let retry = account.how_to_retry_with(&format!("--client-id ID{port_flag}"));
+    format!("Make an OAuth application there{with_redirect}, and {retry}")
 }
 
 async fn register(

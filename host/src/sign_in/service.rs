@@ -1,18 +1,18 @@
 //! Gives the sandbox each user's token.
 
 use super::account::{Account, Connections};
-use super::record::{SignIn, Time, now};
+use super::record::SignIn;
 use super::refresh::{is_needed, refresh};
 use super::refusals::{note_missing_scopes, note_refusal};
 use super::standing::{Standing, ask_for_new_sign_in};
-use super::status::{Reason, reason_to_sign_in};
+use super::stored_token::token_of;
 use super::tenant_wording::{advice_for, token_for};
 use super::turns::Turns;
 use futures_util::future::BoxFuture;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use toolbay_sandbox::secrets::Token;
-use toolbay_sandbox::tokens::{Advice, Refusal, TokenUser, Tokens};
+use toolbay_sandbox::tokens::{Refusal, TokenUser, Tokens};
 
 /// How long a call waits for an early refresh, before it goes on with the token that is still good.
 const EARLY_REFRESH_WAIT: Duration = Duration::from_secs(3);
@@ -36,9 +36,9 @@ impl SignIns {
         let known = stored.as_ref().ok().and_then(Option::as_ref);
         let sign_in = known.map(|known| known.id.clone());
         let should_be_replaced = known.is_some_and(|known| known.should_be_replaced);
-        let token = token_of(&account, stored, None);
-        let must_sign_in = should_be_replaced || token.reason_to_sign_in.is_some();
-        Standing { must_sign_in, sign_in, has_token: token.value.is_ok() }
+        let found = token_of(&account, stored, None);
+        let must_sign_in = should_be_replaced || found.must_sign_in;
+        Standing { must_sign_in, sign_in, has_token: found.token.value.is_ok() }
     }
 
     pub fn account(&self, user: TokenUser) -> Account {
@@ -103,7 +103,7 @@ impl Tokens for SignIns {
         })
     }
 
-    fn refused<'a>(&'a self, user: TokenUser<'a>, token: &'a str, how: Refusal) -> BoxFuture<'a, Option<Advice>> {
+    fn refused<'a>(&'a self, user: TokenUser<'a>, token: &'a str, how: Refusal) -> BoxFuture<'a, Option<String>> {
         Box::pin(async move {
             let account = self.account(user);
             let _turn = user.share.query_turn().await.ok()?;
@@ -120,57 +120,5 @@ impl Tokens for SignIns {
             }
             Some(advice_for(user, advice))
         })
-    }
-}
-
-fn system_time(time: Time) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_millis(time.max(0) as u64)
-}
-
-fn must_sign_in(account: &Account, reason: String) -> Token {
-    let text = format!("{reason}\n{}", account.how_to_sign_in());
-    Token { reason_to_sign_in: Some(reason), ..Token::of(Err(text)) }
-}
-
-/// `refused` is a value that is known to be of no use.
-fn token_of(account: &Account, stored: anyhow::Result<Option<SignIn>>, refused: Option<&str>) -> Token {
-    let is_personal = account.oauth.is_personal();
-    let sign_in = match stored {
-        Err(error) => {
-            tracing::warn!(plugin = account.plugin, cause = format!("{error:#}"), "cannot read a sign-in");
-            return Token::of(Err(format!("the token {} cannot be read: {error}", account.secret.name)));
-        }
-        Ok(None) if is_personal => return must_sign_in(account, Reason::NotSignedIn.to_string()),
-        Ok(Some(sign_in)) if is_personal || sign_in.issued_for.change_in(account).is_none() => sign_in,
-        Ok(_) => {
-            return Token { renew_at: Some(SystemTime::UNIX_EPOCH), ..Token::of(Err("it has no token yet".into())) };
-        }
-    };
-    if is_personal && let Some(reason) = reason_to_sign_in(account, &sign_in) {
-        return must_sign_in(account, reason.to_string());
-    }
-
-    let mut renew_at = match &sign_in.access {
-        Some(access) if sign_in.can_renew(account) => access.renew_at,
-        Some(access) => access.expires_at,
-        None => Some(now()),
-    };
-    let mut access = sign_in.access.filter(|access| !access.has_expired());
-    if let Some(failure) = &sign_in.failure {
-        renew_at = renew_at.map(|time| time.max(failure.retry_at));
-        access = access.filter(|access| refused != Some(&access.value));
-    }
-    let token = match (access, sign_in.failure) {
-        (Some(access), _) => Token::of(Ok(access.value.into())),
-        (None, Some(failure)) if failure.is_refusal && is_personal => must_sign_in(account, failure.cause),
-        (None, Some(failure)) if failure.is_refusal => Token::of(Err(failure.cause)),
-        (None, Some(failure)) => Token::of(Err(format!("{}\nNothing is lost; try again later.", failure.cause))),
-        (None, None) => Token::of(Err("its token has expired; try again".into())),
-    };
-    Token {
-        previous: sign_in.previous_token.map(Into::into),
-        sign_in: Some(sign_in.id),
-        renew_at: renew_at.map(system_time),
-        ..token
     }
 }

@@ -22,13 +22,13 @@ pub(super) const JSON: &str = "application/json";
 
 pub(super) struct Web {
     client: GuardedClient,
-    /// The command that grants to this plugin, without the grant.
-    grant_command: String,
+    /// The clause that says how to grant to this plugin, up to the flags of the grant.
+    how_to_grant: String,
 }
 
 impl Web {
-    pub fn new(client: GuardedClient, grant_command: String) -> Self {
-        Self { client, grant_command }
+    pub fn new(client: GuardedClient, how_to_grant: String) -> Self {
+        Self { client, how_to_grant }
     }
 
     /// Reads an address that a server or a plugin gave, if Toolbay may go there, or send a person there.
@@ -85,8 +85,8 @@ impl Web {
         let shown = excerpt(&url[..url::Position::AfterPath]);
         match error.downcast_ref::<Forbidden>() {
             Some(Forbidden { flags: Some(flags), .. }) => anyhow!(
-                "signing in may not use {shown}: {error}\nIf it is the right server, allow it with: {} {flags}",
-                self.grant_command
+                "signing in may not use {shown}: {error}\nIf it is the right server, {} {flags}",
+                self.how_to_grant
             ),
             Some(_) => anyhow!("signing in may not use {shown}: {error}"),
             None => anyhow!("cannot reach {shown}: {error:#}"),

@@ -67,8 +67,7 @@ impl LiveInstance {
             if secret.grant.reveal && earlier.value() != secret.value() {
                 return Err(Ending::SecretChanged(secret.grant.name.clone()));
             }
-            let earlier_sign_in = &earlier.latest().sign_in;
-            if earlier_sign_in.is_some() && *earlier_sign_in != secret.latest().sign_in {
+            if secret.latest().sign_in.differs_from(earlier.first_sign_in.get()) {
                 return Err(Ending::SignInChanged);
             }
         }
@@ -88,6 +87,11 @@ impl LiveInstance {
     }
 
     pub fn hand_over(&mut self, call: &Arc<CallContext>) {
+        for (earlier, now) in self.store.data().call.secrets.iter().zip(&call.secrets) {
+            if let Some(id) = earlier.first_sign_in.get() {
+                now.first_sign_in.get_or_init(|| id.clone());
+            }
+        }
         let mut secrets = self.store.data().call.secrets.iter().zip(&call.secrets);
         // The redactor of an open response learns of a refreshed token, so that response can go on.
         let has_rotated =

@@ -136,7 +136,7 @@ impl Policy {
         };
         // Given a name, the proxy would resolve it again, unchecked. Some proxies accept only
         // names, so a name that the operator wrote out is the last resort. A wildcard's never is.
-        let is_named = self.hosts.iter().any(|rule| rule.is_exact() && rule.matches(&destination));
+        let is_named = self.hosts.iter().any(|rule| rule.names(&destination));
         let mut targets: Vec<_> = match addresses {
             Err(ConnectError::Lookup(_)) if is_named => Vec::new(),
             addresses => sockets(addresses?).map(|socket| socket.to_string()).collect(),

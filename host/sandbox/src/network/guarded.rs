@@ -17,6 +17,7 @@ use url::{Host, Url};
 /// It reaches any public host over HTTPS, and any other only if the operator has named it. It follows no redirect.
 pub struct GuardedClient {
     network: Network,
+    plain_hosts: Vec<Rule>,
 }
 
 /// The operator has not allowed an address. Asking again would not help.
@@ -30,7 +31,12 @@ pub struct Forbidden {
 
 impl GuardedClient {
     pub fn new(named_hosts: Vec<Rule>, private_ranges: Vec<IpNet>, dialer: Arc<Dialer>) -> Self {
-        Self { network: Network::new(named_hosts, private_ranges, dialer) }
+        Self { network: Network::new(named_hosts, private_ranges, dialer), plain_hosts: Vec::new() }
+    }
+
+    /// Plain HTTP is otherwise only for loopback. A rule counts only if it says `http://` and has no wildcard in its name.
+    pub fn with_plain_http_to(self, plain_hosts: Vec<Rule>) -> Self {
+        Self { plain_hosts, ..self }
     }
 
     /// Checks all that can be told without resolving the name.
@@ -43,8 +49,9 @@ impl GuardedClient {
             Host::Domain(_) => None,
         };
         let is_loopback = destination.is_localhost() || address.is_some_and(|address| address.is_loopback());
-        if !destination.secure && !is_loopback {
-            return Err(never("it is not HTTPS"));
+        let may_be_plain = is_loopback || self.plain_hosts.iter().any(|rule| rule.names(&destination));
+        if !destination.secure && !may_be_plain {
+            return Err(never("it is not HTTPS, and plain HTTP is only for this machine and the secret's own hosts"));
         }
         let policy = &self.network.policy;
         let is_open = match address {
@@ -118,6 +125,17 @@ mod tests {
             ("javascript:alert(1)", false),
         ] {
             assert_eq!(client.check(&url.parse().unwrap()).is_ok(), is_allowed, "{url}");
+        }
+    }
+
+    #[test]
+    fn plain_http_may_go_to_a_host_that_is_named_exactly_for_that() {
+        let rules = ["http://nas:3000", "http://*.lan", "wiki.example"].map(|rule| rule.parse().unwrap());
+        let client = GuardedClient::new(rules.to_vec(), Vec::new(), Arc::new(Dialer::system()));
+        let client = client.with_plain_http_to(rules.into());
+        assert!(client.check(&"http://nas:3000/token".parse().unwrap()).is_ok());
+        for url in ["http://nas:3001", "http://a.lan", "http://wiki.example"] {
+            assert!(client.check(&url.parse().unwrap()).is_err(), "{url}");
         }
     }
 }

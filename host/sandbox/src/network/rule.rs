@@ -66,6 +66,11 @@ impl Rule {
         host && self.secure == destination.secure && self.port.is_none_or(|port| port == destination.port)
     }
 
+    /// Whether it matches, and not by a wildcard in its name.
+    pub fn names(&self, destination: &Destination) -> bool {
+        self.is_exact() && self.matches(destination)
+    }
+
     /// Whether some destination matches both.
     pub fn overlaps(&self, other: &Self) -> bool {
         let covers = |wide: &Self, narrow: &Self| {

@@ -46,8 +46,7 @@ async fn renew(call: &CallContext, secret: &Loaded, refused: Option<&str>) {
         return;
     }
     let mut token = tokens.renewed(call.token_user(secret), refused).await;
-    let earlier_sign_in = &secret.latest().sign_in;
-    if token.value.is_ok() && earlier_sign_in.is_some() && token.sign_in != *earlier_sign_in {
+    if token.value.is_ok() && token.sign_in.differs_from(secret.first_sign_in.get()) {
         token = Token::of(Err("the user has signed in anew since this call began; try again".into()));
     }
     // The redactor must know a value before any request can carry it.
@@ -92,10 +91,7 @@ impl<'a> CarriedTokens<'a> {
                 _ => continue,
             };
             let Some(advice) = tokens.refused(self.call.token_user(secret), value, refusal).await else { continue };
-            self.call.refuse(format!("{}: {}", self.call.terms.plugin, advice.text));
-            if let Some(reason) = advice.reason_to_sign_in {
-                let _ = secret.refused_because.set(reason);
-            }
+            self.call.refuse(format!("{}: {}", self.call.terms.plugin, advice));
         }
     }
 }

@@ -42,6 +42,13 @@ pub struct OauthEndpoints {
     pub scopes: Vec<String>,
 }
 
+impl OauthEndpoints {
+    /// It is false for a scheme that has only the implicit flow or the password flow.
+    pub fn has_usable_flow(&self) -> bool {
+        self.token_url.is_some() || self.discovery_url.is_some()
+    }
+}
+
 impl SchemeKind {
     /// Where in a request the credential goes, as a grant spells that.
     pub fn place(&self) -> String {
