@@ -2,9 +2,12 @@
 
 import base64
 import concurrent.futures
+import functools
 import hashlib
+import itertools
 import json
 import re
+import threading
 
 import pytest
 import trustme
@@ -25,6 +28,8 @@ def test_the_page_names_all_that_the_user_agrees_to_and_the_link_works_once(host
 
     consent = browser.prove(link, " acme-ann\n")
     assert f"Plugin probe Provider {provider.url} Scopes read Used at {provider.url} For ann of acme" in consent.text
+    assert f"Toolbay asks for your key only at {PUBLIC}," in preview.open(link).text
+    assert "The next page is the provider's. Never enter your Toolbay key there." in consent.text
     assert provider.authorizations == []
     assert "You are signed in" in browser.press(consent, "Continue to").text
     [asked] = provider.authorizations
@@ -217,11 +222,38 @@ def test_one_registration_serves_every_user_tenant_and_replica(hosted, postgres)
     [registration] = hosted.provider.registrations
     assert registration["redirect_uris"] == [f"{HOME}/callback/probe/TOKEN"]
 
+    assert "give them all one `secrets-key`" in check(hosted).stdout
+
     hosted.bay.run("logout", "probe")
     assert hosted.account_of(hosted.client("globex-ann")) == "ann"
     browser = hosted.browser()
     browser.press(browser.prove(HOME, "acme-ann"), "Use another account")
     assert len(hosted.provider.registrations) == 2
+
+
+def test_a_provider_that_hangs_does_not_keep_the_tenants_calls_from_the_database(hosted):
+    hosted.start()
+    waiting, release, sign_outs = [], threading.Event(), []
+    for key, plugin in itertools.product(["acme-ann", "acme-bob"], ["probe", "showcase"]):
+        browser = hosted.browser()
+        browser.press(browser.press(browser.prove(HOME, key), "Sign in", plugin=plugin), "Continue to")
+        sign_outs.append(functools.partial(browser.press, browser.open(HOME), "Sign out", plugin=plugin))
+
+    def revoke_slowly(handler):
+        waiting.append(handler)
+        release.wait(60)
+        return 200, {}, ""
+
+    hosted.provider.pages["/revoke"] = revoke_slowly
+    with concurrent.futures.ThreadPoolExecutor(len(sign_outs)) as pool:
+        try:
+            pages = [pool.submit(sign_out) for sign_out in sign_outs]
+            # These are as many as the turns that a tenant has at the database.
+            eventually(lambda: len(waiting) == 4)
+            assert hosted.link_for().startswith(HOME)
+        finally:
+            release.set()
+    assert all("You are signed out" in page.result().text for page in pages)
 
 
 def test_the_shipped_nginx_config_passes_the_pages_even_with_many_scopes(hosted, postgres):

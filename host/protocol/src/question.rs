@@ -31,6 +31,9 @@ const SAMPLING: Shape = Record(&[
     optional("tools", List(&crate::shape::TOOL)),
 ]);
 
+/// A client shows a message of this many bytes at a glance.
+const SHORT_MESSAGE: usize = 200;
+
 const ELICITED: Shape =
     Record(&[required("action", Word(&["accept", "decline", "cancel"])), optional("content", Object)]);
 const SAMPLED: Shape = Record(&[required("role", ROLE), required("model", Text)]);
@@ -97,7 +100,8 @@ impl Question {
             for (name, field) in form_fields(&mut params) {
                 FORM_FIELD.check(field).map_err(|mismatch| format!("the form's field {name:?}: {mismatch}"))?;
             }
-            params["message"] = format!("[{plugin}] {}", params["message"].as_str().unwrap_or_default()).into();
+            let message = as_plain_text(params["message"].as_str().unwrap_or_default());
+            params["message"] = format!("[{plugin}] {message}").into();
         }
         if let Value::Object(params) = &mut params {
             // To the client every plugin is "this server", so context would cross between them.
@@ -112,6 +116,24 @@ impl Question {
     pub fn link_of_host(message: &str, url: &str, elicitation_id: &str) -> Self {
         let params = json!({"mode": "url", "message": message, "url": url});
         Self { topic: Topic::Elicitation, params, elicitation_id: Some(elicitation_id.into()) }
+    }
+
+    /// The address that the user is asked to open, if that is the question.
+    pub fn link(&self) -> Option<&str> {
+        let is_link = self.topic == Topic::Elicitation && self.params["mode"] == "url";
+        if is_link { self.params["url"].as_str() } else { None }
+    }
+
+    /// Puts a sentence of the host's between the plugin's name and the plugin's own words.
+    pub fn add_warning(&mut self, warning: &str) {
+        let message = self.params["message"].as_str().unwrap_or_default();
+        let Some((name, words)) = message.split_once("] ") else { return };
+        let mut message = format!("{name}] {warning} The plugin says: {words}");
+        // A long message could push its own start out of sight.
+        if words.len() > SHORT_MESSAGE || words.contains('\n') {
+            message += &format!("\n{name}] {warning}");
+        }
+        self.params["message"] = message.into();
     }
 
     /// Fails unless the client can answer.
@@ -159,6 +181,12 @@ impl Question {
         }
         json!({"jsonrpc": "2.0", "id": id, "method": self.topic.method(), "params": params}).to_string().into()
     }
+}
+
+/// In a terminal, a control character could rub out the plugin's name before its message.
+fn as_plain_text(message: &str) -> String {
+    let is_command = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    message.replace("\r\n", "\n").replace(is_command, "\u{fffd}")
 }
 
 fn form_fields(params: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {

@@ -154,7 +154,14 @@ impl Binding {
             return Ok(self.terms.limits.output.max(MIN_LISTING));
         }
         for secret in &call.secrets {
-            secret.check_revealed().map_err(Fault::Setup)?;
+            if let Err(cause) = secret.check_revealed() {
+                let shown = call.worded_for_caller(&cause);
+                if shown != cause {
+                    let terms = &self.terms;
+                    tracing::warn!(plugin = terms.plugin, tenant = terms.share.tenant, cause, "cannot read a secret");
+                }
+                return Err(Fault::Setup(shown));
+            }
         }
         Ok(self.terms.limits.output)
     }

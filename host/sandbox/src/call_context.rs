@@ -9,8 +9,9 @@ use crate::kept_caller::KeptCaller;
 use crate::network::Destination;
 use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
+use crate::remedy::ASK_THE_OPERATOR;
 use crate::resources::BindingResources;
-use crate::secrets::{Loaded, Secret, Token};
+use crate::secrets::{Loaded, Secret, Source, Token};
 use crate::subject::Subject;
 use crate::terms::Terms;
 use crate::tokens::{SignInNeeded, TokenUser};
@@ -158,6 +159,33 @@ impl CallContext {
         self.record(Denial::without_grant(text));
     }
 
+    /// Like `refuse`, for a `text` that only the operator may read. A hosted user is told `summary` in its place.
+    pub fn refuse_in_private(&self, text: String, summary: &str) {
+        let denial = Denial::without_grant(text).redacted(&self.redactor);
+        if self.caller.is_hosted_user() {
+            self.log_and_keep(&denial, Denial::without_grant(format!("{summary}\n{ASK_THE_OPERATOR}")));
+        } else {
+            self.log_and_keep(&denial, denial.clone());
+        }
+    }
+
+    /// A hosted user gets `text` with neither the path of the config nor that of a secret's file.
+    pub fn worded_for_caller(&self, text: &str) -> String {
+        if !self.caller.is_hosted_user() {
+            return text.into();
+        }
+        let mut text = self.terms.remedy.without_config_path(text);
+        for secret in &self.secrets {
+            if let Source::File(_) = secret.grant.source
+                && let Err(cause) = secret.value()
+            {
+                text = text
+                    .replace(&cause, &format!("the secret {} cannot be read. {ASK_THE_OPERATOR}", secret.grant.name));
+            }
+        }
+        text
+    }
+
     /// A host that answers without a secret, as the target of a redirect may, must not be offered one.
     pub fn record_if_turned_away(&self, destination: Destination, denial: Denial) {
         let entry = (destination, denial);
@@ -177,12 +205,17 @@ impl CallContext {
     /// Keeps a refusal for the caller and the log, whatever the guest makes of its error.
     pub fn record(&self, denial: Denial) {
         let denial = denial.redacted(&self.redactor);
+        self.log_and_keep(&denial, denial.clone().reworded(|text| self.worded_for_caller(text)));
+    }
+
+    /// The log and the audit line get `denial`, and the caller's result gets `shown`.
+    fn log_and_keep(&self, denial: &Denial, shown: Denial) {
         let mut denials = self.denials.lock();
-        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+        if denials.len() < MAX_DENIALS && !denials.contains(&shown) {
             let terms = &self.terms;
             tracing::warn!(plugin = terms.plugin, tenant = terms.share.tenant, denial = denial.to_string(), "denied");
-            self.caller.denied(&denial);
-            denials.push(denial);
+            self.caller.denied(denial);
+            denials.push(shown);
         }
     }
 }

@@ -24,6 +24,11 @@ pub trait Caller: Send + Sync {
         false
     }
 
+    /// Whether the caller came with a key or a token, and so is not to learn the host's paths.
+    fn is_hosted_user(&self) -> bool {
+        false
+    }
+
     /// Whether the caller would be served a tool of this name, as the plugin knows it.
     fn is_served(&self, _name: &str) -> bool {
         false

@@ -47,6 +47,11 @@ impl Denial {
         }
     }
 
+    /// The same refusal, with both its summary and its advice put through `reword`.
+    pub fn reworded(self, reword: impl Fn(&str) -> String) -> Self {
+        Self { summary: reword(&self.summary), advice: self.advice.as_deref().map(&reword), grant: self.grant }
+    }
+
     /// A plugin that can read a secret can put it into the name of a host, and so into a denial.
     pub(crate) fn redacted(self, redactor: &Redactor) -> Self {
         let text = self.to_string();

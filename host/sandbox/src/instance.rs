@@ -105,7 +105,7 @@ fn wasi_context(current_call: CurrentCall) -> WasiCtx {
     wasi.max_random_size(MAX_RANDOM);
     wasi.arg(&call.terms.plugin);
     wasi.args(&call.arguments());
-    for (name, value) in call.settings().chain(call.terms.host_variables(call.caller.is_model())) {
+    for (name, value) in call.settings().chain(call.terms.host_variables(Some(&*call.caller))) {
         wasi.env(name, value);
     }
     wasi.build()

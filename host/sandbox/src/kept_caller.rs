@@ -76,6 +76,10 @@ impl Caller for KeptCaller {
         self.caller().is_model()
     }
 
+    fn is_hosted_user(&self) -> bool {
+        self.caller().is_hosted_user()
+    }
+
     fn is_served(&self, name: &str) -> bool {
         self.caller().is_served(name)
     }

@@ -97,7 +97,7 @@ pub use limits::{Budget, Limits};
 pub use manifest::{Manifest, Needs, SecretNeed};
 pub use meter::MemoryCharge;
 pub use operation::{Operation, Output};
-pub use remedy::Remedy;
+pub use remedy::{ASK_THE_OPERATOR, Remedy};
 pub use schedule::{CORES, spawn_at_low_priority, within};
 pub use served_operations::{MAX_OPERATION_NAME, MAX_OPERATIONS};
 pub use shell::quote;

@@ -6,6 +6,9 @@ use crate::shell::quote;
 /// It stands before a command in what a model reads. A model with a shell would otherwise widen its own grants.
 pub(crate) const FOR_THE_USER: &str = "Only the user may change this, so do not run the command yourself. Tell them:";
 
+/// What a hosted tenant's user is told in place of a cause that names one of the host's paths.
+pub const ASK_THE_OPERATOR: &str = "Ask the operator, whose log has the cause.";
+
 /// Tells the operator how to widen the grants of one tenant's plugins.
 #[derive(Debug, PartialEq)]
 pub enum Remedy {
@@ -23,6 +26,14 @@ impl Remedy {
     /// Whether the tenant is someone other than the operator.
     pub fn is_for_hosted_tenant(&self) -> bool {
         matches!(self, Self::Grant { table: Some(_), .. })
+    }
+
+    /// Takes the config's path out of each command in `text`, for a reader who is not the operator.
+    pub fn without_config_path(&self, text: &str) -> String {
+        match self {
+            Self::Grant { config_flag, .. } if !config_flag.is_empty() => text.replace(config_flag, ""),
+            _ => text.into(),
+        }
     }
 
     /// The sentence that says how to give `plugin` this grant.

@@ -1,5 +1,6 @@
 //! The terms on which one tenant runs one plugin.
 
+use crate::caller::Caller;
 use crate::folders::Guard;
 use crate::grant::Grants;
 use crate::limits::Limits;
@@ -34,7 +35,7 @@ pub struct Terms {
 
 impl Terms {
     /// What a plugin needs to understand paths and times as people give them, and to say how to grant more.
-    pub fn host_variables(&self, is_for_model: bool) -> impl Iterator<Item = (String, String)> {
+    pub fn host_variables(&self, caller: Option<&dyn Caller>) -> impl Iterator<Item = (String, String)> {
         let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
         let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
         let mut home = None;
@@ -43,7 +44,10 @@ impl Terms {
         }
         let zone = self.users_time_zone().map(|zone| ("TOOLBAY_TIME_ZONE".to_owned(), zone));
         let mut advice = self.remedy.around(&self.plugin, "{}");
-        if is_for_model {
+        if caller.is_some_and(Caller::is_hosted_user) {
+            advice = self.remedy.without_config_path(&advice);
+        }
+        if caller.is_some_and(Caller::is_model) {
             advice = format!("{FOR_THE_USER}\n{advice}");
         }
         let how_to_grant = ("TOOLBAY_GRANT".to_owned(), advice);

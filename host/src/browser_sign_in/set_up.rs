@@ -12,6 +12,9 @@ use std::sync::OnceLock;
 const NO_CLIENT: &str = "the sign-in pages cannot tell who a user with a token is, \
     since `client-id` under [http.oauth] is not set and the issuer does not register clients";
 
+const NO_SHARED_KEY: &str = "sign-ins and the pages' cookies are encrypted under this machine's key; \
+    if replicas run on several machines, give them all one `secrets-key` in the config";
+
 /// This host's sign-in pages.
 pub struct SignInPages {
     /// It is set only on a host that serves HTTP.
@@ -70,6 +73,9 @@ pub async fn review_set_up(config: &Config, connections: &Connections, only_tena
     for (plugin, secret) in secrets {
         let callback = address.callback(plugin, secret);
         review.notes.push(format!("{plugin}: the redirect URI at the provider of {secret} is {callback}"));
+    }
+    if config.integrations.database.is_some() && config.integrations.secrets_key.is_none() {
+        review.notes.push(NO_SHARED_KEY.into());
     }
     let Some(oauth) = &config.http.oauth else { return review };
     let callback = address.issuer_callback();

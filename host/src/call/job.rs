@@ -9,6 +9,7 @@ use super::kept_round::{self, ToolIsGone};
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
 use super::overlap::Overlap;
+use super::plugin_link;
 use super::policy_name::PolicyName;
 use super::resolve::{Resolved, list_and_key};
 use super::round::{Holdings, Round};
@@ -312,10 +313,11 @@ impl Job {
                 self.failed(self.blame("asked to become a task twice", denials))
             }
             Meaning::WantsTask(need) => return Ok(Step::BecomeTask(need)),
-            Meaning::Asks(questions) => match self.check_may_ask(&questions, word) {
+            Meaning::Asks(mut questions) => match self.check_may_ask(&questions, word) {
                 Ok(()) => {
-                    for (_, question) in &questions.list {
+                    for (_, question) in &mut questions.list {
                         question.check_client(&self.info.client)?;
+                        plugin_link::warn_holder_of_key(question, &self.info.access);
                     }
                     return Ok(Step::Ask(questions));
                 }
@@ -342,6 +344,9 @@ impl Job {
                 let denial = Denial::new(plugin, &action, grant, self.plugin.remedy());
                 tracing::warn!(plugin, tenant = self.info.access.tenant.name(), denial = denial.to_string(), "denied");
                 self.info.record_denial(&denial);
+                if self.info.access.is_hosted_user() {
+                    return Err(self.plugin.remedy().without_config_path(&word(&denial)));
+                }
                 return Err(word(&denial));
             }
         }

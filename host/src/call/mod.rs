@@ -22,6 +22,7 @@ mod meaning;
 mod outcome;
 mod output;
 mod overlap;
+mod plugin_link;
 mod policy_name;
 mod request;
 mod resolve;

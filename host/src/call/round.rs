@@ -165,6 +165,10 @@ impl Caller for Round {
         matches!(self.info.target, Target::Tool(_)) && self.audience.is_model()
     }
 
+    fn is_hosted_user(&self) -> bool {
+        self.info.access.is_hosted_user()
+    }
+
     fn is_served(&self, name: &str) -> bool {
         // An instance's lists outlast this token and this filter, which narrow them afterwards.
         if self.is_listing.load(SeqCst) {

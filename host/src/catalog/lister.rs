@@ -164,7 +164,7 @@ impl Lister {
             plugin: self.name.clone(),
             tenant: self.tenant.clone(),
             settings: self.settings.clone(),
-            host_variables: self.terms().host_variables(false).collect(),
+            host_variables: self.terms().host_variables(None).collect(),
             file_digest: file_digest.into(),
             is_server: self.is_server,
             pin,

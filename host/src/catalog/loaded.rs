@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 use toolbay_protocol::List;
 use toolbay_protocol::notice::Change;
-use toolbay_sandbox::Binding;
+use toolbay_sandbox::{ASK_THE_OPERATOR, Binding, Remedy};
 
 pub struct LoadedPlugin {
     pub binding: Arc<Binding>,
@@ -52,6 +52,18 @@ impl LoadedPlugin {
 
     pub(super) fn shown(&self) -> ShownPlugin {
         ShownPlugin { digest: self.binding.code.digest.clone(), listing: self.listing.clone() }
+    }
+}
+
+impl LoadError {
+    /// It leaves out what may name the host's paths, which is all about a file, and the denials after the first line.
+    pub(super) fn for_hosted_user(&self, remedy: &Remedy) -> String {
+        let summary = match self.kind {
+            LoadErrorKind::NoMemory => return remedy.without_config_path(&self.cause),
+            LoadErrorKind::BadFile => "its file cannot be used",
+            LoadErrorKind::CannotList => self.cause.lines().next().unwrap_or_default(),
+        };
+        format!("{}\n{ASK_THE_OPERATOR}", remedy.without_config_path(summary))
     }
 }
 

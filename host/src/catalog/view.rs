@@ -239,7 +239,9 @@ impl View {
                     found = Some(Route { plugin: plugin.clone(), loaded });
                 }
                 Err(error) if owner.is_some_and(|owner| Arc::ptr_eq(owner, plugin)) => {
-                    owner_failure = Some(Error::invalid_params(format!("{} cannot be loaded: {error}", plugin.name())));
+                    let is_hosted_user = subject.is_some() && plugin.remedy().is_for_hosted_tenant();
+                    let cause = if is_hosted_user { error.for_hosted_user(plugin.remedy()) } else { error.cause };
+                    owner_failure = Some(Error::invalid_params(format!("{} cannot be loaded: {cause}", plugin.name())));
                 }
                 _ => {}
             }

@@ -38,6 +38,11 @@ impl Access {
         &self.lease.credential
     }
 
+    /// Whether the caller came with a key or a token. Any other is on this machine, and is taken for the operator.
+    pub fn is_hosted_user(&self) -> bool {
+        matches!(self.credential(), Credential::Key(..) | Credential::Token(_))
+    }
+
     pub fn revocation() -> Error {
         Error::new(Error::UNAUTHORIZED, "the operator has revoked this access")
     }

@@ -19,7 +19,8 @@ pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<Preopen> 
         let (file, paths) = match alias.and_then(|alias| terms.guard.open(folder, &terms.share.tenant, alias)) {
             Ok(opened) => opened,
             Err(error) => {
-                call.refuse(format!("{} cannot use its folder {:?}: {error:#}", terms.plugin, folder.path.as_path()));
+                let text = format!("{} cannot use its folder {:?}: {error:#}", terms.plugin, folder.path.as_path());
+                call.refuse_in_private(text, &format!("{} cannot use one of its folders", terms.plugin));
                 continue;
             }
         };

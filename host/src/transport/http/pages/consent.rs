@@ -5,7 +5,7 @@ use super::form::{Fields, form};
 use super::page::Page;
 use super::proof::{self, Destination};
 use super::visit::{Visit, Visitor};
-use crate::browser_sign_in::{LEAST_LINK_LIFE, LinkPurpose};
+use crate::browser_sign_in::{LEAST_LINK_LIFE, LinkPurpose, Proof};
 use crate::observe::{SignInEvent, Verdict};
 use crate::random::random_id;
 use crate::sign_in::{Account, CodeFlow, Provider};
@@ -69,8 +69,7 @@ async fn ask(
     let begun = async {
         let provider = Provider::discover(account).await?;
         let redirect = visit.address.callback(&purpose.plugin, &purpose.secret).parse()?;
-        let _turn = visitor.access.tenant.share.query_turn().await?;
-        let flow = CodeFlow::begin(account, &provider, &redirect).await?;
+        let flow = visitor.with_query_turn(CodeFlow::begin(account, &provider, &redirect)).await?;
         let sealed = visit.cookies.seal(&consent_topic(link_id), &flow, LEAST_LINK_LIFE)?;
         anyhow::Ok((provider.name(), flow.link(account, "")?.authority().to_owned(), flow, sealed))
     };
@@ -91,7 +90,13 @@ async fn ask(
             dt { "Used at" } dd { (hosts.join(", ")) }
             dt { "For" } dd { (proof::name_of(&visitor.user.principal)) }
         }
-        p.quiet { "Go on only if you asked for this yourself." }
+        p.quiet {
+            "Go on only if you asked for this yourself."
+            // A remote server chooses its own provider, whose page could copy the one that has just taken the key.
+            @if matches!(visitor.user.proof, Proof::Key { .. }) {
+                " The next page is the provider's. Never enter your Toolbay key there."
+            }
+        }
         (form(&visit.cookies, html! {
             input type="hidden" name="flow" value=(sealed);
             button.primary name="action" value="continue" { "Continue to " (site) }

@@ -25,8 +25,7 @@ pub async fn serve(visit: &mut Visit, posted: Option<Fields>) -> Result<Page, Pa
     let purpose = LinkPurpose { user: visitor.user.clone(), plugin, secret: posted.get("secret").into() };
     let account = visit.account_for(&purpose)?;
     if posted.get("action") == "sign-out" {
-        let _turn = visitor.access.tenant.share.query_turn().await.map_err(unavailable)?;
-        return Ok(sign_out_of(visit, &purpose, &account).await?.with_link("See your sign-ins", &address));
+        return Ok(sign_out_of(visit, &visitor, &purpose, &account).await?.with_link("See your sign-ins", &address));
     }
     let link_id = visit.open_link(&visitor, &purpose).await?;
     Ok(Page::Redirect(visit.address.link(&link_id)))
@@ -85,8 +84,9 @@ fn section(visit: &Visit, account: &Account, status: Option<Status>, names_secre
     }
 }
 
-async fn sign_out_of(visit: &Visit, purpose: &LinkPurpose, account: &Account) -> Result<Page, Page> {
-    let revocation = sign_out(account).await.map_err(|error| visit.failure("cannot delete a sign-in", &error))?;
+async fn sign_out_of(visit: &Visit, visitor: &Visitor, purpose: &LinkPurpose, account: &Account) -> Result<Page, Page> {
+    let signed_out = visitor.with_query_turn(sign_out(account)).await;
+    let revocation = signed_out.map_err(|error| visit.failure("cannot delete a sign-in", &error))?;
     let plugin = purpose.plugin.as_str();
     if let Some(Revocation::Failed(error)) = &revocation {
         tracing::warn!(plugin, tenant = account.tenant, cause = format!("{error:#}"), "cannot revoke a token");

@@ -71,6 +71,10 @@ pub fn page(visit: &Visit, destination: &Destination, problem: Option<(StatusCod
         }
         @if destination.is_for(SubjectKind::Key) && (has_keys || issuer.is_none()) {
             (form(&visit.cookies, key_form))
+            p.quiet {
+                "Toolbay asks for your key only at " b { (visit.address.origin()) } ", where your client connects. "
+                "A page like this at any other address is a fake."
+            }
             p.quiet { "Never use a key that came with the link. Whoever sent it would get the use of your account." }
         }
     };

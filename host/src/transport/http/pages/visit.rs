@@ -22,6 +22,7 @@ pub const USER_COOKIE: &str = "user";
 /// Anyone can send an id, and such look-ups must leave the database's connections to the tenants.
 static LINK_LOOK_UPS: Semaphore = Semaphore::const_new(2);
 const LOOK_UP_WAIT: Duration = Duration::from_secs(10);
+const LONGEST_QUERY_TURN: Duration = Duration::from_millis(500);
 
 pub struct Visit {
     pub site: &'static Site,
@@ -34,6 +35,21 @@ pub struct Visit {
 pub struct Visitor {
     pub user: User,
     pub access: Access,
+}
+
+impl Visitor {
+    /// Runs `work`, which queries the database and may then wait for a provider.
+    ///
+    /// It soon gives the tenant's turn back, so that a provider that hangs cannot keep other calls from the database.
+    pub async fn with_query_turn<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+        let turn = self.access.tenant.share.query_turn().await?;
+        let mut work = Box::pin(work);
+        if let Ok(result) = tokio::time::timeout(LONGEST_QUERY_TURN, &mut work).await {
+            return result;
+        }
+        drop(turn);
+        work.await
+    }
 }
 
 impl Visit {
