@@ -250,7 +250,7 @@ def test_a_provider_that_hangs_does_not_keep_the_tenants_calls_from_the_database
             pages = [pool.submit(sign_out) for sign_out in sign_outs]
             # These are as many as the turns that a tenant has at the database.
             eventually(lambda: len(waiting) == 4)
-            assert hosted.link_for().startswith(HOME)
+            assert hosted.link_for().startswith(HOME) and not any(page.done() for page in pages)
         finally:
             release.set()
     assert all("You are signed out" in page.result().text for page in pages)
