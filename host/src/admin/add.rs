@@ -109,6 +109,11 @@ impl PendingAdd {
         }
         if !matches!(request.source, Source::Remote(Remote::Openapi(_))) {
             request.name = sources::default_name(&request.source)?;
+            // A server that is given a secret is offered no other.
+            let names_secret = request.grants.iter().any(|grant| matches!(grant, Grant::Secret(_)));
+            if request.source.is_server() && !names_secret {
+                check_name_claims_no_secret(config_source, &request.name).await?;
+            }
             return Self::prepare(config_source, request, progress).await;
         }
         // Otherwise a document could choose whose grants it takes, by its title.

@@ -11,7 +11,8 @@ use toolbay_sandbox::Grant;
 impl ListingWithGrants {
     /// Whether a remote server would not list without a credential, or with the one that it was sent.
     pub fn lacks_credential(&self) -> bool {
-        matches!(&self.tools, ToolsWithGrants::Unavailable(cause) if cause.contains("answered 401") || cause.contains("toolbay login"))
+        let ToolsWithGrants::Unavailable(cause) = &self.tools else { return false };
+        cause.contains("answered 401") || cause.contains("toolbay login")
     }
 }
 

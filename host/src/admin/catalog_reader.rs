@@ -117,7 +117,7 @@ impl PluginReader {
     }
 
     pub async fn served_entries(&self) -> Result<ServedEntries, String> {
-        let loaded = self.plugin.loaded().await.map_err(|error| error.cause)?;
+        let loaded = self.plugin.loaded_afresh().await.map_err(|error| error.cause)?;
         let mut entries = Vec::new();
         for list in List::ALL {
             for (name, definition) in loaded.listing.entries(list) {

@@ -81,9 +81,10 @@ fn declared_needs(config: &Config, plugin: &PluginReader, code: &Code) -> Needs 
         && let Some(Pinned { pin: Ok(pin), .. }) = config.pinned.get(plugin.name())
         && let Ok(hosts) = ServiceHosts::of(&pin.source, pin.openapi.as_deref(), &plugin.settings().grants)
     {
-        match hosts.main_host() {
-            Some(host) => in_manifest.network.push(host),
-            None => drop(in_manifest.env.insert(BASE_URL.into(), "where the API is".into())),
+        if let Some(host) = hosts.main_host() {
+            in_manifest.network.push(host);
+        } else {
+            in_manifest.env.insert(BASE_URL.into(), "where the API is".into());
         }
     }
     needs::declared(in_manifest, config.sources.get(plugin.name()), plugin.settings())

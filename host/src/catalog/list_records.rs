@@ -4,8 +4,8 @@
 //! surroundings, such as a folder or the network, might be different next time. It is kept only if it holds nothing
 //! but what a pin fixes anyway, and counts only for the same tenant, until the plugin says that its lists have changed.
 //!
-//! A remote server is the exception. No start may wait for one, so its records are shown whatever they hold, and it is
-//! asked for its lists at its first use.
+//! A remote server is the exception. No start may wait for one, so its records are shown whatever they hold, and each
+//! user's instance checks them before its first call.
 
 use super::raw_listing::RawListing;
 use crate::config::Settings;
@@ -87,6 +87,14 @@ impl ListRecords {
             raw.resources = last_listed.resources;
         }
         Some(raw)
+    }
+
+    /// Whether a remote server may have resources for this tenant, and only those of another are on record.
+    pub fn lacks_own_resources(&self) -> bool {
+        let Some(record) = self.pin.as_ref().and_then(|pin| pin.lists.as_ref()) else { return false };
+        let has_nothing_else = record.tools.is_empty() && record.prompts.is_empty();
+        let may_have_resources = !record.resources.is_empty() || has_nothing_else;
+        may_have_resources && record.settings != self.fingerprint(Dependence::Surroundings) && !self.is_in_cache()
     }
 
     pub fn is_in_cache(&self) -> bool {

@@ -123,6 +123,12 @@ impl Lister {
         self.tenant.workers.run(move || records.is_in_cache()).await
     }
 
+    /// See [`ListRecords::lacks_own_resources`].
+    pub async fn lacks_own_resources(&self, file_digest: &str, pin: Option<Arc<Pin>>) -> bool {
+        let records = self.records(file_digest, pin);
+        self.tenant.workers.run(move || records.lacks_own_resources()).await
+    }
+
     /// Checks and names what was listed, on the tenant's workers.
     pub async fn check(&self, mut raw: RawListing, pin: Option<Arc<Pin>>, summary: &Summary) -> Arc<Listing> {
         let resources = self.resources.clone();

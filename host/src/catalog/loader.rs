@@ -10,6 +10,7 @@ use super::load_log;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin, ShownPlugin, list_changes_between};
 use super::raw_listing::RawListing;
 use super::slot::Slot;
+use crate::source::Pin;
 use arc_swap::ArcSwapOption;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -87,7 +88,7 @@ impl Loader {
     }
 
     /// What a record says that a stateful plugin lists. It holds until the plugin has loaded, or has failed to.
-    pub async fn recalled(&self) -> Option<&ShownPlugin> {
+    pub async fn recalled(self: &Arc<Self>) -> Option<&ShownPlugin> {
         let cell = self.recalled.as_ref()?;
         let was_tried =
             || self.common.latest.load().is_some() || matches!(self.slot.current.code_if_ready(), Some(Err(_)));
@@ -99,11 +100,17 @@ impl Loader {
         if was_tried() { None } else { recalled.as_ref() }
     }
 
-    async fn recall(&self) -> Option<ShownPlugin> {
+    async fn recall(self: &Arc<Self>) -> Option<ShownPlugin> {
         let file = self.slot.stateful.as_ref()?;
         let pin = self.slot.file.version.pin().cloned();
-        let listing = self.lister.recall(&file.digest, &file.summary, pin, self.lineage.list_changes() > 0).await?;
+        let has_changed = self.lineage.list_changes() > 0;
+        let listing = self.lister.recall(&file.digest, &file.summary, pin.clone(), has_changed).await?;
         load_log::left_out(&self.lister, &listing, listing.problems.iter());
+        if self.lister.is_server && self.lister.lacks_own_resources(&file.digest, pin).await {
+            // No list waits for the server. Clients are told once it has answered.
+            let loader = self.clone();
+            tokio::spawn(async move { loader.loaded(None).await });
+        }
         Some(ShownPlugin { digest: file.digest.clone(), listing })
     }
 
@@ -276,24 +283,31 @@ impl Loader {
         let code = version.code().await.map_err(|cause| LoadError { kind: LoadErrorKind::BadFile, cause })?;
         let pin = version.version.pin().cloned();
         let binding = self.binding(code);
-        // A server may have changed since it was recorded. While it is down its record stands, and each call says why.
         if self.lister.is_server {
-            let error = match self.lister.load(binding.clone(), pin.clone(), None).await {
-                Ok(loaded) => return Ok(loaded),
-                Err(error) => error,
-            };
-            let summary = binding.code.summary();
-            return match self.lister.recall(&binding.code.digest, &summary, pin.clone(), false).await {
-                Some(listing) if pin.as_ref().is_some_and(|pin| !pin.tools.is_empty() || pin.lists.is_some()) => {
-                    Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false }))
-                }
-                _ => Err(error),
-            };
+            return self.load_server(binding, pin).await;
         }
         match self.recorded_listing(&binding.code, version).await {
             Some(listing) => Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false })),
             None => self.lister.load(binding, pin, None).await,
         }
+    }
+
+    /// Each user's instance checks a remote server's lists before its first call, so the pin's record is enough here.
+    /// The server is asked only for what no pin holds: a dynamic one's tools, and resources that are this tenant's own.
+    async fn load_server(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>) -> LoadResult {
+        let code = binding.code.clone();
+        let mut record = None;
+        if pin.as_ref().is_some_and(|pin| !pin.tools.is_empty() || pin.lists.is_some()) {
+            record = self.lister.recall(&code.digest, &code.summary(), pin.clone(), false).await;
+        }
+        let Some(listing) = record else { return self.lister.load(binding, pin, None).await };
+
+        let must_ask = self.lister.settings.dynamic || self.lister.lacks_own_resources(&code.digest, pin.clone()).await;
+        // While the server is down its record stands, and each call says why.
+        if must_ask && let Ok(loaded) = self.lister.load(binding.clone(), pin.clone(), None).await {
+            return Ok(loaded);
+        }
+        Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false }))
     }
 
     async fn recorded_listing(&self, code: &Code, version: &CodeVersion) -> Option<Arc<Listing>> {

@@ -114,6 +114,16 @@ impl Plugin {
         self.loader.loaded(None).await
     }
 
+    /// Like `loaded`, but a remote server is asked for its lists whatever is on record. If it is down, the record stands.
+    pub async fn loaded_afresh(&self) -> LoadResult {
+        let lister = &self.loader.lister;
+        let loaded = self.loaded().await?;
+        if !lister.is_server || loaded.pin.is_none() || lister.settings.dynamic {
+            return Ok(loaded);
+        }
+        Ok(lister.load(loaded.binding.clone(), loaded.pin.clone(), None).await.unwrap_or(loaded))
+    }
+
     /// Like `loaded`, with the lists that this subject sees.
     pub async fn loaded_for(&self, subject: Option<&Subject>) -> LoadResult {
         let loaded = self.loader.loaded(subject).await?;

@@ -14,7 +14,6 @@ const BRIDGES: [&str; 4] = ["mcp-remote", "mcp-proxy", "supergateway", "@smither
 const QUIET_OPTIONS: [&str; 3] = ["--allow-http", "--debug", "--silent"];
 /// Each of these sets up a way to sign in that the client carries out itself.
 const SIGN_IN_KEYS: [&str; 6] = ["oauth", "auth", "authProviderType", "headersHelper", "scopes", "oauth_resource"];
-const ONLY_SSE: &str = "it is set to use HTTP+SSE, and Toolbay needs the server's address for Streamable HTTP";
 
 pub struct RemoteEntry {
     pub url: Given,
@@ -51,7 +50,6 @@ impl Header {
 impl RemoteEntry {
     pub fn of_url(server: &ClientServer) -> anyhow::Result<Self> {
         let entry = &server.entry;
-        ensure!(["type", "transport", "transportType"].iter().all(|key| entry[key] != "sse"), ONLY_SSE);
         for key in SIGN_IN_KEYS {
             ensure!(entry[key].is_null() || entry[key] == false, "its `{key}` sets up a sign-in of the client's own");
         }
@@ -98,7 +96,10 @@ impl RemoteEntry {
             };
             match option.name.as_str() {
                 "--header" => headers.push(header_of_bridge(server, &option.value(&mut words)?, variables)?),
-                "--transport" => ensure!(option.value(&mut words)? != "sse-only", ONLY_SSE),
+                // The plugin finds out for itself which transport the server has.
+                "--transport" => {
+                    option.value(&mut words)?;
+                }
                 quiet if QUIET_OPTIONS.contains(&quiet) => {}
                 _ => return Err(option.not_carried_over()),
             }

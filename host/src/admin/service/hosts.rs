@@ -24,8 +24,8 @@ const LOCAL_ENDINGS: [&str; 6] = [".local", ".lan", ".home", ".internal", ".home
 pub struct ServiceHosts {
     /// The address of the MCP server, or of the API's default server, if that is known.
     pub main: Option<Url>,
-    /// Whether the operator named the main host, where otherwise only a document does.
-    pub is_operators_choice: bool,
+    /// Whether the operator's own words show that the main host may be on a private network.
+    may_be_private: bool,
     /// The hosts to offer, as a grant spells them.
     pub offered: Vec<String>,
     /// The addresses on this machine or a private network that only the document names. They are not offered.
@@ -51,7 +51,8 @@ impl ServiceHosts {
         let is_documents_host = |url: &Url| document_url.is_some_and(|document| is_same_machine(document, url));
 
         let mut hosts = Self { main: Url::parse(default_server).ok(), ..Self::default() };
-        hosts.is_operators_choice = hosts.main.as_ref().is_some_and(is_documents_host);
+        // That a document gives its own host as plain HTTP shows nothing, since its author also chooses the addresses.
+        hosts.may_be_private = hosts.main.as_ref().is_some_and(|main| is_documents_host(main) && seems_private(main));
         let servers = std::iter::once(default_server).chain(&api.operation_servers);
         for url in servers.filter_map(|server| Url::parse(server).ok()) {
             let Some(rule) = rule_for(&url) else { continue };
@@ -66,7 +67,8 @@ impl ServiceHosts {
 
     fn chosen(url: Url) -> Self {
         let offered = rule_for(&url).iter().map(Rule::to_string).collect();
-        Self { main: Some(url), is_operators_choice: true, offered, withheld: Vec::new() }
+        let may_be_private = seems_private(&url) || url.scheme() == "http";
+        Self { main: Some(url), may_be_private, offered, withheld: Vec::new() }
     }
 
     /// The main host, as a grant spells it.
@@ -81,9 +83,9 @@ impl ServiceHosts {
 
     /// The private addresses behind a name on the operator's own network, which granting the name does not open.
     pub async fn private_addresses(&self) -> Vec<IpAddr> {
-        let Some(url) = self.main.as_ref().filter(|_| self.is_operators_choice) else { return Vec::new() };
+        let Some(url) = &self.main else { return Vec::new() };
         let Some(name) = url.domain() else { return Vec::new() };
-        if is_this_machine(url) || !(seems_private(url) || url.scheme() == "http") {
+        if !self.may_be_private || is_this_machine(url) {
             return Vec::new();
         }
         let Ok(Ok(found)) = tokio::time::timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host((name, 0))).await else {

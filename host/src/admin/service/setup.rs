@@ -57,7 +57,9 @@ impl ServiceSetup {
 
         let main_schemes = self.main_schemes(held);
         let mut wanted = Vec::new();
-        if let Some(api) = self.api.as_deref().filter(|_| !main_schemes.is_empty()) {
+        if let Some(api) = self.api.as_deref()
+            && !main_schemes.is_empty()
+        {
             let main_secrets = main_schemes.iter().map(|scheme| scheme.secret.as_str()).collect();
             let is_required =
                 credentials::count_usable(api, &main_secrets) > credentials::count_usable(api, &[].into());

@@ -69,14 +69,16 @@ impl StoredNames {
     }
 }
 
-/// Fails if a stored value could become the plugin's own by this name, which its document chose and the operator did not.
+/// Fails if a stored value could become the plugin's own by this name, which the operator did not choose.
+///
+/// A document can have any title, and anyone can have a host under a name such as `vercel.app`.
 pub async fn check_name_claims_no_secret(config_source: &ConfigSource, plugin: &str) -> anyhow::Result<()> {
     let start = format!("{}_", variable_name(plugin));
     let stored = secrets::stored_names(config_source, None).await?;
     if let Some(secret) = stored.iter().find(|secret| secret.name.starts_with(&start)) {
         bail!(
-            "the document's title would name the plugin {plugin}, and you have stored the secret {}. If that may be \
-             offered to this API, add --name {plugin}, or else choose another --name",
+            "the plugin would be named {plugin}, and you have stored the secret {}. If that may be offered to it, add \
+             --name {plugin}, or else choose another --name",
             secret.name
         );
     }

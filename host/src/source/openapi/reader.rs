@@ -18,7 +18,7 @@ use url::Url;
 /// The limit for one document, and for all of a plugin's together.
 pub(super) const MAX_SIZE: u64 = 64 << 20;
 const ENDINGS: [&str; 3] = ["json", "yaml", "yml"];
-const BUNDLE: &str = "to use it, bundle the document into one file, and add that";
+const BUNDLE: &str = "to use it, add what `npx @redocly/cli bundle DOCUMENT -o bundled.yaml` writes";
 
 /// What came of following a `$ref`.
 pub(super) enum Referred {
