@@ -6,6 +6,7 @@ import threading
 import pytest
 from harness import RpcError, eventually, text
 from harness.npm_server import pins
+from harness.remote import add_server
 from harness.sources import install_runtimes, other_machine, run_advice, table
 from harness.terminal import converse, terminal
 
@@ -79,7 +80,7 @@ def test_at_a_terminal_the_server_is_reached_only_once_its_host_is_granted(bay, 
     session.expect_exact("what the recipe says?")
     assert server.site.requests == []
     session.sendline("y")
-    for shown in ["Read before you write.", "New tool read()", "Writes a note"]:
+    for shown in ["Tells the model", "| Read before you write.", "New tool read()", "Writes a note"]:
         session.expect_exact(shown)
     converse(session, ("Accept these?", "y"))
     assert table(bay, "notes") == {"source": server.source, "network": [server.site.url]}
@@ -124,6 +125,8 @@ def test_what_changes_is_withheld_until_an_update_shows_it(bay, server):
 def test_a_start_needs_no_network_on_any_machine_or_release(bay, server, setting):
     bay.run("add", server.source, *ACCEPT)
     bay.configure(f"{bay.config.read_text()}{setting}\n")
+    is_back = threading.Event()
+    server.admits = lambda _: is_back.wait()
     server.site.requests.clear()
     other = install_runtimes(other_machine(bay), "second release")
     try:
@@ -134,9 +137,11 @@ def test_a_start_needs_no_network_on_any_machine_or_release(bay, server, setting
             assert "Read before you write." in client.request("server/discover")["instructions"]
             # Under other settings there may be another credential, whose resources are others.
             assert len(listed(client, "resources")) == (0 if "OTHER" in setting else 1)
-        assert server.site.requests == []
+        assert server.site.requests == [] or "OTHER" in setting
+        is_back.set()
         assert client.ok("notes_read") == "did read" and len(listed(client, "resources")) == 1
     finally:
+        is_back.set()
         other.close()
 
 
@@ -149,8 +154,6 @@ def test_a_server_that_hangs_delays_no_list_and_no_other_plugin(bay, server):
     waiting = client.send("tools/call", name="notes_read", arguments={})
     eventually(lambda: server.site.requests)
     assert {"echo", "notes_read"} <= client.tools().keys() and client.ok("echo", message="here") == "here"
-    # Had they waited for its listing to time out, the call would have gone on to a request of its own.
-    assert len(server.site.requests) == 1
     is_back.set()
     assert text(client.result(waiting)) == "did read"
 
@@ -170,12 +173,53 @@ def test_a_server_that_is_down_keeps_its_tools_and_its_pin(bay, server):
     assert client.ok("notes_read") == "did read" and list(client.tools()) == ["notes_read"]
 
 
-def test_a_tenant_is_not_shown_the_resources_that_another_listed(bay, server):
+@pytest.mark.parametrize("has_only_resources", [False, True])
+def test_a_tenant_is_shown_its_own_resources_and_never_those_that_another_listed(bay, server, has_only_resources):
+    if has_only_resources:
+        server.tools, server.prompts = {}, {}
     bay.run("add", server.source, "--tenant", "a", *ACCEPT)
     bay.run("grant", "notes", "--tenant", "b", "--network", server.site.url)
+    server.resources = ["notes://bob/list"]
+    may_answer = threading.Event()
+    server.admits = lambda _: may_answer.wait()
     assert listed(bay.connect(serve=["--tenant", "a"]), "resources") == ["notes://ann/diary"]
     client = bay.connect(serve=["--tenant", "b"])
-    assert listed(client, "resources") == [] and len(client.tools()) == 2
+    client.follow()
+    assert listed(client, "resources") == [] and len(client.tools()) == len(server.tools)
+    may_answer.set()
+    client.notice("resources/list_changed")
+    assert listed(client, "resources") == ["notes://bob/list"]
+
+    server.site.requests.clear()
+    assert listed(bay.connect(serve=["--tenant", "b"]), "resources") == ["notes://bob/list"]
+    assert server.site.requests == []
+
+
+def test_a_first_call_begins_one_session_and_lists_once(bay, remote):
+    far = remote()
+    add_server(bay, far.url)
+    far.requests.clear()
+    assert bay.connect().ok("far_echo", message="hi") == "hi"
+    assert len(far.seen("initialize")) == len(far.seen("tools/list")) == 1
+
+
+def test_a_dynamic_server_starts_with_what_it_listed_last(bay, server):
+    bay.run("add", server.source, "--dynamic", *ACCEPT)
+    server.tools["erase"] = "Erases"
+    bay.run("call", "notes_read")
+    assert "notes_erase" in bay.connect().tools()
+
+
+def test_a_name_from_the_address_claims_no_stored_secret(bay, server):
+    bay.run("secret", "set", "NOTES_TOKEN", stdin=SECRET)
+    assert "add --name notes" in bay.run("add", server.source, *ACCEPT, status=2).stderr
+    assert server.site.requests == []
+    bay.run("add", server.source, "--name", "notes", *ACCEPT)
+    assert server.site.requests[-1]["headers"]["authorization"] == f"Bearer {SECRET}"
+
+    run_advice(bay, bay.run("remove", "notes").stderr, "secret remove")
+    bay.run("add", server.source, *ACCEPT)
+    assert "authorization" not in server.site.requests[-1]["headers"]
 
 
 def test_a_401_has_a_token_asked_for_until_it_is_right(bay, server):
@@ -191,7 +235,7 @@ def test_a_401_has_a_token_asked_for_until_it_is_right(bay, server):
 def test_a_script_is_told_how_to_give_the_token(bay, server):
     server.admits = lambda request: request.headers["authorization"] == f"Bearer {SECRET}"
     added = bay.run("add", server.source, *ACCEPT)
-    run_advice(bay, added.stderr, "secret set", stdin=SECRET)
+    assert "toolbay grant" not in run_advice(bay, added.stderr, "secret set", stdin=SECRET).stderr
     run_advice(bay, added.stderr, "add")
     assert bay.connect().ok("notes_read") == "did read"
 

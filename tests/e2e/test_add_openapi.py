@@ -10,6 +10,7 @@ import sys
 
 import pytest
 from harness import ROOT, TOOLBAY, eventually
+from harness.api_documents import EXAMPLES
 from harness.npm_server import pins
 from harness.openapi import document, operation, parameter
 from harness.sources import install_runtimes, other_machine, run_advice, table
@@ -312,7 +313,7 @@ def test_a_local_document_brings_in_only_the_documents_of_its_own_folder(bay, si
         "file:///api/openapi.json",
         "file:///api/parts/%C3%A9%20kind.json",
     ]
-    assert "Files that it refers to (1)" in added.stdout and "outside the document's folder" in added.stdout
+    assert "Files that it refers to (1)" in added.stdout and "folder; to use it, add what `npx" in added.stdout
     assert files_with(bay, SECRET) == [] and site.requests == []
     assert {"pets_below", "pets_around"} <= set(tools(bay))
 
@@ -336,6 +337,43 @@ def test_a_document_on_the_web_brings_in_only_those_of_its_own_origin(bay, site,
     # A fault that may pass pins no API with parts missing.
     site.pages["/shared/kind.json"] = (503, {}, "")
     assert "503" in bay.run("update", "--yes", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("example", "tool_count"),
+    [
+        ("2.0/json/petstore.json", 20),
+        ("2.0/yaml/api-with-examples.yaml", 2),
+        ("3.0/json/circular-request-bodies.json", 4),
+        ("3.0/json/security.json", 15),
+        ("3.0/json/star-trek.json", 3),
+        ("3.0/yaml/server-variables.yaml", 7),
+        ("3.1/json/train-travel.json", 7),
+        ("3.1/yaml/parameters-style.yaml", 25),
+    ],
+)
+def test_an_example_of_each_kind_is_added_and_served(bay, site, example, tool_count):
+    """`test_openapi_documents.py` reads every example. These go the whole way, and are granted nothing."""
+    bay.run("add", f"openapi:{EXAMPLES / example}", "--base-url", site.url, "--yes")
+    assert len(tools(bay)) == tool_count
+
+
+def test_an_example_with_nothing_to_call_is_refused_with_its_cause(bay):
+    for example, cause in [
+        ("3.1/yaml/webhooks.yaml", "a webhook is a request that the API sends"),
+        ("3.0/json/openapi-workshop/title.json", "has no operations"),
+    ]:
+        assert cause in bay.run("add", f"openapi:{EXAMPLES / example}", "--yes", status=2).stderr
+    assert not bay.config.exists()
+
+
+def test_a_401_from_a_host_that_gets_no_token_does_not_advise_revealing_it(bay, site, mock):
+    moved = mock({"/pets": (401, {}, "Unauthorized: invalid TOKEN")})
+    bay.run("secret", "set", "PETS_TOKEN", stdin=SECRET)
+    bay.run("add", publish(site, pets("/", schemes={"auth": BEARER})), "--name", "pets", *ACCEPT)
+    bay.run("grant", "pets", "--env", f"BASE_URL={moved.url}", "--network", moved.url)
+    failure = bay.connect().failure("pets_list")
+    assert f"--secret TOKEN@{moved.url}" in failure and "--reveal" not in failure
 
 
 def test_references_without_end_are_refused(bay, site):

@@ -65,6 +65,13 @@ def test_a_server_behind_a_bridge_gets_the_headers_that_the_bridge_would_fill_in
     assert files_with(bay, TOKEN) == []
 
 
+def test_a_server_that_is_set_to_use_the_older_transport_moves(bay):
+    url = "http://127.0.0.1:9/sse"
+    entries = {"own": {"url": url, "type": "sse"}, "bridged": bridge(f"{url}/other", "--transport", "sse-only")}
+    verdicts = ClientFile(bay, "claude-desktop").write_servers(entries).verdicts()
+    assert f"mcp:{url}" in verdicts["own"] and f"mcp:{url}/other" in verdicts["bridged"]
+
+
 def test_a_server_that_needs_a_sign_in_moves_once_that_is_done(bay, provider):
     guarded = GuardedServer(provider)
     file = ClientFile(install_runtimes(bay), "cursor").write_servers({"far": {"url": guarded.endpoint}})
@@ -83,7 +90,6 @@ def test_a_server_that_needs_a_sign_in_moves_once_that_is_done(bay, provider):
     [
         ({"url": "http://127.0.0.1:9/mcp?api_key=short"}, "its address may hold a token"),
         ({"url": "http://ann:short@127.0.0.1:9/mcp"}, "its address may hold a token"),
-        ({"url": "http://127.0.0.1:9/sse", "type": "sse"}, "HTTP+SSE"),
         ({"url": "http://127.0.0.1:9/mcp", "headersHelper": "./sign"}, "`headersHelper`"),
         ({"url": "http://127.0.0.1:9/mcp", "headers": {"A": "1", "a": "2"}}, "two values for the header a"),
         (bridge("http://127.0.0.1:9/mcp", "--ignore-tool", "delete*"), "its option --ignore-tool"),

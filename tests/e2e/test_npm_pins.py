@@ -9,7 +9,7 @@ import uuid
 import pytest
 import trustme
 from harness import Bay, wasm
-from harness.npm_registry import NpmRegistry, install_runtime, tarball
+from harness.npm_registry import NpmRegistry, tarball
 from harness.npm_server import (
     ask,
     pinned_packages,
@@ -21,7 +21,7 @@ from harness.npm_server import (
     write_files,
 )
 from harness.registry import registry, served, with_manifest
-from harness.sources import copy_config
+from harness.sources import copy_config, install_runtime
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def test_an_upgrade_that_cannot_build_a_plugin_goes_on_serving_it(bay, npm, trou
     if trouble == "no runtime":
         install_runtime(bay).unlink()
     elif trouble == "a runtime that cannot pack":
-        install_runtime(bay, wasm("echo"))
+        install_runtime(bay, contents=wasm("echo").read_bytes())
     else:
         upgrade_runtime(bay, "second release")
         for file in bay.store.glob("*.builds/*.tarball"):

@@ -5,8 +5,9 @@ import shutil
 import subprocess
 
 import pytest
-from harness.npm_registry import install_runtime, integrity, tarball
+from harness.npm_registry import integrity, tarball
 from harness.npm_server import ask, pinned_packages, pins, publish_library, publish_server, server, write_files
+from harness.sources import install_runtime
 
 LIFECYCLE = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "prepack", "build"]
 

@@ -56,6 +56,14 @@ def test_the_filter_names_operations_and_their_tools_follow(bay, stateful):
     assert "left out" not in bay.log
 
 
+def test_an_operation_that_is_called_as_a_tool_gets_the_tool_that_runs_it(bay):
+    client = install(bay, settings('tools = ["notes_*"]')).connect()
+    with pytest.raises(RpcError, match="is an operation, and no tool; call app_change with what=notes_delete"):
+        client.call("app_notes_delete")
+    with pytest.raises(RpcError, match="unknown tool"):
+        client.call("app_users_get")
+
+
 def test_a_filter_that_opens_no_operation_serves_none_of_the_tools(bay):
     client = install(bay, settings('tools = ["run", "find", "read"]')).connect()
     assert list(client.tools()) == ["app_run"]
@@ -202,5 +210,5 @@ def test_add_shows_that_a_plugin_has_operations(bay):
     file = bay.folder / "app.wasm"
     file.write_bytes(with_manifest(wasm("puppet").read_bytes(), name="app", operations=True))
     added = bay.run("add", file, "--yes", "--env", f"MARKS={json.dumps(MARKS)}")
-    assert "Has operations: `tools` and scopes name those" in added.stdout + added.stderr
+    assert "Has operations: to narrow it, name those in `tools`" in added.stdout + added.stderr
     assert "Has operations" in bay.run("inspect", file).stdout

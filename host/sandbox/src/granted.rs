@@ -3,6 +3,7 @@
 use crate::instance::State;
 use crate::network::Destination;
 use crate::secrets::Secret;
+use std::sync::atomic::Ordering::Relaxed;
 use wasmtime::component::{ComponentType, Linker, Lower};
 
 /// It has no value, even for a secret that is revealed.
@@ -30,6 +31,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     let mut interface = linker.instance("toolbay:plugin/grants@0.1.0")?;
     interface.func_wrap("hosts", |store, (): ()| Ok((as_text(&store.data().call.terms.grants.network),)))?;
     interface.func_wrap("secrets", |store, (): ()| {
+        store.data().call.resources.has_asked_about_secrets.store(true, Relaxed);
         let secrets = &store.data().call.terms.grants.secrets;
         Ok((secrets.iter().map(|secret| DescribedSecret::of(secret)).collect::<Vec<_>>(),))
     })?;
@@ -37,6 +39,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
 }
 
 fn secrets_for(state: &State, url: &str) -> Vec<DescribedSecret> {
+    state.call.resources.has_asked_about_secrets.store(true, Relaxed);
     let Ok(uri) = url.parse() else { return Vec::new() };
     let Some(destination) = Destination::of(&uri) else { return Vec::new() };
     let secrets = state.call.secrets.iter().filter(|secret| secret.is_for(&destination));

@@ -21,6 +21,8 @@ pub(crate) struct BindingResources {
     pub automata: AutomatonCache,
     /// Whether any call has sent a placeholder, which shows that the plugin can work with one.
     pub has_sent_placeholder: AtomicBool,
+    /// Whether any call has asked where its secrets may go, which shows that the plugin is written for placeholders.
+    pub has_asked_about_secrets: AtomicBool,
 }
 
 impl BindingResources {
@@ -44,6 +46,7 @@ impl BindingResources {
             swap_retries: Retries::default(),
             automata: AutomatonCache::default(),
             has_sent_placeholder: false.into(),
+            has_asked_about_secrets: false.into(),
         }
     }
 }

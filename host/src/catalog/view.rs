@@ -259,6 +259,12 @@ impl View {
         {
             return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
         }
+        if list == List::Tools
+            && access.reaches(name)
+            && let Some(advice) = self.how_to_call_operation(name)
+        {
+            return Error::invalid_params(format!("{name:?} is an operation, and no tool; {advice}"));
+        }
         let restart = self.restart_hint(name, access);
         let name = excerpt(name).to_owned();
         let explain = move |lists: &TenantLists| {
@@ -284,6 +290,22 @@ impl View {
             }
         }
         String::new()
+    }
+
+    /// For the name that an operation would have as a tool, where another tool runs it.
+    fn how_to_call_operation(&self, name: &str) -> Option<String> {
+        let candidates = self.plugins.get(names::owner(name)).into_iter().chain(&self.unprefixed);
+        for shown in candidates.filter_map(|plugin| plugin.last_shown()) {
+            for (tool, operations) in shown.listing.tools_with_operations() {
+                if operations.runs_them
+                    && let Some(argument) = &operations.argument
+                    && let Some((own, _)) = operations.names.iter().find(|(_, served)| *served == name)
+                {
+                    return Some(format!("call {tool} with {}={own}", excerpt(argument)));
+                }
+            }
+        }
+        None
     }
 
     async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {

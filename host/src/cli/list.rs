@@ -8,6 +8,7 @@ use crate::admin::catalog_reader::CatalogReader;
 use crate::admin::sign_ins::{self, SignInReport};
 use crate::admin::survey::{ServedPlugin, missing_secret_terms, survey, unused_tables};
 use crate::config::{Config, Pinned};
+use anyhow::ensure;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -28,6 +29,13 @@ pub struct List {
 
 impl List {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
+        for path in &self.paths {
+            let is_bare_word = !path.to_string_lossy().contains(['/', '\\', '.']);
+            ensure!(
+                !is_bare_word || path.exists(),
+                "cannot read {path:?}: there is no such file or folder; `toolbay list` alone shows each plugin by name"
+            );
+        }
         let config_source = global.config_source(&self.paths, &self.grants)?;
         let config = config_source.load()?;
         let catalog = CatalogReader::new(config_source, config)?;

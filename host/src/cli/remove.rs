@@ -6,13 +6,15 @@ use super::prompt::{Consent, nothing_changed};
 use super::terminal::note;
 use crate::admin::data::PendingDeletion;
 use crate::admin::remove::{Removal, remove_plugin};
+use crate::admin::service::secrets_of_only;
 use crate::admin::sign_ins;
 use crate::admin::stored::{self, Stored};
-use crate::config::ConfigSource;
 use crate::config::values::PluginName;
+use crate::config::{ConfigSource, DEFAULT_TENANT};
 use crate::store::data::Selection;
 use anyhow::ensure;
 use std::process::ExitCode;
+use toolbay_sandbox::quote;
 
 #[derive(clap::Args)]
 pub struct Remove {
@@ -34,7 +36,7 @@ impl Remove {
         if !self.delete_data {
             // Nothing that is wrong with the store may keep a plugin from being removed.
             let _ = stored::before_edit(&config_source).await;
-            ensure!(remove(&config_source, name)?, "no plugin is named {name}; see `toolbay list`");
+            ensure!(remove(&config_source, name).await?, "no plugin is named {name}; see `toolbay list`");
             match sign_ins::delete_all(&config_source, name).await {
                 Ok(0) => {}
                 Ok(count) => note(&format!("Deleted its OAuth tokens (sign-ins: {count}).")),
@@ -53,7 +55,7 @@ impl Remove {
         if !deletion.is_empty() && !self.consent.given(&format!("Remove {name}, and delete this for good?"))? {
             return Ok(nothing_changed());
         }
-        remove(&config_source, name)?;
+        remove(&config_source, name).await?;
         deletion.delete(&stored).await?;
         if deletion.is_empty() {
             note(&format!("{name} had stored nothing under this config."));
@@ -66,11 +68,22 @@ impl Remove {
 }
 
 /// Returns whether there was such a plugin.
-fn remove(config_source: &ConfigSource, name: &str) -> anyhow::Result<bool> {
+async fn remove(config_source: &ConfigSource, name: &str) -> anyhow::Result<bool> {
+    let own_secrets = secrets_of_only(config_source, name).await;
     let Removal::Removed { file_moved_to } = remove_plugin(config_source, name)? else { return Ok(false) };
     if let Some(file) = file_moved_to {
         note(&format!("Its file is now {}", file.display()));
     }
     note(&format!("Removed {name} and its grants."));
+    for secret in own_secrets {
+        let mut command = format!("toolbay secret remove {}", secret.name);
+        if secret.tenant != DEFAULT_TENANT {
+            command += &format!(" --tenant {}", quote(&secret.tenant));
+        }
+        if !secret.subject.is_empty() {
+            command += &format!(" --subject {}", quote(&secret.subject));
+        }
+        note(&format!("Its secret is kept. To delete that, run: {command}{}", config_source.config_flag()));
+    }
     Ok(true)
 }

@@ -19,7 +19,7 @@ use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
-pub const HAS_OPERATIONS: &str = "Has operations: `tools` and scopes name those, and not the tools that stand for them";
+pub const HAS_OPERATIONS: &str = "Has operations: to narrow it, name those in `tools` in the config, or in a scope";
 pub const STATEFUL: &str = "Stateful: it remembers each user's earlier calls, until it is restarted";
 
 /// Spells out each character that a model reads and a person cannot see, the end of a line too.
@@ -71,6 +71,14 @@ fn show_whether_repeats_are_left_out(outliner: &Outliner) -> io::Result<()> {
     Ok(())
 }
 
+fn show_instructions(offer: &Offer) -> io::Result<()> {
+    if offer.instructions_for_model().is_empty() {
+        return Ok(());
+    }
+    line(HEADING, "Tells the model")?;
+    show_quoted(offer.instructions_for_model())
+}
+
 pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     let manifest = &offer.manifest;
     line(HEADING, format!("{name} {}", manifest.version).trim_end())?;
@@ -81,10 +89,7 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     if manifest.operations {
         line(HEADING, HAS_OPERATIONS)?;
     }
-    if !offer.instructions_for_model().is_empty() {
-        line(HEADING, "Tells the model")?;
-        show_quoted(offer.instructions_for_model())?;
-    }
+    show_instructions(offer)?;
     let mut outliner = Outliner::default();
     for (tool, definition) in &offer.tools {
         show_tool("Tool", tool, definition, &mut outliner)?;
@@ -107,7 +112,13 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
             [("name", name), ("version", version), ("description", description), ("instructions", instructions)];
         parts.map(|(key, text)| format!("{key}: {}\n", Value::from(text.as_str()))).concat()
     };
-    difference("About it", &about(old), &about(new))?;
+    let is_first_listing =
+        old.manifest == new.manifest && old.tools.is_empty() && old.instructions_for_model().is_empty();
+    if is_first_listing {
+        show_instructions(new)?;
+    } else {
+        difference("About it", &about(old), &about(new))?;
+    }
     if old.manifest.stateful != new.manifest.stateful {
         let now = if new.manifest.stateful { STATEFUL } else { "Not stateful: each call gets a new instance" };
         line(HEADING, "Changed kind")?;

@@ -4,6 +4,7 @@ use super::data_report::{aligned, note_old_secret_files};
 use super::options::{ForTenant, Global};
 use super::terminal::{note, show};
 use crate::admin::secrets::{self, StoredSecret};
+use crate::admin::service::is_offered_to_service;
 use crate::admin::sign_ins;
 use crate::admin::stored::Stored;
 use crate::config::ConfigSource;
@@ -70,7 +71,7 @@ impl Secret {
                         "warning: {file} has no tenant {}. If it is another config's, add --config.",
                         owner.tenant.name()
                     ));
-                } else if !secret.is_granted() {
+                } else if !secret.is_granted() && !is_offered_to_service(&config_source, &name) {
                     let flags = owner.tenant.flag() + &config_flag;
                     note(&format!("To let a plugin use it, run: toolbay grant PLUGIN --secret {name}@HOST{flags}"));
                 }

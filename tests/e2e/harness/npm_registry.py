@@ -9,16 +9,8 @@ import re
 import tarfile
 
 from .mock import Mock
-from .node import RUNTIME
 from .registry import archive
-
-
-def install_runtime(bay, runtime=RUNTIME):
-    """Puts the runtime for npm servers where this user's Toolbay looks for it, and gives that path."""
-    installed = bay.plugins.with_name("standard") / "runtimes" / "node.wasm"
-    installed.parent.mkdir(parents=True, exist_ok=True)
-    installed.write_bytes(runtime.read_bytes())
-    return installed
+from .sources import install_runtime
 
 
 def integrity(data, algorithm="sha512"):

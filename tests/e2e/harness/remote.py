@@ -7,6 +7,7 @@ from .bay import ROOT
 from .isolation import isolated
 from .packaged import attachment
 from .registry import with_manifest
+from .sources import install_runtime
 
 RUNTIME = ROOT / "target/runtimes/mcp.wasm"
 
@@ -28,9 +29,7 @@ def connect(bay, server, settings="", **options):
 
 def add_server(bay, url, *flags):
     """Runs `toolbay add`, so that the plugin `far` is pinned."""
-    installed = bay.plugins.with_name("standard") / "runtimes" / RUNTIME.name
-    installed.parent.mkdir(parents=True, exist_ok=True)
-    installed.write_bytes(RUNTIME.read_bytes())
+    install_runtime(bay, "mcp")
     return bay.run("add", f"mcp:{url}", "--name", "far", "--yes", "--accept-recipe", *flags)
 
 

@@ -8,13 +8,20 @@ from .bay import ROOT, Bay
 from .registry import with_manifest
 
 
+def install_runtime(bay, name="node", contents=None):
+    """Puts a runtime, or these bytes in its place, where this user's Toolbay looks for it, and gives that path."""
+    installed = bay.plugins.with_name("standard") / "runtimes" / f"{name}.wasm"
+    installed.parent.mkdir(parents=True, exist_ok=True)
+    installed.write_bytes(contents or (ROOT / f"target/runtimes/{name}.wasm").read_bytes())
+    return installed
+
+
 def install_runtimes(bay, release=None, names=("openapi", "mcp")):
     """Gives the user the runtimes for APIs and remote servers. A `release` gives them other bytes, and the same code."""
-    folder = bay.plugins.with_name("standard") / "runtimes"
-    folder.mkdir(parents=True, exist_ok=True)
     for name in names:
-        runtime = (ROOT / f"target/runtimes/{name}.wasm").read_bytes()
-        (folder / f"{name}.wasm").write_bytes(with_manifest(runtime, description=release) if release else runtime)
+        installed = install_runtime(bay, name)
+        if release:
+            installed.write_bytes(with_manifest(installed.read_bytes(), description=release))
     return bay
 
 

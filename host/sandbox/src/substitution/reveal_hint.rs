@@ -28,7 +28,8 @@ static ABOUT_CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Advice for each secret that may explain why the call failed. Nothing was refused, so none of it is recorded.
 pub(crate) fn reveal_hints(call: &CallContext, ended: Result<&Output, &Fault>) -> Vec<Denial> {
-    if call.secrets.is_empty() || call.has_sent_placeholder.load(Relaxed) {
+    let needs_no_value = call.resources.has_asked_about_secrets.load(Relaxed);
+    if call.secrets.is_empty() || needs_no_value || call.has_sent_placeholder.load(Relaxed) {
         return Vec::new();
     }
     let Some(text) = failure_text(ended) else { return Vec::new() };

@@ -166,5 +166,5 @@ fn refusal_of_credential(replacement: &Replacement, plugin: &str) -> String {
         let arguments: Vec<_> = replacement.args.iter().map(|argument| quote(argument)).collect();
         add += &format!(" -- {}", arguments.join(" "));
     }
-    format!("it wants you to sign in\nRun this, and then import it again: {add}")
+    format!("it wants you to sign in, or to give a token\nRun this, and then import it again: {add}")
 }

@@ -169,4 +169,15 @@ mod tests {
         assert_eq!(offered("openapi:api.json", "https://API.example.com:443/v1"), ["api.example.com"]);
         assert!(offered("openapi:api.json", "https://*.example.com").is_empty());
     }
+
+    #[test]
+    fn a_document_cannot_have_the_private_addresses_of_its_public_name_offered() {
+        let may_be_private = |source: &str, server: &str| {
+            let api = PinnedApi { servers: vec![server.into()], ..PinnedApi::default() };
+            ServiceHosts::of(&source.parse().unwrap(), Some(&api), &Grants::default()).unwrap().may_be_private
+        };
+        assert!(!may_be_private("openapi:https://example.com/api.json", "http://example.com:2375"));
+        assert!(may_be_private("openapi:https://nas.local/api.json", "http://nas.local:3000"));
+        assert!(may_be_private("mcp:http://example.com/mcp", ""));
+    }
 }

@@ -12,4 +12,4 @@ pub use hosts::{BASE_URL, READ_ONLY, ServiceHosts, check_base_url};
 pub use moved_host::advice_on_moved_host;
 pub use naming::{name_of_api, name_of_host};
 pub use setup::ServiceSetup;
-pub use stored_names::{StoredNames, TOKEN, check_name_claims_no_secret};
+pub use stored_names::{StoredNames, TOKEN, check_name_claims_no_secret, is_offered_to_service, secrets_of_only};

@@ -4,6 +4,7 @@ use crate::admin::arguments::variable_name;
 use crate::admin::secrets;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT};
 use crate::source::openapi::PinnedApi;
+use crate::store::data::SecretName;
 use anyhow::bail;
 use std::collections::BTreeSet;
 use toolbay_sandbox::Grant;
@@ -85,10 +86,33 @@ pub async fn check_name_claims_no_secret(config_source: &ConfigSource, plugin: &
     Ok(())
 }
 
-/// The names of the stored secrets that any other plugin is granted, for any tenant.
+/// Whether `add` offers the value of this name to one of the config's services.
+pub fn is_offered_to_service(config_source: &ConfigSource, stored_name: &str) -> bool {
+    let Ok(config) = config_source.load() else { return false };
+    let mut services = config.sources.keys().filter_map(|plugin| StoredNames::of_installed(&config, plugin));
+    services.any(|names| names.dictated.iter().any(|secret| names.own_name(secret) == stored_name))
+}
+
+/// The stored secrets that this plugin is granted, and no other is. There are none if anything cannot be read.
+pub async fn secrets_of_only(config_source: &ConfigSource, plugin: &str) -> BTreeSet<SecretName> {
+    let Ok(config) = config_source.load() else { return BTreeSet::new() };
+    let names = &secrets_of(&config, |name| name == plugin) - &secrets_of_others(&config, plugin);
+    if names.is_empty() {
+        return BTreeSet::new();
+    }
+    let mut stored = secrets::stored_names(config_source, None).await.unwrap_or_default();
+    stored.retain(|secret| names.contains(&secret.name));
+    stored
+}
+
 fn secrets_of_others(config: &Config, plugin: &str) -> BTreeSet<String> {
+    secrets_of(config, |name| name != plugin)
+}
+
+/// The names of the stored secrets that the plugins whose names pass are granted, for any tenant.
+fn secrets_of(config: &Config, passes: impl Fn(&str) -> bool) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for (_, settings) in config.all_settings().filter(|(name, _)| *name != plugin) {
+    for (_, settings) in config.all_settings().filter(|(name, _)| passes(name)) {
         for secret in &settings.grants.secrets {
             if let SecretSource::Stored(name) | SecretSource::StoredForAll(name) = &secret.source {
                 names.insert(name.clone());
