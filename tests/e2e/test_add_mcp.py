@@ -252,11 +252,13 @@ def test_a_named_secret_goes_in_its_place_and_no_token_is_offered(bay, server, w
 
 def test_a_key_in_the_url_is_refused_with_a_command_that_works(bay, server):
     server.admits = lambda request: request.path == f"/notes/mcp?set=all&notesApiKey={SECRET}"
-    refusal = bay.run("add", f"{server.source}?notesApiKey={SECRET}&set=all", *ACCEPT, status=2).stderr
+    elsewhere = ("--config", bay.folder / "elsewhere.toml")
+    source = f"{server.source}?notesApiKey={SECRET}&set=all"
+    refusal = bay.run("add", source, "--name", "mine", *elsewhere, *ACCEPT, status=2).stderr
     assert SECRET not in refusal and not bay.config.exists()
     run_advice(bay, refusal, "secret set", stdin=SECRET)
     run_advice(bay, refusal.rstrip() + " --yes --accept-recipe", "add")
-    assert bay.connect().ok("notes_read") == "did read"
+    assert bay.run("call", "mine_read", *elsewhere).stdout == "did read\n" and not bay.config.exists()
 
 
 def test_what_cannot_be_added_says_what_to_do(bay, server):

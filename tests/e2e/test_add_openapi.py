@@ -227,11 +227,11 @@ def test_no_setting_or_release_has_a_tool_withheld_or_changes_the_lock_file(bay,
 def test_a_local_document_is_pinned_until_an_update_which_shows_each_change_and_can_be_rolled_back(bay, site):
     kept = {"/kept": {"get": operation("kept", security=[])}}
     source = save(bay, pets(paths=PETS | kept))
-    bay.run("add", source, "--base-url", site.url, *ACCEPT)
+    assert "keeps its pinned" not in bay.run("add", source, "--base-url", site.url, *ACCEPT).stderr
     first = tools(bay)
     changed = {"/pets": {"get": operation("list", parameter("kind", "query"))}, "/toys": {"get": operation("toys")}}
     save(bay, pets(paths=changed | kept, schemes={"auth": BEARER}))
-    bay.run("add", source, *ACCEPT)
+    assert "keeps its pinned document. To read that again" in bay.run("add", source, *ACCEPT).stderr
     assert tools(bay) == first
 
     client = bay.connect()
@@ -346,8 +346,8 @@ def test_a_document_on_the_web_brings_in_only_those_of_its_own_origin(bay, site,
         ("2.0/yaml/api-with-examples.yaml", 2),
         ("3.0/json/circular-request-bodies.json", 4),
         ("3.0/json/security.json", 15),
-        ("3.0/json/star-trek.json", 3),
-        ("3.0/yaml/server-variables.yaml", 7),
+        ("3.0/json/star-trek.json", 4),
+        ("3.0/yaml/server-variables.yaml", 4),
         ("3.1/json/train-travel.json", 7),
         ("3.1/yaml/parameters-style.yaml", 25),
     ],
@@ -374,6 +374,13 @@ def test_a_401_from_a_host_that_gets_no_token_does_not_advise_revealing_it(bay, 
     bay.run("grant", "pets", "--env", f"BASE_URL={moved.url}", "--network", moved.url)
     failure = bay.connect().failure("pets_list")
     assert f"--secret TOKEN@{moved.url}" in failure and "--reveal" not in failure
+
+
+def test_check_warns_of_each_pattern_that_matches_no_operation(bay, site):
+    bay.run("add", publish(site, pets("/")), *ACCEPT)
+    bay.configure(bay.config.read_text() + 'tools = ["li*", "pets_create"]\n')
+    [warning] = json.loads(bay.run("check", "--json").stdout)["warnings"]
+    assert warning.startswith('pets: "pets_create" in `tools` matches no operation')
 
 
 def test_references_without_end_are_refused(bay, site):

@@ -42,6 +42,8 @@ pub struct AddReview {
     pub packages: Option<Arc<PackageSet>>,
     /// The API that it serves, if it is made of an OpenAPI document.
     pub api: Option<ApiReport>,
+    /// Whether that document is the pinned one, and was not read again.
+    pub keeps_document: bool,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -189,6 +191,7 @@ impl PendingAdd {
         let review = AddReview {
             packages: candidate.packages(),
             api: candidate.api(),
+            keeps_document: current_pin(&edit.config()?, name).is_some_and(|pin| pin.openapi.is_some()),
             offer,
             listing_failure,
             replaced_version,

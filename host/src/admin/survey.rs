@@ -90,6 +90,21 @@ fn declared_needs(config: &Config, plugin: &PluginReader, code: &Code) -> Needs 
     needs::declared(in_manifest, config.sources.get(plugin.name()), plugin.settings())
 }
 
+/// Describes each entry of an API's `tools` that opens nothing, as the names that `toolbay list` shows do.
+fn patterns_without_operation(config: &Config, plugin: &PluginReader) -> Vec<String> {
+    let name = plugin.name();
+    let Some(Pinned { pin: Ok(pin), .. }) = config.pinned.get(name) else { return Vec::new() };
+    let Some(api) = &pin.openapi else { return Vec::new() };
+    let operations: Vec<_> = api.operations.keys().collect();
+    let Some(example) = operations.first() else { return Vec::new() };
+    let describe = |pattern: String| {
+        format!(
+            "{name}: {pattern:?} in `tools` matches no operation; name them without the plugin's name, as in {example:?}"
+        )
+    };
+    plugin.settings().filter.tool_patterns_without_match(&operations).into_iter().map(describe).collect()
+}
+
 /// Describes each table of the config that applies to no plugin.
 pub fn unused_tables(config: &Config) -> Vec<String> {
     let files = plugin_files(config);
@@ -131,6 +146,7 @@ pub async fn check(catalog: &CatalogReader, only_tenant: Option<&str>) -> anyhow
         problems.extend_from_slice(&unused_tables);
         for plugin in catalog.plugins(tenant)? {
             plugin_names.insert(plugin.name().to_owned());
+            warnings.extend(patterns_without_operation(&config, &plugin));
             if let Ok(code) = plugin.code().await {
                 // The lists of a stateful plugin may have come from a record, which does not show that it still starts.
                 if code.summary().is_stateful()

@@ -16,8 +16,8 @@ use crate::admin::service::advice_on_moved_host;
 use crate::admin::source_hints::with_prefix_advice;
 use crate::admin::variable_tokens::check_variables;
 use crate::admin::{known_packages, recipes, sources};
+use crate::config::ConfigSource;
 use crate::config::values::PluginName;
-use crate::config::{ConfigSource, UserFolders};
 use crate::source::npm::NpmSource;
 use crate::source::{Remote, Source};
 use anyhow::{Context, ensure};
@@ -81,7 +81,7 @@ impl Add {
             self.misplaced_arguments.is_empty(),
             "add takes one source, and the plugin's own arguments go after --, as in: toolbay add npm:PACKAGE -- ARGUMENT"
         );
-        let request = self.request(typed_source, user_folders)?;
+        let request = self.request(typed_source, &config_source)?;
         let source = request.source.clone();
         let prepared = match self.name {
             Some(_) => PendingAdd::prepare(&config_source, request, &TerminalProgress).await,
@@ -161,9 +161,13 @@ impl Add {
     }
 
     /// Its name is empty unless the operator gave one.
-    fn request(&self, typed_source: &str, user_folders: &UserFolders) -> anyhow::Result<AddRequest> {
-        let mut source =
-            sources::parse(typed_source, user_folders).map_err(|error| with_prefix_advice(typed_source, error))?;
+    fn request(&self, typed_source: &str, config_source: &ConfigSource) -> anyhow::Result<AddRequest> {
+        let user_folders = &config_source.user_folders;
+        let mut source = match sources::parse(typed_source, user_folders) {
+            Ok(source) => source,
+            Err(error) if typed_source.starts_with("mcp:") => return Err(self.with_own_flags(&error, config_source)),
+            Err(error) => return Err(with_prefix_advice(typed_source, error)),
+        };
         ensure!(
             !self.accept_recipe || source.is_service() || recipes::for_source(&source).is_some(),
             "there is no recipe for {source}; `toolbay add` lists those there are, and flags such as --network grant \
@@ -192,6 +196,24 @@ impl Add {
             dynamic: self.dynamic,
             replace: self.replace,
         })
+    }
+
+    /// Has the commands that an error advises act on the same plugin, tenant and config as this one.
+    fn with_own_flags(&self, error: &anyhow::Error, config_source: &ConfigSource) -> anyhow::Error {
+        let mut lines = Vec::new();
+        for line in format!("{error:#}").lines() {
+            let mut line = line.to_owned();
+            if let Some(PluginName(name)) = &self.name
+                && line.contains("run: toolbay add ")
+            {
+                line += &format!(" --name {name}");
+            }
+            if line.contains("run: toolbay ") {
+                line += &(self.tenant.flag() + &config_source.config_flag());
+            }
+            lines.push(line);
+        }
+        anyhow::Error::msg(lines.join("\n"))
     }
 
     /// Asks about the plugin's own needs, and for the values that those and an accepted recipe call for.
@@ -235,6 +257,10 @@ impl Add {
                 review::show_offer(name, &review.offer)?;
                 show_api(None, review.api.as_ref())?;
             }
+        }
+        if review.keeps_document {
+            let flags = self.tenant.flag() + &config_source.config_flag();
+            note(&format!("{name} keeps its pinned document. To read that again, run: toolbay update {name}{flags}"));
         }
         if let Some(caution) = review.packages.as_deref().and_then(known_packages::caution_about) {
             note(&caution);

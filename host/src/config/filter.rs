@@ -75,6 +75,13 @@ impl Filter {
         patterns.tools.iter().any(|pattern| pattern.matches(name))
     }
 
+    /// The entries of `tools` that match none of these names.
+    pub fn tool_patterns_without_match(&self, names: &[&String]) -> Vec<String> {
+        let Some(patterns) = &self.0 else { return Vec::new() };
+        let unmatched = patterns.tools.iter().filter(|pattern| !names.iter().any(|name| pattern.matches(name)));
+        unmatched.map(WildMatch::pattern).collect()
+    }
+
     pub fn opens_prompt(&self, name: &str) -> bool {
         let Some(patterns) = &self.0 else { return true };
         patterns.prompts.iter().any(|pattern| pattern.matches(name))

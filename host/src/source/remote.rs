@@ -85,7 +85,8 @@ impl Remote {
                 Self::Mcp(url) => Ok(Latest::of_input(mcp::digest_of(url), mcp::build(url, machine).await?)),
             }
         };
-        fetch.await.with_context(|| format!("cannot fetch {self}"))
+        let verb = if matches!(self, Self::Openapi(_)) { "read" } else { "fetch" };
+        fetch.await.with_context(|| format!("cannot {verb} {self}"))
     }
 
     /// The runtime that its plugin is built with. It is `None` for a source that holds a whole component.

@@ -31,6 +31,6 @@ pub fn advice_on_moved_host(config_source: &ConfigSource, plugin: &str, tenant: 
     let caution = if hosts.withheld_main().is_some() { ", on this machine or a private network" } else { "" };
     let advice = config_source.remedy(tenant).around(plugin, &flags.join(" "));
     Some(format!(
-        "The API is now at {host}{caution}, and what {plugin} was granted for another host does not apply.\n{advice}"
+        "The API is at {host}{caution}, and what {plugin} was granted for another host does not apply.\n{advice}"
     ))
 }

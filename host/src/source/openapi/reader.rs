@@ -70,7 +70,7 @@ impl DocumentReader {
     }
 
     fn open_file(file: &Path, root_url: Url) -> anyhow::Result<(Self, Vec<u8>)> {
-        ensure!(file.exists(), "there is no file {}; a document's URL begins with https://", file.display());
+        ensure!(file.exists(), "there is no file {}; if you mean a URL, that begins with https://", file.display());
         let file = dunce::canonicalize(file)?;
         let contents = read_file(&file)?;
         let folder = file.parent().context("it is in no folder")?.to_owned();
