@@ -42,6 +42,8 @@ pub struct AddReview {
     pub packages: Option<Arc<PackageSet>>,
     /// The API that it serves, if it is made of an OpenAPI document.
     pub api: Option<ApiReport>,
+    /// Whether that document is the pinned one, and was not read again.
+    pub keeps_document: bool,
     pub offer: Offer,
     /// Why the offer has no tools, if the plugin could not list them without grants.
     pub listing_failure: Option<String>,
@@ -109,6 +111,11 @@ impl PendingAdd {
         }
         if !matches!(request.source, Source::Remote(Remote::Openapi(_))) {
             request.name = sources::default_name(&request.source)?;
+            // A server that is given a secret is offered no other.
+            let names_secret = request.grants.iter().any(|grant| matches!(grant, Grant::Secret(_)));
+            if request.source.is_server() && !names_secret {
+                check_name_claims_no_secret(config_source, &request.name).await?;
+            }
             return Self::prepare(config_source, request, progress).await;
         }
         // Otherwise a document could choose whose grants it takes, by its title.
@@ -184,6 +191,7 @@ impl PendingAdd {
         let review = AddReview {
             packages: candidate.packages(),
             api: candidate.api(),
+            keeps_document: current_pin(&edit.config()?, name).is_some_and(|pin| pin.openapi.is_some()),
             offer,
             listing_failure,
             replaced_version,

@@ -18,7 +18,7 @@ use url::Url;
 /// The limit for one document, and for all of a plugin's together.
 pub(super) const MAX_SIZE: u64 = 64 << 20;
 const ENDINGS: [&str; 3] = ["json", "yaml", "yml"];
-const BUNDLE: &str = "to use it, bundle the document into one file, and add that";
+const BUNDLE: &str = "to use it, add what `npx @redocly/cli bundle DOCUMENT -o bundled.yaml` writes";
 
 /// What came of following a `$ref`.
 pub(super) enum Referred {
@@ -70,7 +70,7 @@ impl DocumentReader {
     }
 
     fn open_file(file: &Path, root_url: Url) -> anyhow::Result<(Self, Vec<u8>)> {
-        ensure!(file.exists(), "there is no file {}; a document's URL begins with https://", file.display());
+        ensure!(file.exists(), "there is no file {}; if you mean a URL, that begins with https://", file.display());
         let file = dunce::canonicalize(file)?;
         let contents = read_file(&file)?;
         let folder = file.parent().context("it is in no folder")?.to_owned();
