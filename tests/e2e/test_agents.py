@@ -11,16 +11,21 @@ import pytest
 import trustme
 from harness import BUILD, Bay
 from harness.agents import AGENTS, converse
+from harness.agents.model import ECHO_PATH, URL
+from harness.openapi import add_api, api_settings, document, fields, operation, parameter, request_body
 from harness.parrot import record, slow_to_compile
 from harness.puppet import FILTER_SCHEMA, nested_filter, schema_setting
 
 STANDARD_PLUGINS = ["fetch", "files", "http", "jq", "memory", "time"]
 CONFIG = f"""
 plugins.files.write = ["~/project"]
+plugins.http.network = ["{URL}"]
 plugins.memory.storage = "1MiB"
 plugins.parrot.read = ["~/recordings"]
 plugins.puppet.{schema_setting(FILTER_SCHEMA)}
 plugins.puppet.secrets.TOKEN = {{ env = "SERVICE_TOKEN", hosts = ["service.test"] }}
+{api_settings(URL + ECHO_PATH, "small", network=[URL])}
+{api_settings(URL + ECHO_PATH, "large", network=[URL])}
 """
 VARIABLES = {
     # No request of Toolbay's uses it, and an agent's own can reach nothing in its namespace.
@@ -35,6 +40,8 @@ ROWS = [f"row {number:06} of a large file" for number in range(1, 12_001)]
 SHORT_ROWS = [f"r{number}" for number in range(1, 12_001)]
 BIG_INTEGER = 20_000_000_000_000_000_001
 LONE_VALUES = {"number": "6", "string": '"six"', "array": "[6,7]", "null": "null", "false": "false"}
+# No schema lists what `details` holds.
+ORDER = {"item": "tea", "details": {"sizes": [1, 2], "gift": {"wrapped": True, "note": None}}}
 
 
 def noisy_png(side):
@@ -98,6 +105,29 @@ def third_party_steps(folder):
     return steps
 
 
+def api_with(count):
+    """A document with this many operations, which are all alike."""
+    parameters = [parameter("id", "path", "integer"), parameter("tag", "query", {"type": "array", "items": {}})]
+    body = request_body(fields("item", item="string", details="object"), required=True)
+    paths = {}
+    for number in range(count):
+        paths[f"/shop{number}/{{id}}"] = {"post": operation(f"order{number}", *parameters, requestBody=body)}
+    return document(paths)
+
+
+def api_steps():
+    """The last three all send the same request."""
+    query = {"tag": ["a", "b"]}
+    arguments = {"id": 7} | query | ORDER
+    request = {"method": "POST", "url": f"{URL}{ECHO_PATH}/shop0/7", "query": query, "json": ORDER}
+    return {
+        "search": ("large_search_operations", {"query": "shop7"}),
+        "operation as a tool": ("small_order0", arguments),
+        "operation of a large API": ("large_change_operation", {"operation": "order0", "arguments": arguments}),
+        "http": ("http_change", request),
+    }
+
+
 @pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in AGENTS])
 def agent(request):
     return request.param
@@ -112,11 +142,13 @@ def conversation(agent, tmp_path_factory):
     recordings.mkdir()
     trustme.CA().cert_pem.write_to_path(bay.home / "own-ca.pem")
     bay.env |= VARIABLES | {"SSL_CERT_FILE": str(bay.home / "own-ca.pem")}
+    add_api(bay, api_with(1), "small")
+    add_api(bay, api_with(41), "large")
     bay.install(*STANDARD_PLUGINS, "parrot", "puppet", config=CONFIG)
     # This compiles all but the last plugin, which is still compiling when the agent has finished.
     bay.run("list")
     bay.replace_plugin("slow", slow_to_compile())
-    return converse(bay, AGENTS[agent], standard_steps(project) | third_party_steps(recordings))
+    return converse(bay, AGENTS[agent], standard_steps(project) | third_party_steps(recordings) | api_steps())
 
 
 @pytest.fixture
@@ -207,6 +239,26 @@ def test_a_denial_arrives_with_its_remedy(results):
     assert "user" in results["denial"].text
     assert '{"saved":false}' in results["denial beside structured"].text
     assert "toolbay grant parrot --storage" in results["denial beside structured"].text
+
+
+@pytest.mark.parametrize("step", ["operation as a tool", "operation of a large API", "http"])
+def test_an_object_with_no_listed_properties_reaches_the_api_whole(results, step):
+    target, body = re.search(rf"{ECHO_PATH}(\S+) (.*)", results[step].text).groups()
+    assert target == "/shop0/7?tag=a&tag=b"
+    assert json.loads(body) == ORDER
+
+
+def test_a_large_api_is_searched(results):
+    assert "order7(id: integer, item" in results["search"].text
+
+
+def test_a_model_is_not_told_that_an_operation_has_no_arguments(agent, conversation):
+    if agent == "codex-code-mode":
+        pytest.skip("its model is sent no schemas")
+    (tool,) = [tool for name, tool in conversation.tools.items() if name.endswith("large_change_operation")]
+    schema = tool.get("input_schema") or tool.get("parameters") or tool["parametersJsonSchema"]
+    print("SCHEMA", agent, tool.get("strict"), schema)
+    assert schema["properties"]["arguments"]["additionalProperties"] is True
 
 
 def test_the_instructions_name_every_plugin(conversation):

@@ -10,6 +10,8 @@ from .apis import Call, api_at
 # Each run has a network of its own, so the port is always free.
 ADDRESS = ("127.0.0.1", 8421)
 URL = f"http://{ADDRESS[0]}:{ADDRESS[1]}"
+# Plugins can reach nothing else in that network, so the model's server also answers each POST below this with itself.
+ECHO_PATH = "/echo"
 
 # What a model writes in Codex's code mode, to see all of a result.
 SHOW_RESULT = """
@@ -79,6 +81,9 @@ def make_call(id, tool, arguments, offered):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
+        if self.path.startswith(ECHO_PATH):
+            self.answer("text/plain", f"{self.path} {body.decode()}")
+            return
         if "count_tokens" in self.path or "countTokens" in self.path:
             # Dense text, such as numbers or minified JSON, has about two bytes to a token.
             tokens = len(body) // 2
