@@ -257,7 +257,6 @@ def test_a_model_is_not_told_that_an_operation_has_no_arguments(agent, conversat
         pytest.skip("its model is sent no schemas")
     (tool,) = [tool for name, tool in conversation.tools.items() if name.endswith("large_change_operation")]
     schema = tool.get("input_schema") or tool.get("parameters") or tool["parametersJsonSchema"]
-    print("SCHEMA", agent, tool.get("strict"), schema)
     assert schema["properties"]["arguments"]["additionalProperties"] is True
 
 

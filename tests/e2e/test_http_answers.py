@@ -140,14 +140,39 @@ def test_images_audio_and_other_binary_bodies_are_blocks(http):
     assert "toolbay grant http --write DIR" in text(too_large)
 
 
-def test_a_binary_body_is_saved_in_a_granted_folder_and_replaces_nothing(http, bay):
+def test_a_read_saves_a_body_only_on_request_and_replaces_nothing(http, bay):
+    assert "toolbay grant http --write DIR" in http.refusal(http.start().read(answer_save=True))
     (bay.home / "work").mkdir()
     http.start('write = ["~/work"]')
-    for count, name in [(600, "data.tar.gz"), (1, "data-2.tar.gz")]:
-        result = http.serving(BINARY * count, {"content-disposition": 'attachment; filename="../data.tar.gz"'}).read()
+    assert "leave out answer_jq" in http.refusal(http.read(answer_save=True, answer_jq="."))
+    for count in (600, 1):
+        assert "call again with answer_save=true" in text(http.serving(BINARY * count, {}).read())
+    assert "no such thing" in text(http.serving("no such thing", PLAIN, 404).read(answer_save=True))
+    assert list((bay.home / "work").iterdir()) == []
+
+    for count, name in [(600, "1-data.tar.gz"), (1, "2-data.tar.gz")]:
+        http.serving(BINARY * count, {"content-disposition": 'attachment; filename="../data.tar.gz"'})
+        result = http.read(answer_save=True)
         assert not result.get("isError") and text(result).endswith(f"saved as {bay.home}/work/downloads/{name}]")
     saved = {file.name: file.read_bytes() for file in (bay.home / "work").rglob("*.gz")}
-    assert saved == {"data.tar.gz": BINARY * 600, "data-2.tar.gz": BINARY}
+    assert saved == {"1-data.tar.gz": BINARY * 600, "2-data.tar.gz": BINARY}
+
+
+def test_a_server_cannot_give_a_file_a_name_that_other_programs_act_on(http, bay):
+    (bay.home / "work").mkdir()
+    http.start('write = ["~/work"]')
+    for name in ["AGENTS.md", ".envrc", "conftest.py", "a.test.js", "..%2Fpackage.json"]:
+        http.serving("text", {"content-disposition": f"attachment; filename={name}"}).read(answer_save=True)
+    saved = {file.name for file in (bay.home / "work/downloads").iterdir()}
+    assert saved == {"1-AGENTS.md", "1-envrc", "1-conftest.py.download", "1-a.test.js.download", "1-package.json"}
+
+
+@pytest.mark.parametrize("media_type", ["text/plain", "application/octet-stream", "application/vnd.github.raw+json"])
+def test_a_file_that_holds_json_keeps_its_white_space(http, media_type):
+    body = '{ "a": 1,\n  "b": 2 }\n'
+    http.start().serving(body, {"content-type": media_type})
+    assert blocks(http.read())[0] == body
+    assert blocks(http.read(answer_jq=".b"))[0] == "2"
 
 
 def test_a_filter_narrows_an_answer(http):
@@ -244,4 +269,4 @@ def test_a_cut_answer_to_a_change_never_advises_a_repeat_and_is_kept_if_it_can_b
     assert "Do not send the request again" in result and "answer_offset" not in result
     (bay.home / "work").mkdir()
     assert "The whole answer is saved as" in text(http.start(SMALL + 'write = ["~/work"]').change())
-    assert (bay.home / "work/downloads/answer").read_text() == body
+    assert (bay.home / "work/downloads/1-answer").read_text() == body

@@ -228,6 +228,13 @@ def test_a_redirect_that_cannot_be_followed_is_the_answer(http, mock):
     assert looped["isError"] and "there were 10 before it" in text(looped)
 
 
+@pytest.mark.parametrize("status, fate", [(301, "likely not made"), (302, "check before"), (303, "not send it again")])
+def test_the_get_after_a_change_is_not_taken_for_its_outcome(http, status, fate):
+    http.api.pages["/old"] = (status, {"location": "/"}, "")
+    assert fate in text(http.start().change("/old"))
+    assert fate not in text(http.read("/old"))
+
+
 def test_a_change_whose_answer_is_lost_is_not_simply_tried_again(http):
     def hang_up(request):
         raise ConnectionError

@@ -112,6 +112,7 @@ def test_any_other_file_is_refused_with_its_cause(packer):
     causes = [
         ("", "is empty"),
         ('<!DOCTYPE html>\n<div id="swagger-ui"></div>', "is an HTML page"),
+        ("<html><script>url: '/v2/openapi.json',</script>", 'which seems to be "/v2/openapi.json"'),
         ('<?xml version="1.0"?><definitions/>', "is XML"),
         (b"\x1f\x8b\x08\x00", "is compressed"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "is not text"),

@@ -226,6 +226,9 @@ def test_other_languages_and_spellings_are_found(bay):
         "Restart a virtual machine": "VMs",
         "Re-index the e-mails": "reindex",
         "Archive a conversation": "convresation",
+        "Reopen an issue": "tickets",
+        "Upload a custom image": "picture",
+        "Cancel a pipeline": "CI",
     }
     paths = {f"/x{index}": {"post": operation(f"x{index}", summary=summary)} for index, summary in enumerate(cases)}
     add_api(bay, shop(**paths))

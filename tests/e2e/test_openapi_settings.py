@@ -237,6 +237,50 @@ def test_a_refusal_advises_no_password_and_nothing_once_a_token_was_sent(bay, se
     assert "No secret" not in bay.connect().failure("api_a")
 
 
+def test_a_secret_with_no_value_stops_only_the_operations_that_need_it(bay, server):
+    paths = {"/open": {"get": operation("open")}, "/closed": secured("closed", "bearer")}
+    api = serve(bay, server, document(paths, components={"securitySchemes": {"bearer": SCHEMES["bearer"]}}), "TOKEN")
+    assert api.sent("api_open").header("authorization") == "Bearer token-value"
+    server.answer = (401, {}, b"")
+    assert "The secret TOKEN was sent" in api.client.failure("api_open")
+
+    bay.configure(api_settings(server.url) + f'plugins.api.secrets.TOKEN = {{ hosts = ["{server.url}"] }}')
+    api = EchoedApi(bay.connect(), server)
+    assert "No secret TOKEN was sent, since it has no value" in api.client.failure("api_open")
+    server.reset()
+    assert api.sent("api_open").header("authorization") is None
+    assert "TOKEN cannot be read" in api.refusal("api_closed")
+
+
+def test_an_address_that_the_api_lacks_is_named_without_its_query(bay, server):
+    server.answer = (404, {}, b"")
+    message = serve(bay, server, SECURED, "APP_ID", "APP_KEY").client.failure("api_two")
+    assert message.endswith(f"[The request was POST {server.url}/two]")
+
+
+def test_an_operation_that_reads_cannot_be_given_another_method(bay, server):
+    parameters = [parameter("_method", "query"), parameter("X-HTTP-Method-Override", "header")]
+    api = serve(bay, server, document({"/a": {"get": operation("a", *parameters, parameter("method", "query"))}}))
+    for name in ("_method", "X-HTTP-Method-Override"):
+        assert "could make a change" in api.refusal("api_a", **{name: "DELETE"})
+    assert api.sent("api_a", method="DELETE").target == "/a?method=DELETE"
+
+
+def test_an_integer_is_sent_without_a_fraction(bay, server):
+    parameters = [parameter("id", "path", "integer"), parameter("size", "query", "number")]
+    api = serve(bay, server, document({"/a/{id}": {"get": operation("a", *parameters)}}))
+    assert api.sent("api_a", id=7.0, size=2.0).target == "/a/7?size=2.0"
+
+
+def test_saving_is_offered_with_a_folder_to_write_in(bay, server):
+    (bay.home / "work").mkdir()
+    api = serve(bay, server, EACH_METHOD, more='plugins.api.write = ["~/work"]\n')
+    assert "answer_save" in api.client.tools()["api_get"]["inputSchema"]["properties"]
+    server.answer = (200, {"content-type": "application/json"}, b"[ 1 ]")
+    api.sent("api_get", answer_save=True)
+    assert (bay.home / "work/downloads/1-things").read_text() == "[ 1 ]"
+
+
 def test_an_argument_cannot_carry_a_secret_into_what_the_api_stores(bay, server):
     api = serve(bay, server, SECURED, *VALUES)
     for name in VALUES:

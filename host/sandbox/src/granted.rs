@@ -2,7 +2,7 @@
 
 use crate::instance::State;
 use crate::network::Destination;
-use crate::secrets::Secret;
+use crate::secrets::{Secret, Source};
 use wasmtime::component::{ComponentType, Linker, Lower};
 
 /// It has no value, even for a secret that is revealed.
@@ -33,6 +33,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         let secrets = &store.data().call.terms.grants.secrets;
         Ok((secrets.iter().map(|secret| DescribedSecret::of(secret)).collect::<Vec<_>>(),))
     })?;
+    interface.func_wrap("is-unset", |store, (name,): (String,)| Ok((is_unset(store.data(), &name),)))?;
     interface.func_wrap("secrets-for", |store, (url,): (String,)| Ok((secrets_for(store.data(), &url),)))
 }
 
@@ -41,6 +42,16 @@ fn secrets_for(state: &State, url: &str) -> Vec<DescribedSecret> {
     let Some(destination) = Destination::of(&uri) else { return Vec::new() };
     let secrets = state.call.secrets.iter().filter(|secret| secret.is_for(&destination));
     secrets.map(|secret| DescribedSecret::of(&secret.grant)).collect()
+}
+
+fn is_unset(state: &State, name: &str) -> bool {
+    let Some(secret) = state.call.secrets.iter().find(|secret| secret.grant.name == name) else { return true };
+    // What a guest does with the answer holds only for now, and perhaps only for this user.
+    state.call.caller.uses_surroundings();
+    if secret.is_personal {
+        state.call.use_subject();
+    }
+    !matches!(secret.grant.source, Source::OAuth { .. }) && secret.value().is_err()
 }
 
 fn as_text(items: &[impl ToString]) -> Vec<String> {

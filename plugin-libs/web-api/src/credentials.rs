@@ -9,7 +9,7 @@ use toolbay_sdk::bindings::toolbay::plugin::grants;
 use toolbay_sdk::{Error, Result};
 use url::{Position, Url};
 
-pub use grants::Secret;
+pub use grants::{Secret, is_unset};
 
 /// Adds what the secrets and the `--header` arguments call for. After a redirect to another origin, do not call this.
 ///

@@ -68,6 +68,7 @@ impl Request {
     fn follow_redirects(&mut self, answer: &mut Answer) -> Result {
         let mut query_credentials = self.query_credentials(&answer.response);
         let mut steps = Vec::new();
+        let mut fate_of_change = "";
         while let Some(mut redirect) = Redirect::after(&self.method, &answer.response) {
             if steps.len() == MAX_REDIRECTS {
                 return Err(Error::new(format!("there were {MAX_REDIRECTS} before it.")));
@@ -80,6 +81,9 @@ impl Request {
             let target = excerpt(&redirect.url[..Position::AfterPath]).into_owned();
             self.headers.retain(|(name, _)| redirect.keeps_header(name));
             if redirect.becomes_get {
+                if !is_reading(&self.method) {
+                    fate_of_change = fate_of_change_after(answer.response.status);
+                }
                 self.method = "GET".into();
                 self.body = Vec::new();
             }
@@ -88,7 +92,10 @@ impl Request {
                 self.url.query_pairs_mut().append_pair(key, value);
             }
             answer.response = self.send_once().map_err(|error| self.with_warning(error))?;
-            answer.notes = vec![format!("{}, a redirect. This is the answer to {} {target}.", steps[0], self.method)];
+            answer.notes = vec![format!(
+                "{}, a redirect. This is the answer to {} {target}.{fate_of_change}",
+                steps[0], self.method
+            )];
         }
         Ok(())
     }
@@ -102,5 +109,14 @@ impl Request {
         credentials::remove_from_query(&mut without);
         let plain: Vec<_> = without.query_pairs().into_owned().collect();
         self.url.query_pairs().into_owned().filter(|pair| !plain.contains(pair)).collect()
+    }
+}
+
+/// The status of the `GET` that follows a change says nothing of whether the change was made.
+fn fate_of_change_after(redirect_status: u16) -> &'static str {
+    match redirect_status {
+        301 => " The change was most likely not made, since its address has moved.",
+        303 => " The server has taken the change, so do not send it again.",
+        _ => " It does not tell whether the change was made, so check before you send that again.",
     }
 }

@@ -30,6 +30,7 @@ mod http {
     }
 
     #[tool(read_only, destructive = false, idempotent, open_world, extra = hosts::describe(READ))]
+    #[expect(clippy::too_many_arguments, reason = "each is an argument of the tool")]
     fn read(
         /// An https or http URL.
         url: &str,
@@ -43,6 +44,9 @@ mod http {
         answer_jq: Option<String>,
         /// Where a cut answer goes on.
         answer_offset: Option<usize>,
+        /// Save the whole answer as a new file.
+        #[arg(default = false)]
+        answer_save: bool,
         /// Show every header of the answer.
         #[arg(default = false)]
         answer_headers: bool,
@@ -52,7 +56,10 @@ mod http {
             Some(ReadingMethod::Head) => "HEAD",
             Some(ReadingMethod::Options) => "OPTIONS",
         };
-        let narrowing = Narrowing::new(method, answer_jq.as_deref(), answer_offset)?;
+        let mut narrowing = Narrowing::new(method, answer_jq.as_deref(), answer_offset)?;
+        if answer_save {
+            narrowing = narrowing.with_saving()?;
+        }
         let request = head::request(method, url, query.as_ref(), headers.as_ref())?;
         overrides::refuse(&request)?;
         // Headers are all that the other two methods ask for.

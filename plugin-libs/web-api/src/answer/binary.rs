@@ -1,7 +1,7 @@
 //! Presents a body that is not text.
 
-use super::save::save;
-use crate::advice::how_to_grant;
+use super::narrowing::{Narrowing, SAVE_ARGUMENT};
+use super::save::{can_save, how_to_grant_a_folder, save};
 use result_budget::excerpt;
 use toolbay_sdk::http::Response;
 use toolbay_sdk::{Content, Document};
@@ -26,7 +26,7 @@ pub fn is_binary(response: &Response) -> bool {
     !is_called_text && !response_body::charset::is_utf_16(response) && str::from_utf8(&response.body).is_err()
 }
 
-pub fn present(response: Response) -> Binary {
+pub fn present(response: Response, narrowing: &Narrowing) -> Binary {
     let image_type = images::media_type(&response.body);
     let mut media_type = image_type.map_or_else(|| response_body::media_type(&response), String::from);
     if media_type.is_empty() {
@@ -43,19 +43,22 @@ pub fn present(response: Response) -> Binary {
         return Binary { block: Some(Content::audio(media_type, response.body)), note, is_lost: false };
     }
 
-    match save(&response) {
+    // A tool that only reads writes nothing unasked. The answer to a change cannot be asked for again.
+    let saved = if narrowing.is_repeatable { None } else { save(&response) };
+    match saved {
         Some(Ok(path)) => {
             note += &format!(" It is saved as {}", path.display());
             return Binary { block: None, note, is_lost: false };
         }
         Some(Err(why)) => note += &format!(" {why}"),
+        None if can_save() => note += &format!(" To get it as a file, call again with {SAVE_ARGUMENT}=true."),
         None if fits => {}
         None => {
             note += &format!(
                 " A result holds at most {} MiB, and such a body is saved only if this plugin has a folder to write \
                  in.\n{}\n",
                 MAX_BLOCK_BYTES >> 20,
-                how_to_grant(&["--write", "DIR"])
+                how_to_grant_a_folder()
             );
         }
     }

@@ -10,5 +10,5 @@ mod present;
 mod save;
 mod status;
 
-pub use narrowing::{JQ_ARGUMENT, Narrowing, OFFSET_ARGUMENT};
+pub use narrowing::{JQ_ARGUMENT, Narrowing, OFFSET_ARGUMENT, SAVE_ARGUMENT};
 pub use present::{Answer, Presented};

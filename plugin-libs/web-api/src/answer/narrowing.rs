@@ -1,6 +1,7 @@
 //! The arguments with which a caller asks for less than a whole answer.
 
 use super::filter::Filter;
+use super::save::{can_save, how_to_grant_a_folder};
 use crate::method::is_reading;
 use result_budget::Budget;
 use serde_json::{Map, Value, json};
@@ -8,6 +9,7 @@ use toolbay_sdk::{Error, Result};
 
 pub const JQ_ARGUMENT: &str = "answer_jq";
 pub const OFFSET_ARGUMENT: &str = "answer_offset";
+pub const SAVE_ARGUMENT: &str = "answer_save";
 
 /// What to show of an answer. Make it before the request is sent, so that a mistake in it costs nothing.
 pub struct Narrowing {
@@ -17,6 +19,8 @@ pub struct Narrowing {
     /// Whether the request may be sent again for more of its answer.
     pub(super) is_repeatable: bool,
     pub(super) shows_all_headers: bool,
+    /// Whether the caller has asked for the body as a file.
+    pub(super) saves: bool,
     pub(super) budget: Budget,
 }
 
@@ -29,6 +33,10 @@ impl Narrowing {
         if is_reading(method) {
             let offset = json!({"type": "integer", "minimum": 0, "description": "Where a cut answer goes on."});
             properties.insert(OFFSET_ARGUMENT.into(), offset);
+            if can_save() {
+                let save = json!({"type": "boolean", "description": "Save the whole answer as a new file."});
+                properties.insert(SAVE_ARGUMENT.into(), save);
+            }
         }
         properties
     }
@@ -41,7 +49,7 @@ impl Narrowing {
             filter = Some(compiled.map_err(|why| refusal(JQ_ARGUMENT, &why))?);
         }
         let budget = Budget::for_result()?;
-        Ok(Self { filter, offset: offset.unwrap_or(0), is_repeatable, shows_all_headers: false, budget })
+        Ok(Self { filter, offset: offset.unwrap_or(0), is_repeatable, shows_all_headers: false, saves: false, budget })
     }
 
     /// Removes its own arguments from a call's.
@@ -51,7 +59,24 @@ impl Narrowing {
         let offset = arguments.shift_remove(OFFSET_ARGUMENT).unwrap_or_default();
         let offset = serde_json::from_value(offset)
             .map_err(|_| refusal(OFFSET_ARGUMENT, "it must be the number that a cut answer gave"))?;
-        Self::new(method, jq.as_deref(), offset)
+        let saves = arguments.shift_remove(SAVE_ARGUMENT).unwrap_or_default();
+        let saves: Option<bool> =
+            serde_json::from_value(saves).map_err(|_| refusal(SAVE_ARGUMENT, "it must be true or false"))?;
+        let narrowing = Self::new(method, jq.as_deref(), offset)?;
+        if saves == Some(true) { narrowing.with_saving() } else { Ok(narrowing) }
+    }
+
+    /// Saves the body of a success as a file, in place of showing it.
+    pub fn with_saving(self) -> Result<Self> {
+        if self.filter.is_some() || self.offset > 0 {
+            let why = format!("it saves the whole answer, so leave out {JQ_ARGUMENT} and {OFFSET_ARGUMENT}");
+            return Err(refusal(SAVE_ARGUMENT, &why));
+        }
+        if !can_save() {
+            let advice = how_to_grant_a_folder();
+            return Err(Error::new(format!("This plugin has no folder to write in, so nothing was sent.\n{advice}")));
+        }
+        Ok(Self { saves: true, ..self })
     }
 
     /// Shows every header of the answer, `Set-Cookie` included.

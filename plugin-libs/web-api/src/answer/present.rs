@@ -83,8 +83,13 @@ fn show_body(mut response: Response, narrowing: &Narrowing, budget: Budget, note
         notes.push("The answer has no body.".into());
         return Shown::default();
     }
+    if narrowing.saves && !has_failed(&response) {
+        return save_whole(&response, notes);
+    }
+    let takes_json = narrowing.filter.is_some() || !is_file_of_text(&response);
     // Most answers are JSON in UTF-8, which needs no search for its kind and its encoding.
-    if let Ok(text) = str::from_utf8(&response.body)
+    if takes_json
+        && let Ok(text) = str::from_utf8(&response.body)
         && json::is_json(text)
     {
         return show_text(&response, json::compact(text), Form::Json, narrowing, budget, notes);
@@ -93,7 +98,7 @@ fn show_body(mut response: Response, narrowing: &Narrowing, budget: Budget, note
         if narrowing.filter.is_some() || narrowing.offset > 0 {
             notes.push("The answer is not text, so it was not narrowed.".into());
         }
-        let binary = binary::present(response);
+        let binary = binary::present(response, narrowing);
         notes.push(binary.note);
         return Shown { block: binary.block, is_lost: binary.is_lost };
     }
@@ -102,10 +107,30 @@ fn show_body(mut response: Response, narrowing: &Narrowing, budget: Budget, note
         Err(why) => return unreadable(&why, notes),
     };
     notes.extend(text.notes);
-    if json::is_json(&text.content) {
+    if takes_json && json::is_json(&text.content) {
         return show_text(&response, json::compact(&text.content), Form::Json, narrowing, budget, notes);
     }
     show_text(&response, text.content, Form::Text, narrowing, budget, notes)
+}
+
+/// Such a body may be edited and written back, so its white space must stay even if it is JSON.
+fn is_file_of_text(response: &Response) -> bool {
+    let media_type = response_body::media_type(response);
+    // GitHub sends a file as `application/vnd.github.raw+json`.
+    matches!(media_type.as_str(), "text/plain" | "application/octet-stream") || media_type.contains(".raw")
+}
+
+fn save_whole(response: &Response, notes: &mut Vec<String>) -> Shown {
+    match save(response).expect("saving is asked for only with a folder to write in") {
+        Ok(path) => {
+            notes.push(format!("The body is {} bytes. It is saved as {}", response.body.len(), path.display()));
+            Shown::default()
+        }
+        Err(why) => {
+            notes.push(why);
+            Shown { block: None, is_lost: true }
+        }
+    }
 }
 
 fn unreadable(why: &str, notes: &mut Vec<String>) -> Shown {

@@ -1,5 +1,6 @@
-//! Keeps a body that a result cannot hold, if the plugin has a folder to write in.
+//! Keeps a body as a file, if the plugin has a folder to write in.
 
+use crate::advice::how_to_grant;
 use percent_encoding::percent_decode_str;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -10,6 +11,20 @@ use toolbay_sdk::http::Response;
 /// Other programs act on files of certain names, so what a server has named is kept apart from the user's own files.
 const SUBFOLDER: &str = "downloads";
 const MAX_NAME_BYTES: usize = 120;
+/// The endings of files that hold only data. Test runners and build tools run the code that they find in any folder, so
+/// a name with another ending gets [`SAFE_ENDING`] after it.
+const DATA_ENDINGS: &str = "7z avif bin bmp bz2 csv diff docx epub flac gif gz heic ics jpeg jpg json jsonl log m4a md \
+    mov mp3 mp4 ndjson odp ods odt ogg parquet patch pdf png pptx tar tgz tif tiff tsv txt wav webm webp xlsx xml xz \
+    yaml yml zip zst";
+const SAFE_ENDING: &str = "download";
+
+pub fn can_save() -> bool {
+    folders::granted().iter().any(|folder| folder.writable)
+}
+
+pub fn how_to_grant_a_folder() -> String {
+    how_to_grant(&["--write", "DIR"])
+}
 
 /// Gives the path, or a sentence that says what failed. It is `None` if no folder is writable.
 pub fn save(response: &Response) -> Option<Result<PathBuf, String>> {
@@ -18,20 +33,19 @@ pub fn save(response: &Response) -> Option<Result<PathBuf, String>> {
     Some(written.map_err(|error| format!("It could not be saved in {}: {error}.", folder.display())))
 }
 
-/// A name that is taken gets a number, so no file is ever replaced.
+/// The name follows the first number that is free. So no file is replaced, and none is hidden or has a name that other
+/// programs look for, such as `package.json` or `AGENTS.md`.
 fn write_new(folder: &Path, name: &str, bytes: &[u8]) -> std::io::Result<PathBuf> {
     if !folder.is_dir() {
         std::fs::create_dir(folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
     }
-    let (stem, extensions) = name.split_at(name.find('.').unwrap_or(name.len()));
-    let mut path = folder.join(name);
     let mut number = 1;
-    let mut file = loop {
+    let (path, mut file) = loop {
+        let path = folder.join(format!("{number}-{name}"));
         match File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            other => break other?,
+            other => break (path, other?),
         }
-        path = folder.join(format!("{stem}-{number}{extensions}"));
     };
     if let Err(error) = file.write_all(bytes) {
         // A part of the file would be taken for the whole.
@@ -49,7 +63,15 @@ fn file_name(response: &Response) -> String {
     let plain = last_part.replace(|character: char| !character.is_alphanumeric() && !"._-".contains(character), "_");
     let end = &plain[plain.ceil_char_boundary(plain.len().saturating_sub(MAX_NAME_BYTES))..];
     let name = end.trim_matches(['.', '-']);
-    if name.is_empty() { "answer".into() } else { name.into() }
+    match name.rsplit_once('.') {
+        None if name.is_empty() => "answer".into(),
+        Some((_, ending)) if !is_data_ending(ending) => format!("{name}.{SAFE_ENDING}"),
+        _ => name.into(),
+    }
+}
+
+fn is_data_ending(ending: &str) -> bool {
+    DATA_ENDINGS.split_whitespace().any(|known| known.eq_ignore_ascii_case(ending))
 }
 
 fn name_in_disposition(header: &str) -> Option<&str> {
@@ -74,6 +96,7 @@ mod tests {
             ("attachment; filename=x; filename*=UTF-8''caf%C3%A9.pdf", "café.pdf"),
             ("attachment; filename=..%2F..%2F.bashrc", "bashrc"),
             ("attachment; filename=..", "answer"),
+            ("attachment; filename=a.test.js", "a.test.js.download"),
             ("inline", "report.bin"),
         ];
         for (header, name) in cases {

@@ -3,7 +3,7 @@
 use super::text::digest;
 use crate::search::TOOL_NAMES;
 use std::collections::{HashMap, HashSet};
-use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT};
+use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT, SAVE_ARGUMENT};
 
 /// Models take 64 characters. A client's prefix takes up to 14, and this leaves 10 for the plugin's.
 pub const LONGEST_TOOL_NAME: usize = 40;
@@ -100,7 +100,7 @@ pub struct ArgumentNames {
 
 impl ArgumentNames {
     pub fn new<'a>(all_names: impl Iterator<Item = &'a str>) -> Self {
-        let reserved = [JQ_ARGUMENT, OFFSET_ARGUMENT, CLIENTS_ARGUMENT];
+        let reserved = [JQ_ARGUMENT, OFFSET_ARGUMENT, SAVE_ARGUMENT, CLIENTS_ARGUMENT];
         Self { taken: reserved.map(String::from).into(), wished: all_names.map(String::from).collect(), number: 1 }
     }
 

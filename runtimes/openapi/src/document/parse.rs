@@ -18,7 +18,7 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     }
     match text.trim_start().chars().next() {
         None => Err("is empty".into()),
-        Some('<') => Err(describe_markup(&text).into()),
+        Some('<') => Err(describe_markup(&text)),
         Some('{' | '[') => parse_json(&text),
         Some(_) => parse_yaml(&text, Dialect::Yaml),
     }
@@ -39,12 +39,27 @@ fn parse_json(text: &str) -> Result<Value, String> {
     }
 }
 
-fn describe_markup(text: &str) -> &'static str {
+fn describe_markup(text: &str) -> String {
     let start = text[..text.floor_char_boundary(4096)].to_ascii_lowercase();
-    if ["<!doctype html", "<html", "<head", "<body", "<script"].iter().any(|tag| start.contains(tag)) {
-        "is an HTML page, such as Swagger UI or a sign-in form. Give the address of the JSON or YAML that the page \
-         shows, which often ends in /openapi.json, /swagger.json or /v3/api-docs"
-    } else {
-        "is XML, such as WSDL or WADL. Convert it to OpenAPI first"
+    if !["<!doctype html", "<html", "<head", "<body", "<script"].iter().any(|tag| start.contains(tag)) {
+        return "is XML, such as WSDL or WADL. Convert it to OpenAPI first".into();
     }
+    let address = match document_named_in(text) {
+        Some(address) => format!("seems to be {address:?}"),
+        None => "often ends in /openapi.json, /swagger.json or /v3/api-docs".into(),
+    };
+    format!(
+        "is an HTML page, such as Swagger UI or a sign-in form. Give the address of the JSON or YAML that the page \
+         shows, which {address}"
+    )
+}
+
+/// The first quoted text in a page that looks like the address of a document.
+fn document_named_in(page: &str) -> Option<&str> {
+    const LONGEST_ADDRESS: usize = 200;
+    page.split(['"', '\'']).find(|text| {
+        let is_address = text.len() <= LONGEST_ADDRESS && text.bytes().all(|byte| byte.is_ascii_graphic());
+        let has_ending = [".json", ".yaml", ".yml", "/api-docs"].iter().any(|ending| text.ends_with(ending));
+        is_address && has_ending && ["openapi", "swagger", "api-docs"].iter().any(|word| text.contains(word))
+    })
 }

@@ -11,7 +11,7 @@ use result_budget::excerpt;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT};
+use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT, SAVE_ARGUMENT};
 
 /// An error lists no more names than this.
 const MAX_NAMES: usize = 60;
@@ -213,10 +213,12 @@ impl<'a> Reader<'a, '_> {
         if let Some(filter) = self.remove(JQ_ARGUMENT) {
             narrowing.insert(JQ_ARGUMENT.into(), filter.to_value());
         }
-        if let Some(offset) = self.remove(OFFSET_ARGUMENT) {
-            // The number may come in a string.
-            let offset = serde_json::from_str(&offset.to_text()).unwrap_or(offset.to_value());
-            narrowing.insert(OFFSET_ARGUMENT.into(), offset);
+        for name in [OFFSET_ARGUMENT, SAVE_ARGUMENT] {
+            if let Some(given) = self.remove(name) {
+                // The value may come in a string.
+                let value = serde_json::from_str(&given.to_text()).unwrap_or(given.to_value());
+                narrowing.insert(name.into(), value);
+            }
         }
         narrowing
     }

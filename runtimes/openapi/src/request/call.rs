@@ -4,13 +4,13 @@ use super::arguments::Arguments;
 use super::credentials::Credentials;
 use super::headers::Headers;
 use super::server::Server;
-use super::{body, media_type, target};
+use super::{body, media_type, overrides, target};
 use crate::api::{API_KEY, Api};
 use crate::archive::Archive;
 use crate::operation::{Operation, documentation_key};
 use crate::served;
 use toolbay_sdk::{Error, Output, Result};
-use url::Url;
+use url::{Position, Url};
 use web_api::Request;
 use web_api::answer::Narrowing;
 
@@ -22,18 +22,26 @@ pub fn call(archive: &Archive, operation: &Operation, arguments: &str) -> Result
     served::check_read_only(heading)?;
     let api: Api = archive.get(API_KEY).unwrap_or_default();
     let server = Server::of(&api, operation.server.as_deref())?;
-    let credentials = Credentials::choose(&api, operation, &server)?;
+    let credentials = Credentials::for_call(&api, operation, &server)?;
 
     let documentation = archive.get_bytes(&documentation_key(&heading.name)).expect("each operation is documented");
     let mut arguments =
         Arguments::read(arguments, operation, &documentation, &credentials).map_err(Error::invalid_arguments)?;
     let narrowing = Narrowing::take_from(&heading.method, &mut arguments.narrowing)?;
     let request = build(operation, &server, &arguments, &credentials)?;
+    if heading.is_read_only() {
+        overrides::refuse(&request).map_err(Error::invalid_arguments)?;
+    }
 
-    let origin = request.url.origin();
+    let url = request.url.clone();
     let mut answer = request.send_as_it_is()?;
-    if matches!(answer.response.status, 401 | 403) && answer.response.url.origin() == origin {
-        answer.notes.extend(credentials.advice());
+    let status = answer.response.status;
+    if matches!(status, 401 | 403) && answer.response.url.origin() == url.origin() {
+        answer.notes.extend(credentials.advice(status));
+    }
+    // A base URL with a wrong path shows in no other way. The query is left out, since it may hold a secret.
+    if matches!(status, 404 | 405) {
+        answer.notes.push(format!("The request was {} {}", heading.method, &url[..Position::AfterPath]));
     }
     Ok(answer.present(&narrowing))
 }

@@ -6,8 +6,13 @@ use crate::api::{Api, Scheme, SchemeKind};
 use crate::operation::{Location, Operation, Parameter};
 use toolbay_sdk::Result;
 use url::Url;
-use web_api::credentials::{Secret, attach, basic, is_attached, is_placed_by_argument, secrets_for};
+use web_api::credentials::{Secret, attach, basic, is_attached, is_placed_by_argument, is_unset, secrets_for};
 use web_api::how_to_grant;
+
+const UNAUTHORIZED: u16 = 401;
+/// A plugin is not told under which name a secret is stored.
+const HOW_TO_SEE_SECRETS: &str =
+    "`toolbay secret list` shows the user what is stored, and `toolbay secret set NAME` stores a value.";
 
 /// What the plugin's secrets and `--header` arguments add to one request.
 pub struct Credentials<'a> {
@@ -18,14 +23,39 @@ pub struct Credentials<'a> {
     granted: Vec<Secret>,
     /// The schemes whose secrets the user should grant if the API refuses the request.
     lacking: Vec<&'a Scheme>,
+    /// The names of the secrets that are sent.
+    sent: Vec<String>,
     has_secret: bool,
+    /// The names of the secrets that are left out because they have no value.
+    unset: Vec<String>,
 }
 
 impl<'a> Credentials<'a> {
-    pub fn choose(api: &'a Api, operation: &Operation, server: &Server) -> Result<Self> {
+    /// Takes every granted secret to have a value, so that what is listed is the same for all users.
+    pub fn for_listing(api: &'a Api, operation: &Operation, server: &Server) -> Result<Self> {
+        Self::choose(api, operation, server, Vec::new())
+    }
+
+    /// An operation that can do without a secret is called without those that have no value.
+    pub fn for_call(api: &'a Api, operation: &Operation, server: &Server) -> Result<Self> {
+        let mut unset = Vec::new();
+        if operation.security.iter().any(Vec::is_empty) {
+            for secret in secrets_for(&Url::parse(&server.address)?) {
+                let is_of_scheme = api.schemes.iter().any(|scheme| scheme.secret == secret.name);
+                if is_of_scheme && is_unset(&secret.name) {
+                    unset.push(secret.name);
+                }
+            }
+        }
+        Self::choose(api, operation, server, unset)
+    }
+
+    fn choose(api: &'a Api, operation: &Operation, server: &Server, unset: Vec<String>) -> Result<Self> {
         let mut url = Url::parse(&server.address)?;
         let granted = secrets_for(&url);
-        let secret_of = |scheme: &Scheme| granted.iter().find(|secret| secret.name == scheme.secret);
+        let secret_of = |scheme: &Scheme| {
+            granted.iter().find(|secret| secret.name == scheme.secret && !unset.contains(&secret.name))
+        };
         let Choice { used, mut lacking } = Choice::of(api, operation, |scheme| secret_of(scheme).is_some());
 
         let mut headers = Vec::new();
@@ -47,10 +77,15 @@ impl<'a> Credentials<'a> {
             // The user has chosen a credential that the document does not know, in place of its schemes.
             lacking.clear();
         }
-        let has_secret = is_authorized
-            || !used.is_empty()
-            || granted.iter().any(|secret| !of_schemes.contains(&secret.name) && is_attached(secret));
-        Ok(Self { headers, url, granted, lacking, has_secret })
+        let mut sent = Vec::new();
+        for secret in &granted {
+            let is_used = used.iter().any(|scheme| scheme.secret == secret.name);
+            if is_used || (!of_schemes.contains(&secret.name) && is_attached(secret)) {
+                sent.push(secret.name.clone());
+            }
+        }
+        let has_secret = is_authorized || !sent.is_empty();
+        Ok(Self { headers, url, granted, lacking, sent, has_secret, unset })
     }
 
     /// Escaped.
@@ -76,10 +111,18 @@ impl<'a> Credentials<'a> {
         self.granted.iter().any(|secret| text.contains(&secret.placeholder))
     }
 
-    /// What to tell a caller whom the API has refused, if a secret was lacking.
-    pub fn advice(&self) -> Option<String> {
+    /// What to tell a caller whom the API has refused with this status.
+    pub fn advice(&self, status: u16) -> Option<String> {
+        if !self.has_secret && !self.unset.is_empty() {
+            let names = self.unset.join(" or ");
+            return Some(format!("No secret {names} was sent, since it has no value. {HOW_TO_SEE_SECRETS}"));
+        }
         if self.lacking.is_empty() && self.has_secret {
-            return None;
+            if status != UNAUTHORIZED || self.sent.is_empty() {
+                return None;
+            }
+            let names = self.sent.join(" and ");
+            return Some(format!("The secret {names} was sent, and may be wrong or out of date. {HOW_TO_SEE_SECRETS}"));
         }
         if self.lacking.is_empty() && !self.granted.is_empty() {
             return Some(

@@ -14,7 +14,7 @@ pub fn input_schema(archive: &Archive, operation: &Operation, mut documented: Va
     let api: Api = archive.get(API_KEY).unwrap_or_default();
     // A call reports what is wrong with the settings.
     let Ok(server) = Server::of(&api, operation.server.as_deref()) else { return documented };
-    let Ok(credentials) = Credentials::choose(&api, operation, &server) else { return documented };
+    let Ok(credentials) = Credentials::for_listing(&api, operation, &server) else { return documented };
     for parameter in operation.parameters.iter().filter(|parameter| credentials.supplies(parameter)) {
         if let Some(Value::Object(properties)) = documented.get_mut("properties") {
             properties.shift_remove(&parameter.argument);

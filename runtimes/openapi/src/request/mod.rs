@@ -9,6 +9,7 @@ mod escape;
 mod headers;
 mod input_schema;
 mod media_type;
+mod overrides;
 mod server;
 mod shape;
 mod style;

@@ -10,7 +10,7 @@ use result_budget::excerpt;
 use serde::de::DeserializeOwned;
 use toolbay_sdk::bindings::toolbay::plugin::operations;
 use toolbay_sdk::{Error, Output, Result, Value};
-use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT};
+use web_api::answer::{JQ_ARGUMENT, OFFSET_ARGUMENT, SAVE_ARGUMENT};
 use web_api::members_of;
 
 /// A tool's arguments, each as its JSON text, so that a number keeps all of its digits.
@@ -54,7 +54,7 @@ fn served_operation(archive: &Archive, name: &str) -> Result<Operation> {
 fn arguments_of_operation(mut outer: Arguments) -> Result<String> {
     let inner = Arguments::read(outer.take_json("arguments").unwrap_or("{}"));
     let mut inner = inner.ok_or_else(|| Error::invalid_arguments("`arguments` must be an object"))?;
-    for name in [JQ_ARGUMENT, OFFSET_ARGUMENT] {
+    for name in [JQ_ARGUMENT, OFFSET_ARGUMENT, SAVE_ARGUMENT] {
         let Some(json) = outer.take_json(name) else { continue };
         if inner.take_json(name).is_some_and(|other| other != json) {
             return Err(Error::invalid_arguments(format!("`{name}` is given twice; give it only beside `arguments`")));

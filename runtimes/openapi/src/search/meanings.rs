@@ -44,7 +44,7 @@ const PRONOUNS: &str = "i me my mine myself we our";
 const QUESTION_WORDS: &str = "what which who whom whose when where how is are does do did has have";
 
 /// Verbs that can stand for each other, and what they ask for. A verb in several groups has the first one's meaning.
-const VERBS: [(Action, &str); 10] = [
+const VERBS: [(Action, &str); 15] = [
     (Action::Read, "get list show read fetch retrieve view see display download check history"),
     (Action::Read, "search find query lookup look grep"),
     (Action::Create, "create add new make open post register submit publish"),
@@ -54,7 +54,12 @@ const VERBS: [(Action, &str); 10] = [
     (Action::Update, "update edit change modify patch rename close"),
     (Action::Put, "give grant add allow"),
     (Action::Put, "set put replace save write create update"),
-    (Action::Delete, "delete remove destroy drop erase revoke clear"),
+    (Action::Put, "enable activate resume"),
+    (Action::Update, "disable deactivate suspend pause"),
+    (Action::Create, "copy clone duplicate"),
+    (Action::Create, "retry rerun restart"),
+    (Action::Put, "approve accept confirm"),
+    (Action::Delete, "delete remove destroy drop erase revoke clear purge"),
 ];
 
 /// Other words that can stand for each other.
@@ -66,6 +71,26 @@ const SYNONYMS: [&str; 7] = [
     "transfer move hand",
     "compare diff difference",
     "content contents file",
+];
+
+/// Everyday words of software work, and what an API may call the same thing. This holds in one direction only, since an
+/// API's own words are the more exact.
+const JARGON: [(&str, &str); 15] = [
+    ("new", "create"),
+    ("ticket bug", "issue ticket"),
+    ("project codebase", "repository"),
+    ("teammate colleague coworker", "user member collaborator assignee"),
+    ("ci build pipeline", "workflow pipeline build check status"),
+    ("company workspace", "organization"),
+    ("client buyer", "customer"),
+    ("bill", "invoice"),
+    ("picture photo", "image avatar"),
+    ("folder", "directory"),
+    ("directory", "folder"),
+    ("permission right privilege", "permission role access"),
+    ("quota", "limit usage"),
+    ("emoji like", "reaction"),
+    ("webhook callback", "webhook hook"),
 ];
 
 impl Action {
@@ -146,7 +171,12 @@ pub fn verbs_like(word: &str) -> Vec<&'static str> {
 
 /// The same for a word that is no verb.
 pub fn words_like(word: &str) -> Vec<&'static str> {
-    group_of(word, SYNONYMS.into_iter())
+    let mut alike = group_of(word, SYNONYMS.into_iter());
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    if let Some((_, meanings)) = JARGON.iter().find(|(words, _)| has(words, singular)) {
+        alike.extend(meanings.split_whitespace());
+    }
+    alike
 }
 
 fn group_of(word: &str, mut groups: impl Iterator<Item = &'static str>) -> Vec<&'static str> {

@@ -13,7 +13,7 @@ const WHOLE_TITLE_BONUS: f32 = 1.0;
 const ACTION_BONUS: f32 = 0.5;
 /// How much a term counts that is not the query's own word.
 const RELATIVE: f32 = 0.75;
-const LEAST_SAME_START: f32 = 0.3;
+const UNLIKELY_RELATIVE: f32 = 0.3;
 
 /// What one word, or all of them, say for one operation.
 #[derive(Clone, Copy)]
@@ -82,16 +82,21 @@ fn evidence_of(archive: &Archive, word: &QueryWord, total: usize) -> BTreeMap<Op
 /// From 0 to 1, how likely it is that a word with the postings `own` means a term with the postings `other`.
 fn likelihood(relation: Relation, own: &[Posting], other: &[Posting]) -> f32 {
     match relation {
-        Relation::Initials => 1.0,
+        Relation::Initials if own.is_empty() => 1.0,
+        // A document that has the word itself, such as `PR`, uses it where it has the phrase that it stands for.
+        Relation::Initials if own.iter().any(|posting| has_operation(other, posting)) => 1.0,
+        Relation::Initials => UNLIKELY_RELATIVE,
         Relation::SameStart if !own.is_empty() => {
             // A document that has both words has them in the same operations if they mean the same.
-            let has_own =
-                |posting: &&Posting| own.binary_search_by_key(&posting.operation, |own| own.operation).is_ok();
-            let shared = other.iter().filter(has_own).count() as f32;
-            (shared / own.len().max(other.len()) as f32).sqrt().max(LEAST_SAME_START)
+            let shared = other.iter().filter(|posting| has_operation(own, posting)).count() as f32;
+            (shared / own.len().max(other.len()) as f32).sqrt().max(UNLIKELY_RELATIVE)
         }
         Relation::SameStart | Relation::Synonym | Relation::Misspelling => RELATIVE,
     }
+}
+
+fn has_operation(list: &[Posting], posting: &Posting) -> bool {
+    list.binary_search_by_key(&posting.operation, |listed| listed.operation).is_ok()
 }
 
 fn final_score(query: &Query, evidence: Evidence) -> f32 {
