@@ -249,7 +249,7 @@ def test_other_long_answers_are_cut_by_bytes(http):
     http.start(SMALL)
     for body in ("é€" * 3000, "a\n" * 1000, '{"a":"' + "é" * 3000 + '","b":"' + "b" * 3000 + '"}'):
         assert "".join(parts(http.serving(body, PLAIN))) == body
-    assert "Fields: {a (6002 bytes), b (3002 bytes)}" in text(http.read())
+    assert "Fields: {a (6002 bytes), b (3002 bytes)}" in text(http.serving(body).read())
 
 
 def test_an_item_that_is_too_large_does_not_hide_the_next(http):

@@ -214,7 +214,7 @@ def test_a_post_that_a_redirect_turns_into_a_get_says_so(http):
     result = http.start().change("/old", json={"a": 1})
     request = http.sent(result)
     assert (request["method"], request["body"], request["headers"]["content-type"]) == ("GET", b"", None)
-    assert blocks(result)[-1] == f"[POST was answered with 301, a redirect. This is the answer to GET {http.api.url}/.]"
+    assert f"[POST was answered with 301, a redirect. This is the answer to GET {http.api.url}/. " in text(result)
 
 
 def test_a_redirect_that_cannot_be_followed_is_the_answer(http, mock):

@@ -87,8 +87,8 @@ def test_github_costs_few_tokens_and_its_operations_are_found(bay):
     assert len(json.dumps(list(tools.values()), separators=(",", ":")) + client.welcome["instructions"]) < 4000
     for word in ["GitHub", "repos", "issues", "pulls"]:
         assert word in tools["api_search_operations"]["description"]
-    missed = misses(client, packed, GITHUB, QUERIES["tuning"])
-    assert len(QUERIES["tuning"]) == 50 and len(missed) <= 5, missed
+    missed = misses(client, packed, GITHUB, QUERIES["tuning-github"])
+    assert len(QUERIES["tuning-github"]) == 65 and len(missed) <= 4, missed
     for each in packed["operations"][::40]:
         assert search(client, each["name"])[0] == each["name"]
 

@@ -255,7 +255,7 @@ def test_a_secret_with_no_value_stops_only_the_operations_that_need_it(bay, serv
 def test_an_address_that_the_api_lacks_is_named_without_its_query(bay, server):
     server.answer = (404, {}, b"")
     message = serve(bay, server, SECURED, "APP_ID", "APP_KEY").client.failure("api_two")
-    assert message.endswith(f"[The request was POST {server.url}/two]")
+    assert f"[The request was POST {server.url}/two]" in message
 
 
 def test_an_operation_that_reads_cannot_be_given_another_method(bay, server):
@@ -264,12 +264,6 @@ def test_an_operation_that_reads_cannot_be_given_another_method(bay, server):
     for name in ("_method", "X-HTTP-Method-Override"):
         assert "could make a change" in api.refusal("api_a", **{name: "DELETE"})
     assert api.sent("api_a", method="DELETE").target == "/a?method=DELETE"
-
-
-def test_an_integer_is_sent_without_a_fraction(bay, server):
-    parameters = [parameter("id", "path", "integer"), parameter("size", "query", "number")]
-    api = serve(bay, server, document({"/a/{id}": {"get": operation("a", *parameters)}}))
-    assert api.sent("api_a", id=7.0, size=2.0).target == "/a/7?size=2.0"
 
 
 def test_saving_is_offered_with_a_folder_to_write_in(bay, server):

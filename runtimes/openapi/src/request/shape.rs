@@ -24,14 +24,6 @@ pub fn conform(value: &mut Data, schema: &Value, place: &str) -> Result<(), Stri
     // Where two choices have one type, nothing here tells which of them was meant.
     let [Choice { schema, .. }] = fitting[..] else { return Ok(()) };
     match value {
-        // Some clients write every number with a fraction, and few servers take `7.0` for an integer.
-        Data::Number(digits) if fitting[0].type_name == "integer" => {
-            if let Some((whole, fraction)) = digits.get().split_once('.')
-                && fraction.bytes().all(|digit| digit == b'0')
-            {
-                *value = Data::parse(whole).expect("a number's whole part is a number");
-            }
-        }
         Data::List(items) => {
             for (index, item) in items.iter_mut().enumerate() {
                 conform(item, &schema["items"], &format!("{place}[{index}]"))?;
