@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 from harness import tenant, text, wasm
-from harness.http_plugin import JSON, Http, blocks
+from harness.http_plugin import JSON, Http
 
 BEARER = 'secrets.FIRST = { env = "FIRST", hosts = [API] }\n'
 

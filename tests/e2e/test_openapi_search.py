@@ -115,6 +115,11 @@ def test_a_pinned_api_serves_whichever_form_its_filter_calls_for(bay):
     assert "left out" not in bay.log
 
 
+def test_check_finds_no_fault_in_the_four_tools(bay, connect):
+    connect()
+    assert "problems: 0, warnings: 0" in bay.run("check").stdout
+
+
 def test_a_search_gives_enough_for_a_call(connect, server):
     client = connect()
     found = client.ok("api_search_operations", query="add a new pet")

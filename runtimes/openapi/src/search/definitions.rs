@@ -100,8 +100,13 @@ fn describe_tool(api_name: &str) -> Value {
 /// `method` is typical of the operations, and decides how their answers can be narrowed.
 fn call_tool(name: &str, title: &str, description: &str, method: &str, operations: &[&Heading]) -> Value {
     let is_read_only = web_api::is_reading(method);
-    let arguments =
-        json!({"type": "object", "additionalProperties": true, "description": "The operation's arguments, by name."});
+    // Some clients want `properties` in every object's schema.
+    let arguments = json!({
+        "type": "object",
+        "properties": {},
+        "additionalProperties": true,
+        "description": "The operation's arguments, by name.",
+    });
     let mut properties = serde_json::Map::new();
     properties.insert(OPERATION_ARGUMENT.into(), operation_property());
     properties.insert("arguments".into(), arguments);
