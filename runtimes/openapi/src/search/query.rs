@@ -64,7 +64,7 @@ impl Query {
             let mut synonyms = if has_verb { Vec::new() } else { verbs_like(word) };
             has_verb |= !synonyms.is_empty();
             synonyms.extend(words_like(word));
-            // Any two letters are the initials of some phrase, so those are tried only for a word with no known meaning.
+            // Any two letters are the initials of some phrase, so a word with a known meaning is not taken for those.
             let has_meaning = !synonyms.is_empty();
             let mut relatives: Vec<_> = synonyms.into_iter().map(|other| (stem(other), Relation::Synonym)).collect();
             relatives.extend(other_spellings(archive, word, &term, *is_in_capitals));
