@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 from harness import tenant, text, wasm
-from harness.http_plugin import JSON, Http, blocks
+from harness.http_plugin import JSON, Http
 
 BEARER = 'secrets.FIRST = { env = "FIRST", hosts = [API] }\n'
 
@@ -214,7 +214,7 @@ def test_a_post_that_a_redirect_turns_into_a_get_says_so(http):
     result = http.start().change("/old", json={"a": 1})
     request = http.sent(result)
     assert (request["method"], request["body"], request["headers"]["content-type"]) == ("GET", b"", None)
-    assert blocks(result)[-1] == f"[POST was answered with 301, a redirect. This is the answer to GET {http.api.url}/.]"
+    assert f"[POST was answered with 301, a redirect. This is the answer to GET {http.api.url}/. " in text(result)
 
 
 def test_a_redirect_that_cannot_be_followed_is_the_answer(http, mock):
@@ -226,6 +226,13 @@ def test_a_redirect_that_cannot_be_followed_is_the_answer(http, mock):
     assert f"HTTP 303 See Other\nlocation: {closed.url}" in text(made) and "was not followed" in text(made)
     looped = http.read("/loop")
     assert looped["isError"] and "there were 10 before it" in text(looped)
+
+
+@pytest.mark.parametrize("status, fate", [(301, "likely not made"), (302, "check before"), (303, "not send it again")])
+def test_the_get_after_a_change_is_not_taken_for_its_outcome(http, status, fate):
+    http.api.pages["/old"] = (status, {"location": "/"}, "")
+    assert fate in text(http.start().change("/old"))
+    assert fate not in text(http.read("/old"))
 
 
 def test_a_change_whose_answer_is_lost_is_not_simply_tried_again(http):

@@ -87,8 +87,8 @@ def test_github_costs_few_tokens_and_its_operations_are_found(bay):
     assert len(json.dumps(list(tools.values()), separators=(",", ":")) + client.welcome["instructions"]) < 4000
     for word in ["GitHub", "repos", "issues", "pulls"]:
         assert word in tools["api_search_operations"]["description"]
-    missed = misses(client, packed, GITHUB, QUERIES["tuning"])
-    assert len(QUERIES["tuning"]) == 50 and len(missed) <= 5, missed
+    missed = misses(client, packed, GITHUB, QUERIES["tuning-github"])
+    assert len(QUERIES["tuning-github"]) == 65 and len(missed) <= 4, missed
     for each in packed["operations"][::40]:
         assert search(client, each["name"])[0] == each["name"]
 
@@ -113,6 +113,11 @@ def test_a_pinned_api_serves_whichever_form_its_filter_calls_for(bay):
         bay.configure(added.replace("[plugins.api]", f"[plugins.api]\ntools = {patterns}"))
         assert list(bay.connect().tools()) == tools
     assert "left out" not in bay.log
+
+
+def test_check_finds_no_fault_in_the_four_tools(bay, connect):
+    connect()
+    assert "problems: 0, warnings: 0" in bay.run("check").stdout
 
 
 def test_a_search_gives_enough_for_a_call(connect, server):
@@ -226,6 +231,9 @@ def test_other_languages_and_spellings_are_found(bay):
         "Restart a virtual machine": "VMs",
         "Re-index the e-mails": "reindex",
         "Archive a conversation": "convresation",
+        "Reopen an issue": "tickets",
+        "Upload a custom image": "picture",
+        "Cancel a pipeline": "CI",
     }
     paths = {f"/x{index}": {"post": operation(f"x{index}", summary=summary)} for index, summary in enumerate(cases)}
     add_api(bay, shop(**paths))
