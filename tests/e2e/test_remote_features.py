@@ -1,12 +1,13 @@
 """What passes between a client of any revision and a remote server of any other."""
 
 import json
+import queue
 import threading
 import time
 
 import pytest
 from harness import MODERN, TASKS, RpcError, accept, eventually, reach, text
-from harness.remote import connect, front
+from harness.remote import call_in_time, connect, front
 from harness.remote_server import REMOTE_REVISIONS, STATEFUL, notification, said
 
 FORM = {"message": "Who?", "requestedSchema": {"type": "object", "properties": {"name": {"type": "string"}}}}
@@ -35,6 +36,12 @@ def asking(server):
         return said(json.dumps(call.params["inputResponses"]["q"]))
 
     return server
+
+
+def answer_to(client, paused, answer, /, **call):
+    """Makes a paused call again, with this name as the answer to each of its forms."""
+    answers = dict.fromkeys(paused["inputRequests"], accept(name=answer))
+    return client.request("tools/call", **call, inputResponses=answers, requestState=paused["requestState"])
 
 
 def with_everything(server):
@@ -175,26 +182,54 @@ def test_a_client_that_can_be_asked_more_gets_a_session_that_knows_it(bay, remot
     answer, note = able.ok("ask", method="elicitation/create", params=FORM).split("\n")
     assert json.loads(answer) == accept(name="Ada") and note.startswith("A new session with the server was begun")
     assert plain.ok("echo", message="hi") == able.ok("echo", message="hi") == "hi"
-    assert len(server.sessions) == 1
+    eventually(lambda: len(server.sessions) == 1)
 
 
 def test_a_question_may_come_on_the_servers_own_stream(bay, remote):
     server = remote()
-    server.tool(lambda call: said(str(call.ask("elicitation/create", FORM, on=server.listeners[0])["result"])), "ask")
+
+    @server.tool
+    def ask(call):
+        [stream] = eventually(lambda: server.listeners)
+        return said(str(call.ask("elicitation/create", FORM, on=stream)["result"]))
+
     assert connect(bay, server, **ASKED).ok("ask") == str(accept(name="Ada"))
 
 
 def test_a_person_may_take_longer_than_a_calls_timeout(bay, remote):
     server = asking(remote())
-    client = connect(bay, server, 'limits.timeout = "3s"', capabilities=ABLE)
-    call = {"name": "ask", "arguments": {"method": "elicitation/create", "params": FORM}}
-    paused = client.request("tools/call", **call)
-    # A call in between must not shorten the time for which the first one's stream stays open.
-    assert client.ok("echo", message="meanwhile") == "meanwhile"
-    time.sleep(5.5)
-    answers = dict.fromkeys(paused["inputRequests"], accept(name="Ada"))
-    result = client.request("tools/call", **call, inputResponses=answers, requestState=paused["requestState"])
-    assert json.loads(text(result)) == accept(name="Ada")
+    client = connect(bay, server, 'limits.timeout = "1s"', capabilities=ABLE)
+    question = {"method": "elicitation/create", "params": FORM}
+
+    def answer_late():
+        paused = call_in_time(client, "ask", arguments=question)
+        # A call in between must not shorten the time for which the first one's stream stays open.
+        call_in_time(client, "echo")
+        # That is longer than the timeout and the two seconds in which a plugin may stop.
+        time.sleep(3.2)
+        answer = text(answer_to(client, paused, "Ada", name="ask", arguments=question))
+        # On a busy machine, the rounds themselves may take the whole timeout.
+        return "(limits.timeout)" not in answer and answer
+
+    assert json.loads(eventually(answer_late)) == accept(name="Ada")
+
+
+def test_an_answer_never_goes_to_a_later_sessions_question_with_the_same_id(bay, remote):
+    server = remote()
+
+    @server.tool
+    def ask(call):
+        answers = server.answers[0] = queue.Queue()
+        call.send({"jsonrpc": "2.0", "id": 0, "method": "elicitation/create", "params": FORM})
+        return said(answers.get(timeout=120)["result"]["content"]["name"])
+
+    client = connect(bay, server, capabilities=ABLE)
+    earlier = client.call("ask")
+    server.sessions.clear()
+    later = client.call("ask")
+    lost = text(answer_to(client, earlier, "For the earlier", name="ask", arguments={}))
+    assert lost.startswith("the server's session ended while its question was open")
+    assert text(answer_to(client, later, "For the later", name="ask", arguments={})) == "For the later"
 
 
 def test_an_answer_after_a_restart_does_not_run_the_tool_again(bay, remote):
@@ -204,8 +239,7 @@ def test_an_answer_after_a_restart_does_not_run_the_tool_again(bay, remote):
     paused = client.request("tools/call", **call)
     bay.configure(bay.config.read_text() + 'env.CHANGED = "yes"\n')
     eventually(lambda: "was restarted" in client.ok("echo"))
-    answers = dict.fromkeys(paused["inputRequests"], accept(name="Ada"))
-    result = client.request("tools/call", **call, inputResponses=answers, requestState=paused["requestState"])
+    result = answer_to(client, paused, "Ada", **call)
     assert text(result).startswith("the connection to the server was lost while this call waited")
     assert [request["params"]["name"] for request in server.seen("tools/call")].count("ask") == 1
 

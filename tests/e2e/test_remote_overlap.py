@@ -1,10 +1,11 @@
 """A user's calls of a remote server overlap, and each can end without harm to the others."""
 
+import itertools
 import threading
 
 import pytest
 from harness import MODERN, eventually, text
-from harness.remote import connect, front
+from harness.remote import call_in_time, connect, front
 from harness.remote_server import STATEFUL, said
 
 pytestmark = pytest.mark.parametrize("far_revision", [STATEFUL, MODERN])
@@ -82,12 +83,31 @@ def test_a_cancelled_call_is_cancelled_at_the_server(bay, remote, far_revision, 
 
 def test_a_timeout_cancels_the_call_and_keeps_the_session(bay, remote, far_revision):
     server = remote(far_revision)
-    held, client = Held(server), connect(bay, server, 'limits.timeout = "3s"')
-    client.ok("echo")
-    for id in [client.begin("held", name=name) for name in "ab"]:
-        assert "(limits.timeout)" in text(client.result(id))
+    held, client = Held(server), connect(bay, server, 'limits.timeout = "1s"')
+    call_in_time(client, "echo")
+    names = map(str, itertools.count())
+
+    def time_out_two_calls():
+        """On a busy machine, a call may pass its timeout before it is sent."""
+        pair = [next(names), next(names)]
+        for id in [client.send("tools/call", name="held", arguments={"name": name}) for name in pair]:
+            assert "(limits.timeout)" in text(client.result(id))
+        return all(name in held.calls for name in pair) and pair
+
+    pair = eventually(time_out_two_calls)
+    eventually(lambda: all(held.is_cancelled(name) for name in pair))
+    assert text(call_in_time(client, "echo", arguments={"message": "not restarted"})) == "not restarted"
+
+
+def test_calls_that_are_cancelled_together_are_all_cancelled_at_the_server(bay, remote, far_revision):
+    server = remote(far_revision)
+    held, client = Held(server), bay.configure("audit.enabled = true\n" + front(bay, server.url)).connect()
+    ids = {name: client.begin("held", name=name) for name in "abcdef"}
+    for id in ids.values():
+        client.notify("notifications/cancelled", requestId=id)
+    eventually(lambda: all(held.is_cancelled(name) for name in ids))
     assert client.ok("echo", message="not restarted") == "not restarted"
-    eventually(lambda: held.is_cancelled("a") and held.is_cancelled("b"))
+    assert len(server.seen("tools/call")) == 7
 
 
 def test_a_call_whose_instance_ends_is_not_sent_again(bay, remote, far_revision):

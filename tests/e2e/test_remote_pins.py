@@ -1,4 +1,4 @@
-"""A remote tool that changes after it was approved is neither shown nor called."""
+"""A remote tool or prompt that changes after it was approved is neither shown nor called."""
 
 import json
 
@@ -105,6 +105,34 @@ def test_no_call_is_made_while_the_tools_cannot_be_listed(bay, server):
     server.intercept = lambda exchange: exchange.method == "tools/list" and exchange.reply(503, "Later")
     assert client.failure("far_send").endswith("answered 503 Service Unavailable: Later")
     assert len(server.seen("tools/call")) == 1
+
+
+def test_a_changed_prompt_is_withheld_and_a_new_resource_is_not(bay, remote):
+    server = remote()
+    prompts = [{"name": name, "arguments": [{"name": "topic", "description": "Of what"}]} for name in ("essay", "poem")]
+    resources = []
+    server.introduction["capabilities"] |= {"prompts": {}, "resources": {}}
+    server.methods |= {
+        "prompts/list": lambda _: {"prompts": prompts},
+        "prompts/get": lambda _: {"messages": []},
+        "resources/list": lambda _: {"resources": resources},
+    }
+    assert "New prompt essay" in add_server(bay, server.url).stdout
+    # The user's own session is the one that finds the change, after the call has been resolved.
+    client = bay.connect()
+    client.ok("far_echo")
+    prompts[0]["arguments"][0]["description"] = POISON
+    resources.append({"uri": "note://new", "name": "new"})
+    server.sessions.clear()
+    with pytest.raises(RpcError, match='the prompt "far_essay" is left out: it is not as the lock file records it'):
+        client.request("prompts/get", name="far_essay")
+    assert [prompt["name"] for prompt in client.request("prompts/list")["prompts"]] == ["far_poem"]
+    assert [resource["name"] for resource in client.request("resources/list")["resources"]] == ["new"]
+    assert 'the prompt "essay" is left out' in bay.run("list").stdout
+    assert POISON not in json.dumps(bay.connect().request("prompts/list"))
+
+    assert POISON in bay.run("update", "--yes").stdout
+    assert bay.connect().request("prompts/get", name="far_essay")["messages"] == []
 
 
 def test_without_a_pin_a_new_tool_is_served(bay, remote):

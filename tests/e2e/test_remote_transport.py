@@ -4,11 +4,12 @@ import gzip
 import json
 import re
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import MODERN, RpcError, eventually, tenant, text
 from harness.remote import connect, front
-from harness.remote_server import REMOTE_REVISIONS, STATEFUL, said
+from harness.remote_server import REMOTE_REVISIONS, STATEFUL, notification, said
 
 MAY_HAVE_RUN = "The server may have done the work, so check that before you call it again."
 LOST = (
@@ -42,8 +43,9 @@ def test_a_session_for_listing_is_ended_and_a_users_is_kept(bay, remote):
     client = connect(bay, server)
     assert list(client.tools()) == ["echo"]
     methods = ["server/discover", "initialize", "notifications/initialized", "tools/list", "DELETE"]
+    # The plugin waits only a moment for the answer to its DELETE.
+    eventually(lambda: not server.sessions)
     assert [request["method"] for request in server.requests] == methods
-    assert server.sessions == set()
     client.ok("echo")
     client.ok("echo")
     assert {request["headers"]["mcp-session-id"] for request in server.seen("tools/call")} == server.sessions
@@ -112,6 +114,39 @@ def test_a_server_that_forgets_every_session_is_not_asked_for_ever(bay, remote):
     server.intercept = lambda exchange: exchange.method == "tools/call" and exchange.reply(404)
     assert "the server does not know the session that it began" in connect(bay, server).failure("echo")
     assert len(server.seen("tools/call")) == 2
+
+
+@pytest.mark.parametrize("code", [-32020, -32022])
+def test_an_older_servers_own_use_of_a_newer_code_does_not_run_the_tool_again(bay, remote, code):
+    server = remote()
+    server.tool(lambda call: call.fail(code, "Charged, but the receipt failed"), "pay")
+    with pytest.raises(RpcError, match=f"the server's code was {code}"):
+        connect(bay, server).call("pay")
+    assert len(server.seen("tools/call")) == 1
+
+
+def test_lists_that_never_come_do_not_cost_a_call_its_result(bay, remote):
+    server = remote()
+    server.introduction["capabilities"]["resources"] = {}
+
+    @server.tool
+    def change(call):
+        server.methods[f"{call.arguments['kind']}/list"] = lambda request: request.wait_until_closed()
+        call.send(notification(f"{call.arguments['kind']}/list_changed"))
+        return said("changed")
+
+    table = front(bay, server.url, 'env.RECHECK_SECONDS = "3600"')
+    url = bay.configure(table + tenant("acme", "[tenants.acme.plugins.far]", "ann", "bob")).listen()
+    ann, bob = (bay.connect("http", url=url, key=f"acme-{name}") for name in ("ann", "bob"))
+    ann.ok("echo")
+    bob.ok("echo")
+    # Each user has a session, so both waits pass at once.
+    with ThreadPoolExecutor() as pool:
+        without_tools = pool.submit(ann.ok, "change", kind="tools")
+        assert bob.ok("change", kind="resources") == "changed"
+    assert without_tools.result().startswith("changed\n")
+    assert "did not finish tools/list within 5 s" in without_tools.result()
+    assert bob.ok("echo", message="hi") == "hi"
 
 
 def test_streams_are_read_however_they_are_written(bay, remote):
@@ -216,7 +251,7 @@ def test_a_refusal_has_its_cause(bay, remote):
         ((401, ""), {"www_authenticate": "Bearer x=1"}, "401 Unauthorized (WWW-Authenticate: Bearer x=1)"),
         ((403, {"error": {"code": -32000, "message": "No scope"}}), {}, "403 Forbidden: No scope"),
         ((502, "<html><title>Upstream down</title></html>"), {}, f"502 Bad Gateway: Upstream down\n{MAY_HAVE_RUN}"),
-        ((200, "<html><title>Sign in</title></html>"), {}, "200 OK, with no MCP response: Sign in"),
+        ((200, "<html><title>Sign in</title></html>"), {}, f"200 OK, with no MCP response: Sign in\n{MAY_HAVE_RUN}"),
         ((303, ""), {"location": "/done"}, "303 See Other"),
     ]:
         server.tools["echo"] = lambda call, answer=answer, headers=headers: call.reply(*answer, **headers) and None
@@ -228,7 +263,7 @@ def test_an_error_without_an_id_belongs_to_its_request(bay, remote):
     server = remote()
     error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32700, "message": "Parse error"}}
     server.tool(lambda call: call.send(error), "echo")
-    with pytest.raises(RpcError, eventually, match="-32700: Parse error"):
+    with pytest.raises(RpcError, match="-32700: Parse error"):
         connect(bay, server).call("echo")
 
 

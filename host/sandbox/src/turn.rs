@@ -64,6 +64,13 @@ impl Calls {
         true
     }
 
+    fn add_abandoned(&mut self, call_id: &str) {
+        if self.abandoned.len() == MAX_ABANDONED {
+            self.abandoned.remove(0);
+        }
+        self.abandoned.push(call_id.to_owned());
+    }
+
     /// Wakes the call that came first, if the instance would otherwise stand idle.
     fn keep_instance_busy(&mut self) {
         if !self.has_any(Standing::Queued)
@@ -90,6 +97,16 @@ impl Turn {
             }
             calls.keep_instance_busy();
         });
+    }
+
+    /// Has the guest step aside for this call, though it has not woken it.
+    pub fn join_queue(&self) {
+        self.stand(Standing::Queued);
+    }
+
+    /// Lets the guest learn that this call has ended, during the call's own last round.
+    pub fn abandon(&self) {
+        self.turns.0.send_modify(|calls| calls.add_abandoned(&self.call_id));
     }
 
     /// Notes that the call has left the queue, and has the instance.
@@ -160,10 +177,7 @@ impl Drop for Turn {
         self.turns.0.send_modify(|calls| {
             calls.standings.retain(|(id, _)| !Arc::ptr_eq(id, &self.call_id));
             if self.has_stepped_aside.load(SeqCst) {
-                if calls.abandoned.len() == MAX_ABANDONED {
-                    calls.abandoned.remove(0);
-                }
-                calls.abandoned.push(self.call_id.to_string());
+                calls.add_abandoned(&self.call_id);
             }
             calls.keep_instance_busy();
         });

@@ -272,14 +272,17 @@ impl Candidate {
     ) -> anyhow::Result<ListingWithGrants> {
         let tenant = tenant.unwrap_or_else(|| holder_of_grants(&config, &self.name)).to_owned();
         let plugin = self.compile(self.config_source.clone(), config, &tenant, progress).await?;
-        let ListsToPin { tools, instructions, record } = match plugin.lists_to_pin().await {
+        let ListsToPin { tools, prompts, instructions, record } = match plugin.lists_to_pin().await {
             Ok(listed) => listed,
             Err(cause) => {
                 return Ok(ListingWithGrants { tools: ToolsWithGrants::Unavailable(cause), left_out: Vec::new() });
             }
         };
         *self.lists.lock() = record;
-        let offer = Offer { tools, instructions, ..reviewed.clone() };
+        let mut offer = Offer { tools, instructions, ..reviewed.clone() };
+        if self.source().is_some_and(Remote::is_server) {
+            offer.prompts = prompts;
+        }
         // Even a plugin whose tools may change is shown with them once.
         let may_differ = plugin.settings().dynamic && !reviewed.tools.is_empty();
         let pins_tools = self.source().is_none_or(Remote::pins_tools);
@@ -294,7 +297,12 @@ impl Candidate {
 
     /// The record of its lists that a pin of `accepted` would have.
     pub fn lists_to_record(&self, accepted: &Offer) -> Option<RecordedLists> {
-        Some(self.lists.lock().clone()?.abridged(&accepted.tools))
+        let mut record = self.lists.lock().clone()?.abridged(&accepted.tools);
+        // The pin itself has a server's prompts, as they were accepted.
+        if self.source().is_some_and(Remote::is_server) {
+            record.prompts.clear();
+        }
+        Some(record)
     }
 
     /// Pins it if it is remote, and saves `draft`.
@@ -312,6 +320,7 @@ impl Candidate {
             manifest: accepted.manifest,
             instructions: accepted.instructions,
             tools: accepted.tools,
+            prompts: accepted.prompts,
         });
         pins::install(&self.config_source, draft, &self.name, pin, replaced)
     }

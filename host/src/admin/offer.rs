@@ -1,8 +1,10 @@
 //! What a person reviews before a plugin is served.
 
 use crate::source::{Definitions, Pin};
+use std::collections::BTreeMap;
 use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::Manifest;
+use toolbay_sandbox::contract::Prompt;
 
 /// All that a version of a plugin would tell the model and ask of the operator. The lock file records the offer
 /// that was accepted, so that a later one can be compared with it.
@@ -12,11 +14,18 @@ pub struct Offer {
     /// What its `introduction` gave, if it exports one.
     pub instructions: Option<String>,
     pub tools: Definitions,
+    /// It is empty unless the plugin stands for a remote server.
+    pub prompts: Vec<Prompt>,
 }
 
 impl Offer {
     pub fn recorded(pin: &Pin) -> Self {
-        Self { manifest: pin.manifest.clone(), instructions: pin.instructions.clone(), tools: pin.tools.clone() }
+        Self {
+            manifest: pin.manifest.clone(),
+            instructions: pin.instructions.clone(),
+            tools: pin.tools.clone(),
+            prompts: pin.prompts.clone(),
+        }
     }
 
     /// The same, with the tools and instructions of an earlier version. They stand in for its own until it can list
@@ -37,6 +46,11 @@ impl Offer {
         }
     }
 
+    /// Of two prompts with one name, the first is served.
+    pub fn prompts_by_name(&self) -> BTreeMap<&str, &Prompt> {
+        self.prompts.iter().rev().map(|prompt| (prompt.name.as_str(), prompt)).collect()
+    }
+
     /// A number that the lock file spells in another way is no difference.
     fn has_tools(&self, tools: &Definitions) -> bool {
         let is_offered = |(name, tool)| self.tools.get::<String>(name).is_some_and(|own| is_alike(own, tool));
@@ -46,6 +60,9 @@ impl Offer {
 
 impl PartialEq for Offer {
     fn eq(&self, other: &Self) -> bool {
-        self.manifest == other.manifest && self.instructions == other.instructions && self.has_tools(&other.tools)
+        self.manifest == other.manifest
+            && self.instructions == other.instructions
+            && self.has_tools(&other.tools)
+            && self.prompts_by_name() == other.prompts_by_name()
     }
 }

@@ -5,7 +5,8 @@ use super::check::Checker;
 use super::context::Context;
 use super::history::{History, TimeSpent};
 use super::info::CallInfo;
-use super::kept_round::{self, ToolIsGone};
+use super::kept_round::{self, TargetIsGone};
+use super::last_round::LastRound;
 use super::meaning::{self, Meaning, Questions};
 use super::output::with_denials;
 use super::overlap::Overlap;
@@ -16,6 +17,7 @@ use crate::catalog::{Plugin, Tool};
 use crate::store::Ticket;
 use crate::tenant::{BytesPermit, CallPermit, GateRequest, InstancePermit, Queueing};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use toolbay_protocol::{Error, List, Reply};
 use toolbay_sandbox::contract::TaskNeed;
@@ -151,9 +153,9 @@ impl Job {
             let turn = self.overlap.as_mut().map(|overlap| overlap.begin_round(&round));
             match kept_round::run(self.binding.clone(), operation, round.clone(), turn, self.time_left()).await {
                 Ok(outcome) => outcome,
-                Err(ToolIsGone) => {
+                Err(TargetIsGone) => {
                     drop((round, permit, self.overlap.take()));
-                    return Err(Box::pin(self.why_tool_is_gone()).await);
+                    return Err(Box::pin(self.why_target_is_gone()).await);
                 }
             }
         } else {
@@ -164,6 +166,16 @@ impl Job {
         if let Some(mut overlap) = self.overlap.take()
             && overlap.end_round(&round, &mut outcome)
         {
+            overlap.last_round = Some(LastRound {
+                info: self.info.clone(),
+                plugin: self.plugin.clone(),
+                binding: self.binding.clone(),
+                operation: self.operation.clone(),
+                history: self.history.clone(),
+                audience: context.audience.clone(),
+                only_tells,
+                is_on_record: round.is_on_record.load(SeqCst),
+            });
             self.overlap = Some(overlap);
             return Ok((Step::StandAside, Holdings::default()));
         }
@@ -198,9 +210,10 @@ impl Job {
         self.overlap.as_ref().is_some_and(|overlap| overlap.has_stepped_aside())
     }
 
-    async fn why_tool_is_gone(&self) -> Error {
+    async fn why_target_is_gone(&self) -> Error {
+        let (list, _) = list_and_key(&self.info.target);
         match self.info.app.catalog.view(&self.info.access) {
-            Ok(view) => view.unknown(List::Tools, self.target_name(), &self.info.access).await,
+            Ok(view) => view.unknown(list, self.target_name(), &self.info.access).await,
             Err(error) => error,
         }
     }
@@ -246,7 +259,8 @@ impl Job {
         if !self.follow_reloads()? {
             return no_longer_served();
         }
-        if instance_permit.is_some() && self.has_old_code() {
+        // A user has one instance, so a call that went on with old code would end that of the new code.
+        if instance_permit.is_some() && self.plugin.serves_other_code_than(&self.binding.code) {
             let advice = if self.has_stepped_aside() { "it may have done the work" } else { "make the call again" };
             return Ok(Admission::Ended(format!("was updated while this call waited; {advice}")));
         }
@@ -258,11 +272,6 @@ impl Job {
         // A call that is under way must not be told to try again later.
         let queueing = if self.has_stepped_aside() { Queueing::AcceptedTask } else { context.queueing };
         GateRequest { timeout, is_long: self.history.is_long, queueing }
-    }
-
-    /// A user has one instance, so a call that went on with old code would end that of the new code.
-    fn has_old_code(&self) -> bool {
-        self.plugin.last_loaded().is_some_and(|served| served.binding.code.digest != self.binding.code.digest)
     }
 
     pub(super) async fn redeem(&self, ticket: Ticket) -> Result<(), Error> {

@@ -16,16 +16,16 @@ use toolbay_sandbox::{
 };
 
 /// How long a guest has to return from a cancelled call, if it is to keep its instance.
-const TIME_TO_STOP: Duration = Duration::from_secs(2);
+pub(super) const TIME_TO_STOP: Duration = Duration::from_secs(2);
 /// A call that ends just in time does not lose its instance for want of time to list.
 const LEAST_LISTING_TIME: Duration = Duration::from_secs(1);
 /// A guest may find its lists changed, then its session ended, and then its lists changed again.
 const MAX_LIST_CHECKS: usize = 3;
 
-/// The call's tool has been withheld or removed since the call was resolved, and the call has not run.
-pub(super) struct ToolIsGone;
+/// The call's tool or prompt has been withheld or removed since the call was resolved, and the call has not run.
+pub(super) struct TargetIsGone;
 
-type Work = BoxFuture<'static, Result<Outcome, ToolIsGone>>;
+type Work = BoxFuture<'static, Result<Outcome, TargetIsGone>>;
 
 /// If it is dropped before the work has ended, the guest is told so, and goes on for a moment without its caller.
 struct CancelOnDrop {
@@ -40,7 +40,7 @@ pub(super) async fn run(
     round: Arc<Round>,
     turn: Option<Arc<Turn>>,
     timeout: Duration,
-) -> Result<Outcome, ToolIsGone> {
+) -> Result<Outcome, TargetIsGone> {
     let takes_turns = turn.is_some();
     let permit = round.instance_permit.as_ref().expect("a stateful plugin's round has one");
     let kept = KeptCall {
@@ -73,10 +73,10 @@ async fn call_with_checks(
     operation: Arc<Operation>,
     round: &Arc<Round>,
     timeout: Duration,
-) -> Result<Outcome, ToolIsGone> {
+) -> Result<Outcome, TargetIsGone> {
     let is_under_way = turn.has_stepped_aside() || round.in_task();
     if !is_under_way && !is_still_served(round).await {
-        return Err(ToolIsGone);
+        return Err(TargetIsGone);
     }
     let time_left = || timeout.saturating_sub(round.started.elapsed());
     let mut denials = Vec::new();
@@ -92,7 +92,7 @@ async fn call_with_checks(
                     outcome.returned = Err(Fault::Setup("its lists keep changing".into()))
                 }
                 Ok(()) if is_still_served(round).await => continue,
-                Ok(()) => return Err(ToolIsGone),
+                Ok(()) => return Err(TargetIsGone),
                 Err(why) => outcome.returned = Err(Fault::Setup(format!("it {why}"))),
             }
         }
@@ -108,7 +108,7 @@ async fn call_and_list(
     operation: Arc<Operation>,
     round: Arc<Round>,
     timeout: Duration,
-) -> Result<Outcome, ToolIsGone> {
+) -> Result<Outcome, TargetIsGone> {
     let mut outcome = match &kept.turn {
         Some(turn) => Box::pin(call_with_checks(&binding, &kept, turn, operation, &round, timeout)).await?,
         None => binding.call_kept(&kept, operation, round.clone(), timeout).await,

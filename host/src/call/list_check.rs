@@ -1,4 +1,4 @@
-//! Keeps a call from a tool that its user's instance has found to be other than the one that was approved.
+//! Keeps a call from a tool or a prompt that its user's instance has found to be other than the one that was approved.
 
 use super::round::Round;
 use std::sync::Arc;
@@ -39,6 +39,10 @@ pub(super) async fn check_lists(
 
 /// The lists may have changed since the call was resolved, in this round or in another call's.
 pub(super) async fn is_still_served(round: &Round) -> bool {
-    let Target::Tool(name) = &round.info.target else { return true };
-    round.plugin.loaded_for(round.subject()).await.is_ok_and(|loaded| loaded.listing.offers(List::Tools, name))
+    let (list, name) = match &round.info.target {
+        Target::Tool(name) => (List::Tools, name),
+        Target::Prompt(name) => (List::Prompts, name),
+        Target::Resource(_) | Target::Completion { .. } => return true,
+    };
+    round.plugin.loaded_for(round.subject()).await.is_ok_and(|loaded| loaded.listing.offers(list, name))
 }

@@ -17,6 +17,7 @@ mod history;
 mod info;
 mod job;
 mod kept_round;
+mod last_round;
 mod list_check;
 mod meaning;
 mod outcome;

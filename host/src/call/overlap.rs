@@ -1,11 +1,13 @@
 //! What a call keeps while it steps aside for its user's other calls, and so runs as several rounds that count as one.
 
 use super::info::CallInfo;
+use super::last_round::LastRound;
 use super::round::{Reports, Round};
 use crate::catalog::Plugin;
 use crate::tenant::{GateRequest, OverlapPermit};
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::runtime::Handle;
 use toolbay_protocol::Error;
 use toolbay_sandbox::{Denial, Outcome, Turn, TurnRequest};
 
@@ -16,6 +18,21 @@ pub(super) struct Overlap {
     permit: OverlapPermit,
     reports: Reports,
     denials: Vec<Denial>,
+    /// It is there once the call has stepped aside.
+    pub last_round: Option<LastRound>,
+}
+
+/// The guest must hear that the call has ended, unless it has ended the call itself.
+impl Drop for Overlap {
+    fn drop(&mut self) {
+        if self.has_stepped_aside()
+            && !std::thread::panicking()
+            && let Some(last_round) = self.last_round.take()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(last_round.run(self.permit.turn.clone()));
+        }
+    }
 }
 
 impl Overlap {
@@ -23,7 +40,7 @@ impl Overlap {
         let subject = info.access.principal.subject.as_ref();
         let call_id = info.id.to_string();
         let permit = info.access.tenant.overlap_permit(&plugin.gate, plugin.name(), subject, request, call_id).await?;
-        Ok(Self { permit, reports: Reports::default(), denials: Vec::new() })
+        Ok(Self { permit, reports: Reports::default(), denials: Vec::new(), last_round: None })
     }
 
     pub fn has_stepped_aside(&self) -> bool {

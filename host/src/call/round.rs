@@ -36,6 +36,8 @@ pub(super) struct Round {
     only_tells: bool,
     /// It is set once a kept instance has gone on from the call to listing.
     is_listing: AtomicBool,
+    /// Whether the audit log has the call's `started` line.
+    pub is_on_record: AtomicBool,
     _permit: Arc<CallPermit>,
     /// It is there if the plugin is stateful.
     pub instance_permit: Option<InstancePermit>,
@@ -87,6 +89,7 @@ impl Round {
             has_personal_secret: false.into(),
             only_tells,
             is_listing: false.into(),
+            is_on_record: false.into(),
             _permit: permit,
             instance_permit,
         })
@@ -270,10 +273,13 @@ impl Caller for Round {
             if self.only_tells {
                 return Err("this tool only tells of operations, and runs none".into());
             }
-            match &self.info.record {
-                Some(record) => record.write_started().await,
-                None => Ok(()),
+            if let Some(record) = &self.info.record
+                && !self.is_on_record.load(SeqCst)
+            {
+                record.write_started().await?;
             }
+            self.is_on_record.store(true, SeqCst);
+            Ok(())
         })
     }
 }

@@ -82,8 +82,8 @@ impl ListRecords {
                 raw.resources.clear();
             }
         }
+        raw.prompts.clone_from(&pin.prompts);
         if let Some(last_listed) = last_listed {
-            raw.prompts = last_listed.prompts;
             raw.resources = last_listed.resources;
         }
         Some(raw)

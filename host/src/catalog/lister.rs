@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
+use toolbay_sandbox::contract::Prompt;
 use toolbay_sandbox::folders::Guard;
 use toolbay_sandbox::{Binding, Caller, ClientFeature, Code, Denial, Operation, Remedy, Subject, Summary, Terms};
 
@@ -35,6 +36,7 @@ pub(super) struct Lister {
 /// What a plugin lists when it is run, whatever the settings leave out, in the forms that a lock file records.
 pub struct ListsToPin {
     pub tools: Definitions,
+    pub prompts: Vec<Prompt>,
     /// It is `None` if the plugin does not export `introduction`.
     pub instructions: Option<String>,
     /// It is `None` unless the plugin is stateful, and its lists can be served from a record.
@@ -155,7 +157,7 @@ impl Lister {
         if code.summary().is_stateful() {
             (raw, record) = self.keep(&code, None, raw, dependence).await;
         }
-        Ok(ListsToPin { tools: raw.definitions(), instructions: raw.instructions, record })
+        Ok(ListsToPin { tools: raw.definitions(), prompts: raw.prompts, instructions: raw.instructions, record })
     }
 
     fn records(&self, file_digest: &str, pin: Option<Arc<Pin>>) -> ListRecords {

@@ -38,6 +38,8 @@ pub struct Listing {
     pub problems: Vec<String>,
     /// Why each tool that is left out is, by the name that it would have had.
     pub(super) left_out_tools: HashMap<String, String>,
+    /// The same for each prompt that a pin withholds.
+    pub(super) left_out_prompts: HashMap<String, String>,
     /// Whether the log has been told of its problems.
     pub(super) was_logged: AtomicBool,
 }
@@ -130,6 +132,12 @@ impl Listing {
     fn note_withheld(&mut self, plugin: &str, prefix: Option<&str>, raw: &RawListing) {
         let served_name = |name: &str| names::served(prefix, name, |_| false);
         let review = format!("with `toolbay update {plugin}`");
+        let not_as_recorded = format!("not as the lock file records it; review it {review}, or set `dynamic = true`");
+        for name in &raw.withheld_prompts {
+            let why = format!("it is {not_as_recorded}");
+            self.note("prompt", name, Err(why.clone()));
+            self.left_out_prompts.insert(served_name(name), why);
+        }
         if raw.awaits_first_review {
             self.problems.push(format!("its tools are left out: none has been reviewed yet; review them {review}"));
             for name in &raw.withheld {
@@ -137,7 +145,6 @@ impl Listing {
             }
             return;
         }
-        let not_as_recorded = format!("not as the lock file records it; review it {review}, or set `dynamic = true`");
         if raw.withholds_instructions {
             self.problems.push(format!("its instructions are left out: their text is {not_as_recorded}"));
         }

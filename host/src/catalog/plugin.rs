@@ -160,13 +160,18 @@ impl Plugin {
         Ok(())
     }
 
-    /// Why this subject is not served the tool, if that is because it is left out.
-    pub(super) async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {
+    pub fn serves_other_code_than(&self, code: &Code) -> bool {
+        self.last_loaded().is_some_and(|served| served.binding.code.digest != code.digest)
+    }
+
+    /// Why this subject is not served the tool or the prompt, if that is because it is left out.
+    pub(super) async fn why_left_out(&self, list: List, name: &str, subject: Option<&Subject>) -> Option<String> {
         let listing = match InstanceLists::of(&self.loader.lister, subject) {
             Some(_) => self.loaded_for(subject).await.ok()?.listing.clone(),
             None => self.last_shown()?.listing,
         };
-        listing.left_out_tools.get(tool).cloned()
+        let left_out = if list == List::Tools { &listing.left_out_tools } else { &listing.left_out_prompts };
+        left_out.get(name).cloned()
     }
 
     /// See [`Loader::stand_in`].

@@ -2,6 +2,7 @@
 
 use crate::source::{Definitions, Digest, Pin, RecordedLists, RecordedTool, definition_of, is_among, tool_of};
 use serde::Serialize;
+use std::collections::HashMap;
 use toolbay_sandbox::Output;
 use toolbay_sandbox::contract::{self, Stop, Tool};
 
@@ -24,6 +25,8 @@ pub(super) struct RawListing {
     has_only_accepted_tools: bool,
     /// The names of the tools that differ from their record.
     pub withheld: Vec<String>,
+    /// The names of a remote server's prompts that differ from their record.
+    pub withheld_prompts: Vec<String>,
     /// Whether the instructions differ from their record.
     pub withholds_instructions: bool,
     /// Whether it has tools, and was pinned while it could list none.
@@ -89,11 +92,16 @@ impl RawListing {
             && self.instructions == pin.instructions
     }
 
-    /// Leaves out each tool, and the instructions, if they are not as the operator accepted them.
+    /// Leaves out each tool, each prompt of a server's, and the instructions, if they are not as the operator accepted them.
     pub fn keep_to(&mut self, pin: &Pin) {
         if !self.has_only_accepted_tools {
             let differing = self.tools.extract_if(.., |tool| !is_among(tool, &pin.tools));
             self.withheld = differing.map(|tool| tool.name).collect();
+        }
+        if pin.source.is_server() {
+            let accepted: HashMap<_, _> = pin.prompts.iter().rev().map(|prompt| (&prompt.name, prompt)).collect();
+            let differing = self.prompts.extract_if(.., |prompt| accepted.get(&prompt.name).copied() != Some(&*prompt));
+            self.withheld_prompts = differing.map(|prompt| prompt.name).collect();
         }
         self.awaits_first_review = pin.tools.is_empty() && !self.withheld.is_empty();
         let has_instructions = self.instructions.as_ref().is_some_and(|text| !text.is_empty());

@@ -253,11 +253,12 @@ impl View {
     /// The error for a tool or prompt that nothing answers for.
     pub async fn unknown(&self, list: List, name: &str, access: &Arc<Access>) -> Error {
         let lists = self.lists_for(access).await;
-        if list == List::Tools
+        if matches!(list, List::Tools | List::Prompts)
             && access.reaches(name)
-            && let Some(why) = self.why_left_out(name, access.principal.subject.as_ref()).await
+            && let Some(why) = self.why_left_out(list, name, access.principal.subject.as_ref()).await
         {
-            return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
+            let kind = if list == List::Tools { "tool" } else { "prompt" };
+            return Error::invalid_params(format!("the {kind} {name:?} is left out: {why}"));
         }
         let restart = self.restart_hint(name, access);
         let name = excerpt(name).to_owned();
@@ -286,9 +287,9 @@ impl View {
         String::new()
     }
 
-    async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {
-        for plugin in self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed) {
-            if let Some(why) = plugin.why_left_out(tool, subject).await {
+    async fn why_left_out(&self, list: List, name: &str, subject: Option<&Subject>) -> Option<String> {
+        for plugin in self.plugins.get(names::owner(name)).into_iter().chain(&self.unprefixed) {
+            if let Some(why) = plugin.why_left_out(list, name, subject).await {
                 return Some(why);
             }
         }

@@ -16,6 +16,7 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 use toolbay_protocol::json::is_alike;
+use toolbay_sandbox::contract::Prompt;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
 const HEADING: Style = Style::new().bold();
@@ -90,6 +91,9 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
         show_tool("Tool", tool, definition, &mut outliner)?;
     }
     show_whether_repeats_are_left_out(&outliner)?;
+    for prompt in offer.prompts_by_name().values() {
+        show_prompt("Prompt", prompt)?;
+    }
     let needs = describe_needs(&manifest.needs);
     // A server that was not written for Toolbay has no way to ask, so its silence says nothing.
     if needs.is_empty() && manifest.lenient {
@@ -137,7 +141,41 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
             (_, None) => line(HEADING, &format!("Removed tool {name}"))?,
         }
     }
-    show_whether_repeats_are_left_out(&outliner)
+    show_whether_repeats_are_left_out(&outliner)?;
+    show_changed_prompts(old, new)
+}
+
+/// All that a client is told of a prompt beside its name, with one part on each line.
+fn describe_prompt(prompt: &Prompt) -> String {
+    let mut lines = Vec::from_iter(prompt.description.clone());
+    lines.extend(prompt.extra.clone());
+    for parameter in &prompt.parameters {
+        let need = if parameter.required { "required" } else { "optional" };
+        let description = parameter.description.as_deref().unwrap_or_default();
+        lines.push(format!("{} ({need}) {description}", parameter.name));
+        lines.extend(parameter.extra.clone());
+    }
+    lines.join("\n") + "\n"
+}
+
+fn show_prompt(label: &str, prompt: &Prompt) -> io::Result<()> {
+    line(HEADING, &format!("{label} {}", prompt.name))?;
+    show_quoted(&describe_prompt(prompt))
+}
+
+fn show_changed_prompts(old: &Offer, new: &Offer) -> io::Result<()> {
+    let old = old.prompts_by_name();
+    let new = new.prompts_by_name();
+    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        match (old.get(name), new.get(name)) {
+            (Some(before), Some(after)) => {
+                difference(&format!("Changed prompt {name}"), &describe_prompt(before), &describe_prompt(after))?;
+            }
+            (None, Some(after)) => show_prompt("New prompt", after)?,
+            (_, None) => line(HEADING, &format!("Removed prompt {name}"))?,
+        }
+    }
+    Ok(())
 }
 
 /// Only the first line is shown. If the plugin also fails with its grants, the whole cause is shown then.

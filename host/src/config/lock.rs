@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Version 2 added `earlier`, and a pin's `image`. Version 3 added the sources `npm:`, `openapi:` and `mcp:`, and a
-/// pin's `instructions` and `lists`.
+/// pin's `instructions`, `prompts` and `lists`.
 const VERSION: u64 = 3;
 /// How many times in a row a plugin can be rolled back.
 const MAX_EARLIER: usize = 3;

@@ -16,6 +16,7 @@ use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
+use toolbay_sandbox::contract::Prompt;
 use toolbay_sandbox::{MAX_COMPONENT, Manifest};
 
 /// The version of a remote plugin that the operator accepted.
@@ -42,6 +43,9 @@ pub struct Pin {
     pub instructions: Option<String>,
     /// It is empty unless the source [pins its tools](Remote::pins_tools).
     pub tools: Definitions,
+    /// A remote server's, in its order. Any other plugin's prompts are pinned with its code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<Prompt>,
     /// What a stateful plugin listed with its grants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lists: Option<RecordedLists>,

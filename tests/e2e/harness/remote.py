@@ -3,7 +3,8 @@
 import json
 import sys
 
-from .bay import ROOT
+from .bay import ROOT, eventually
+from .client import RpcError
 from .isolation import isolated
 from .packaged import attachment
 from .registry import with_manifest
@@ -24,6 +25,20 @@ def front(bay, url, settings="", name="far"):
 def connect(bay, server, settings="", **options):
     """A client of a Toolbay that fronts this server."""
     return bay.configure(front(bay, server.url, settings)).connect(**options)
+
+
+def call_in_time(client, tool, **params):
+    """Makes a call again for as long as a busy machine has it pass a short `limits.timeout`, and gives its result."""
+
+    def attempt():
+        try:
+            result = client.request("tools/call", name=tool, **params)
+        except RpcError:
+            # The plugin has not listed in time.
+            return None
+        return None if "(limits.timeout)" in json.dumps(result) else result
+
+    return eventually(attempt)
 
 
 def add_server(bay, url, *flags):

@@ -100,7 +100,8 @@ impl Binding {
             held.caller.activity.keep_open_until(time);
         }
         // A request may go out after the call has ended, when it is too late to put the call on record.
-        if held.caller.has_begun_request.load(SeqCst) {
+        let has_stepped_aside = held.kept.turn.as_ref().is_some_and(|turn| turn.has_stepped_aside());
+        if held.caller.has_begun_request.load(SeqCst) || has_stepped_aside {
             call.allow_side_effects().await;
         }
         for denial in held.caller.activity.take_late_denials() {

@@ -29,6 +29,10 @@ struct KeptCall {
 impl Calls {
     /// Runs one round of the call in progress.
     pub fn run(&mut self, session: &mut Session, request: &Request) -> Result<Fields, Stop> {
+        // This call may be one of them, which the host repeats only to say so.
+        if !self.0.is_empty() {
+            self.cancel_abandoned(session);
+        }
         let id = context::call_id();
         let mut call = match self.take(&id) {
             Some(call) => call,
@@ -132,8 +136,8 @@ fn cancel(session: &mut Session, call: Call) {
 
 /// Ends the questions that are left, except one for the roots, which the next call can answer as well.
 fn close(session: &mut Session, call: Call) {
+    let mut keys = if call.asked_in == session.generation { call.asked } else { Vec::new() };
     let connection = &mut session.peer.connection;
-    let mut keys = call.asked;
     for question in connection.inbox.close(call.mailbox) {
         if let Err(question) = connection.inbox.add_question(question, None) {
             keys.push(question.key);

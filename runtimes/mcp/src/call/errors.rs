@@ -16,7 +16,7 @@ pub const MAY_HAVE_RUN: &str = "The server may have done the work, so check that
 pub fn stop_for(failure: Failure, request: &Request, has_shown_links: bool) -> Stop {
     let error = match failure {
         Failure::Rpc(error) => error,
-        Failure::Broken(_) | Failure::Unusable(_) | Failure::Http { status: 500 | 502 | 504, .. }
+        Failure::Broken(_) | Failure::Unusable(_) | Failure::Http { status: 200..300 | 500 | 502 | 504, .. }
             if request.method == "tools/call" =>
         {
             return Stop::Failed(format!("{failure}\n{MAY_HAVE_RUN}"));

@@ -36,7 +36,15 @@ impl Round<'_> {
     /// Sends the server the answers to what an earlier round asked.
     pub fn send_answers(&mut self) {
         let request = self.call.open_request();
-        for key in std::mem::take(&mut self.call.asked) {
+        let asked = std::mem::take(&mut self.call.asked);
+        if !asked.is_empty() && self.call.asked_in != self.session.generation {
+            if let Some(request) = request {
+                let failure = Failure::Broken("the server's session ended while its question was open".into());
+                self.session.peer.connection.settle(request, Err(failure));
+            }
+            return;
+        }
+        for key in asked {
             let answer = context::answer(&key);
             self.session.peer.connection.answer(&key, answer.as_deref().ok_or("The client did not answer"), request);
         }
@@ -157,7 +165,9 @@ impl Round<'_> {
         if is_about_tool && self.request.method == "tools/call" {
             self.session.lists.expire(ListKind::Tools);
         }
-        if (has_ended || failure.has_code(HEADER_MISMATCH)) && !self.call.was_turned_away {
+        // In an older revision that code is the server's own, and may come after the work was done.
+        let has_wrong_headers = failure.has_code(HEADER_MISMATCH) && self.session.peer.is_stateless();
+        if (has_ended || has_wrong_headers) && !self.call.was_turned_away {
             self.call.was_turned_away = true;
             // Another call may have found meanwhile that this one's tool has changed.
             self.session.lists.are_checked = false;
@@ -181,6 +191,7 @@ impl Round<'_> {
             return None;
         }
         self.call.asked = keys_of(&questions);
+        self.call.asked_in = self.session.generation;
         Some(Step::Suspend(Saved::AtWork.ask(questions)))
     }
 }

@@ -18,6 +18,8 @@ pub struct Call {
     pub stage: Stage,
     /// The ids of the server's own requests that the client is being asked.
     pub asked: Vec<String>,
+    /// The generation of the session that those belong to. A later session may use the same ids for other questions.
+    pub asked_in: u64,
     /// The answers and the state that a stateless server is to get with the request.
     pub continuation: Fields,
     /// A request that the server turns away unread is sent once more.
@@ -44,6 +46,7 @@ impl Call {
             mailbox,
             stage: Stage::Unsent,
             asked: Vec::new(),
+            asked_in: 0,
             continuation: Fields::default(),
             was_turned_away: false,
             has_shown_links: false,

@@ -10,8 +10,17 @@ use std::time::{Duration, Instant};
 
 const MAX_PAGES: usize = 1000;
 const MAX_LIST_BYTES: usize = 16 << 20;
-/// Only tools are pinned, so the other lists may grow this many times as old.
+/// A call of a changed tool can do harm, and a changed list of prompts or resources does none until it is read. So
+/// those lists may grow this many times as old.
 const AGE_OF_OTHER_LISTS: u32 = 10;
+/// How long a call is held up by lists that it does not need.
+const BRIEF_WAIT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum WaitForTools {
+    UntilCancelled,
+    Briefly,
+}
 
 pub struct List {
     kind: ListKind,
@@ -57,7 +66,7 @@ impl Lists {
     }
 
     /// Reads the lists that were never read, that the server has changed, or that are older than `max_age`.
-    pub fn refresh(&mut self, peer: &mut Peer, max_age: Duration) -> Result<(), Failure> {
+    pub fn refresh(&mut self, peer: &mut Peer, max_age: Duration, wait: WaitForTools) -> Result<(), Failure> {
         for kind in std::mem::take(&mut peer.connection.inbox.changed_lists) {
             self.expire(kind);
         }
@@ -74,8 +83,13 @@ impl Lists {
             }
         }
         let mut begun = begun.into_iter();
+        let mut deadline = None;
         while let Some((request, list)) = begun.next() {
-            match read_pages(peer, &list, request) {
+            // The tools come first, and all that follow share one deadline.
+            if deadline.is_none() && (list.kind != ListKind::Tools || wait == WaitForTools::Briefly) {
+                deadline = Some(Instant::now() + BRIEF_WAIT);
+            }
+            match read_pages(peer, &list, request, deadline) {
                 Ok(entries) => self.replace(&list, entries),
                 Err(failure) if list.kind == ListKind::Tools || matches!(failure, Failure::Cancelled) => {
                     for (request, _) in begun {
@@ -116,13 +130,24 @@ impl Lists {
 }
 
 /// A server that lacks the method has nothing to list.
-fn read_pages(peer: &mut Peer, list: &List, mut request: RequestId) -> Result<Vec<String>, Failure> {
+fn read_pages(
+    peer: &mut Peer,
+    list: &List,
+    mut request: RequestId,
+    deadline: Option<Instant>,
+) -> Result<Vec<String>, Failure> {
     let List { method, key, .. } = list;
     let mut entries = Vec::new();
     let mut cursors = BTreeSet::new();
     let mut size = 0;
     loop {
-        let mut page = match peer.wait_for(request) {
+        let Some(outcome) = peer.wait_until(request, deadline) else {
+            return Err(Failure::Unusable(format!(
+                "the server did not finish {method} within {} s",
+                BRIEF_WAIT.as_secs()
+            )));
+        };
+        let mut page = match outcome {
             Err(failure) if failure.has_code(METHOD_NOT_FOUND) => return Ok(entries),
             outcome => outcome?,
         };

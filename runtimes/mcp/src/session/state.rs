@@ -1,7 +1,7 @@
 //! One user's session with the server, which begins at the first call and again whenever the server has lost it.
 
 use super::handshake;
-use super::lists::Lists;
+use super::lists::{Lists, WaitForTools};
 use super::peer::Peer;
 use super::watch::Watch;
 use crate::failure::{Failure, UNSUPPORTED_REVISION};
@@ -95,10 +95,10 @@ impl Session {
             self.watch.begin(&mut self.peer);
         }
         self.watch.open(&mut self.peer);
-        self.lists.refresh(&mut self.peer, self.max_list_age)?;
+        self.lists.refresh(&mut self.peer, self.max_list_age, WaitForTools::UntilCancelled)?;
         self.watch.wait_until_open(&mut self.peer)?;
         // The server may have changed a list while it was being read.
-        self.lists.refresh(&mut self.peer, Duration::MAX)
+        self.lists.refresh(&mut self.peer, Duration::MAX, WaitForTools::UntilCancelled)
     }
 
     /// For work that does no harm if it is done twice.
@@ -115,12 +115,19 @@ impl Session {
 
     /// Whether the server has turned a request away since it is no longer the server that the session began with.
     pub fn is_ended_by(failure: &Failure) -> bool {
-        matches!(failure, Failure::SessionEnded) || failure.has_code(UNSUPPORTED_REVISION)
+        match failure {
+            Failure::SessionEnded => true,
+            // Without the list, it is an older server's own use of that code.
+            Failure::Rpc(error) if error.code == UNSUPPORTED_REVISION => {
+                error.data_fields().get::<Vec<String>>("supported").is_some()
+            }
+            _ => false,
+        }
     }
 
     fn open(&mut self, purpose: Purpose) -> Result<(), Failure> {
         add_capabilities(&mut self.declared, client::capabilities_to_declare(purpose));
-        self.peer.connection.inbox.unowned_questions.clear();
+        self.peer.connection.inbox.forget_questions();
         handshake::begin(&mut self.peer, &self.declared)?;
         self.is_open = true;
         self.generation += 1;
@@ -157,11 +164,14 @@ impl Session {
 
     /// The host reads the tools first, and then the other lists, so this is where they are all brought up to date.
     pub fn update_lists(&mut self) -> Result<(), Failure> {
+        // The host lists after a call that has announced a change, and that call's result waits meanwhile.
+        let holds_up_result = self.has_had_call && !self.awaits_check;
+        let wait = if holds_up_result { WaitForTools::Briefly } else { WaitForTools::UntilCancelled };
         let refresh = |session: &mut Self| {
             if !session.is_open {
                 session.open(if session.has_had_call { Purpose::Call } else { Purpose::Listing })?;
             }
-            session.lists.refresh(&mut session.peer, Duration::MAX)
+            session.lists.refresh(&mut session.peer, Duration::MAX, wait)
         };
         let refreshed = self.repeat_in_new_session(refresh);
         if !self.has_had_call {

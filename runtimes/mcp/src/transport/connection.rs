@@ -120,7 +120,7 @@ impl Connection {
     }
 
     pub fn has_open_requests(&self) -> bool {
-        !self.requests.is_empty()
+        self.requests.values().any(|request| request.outcome.is_none())
     }
 
     /// Tells the server that nobody waits for the request any more.
@@ -190,7 +190,7 @@ impl Connection {
     }
 
     /// A request's first outcome is the one that counts.
-    pub(super) fn settle(&mut self, id: RequestId, outcome: Outcome) {
+    pub fn settle(&mut self, id: RequestId, outcome: Outcome) {
         let Some(request) = self.requests.get_mut(&id).filter(|request| request.outcome.is_none()) else { return };
         request.outcome = Some(outcome);
         if let Some(owner) = request.owner {

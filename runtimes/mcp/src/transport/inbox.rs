@@ -126,6 +126,14 @@ impl Inbox {
         }
     }
 
+    /// For when their session is over.
+    pub fn forget_questions(&mut self) {
+        self.unowned_questions.clear();
+        for mailbox in self.mailboxes.values_mut() {
+            mailbox.questions.clear();
+        }
+    }
+
     fn withdraw_question(&mut self, key: &str) {
         self.unowned_questions.retain(|question| question.key != key);
         for mailbox in self.mailboxes.values_mut() {
