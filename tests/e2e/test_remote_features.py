@@ -229,7 +229,8 @@ def test_an_answer_never_goes_to_a_later_sessions_question_with_the_same_id(bay,
     later = client.call("ask")
     lost = text(answer_to(client, earlier, "For the earlier", name="ask", arguments={}))
     assert lost.startswith("the server's session ended while its question was open")
-    assert text(answer_to(client, later, "For the later", name="ask", arguments={})) == "For the later"
+    answered = text(answer_to(client, later, "For the later", name="ask", arguments={}))
+    assert answered.startswith("For the later\nA new session with the server was begun")
 
 
 def test_an_answer_after_a_restart_does_not_run_the_tool_again(bay, remote):

@@ -153,7 +153,8 @@ fn explain(origin: &str, code: ErrorCode) -> Failure {
     let broken = |why: &str| Failure::Broken(format!("the request to {origin} failed: {why}"));
     match code {
         ErrorCode::HttpRequestDenied | ErrorCode::DestinationIpProhibited | ErrorCode::ConfigurationError => {
-            unreachable("the request is not allowed")
+            // The host adds its reason to the result.
+            Failure::NotSent(format!("Toolbay has stopped the request to {origin}"))
         }
         ErrorCode::DnsError(_) => unreachable("the name does not resolve"),
         ErrorCode::ConnectionRefused => unreachable("the connection was refused"),
