@@ -255,11 +255,12 @@ impl View {
     /// The error for a tool or prompt that nothing answers for.
     pub async fn unknown(&self, list: List, name: &str, access: &Arc<Access>) -> Error {
         let lists = self.lists_for(access).await;
-        if list == List::Tools
+        if matches!(list, List::Tools | List::Prompts)
             && access.reaches(name)
-            && let Some(why) = self.why_left_out(name, access.principal.subject.as_ref()).await
+            && let Some(why) = self.why_left_out(list, name, access.principal.subject.as_ref()).await
         {
-            return Error::invalid_params(format!("the tool {name:?} is left out: {why}"));
+            let kind = if list == List::Tools { "tool" } else { "prompt" };
+            return Error::invalid_params(format!("the {kind} {name:?} is left out: {why}"));
         }
         if list == List::Tools
             && access.reaches(name)
@@ -310,9 +311,9 @@ impl View {
         None
     }
 
-    async fn why_left_out(&self, tool: &str, subject: Option<&Subject>) -> Option<String> {
-        for plugin in self.plugins.get(names::owner(tool)).into_iter().chain(&self.unprefixed) {
-            if let Some(why) = plugin.why_left_out(tool, subject).await {
+    async fn why_left_out(&self, list: List, name: &str, subject: Option<&Subject>) -> Option<String> {
+        for plugin in self.plugins.get(names::owner(name)).into_iter().chain(&self.unprefixed) {
+            if let Some(why) = plugin.why_left_out(list, name, subject).await {
                 return Some(why);
             }
         }
