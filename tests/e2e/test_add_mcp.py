@@ -2,6 +2,7 @@
 
 import json
 import threading
+import uuid
 
 import pytest
 from harness import RpcError, eventually, text
@@ -126,6 +127,8 @@ def test_what_changes_is_withheld_until_an_update_shows_it(bay, server):
 @pytest.mark.parametrize("setting", ["", "dynamic = true", 'env.OTHER = "setting"'])
 def test_a_start_needs_no_network_on_any_machine_or_release(bay, server, setting):
     bay.run("add", server.source, *ACCEPT)
+    # The cache outlives a test, and would have the lists of an earlier server on this port.
+    setting = setting.replace("setting", str(uuid.uuid4()))
     bay.configure(f"{bay.config.read_text()}{setting}\n")
     is_back = threading.Event()
     server.admits = lambda _: is_back.wait()
@@ -180,7 +183,8 @@ def test_a_tenant_is_shown_its_own_resources_and_never_those_that_another_listed
     if has_only_resources:
         server.tools, server.prompts = {}, {}
     bay.run("add", server.source, "--tenant", "a", *ACCEPT)
-    bay.run("grant", "notes", "--tenant", "b", "--network", server.site.url)
+    # The cache outlives a test, and would have the lists of an earlier server on this port.
+    bay.run("grant", "notes", "--tenant", "b", "--network", server.site.url, "--env", f"RUN={uuid.uuid4()}")
     server.resources = ["notes://bob/list"]
     may_answer = threading.Event()
     server.admits = lambda _: may_answer.wait()

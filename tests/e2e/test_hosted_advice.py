@@ -33,6 +33,12 @@ def test_nor_does_the_refusal_of_a_question(bay):
     assert bay.logged("--client sampling --config ")
 
 
+def test_nor_does_the_advice_to_reveal_a_secret(bay):
+    client = host(bay, "probe", '{ secrets.TOKEN = { hosts = ["api.example.com"], env = "TOKEN" } }')
+    refusal = client.failure("probe_leak", variable="TOKEN", panic=True)
+    assert refusal.endswith("toolbay grant probe --tenant acme --secret TOKEN --reveal")
+
+
 @pytest.mark.parametrize("reveal", ["true", "false"])
 @pytest.mark.parametrize(
     "source, told, logged",

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from harness import tenant
+from harness import eventually, tenant
 from harness.openapi import document, operation
 from harness.provider import METADATA, Provider, browse, login, with_browser
 from harness.signed_in import RESOURCE_METADATA, GuardedServer, asks_to_sign_in, user_in
@@ -73,6 +73,24 @@ def test_a_user_who_must_sign_in_still_sees_the_tools(bay, provider, server):
     assert "far_whoami" in client.tools()
     login(bay, "far")
     assert client.ok("far_whoami") == "ann"
+
+
+def test_a_server_that_has_only_resources_shows_them(bay, server):
+    server.lists = {"resources": [{"uri": "note://one", "name": "one"}]}
+    add(bay, server)
+    client = bay.connect()
+    (resource,) = eventually(lambda: client.request("resources/list")["resources"])
+    assert resource["uri"] == "note://one"
+
+
+def test_a_server_that_has_only_prompts_serves_a_tenants_user(bay, provider, server):
+    server.lists = {"prompts": [{"name": "greeting"}]}
+    add(bay, server)
+    bay.configure(bay.config.read_text() + tenant("acme", "plugins.far = {}", "bob"))
+    provider.user = "bob"
+    login(bay, "far", "--tenant", "acme", "--subject", "bob")
+    (message,) = bay.connect("http", key="acme-bob").request("prompts/get", name="far_greeting")["messages"]
+    assert message["content"]["text"] == "bob"
 
 
 def test_update_lists_with_the_token_and_keeps_the_sign_in(bay, provider, server):

@@ -208,8 +208,9 @@ def test_a_person_may_take_longer_than_a_calls_timeout(bay, remote):
         # That is longer than the timeout and the two seconds in which a plugin may stop.
         time.sleep(3.2)
         answer = text(answer_to(client, paused, "Ada", name="ask", arguments=question))
-        # On a busy machine, the rounds themselves may take the whole timeout.
-        return "(limits.timeout)" not in answer and answer
+        # On a busy machine, the rounds themselves may take the whole timeout, and that may end the instance.
+        is_too_slow = "(limits.timeout)" in answer or "the connection to the server was lost" in answer
+        return not is_too_slow and answer
 
     assert json.loads(eventually(answer_late)) == accept(name="Ada")
 

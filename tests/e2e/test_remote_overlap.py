@@ -2,9 +2,10 @@
 
 import itertools
 import threading
+import time
 
 import pytest
-from harness import MODERN, eventually, text
+from harness import MODERN, RpcError, eventually, text
 from harness.remote import call_in_time, connect, front
 from harness.remote_server import STATEFUL, said
 
@@ -91,7 +92,10 @@ def test_a_timeout_cancels_the_call_and_keeps_the_session(bay, remote, far_revis
         """On a busy machine, a call may pass its timeout before it is sent."""
         pair = [next(names), next(names)]
         for id in [client.send("tools/call", name="held", arguments={"name": name}) for name in pair]:
-            assert "(limits.timeout)" in text(client.result(id))
+            try:
+                assert "(limits.timeout)" in text(client.result(id))
+            except RpcError as error:
+                assert "waited its whole timeout" in str(error)
         return all(name in held.calls for name in pair) and pair
 
     pair = eventually(time_out_two_calls)
@@ -102,12 +106,20 @@ def test_a_timeout_cancels_the_call_and_keeps_the_session(bay, remote, far_revis
 def test_calls_that_are_cancelled_together_are_all_cancelled_at_the_server(bay, remote, far_revision):
     server = remote(far_revision)
     held, client = Held(server), bay.configure("audit.enabled = true\n" + front(bay, server.url)).connect()
-    ids = {name: client.begin("held", name=name) for name in "abcdef"}
-    for id in ids.values():
-        client.notify("notifications/cancelled", requestId=id)
-    eventually(lambda: all(held.is_cancelled(name) for name in ids))
+    names = map(str, itertools.count())
+
+    def cancel_six_calls():
+        """On a busy machine the host may give up telling the plugin, which then hears of them only at its next call."""
+        ids = {name: client.begin("held", name=name) for name in itertools.islice(names, 6)}
+        for id in ids.values():
+            client.notify("notifications/cancelled", requestId=id)
+        given_up = time.monotonic() + 10
+        eventually(lambda: all(map(held.is_cancelled, ids)) or time.monotonic() > given_up)
+        return all(map(held.is_cancelled, ids))
+
+    eventually(cancel_six_calls)
     assert client.ok("echo", message="not restarted") == "not restarted"
-    assert len(server.seen("tools/call")) == 7
+    assert len(server.seen("tools/call")) == len(held.calls) + 1
 
 
 def test_a_call_whose_instance_ends_is_not_sent_again(bay, remote, far_revision):

@@ -1,6 +1,7 @@
 """A remote tool or prompt that changes after it was approved is neither shown nor called."""
 
 import json
+import time
 
 import pytest
 from harness import MODERN, RpcError, eventually, tenant
@@ -133,6 +134,44 @@ def test_a_changed_prompt_is_withheld_and_a_new_resource_is_not(bay, remote):
 
     assert POISON in bay.run("update", "--yes").stdout
     assert bay.connect().request("prompts/get", name="far_essay")["messages"] == []
+
+
+def with_prompt(server):
+    server.introduction["capabilities"]["prompts"] = {}
+    server.methods["prompts/list"] = lambda _: {"prompts": [{"name": "essay"}]}
+    return server
+
+
+def prompt_names(client):
+    return [prompt["name"] for prompt in client.request("prompts/list")["prompts"]]
+
+
+def test_an_update_whose_prompts_cannot_be_listed_keeps_the_pin(bay, remote):
+    server = with_prompt(remote())
+    add_server(bay, server.url)
+    server.intercept = lambda exchange: exchange.method == "prompts/list" and exchange.reply(503)
+    assert "503" in bay.run("update", "--yes", status=2).stderr
+    assert prompt_names(bay.connect()) == ["far_essay"]
+
+
+def test_a_server_that_refuses_to_list_prompts_is_added_with_its_tools(bay, remote):
+    server = with_prompt(remote())
+    server.methods["prompts/list"] = lambda request: request.fail(-32603, "Not implemented")
+    add_server(bay, server.url)
+    assert bay.connect().ok("far_echo", message="hi") == "hi"
+
+
+def test_prompts_that_failed_are_read_again_with_the_tools(bay, remote):
+    server = with_prompt(remote())
+    add_server(bay, server.url, "--env", "RECHECK_SECONDS=1")
+    server.intercept = lambda exchange: exchange.method == "prompts/list" and exchange.reply(503)
+    client = bay.connect()
+    client.ok("far_echo")
+    assert prompt_names(client) == []
+    server.intercept = lambda _: False
+    time.sleep(1.1)
+    client.ok("far_echo")
+    assert prompt_names(client) == ["far_essay"]
 
 
 def test_without_a_pin_a_new_tool_is_served(bay, remote):

@@ -89,10 +89,12 @@ impl ListRecords {
         Some(raw)
     }
 
-    /// Whether a remote server may have resources for this tenant, and only those of another are on record.
+    /// Whether a remote server may have resources for this tenant, and none of its own are on record.
     pub fn lacks_own_resources(&self) -> bool {
-        let Some(record) = self.pin.as_ref().and_then(|pin| pin.lists.as_ref()) else { return false };
-        let has_nothing_else = record.tools.is_empty() && record.prompts.is_empty();
+        let Some(pin) = &self.pin else { return false };
+        // With no tool and no prompt, there is no first call at which they would be listed.
+        let has_nothing_else = pin.tools.is_empty() && pin.prompts.is_empty();
+        let Some(record) = &pin.lists else { return has_nothing_else };
         let may_have_resources = !record.resources.is_empty() || has_nothing_else;
         may_have_resources && record.settings != self.fingerprint(Dependence::Surroundings) && !self.is_in_cache()
     }

@@ -297,7 +297,7 @@ impl Loader {
     async fn load_server(&self, binding: Arc<Binding>, pin: Option<Arc<Pin>>) -> LoadResult {
         let code = binding.code.clone();
         let mut record = None;
-        if pin.as_ref().is_some_and(|pin| !pin.tools.is_empty() || pin.lists.is_some()) {
+        if pin.as_ref().is_some_and(|pin| !pin.tools.is_empty() || !pin.prompts.is_empty() || pin.lists.is_some()) {
             record = self.lister.recall(&code.digest, &code.summary(), pin.clone(), false).await;
         }
         let Some(listing) = record else { return self.lister.load(binding, pin, None).await };

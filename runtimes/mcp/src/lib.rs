@@ -5,7 +5,7 @@
 
 mod call;
 mod failure;
-mod plugin;
+pub mod plugin;
 mod session;
 mod settings;
 mod transport;

@@ -15,8 +15,10 @@ thread_local! {
     static STATE: RefCell<Option<(Session, Calls)>> = const { RefCell::new(None) };
 }
 
-struct Plugin;
+pub struct Plugin;
 
+// The unit tests are built for this machine, whose linker cannot read the names of the exports.
+#[cfg(target_family = "wasm")]
 mcp_client::bindings::export!(Plugin with_types_in mcp_client::bindings);
 
 fn with_state<T>(work: impl FnOnce(&mut Session, &mut Calls) -> T) -> Result<T, String> {

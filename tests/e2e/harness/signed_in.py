@@ -49,6 +49,7 @@ class GuardedServer(Mock):
         self.endpoint = f"{self.url}/mcp"
         self.metadata = {"resource": self.endpoint, "authorization_servers": [provider.url]}
         self.challenge = f'Bearer resource_metadata="{self.url}{RESOURCE_METADATA}", scope="read"'
+        self.lists = {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("whoami", "erase")]}
 
     def serve(self, handler):
         if not (grant := self.provider.grant_of(handler)):
@@ -61,12 +62,13 @@ class GuardedServer(Mock):
         if message.get("params", {}).get("name") == "erase" and "write" not in grant["scope"].split():
             return 403, {"www-authenticate": 'Bearer error="insufficient_scope", scope="write"'}, ""
         about = {"name": "guarded", "version": "1"}
+        capabilities = {kind: {} for kind in self.lists}
+        user = {"type": "text", "text": grant["user"]}
         results = {
-            "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": about},
-            "tools/list": {
-                "tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("whoami", "erase")]
-            },
-            "tools/call": {"content": [{"type": "text", "text": grant["user"]}]},
+            "initialize": {"protocolVersion": "2025-11-25", "capabilities": capabilities, "serverInfo": about},
+            "tools/call": {"content": [user]},
+            "prompts/get": {"messages": [{"role": "user", "content": user}]},
+            **{f"{kind}/list": {kind: entries} for kind, entries in self.lists.items()},
         }
         answer = {"error": {"code": -32601, "message": "no such method"}}
         if message["method"] in results:

@@ -46,7 +46,7 @@ pub(crate) fn reveal_hints(call: &CallContext, ended: Result<&Output, &Fault>) -
         let action = format!("read the secret {}, and has a placeholder for it", secret.name);
         let caution = "If it checks, decodes or signs with the secret, it needs the value, and could then pass it on.";
         let denial = Denial::new(&call.terms.plugin, &action, Grant::reveal(&secret.name), &call.terms.remedy);
-        hints.push(denial.with_caution(caution));
+        hints.push(denial.with_caution(caution).reworded(|text| call.worded_for_caller(text)));
     }
     hints
 }

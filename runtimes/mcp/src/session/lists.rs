@@ -16,10 +16,33 @@ const AGE_OF_OTHER_LISTS: u32 = 10;
 /// How long a call is held up by lists that it does not need.
 const BRIEF_WAIT: Duration = Duration::from_secs(5);
 
+/// Why the lists are read, which decides how long each is waited for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum WaitForTools {
-    UntilCancelled,
-    Briefly,
+pub enum Occasion {
+    /// The host has made this instance only to list, and may pin its tools and prompts.
+    Listing,
+    BeforeCall,
+    /// A call has announced a change, and its result waits meanwhile.
+    AfterCall,
+}
+
+impl Occasion {
+    fn waits_until_cancelled_for(self, kind: ListKind) -> bool {
+        match self {
+            Self::Listing => kind != ListKind::Resources,
+            Self::BeforeCall => kind == ListKind::Tools,
+            Self::AfterCall => false,
+        }
+    }
+
+    /// Whether the failure of this list is the failure of them all.
+    fn is_ended_by(self, failure: &Failure, kind: ListKind) -> bool {
+        if kind == ListKind::Tools || matches!(failure, Failure::Cancelled) {
+            return true;
+        }
+        // A pin with no prompts would withhold them all. A server that itself refuses to list them has none to give.
+        self == Self::Listing && kind == ListKind::Prompts && !matches!(failure, Failure::Rpc(_))
+    }
 }
 
 pub struct List {
@@ -50,6 +73,8 @@ pub struct Lists {
     /// Each list's entries as JSON, by its key.
     entries: BTreeMap<&'static str, Vec<String>>,
     read_at: BTreeMap<ListKind, Instant>,
+    /// The lists whose last reading failed without a wait. They are tried again as often as the tools are read.
+    quick_failures: BTreeSet<ListKind>,
     pub tools: HashMap<String, ToolFacts>,
     /// Whether the host has compared them, as they are now, with what it serves.
     pub are_checked: bool,
@@ -66,12 +91,14 @@ impl Lists {
     }
 
     /// Reads the lists that were never read, that the server has changed, or that are older than `max_age`.
-    pub fn refresh(&mut self, peer: &mut Peer, max_age: Duration, wait: WaitForTools) -> Result<(), Failure> {
+    pub fn refresh(&mut self, peer: &mut Peer, max_age: Duration, occasion: Occasion) -> Result<(), Failure> {
         for kind in std::mem::take(&mut peer.connection.inbox.changed_lists) {
             self.expire(kind);
         }
         let stale: BTreeSet<ListKind> =
             ListKind::ALL.into_iter().filter(|kind| self.is_stale(*kind, max_age)).collect();
+
+        self.quick_failures.retain(|kind| !stale.contains(kind));
 
         // The first pages are asked for together. Some servers have tools and do not say so.
         let mut begun = Vec::new();
@@ -85,19 +112,24 @@ impl Lists {
         let mut begun = begun.into_iter();
         let mut deadline = None;
         while let Some((request, list)) = begun.next() {
-            // The tools come first, and all that follow share one deadline.
-            if deadline.is_none() && (list.kind != ListKind::Tools || wait == WaitForTools::Briefly) {
+            // The lists that are needed come first, and all that follow share one deadline.
+            if deadline.is_none() && !occasion.waits_until_cancelled_for(list.kind) {
                 deadline = Some(Instant::now() + BRIEF_WAIT);
             }
             match read_pages(peer, &list, request, deadline) {
                 Ok(entries) => self.replace(&list, entries),
-                Err(failure) if list.kind == ListKind::Tools || matches!(failure, Failure::Cancelled) => {
+                Err(failure) if occasion.is_ended_by(&failure, list.kind) => {
                     for (request, _) in begun {
                         peer.connection.cancel(request);
                     }
                     return Err(failure);
                 }
-                Err(failure) => eprintln!("{} failed, so that list is not up to date: {failure}", list.method),
+                Err(failure) => {
+                    eprintln!("{} failed, so that list is not up to date: {failure}", list.method);
+                    if deadline.is_none_or(|deadline| Instant::now() < deadline) {
+                        self.quick_failures.insert(list.kind);
+                    }
+                }
             }
         }
         self.read_at.extend(stale.into_iter().map(|kind| (kind, Instant::now())));
@@ -105,7 +137,8 @@ impl Lists {
     }
 
     fn is_stale(&self, kind: ListKind, max_age: Duration) -> bool {
-        let max_age = if kind == ListKind::Tools { max_age } else { max_age.saturating_mul(AGE_OF_OTHER_LISTS) };
+        let is_read_often = kind == ListKind::Tools || self.quick_failures.contains(&kind);
+        let max_age = if is_read_often { max_age } else { max_age.saturating_mul(AGE_OF_OTHER_LISTS) };
         self.read_at.get(&kind).is_none_or(|time| time.elapsed() >= max_age)
     }
 

@@ -1,7 +1,7 @@
 //! One user's session with the server, which begins at the first call and again whenever the server has lost it.
 
 use super::handshake;
-use super::lists::{Lists, WaitForTools};
+use super::lists::{Lists, Occasion};
 use super::peer::Peer;
 use super::watch::Watch;
 use crate::failure::{Failure, UNSUPPORTED_REVISION};
@@ -95,10 +95,10 @@ impl Session {
             self.watch.begin(&mut self.peer);
         }
         self.watch.open(&mut self.peer);
-        self.lists.refresh(&mut self.peer, self.max_list_age, WaitForTools::UntilCancelled)?;
+        self.lists.refresh(&mut self.peer, self.max_list_age, Occasion::BeforeCall)?;
         self.watch.wait_until_open(&mut self.peer)?;
         // The server may have changed a list while it was being read.
-        self.lists.refresh(&mut self.peer, Duration::MAX, WaitForTools::UntilCancelled)
+        self.lists.refresh(&mut self.peer, Duration::MAX, Occasion::BeforeCall)
     }
 
     /// For work that does no harm if it is done twice.
@@ -164,14 +164,18 @@ impl Session {
 
     /// The host reads the tools first, and then the other lists, so this is where they are all brought up to date.
     pub fn update_lists(&mut self) -> Result<(), Failure> {
-        // The host lists after a call that has announced a change, and that call's result waits meanwhile.
-        let holds_up_result = self.has_had_call && !self.awaits_check;
-        let wait = if holds_up_result { WaitForTools::Briefly } else { WaitForTools::UntilCancelled };
+        let occasion = if !self.has_had_call {
+            Occasion::Listing
+        } else if self.awaits_check {
+            Occasion::BeforeCall
+        } else {
+            Occasion::AfterCall
+        };
         let refresh = |session: &mut Self| {
             if !session.is_open {
                 session.open(if session.has_had_call { Purpose::Call } else { Purpose::Listing })?;
             }
-            session.lists.refresh(&mut session.peer, Duration::MAX, wait)
+            session.lists.refresh(&mut session.peer, Duration::MAX, occasion)
         };
         let refreshed = self.repeat_in_new_session(refresh);
         if !self.has_had_call {

@@ -20,10 +20,15 @@ pub fn exact_number(value: &Value) -> Option<Number> {
     const LONGEST_NUMBER: usize = 40;
     let number = match value {
         Value::Number(number) => number.clone(),
-        Value::String(text) if text.len() <= LONGEST_NUMBER => match text.parse::<i128>() {
-            Ok(integer) => Number::from_i128(integer)?,
-            Err(_) => Number::from_f64(text.parse().ok()?)?,
-        },
+        Value::String(text) if text.len() <= LONGEST_NUMBER => {
+            if let Ok(integer) = text.parse::<i64>() {
+                Number::from(integer)
+            } else if let Ok(integer) = text.parse::<u64>() {
+                Number::from(integer)
+            } else {
+                Number::from_f64(text.parse().ok()?)?
+            }
+        }
         _ => return None,
     };
     if !number.is_f64() {

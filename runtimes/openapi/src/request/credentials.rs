@@ -122,7 +122,10 @@ impl<'a> Credentials<'a> {
                 return None;
             }
             let names = self.sent.join(" and ");
-            return Some(format!("The secret {names} was sent, and may be wrong or out of date. {HOW_TO_SEE_SECRETS}"));
+            return Some(format!(
+                "The secret {names} was sent, and may be wrong or out of date. `toolbay secret list` shows the user \
+                 what is stored, and who is signed in."
+            ));
         }
         if self.lacking.is_empty() && !self.granted.is_empty() {
             return Some(
