@@ -112,7 +112,8 @@ def test_a_table_that_is_put_back_has_its_data(left, api):
 def test_a_new_tenant_of_an_old_name_is_held_until_the_data_has_gone(left, api):
     client = returning(left, "new")
     assert HELD in client.failure("probe_get", key="note") and HELD in token_failure(client, api)
-    assert HELD in client.failure("probe_write", path="/data/note", text="")
+    refusal = client.failure("probe_write", path="/data/note", text="")
+    assert HELD in refusal and str(left.home) not in refusal
     assert "toolbay tenant resume acme" in left.logged("an earlier tenant named acme")
     statuses = {each["tenant"]: each["status"] for each in json.loads(left.run("tenant", "list", "--json").stdout)}
     assert statuses == {"acme": "held", "other": "active"}

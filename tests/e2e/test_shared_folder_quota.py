@@ -10,6 +10,8 @@ FULL = "insufficient-space"
 FOLDERS = '[{ path = "~/data/{tenant}", at = "/data" }, { path = "~/common", at = "/common", shared = true }]'
 TENANT = 'quota.disk = "800KiB"\nplugins = { probe = {}, files = {} }'
 QUOTA = 200 * BLOCK
+# While `files` moves a file, its lock is a folder with an empty draft in it.
+LOCK = 2 * BLOCK
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def test_a_full_shared_folder_refuses_only_writes_to_itself(clients, filling):
 
 def test_a_file_that_moves_between_quotas_must_fit_and_keeps_its_mode_and_time(bay, clients):
     ann, _ = clients
-    contents = os.urandom(QUOTA - BLOCK)
+    contents = os.urandom(QUOTA - LOCK)
     for name in ("one", "two"):
         (bay.home / "common" / name).write_bytes(contents)
         (bay.home / "common" / name).chmod(0o640)
@@ -50,7 +52,7 @@ def test_a_file_that_moves_between_quotas_must_fit_and_keeps_its_mode_and_time(b
     assert (moved.name, moved.stat().st_mode & 0o777, moved.stat().st_mtime) == ("one", 0o640, 1000)
     assert moved.read_bytes() == contents
     assert os.listdir(bay.home / "common") == ["two"]
-    eventually(lambda: steps(ann, "/common", "create g", "create h") == ["ok", FULL])
+    eventually(lambda: steps(ann, "/common", "create g", "create h", "create i") == ["ok", "ok", FULL])
 
 
 def test_a_folder_does_not_move_between_quotas(bay, clients):

@@ -3,7 +3,7 @@
 use super::entries::BLOCKS_IN_PLACE;
 use crate::call_context::CallContext;
 use crate::counted_handles::Preopen;
-use crate::folders::is_same_file;
+use crate::folders::{Folder, is_same_file};
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
 
@@ -15,12 +15,20 @@ pub(super) fn open_granted(call: &CallContext, may_write: bool) -> Vec<Preopen> 
         if folder.path.is_per_subject() {
             call.use_subject();
         }
-        let alias = call.path_owner.alias_in(&folder.path).map_err(anyhow::Error::msg);
-        let (file, paths) = match alias.and_then(|alias| terms.guard.open(folder, &terms.share.tenant, alias)) {
+        let alias = match call.path_owner.alias_in(&folder.path) {
+            Ok(alias) => alias,
+            // The database words its refusals for a tenant's user, so only the path is kept from them.
+            Err(cause) => {
+                let summary = format!("{} cannot use one of its folders: {cause}", terms.plugin);
+                call.refuse_in_private(describe_refusal(call, folder, &cause), &summary);
+                continue;
+            }
+        };
+        let (file, paths) = match terms.guard.open(folder, &terms.share.tenant, alias) {
             Ok(opened) => opened,
             Err(error) => {
-                let text = format!("{} cannot use its folder {:?}: {error:#}", terms.plugin, folder.path.as_path());
-                call.refuse_in_private(text, &format!("{} cannot use one of its folders", terms.plugin));
+                let summary = format!("{} cannot use one of its folders", terms.plugin);
+                call.refuse_in_private(describe_refusal(call, folder, &format!("{error:#}")), &summary);
                 continue;
             }
         };
@@ -50,4 +58,8 @@ pub(crate) fn are_still_granted(opened: &[Preopen], call: &CallContext) -> bool 
         old.at == new.at && old.dir.perms == new.dir.perms && is_same_file(&old.dir.dir, &new.dir.dir)
     };
     opened.len() == granted.len() && opened.iter().zip(&granted).all(is_same)
+}
+
+fn describe_refusal(call: &CallContext, folder: &Folder, cause: &str) -> String {
+    format!("{} cannot use its folder {:?}: {cause}", call.terms.plugin, folder.path.as_path())
 }
