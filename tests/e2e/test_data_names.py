@@ -162,6 +162,7 @@ def test_a_tenant_that_left_stays_gone_after_a_move_to_postgres(bay, postgres, h
     line = f'database = "{postgres.new_database()}"\n'
     if has_storage:
         put(bay.configure(line + STORAGE).connect(), "the database's")
+        bay.stop()
     bay.configure(tenant("acme", "", "ci")).run("secret", "set", "TOKEN", "--tenant", "acme", stdin="old")
     bay.run("tenant", "remove", "acme", "--keep-data", "--yes")
     bay.configure(line + "[tenants.acme]")

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 
 import pytest
-from harness import tenant, wasm
+from harness import eventually, tenant, wasm
 from harness.services import sql
 from harness.stored import (
     STORAGE,
@@ -181,6 +181,19 @@ def test_data_stays_in_sqlite_while_a_host_serves_it_from_there(bay, postgres):
     bay.processes[0].terminate()
     bay.processes[0].wait()
     assert got(new) == "late"
+
+
+def test_a_host_whose_config_has_lost_its_database_takes_nothing_from_sqlite(bay, postgres):
+    database = postgres.new_database()
+    client = bay.install("probe", config=f'database = "{database}"\n{STORAGE}').connect()
+    put(client, "in PostgreSQL")
+    bay.configure(STORAGE).logged("reloaded the config")
+    bay.run("secret", "set", "TOKEN", stdin="for SQLite")
+    bay.configure(STORAGE + "# changed")
+    eventually(lambda: bay.log.count("reloaded the config") == 2)
+    assert got(client) == "in PostgreSQL"
+    assert sql(database, "SELECT count(*) FROM toolbay.secrets") == "0"
+    assert usage(bay) == {("default", None, "TOKEN")}
 
 
 def test_a_database_that_has_storage_keeps_it_and_what_is_left_behind_is_named(bay, postgres):

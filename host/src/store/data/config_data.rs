@@ -56,7 +56,7 @@ impl ConfigData {
             postgres = Some(Postgres::new(database, dialer).context("cannot use the config's `database`")?);
         }
         let sqlite = Sqlite::new(source.user_folders.database());
-        let databases = Databases { sqlite, postgres };
+        let databases = Databases { sqlite, postgres, serves_postgres: Arc::default() };
         Ok(Self::of(
             databases,
             Claimant {

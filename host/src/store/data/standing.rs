@@ -15,6 +15,7 @@ use crate::store::sqlite::Sqlite;
 use anyhow::bail;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use toolbay_sandbox::quote;
 
 const STILL_SERVED: &str =
@@ -25,12 +26,14 @@ const STILL_SERVED: &str =
 pub(super) struct Databases {
     pub sqlite: Arc<Sqlite>,
     pub postgres: Option<Arc<Postgres>>,
+    /// Whether this process is a host that has begun to serve from PostgreSQL.
+    pub serves_postgres: Arc<AtomicBool>,
 }
 
 pub struct Standing {
     /// What is served.
     pub dataset: Dataset,
-    /// The config's dataset in the SQLite file. With a database, there is one only if that file exists.
+    /// The config's dataset in the SQLite file. With a database, a command has one if that file exists.
     pub local: Option<Dataset>,
     /// The tenants that have the name of one that left, with what that one left.
     pub held: BTreeMap<String, Leftovers>,
@@ -52,6 +55,9 @@ impl Databases {
         let mut serving = None;
         if claimant.is_host && !dataset.is_shared() {
             serving = Some(ServingLock::to_serve(&self.sqlite, &dataset)?);
+        }
+        if claimant.is_host && dataset.is_shared() {
+            self.serves_postgres.store(true, Ordering::Relaxed);
         }
         if let Some(local) = &local {
             notices.extend(owners::notices_of_others(local, &dataset, claimant).await?);
@@ -83,7 +89,8 @@ impl Databases {
             return Ok((local.clone(), Some(local)));
         };
         let shared = Dataset { database: Database::Postgres(postgres.clone()), owner: String::new() };
-        if !self.has_local_data(claimant) {
+        // What comes into SQLite later was stored after `database` had left the config, and belongs there.
+        if self.serves_postgres.load(Ordering::Relaxed) || !self.has_local_data(claimant) {
             return Ok((shared, None));
         }
         let has_storage = !shared.database.query(Purpose::Read, ANY_STORAGE, Vec::new()).await?.is_empty();
