@@ -60,6 +60,10 @@ def rows() -> list[Row]:
     def starts(side: MakeSide, tools: int) -> Measure:
         return partial(milliseconds_to_list, side, tools)
 
+    proxies = {
+        "FastMCP's proxy with one connection": calls(partial(fastmcp_proxy, "--keep-connection"), echo),
+        "with its defaults": calls(fastmcp_proxy, echo),
+    }
     # fmt: off
     return [
         Row("API: call with a small document, µs", calls(small, get), {"FastMCP": calls(fast_small, get)}, 0.25),
@@ -71,7 +75,7 @@ def rows() -> list[Row]:
         Row("API: start with a small document, ms", starts(small, SMALL), {"FastMCP": starts(fast_small, SMALL)}, 0.02),
         Row("API: start with GitHub's document, ms", starts(github, 4), {"FastMCP": fastmcp_start_with_github}, 0.02, rounds=3),
         Row("API: add of GitHub's document with nothing compiled, s", seconds_to_add_github, {}, 10, rounds=3),
-        Row("API: call of a remote server, µs", calls(toolbay_with_remote, echo), {"FastMCP's proxy": calls(fastmcp_proxy, echo)}, 0.25),
+        Row("API: call of a remote server, µs", calls(toolbay_with_remote, echo), proxies, 0.25),
         Row("API: start with a remote server, ms", starts(toolbay_with_remote, 1), {"FastMCP's proxy": starts(fastmcp_proxy, 1)}, 0.02),
     ]
     # fmt: on
@@ -132,8 +136,8 @@ def fastmcp_with_document(size: int | None) -> Side:
     return Side([PEERS / "python", HERE / "peers/fast_api.py", document_of(size), api()], {})
 
 
-def fastmcp_proxy() -> Side:
-    return Side([PEERS / "python", HERE / "peers/fast_proxy.py", remote_server()], {})
+def fastmcp_proxy(*flags: str) -> Side:
+    return Side([PEERS / "python", HERE / "peers/fast_proxy.py", remote_server(), *flags], {})
 
 
 def microseconds_a_call(make_side: MakeSide, call: Call) -> float:

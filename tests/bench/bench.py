@@ -64,7 +64,7 @@ def rows() -> list[Row]:
         Row("warm start with 20 plugins, ms", partial(start, [*serve, copies(20)], 20), starts, 0.2),
         Row("cold start of a Python plugin, ms", partial(measures.cold_start, python), compiles, 0.4, rounds=3),
         Row("reload of a Python plugin, ms", partial(measures.reload, python), compiles, 0.4, rounds=3),
-        Row("resident with the standard plugins, MiB", partial(resident, [*serve, ECHO.parent]), {"TypeScript SDK": partial(resident, node)}, 0.4),
+        Row("resident with the standard plugins, MiB", partial(measures.optimized_resident, str(ECHO.parent)), {"TypeScript SDK": partial(resident, node)}, 0.4),
         Row("idle wake-ups a second", partial(measures.idle_wakeups, audited), {}, 1, rounds=1),
         Row("warm start with 1,000 plugins, ms", partial(start, thousand, 1000), {"100 plugins": partial(start, hundred, 100)}, 10),
         Row("stdio call with 1,000 plugins, µs", compiled(thousand[-1]), {"100 plugins": compiled(hundred[-1])}, 1.1),

@@ -137,10 +137,18 @@ def latency_beside_loops(command: Command) -> float:
     return statistics.quantiles(times, n=100)[98] * 1e3
 
 
-def optimized_latency(plugins: str) -> float:
-    """`list` fills the cache first, so that no compiler runs beside the calls."""
+def serve_compiled(plugins: str) -> Command:
+    """`list` fills the cache first, so that no compiler runs beside what is measured."""
     subprocess.run([TOOLBAY, "list", plugins], env=ENV, check=True, stdout=subprocess.DEVNULL)
-    return latency([TOOLBAY, "serve", plugins])
+    return [TOOLBAY, "serve", plugins]
+
+
+def optimized_latency(plugins: str) -> float:
+    return latency(serve_compiled(plugins))
+
+
+def optimized_resident(plugins: str) -> float:
+    return resident(serve_compiled(plugins))
 
 
 def roomy(plugin: Path) -> Command:
