@@ -3,13 +3,13 @@
 import json
 import re
 import statistics
-import subprocess
 import threading
 from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from measures import serve_compiled
 from row import Row
-from servers import BUILD, ENV, ROOT, TOOLBAY, Command, folder, request, running
+from servers import BUILD, ROOT, Command, folder, request, running
 
 ORIGINALS = BUILD / "tools/originals/bin"
 REFERENCE: Command = [ORIGINALS / "mcp-server-fetch", "--allow-private-ips"]
@@ -58,9 +58,7 @@ def toolbay(site: str) -> Command:
         f"[plugins.fetch]\nsource = '{ROOT / 'target/plugins/fetch.wasm'}'\n"
         f"network = ['{site}']\nenv.MAX_RESULT_BYTES = '8000000'\n"
     )
-    # `list` fills the cache first, so that no compiler runs beside the calls.
-    subprocess.run([TOOLBAY, "list", "--config", config], env=ENV, check=True, capture_output=True)
-    return [TOOLBAY, "serve", "--config", config]
+    return serve_compiled("--config", config)
 
 
 def milliseconds_a_call(side: str, sections: int, calls: int) -> float:

@@ -12,8 +12,9 @@ from functools import cache, partial
 from typing import Any
 
 from files_inputs import log, log_text, photo, root, sources, tree, wide_folder
+from measures import serve_compiled
 from row import Measure, Row
-from servers import BUILD, ENV, ROOT, TOOLBAY, Command, folder, request, running
+from servers import BUILD, ENV, ROOT, Command, folder, request, running
 
 REFERENCE = ROOT / "tests/clients/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 RIPGREP = shutil.which("rg") or BUILD / "tools/ripgrep/bin/rg"
@@ -37,9 +38,7 @@ def ours() -> Command:
         f"audit.enabled = false\nlimits.output = '64MiB'\n[plugins.files]\nsource = '{ROOT}/target/plugins/files.wasm'\n"
         f"prefix = false\nwrite = ['{root()}']\nenv.MAX_RESULT_BYTES = '30000000'"
     )
-    # This fills the cache, so that no compiler runs beside the calls.
-    subprocess.run([TOOLBAY, "list", "--config", config], env=ENV, check=True, stdout=subprocess.DEVNULL)
-    return [TOOLBAY, "serve", "--config", config]
+    return serve_compiled("--config", config)
 
 
 def reference() -> Command:

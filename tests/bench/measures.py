@@ -137,10 +137,10 @@ def latency_beside_loops(command: Command) -> float:
     return statistics.quantiles(times, n=100)[98] * 1e3
 
 
-def serve_compiled(plugins: str) -> Command:
+def serve_compiled(*arguments: str | Path) -> Command:
     """`list` fills the cache first, so that no compiler runs beside what is measured."""
-    subprocess.run([TOOLBAY, "list", plugins], env=ENV, check=True, stdout=subprocess.DEVNULL)
-    return [TOOLBAY, "serve", plugins]
+    subprocess.run([TOOLBAY, "list", *arguments], env=ENV, check=True, stdout=subprocess.DEVNULL)
+    return [TOOLBAY, "serve", *arguments]
 
 
 def optimized_latency(plugins: str) -> float:
