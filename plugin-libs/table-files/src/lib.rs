@@ -1,0 +1,1 @@
+//! Reads CSV, TSV, JSON Lines and Excel files as typed tables.

@@ -1,0 +1,1 @@
+//! Reads Git repositories: status, diffs, history and blame.

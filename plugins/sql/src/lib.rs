@@ -1,0 +1,1 @@
+//! Queries SQLite, PostgreSQL, and CSV, JSON Lines and Excel files with SQL.
