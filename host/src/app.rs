@@ -91,6 +91,7 @@ impl App {
         self.observer.close();
         finish_refreshes().await;
         self.store.close().await;
+        self.catalog.close_sandbox();
     }
 }
 
@@ -109,6 +110,7 @@ fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -
     Sandbox::new(Options {
         instances: HostLimits::new(config.host).instances as u32,
         cache: Some((source.user_folders.compiled(), config.host.cache)),
+        temporary: source.user_folders.temporary(),
         quick_start: compilers == Compilers::QuickThenOptimizing,
     })
 }

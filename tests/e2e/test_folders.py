@@ -30,7 +30,7 @@ def test_nothing_is_granted_by_default(bay, tree):
     bay.env["HOST_ONLY"] = "x"
     client = bay.install("probe").connect()
     assert "No such file" in client.failure("probe_read", path=str(tree / "ro/f"))
-    assert set(client.ok("probe_settings", key="")["env"]) - {"TOOLBAY_TIME_ZONE"} == {"TOOLBAY_GRANT"}
+    assert set(client.ok("probe_settings", key="")["env"]) - {"TOOLBAY_TIME_ZONE"} == {"TOOLBAY_GRANT", "TMPDIR", "PWD"}
 
 
 def test_read_allows_reading_and_write_allows_both(probe, tree):

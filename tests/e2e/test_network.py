@@ -110,12 +110,6 @@ def test_tls_trusts_the_systems_roots_and_no_others(bay, mock):
     assert "not valid for name" in client.failure("probe_request", url=server(authority, "other.test").url)
 
 
-def test_raw_sockets_and_lookups_stay_off(bay, mock):
-    server = mock(HELLO)
-    opened = probe(bay, server.url).ok("probe_socket", address=server.url.removeprefix("http://"))
-    assert opened == {"connect": False, "listen": False, "udp": False, "lookup": False}
-
-
 def with_secret(bay, server, *others, more=""):
     bay.env["SOURCE"] = VALUE
     secret = f'secrets.TOKEN = {{ env = "SOURCE", hosts = ["{server.url}"]{more} }}\nenv.ORG = "acme"'

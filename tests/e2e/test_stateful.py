@@ -47,6 +47,14 @@ def test_no_instance_serves_two_tenants_subjects_kinds_of_credential_or_plugins(
         issuer.shutdown()
 
 
+def test_a_plugin_knows_its_time_and_can_end_its_instance_without_a_notice(bay):
+    client = bay.configure('plugins.keeper.limits.timeout = "1000s"').connect()
+    assert 800 < int(client.ok("keeper_seconds_left")) < 1000
+    remember(client, "old")
+    client.ok("keeper_end")
+    assert [remember(client, word) for word in ("new", "again")] == ["new", "new again"]
+
+
 def test_listing_starts_nobodys_instance(bay):
     client = bay.configure(METRICS + keeper_tenant("a", "ann")).connect("http", key="a-ann")
     assert "keeper_remember" in client.tools()

@@ -12,7 +12,7 @@ use crate::meter::MemoryCharge;
 use crate::operation::{Operation, Output, Part};
 use crate::own_thread::on_own_thread;
 use crate::resources::BindingResources;
-use crate::schedule::{self, Pace};
+use crate::schedule::{self, Background, Pace};
 use crate::spare::{Spare, UsedInstance};
 use crate::substitution::reveal_hints;
 use crate::terms::Terms;
@@ -68,7 +68,9 @@ impl Outcome {
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
         let budget = sandbox.budget.clone();
-        let resources = BindingResources::new(&terms, budget, sandbox.evictor.clone(), code.attachments.clone());
+        let evictor = sandbox.evictor.clone();
+        let temporary_root = sandbox.temporary_root.clone();
+        let resources = BindingResources::new(&terms, budget, evictor, temporary_root, code.attachments.clone());
         let resources = Arc::new(resources);
         Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
     }
@@ -101,7 +103,7 @@ impl Binding {
         let work = Box::pin(work);
         async move {
             let returned = schedule::within(time_left, pin!(self.schedule(work, call))).await;
-            let mut denials = std::mem::take(&mut *call.denials.lock());
+            let mut denials = call.take_denials();
             if denials.is_empty()
                 && let Some(ended) = &returned
             {
@@ -122,8 +124,9 @@ impl Binding {
         mut work: impl Future<Output = Result<Returned, Fault>> + Unpin + Send + 'static,
         call: &CallContext,
     ) -> Result<Returned, Fault> {
-        if !self.terms.grants.folders.is_empty() {
-            return Box::pin(on_own_thread(work, &self.terms.share.turns)).await.unwrap_or_else(crashed);
+        let turns = &self.terms.share.turns;
+        if self.resources.uses_files.load(SeqCst) {
+            return Box::pin(on_own_thread(work, turns)).await.unwrap_or_else(crashed);
         }
         if self.pace.is_brief() {
             if let Some(returned) = schedule::in_place(&mut work, &call.outlasted).await {
@@ -132,7 +135,13 @@ impl Binding {
             }
             self.pace.note_long_call();
         }
-        let finished = Box::pin(schedule::in_background(work, self.terms.share.turns.clone())).await;
+        let resources = self.resources.clone();
+        let must_move = move || resources.uses_files.load(SeqCst);
+        let finished = match Box::pin(schedule::in_background(work, turns.clone(), must_move)).await {
+            Ok(Background::Finished(returned)) => Ok(returned),
+            Ok(Background::MustMove(work)) => Box::pin(on_own_thread(work, turns)).await,
+            Err(error) => Err(error),
+        };
         if !call.outlasted.load(SeqCst) {
             self.pace.note_brief_call();
         }

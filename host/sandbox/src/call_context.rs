@@ -12,6 +12,7 @@ use crate::redact::Redactor;
 use crate::remedy::ASK_THE_OPERATOR;
 use crate::resources::BindingResources;
 use crate::secrets::{Loaded, Secret, Source, Token};
+use crate::spelled::Spelled;
 use crate::subject::Subject;
 use crate::terms::Terms;
 use crate::tokens::TokenUser;
@@ -19,9 +20,10 @@ use crate::unlisted_names::UnlistedNames;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
 use tokio::time::error::Elapsed;
+use url::Host;
 
 /// It outlives the call's instance, so a timeout loses no denial and no line of output.
 pub(crate) struct CallContext {
@@ -37,7 +39,11 @@ pub(crate) struct CallContext {
     pub denials: Mutex<Vec<Denial>>,
     /// Each of these is recorded only if its host turns a request away.
     withheld_denials: Mutex<Vec<(Destination, Denial)>>,
+    /// Each of these is recorded at the end, unless an attempt to connect to its host has given a more exact one.
+    refused_lookups: Mutex<Vec<(Host, Denial)>>,
     pub unlisted_names: Mutex<UnlistedNames>,
+    started: Instant,
+    timeout: Duration,
     /// It is set once the call has used up a time slice.
     pub outlasted: AtomicBool,
     /// It is set once the guest has used something that differs between subjects.
@@ -56,6 +62,7 @@ impl CallContext {
         kept: Option<Arc<KeptCaller>>,
         timeout: Duration,
     ) -> Result<Self, Elapsed> {
+        let started = Instant::now();
         let mut path_owner = PathOwner::default();
         let mut secrets = Vec::new();
         if !terms.grants.secrets.is_empty() || !terms.grants.folders.is_empty() {
@@ -78,12 +85,19 @@ impl CallContext {
             console: Mutex::default(),
             denials: Mutex::default(),
             withheld_denials: Mutex::default(),
+            refused_lookups: Mutex::default(),
             unlisted_names: Mutex::default(),
+            started,
+            timeout,
             outlasted: false.into(),
             depends_on_subject: sees_own_secret.into(),
             has_sent_placeholder: false.into(),
             side_effects_allowed: OnceCell::new(),
         })
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.timeout.saturating_sub(self.started.elapsed())
     }
 
     /// The subject, for a use that can change what the guest returns.
@@ -140,6 +154,32 @@ impl CallContext {
     /// Records a refusal that `grant` would lift. `action` continues "PLUGIN may not".
     pub fn deny(&self, action: &str, grant: Grant) {
         self.record(Denial::new(&self.terms.plugin, action, grant, &self.terms.remedy));
+    }
+
+    /// A refusal that a grant of `destination` would lift.
+    pub fn denial_of_host(&self, action: &str, destination: &Destination) -> Denial {
+        let grant = Grant::Network(Spelled::usual(destination.rule()));
+        Denial::new(&self.terms.plugin, action, grant, &self.terms.remedy)
+    }
+
+    pub fn note_refused_lookup(&self, host: Host, denial: Denial) {
+        let mut refused = self.refused_lookups.lock();
+        if refused.len() < MAX_DENIALS && refused.iter().all(|(other, _)| *other != host) {
+            refused.push((host, denial));
+        }
+    }
+
+    pub fn forget_refused_lookup(&self, destination: &Destination) {
+        self.refused_lookups.lock().retain(|(host, _)| *host != destination.host);
+    }
+
+    /// Call this once the guest has stopped.
+    pub fn take_denials(&self) -> Vec<Denial> {
+        let refused_lookups = std::mem::take(&mut *self.refused_lookups.lock());
+        for (_, denial) in refused_lookups {
+            self.record(denial);
+        }
+        std::mem::take(&mut *self.denials.lock())
     }
 
     /// Records a refusal that no grant would lift.

@@ -2,6 +2,7 @@
 
 use crate::current_call::CurrentCall;
 use crate::instance::State;
+use std::sync::atomic::Ordering::SeqCst;
 use wasmtime::component::Linker;
 use wasmtime_wasi::p2::{Pollable, subscribe};
 
@@ -20,7 +21,17 @@ impl Pollable for Cancellation {
 }
 
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    linker.instance("toolbay:plugin/cancellation@0.1.0")?.func_wrap("subscribe", |mut store, (): ()| {
+    let mut interface = linker.instance("toolbay:plugin/cancellation@0.1.0")?;
+    interface.func_wrap("time-left", |store, (): ()| {
+        Ok((u64::try_from(store.data().call.time_left().as_nanos()).unwrap_or(u64::MAX),))
+    })?;
+    interface.func_wrap("end-instance", |store, (): ()| {
+        if let Some(kept) = &store.data().call.kept {
+            kept.has_asked_to_end.store(true, SeqCst);
+        }
+        Ok(())
+    })?;
+    interface.func_wrap("subscribe", |mut store, (): ()| {
         let instance = store.data_mut();
         let cancellation = Cancellation(instance.current_call());
         let cancellation = instance.table.push(cancellation)?;

@@ -8,6 +8,7 @@ use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS
 use crate::schedule::Ticker;
 use crate::shared_code::SharedCode;
 use crate::spare::{MAX_SPARES, Spares};
+use crate::temporary::TemporaryRoot;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use tokio::sync::Semaphore;
@@ -20,6 +21,8 @@ pub struct Options {
     pub instances: u32,
     /// The folder for compiled code, and its size in bytes.
     pub cache: Option<(PathBuf, u64)>,
+    /// Where instances' temporary folders are made. No grant may reach it.
+    pub temporary: PathBuf,
     /// Whether large components may run on Winch's code until Cranelift's is ready.
     pub quick_start: bool,
 }
@@ -48,6 +51,7 @@ pub struct Sandbox {
     /// The memory of all calls together.
     pub budget: Arc<Budget>,
     pub evictor: Arc<Evictor>,
+    pub(crate) temporary_root: Arc<TemporaryRoot>,
 }
 
 impl Tier {
@@ -68,7 +72,11 @@ impl Sandbox {
         });
         let has_pool = pooled.is_ok();
         let optimizing = Tier::new(pooled.or_else(|_| Engine::new(&on_demand()))?, &options)?;
+        let temporary_root = Arc::new(TemporaryRoot::new(options.temporary.clone()));
+        let to_sweep = temporary_root.clone();
+        std::thread::Builder::new().name("toolbay-sweep".into()).spawn(move || to_sweep.sweep())?;
         Ok(Arc::new(Self {
+            temporary_root,
             options,
             has_pool,
             ticker: Ticker::start(&optimizing.engine)?,
@@ -82,6 +90,11 @@ impl Sandbox {
             budget: Arc::new(Budget::new(u64::MAX)),
             evictor: Arc::default(),
         }))
+    }
+
+    /// Deletes the temporary folders of instances that are still there. Call it before the process ends.
+    pub fn close(&self) {
+        self.temporary_root.remove_own();
     }
 
     /// Cranelift. Both of its engines make the same code, so they share the cache.
@@ -164,5 +177,6 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     crate::outgoing_handler::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
+    crate::sockets::link(&mut linker)?;
     Ok(linker)
 }

@@ -7,10 +7,13 @@ use crate::current_call::CurrentCall;
 use crate::fault::{Fault, LastWords};
 use crate::limits::{Limits, MAX_HTTP_FIELDS, MAX_RANDOM};
 use crate::meter::{MemoryCharge, Meter};
+use crate::network::Lookups;
 use crate::outgoing_http::{OutgoingRequests, held_by_handle};
 use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
+use crate::sockets::{held_by_socket, may_use_address};
 use crate::stdio::Sink;
+use crate::temporary::TemporaryFolder;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
@@ -36,6 +39,10 @@ pub(crate) struct Instance {
     pub meter: Meter,
     /// The granted folders and the paths at which the guest sees them, once it has asked.
     pub preopens: Option<Vec<Preopen>>,
+    /// It is there once the guest has used it.
+    pub temporary_folder: Option<Box<TemporaryFolder>>,
+    /// It is made when the guest first uses a socket.
+    pub lookups: Option<Box<Lookups>>,
     pub counted_handles: CountedHandles,
     /// It is made when a tenant with a quota on disk first opens a file.
     pub overwrites: Option<Box<Overwrites>>,
@@ -59,6 +66,8 @@ impl State {
             table: ResourceTable::new(),
             meter: Meter::new(call.clone()),
             preopens: None,
+            temporary_folder: None,
+            lookups: None,
             counted_handles: CountedHandles::default(),
             overwrites: None,
             wasi: None,
@@ -101,7 +110,9 @@ fn wasi_context(current_call: CurrentCall) -> WasiCtx {
     let mut wasi = WasiCtx::builder();
     wasi.stdout(Sink { call: current_call.clone(), channel: Channel::Stdout });
     wasi.stderr(Sink { call: current_call, channel: Channel::Stderr });
-    wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+    // The functions in `sockets` decide where a guest may connect, and do its lookups.
+    wasi.allow_tcp(true).allow_udp(false).allow_ip_name_lookup(false);
+    wasi.socket_addr_check(|_, usage| Box::pin(std::future::ready(may_use_address(usage))));
     wasi.max_random_size(MAX_RANDOM);
     wasi.arg(&call.terms.plugin);
     wasi.args(&call.arguments());
@@ -118,7 +129,8 @@ impl Instance {
 
     /// Wasmtime fills these handles without asking, so they are measured. A guest can add little in one time slice.
     fn charge_for_handles(&mut self) -> wasmtime::Result<()> {
-        let bytes = self.table.iter_mut().map(|resource| held_by_handle(resource) as u64).sum();
+        let bytes =
+            self.table.iter_mut().map(|resource| (held_by_handle(resource) + held_by_socket(resource)) as u64).sum();
         if bytes == self.held_by_handles.as_ref().map_or(0, MemoryCharge::bytes) {
             return Ok(());
         }

@@ -18,6 +18,8 @@ pub(crate) struct KeptCaller {
     pub activity: Arc<Activity>,
     /// Whether the guest has begun a request, which may go out after the call has ended.
     pub has_begun_request: AtomicBool,
+    /// Whether the guest wants its instance to end with this call.
+    pub has_asked_to_end: AtomicBool,
     subject: Option<Subject>,
     turn: Weak<Turn>,
     caller: Mutex<Option<Arc<dyn Caller>>>,
@@ -37,7 +39,15 @@ impl KeptCaller {
     ) -> Self {
         let turn = turn.map(Arc::downgrade).unwrap_or_default();
         let subject = caller.subject().cloned();
-        Self { cancelled, activity, has_begun_request: false.into(), subject, turn, caller: Mutex::new(Some(caller)) }
+        Self {
+            cancelled,
+            activity,
+            has_begun_request: false.into(),
+            has_asked_to_end: false.into(),
+            subject,
+            turn,
+            caller: Mutex::new(Some(caller)),
+        }
     }
 
     pub fn turn(&self) -> Option<Arc<Turn>> {

@@ -5,8 +5,8 @@
 //! the instance of an [`InstanceSlot`]. Nothing here knows MCP.
 //!
 //! Each capability ([`folders`], [`network`], [`secrets`], [`storage`]) checks its grant once, and is
-//! prepared for an instance only when that instance uses it. What a guest calls is in `filesystem`, `outgoing_http` and
-//! `keyvalue`, which stand above the call's context as the capabilities stand below it.
+//! prepared for an instance only when that instance uses it. What a guest calls is in `filesystem`, `outgoing_http`,
+//! `sockets` and `keyvalue`, which stand above the call's context as the capabilities stand below it.
 
 mod activity;
 mod arguments;
@@ -64,6 +64,7 @@ mod served_operations;
 mod settings;
 mod shared_code;
 mod shell;
+mod sockets;
 mod spare;
 mod spelled;
 mod stdio;
@@ -71,6 +72,7 @@ pub mod storage;
 mod subject;
 mod substitution;
 mod summary;
+mod temporary;
 mod tenant_share;
 mod terms;
 mod time_zone;

@@ -18,9 +18,11 @@ pub struct Limits {
     pub output: u64,
     /// Open files, streams and other resources.
     pub handles: usize,
+    /// Bytes in the temporary folder.
+    pub temporary: u64,
 }
 
-/// Memory that several calls draw on.
+/// Memory, or space on disk, that several calls draw on.
 pub struct Budget {
     limit: AtomicU64,
     used: AtomicU64,

@@ -6,6 +6,7 @@ use crate::limits::Budget;
 use crate::network::Network;
 use crate::redact::AutomatonCache;
 use crate::storage::Retries;
+use crate::temporary::TemporaryRoot;
 use crate::terms::Terms;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,6 +15,9 @@ pub(crate) struct BindingResources {
     /// The memory of all of the host's calls.
     pub host_budget: Arc<Budget>,
     pub evictor: Arc<Evictor>,
+    pub temporary_root: Arc<TemporaryRoot>,
+    /// Whether it has a granted folder, or any call has used its temporary one. Its calls then need threads of their own.
+    pub uses_files: AtomicBool,
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
     pub attachments: Option<Arc<Attachments>>,
@@ -30,6 +34,7 @@ impl BindingResources {
         terms: &Terms,
         host_budget: Arc<Budget>,
         evictor: Arc<Evictor>,
+        temporary_root: Arc<TemporaryRoot>,
         attachments: Option<Arc<Attachments>>,
     ) -> Self {
         let mut network = None;
@@ -41,6 +46,8 @@ impl BindingResources {
         Self {
             host_budget,
             evictor,
+            temporary_root,
+            uses_files: AtomicBool::new(!terms.grants.folders.is_empty()),
             network,
             attachments,
             swap_retries: Retries::default(),

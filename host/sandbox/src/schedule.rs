@@ -170,17 +170,30 @@ pub fn spawn_at_low_priority<T: Send + 'static>(work: impl FnOnce() -> T + Send 
     })
 }
 
-/// Finishes `call` in the background, and stops it if dropped. Each slice needs a permit from the
-/// tenant's `turns`, so a tenant with many calls gets no more of the processors than one with few.
-pub(crate) async fn in_background<F>(mut call: F, turns: Arc<Semaphore>) -> Result<F::Output, tokio::task::JoinError>
+pub(crate) enum Background<F: Future> {
+    Finished(F::Output),
+    /// The call is given back unfinished.
+    MustMove(F),
+}
+
+/// Runs `call` in the background until it ends or `must_move`, and stops it if dropped. Each slice needs a permit from
+/// the tenant's `turns`, so a tenant with many calls gets no more of the processors than one with few.
+pub(crate) async fn in_background<F>(
+    mut call: F,
+    turns: Arc<Semaphore>,
+    must_move: impl Fn() -> bool + Send + 'static,
+) -> Result<Background<F>, tokio::task::JoinError>
 where
     F: Future<Output: Send> + Unpin + Send + 'static,
 {
     let take_turns = async move {
         loop {
+            if must_move() {
+                return Background::MustMove(call);
+            }
             let turn = turns.acquire().await;
             if let Poll::Ready(outcome) = futures_util::poll!(&mut call) {
-                return outcome;
+                return Background::Finished(outcome);
             }
             drop(turn);
             // `call` has this task's waker.

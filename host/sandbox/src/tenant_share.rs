@@ -24,6 +24,8 @@ pub struct TenantShare {
     /// A long call needs one of these for each time slice that it runs in the background.
     pub(crate) turns: Arc<Semaphore>,
     disk_quotas: Mutex<Option<Box<DiskQuotas>>>,
+    /// What the temporary folders of the tenant's instances may hold together.
+    pub(crate) temporary_space: Arc<Budget>,
 }
 
 impl TenantShare {
@@ -34,11 +36,13 @@ impl TenantShare {
             queries: Semaphore::new(4),
             turns: Arc::new(Semaphore::new(*CORES)),
             disk_quotas: Mutex::new(None),
+            temporary_space: Arc::new(Budget::new(u64::MAX)),
         }
     }
 
     /// `None` is for the local user, whose folders are not counted.
     pub fn set_disk_terms(&self, terms: Option<DiskTerms>) {
+        self.temporary_space.set_limit(terms.as_ref().map_or(u64::MAX, |terms| terms.limit));
         let mut quota = self.disk_quotas.lock();
         match (terms, &mut *quota) {
             (None, _) => *quota = None,

@@ -63,7 +63,7 @@ mod tests {
             idle: None,
             calls: 1,
             queue: None,
-            limits: Limits { memory: 1, output: 1, handles: 1 },
+            limits: Limits { memory: 1, output: 1, handles: 1, temporary: 1 },
             grants: Arc::default(),
         }
     }

@@ -26,6 +26,11 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// Deletes what instances have on disk. It comes last before the process ends.
+    pub fn close_sandbox(&self) {
+        self.resources.sandbox.close();
+    }
+
     /// Finds the plugins. Each is compiled when it is first needed.
     pub fn new(resources: HostResources, config: Arc<Config>) -> Arc<Self> {
         resources.sandbox.budget.set_limit(config.host.memory);

@@ -23,7 +23,7 @@ pub struct GrantFlags {
     /// A folder to read and change
     #[arg(long, value_name = "DIR")]
     write: Vec<String>,
-    /// A host to connect to: api.example.com, http://host:8080, '*.example.com' or '*'
+    /// A host to connect to: api.example.com, http://host:8080, '*.example.com', '*', or tcp://host:5432 for a socket
     #[arg(long, value_name = "HOST")]
     network: Vec<String>,
     /// Private addresses that those hosts may resolve to, such as 10.1.0.0/16

@@ -68,6 +68,7 @@ pub struct Limits {
     pub memory: Option<Text<Size>>,
     pub output: Option<Text<Size>>,
     pub handles: Option<NonZeroU32>,
+    pub temporary: Option<Text<Size>>,
     pub calls: Option<NonZeroU16>,
     pub queue: Option<u32>,
 }

@@ -41,7 +41,7 @@ macro_rules! inherit {
 
 impl file::Limits {
     fn over(mut self, base: &Self) -> Self {
-        inherit!(self, base: timeout task_timeout answer_timeout idle memory output handles calls queue);
+        inherit!(self, base: timeout task_timeout answer_timeout idle memory output handles temporary calls queue);
         self
     }
 }
@@ -134,6 +134,7 @@ impl Settings {
                 memory: limits.memory.map_or(256 << 20, |size| size.0.0),
                 output: limits.output.map_or(8 << 20, |size| size.0.0),
                 handles: limits.handles.map_or(4096, |handles| handles.get() as usize),
+                temporary: limits.temporary.map_or(1 << 30, |size| size.0.0),
             },
             grants: Arc::new(Grants {
                 folders,
@@ -184,6 +185,11 @@ fn secret(
     let reveal = given.reveal.unwrap_or_default();
     ensure!(reveal || given.hosts.is_some(), "it needs `hosts`, to say where it may be sent");
     let hosts: Vec<_> = given.hosts.take().into_iter().flatten().map(|rule| rule.0).collect();
+    if let Some(socket) = hosts.iter().find(|host| host.is_tcp()) {
+        bail!(
+            "Toolbay fills in secrets only in HTTP, and not in what is sent to {socket}; give it with `reveal` (--reveal)"
+        );
+    }
     let source = match given.oauth.take() {
         Some(oauth) => {
             ensure!(!given.has_source(), "it has `oauth` beside `stored`, `env` or `file`; keep one of them");

@@ -82,6 +82,10 @@ impl UserFolders {
         self.cache.join("compiled")
     }
 
+    pub fn temporary(&self) -> PathBuf {
+        self.cache.join("temporary")
+    }
+
     /// Expands `~`, and starts a relative path at `base`.
     pub fn absolute(&self, path: impl AsRef<Path>, base: &Path) -> PathBuf {
         absolute_path(path.as_ref(), base, &self.home)

@@ -8,6 +8,7 @@ use crate::{Error, HOSTED, Result, Value, json};
 use serde::{Serialize, de::DeserializeOwned};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub use crate::bindings::toolbay::plugin::context::{Change, Level};
 pub use crate::bindings::toolbay::plugin::types::TaskNeed;
@@ -64,6 +65,11 @@ impl Context {
     /// Whether the caller has gone. A stateful plugin that then returns within two seconds keeps its instance.
     pub fn is_cancelled(&self) -> bool {
         HOSTED && cancellation::subscribe().ready()
+    }
+
+    /// How long the call may still take. A stateful plugin that returns by then keeps its instance.
+    pub fn time_left(&self) -> Duration {
+        if HOSTED { Duration::from_nanos(cancellation::time_left()) } else { Duration::MAX }
     }
 
     /// `done` must grow from one report to the next.

@@ -11,6 +11,8 @@ use wasip2::filesystem::{preopens, types::DescriptorFlags};
 
 /// No system takes a longer path.
 const MAX_PATH_BYTES: usize = 4096;
+/// Where the host puts the temporary folder.
+const TEMPORARY_FOLDER: &str = "/.tmp";
 /// The host grants nothing of these.
 const SYSTEM_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 /// Where in the home folder the host keeps its own files, unless it was told otherwise.
@@ -39,6 +41,11 @@ pub fn granted() -> Vec<Folder> {
     folders().to_vec()
 }
 
+/// A folder that needs no grant. Only this instance can see it, and it is deleted with the instance.
+pub fn temporary() -> PathBuf {
+    if HOSTED { std::env::var_os("TMPDIR").unwrap_or(TEMPORARY_FOLDER.into()).into() } else { std::env::temp_dir() }
+}
+
 /// An instance's grants never change, so the host is asked once.
 fn folders() -> &'static [Folder] {
     static FOLDERS: OnceLock<Vec<Folder>> = OnceLock::new();
@@ -48,6 +55,9 @@ fn folders() -> &'static [Folder] {
         }
         let mut folders = Vec::new();
         for (descriptor, path) in preopens::get_directories() {
+            if path == TEMPORARY_FOLDER {
+                continue;
+            }
             let flags = descriptor.get_flags().unwrap_or(DescriptorFlags::empty());
             folders.push(Folder { path: path.into(), writable: flags.contains(DescriptorFlags::MUTATE_DIRECTORY) });
         }

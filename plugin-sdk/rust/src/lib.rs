@@ -75,6 +75,7 @@ pub mod bindings {
                 import toolbay:plugin/transactions@0.1.0;
                 import toolbay:plugin/cancellation@0.1.0;
                 import toolbay:plugin/attachments@0.1.0;
+                import toolbay:plugin/file-status@0.1.0;
                 import toolbay:plugin/grants@0.1.0;
                 import toolbay:plugin/operations@0.1.0;
             }

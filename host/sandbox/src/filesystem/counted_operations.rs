@@ -94,6 +94,7 @@ async fn set_size(state: &mut State, handle: Handle, length: u64) -> FsResult<()
 }
 
 async fn create_directory(state: &mut State, handle: Handle, path: String) -> FsResult<()> {
+    state.make_if_stand_in(&handle).await?;
     let Some((base, quota)) = counted_folder(state, &handle) else {
         return state.filesystem().create_directory_at(handle, path).await;
     };
@@ -111,6 +112,7 @@ async fn create_directory(state: &mut State, handle: Handle, path: String) -> Fs
 }
 
 async fn remove_directory(state: &mut State, handle: Handle, path: String) -> FsResult<()> {
+    state.make_if_stand_in(&handle).await?;
     let Some((base, quota)) = counted_folder(state, &handle) else {
         return state.filesystem().remove_directory_at(handle, path).await;
     };
@@ -118,6 +120,7 @@ async fn remove_directory(state: &mut State, handle: Handle, path: String) -> Fs
 }
 
 async fn unlink_file(state: &mut State, handle: Handle, path: String) -> FsResult<()> {
+    state.make_if_stand_in(&handle).await?;
     let Some((base, quota)) = counted_folder(state, &handle) else {
         return state.filesystem().unlink_file_at(handle, path).await;
     };

@@ -4,19 +4,23 @@ use super::counted_open::open_counted;
 use super::counted_operations;
 use super::counted_rename::rename_counted;
 use super::entries::{OpenRequest, RenameRequest, open_at, rename_at};
-use super::folder_stream;
 use super::preopens::open_granted;
+use super::{file_status, folder_stream};
 use crate::counted_handles::{Counting, Handle, Preopen};
 use crate::folders::DiskQuota;
 use crate::instance::{Instance, State};
+use crate::temporary::GUEST_PATH;
 use cap_primitives::fs::FollowSymlinks;
 use std::sync::Arc;
 use wasmtime::component::Linker;
 use wasmtime_wasi::filesystem::Descriptor;
-use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, PathFlags};
+use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorFlags, ErrorCode, OpenFlags, PathFlags};
 
 const TYPES: &str = "wasi:filesystem/types@0.2.12";
 const PREOPENS: &str = "wasi:filesystem/preopens@0.2.12";
+
+type OpenArguments = (Handle, PathFlags, String, OpenFlags, DescriptorFlags);
+type RenameArguments = (Handle, String, Handle, String);
 
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     // If Wasmtime moved to another version of WASI, guests would reach its functions and not these.
@@ -30,37 +34,12 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     })?;
 
     let mut types = linker.instance(TYPES)?;
-    types.func_wrap(
-        "[method]descriptor.open-at",
-        |mut store, (base, how, path, open, access): (Handle, PathFlags, String, _, _)| {
-            let instance = store.data_mut();
-            let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
-            let quota = instance.counted_handles.quota(&base);
-            let opened = match instance.dir(&base)? {
-                Ok(base) => instance.open(&OpenRequest { base, path: path.into(), follow, open, access }, quota),
-                Err(code) => Err(code),
-            };
-            Ok((match opened {
-                Ok((descriptor, counting)) => Ok(instance.add_handle(descriptor, counting)?),
-                Err(code) => Err(code),
-            },))
-        },
-    )?;
-    types.func_wrap(
-        "[method]descriptor.rename-at",
-        |store, (from, old, to, new): (Handle, String, Handle, String)| {
-            let instance = store.data();
-            let quotas = instance.counted_handles.quota(&from).zip(instance.counted_handles.quota(&to));
-            let request = match (instance.dir(&from)?, instance.dir(&to)?) {
-                (Ok(from), Ok(to)) => RenameRequest { from, old: old.into(), to, new: new.into() },
-                (Err(code), _) | (_, Err(code)) => return Ok((Err(code),)),
-            };
-            Ok((match quotas {
-                Some((from, to)) => rename_counted(&request, &from, &to, &instance.call),
-                None => rename_at(&request, None),
-            },))
-        },
-    )?;
+    types.func_wrap_async("[method]descriptor.open-at", |mut store, arguments: OpenArguments| {
+        Box::new(async move { Ok((store.data_mut().open_at(arguments).await?,)) })
+    })?;
+    types.func_wrap_async("[method]descriptor.rename-at", |mut store, arguments: RenameArguments| {
+        Box::new(async move { Ok((store.data_mut().rename_at(arguments).await?,)) })
+    })?;
     folder_stream::link(&mut types)?;
     counted_operations::link(&mut types)?;
     // A symlink would mislead whatever opens it outside the sandbox, and a hard link can copy one.
@@ -71,7 +50,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         Ok((store.data().refuse_link(),))
     })?;
     linker.allow_shadowing(false);
-    Ok(())
+    file_status::link(linker)
 }
 
 impl Instance {
@@ -88,7 +67,50 @@ impl Instance {
             let counting = quota.map(|quota| Counting { quota, replacement: None });
             directories.push((self.add_handle(Descriptor::Dir(dir), counting)?, at));
         }
+        // It comes last, since many guests start relative paths in their first folder.
+        if directories.iter().all(|(_, at)| at != GUEST_PATH)
+            && let Some(handle) = self.open_temporary_folder()?
+        {
+            directories.push((handle, GUEST_PATH.into()));
+        }
         Ok(directories)
+    }
+
+    async fn open_at(&mut self, arguments: OpenArguments) -> wasmtime::Result<Result<Handle, ErrorCode>> {
+        let (base, how, path, open, access) = arguments;
+        if let Err(code) = self.make_if_stand_in(&base).await {
+            return Ok(Err(code));
+        }
+        let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
+        let quota = self.counted_handles.quota(&base);
+        let opened = match self.dir(&base)? {
+            Ok(base) => self.open(&OpenRequest { base, path: path.into(), follow, open, access }, quota),
+            Err(code) => Err(code),
+        };
+        Ok(match opened {
+            Ok((descriptor, counting)) => Ok(self.add_handle(descriptor, counting)?),
+            Err(code) => Err(code),
+        })
+    }
+
+    async fn rename_at(&mut self, arguments: RenameArguments) -> wasmtime::Result<Result<(), ErrorCode>> {
+        let (from, old, to, new) = arguments;
+        // The temporary folder is like another disk, whose files a guest copies in order to keep them.
+        if self.counted_handles.is_in_temporary_folder(&from) != self.counted_handles.is_in_temporary_folder(&to) {
+            return Ok(Err(ErrorCode::CrossDevice));
+        }
+        if let Err(code) = self.make_if_stand_in(&from).await {
+            return Ok(Err(code));
+        }
+        let quotas = self.counted_handles.quota(&from).zip(self.counted_handles.quota(&to));
+        let request = match (self.dir(&from)?, self.dir(&to)?) {
+            (Ok(from), Ok(to)) => RenameRequest { from, old: old.into(), to, new: new.into() },
+            (Err(code), _) | (_, Err(code)) => return Ok(Err(code)),
+        };
+        Ok(match quotas {
+            Some((from, to)) => rename_counted(&request, &from, &to, &self.call),
+            None => rename_at(&request, None),
+        })
     }
 
     fn open(
@@ -102,7 +124,11 @@ impl Instance {
         Ok((descriptor, Some(Counting { quota, replacement })))
     }
 
-    fn add_handle(&mut self, descriptor: Descriptor, counting: Option<Counting>) -> wasmtime::Result<Handle> {
+    pub(super) fn add_handle(
+        &mut self,
+        descriptor: Descriptor,
+        counting: Option<Counting>,
+    ) -> wasmtime::Result<Handle> {
         let handle = self.table.push(descriptor)?;
         self.counted_handles.set(&handle, counting);
         Ok(handle)

@@ -9,12 +9,18 @@ use std::io;
 pub(super) fn report(call: &CallContext, error: DiskError) -> io::Error {
     let advice = match error {
         DiskError::Io(error) => return error,
-        DiskError::OverQuota(_) | DiskError::SharedOverQuota(_) => {
+        DiskError::OverQuota(_) | DiskError::SharedOverQuota(_) | DiskError::TemporaryOverQuota(_) => {
             let table = match &*call.terms.remedy {
                 Remedy::Grant { table: Some(table), .. } => table,
                 _ => &call.terms.share.tenant,
             };
             format!("To make room, delete or shorten files. The operator can raise quota.disk in [tenants.{table:?}]")
+        }
+        DiskError::TemporaryFull(_) => {
+            format!(
+                "To make room, delete temporary files. The operator can raise limits.temporary for {}",
+                call.terms.plugin
+            )
         }
         DiskError::DiskNearlyFull => {
             "Ask the operator to free space on the disk. Deleting or emptying files may help".into()

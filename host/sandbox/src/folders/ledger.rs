@@ -6,6 +6,7 @@
 use super::measure::{BLOCK, charge_for, measure_tenants_folders};
 use super::open_files::{FileId, OpenFiles, count_names, file_id, may_have_holes};
 use super::reserve::{Disk, MustLeave};
+use super::shared_space::SharedSpace;
 use super::template::Template;
 use super::writing::{append, write_at};
 use cap_primitives::fs::Metadata;
@@ -41,6 +42,10 @@ pub(crate) enum DiskError {
     OverQuota(u64),
     #[error("this shared folder would hold more than {} (quota.disk)", bytesize::ByteSize(*.0))]
     SharedOverQuota(u64),
+    #[error("its temporary folder would hold more than {} (limits.temporary)", bytesize::ByteSize(*.0))]
+    TemporaryFull(u64),
+    #[error("this tenant's temporary folders would hold more than {} (quota.disk)", bytesize::ByteSize(*.0))]
+    TemporaryOverQuota(u64),
     #[error("the disk is nearly full")]
     DiskNearlyFull,
     #[error("a folder cannot be measured for quota.disk: {0}")]
@@ -84,6 +89,8 @@ pub(crate) struct Ledger {
     /// start from it, so that a tenant cannot grow by keeping one draft after another.
     used_before_drafts: Option<u64>,
     last_walk: Option<Walk>,
+    /// Only a temporary folder has this.
+    pub(super) shared_space: Option<SharedSpace>,
 }
 
 struct Walk {
@@ -103,6 +110,7 @@ impl Ledger {
             scratch_files: 0,
             used_before_drafts: None,
             last_walk: None,
+            shared_space: None,
         }
     }
 
@@ -110,6 +118,13 @@ impl Ledger {
         if !Arc::ptr_eq(&terms, &self.terms) {
             self.terms = terms;
             self.last_walk = None;
+        }
+    }
+
+    /// Call this after each change.
+    pub(super) fn give_back_unused_space(&mut self) {
+        if let Some(space) = &mut self.shared_space {
+            space.lower_to(self.used);
         }
     }
 
@@ -296,11 +311,18 @@ impl Ledger {
         self.check(growth, limit)
     }
 
-    fn check(&self, growth: u64, limit: u64) -> Result<(), DiskError> {
+    fn check(&mut self, growth: u64, limit: u64) -> Result<(), DiskError> {
         if let Some(Walk { failure: Some(cause), .. }) = &self.last_walk {
             return Err(DiskError::CannotMeasure(cause.clone()));
         }
-        if self.used.saturating_add(growth) <= limit {
+        let wanted = self.used.saturating_add(growth);
+        if let Some(space) = &mut self.shared_space {
+            if wanted > limit {
+                return Err(DiskError::TemporaryFull(self.terms.limit));
+            }
+            return space.raise_to(wanted).map_err(DiskError::TemporaryOverQuota);
+        }
+        if wanted <= limit {
             Ok(())
         } else if self.terms.shared.is_empty() {
             Err(DiskError::OverQuota(self.terms.limit))
@@ -309,7 +331,7 @@ impl Ledger {
         }
     }
 
-    fn release_closed_files(&mut self) {
+    pub fn release_closed_files(&mut self) {
         for (_, length) in self.deleted.extract_if(|id, _| !self.open_files.contains(*id)) {
             self.used = self.used.saturating_sub(charge_for(length));
         }

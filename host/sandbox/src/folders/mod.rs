@@ -8,6 +8,7 @@ mod open_files;
 mod quota;
 mod quotas;
 mod reserve;
+mod shared_space;
 mod template;
 mod writing;
 

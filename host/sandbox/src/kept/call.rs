@@ -137,8 +137,10 @@ impl Occupation {
             self.kept.slot.occupy(binding, self.caller.activity.clone());
             return Ok(());
         };
-        if instance.has_writable_folder() && !self.call.allow_side_effects().await {
-            return Err(Fault::Setup("it has a folder open for writing, and this call is not on record".into()));
+        if instance.can_act_without_asking() && !self.call.allow_side_effects().await {
+            return Err(Fault::Setup(
+                "it has a folder open for writing or a connection, and this call is not on record".into(),
+            ));
         }
         // The guest must be able to tell a server if this call is cancelled, and by then it could not be put on record.
         if self.kept.turn.as_ref().is_some_and(|turn| turn.has_stepped_aside()) {
@@ -176,6 +178,7 @@ impl Drop for Occupation {
         if let Some(instance) = self.instance.take() {
             let slot = &self.kept.slot;
             match &self.guest {
+                GuestState::Sound if self.caller.has_asked_to_end.load(SeqCst) => slot.release(),
                 GuestState::Sound => {
                     self.caller.activity.become_idle(self.deadline);
                     slot.put_back(instance, self.kept.idle_limit);

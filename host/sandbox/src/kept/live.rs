@@ -5,10 +5,12 @@ use crate::code::Linked;
 use crate::ending::Ending;
 use crate::eviction::{KeptPermit, MAX_KEPT};
 use crate::fault::Fault;
+use crate::folders::Ledger;
 use crate::instance::State;
 use crate::limits::STACK;
 use crate::meter::MemoryCharge;
 use crate::outgoing_http::held_by_handle;
+use crate::sockets::{held_by_socket, is_socket};
 use crate::{filesystem, keyvalue};
 use std::sync::Arc;
 use wasmtime::Store;
@@ -80,10 +82,14 @@ impl LiveInstance {
         }
     }
 
-    /// Whether it can change files without asking for a folder, which is where a call is otherwise put on record.
-    pub fn has_writable_folder(&self) -> bool {
-        let instance = self.store.data();
-        instance.preopens.is_some() && instance.call.terms.grants.folders.iter().any(|folder| folder.write)
+    /// Whether it can change things without first asking for a folder or a connection, which is where a call is
+    /// otherwise put on record.
+    pub fn can_act_without_asking(&mut self) -> bool {
+        let instance = self.store.data_mut();
+        if instance.preopens.is_some() && instance.call.terms.grants.folders.iter().any(|folder| folder.write) {
+            return true;
+        }
+        instance.lookups.is_some() && instance.table.iter_mut().any(|resource| is_socket(resource))
     }
 
     pub fn hand_over(&mut self, call: &Arc<CallContext>) {
@@ -99,6 +105,9 @@ impl LiveInstance {
         if has_rotated && let Some(kept) = &call.kept {
             kept.activity.phase.send_modify(|phase| phase.rotations += 1);
         }
+        if let Some(folder) = &self.store.data().temporary_folder {
+            folder.quota.set_limit(call.terms.limits.temporary);
+        }
         State::hand_over(&mut self.store, call);
         keyvalue::hand_over(&mut self.store.data_mut().table, call);
     }
@@ -108,10 +117,13 @@ impl LiveInstance {
         let instance = self.store.data_mut();
         instance.overwrites = None;
         instance.held_by_handles = None;
+        if let Some(folder) = &instance.temporary_folder {
+            folder.quota.change(Ledger::release_closed_files);
+        }
         keyvalue::give_up_retry_turns(&mut instance.table);
         let mut bytes = instance.call.kept.as_ref().map_or(0, |kept| kept.activity.held_bytes()) as u64;
         for resource in instance.table.iter_mut() {
-            bytes += HANDLE_OVERHEAD + held_by_handle(resource) as u64;
+            bytes += HANDLE_OVERHEAD + (held_by_handle(resource) + held_by_socket(resource)) as u64;
         }
         MemoryCharge::take(&instance.call, bytes)
     }

@@ -144,6 +144,12 @@ impl InstanceSlot {
         occupant.idle = Some(IdleInstance { mark, instance, _handles: handles, _timer: timer });
     }
 
+    /// Like `discard`, for an instance that asked to end, which is no news to anyone.
+    pub(super) fn release(&self) {
+        let occupant = self.0.lock().occupant.take();
+        drop(occupant);
+    }
+
     /// Notes that the instance which a call had has ended.
     pub(super) fn discard(&self, why: Ending) {
         let mut contents = self.0.lock();

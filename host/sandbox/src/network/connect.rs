@@ -1,6 +1,6 @@
 //! Resolves a name, checks the addresses, and connects to one that passed.
 
-use super::rule::Rule;
+use super::rule::{Rule, is_localhost};
 use super::{Destination, address};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, select_ok};
@@ -21,7 +21,7 @@ use tokio::net::TcpStream;
 use tower_service::Service;
 use url::Host;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long one address is tried alone before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_ADDRESSES: usize = 8;
@@ -93,13 +93,13 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    /// The addresses of a granted destination that may be dialled.
-    async fn addresses(&self, destination: &Destination) -> Result<Vec<IpAddr>, ConnectError> {
-        let name = match &destination.host {
+    /// The addresses of a granted host that may be dialled.
+    pub(super) async fn addresses(&self, host: &Host) -> Result<Vec<IpAddr>, ConnectError> {
+        let name = match host {
             // Only a rule that names these exactly has let them come this far.
             Host::Ipv4(address) => return Ok(vec![(*address).into()]),
             Host::Ipv6(address) => return Ok(vec![(*address).into()]),
-            _ if destination.is_localhost() => return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]),
+            _ if is_localhost(host) => return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]),
             Host::Domain(name) => name.clone(),
         };
         let found = (self.dialer.resolve)(name).await.map_err(ConnectError::Lookup)?;
@@ -119,7 +119,7 @@ impl Policy {
         let destination = Destination::of(&uri).ok_or(io::Error::from(io::ErrorKind::InvalidInput))?;
         let sockets =
             |addresses: Vec<IpAddr>| addresses.into_iter().map(|address| SocketAddr::new(address, destination.port));
-        let addresses = self.addresses(&destination).await;
+        let addresses = self.addresses(&destination.host).await;
         // A proxy's loopback is not ours.
         let is_local = destination.is_localhost()
             || destination
@@ -128,7 +128,7 @@ impl Policy {
                 .trim_matches(['[', ']'])
                 .parse()
                 .is_ok_and(|address: IpAddr| address.is_loopback());
-        let Some(proxy) = self.dialer.proxies.intercept(&uri).filter(|_| destination.secure && !is_local) else {
+        let Some(proxy) = self.dialer.proxies.intercept(&uri).filter(|_| destination.is_https() && !is_local) else {
             let attempts = sockets(addresses?).zip(0..).map(|(socket, place)| {
                 tokio::time::sleep(HEAD_START * place).then(move |()| TcpStream::connect(socket)).boxed()
             });

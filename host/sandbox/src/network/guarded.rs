@@ -50,7 +50,7 @@ impl GuardedClient {
         };
         let is_loopback = destination.is_localhost() || address.is_some_and(|address| address.is_loopback());
         let may_be_plain = is_loopback || self.plain_hosts.iter().any(|rule| rule.names(&destination));
-        if !destination.secure && !may_be_plain {
+        if !destination.is_https() && !may_be_plain {
             return Err(never("it is not HTTPS, and plain HTTP is only for this machine and the secret's own hosts"));
         }
         let policy = &self.network.policy;
@@ -58,7 +58,7 @@ impl GuardedClient {
             Some(address) => is_public(address) || policy.private_ranges.iter().any(|range| range.contains(&address)),
             None => !is_loopback,
         };
-        if (is_open && destination.secure) || policy.hosts.iter().any(|rule| rule.matches(&destination)) {
+        if (is_open && destination.is_https()) || policy.hosts.iter().any(|rule| rule.matches(&destination)) {
             return Ok(());
         }
         Err(Forbidden {

@@ -5,6 +5,7 @@ mod client;
 mod connect;
 mod guarded;
 mod rule;
+mod tcp;
 #[cfg(test)]
 mod tests;
 
@@ -14,3 +15,4 @@ pub(crate) use connect::ConnectError;
 pub use connect::{Dialer, Resolve};
 pub use guarded::{Forbidden, GuardedClient};
 pub use rule::{Destination, Rule};
+pub(crate) use tcp::{Lookup, Lookups};

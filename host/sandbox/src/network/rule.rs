@@ -4,47 +4,92 @@ use std::fmt;
 use std::str::FromStr;
 use url::Host;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scheme {
+    Http,
+    Https,
+    /// A socket, over which the guest speaks any protocol itself.
+    Tcp,
+}
+
+impl Scheme {
+    fn parse(text: &str) -> Option<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "http" => Some(Self::Http),
+            "https" => Some(Self::Https),
+            "tcp" => Some(Self::Tcp),
+            _ => None,
+        }
+    }
+
+    fn default_port(self) -> Option<u16> {
+        match self {
+            Self::Http => Some(80),
+            Self::Https => Some(443),
+            Self::Tcp => None,
+        }
+    }
+}
+
 /// A scheme, host and port, normalized so that `0x7f.1` is `127.0.0.1` and case does not count.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Destination {
-    pub(crate) secure: bool,
+    pub(crate) scheme: Scheme,
     pub(crate) host: Host,
     pub(crate) port: u16,
 }
 
 impl Destination {
+    /// It is `None` unless the address is an HTTP or HTTPS one.
     pub fn of(uri: &http::Uri) -> Option<Self> {
-        let secure = secure(uri.scheme_str()?)?;
+        let scheme = Scheme::parse(uri.scheme_str()?)?;
+        let default_port = scheme.default_port()?;
         let (host, port) = split_port(uri.authority()?.as_str());
-        let port = port.map_or(Some(default_port(secure)), |port| port.parse().ok())?;
-        Some(Self { secure, host: parse_host(host)?, port })
+        let port = port.map_or(Some(default_port), |port| port.parse().ok())?;
+        Some(Self { scheme, host: parse_host(host)?, port })
     }
 
     pub fn of_url(url: &url::Url) -> Option<Self> {
         Self::of(&url.as_str().parse().ok()?)
     }
 
-    /// Whether the name means this machine, whatever a resolver says.
+    pub(crate) fn tcp(host: Host, port: u16) -> Self {
+        Self { scheme: Scheme::Tcp, host, port }
+    }
+
+    pub(crate) fn is_https(&self) -> bool {
+        self.scheme == Scheme::Https
+    }
+
     pub(crate) fn is_localhost(&self) -> bool {
-        matches!(&self.host, Host::Domain(name) if name == "localhost" || name.ends_with(".localhost"))
+        is_localhost(&self.host)
+    }
+
+    /// Whether a socket to it is likely to carry HTTP, because of its port or because `granted` opens it for that.
+    pub(crate) fn may_be_for_http(&self, granted: &[Rule]) -> bool {
+        [Scheme::Http, Scheme::Https].into_iter().any(|scheme| {
+            let over_http = Self { scheme, ..self.clone() };
+            scheme.default_port() == Some(self.port) || granted.iter().any(|rule| rule.matches(&over_http))
+        })
     }
 
     /// The narrowest rule that allows it.
     pub fn rule(&self) -> Rule {
-        Rule { secure: self.secure, hosts: Hosts::Exactly(self.host.clone()), port: Some(self.port) }
+        Rule { scheme: self.scheme, hosts: Hosts::Exactly(self.host.clone()), port: Some(self.port) }
     }
 }
 
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", if self.secure { "https://" } else { "" }, self.rule())
+        write!(f, "{}{}", if self.is_https() { "https://" } else { "" }, self.rule())
     }
 }
 
 /// `host`, `*.domain` or `*`, with an optional scheme before it and a port or `:*` after it.
+/// With `tcp://` the port must be given.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
-    secure: bool,
+    scheme: Scheme,
     hosts: Hosts,
     port: Option<u16>,
 }
@@ -58,12 +103,26 @@ enum Hosts {
 
 impl Rule {
     pub fn matches(&self, destination: &Destination) -> bool {
-        let host = match (&self.hosts, &destination.host) {
-            (Hosts::Exactly(host), other) => host == other,
-            (Hosts::Ending(ending), Host::Domain(name)) => name.ends_with(ending) && !destination.is_localhost(),
+        self.matches_host(&destination.host)
+            && self.scheme == destination.scheme
+            && self.port.is_none_or(|port| port == destination.port)
+    }
+
+    fn matches_host(&self, host: &Host) -> bool {
+        match (&self.hosts, host) {
+            (Hosts::Exactly(named), _) => named == host,
+            (Hosts::Ending(ending), Host::Domain(name)) => name.ends_with(ending) && !is_localhost(host),
             (Hosts::Ending(_), _) => false,
-        };
-        host && self.secure == destination.secure && self.port.is_none_or(|port| port == destination.port)
+        }
+    }
+
+    pub fn is_tcp(&self) -> bool {
+        self.scheme == Scheme::Tcp
+    }
+
+    /// Whether a socket may connect to some port of `host`.
+    pub(crate) fn opens_tcp_to(&self, host: &Host) -> bool {
+        self.is_tcp() && self.matches_host(host)
     }
 
     /// Whether it matches, and not by a wildcard in its name.
@@ -78,14 +137,17 @@ impl Rule {
                 Hosts::Exactly(host) => host.clone(),
                 Hosts::Ending(ending) => Host::Domain(format!("any{ending}")),
             };
-            wide.matches(&Destination { secure: narrow.secure, host, port: narrow.port.or(wide.port).unwrap_or(1) })
+            wide.matches(&Destination { scheme: narrow.scheme, host, port: narrow.port.or(wide.port).unwrap_or(1) })
         };
         covers(self, other) || covers(other, self)
     }
 
     /// Whether this grant meets what a plugin asks for. A wildcard asks for whichever such hosts the operator chooses,
-    /// with any scheme and port, and for `*` the choice may also be an address or this machine.
+    /// with either of HTTP's schemes and any port, and for `*` the choice may also be an address or this machine.
     pub fn meets_need(&self, needed: &Self) -> bool {
+        if self.is_tcp() != needed.is_tcp() {
+            return false;
+        }
         match &needed.hosts {
             Hosts::Exactly(_) => self.overlaps(needed),
             Hosts::Ending(ending) if ending.is_empty() => true,
@@ -96,7 +158,10 @@ impl Rule {
     /// The address of the root of the one host and port that it names.
     pub fn root_url(&self) -> Option<url::Url> {
         let Hosts::Exactly(host) = &self.hosts else { return None };
-        Destination { secure: self.secure, host: host.clone(), port: self.port? }.to_string().parse().ok()
+        if self.is_tcp() {
+            return None;
+        }
+        Destination { scheme: self.scheme, host: host.clone(), port: self.port? }.to_string().parse().ok()
     }
 
     pub fn is_exact(&self) -> bool {
@@ -110,10 +175,10 @@ impl FromStr for Rule {
     fn from_str(text: &str) -> Result<Self, String> {
         let parse = || {
             let (scheme, rest) = text.split_once("://").unwrap_or(("https", text));
-            let secure = secure(scheme)?;
+            let scheme = Scheme::parse(scheme)?;
             let (host, port) = split_port(rest.strip_suffix('/').unwrap_or(rest));
             let port = match port {
-                None => Some(default_port(secure)),
+                None => Some(scheme.default_port()?),
                 Some("*") => None,
                 Some(port) => Some(port.parse().ok()?),
             };
@@ -123,35 +188,39 @@ impl FromStr for Rule {
                 Some(_) => return None,
                 None => Hosts::Exactly(parse_host(host)?),
             };
-            Some(Self { secure, hosts, port })
+            Some(Self { scheme, hosts, port })
         };
         parse().ok_or_else(|| {
-            format!("{text:?} is no host; write api.example.com, http://host:8080, *.example.com or *, without a path")
+            format!(
+                "{text:?} is no host; write api.example.com, http://host:8080, *.example.com or *, without a path, \
+                 or tcp://host:5432 for a socket"
+            )
         })
     }
 }
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(if self.secure { "" } else { "http://" })?;
+        f.write_str(match self.scheme {
+            Scheme::Http => "http://",
+            Scheme::Https => "",
+            Scheme::Tcp => "tcp://",
+        })?;
         match &self.hosts {
             Hosts::Exactly(host) => write!(f, "{host}")?,
             Hosts::Ending(ending) => write!(f, "*{ending}")?,
         }
         match self.port {
             None => f.write_str(":*"),
-            Some(port) if port == default_port(self.secure) => Ok(()),
+            port if port == self.scheme.default_port() => Ok(()),
             Some(port) => write!(f, ":{port}"),
         }
     }
 }
 
-fn secure(scheme: &str) -> Option<bool> {
-    ["http", "https"].iter().position(|known| scheme.eq_ignore_ascii_case(known)).map(|index| index == 1)
-}
-
-fn default_port(secure: bool) -> u16 {
-    if secure { 443 } else { 80 }
+/// Whether the name means this machine, whatever a resolver says.
+pub(super) fn is_localhost(host: &Host) -> bool {
+    matches!(host, Host::Domain(name) if name == "localhost" || name.ends_with(".localhost"))
 }
 
 fn split_port(authority: &str) -> (&str, Option<&str>) {
@@ -161,7 +230,7 @@ fn split_port(authority: &str) -> (&str, Option<&str>) {
     }
 }
 
-fn parse_host(text: &str) -> Option<Host> {
+pub(super) fn parse_host(text: &str) -> Option<Host> {
     let is_label =
         |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
     match Host::parse(text.strip_suffix('.').unwrap_or(text)).ok()? {
@@ -199,6 +268,8 @@ mod tests {
             ("*", "https://[::1]", false),
             ("localhost", "https://127.0.0.1", false),
             ("127.0.0.1", "https://0x7f.1", true),
+            ("tcp://db.example.com:443", "https://db.example.com", false),
+            ("tcp://db.example.com:5432", "tcp://db.example.com:5432", false),
             ("[::1]:8443", "https://[0::1]:8443", true),
         ] {
             let rule: Rule = rule.parse().unwrap();
@@ -215,6 +286,9 @@ mod tests {
             ("*", "example.com:8443", true),
             ("*", "http://127.0.0.1:3000", true),
             ("*", "localhost", true),
+            ("*", "tcp://example.com:443", false),
+            ("tcp://*:*", "tcp://localhost:5432", true),
+            ("tcp://*:*", "example.com", false),
             ("*.example.com", "http://a.example.com:8080", true),
             ("*.example.com", "*", true),
             ("*.example.com", "example.org", false),
@@ -232,5 +306,6 @@ mod tests {
         {
             assert!(rule.parse::<Rule>().is_err(), "{rule}");
         }
+        assert!("tcp://host".parse::<Rule>().is_err());
     }
 }

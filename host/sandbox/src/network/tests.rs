@@ -1,6 +1,6 @@
 //! Resolving and proxies, with an injected resolver. Every address in it is on loopback.
 
-use super::{Dialer, Network, connect::ConnectError};
+use super::{Dialer, Lookup, Lookups, Network, connect::ConnectError};
 use futures_util::FutureExt;
 use http_body_util::{BodyExt, Empty};
 use hyper_util::client::proxy::matcher::Matcher;
@@ -132,4 +132,42 @@ async fn tls_starts_inside_a_proxys_tunnel() {
     };
     let (hello, _) = tokio::join!(proxy, get(&network, "https://api.test/"));
     assert!(hello[0] == 0x16 && hello.windows(8).any(|name| name == b"api.test"), "a TLS hello for the name");
+}
+
+/// Looks `name` up, and says what a connection to its first address would need on each of `ports`.
+async fn try_ports(network: &Network, name: &str, ports: &[u16]) -> Result<Vec<String>, String> {
+    let mut lookups = Lookups::default();
+    let address = match lookups.look_up(name, Some(network)).await {
+        Lookup::Found(addresses) => addresses[0],
+        Lookup::NotGranted(_, stand_in) => stand_in,
+        Lookup::Failed(_, cause) => return Err(cause.to_string()),
+        Lookup::Malformed => return Err("malformed".into()),
+    };
+    let need = |port: &u16| match lookups.check((address, *port).into(), &network.policy.hosts) {
+        Ok(()) => "nothing".into(),
+        Err(destination) => destination.to_string(),
+    };
+    Ok(ports.iter().map(need).collect())
+}
+
+#[tokio::test]
+async fn a_socket_reaches_a_granted_names_checked_addresses_on_its_port_alone() {
+    let rule = "tcp://db.test:5432";
+    let private = network(rule, &[], &["127.0.0.1"], direct());
+    assert_eq!(try_ports(&private, "db.test", &[]).await.unwrap_err(), "it resolves to the private address 127.0.0.1");
+
+    let listed = network(rule, &["127.0.0.2/32"], &["127.0.0.1 127.0.0.2"], direct());
+    assert_eq!(try_ports(&listed, "DB.test.", &[5432, 22]).await.unwrap(), ["nothing", "tcp://db.test:22"]);
+    assert_eq!(try_ports(&listed, "127.0.0.2", &[5432]).await.unwrap(), ["tcp://127.0.0.2:5432"]);
+    assert_eq!(try_ports(&listed, "::ffff:127.0.0.2", &[5432]).await.unwrap(), ["tcp://127.0.0.2:5432"]);
+}
+
+#[tokio::test]
+async fn a_name_without_a_tcp_grant_never_reaches_the_resolver() {
+    for rule in ["tcp://db.test:5432", "other.test:5432"] {
+        let dialer = Dialer::new(Box::new(|name| panic!("{name} was resolved")), direct());
+        let network = Network::new(vec![rule.parse().unwrap()], Vec::new(), Arc::new(dialer));
+        assert_eq!(try_ports(&network, "other.test", &[5432]).await.unwrap(), ["tcp://other.test:5432"]);
+        assert_eq!(try_ports(&network, "a b", &[]).await.unwrap_err(), "malformed");
+    }
 }

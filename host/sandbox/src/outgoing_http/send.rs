@@ -98,7 +98,7 @@ fn prepare(call: &CallContext, request: Request<WasiBody>) -> Result<Prepared, E
         return Ok(Prepared::WithToken(Box::new(request), destination));
     }
     if !is_granted {
-        call.deny(&format!("connect to {destination}"), Grant::Network(Spelled::usual(destination.rule())));
+        call.record(call.denial_of_host(&format!("connect to {destination}"), &destination));
         return Err(Error::HttpRequestDenied);
     }
     Ok(Prepared::Admitted(Box::new(admit(call, request, destination)?)))

@@ -19,7 +19,7 @@ use toolbay_sandbox::storage::NoBackend;
 use toolbay_sandbox::{Binding, Caller, Code, DEFAULT_TENANT, Grants, Limits, MAX_COMPONENT};
 use toolbay_sandbox::{Operation, Output, Remedy, Sandbox, TenantShare, Terms, private};
 
-const LIMITS: Limits = Limits { memory: 2 << 30, output: 32 << 20, handles: 4096 };
+const LIMITS: Limits = Limits { memory: 2 << 30, output: 32 << 20, handles: 4096, temporary: 0 };
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// Where the runtime sees its one folder.
 const WORK: &str = "/work";

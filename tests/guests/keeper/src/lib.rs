@@ -7,7 +7,8 @@ mod requests;
 mod keeper {
     use std::cell::{Cell, OnceCell, RefCell};
     use std::fs::File;
-    use std::io::Write;
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpStream;
     use std::time::Duration;
     use toolbay_sdk::bindings::toolbay::plugin::cancellation::{self, Pollable};
     use toolbay_sdk::bindings::wasi::keyvalue::store::{self, Bucket};
@@ -18,6 +19,7 @@ mod keeper {
         static HAS_EXTRA: Cell<bool> = const { Cell::new(false) };
         static OWN_TOOLS: Cell<usize> = const { Cell::new(0) };
         static FILE: RefCell<Option<File>> = const { RefCell::new(None) };
+        static SOCKET: RefCell<Option<TcpStream>> = const { RefCell::new(None) };
         static BUCKET: OnceCell<Bucket> = const { OnceCell::new() };
         static CANCELLATION: OnceCell<Pollable> = const { OnceCell::new() };
     }
@@ -156,6 +158,35 @@ mod keeper {
         let written = file.write_all(text.as_bytes());
         FILE.set(Some(file));
         Ok(written?)
+    }
+
+    #[tool]
+    fn read(path: &str) -> Result<String> {
+        Ok(std::fs::read_to_string(path)?)
+    }
+
+    /// Sends a line and gives the answer. It connects only in the first call.
+    #[tool]
+    fn converse(address: &str, line: &str) -> Result<String> {
+        let mut socket = match SOCKET.take() {
+            Some(socket) => socket,
+            None => TcpStream::connect(address)?,
+        };
+        socket.write_all(format!("{line}\n").as_bytes())?;
+        let mut answer = String::new();
+        BufReader::new(&socket).read_line(&mut answer)?;
+        SOCKET.set(Some(socket));
+        Ok(answer.trim_end().into())
+    }
+
+    #[tool]
+    fn seconds_left(context: &Context) -> String {
+        context.time_left().as_secs().to_string()
+    }
+
+    #[tool]
+    fn end() {
+        cancellation::end_instance();
     }
 
     /// It opens the bucket only in the first call.

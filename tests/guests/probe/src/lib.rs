@@ -39,7 +39,7 @@ mod probe {
     use std::collections::BTreeMap;
     use std::io::Read;
     use toolbay_sdk::bindings::wasi::keyvalue::{atomics, batch, store};
-    use toolbay_sdk::{Context, Error, Level, Result, Value, http, json, storage};
+    use toolbay_sdk::{Context, Error, Level, Result, Value, folders, http, json, storage};
     use wasip2::filesystem::preopens::get_directories;
     use wasip2::filesystem::types::{DescriptorFlags, OpenFlags, PathFlags};
     use wasip2::http::types::{Fields, OutgoingRequest, Scheme};
@@ -200,15 +200,33 @@ mod probe {
         Ok(answered.map_err(debug)?.status())
     }
 
+    /// Opens `count` sockets, and gives what the last one reads before its server closes it.
     #[tool]
-    fn socket(address: &str) -> Value {
+    fn socket(operation: &str, address: &str, #[arg(default = 1)] count: usize) -> Result<String> {
         use std::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
-        json!({
-            "connect": TcpStream::connect(address).is_ok(),
-            "listen": TcpListener::bind("127.0.0.1:0").is_ok(),
-            "udp": UdpSocket::bind("127.0.0.1:0").is_ok(),
-            "lookup": ("localhost", 1).to_socket_addrs().is_ok(),
-        })
+        let mut text = String::new();
+        match operation {
+            "connect" => {
+                let sockets: std::io::Result<Vec<_>> = (0..count).map(|_| TcpStream::connect(address)).collect();
+                sockets?.pop().ok_or("no socket")?.read_to_string(&mut text)?;
+            }
+            "listen" => drop(TcpListener::bind(address)?),
+            "udp" => drop(UdpSocket::bind(address)?),
+            "lookup" => text = address.to_socket_addrs()?.map(|found| format!("{found} ")).collect(),
+            _ => return Err(Error::invalid_arguments(operation)),
+        }
+        Ok(text)
+    }
+
+    /// The folders as the SDK gives them, and whether each of WASI's own says that it can be changed.
+    #[tool]
+    fn folders() -> Result<Value> {
+        let mut flagged = Vec::new();
+        for (folder, path) in get_directories() {
+            flagged.push((path, folder.get_flags().map_err(debug)?.contains(DescriptorFlags::MUTATE_DIRECTORY)));
+        }
+        let granted: Vec<_> = folders::granted().into_iter().map(|folder| folder.path).collect();
+        Ok(json!({"granted": granted, "temporary": folders::temporary(), "flagged": flagged}))
     }
 
     #[tool]
