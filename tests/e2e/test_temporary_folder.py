@@ -109,7 +109,6 @@ def test_what_a_killed_host_leaves_goes_at_the_next_start(bay, stored):
 
 
 def test_no_grant_can_reach_another_plugins(bay, stored):
-    refused = bay.install("probe").run(
-        "grant", "probe", "--read", f"{bay.env['XDG_CACHE_HOME']}/toolbay/temporary", status=None
-    )
+    steps(bay.install("probe").connect(), "create a")
+    refused = bay.run("grant", "probe", "--read", f"{bay.env['XDG_CACHE_HOME']}/toolbay/temporary", status=None)
     assert "it is inside Toolbay's" in refused.stderr

@@ -74,6 +74,8 @@ class Postgres:
         self.user = "nobody" if os.geteuid() == 0 else None
         self.folder, self.port, self.count = Path(tempfile.mkdtemp()), free_port(), itertools.count()
         self.settings = ["listen_addresses=127.0.0.1", f"port={self.port}", f"unix_socket_directories={self.folder}"]
+        # Files that have reached the disk take minutes to delete, and no test cuts the power.
+        self.settings.append("fsync=off")
         if certificate:
             pem = self.folder / "server.pem"
             certificate.private_key_and_cert_chain_pem.write_to_path(pem)
