@@ -219,7 +219,10 @@ def test_files(bay, serve):
         == (work / "b.txt").read_text()
         == "é" * 700_000
     )
-    assert f"Granted folders: {work}" in client.failure("copy", source=str(bay.config), target=f"{work}/b.txt")
+    refusal = client.failure("copy", source=str(bay.config), target=f"{work}/b.txt")
+    assert f"Granted folders: {work}" in refusal
+    assert "/.tmp" not in refusal
+    assert client.ok("copy", source=f"{work}/é.txt", target="/.tmp/é.txt") == "é" * 700_000
 
 
 @languages(*ALL[:4])

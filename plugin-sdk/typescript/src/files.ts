@@ -1,8 +1,10 @@
-import { host } from "./host.ts";
+import { host, TEMPORARY_FOLDER } from "./host.ts";
 
-/** Files in the granted folders, by absolute path. */
+/** Files in the granted folders and the temporary one, by absolute path. */
 export const files = {
   granted: (): string[] => host.folders(),
+  /** A folder that needs no grant. Only this instance can see it, and it is deleted with the instance. */
+  temporary: TEMPORARY_FOLDER,
   read: (path: string): Uint8Array => host.read(path),
   readText: (path: string): string => new TextDecoder().decode(host.read(path)),
   write: (path: string, data: string | Uint8Array): void =>

@@ -35,3 +35,6 @@ export const host = {
 };
 
 export type Host = typeof host;
+
+/** Where the host puts the temporary folder. */
+export const TEMPORARY_FOLDER = "/.tmp";

@@ -145,13 +145,18 @@ func stop(round *core.Round, err error) types.Stop {
 	case errors.As(err, new(*fs.PathError)):
 		var folders []string
 		for _, folder := range preopens.GetDirectories() {
-			folders = append(folders, folder.F1)
+			if folder.F1 != temporaryFolder {
+				folders = append(folders, folder.F1)
+			}
 			folder.F0.Drop()
 		}
 		err = fmt.Errorf("%w\nGranted folders: %s", err, cmp.Or(strings.Join(folders, ", "), "none"))
 	}
 	return types.MakeStopFailed(core.Valid(err.Error()))
 }
+
+// temporaryFolder is where the host puts the folder that needs no grant.
+const temporaryFolder = "/.tmp"
 
 // Run runs the entry with this key.
 func Run(table []core.Entry, round *core.Round, key, arguments string) (any, error) {

@@ -6,7 +6,7 @@ import { getDirectories, type Descriptor } from "wasi:filesystem/preopens@0.2.12
 import { Cas, swap } from "wasi:keyvalue/atomics@0.2.0-draft2";
 import { open, type Bucket } from "wasi:keyvalue/store@0.2.0-draft2";
 import { ToolError } from "../errors.ts";
-import { host, type Host } from "../host.ts";
+import { host, type Host, TEMPORARY_FOLDER } from "../host.ts";
 
 /** The bindings throw a WIT error as this. */
 type Thrown<T> = { payload?: T };
@@ -105,7 +105,10 @@ export function prepare(): () => void {
         for (let cursor; (cursor = pages[pages.length - 1].cursor) !== undefined;) pages.push(bucket.listKeys(cursor));
         return pages.flatMap((page) => page.keys);
       }),
-    folders: () => granted().map(([, path]) => path),
+    folders: () =>
+      granted()
+        .map(([, path]) => path)
+        .filter((path) => path !== TEMPORARY_FOLDER),
     read: (path) => opened(path, {}, read),
     write: (path, data) =>
       opened(path, { create: true, truncate: true }, (file) => {
