@@ -54,6 +54,8 @@ def test_each_server_gets_a_verdict_and_no_token_is_shown(bay, client):
     assert set(verdicts) == set(expected)
     for name, words in expected.items():
         assert words in verdicts[name]
+    assert "toolbay add git --read DIR" in verdicts["python"]
+    assert "toolbay add sql --read DIR" in verdicts["database"]
     assert TOKEN not in str(verdicts) and plugins(bay) == {}
 
 

@@ -37,11 +37,34 @@ pub fn why_it_cannot_work(package: &str) -> Option<&'static str> {
     }
 }
 
+/// Names the standard plugin that does part of the job of a server which cannot move. The package may be PyPI's.
+fn alternative_to(package: &str) -> Option<&'static str> {
+    match package {
+        "mcp-server-git" | "@cyanheads/git-mcp-server" => {
+            Some("To read a repository in the sandbox, run: toolbay add git --read DIR")
+        }
+        "mcp-server-sqlite" | "mcp-sqlite" => Some("To query SQLite in the sandbox, run: toolbay add sql --read DIR"),
+        "@modelcontextprotocol/server-postgres" | "postgres-mcp" => {
+            Some("To query PostgreSQL in the sandbox, use the standard plugin: toolbay add sql")
+        }
+        _ => None,
+    }
+}
+
+/// Adds the alternative to a server, if it has one, on a line of its own.
+pub fn with_alternative(text: &str, package: &str) -> String {
+    match alternative_to(package) {
+        Some(advice) => format!("{text}\n{advice}"),
+        None => text.into(),
+    }
+}
+
 /// What a person should know before they add these packages. Listing the server's tools would not show it.
 pub fn caution_about(packages: &PackageSet) -> Option<String> {
     let server = packages.server()?.name.as_str();
     if let Some(why) = why_it_cannot_work(server) {
-        return Some(format!("warning: {why}. No grant changes that, so keep this server in your client."));
+        let warning = format!("warning: {why}. No grant changes that, so keep this server in your client.");
+        return Some(with_alternative(&warning, server));
     }
     let mut dependencies = packages.dependencies().iter();
     if let Some(library) = dependencies.find(|package| BROWSER_LIBRARIES.contains(&package.name.as_str())) {

@@ -7,7 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 use url::Url;
 
-pub const STANDARD: [&str; 7] = ["echo", "fetch", "files", "http", "jq", "memory", "time"];
+pub const STANDARD: [&str; 10] = ["echo", "fetch", "files", "git", "http", "jq", "memory", "python", "sql", "time"];
 
 /// `file` is where a standard plugin was looked for last.
 pub fn standard_is_missing(file: &std::path::Path) -> String {

@@ -3,6 +3,7 @@
 use super::container::Container;
 use super::options::{CommandOption, Words, take_word};
 use super::tokens::has_token_shape;
+use crate::admin::known_packages;
 use anyhow::{Context, bail, ensure};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -89,7 +90,7 @@ impl Program {
     /// The reason why a program stays, if it is neither a reference server nor an npm package.
     pub fn why_it_stays(&self) -> String {
         match self {
-            Self::Python(_) => PYTHON_STAYS.into(),
+            Self::Python(name) => known_packages::with_alternative(PYTHON_STAYS, name),
             Self::Installed(name) if name == "node" => {
                 "it starts node on this machine with a file, so no recipe says what it needs\n\
                  To move it by hand, give the folder that has its package.json to: toolbay add npm:./FOLDER"

@@ -29,7 +29,7 @@ pub async fn replacement(
     let then = "and delete its entry once the plugin works";
     let Some(recipe) = recipes::for_package(name) else {
         if let Some(why) = known_packages::why_it_cannot_work(name) {
-            bail!(why);
+            bail!(known_packages::with_alternative(why, name));
         }
         let flags = flags_to_fill_in(&variables, arguments);
         let mut reason = format!(
