@@ -3,12 +3,24 @@
 use crate::error::Error;
 use crate::output::Output;
 use crate::package::Package;
-use crate::{excel, word};
+use std::io::Cursor;
 
 const OTHER_ARCHIVE: Error = Error::NotADocument("a ZIP archive");
 
+#[cfg(feature = "text")]
 pub fn write(file: &[u8], output: &mut Output) -> Result<(), Error> {
-    let mut package = Package::open(file)?;
+    let mut package = Package::open(Cursor::new(file))?;
+    let main_part = main_part(&mut package)?;
+    match package.root_of(&main_part)?.name() {
+        "document" => crate::word::write(&mut package, &main_part, output),
+        "workbook" => crate::excel::write(&mut package, &main_part, output),
+        "presentation" => Err(Error::OtherFormat { format: "a PowerPoint presentation", save_as: "PDF" }),
+        _ => Err(OTHER_ARCHIVE),
+    }
+}
+
+/// The name of the part that all others hang from.
+pub fn main_part(package: &mut Package<'_>) -> Result<String, Error> {
     if package.has("mimetype") && package.has("content.xml") {
         return Err(Error::OtherFormat { format: "an OpenDocument file", save_as: ".docx, .xlsx or PDF" });
     }
@@ -17,12 +29,7 @@ pub fn write(file: &[u8], output: &mut Output) -> Result<(), Error> {
     if main_part.ends_with(".bin") {
         return Err(Error::OtherFormat { format: "a binary Excel workbook (.xlsb)", save_as: ".xlsx" });
     }
-    match package.root_of(main_part)?.name() {
-        "document" => word::write(&mut package, main_part, output),
-        "workbook" => excel::write(&mut package, main_part, output),
-        "presentation" => Err(Error::OtherFormat { format: "a PowerPoint presentation", save_as: "PDF" }),
-        _ => Err(OTHER_ARCHIVE),
-    }
+    Ok(main_part.to_owned())
 }
 
 /// Says what a file in the old Office container is, by the names of the streams in it.

@@ -4,12 +4,17 @@ use crate::error::Error;
 use crate::limits::MAX_UNPACKED_BYTES;
 use crate::xml::{Element, Reader};
 use std::collections::HashMap;
-use std::io::{Cursor, Read};
+use std::io::{Read, Seek};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+/// A file, in memory or on a disk.
+trait Source: Read + Seek {}
+
+impl<T: Read + Seek> Source for T {}
+
 pub struct Package<'a> {
-    archive: ZipArchive<Cursor<&'a [u8]>>,
+    archive: ZipArchive<Box<dyn Source + 'a>>,
     /// Each part's place in the archive, by its name in lower case, since the format ignores case.
     places: HashMap<String, usize>,
     unpacked_bytes: u64,
@@ -42,9 +47,9 @@ impl Relationships {
 }
 
 impl<'a> Package<'a> {
-    pub fn open(file: &'a [u8]) -> Result<Self, Error> {
-        let archive =
-            ZipArchive::new(Cursor::new(file)).map_err(|_| Error::damaged("its ZIP directory cannot be read"))?;
+    pub fn open(file: impl Read + Seek + 'a) -> Result<Self, Error> {
+        let file: Box<dyn Source> = Box::new(file);
+        let archive = ZipArchive::new(file).map_err(|_| Error::damaged("its ZIP directory cannot be read"))?;
         let mut places = HashMap::new();
         for (place, name) in archive.file_names().enumerate() {
             if let Ok(name) = name {
@@ -73,6 +78,11 @@ impl<'a> Package<'a> {
         }
         // An archive can understate a size. The one byte more lets a true one reach its end and its checksum.
         Reader::new(Box::new(entry.take(size + 1)))
+    }
+
+    /// Lets the parts that are read from now on have the whole limit to themselves.
+    pub fn reset_unpacked_bytes(&mut self) {
+        self.unpacked_bytes = 0;
     }
 
     /// A part's root element alone. Only the part's start is unpacked, so it does not count toward the limit.

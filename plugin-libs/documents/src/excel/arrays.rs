@@ -52,6 +52,5 @@ fn last_cell_of_array(formula: &Element) -> Option<(u32, u32)> {
     }
     let range = formula.attribute("ref")?;
     let (_, address) = range.split_once(':')?;
-    let row = address.trim_start_matches(|character: char| character.is_ascii_alphabetic());
-    Some((cell::column_of(address)?, row.parse().ok()?))
+    cell::place_of(address)
 }

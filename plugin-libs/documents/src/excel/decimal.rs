@@ -1,7 +1,7 @@
 //! A cell's number as decimal digits, so that nothing is rounded on the way to the text.
 
 /// Excel calculates to this many digits. Any further ones come from binary fractions.
-const EXCEL_DIGITS: usize = 15;
+pub const EXCEL_DIGITS: usize = 15;
 /// A number is noise on a shorter one if Excel's digits end in so many zeros.
 const MIN_ZEROS_BEFORE_NOISE: usize = 3;
 /// With its point further from its first digit than this, a number is written with an exponent.

@@ -2,7 +2,8 @@
 //! leading zeros. Unlike Excel, it never rounds, scales or hides a number.
 
 use super::dates::{self, Epoch, Shown};
-use super::decimal::Decimal;
+use super::decimal::{Decimal, EXCEL_DIGITS};
+use std::borrow::Cow;
 
 /// Excel allows no longer format.
 const MAX_CODE_BYTES: usize = 1024;
@@ -90,6 +91,25 @@ impl Format {
         };
         text.unwrap_or_else(|| stored.to_owned())
     }
+
+    /// The text for a number that is no quantity: a date, or a code such as a postcode with its leading zeros.
+    pub fn date_or_code(&self, stored: &str, epoch: Epoch) -> Option<String> {
+        match self {
+            Self::Date(shown) => dates::write(stored.parse().ok()?, *shown, epoch),
+            Self::Number { positive, .. } => positive.code(stored),
+        }
+    }
+}
+
+/// A stored number without the last digits that come from binary fractions.
+pub fn without_noise(stored: Cow<'_, str>) -> Cow<'_, str> {
+    let is_short = stored.len() <= EXCEL_DIGITS && !stored.ends_with(".0");
+    // Written out, a float with a large exponent would pass for an exact whole number.
+    let is_huge = || stored.contains(['e', 'E']) && stored.parse().is_ok_and(|number: f64| number.abs() >= 1e18);
+    if is_short || is_huge() {
+        return stored;
+    }
+    Decimal::parse(&stored).and_then(|number| Pattern::default().apply(number)).map_or(stored, Cow::Owned)
 }
 
 impl Token {
@@ -247,6 +267,18 @@ impl Pattern {
             text.push('%');
         }
         Some(text + self.suffix.trim_end())
+    }
+
+    /// The text, if the pattern gives a whole number leading zeros, or writes something between its digits.
+    fn code(&self, stored: &str) -> Option<String> {
+        let zeros = self.whole.iter().filter(|token| **token == Token::Zero).count();
+        if zeros < 2 || self.min_decimals > 0 || self.is_percentage {
+            return None;
+        }
+        let text = self.apply(Decimal::parse(stored)?)?;
+        let is_divided = self.whole.iter().skip_while(|token| !token.is_digit()).any(|token| !token.is_digit());
+        let is_code = (text.starts_with('0') || is_divided) && !text.starts_with('-') && !text.contains('.');
+        is_code.then_some(text)
     }
 
     /// Puts the digits into the pattern from the right. The first place takes all that are left.

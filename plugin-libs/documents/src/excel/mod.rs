@@ -10,6 +10,9 @@ mod format;
 mod sheet;
 mod strings;
 mod styles;
+mod values;
 mod workbook;
 
-pub use workbook::write;
+pub use cell::CellValue;
+pub use values::{MergedCells, SheetRow, Workbook};
+pub use workbook::{SheetEntry, write};

@@ -10,32 +10,58 @@ use crate::output::Output;
 use crate::package::Package;
 use crate::xml::Element;
 
-pub fn write(package: &mut Package<'_>, main_part: &str, output: &mut Output) -> Result<(), Error> {
-    let parts = package.relationships(main_part)?;
-    let workbook = package.read_whole(main_part)?;
-    let is_set = |section, setting| workbook.child(section).is_some_and(|section| section.is_true(setting));
-    let cells = CellReader {
-        strings: SharedStrings::read(package, parts.targets("sharedStrings").next())?,
-        styles: Styles::read(package, parts.targets("styles").next())?,
-        epoch: if is_set("workbookPr", "date1904") { Epoch::Year1904 } else { Epoch::Year1900 },
-        awaits_calculation: is_set("calcPr", "fullCalcOnLoad"),
-    };
+/// A sheet, as the workbook lists it.
+pub struct SheetEntry {
+    pub name: String,
+    pub is_hidden: bool,
+    /// The part that has its cells.
+    pub(super) part: Option<String>,
+}
 
-    let sheets = workbook.descendants("sheet");
-    if sheets.is_empty() {
-        return Err(Error::damaged("it has no sheets"));
+/// All that must be known before a sheet is read.
+pub struct Contents {
+    pub workbook: Element,
+    pub sheets: Vec<SheetEntry>,
+    pub cells: CellReader,
+}
+
+impl Contents {
+    pub fn read(package: &mut Package<'_>, main_part: &str) -> Result<Self, Error> {
+        let parts = package.relationships(main_part)?;
+        let workbook = package.read_whole(main_part)?;
+        let is_set = |section, setting| workbook.child(section).is_some_and(|section| section.is_true(setting));
+        let cells = CellReader {
+            strings: SharedStrings::read(package, parts.targets("sharedStrings").next())?,
+            styles: Styles::read(package, parts.targets("styles").next())?,
+            epoch: if is_set("workbookPr", "date1904") { Epoch::Year1904 } else { Epoch::Year1900 },
+            awaits_calculation: is_set("calcPr", "fullCalcOnLoad"),
+        };
+        let mut sheets = Vec::new();
+        for entry in workbook.descendants("sheet") {
+            sheets.push(SheetEntry {
+                name: strings::unescape(&entry.attribute("name").unwrap_or_default()),
+                is_hidden: matches!(entry.attribute("state").as_deref(), Some("hidden" | "veryHidden")),
+                part: entry.attribute("id").and_then(|id| parts.with_id(&id)).map(|part| part.target.clone()),
+            });
+        }
+        if sheets.is_empty() {
+            return Err(Error::damaged("it has no sheets"));
+        }
+        Ok(Self { workbook, sheets, cells })
     }
+}
+
+pub fn write(package: &mut Package<'_>, main_part: &str, output: &mut Output) -> Result<(), Error> {
+    let Contents { workbook, sheets, cells } = Contents::read(package, main_part)?;
     for (index, entry) in sheets.iter().enumerate() {
         if output.should_stop() {
             return Ok(());
         }
-        let name = strings::unescape(&entry.attribute("name").unwrap_or_default());
-        let is_hidden = matches!(entry.attribute("state").as_deref(), Some("hidden" | "veryHidden"));
-        let state = if is_hidden { ", hidden" } else { "" };
+        let state = if entry.is_hidden { ", hidden" } else { "" };
         output.gap()?;
-        output.line(&format!("[Sheet {} of {}{state}: {name}]", index + 1, sheets.len()))?;
-        match entry.attribute("id").and_then(|id| parts.with_id(&id)) {
-            Some(part) => sheet::write(package, &part.target, &cells, output)?,
+        output.line(&format!("[Sheet {} of {}{state}: {}]", index + 1, sheets.len(), entry.name))?;
+        match &entry.part {
+            Some(part) => sheet::write(package, part, &cells, output)?,
             None => output.line("[The file has no content for this sheet.]")?,
         }
     }
