@@ -1,5 +1,6 @@
 //! What a caller can say about a file where the file itself leaves room for doubt.
 
+use crate::record::Cell;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,12 +12,16 @@ pub struct Options {
     pub separator: Option<String>,
     /// Such as windows-1252. The default is UTF-8, or what a byte order mark says.
     pub encoding: Option<String>,
+    /// False reads " as an ordinary character.
+    pub quotes: Option<bool>,
     /// Whether the first row names the columns.
     pub header: Option<bool>,
     /// The line or sheet row where the table starts, with its header.
     pub first_line: Option<u64>,
     /// The line or sheet row where it ends.
     pub last_line: Option<u64>,
+    /// Puts cells beyond the header in further columns.
+    pub ragged: bool,
     pub decimal_mark: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
     /// Cells that mean NULL.
@@ -43,4 +48,23 @@ pub enum DateOrder {
     MonthFirst,
     #[serde(rename = "ymd")]
     YearFirst,
+}
+
+impl DecimalMark {
+    pub(crate) const ALL: [Self; 2] = [Self::Point, Self::Comma];
+}
+
+impl DateOrder {
+    pub(crate) const ALL: [Self; 3] = [Self::DayFirst, Self::MonthFirst, Self::YearFirst];
+}
+
+impl Options {
+    #[inline]
+    pub(crate) fn means_null(&self, cell: Cell<'_>) -> bool {
+        self.null_values.iter().any(|value| value.trim() == cell.text())
+    }
+
+    pub(crate) fn keeps_as_text(&self, column: &str) -> bool {
+        self.text_columns.iter().any(|name| name == "*" || name.eq_ignore_ascii_case(column))
+    }
 }
