@@ -18,6 +18,8 @@ const MAX_IDLE_TIME: Duration = Duration::from_secs(180);
 /// Once the sink is full, a new connection costs less than waiting for more than this of what is left.
 const MAX_UNWANTED_BYTES: u64 = 4 << 20;
 const MAX_UNWANTED_TIME: Duration = Duration::from_millis(200);
+/// A rollback keeps the advisory locks that a view or a stable function took. This gives no row.
+const RELEASE_LOCKS: &str = "SELECT WHERE pg_catalog.pg_advisory_unlock_all() IS NULL";
 
 #[derive(Default)]
 pub struct Reader {
@@ -95,7 +97,9 @@ impl Reader {
             _ if session.was_cancelled() => false,
             Some(IDLE) => true,
             // After an error, the server skipped the ROLLBACK too.
-            Some(_) => session.run_own("ROLLBACK", limits).is_ok() && !session.was_cancelled(),
+            Some(_) => {
+                session.run_own(&format!("ROLLBACK; {RELEASE_LOCKS}"), limits).is_ok() && !session.was_cancelled()
+            }
             None => false,
         };
         if is_idle {
@@ -125,6 +129,7 @@ impl<'a> Exchange<'a> {
             Wanted::ParameterTypes => request.describe(self.statement)?,
         }
         request.run("ROLLBACK", &[])?;
+        request.run(RELEASE_LOCKS, &[])?;
         request.sync();
         Ok(session.wire.send(&request.0)?)
     }

@@ -43,6 +43,7 @@ pub(crate) fn client(settings: &Settings) -> Result<ClientConnection> {
 }
 
 #[cfg(target_family = "wasm")]
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc-rs is not made for WASI")]
 fn provider() -> Option<Arc<CryptoProvider>> {
     Some(Arc::new(rustls::crypto::ring::default_provider()))
 }
