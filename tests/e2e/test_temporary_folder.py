@@ -3,8 +3,9 @@
 import signal
 
 import pytest
-from harness import eventually, text
+from harness import eventually, text, wasm
 from harness.keeper import keeper_tenant
+from harness.registry import with_manifest
 
 MIB = 1 << 20
 
@@ -41,10 +42,18 @@ def test_it_is_not_taken_for_a_granted_folder(bay, tmp_path):
     assert client.ok("probe_folders") == {
         "granted": [str(folder)],
         "temporary": "/.tmp",
-        "flagged": [[str(folder), True], ["/.tmp", False]],
+        "flagged": [[str(folder), True], ["/.tmp", True]],
     }
     for path in ("note.txt", "/.tmp/note.txt"):
         assert "Granted folders: none" in client.failure("files_write_file", path=path, content="meant to last")
+
+
+def test_a_plugin_that_lacks_the_folder_it_asks_for_is_not_offered_this_one(bay):
+    bay.replace_plugin(
+        "probe",
+        with_manifest(wasm("probe").read_bytes(), name="probe", version="1", description="", needs={"write": "notes"}),
+    )
+    assert bay.connect().ok("probe_folders")["flagged"] == [["/.tmp", False]]
 
 
 def test_nothing_leaves_it_or_is_moved_in_or_out(bay, tmp_path):

@@ -70,7 +70,14 @@ impl Binding {
         let budget = sandbox.budget.clone();
         let evictor = sandbox.evictor.clone();
         let temporary_root = sandbox.temporary_root.clone();
-        let resources = BindingResources::new(&terms, budget, evictor, temporary_root, code.attachments.clone());
+        let resources = BindingResources::new(
+            &terms,
+            budget,
+            evictor,
+            temporary_root,
+            code.attachments.clone(),
+            code.manifest.as_ref(),
+        );
         let resources = Arc::new(resources);
         Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
     }

@@ -3,6 +3,7 @@
 use crate::attachments::Attachments;
 use crate::eviction::Evictor;
 use crate::limits::Budget;
+use crate::manifest::Manifest;
 use crate::network::Network;
 use crate::redact::AutomatonCache;
 use crate::storage::Retries;
@@ -18,6 +19,8 @@ pub(crate) struct BindingResources {
     pub temporary_root: Arc<TemporaryRoot>,
     /// Whether it has a granted folder, or any call has used its temporary one. Its calls then need threads of their own.
     pub uses_files: AtomicBool,
+    /// Whether its manifest asks for a folder to write to, and none is granted.
+    pub lacks_writable_folder: bool,
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
     pub attachments: Option<Arc<Attachments>>,
@@ -36,7 +39,10 @@ impl BindingResources {
         evictor: Arc<Evictor>,
         temporary_root: Arc<TemporaryRoot>,
         attachments: Option<Arc<Attachments>>,
+        manifest: Option<&Manifest>,
     ) -> Self {
+        let asks_to_write = manifest.is_some_and(|manifest| manifest.needs.write.is_some());
+        let may_write = terms.grants.folders.iter().any(|folder| folder.write);
         let mut network = None;
         if !terms.grants.network.is_empty() {
             let hosts = terms.grants.network.clone();
@@ -48,6 +54,7 @@ impl BindingResources {
             evictor,
             temporary_root,
             uses_files: AtomicBool::new(!terms.grants.folders.is_empty()),
+            lacks_writable_folder: asks_to_write && !may_write,
             network,
             attachments,
             swap_retries: Retries::default(),

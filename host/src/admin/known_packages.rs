@@ -44,9 +44,9 @@ fn alternative_to(package: &str) -> Option<&'static str> {
             Some("To read a repository in the sandbox, run: toolbay add git --read DIR")
         }
         "mcp-server-sqlite" | "mcp-sqlite" => Some("To query SQLite in the sandbox, run: toolbay add sql --read DIR"),
-        "@modelcontextprotocol/server-postgres" | "postgres-mcp" => {
-            Some("To query PostgreSQL in the sandbox, use the standard plugin: toolbay add sql")
-        }
+        "@modelcontextprotocol/server-postgres" | "postgres-mcp" => Some(
+            "To query PostgreSQL in the sandbox, run: toolbay add sql --network tcp://HOST:5432 --secret DATABASE_URL --reveal",
+        ),
         _ => None,
     }
 }

@@ -1,22 +1,25 @@
 //! Gives a guest its temporary folder, and makes that when it is first used.
 
+use crate::call_context::CallContext;
 use crate::counted_handles::{Counting, Handle};
 use crate::instance::Instance;
 use crate::schedule;
 use crate::temporary::TemporaryFolder;
 use std::sync::atomic::Ordering::SeqCst;
-use wasmtime_wasi::filesystem::Descriptor;
+use wasmtime_wasi::OpenMode;
+use wasmtime_wasi::filesystem::{Descriptor, Dir};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 impl Instance {
     /// It is `None` if the host has nowhere to put the folder.
     pub(super) fn open_temporary_folder(&mut self) -> wasmtime::Result<Option<Handle>> {
         if let Some(folder) = &self.temporary_folder {
-            let (descriptor, counting) = handle_to(folder);
+            let descriptor = descriptor_of(&folder.dir, &self.call);
+            let counting = counting_of(folder);
             return Ok(Some(self.add_handle(descriptor, Some(counting))?));
         }
         let Some(stand_in) = self.call.resources.temporary_root.stand_in() else { return Ok(None) };
-        let handle = self.add_handle(Descriptor::Dir(stand_in), None)?;
+        let handle = self.add_handle(descriptor_of(&stand_in, &self.call), None)?;
         self.counted_handles.mark_as_stand_in(&handle);
         Ok(Some(handle))
     }
@@ -37,9 +40,8 @@ impl Instance {
         for handle in self.counted_handles.take_stand_ins() {
             // The guest may have closed it since.
             if let Ok(held) = self.table.get_mut(&handle) {
-                let (descriptor, counting) = handle_to(&folder);
-                *held = descriptor;
-                self.counted_handles.set(&handle, Some(counting));
+                *held = descriptor_of(&folder.dir, &self.call);
+                self.counted_handles.set(&handle, Some(counting_of(&folder)));
             }
         }
         self.temporary_folder = Some(Box::new(folder));
@@ -47,6 +49,16 @@ impl Instance {
     }
 }
 
-fn handle_to(folder: &TemporaryFolder) -> (Descriptor, Counting) {
-    (Descriptor::Dir(folder.dir.clone()), Counting { quota: folder.quota.clone(), replacement: None })
+/// A plugin that asks for a folder to write to, and has none, may take any whose flags say that it can be changed. It
+/// must not choose this one for a file that its user means to keep, so it is not shown that flag.
+fn descriptor_of(dir: &Dir, call: &CallContext) -> Descriptor {
+    let mut dir = dir.clone();
+    if call.resources.lacks_writable_folder {
+        dir.open_mode = OpenMode::READ;
+    }
+    Descriptor::Dir(dir)
+}
+
+fn counting_of(folder: &TemporaryFolder) -> Counting {
+    Counting { quota: folder.quota.clone(), replacement: None }
 }

@@ -117,11 +117,9 @@ impl Drop for TemporaryRoot {
     }
 }
 
-/// The flags that a guest reads never say that the folder can be changed. A plugin that takes each of its folders for
-/// one of the user's goes by those flags, and must not choose this one for a file that the user means to keep.
 pub(super) fn for_guest(folder: File, permissions: FsPerms) -> Dir {
     let blocks_in_place = true;
-    Dir::new(folder, permissions, OpenMode::READ, blocks_in_place)
+    Dir::new(folder, permissions, OpenMode::all(), blocks_in_place)
 }
 
 pub(super) fn remove_or_warn(path: &Path) {
