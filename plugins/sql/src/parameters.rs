@@ -20,8 +20,12 @@ pub enum Parameter {
 }
 
 impl Parameter {
+    pub fn all_from_json(values: Option<Vec<JsonText>>) -> Result<Vec<Self>> {
+        values.iter().flatten().map(Self::from_json).collect()
+    }
+
     /// Takes the forms in which a result gives bytes and numbers, so that a value from one query can go into the next.
-    pub fn from_json(json: &JsonText) -> Result<Self> {
+    fn from_json(json: &JsonText) -> Result<Self> {
         let text = json.as_str().trim();
         Ok(match text.as_bytes().first() {
             Some(b'n') => Self::Null,
@@ -40,7 +44,9 @@ impl Parameter {
         match fields[..] {
             [("hex", digits)] => match hex::decode(digits) {
                 Ok(bytes) => Ok(Self::Bytes(bytes)),
-                Err(_) => Err(Error::new(format!("The parameter {} needs two hex digits for each byte.", excerpt(text)))),
+                Err(_) => {
+                    Err(Error::new(format!("The parameter {} needs two hex digits for each byte.", excerpt(text))))
+                }
             },
             [("number", digits)] => {
                 if !crate::value::is_json_number(digits) && !["NaN", "Infinity", "-Infinity"].contains(&digits) {

@@ -57,8 +57,8 @@ impl RowPage {
         self.push(&line);
     }
 
-    /// Counts a row that comes before the offset, and says whether the next one is such a row. A source that calls this
-    /// first is spared reading its cells.
+    /// Counts a row that comes before the offset, and says whether this is one. A source that asks first is
+    /// spared reading its cells.
     pub fn skips_row(&mut self) -> bool {
         let is_skipped = self.position < self.offset;
         if is_skipped {
@@ -107,6 +107,17 @@ impl RowPage {
         }
         let blocks = [self.text.trim_end().to_owned(), self.notes.join("\n")];
         Output::new(blocks.into_iter().filter(|block| !block.is_empty()).map(Content::text))
+    }
+
+    /// For a statement that must not be repeated to get more of its rows.
+    pub fn into_output_of_write(mut self) -> Output {
+        if self.has_more {
+            self.has_more = false;
+            self.note(
+                "The change is made, and it gave more rows than fit here. Do not repeat it: read them with query.",
+            );
+        }
+        self.into_output()
     }
 
     fn push(&mut self, line: &str) -> bool {
