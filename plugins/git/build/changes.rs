@@ -1,0 +1,54 @@
+//! Every way in which the plugin's libgit2 differs from the release.
+
+/// In each file, the first text, which it must hold exactly once, becomes the second.
+const CHANGES: &[(&str, &str, &str)] = &[
+    // With no memory maps, libgit2 would read the whole index of a pack, which can be larger than the instance's
+    // memory. It reads only the header, and `c/packs.h` has the search.
+    (
+        "src/libgit2/pack.c",
+        "git_futils_mmap_ro(&p->index_map, fd, 0, idx_size)",
+        "git_futils_mmap_ro(&p->index_map, fd, 0, 8 + 4 * 256)",
+    ),
+    (
+        "src/libgit2/pack.c",
+        "idx_checksum = ((unsigned char *)p->index_map.data) +\n\t               p->index_map.len - (p->oid_size * 2);",
+        "idx_checksum = checksum;",
+    ),
+    (
+        "src/libgit2/pack.c",
+        "static int pack_entry_find_offset(\n\toff64_t",
+        "#include \"packs.h\"\nstatic int unused_find_offset(\n\toff64_t",
+    ),
+    // For the same reason, the files that merely speed up a search across packs or commits are not used.
+    ("src/libgit2/odb_pack.c", "if (refresh_multi_pack_index(backend) < 0)", "if (0)"),
+    ("src/libgit2/commit_list.c", "git_odb__get_commit_graph_file(&cgraph_file, walk->odb);", ""),
+    // All packs share one limit on the delta bases that they keep, and larger bases are worth keeping.
+    (
+        "src/libgit2/pack.c",
+        "while (cache->memory_used + base->len > cache->memory_limit)\n\t\t\t\tfree_lowest_entry(cache);",
+        "void plugin_make_room(git_pack_cache *, size_t);\nplugin_make_room(cache, base->len);",
+    ),
+    ("src/libgit2/pack.c", "base->len > GIT_PACK_CACHE_SIZE_LIMIT", "base->len > (8 << 20)"),
+    // Git does not check the index's checksum when it reads, and that would take longer than the reading.
+    (
+        "src/libgit2/index.c",
+        "git_hash_buf(checksum, buffer, buffer_size - checksum_size,\n\t\tgit_oid_algorithm(index->oid_type));",
+        "memcpy(checksum, buffer + buffer_size - checksum_size, checksum_size);",
+    ),
+    // In Git, case does not count in a mailmap.
+    ("src/libgit2/mailmap.c", "git__strcmp(a->replace_email", "git__strcasecmp(a->replace_email"),
+    ("src/libgit2/mailmap.c", "git__strcmp(a->replace_name", "git__strcasecmp(a->replace_name"),
+    ("src/libgit2/mailmap.c", "git__strcmp(entry->replace_email", "git__strcasecmp(entry->replace_email"),
+    ("src/libgit2/mailmap.c", "git__strcmp(entry->replace_name", "git__strcasecmp(entry->replace_name"),
+    // The patterns for words are never used, and not all of them compile with the C library's `regcomp`.
+    ("src/libgit2/diff_driver.c", "if (ddef->words &&", "if (0 &&"),
+];
+
+pub fn apply(file: &str, original: &str) -> String {
+    let mut text = original.to_owned();
+    for (_, old, new) in CHANGES.iter().filter(|(name, _, _)| *name == file) {
+        assert_eq!(text.matches(old).count(), 1, "{file} must hold this exactly once: {old}");
+        text = text.replace(old, new);
+    }
+    text
+}

@@ -1,0 +1,65 @@
+//! Chooses the two sides for the three kinds of diff.
+
+use crate::diff::patch::{NARROWING, Patch};
+use crate::diff::{change, staged, trees};
+use crate::history::revision::{self, Range};
+use crate::id::Id;
+use crate::page::Page;
+use crate::paths::PathFilter;
+use crate::repository::Repository;
+use crate::worktree::unstaged::{self, Purpose};
+use toolbay_sdk::{Output, Result};
+
+pub enum Sides<'a> {
+    /// The index and the disk.
+    Unstaged,
+    /// HEAD and the index.
+    Staged,
+    /// A commit and the disk, or the two ends of a range.
+    Target(&'a str),
+}
+
+/// The arguments that every tool with a patch takes.
+pub struct Options {
+    pub context_lines: usize,
+    pub paths: Option<Vec<String>>,
+    pub names_only: bool,
+    pub offset: usize,
+}
+
+pub fn run(repository: &Repository, sides: Sides, options: Options) -> Result<Output> {
+    let paths = PathFilter::new(repository, options.paths)?;
+    let mut page = Page::new(options.offset)?;
+    match sides {
+        Sides::Unstaged => page.line("Unstaged changes:"),
+        Sides::Staged => page.line("Staged changes:"),
+        Sides::Target(target) => page.line(&format!("Diff with {target}:")),
+    }
+    let mut patch = Patch::new(repository, &mut page, options.context_lines, options.names_only);
+    match sides {
+        Sides::Unstaged => patch.write_unstaged(unstaged::compare(repository, &paths, Purpose::Diff)?)?,
+        Sides::Staged => patch.write(staged::compare(repository, staged::tree_of_head(repository)?, &paths)?)?,
+        Sides::Target(target) => {
+            repository.note_replacements();
+            patch.write(if let Some(range) = Range::parse(target) {
+                let old = start_of(repository, &range)?;
+                trees::compare(repository, Some(old), revision::tree(repository, range.to)?, &paths)?
+            } else {
+                let staged = staged::compare(repository, Some(revision::tree(repository, target)?), &paths)?;
+                change::join(staged, unstaged::compare(repository, &paths, Purpose::Diff)?)
+            })?;
+        }
+    }
+    page.finish(NARROWING)
+}
+
+fn start_of(repository: &Repository, range: &Range) -> Result<Id> {
+    if !range.has_three_dots {
+        return revision::tree(repository, range.from);
+    }
+    let from = revision::commit(repository, range.from)?;
+    let to = revision::commit(repository, range.to)?;
+    let bases = repository.library.merge_bases(from, to)?;
+    let base = bases.first().ok_or("The two commits have no common ancestor. Two dots compare them as they are")?;
+    Ok(repository.commit(*base)?.tree)
+}

@@ -1,0 +1,8 @@
+//! What each tool writes.
+
+pub mod blame;
+pub mod branch;
+pub mod diff;
+pub mod log;
+pub mod show;
+pub mod status;
