@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::layout::{FillDown, Heading, Survey, unique_names};
 use crate::options::Options;
 use crate::sources::Source;
-use crate::table::{Column, Row, Table};
+use crate::table::{Column, ColumnType, Row, Table};
 use crate::values::{Evidence, Profile};
 use crate::wording::quoted;
 use std::fs::{self, File, Metadata};
@@ -93,6 +93,12 @@ impl TableFile {
             if !names[place].is_empty() || profiles[place].filled > 0 {
                 columns.push(evidence.decide(name, place, &profiles[place]));
             }
+        }
+        if let (Source::Separated(_), [only]) = (&self.source, &columns[..])
+            && only.kind == ColumnType::Text
+            && only.name.contains([' ', ',', ';', ':', '|'])
+        {
+            notes.push("Each line is one value; the option separator splits it.".to_owned());
         }
         if columns.is_empty() {
             notes.push("It has no values, and so no columns.".to_owned());

@@ -56,6 +56,8 @@ pub struct Record {
     /// Whether an empty line comes before it.
     pub follows_gap: bool,
     pub is_hidden: bool,
+    /// Whether a cell has text after its closing quote, as it may when it is read with the wrong separator.
+    pub has_stray_quote: bool,
     /// Whether it has a value beyond [`MAX_COLUMNS`], which is not kept.
     pub is_too_wide: bool,
     text: String,
@@ -66,6 +68,7 @@ impl Record {
     pub fn start(&mut self, place: Place) {
         self.place = place;
         self.is_too_wide = false;
+        self.has_stray_quote = false;
         self.text.clear();
         self.spans.clear();
     }

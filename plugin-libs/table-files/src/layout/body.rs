@@ -25,7 +25,7 @@ impl Body {
         }
         self.header.as_ref().is_some_and(|header| {
             let is_same = |column| header.cell(column).text() == record.cell(column).text();
-            header.width() > 1 && (0..header.width().max(record.width())).all(is_same)
+            (0..header.width().max(record.width())).all(is_same) && header.filled().count() > 1
         })
     }
 }

@@ -109,6 +109,13 @@ impl RowsSoFar<'_> {
         stands_out && Look::of(record, column) == Look::Word
     }
 
+    /// Whether these last records are words strewn over the columns, with some where the table has numbers or dates.
+    pub fn are_remarks(&self, records: &[&Record]) -> bool {
+        let cells = || records.iter().flat_map(|record| record.filled().map(move |(column, _)| (*record, column)));
+        let are_words = cells().all(|(record, column)| Look::of(record, column) == Look::Word);
+        records.len() > 1 && are_words && cells().any(|(_, column)| self.is_typed(column))
+    }
+
     fn is_typed(&self, column: usize) -> bool {
         self.profiles.get(column).is_some_and(Profile::is_typed)
     }

@@ -7,9 +7,11 @@ use crate::options::Options;
 use crate::record::Record;
 use crate::sources::Source;
 use crate::wording::counted;
+use std::ops::RangeInclusive;
 
 /// Details of an export, such as its date, take no more lines than this.
 const MAX_DETAIL_LINES: usize = 10;
+const YEARS: RangeInclusive<i64> = 1800..=2200;
 
 pub struct Heading {
     /// The name of each column as it is written, which may be empty.
@@ -55,6 +57,12 @@ impl Heading {
             heading.take_names(&first.record);
         } else {
             skipped = heading.read_header(&sample, start);
+            if options.header.is_none() && may_be_data(&sample, first) {
+                heading.notes.push(format!(
+                    "The names of the columns are from {}; the option header=false reads it as data.",
+                    first.record.description()
+                ));
+            }
         }
         heading.note_skipped_lines(&sample, skipped);
         if matches!(source, Source::Separated(_)) {
@@ -177,14 +185,22 @@ fn find_start(sample: &Sample) -> usize {
 }
 
 fn is_header(sample: &Sample, row: &SampleRow) -> bool {
-    let matches = sample.matches_in(row);
-    matches == 0 || sample.contrasts_in(row) > 0 || row.is_series_of_years() || numbers_the_columns(sample, row)
+    let contrasts = sample.contrasts_in(row);
+    if contrasts >= sample.matches_in(row) {
+        return true;
+    }
+    // Columns may be named by years, or by numbers that follow an empty corner, as in `,0,1,2`.
+    let Some(series) = row.series() else { return false };
+    let are_years = series.iter().all(|year| YEARS.contains(year));
+    let counts_from_zero = series.iter().copied().eq(0..series.len() as i64);
+    contrasts > 0 || are_years || (counts_from_zero && (row.look(0) == Look::Empty || series.len() > 2))
 }
 
-/// Whether the row is like `,0,1,2`, which pandas writes above columns that have no names.
-fn numbers_the_columns(sample: &Sample, row: &SampleRow) -> bool {
-    let counts_from_zero = row.record.filled().enumerate().all(|(index, (_, text))| text == index.to_string());
-    counts_from_zero && sample.is_spanned_by(row) && (row.look(0) == Look::Empty || row.filled > 2)
+/// Whether a row that was taken for the header has something of a row of data too.
+fn may_be_data(sample: &Sample, header: &SampleRow) -> bool {
+    let has_address = header.record.filled().any(|(_, text)| text.contains("://") || text.find('@') > Some(0));
+    let looks_like_data = sample.matches_in(header) > 0 || has_address || sample.shares_a_value_with(header);
+    looks_like_data && sample.contrasts_in(header) <= sample.matches_in(header)
 }
 
 /// Whether the row below a header has units or further names, and no data.

@@ -9,7 +9,6 @@ use std::ops::{ControlFlow, RangeInclusive};
 
 const SAMPLE_RECORDS: usize = 200;
 const SAMPLE_BYTES: usize = 4 << 20;
-const YEARS: RangeInclusive<i64> = 1800..=2200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Look {
@@ -64,14 +63,12 @@ impl SampleRow {
         !self.record.filled().all(|(_, text)| seen.insert(text))
     }
 
-    /// Whether its numbers are years in order, as in `country,2022,2023`.
-    pub fn is_series_of_years(&self) -> bool {
+    /// Its numbers, if they are whole and either rise or fall, as those in a header do.
+    pub fn series(&self) -> Option<Vec<i64>> {
         let typed = self.record.filled().filter(|(column, _)| self.look(*column).is_typed());
-        let years: Option<Vec<i64>> = typed.map(|(_, text)| text.parse().ok()).collect();
-        years.is_some_and(|years| {
-            let is_in_order = years.is_sorted_by(|a, b| a < b) || years.is_sorted_by(|a, b| a > b);
-            years.len() > 1 && is_in_order && years.iter().all(|year| YEARS.contains(year))
-        })
+        let numbers: Vec<i64> = typed.map(|(_, text)| text.parse().ok()).collect::<Option<_>>()?;
+        let is_in_order = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
+        (is_in_order && numbers.len() > 1).then_some(numbers)
     }
 }
 
@@ -83,6 +80,8 @@ pub struct Sample {
     pub columns: Vec<Look>,
     /// The most frequent number of cells.
     pub usual_width: usize,
+    /// The first column in which any row has a value.
+    first_column: usize,
 }
 
 impl Sample {
@@ -115,7 +114,9 @@ impl Sample {
         let widest = data.iter().map(|row| row.record.width()).max().unwrap_or(0);
         let columns = (0..widest).map(|column| usual_look(data, column)).collect();
         let usual_width = most_frequent(data.iter().map(|row| row.record.width())).unwrap_or(0);
-        Ok(Self { rows, early_comments, columns, usual_width })
+        let first_columns = rows.iter().filter(|row| row.filled > 1).filter_map(|row| row.record.filled().next());
+        let first_column = first_columns.map(|(column, _)| column).min().unwrap_or(0);
+        Ok(Self { rows, early_comments, columns, usual_width, first_column })
     }
 
     /// The columns in which most rows have a value.
@@ -129,7 +130,7 @@ impl Sample {
 
     /// Whether the row has something in all the used columns. The first may hold the rows' labels, and have no name.
     pub fn is_spanned_by(&self, row: &SampleRow) -> bool {
-        self.used_columns().skip(1).all(|column| row.look(column) != Look::Empty)
+        self.used_columns().all(|column| column == self.first_column || row.look(column) != Look::Empty)
     }
 
     /// In how many columns of numbers, dates or booleans the row has something else, as a header does.
@@ -144,6 +145,15 @@ impl Sample {
     /// In how many such columns it has what they have, as a row of data does.
     pub fn matches_in(&self, row: &SampleRow) -> usize {
         self.typed_columns().filter(|column| row.look(*column) == self.columns[*column]).count()
+    }
+
+    /// Whether a later row has one of this row's values in the same column, as hardly any has a column's name.
+    pub fn shares_a_value_with(&self, row: &SampleRow) -> bool {
+        let mut later_rows = self.rows.iter().filter(|later| later.record.place.line > row.record.place.line);
+        later_rows.any(|later| {
+            let shared = row.record.filled().filter(|(column, text)| later.record.cell(*column).text() == *text);
+            (1..row.filled).contains(&shared.count())
+        })
     }
 }
 

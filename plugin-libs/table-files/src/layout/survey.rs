@@ -24,6 +24,7 @@ pub struct Survey<'a> {
     hidden_rows: Tally,
     inner_totals: Tally,
     gaps: Tally,
+    stray_quotes: Tally,
 }
 
 pub struct Findings {
@@ -45,6 +46,7 @@ impl<'a> Survey<'a> {
             hidden_rows: Tally::default(),
             inner_totals: Tally::default(),
             gaps: Tally::default(),
+            stray_quotes: Tally::default(),
         }
     }
 
@@ -151,6 +153,9 @@ impl<'a> Survey<'a> {
             }
         }
         findings.row_count += 1;
+        if record.has_stray_quote {
+            add_to(&mut self.stray_quotes, record);
+        }
         if record.is_hidden {
             add_to(&mut self.hidden_rows, record);
         }
@@ -177,7 +182,8 @@ impl<'a> Survey<'a> {
     fn starts_footer(&self, record: &Record) -> bool {
         let rows = self.rows_so_far();
         let is_next_header = self.next_header.as_ref().is_some_and(|header| header.place.line == record.place.line);
-        is_next_header || rows.is_total(record) || rows.is_footnote(record)
+        let to_the_end: Vec<&Record> = [record].into_iter().chain(&self.held_back).collect();
+        is_next_header || rows.is_total(record) || rows.is_footnote(record) || rows.are_remarks(&to_the_end)
     }
 
     fn leave_out_footer(&mut self, first: &Record, notes: &mut Vec<String>) {
@@ -201,6 +207,7 @@ impl<'a> Survey<'a> {
         };
         note(&self.interruptions, "Left out, as comments or the header over again", "line");
         note(&self.short_rows, "Filled up with NULL, for want of cells", "row");
+        note(&self.stray_quotes, "Kept with its quotes, where a cell goes on after they close", "row");
         note(&self.hidden_rows, "In the table, though hidden in the sheet", "row");
         if has_numbers {
             note(&self.inner_totals, "In the table, though they may be totals that a sum would count twice", "row");

@@ -62,8 +62,6 @@ pub struct RecordReader<'a> {
     /// The line whose cells are being read one by one.
     line: String,
     unquoted: Vec<u8>,
-    /// Whether the last record had text after a closing quote, as it has when it is read with the wrong separator.
-    pub had_stray_quote: bool,
 }
 
 impl<'a> RecordReader<'a> {
@@ -72,13 +70,12 @@ impl<'a> RecordReader<'a> {
         text.skip_to_line(first_line)?;
         let delimiter = if dialect.separator == NO_SEPARATOR { 0 } else { dialect.separator };
         let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Ok(Self { text, dialect, parser, line: String::new(), unquoted: Vec::new(), had_stray_quote: false })
+        Ok(Self { text, dialect, parser, line: String::new(), unquoted: Vec::new() })
     }
 
     /// Fills the record, and says whether there was one.
     pub fn read(&mut self, record: &mut Record) -> Result<bool, Error> {
         record.start(self.text.place());
-        self.had_stray_quote = false;
         let Some(line) = self.text.next_line()? else { return Ok(false) };
         let has_quote = self.dialect.has_quotes && memchr::memchr(b'"', line.as_bytes()).is_some();
         if !has_quote && self.dialect.separator != b' ' {
@@ -140,7 +137,7 @@ impl<'a> RecordReader<'a> {
         } else if end > first_line_bytes {
             return Err(unclosed_quote(&self.line[start..first_line_bytes], opened));
         } else {
-            self.had_stray_quote = true;
+            record.has_stray_quote = true;
             record.push(written);
         }
         Ok(if is_last { None } else { Some(end) })

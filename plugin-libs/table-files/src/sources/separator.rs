@@ -49,7 +49,6 @@ pub fn find(text: &TextFile, first_line: u64, has_quotes: bool) -> Result<u8, Er
 #[derive(Default)]
 struct Sample {
     records: Vec<Record>,
-    stray_quotes: usize,
 }
 
 impl Sample {
@@ -71,7 +70,6 @@ impl Sample {
             }
             record.follows_gap = std::mem::take(&mut follows_gap);
             bytes += record.bytes();
-            sample.stray_quotes += usize::from(reader.had_stray_quote);
             sample.records.push(record.clone());
         }
         Ok(sample)
@@ -81,15 +79,16 @@ impl Sample {
         self.records.iter().filter(|record| record.width() > 1)
     }
 
-    /// A record counts once for being split at all, and once more for having the usual width.
+    /// A record counts once for having several values, and once more for having the usual width.
     fn share_of_usual_width(&self) -> f64 {
         let mut counts = BTreeMap::new();
         for record in self.split_records() {
             *counts.entry(record.width()).or_insert(0) += 1;
         }
         let usual = counts.into_values().max().unwrap_or(0);
-        let points = 2 * (usual + self.split_records().count());
-        points.saturating_sub(self.stray_quotes) as f64 / self.records.len().max(1) as f64
+        let with_several_values = self.records.iter().filter(|record| record.filled().count() > 1).count();
+        let with_stray_quotes = self.records.iter().filter(|record| record.has_stray_quote).count();
+        (2 * (usual + with_several_values)).saturating_sub(with_stray_quotes) as f64 / self.records.len().max(1) as f64
     }
 
     /// Whether the candidate only occurs within the values of a single column, such as `1,5` or `Doe, Jane`.

@@ -8,7 +8,8 @@ use crate::options::{DateOrder, DecimalMark, Options};
 use crate::table::{Column, ColumnType};
 use crate::wording::{Tally, counted, quoted};
 
-const SORTS_AS_TEXT: &str = "It sorts and compares as text, and does not add up rightly";
+const SORTS_AS_TEXT: &str = "It sorts and compares as text";
+const CHANGE_MARK: &str = "the option decimal_mark changes that";
 
 /// What the file as a whole says about cells that one column leaves open.
 pub struct Evidence<'a> {
@@ -119,7 +120,7 @@ impl Decision<'_> {
         {
             self.note(format!(
                 "is text, because {odd_one} is no {noun}, though it has {}. {SORTS_AS_TEXT}. The option null_values \
-                 makes such cells NULL",
+                 makes such cells NULL, and last_line leaves out a footer",
                 counted(usual.count, noun)
             ));
         } else if is_much(profile.measures.count) {
@@ -143,7 +144,7 @@ impl Decision<'_> {
             self.column.kind = ColumnType::Decimal;
             self.column.conversion = Conversion::Decimal(mark);
             self.note(format!(
-                "keeps its digits as text, because a float would round {too_long}. Arithmetic rounds them"
+                "keeps its digits as text, because a float would round {too_long}. The operators + - * / round them"
             ));
         } else if has_fraction {
             self.column.kind = ColumnType::Real;
@@ -194,19 +195,25 @@ impl Decision<'_> {
         if !example.any() {
             return Some(DecimalMark::Point);
         }
+        let has_comma = numbers.depends_on_comma;
+        let has_semicolons = self.evidence.has_semicolons;
         match self.evidence.mark {
-            Some(DecimalMark::Point) => {}
-            Some(DecimalMark::Comma) => self.note(format!(
-                "reads {example} with a decimal comma, as other columns have; the option decimal_mark changes that"
-            )),
-            None if numbers.depends_on_comma || self.evidence.has_semicolons => {
+            Some(DecimalMark::Point) => Some(DecimalMark::Point),
+            // One column such as `1,2` is too little to make a thousand of `1.000`, unless the separator agrees.
+            Some(DecimalMark::Comma) if has_comma || has_semicolons => {
+                self.note(format!("reads {example} with a decimal comma, as other columns have; {CHANGE_MARK}"));
+                Some(DecimalMark::Comma)
+            }
+            None if !has_comma && !has_semicolons => {
+                self.note(format!("reads {example} with a decimal point; {CHANGE_MARK}"));
+                Some(DecimalMark::Point)
+            }
+            _ => {
                 let doubt = format!("has {example}, whose mark may stand before decimals or between thousands");
                 self.leave_open(doubt, "Give the option decimal_mark=\".\" or decimal_mark=\",\"");
-                return None;
+                None
             }
-            None => self.note(format!("reads {example} with a decimal point; the option decimal_mark changes that")),
         }
-        Some(self.evidence.mark.unwrap_or(DecimalMark::Point))
     }
 
     fn decide_dates(&mut self, dates: &DateProfile) {

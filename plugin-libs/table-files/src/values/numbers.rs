@@ -2,6 +2,7 @@
 
 use crate::options::DecimalMark;
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 /// A float holds any number with so many digits.
 const FLOAT_DIGITS: usize = 15;
@@ -11,6 +12,7 @@ const POWERS_OF_TEN: [f64; FLOAT_DIGITS + 1] =
 const MAX_WHOLE_FLOAT: u64 = 1 << 53;
 /// No float needs a larger exponent.
 const MAX_EXPONENT: u32 = 330;
+const MONEY_DECIMALS: RangeInclusive<usize> = 2..=4;
 const MAX_SPELLED_BYTES: usize = 100;
 /// A plus before so many digits starts a telephone number.
 const TELEPHONE_DIGITS: usize = 8;
@@ -111,17 +113,22 @@ impl<'a> Plain<'a> {
                 None => Fit::Neither,
             };
         }
-        if float.is_finite() && is_print_of(self.text, float) { Fit::Float } else { Fit::Neither }
+        if float.is_finite() && self.is_print_of(float) { Fit::Float } else { Fit::Neither }
     }
-}
 
-/// Whether the text is the float in its shortest form, or else correctly rounded to more digits, as `%.17g` does.
-fn is_print_of(text: &str, float: f64) -> bool {
-    if significant_digits(text).eq(significant_digits(zmij::Buffer::new().format_finite(float))) {
-        return true;
+    /// Whether it is the float in its shortest form, or else correctly rounded to more digits, as `%.17g` does.
+    fn is_print_of(&self, float: f64) -> bool {
+        let has_digits_of = |print: &str| significant_digits(self.text).eq(significant_digits(print));
+        if has_digits_of(zmij::Buffer::new().format_finite(float)) {
+            return true;
+        }
+        // A large sum of money may equal a float by chance, and would be written back with other cents.
+        if MONEY_DECIMALS.contains(&self.decimals) {
+            return false;
+        }
+        let places = significant_digits(self.text).count().saturating_sub(1);
+        places < MAX_SPELLED_BYTES && has_digits_of(&format!("{float:.places$e}"))
     }
-    let places = significant_digits(text).count().saturating_sub(1);
-    places < MAX_SPELLED_BYTES && significant_digits(text).eq(significant_digits(&format!("{float:.places$e}")))
 }
 
 fn significant_digits(number: &str) -> impl Iterator<Item = u8> {

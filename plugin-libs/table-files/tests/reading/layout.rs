@@ -43,6 +43,11 @@ fn totals_and_footnotes_are_left_out_and_named() {
 }
 
 #[test]
+fn remarks_across_the_columns_are_left_out() {
+    assert_is_the_table(&format!("{TABLE}Checked,,\n,by,Ann\n"), &["line 5", "1 other"]);
+}
+
+#[test]
 fn a_last_row_that_may_be_data_is_kept() {
     assert_eq!(csv(format!("{TABLE}Dee,,\n")).rows[3], json!(["Dee", null, null]));
     assert_eq!(csv(format!("{TABLE},Pisa,60\n")).rows[3], json!([null, "Pisa", 60]));
@@ -75,6 +80,12 @@ fn a_first_row_of_data_is_no_header() {
     assert_eq!(csv_with("Ann,10\nBo,20\n", json!({"header": true})).names, ["Ann", "10"]);
     assert_eq!(csv_with("a,b\nc,d\n", json!({"header": false})).rows, json!([["a", "b"], ["c", "d"]]));
     assert_eq!(csv("land,2022,2023\nPeru,5,6\nChad,7,8\n").names, ["land", "2022", "2023"]);
+}
+
+#[test]
+fn a_header_that_may_be_data_is_named() {
+    assert_mentions(&csv("Ann,Oslo\nBo,Oslo\n").notes, &["line 1", "header=false"]);
+    assert_eq!(csv("1,absent,3,2\n2,5,6,7\n3,8,9,1\n").rows[0], json!([1, "absent", 3, 2]));
 }
 
 #[test]
