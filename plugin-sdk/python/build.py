@@ -10,12 +10,15 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.request import url2pathname
 
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("this project needs Python 3.11 or later")
 
 import tomllib
+
+import interpreter
 
 COMPONENTIZE = "componentize-py==0.25.1"
 SDK = Path(__file__).resolve().parent
@@ -31,7 +34,7 @@ UNAVAILABLE = {
 }
 
 
-def read_toml(name: str) -> dict[str, dict[str, list[str]]]:
+def read_toml(name: str) -> dict[str, Any]:
     return tomllib.loads(Path(name).read_text("utf-8-sig")) if Path(name).exists() else {}
 
 
@@ -142,25 +145,26 @@ def scan() -> dict[str, bool]:
     return imports
 
 
-def main(output: str) -> None:
-    native = install(read_toml("pyproject.toml").get("project", {}).get("dependencies", []))
-    stage()
-    imports, needs = scan(), read_toml("plugin.toml").get("needs", {})
-    required, variables = (
-        [name for name in imports if imports[name]],
-        [*needs.get("env", []), *needs.get("secrets", [])],
-    )
-    (STAGE / ".build.json").write_text(
-        json.dumps({"native": native, "imports": list(imports), "required": required, "variables": variables})
-    )
+def leb128(number: int) -> bytes:
+    """WebAssembly writes a length seven bits at a time, and the high bit says that more follow."""
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + leb128(number >> 7)
 
+
+def append_section(component: str | Path, name: str, data: bytes) -> None:
+    body = leb128(len(name)) + name.encode() + data
+    with open(component, "ab") as file:
+        file.write(b"\0" + leb128(len(body)) + body)
+
+
+def componentize(settings: dict[str, Any], output: str) -> None:
+    (STAGE / ".build.json").write_text(json.dumps(settings))
     command: list[str | Path] = [
         PROGRAMS / "componentize-py",
         "--quiet",
         "--wit-path",
         SDK.parent / "wit",
         "--world",
-        "toolbay:plugin/sdk",
+        "toolbay:plugin/python-sdk",
     ]
     command += ["componentize", "-p", STAGE, "-p", PACKAGES, "-p", SDK, "toolbay._wasm.app", "--output", output]
     done = subprocess.run(
@@ -171,6 +175,27 @@ def main(output: str) -> None:
         cause = done.stderr.split("AssertionError: ", 1)[-1].split("\nCaused by:")[0].strip()
         cause = re.sub(r'  File "(/2/|<frozen|/python/importlib).*\n(    .*\n)*', "", cause + "\n")
         sys.exit(re.sub(r'File "/[01]/', 'File "', cause).rstrip() or done.stderr)
+
+
+def main(output: str) -> None:
+    pyproject = read_toml("pyproject.toml")
+    native = install(pyproject.get("project", {}).get("dependencies", []))
+    stage()
+    imports = scan()
+    needs = read_toml("plugin.toml").get("needs", {})
+    settings = {
+        "native": native,
+        "imports": list(imports),
+        "required": [name for name in imports if imports[name]],
+        "variables": [*needs.get("env", []), *needs.get("secrets", [])],
+    }
+    if pyproject.get("tool", {}).get("toolbay", {}).get("precompile"):
+        (STAGE / ".bytecode").mkdir()
+        componentize(settings | {"compiles_modules": True}, output)
+        (STAGE / ".attachment").unlink()
+    componentize(settings | {"compiles_modules": False}, output)
+    Path(output).write_bytes(interpreter.fit_to_stack(Path(output).read_bytes()))
+    append_section(output, "toolbay.attachment.python-files", (STAGE / ".attachment").read_bytes())
 
 
 if __name__ == "__main__":

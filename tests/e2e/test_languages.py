@@ -254,7 +254,7 @@ def test_http(bay, serve, mock, language):
 
 @languages("python")
 def test_pythons_library_and_types(bay, serve):
-    client = serve('env.TMPDIR = "' + str(bay.home / "work") + '"')
+    client = serve()
     for code, result in [
         ("import csv; result = next(csv.reader(['a,\"b,c\"']))", "['a', 'b,c']"),
         ("import datetime; result = datetime.datetime.strptime('2 Jan 2026', '%d %b %Y').date()", "2026-01-02"),
@@ -278,8 +278,8 @@ def test_pythons_library_and_types(bay, serve):
     ]:
         assert client.ok("evaluate", code=code) == result
     assert "pydantic_core cannot run in a plugin" in client.failure("evaluate", code="from pydantic import BaseModel")
-    assert "a plugin has no sockets" in client.failure("evaluate", code="import socket; socket.socket()")
-    assert "--env TMPDIR=DIR" in serve().failure("evaluate", code="import tempfile; tempfile.mkstemp()")
+    connect = "import socket; socket.create_connection(('localhost', 1))"
+    assert "toolbay grant suite --network tcp://localhost:1" in client.failure("evaluate", code=connect)
 
     assert client.tools()["typed"]["inputSchema"]["properties"]["limit"] == {
         "type": "integer",

@@ -1,4 +1,4 @@
-"""Makes urllib, requests and httpx send through `web`, since there are no sockets and no `ssl`."""
+"""Makes urllib, requests and httpx send through `web`, since the host does HTTP and there is no `ssl`."""
 
 import importlib.util
 import urllib.error

@@ -1,4 +1,4 @@
-"""Keeps the files of the build in memory, at the paths that they had.
+"""Serves the files of the build, at the paths that they had.
 
 Those paths are gone at run time. With them here, a later import, a codec, package data and time
 zones all work as they do on a disk.
@@ -14,26 +14,17 @@ import posix
 import stat
 import sys
 import types
-import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from . import attachment
+
 # componentize-py numbers the folders that `build.py` gives it.
 PROJECT, PACKAGES, LIBRARY = "/0", "/1", "/python"
-UNUSABLE = {
-    "__pycache__",
-    "curses",
-    "ensurepip",
-    "idlelib",
-    "pydoc_data",
-    "site-packages",
-    "tkinter",
-    "turtledemo",
-    "venv",
-    "_pyrepl",
-}
+UNUSABLE = {"curses", "ensurepip", "idlelib", "site-packages", "tkinter", "turtledemo", "venv"}
 
-files: dict[str, tuple[int, bytes]] = {}
+# The size of each file, and the names in each folder.
+files: dict[str, int] = {}
 folders: dict[str, list[str]] = {}
 
 
@@ -48,9 +39,7 @@ def add(folder: str) -> None:
         if entry.is_dir():
             add(entry.path)
         else:
-            with open(entry.path, "rb") as file:
-                data = file.read()
-            files[entry.path] = len(data), zlib.compress(data, 3)
+            files[entry.path] = entry.stat().st_size
 
 
 def within(path: Any) -> str | None:
@@ -71,7 +60,7 @@ def absent(path: str) -> OSError:
 def stored_stat(path: str, **_: Any) -> os.stat_result:
     if path not in files and path not in folders:
         raise absent(path)
-    mode, size = (stat.S_IFREG | 0o444, files[path][0]) if path in files else (stat.S_IFDIR | 0o555, 0)
+    mode, size = (stat.S_IFREG | 0o444, files[path]) if path in files else (stat.S_IFDIR | 0o555, 0)
     return os.stat_result((mode, 0, 0, 1, 0, 0, size, 0, 0, 0))
 
 
@@ -93,7 +82,7 @@ def stored_open(
         raise OSError(errno.EROFS, "a plugin's own files are read-only", path)
     if path not in files:
         raise absent(path)
-    stream = io.BytesIO(zlib.decompress(files[path][1]))
+    stream = io.BytesIO(attachment.read(path))
     stream.name = path
     return stream if "b" in mode else io.TextIOWrapper(stream, encoding, errors, newline)
 

@@ -1,6 +1,7 @@
 """The contract's interfaces, served from the registry."""
 
 import json
+import os
 import re
 import sys
 import traceback
@@ -31,7 +32,8 @@ def explain(error: BaseException) -> str:
         f'File "({PROJECT}|{PACKAGES})/', 'File "', "".join(traceback.format_exception(type(error), error, frames))
     ).rstrip()
     if isinstance(error, FileNotFoundError):
-        text += f"\nGranted folders: {', '.join(path for _, path in preopens.get_directories()) or 'none'}"
+        granted = [path for _, path in preopens.get_directories() if path != os.environ.get("TMPDIR")]
+        text += f"\nGranted folders: {', '.join(granted) or 'none'}"
     print(text, file=sys.stderr)
     return text
 

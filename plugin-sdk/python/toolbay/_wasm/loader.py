@@ -5,6 +5,8 @@ the environment, the clock, random numbers or the host, it is run again each tim
 run again in a call that has a variable which one of them looked for.
 """
 
+import _io
+import gc
 import importlib
 import importlib.machinery
 import json
@@ -13,8 +15,8 @@ import sys
 from typing import Any
 
 from .. import _registry
-from . import adapters, watch
-from .archive import PACKAGES, PROJECT
+from . import adapters, archive, attachment, bytecode, watch
+from .archive import LIBRARY, PACKAGES, PROJECT
 
 MAIN = "plugin"
 # No grant would mend these, so they stop the build even in a module that is left to load later.
@@ -38,8 +40,11 @@ class NativeModules:
 
 
 def keep_compiled(loader: Any, name: str, real: Any = importlib.machinery.SourceFileLoader.get_code) -> Any:
+    # A module in a granted folder may have changed since its last import.
+    if loader.path not in archive.files:
+        return real(loader, name)
     if loader.path not in compiled:
-        compiled[loader.path] = real(loader, name)
+        compiled[loader.path] = bytecode.read(loader.path) or real(loader, name)
     return compiled[loader.path]
 
 
@@ -68,9 +73,9 @@ def prepare() -> None:
         build = json.load(file)
     sys.meta_path.insert(0, NativeModules(build["native"]))
     importlib.machinery.SourceFileLoader.get_code = keep_compiled  # type: ignore[method-assign,assignment]
+    seen.declared, watch.current = build["variables"], seen
     adapters.install()
 
-    seen.declared, watch.current = build["variables"], seen
     sys.setprofile(seen)
     try:
         for name in build["imports"]:
@@ -84,10 +89,23 @@ def prepare() -> None:
     for path in [path for path in compiled if not path.startswith(again)]:
         del compiled[path]
     if seen.stale:
-        return forget(f"{PROJECT}/")
+        forget(f"{PROJECT}/")
     for kind, functions in _registry.items.items():
         for function in functions.values():
             function.describe(kind)
+    if build["compiles_modules"]:
+        bytecode.write_all()
+    finish()
+
+
+def finish() -> None:
+    # Whoever ships the plugin must pass on CPython's licence, which only the build can read.
+    with _io.open(f"{PROJECT}/.python-license", "wb") as file:
+        file.write(attachment.read(f"{LIBRARY}/LICENSE.txt"))
+    attachment.write(f"{PROJECT}/.attachment", archive.files)
+    # The collector would otherwise walk the build's objects in each instance, and so copy the pages that hold them.
+    gc.collect()
+    gc.freeze()
 
 
 def load() -> None:

@@ -1,31 +1,46 @@
-"""Mends the parts of the standard library that assume threads, sockets or a home folder."""
+"""Mends the parts of the standard library that assume threads, a pair of sockets or a home folder."""
 
+import _sqlite3
 import asyncio
 import concurrent.futures
+import contextlib
+import functools
 import os
 import posixpath
+import selectors
 import socket
+import sqlite3
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
+from . import watch
 
-class Clock:
-    """Stands in for a selector. With no sockets, only a timer can wake the loop."""
 
-    def select(self, timeout: float | None) -> list[Any]:
+class Selector(selectors.SelectSelector):
+    """With no threads or signals, only a timer or a socket can wake the loop."""
+
+    def select(self, timeout: float | None = None) -> list[Any]:
+        if self.get_map():
+            return super().select(timeout)
         if timeout is None:
             raise RuntimeError("every task is waiting, and nothing can wake one")
         time.sleep(timeout)
         return []
 
 
-class Loop(asyncio.BaseEventLoop):
-    _selector = Clock()
+class Loop(asyncio.SelectorEventLoop):
+    """It does without the pair of sockets by which another thread would wake it."""
 
-    def _process_events(self, events: list[Any]) -> None:
+    def __init__(self) -> None:
+        super().__init__(Selector())
+
+    def _make_self_pipe(self) -> None:
+        pass
+
+    def _close_self_pipe(self) -> None:
         pass
 
     def _write_to_self(self) -> None:
@@ -44,17 +59,34 @@ def submit(_: Any, function: Callable[..., Any], /, *arguments: Any, **options: 
     return future
 
 
-def no_socket(*_: Any, **__: Any) -> None:
-    """Also during the build, where a socket would leave a handle that traps later."""
-    raise OSError("a plugin has no sockets; use urllib, requests or httpx")
+def only_in_a_call(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A socket or a look-up during the build would leave a handle that traps later."""
+
+    def guarded(*arguments: Any, **options: Any) -> Any:
+        watch.require_call()
+        return function(*arguments, **options)
+
+    return guarded
 
 
 def temporary_folder() -> str:
-    if folder := os.environ.get("TMPDIR"):
-        return folder
-    raise FileNotFoundError(
-        "a plugin has no temporary folder; use io.BytesIO, or grant it one with --write DIR --env TMPDIR=DIR"
-    )
+    """The host's folder is known to work, so `tempfile` need not write a file to try it."""
+    watch.require_call()
+    return os.environ["TMPDIR"]
+
+
+@functools.cache
+def tell_sqlite_of_temporary_folder() -> None:
+    """SQLite looked for TMPDIR as it was loaded, during the build. The setting holds for every connection."""
+    literal = temporary_folder().replace("'", "''")
+    with contextlib.closing(_sqlite3.Connection(":memory:")) as connection, contextlib.suppress(sqlite3.Error):
+        connection.execute(f"PRAGMA temp_store_directory = '{literal}'")
+
+
+def connect_to_sqlite(*arguments: Any, **options: Any) -> Any:
+    if not watch.current:
+        tell_sqlite_of_temporary_folder()
+    return _sqlite3.connect(*arguments, **options)
 
 
 def expanduser(path: Any, real: Callable[[Any], Any] = posixpath.expanduser) -> Any:
@@ -70,8 +102,17 @@ def install() -> None:
         (asyncio, "new_event_loop", Loop),
         (asyncio.events, "new_event_loop", Loop),
         (concurrent.futures.ThreadPoolExecutor, "submit", submit),
-        (socket.socket, "__init__", no_socket),
+        (socket.socket, "__init__", only_in_a_call(socket.socket.__init__)),
+        # urllib3 would try it by binding a socket, which the host reports as a denial.
+        (socket, "has_ipv6", False),
+        (socket, "getaddrinfo", only_in_a_call(socket.getaddrinfo)),
+        (socket, "gethostbyname", only_in_a_call(socket.gethostbyname)),
         (tempfile, "_get_default_tempdir", temporary_folder),
+        (sqlite3, "connect", connect_to_sqlite),
+        (sqlite3.dbapi2, "connect", connect_to_sqlite),
+        # The C library counts this from a moment of the build, on a clock that begins anew in each instance.
+        (time, "process_time", time.monotonic),
+        (time, "process_time_ns", time.monotonic_ns),
         (posixpath, "expanduser", expanduser),
     ]:
         setattr(owner, name, replacement)

@@ -42,6 +42,11 @@ def explain(code: Any) -> OSError:
     return TimeoutError(name) if "Timeout" in name else ConnectionError(f"{name} {getattr(code, 'value', '')}".strip())
 
 
+def wait(pollable: Any) -> None:
+    """Every wait for a server is made here, so a plugin that must be able to give up can replace it."""
+    pollable.block()
+
+
 def send(
     method: str, url: str, headers: Iterable[tuple[str, Any]], body: Any, timeout: Any
 ) -> http.client.HTTPResponse:
@@ -68,7 +73,7 @@ def send(
         with outgoing_handler.handle(request, options) as pending:
             write(outgoing, data)
             with pending.subscribe() as ready:
-                ready.block()
+                wait(ready)
             outcome = pending.get().value
             if isinstance(outcome, Err):
                 raise explain(outcome.value)
@@ -98,10 +103,11 @@ def read(response: Any, method: str) -> http.client.HTTPResponse:
             b"%s: %s\r\n" % (name.encode(), value) for name, value in headers.entries() if name != "transfer-encoding"
         )
     raw.write(b"\r\n")
-    with response.consume() as incoming, incoming.stream() as stream:
+    with response.consume() as incoming, incoming.stream() as stream, stream.subscribe() as ready:
         try:
             while True:
-                raw.write(stream.blocking_read(1 << 20))
+                wait(ready)
+                raw.write(stream.read(1 << 20))
         except Err as end:
             broken = not isinstance(end.value, streams.StreamError_Closed)
     if broken:
