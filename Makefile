@@ -16,6 +16,8 @@ QUICKJS_CRATE = $(shell cargo metadata --locked --format-version 1 --manifest-pa
 PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 RUNTIMES := $(notdir $(wildcard runtimes/*))
 GUESTS := $(notdir $(wildcard tests/guests/*))
+# The python plugin is not a crate, so make decides when to build it.
+PYTHON_PLUGIN_INPUTS := $(shell find plugins/python plugin-sdk/python wit \( -name '.*' -o -name __pycache__ \) -prune -o -type f -print)
 
 export TOOLBAY_BUILD := $(BUILD)
 # plugins/setup makes these two. .cargo/config.toml has the same for a build without make.
@@ -95,12 +97,13 @@ install: install-plugins release
 # Where `toolbay add NAME` looks for them.
 install-plugins: standard-plugins runtime
 	install -d "$(PREFIX)/share/toolbay/standard"
-	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) "$(PREFIX)/share/toolbay/standard/"
+	install -m 644 $(PLUGINS:%=target/plugins/%.wasm) target/plugins/python.wasm "$(PREFIX)/share/toolbay/standard/"
 	install -d "$(PREFIX)/share/toolbay/standard/runtimes"
 	install -m 644 target/runtimes/node.wasm $(RUNTIMES:%=target/runtimes/%.wasm) "$(PREFIX)/share/toolbay/standard/runtimes/"
 	install -d "$(PREFIX)/share/toolbay/licenses"
 	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
 	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
+	install -m 644 target/python.licenses "$(PREFIX)/share/toolbay/licenses/python"
 	install -m 644 target/runtimes/node.wasm.licenses "$(PREFIX)/share/toolbay/licenses/node-layer"
 	install -m 644 target/runtimes/quickjs.license "$(PREFIX)/share/toolbay/licenses/quickjs"
 
@@ -129,9 +132,12 @@ define build
 		{ cp "$(WASM)/$$name.wasm" $(3)/.new && mv $(3)/.new $(3)/$$name.wasm; } || exit; done
 endef
 
-standard-plugins: plugin-tools
+standard-plugins: plugin-tools target/plugins/python.wasm
 	$(call build,plugin,$(PLUGINS),target/plugins)
 	$(call build,runtime,$(RUNTIMES),target/runtimes)
+
+target/plugins/python.wasm: $(PYTHON_PLUGIN_INPUTS)
+	python3 plugins/python/build-tools/assemble.py "$(BUILD)/python-plugin" $@ target/python.licenses
 
 runtime: plugin-tools layer-tools
 	cargo build $(RUNTIME_CARGO) --profile $(RUNTIME_PROFILE)

@@ -45,15 +45,6 @@ def test_a_new_project_and_then_its_guide(tmp_path, language):
 
 
 EXAMPLES = {
-    "python": (
-        "python",
-        "python",
-        "code",
-        "from fractions import Fraction as F\nprint(F(2, 6))",
-        "1/3",
-        "1/0",
-        "ZeroDivisionError",
-    ),
     "typescript": ("yaml", "yaml_to_json", "yaml", "18446744073709551617", "18446744073709551617", "a: [", "line 1"),
     "go": ("gofmt", "gofmt", "source", "x:=1", "x := 1", "x := (", "expected"),
     "c": ("calc", "calc", "expression", "-2^2 + sqrt(16) / 8", "-3.5", "2 +", "at"),

@@ -11,7 +11,7 @@ from harness import ROOT, eventually, wasm
 from harness.parrot import slow_to_compile
 from harness.registry import with_manifest
 
-STANDARD = sorted(path.parent.name for path in ROOT.glob("plugins/*/Cargo.toml"))
+STANDARD = sorted(["python", *(path.parent.name for path in ROOT.glob("plugins/*/Cargo.toml"))])
 
 
 def test_the_instructions_give_every_plugin_a_line_within_2_kb(bay):
