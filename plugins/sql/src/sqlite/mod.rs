@@ -20,7 +20,7 @@ const STEPS_BETWEEN_CHECKS: i32 = 100_000;
 
 /// Opens `main` for reading, or else an empty database.
 pub fn open_for_reading(main: Option<&SharedStorage>) -> rusqlite::Result<Connection> {
-    let open = |name: &str| Connection::open_with_flags_and_vfs(name, OpenFlags::SQLITE_OPEN_READ_ONLY, vfs::name());
+    let open = |name: &str| Connection::open_with_flags_and_vfs(name, OpenFlags::SQLITE_OPEN_READ_ONLY, vfs::NAME);
     let mut connection = match main {
         Some(storage) => vfs::with_name(storage, open)?,
         None => open(":memory:")?,
@@ -32,7 +32,7 @@ pub fn open_for_reading(main: Option<&SharedStorage>) -> rusqlite::Result<Connec
 
 pub fn open_for_loading(storage: &SharedStorage) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
-    let connection = vfs::with_name(storage, |name| Connection::open_with_flags_and_vfs(name, flags, vfs::name()))?;
+    let connection = vfs::with_name(storage, |name| Connection::open_with_flags_and_vfs(name, flags, vfs::NAME))?;
     // Large pages save calls to the host. A load that fails is thrown away, so it needs no journal.
     connection.execute_batch("PRAGMA page_size=65536; PRAGMA journal_mode=OFF")?;
     decimals::register(&connection)?;

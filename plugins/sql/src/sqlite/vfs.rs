@@ -8,11 +8,10 @@ use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
-use std::sync::Once;
 use std::time::SystemTime;
 use std::{io, mem, ptr, slice};
 
-const NAME: &CStr = c"toolbay";
+pub const NAME: &CStr = c"toolbay";
 const MAX_NAME_BYTES: c_int = 64;
 /// SQLite counts time from the first Julian day.
 const UNIX_EPOCH_IN_MILLISECONDS: i64 = 210_866_760_000_000;
@@ -46,35 +45,28 @@ pub fn take_last_failure() -> Option<io::Error> {
     LAST_FAILURE.take()
 }
 
-/// The name to open a connection with.
-pub fn name() -> &'static CStr {
-    static REGISTRATION: Once = Once::new();
-    REGISTRATION.call_once(|| {
-        let vfs = ffi::sqlite3_vfs {
-            iVersion: 2,
-            szOsFile: size_of::<OpenFile>() as c_int,
-            mxPathname: MAX_NAME_BYTES,
-            zName: NAME.as_ptr(),
-            xOpen: Some(open),
-            xDelete: Some(delete),
-            xAccess: Some(access),
-            xFullPathname: Some(full_pathname),
-            xRandomness: Some(randomness),
-            xCurrentTimeInt64: Some(current_time),
-            // SAFETY: the other fields are pointers and optional functions, for which zero means none.
-            ..unsafe { mem::zeroed() }
-        };
-        // SAFETY: the structure is complete, and is never freed.
-        unsafe { ffi::sqlite3_vfs_register(Box::into_raw(Box::new(vfs)), c_int::from(cfg!(target_os = "wasi"))) };
-    });
-    NAME
-}
-
-/// SQLite is built for WASI without a system layer of its own, and calls this in place of setting one up.
-#[cfg(target_os = "wasi")]
-#[unsafe(no_mangle)]
+/// SQLite is built for WASI without a system layer of its own, and calls this when it starts. A native build of this
+/// crate is only for its unit tests, which open no database.
+#[cfg_attr(target_os = "wasi", unsafe(no_mangle))]
+#[cfg_attr(not(target_os = "wasi"), allow(dead_code))]
 extern "C" fn sqlite3_os_init() -> c_int {
-    ffi::SQLITE_OK
+    let vfs = ffi::sqlite3_vfs {
+        iVersion: 2,
+        szOsFile: size_of::<OpenFile>() as c_int,
+        mxPathname: MAX_NAME_BYTES,
+        zName: NAME.as_ptr(),
+        xOpen: Some(open),
+        xDelete: Some(delete),
+        xAccess: Some(access),
+        xFullPathname: Some(full_pathname),
+        xRandomness: Some(randomness),
+        xCurrentTimeInt64: Some(current_time),
+        // SAFETY: the other fields are pointers and optional functions, for which zero means none.
+        ..unsafe { mem::zeroed() }
+    };
+    let is_default = 1;
+    // SAFETY: the structure is complete, and is never freed.
+    unsafe { ffi::sqlite3_vfs_register(Box::into_raw(Box::new(vfs)), is_default) }
 }
 
 /// SQLite allocates this, and knows only the first field.
