@@ -35,6 +35,16 @@ const CHANGES: &[(&str, &str, &str)] = &[
         "git_hash_buf(checksum, buffer, buffer_size - checksum_size,\n\t\tgit_oid_algorithm(index->oid_type));",
         "memcpy(checksum, buffer + buffer_size - checksum_size, checksum_size);",
     ),
+    // Nor does it refuse the index for a name that another system could not check out.
+    ("src/libgit2/index.c", "if (!git_path_is_valid(repo, path, mode, path_valid_flags))", "if (0)"),
+    // A plain read goes through a stream, for which the host changes threads.
+    ("src/util/posix.c", "r = read(fd, b, cnt);", "r = read_in_place(fd, b, cnt);"),
+    // Whether an id's first digits are ambiguous is often asked of one that is not stored, and needs no second look.
+    (
+        "src/libgit2/odb.c",
+        "error = odb_exists_prefix_1(out, db, &key, len, false);",
+        "return odb_exists_prefix_1(out, db, &key, len, false);",
+    ),
     // In Git, case does not count in a mailmap.
     ("src/libgit2/mailmap.c", "git__strcmp(a->replace_email", "git__strcasecmp(a->replace_email"),
     ("src/libgit2/mailmap.c", "git__strcmp(a->replace_name", "git__strcasecmp(a->replace_name"),

@@ -86,6 +86,10 @@ fn configure(source: &Path, out: &Path) -> cc::Build {
     for name in EMPTY_HEADERS {
         fs::write(out.join(name), "").expect("OUT_DIR is writable");
     }
+    // Plugins are otherwise built for size, which slows the unpacking and the comparing.
+    if env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
+        build.opt_level(2);
+    }
     build
 }
 

@@ -28,6 +28,10 @@ int bridge_start(void) {
                                           git_reftable_global_init};
     static const char *extensions[] = {"partialclone"};
 
+    // Memory grows by small steps, each of which is a call to the system. This takes one large step in their place.
+    void *volatile room = malloc(8 << 20);
+    free(room);
+
     // A window into a pack is a copy here, so windows are small.
     git_mwindow__window_size = 64 << 10;
     git_mwindow__mapped_limit = 16 << 20;

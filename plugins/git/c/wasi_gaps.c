@@ -1,4 +1,4 @@
-// Functions that libgit2 takes from files which do not compile for WASI.
+// Functions that take the place of those which do not work for WASI, or are slow there.
 
 #include "common.h"
 #include "fs_path.h"
@@ -22,6 +22,13 @@ char *p_realpath(const char *path, char *resolved) {
 failed:
     git_str_dispose(&plain);
     return NULL;
+}
+
+long read_in_place(int file, void *into, unsigned long length) {
+    off_t offset = lseek(file, 0, SEEK_CUR);
+    long count = offset < 0 ? -1 : pread(file, into, length, offset);
+    if (count > 0 && lseek(file, offset + count, SEEK_SET) < 0) return -1;
+    return count;
 }
 
 // Reftable's reader uses this to vary how long it waits before it tries again.

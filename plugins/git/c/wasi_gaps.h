@@ -9,6 +9,8 @@ struct passwd {
 };
 #define getpwuid_r(user, entry, buffer, size, found) (*(found) = 0, 0)
 
+long read_in_place(int file, void *into, unsigned long length);
+
 // Only code that writes would call these.
 #define chmod(path, mode) (-1)
 #define umask(mask) 0

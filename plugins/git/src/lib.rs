@@ -7,6 +7,8 @@
 
 mod config;
 mod diff;
+#[allow(unsafe_code)]
+mod files;
 mod history;
 mod id;
 #[allow(unsafe_code)]

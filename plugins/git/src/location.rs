@@ -1,5 +1,6 @@
 //! Finds the folders of a repository, and checks that each is granted.
 
+use crate::files;
 use std::fs;
 use std::path::{Path, PathBuf};
 use toolbay_sdk::{Error, Result, folders};
@@ -44,7 +45,7 @@ impl Location {
     pub fn at(folder: &Path) -> Result<Option<Self>> {
         let dot_git = folder.join(".git");
         if dot_git.is_file() {
-            let text = fs::read_to_string(&dot_git)?;
+            let text = files::read_text(&dot_git)?;
             let Some(target) = text.strip_prefix("gitdir: ") else {
                 return Err(Error::new(format!(
                     "{} does not name a repository, as such a file must",
@@ -81,7 +82,7 @@ impl Location {
     }
 
     fn new(git_folder: PathBuf, top: Option<&Path>) -> Result<Self> {
-        let common_folder = match fs::read_to_string(git_folder.join("commondir")) {
+        let common_folder = match files::read_text(&git_folder.join("commondir")) {
             Ok(text) => granted_folder(&git_folder.join(text.trim_end()))?,
             Err(_) => git_folder.clone(),
         };
@@ -122,7 +123,7 @@ fn add_object_folders(folder: PathBuf, depth: usize, found: &mut Vec<PathBuf>) -
         return Ok(());
     }
     found.push(folder.clone());
-    let alternates = fs::read_to_string(folder.join("info/alternates")).unwrap_or_default();
+    let alternates = files::read_text(&folder.join("info/alternates")).unwrap_or_default();
     for line in alternates.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let other = granted_folder(&folder.join(line))
             .map_err(|denial| format!("This repository borrows objects from another.\n{denial}"))?;

@@ -1,8 +1,9 @@
 //! Searches the index of a pack, and reads only the pages of it that the search touches.
 
+use crate::files;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
 const PAGE_BYTES: u64 = 4096;
@@ -149,13 +150,11 @@ impl Reader<'_> {
     fn page(&mut self, number: u64) -> io::Result<&[u8]> {
         let position = number as usize;
         if self.index.pages.get(position).is_none_or(Option::is_none) {
-            let mut page = Vec::with_capacity(PAGE_BYTES as usize);
-            let mut file = match self.open.take() {
+            let file = match self.open.take() {
                 Some((path, file)) if path == self.index.path => file,
                 _ => File::open(&self.index.path)?,
             };
-            file.seek(SeekFrom::Start(number * PAGE_BYTES))?;
-            (&file).take(PAGE_BYTES).read_to_end(&mut page)?;
+            let page = files::read_at(&file, number * PAGE_BYTES, PAGE_BYTES as usize)?;
             *self.open = Some((self.index.path.clone(), file));
             if page.is_empty() {
                 return Ok(&[]);

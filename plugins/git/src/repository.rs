@@ -6,7 +6,7 @@ use crate::history::tree::Tree;
 use crate::id::{Algorithm, Id};
 use crate::libgit2::{Index, Kind, Library, Object};
 use crate::location::{Location, granted_folder};
-use crate::{notes, pack_index};
+use crate::{files, notes, pack_index};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -53,7 +53,7 @@ impl Repository {
         if let Some(folder) = &working_tree {
             library.set_working_tree(folder)?;
         }
-        let shallow = fs::read(location.common_folder.join("shallow")).unwrap_or_default();
+        let shallow = files::read(&location.common_folder.join("shallow")).unwrap_or_default();
         Ok(Self {
             algorithm: library.algorithm(),
             library,

@@ -47,21 +47,14 @@ pub fn write(repository: &Repository, page: &mut Page, change: &Change, sides: [
     let [our_id, their_id, no_id] =
         [ours.id, theirs.id, Id::zero(repository.algorithm)].map(|id| repository.abbreviate(id));
     page.line(&format!("diff --cc {}\nindex {our_id},{their_id}..{no_id}", quote(path)));
-    let Some(new) = change.new else {
-        page.line(&format!(
-            "deleted file mode {},{}\n--- {}\n+++ /dev/null",
-            ours.mode,
-            theirs.mode,
-            label("a/", path)
-        ));
-        return Ok(());
-    };
-    if ours.mode != new.mode || theirs.mode != new.mode {
-        page.line(&format!("mode {},{}..{}", ours.mode, theirs.mode, new.mode));
+    match change.new {
+        None => page.line(&format!("deleted file mode {},{}", ours.mode, theirs.mode)),
+        Some(new) if ours.mode == new.mode && theirs.mode == new.mode => {}
+        Some(new) => page.line(&format!("mode {},{}..{}", ours.mode, theirs.mode, new.mode)),
     }
 
     let mut texts = Vec::new();
-    for version in [ours, theirs, Version { has_changed_files: false, ..new }] {
+    for version in sides.into_iter().chain(change.new) {
         let Some(text) = contents::read(repository, path, &version)? else { return Ok(()) };
         if contents::is_binary(repository, path, &text)? {
             page.line("Binary files differ");
@@ -69,7 +62,12 @@ pub fn write(repository: &Repository, page: &mut Page, change: &Change, sides: [
         }
         texts.push(text);
     }
-    page.line(&format!("--- {}\n+++ {}", label("a/", path), label("b/", path)));
+    page.line(&format!("--- {}", label("a/", path)));
+    if change.new.is_none() {
+        page.line("+++ /dev/null");
+        return Ok(());
+    }
+    page.line(&format!("+++ {}", label("b/", path)));
     let mut rows = compare([&texts[0], &texts[1]], &texts[2], layout)?;
     choose_rows(&mut rows, layout.context_lines);
     write_rows(page, &rows, layout.context_lines);

@@ -11,7 +11,8 @@ use toolbay_sdk::{Error, Result};
 
 /// Two versions of this size, and what it takes to compare them, fit in the default memory.
 pub const MAX_FILE_BYTES: usize = 32 << 20;
-pub const TOO_LARGE: &str = "The contents of files over 32 MiB are left out";
+const MAX_FILE_LINES: usize = 1_000_000;
+pub const TOO_LARGE: &str = "The contents of files over 32 MiB or a million lines are left out";
 /// Git takes a file for binary if it has a NUL within this many bytes.
 pub const BYTES_THAT_TELL_BINARY: usize = 8000;
 
@@ -33,6 +34,15 @@ impl Deref for Contents {
 
 /// Where this gives nothing, a note says why.
 pub fn read(repository: &Repository, path: &[u8], version: &Version) -> Result<Option<Contents>> {
+    let Some(contents) = load(repository, path, version)? else { return Ok(None) };
+    if memchr::memchr_iter(b'\n', &contents).count() > MAX_FILE_LINES {
+        notes::add_about(TOO_LARGE, path);
+        return Ok(None);
+    }
+    Ok(Some(contents))
+}
+
+fn load(repository: &Repository, path: &[u8], version: &Version) -> Result<Option<Contents>> {
     if version.mode == Mode::Submodule {
         let mark = if version.has_changed_files { "-dirty" } else { "" };
         return Ok(Some(Contents::Made(format!("Subproject commit {}{mark}\n", version.id).into_bytes())));

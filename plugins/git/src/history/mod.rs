@@ -2,6 +2,7 @@
 
 pub mod blame;
 pub mod commit;
+pub mod containment;
 pub mod dates;
 pub mod revision;
 pub mod tree;

@@ -1,4 +1,4 @@
-//! Safe ways to call libgit2. All of the plugin's unsafe code is in this module.
+//! Safe ways to call libgit2.
 //!
 //! An instance serves one call on one thread. So what lasts for a whole call, such as a repository or its index, is never
 //! freed, and what is borrowed from it stays valid.

@@ -54,9 +54,11 @@ pub fn write(repository: &Repository, page: &mut Page, request: &Request) -> Res
     // Lines that cannot fit are not traced.
     let most = count_fitting(&lines[wanted.clone()], |_| MIN_LABEL_BYTES)?;
     let origins = Blame::run(repository, origin, &parents, wanted.start..wanted.start + most)?;
-    let labels = labels(repository, &origins, &path, wanted.start)?;
-    let count = count_fitting(&lines[wanted.start..][..most], |position| labels[position].len())?;
-    for (label, line) in labels.iter().zip(&lines[wanted.start..]).take(count) {
+    let all_labels = labels(repository, &origins, &path, wanted.start)?;
+    let count = count_fitting(&lines[wanted.start..][..most], |position| all_labels[position].len())?;
+    // The columns are only as wide as the lines that are shown need.
+    let labels = if count < most { labels(repository, &origins[..count], &path, wanted.start)? } else { all_labels };
+    for (label, line) in labels.iter().zip(&lines[wanted.start..]) {
         page.write(label);
         page.write_bytes(line.strip_suffix(b"\n").unwrap_or(line));
         page.line("");

@@ -1,5 +1,6 @@
 //! Lists branches as `git branch` does.
 
+use crate::history::containment::Containment;
 use crate::history::revision;
 use crate::id::Id;
 use crate::libgit2::Library;
@@ -8,7 +9,6 @@ use crate::repository::Repository;
 use crate::tools::log::given;
 use crate::worktree::operation::Operations;
 use result_budget::excerpt;
-use std::collections::HashMap;
 use std::fs;
 use toolbay_sdk::{Error, Result};
 
@@ -37,13 +37,13 @@ pub fn write(
     let mut conditions = Vec::new();
     for (revision, is_wanted) in [(contains, true), (not_contains, false)] {
         if let Some(revision) = given(revision) {
-            conditions.push(Containment::new(repository, revision::commit(repository, revision)?, is_wanted)?);
+            conditions.push((Containment::new(repository, revision::commit(repository, revision)?), is_wanted));
         }
     }
     let mut is_listed = |tip: Option<Id>| -> Result<bool> {
         let Some(tip) = tip else { return Ok(false) };
-        for condition in &mut conditions {
-            if !condition.holds_for(tip)? {
+        for (containment, is_wanted) in &mut conditions {
+            if containment.is_in(tip)? != *is_wanted {
                 return Ok(false);
             }
         }
@@ -96,42 +96,4 @@ fn branches_in_worktrees(repository: &Repository) -> Vec<String> {
     }
     folders.retain(|folder| *folder != repository.location.git_folder);
     folders.iter().filter_map(|folder| Library::open(folder, &[]).ok()?.symbolic_target("HEAD").ok()?).collect()
-}
-
-/// Tells which commits lead to one commit. It reads each commit once, however many branches there are.
-struct Containment<'a> {
-    repository: &'a Repository,
-    is_wanted: bool,
-    leads_to_it: HashMap<Id, bool>,
-}
-
-impl<'a> Containment<'a> {
-    fn new(repository: &'a Repository, commit: Id, is_wanted: bool) -> Result<Self> {
-        let mut leads_to_it = HashMap::from([(commit, true)]);
-        leads_to_it.extend(repository.commit(commit)?.parents.into_iter().map(|parent| (parent, false)));
-        Ok(Self { repository, is_wanted, leads_to_it })
-    }
-
-    /// Searches in depth. Dates cannot cut the search short, since a wrong clock would then give a wrong answer.
-    fn holds_for(&mut self, tip: Id) -> Result<bool> {
-        // Each commit on the way from the tip comes with the parents that have not been tried.
-        let mut way: Vec<(Id, Vec<Id>)> = Vec::new();
-        let mut next = Some(tip);
-        while let Some(id) = next {
-            match self.leads_to_it.get(&id) {
-                Some(true) => {
-                    self.leads_to_it.extend(way.into_iter().map(|(id, _)| (id, true)));
-                    return Ok(self.is_wanted);
-                }
-                Some(false) => {}
-                None => {
-                    self.leads_to_it.insert(id, false);
-                    way.push((id, self.repository.commit(id)?.parents.into_iter().rev().collect()));
-                }
-            }
-            while way.pop_if(|(_, parents)| parents.is_empty()).is_some() {}
-            next = way.last_mut().and_then(|(_, parents)| parents.pop());
-        }
-        Ok(!self.is_wanted)
-    }
 }

@@ -4,10 +4,10 @@ use crate::diff::change::Change;
 use crate::diff::contents::{BYTES_THAT_TELL_BINARY, MAX_FILE_BYTES, TOO_LARGE, looks_binary};
 use crate::id::{Algorithm, Id};
 use crate::libgit2::{Attribute, Hasher};
-use crate::notes;
 use crate::repository::Repository;
+use crate::{files, notes};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use toolbay_sdk::Result;
 
@@ -45,7 +45,7 @@ pub fn read(repository: &Repository, path: &[u8]) -> Result<Option<Vec<u8>>> {
             return Ok(pointer_to(&file, metadata.len()).ok().or_else(|| give_up(UNREADABLE, path)));
         }
         Filter::None if metadata.len() > MAX_FILE_BYTES as u64 => return Ok(give_up(TOO_LARGE, path)),
-        Filter::None => fs::read(&file),
+        Filter::None => files::read(&file),
     };
     let Ok(contents) = contents else { return Ok(give_up(UNREADABLE, path)) };
     match repository.library.conversions(path)? {
@@ -110,14 +110,13 @@ fn is_stored_as_it_is(repository: &Repository, path: &[u8], file: &Path) -> Resu
     if repository.library.conversions(path)?.is_none() {
         return Ok(true);
     }
-    let mut start = Vec::new();
-    File::open(file)?.take(BYTES_THAT_TELL_BINARY as u64).read_to_end(&mut start)?;
+    let start = files::read_at(&File::open(file)?, 0, BYTES_THAT_TELL_BINARY)?;
     Ok(looks_binary(&start) && repository.library.attribute(path, c"text")? != Attribute::Set)
 }
 
 fn pointer_to(file: &Path, size: u64) -> io::Result<Vec<u8>> {
     if size < MAX_POINTER_BYTES {
-        let contents = fs::read(file)?;
+        let contents = files::read(file)?;
         if contents.is_empty() || contents.starts_with(POINTER_START.as_bytes()) {
             return Ok(contents);
         }
@@ -127,15 +126,15 @@ fn pointer_to(file: &Path, size: u64) -> io::Result<Vec<u8>> {
 }
 
 fn hash_file(file: &Path, mut hasher: Hasher) -> io::Result<Id> {
-    let mut reader = BufReader::with_capacity(CHUNK_BYTES, File::open(file)?);
+    let file = File::open(file)?;
+    let mut offset = 0;
     loop {
-        let chunk = reader.fill_buf()?;
-        let length = chunk.len();
-        if length == 0 {
+        let chunk = files::read_at(&file, offset, CHUNK_BYTES)?;
+        hasher.add(&chunk);
+        if chunk.len() < CHUNK_BYTES {
             return Ok(hasher.finish());
         }
-        hasher.add(chunk);
-        reader.consume(length);
+        offset += CHUNK_BYTES as u64;
     }
 }
 

@@ -1,9 +1,9 @@
 //! The rules of `.gitignore`. libgit2's own drop a `!` rule that undoes one of another file, so they are not used.
 
+use crate::files;
 use crate::libgit2::Glob;
 use crate::paths::file_name;
 use crate::repository::Repository;
-use std::fs;
 use std::path::Path;
 use toolbay_sdk::folders;
 
@@ -39,7 +39,7 @@ impl IgnoreRules {
     }
 
     pub fn add_file(&mut self, file: &Path, folder: &[u8]) {
-        let text = fs::read(file).unwrap_or_default();
+        let text = files::read(file).unwrap_or_default();
         for line in text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text).split(|byte| *byte == b'\n') {
             let pattern = without_trailing_spaces(line.strip_suffix(b"\r").unwrap_or(line));
             if pattern.is_empty() || pattern[0] == b'#' {

@@ -1,9 +1,9 @@
 //! What a repository is in the middle of, such as a merge or a rebase, in the words of `git status`.
 
+use crate::files;
 use crate::history::revision;
 use crate::id::Id;
 use crate::repository::Repository;
-use std::fs;
 use toolbay_sdk::Result;
 
 const CHECKOUT: &str = "checkout: moving from ";
@@ -160,8 +160,7 @@ impl Operations<'_> {
     }
 
     fn read(&self, file: &str) -> Option<String> {
-        let bytes = fs::read(self.0.location.git_folder.join(file)).ok()?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        files::read_text(&self.0.location.git_folder.join(file)).ok()
     }
 
     fn exists(&self, file: &str) -> bool {
