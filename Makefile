@@ -20,9 +20,10 @@ GUESTS := $(notdir $(wildcard tests/guests/*))
 PYTHON_PLUGIN_INPUTS := $(shell find plugins/python plugin-sdk/python wit \( -name '.*' -o -name __pycache__ \) -prune -o -type f -print)
 
 export TOOLBAY_BUILD := $(BUILD)
-# plugins/setup makes these two. .cargo/config.toml has the same for a build without make.
+# plugins/setup makes these three. .cargo/config.toml has the same for a build without make.
 export CC_wasm32_wasip2 := $(TOOLS)/wasi-cc
 export JQ_SOURCE := $(TOOLS)/jq-source
+export LIBGIT2_SOURCE := $(TOOLS)/libgit2-source
 SPACE := $() $()
 INSTALLED := python node go jq nginx oras cosign postgres docker-registry clang clang-format
 export PATH := $(subst $(SPACE),,$(INSTALLED:%=$(TOOLS)/%/bin:))$(CURDIR)/tests/clients/node_modules/.bin:$(PATH)
@@ -103,6 +104,9 @@ install-plugins: standard-plugins runtime
 	install -d "$(PREFIX)/share/toolbay/licenses"
 	install -m 644 "$(JQ_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/jq"
 	install -m 644 "$(JQ_SOURCE)/vendor/oniguruma/COPYING" "$(PREFIX)/share/toolbay/licenses/oniguruma"
+	install -m 644 "$(LIBGIT2_SOURCE)/COPYING" "$(PREFIX)/share/toolbay/licenses/libgit2"
+	install -m 644 "$(LIBGIT2_SOURCE)/deps/reftable/LICENSE" "$(PREFIX)/share/toolbay/licenses/reftable"
+	install -m 644 "$(LIBGIT2_SOURCE)/deps/zlib/LICENSE" "$(PREFIX)/share/toolbay/licenses/zlib"
 	install -m 644 target/python.licenses "$(PREFIX)/share/toolbay/licenses/python"
 	install -m 644 target/runtimes/node.wasm.licenses "$(PREFIX)/share/toolbay/licenses/node-layer"
 	install -m 644 target/runtimes/quickjs.license "$(PREFIX)/share/toolbay/licenses/quickjs"
