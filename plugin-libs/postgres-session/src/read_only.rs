@@ -31,16 +31,16 @@ const REFUSAL: &str = "toolbay refuses to call ";
 /// Fails, so that the server skips the statement after it, if one of the names is that of a function which can act.
 /// Plain SQL has no way to raise an error but a cast that fails. The parameters are those of [`Calls::parameters`].
 ///
-/// The functions that are named here are marked stable, and yet run any SQL that they are given as text.
+/// The functions that are named here are marked stable, and yet run any SQL that they are given as text. The schema 11
+/// is `pg_catalog`, and the language 13 is C. The types 2279 and 2281 are `trigger` and `internal`, whose functions no
+/// query can call. The subquery hides the names from the planner, so that it makes one plan for all calls.
 pub(crate) const CALL_CHECK: &str = "\
     SELECT ('toolbay refuses to call ' || proname)::pg_catalog.int4 FROM pg_catalog.pg_proc \
-    WHERE proname = ANY ($1::pg_catalog.name[]) \
+    WHERE proname = ANY ((SELECT $1::pg_catalog.name[])::pg_catalog.name[]) \
     AND (provolatile = 'v' OR proname = ANY ('{crosstab,crosstab2,crosstab3,crosstab4,connectby,xpath_table}')) \
     AND (proname = ANY ($2::pg_catalog.name[]) OR pronargs > 0 AND pronargs - pronargdefaults < 2) \
     AND NOT (proname = ANY ($3::pg_catalog.name[]) AND (pronamespace = 11 OR prolang = 13)) \
     AND prorettype <> 2279 AND 2281 <> ALL (proargtypes)";
-// Above, 11 is the schema pg_catalog, and 13 the language C. The types 2279 and 2281 are `trigger` and `internal`, whose
-// functions no query can call.
 
 /// The names in a query that may stand for functions.
 #[derive(Debug, Default, PartialEq)]

@@ -93,8 +93,9 @@ impl Reader {
             Some(status) => Some(status),
             None => skip_unwanted(&mut session, limits),
         };
+        let has_failed_early = exchange.statements_ahead > 0 && matches!(exchange.failure, Some(Error::Server(_)));
         let is_idle = match status {
-            _ if session.was_cancelled() => false,
+            _ if has_failed_early || session.was_cancelled() => false,
             Some(IDLE) => true,
             // After an error, the server skipped the ROLLBACK too.
             Some(_) => {
@@ -121,7 +122,13 @@ impl<'a> Exchange<'a> {
         request.run(&session.settings_statement(Scope::Transaction, limits), &[])?;
         self.statements_ahead = 2;
         if !self.calls.is_empty() {
-            request.run(CALL_CHECK, &self.calls.parameters().map(Parameter::from))?;
+            // To plan the check takes longer than many a query, but behind a pooler no statement can be kept.
+            let name = if session.is_pooled { "" } else { "toolbay_call_check" };
+            if !session.has_call_check {
+                request.parse(name, Statement { sql: CALL_CHECK, parameters: &[] })?;
+                session.has_call_check = !session.is_pooled;
+            }
+            request.run_parsed(name, &self.calls.parameters().map(Parameter::from))?;
             self.statements_ahead += 1;
         }
         match self.wanted {

@@ -27,20 +27,26 @@ impl From<String> for Parameter {
     }
 }
 
-/// Statements and portals have no names here, so nothing outlasts its transaction, and a pooler needs to track nothing.
+/// The empty name stands for a statement or a portal that lasts only until the next one.
 #[derive(Default)]
 pub(crate) struct Request(pub BytesMut);
 
 impl Request {
     /// Runs a statement of this crate's own.
     pub fn run(&mut self, sql: &str, parameters: &[Parameter]) -> Result {
-        self.bind(Statement { sql, parameters })?;
+        self.parse("", Statement { sql, parameters })?;
+        self.run_parsed("", parameters)
+    }
+
+    pub fn run_parsed(&mut self, name: &str, parameters: &[Parameter]) -> Result {
+        self.bind(name, parameters)?;
         frontend::execute("", 0, &mut self.0).map_err(unsendable)
     }
 
     /// Runs a statement, and asks for its columns and at most `max_rows` rows.
     pub fn fetch(&mut self, statement: Statement, max_rows: u64) -> Result {
-        self.bind(statement)?;
+        self.parse("", statement)?;
+        self.bind("", statement.parameters)?;
         frontend::describe(b'P', "", &mut self.0).map_err(unsendable)?;
         // To the server, 0 means all rows.
         frontend::execute("", i32::try_from(max_rows).unwrap_or(0), &mut self.0).map_err(unsendable)
@@ -48,7 +54,7 @@ impl Request {
 
     /// Asks for the types of a statement's parameters, and does not run it.
     pub fn describe(&mut self, statement: Statement) -> Result {
-        self.parse(statement)?;
+        self.parse("", statement)?;
         frontend::describe(b'S', "", &mut self.0).map_err(unsendable)
     }
 
@@ -62,13 +68,12 @@ impl Request {
         frontend::query(sql, &mut self.0).map_err(unsendable)
     }
 
-    fn parse(&mut self, statement: Statement) -> Result {
+    pub fn parse(&mut self, name: &str, statement: Statement) -> Result {
         let types = statement.parameters.iter().map(|parameter| parameter.type_id);
-        frontend::parse("", statement.sql, types, &mut self.0).map_err(unsendable)
+        frontend::parse(name, statement.sql, types, &mut self.0).map_err(unsendable)
     }
 
-    fn bind(&mut self, statement: Statement) -> Result {
-        self.parse(statement)?;
+    fn bind(&mut self, name: &str, parameters: &[Parameter]) -> Result {
         let write = |parameter: &Parameter, buffer: &mut BytesMut| match &parameter.text {
             Some(text) => {
                 buffer.extend_from_slice(text.as_bytes());
@@ -76,7 +81,7 @@ impl Request {
             }
             None => Ok(IsNull::Yes),
         };
-        frontend::bind("", "", [], statement.parameters, write, [], &mut self.0)
+        frontend::bind("", name, [], parameters, write, [], &mut self.0)
             .map_err(|_| Error::explained("The statement has more parameters than PostgreSQL takes."))
     }
 }

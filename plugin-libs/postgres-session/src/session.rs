@@ -32,6 +32,8 @@ pub(crate) struct Session {
     key: BackendKey,
     /// Whether a pooler such as PgBouncer lends the server's connection to others between transactions.
     pub is_pooled: bool,
+    /// Whether the server has been sent the check of a query's functions, to keep.
+    pub has_call_check: bool,
     /// The role's own `statement_timeout`, which is never raised.
     own_timeout: Option<Duration>,
     can_watch_client: bool,
@@ -59,8 +61,15 @@ impl Session {
             wire.start_tls(settings, limits)?;
         }
         let key = SignIn { wire: &mut wire, settings, limits }.run()?;
-        let mut session =
-            Self { wire, key, is_pooled: true, own_timeout: None, can_watch_client: false, answer_due: None };
+        let mut session = Self {
+            wire,
+            key,
+            is_pooled: true,
+            has_call_check: false,
+            own_timeout: None,
+            can_watch_client: false,
+            answer_due: None,
+        };
         if let [row] = &session.run_own(PROBE, limits)?[..]
             && let [process_id, timeout, can_watch_client] = &row[..]
         {

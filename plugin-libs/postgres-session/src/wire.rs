@@ -41,7 +41,7 @@ impl Wire {
         let unreachable = |cause| Error::Unreachable(settings.address(), cause);
         let mut failure = io::Error::other("the name has no address");
         for peer in (settings.host.as_str(), settings.port).to_socket_addrs().map_err(unreachable)? {
-            match TcpStream::connect_timeout(&peer, limits.time_left().min(CONNECT_TIMEOUT)) {
+            match dial(peer, limits.time_left().min(CONNECT_TIMEOUT)) {
                 Ok(socket) => return Self::over(socket, peer),
                 Err(cause) => failure = cause,
             }
@@ -132,12 +132,21 @@ impl Wire {
     pub fn cancel(&self, process_id: i32, secret_key: i32) -> io::Result<()> {
         let mut request = BytesMut::new();
         frontend::cancel_request(process_id, secret_key, &mut request);
-        let mut socket = TcpStream::connect_timeout(&self.peer, CANCEL_TIMEOUT)?;
+        let mut socket = dial(self.peer, CANCEL_TIMEOUT)?;
         socket.write_all(&request)?;
         // A pooler drops the request of a client that leaves before the pooler has closed the connection.
         socket.set_read_timeout(Some(CANCEL_TIMEOUT))?;
         socket.read(&mut [0]).map(drop)
     }
+}
+
+fn dial(peer: SocketAddr, timeout: Duration) -> io::Result<TcpStream> {
+    let socket = TcpStream::connect_timeout(&peer, timeout)?;
+    // On WASI, that also succeeds for a connection that was refused.
+    if socket.peer_addr().is_err() {
+        return Err(socket.take_error().ok().flatten().unwrap_or(ErrorKind::ConnectionRefused.into()));
+    }
+    Ok(socket)
 }
 
 /// WASI cannot turn off Nagle's algorithm, so a second write would wait for the server to acknowledge the first.

@@ -151,7 +151,8 @@ impl RowPage {
 }
 
 fn whole_line(row: &[Value]) -> String {
-    let mut line = String::from("[");
+    let mut line = String::with_capacity(row.iter().map(|value| value.least_bytes() + "\"\",".len()).sum());
+    line.push('[');
     for (index, value) in row.iter().enumerate() {
         if index > 0 {
             line.push(',');

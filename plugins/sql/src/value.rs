@@ -51,6 +51,9 @@ impl Value<'_> {
 pub fn is_json_number(text: &str) -> bool {
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = text.strip_prefix('-').unwrap_or(text);
+    if is_digits(unsigned) {
+        return unsigned == "0" || !unsigned.starts_with('0');
+    }
     let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
     let has_leading_zero = whole.len() > 1 && whole.starts_with('0');
@@ -63,7 +66,11 @@ fn write_displayed(value: impl std::fmt::Display, json: &mut String) {
 }
 
 fn write_string(text: &str, json: &mut String) {
-    json.push_str(&serde_json::to_string(text).expect("any text has a form in JSON"));
+    if text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        json.push_str(&serde_json::to_string(text).expect("any text has a form in JSON"));
+    } else {
+        json.extend(["\"", text, "\""]);
+    }
 }
 
 fn write_number_in_words(word: &str, json: &mut String) {
