@@ -1,37 +1,110 @@
 """Changes the CPython of a built component, so that deep recursion is an error in Python and not a trap.
 
-WebAssembly has two stacks. CPython watches the one in its own memory, which has 1 MiB, but a call uses several times
-as much of the host's, which has 2 MiB. Each change is made for the pinned componentize-py, and keeps every length.
+WebAssembly has two stacks. CPython watches the one in its own memory, which has 1 MiB, but a call takes more of the
+host's, which has 2 MiB. So the limit on the first is lowered, and the functions that take too little of it get larger
+frames. The changes are made for the pinned componentize-py. They keep every length, by using the linker's padding.
 """
 
+import re
 import struct
 import sys
+from collections.abc import Iterator
 
 STACK_TOP = 1 << 20
 # A call from Python through C and back takes under four times as much of the host's stack.
 USABLE_STACK = 496 << 10
-
 # The main thread's state has the stack's top, the limit that raises RecursionError, and the one that is fatal.
 LIMITS = struct.pack("<4I", STACK_TOP, 0x4000, 0x2000, 0)
 LOWER_LIMITS = struct.pack("<4I", STACK_TOP, STACK_TOP - USABLE_STACK, 0x2000, 0)
 
-# `_Py_Dealloc` frees a long chain of objects in stages once the watched stack runs low, but takes none of that itself.
-# It saves the stack pointer and restores it, so it need only lower it in between. The linker's padding leaves room.
-SAVE_POINTER = bytes.fromhex("23 8080808000 2101")  # global.get 0, local.set 1
-SAVE_AND_LOWER_POINTER = bytes.fromhex("2300 2201 418002 6b 2400 01")  # The same, and global 0 becomes 256 less.
-READ_TYPE_FLAGS = bytes.fromhex("2000 4104 6a 280200 2202 41d400 6a 280200 41808001 71 2103")
-READ_GLOBAL = bytes.fromhex("23 8a83808000")
-READ_GLOBAL_UNPADDED = bytes.fromhex("23 8a03")
+# They free, compare, print, parse and write nested data. The first works in stages once the stack runs low.
+RECURSIVE_FUNCTIONS = (
+    "_Py_Dealloc",
+    "PyObject_RichCompare",
+    "PyObject_Repr",
+    "scan_once_unicode",
+    "encoder_listencode_obj",
+)
+LIBRARY_NAME = b"\x04name\x00\x11\x10libpython3.14.so"
+MODULE_SECTION, CODE_SECTION = 1, 10
+HEADER_BYTES = 8
 
-CHANGES = {
-    LIMITS: LOWER_LIMITS,
-    SAVE_POINTER + READ_TYPE_FLAGS + READ_GLOBAL: SAVE_AND_LOWER_POINTER + READ_TYPE_FLAGS + READ_GLOBAL_UNPADDED,
-}
+# The stack pointer is global 0. The linker pads that number to five bytes.
+GET_POINTER, PADDED_GET_POINTER = b"\x23\x00", b"\x23\x80\x80\x80\x80\x00"
+SET_POINTER, PADDED_SET_POINTER = b"\x24\x00", b"\x24\x80\x80\x80\x80\x00"
+NOTHING, SET_LOCAL, TEE_LOCAL, CONSTANT, ADD, SUBTRACT = b"\x01", b"\x21", b"\x22", b"\x41", b"\x6a", b"\x6b"
+# The constant 256.
+FRAME = CONSTANT + b"\x80\x02"
+
+
+def read_number(data: bytes, position: int) -> tuple[int, int]:
+    """A number in LEB128, and the position after it."""
+    number = shift = 0
+    while True:
+        byte = data[position]
+        position += 1
+        number |= (byte & 0x7F) << shift
+        shift += 7
+        if byte < 0x80:
+            return number, position
+
+
+def read_span(data: bytes, position: int) -> slice:
+    """The bytes that follow their length."""
+    length, start = read_number(data, position)
+    return slice(start, start + length)
+
+
+def sections(data: bytes, whole: slice) -> Iterator[tuple[int, slice]]:
+    position = whole.start + HEADER_BYTES
+    while position < whole.stop:
+        span = read_span(data, position + 1)
+        yield data[position], span
+        position = span.stop
+
+
+def library_functions(component: bytes) -> dict[str, slice]:
+    """Where the code of each function of libpython is."""
+    names_start = component.index(LIBRARY_NAME)
+    everything = sections(component, slice(0, len(component)))
+    [module] = [span for kind, span in everything if kind == MODULE_SECTION and span.start < names_start < span.stop]
+
+    count, position = read_number(component, dict(sections(component, module))[CODE_SECTION].start)
+    bodies = []
+    for _ in range(count):
+        bodies.append(read_span(component, position))
+        position = bodies[-1].stop
+
+    count, position = read_number(component, read_span(component, names_start + len(LIBRARY_NAME) + 1).start)
+    names = []
+    for _ in range(count):
+        _, position = read_number(component, position)
+        name = read_span(component, position)
+        names.append(component[name].decode())
+        position = name.stop
+    # The first names are those of imports, which have no code.
+    return dict(zip(names[-len(bodies) :], bodies, strict=True))
+
+
+def with_larger_frame(body: bytes) -> bytes:
+    if found := re.search(re.escape(PADDED_GET_POINTER) + b"(" + CONSTANT + b".)" + SUBTRACT, body, re.DOTALL):
+        # The function lowers the pointer by a small frame, and raises it again at each exit.
+        padding = NOTHING * 3
+        body = body.replace(found[0], GET_POINTER + FRAME + SUBTRACT + padding)
+        return body.replace(found[1] + ADD + PADDED_SET_POINTER, FRAME + ADD + SET_POINTER + padding)
+
+    # The function has no frame, but saves the pointer in a local, from which each exit restores it.
+    start = body.index(PADDED_GET_POINTER + SET_LOCAL)
+    saving = body[start : start + len(PADDED_GET_POINTER) + 2]
+    body = body.replace(PADDED_SET_POINTER, SET_POINTER + NOTHING * 2, 1)
+    return body.replace(saving, GET_POINTER + TEE_LOCAL + saving[-1:] + FRAME + SUBTRACT + SET_POINTER, 1)
 
 
 def fit_to_stack(component: bytes) -> bytes:
-    for old, new in CHANGES.items():
-        if component.count(old) != 1:
-            sys.exit(f"interpreter.py does not fit this build of CPython, which should have {old.hex()} once")
-        component = component.replace(old, new)
-    return component
+    changed = bytearray(component.replace(LIMITS, LOWER_LIMITS))
+    functions = library_functions(component)
+    for name in RECURSIVE_FUNCTIONS:
+        changed[functions[name]] = with_larger_frame(component[functions[name]])
+    if component.count(LIMITS) != 1 or len(changed) != len(component):
+        sys.exit("interpreter.py does not fit this build of CPython")
+    return bytes(changed)

@@ -6,15 +6,17 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from row import Row
+from row import Measure, Row
 from servers import ENV, ROOT, TOOLBAY, Server, folder, request, running
 
 PLUGIN = ROOT / "target/plugins/python.wasm"
-# The interpreter itself, with no shim or virtual environment before it.
-NATIVE = Path(sys.executable).resolve()
+# A link to the interpreter itself, with no shim before it. Its virtual environment keeps out the machine's `.pth` files,
+# which can slow a start several times over.
+NATIVE = sys.executable
 PEER = f"python{sys.version_info.major}.{sys.version_info.minor} -c"
 
 SHORT = "print(sum(range(100)))"
@@ -58,15 +60,25 @@ def run_plugin(server: Server, code: str, expected: str) -> float:
 
 
 def first_time(code: str, calls: int) -> float:
-    """The median, in µs. Each call is the first that its host gets."""
+    """The median, in µs. Each call is the first that its host gets. The code is in the cache."""
     expected, _ = run_native(code)
     times = []
     for _ in range(calls):
         with running([TOOLBAY, "serve", "--config", config()]) as server:
             assert server.tools()
-            # The list may come from the plugin's declaration, before the plugin has loaded.
-            while "loaded" not in server.log.read_text():
-                time.sleep(0.005)
+            # A model takes longer than this to write its first call.
+            time.sleep(0.5)
+            times.append(run_plugin(server, code, expected))
+    return statistics.median(times) * 1e6
+
+
+def new_session_time(code: str, calls: int) -> float:
+    """The median, in µs. Each call is the first of its instance, in a host that has the code."""
+    expected, _ = run_native(code)
+    times = []
+    with running([TOOLBAY, "serve", "--config", config()]) as server:
+        for _ in range(calls):
+            server.exchange(request(0, "tools/call", name="python_reset", arguments={}))
             times.append(run_plugin(server, code, expected))
     return statistics.median(times) * 1e6
 
@@ -79,17 +91,16 @@ def later_time(code: str, calls: int) -> float:
         return statistics.median(run_plugin(server, code, expected) for _ in range(calls)) * 1e6
 
 
+def row(name: str, measure: Callable[[str, int], float], code: str, calls: int, at_most: float) -> Row:
+    peers: dict[str, Measure] = {PEER: partial(native_time, code, min(calls, 30))}
+    return Row(f"python's {name}, µs", partial(measure, code, calls), peers, at_most, rounds=3)
+
+
 def rows() -> list[Row]:
     return [
-        Row("python's first result, µs", partial(first_time, SHORT, 9), {PEER: partial(native_time, SHORT, 30)}, 0.5),
-        Row(
-            "python's first result with imports, µs",
-            partial(first_time, WITH_IMPORTS, 9),
-            {PEER: partial(native_time, WITH_IMPORTS, 30)},
-            0.5,
-        ),
-        Row("python's later call, µs", partial(later_time, SHORT, 200), {PEER: partial(native_time, SHORT, 30)}, 0.1),
-        Row(
-            "python's tight loop, µs", partial(later_time, LOOP, 1), {PEER: partial(native_time, LOOP, 1)}, 5, rounds=3
-        ),
+        row("first result", first_time, SHORT, 7, 0.5),
+        row("first result with imports", first_time, WITH_IMPORTS, 7, 0.5),
+        row("first result of another session", new_session_time, SHORT, 30, 0.5),
+        row("later call", later_time, SHORT, 200, 0.1),
+        row("tight loop", later_time, LOOP, 1, 5),
     ]

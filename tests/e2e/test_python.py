@@ -8,6 +8,7 @@ import pytest
 from harness import ROOT, eventually
 from harness.python_plugin import Session
 
+DEEP = "deep = []\nfor n in range(20_000): deep = [{n: deep}]"
 NOTHING = "[The code ran, and printed nothing.]"
 
 
@@ -91,6 +92,13 @@ def test_await(python):
             "import functools, sys\nsys.setrecursionlimit(10**6)\nf = functools.cache(lambda: f())\nf()",
             "RecursionError",
         ),
+        ("a, b = [], []\na.append(a), b.append(b)\na == b", "RecursionError"),
+        ("import json; json.loads('[{\"a\":' * 100_000)", "RecursionError"),
+        (f"{DEEP}\nrepr(deep)", "RecursionError"),
+        (f"{DEEP}\nimport json; json.dumps(deep)", "RecursionError"),
+        (f"{DEEP}\nimport pickle; pickle.dumps(deep)", "RecursionError"),
+        ("import queue; queue.Queue().get()", "would wait for ever"),
+        ("import sys\nsys.setrecursionlimit(200_000)\ndef f(): f()\nf()", "frames are left out"),
         ("bytes(10**9)", "reached limits.memory"),
         ("class E(Exception):\n    def __str__(self): 1 / 0\nraise E", "E: <exception str() failed>"),
         ("import numpy", "there are openpyxl, requests"),
@@ -121,6 +129,21 @@ def test_a_long_chain_of_objects_can_be_freed(python):
     python.ok("class Node: pass\nhead = nested = None")
     python.ok("for _ in range(50_000):\n    node = Node()\n    node.next, head, nested = head, node, [nested]")
     assert python.ok("del head, node, nested\nNode.__name__") == "'Node'"
+
+
+def test_functions_whose_frames_the_build_enlarges_give_the_stack_back(python):
+    code = """
+        import contextlib, json
+        class Odd:
+            __eq__ = __repr__ = None
+        for _ in range(3000):
+            for work in [lambda: json.loads('[{"a": ['), lambda: json.dumps([Odd]), lambda: [Odd()] == [1], [Odd()].__repr__]:
+                with contextlib.suppress(TypeError, ValueError):
+                    work()
+        text = "[" * 900 + "]" * 900
+        json.dumps(json.loads(text)) == repr(json.loads(text)) == text
+    """
+    assert python.ok(code) == "True"
 
 
 def test_the_session_outlives_a_full_memory(bay):

@@ -102,6 +102,12 @@ def test_a_transaction_that_is_half_written_is_neither_read_nor_undone(python, n
     assert native.execute("pragma integrity_check").fetchall() == [("ok",)]
 
 
+def test_a_file_can_be_replaced_once_it_is_closed_and_deleted_at_any_time(python, native):
+    python.ok("db = sqlite3.connect(path)")
+    python.ok("db.close()\nopen(path, 'w').close()")
+    python.ok("db = sqlite3.connect(path)\nos.remove(path)")
+
+
 def test_a_commit_during_the_call_fails_it(python, native):
     code = "sqlite3.connect(path).execute('select n from t').fetchall()\nopen('read', 'w').close()\n"
     code += "while os.path.exists('read'): time.sleep(0.01)"

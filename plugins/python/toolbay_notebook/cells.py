@@ -15,6 +15,8 @@ from typing import Any
 
 from . import loop_checks, stopping
 
+# Formatting the frames of a recursion with a raised limit would outlast the call.
+MAX_FRAMES = 1100
 FILE_PREFIX = "<call "
 # The plugin's own frames would only distract from the model's. The second folder is the SDK's.
 HIDDEN_FOLDERS = (stopping.OWN_FOLDER, "/2/")
@@ -81,13 +83,17 @@ def format_error(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and not frames.tb_frame.f_code.co_filename.startswith(FILE_PREFIX):
         frames = frames.tb_next
-    report = traceback.TracebackException(type(error), error, frames, compact=True)
+    extra_frames = sum(1 for _ in traceback.walk_tb(frames)) - MAX_FRAMES
+    for _ in range(extra_frames):
+        frames = frames and frames.tb_next
+    report = traceback.TracebackException(type(error), error, frames, limit=MAX_FRAMES, compact=True)
     pending = [report]
     while pending:
         part = pending.pop()
         part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(HIDDEN_FOLDERS)]
         pending += filter(None, [part.__cause__, part.__context__, *(part.exceptions or [])])
-    return "".join(report.format()).rstrip("\n")
+    heading = f"[The outer {extra_frames} frames are left out.]\n" if extra_frames > 0 else ""
+    return heading + "".join(report.format()).rstrip("\n")
 
 
 def install() -> None:

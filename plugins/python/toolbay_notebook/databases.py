@@ -24,6 +24,8 @@ HEADER_BYTES = 100
 MAGIC = b"SQLite format 3\0"
 # These two bytes of the header are 2 in a database that uses a write-ahead log, and 1 in any other.
 VERSIONS_OFFSET = 18
+# The stamp of a file that has been deleted.
+GONE = ()
 STEPS_BETWEEN_CHECKS = 100_000
 USE_SQL_PLUGIN = "The `sql` plugin (toolbay add sql) reads such a database safely"
 WHY_READ_ONLY = (
@@ -64,7 +66,7 @@ def stamp(path: str) -> tuple[Any, ...]:
         status = os.stat(path)
         return status.st_ino, status.st_size, status.st_mtime_ns, read_header(path), log_size(path)
     except OSError:
-        return ()
+        return GONE
 
 
 def mark_as_without_log(path: str) -> None:
@@ -166,6 +168,9 @@ class Connection(_sqlite3.Connection):
             raise sqlite3.OperationalError(f"unable to open database file: {cause}{advice}") from None
 
     def close(self) -> None:
+        # What happens to the file after this has no bearing on what was read.
+        if self in watched and (entry := (self._path, stamp(self._path))) in opened_in_this_call:
+            opened_in_this_call.remove(entry)
         watched.discard(self)
         super().close()
 
@@ -187,7 +192,9 @@ def begin() -> None:
 
 def end() -> bool:
     """Says whether all that the call has read can be trusted."""
-    changed = {path for path, before in opened_in_this_call if path not in created and stamp(path) != before}
+    changed = {
+        path for path, before in opened_in_this_call if path not in created and stamp(path) not in (before, GONE)
+    }
     for path in changed:
         notes.add(
             f"{path} changed while this call had it open, so what was read from it may be wrong. Connect again and "

@@ -108,8 +108,7 @@ def wrap(real: Callable[..., Any], verb: str, is_folder: bool) -> Callable[..., 
         try:
             return real(located(arguments[0]), *arguments[1:], **options)
         except OSError as error:
-            failure = explain(error, arguments[0], verb, is_folder)
-        raise failure
+            raise explain(error, arguments[0], verb, is_folder) from None
 
     return call
 
@@ -134,12 +133,8 @@ def wrap_move(real: Callable[..., Any]) -> Callable[..., Any]:
         try:
             real(located(src), located(dst), **options)
         except OSError as error:
-            failure = explain(error, dst, "write")
-            if failure is error:
-                failure = explain(error, src, "write")
-        else:
-            return note_written(located(dst))
-        raise failure
+            raise explain(error, src if folders.is_writable(os.fsdecode(dst)) else dst, "write") from None
+        note_written(located(dst))
 
     return move
 
@@ -150,14 +145,12 @@ def open_path(real: Callable[..., Any], path: Any, is_writing: bool, *arguments:
     try:
         opened = real(place, *arguments, **options)
     except OSError as error:
-        failure = explain(error, path, "write" if is_writing else "read")
-    else:
-        if is_writing:
-            note_written(place)
-        if is_new:
-            created.add(os.path.abspath(os.fsdecode(place)))
-        return opened
-    raise failure
+        raise explain(error, path, "write" if is_writing else "read") from None
+    if is_writing:
+        note_written(place)
+    if is_new:
+        created.add(os.path.abspath(os.fsdecode(place)))
+    return opened
 
 
 def open_file(file: Any, mode: str = "r", *arguments: Any, real: Any = open, **options: Any) -> Any:

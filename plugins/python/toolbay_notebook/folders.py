@@ -52,6 +52,11 @@ def innermost(path: str) -> Folder | None:
     return max(around, key=lambda folder: len(folder.path), default=None)
 
 
+def is_writable(path: str) -> bool:
+    folder = innermost(os.path.abspath(locate(path)))
+    return folder is not None and folder.is_writable
+
+
 def leads_to_a_grant(path: str) -> bool:
     return any(is_within(folder.path, path) for folder in reachable())
 

@@ -8,6 +8,7 @@ import importlib
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -88,6 +89,14 @@ def read_line(prompt: object = "", /) -> str:
     raise EOFError(NO_INPUT)
 
 
+def wait_for_condition(_: threading.Condition, timeout: float | None = None) -> bool:
+    """Events and queues wait here. No other thread could end the wait, and the C library would abort."""
+    if timeout is None:
+        raise RuntimeError(f"this would wait for ever. {NO_THREADS}")
+    time.sleep(max(timeout, 0))
+    return False
+
+
 def pbkdf2_hmac(hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None) -> bytes:
     """As in RFC 8018. CPython has it only through OpenSSL."""
     size = hashlib.new(hash_name).digest_size
@@ -115,6 +124,7 @@ def install() -> None:
         (os, "_exit", sys.exit),
         (os, "abort", refusing(lambda: SystemExit("os.abort() was called"))),
         (threading, "_start_joinable_thread", refusing(lambda: RuntimeError(NO_THREADS))),
+        (threading.Condition, "wait", wait_for_condition),
         (builtins, "input", read_line),
         (sys, "breakpointhook", refusing(lambda: RuntimeError("there is no debugger here. Use print()"))),
         (hashlib, "pbkdf2_hmac", pbkdf2_hmac),

@@ -4,6 +4,7 @@ import builtins
 import functools
 import gc
 import importlib
+import io
 import os
 import traceback
 
@@ -38,7 +39,8 @@ def release_reserve() -> None:
 def release_reserve_if_needed() -> None:
     """The code may have caught a MemoryError, and left the memory full."""
     try:
-        bytes(NEEDED_BETWEEN_CALLS)
+        # Unlike `bytes`, a buffer is allocated without being filled, so this touches no page.
+        io.BufferedReader(io.BytesIO(), NEEDED_BETWEEN_CALLS)
     except MemoryError:
         release_reserve()
 
