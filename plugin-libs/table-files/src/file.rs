@@ -1,8 +1,10 @@
 //! An open file, and the two passes over each of its tables.
 
 use crate::error::Error;
+use crate::kept_rows::KeptRows;
 use crate::layout::{FillDown, Heading, Survey, unique_names};
 use crate::options::Options;
+use crate::record::Record;
 use crate::sources::Source;
 use crate::table::{Column, ColumnType, Row, Table};
 use crate::values::{Evidence, Profile};
@@ -25,6 +27,7 @@ pub struct TableFile {
     source: Source,
     options: Options,
     sheets: Vec<Sheet>,
+    kept: Option<KeptRows>,
 }
 
 impl TableFile {
@@ -43,7 +46,7 @@ impl TableFile {
         } else {
             sheets.push(Sheet { name: None, is_hidden: false });
         }
-        Ok(Self { path: path.to_owned(), when_opened, source, options: options.clone(), sheets })
+        Ok(Self { path: path.to_owned(), when_opened, source, options: options.clone(), sheets, kept: None })
     }
 
     pub fn sheets(&self) -> &[Sheet] {
@@ -54,12 +57,18 @@ impl TableFile {
     pub fn table(&mut self, sheet: usize) -> Result<Table, Error> {
         let Heading { mut names, body, mut notes } = Heading::find(&mut self.source, sheet, &self.options)?;
         let mut survey = Survey::new(body.clone(), &self.options);
+        self.kept = None;
+        let mut kept = matches!(self.source, Source::Workbook(_)).then(|| KeptRows::new(sheet));
         let merged = self.source.scan(sheet, body.lines.clone(), &mut |record| {
             survey.add(record)?;
+            if let Some(kept) = &mut kept {
+                kept.add(record);
+            }
             Ok(ControlFlow::Continue(()))
         })?;
         let findings = survey.finish(&mut notes)?;
         self.check_unchanged()?;
+        self.kept = kept;
 
         if let Source::Json(file) = &self.source {
             names = file.keys.names.clone();
@@ -119,13 +128,22 @@ impl TableFile {
     ) -> Result<(), E> {
         let mut fill_down = table.fill_down.clone();
         let mut outcome = Ok(());
-        self.source.scan(table.sheet, table.body.lines.clone(), &mut |record| {
-            if record.place.line >= table.body.first_line && !table.body.is_interruption(record) {
+        let body = &table.body;
+        let mut use_record = |record: &mut Record| {
+            let line = record.place.line;
+            if line >= body.first_line && body.lines.contains(&line) && !body.is_interruption(record) {
                 fill_down.apply(record);
                 outcome = use_row(&Row { record, columns: &table.columns, options: &self.options });
             }
-            Ok(if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-        })?;
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        if let Some(KeptRows { sheet, records: Some(records), .. }) = self.kept.take()
+            && sheet == table.sheet
+        {
+            let _ = records.into_iter().try_for_each(|mut record| use_record(&mut record));
+        } else {
+            self.source.scan(table.sheet, body.lines.clone(), &mut |record| Ok(use_record(record)))?;
+        }
         outcome?;
         Ok(self.check_unchanged()?)
     }

@@ -1,6 +1,6 @@
 //! Reads CSV, TSV, JSON Lines and Excel files as typed tables.
 //!
-//! Start at [`TableFile`]. A table is read twice, and is never in memory. The first pass finds its header, its last
+//! Start at [`TableFile`]. A table is read twice, and need not fit in memory. The first pass finds its header, its last
 //! row and the type of each column, from all of its values. The second gives the rows. Whatever was skipped or assumed
 //! is said in a note, and what a file leaves open is settled by one of the [`Options`].
 //!
@@ -10,6 +10,7 @@
 mod error;
 mod file;
 mod format;
+mod kept_rows;
 mod layout;
 mod options;
 mod record;

@@ -123,6 +123,11 @@ impl Record {
         self.text.len()
     }
 
+    /// About how many bytes a copy of it takes.
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + self.text.len() + size_of_val(&self.spans[..])
+    }
+
     /// A cell beyond the record's end is empty.
     #[inline]
     pub fn cell(&self, column: usize) -> Cell<'_> {

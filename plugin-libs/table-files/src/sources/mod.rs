@@ -33,7 +33,7 @@ impl Source {
             return Ok(Self::Workbook(Box::new(sheet::open(file)?)));
         }
         let text = TextFile::open(file, options.encoding.as_deref())?;
-        if options.separator.is_none() && format::is_json(text.reader()?.peek()?, path)? {
+        if format::is_json(text.reader()?.peek()?, path)? {
             return Ok(Self::Json(JsonFile::new(text)));
         }
         Ok(Self::Separated(SeparatedFile::open(text, options)?))

@@ -27,6 +27,11 @@ fn values_keep_their_digits_their_spaces_and_their_nesting() {
 }
 
 #[test]
+fn a_separator_that_is_given_for_all_files_leaves_json_alone() {
+    assert_eq!(try_read("a.jsonl", "{\"a\": 1}", json!({"separator": ";"})).unwrap().rows, json!([[1]]));
+}
+
+#[test]
 fn strings_are_numbers_only_among_numbers() {
     let outcome = read("{\"a\": \"1.10\", \"b\": 1}\n{\"a\": \"2\", \"b\": \"2\"}");
     assert_eq!(outcome.rows, json!([["1.10", 1], ["2", 2]]));
