@@ -71,6 +71,7 @@ def test_every_kind_of_change(repository):
         repository.check_diffs("HEAD", paths=paths, context=1)
     repository.commit({}, "Two\n\n\tparagraphs  \n")
     repository.check_show("HEAD")
+    repository.git("notes", "add", "--message", "Reviewed", "HEAD~")
     repository.check_show("HEAD~")
     assert "escapes such as" in repository.call("show", revision="HEAD:latin")[1]
     assert "binary" in repository.failure("show", revision="HEAD:binary")
@@ -306,6 +307,8 @@ def test_other_ways_to_store_a_repository(repository, command):
     repository.git(*command.split())
     repository.write({"src/a": numbered(399)})
     repository.check_everything("src/a")
+    repository.write({"docs/b": "back\n"})
+    repository.check_diffs()
 
 
 def test_sha256(repository):
@@ -360,6 +363,11 @@ def test_what_cannot_be_read_is_refused_with_its_remedy(repository):
         for step in refusal.split("`")[1].split(" && "):
             clone.git(*step.split()[1:])
         clone.check_status()
+
+    linked = repository.at(repository.path / "src")
+    (linked.path / ".git").symlink_to(partial.path / ".git")
+    assert "is a symlink" in linked.failure("log")
+    (linked.path / ".git").unlink()
 
     repository.git("replace", "--graft", "HEAD")
     assert "not applied" in repository.call("log")[1]

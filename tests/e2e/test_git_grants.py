@@ -43,9 +43,11 @@ def test_a_worktree_says_which_grant_it_needs_and_the_users_settings_can_be_give
     assert "scratch.swp" in bay.run("call", "git_status").stdout
     assert "M\ta" in bay.run("call", "git_diff_unstaged", "names_only=true").stdout
 
+    linked.write({"../.config/git/config": "[core]\nabbrev = 20\nautocrlf = false\n"})
     settings = ["GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.autocrlf", "GIT_CONFIG_VALUE_0=input"]
     bay.run("grant", "git", "--read", bay.home / ".config/git", *(f"--env={setting}" for setting in settings))
     assert "scratch.swp" not in bay.run("call", "git_status").stdout
+    assert re.search(r"index 0{20}\.\.", bay.run("call", "git_show", "revision=HEAD").stdout)
     assert "M\ta" not in bay.run("call", "git_diff_unstaged", "names_only=true").stdout
 
 

@@ -54,6 +54,13 @@ impl Location {
             };
             return Self::linked(folder, &folder.join(target.trim_end())).map(Some);
         }
+        if dot_git.is_symlink() && !dot_git.exists() {
+            return Err(Error::new(format!(
+                "{} is a symlink that is absolute, broken or leads out of its grant, so a plugin cannot follow it. For \
+                the history alone, give its target as repo_path",
+                dot_git.display()
+            )));
+        }
         if is_git_folder(&dot_git) {
             return Self::new(dot_git, Some(folder)).map(Some);
         }

@@ -29,8 +29,12 @@ impl Page {
         self.kept.len() > self.budget.bytes_left()
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.written == 0
+    }
+
     /// Whether what is written next is in this result, and not in an earlier or a later one.
-    pub fn is_keeping(&self) -> bool {
+    fn is_keeping(&self) -> bool {
         self.written >= self.offset && !self.is_full()
     }
 

@@ -4,6 +4,7 @@ use crate::history::containment::Containment;
 use crate::history::revision;
 use crate::id::Id;
 use crate::libgit2::Library;
+use crate::notes;
 use crate::page::Page;
 use crate::repository::Repository;
 use crate::tools::log::given;
@@ -72,6 +73,9 @@ pub fn write(
             }
             page.line("");
         }
+    }
+    if page.is_blank() {
+        notes::add("There is no such branch.");
     }
     Ok(())
 }

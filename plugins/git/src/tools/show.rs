@@ -5,7 +5,7 @@ use crate::diff::patch::{NARROWING, Patch};
 use crate::diff::trees;
 use crate::history::commit::{self, Commit, Person};
 use crate::history::revision::{self, Range};
-use crate::history::tree::Mode;
+use crate::history::tree::{Mode, look_up};
 use crate::id::Id;
 use crate::libgit2::Kind;
 use crate::notes;
@@ -74,7 +74,10 @@ fn write_commit(repository: &Repository, page: &mut Page, commit: &Commit, optio
         notes::add("This is a shallow clone that lacks this commit's parent, so every file shows as new.");
     }
     write_person(page, "Author", &commit.author(repository)?);
-    write_message(page, &commit.message());
+    write_message(page, "\n", &commit.message());
+    if let Some(note) = note_on(repository, commit.id)? {
+        write_message(page, "\nNotes:\n", &repository.object(note)?);
+    }
 
     let paths = PathFilter::new(repository, options.paths)?;
     let parent = commit.parents.first().map(|id| repository.commit(*id)).transpose()?;
@@ -85,14 +88,33 @@ fn write_commit(repository: &Repository, page: &mut Page, commit: &Commit, optio
     Patch::new(repository, page, options.context_lines, options.names_only).write(changes)
 }
 
+/// The blob that `git notes` attached to a commit. Its path is the commit's id, with a slash after some first pairs of digits.
+fn note_on(repository: &Repository, commit: Id) -> Result<Option<Id>> {
+    let Some(notes) = repository.library.resolve("refs/notes/commits")? else { return Ok(None) };
+    let mut folder = repository.commit(notes)?.tree;
+    let mut rest = commit.to_string();
+    while rest.len() > 2 {
+        if let Some((Mode::File, note)) = look_up(repository, folder, rest.as_bytes())? {
+            return Ok(Some(note));
+        }
+        let Some((Mode::Folder, inner)) = look_up(repository, folder, &rest.as_bytes()[..2])? else { break };
+        folder = inner;
+        rest.drain(..2);
+    }
+    Ok(None)
+}
+
 fn write_person(page: &mut Page, role: &str, person: &Person) {
     page.line(&format!("{role}: {} <{}>\nDate:   {}", person.name, person.email, person.moment.in_gits_form()));
 }
 
-fn write_message(page: &mut Page, message: &[u8]) {
+fn write_message(page: &mut Page, heading: &str, message: &[u8]) {
     let lines = message.trim_ascii_end().split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
     for (number, line) in lines.skip_while(|line| line.is_empty()).enumerate() {
-        page.write(if number == 0 { "\n    " } else { "    " });
+        if number == 0 {
+            page.write(heading);
+        }
+        page.write("    ");
         page.write_bytes(line);
         page.line("");
     }

@@ -15,7 +15,7 @@ const POINTER_START: &str = "version https://git-lfs.github.com/spec/v1\n";
 const MAX_POINTER_BYTES: u64 = 1024;
 const CHUNK_BYTES: usize = 256 << 10;
 
-const UNREADABLE: &str = "These files cannot be read, so their contents are not compared";
+pub const UNREADABLE: &str = "These files cannot be read, so their contents are not compared";
 const HIDDEN_LINK: &str = "The sandbox hides where an absolute symlink points, so these targets are not compared";
 const FILTERED: &str = "Git passes these through a filter or a working-tree-encoding, which this plugin does not \
     apply, so their contents are not compared";

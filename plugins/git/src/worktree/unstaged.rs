@@ -11,6 +11,7 @@ use crate::worktree::cleaning;
 use crate::worktree::disk::{BATCH, Disk, Kind, Status};
 use crate::worktree::submodule::Submodules;
 use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::time::UNIX_EPOCH;
 use toolbay_sdk::Result;
 
@@ -23,6 +24,8 @@ pub enum Purpose {
 
 pub fn compare(repository: &Repository, paths: &PathFilter, purpose: Purpose) -> Result<Vec<Change>> {
     let disk = Disk::new(repository.working_tree()?)?;
+    // In a sparse checkout, a file that should be left out counts if it is there.
+    let is_sparse = repository.config.flag("core.sparsecheckout") == Some(true);
     let mut entries: Vec<&IndexEntry> = Vec::new();
     for entry in &repository.index()?.entries {
         // Of the entries of a conflict, ours gives the mode, if there is one.
@@ -32,7 +35,7 @@ pub fn compare(repository: &Repository, paths: &PathFilter, purpose: Purpose) ->
             if entry.stage == 2 {
                 *last = entry;
             }
-        } else if !entry.is_left_out && !entry.is_assumed_unchanged && paths.has(entry.path) {
+        } else if (is_sparse || !entry.is_left_out) && !entry.is_assumed_unchanged && paths.has(entry.path) {
             entries.push(entry);
         }
     }
@@ -43,6 +46,9 @@ pub fn compare(repository: &Repository, paths: &PathFilter, purpose: Purpose) ->
     for batch in entries.chunks(BATCH) {
         let paths: Vec<&[u8]> = batch.iter().map(|entry| entry.path).collect();
         for (entry, mut status) in batch.iter().zip(disk.statuses(&paths)) {
+            if entry.is_left_out && status.is_none() {
+                continue;
+            }
             if str::from_utf8(entry.path).is_err() {
                 notes::add_about(
                     "A plugin cannot open a name that is not UTF-8, so these are not compared",
@@ -52,11 +58,20 @@ pub fn compare(repository: &Repository, paths: &PathFilter, purpose: Purpose) ->
             }
             if !linked_folders.is_empty() && folders_of(entry.path).any(|folder| linked_folders.contains(folder)) {
                 status = None;
+            } else if status.is_none() && !is_missing(repository, entry.path)? {
+                notes::add_about(cleaning::UNREADABLE, entry.path);
+                continue;
             }
             changes.extend(comparison.compare(entry, status)?);
         }
     }
     Ok(changes)
+}
+
+/// A file that has no status may only be in a folder that is closed to the user.
+fn is_missing(repository: &Repository, path: &[u8]) -> Result<bool> {
+    let error = cleaning::locate(repository, path)?.symlink_metadata().err();
+    Ok(error.is_some_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)))
 }
 
 /// The folders that a symlink has replaced. Git takes the files that were in them for deleted.
