@@ -11,9 +11,9 @@ const FILES: [(&str, &str); 5] = [
         "src/libgit2",
         "attr attr_file attrcache blob branch buf cache commit commit_graph commit_list config config_cache \
         config_file config_list config_mem config_parse config_snapshot crlf delta diff_driver filter grafts graph \
-        ident ignore index index_map iterator mailmap merge midx mwindow object object_api odb odb_loose odb_pack oid oidarray pack \
-        parse path refdb refdb_fs refdb_reftable reflog refs refspec remote repository revparse revwalk signature \
-        strarray sysdir tag trace tree tree-cache worktree",
+        ident ignore index index_map iterator mailmap merge midx mwindow object object_api odb odb_loose odb_pack oid \
+        oidarray pack parse path refdb refdb_fs refdb_reftable reflog refs refspec remote repository revparse revwalk \
+        signature strarray sysdir tag trace tree tree-cache worktree",
     ),
     (
         "src/util",

@@ -1,4 +1,5 @@
-//! Reads files by position. The standard library reads through a stream, for which the host changes threads at each call.
+//! Reads files by position. The standard library reads through a stream, for which the host changes threads at each
+//! call.
 
 use std::ffi::c_int;
 use std::fs::File;

@@ -1,7 +1,7 @@
 //! Safe ways to call libgit2.
 //!
-//! An instance serves one call on one thread. So what lasts for a whole call, such as a repository or its index, is never
-//! freed, and what is borrowed from it stays valid.
+//! An instance serves one call on one thread. So what lasts for a whole call, such as a repository or its index, is
+//! never freed, and what is borrowed from it stays valid.
 
 mod attributes;
 mod callbacks;

@@ -72,7 +72,8 @@ impl Library {
         }
     }
 
-    /// The latest entry in HEAD's log whose message starts with `prefix`: the message, and the commit that HEAD went to.
+    /// The latest entry in HEAD's log whose message starts with `prefix`: the message, and the commit that HEAD went
+    /// to.
     pub fn last_move_of_head(&self, prefix: &str) -> Result<Option<(String, Id)>> {
         unsafe {
             let log = create(|out| ffi::git_reflog_read(out, self.repository, c"HEAD".as_ptr()))?;

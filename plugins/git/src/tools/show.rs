@@ -88,7 +88,8 @@ fn write_commit(repository: &Repository, page: &mut Page, commit: &Commit, optio
     Patch::new(repository, page, options.context_lines, options.names_only).write(changes)
 }
 
-/// The blob that `git notes` attached to a commit. Its path is the commit's id, with a slash after some first pairs of digits.
+/// The blob that `git notes` attached to a commit. Its path is the commit's id, with a slash after some first pairs of
+/// digits.
 fn note_on(repository: &Repository, commit: Id) -> Result<Option<Id>> {
     let Some(notes) = repository.library.resolve("refs/notes/commits")? else { return Ok(None) };
     let mut folder = repository.commit(notes)?.tree;

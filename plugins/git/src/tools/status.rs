@@ -85,7 +85,8 @@ fn describe_tracking(repository: &Repository, head: Id, upstream: &str) -> Resul
         (_, 0) => format!("Your branch is ahead of '{name}' by {}.", commits(ahead)),
         (0, _) => format!("Your branch is behind '{name}' by {}, and can be fast-forwarded.", commits(behind)),
         _ => format!(
-            "Your branch and '{name}' have diverged,\nand have {ahead} and {behind} different commits each, respectively."
+            "Your branch and '{name}' have diverged,\n\
+            and have {ahead} and {behind} different commits each, respectively."
         ),
     })
 }
