@@ -100,8 +100,7 @@ mod git {
     fn diff(
         /// The repository, or a folder in it. It can be left out where only one is granted.
         repo_path: Option<&str>,
-        /// A revision such as `main` or `HEAD~3`. `A..B` compares two, and `A...B` shows what B changed since they
-        /// parted.
+        /// A revision such as `main` or `HEAD~3`. `A..B` compares two, and `A...B` shows what B changed since they parted.
         target: &str,
         /// How many unchanged lines to show around each change.
         #[arg(default = 3)]
