@@ -202,3 +202,9 @@ def test_pgbouncer_can_lend_the_connection_to_others_between_calls(bay, postgres
         assert "10 rows" in pooled.execute("UPDATE pgbench_tellers SET tbalance = 1; SET search_path = nowhere")
         assert sql(pooled_url, state) == before
         assert pooled.one("SELECT sum(tbalance) FROM pgbench_tellers") == 10
+
+        impatient = Sql(bay, pooled_url, "limits.timeout = '2s'", POSTGRES_ALLOW_WRITES="true")
+        slow_write = "UPDATE pgbench_tellers SET tbalance = 2; SELECT pg_sleep(600)"
+        assert impatient.refusal(slow_write, "sql_execute")
+        eventually(lambda: sql(url, RUNNING) == "0")
+        assert pooled.one("SELECT sum(tbalance) FROM pgbench_tellers") == 10

@@ -23,6 +23,7 @@ hostssl all by_tls 127.0.0.1/32 trust
 host all by_certificate,by_tls all reject
 """
 ROLES = f"""
+SET password_encryption = 'scram-sha-256';
 CREATE USER by_scram PASSWORD '{PASSWORD}';
 CREATE USER by_clear_text PASSWORD '{PASSWORD}';
 CREATE USER postgres PASSWORD 'postgres';

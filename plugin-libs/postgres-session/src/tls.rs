@@ -96,8 +96,9 @@ pub(crate) fn explain(failure: rustls::Error) -> Error {
              name that file with sslrootcert in DATABASE_URL"
         }
     };
+    let reason = if let CertificateError::Other(cause) = fault { cause.to_string() } else { fault.to_string() };
     Error::explained(format!(
-        "PostgreSQL's certificate is not trusted ({fault}), so nothing was sent to it. {advice}. With \
+        "PostgreSQL's certificate is not trusted ({reason}), so nothing was sent to it. {advice}. With \
          sslmode=no-verify, the connection is encrypted and anyone on the way can pose as the server."
     ))
 }

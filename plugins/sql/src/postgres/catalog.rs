@@ -69,6 +69,12 @@ struct ListedTable {
     is_readable: bool,
 }
 
+impl ListedTable {
+    fn is_listed(&self) -> bool {
+        self.is_readable && !self.is_partition
+    }
+}
+
 pub fn tables(database: &mut Database) -> Result<TableList> {
     let all = listed_tables(database)?;
     let mut list = TableList::default();
@@ -81,7 +87,7 @@ pub fn tables(database: &mut Database) -> Result<TableList> {
         list.notes.push(format!("Tables that this role may not read are left out ({unreadable})."));
     }
 
-    let shown: Vec<_> = all.into_iter().filter(|table| table.is_readable && !table.is_partition).collect();
+    let shown: Vec<_> = all.into_iter().filter(ListedTable::is_listed).collect();
     let ids: Vec<_> = shown.iter().map(|table| table.id.as_str()).collect();
     let mut columns = std::collections::HashMap::<String, Vec<Column>>::new();
     for [id, name, type_name] in rows(database, COLUMN_TYPES, Some(format!("{{{}}}", ids.join(","))))? {
@@ -116,7 +122,7 @@ fn find_by_bare_name(database: &mut Database, wanted: &str) -> Result<ListedTabl
     let matches: Vec<usize> = (0..all.len()).filter(|index| is_match(&all[*index])).collect();
     let names: Vec<&str> = match matches[..] {
         [only] => return Ok(all.swap_remove(only)),
-        [] => all.iter().filter(|table| table.is_readable).map(|table| table.name.as_str()).collect(),
+        [] => all.iter().filter(|table| table.is_listed()).map(|table| table.name.as_str()).collect(),
         _ => matches.iter().map(|index| all[*index].name.as_str()).collect(),
     };
     Err(Error::Explained(format!("There is no table {:?}. The tables: {}.", excerpt(wanted), choices(wanted, names))))

@@ -95,7 +95,10 @@ impl Postgres {
         let limits = Limits { deadline, is_cancelled: &|| context.is_cancelled() };
         let mut database = Database { settings, password, reader: &mut self.reader, limits };
         work(&mut database).map_err(|error| {
-            let mut message = shortened(&password.hidden_in_text(&error.to_string()));
+            let mut message = password.hidden_in_text(&error.to_string());
+            if let Error::Server(_) = error {
+                message = shortened(&message);
+            }
             if let Some(advice) = advice_for(&error, settings) {
                 message = format!("{message}\n{advice}");
             }
