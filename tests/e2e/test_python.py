@@ -193,7 +193,8 @@ def test_code_stops_before_the_timeout_and_shows_how_far_it_came(bay, mock):
 
 
 def test_randomness_and_clocks_are_not_the_builds(python):
-    code = "import os, random, secrets, tempfile, uuid\n"
+    code = "import os, random, secrets, sqlite3, tempfile, uuid\n"
+    code += "print(*sqlite3.connect('').execute('select random(), hex(randomblob(16))').fetchone())\n"
     code += "print(random.random(), secrets.token_hex(), uuid.uuid4(), tempfile.mktemp())"
     first = python.ok(code).split()
     python.client.ok("python_reset")

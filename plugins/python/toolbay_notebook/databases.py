@@ -108,7 +108,6 @@ class Connection(_sqlite3.Connection):
     __module__ = "sqlite3"
 
     def __init__(self, database: Any, *arguments: Any, uri: bool = False, **options: Any) -> None:
-        runtime.tell_sqlite_of_temporary_folder()
         name = os.fsdecode(database)
         parameters = {}
         if uri and name.startswith("file:"):
@@ -119,6 +118,7 @@ class Connection(_sqlite3.Connection):
         def open_as(path: str, **more: str) -> None:
             address = f"file:{quote(path)}?{urlencode(parameters | more)}"
             _sqlite3.Connection.__init__(self, address, *arguments, uri=True, **options)  # type: ignore[misc]
+            runtime.prepare_sqlite(self)
             self.set_authorizer(authorize)
             self.set_progress_handler(stopping.is_due, STEPS_BETWEEN_CHECKS)
 

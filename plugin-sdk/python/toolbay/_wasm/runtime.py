@@ -79,14 +79,23 @@ def temporary_folder() -> str:
 def tell_sqlite_of_temporary_folder() -> None:
     """SQLite looked for TMPDIR as it was loaded, during the build. The setting holds for every connection."""
     literal = temporary_folder().replace("'", "''")
+    # The folder looks read-only to a plugin that needs a writable folder and has none.
     with contextlib.closing(_sqlite3.Connection(":memory:")) as connection, contextlib.suppress(sqlite3.Error):
         connection.execute(f"PRAGMA temp_store_directory = '{literal}'")
 
 
-def connect_to_sqlite(*arguments: Any, **options: Any) -> Any:
+def prepare_sqlite(connection: sqlite3.Connection) -> None:
     if not watch.current:
         tell_sqlite_of_temporary_folder()
-    return _sqlite3.connect(*arguments, **options)
+    # With no /dev/urandom, SQLite's own generator gives the same numbers in instances that start together.
+    connection.create_function("random", 0, lambda: int.from_bytes(os.urandom(8), signed=True))
+    connection.create_function("randomblob", 1, lambda size: os.urandom(max(int(size or 0), 1)))
+
+
+def connect_to_sqlite(*arguments: Any, **options: Any) -> Any:
+    connection = _sqlite3.connect(*arguments, **options)
+    prepare_sqlite(connection)
+    return connection
 
 
 def expanduser(path: Any, real: Callable[[Any], Any] = posixpath.expanduser) -> Any:
