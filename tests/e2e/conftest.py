@@ -9,6 +9,7 @@ from harness.mock import Mock
 from harness.npm_registry import NpmRegistry
 from harness.packer import Packer
 from harness.provider import Provider
+from harness.python_plugin import python, python_host  # noqa: F401
 from harness.remote_server import RemoteServer
 from harness.services import Postgres
 
