@@ -12,6 +12,7 @@ from harness.provider import Provider
 from harness.python_plugin import python, python_host  # noqa: F401
 from harness.remote_server import RemoteServer
 from harness.services import Postgres
+from harness.sql import sql  # noqa: F401
 
 
 def pytest_sessionstart(session):
