@@ -45,6 +45,8 @@ const CHANGES: &[(&str, &str, &str)] = &[
         "error = odb_exists_prefix_1(out, db, &key, len, false);",
         "return odb_exists_prefix_1(out, db, &key, len, false);",
     ),
+    // Only the attributes of files are asked for, so no look at the disk need tell whether a path is a folder.
+    ("src/libgit2/attr_file.c", "(int)git_fs_path_isdir(info->full.ptr)", "0"),
     // In Git, case does not count in a mailmap.
     ("src/libgit2/mailmap.c", "git__strcmp(a->replace_email", "git__strcasecmp(a->replace_email"),
     ("src/libgit2/mailmap.c", "git__strcmp(a->replace_name", "git__strcasecmp(a->replace_name"),
