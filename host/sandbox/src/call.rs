@@ -207,13 +207,12 @@ impl Binding {
                     Some((guest, _)) => guest,
                     None => code.pre.instantiate_async(&mut store).await?,
                 };
-                let size = store.data().meter.used();
-                Ok((dispatch::run(operation, &code, guest, &mut store).await?, size))
+                dispatch::run(operation, &code, guest, &mut store).await
             });
             poll_fn(|context| self.sandbox.ticker.during(|| work.as_mut().poll(context))).await
         };
-        let (output, size) = ended.map_err(|error| store.data_mut().explain(&error))?;
-        Ok((output, UsedInstance { store, code, size, spares: self.sandbox.spares.clone() }))
+        let output = ended.map_err(|error| store.data_mut().explain(&error))?;
+        Ok((output, UsedInstance { store, code, spares: self.sandbox.spares.clone() }))
     }
 }
 

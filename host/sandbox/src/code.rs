@@ -2,7 +2,8 @@
 
 use crate::attachments::Attachments;
 use crate::bindings::exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};
-use crate::component_file::{FileHashes, HOW_TO_BUILD};
+use crate::component_file::HOW_TO_BUILD;
+use crate::file_facts::FileFacts;
 use crate::instance::State;
 use crate::plain::{Docs, Plain};
 use crate::sections::Sections;
@@ -12,16 +13,21 @@ use parking_lot::RwLock;
 use std::sync::Arc;
 use wasmtime::component::{Component, InstancePre, Linker};
 
+/// A smaller file is read in about the time that it takes to find a note of it.
+const WORTH_A_NOTE: usize = 1 << 20;
+
 /// A compiled and linked component. It holds nothing of any tenant's.
 pub struct Code {
     /// The file's SHA-256, in hex.
     pub digest: String,
     /// The same without Toolbay's own top-level sections. Compiled code is cached and shared by it.
     pub code_digest: String,
+    /// The bytes of the file, attachments apart.
+    pub code_size: usize,
     pub manifest: Option<Manifest>,
     pub(crate) attachments: Option<Arc<Attachments>>,
     left_out: Vec<String>,
-    ends_with_custom_section: bool,
+    sections: Sections,
     linked: RwLock<Arc<Linked>>,
 }
 
@@ -43,15 +49,15 @@ impl Code {
     pub(crate) fn new(
         digest: String,
         code_digest: String,
+        code_size: usize,
         manifest: Option<Manifest>,
         attachments: Option<Attachments>,
         sections: Sections,
         linked: Arc<Linked>,
     ) -> Self {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
-        let ends_with_custom_section = sections.end_with_custom;
         let attachments = attachments.map(Arc::new);
-        Self { digest, code_digest, manifest, attachments, left_out, ends_with_custom_section, linked: linked.into() }
+        Self { digest, code_digest, code_size, manifest, attachments, left_out, sections, linked: linked.into() }
     }
 
     /// Whether each user's calls share one instance.
@@ -64,10 +70,19 @@ impl Code {
         self.is_stateful() && self.linked.read().takes_turns
     }
 
-    /// It is `None` for a file with no attachments.
-    pub fn file_hashes(&self) -> Option<FileHashes> {
-        let attachments = self.attachments.as_ref()?.by_name.clone();
-        Some(FileHashes { digest: self.digest.clone(), code_digest: self.code_digest.clone(), attachments })
+    /// It is `None` for a small file with no attachments, and for a plain component, whose docs are in its file.
+    pub fn file_facts(&self) -> Option<FileFacts> {
+        if (self.attachments.is_none() && self.code_size < WORTH_A_NOTE) || self.linked.read().plain.is_some() {
+            return None;
+        }
+        Some(FileFacts {
+            digest: self.digest.clone(),
+            code_digest: self.code_digest.clone(),
+            code_size: self.code_size,
+            manifest: self.manifest.clone(),
+            sections: self.sections,
+            attachments: self.attachments.as_ref().map(|attachments| attachments.by_name.clone()).unwrap_or_default(),
+        })
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {
@@ -91,7 +106,7 @@ impl Code {
     /// Whether it lacks the custom sections with which toolchains end a component. One that is cut between two
     /// sections is valid, and may merely lack some exports.
     pub fn may_be_cut_short(&self) -> bool {
-        !self.ends_with_custom_section
+        !self.sections.end_with_custom
     }
 
     pub fn lacks_an_export_of(&self, earlier: &Self) -> bool {

@@ -3,7 +3,6 @@
 use crate::attachments::{self, Attachment, Attachments, BLOCK};
 use crate::{manifest, sections};
 use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -33,15 +32,6 @@ pub(crate) struct ComponentFile {
     pub ends_with_attachment: bool,
 }
 
-/// All that hashing a file with attachments gave. With it, the same file can be loaded again and its attachments left
-/// unread. Each later read of one is still checked against its checksums.
-#[derive(Serialize, Deserialize)]
-pub struct FileHashes {
-    pub(crate) digest: String,
-    pub(crate) code_digest: String,
-    pub(crate) attachments: BTreeMap<String, Attachment>,
-}
-
 /// Reads the whole of a file that begins like a component.
 pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
     let (mut file, mut bytes) = open(path)?;
@@ -51,11 +41,6 @@ pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
 
 /// Reads a component but for its attachments, and hashes nothing.
 pub(crate) fn read_without_attachments(path: &Path) -> anyhow::Result<Vec<u8>> {
-    Ok(skip_attachments(path)?.0)
-}
-
-/// Gives the component without its attachments, and the open file.
-fn skip_attachments(path: &Path) -> anyhow::Result<(Vec<u8>, File)> {
     let (file, mut bytes) = open(path)?;
     let mut reader = BufReader::new(file.into_inner());
     while let Some(header) = Header::read(&mut reader)? {
@@ -67,7 +52,7 @@ fn skip_attachments(path: &Path) -> anyhow::Result<(Vec<u8>, File)> {
             read_exactly(&mut reader, header.rest, &mut bytes)?;
         }
     }
-    Ok((bytes, reader.into_inner()))
+    Ok(bytes)
 }
 
 /// Gives the rest of the file, and the preamble that it has read and checked.
@@ -85,15 +70,6 @@ fn open(path: &Path) -> anyhow::Result<(Take<File>, Vec<u8>)> {
 }
 
 impl ComponentFile {
-    /// The caller knows that the file has not changed since it gave `hashes`.
-    pub fn read_known(path: &Path, hashes: FileHashes) -> anyhow::Result<Self> {
-        let (bytes, file) = skip_attachments(path)?;
-        let length = file.metadata()?.len();
-        let ends_with_attachment = hashes.attachments.values().any(|known| known.start + known.size == length);
-        let attachments = Some(Attachments::new(file, hashes.attachments));
-        Ok(Self { bytes, digest: hashes.digest, code_digest: hashes.code_digest, attachments, ends_with_attachment })
-    }
-
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let (file, mut bytes) = open(path)?;
         let mut reader = BufReader::with_capacity(16 * BLOCK, file);

@@ -6,7 +6,7 @@ use crate::counted_handles::{CountedHandles, Handle, Preopen};
 use crate::current_call::CurrentCall;
 use crate::fault::{Fault, LastWords};
 use crate::limits::{Limits, MAX_HTTP_FIELDS, MAX_RANDOM};
-use crate::meter::{MemoryCharge, Meter};
+use crate::meter::{MemoryCharge, Meter, SpareMeter};
 use crate::network::Lookups;
 use crate::outgoing_http::{OutgoingRequests, held_by_handle};
 use crate::overwrite::Overwrites;
@@ -27,9 +27,12 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 /// One call into the host may carry at least this much, however small the output limit is.
 const MIN_TRANSFER: u64 = 16 << 20;
 
-/// A store's data. A spare has none, and runs nothing that could ask for it.
+/// A store's data. A spare has no instance, and runs nothing that could ask for it.
 #[derive(Default)]
-pub(crate) struct State(Option<Instance>);
+pub(crate) struct State {
+    instance: Option<Instance>,
+    pub spare_meter: SpareMeter,
+}
 
 pub(crate) struct Instance {
     pub call: Arc<CallContext>,
@@ -75,7 +78,7 @@ impl State {
             outgoing: OutgoingRequests::new(call.clone()),
             held_by_handles: None,
         };
-        store.data_mut().0 = Some(instance);
+        store.data_mut().instance = Some(instance);
         store.limiter(|instance| &mut instance.meter);
         set_limits(store, &call.terms.limits);
         store.epoch_deadline_callback(|mut store| {
@@ -191,13 +194,13 @@ impl Deref for State {
     type Target = Instance;
 
     fn deref(&self) -> &Instance {
-        self.0.as_ref().expect("only a call runs a guest")
+        self.instance.as_ref().expect("only a call runs a guest")
     }
 }
 
 impl DerefMut for State {
     fn deref_mut(&mut self) -> &mut Instance {
-        self.0.as_mut().expect("only a call runs a guest")
+        self.instance.as_mut().expect("only a call runs a guest")
     }
 }
 

@@ -5,13 +5,15 @@
 
 use crate::attachments::Attachments;
 use crate::code::Linked;
-use crate::component_file::{ComponentFile, FileHashes};
+use crate::component_file::ComponentFile;
 use crate::engine::Tier;
+use crate::file_facts::FileFacts;
 use crate::plain::Docs;
 use crate::schedule::{self, Urgency};
 use crate::sections::{Sections, declared_tools, lost_export};
 use crate::{Code, Manifest, Sandbox};
 use anyhow::bail;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -39,11 +41,8 @@ struct Wasm {
 
 impl Wasm {
     fn read(path: &Path) -> anyhow::Result<Self> {
-        Self::of(ComponentFile::read(path)?)
-    }
-
-    fn of(file: ComponentFile) -> anyhow::Result<Self> {
-        let ComponentFile { bytes, digest, code_digest, attachments, ends_with_attachment } = file;
+        let ComponentFile { bytes, digest, code_digest, attachments, ends_with_attachment } =
+            ComponentFile::read(path)?;
         let manifest = Manifest::read(&bytes)?;
         let mut sections = Sections::read(&bytes);
         sections.end_with_custom |= ends_with_attachment;
@@ -56,11 +55,12 @@ impl Wasm {
     }
 
     fn into_code(self, linked: Arc<Linked>) -> Arc<Code> {
-        Arc::new(Code::new(self.digest, self.code_digest, self.manifest, self.attachments, self.sections, linked))
+        let Self { bytes, digest, code_digest, attachments, sections, manifest } = self;
+        Arc::new(Code::new(digest, code_digest, bytes.len(), manifest, attachments, sections, linked))
     }
 
-    fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Arc<Linked>> {
-        Ok(Arc::new(Linked::new(&tier.linker, component, &Docs::read(&self.bytes), self.sections.has_start)?))
+    fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Linked> {
+        Linked::new(&tier.linker, component, &Docs::read(&self.bytes), self.sections.has_start)
     }
 
     fn is_large(&self) -> bool {
@@ -78,13 +78,16 @@ impl Wasm {
 }
 
 impl Sandbox {
-    /// Loads a file that has not changed since it gave [`Code::file_hashes`], without hashing it or reading its
-    /// attachments. It gives `None` if the code is not in the cache, since only what has been hashed is compiled.
-    /// It blocks.
-    pub fn load_known(&self, path: &Path, hashes: FileHashes) -> Option<Arc<Code>> {
-        let wasm = Wasm::of(ComponentFile::read_known(path, hashes).ok()?).ok()?;
-        let linked = self.optimizing_for(wasm.is_stateful()).ok()?.find(&wasm).ok()??;
-        Some(wasm.into_code(linked))
+    /// Loads a file that has not changed since it gave [`Code::file_facts`], without reading it. It gives `None` if the
+    /// code is not in the cache, since only what has been hashed is compiled. It blocks.
+    pub fn load_known(&self, path: &Path, facts: FileFacts) -> Option<Arc<Code>> {
+        let FileFacts { digest, code_digest, code_size, manifest, sections, attachments: by_name } = facts;
+        let file = File::open(path).ok()?;
+        let attachments = if by_name.is_empty() { None } else { Some(Attachments::new(file, by_name)) };
+        let tier = self.optimizing_for(manifest.as_ref().is_some_and(|manifest| manifest.stateful)).ok()?;
+        let link = |component: &Component| Linked::new(&tier.linker, component, &Docs::default(), sections.has_start);
+        let linked = tier.find_by_digest(&code_digest, link).ok()??;
+        Some(Arc::new(Code::new(digest, code_digest, code_size, manifest, attachments, sections, linked)))
     }
 
     /// If the cache lacks the code, `before_compiling` is called, with the tools that the file declares as JSON.
@@ -173,15 +176,23 @@ impl Tier {
         self.cache.as_ref()?.get(code_digest)
     }
 
-    /// The code that another component is using already, or else the cache's.
     fn find(&self, wasm: &Wasm) -> anyhow::Result<Option<Arc<Linked>>> {
-        let entry = self.shared.entry(&wasm.code_digest);
+        self.find_by_digest(&wasm.code_digest, |component| wasm.link(self, component))
+    }
+
+    /// The code that another component is using already, or else the cache's.
+    fn find_by_digest(
+        &self,
+        code_digest: &str,
+        link: impl FnOnce(&Component) -> anyhow::Result<Linked>,
+    ) -> anyhow::Result<Option<Arc<Linked>>> {
+        let entry = self.shared.entry(code_digest);
         let mut in_use = entry.linked.lock();
         if let Some(linked) = in_use.upgrade() {
             return Ok(Some(linked));
         }
-        let Some(component) = self.cached(&wasm.code_digest) else { return Ok(None) };
-        let linked = wasm.link(self, &component)?;
+        let Some(component) = self.cached(code_digest) else { return Ok(None) };
+        let linked = Arc::new(link(&component)?);
         *in_use = Arc::downgrade(&linked);
         Ok(Some(linked))
     }
@@ -204,7 +215,7 @@ impl Tier {
         if let Some(linked) = self.find(wasm)? {
             return Ok(linked);
         }
-        let linked = wasm.link(self, &component)?;
+        let linked = Arc::new(wasm.link(self, &component)?);
         *self.shared.entry(digest).linked.lock() = Arc::downgrade(&linked);
         Ok(linked)
     }

@@ -172,3 +172,33 @@ impl wasmtime::ResourceLimiter for Meter {
         MAX_MEMORIES as usize
     }
 }
+
+/// Counts the memory of a spare, which is charged to the call that takes it.
+#[derive(Default)]
+pub(crate) struct SpareMeter {
+    pub used: u64,
+}
+
+impl wasmtime::ResourceLimiter for SpareMeter {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.used += (desired - current) as u64;
+        Ok(true)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.used += ((desired - current) * size_of::<usize>()) as u64;
+        Ok(desired <= MAX_TABLE_ELEMENTS)
+    }
+
+    fn instances(&self) -> usize {
+        MAX_CORE_INSTANCES as usize
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES as usize
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES as usize
+    }
+}

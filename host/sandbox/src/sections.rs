@@ -5,7 +5,7 @@ use wasmtime::wasmparser::{Parser, Payload};
 
 pub(crate) const TOOLS_SECTION: &str = "toolbay.tools";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Sections {
     /// Whether making an instance runs the guest's code, which could then ask about its call.
     pub has_start: bool,

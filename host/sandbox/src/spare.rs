@@ -1,9 +1,10 @@
-//! Instances made ahead of their calls, while a lone client reads its answer.
+//! Instances made ahead of their calls, while a lone client reads its answer or a model writes its first call.
 //!
 //! A spare has run none of its guest's code and holds nothing of any call's, so the call that takes it
 //! cannot tell it from an instance made there and then.
 
-use crate::code::Linked;
+use crate::code::{Code, Linked};
+use crate::engine::Sandbox;
 use crate::instance::State;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -35,8 +36,6 @@ pub(crate) struct Spares(Mutex<VecDeque<Spare>>);
 pub struct UsedInstance {
     pub(crate) store: Store<State>,
     pub(crate) code: Arc<Linked>,
-    /// What it took before it ran, as every instance of this code does.
-    pub(crate) size: u64,
     pub(crate) spares: Arc<Spares>,
 }
 
@@ -49,13 +48,12 @@ impl Spares {
         if spare.is_slow {
             let this = self.clone();
             let code = code.clone();
-            let size = spare.size;
-            tokio::task::spawn_blocking(move || this.make(code, size));
+            tokio::task::spawn_blocking(move || this.make(code));
         }
         Some(spare)
     }
 
-    fn make(&self, code: Arc<Linked>, size: u64) {
+    fn make(&self, code: Arc<Linked>) {
         let mut spares = self.0.lock();
         if code.has_start || spares.iter().any(|spare| Arc::ptr_eq(&spare.code, &code)) {
             return;
@@ -65,20 +63,29 @@ impl Spares {
         spares.truncate(MAX_SPARES - 1);
         let started = Instant::now();
         let mut store = Store::new(code.pre.engine(), State::default());
+        store.limiter(|state| &mut state.spare_meter);
         store.set_epoch_deadline(u32::MAX.into());
         // If this fails, the next call tries for itself and reports why.
         if let Some(Ok(guest)) = code.pre.instantiate_async(&mut store).now_or_never() {
+            let size = store.data().spare_meter.used;
             spares.push_front(Spare { code, store, guest, size, is_slow: started.elapsed() > SLOW });
         }
+    }
+}
+
+impl Sandbox {
+    /// Makes an instance for the first call of `code`. It blocks.
+    pub fn make_spare(&self, code: &Code) {
+        self.spares.make(code.linked());
     }
 }
 
 impl UsedInstance {
     /// Clears it, and makes an instance for the next call.
     pub fn replace_with_spare(self) {
-        let Self { store, code, size, spares } = self;
+        let Self { store, code, spares } = self;
         // It goes first, so that the spare gets its slot, whose pages are still mapped.
         drop(store);
-        spares.make(code, size);
+        spares.make(code);
     }
 }

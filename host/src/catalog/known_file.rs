@@ -1,5 +1,5 @@
 //! What the cache remembers of a plugin's file. A later start can then leave a stateful plugin's file unread until it
-//! is called, and any plugin's attachments until it asks for them.
+//! is called, and load any large one without reading it.
 
 use super::scan::Stamp;
 use crate::source::Digest;
@@ -13,6 +13,7 @@ use toolbay_sandbox::{Code, Sandbox, Summary, read_component};
 pub(super) struct KnownFile {
     pub digest: String,
     pub code_digest: String,
+    pub code_size: usize,
     pub summary: Summary,
 }
 
@@ -28,11 +29,11 @@ impl KnownFile {
         before_compiling: impl FnOnce(Option<&[u8]>) + Send + 'static,
     ) -> anyhow::Result<Arc<Code>> {
         let stamp = Stamp::of(&path);
-        let code = match load_without_hashing(sandbox, &path, stamp.as_ref()).await {
+        let code = match load_without_reading(sandbox, &path, stamp.as_ref()).await {
             Some(code) => code,
             None => {
                 let code = sandbox.load(path.clone(), before_compiling).await?;
-                keep_hashes(sandbox, &path, stamp.as_ref(), &code).await?;
+                keep_facts(sandbox, &path, stamp.as_ref(), &code).await?;
                 code
             }
         };
@@ -40,7 +41,12 @@ impl KnownFile {
         if let Some(stamp) = stamp
             && summary.is_stateful()
         {
-            let known = Self { digest: code.digest.clone(), code_digest: code.code_digest.clone(), summary };
+            let known = Self {
+                digest: code.digest.clone(),
+                code_digest: code.code_digest.clone(),
+                code_size: code.code_size,
+                summary,
+            };
             let sandbox = sandbox.clone();
             tokio::task::spawn_blocking(move || known.keep(&sandbox, &path, stamp)).await?;
         }
@@ -57,32 +63,32 @@ impl KnownFile {
     }
 }
 
-async fn load_without_hashing(sandbox: &Arc<Sandbox>, path: &Path, stamp: Option<&Stamp>) -> Option<Arc<Code>> {
+async fn load_without_reading(sandbox: &Arc<Sandbox>, path: &Path, stamp: Option<&Stamp>) -> Option<Arc<Code>> {
     let stamp = stamp?.clone();
     let sandbox = sandbox.clone();
     let path = path.to_owned();
     let load = move || {
-        let code = sandbox.load_known(&path, sandbox.cached_note(&key_of_hashes(&path, &stamp))?)?;
+        let code = sandbox.load_known(&path, sandbox.cached_note(&key_of_facts(&path, &stamp))?)?;
         if Stamp::of(&path) == Some(stamp) { Some(code) } else { None }
     };
     tokio::task::spawn_blocking(load).await.ok()?
 }
 
 /// `stamp` is from before the file was read.
-async fn keep_hashes(sandbox: &Arc<Sandbox>, path: &Path, stamp: Option<&Stamp>, code: &Code) -> anyhow::Result<()> {
+async fn keep_facts(sandbox: &Arc<Sandbox>, path: &Path, stamp: Option<&Stamp>, code: &Code) -> anyhow::Result<()> {
     if let Some(stamp) = stamp
-        && let Some(hashes) = code.file_hashes()
+        && let Some(facts) = code.file_facts()
         && Stamp::of(path).as_ref() == Some(stamp)
     {
-        let key = key_of_hashes(path, stamp);
+        let key = key_of_facts(path, stamp);
         let sandbox = sandbox.clone();
-        tokio::task::spawn_blocking(move || sandbox.cache_note(&key, &hashes)).await?;
+        tokio::task::spawn_blocking(move || sandbox.cache_note(&key, &facts)).await?;
     }
     Ok(())
 }
 
-fn key_of_hashes(path: &Path, stamp: &Stamp) -> String {
-    format!("hashes of {}", cache_key(path, stamp))
+fn key_of_facts(path: &Path, stamp: &Stamp) -> String {
+    format!("facts of {}", cache_key(path, stamp))
 }
 
 /// The digest of a file, which is read only if it has changed since the cache last heard of it.

@@ -15,10 +15,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
-use toolbay_sandbox::{Code, Sandbox, Summary};
+use toolbay_sandbox::{Code, Sandbox, Summary, spawn_at_low_priority};
 
 const FIRST_REFETCH: Duration = Duration::from_secs(5);
 const MAX_DECLARED_TOOLS: usize = 1 << 20;
+/// Code of this size takes longer to load than a native interpreter takes to start.
+const SLOW_TO_LOAD: usize = 16 << 20;
+/// Lets the first lists be answered.
+const BEFORE_WARMING_UP: Duration = Duration::from_millis(100);
 
 pub(super) struct Slot {
     pub name: String,
@@ -32,6 +36,7 @@ pub(super) struct Slot {
     pub stateful: Option<StatefulFile>,
     /// Whether it is loaded only when it is needed. Its file has loaded before, and its code is in the cache.
     is_deferred: bool,
+    is_slow_to_load: bool,
     summary: OnceCell<Summary>,
     made: Instant,
     /// How long to wait before fetching it again, if the fetch fails.
@@ -70,6 +75,7 @@ impl Slot {
         }
         let known = KnownFile::find(&sandbox, stored.as_ref().map_or(&file.path, |stored| &stored.file));
         let mut is_deferred = known.as_ref().is_some_and(|known| sandbox.has_cached_code(&known.code_digest));
+        let is_slow_to_load = known.as_ref().is_some_and(|known| known.code_size > SLOW_TO_LOAD);
         let mut stateful = known.map(|known| StatefulFile { digest: known.digest, summary: known.summary });
         if let Some(pin) = file.version.pin() {
             let digest = stored.as_ref().map_or(&pin.digest, |stored| &stored.digest).hex();
@@ -99,6 +105,7 @@ impl Slot {
             has_earlier_build,
             stateful,
             is_deferred,
+            is_slow_to_load,
             summary: OnceCell::new(),
             made: Instant::now(),
             refetch: Backoff::after_failure(previous_refetch, FIRST_REFETCH, Occasion::Retry),
@@ -122,6 +129,18 @@ impl Slot {
             let _ = self.current.code().await;
         } else if let Some(pin) = self.file.version.pin() {
             hold_in_store(config_source.clone(), pin.clone()).await;
+        }
+    }
+
+    /// Loads a large stateful plugin soon after the start, and makes an instance, so that its first call waits for neither.
+    pub async fn warm_up(self: Arc<Self>, sandbox: Arc<Sandbox>) {
+        if !self.is_slow_to_load {
+            return;
+        }
+        tokio::time::sleep(BEFORE_WARMING_UP).await;
+        // Whoever needs the code reports a failure.
+        if let Ok(code) = self.current.code().await {
+            spawn_at_low_priority(move || sandbox.make_spare(&code));
         }
     }
 

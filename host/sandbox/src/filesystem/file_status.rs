@@ -2,6 +2,8 @@
 
 use crate::instance::State;
 use cap_primitives::fs::{self as beneath, FollowSymlinks, Metadata};
+use std::fs::File;
+use std::path::Path;
 use wasmtime::component::{ComponentType, Linker, Lower};
 
 /// A call cannot be stopped while the host works through its paths.
@@ -42,12 +44,28 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     interface.func_wrap("of", |store, (folder, paths): (String, Vec<String>)| {
         wasmtime::ensure!(paths.len() <= MAX_PATHS, "it asked for the status of more than {MAX_PATHS} files at once");
         let granted = store.data().preopens.iter().flatten().find(|preopen| preopen.at == folder);
-        let status_of = |path: &String| {
-            let metadata = beneath::stat(&granted?.dir.dir, path.as_ref(), FollowSymlinks::No).ok()?;
-            Some(status(&metadata))
-        };
-        Ok((paths.iter().map(status_of).collect::<Vec<_>>(),))
+        let mut last_parent = None;
+        let mut statuses = Vec::new();
+        for path in &paths {
+            let metadata = granted.and_then(|granted| look_at(&granted.dir.dir, Path::new(path), &mut last_parent));
+            statuses.push(metadata.as_ref().map(status));
+        }
+        Ok((statuses,))
     })
+}
+
+/// A path with several names takes three system calls, and a name in an open folder takes one. So the folder of the
+/// last path stays open for its neighbours.
+fn look_at<'a>(root: &File, path: &'a Path, last_parent: &mut Option<(&'a Path, Option<File>)>) -> Option<Metadata> {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    let (Some(parent), Some(name)) = (parent, path.file_name()) else {
+        return beneath::stat(root, path, FollowSymlinks::No).ok();
+    };
+    if last_parent.as_ref().is_none_or(|(last, _)| *last != parent) {
+        *last_parent = Some((parent, beneath::open_dir(root, parent).ok()));
+    }
+    let (_, folder) = last_parent.as_ref()?;
+    beneath::stat(folder.as_ref()?, name.as_ref(), FollowSymlinks::No).ok()
 }
 
 fn kind(metadata: &Metadata) -> Kind {

@@ -133,7 +133,9 @@ impl Occupation {
             self.kept.slot.discard(why);
         }
         let Some(instance) = &mut self.instance else {
-            self.instance = Some(LiveInstance::new(binding.code.linked(), &self.call)?);
+            let code = binding.code.linked();
+            let spare = binding.sandbox.spares.take(&code);
+            self.instance = Some(LiveInstance::new(code, spare, &self.call)?);
             self.kept.slot.occupy(binding, self.caller.activity.clone());
             return Ok(());
         };

@@ -11,6 +11,7 @@ use crate::limits::STACK;
 use crate::meter::MemoryCharge;
 use crate::outgoing_http::held_by_handle;
 use crate::sockets::{held_by_socket, is_socket};
+use crate::spare::Spare;
 use crate::{filesystem, keyvalue};
 use std::sync::Arc;
 use wasmtime::Store;
@@ -26,7 +27,7 @@ const HANDLE_OVERHEAD: u64 = 8 << 10;
 
 pub(super) struct LiveInstance {
     pub store: Store<State>,
-    /// It is `None` until the first call has made it.
+    /// It is `None` until the first call has made it, unless that call took a spare.
     pub guest: Option<Guest>,
     /// It stays on one compiler's code, even if another's has become ready.
     pub code: Arc<Linked>,
@@ -37,14 +38,18 @@ pub(super) struct LiveInstance {
 }
 
 impl LiveInstance {
-    pub fn new(code: Arc<Linked>, call: &Arc<CallContext>) -> Result<Self, Fault> {
+    pub fn new(code: Arc<Linked>, spare: Option<Spare>, call: &Arc<CallContext>) -> Result<Self, Fault> {
         let Some(permit) = call.resources.evictor.permit(&call.terms.share, MAX_KEPT) else {
             return Err(Fault::Setup(format!("the host has its limit of {MAX_KEPT} kept instances; try again later")));
         };
         let overhead = MemoryCharge::take(call, OVERHEAD)?;
-        let mut store = Store::new(code.pre.engine(), State::default());
+        let (mut store, guest, size) = match spare {
+            Some(spare) => (spare.store, Some(spare.guest), spare.size),
+            None => (Store::new(code.pre.engine(), State::default()), None, 0),
+        };
         State::assign(&mut store, call);
-        Ok(Self { store, guest: None, code, permit, overhead, lists: None })
+        store.data_mut().meter.take(size)?;
+        Ok(Self { store, guest, code, permit, overhead, lists: None })
     }
 
     /// All that it counts for, apart from its handles.
