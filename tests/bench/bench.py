@@ -10,10 +10,14 @@ from functools import partial
 import api_rows
 import fetch_rows
 import files_rows
+import git_rows
 import jq_rows
 import measures
 import memory_rows
 import npm_rows
+import postgres_rows
+import python_rows
+import sql_rows
 import stored
 from chart import draw
 from measures import latency, rate, resident, start
@@ -82,6 +86,10 @@ def rows() -> list[Row]:
         *files_rows.rows(),
         *jq_rows.rows(),
         *memory_rows.rows(),
+        *python_rows.rows(),
+        *sql_rows.rows(),
+        *postgres_rows.rows(),
+        *git_rows.rows(),
         *npm_rows.rows(),
         *api_rows.rows(),
     ]
