@@ -203,10 +203,10 @@ def test_a_deeply_nested_statement_does_not_end_the_instance(sql):
 
 
 def test_a_large_sort_spills_to_the_temporary_folder(bay):
-    sql = Sql(bay, "limits.temporary = '8MiB'")
+    sql = Sql(bay, "limits.temporary = '24MiB'")
     values = f"{ENDLESS} SELECT randomblob(50000) AS value FROM n LIMIT ?"
     sort = f"SELECT count(*) FROM (SELECT value FROM ({values}) GROUP BY value)"
-    assert "temporary folder takes no more" in sql.failure(sort, params=[1_700])
+    assert "temporary folder takes no more" in sql.failure(sort, params=[2_200])
     assert sql.value(sort, params=[1_450]) == 1_450
 
 

@@ -65,8 +65,8 @@ fn notes_on_sheet(loaded: &LoadedSheet, reads: &BTreeSet<ColumnRead>) -> Result<
         notes.extend(column.notes.iter().cloned());
         if column.kind == ColumnType::Decimal {
             notes.push(format!(
-                "{} has more digits than 64 bits hold, so it is text that compares as numbers. Quote a long number to \
-                 compare with it. + - * / would round it, and sum, decimal_add, decimal_sub and decimal_mul do not.",
+                "Put a long number in single quotes to compare it with {}. \
+                 sum, decimal_add, decimal_sub and decimal_mul keep every digit.",
                 as_written(&column.name)
             ));
         }

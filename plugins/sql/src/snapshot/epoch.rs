@@ -76,11 +76,12 @@ impl Watcher {
         if let Some(wal) = Wal::open(&self.path)? {
             return Ok(Some(Log::Wal(wal)));
         }
-        let Some(journal) = Journal::open(&self.path)? else { return Ok(None) };
+        let Some(file) = WatchedFile::open_beside(&self.path, "-journal")? else { return Ok(None) };
+        self.has_seen_journal = true;
+        let Some(journal) = Journal::read(file)? else { return Ok(None) };
         if is_in_wal_mode && !journal.is_hot() {
             return Ok(None);
         }
-        self.has_seen_journal = true;
         Ok(Some(Log::Journal(journal)))
     }
 

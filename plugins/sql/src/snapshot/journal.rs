@@ -9,7 +9,6 @@ use crate::read_ahead::ReadAhead;
 use crate::system::read_at;
 use std::io;
 use std::ops::Range;
-use std::path::Path;
 use toolbay_sdk::folders;
 
 const MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
@@ -34,8 +33,7 @@ pub struct Journal {
 
 impl Journal {
     /// A journal that is empty, or whose header is zeroed, is left over from a transaction that has ended.
-    pub fn open(database: &Path) -> io::Result<Option<Self>> {
-        let Some(file) = WatchedFile::open_beside(database, "-journal")? else { return Ok(None) };
+    pub fn read(file: WatchedFile) -> io::Result<Option<Self>> {
         let Some(header) = file.start::<HEADER_BYTES>()? else { return Ok(None) };
         let sector_size = number_at(&header, 20);
         let page_size = number_at(&header, 24);

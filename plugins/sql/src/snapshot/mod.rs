@@ -132,7 +132,7 @@ impl Snapshots {
     fn never_holds_still(&self) -> Error {
         let mut message = format!(
             "Another program changes {} faster than it can be read, so there is no answer that is sure to be right. \
-             Try again, or ask for less. A busy database is easier to read once its program sets PRAGMA journal_mode=WAL.",
+             Try again, or ask for less. If the database is not in WAL mode, its program can set PRAGMA journal_mode=WAL.",
             self.watcher.path().display()
         );
         if let Some(obstacle) = &self.obstacle_to_copy {

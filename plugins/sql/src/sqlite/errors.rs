@@ -48,6 +48,9 @@ pub fn explain(error: &Error) -> String {
     match code {
         Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly) => READ_ONLY.into(),
         Some(ErrorCode::OperationInterrupted) => interruption::check().err().unwrap_or(message),
+        Some(ErrorCode::OutOfMemory) => {
+            "SQLite ran out of memory. Build smaller values, or have the operator raise limits.memory.".into()
+        }
         Some(ErrorCode::SystemIoFailure) => match vfs::take_last_failure() {
             Some(cause) => format!("SQLite had to stop, because {cause}."),
             None => message,

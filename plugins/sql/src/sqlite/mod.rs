@@ -4,6 +4,9 @@
 mod authorizer;
 pub mod decimals;
 pub mod errors;
+#[cfg(any(target_os = "wasi", test))]
+#[allow(unsafe_code)]
+mod memcmp;
 pub mod schema;
 pub mod statement;
 pub mod sums;
