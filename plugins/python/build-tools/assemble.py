@@ -78,6 +78,7 @@ def main(work: Path, component: Path, licenses: Path) -> None:
 
     manifest = tomllib.loads((PROJECT / "plugin.toml").read_text())
     del manifest["language"]
+    manifest["temporary"] = True
     build.append_section(draft, "toolbay.tools", (PROJECT / "tools.json").read_bytes())
     build.append_section(draft, "toolbay.manifest", json.dumps(manifest).encode())
 

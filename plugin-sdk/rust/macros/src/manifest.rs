@@ -11,6 +11,7 @@ pub fn json(mut options: Options, docs: &str) -> Result<String> {
         "version": package("VERSION"),
         "description": if docs.is_empty() { package("DESCRIPTION") } else { docs.into() },
         "instructions": options.text("instructions")?.unwrap_or_default(),
+        "temporary": true,
         "needs": needs(options.nested("needs")?)?,
     });
     if options.flag("stateful")? {
