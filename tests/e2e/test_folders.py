@@ -144,3 +144,19 @@ def test_a_tenants_folder_is_made_on_first_use_and_a_missing_one_is_named(bay, t
     result = bay.install("probe", config=config).connect().call("probe_write", path="/data/f", text="mine")
     assert (tree / "rw/default/f").read_text() == "mine"
     assert f'probe cannot use its folder "{tree}/gone": No such file' in text(result)
+
+
+def test_the_status_of_files_is_told_only_within_a_granted_folder(bay, tmp_path):
+    for name in ("granted/bin/run", "granted/bin/notes", "outside/run"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch(0o755 if name.endswith("run") else 0o644)
+    (tmp_path / "granted/out").symlink_to("../outside")
+    client = bay.install("probe", config=f'plugins.probe.read = ["{tmp_path}/granted"]').connect()
+
+    def executable(folder, *paths):
+        return client.ok("probe_executable", folder=f"{tmp_path}/{folder}", paths=paths)["executable"]
+
+    assert executable("granted", "bin/run", "bin/notes", "bin/missing") == [True, False, None]
+    assert executable("granted", "..", "../outside/run", "out/run", f"{tmp_path}/outside/run") == [None] * 4
+    assert executable("outside", "run") == [None]
+    assert "more than 1024 files" in client.failure("probe_executable", folder="/", paths=["a"] * 1025)

@@ -48,12 +48,19 @@ def test_it_is_not_taken_for_a_granted_folder(bay, tmp_path):
         assert "Granted folders: none" in client.failure("files_write_file", path=path, content="meant to last")
 
 
-def test_a_plugin_that_lacks_the_folder_it_asks_for_is_not_offered_this_one(bay):
-    bay.replace_plugin(
-        "probe",
-        with_manifest(wasm("probe").read_bytes(), name="probe", version="1", description="", needs={"write": "notes"}),
-    )
-    assert bay.connect().ok("probe_folders")["flagged"] == [["/.tmp", False]]
+def test_a_plugin_that_could_take_it_for_its_users_folder_does_without(bay, tmp_path):
+    bay.replace_plugin("earlier", with_manifest(wasm("probe").read_bytes(), name="earlier"))
+    client = bay.install("probe", config=f'plugins.probe.write = ["{tmp_path}/unmounted"]').connect()
+    for plugin in ("earlier", "probe"):
+        assert client.call(f"{plugin}_folders")["structuredContent"]["flagged"] == []
+    assert "TMPDIR" not in client.ok("earlier_settings", key="")["env"]
+
+
+def test_at_most_256_files_are_open(bay):
+    creations = [f"create {number}" for number in range(257)]
+    ended, said = steps(bay.install("probe").connect(), *creations, "close 0", "create another")
+    assert ended == [*["ok"] * 256, "quota", "ok", "ok"]
+    assert "probe may not have more than 256 temporary files open" in said
 
 
 def test_nothing_leaves_it_or_is_moved_in_or_out(bay, tmp_path):
@@ -98,10 +105,12 @@ def test_a_kept_instance_keeps_its_own_and_a_tenants_folders_have_one_quota(bay,
 
     ann.ok("keeper_end")
     eventually(lambda: sorted(stored()) == ["bob", "cy"])
-    bob.ok("keeper_end")
-    eventually(
-        lambda: not bob.call("keeper_append", path="/.tmp/again", text=most).get("isError") or bob.ok("keeper_end")
-    )
+
+    def has_room():
+        bob.ok("keeper_end")
+        return not bob.call("keeper_append", path="/.tmp/again", text=most)["isError"]
+
+    eventually(has_room)
     bay.stop()
     assert stored() == []
 

@@ -11,6 +11,7 @@ use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::remedy::ASK_THE_OPERATOR;
 use crate::resources::BindingResources;
+use crate::schedule;
 use crate::secrets::{Loaded, Secret, Source, Token};
 use crate::spelled::Spelled;
 use crate::subject::Subject;
@@ -19,7 +20,7 @@ use crate::tokens::TokenUser;
 use crate::unlisted_names::UnlistedNames;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
 use tokio::time::error::Elapsed;
@@ -98,6 +99,12 @@ impl CallContext {
 
     pub fn time_left(&self) -> Duration {
         self.timeout.saturating_sub(self.started.elapsed())
+    }
+
+    /// File operations block, so the rest of this call, and its plugin's later calls, get threads of their own.
+    pub async fn move_to_own_thread(&self) {
+        self.resources.uses_files.store(true, SeqCst);
+        schedule::leave_place(&self.outlasted).await;
     }
 
     /// The subject, for a use that can change what the guest returns.

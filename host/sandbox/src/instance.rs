@@ -13,7 +13,7 @@ use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
 use crate::sockets::{held_by_socket, may_use_address};
 use crate::stdio::Sink;
-use crate::temporary::TemporaryFolder;
+use crate::temporary::{self, TemporaryFolder};
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
@@ -122,6 +122,7 @@ fn wasi_context(current_call: CurrentCall) -> WasiCtx {
     for (name, value) in call.settings().chain(call.terms.host_variables(Some(&*call.caller))) {
         wasi.env(name, value);
     }
+    wasi.envs(&temporary::variables(&call));
     wasi.build()
 }
 

@@ -26,6 +26,9 @@ pub struct Manifest {
     /// Whether some of its tools stand for many operations, which are then filtered and scoped in their place.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub operations: bool,
+    /// Whether it can tell the temporary folder from the granted ones, and so will keep no file of its user's there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub temporary: bool,
     pub needs: Needs,
 }
 

@@ -19,8 +19,8 @@ pub(crate) struct BindingResources {
     pub temporary_root: Arc<TemporaryRoot>,
     /// Whether it has a granted folder, or any call has used its temporary one. Its calls then need threads of their own.
     pub uses_files: AtomicBool,
-    /// Whether its manifest asks for a folder to write to, and none is granted.
-    pub lacks_writable_folder: bool,
+    /// An SDK lists a plugin's folders as its user's, so a plugin with a manifest must say that it knows this one.
+    pub has_temporary_folder: bool,
     /// The open connections. It is `None` if no host is granted.
     pub network: Option<Box<Network>>,
     pub attachments: Option<Arc<Attachments>>,
@@ -41,8 +41,6 @@ impl BindingResources {
         attachments: Option<Arc<Attachments>>,
         manifest: Option<&Manifest>,
     ) -> Self {
-        let asks_to_write = manifest.is_some_and(|manifest| manifest.needs.write.is_some());
-        let may_write = terms.grants.folders.iter().any(|folder| folder.write);
         let mut network = None;
         if !terms.grants.network.is_empty() {
             let hosts = terms.grants.network.clone();
@@ -54,7 +52,7 @@ impl BindingResources {
             evictor,
             temporary_root,
             uses_files: AtomicBool::new(!terms.grants.folders.is_empty()),
-            lacks_writable_folder: asks_to_write && !may_write,
+            has_temporary_folder: manifest.is_none_or(|manifest| manifest.temporary),
             network,
             attachments,
             swap_retries: Retries::default(),

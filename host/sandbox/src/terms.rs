@@ -7,7 +7,6 @@ use crate::limits::Limits;
 use crate::network::Dialer;
 use crate::remedy::{FOR_THE_USER, Remedy};
 use crate::storage::Backend;
-use crate::temporary;
 use crate::tenant_share::TenantShare;
 use crate::time_zone;
 use crate::tokens::Tokens;
@@ -52,18 +51,7 @@ impl Terms {
             advice = format!("{FOR_THE_USER}\n{advice}");
         }
         let how_to_grant = ("TOOLBAY_GRANT".to_owned(), advice);
-        home.into_iter().chain(zone).chain(self.temporary_folder_variables()).chain([how_to_grant])
-    }
-
-    /// The operator's own values come first.
-    fn temporary_folder_variables(&self) -> impl Iterator<Item = (String, String)> {
-        let mut variables = vec![("TMPDIR", temporary::GUEST_PATH)];
-        // Without this, Go would start relative paths in the temporary folder, where what is saved does not last.
-        if self.grants.folders.is_empty() {
-            variables.push(("PWD", "/"));
-        }
-        variables.retain(|(name, _)| self.grants.env.iter().all(|(granted, _)| granted != name));
-        variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()))
+        home.into_iter().chain(zone).chain([how_to_grant])
     }
 
     /// A zone says roughly where the user is, so a plugin that could send it somewhere is not told. Nor is a

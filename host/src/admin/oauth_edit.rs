@@ -149,7 +149,8 @@ impl TokenChoice<'_> {
         }
         let rivals = self.rivals();
         let can_withdraw_all = rivals.iter().all(|rival| self.can_withdraw(rival));
-        match (&rivals[..], &self.grants.network[..]) {
+        let http_hosts: Vec<_> = self.grants.network.iter().filter(|rule| !rule.is_tcp()).collect();
+        match (&rivals[..], &http_hosts[..]) {
             ([only], _) if can_withdraw_all => Ok(only.hosts.iter().map(ToString::to_string).collect()),
             (_, [only]) if can_withdraw_all && only.is_exact() => Ok(vec![only.to_string()]),
             _ => bail!("{} has no secret {name}; say where the token may go, as in --secret {name}@HOST", self.plugin),

@@ -45,9 +45,9 @@ pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look:
             let plugin = plugin.clone();
             tokio::spawn(async move { plugin.prepare().await });
         }
-    }
-    for slot in snapshot.slots.values() {
-        tokio::spawn(slot.clone().warm_up(catalog.resources.sandbox.clone()));
+        for slot in snapshot.slots.values() {
+            tokio::spawn(slot.clone().warm_up(catalog.resources.sandbox.clone()));
+        }
     }
     let compiling = catalog.clone();
     tokio::spawn(async move { compiling.compiled().await });

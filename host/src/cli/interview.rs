@@ -41,7 +41,9 @@ pub async fn ask_for_grants(
     }
     for host in &needs.network {
         if host == "*" {
-            interview.ask_for_hosts()?;
+            interview.ask_for_hosts("A host")?;
+        } else if host == "tcp://*:*" {
+            interview.ask_for_hosts("A tcp://HOST:PORT")?;
         } else {
             interview.ask_whether(&format!("connect to {host}"), parse_grant::network(host))?;
         }
@@ -133,9 +135,9 @@ impl Interview<'_> {
         }
     }
 
-    fn ask_for_hosts(&mut self) -> io::Result<()> {
+    fn ask_for_hosts(&mut self, kind: &str) -> io::Result<()> {
         loop {
-            let answer = ask(&format!("A host that {} may connect to, or Enter for no more:", self.plugin))?;
+            let answer = ask(&format!("{kind} that {} may connect to, or Enter for no more:", self.plugin))?;
             if answer.is_empty() {
                 return Ok(());
             }

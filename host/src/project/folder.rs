@@ -65,6 +65,7 @@ impl Project {
             lenient: false,
             operations: false,
             stateful: stateful.unwrap_or_default(),
+            temporary: true,
             name: name.0.0.clone(),
             version: version.unwrap_or_default(),
             description: description.unwrap_or_default(),

@@ -2,7 +2,6 @@
 
 import { native } from "../native";
 import { note } from "../notes";
-import { HOSTS_TEMPORARY_FOLDER } from "../process/home";
 import { failure, isFailure } from "./errors";
 import type { Facts, Kind, OpenFile, WritableVolume } from "./volume";
 
@@ -80,8 +79,7 @@ export class GrantedFolder implements WritableVolume {
 
   /** Every granted folder, in the order of the config. */
   static all(): GrantedFolder[] {
-    const granted = disk.grants().filter(([path]) => path !== HOSTS_TEMPORARY_FOLDER);
-    return granted.map(([path, isWritable, handle]) => new GrantedFolder(path, isWritable, handle));
+    return disk.grants().map(([path, isWritable, handle]) => new GrantedFolder(path, isWritable, handle));
   }
 
   private relative(path: string): string {

@@ -1,7 +1,7 @@
 import EventEmitter from "node:events";
 import { defineLazily } from "../lazy";
 import { now } from "../process/clock";
-import { HOSTS_TEMPORARY_FOLDER, MADE_UP_HOME } from "../process/home";
+import { MADE_UP_HOME } from "../process/home";
 import { host } from "../process/native";
 import { getStdin, makeOutput } from "../process/stdio";
 import { addTick } from "../process/tasks";
@@ -13,10 +13,6 @@ const USER_ID = 1000;
 
 let workingFolder: string | undefined;
 const variables: Record<string, string> = { HOME: MADE_UP_HOME, ...host.variables() };
-if (variables.TMPDIR === HOSTS_TEMPORARY_FOLDER) {
-  delete variables.TMPDIR;
-  delete variables.PWD;
-}
 let isExiting = false;
 
 function hrtime(since: [number, number] = [0, 0]): [number, number] {

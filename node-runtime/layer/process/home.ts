@@ -1,5 +1,2 @@
 /** Without a folder at its own path, the server is not told the user's home, and sees this one. */
 export const MADE_UP_HOME = "/home/user";
-
-/** Where the host gives every plugin a temporary folder. A server has `/tmp` in its place. */
-export const HOSTS_TEMPORARY_FOLDER = "/.tmp";

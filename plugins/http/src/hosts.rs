@@ -12,7 +12,8 @@ const UNAUTHORIZED: u16 = 401;
 /// The `description` of a tool that does what `purpose` says.
 pub fn describe(purpose: &str) -> Value {
     let mut description = purpose.to_owned();
-    let hosts = grants::hosts();
+    let mut hosts = grants::hosts();
+    hosts.retain(|host| !host.starts_with("tcp://"));
     if !hosts.is_empty() {
         description += &format!(" Granted hosts: {}.", list(&hosts));
     }

@@ -10,7 +10,7 @@ use std::io;
 use wasmtime::component::{LinkerInstance, Resource, ResourceType};
 use wasmtime_wasi::p2::bindings::filesystem::types::{DescriptorType, DirectoryEntry, ErrorCode};
 
-struct FolderStream(ReadDir);
+pub(super) struct FolderStream(ReadDir);
 
 pub(super) fn link(types: &mut LinkerInstance<State>) -> wasmtime::Result<()> {
     types.resource("directory-entry-stream", ResourceType::host::<FolderStream>(), |mut store, number| {
@@ -19,6 +19,9 @@ pub(super) fn link(types: &mut LinkerInstance<State>) -> wasmtime::Result<()> {
     })?;
     types.func_wrap("[method]descriptor.read-directory", |mut store, (folder,): (Handle,)| {
         let instance = store.data_mut();
+        if let Err(code) = instance.check_room_to_open(&folder) {
+            return Ok((Err(code),));
+        }
         let entries = instance.dir(&folder)?.and_then(|folder| Ok(beneath::read_base_dir(&folder.dir)?));
         match entries {
             Ok(entries) => Ok((Ok(instance.table.push(FolderStream(entries))?),)),

@@ -67,8 +67,12 @@ impl Instance {
             let counting = quota.map(|quota| Counting { quota, replacement: None });
             directories.push((self.add_handle(Descriptor::Dir(dir), counting)?, at));
         }
-        // It comes last, since many guests start relative paths in their first folder.
-        if directories.iter().all(|(_, at)| at != GUEST_PATH)
+        // Many guests start relative paths in their first folder. So this one comes last, and never in place of a
+        // granted folder that could not be opened.
+        let lacks_its_folders = directories.is_empty() && !self.call.terms.grants.folders.is_empty();
+        if self.call.resources.has_temporary_folder
+            && !lacks_its_folders
+            && directories.iter().all(|(_, at)| at != GUEST_PATH)
             && let Some(handle) = self.open_temporary_folder()?
         {
             directories.push((handle, GUEST_PATH.into()));
@@ -78,7 +82,7 @@ impl Instance {
 
     async fn open_at(&mut self, arguments: OpenArguments) -> wasmtime::Result<Result<Handle, ErrorCode>> {
         let (base, how, path, open, access) = arguments;
-        if let Err(code) = self.make_if_stand_in(&base).await {
+        if let Err(code) = self.make_if_stand_in(&base).await.and_then(|()| self.check_room_to_open(&base)) {
             return Ok(Err(code));
         }
         let follow = FollowSymlinks::follow(how.contains(PathFlags::SYMLINK_FOLLOW));
@@ -121,6 +125,11 @@ impl Instance {
         let Some(quota) = quota else { return Ok((open_at(request)?, None)) };
         let overwrites = self.overwrites.get_or_insert_default();
         let (descriptor, replacement) = open_counted(request, &quota, &self.call, overwrites)?;
+        if quota.is_temporary
+            && let Some(folder) = &mut self.temporary_folder
+        {
+            folder.note_open(&descriptor);
+        }
         Ok((descriptor, Some(Counting { quota, replacement })))
     }
 

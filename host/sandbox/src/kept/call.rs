@@ -148,6 +148,10 @@ impl Occupation {
         if self.kept.turn.as_ref().is_some_and(|turn| turn.has_stepped_aside()) {
             self.call.allow_side_effects().await;
         }
+        // After a reload the instance has a new binding, which has not seen it use its temporary folder.
+        if instance.store.data().temporary_folder.is_some() && !self.call.resources.uses_files.load(SeqCst) {
+            self.call.move_to_own_thread().await;
+        }
         instance.hand_over(&self.call);
         Ok(())
     }

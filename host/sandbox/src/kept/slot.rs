@@ -146,8 +146,9 @@ impl InstanceSlot {
 
     /// Like `discard`, for an instance that asked to end, which is no news to anyone.
     pub(super) fn release(&self) {
-        let occupant = self.0.lock().occupant.take();
-        drop(occupant);
+        let Some(occupant) = self.0.lock().occupant.take() else { return };
+        let terms = &occupant.terms;
+        tracing::info!(plugin = terms.plugin, tenant = terms.share.tenant, cause = "it asked to", "instance ended");
     }
 
     /// Notes that the instance which a call had has ended.

@@ -12,6 +12,8 @@ use url::Host;
 
 /// A guest that connects to what it has just looked up needs only the latest.
 const MAX_REMEMBERED: usize = 256;
+/// A name has at most 253 characters, and normalizing a far longer one would take time that no limit bounds.
+const MAX_NAME_BYTES: usize = 1024;
 /// Stand-ins are in 240.0.0.0/4, which is reserved and routed nowhere.
 const FIRST_STAND_IN: Ipv4Addr = Ipv4Addr::new(240, 0, 0, 1);
 
@@ -41,6 +43,9 @@ pub(crate) enum Lookup {
 
 impl Lookups {
     pub async fn look_up(&mut self, name: &str, network: Option<&Network>) -> Lookup {
+        if name.len() > MAX_NAME_BYTES {
+            return Lookup::Malformed;
+        }
         if let Ok(address) = name.parse() {
             return Lookup::Found(vec![address]);
         }

@@ -4,16 +4,19 @@ use super::root::{for_guest, remove_or_warn};
 use crate::call_context::CallContext;
 use crate::folders::{DiskQuota, Template};
 use crate::schedule::spawn_at_low_priority;
+use std::fs::File;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use wasmtime_wasi::FsPerms;
-use wasmtime_wasi::filesystem::Dir;
+use wasmtime_wasi::filesystem::{Descriptor, Dir};
 
 /// Dropping it deletes the folder.
 pub(crate) struct TemporaryFolder {
     path: PathBuf,
     pub dir: Dir,
     pub quota: Arc<DiskQuota>,
+    /// A stream keeps its file open after the guest has closed the handle, so the files themselves are counted.
+    opened: Vec<Weak<File>>,
 }
 
 impl TemporaryFolder {
@@ -24,7 +27,19 @@ impl TemporaryFolder {
         let terms = &call.terms;
         let tenants_space = terms.share.temporary_space.clone();
         let quota = DiskQuota::temporary(&terms.share.tenant, template, terms.limits.temporary, tenants_space);
-        Ok(Self { path, dir: for_guest(opened, FsPerms::ReadWrite), quota: Arc::new(quota) })
+        Ok(Self { path, dir: for_guest(opened, FsPerms::ReadWrite), quota: Arc::new(quota), opened: Vec::new() })
+    }
+
+    pub fn note_open(&mut self, descriptor: &Descriptor) {
+        self.opened.push(match descriptor {
+            Descriptor::File(file) => Arc::downgrade(&file.file),
+            Descriptor::Dir(folder) => Arc::downgrade(&folder.dir),
+        });
+    }
+
+    pub fn count_open(&mut self) -> usize {
+        self.opened.retain(|file| file.strong_count() > 0);
+        self.opened.len()
     }
 }
 

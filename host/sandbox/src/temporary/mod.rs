@@ -6,9 +6,8 @@
 mod folder;
 mod removal;
 mod root;
+mod variables;
 
 pub(crate) use folder::TemporaryFolder;
 pub(crate) use root::TemporaryRoot;
-
-/// Where a guest sees it. It is not `/tmp`, or a file that a user asked to have saved there would vanish unnoticed.
-pub(crate) const GUEST_PATH: &str = "/.tmp";
+pub(crate) use variables::{GUEST_PATH, variables};

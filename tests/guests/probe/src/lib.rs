@@ -218,6 +218,16 @@ mod probe {
         Ok(text)
     }
 
+    /// Whether each file is executable, or nothing for one that cannot be reached.
+    #[tool]
+    fn executable(folder: &str, paths: &[String]) -> Value {
+        folders::granted();
+        let statuses = toolbay_sdk::bindings::toolbay::plugin::file_status::of(folder, paths);
+        let executable: Vec<_> =
+            statuses.iter().map(|status| status.as_ref().map(|status| status.executable)).collect();
+        json!({"executable": executable})
+    }
+
     /// The folders as the SDK gives them, and whether each of WASI's own says that it can be changed.
     #[tool]
     fn folders() -> Result<Value> {
