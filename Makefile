@@ -73,7 +73,7 @@ bench: plugins release clients
 	$(TOOLS)/peers/bin/python tests/bench/bench.py $(ROWS)
 
 soak: plugins release clients
-	TOOLBAY_SOAK=1 python -m pytest --numprocesses 0 --capture no tests/e2e/test_soak.py tests/e2e/test_hostile_tenant.py
+	TOOLBAY_SOAK=1 python -m pytest --numprocesses 0 --capture no tests/e2e/test_soak.py tests/e2e/test_hostile_tenant.py tests/e2e/test_sql_writers.py
 
 FUZZ_SECONDS ?= 600
 HOST = $(shell rustc --print host-tuple)
