@@ -93,6 +93,52 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_found_and_a_touch_is_not(re
     assert repository.call("diff_unstaged", names_only=True) == ("Unstaged changes:\n", "")
 
 
+def test_a_file_that_was_only_announced_and_is_gone(repository):
+    repository.commit({"a": "1\n"})
+    repository.write({"announced": "1\n"})
+    repository.git("add", "--intent-to-add", "announced")
+    repository.write({"announced": None})
+    repository.check_working_tree()
+
+
+def test_a_repository_that_ignores_case(repository):
+    repository.commit({"B": "1\n", "a": "1\n", "c/D": "1\r\n", "c/a": "1\n", ".gitattributes": "* -text\n"})
+    repository.git("config", "core.ignoreCase", "true")
+    repository.write({"B": "2\n", "c/a": "2\n"})
+    repository.git("add", "B", "c/a")
+    repository.write({"a": "2\n", "c/D": "2\r\n", ".gitattributes": "* text=auto\n"})
+    repository.check_working_tree()
+
+
+def test_a_path_that_matches_nothing_does_not_pass_for_an_unchanged_one(repository):
+    repository.commit({"src/same": "1\n", "gone": "1\n"})
+    repository.commit({"gone": None, "other": "1\n"})
+    repository.write({"untracked": "1\n"})
+    note = "[No tracked file matches these paths, which start at the top of the repository: {}]"
+    tools = {name: {} for name in ("status", "diff_unstaged", "diff_staged", "log")}
+    for tool, arguments in (tools | {"diff": {"target": "HEAD~.."}, "show": {"revision": "HEAD"}}).items():
+        assert repository.call(tool, paths=["src/same", "*me", "src", ":!absent"], **arguments)[1] == ""
+        assert repository.call(tool, paths=["src/same", "same"], **arguments)[1] == note.format("same")
+    assert repository.call("log", paths=["gone"])[1] == repository.call("status", paths=["untracked"])[1] == ""
+    assert repository.call("diff_unstaged", paths=["untracked"])[1] == note.format("untracked")
+    assert "does not track the file" in repository.failure("blame", path="untracked")
+
+
+def test_a_wrong_revision_is_told_by_its_cause(repository):
+    # The ids of these two blobs start with the same four digits.
+    repository.commit({"src/a": "195\n", "b": "389\n"})
+    for target, cause in {
+        "src/a": "is a path",
+        "main HEAD": "is not understood",
+        "--cached": "is an option",
+        "HEAD~5": "does not go back that far",
+        "@{u}": "no upstream",
+        "abc": "names nothing",
+        repository.git("rev-parse", "HEAD:b")[:4]: "several objects",
+    }.items():
+        assert cause in repository.failure("diff", target=target)
+
+
 def test_ignore_rules(repository):
     rules = "\ufeff*.log\r\n!keep.log\n/top\nbuild/\ndeep/**/x\n\\#hash\nspace\\ \n# comment\n[a-c].tmp  \n**/any\n"
     repository.commit({".gitignore": rules, "src/.gitignore": "!*.log\nown\n", "src/tracked": "", "Case": ""})

@@ -51,6 +51,43 @@ def test_a_worktree_says_which_grant_it_needs_and_the_users_settings_can_be_give
     assert "M\ta" not in bay.run("call", "git_diff_unstaged", "names_only=true").stdout
 
 
+def test_includes_that_start_at_the_home_folder_are_read_as_git_reads_them(bay):
+    repository = Repository(bay.home / "project", None).create()
+    repository.commit({"a": "1\n"})
+    config = """
+        [include]
+        path = ~/not granted
+        [includeIf "gitdir:~/project/"]
+        path = ~/.config/git/long
+        [includeIf "gitdir:~/elsewhere/"]
+        path = short
+        [status]
+        showUntrackedFiles = no
+    """
+    files = {"config": config, "long": "[core]\nabbrev = 20\n", "short": "[core]\nabbrev = 9\n"}
+    users = repository.at(bay.home / ".config/git")
+    users.write(files)
+    repository.write({"untracked": ""})
+    client = bay.install("git", config=f"plugins.git.read = ['{repository.path}', '{users.path}']").connect()
+    assert re.search(r"index 0{20}\.\.", client.ok("git_show", revision="HEAD"))
+    assert "untracked" not in client.ok("git_status")
+
+
+def test_a_grant_above_or_within_a_repository_gets_the_next_step(bay):
+    one, two = (Repository(bay.home / "code" / name, None).create() for name in ("one", "two"))
+    one.commit({"src/a": "1\n"})
+
+    def refusal(folders, *arguments):
+        bay.install("git", config=f"plugins.git.read = {[str(folder) for folder in folders]}")
+        return bay.run("call", "git_status", *arguments, status=1).stderr
+
+    assert f"as repo_path: {one.path}, {two.path}" in refusal([one.path.parent])
+    assert "Several folders are granted" in refusal([one.path, two.path], "repo_path=.")
+    for part in "src", ".git":
+        assert f"--read '{one.path}'" in refusal([one.path / part])
+    assert "A change" in bay.run("call", "git_log").stdout
+
+
 def test_it_answers_as_mcp_server_git_does(bay):
     repository = Repository(bay.home / "project", None).create()
     first = repository.commit({"src/a": numbered(20), "b": "1\n"})

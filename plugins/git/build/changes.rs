@@ -37,6 +37,25 @@ const CHANGES: &[(&str, &str, &str)] = &[
     ),
     // Nor does it refuse the index for a name that another system could not check out.
     ("src/libgit2/index.c", "if (!git_path_is_valid(repo, path, mode, path_valid_flags))", "if (0)"),
+    // Few entries are ever looked up by path, so a search of the sorted list is cheaper than filling a table.
+    ("src/libgit2/index.c", "git_index_entrymap_resize(&index->entries_map, header.entry_count)", "0"),
+    (
+        "src/libgit2/index.c",
+        "git_index_entrymap_put(&index->entries_map, entry)) < 0) {\n\t\t\tindex_entry_free(entry);\n\t\t\tgoto done;",
+        "0) < 0) {",
+    ),
+    (
+        "src/libgit2/index.c",
+        "if (git_index_entrymap_get(&value, &index->entries_map, &key) != 0) {",
+        "size_t position;\n\
+        if (index_find(&position, index, path, 0, stage) == 0) value = git_vector_get(&index->entries, position);\n\
+        else {",
+    ),
+    // A call reads each config file once, and does not look at the disk again for each setting.
+    ("src/libgit2/config_file.c", "if (cfg->readonly)\n\t\treturn 0;", "return 0;"),
+    // A plugin cannot see the home folder itself. libgit2 would take it for missing, and then stop reading a config
+    // file at the first include that starts with `~/`.
+    ("src/libgit2/sysdir.c", "if (git_fs_path_exists(path->ptr))", "if (!name || git_fs_path_exists(path->ptr))"),
     // A plain read goes through a stream, for which the host changes threads.
     ("src/util/posix.c", "r = read(fd, b, cnt);", "r = read_in_place(fd, b, cnt);"),
     // Whether an id's first digits are ambiguous is often asked of one that is not stored, and needs no second look.

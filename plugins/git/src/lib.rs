@@ -31,8 +31,9 @@ mod git {
     use crate::paths::PathFilter;
     use crate::repository::Repository;
     use crate::tools;
-    use crate::tools::diff::{Options, Sides};
-    use crate::tools::log::{Query, given};
+    use crate::tools::arguments::{Options, given};
+    use crate::tools::diff::Sides;
+    use crate::tools::log::Query;
     use toolbay_sdk::{Output, Result};
 
     /// Show the branch, and which files are staged, changed, untracked or in conflict. The user's global gitignore

@@ -7,13 +7,14 @@ use toolbay_sdk::{Error, Result, folders};
 
 /// Git follows no longer a chain of repositories that borrow objects from each other.
 const MAX_ALTERNATES_DEPTH: usize = 5;
+const MAX_NAMED_REPOSITORIES: usize = 30;
 
 pub struct Location {
     /// The folder with HEAD and the index.
     pub git_folder: PathBuf,
     /// The folder with the objects and branches. Only in a linked worktree does it differ from `git_folder`.
     pub common_folder: PathBuf,
-    /// The folder in which `.git` was found. A bare repository has none.
+    /// The folder in which `.git` was found. It may lack a grant. A bare repository has none.
     pub top: Option<PathBuf>,
     /// The repository's own folder of objects, and those that it borrows from.
     pub object_folders: Vec<PathBuf>,
@@ -23,7 +24,8 @@ impl Location {
     /// The repository that `repo_path` is in, or else the only granted one.
     pub fn find(repo_path: Option<&str>) -> Result<Self> {
         let start = match repo_path {
-            Some(path) if !path.is_empty() => granted_folder(Path::new(path))?,
+            // A plugin has no current folder, so `.` does not choose among several grants.
+            Some(path) if !["", ".", "./"].contains(&path) => granted_folder(Path::new(path))?,
             _ => only_repository()?,
         };
         if let Err(error) = fs::metadata(&start) {
@@ -34,11 +36,7 @@ impl Location {
                 return Ok(location);
             }
         }
-        Err(Error::new(format!(
-            "{} is not in a Git repository, as far as the granted folders go. Give the folder that holds .git as \
-            repo_path. If that is further up, it needs a grant",
-            start.display()
-        )))
+        Err(no_repository(&start))
     }
 
     /// The repository whose top is exactly `folder`.
@@ -66,7 +64,7 @@ impl Location {
         }
         if is_git_folder(folder) {
             let top = if folder.ends_with(".git") { folder.parent() } else { None };
-            return Self::new(folder.to_owned(), top.filter(|top| folders::readable(top).is_ok())).map(Some);
+            return Self::new(folder.to_owned(), top).map(Some);
         }
         Ok(None)
     }
@@ -123,6 +121,34 @@ fn only_repository() -> Result<PathBuf> {
     }
     let names: Vec<_> = granted.iter().map(|folder| folder.to_string_lossy()).collect();
     Err(Error::new(format!("Several folders are granted, so give repo_path: {}", names.join(", "))))
+}
+
+/// The caller named a folder above the repositories, or was granted only a part of one.
+fn no_repository(folder: &Path) -> Error {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut inside: Vec<PathBuf> =
+        entries.map(|entry| entry.path()).filter(|path| path.join(".git").exists()).collect();
+    inside.sort();
+    let name = folder.display();
+    if !inside.is_empty() {
+        let named: Vec<_> = inside.iter().take(MAX_NAMED_REPOSITORIES).map(|path| path.to_string_lossy()).collect();
+        let rest = match inside.len() - named.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        return Error::new(format!(
+            "{name} is not a Git repository. Give one of those in it as repo_path: {}{rest}",
+            named.join(", ")
+        ));
+    }
+    let mut text = format!(
+        "{name} is not in a Git repository, as far as the granted folders go. Give the folder that holds .git as \
+        repo_path."
+    );
+    if let Some(denial) = folder.ancestors().find_map(|above| granted_folder(above).err()) {
+        text += &format!(" If that is further up, it needs a grant. This is for the next folder up:\n{denial}");
+    }
+    Error::new(text)
 }
 
 fn add_object_folders(folder: PathBuf, depth: usize, found: &mut Vec<PathBuf>) -> Result {

@@ -3,6 +3,7 @@
 use crate::libgit2::Glob;
 use crate::repository::Repository;
 use result_budget::excerpt;
+use std::cell::Cell;
 use std::path::{Component, Path};
 use toolbay_sdk::{Error, Result, folders};
 
@@ -21,6 +22,8 @@ struct Pattern {
     /// How much of `path` comes before the first wildcard.
     literal_length: usize,
     glob: Option<Glob>,
+    /// Whether it has matched a file so far.
+    is_met: Cell<bool>,
 }
 
 impl PathFilter {
@@ -41,12 +44,26 @@ impl PathFilter {
         Ok(filter)
     }
 
+    pub fn of_one(path: &[u8]) -> Self {
+        Self { included: vec![Pattern::new(path.to_vec())], excluded: Vec::new() }
+    }
+
+    /// The paths that were asked for, and that matched nothing that was passed to [`Self::has`].
+    pub fn unmet(&self) -> impl Iterator<Item = &[u8]> {
+        let unmet = self.included.iter().filter(|pattern| !pattern.is_met.get() && !pattern.path.is_empty());
+        unmet.map(|pattern| &pattern.path[..])
+    }
+
     pub fn is_everything(&self) -> bool {
         self.included.is_empty() && self.excluded.is_empty()
     }
 
     pub fn has(&self, path: &[u8]) -> bool {
-        let is_included = self.included.is_empty() || self.included.iter().any(|pattern| pattern.has(path));
+        let mut is_included = self.included.is_empty();
+        for pattern in self.included.iter().filter(|pattern| pattern.has(path)) {
+            pattern.is_met.set(true);
+            is_included = true;
+        }
         is_included && !self.excluded.iter().any(|pattern| pattern.has(path))
     }
 
@@ -60,7 +77,7 @@ impl Pattern {
     fn new(path: Vec<u8>) -> Self {
         let wildcard = path.iter().position(|byte| b"*?[\\".contains(byte));
         let glob = wildcard.map(|_| Glob::across_folders(&path));
-        Self { literal_length: wildcard.unwrap_or(path.len()), path, glob }
+        Self { literal_length: wildcard.unwrap_or(path.len()), path, glob, is_met: Cell::new(false) }
     }
 
     fn has(&self, path: &[u8]) -> bool {

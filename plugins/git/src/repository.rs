@@ -23,7 +23,8 @@ pub struct Repository {
     pub location: Location,
     pub config: Config,
     pub algorithm: Algorithm,
-    working_tree: Option<PathBuf>,
+    /// Or else why there is none to read.
+    working_tree: Result<PathBuf, String>,
     /// The commits whose parents a shallow clone left out.
     shallow: HashSet<Id>,
     index: OnceCell<Index>,
@@ -42,15 +43,8 @@ impl Repository {
             .map_err(|cause| format!("The repository {} cannot be read: {cause}", location.git_folder.display()))?;
         let config = Config { settings: library.settings()? };
 
-        // A linked worktree shares the main repository's config, but not its place or its bareness.
-        let is_linked = location.git_folder != location.common_folder;
-        let working_tree = match config.text("core.worktree") {
-            _ if is_linked => location.top.clone(),
-            _ if config.flag("core.bare") == Some(true) => None,
-            Some(path) => granted_folder(&location.git_folder.join(path)).ok(),
-            None => location.top.clone(),
-        };
-        if let Some(folder) = &working_tree {
+        let working_tree = find_working_tree(&location, &config);
+        if let Ok(folder) = &working_tree {
             library.set_working_tree(folder)?;
         }
         let shallow = files::read(&location.common_folder.join("shallow")).unwrap_or_default();
@@ -69,13 +63,7 @@ impl Repository {
     }
 
     pub fn working_tree(&self) -> Result<&Path> {
-        self.working_tree.as_deref().ok_or_else(|| {
-            Error::new(format!(
-                "{} is a bare repository, or its working tree is not granted, so it has no files to compare. Its \
-                history can be read, and a diff takes a range such as main~1..main",
-                self.location.git_folder.display()
-            ))
-        })
+        self.working_tree.as_deref().map_err(Error::new)
     }
 
     pub fn index(&self) -> Result<&Index> {
@@ -177,6 +165,25 @@ impl Repository {
         }
         Error::new(format!("The object {id} is missing from the repository. `git fsck` tells what is damaged"))
     }
+}
+
+fn find_working_tree(location: &Location, config: &Config) -> Result<PathBuf, String> {
+    // A linked worktree shares the main repository's config, but not its place or its bareness.
+    let is_linked = location.git_folder != location.common_folder;
+    let folder = match config.text("core.worktree") {
+        _ if is_linked => location.top.clone(),
+        _ if config.flag("core.bare") == Some(true) => None,
+        Some(path) => Some(location.git_folder.join(path)),
+        None => location.top.clone(),
+    };
+    let Some(folder) = folder else {
+        return Err(format!(
+            "{} is a bare repository, so it has no files to compare. Its history can be read, and a diff takes a range \
+            such as main~1..main",
+            location.git_folder.display()
+        ));
+    };
+    granted_folder(&folder).map_err(|denial| format!("This needs the repository's working tree as well.\n{denial}"))
 }
 
 fn explain_unreadable_index(cause: Error) -> Error {

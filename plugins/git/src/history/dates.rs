@@ -74,6 +74,10 @@ fn parse_at(text: &str, bound: Bound, now: &ZonedDateTime) -> Option<i64> {
         _ => DATE_FORMATS.iter().find_map(|format| Date::strptime(format, &words).ok()),
     };
     if let Some(date) = date {
+        // In 01/02/03 or Jan 15 24, the year would be one of the first century.
+        if date.year() < 1000 {
+            return None;
+        }
         return in_users_zone(date.to_datetime(match bound {
             Bound::Start => Time::MIN,
             Bound::End => Time::MAX,
@@ -136,7 +140,7 @@ mod tests {
 
     #[test]
     fn nothing_is_guessed() {
-        for text in ["", "soon", "2024-13-01", "01/02/2024", "1.5 days ago", "15"] {
+        for text in ["", "soon", "2024-13-01", "01/02/2024", "01/02/03", "Jan 15 24", "1.5 days ago", "15"] {
             assert_eq!(read(text, Bound::Start), None, "{text}");
         }
     }

@@ -3,11 +3,15 @@
 use crate::history::commit::fields;
 use crate::history::tree::{Mode, look_up};
 use crate::id::Id;
-use crate::libgit2::Kind;
+use crate::libgit2::{Kind, RevisionFault};
 use crate::paths::{quote, within};
 use crate::repository::Repository;
 use result_budget::excerpt;
 use toolbay_sdk::{Error, Result};
+
+/// Git takes no fewer digits for the start of an id.
+const MIN_DIGITS_OF_ID: usize = 4;
+const FORMS: &str = "Give one branch, tag or commit id, or a form such as HEAD~2. A diff or a log also takes A..B";
 
 /// `from..to`, or `from...to`, which starts where the two parted.
 pub struct Range<'a> {
@@ -28,6 +32,11 @@ impl<'a> Range<'a> {
         let to = after.strip_prefix('.').unwrap_or(after);
         Some(Self { from: or_head(&revision[..dots]), to: or_head(to), has_three_dots: to.len() < after.len() })
     }
+
+    /// Where a range ends. Any other revision stays as it is.
+    pub fn last_of(revision: &'a str) -> &'a str {
+        Self::parse(revision).map_or(revision, |range| range.to)
+    }
 }
 
 /// Any object, such as `main~2`, `v1.0:src/lib.rs` or `:README.md`.
@@ -35,7 +44,7 @@ pub fn object(repository: &Repository, revision: &str) -> Result<Id> {
     match find_outside_braces(revision, ":") {
         Some(0) if !revision.starts_with(":/") => staged_file(repository, &revision[1..]),
         Some(colon) if colon > 0 => committed_file(repository, &revision[..colon], &revision[colon + 1..]),
-        _ => repository.library.parse_revision(revision).map_err(|cause| unknown(repository, revision, &cause)),
+        _ => repository.library.parse_revision(revision).map_err(|fault| unknown(repository, revision, fault)),
     }
 }
 
@@ -98,15 +107,35 @@ fn staged_file(repository: &Repository, name: &str) -> Result<Id> {
     Ok(entry.id)
 }
 
-fn unknown(repository: &Repository, revision: &str, cause: &Error) -> Error {
-    let advice = if revision.starts_with("HEAD") && repository.head() == Ok(None) {
+fn unknown(repository: &Repository, revision: &str, fault: RevisionFault) -> Error {
+    let is_a_file = || repository.working_tree().is_ok_and(|top| top.join(revision).exists());
+    let explanation = match fault {
+        RevisionFault::Ambiguous if revision.len() >= MIN_DIGITS_OF_ID => {
+            "is the start of several objects' ids. Give more digits".to_owned()
+        }
+        RevisionFault::Unreadable(cause) => format!("cannot be looked up: {cause}"),
+        _ if !revision.is_empty() && is_a_file() => {
+            "is a path, not a revision. Give it in paths, or write HEAD:PATH for its committed version".to_owned()
+        }
+        RevisionFault::Malformed => format!("is not understood as a revision. {FORMS}"),
+        _ if revision.starts_with('-') => format!("is an option, and this plugin takes none of git's. {FORMS}"),
+        _ => format!("names nothing in this repository. {}", why_missing(repository, revision)),
+    };
+    Error::new(format!("{:?} {explanation}", excerpt(revision)))
+}
+
+fn why_missing(repository: &Repository, revision: &str) -> &'static str {
+    if revision.starts_with("HEAD") && repository.head() == Ok(None) {
         "The current branch has no commits yet"
+    } else if revision.contains("@{u") {
+        "The branch may have no upstream. The list of remote branches has their names"
     } else if repository.location.common_folder.join("shallow").exists() {
         "This is a shallow clone, and `git fetch --unshallow` gets its older commits"
+    } else if revision.contains(['~', '^']) {
+        "Either the name is unknown, or its history does not go back that far"
     } else {
-        "Give a branch, a tag, a commit's id or a form such as HEAD~2"
-    };
-    Error::new(format!("{:?} names nothing in this repository ({cause}). {advice}", excerpt(revision)))
+        FORMS
+    }
 }
 
 /// Braces hold free text, as in `main@{2024-01-15 14:30}`.

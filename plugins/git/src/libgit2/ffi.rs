@@ -8,6 +8,7 @@ pub type Handle = *mut c_void;
 
 pub const NOT_FOUND: c_int = -3;
 pub const AMBIGUOUS: c_int = -5;
+pub const INVALID_NAME: c_int = -12;
 pub const ITERATION_OVER: c_int = -31;
 
 /// A `git_oid` that libgit2 filled, which leaves the bytes after a short digest undefined.
@@ -132,6 +133,7 @@ unsafe extern "C" {
     pub fn git_index_new(out: *mut Handle) -> c_int;
     pub fn git_repository_index(out: *mut Handle, repository: Handle) -> c_int;
     pub fn git_repository_set_index(repository: Handle, index: Handle) -> c_int;
+    pub fn git_index_caps(index: Handle) -> c_int;
     pub fn git_index_entrycount(index: Handle) -> usize;
     pub fn git_index_get_byindex(index: Handle, position: usize) -> *const IndexEntry;
     pub fn bridge_cached_tree(index: Handle, folder: Text) -> *const RawId;

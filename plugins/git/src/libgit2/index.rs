@@ -3,10 +3,11 @@
 use super::ffi::{self, Handle};
 use super::{Library, c_text, check, create};
 use crate::id::Id;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 use toolbay_sdk::Result;
 
+const IGNORES_CASE: c_int = 1;
 const ASSUME_UNCHANGED: u16 = 1 << 15;
 const INTENT_TO_ADD: u16 = 1 << 13;
 const SKIP_WORKTREE: u16 = 1 << 14;
@@ -56,7 +57,9 @@ impl Library {
             });
         }
         // With `core.ignoreCase`, libgit2 has them in another order than trees do.
-        entries.sort_by_key(|entry| (entry.path, entry.stage));
+        if unsafe { ffi::git_index_caps(handle) } & IGNORES_CASE != 0 {
+            entries.sort_by_key(|entry| (entry.path, entry.stage));
+        }
         Ok(Index { handle, entries })
     }
 }

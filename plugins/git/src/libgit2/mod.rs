@@ -14,6 +14,7 @@ mod text;
 pub use attributes::{Attribute, HeadingFinder};
 pub use index::{Index, IndexEntry};
 pub use objects::{Kind, Object};
+pub use references::RevisionFault;
 pub use text::{Edit, Glob, Hasher, LineAlgorithm, compare_lines};
 
 use crate::id::Algorithm;

@@ -5,12 +5,26 @@ use super::{Library, c_text, check, check_found, copy_text, create, take_buffer}
 use crate::id::Id;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
-use toolbay_sdk::Result;
+use toolbay_sdk::{Error, Result};
+
+/// Why a revision gave no object.
+pub enum RevisionFault {
+    Missing,
+    Malformed,
+    Ambiguous,
+    Unreadable(Error),
+}
 
 impl Library {
-    pub fn parse_revision(&self, revision: &str) -> Result<Id> {
-        let revision = c_text(revision)?;
-        let object = create(|out| unsafe { ffi::git_revparse_single(out, self.repository, revision.as_ptr()) })?;
+    pub fn parse_revision(&self, revision: &str) -> Result<Id, RevisionFault> {
+        let revision = c_text(revision).map_err(|_| RevisionFault::Malformed)?;
+        let mut object = null_mut();
+        match unsafe { ffi::git_revparse_single(&mut object, self.repository, revision.as_ptr()) } {
+            ffi::NOT_FOUND => return Err(RevisionFault::Missing),
+            ffi::INVALID_NAME => return Err(RevisionFault::Malformed),
+            ffi::AMBIGUOUS => return Err(RevisionFault::Ambiguous),
+            status => check(status).map_err(RevisionFault::Unreadable)?,
+        }
         unsafe {
             let id = (*ffi::git_object_id(object)).to_id();
             ffi::git_object_free(object);

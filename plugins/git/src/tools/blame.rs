@@ -84,7 +84,16 @@ fn file_on_disk(repository: &Repository, path: &[u8]) -> Result<(Origin, Vec<Id>
     let staged = repository.index()?.entries_of(path).first().map(Version::of_entry);
     let known = match staged {
         Some(version) if version.mode != Mode::Submodule => version,
-        _ => committed_file(repository, path, "HEAD")?.0.version,
+        _ => match committed_file(repository, path, "HEAD") {
+            Ok((origin, _)) => origin.version,
+            Err(_) if cleaning::locate(repository, path)?.is_file() => {
+                return Err(Error::new(
+                    "This repository does not track the file, so it has no history. If the file is in a submodule, \
+                    give that as repo_path",
+                ));
+            }
+            Err(error) => return Err(error),
+        },
     };
     if cleaning::locate(repository, path)?.symlink_metadata().is_err() {
         return Err(Error::new("The file is not in the working tree. Give a revision that has it, such as HEAD"));

@@ -7,7 +7,7 @@ use crate::libgit2::Library;
 use crate::notes;
 use crate::page::Page;
 use crate::repository::Repository;
-use crate::tools::log::given;
+use crate::tools::arguments::given;
 use crate::worktree::operation::Operations;
 use result_budget::excerpt;
 use std::fs;

@@ -1,12 +1,14 @@
 //! Chooses the two sides for the three kinds of diff.
 
+use crate::diff::change::{self, Change};
 use crate::diff::patch::{NARROWING, Patch};
-use crate::diff::{change, staged, trees};
+use crate::diff::{staged, trees};
 use crate::history::revision::{self, Range};
 use crate::id::Id;
 use crate::page::Page;
 use crate::paths::PathFilter;
 use crate::repository::Repository;
+use crate::tools::arguments::{Options, note_unmatched_paths};
 use crate::worktree::unstaged::{self, Purpose};
 use toolbay_sdk::{Output, Result};
 
@@ -17,14 +19,6 @@ pub enum Sides<'a> {
     Staged,
     /// A commit and the disk, or the two ends of a range.
     Target(&'a str),
-}
-
-/// The arguments that every tool with a patch takes.
-pub struct Options {
-    pub context_lines: usize,
-    pub paths: Option<Vec<String>>,
-    pub names_only: bool,
-    pub offset: usize,
 }
 
 pub fn run(repository: &Repository, sides: Sides, options: Options) -> Result<Output> {
@@ -45,12 +39,23 @@ pub fn run(repository: &Repository, sides: Sides, options: Options) -> Result<Ou
                 let old = start_of(repository, &range)?;
                 trees::compare(repository, Some(old), revision::tree(repository, range.to)?, &paths)?
             } else {
-                let staged = staged::compare(repository, Some(revision::tree(repository, target)?), &paths)?;
-                change::join(staged, unstaged::compare(repository, &paths, Purpose::Diff)?)
+                compare_with_disk(repository, revision::tree(repository, target)?, &paths)?
             })?;
         }
     }
+    let revision = if let Sides::Target(target) = sides { Range::last_of(target) } else { "HEAD" };
+    note_unmatched_paths(repository, &paths, revision)?;
     page.finish(NARROWING)
+}
+
+fn compare_with_disk(repository: &Repository, tree: Id, paths: &PathFilter) -> Result<Vec<Change>> {
+    let staged = staged::compare(repository, Some(tree), paths)?;
+    let mut unstaged = unstaged::compare(repository, paths, Purpose::Diff)?;
+    // A file that `git add --intent-to-add` announced has no version in the index that could have been deleted.
+    let index = repository.index()?;
+    let is_only_announced = |path: &[u8]| index.entries_of(path).iter().any(|entry| entry.is_only_announced);
+    unstaged.retain(|change| change.new.is_some() || !is_only_announced(&change.path));
+    Ok(change::join(staged, unstaged))
 }
 
 fn start_of(repository: &Repository, range: &Range) -> Result<Id> {

@@ -1,11 +1,13 @@
 //! Lists commits, in the layout of `mcp-server-git`.
 
 use crate::history::dates::{self, Bound};
+use crate::history::revision::Range;
 use crate::history::walk::Walk;
 use crate::notes;
 use crate::page::Page;
 use crate::paths::PathFilter;
 use crate::repository::Repository;
+use crate::tools::arguments::{given, note_unmatched_paths};
 use toolbay_sdk::Result;
 
 pub struct Query<'a> {
@@ -31,7 +33,8 @@ pub fn write(repository: &Repository, page: &mut Page, query: &Query) -> Result 
         return Ok(());
     }
     repository.note_replacements();
-    let mut walk = Walk::new(repository, given(query.revision).unwrap_or("HEAD"), &query.paths, start)?;
+    let revision = given(query.revision).unwrap_or("HEAD");
+    let mut walk = Walk::new(repository, revision, &query.paths, start)?;
     let mut matches = 0;
     while matches < query.skip.saturating_add(query.max_count) && !page.is_full() {
         let Some(commit) = walk.next_commit()? else { break };
@@ -64,10 +67,5 @@ pub fn write(repository: &Repository, page: &mut Page, query: &Query) -> Result 
     if walk.has_met_missing_parents {
         notes::add("This is a shallow clone, so older commits are missing. `git fetch --unshallow` gets them.");
     }
-    Ok(())
-}
-
-/// Some clients send an empty string for an argument that they leave out.
-pub fn given(argument: Option<&str>) -> Option<&str> {
-    argument.filter(|text| !text.is_empty())
+    note_unmatched_paths(repository, &query.paths, Range::last_of(revision))
 }

@@ -1,5 +1,6 @@
 //! What each tool writes.
 
+pub mod arguments;
 pub mod blame;
 pub mod branch;
 pub mod diff;

@@ -12,7 +12,7 @@ use crate::notes;
 use crate::page::Page;
 use crate::paths::{PathFilter, quote};
 use crate::repository::Repository;
-use crate::tools::diff::Options;
+use crate::tools::arguments::{Options, note_unmatched_paths};
 use toolbay_sdk::{Error, Output, Result};
 
 /// A file is unpacked whole, beside the version that it is stored as a difference from.
@@ -82,6 +82,7 @@ fn write_commit(repository: &Repository, page: &mut Page, commit: &Commit, optio
     let paths = PathFilter::new(repository, options.paths)?;
     let parent = commit.parents.first().map(|id| repository.commit(*id)).transpose()?;
     let changes = trees::compare(repository, parent.map(|parent| parent.tree), commit.tree, &paths)?;
+    note_unmatched_paths(repository, &paths, &commit.id.to_string())?;
     if !changes.is_empty() {
         page.line("");
     }

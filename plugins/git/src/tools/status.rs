@@ -7,6 +7,7 @@ use crate::id::Id;
 use crate::page::Page;
 use crate::paths::{PathFilter, quote};
 use crate::repository::Repository;
+use crate::tools::arguments::note_unmatched_paths;
 use crate::worktree::operation::Operations;
 use crate::worktree::unstaged::{self, Purpose};
 use crate::worktree::untracked;
@@ -20,6 +21,7 @@ pub fn write(repository: &Repository, page: &mut Page, paths: &PathFilter) -> Re
     unstaged.retain(|change| !change.is_unmerged);
     let unstaged = renames::find(repository, unstaged, "status")?;
     let untracked = untracked::find(repository, paths)?;
+    note_unmatched_paths(repository, paths, "HEAD")?;
     let head = repository.head()?;
     let operations = Operations(repository);
 

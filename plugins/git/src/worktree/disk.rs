@@ -73,6 +73,7 @@ impl Disk {
     }
 
     fn relative(&self, path: &[u8]) -> String {
-        [&self.prefix, &*String::from_utf8_lossy(path)].concat()
+        let bytes = [self.prefix.as_bytes(), path].concat();
+        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 }

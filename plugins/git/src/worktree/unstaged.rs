@@ -5,7 +5,7 @@ use crate::history::tree::Mode;
 use crate::id::Id;
 use crate::libgit2::{Hasher, IndexEntry};
 use crate::notes;
-use crate::paths::PathFilter;
+use crate::paths::{PathFilter, file_name};
 use crate::repository::Repository;
 use crate::worktree::cleaning;
 use crate::worktree::disk::{BATCH, Disk, Kind, Status};
@@ -29,7 +29,8 @@ pub fn compare(repository: &Repository, paths: &PathFilter, purpose: Purpose) ->
     let mut entries: Vec<&IndexEntry> = Vec::new();
     for entry in &repository.index()?.entries {
         // Of the entries of a conflict, ours gives the mode, if there is one.
-        if let Some(last) = entries.last_mut()
+        if entry.stage > 0
+            && let Some(last) = entries.last_mut()
             && last.path == entry.path
         {
             if entry.stage == 2 {
@@ -79,8 +80,11 @@ fn linked_folders(disk: &Disk, entries: &[&IndexEntry]) -> HashSet<&'static [u8]
     let mut folders = Vec::new();
     let mut previous: &[u8] = &[];
     for entry in entries {
-        folders.extend(folders_of(entry.path).filter(|folder| !previous.starts_with(&entry.path[..=folder.len()])));
-        previous = entry.path;
+        let parent = &entry.path[..entry.path.len() - file_name(entry.path).len()];
+        if parent != previous {
+            folders.extend(folders_of(parent).filter(|folder| !previous.starts_with(&parent[..=folder.len()])));
+            previous = parent;
+        }
     }
     let statuses = disk.statuses(&folders);
     let links =
