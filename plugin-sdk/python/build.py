@@ -18,8 +18,6 @@ if sys.version_info < (3, 11):  # noqa: UP036
 
 import tomllib
 
-import interpreter
-
 COMPONENTIZE = "componentize-py==0.25.1"
 SDK = Path(__file__).resolve().parent
 PACKAGES, STAGE, VENV = SDK.parent / "packages", SDK.parent / "stage", Path(".venv").resolve()
@@ -194,7 +192,6 @@ def main(output: str) -> None:
         componentize(settings | {"compiles_modules": True}, output)
         (STAGE / ".attachment").unlink()
     componentize(settings | {"compiles_modules": False}, output)
-    Path(output).write_bytes(interpreter.fit_to_stack(Path(output).read_bytes()))
     append_section(output, "toolbay.attachment.python-files", (STAGE / ".attachment").read_bytes())
 
 

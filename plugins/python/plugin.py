@@ -11,7 +11,7 @@ session.install()
 def python(code: str) -> Output:
     """Run Python 3.14, and get what it printed, its last expression's value, and any image that it wrote or passed to display().
 
-    Variables last between calls, as in a notebook, and top-level await works. Besides the standard library there are openpyxl, requests, bs4, dateutil, yaml, tabulate, pypdf, png, and charts, which draws: display(charts.line(x, {"name": y}, title="...")), and likewise bar, scatter and histogram. There is no numpy, pandas, matplotlib or pip, and no threads or processes. Only granted folders and hosts can be reached. /tmp is private, and the user cannot see it. Local time is UTC.
+    Variables last between calls, as in a notebook, and top-level await works. Besides the standard library there are openpyxl, requests, bs4, dateutil, yaml, tabulate, pypdf, png, and charts, which draws: display(charts.line(x, {"name": y}, title="...")), and likewise bar, scatter and histogram. There is no numpy, pandas, matplotlib or pip, and no threads or processes. Only granted folders and hosts can be reached. /tmp is private, and the user cannot see it.
 
     Args:
         code: The statements to run.

@@ -1,7 +1,9 @@
 """The python plugin's files, images and network."""
 
 import socket
+import tarfile
 import threading
+import zipfile
 
 import openpyxl
 import pytest
@@ -18,6 +20,31 @@ def test_a_relative_path_leads_to_the_writable_folder(python):
     python.ok("import os\nos.makedirs(os.getcwd(), exist_ok=True)\npathlib.Path('kept.txt').resolve(strict=True)")
     assert (python.work / "kept.txt").read_text() == "é"
     assert f"The working directory is {python.work}" in python.failure("open('absent.txt')")
+
+
+def test_a_relative_path_can_lead_from_one_granted_folder_into_another(python):
+    (python.library / "beside.txt").write_text("read")
+    assert python.ok("open('../library/beside.txt').read()") == "'read'"
+    assert f"--write {python.library}" in python.failure("open('../library/beside.txt', 'w')")
+    assert "toolbay grant python --read /srv" in python.failure("open('../' * 30 + 'srv/a.txt')")
+
+
+def test_what_was_written_to_a_file_that_is_left_open_is_saved(python):
+    assert f"Still open: {python.work}/open.txt" in python.ok("file = open('open.txt', 'w')\nfile.write('one')")
+    assert python.ok("file.write(' two')") == "4"
+    python.client.ok("python_reset")
+    assert (python.work / "open.txt").read_text() == "one two"
+
+
+def test_the_members_of_an_archive_can_be_read_once_unpacked(python):
+    (python.work / "tree/inner").mkdir(parents=True)
+    (python.work / "tree/inner/a.txt").write_text("a")
+    code = "import shutil\nfor kind in ('zip', 'tar'): shutil.make_archive('packed', kind, 'tree', 'inner')"
+    assert "chmod" not in python.ok(f"{code}\nshutil.copy('packed.zip', 'copy.zip')")
+    with tarfile.open(python.work / "packed.tar") as tar, zipfile.ZipFile(python.work / "packed.zip") as archive:
+        assert [member.mode for member in tar] == [0o755, 0o644]
+        assert [member.external_attr >> 16 for member in archive.infolist()] == [0o40755, 0o100644]
+    assert "chmod did nothing" in python.ok("import pathlib\npathlib.Path('packed.zip').chmod(0o600)")
 
 
 def test_with_no_folder_a_file_is_temporary_and_the_result_says_so_once(bay):

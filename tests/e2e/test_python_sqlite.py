@@ -74,6 +74,23 @@ def test_a_new_database_can_be_written_in_the_call_that_makes_it(python):
     assert "only in the call that creates it" in python.failure("db.execute('delete from t')")
 
 
+def test_a_new_database_stays_new_while_it_is_empty(python):
+    python.ok("import sqlite3\nmine, taken = sqlite3.connect('mine.db'), sqlite3.connect('taken.db')")
+    sqlite3.connect(python.work / "taken.db").execute("create table theirs (n)")
+    python.ok("mine.executescript('create table t (n); insert into t values (7)')")
+    assert sqlite3.connect(python.work / "mine.db").execute("select n from t").fetchall() == [(7,)]
+    assert "no file locks" in python.failure("mine.execute('delete from t')")
+    assert "no file locks" in python.failure("sqlite3.connect('taken.db').execute('drop table theirs')")
+
+
+def test_a_granted_folder_is_not_private_even_if_tmpdir_names_it(bay):
+    python = Session(bay, f"env.TMPDIR = '{bay.folder}/work'")
+    sqlite3.connect(python.work / "a.db").execute("create table t (n)")
+    assert "no file locks" in python.failure(
+        f"import sqlite3\nsqlite3.connect('{python.work}/a.db').execute('drop table t')"
+    )
+
+
 def test_a_file_that_the_call_has_made_in_another_way_is_new_too(python, native):
     python.ok("shutil.copy(path, 'made.db')\nsqlite3.connect('made.db').executescript('update t set n = 3');")
     assert sqlite3.connect(python.work / "made.db").execute("select n from t").fetchall() == [(3,)]

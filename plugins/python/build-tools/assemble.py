@@ -2,7 +2,8 @@
 
     assemble.py WORK_FOLDER COMPONENT LICENSES
 
-The component also gets its list of tools, and the licences of what it holds are gathered in one file.
+The component also gets its list of tools and the changes of `interpreter.py`, and the licences of what it holds are
+gathered in one file.
 """
 
 import importlib.metadata
@@ -17,6 +18,8 @@ if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("building the python plugin needs Python 3.11 or later")
 
 import tomllib
+
+import interpreter
 
 PROJECT = Path(__file__).resolve().parents[1]
 ROOT = PROJECT.parents[1]
@@ -73,6 +76,7 @@ def main(work: Path, component: Path, licenses: Path) -> None:
 
     draft = work / ".toolbay/output"
     build.main(str(draft))
+    draft.write_bytes(interpreter.fit_to_stack(draft.read_bytes()))
     packages = sorted(importlib.metadata.distributions(path=[str(build.PACKAGES)]), key=lambda each: each.name.lower())
     check_pins(packages)
 
@@ -85,7 +89,9 @@ def main(work: Path, component: Path, licenses: Path) -> None:
     tools = str(next(build.VENV.rglob("site-packages")))
     runtime = list(importlib.metadata.distributions(name="componentize-py", path=[tools]))
     cpython = (build.STAGE / ".python-license").read_text("utf-8")
-    licenses.write_text("\n\n".join([f"==> CPython <==\n\n{cpython}", *map(licenses_of, runtime + packages)]), "utf-8")
+    libraries = (PROJECT / "build-tools/libraries.txt").read_text("utf-8")
+    parts = [f"==> CPython <==\n\n{cpython}", libraries, *map(licenses_of, runtime + packages)]
+    licenses.write_text("\n\n".join(parts), "utf-8")
 
     # It is renamed into place, since a server may be watching.
     shutil.copy(draft, component.with_name(".new-python"))

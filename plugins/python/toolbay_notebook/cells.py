@@ -78,6 +78,14 @@ def execute(source: str) -> Any:
     return value
 
 
+def is_asked_by_the_model(go_betweens: tuple[str, ...]) -> bool:
+    """Whether the model's own code made the call in progress, through no modules but these."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").startswith(go_betweens):
+        frame = frame.f_back
+    return frame is not None and frame.f_code.co_filename.startswith(FILE_PREFIX)
+
+
 def format_error(error: BaseException) -> str:
     """The traceback from the model's first line on."""
     frames = error.__traceback__

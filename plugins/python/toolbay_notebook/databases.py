@@ -18,7 +18,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from toolbay._wasm import runtime
 
-from . import file_calls, folders, notes, stopping
+from . import file_calls, folders, notes, sqlite_time, stopping
 
 HEADER_BYTES = 100
 MAGIC = b"SQLite format 3\0"
@@ -38,7 +38,7 @@ WHY_NO_ATTACH = (
     "itself. Python has no file locks here, so open any other with sqlite3.connect, and copy it with backup()."
 )
 
-# The files in granted folders that the call in progress has created.
+# The files in granted folders that the call in progress has created, or that an earlier one created and left empty.
 created: set[str] = set()
 # The connections to files in granted folders.
 watched: weakref.WeakSet["Connection"] = weakref.WeakSet()
@@ -104,7 +104,7 @@ def authorize(action: int, name: str | None, *_: Any) -> int:
     return sqlite3.SQLITE_OK
 
 
-class Connection(_sqlite3.Connection):
+class Connection(sqlite_time.Connection):
     __module__ = "sqlite3"
 
     def __init__(self, database: Any, *arguments: Any, uri: bool = False, **options: Any) -> None:
@@ -121,6 +121,8 @@ class Connection(_sqlite3.Connection):
             runtime.prepare_sqlite(self)
             self.set_authorizer(authorize)
             self.set_progress_handler(stopping.is_due, STEPS_BETWEEN_CHECKS)
+            if os.path.isabs(path) and os.path.isfile(path) and os.path.getsize(path):
+                self._notice_schema()
 
         if name in ("", ":memory:") or parameters.get("mode") == "memory" or parameters.get("vfs") == "memdb":
             return open_as(name)
@@ -146,7 +148,8 @@ class Connection(_sqlite3.Connection):
         if folders.is_temporary(path):
             return open_as(path)
         self._path = path
-        if path in created:
+        self._may_write = path in created
+        if self._may_write:
             open_as(path)
         elif is_in_log_mode:
             copy = private_copy(path)
@@ -179,11 +182,24 @@ def connect(database: Any, *arguments: Any, factory: Any = Connection, **options
     return factory(database, *arguments, **options)
 
 
+def is_untouched(path: str) -> bool:
+    """A program that has begun to write has made a journal, even if the file is still empty."""
+    return os.path.isfile(path) and not os.path.getsize(path) and not os.path.exists(f"{path}-journal")
+
+
+def keep_only_empty_files_new() -> None:
+    """Code often connects in one call, and makes its tables in the next."""
+    created.intersection_update([path for path in created if is_untouched(path)])
+
+
 def begin() -> None:
     """A connection may be reading a copy, or a file that has been replaced, so none outlives a change."""
+    keep_only_empty_files_new()
     for connection in list(watched):
         before, after = connection._stamp, stamp(connection._path)
         if after == before:
+            if connection._may_write and connection._path not in created:
+                connection.execute("PRAGMA query_only = ON")
             opened_in_this_call.append((connection._path, after))
             continue
         connection.close()
@@ -207,9 +223,8 @@ def end() -> bool:
             if connection.in_transaction:
                 connection.rollback()
                 notes.add(f"The changes to {connection._path} were not committed, and are undone. {WHY_READ_ONLY}")
-            connection.execute("PRAGMA query_only = ON")
             connection._stamp = stamp(connection._path)
-    created.clear()
+    keep_only_empty_files_new()
     opened_in_this_call.clear()
     return not changed
 

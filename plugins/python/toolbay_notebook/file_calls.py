@@ -7,8 +7,9 @@ import functools
 import io
 import os
 import stat
-import sys
-import types
+import tarfile
+import tokenize
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +29,8 @@ STANDARD_OUTPUTS = ("/dev/stdout", "/dev/stderr", 1, 2)
 written: dict[str, None] = {}
 # Those of them that did not exist before.
 created: set[str] = set()
+# Each file object that can write, with its absolute path.
+writers: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 # The first refusal that the code may have taken for a missing file.
 quiet_refusal = ""
 
@@ -42,14 +45,6 @@ def located(path: Any) -> Any:
     if text is None or (place := folders.locate(text)) == text:
         return path
     return os.fsencode(place) if isinstance(path, bytes) else place
-
-
-def is_asked_by_the_model() -> bool:
-    """Libraries look for many files that they can do without, such as ~/.netrc."""
-    frame: types.FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__", "").startswith(QUIET_MODULES):
-        frame = frame.f_back
-    return frame is not None and frame.f_code.co_filename.startswith(cells.FILE_PREFIX)
 
 
 def explain(error: OSError, given: Any, verb: str, is_folder: bool = False) -> OSError:
@@ -82,7 +77,11 @@ def explain(error: OSError, given: Any, verb: str, is_folder: bool = False) -> O
             error.add_note(f"The working directory is {os.getcwd()}. {folders.list_granted()}")
         return error
 
-    if not quiet_refusal and not folders.leads_to_a_grant(path) and verb == "read" and is_asked_by_the_model():
+    # Libraries look for many files that they can do without, such as ~/.netrc.
+    is_worth_a_note = (
+        verb == "read" and not folders.leads_to_a_grant(path) and cells.is_asked_by_the_model(QUIET_MODULES)
+    )
+    if is_worth_a_note and not quiet_refusal:
         quiet_refusal = advice
     return error
 
@@ -160,7 +159,11 @@ def open_file(file: Any, mode: str = "r", *arguments: Any, real: Any = open, **o
         return stream if "b" in mode else io.TextIOWrapper(stream, "utf-8")
     if is_writing and file in STANDARD_OUTPUTS:
         return printing.buffer if "b" in mode else printing.text_stream()
-    return open_path(real, file, is_writing, mode, *arguments, **options)
+    opened = open_path(real, file, is_writing, mode, *arguments, **options)
+    if is_writing:
+        name = as_text(file)
+        writers[opened] = os.path.abspath(folders.locate(name)) if name else ""
+    return opened
 
 
 def open_descriptor(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None, real: Any = os.open) -> Any:
@@ -180,6 +183,30 @@ class Discard(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         return len(data)
+
+
+def flush_writers() -> bool:
+    """CPython does this as it exits, but a session ends with no warning. Says whether it succeeded."""
+    has_succeeded = True
+    still_open = []
+    for writer, path in list(writers.items()):
+        try:
+            writer.flush()
+        except ValueError:
+            # It has been closed or detached.
+            del writers[writer]
+            continue
+        except OSError as error:
+            notes.add(f"What was written to {notes.excerpt(path) or 'an open file'} could not be saved: {error}")
+            del writers[writer]
+            has_succeeded = False
+        if path in written and not folders.is_temporary(path):
+            still_open.append(path)
+    if still_open:
+        notes.add(
+            f"Still open: {notes.some_of(still_open)}. Writers such as gzip and zipfile finish a file only on close()."
+        )
+    return has_succeeded
 
 
 def take_written() -> list[str]:
@@ -214,4 +241,6 @@ def install() -> None:
     replace(os, "open", open_descriptor)
     replace(os, "write", write_descriptor)
     replace(builtins, "open", open_file)
-    vars(io)["open"] = builtins.open
+    # These modules keep the function under a name of their own.
+    for module, name in [(io, "open"), (tarfile, "bltn_open"), (tokenize, "_builtin_open")]:
+        vars(module)[name] = builtins.open

@@ -28,16 +28,19 @@ def is_within(path: str, folder: str) -> bool:
 
 @functools.cache
 def temporary() -> str:
-    return os.environ["TMPDIR"]
+    """The host lists it last. TMPDIR may instead name a granted folder, which other programs can reach."""
+    return reachable()[-1].path
 
 
 @functools.cache
 def reachable() -> list[Folder]:
     """An instance's grants never change, so the host is asked once."""
     folders = []
-    for descriptor, path in preopens.get_directories():
+    opened = preopens.get_directories()
+    for descriptor, path in opened:
         with descriptor:
-            is_writable = path == temporary() or MAY_CHANGE in descriptor.get_flags()
+            # The last is the temporary folder, which the host would have to make in order to give its flags.
+            is_writable = descriptor is opened[-1][0] or MAY_CHANGE in descriptor.get_flags()
         folders.append(Folder(path, is_writable))
     return folders
 
@@ -72,8 +75,19 @@ def first_working_directory() -> str:
     return paths[0] if paths else temporary()
 
 
+def without_climbing(path: str) -> str:
+    """WASI refuses a `..` that leaves a granted folder, even if it leads into another."""
+    whole = os.path.join(os.getcwd(), path)
+    start = innermost(whole)
+    if start and not is_within(os.path.normpath(whole.removeprefix(start.path).lstrip("/")), os.pardir):
+        return path
+    return os.path.normpath(whole)
+
+
 def locate(path: str) -> str:
     """Where a path really leads."""
+    if os.pardir in path and os.pardir in path.split("/"):
+        path = without_climbing(path)
     if not path.startswith(TMP):
         return path
     plain = os.path.normpath(path)

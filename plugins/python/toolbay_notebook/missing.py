@@ -47,7 +47,6 @@ MODULE_ADVICE = {
 ATTRIBUTE_ADVICE = {
     "os": {"system fork forkpty execv execve kill pipe wait waitpid posix_spawn startfile": NO_PROCESSES},
     "signal": {"alarm setitimer pause": "There are no signals here. Compare time.monotonic() with a deadline"},
-    "time": {"tzset": "Local time is always UTC here. Use zoneinfo. The user's zone is in TOOLBAY_TIME_ZONE"},
     "http.client": {"HTTPSConnection": NO_TLS},
     "hashlib": {"scrypt": "This Python has no OpenSSL. There is pbkdf2_hmac"},
 }
@@ -69,6 +68,8 @@ def advice(error: BaseException) -> str | None:
         return NO_PROCESSES
     if isinstance(error, SyntaxError) and (error.text or "").lstrip().startswith(("!", "%", "pip ")):
         return f"This is plain Python, with no shell or magic commands. {NO_INSTALL}"
+    if isinstance(error, OSError) and error.errno == errno.EXDEV:
+        return "A file cannot be renamed from one granted or temporary folder into another. Use shutil.move"
     if isinstance(error, MemoryError) and not error.args:
         return "The session has reached limits.memory. Its variables are kept: `del` the large ones, or reset it"
     return None

@@ -10,7 +10,20 @@ import traceback
 
 from toolbay import Output
 
-from . import cells, databases, file_calls, folders, missing, notes, printing, showing, sockets, stopping
+from . import (
+    cells,
+    databases,
+    file_calls,
+    folders,
+    local_time,
+    missing,
+    modes,
+    notes,
+    printing,
+    showing,
+    sockets,
+    stopping,
+)
 from .budget import Budget
 
 # Any module can be imported, and these common ones are then already loaded.
@@ -28,6 +41,7 @@ def start() -> Budget:
     """Runs before the first call's code, which may then change the environment and the working directory."""
     budget = Budget.for_result()
     os.chdir(folders.first_working_directory())
+    local_time.tzset()
     return budget
 
 
@@ -111,6 +125,7 @@ def run(code: str) -> Output:
     has_succeeded = run_code(code)
     release_reserve_if_needed()
     text = printing.take()
+    is_saved = file_calls.flush_writers()
     is_sound = databases.end()
     written = file_calls.take_written()
     showing.add_written(written)
@@ -120,13 +135,13 @@ def run(code: str) -> Output:
     if not text and not images:
         text = "[The code ran, and printed nothing.]"
     blocks = [text] if text else []
-    return Output(*blocks, *images, *notes.take(), is_error=not (has_succeeded and is_sound))
+    return Output(*blocks, *images, *notes.take(), is_error=not (has_succeeded and is_saved and is_sound))
 
 
 def install() -> None:
     """Runs during the build, so an instance starts with all of this done."""
     for name in COMMON_MODULES:
         importlib.import_module(name)
-    for module in (cells, stopping, sockets, file_calls, databases, missing):
+    for module in (cells, stopping, sockets, file_calls, databases, local_time, modes, missing):
         module.install()
     vars(builtins).update(display=showing.display, show_output=printing.show_output)

@@ -37,7 +37,7 @@ def adapt_requests() -> None:
                 timeout[-1] if isinstance(timeout, tuple) else timeout,
             )
         except OSError as error:
-            raise (requests.Timeout if isinstance(error, TimeoutError) else requests.ConnectionError)(
+            raise (requests.ReadTimeout if isinstance(error, TimeoutError) else requests.ConnectionError)(
                 error, request=request
             ) from None
         headers = urllib3.HTTPHeaderDict(response.getheaders())

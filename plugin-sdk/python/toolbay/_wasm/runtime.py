@@ -63,7 +63,10 @@ def only_in_a_call(function: Callable[..., Any]) -> Callable[..., Any]:
     """A socket or a look-up during the build would leave a handle that traps later."""
 
     def guarded(*arguments: Any, **options: Any) -> Any:
-        watch.require_call()
+        if watch.current:
+            watch.current.stale = True
+            # A package that tries a socket as it loads expects this kind of error.
+            raise OSError("sockets work only during a call")
         return function(*arguments, **options)
 
     return guarded

@@ -1,11 +1,19 @@
-"""Changes the CPython of a built component, so that deep recursion is an error in Python and not a trap.
+"""Changes the CPython of the built component, so that deep recursion is an error in Python and not a trap.
+
+A trap would end the session, and freeing a long linked list is enough to cause one. componentize-py ships CPython
+already compiled, with no setting for its stack, so the bytes are changed. Other Python plugins keep them as they are.
 
 WebAssembly has two stacks. CPython watches the one in its own memory, which has 1 MiB, but a call takes more of the
-host's, which has 2 MiB. So the limit on the first is lowered, and the functions that take too little of it get larger
-frames. The changes are made for the pinned componentize-py. They keep every length, by using the linker's padding.
+host's, which has 2 MiB and would run out first. So two things are changed:
+
+- The limit on the first stack is lowered.
+- The functions that take too little of it get larger frames. A function takes its frame by lowering a global, the stack
+  pointer, and gives it back at each exit. The added bytes are never used, so nothing else in the function changes.
+
+The changes keep every length, by using the linker's padding. They are made for the pinned componentize-py, and the build
+stops at a function of any other shape.
 """
 
-import re
 import struct
 import sys
 from collections.abc import Iterator
@@ -86,25 +94,41 @@ def library_functions(component: bytes) -> dict[str, slice]:
     return dict(zip(names[-len(bodies) :], bodies, strict=True))
 
 
-def with_larger_frame(body: bytes) -> bytes:
-    if found := re.search(re.escape(PADDED_GET_POINTER) + b"(" + CONSTANT + b".)" + SUBTRACT, body, re.DOTALL):
-        # The function lowers the pointer by a small frame, and raises it again at each exit.
-        padding = NOTHING * 3
-        body = body.replace(found[0], GET_POINTER + FRAME + SUBTRACT + padding)
-        return body.replace(found[1] + ADD + PADDED_SET_POINTER, FRAME + ADD + SET_POINTER + padding)
+def require(condition: object) -> None:
+    if not condition:
+        sys.exit("plugins/python/build-tools/interpreter.py does not fit this build of CPython")
 
-    # The function has no frame, but saves the pointer in a local, from which each exit restores it.
-    start = body.index(PADDED_GET_POINTER + SET_LOCAL)
-    saving = body[start : start + len(PADDED_GET_POINTER) + 2]
-    body = body.replace(PADDED_SET_POINTER, SET_POINTER + NOTHING * 2, 1)
-    return body.replace(saving, GET_POINTER + TEE_LOCAL + saving[-1:] + FRAME + SUBTRACT + SET_POINTER, 1)
+
+def with_larger_frame(body: bytes) -> bytes:
+    require(body.count(PADDED_GET_POINTER) == 1)
+    start = body.index(PADDED_GET_POINTER)
+    after = body[start + len(PADDED_GET_POINTER) :]
+
+    if after.startswith(SET_LOCAL):
+        # The function has no frame, but saves the pointer in a local, from which each exit restores it.
+        local = after[1:2]
+        require(local < b"\x80" and PADDED_SET_POINTER in body)
+        # The new entry is two bytes longer, which one exit gives up.
+        body = body.replace(PADDED_SET_POINTER, SET_POINTER + NOTHING * 2, 1)
+        entry = GET_POINTER + TEE_LOCAL + local + FRAME + SUBTRACT + SET_POINTER
+        return body.replace(PADDED_GET_POINTER + SET_LOCAL + local, entry)
+
+    # The function lowers the pointer by a constant of one byte, and raises it again at each exit.
+    small_frame = after[:2]
+    old_exit = small_frame + ADD + PADDED_SET_POINTER
+    require(small_frame.startswith(CONSTANT) and after.startswith(small_frame + SUBTRACT))
+    # An exit of another shape would give back too little. The one other place that sets the pointer is the entry.
+    require(body.count(PADDED_SET_POINTER) == body.count(old_exit) + 1)
+    padding = NOTHING * 3
+    body = body.replace(PADDED_GET_POINTER + small_frame + SUBTRACT, GET_POINTER + FRAME + SUBTRACT + padding)
+    return body.replace(old_exit, FRAME + ADD + SET_POINTER + padding)
 
 
 def fit_to_stack(component: bytes) -> bytes:
+    require(component.count(LIMITS) == 1)
     changed = bytearray(component.replace(LIMITS, LOWER_LIMITS))
     functions = library_functions(component)
     for name in RECURSIVE_FUNCTIONS:
         changed[functions[name]] = with_larger_frame(component[functions[name]])
-    if component.count(LIMITS) != 1 or len(changed) != len(component):
-        sys.exit("interpreter.py does not fit this build of CPython")
+        require(len(changed) == len(component))
     return bytes(changed)
