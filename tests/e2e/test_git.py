@@ -302,6 +302,10 @@ def test_worktrees_and_shallow_bare_and_borrowing_clones(repository):
     shallow.check_show("HEAD~")
     assert "--unshallow" in shallow.call("log")[1]
     assert "--unshallow" in shallow.failure("show", revision="HEAD~2")
+    repository.git("branch", "early", "HEAD~2")
+    tips = repository.clone("tips", "--depth=1", "--no-single-branch")
+    assert "--unshallow" in tips.failure("diff", target="origin/early...main")
+    assert "shallow clone" in tips.call("branch", contains="origin/early")[1]
 
     bare = repository.clone("bare.git", "--bare")
     bare.check_log()
@@ -448,7 +452,7 @@ def test_large_file_storage_needs_no_program(repository):
 
 
 def test_long_output_comes_in_pages(repository):
-    repository.commit({"long": numbered(2500), "wide": "é" * 30_000 + "\n"}, "word " * 9000)
+    repository.commit({"long": numbered(2500), "wide": "é" * 30_000 + "\nshort\n"}, "word " * 9000)
     repository.write({"long": numbered(2500, "row"), "huge": bytes(33 << 20)})
     assert "names_only=true" in repository.call("diff_unstaged")[1]
     repository.check_working_tree()
@@ -456,6 +460,7 @@ def test_long_output_comes_in_pages(repository):
     repository.check_show("HEAD")
     repository.check_blame("long", "HEAD")
     assert repository.whole("blame", path="wide") == repository.git("blame", "wide")
+    assert "start_line=2 and no offset" in repository.call("blame", path="wide", offset=50_000)[1]
     assert "the output has" in repository.failure("status", offset=10_000)
     assert "lines 1 to 2500" in repository.failure("blame", path="long", start_line=2501)
 

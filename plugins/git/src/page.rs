@@ -29,6 +29,11 @@ impl Page {
         self.kept.len() > self.budget.bytes_left()
     }
 
+    /// Whether the caller gave an offset.
+    pub fn is_continued(&self) -> bool {
+        self.offset > 0
+    }
+
     pub fn is_blank(&self) -> bool {
         self.written == 0
     }

@@ -80,6 +80,10 @@ impl Repository {
         self.library.resolve("HEAD")
     }
 
+    pub fn is_shallow(&self) -> bool {
+        !self.shallow.is_empty()
+    }
+
     pub fn object(&self, id: Id) -> Result<Object> {
         self.library.object(id)?.ok_or_else(|| self.missing(id))
     }

@@ -129,7 +129,7 @@ fn why_missing(repository: &Repository, revision: &str) -> &'static str {
         "The current branch has no commits yet"
     } else if revision.contains("@{u") {
         "The branch may have no upstream. The list of remote branches has their names"
-    } else if repository.location.common_folder.join("shallow").exists() {
+    } else if repository.is_shallow() {
         "This is a shallow clone, and `git fetch --unshallow` gets its older commits"
     } else if revision.contains(['~', '^']) {
         "Either the name is unknown, or its history does not go back that far"

@@ -67,12 +67,11 @@ pub fn write(repository: &Repository, page: &mut Page, request: &Request) -> Res
         notes::add("This is a shallow clone, so a line that is marked ^ may be older than its commit.");
     }
     let last = wanted.start + count;
-    if last < wanted.end {
+    // Where one long line overfills the page, the page's own note leads through the rest of that line first.
+    if last < wanted.end && !page.is_full() {
         let total = lines.len();
-        notes::add(&format!(
-            "This ends at line {last} of {total}. To read on, call again with start_line={}.",
-            last + 1
-        ));
+        let next = format!("start_line={}{}", last + 1, if page.is_continued() { " and no offset" } else { "" });
+        notes::add(&format!("This ends at line {last} of {total}. To read on, call again with {next}."));
     }
     Ok(())
 }

@@ -41,6 +41,9 @@ pub fn write(
             conditions.push((Containment::new(repository, revision::commit(repository, revision)?), is_wanted));
         }
     }
+    if !conditions.is_empty() && repository.is_shallow() {
+        notes::add("This is a shallow clone, so a branch may have the commit in history that is missing here.");
+    }
     let mut is_listed = |tip: Option<Id>| -> Result<bool> {
         let Some(tip) = tip else { return Ok(false) };
         for (containment, is_wanted) in &mut conditions {

@@ -10,7 +10,7 @@ use crate::paths::PathFilter;
 use crate::repository::Repository;
 use crate::tools::arguments::{Options, note_unmatched_paths};
 use crate::worktree::unstaged::{self, Purpose};
-use toolbay_sdk::{Output, Result};
+use toolbay_sdk::{Error, Output, Result};
 
 pub enum Sides<'a> {
     /// The index and the disk.
@@ -65,6 +65,12 @@ fn start_of(repository: &Repository, range: &Range) -> Result<Id> {
     let from = revision::commit(repository, range.from)?;
     let to = revision::commit(repository, range.to)?;
     let bases = repository.library.merge_bases(from, to)?;
-    let base = bases.first().ok_or("The two commits have no common ancestor. Two dots compare them as they are")?;
-    Ok(repository.commit(*base)?.tree)
+    match bases.first() {
+        Some(base) => Ok(repository.commit(*base)?.tree),
+        None if repository.is_shallow() => Err(Error::new(
+            "This is a shallow clone, which has no common ancestor of the two commits. `git fetch --unshallow` gets \
+            the older commits",
+        )),
+        None => Err(Error::new("The two commits have no common ancestor. Two dots compare them as they are")),
+    }
 }
