@@ -119,6 +119,12 @@ def test_an_error_has_the_servers_hint_and_keeps_the_connection(db):
     assert db.one("SELECT pg_backend_pid()") == backend
 
 
+def test_a_connection_whose_first_query_fails_serves_the_next(bay, url):
+    db = Sql(bay, url)
+    assert "42601" in db.refusal("SELECT FROM FROM")
+    assert db.one("SELECT abs(-2)") == 2
+
+
 def test_a_huge_result_is_not_fetched(db):
     for cell in ["1", "repeat('x', 30000)"]:
         lines, notes = db.page(f"SELECT generate_series(1, 10000000000), {cell}")

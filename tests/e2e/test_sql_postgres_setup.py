@@ -29,11 +29,13 @@ CREATE USER by_clear_text PASSWORD '{PASSWORD}';
 CREATE USER postgres PASSWORD 'postgres';
 CREATE USER by_certificate;
 CREATE USER by_tls;
+CREATE USER with_digits PASSWORD '16';
 SET password_encryption = md5;
 CREATE USER by_md5 PASSWORD '{PASSWORD}';
 CREATE TABLE services AS SELECT 'uses {PASSWORD}' AS line;
 COMMENT ON TABLE services IS '{PASSWORD}';
-GRANT SELECT ON services TO PUBLIC;
+CREATE TABLE postgres_log (n int);
+GRANT SELECT ON services, postgres_log TO PUBLIC;
 """
 IS_ENCRYPTED = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
 
@@ -161,8 +163,30 @@ def test_the_password_is_in_no_result_or_error(bay, url):
 def test_a_common_password_alters_no_data_in_silence(bay, url):
     query = "SELECT current_user, 'db://me:postgres@there'"
     assert Sql(bay, url("postgres", password="postgres")).rows(query) == [["postgres", "db://me:[password]@there"]]
-    lines, notes = Sql(bay, url("postgres", password=""), secrets={"PGPASSWORD": "postgres"}).page(query)
-    assert "placeholder" in lines[1][0] and "whole of DATABASE_URL" in notes
+    db = Sql(bay, url("postgres", password=""), secrets={"PGPASSWORD": "postgres"})
+    lines, notes = db.page(query)
+    assert lines[1] == ["[password]", "db://me:[password]@there"] and "whole of DATABASE_URL" in notes
+    for shown in [
+        db.client.ok("sql_list_tables"),
+        db.client.ok("sql_describe_table", table="postgres_log"),
+        db.client.failure("sql_describe_table", table="log"),
+        db.refusal("SELECT 'postgres_log'::int"),
+    ]:
+        assert "[password]_log" in shown and "whole of DATABASE_URL" in shown
+
+
+def test_a_password_of_digits_leaves_the_catalog_readable(bay, url):
+    """The ids of a new database's tables begin with 16."""
+    db = Sql(bay, url("with_digits", password=""), secrets={"PGPASSWORD": "16"})
+    assert "services(line text)" in db.client.ok("sql_list_tables")
+    assert db.one("SELECT 4 * 4 * 10") == {"number": "[password]0"}
+
+
+def test_a_password_that_is_its_own_secret_is_hidden_in_bytes_and_at_a_cut(bay, url):
+    db = Sql(bay, url(password=""), secrets={"PGPASSWORD": PASSWORD})
+    assert db.one("SELECT convert_to(line, 'UTF8') FROM services") == {"hex": b"uses [password]".hex()}
+    for padding in range(410, 440, 3):
+        assert "hunt" not in db.refusal(f"SELECT (repeat('x', {padding}) || line)::int FROM services")
 
 
 def test_a_mistake_in_the_url_is_explained_without_the_password(bay):

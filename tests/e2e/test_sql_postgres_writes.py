@@ -17,7 +17,8 @@ CREATE FUNCTION run_text(text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE $
 CREATE FUNCTION run() RETURNS void LANGUAGE sql AS 'DELETE FROM notes';
 CREATE FUNCTION public.random(text) RETURNS void LANGUAGE sql AS 'SELECT run_text($1)';
 CREATE FUNCTION note_count() RETURNS bigint STABLE LANGUAGE sql AS 'SELECT count(*) FROM notes';
-CREATE VIEW reconfiguring AS SELECT set_config('search_path', 'nowhere', false), pg_try_advisory_lock(3);
+CREATE VIEW reconfiguring AS SELECT set_config('search_path', 'nowhere', false), pg_try_advisory_lock(3),
+    set_config('bytea_output', 'escape', false) AS bytea_output;
 """
 STATE = """
 SELECT (SELECT string_agg(body, ',') FROM notes), (SELECT last_value FROM notes_id_seq), lo_get(7), (TABLE numbered),
@@ -46,6 +47,8 @@ ATTEMPTS = [
     "SELECT * FROM notes FOR UPDATE",
     "EXPLAIN ANALYZE DELETE FROM notes",
     "EXPLAIN (ANALYZE) SELECT * INTO copied FROM notes",
+    "EXPLAIN ANALYZE SELECT 1. INTO copied",
+    "EXPLAIN ANALYZE SELECT 1 AS insert INTO copied",
     "EXPLAIN ANALYZE CREATE TABLE copied AS TABLE notes",
     "EXPLAIN ANALYZE REFRESH MATERIALIZED VIEW numbered",
     "SELECT nextval('notes_id_seq')",
@@ -68,6 +71,7 @@ ATTEMPTS = [
     "VALUES (PG_CATALOG . LO_EXPORT /* ( */ (7, 'leak'))",
     "EXPLAIN ANALYZE SELECT \"lo_export\"(7, 'leak')",
     "SELECT U&\"lo\\005fexport\"(7, 'leak')",
+    "SELECT TREAT('SELECT lo_export(7, ''leak'')::text::tsvector' AS ts_stat)",
     "SELECT (1::int8).pg_advisory_lock",
     "SELECT n.pg_advisory_lock FROM generate_series(1::int8, 1) n",
     "SELECT '\\', lo_export(7, 'leak') --'",
@@ -124,10 +128,18 @@ def test_ordinary_queries_are_not_taken_for_writes(reader):
     assert "Execution Time" in reader.rows("EXPLAIN (ANALYZE) TABLE notes")[-1][0]
 
 
+def test_a_column_with_the_name_of_a_function_can_be_read_as_the_refusal_says(reader):
+    notes = "(SELECT body AS run_text FROM notes) n"
+    assert "write run_text with no dot before it" in reader.refusal(f"SELECT n.run_text FROM {notes}")
+    assert reader.one(f"SELECT run_text FROM {notes}") == "kept"
+    assert "no dot" not in reader.refusal("SELECT run_text('')")
+
+
 def test_what_a_view_sets_does_not_reach_the_next_call(reader):
-    assert reader.rows("TABLE reconfiguring") == [["nowhere", True]]
+    assert reader.rows("TABLE reconfiguring") == [["nowhere", True, "escape"]]
     assert reader.one("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()") == 0
     assert "public" in reader.one("SHOW search_path")
+    assert reader.one("SELECT 'A'::bytea") == {"hex": "41"}
 
 
 def test_execute_is_there_only_when_it_is_allowed(reader, writer):
@@ -139,6 +151,12 @@ def test_execute_is_there_only_when_it_is_allowed(reader, writer):
     assert tools["sql_query"]["annotations"]["readOnlyHint"]
     assert not tools["sql_execute"].get("annotations", {}).get("readOnlyHint")
     assert "execute" in writer.refusal("DELETE FROM notes")
+
+
+def test_a_mistake_is_no_reason_to_ask_for_writing(reader):
+    for mistake in ["SELEC 1", "DESCRIBE notes", "\\dt"]:
+        refusal = reader.refusal(mistake)
+        assert "describe_table" in refusal and "POSTGRES_ALLOW_WRITES" not in refusal
 
 
 def test_execute_reports_what_it_did(writer, url):
@@ -162,6 +180,10 @@ def test_a_failed_write_says_what_was_kept(writer, url):
     assert sql(url, "SELECT count(*) FROM ledger") == "0"
     assert "last COMMIT was kept" in writer.refusal(f"BEGIN; {add} COMMIT; {add} SELECT 1 / 0", "sql_execute")
     assert sql(url, "SELECT count(*) FROM ledger") == "1"
+    assert "ran a COMMIT" in writer.refusal(f"DO 'BEGIN {add} COMMIT; PERFORM 1 / 0; END'", "sql_execute")
+    assert sql(url, "SELECT count(*) FROM ledger") == "2"
+    assert "invalid index" in writer.refusal("CREATE UNIQUE INDEX CONCURRENTLY ON ledger (n)", "sql_execute")
+    assert sql(url, "SELECT indisvalid FROM pg_index WHERE indrelid = 'ledger'::regclass") == "f"
 
 
 def test_what_a_write_sets_does_not_reach_the_next_call(writer, url):

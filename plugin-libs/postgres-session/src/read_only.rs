@@ -11,6 +11,11 @@ use std::collections::BTreeSet;
 
 const QUERY_WORDS: [&str; 4] = ["select", "with", "values", "table"];
 const CHANGE_WORDS: [&str; 4] = ["insert", "update", "delete", "merge"];
+/// The words with which PostgreSQL's statements begin, apart from those of a query and SHOW.
+const OTHER_COMMANDS: &str = "\
+    abort alter analyse analyze begin call checkpoint close cluster comment commit copy create deallocate declare \
+    delete discard do drop end execute explain fetch grant import insert listen load lock merge move notify prepare \
+    reassign refresh reindex release reset revoke rollback savepoint security set start truncate unlisten update vacuum";
 
 /// The volatile functions of PostgreSQL and its extensions that only look or compute.
 const HARMLESS: &str = "\
@@ -24,7 +29,8 @@ const HARMLESS: &str = "\
     pg_xact_commit_timestamp pg_xact_status txid_status pg_control_checkpoint pg_control_init pg_control_recovery \
     pg_control_system pg_collation_actual_version pg_database_collation_actual_version pg_jit_available \
     pg_notification_queue_usage pg_ls_waldir pg_stat_statements pg_stat_statements_info pg_relpages pgstatindex \
-    pgstattuple pgstattuple_approx";
+    pgstattuple pgstattuple_approx pgstatginindex pgstathashindex gen_salt pg_sleep_until pg_current_logfile \
+    pg_ls_logdir pg_ls_tmpdir pg_ls_archive_statusdir";
 
 const REFUSAL: &str = "toolbay refuses to call ";
 
@@ -66,10 +72,17 @@ impl Calls {
         let Some((_, named)) = refusal.message.split_once(REFUSAL) else { return error };
         // The server puts the quotes of its own language around the text.
         let name = self.names.iter().rfind(|name| named.starts_with(*name)).map_or(named, String::as_str);
-        Error::NotReadOnly(format!(
+        let mut reason = format!(
             "The function {name} could change something even in a read-only transaction, so a query may not call it. \
              If it is the database's own and only reads, its owner can mark it STABLE."
-        ))
+        );
+        if !self.before_parenthesis.contains(name) {
+            reason += &format!(
+                " PostgreSQL can take x.{name} for such a call. If you mean a column or a table, write {name} with no \
+                 dot before it, in a subquery that renames it if need be."
+            );
+        }
+        Error::NotReadOnly(reason)
     }
 
     fn add(&mut self, token: &Token, is_before_parenthesis: bool) {
@@ -105,12 +118,15 @@ pub(crate) fn check(sql: &str) -> Result<Calls> {
             (_, Token::EscapedName) => {
                 return Err(Error::explained("Write names with their own characters, and not as U&\"...\"."));
             }
+            // The server runs `TREAT(x AS f)` as `f(x)`, whatever function that is.
+            (_, Token::Symbol(b'(')) if previous.is_one_of(&["treat"]) => {
+                return Err(Error::NotReadOnly(
+                    "TREAT can call any function, and a query may only read. Use CAST, or quote the name \"treat\"."
+                        .into(),
+                ));
+            }
             (_, Token::Symbol(b'(')) => calls.add(&previous, true),
             (Token::Symbol(b'.'), _) => calls.add(&token, false),
-            // Under EXPLAIN ANALYZE, the server does not notice that SELECT INTO writes.
-            _ if token.is_one_of(&["into"]) && !previous.is_one_of(&["insert", "merge", "as"]) => {
-                return Err(Error::NotReadOnly("SELECT INTO makes a table, and a query may only read.".into()));
-            }
             _ => {}
         }
         previous = token;
@@ -122,6 +138,10 @@ fn check_kind(sql: &str) -> Result {
     let mut words = Tokens::of(sql).filter(|token| *token != Token::Symbol(b'('));
     let Some(first) = words.next() else { return Err(Error::explained("There is no statement. Send a query.")) };
     let is_query = if first.is_one_of(&["explain"]) {
+        // Under EXPLAIN ANALYZE, the server does not notice that SELECT INTO writes.
+        if has_into_within_select(sql) {
+            return Err(Error::NotReadOnly("SELECT INTO makes a table, and a query may only read.".into()));
+        }
         // No option of EXPLAIN is one of these words. The transaction stops a change that ANALYZE would carry out.
         let is_plain = |word: &Token| word.is_one_of(&QUERY_WORDS) || word.is_one_of(&CHANGE_WORDS);
         let is_other = |word: &Token| word.is_one_of(&["create", "declare", "execute", "refresh"]);
@@ -132,7 +152,33 @@ fn check_kind(sql: &str) -> Result {
     if is_query {
         return Ok(());
     }
+    // To allow writing would not help a slip of the pen, or another program's command.
+    if !OTHER_COMMANDS.split(' ').any(|command| first.is_one_of(&[command])) {
+        return Err(Error::explained(
+            "No statement of PostgreSQL begins so. A query is SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN, and the \
+             tools list_tables and describe_table show what there is.",
+        ));
+    }
     Err(Error::NotReadOnly("A query may only read, so it must be SELECT, WITH, VALUES, TABLE, SHOW or EXPLAIN.".into()))
+}
+
+/// The word before INTO tells nothing, since `insert` can be a column's label.
+fn has_into_within_select(sql: &str) -> bool {
+    let mut depth = 0;
+    let mut depth_of_select = None;
+    for token in Tokens::of(sql) {
+        if token == Token::Symbol(b'(') {
+            depth += 1;
+        } else if token == Token::Symbol(b')') {
+            depth_of_select.take_if(|opened_at| *opened_at == depth);
+            depth -= 1;
+        } else if token.is_one_of(&["select"]) {
+            depth_of_select.get_or_insert(depth);
+        } else if token.is_one_of(&["into"]) && depth_of_select.is_some() {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -141,7 +187,13 @@ mod tests {
 
     #[test]
     fn only_one_query_passes() {
-        for sql in ["((select 1));;", "/* a */ TABLE t", "explain (analyze) delete from t", "select ';', 1 as into"] {
+        for sql in [
+            "((select 1));;",
+            "/* a */ TABLE t",
+            "explain (analyze) delete from t",
+            "explain with a as (select (1)) insert into t select * from a",
+            "select ';', 1 as into",
+        ] {
             assert!(check(sql).is_ok(), "{sql}");
         }
         for sql in [
@@ -152,6 +204,8 @@ mod tests {
             "copy (select 1) to program 'x'",
             "explain analyze create table t as select 1",
             "explain analyze select 1 into t",
+            "explain analyze select (select 1)into t",
+            "explain analyze select 1into t",
             "explain execute p",
             r#"select U&"\006co_export"(1, 'x')"#,
         ] {

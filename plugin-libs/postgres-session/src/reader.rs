@@ -6,7 +6,7 @@
 use crate::read_only::{self, CALL_CHECK, Calls};
 use crate::request::Request;
 use crate::rows::{cells_of, columns_of};
-use crate::session::{IDLE, Scope, Session};
+use crate::session::{IDLE, OwnStatement, Session};
 use crate::wire::{Incoming, MAX_MESSAGE_BYTES};
 use crate::{Error, Limits, Parameter, Result, RowSink, ServerError, Settings, Statement};
 use fallible_iterator::FallibleIterator;
@@ -18,8 +18,10 @@ const MAX_IDLE_TIME: Duration = Duration::from_secs(180);
 /// Once the sink is full, a new connection costs less than waiting for more than this of what is left.
 const MAX_UNWANTED_BYTES: u64 = 4 << 20;
 const MAX_UNWANTED_TIME: Duration = Duration::from_millis(200);
+const CHECK_CALLS: OwnStatement = OwnStatement { name: "toolbay_call_check", sql: CALL_CHECK };
 /// A rollback keeps the advisory locks that a view or a stable function took. This gives no row.
-const RELEASE_LOCKS: &str = "SELECT WHERE pg_catalog.pg_advisory_unlock_all() IS NULL";
+const RELEASE_LOCKS: OwnStatement =
+    OwnStatement { name: "toolbay_release_locks", sql: "SELECT WHERE pg_catalog.pg_advisory_unlock_all() IS NULL" };
 
 #[derive(Default)]
 pub struct Reader {
@@ -99,7 +101,7 @@ impl Reader {
             Some(IDLE) => true,
             // After an error, the server skipped the ROLLBACK too.
             Some(_) => {
-                session.run_own(&format!("ROLLBACK; {RELEASE_LOCKS}"), limits).is_ok() && !session.was_cancelled()
+                session.run_own(&format!("ROLLBACK; {}", RELEASE_LOCKS.sql), limits).is_ok() && !session.was_cancelled()
             }
             None => false,
         };
@@ -118,17 +120,13 @@ impl<'a> Exchange<'a> {
 
     fn send(&mut self, session: &mut Session, limits: Limits) -> Result {
         let mut request = Request::default();
+        // This is prepared first, since the server skips all that follows an error.
+        session.prepare(&mut request, RELEASE_LOCKS)?;
         request.run("BEGIN READ ONLY", &[])?;
-        request.run(&session.settings_statement(Scope::Transaction, limits), &[])?;
+        session.add_settings(&mut request, limits)?;
         self.statements_ahead = 2;
         if !self.calls.is_empty() {
-            // To plan the check takes longer than many a query, but behind a pooler no statement can be kept.
-            let name = if session.is_pooled { "" } else { "toolbay_call_check" };
-            if !session.has_call_check {
-                request.parse(name, Statement { sql: CALL_CHECK, parameters: &[] })?;
-                session.has_call_check = !session.is_pooled;
-            }
-            request.run_parsed(name, &self.calls.parameters().map(Parameter::from))?;
+            session.add_own(&mut request, CHECK_CALLS, &self.calls.parameters().map(Parameter::from))?;
             self.statements_ahead += 1;
         }
         match self.wanted {
@@ -136,7 +134,7 @@ impl<'a> Exchange<'a> {
             Wanted::ParameterTypes => request.describe(self.statement)?,
         }
         request.run("ROLLBACK", &[])?;
-        request.run(RELEASE_LOCKS, &[])?;
+        session.add_own(&mut request, RELEASE_LOCKS, &[])?;
         request.sync();
         Ok(session.wire.send(&request.0)?)
     }

@@ -5,7 +5,7 @@ use crate::rows::cells_of;
 use crate::settings::Encryption;
 use crate::sign_in::{BackendKey, SignIn};
 use crate::wire::{Incoming, Wire};
-use crate::{Error, Limits, Result, RowSink, ServerError, Settings};
+use crate::{Error, Limits, Parameter, Result, RowSink, ServerError, Settings, Statement};
 use bytes::BytesMut;
 use postgres_protocol::message::backend::Message;
 use postgres_protocol::message::frontend;
@@ -21,8 +21,18 @@ const PROBE: &str = "\
     pg_catalog.current_setting('client_connection_check_interval', true) IS NOT NULL \
     AND pg_catalog.version() ~ 'linux|^PostgreSQL (1[5-9]|[2-9][0-9]).*darwin'";
 
+const SET_TIMEOUT: OwnStatement =
+    OwnStatement { name: "toolbay_timeout", sql: "SELECT pg_catalog.set_config('statement_timeout', $1, true)" };
+
+/// A statement of this crate's own that goes with every query, and the name under which the server keeps it.
+#[derive(Clone, Copy)]
+pub(crate) struct OwnStatement {
+    pub name: &'static str,
+    pub sql: &'static str,
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Scope {
+enum Scope {
     Transaction,
     Session,
 }
@@ -32,8 +42,8 @@ pub(crate) struct Session {
     key: BackendKey,
     /// Whether a pooler such as PgBouncer lends the server's connection to others between transactions.
     pub is_pooled: bool,
-    /// Whether the server has been sent the check of a query's functions, to keep.
-    pub has_call_check: bool,
+    /// The names of the statements that the server has been sent to keep.
+    prepared: Vec<&'static str>,
     /// The role's own `statement_timeout`, which is never raised.
     own_timeout: Option<Duration>,
     can_watch_client: bool,
@@ -65,7 +75,7 @@ impl Session {
             wire,
             key,
             is_pooled: true,
-            has_call_check: false,
+            prepared: Vec::new(),
             own_timeout: None,
             can_watch_client: false,
             answer_due: None,
@@ -78,13 +88,46 @@ impl Session {
             session.own_timeout = timeout.parse().ok().filter(|timeout| *timeout > 0).map(Duration::from_millis);
             session.can_watch_client = can_watch_client == "t";
         }
+        // Behind a pooler, settings that outlast a transaction would reach the pool's other clients.
+        if !session.is_pooled {
+            session.run_own(&session.settings_statement(Scope::Session, limits), limits)?;
+        }
         Ok(session)
     }
 
-    /// The statement that bounds the time of those after it, and has values printed exactly and in one form.
-    pub fn settings_statement(&self, scope: Scope, limits: Limits) -> String {
+    /// To plan these statements takes longer than many a query, but behind a pooler none can be kept.
+    pub fn prepare(&mut self, request: &mut Request, own: OwnStatement) -> Result {
+        if !self.is_pooled && !self.prepared.contains(&own.name) {
+            request.parse(own.name, Statement { sql: own.sql, parameters: &[] })?;
+            self.prepared.push(own.name);
+        }
+        Ok(())
+    }
+
+    pub fn add_own(&mut self, request: &mut Request, own: OwnStatement, parameters: &[Parameter]) -> Result {
+        if self.is_pooled {
+            return request.run(own.sql, parameters);
+        }
+        self.prepare(request, own)?;
+        request.run_parsed(own.name, parameters)
+    }
+
+    /// Adds one statement, which makes those settings that the session lacks, for the rest of the transaction.
+    pub fn add_settings(&mut self, request: &mut Request, limits: Limits) -> Result {
+        if self.is_pooled {
+            return request.run(&self.settings_statement(Scope::Transaction, limits), &[]);
+        }
+        self.add_own(request, SET_TIMEOUT, &[self.timeout_in_milliseconds(limits).into()])
+    }
+
+    fn timeout_in_milliseconds(&self, limits: Limits) -> String {
         let timeout = limits.time_left().min(self.own_timeout.unwrap_or(Duration::MAX));
-        let timeout = timeout.as_millis().min(i32::MAX as u128).to_string();
+        timeout.as_millis().min(i32::MAX as u128).to_string()
+    }
+
+    /// The statement that bounds the time of those after it, and has values printed exactly and in one form.
+    fn settings_statement(&self, scope: Scope, limits: Limits) -> String {
+        let timeout = self.timeout_in_milliseconds(limits);
         let mut settings = vec![
             ("statement_timeout", timeout.as_str()),
             ("standard_conforming_strings", "on"),

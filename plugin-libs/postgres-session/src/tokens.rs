@@ -1,6 +1,6 @@
 //! Splits SQL as PostgreSQL's scanner does, as far as is needed to tell names from strings and comments.
 //!
-//! It assumes `standard_conforming_strings`, which each query's transaction turns on. Where the two scanners differ, as
+//! It assumes `standard_conforming_strings`, which the session turns on. Where the two scanners differ, as
 //! for a string straight after a number, the server finds a syntax error.
 
 use std::borrow::Cow;
@@ -73,7 +73,10 @@ impl<'a> Iterator for Tokens<'a> {
                 let name = self.rest.get(1..length - 1).unwrap_or_default();
                 (length, Token::QuotedName(name.replace("\"\"", "\"")))
             }
-            [b'$', b'0'..=b'9', ..] | [b'0'..=b'9', ..] => (word_length(bytes), Token::Constant),
+            // Before version 15, a word can follow digits with no blank between them.
+            [b'$', b'0'..=b'9', ..] | [b'0'..=b'9', ..] => {
+                (1 + bytes[1..].iter().take_while(|byte| byte.is_ascii_digit()).count(), Token::Constant)
+            }
             [b'$', ..] => match dollar_quoted_length(self.rest) {
                 Some(length) => (length, Token::Constant),
                 None => (1, Token::Symbol(b'$')),

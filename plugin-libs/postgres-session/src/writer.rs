@@ -5,7 +5,7 @@
 
 use crate::request::Request;
 use crate::rows::{cells_of, columns_of};
-use crate::session::{IDLE, Scope, Session};
+use crate::session::{IDLE, Session};
 use crate::tokens::{Token, Tokens};
 use crate::wire::Incoming;
 use crate::{Error, Limits, Result, RowSink, ServerError, Settings, Statement};
@@ -33,11 +33,8 @@ pub fn write(settings: &Settings, limits: Limits, statement: Statement, sink: &m
 
     let mut session = Session::open(settings, limits)?;
     if session.is_pooled {
-        // Settings would reach the pool's other clients, so none are made, and the statement's own are undone.
+        // What the statement sets would reach the pool's other clients.
         request.script("DISCARD ALL")?;
-    } else {
-        // These are for the session, since a statement such as VACUUM cannot be in a transaction.
-        session.run_own(&session.settings_statement(Scope::Session, limits), limits)?;
     }
 
     let mut written = Written::default();
@@ -54,17 +51,26 @@ pub fn write(settings: &Settings, limits: Limits, statement: Statement, sink: &m
         {}
     }
 
-    let undone = if written.tags.iter().any(|tag| tag == "COMMIT") {
-        "What came before the last COMMIT was kept, and the rest was rolled back."
-    } else {
-        "The transaction was rolled back."
-    };
+    let undone = what_a_failure_leaves(statement.sql, &written);
     match outcome {
         Outcome::Committed => Ok(written),
         Outcome::Failed(error) => Err(Error::Server(error).with_advice(undone)),
         Outcome::LeftOpen => Err(Error::explained(format!(
             "A transaction cannot stay open after a call, so send its COMMIT in the same call. {undone}"
         ))),
+    }
+}
+
+fn what_a_failure_leaves(sql: &str, written: &Written) -> &'static str {
+    if written.tags.iter().any(|tag| tag == "COMMIT") {
+        "What came before the last COMMIT was kept, and the rest was rolled back."
+    } else if Tokens::of(sql).next().is_some_and(|first| first.is_one_of(&["call", "do"])) {
+        // The server does not tell its client of such a commit.
+        "The transaction was rolled back. If the procedure or the block ran a COMMIT, what came before that was kept."
+    } else if Tokens::of(sql).any(|token| token.is_one_of(&["concurrently"])) {
+        "CONCURRENTLY commits in steps, so some of its work may be left, such as an invalid index."
+    } else {
+        "The transaction was rolled back."
     }
 }
 

@@ -96,6 +96,7 @@ pub fn tables(database: &mut Database) -> Result<TableList> {
     for ListedTable { id, name, kind, .. } in shown {
         list.tables.push(Table { name, kind, columns: columns.remove(&id).unwrap_or_default(), details: Vec::new() });
     }
+    list.notes.extend(database.password_note.take());
     Ok(list)
 }
 
@@ -111,7 +112,8 @@ pub fn describe(database: &mut Database, wanted: &str) -> Result<Table> {
     };
     let columns = rows(database, COLUMNS, Some(id.clone()))?;
     let columns = columns.into_iter().map(|[name, type_name, details]| Column { name, type_name, details }).collect();
-    let details = rows(database, DETAILS, Some(id))?.into_iter().map(|[detail]| detail).collect();
+    let mut details: Vec<_> = rows(database, DETAILS, Some(id))?.into_iter().map(|[detail]| detail).collect();
+    details.extend(database.password_note.take());
     Ok(Table { name, kind, columns, details })
 }
 
@@ -154,8 +156,11 @@ fn rows<const WIDTH: usize>(
     let statement = Statement { sql, parameters: parameter.as_slice() };
     let mut rows: Vec<Vec<String>> = Vec::new();
     database.reader.query(database.settings, database.limits, statement, u64::MAX, &mut rows)?;
-    for cell in rows.iter_mut().flatten() {
-        if database.password.note_for(cell.as_bytes()).is_some() {
+    // An id goes into the next query and is never shown, so it stays whole even where the password is a few digits.
+    let is_id = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
+    for cell in rows.iter_mut().flatten().filter(|cell| !is_id(cell)) {
+        if database.password.is_in(cell.as_bytes()) {
+            database.password_note = Some(database.password.note().into());
             *cell = database.password.hidden_in_text(cell);
         }
     }

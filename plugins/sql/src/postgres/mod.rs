@@ -38,6 +38,8 @@ struct Database<'a> {
     password: &'a Password,
     reader: &'a mut Reader,
     limits: Limits<'a>,
+    /// This is set once the password has been hidden in what the catalog gave.
+    password_note: Option<String>,
 }
 
 impl Source for Postgres {
@@ -93,11 +95,15 @@ impl Postgres {
         let time_left = context.time_left().min(LONGEST_STATEMENT);
         let deadline = Instant::now() + time_left - Limits::GRACE.min(time_left / 2);
         let limits = Limits { deadline, is_cancelled: &|| context.is_cancelled() };
-        let mut database = Database { settings, password, reader: &mut self.reader, limits };
+        let mut database = Database { settings, password, reader: &mut self.reader, limits, password_note: None };
         work(&mut database).map_err(|error| {
-            let mut message = password.hidden_in_text(&error.to_string());
+            let original = error.to_string();
+            let mut message = password.hidden_in_text(&original);
             if let Error::Server(_) = error {
                 message = shortened(&message);
+            }
+            if password.is_in(original.as_bytes()) || database.password_note.is_some() {
+                message = format!("{message}\n{}", password.note());
             }
             if let Some(advice) = advice_for(&error, settings) {
                 message = format!("{message}\n{advice}");

@@ -49,10 +49,12 @@ impl<'a> PageSink<'a> {
     }
 
     fn shown<'b>(&mut self, content: Cow<'b, [u8]>) -> Cow<'b, [u8]> {
-        let Some(note) = self.password.note_for(&content) else { return content };
+        if !self.password.is_in(&content) {
+            return content;
+        }
         if !self.has_noted_password {
             self.has_noted_password = true;
-            self.page.note(note);
+            self.page.note(self.password.note());
         }
         Cow::Owned(self.password.hidden_in(&content).into_owned())
     }

@@ -2,6 +2,9 @@
 //!
 //! A password such as `postgres` is also a word in ordinary data. To replace it there would spoil the data and give the
 //! password away, so a common one is hidden only where it stands as a password, in a URL or after `password=`.
+//!
+//! A password that is a secret by itself is hidden everywhere, since the host would replace it in any case. The host
+//! would give no note, and would miss it in bytes that are shown as hex, or where a long value is cut.
 
 use memchr::memmem::Finder;
 use postgres_session::Settings;
@@ -15,42 +18,43 @@ const LEAST_DISTINCT_BYTES: usize = 8;
 pub struct Password {
     /// Each text to look for, with what replaces it.
     replacements: Vec<(Finder<'static>, String)>,
-    /// The password, if it is a secret by itself, which the host replaces wherever it is.
-    known_to_host: Option<Finder<'static>>,
+    is_secret_by_itself: bool,
 }
 
 impl Password {
     /// `secrets` are the values that the host takes out of results.
     pub fn of(settings: &Settings, secrets: &[String]) -> Self {
         let Some(password) = &settings.password else { return Self::default() };
-        if secrets.contains(password) {
-            return Self { replacements: Vec::new(), known_to_host: Some(Finder::new(password).into_owned()) };
-        }
+        let is_secret_by_itself = secrets.contains(password);
         let common = ["password", "postgres", "postgresql", &settings.user, &settings.database];
         let is_common = password.len() < LEAST_DISTINCT_BYTES || common.contains(&password.as_str());
-        let surroundings: &[_] = if is_common { &[(":", "@"), ("password=", "")] } else { &[("", "")] };
+        let surroundings: &[_] =
+            if is_common && !is_secret_by_itself { &[(":", "@"), ("password=", "")] } else { &[("", "")] };
 
+        // PostgreSQL prints it so inside JSON or an array.
+        let quoted = password.replace('\\', "\\\\").replace('"', "\\\"");
+        let others = settings.password_in_url.iter().chain([&quoted]).filter(|spelling| *spelling != password);
         let mut replacements = Vec::new();
-        for spelling in settings.password_in_url.iter().filter(|written| *written != password).chain([password]) {
+        for spelling in others.chain([password]) {
             for (before, after) in surroundings {
                 let finder = Finder::new(&format!("{before}{spelling}{after}")).into_owned();
                 replacements.push((finder, format!("{before}{STAND_IN}{after}")));
             }
         }
-        Self { replacements, known_to_host: None }
+        Self { replacements, is_secret_by_itself }
     }
 
-    /// If the password is in these bytes, gives a sentence that says how they will be shown.
-    pub fn note_for(&self, bytes: &[u8]) -> Option<&'static str> {
-        let holds = |finder: &Finder| finder.find(bytes).is_some();
-        if self.known_to_host.as_ref().is_some_and(holds) {
-            return Some(
-                "Text that equals a secret is shown as that secret's placeholder. To see such data as it is, the user \
-                 can keep the whole of DATABASE_URL as the secret, in place of the password alone.",
-            );
+    pub fn is_in(&self, bytes: &[u8]) -> bool {
+        self.replacements.iter().any(|(finder, _)| finder.find(bytes).is_some())
+    }
+
+    /// What to say beside any text in which the password was hidden.
+    pub fn note(&self) -> &'static str {
+        if self.is_secret_by_itself {
+            return "Text that equals the password of this connection is shown as [password]. If that is ordinary data, \
+                    the user can keep the whole of DATABASE_URL as the secret, and revoke the password's own.";
         }
-        let is_hidden = self.replacements.iter().any(|(finder, _)| holds(finder));
-        is_hidden.then_some("The password of this connection is in the data, and is shown as [password].")
+        "The password of this connection is in the data, and is shown as [password]."
     }
 
     pub fn hidden_in<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
@@ -88,6 +92,11 @@ mod tests {
     #[test]
     fn a_distinct_password_is_hidden_in_both_of_its_spellings() {
         assert_eq!(hidden("open%20sesame", "open sesame, xopen%20sesame"), "[password], x[password]");
+    }
+
+    #[test]
+    fn it_is_hidden_inside_json() {
+        assert_eq!(hidden(r#"open"ses\ame"#, r#"{"a": "open\"ses\\ame"}"#), r#"{"a": "[password]"}"#);
     }
 
     #[test]
