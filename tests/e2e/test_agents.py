@@ -16,7 +16,7 @@ from harness.openapi import add_api, api_settings, document, fields, operation, 
 from harness.parrot import record, slow_to_compile
 from harness.puppet import FILTER_SCHEMA, nested_filter, schema_setting
 
-STANDARD_PLUGINS = ["fetch", "files", "http", "jq", "memory", "time"]
+STANDARD_PLUGINS = ["fetch", "files", "git", "http", "jq", "memory", "python", "sql", "time"]
 CONFIG = f"""
 plugins.files.write = ["~/project"]
 plugins.http.network = ["{URL}"]

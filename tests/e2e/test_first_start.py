@@ -114,3 +114,11 @@ def test_a_list_that_follows_a_plugin_s_notice_has_its_real_tools(bay, mock):
     if "puppet_gone" in names:
         assert not client.notices("tools/list_changed")
         client.notice("tools/list_changed")
+
+
+@pytest.mark.parametrize("memory, answer", [("256MiB", "42"), ("8MiB", "limits.memory")])
+def test_a_large_stateful_plugin_is_made_ready_and_its_instance_still_has_the_limits(bay, memory, answer):
+    bay.install("python").run("call", "python", "code=1")
+    client = bay.configure(f'plugins.python.limits.memory = "{memory}"').connect(serve=["--log", "debug"])
+    bay.logged("ready for its first call")
+    assert answer in str(client.call("python", code="6 * 7"))

@@ -140,7 +140,10 @@ impl Slot {
         tokio::time::sleep(BEFORE_WARMING_UP).await;
         // Whoever needs the code reports a failure.
         if let Ok(code) = self.current.code().await {
-            spawn_at_low_priority(move || sandbox.make_spare(&code));
+            spawn_at_low_priority(move || {
+                sandbox.make_spare(&code);
+                tracing::debug!(plugin = self.name, "ready for its first call");
+            });
         }
     }
 
