@@ -87,6 +87,7 @@ mod tests {
     use super::*;
     use encoding_rs::SHIFT_JIS;
     use std::io::BufReader;
+    use std::io::Read;
 
     #[test]
     fn a_character_may_span_chunks() {
