@@ -47,6 +47,8 @@ SELECT count(*) FROM regulars WHERE "name" LIKE 'zoë 1%'
 SELECT name FROM sqlite_master ORDER BY 1
 PRAGMA foreign_key_list("order")
 PRAGMA user_version
+PRAGMA journal_mode
+SELECT * FROM pragma_journal_mode
 SELECT * FROM customers WHERE 0; -- nothing
 """
 
@@ -87,6 +89,24 @@ def test_parameters_come_back_as_they_were_sent(sql):
     assert sql.value("SELECT sum(value) FROM json_each(?)", params=[[1, 2]]) == 3
     assert "takes 2 parameters, and params has 1" in sql.failure("SELECT ?, ?", params=[1])
     assert "takes 0 parameters, and params has 1" in sql.failure("SELECT 1", params=[1])
+
+
+def test_regexp_finds_what_pythons_does(sql, shop):
+    names = [name for [name] in sql.real_rows("SELECT name FROM customers", shop)]
+    for pattern in [r"^Zo. \d$", "(?i)zoë (12|7)0", "ë 29[^1-8]"]:
+        found = sql.rows("SELECT name FROM customers WHERE name REGEXP ?", shop, params=[pattern])
+        assert found == [[name] for name in names if re.search(pattern, name)] != []
+    assert sql.rows("SELECT NULL REGEXP 'a', 120 REGEXP '0$', 'a' NOT REGEXP 'a'") == [[None, 1, 0]]
+    assert sql.rows("SELECT 'a' REGEXP column1 FROM (VALUES ('a'), ('b'))") == [[1], [0]]
+    assert "REGEXP cannot use '(a'" in sql.failure("SELECT 'a' REGEXP '(a'")
+
+
+def test_a_symlink_that_is_not_followed_is_named_as_the_cause(bay):
+    sql = Sql(bay)
+    (bay.folder / "outside.csv").write_text("n\n1\n")
+    for name, target in [("relative.csv", "../outside.csv"), ("absolute.csv", bay.folder / "outside.csv")]:
+        (sql.folder / name).symlink_to(target)
+        assert "Name the file that it leads to" in sql.failure("SELECT 1", name)
 
 
 def test_tables_are_listed_and_described(sql, shop):

@@ -68,6 +68,21 @@ def test_numbers_beyond_64_bits_keep_their_digits_and_their_order(sql):
     assert sql.value("SELECT sum(amount) FROM big", big) == "246913578024691357817.01"
     assert sql.value("SELECT decimal_sub(max(amount), '123456789012345678901') FROM big", big) == 0.26
     assert "decimal_sum" in sql.failure("SELECT sum(amount) FROM big GROUP BY amount ORDER BY 1", big)
+    assert "decimal_sum" in sql.failure("SELECT sum(amount) > 1e30 FROM big", big)
+    assert sql.value("SELECT sum(amount) FROM big WHERE amount > 10", big) == "246913578024691357802.51"
+    assert f"in quotes: '{numbers[-1]}'" in sql.failure(f"SELECT 1 FROM big WHERE amount = {numbers[-1]}", big)
+    assert sql.value(f"SELECT count(*) FROM big WHERE amount = '{numbers[-1]}'", big) == 1
+
+
+def test_a_long_number_is_not_compared_as_text(sql):
+    debts = sql.file("debts.csv", "who,owed\na,9\nb,-100000000000000000001\nc,100000000000000000001\nd,10\n")
+    for value in ["max(owed)", "coalesce(owed, 0)", "decimal_mul(owed, 2)", "decimal_sum(owed)"]:
+        for query, expected in [("HAVING {} > 50", "c"), ("ORDER BY {}", "badc")]:
+            query = f"SELECT who FROM debts GROUP BY who {query}"
+            assert "compare" in sql.failure(query.format(value), debts)
+            assert sql.rows(query.format(f"CAST({value} AS NUMERIC)"), debts) == [[who] for who in expected]
+    exactly = "SELECT who FROM debts GROUP BY who ORDER BY max(owed) COLLATE decimal"
+    assert sql.rows(exactly, debts) == [[who] for who in "badc"]
 
 
 def test_a_column_that_could_mean_two_things_needs_an_option(sql):
@@ -77,6 +92,28 @@ def test_a_column_that_could_mean_two_things_needs_an_option(sql):
     for order, day in [("dmy", "2024-02-01"), ("mdy", "2024-01-02")]:
         assert sql.value("SELECT min(day) FROM visits", visits, options={"visits": {"date_order": order}}) == day
     assert "files: visits" in sql.failure("SELECT 1", visits, options={"visit": {"header": False}})
+
+
+@pytest.mark.parametrize("join", ["JOIN paid USING (day)", 'JOIN paid USING ("Day")', "NATURAL JOIN paid"])
+def test_a_join_does_not_compare_a_column_that_could_mean_two_things(sql, join):
+    files = sql.file("due.csv", "day,owed\n01/02/2024,3\n"), sql.file("paid.csv", "day,sent\n2024-02-01,2\n")
+    query = f"SELECT owed - sent FROM due {join}"
+    assert "date_order" in sql.failure(query, *files)
+    assert sql.value(query, *files, options={"due": {"date_order": "dmy"}}) == 1
+
+
+def test_options_for_one_table_add_to_those_for_all(sql):
+    scores = sql.file("scores.csv", "day,points\n01/02/2024,-999\n")
+    options = {"*": {"null_values": ["-999"], "date_order": "mdy"}, "scores": {"date_order": "dmy"}}
+    assert sql.rows("SELECT * FROM scores", scores, options=options) == [["2024-02-01", None]]
+
+
+def test_an_unreadable_table_fails_only_the_queries_that_use_it(sql):
+    (sql.folder / "city.csv").write_bytes("name\nKöln\n".encode("cp1252"))
+    files = "city.csv", sql.file("shops.csv", "id,city\n1,Ulm\n")
+    assert sql.value("SELECT city FROM shops", *files) == "Ulm"
+    for query in ["SELECT * FROM shops, City", "PRAGMA table_info(city)"]:
+        assert '{"encoding": "windows-1252"}' in sql.failure(query, *files)
 
 
 def test_a_change_shows_even_if_the_file_keeps_its_size_and_its_time(sql):

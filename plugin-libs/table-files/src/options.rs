@@ -59,6 +59,24 @@ impl DateOrder {
 }
 
 impl Options {
+    /// These options, with `general` filling in those that are not given.
+    pub fn or(self, general: Self) -> Self {
+        let either = |own: Vec<String>, general| if own.is_empty() { general } else { own };
+        Self {
+            separator: self.separator.or(general.separator),
+            encoding: self.encoding.or(general.encoding),
+            quotes: self.quotes.or(general.quotes),
+            header: self.header.or(general.header),
+            first_line: self.first_line.or(general.first_line),
+            last_line: self.last_line.or(general.last_line),
+            ragged: self.ragged || general.ragged,
+            decimal_mark: self.decimal_mark.or(general.decimal_mark),
+            date_order: self.date_order.or(general.date_order),
+            null_values: either(self.null_values, general.null_values),
+            text_columns: either(self.text_columns, general.text_columns),
+        }
+    }
+
     #[inline]
     pub(crate) fn means_null(&self, cell: Cell<'_>) -> bool {
         self.null_values.iter().any(|value| value.trim() == cell.text())

@@ -196,11 +196,9 @@ fn is_header(sample: &Sample, row: &SampleRow) -> bool {
     contrasts > 0 || are_years || (counts_from_zero && (row.look(0) == Look::Empty || series.len() > 2))
 }
 
-/// Whether a row that was taken for the header has something of a row of data too.
+/// Only names above numbers, dates or booleans prove a header. In a table of nothing but text, it is a guess.
 fn may_be_data(sample: &Sample, header: &SampleRow) -> bool {
-    let has_address = header.record.filled().any(|(_, text)| text.contains("://") || text.find('@') > Some(0));
-    let looks_like_data = sample.matches_in(header) > 0 || has_address || sample.shares_a_value_with(header);
-    looks_like_data && sample.contrasts_in(header) <= sample.matches_in(header)
+    sample.contrasts_in(header) <= sample.matches_in(header)
 }
 
 /// Whether the row below a header has units or further names, and no data.

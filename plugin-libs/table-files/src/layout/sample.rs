@@ -146,15 +146,6 @@ impl Sample {
     pub fn matches_in(&self, row: &SampleRow) -> usize {
         self.typed_columns().filter(|column| row.look(*column) == self.columns[*column]).count()
     }
-
-    /// Whether a later row has one of this row's values in the same column, as hardly any has a column's name.
-    pub fn shares_a_value_with(&self, row: &SampleRow) -> bool {
-        let mut later_rows = self.rows.iter().filter(|later| later.record.place.line > row.record.place.line);
-        later_rows.any(|later| {
-            let shared = row.record.filled().filter(|(column, text)| later.record.cell(*column).text() == *text);
-            (1..row.filled).contains(&shared.count())
-        })
-    }
 }
 
 /// Unlike a value such as `#ff0000` or `#1`, a comment has no letter or digit right after its sign, or stands alone.

@@ -98,7 +98,8 @@ impl TextReader<'_> {
                 Ok(!text.is_empty())
             }
             Err(error) if error.kind() == ErrorKind::InvalidData => Err(Error(format!(
-                "{} has bytes that are not valid {}; give the option encoding, such as {EXAMPLES}",
+                "{} has bytes that are not valid {}; give the option encoding, such as {EXAMPLES}. Excel on Windows saves \
+                 Western languages as {{\"encoding\": \"windows-1252\"}}.",
                 self.place_after(self.rest().len()),
                 self.source.encoding().name()
             ))),

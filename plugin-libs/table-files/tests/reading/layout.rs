@@ -84,7 +84,9 @@ fn a_first_row_of_data_is_no_header() {
 
 #[test]
 fn a_header_that_may_be_data_is_named() {
-    assert_mentions(&csv("Ann,Oslo\nBo,Oslo\n").notes, &["line 1", "header=false"]);
+    assert_mentions(&csv("Ann,Oslo\nBo,Rome\n").notes, &["line 1", "header=false"]);
+    assert_mentions(&csv("Ann\nBo\n").notes, &["line 1", "header=false"]);
+    assert_eq!(csv(TABLE).notes, "");
     assert_eq!(csv("1,absent,3,2\n2,5,6,7\n3,8,9,1\n").rows[0], json!([1, "absent", 3, 2]));
 }
 

@@ -36,6 +36,12 @@ pub fn find(given: &str) -> Result<Found> {
             let others = choices(&name, data_files_in(path.parent().unwrap_or(&path)));
             return Err(cannot_read(&format!("there is no such file. The data files in its folder: {others}")));
         }
+        Err(error) if error.raw_os_error() == Some(libc::EPERM) && path.ancestors().any(Path::is_symlink) => {
+            return Err(cannot_read(
+                "a symlink is followed only if it is relative and stays inside its granted folder. \
+                 Name the file that it leads to.",
+            ));
+        }
         Err(error) => return Err(cannot_read(&error.to_string())),
     };
     if start == SQLITE_MAGIC || (start.is_empty() && has_database_ending(&path)) {

@@ -2,14 +2,15 @@
 
 use super::catalog::Catalog;
 use super::sheets::Sheet;
+use crate::interruption;
 use crate::names::{choices, short_list};
 use crate::parameters::Parameters;
 use crate::rows::RowPage;
+use crate::sqlite::comparisons::Words;
 use crate::sqlite::errors::{Missing, explain};
 use crate::sqlite::statement::Query;
 use crate::sqlite::text::{as_written, mentions};
-use crate::sqlite::{ColumnRead, attach, sums};
-use std::collections::BTreeSet;
+use crate::sqlite::{attach, decimals, sums};
 use std::rc::Rc;
 use table_files::{ColumnType, Table};
 use toolbay_sdk::{Error, Result};
@@ -22,41 +23,67 @@ struct LoadedSheet {
     layout: Rc<Table>,
 }
 
+/// The sheets whose names stand in a statement.
+#[derive(Default)]
+struct Mentioned {
+    loaded: Vec<LoadedSheet>,
+    /// The name may be meant as a column or an alias, so the error counts only if SQLite looks for that table.
+    unreadable: Vec<(String, Error)>,
+}
+
 pub fn run(catalog: &mut Catalog, sql: &str, parameters: &Parameters, page: &mut RowPage) -> Result {
-    let loaded = load_mentioned_sheets(catalog, sql)?;
+    let Mentioned { loaded, unreadable } = load_mentioned_sheets(catalog, sql)?;
     let explain_fully = |error| explain_with_names(&error, catalog, &loaded, sql);
+    let words = Words::of(sql);
+    decimals::register_functions(&catalog.connection, &words).map_err(explain_fully)?;
     if !loaded.is_empty() {
-        sums::replace_builtins(&catalog.connection, sql).map_err(explain_fully)?;
+        sums::replace_builtins(&catalog.connection, &words).map_err(explain_fully)?;
     }
-    let mut query = Query::prepare(&catalog.connection, sql).map_err(explain_fully)?;
+    let mut query = match Query::prepare(&catalog.connection, sql) {
+        Ok(query) => query,
+        Err(error) => return Err(why_table_is_missing(&error, unreadable).unwrap_or_else(|| explain_fully(error))),
+    };
     let mut notes = notes_on_names(catalog, sql)?;
     for each in &loaded {
-        notes.extend(notes_on_sheet(each, &query.reads)?);
+        notes.extend(notes_on_sheet(each, &query, &words)?);
     }
     query.run(parameters, page).map_err(explain_fully)?;
     add_notes(notes, page);
     Ok(())
 }
 
-fn load_mentioned_sheets(catalog: &mut Catalog, sql: &str) -> Result<Vec<LoadedSheet>> {
-    let mut loaded = Vec::new();
+fn load_mentioned_sheets(catalog: &mut Catalog, sql: &str) -> Result<Mentioned> {
+    // A pragma gives no rows for a table that is missing, which would hide the error.
+    let has_pragma = sql.to_ascii_lowercase().contains("pragma");
+    let mut mentioned = Mentioned::default();
     for sheet in catalog.sheets.iter().filter(|sheet| mentions(sql, &sheet.table_name)) {
         let encoding: String = catalog.connection.pragma_query_value(None, "encoding", |row| row.get(0))?;
-        let (layout, storage) = catalog.cache.loaded(sheet, &encoding)?;
-        let schema = format!("loaded table {}", loaded.len() + 1);
-        attach(&catalog.connection, &storage, &schema).map_err(|error| sheet.cannot_read(&explain(&error)))?;
-        loaded.push(LoadedSheet { sheet: sheet.clone(), layout });
+        match catalog.cache.loaded(sheet, &encoding) {
+            Ok((layout, storage)) => {
+                let schema = format!("loaded table {}", mentioned.loaded.len() + 1);
+                attach(&catalog.connection, &storage, &schema).map_err(|error| sheet.cannot_read(&explain(&error)))?;
+                mentioned.loaded.push(LoadedSheet { sheet: sheet.clone(), layout });
+            }
+            Err(error) if has_pragma => return Err(error),
+            Err(error) => mentioned.unreadable.push((sheet.table_name.clone(), error)),
+        }
+        interruption::check()?;
     }
     catalog.cache.trim_idle();
-    Ok(loaded)
+    Ok(mentioned)
 }
 
-/// Fails if the query reads a column that could mean two things.
-fn notes_on_sheet(loaded: &LoadedSheet, reads: &BTreeSet<ColumnRead>) -> Result<Vec<String>> {
+fn why_table_is_missing(error: &rusqlite::Error, unreadable: Vec<(String, Error)>) -> Option<Error> {
+    let Some(Missing::Table(missing)) = Missing::of(error) else { return None };
+    unreadable.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(&missing)).map(|(_, cause)| cause)
+}
+
+/// Fails if the query reads a column that could mean two things, or would get a DECIMAL column wrong.
+fn notes_on_sheet(loaded: &LoadedSheet, query: &Query, words: &Words) -> Result<Vec<String>> {
     let LoadedSheet { sheet, layout } = loaded;
     let mut notes = layout.notes.clone();
     for column in &layout.columns {
-        if !reads.contains(&ColumnRead { table: sheet.table_name.clone(), column: column.name.clone() }) {
+        if !query.may_read(&sheet.table_name, &column.name) {
             continue;
         }
         if let Some(ambiguity) = &column.ambiguity {
@@ -64,11 +91,9 @@ fn notes_on_sheet(loaded: &LoadedSheet, reads: &BTreeSet<ColumnRead>) -> Result<
         }
         notes.extend(column.notes.iter().cloned());
         if column.kind == ColumnType::Decimal {
-            notes.push(format!(
-                "Put a long number in single quotes to compare it with {}. \
-                 sum, decimal_add, decimal_sub and decimal_mul keep every digit.",
-                as_written(&column.name)
-            ));
+            decimals::check_use_of_column(&column.name, words)?;
+            let name = as_written(&column.name);
+            notes.push(format!("sum, decimal_add, decimal_sub and decimal_mul keep every digit of {name}."));
         }
     }
     Ok(notes.into_iter().map(|note| format!("{}: {note}", sheet.table_name)).collect())

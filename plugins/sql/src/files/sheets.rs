@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use table_files::{ColumnType, Options, TableFile};
 use toolbay_sdk::{Error, Result};
 
-/// By the name of a table, or `*` for all others.
+/// By the name of a table, or `*` for all.
 pub type OptionsByTable = BTreeMap<String, Options>;
 
 /// A text file, or one sheet of a workbook.
@@ -116,7 +116,8 @@ pub fn find(paths: &[PathBuf], options: &OptionsByTable, mut names: Names) -> Re
 
 fn options_for(table_name: &str, options: &OptionsByTable) -> Options {
     let own = options.iter().find(|(key, _)| key.eq_ignore_ascii_case(table_name)).map(|(_, options)| options);
-    own.or(options.get("*")).cloned().unwrap_or_default()
+    let general = options.get("*").cloned().unwrap_or_default();
+    own.cloned().unwrap_or_default().or(general)
 }
 
 pub fn name_of_file(path: &Path) -> String {

@@ -13,8 +13,9 @@ use std::time::{Duration, SystemTime};
 const QUIET_TIME: Duration = Duration::from_millis(50);
 /// For file systems that keep only whole seconds, or even ones.
 const COARSE_QUIET_TIME: Duration = Duration::from_millis(2050);
-/// The byte of a database's header that is 2 if it is in WAL mode.
-const READ_VERSION_OFFSET: usize = 19;
+/// The byte of a database's header that tells whether it is in WAL mode.
+pub const READ_VERSION_OFFSET: usize = 19;
+pub const WAL_READ_VERSION: u8 = 2;
 
 /// Either the database has a log, which names the pages that change, or any write will change its stamp.
 pub struct Epoch {
@@ -61,7 +62,7 @@ impl Watcher {
     pub fn begin_epoch(&mut self) -> io::Result<Option<Epoch>> {
         let database = WatchedFile::open(&self.path)?;
         let header = database.start::<{ READ_VERSION_OFFSET + 1 }>()?;
-        let is_in_wal_mode = header.is_some_and(|header| header[READ_VERSION_OFFSET] == 2);
+        let is_in_wal_mode = header.is_some_and(|header| header[READ_VERSION_OFFSET] == WAL_READ_VERSION);
         let stamp = database.stamp()?;
         let is_settled = self.is_settled(stamp.modified, is_in_wal_mode)?;
         // The log is looked for last. If there is none now, then no write was under way, and a later one shows.

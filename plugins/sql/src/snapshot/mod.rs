@@ -16,6 +16,7 @@ use crate::interruption;
 use crate::scratch::Scratch;
 use crate::sqlite::vfs::{SharedStorage, Storage};
 use epoch::{Epoch, Watcher};
+pub use epoch::{READ_VERSION_OFFSET, WAL_READ_VERSION};
 pub use in_place::InPlace;
 use std::cell::RefCell;
 use std::io;

@@ -1,7 +1,9 @@
 //! Exact arithmetic for the numbers that SQLite's 64-bit integers and floats would round.
 
+use super::comparisons::Words;
 use super::errors::refusal;
 use super::sums;
+use super::text::as_written;
 use bigdecimal::{BigDecimal, ToPrimitive};
 use result_budget::excerpt;
 use rusqlite::functions::FunctionFlags;
@@ -16,12 +18,15 @@ const MAX_DIGITS: usize = 10_000;
 /// Any float can be written with this many digits, and a program that sends one may use them all.
 const FLOAT_DIGITS: u64 = 17;
 
-pub fn register(connection: &Connection) -> Result<()> {
-    connection.create_collation(COLLATION, compare)?;
-    register_operation(connection, "decimal_add", |left, right| left + right)?;
-    register_operation(connection, "decimal_sub", |left, right| left - right)?;
-    register_operation(connection, "decimal_mul", |left, right| left * right)?;
-    sums::register_decimal_sum(connection)
+pub fn register_collation(connection: &Connection) -> Result<()> {
+    connection.create_collation(COLLATION, compare)
+}
+
+pub fn register_functions(connection: &Connection, statement: &Words) -> Result<()> {
+    register_operation(connection, statement, "decimal_add", |left, right| left + right)?;
+    register_operation(connection, statement, "decimal_sub", |left, right| left - right)?;
+    register_operation(connection, statement, "decimal_mul", |left, right| left * right)?;
+    sums::register_decimal_sum(connection, statement)
 }
 
 pub fn function_flags() -> FunctionFlags {
@@ -30,13 +35,22 @@ pub fn function_flags() -> FunctionFlags {
 
 fn register_operation(
     connection: &Connection,
-    name: &str,
+    statement: &Words,
+    name: &'static str,
     operate: fn(BigDecimal, BigDecimal) -> BigDecimal,
 ) -> Result<()> {
+    let is_compared = statement.compares_result_of(name);
     connection.create_scalar_function(name, 2, function_flags(), move |call| {
         let Some(left) = decimal_of(call.get_raw(0))? else { return Ok(Value::Null) };
         let Some(right) = decimal_of(call.get_raw(1))? else { return Ok(Value::Null) };
-        Ok(exact_value(&operate(left, right)))
+        match exact_value(&operate(left, right)) {
+            Value::Text(digits) if is_compared => Err(refusal(format!(
+                "{name} gives {}, which no 64-bit number holds, and SQLite would compare it as text. \
+                 Compare or sort by CAST({name}(...) AS NUMERIC), which is the nearest number.",
+                excerpt(&digits)
+            ))),
+            value => Ok(value),
+        }
     })
 }
 
@@ -75,7 +89,11 @@ pub fn exact_value(decimal: &BigDecimal) -> Value {
         return decimal.to_i64().map_or_else(|| plain_digits(decimal), Value::Integer);
     }
     let float = nearest_float(decimal);
-    if parse(&format!("{float:e}")).as_ref() == Some(decimal) { Value::Real(float) } else { plain_digits(decimal) }
+    if is_exactly(float, decimal) { Value::Real(float) } else { plain_digits(decimal) }
+}
+
+fn is_exactly(float: f64, decimal: &BigDecimal) -> bool {
+    parse(&format!("{float:e}")).as_ref() == Some(decimal)
 }
 
 fn plain_digits(decimal: &BigDecimal) -> Value {
@@ -98,6 +116,32 @@ pub fn value_of_parameter(digits: &str) -> Result<Value> {
     let Some(decimal) = parse(digits) else { return Ok(Value::Real(float)) };
     let is_written_as_float = digits.contains(['.', 'e', 'E']) && decimal.normalized().digits() <= FLOAT_DIGITS;
     Ok(if is_written_as_float && float.is_finite() { Value::Real(float) } else { exact_value(&decimal) })
+}
+
+/// Refuses a statement that would compare a DECIMAL column with a rounded number, or as plain text.
+pub fn check_use_of_column(column: &str, statement: &Words) -> Result<(), String> {
+    let name = as_written(column);
+    if let Some(number) = statement.iter().find(|word| is_rounded_as_literal(word)) {
+        let number = excerpt(number);
+        return Err(format!(
+            "SQLite would round {number}, while {name} keeps every digit. Write it in quotes: '{number}'."
+        ));
+    }
+    if statement.compares_copy_of(column) {
+        return Err(format!(
+            "{name} keeps its digits as text, so SQLite would compare what max, coalesce or CASE makes of it as text. \
+             Put CAST(... AS NUMERIC) around that for the nearest number, or sort by it with COLLATE {COLLATION}."
+        ));
+    }
+    Ok(())
+}
+
+/// Whether `word` is a number that loses digits if a statement has it without quotes.
+fn is_rounded_as_literal(word: &str) -> bool {
+    parse(word).is_some_and(|decimal| {
+        let is_kept = word.parse::<i64>().is_ok() || word.parse().is_ok_and(|float| is_exactly(float, &decimal));
+        !is_kept
+    })
 }
 
 /// Text that is no number comes after every number.

@@ -58,6 +58,9 @@ pub fn explain(error: &Error) -> String {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             format!("{message}. The file is damaged or cut off. The sqlite3 program's .recover may save its data.")
         }
+        _ if message.starts_with("no such function") => {
+            format!("{message}. Files are queried in SQLite's dialect, and PRAGMA function_list names its functions.")
+        }
         _ => with_place(error, message),
     }
 }

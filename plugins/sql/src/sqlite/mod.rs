@@ -2,11 +2,13 @@
 
 #[allow(unsafe_code)]
 mod authorizer;
+pub mod comparisons;
 pub mod decimals;
 pub mod errors;
 #[cfg(any(target_os = "wasi", test))]
 #[allow(unsafe_code)]
 mod memcmp;
+mod regexp;
 pub mod schema;
 pub mod statement;
 pub mod sums;
@@ -14,7 +16,6 @@ pub mod text;
 #[allow(unsafe_code)]
 pub mod vfs;
 
-pub use authorizer::ColumnRead;
 use rusqlite::{Connection, OpenFlags};
 use vfs::SharedStorage;
 
@@ -29,7 +30,8 @@ pub fn open_for_reading(main: Option<&SharedStorage>) -> rusqlite::Result<Connec
         None => open(":memory:")?,
     };
     connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(|| crate::interruption::check().is_err()))?;
-    decimals::register(&connection)?;
+    decimals::register_collation(&connection)?;
+    regexp::register(&connection)?;
     Ok(connection)
 }
 
@@ -38,7 +40,7 @@ pub fn open_for_loading(storage: &SharedStorage) -> rusqlite::Result<Connection>
     let connection = vfs::with_name(storage, |name| Connection::open_with_flags_and_vfs(name, flags, vfs::NAME))?;
     // Large pages save calls to the host. A load that fails is thrown away, so it needs no journal.
     connection.execute_batch("PRAGMA page_size=65536; PRAGMA journal_mode=OFF")?;
-    decimals::register(&connection)?;
+    decimals::register_collation(&connection)?;
     Ok(connection)
 }
 

@@ -3,7 +3,7 @@
 use super::authorizer::{ColumnRead, while_watching};
 use super::decimals;
 use super::errors::{Missing, refusal};
-use super::text::with_backticks;
+use super::text::{ImplicitJoins, with_backticks};
 use crate::parameters::{Parameter, Parameters};
 use crate::rows::RowPage;
 use crate::value::Value;
@@ -14,7 +14,8 @@ use std::collections::BTreeSet;
 
 pub struct Query<'a> {
     statement: Statement<'a>,
-    pub reads: BTreeSet<ColumnRead>,
+    reads: BTreeSet<ColumnRead>,
+    joins: ImplicitJoins,
 }
 
 impl<'a> Query<'a> {
@@ -47,7 +48,11 @@ impl<'a> Query<'a> {
                 "The name of {table}.{column} is not UTF-8. Select the other columns by name."
             )));
         }
-        Ok(Self { statement, reads })
+        Ok(Self { statement, reads, joins: ImplicitJoins::of(sql) })
+    }
+
+    pub fn may_read(&self, table: &str, column: &str) -> bool {
+        self.reads.contains(&ColumnRead { table: table.into(), column: column.into() }) || self.joins.may_use(column)
     }
 
     pub fn run(&mut self, parameters: &Parameters, page: &mut RowPage) -> Result<()> {

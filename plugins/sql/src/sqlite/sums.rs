@@ -3,9 +3,9 @@
 //! A file's numbers are decimals, and are stored as the nearest floats so that SQLite can compare and compute with
 //! them. A sum turns each back into its decimal, and adds those.
 
+use super::comparisons::Words;
 use super::decimals::{decimal_of, exact_value, function_flags, nearest_float};
 use super::errors::refusal;
-use super::text::{count_mentions, mentions};
 use bigdecimal::BigDecimal;
 use result_budget::excerpt;
 use rusqlite::functions::{Aggregate, Context, WindowAggregate};
@@ -31,15 +31,14 @@ enum Function {
     Average,
 }
 
-pub fn register_decimal_sum(connection: &Connection) -> Result<()> {
-    connection.create_window_function("decimal_sum", 1, function_flags(), Function::ExactSum)
+pub fn register_decimal_sum(connection: &Connection, statement: &Words) -> Result<()> {
+    let sum = if statement.compares_result_of("decimal_sum") { Function::NumericSum } else { Function::ExactSum };
+    connection.create_window_function("decimal_sum", 1, function_flags(), sum)
 }
 
-/// Replaces SQLite's own functions for the statement `sql`.
-pub fn replace_builtins(connection: &Connection, sql: &str) -> Result<()> {
-    let may_compare_sums = count_mentions(sql, "select") > 1
-        || ["order", "having", "case", "iif", "if", "min", "max"].iter().any(|word| mentions(sql, word));
-    let sum = if may_compare_sums { Function::NumericSum } else { Function::ExactSum };
+/// Replaces SQLite's own functions for one statement.
+pub fn replace_builtins(connection: &Connection, statement: &Words) -> Result<()> {
+    let sum = if statement.may_compare_any_aggregate() { Function::NumericSum } else { Function::ExactSum };
     for (name, function) in [("sum", sum), ("total", Function::Total), ("avg", Function::Average)] {
         connection.create_window_function(name, 1, function_flags(), function)?;
     }

@@ -20,36 +20,64 @@ pub fn is_part_of_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// How often `name` stands in `sql` as a word of its own. A statement cannot use a table without that.
-pub fn count_mentions(sql: &str, name: &str) -> usize {
+/// Whether `name` stands in `sql` as a word of its own. A statement cannot use a table without that.
+pub fn mentions(sql: &str, name: &str) -> bool {
     let sql = sql.to_ascii_lowercase();
     let name = name.to_ascii_lowercase();
-    let is_whole_word = |(start, _): &(usize, &str)| {
-        !sql[..*start].ends_with(is_part_of_name) && !sql[start + name.len()..].starts_with(is_part_of_name)
+    let is_whole_word = |(start, _): (usize, &str)| {
+        !sql[..start].ends_with(is_part_of_name) && !sql[start + name.len()..].starts_with(is_part_of_name)
     };
-    sql.match_indices(&name).filter(is_whole_word).count()
-}
-
-pub fn mentions(sql: &str, name: &str) -> bool {
-    count_mentions(sql, name) > 0
+    sql.match_indices(&name).any(is_whole_word)
 }
 
 /// The same statement with backticks in place of double quotes. SQLite never takes a name in backticks for a string.
 pub fn with_backticks(sql: &str) -> String {
     let mut rewritten = String::new();
-    let mut rest = sql;
-    while let Some(first) = rest.chars().next() {
-        let (token, after) = rest.split_at(token_length(rest, first));
+    for token in tokens(sql) {
         match token.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')) {
             Some(name) => rewritten.push_str(&format!("`{}`", name.replace("\"\"", "\"").replace('`', "``"))),
             None => rewritten.push_str(token),
         }
-        rest = after;
     }
     rewritten
 }
 
-/// The length of the string, quoted name or comment that `text` starts with, or else of its first character.
+/// The columns that `USING` and `NATURAL` compare, of which SQLite does not tell its authorizer.
+#[derive(Default)]
+pub struct ImplicitJoins {
+    is_natural: bool,
+    /// What stands between the parentheses of each `USING`.
+    lists: String,
+}
+
+impl ImplicitJoins {
+    pub fn of(sql: &str) -> Self {
+        let mut joins = Self::default();
+        let mut tokens = tokens(sql);
+        while let Some(token) = tokens.next() {
+            joins.is_natural |= token.eq_ignore_ascii_case("natural");
+            if token.eq_ignore_ascii_case("using") {
+                joins.lists.extend(tokens.by_ref().take_while(|token| *token != ")"));
+            }
+        }
+        joins
+    }
+
+    pub fn may_use(&self, column: &str) -> bool {
+        self.is_natural || mentions(&self.lists, column)
+    }
+}
+
+/// The pieces of a statement, spaces and comments included.
+pub fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (token, after) = rest.split_at(token_length(rest, rest.chars().next()?));
+        rest = after;
+        Some(token)
+    })
+}
+
+/// The length of the word, string, quoted name or comment that `text` starts with, or else of its first character.
 fn token_length(text: &str, first: char) -> usize {
     let up_to = |start: usize, end: &str| text[start..].find(end).map_or(text.len(), |at| start + at + end.len());
     match first {
@@ -64,6 +92,10 @@ fn token_length(text: &str, first: char) -> usize {
         '[' => up_to(1, "]"),
         '-' if text.starts_with("--") => up_to(2, "\n"),
         '/' if text.starts_with("/*") => up_to(2, "*/"),
+        '0'..='9' | '.' if text.trim_start_matches('.').starts_with(|next: char| next.is_ascii_digit()) => {
+            text.find(|next| !is_part_of_name(next) && next != '.').unwrap_or(text.len())
+        }
+        _ if is_part_of_name(first) => text.find(|next| !is_part_of_name(next)).unwrap_or(text.len()),
         _ => first.len_utf8(),
     }
 }

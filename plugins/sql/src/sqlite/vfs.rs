@@ -1,7 +1,7 @@
 //! All that SQLite can reach of the system. It opens no path: only storage that was registered, and scratch space.
 
 use crate::scratch::Scratch;
-use crate::snapshot::InPlace;
+use crate::snapshot::{InPlace, READ_VERSION_OFFSET, WAL_READ_VERSION};
 use rusqlite::ffi;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -20,6 +20,15 @@ pub enum Storage {
     /// A granted file. There is no way to write to it.
     InPlace(Box<InPlace>),
     Scratch(Scratch),
+}
+
+impl Storage {
+    fn read(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::InPlace(snapshot) => snapshot.read(offset, buffer),
+            Self::Scratch(scratch) => scratch.read(offset, buffer),
+        }
+    }
 }
 
 pub type SharedStorage = Rc<RefCell<Storage>>;
@@ -144,10 +153,7 @@ unsafe extern "C" fn close(file: *mut ffi::sqlite3_file) -> c_int {
 
 unsafe extern "C" fn read(file: *mut ffi::sqlite3_file, buffer: *mut c_void, length: c_int, offset: i64) -> c_int {
     let buffer = unsafe { slice::from_raw_parts_mut(buffer.cast::<u8>(), length as usize) };
-    let outcome = match &mut *unsafe { opened(file) }.storage.borrow_mut() {
-        Storage::InPlace(snapshot) => snapshot.read(offset as u64, buffer),
-        Storage::Scratch(scratch) => scratch.read(offset as u64, buffer),
-    };
+    let outcome = unsafe { opened(file) }.storage.borrow_mut().read(offset as u64, buffer);
     match outcome {
         Ok(count) if count == buffer.len() => ffi::SQLITE_OK,
         Ok(count) => {
@@ -200,8 +206,24 @@ unsafe extern "C" fn check_reserved_lock(_: *mut ffi::sqlite3_file, is_locked: *
     ffi::SQLITE_OK
 }
 
-extern "C" fn file_control(_: *mut ffi::sqlite3_file, _: c_int, _: *mut c_void) -> c_int {
-    ffi::SQLITE_NOTFOUND
+/// Answers `PRAGMA journal_mode` from the file's header. SQLite would say `delete` of every snapshot.
+unsafe extern "C" fn file_control(file: *mut ffi::sqlite3_file, operation: c_int, argument: *mut c_void) -> c_int {
+    if operation != ffi::SQLITE_FCNTL_PRAGMA {
+        return ffi::SQLITE_NOTFOUND;
+    }
+    // SAFETY: for this operation, the argument is a place for the answer, the pragma's name, and its value or null.
+    let [answer, name, value] = unsafe { &mut *argument.cast::<[*mut c_char; 3]>() };
+    if !value.is_null() || !unsafe { CStr::from_ptr(*name) }.to_bytes().eq_ignore_ascii_case(b"journal_mode") {
+        return ffi::SQLITE_NOTFOUND;
+    }
+    let mut version = [0];
+    if let Err(error) = unsafe { opened(file) }.storage.borrow_mut().read(READ_VERSION_OFFSET as u64, &mut version) {
+        return failed(error, ffi::SQLITE_IOERR_READ);
+    }
+    let mode = if version == [WAL_READ_VERSION] { c"wal" } else { c"delete" };
+    // SAFETY: the format has no placeholder. SQLite frees the copy.
+    *answer = unsafe { ffi::sqlite3_mprintf(mode.as_ptr()) };
+    ffi::SQLITE_OK
 }
 
 extern "C" fn delete(_: *mut ffi::sqlite3_vfs, _: *const c_char, _: c_int) -> c_int {
