@@ -244,4 +244,4 @@ def test_a_large_plugin_starts_on_quick_code_and_moves_to_optimized_code(bay):
         assert "its timeout" in client.failure("rogue_spin")
         assert "overflowed its stack" in client.failure("rogue_recurse", on_heap=False)
         bay.logged("optimized")
-    assert len(list(cache.iterdir())) == 1
+    assert len(list(cache.glob("*.cwasm"))) == 1

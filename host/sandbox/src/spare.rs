@@ -3,8 +3,7 @@
 //! A spare has run none of its guest's code and holds nothing of any call's, so the call that takes it
 //! cannot tell it from an instance made there and then.
 
-use crate::code::{Code, Linked};
-use crate::engine::Sandbox;
+use crate::code::Linked;
 use crate::instance::State;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -53,7 +52,7 @@ impl Spares {
         Some(spare)
     }
 
-    fn make(&self, code: Arc<Linked>) {
+    pub fn make(&self, code: Arc<Linked>) {
         let mut spares = self.0.lock();
         if code.has_start || spares.iter().any(|spare| Arc::ptr_eq(&spare.code, &code)) {
             return;
@@ -70,13 +69,6 @@ impl Spares {
             let size = store.data().spare_meter.used;
             spares.push_front(Spare { code, store, guest, size, is_slow: started.elapsed() > SLOW });
         }
-    }
-}
-
-impl Sandbox {
-    /// Makes an instance for the first call of `code`. It blocks.
-    pub fn make_spare(&self, code: &Code) {
-        self.spares.make(code.linked());
     }
 }
 

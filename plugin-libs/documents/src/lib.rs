@@ -15,6 +15,7 @@ mod error;
 mod excel;
 mod kind;
 mod limits;
+mod main_part;
 mod notation;
 mod office;
 mod output;

@@ -1,11 +1,10 @@
 //! Finds out which kind of Office file this is, and hands it to its reader.
 
 use crate::error::Error;
+use crate::main_part::{OTHER_ARCHIVE, main_part};
 use crate::output::Output;
 use crate::package::Package;
 use std::io::Cursor;
-
-const OTHER_ARCHIVE: Error = Error::NotADocument("a ZIP archive");
 
 #[cfg(feature = "text")]
 pub fn write(file: &[u8], output: &mut Output) -> Result<(), Error> {
@@ -17,19 +16,6 @@ pub fn write(file: &[u8], output: &mut Output) -> Result<(), Error> {
         "presentation" => Err(Error::OtherFormat { format: "a PowerPoint presentation", save_as: "PDF" }),
         _ => Err(OTHER_ARCHIVE),
     }
-}
-
-/// The name of the part that all others hang from.
-pub fn main_part(package: &mut Package<'_>) -> Result<String, Error> {
-    if package.has("mimetype") && package.has("content.xml") {
-        return Err(Error::OtherFormat { format: "an OpenDocument file", save_as: ".docx, .xlsx or PDF" });
-    }
-    let relationships = package.relationships("")?;
-    let main_part = relationships.targets("officeDocument").next().ok_or(OTHER_ARCHIVE)?;
-    if main_part.ends_with(".bin") {
-        return Err(Error::OtherFormat { format: "a binary Excel workbook (.xlsb)", save_as: ".xlsx" });
-    }
-    Ok(main_part.to_owned())
 }
 
 /// Says what a file in the old Office container is, by the names of the streams in it.

@@ -4,7 +4,7 @@ use super::arrays::UncalculatedArrays;
 use super::cell::{self, CellReader, CellValue};
 use super::workbook::{Contents, SheetEntry};
 use crate::error::Error;
-use crate::office;
+use crate::main_part::main_part;
 use crate::package::Package;
 use crate::xml::Reader;
 use std::io::{Read, Seek};
@@ -40,7 +40,7 @@ pub struct SheetRow<'a, 'file> {
 impl Workbook {
     pub fn open(file: impl Read + Seek + 'static) -> Result<Self, Error> {
         let mut package = Package::open(file)?;
-        let main_part = office::main_part(&mut package)?;
+        let main_part = main_part(&mut package)?;
         if package.root_of(&main_part)?.name() != "workbook" {
             return Err(Error::NotADocument("an Office file that is no workbook"));
         }
