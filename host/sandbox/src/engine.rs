@@ -2,14 +2,13 @@
 
 use crate::bindings::toolbay::plugin::context;
 use crate::cache::Cache;
-use crate::code::Code;
 use crate::eviction::Evictor;
+use crate::folders::temporary_root::TemporaryRoot;
 use crate::instance::{Instance, State};
 use crate::limits::{Budget, MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_TABLE_ELEMENTS, MAX_TABLES, STACK};
 use crate::schedule::Ticker;
 use crate::shared_code::SharedCode;
 use crate::spare::{MAX_SPARES, Spares};
-use crate::temporary::TemporaryRoot;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use tokio::sync::Semaphore;
@@ -91,11 +90,6 @@ impl Sandbox {
             budget: Arc::new(Budget::new(u64::MAX)),
             evictor: Arc::default(),
         }))
-    }
-
-    /// Makes an instance for the first call of `code`. It blocks.
-    pub fn make_spare(&self, code: &Code) {
-        self.spares.make(code.linked());
     }
 
     /// Deletes the temporary folders of instances that are still there. Call it before the process ends.

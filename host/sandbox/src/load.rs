@@ -90,6 +90,11 @@ impl Sandbox {
         Some(Arc::new(Code::new(digest, code_digest, code_size, manifest, attachments, sections, linked)))
     }
 
+    /// Makes an instance for the first call of `code`. It blocks.
+    pub fn make_spare(&self, code: &Code) {
+        self.spares.make(code.linked());
+    }
+
     /// If the cache lacks the code, `before_compiling` is called, with the tools that the file declares as JSON.
     pub async fn load(
         self: &Arc<Self>,

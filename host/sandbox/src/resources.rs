@@ -2,12 +2,12 @@
 
 use crate::attachments::Attachments;
 use crate::eviction::Evictor;
+use crate::folders::temporary_root::TemporaryRoot;
 use crate::limits::Budget;
 use crate::manifest::Manifest;
 use crate::network::Network;
 use crate::redact::AutomatonCache;
 use crate::storage::Retries;
-use crate::temporary::TemporaryRoot;
 use crate::terms::Terms;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

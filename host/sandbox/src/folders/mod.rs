@@ -7,9 +7,11 @@ mod measure;
 mod open_files;
 mod quota;
 mod quotas;
+mod removal;
 mod reserve;
 mod shared_space;
 mod template;
+pub(crate) mod temporary_root;
 mod writing;
 
 #[cfg(test)]

@@ -2,23 +2,20 @@
 
 use crate::call_context::CallContext;
 use crate::instance::State;
-use crate::network::Destination;
-use std::any::Any;
+use crate::network::{Destination, is_socket};
 use std::net::SocketAddr;
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddressFamily, IpSocketAddress};
 use wasmtime_wasi::p2::bindings::sockets::tcp::HostTcpSocket;
 use wasmtime_wasi::p2::bindings::sockets::tcp_create_socket::Host;
 use wasmtime_wasi::p2::{Network, SocketResult, TcpSocket, UdpSocket};
-use wasmtime_wasi::sockets::{SocketAddrUse, WasiSocketsView};
+use wasmtime_wasi::sockets::WasiSocketsView;
 
 pub(super) const TCP: &str = "wasi:sockets/tcp@0.2.12";
 pub(super) const CONNECT: &str = "[method]tcp-socket.start-connect";
 
 /// For each instance.
 const MAX_SOCKETS: usize = 64;
-/// What the system's buffers for a socket hold, unless it carries a great deal.
-const SOCKET_BUFFERS: usize = 256 << 10;
 
 type Arguments = (Resource<TcpSocket>, Resource<Network>, IpSocketAddress);
 
@@ -41,20 +38,6 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     udp.func_wrap("create-udp-socket", |store, _: (IpAddressFamily,)| {
         Ok((refuse::<Resource<UdpSocket>>(&store.data().call, "use UDP"),))
     })
-}
-
-/// Wasmtime's own check, which stands behind these functions. Connecting binds a socket to any free port.
-pub(crate) fn may_use_address(usage: SocketAddrUse) -> bool {
-    matches!(usage, SocketAddrUse::TcpConnect | SocketAddrUse::TcpBind)
-}
-
-pub(crate) fn is_socket(resource: &dyn Any) -> bool {
-    resource.is::<TcpSocket>()
-}
-
-/// It gives zero for a handle of any other kind.
-pub(crate) fn held_by_socket(resource: &dyn Any) -> usize {
-    if is_socket(resource) { SOCKET_BUFFERS } else { 0 }
 }
 
 /// It needs no grant, since only an attempt to connect tells which grant to name.

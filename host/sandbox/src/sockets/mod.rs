@@ -8,8 +8,6 @@ mod name_lookup;
 use crate::instance::State;
 use wasmtime::component::Linker;
 
-pub(crate) use connections::{held_by_socket, is_socket, may_use_address};
-
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     // If Wasmtime moved to another version of WASI, guests would reach its functions and not these.
     let taken = linker.instance(connections::TCP)?.func_wrap(connections::CONNECT, |_, (): ()| Ok(())).is_err();

@@ -1,7 +1,7 @@
 //! One instance's temporary folder, once it has been made.
 
-use super::root::{for_guest, remove_or_warn};
 use crate::call_context::CallContext;
+use crate::folders::temporary_root::{for_guest, remove_or_warn};
 use crate::folders::{DiskQuota, Template};
 use crate::schedule::spawn_at_low_priority;
 use std::fs::File;

@@ -4,10 +4,7 @@
 //! holds an empty, read-only stand-in that all instances share.
 
 mod folder;
-mod removal;
-mod root;
 mod variables;
 
 pub(crate) use folder::TemporaryFolder;
-pub(crate) use root::TemporaryRoot;
 pub(crate) use variables::{GUEST_PATH, variables};

@@ -117,12 +117,12 @@ impl Drop for TemporaryRoot {
     }
 }
 
-pub(super) fn for_guest(folder: File, permissions: FsPerms) -> Dir {
+pub(crate) fn for_guest(folder: File, permissions: FsPerms) -> Dir {
     let blocks_in_place = true;
     Dir::new(folder, permissions, OpenMode::all(), blocks_in_place)
 }
 
-pub(super) fn remove_or_warn(path: &Path) {
+pub(crate) fn remove_or_warn(path: &Path) {
     // Something else that is deleting the same files makes a pass fail, and the next one gets the rest.
     for _ in 0..3 {
         match remove_tree(path) {
