@@ -68,6 +68,7 @@ compat: runtime release clients
 
 bench: plugins release clients
 	@command -v wrk >/dev/null || { echo "the benchmark needs wrk on PATH" >&2; exit 1; }
+	@command -v sqlite3 >/dev/null || { echo "the benchmark needs sqlite3 on PATH" >&2; exit 1; }
 	cargo build --locked --release -p rmcp-peer
 	tests/bench/setup "$(BUILD)"
 	$(TOOLS)/peers/bin/python tests/bench/bench.py $(ROWS)
