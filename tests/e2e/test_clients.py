@@ -91,7 +91,9 @@ def test_inspector_finds_the_standard_plugins_schemas_portable(bay):
         "modern",
     ]
     tools = printed(bay, *inspector, "--method", "tools/list", "--strict", MCP_INSPECTOR_SECRET_STORE="memory")["tools"]
-    assert {tool["name"].split("_")[0] for tool in tools} == {"echo", "fetch", "files", "http", "jq", "memory", "time"}
+    assert {tool["name"].split("_")[0] for tool in tools} == {
+        path.parent.name for path in ROOT.glob("plugins/*/tools.json")
+    }
 
 
 @pytest.mark.parametrize("kind", ["stdio", "http"])

@@ -74,7 +74,7 @@ class Postgres:
         self.user = "nobody" if os.geteuid() == 0 else None
         self.folder, self.port, self.count = Path(tempfile.mkdtemp()), free_port(), itertools.count()
         self.settings = ["listen_addresses=127.0.0.1", f"port={self.port}", f"unix_socket_directories={self.folder}"]
-        # Files that have reached the disk take minutes to delete, and no test cuts the power.
+        # No test cuts the power.
         self.settings.append("fsync=off")
         if certificate:
             pem = self.folder / "server.pem"
@@ -130,7 +130,8 @@ class Postgres:
 
     def close(self):
         self.stop()
-        shutil.rmtree(self.folder)
+        # Deleting some hundred databases takes over a minute, and nothing needs to wait for that.
+        subprocess.Popen(["rm", "-rf", self.folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def sql(url, script):
