@@ -7,13 +7,12 @@ use crate::denial::Denial;
 use crate::dispatch;
 use crate::engine::Sandbox;
 use crate::fault::Fault;
-use crate::instance::State;
 use crate::meter::MemoryCharge;
 use crate::operation::{Operation, Output, Part};
 use crate::own_thread::on_own_thread;
 use crate::resources::BindingResources;
 use crate::schedule::{self, Background, Pace};
-use crate::spare::{Spare, UsedInstance};
+use crate::spare::{UsedInstance, store_for};
 use crate::substitution::reveal_hints;
 use crate::terms::Terms;
 use std::future::poll_fn;
@@ -22,7 +21,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use tokio::task::JoinError;
-use wasmtime::Store;
 
 /// Each piece of an output counts for at least this much, as it will once it is JSON.
 const PART_OVERHEAD: u64 = 16;
@@ -193,18 +191,11 @@ impl Binding {
 
     async fn run_guest(&self, operation: &Operation, call: &Arc<CallContext>) -> Result<(Output, UsedInstance), Fault> {
         let code = self.code.linked();
-        let (mut store, made) = match self.sandbox.spares.take(&code) {
-            Some(Spare { store, guest, size, .. }) => (store, Some((guest, size))),
-            None => (Store::new(code.pre.engine(), State::default()), None),
-        };
-        State::assign(&mut store, call);
-        if let Some((_, size)) = &made {
-            store.data_mut().meter.take(*size)?;
-        }
+        let (mut store, made) = store_for(call, &code, self.sandbox.spares.take(&code))?;
         let ended = {
             let mut work = pin!(async {
                 let guest = match made {
-                    Some((guest, _)) => guest,
+                    Some(guest) => guest,
                     None => code.pre.instantiate_async(&mut store).await?,
                 };
                 dispatch::run(operation, &code, guest, &mut store).await

@@ -6,7 +6,7 @@ use crate::console::Console;
 use crate::denial::{Denial, MAX_DENIALS};
 use crate::grant::Grant;
 use crate::kept_caller::KeptCaller;
-use crate::network::Destination;
+use crate::network::{ConnectError, Destination};
 use crate::path_owner::PathOwner;
 use crate::redact::Redactor;
 use crate::remedy::ASK_THE_OPERATOR;
@@ -19,6 +19,8 @@ use crate::terms::Terms;
 use crate::tokens::TokenUser;
 use crate::unlisted_names::UnlistedNames;
 use parking_lot::Mutex;
+use std::fmt::Display;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -167,6 +169,12 @@ impl CallContext {
     pub fn denial_of_host(&self, action: &str, destination: &Destination) -> Denial {
         let grant = Grant::Network(Spelled::usual(destination.rule()));
         Denial::new(&self.terms.plugin, action, grant, &self.terms.remedy)
+    }
+
+    /// Records that `target` resolves only to private addresses, such as this one.
+    pub fn deny_private_address(&self, target: impl Display, address: IpAddr) {
+        let range = Spelled::usual(address).map(ipnet::IpNet::from);
+        self.deny(&format!("connect to {target}: {}", ConnectError::Private(address)), Grant::PrivateNetwork(range));
     }
 
     pub fn note_refused_lookup(&self, host: Host, denial: Denial) {

@@ -13,6 +13,7 @@ use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
 use crate::stdio::Sink;
 use crate::temporary::{self, TemporaryFolder};
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
@@ -52,7 +53,7 @@ pub(crate) struct Instance {
     wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
     outgoing: OutgoingRequests,
-    /// What the headers and unsent requests among its handles held when its last time slice ended.
+    /// What the headers, unsent requests and sockets among its handles held when its last time slice ended.
     pub held_by_handles: Option<MemoryCharge>,
 }
 
@@ -100,6 +101,11 @@ impl State {
     }
 }
 
+/// The bytes that the host holds for one of a guest's handles.
+pub(crate) fn held_for(resource: &dyn Any) -> u64 {
+    (held_by_handle(resource) + held_by_socket(resource)) as u64
+}
+
 fn set_limits(store: &mut Store<State>, limits: &Limits) {
     store.data_mut().table.set_max_capacity(limits.handles);
     store.set_max_component_handles(limits.handles);
@@ -132,8 +138,7 @@ impl Instance {
 
     /// Wasmtime fills these handles without asking, so they are measured. A guest can add little in one time slice.
     fn charge_for_handles(&mut self) -> wasmtime::Result<()> {
-        let bytes =
-            self.table.iter_mut().map(|resource| (held_by_handle(resource) + held_by_socket(resource)) as u64).sum();
+        let bytes = self.table.iter_mut().map(|resource| held_for(resource)).sum();
         if bytes == self.held_by_handles.as_ref().map_or(0, MemoryCharge::bytes) {
             return Ok(());
         }

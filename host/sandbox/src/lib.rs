@@ -36,6 +36,7 @@ mod filesystem;
 pub mod folders;
 mod grant;
 mod granted;
+mod guest_error;
 mod instance;
 mod kept;
 mod kept_caller;

@@ -3,7 +3,9 @@
 //! A spare has run none of its guest's code and holds nothing of any call's, so the call that takes it
 //! cannot tell it from an instance made there and then.
 
+use crate::call_context::CallContext;
 use crate::code::Linked;
+use crate::fault::Fault;
 use crate::instance::State;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -21,10 +23,10 @@ const SLOW: Duration = Duration::from_micros(200);
 
 pub(crate) struct Spare {
     code: Arc<Linked>,
-    pub store: Store<State>,
-    pub guest: Guest,
+    store: Store<State>,
+    guest: Guest,
     /// The bytes of its memories and tables, which count once a call has it.
-    pub size: u64,
+    size: u64,
     is_slow: bool,
 }
 
@@ -70,6 +72,22 @@ impl Spares {
             spares.push_front(Spare { code, store, guest, size, is_slow: started.elapsed() > SLOW });
         }
     }
+}
+
+/// Gives `call` the spare's store and guest, or else a new store in which it has yet to make its guest.
+pub(crate) fn store_for(
+    call: &Arc<CallContext>,
+    code: &Linked,
+    spare: Option<Spare>,
+) -> Result<(Store<State>, Option<Guest>), Fault> {
+    let Some(Spare { mut store, guest, size, .. }) = spare else {
+        let mut store = Store::new(code.pre.engine(), State::default());
+        State::assign(&mut store, call);
+        return Ok((store, None));
+    };
+    State::assign(&mut store, call);
+    store.data_mut().meter.take(size)?;
+    Ok((store, Some(guest)))
 }
 
 impl UsedInstance {

@@ -8,6 +8,7 @@ use super::refusal::report;
 use super::writable_file::{FileStream, WritableFile};
 use crate::counted_handles::Handle;
 use crate::folders::{DiskError, DiskQuota, EntryKind, Ledger};
+use crate::guest_error::for_guest;
 use crate::instance::State;
 use cap_primitives::fs::{self as beneath, DirOptions, FollowSymlinks};
 use std::fs::File;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use wasmtime::component::{LinkerInstance, Resource};
 use wasmtime_wasi::FsPerms;
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
-use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, HostDescriptor};
+use wasmtime_wasi::p2::bindings::filesystem::types::HostDescriptor;
 use wasmtime_wasi::p2::{DynOutputStream, FsResult};
 
 pub(super) fn link(types: &mut LinkerInstance<State>) -> wasmtime::Result<()> {
@@ -40,14 +41,6 @@ pub(super) fn link(types: &mut LinkerInstance<State>) -> wasmtime::Result<()> {
     types.func_wrap_async("[method]descriptor.unlink-file-at", |mut store, (base, path): (Handle, String)| {
         Box::new(async move { for_guest(unlink_file(store.data_mut(), base, path).await) })
     })
-}
-
-/// Separates an error that the guest gets from one that stops it.
-fn for_guest<T>(outcome: FsResult<T>) -> wasmtime::Result<(Result<T, ErrorCode>,)> {
-    match outcome {
-        Ok(value) => Ok((Ok(value),)),
-        Err(error) => Ok((Err(error.downcast()?),)),
-    }
 }
 
 fn writable_file(state: &State, handle: &Handle) -> Option<WritableFile> {

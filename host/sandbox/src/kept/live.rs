@@ -6,12 +6,11 @@ use crate::ending::Ending;
 use crate::eviction::{KeptPermit, MAX_KEPT};
 use crate::fault::Fault;
 use crate::folders::Ledger;
-use crate::instance::State;
+use crate::instance::{State, held_for};
 use crate::limits::STACK;
 use crate::meter::MemoryCharge;
-use crate::network::{held_by_socket, is_socket};
-use crate::outgoing_http::held_by_handle;
-use crate::spare::Spare;
+use crate::network::is_socket;
+use crate::spare::{Spare, store_for};
 use crate::{filesystem, keyvalue};
 use std::sync::Arc;
 use wasmtime::Store;
@@ -43,12 +42,7 @@ impl LiveInstance {
             return Err(Fault::Setup(format!("the host has its limit of {MAX_KEPT} kept instances; try again later")));
         };
         let overhead = MemoryCharge::take(call, OVERHEAD)?;
-        let (mut store, guest, size) = match spare {
-            Some(spare) => (spare.store, Some(spare.guest), spare.size),
-            None => (Store::new(code.pre.engine(), State::default()), None, 0),
-        };
-        State::assign(&mut store, call);
-        store.data_mut().meter.take(size)?;
+        let (store, guest) = store_for(call, &code, spare)?;
         Ok(Self { store, guest, code, permit, overhead, lists: None })
     }
 
@@ -128,7 +122,7 @@ impl LiveInstance {
         keyvalue::give_up_retry_turns(&mut instance.table);
         let mut bytes = instance.call.kept.as_ref().map_or(0, |kept| kept.activity.held_bytes()) as u64;
         for resource in instance.table.iter_mut() {
-            bytes += HANDLE_OVERHEAD + (held_by_handle(resource) + held_by_socket(resource)) as u64;
+            bytes += HANDLE_OVERHEAD + held_for(resource);
         }
         MemoryCharge::take(&instance.call, bytes)
     }

@@ -128,7 +128,11 @@ impl Policy {
                 .trim_matches(['[', ']'])
                 .parse()
                 .is_ok_and(|address: IpAddr| address.is_loopback());
-        let Some(proxy) = self.dialer.proxies.intercept(&uri).filter(|_| destination.is_https() && !is_local) else {
+        let mut proxy = None;
+        if destination.is_https() && !is_local {
+            proxy = self.dialer.proxies.intercept(&uri);
+        }
+        let Some(proxy) = proxy else {
             let attempts = sockets(addresses?).zip(0..).map(|(socket, place)| {
                 tokio::time::sleep(HEAD_START * place).then(move |()| TcpStream::connect(socket)).boxed()
             });

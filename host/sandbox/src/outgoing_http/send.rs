@@ -5,10 +5,8 @@ use super::renewal::{self, CarriedTokens};
 use super::request_copy::RequestCopy;
 use super::{between_calls, response};
 use crate::call_context::CallContext;
-use crate::grant::Grant;
 use crate::meter::MemoryCharge;
 use crate::network::{ConnectError, Destination, Pool};
-use crate::spelled::Spelled;
 use crate::substitution::{UncheckedBody, fill_head};
 use futures_util::FutureExt;
 use http::header::{self, HeaderValue};
@@ -207,9 +205,8 @@ fn admit(call: &CallContext, request: Request<WasiBody>, destination: Destinatio
 fn explain(call: &CallContext, destination: &Destination, error: &hyper_util::client::legacy::Error) -> Error {
     let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
     match ConnectError::within(error) {
-        Some(cause @ ConnectError::Private(address)) => {
-            let range = Spelled::usual(*address).map(ipnet::IpNet::from);
-            call.deny(&format!("connect to {destination}: {cause}"), Grant::PrivateNetwork(range));
+        Some(ConnectError::Private(address)) => {
+            call.deny_private_address(destination, *address);
             Error::DestinationIpProhibited
         }
         Some(ConnectError::Lookup(_)) => Error::DnsError { rcode: None, info_code: None },

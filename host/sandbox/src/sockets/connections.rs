@@ -1,6 +1,7 @@
 //! Lets a socket connect where a grant allows, and refuses listening and UDP.
 
 use crate::call_context::CallContext;
+use crate::guest_error::for_guest;
 use crate::instance::State;
 use crate::network::{Destination, is_socket};
 use std::net::SocketAddr;
@@ -79,12 +80,4 @@ fn deny(call: &CallContext, destination: &Destination) {
 fn refuse<T>(call: &CallContext, action: &str) -> Result<T, ErrorCode> {
     call.refuse(format!("{} may not {action}, and no grant allows it", call.terms.plugin));
     Err(ErrorCode::AccessDenied)
-}
-
-/// Separates an error that the guest gets from one that stops it.
-fn for_guest<T>(outcome: SocketResult<T>) -> wasmtime::Result<(Result<T, ErrorCode>,)> {
-    match outcome {
-        Ok(value) => Ok((Ok(value),)),
-        Err(error) => Ok((Err(error.downcast()?),)),
-    }
 }

@@ -1,10 +1,8 @@
 //! Looks up the names that a guest is granted, with the checks on their addresses that HTTP has.
 
 use crate::denial::Denial;
-use crate::grant::Grant;
 use crate::instance::{Instance, State};
 use crate::network::{ConnectError, Lookup};
-use crate::spelled::Spelled;
 use std::net::IpAddr;
 use wasmtime::component::{Linker, Resource, ResourceType};
 use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddress};
@@ -63,9 +61,8 @@ async fn look_up(instance: &mut Instance, name: &str) -> Result<Vec<IpAddr>, Err
             call.note_refused_lookup(host, Denial::without_grant(text));
             Ok(vec![stand_in])
         }
-        Lookup::Failed(host, cause @ ConnectError::Private(address)) => {
-            let range = Spelled::usual(address).map(ipnet::IpNet::from);
-            call.deny(&format!("connect to {host}: {cause}"), Grant::PrivateNetwork(range));
+        Lookup::Failed(host, ConnectError::Private(address)) => {
+            call.deny_private_address(host, address);
             Err(ErrorCode::AccessDenied)
         }
         Lookup::Failed(_, ConnectError::Timeout) => Err(ErrorCode::TemporaryResolverFailure),
