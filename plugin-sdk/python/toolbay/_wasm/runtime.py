@@ -1,13 +1,10 @@
-"""Mends the parts of the standard library that assume threads, a pair of sockets or a home folder."""
+"""Mends the parts of the standard library that assume an ordinary process or a home folder."""
 
 import _sqlite3
-import asyncio
-import concurrent.futures
 import contextlib
 import functools
 import os
 import posixpath
-import selectors
 import socket
 import sqlite3
 import sys
@@ -16,47 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import watch
-
-
-class Selector(selectors.SelectSelector):
-    """With no threads or signals, only a timer or a socket can wake the loop."""
-
-    def select(self, timeout: float | None = None) -> list[Any]:
-        if self.get_map():
-            return super().select(timeout)
-        if timeout is None:
-            raise RuntimeError("every task is waiting, and nothing can wake one")
-        time.sleep(timeout)
-        return []
-
-
-class Loop(asyncio.SelectorEventLoop):
-    """It does without the pair of sockets by which another thread would wake it."""
-
-    def __init__(self) -> None:
-        super().__init__(Selector())
-
-    def _make_self_pipe(self) -> None:
-        pass
-
-    def _close_self_pipe(self) -> None:
-        pass
-
-    def _write_to_self(self) -> None:
-        pass
-
-    async def shutdown_default_executor(self, timeout: float | None = None) -> None:
-        pass
-
-
-def submit(_: Any, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> concurrent.futures.Future[Any]:
-    future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-    try:
-        future.set_result(function(*arguments, **options))
-    except Exception as error:
-        future.set_exception(error)
-    return future
+from . import event_loop, watch
 
 
 def only_in_a_call(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -110,10 +67,8 @@ def expanduser(path: Any, real: Callable[[Any], Any] = posixpath.expanduser) -> 
 def install() -> None:
     # An `int` of any length goes in and out exact. The call's time limit bounds the work.
     sys.set_int_max_str_digits(0)
+    event_loop.install()
     for owner, name, replacement in [
-        (asyncio, "new_event_loop", Loop),
-        (asyncio.events, "new_event_loop", Loop),
-        (concurrent.futures.ThreadPoolExecutor, "submit", submit),
         (socket.socket, "__init__", only_in_a_call(socket.socket.__init__)),
         # urllib3 would try it by binding a socket, which the host reports as a denial.
         (socket, "has_ipv6", False),
