@@ -5,11 +5,13 @@ use crate::browser_sign_in::SignInPages;
 use crate::catalog::{self, Catalog, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
+use crate::project::Builder;
 use crate::sign_in::finish_refreshes;
 use crate::source::Machine;
 use crate::store::Store;
 use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
+use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -104,6 +106,20 @@ pub fn catalog_of(source: ConfigSource, config: Config) -> anyhow::Result<Arc<Ca
 pub fn machine_of(source: &ConfigSource) -> Machine {
     let empty = ConfigSource::empty(source.user_folders.clone());
     source.machine(Box::new(move || build_sandbox(&empty, &empty.load()?, Compilers::Optimizing)))
+}
+
+/// For a command that builds projects. It makes one sandbox, when a build first needs it.
+pub fn builder_of(source: &ConfigSource) -> Builder {
+    let empty = ConfigSource::empty(source.user_folders.clone());
+    let made: Mutex<Option<Arc<Sandbox>>> = Mutex::default();
+    let supply = move || {
+        let mut made = made.lock();
+        if let Some(sandbox) = &*made {
+            return Ok(sandbox.clone());
+        }
+        Ok(made.insert(build_sandbox(&empty, &empty.load()?, Compilers::Optimizing)?).clone())
+    };
+    Builder::new(source.machine(Box::new(supply)), source.user_folders.build_cache())
 }
 
 fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -> anyhow::Result<Arc<Sandbox>> {

@@ -7,9 +7,10 @@ use super::serve;
 use super::terminal::note;
 use crate::admin::candidate::Candidate;
 use crate::admin::catalog_reader::{Stamp, plugin_name};
+use crate::app::builder_of;
 use crate::config::DEFAULT_TENANT;
 use crate::config::values::Address;
-use crate::project::{self, Language, Project};
+use crate::project::{Builder, Language, Project};
 use anyhow::{anyhow, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -58,7 +59,7 @@ pub struct Build {
 impl Build {
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let config_source = global.config_file()?;
-        let project = build(&self.folder)?;
+        let project = build(&builder_of(&config_source), &self.folder).await?;
         let file = project.output();
         let flag = config_source.config_flag();
         // Some mistakes show only when it runs. Its first call then finds it compiled.
@@ -80,9 +81,9 @@ impl Build {
     }
 }
 
-fn build(folder: &Path) -> anyhow::Result<Project> {
+async fn build(builder: &Builder, folder: &Path) -> anyhow::Result<Project> {
     let project = Project::open(folder)?;
-    project::build(&project)?;
+    builder.build(&project).await?;
     note(&format!("Built {}.wasm ({})", project.name, bytesize::ByteSize(project.output().metadata()?.len())));
     Ok(project)
 }
@@ -110,20 +111,21 @@ impl Dev {
             paths: vec![project.output()],
             ..global.config_source(std::slice::from_ref(&project.folder), &self.grants)?
         };
-        std::thread::spawn(move || rebuild_on_change(&project.folder));
+        tokio::spawn(rebuild_on_change(builder_of(&config_source), project.folder));
         serve::serve(config_source, (!self.stdio).then_some(self.http), DEFAULT_TENANT).await
     }
 }
 
-fn rebuild_on_change(folder: &Path) {
+async fn rebuild_on_change(builder: Builder, folder: PathBuf) {
+    let folder = &folder;
     let mut built = Vec::new();
     loop {
         let sources = sources(folder);
-        std::thread::sleep(POLL);
+        tokio::time::sleep(POLL).await;
         // Two looks that agree mean that the editor has finished saving.
         if sources != built && sources == self::sources(folder) {
             built = sources;
-            if let Err(error) = build(folder) {
+            if let Err(error) = build(&builder, folder).await {
                 note(&format!("error: {error:#}\nSave a file to try again."));
             }
         }

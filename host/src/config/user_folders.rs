@@ -82,6 +82,11 @@ impl UserFolders {
         self.cache.join("compiled")
     }
 
+    /// What the builds of different projects have in common.
+    pub fn build_cache(&self) -> PathBuf {
+        self.cache.join("build")
+    }
+
     pub fn temporary(&self) -> PathBuf {
         self.cache.join("temporary")
     }

@@ -5,12 +5,19 @@
 
 mod bindings;
 mod build;
+mod c;
+mod context;
 mod folder;
+mod go;
 mod kit;
 mod language;
-mod toolchain;
+mod programs;
+mod python;
+mod runtimes;
+mod rust;
+mod typescript;
 mod write;
 
-pub use build::build;
+pub use build::Builder;
 pub use folder::Project;
 pub use language::Language;

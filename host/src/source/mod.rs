@@ -18,7 +18,7 @@ mod recorded_lists;
 mod referrers;
 mod registry;
 mod remote;
-mod runtime;
+pub mod runtime;
 mod store;
 mod sweep;
 mod unpack;

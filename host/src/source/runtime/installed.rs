@@ -19,6 +19,10 @@ pub struct Runtime {
 
 impl Runtime {
     pub async fn read(kind: RuntimeKind, machine: &Machine) -> anyhow::Result<Self> {
+        Self::read_file(kind, Self::installed_file(kind, machine)?).await
+    }
+
+    pub fn installed_file(kind: RuntimeKind, machine: &Machine) -> anyhow::Result<PathBuf> {
         let file = (machine.runtime_file)(kind.name());
         ensure!(
             file.exists(),
@@ -27,6 +31,10 @@ impl Runtime {
             kind.purpose(),
             file.display()
         );
+        Ok(file)
+    }
+
+    pub async fn read_file(kind: RuntimeKind, file: PathBuf) -> anyhow::Result<Self> {
         spawn_blocking(move || {
             let bytes = read_component(&file).with_context(|| describe_damage(&file))?;
             Ok(Self { digest: Digest::of(&bytes), kind, file, bytes })
@@ -34,8 +42,15 @@ impl Runtime {
         .await?
     }
 
+    /// A component that is this runtime, and then the attachment that tells it what to serve.
+    pub fn with_attachment(&self, attachment: &[u8]) -> Vec<u8> {
+        let mut component = self.bytes.clone();
+        append_attachment(&mut component, self.kind.attachment(), attachment);
+        component
+    }
+
     /// Puts the plugin among `builds`: the runtime, then the attachment, and then the manifest.
-    pub async fn build(
+    pub(in crate::source) async fn build(
         self,
         attachment: Vec<u8>,
         manifest: Manifest,

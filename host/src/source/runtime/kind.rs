@@ -5,6 +5,7 @@ pub enum RuntimeKind {
     Node,
     Openapi,
     Mcp,
+    Python,
 }
 
 impl RuntimeKind {
@@ -14,6 +15,7 @@ impl RuntimeKind {
             Self::Node => "node",
             Self::Openapi => "openapi",
             Self::Mcp => "mcp",
+            Self::Python => "python",
         }
     }
 
@@ -23,6 +25,7 @@ impl RuntimeKind {
             Self::Node => "package",
             Self::Openapi => "api",
             Self::Mcp => "server",
+            Self::Python => "project",
         }
     }
 
@@ -32,6 +35,7 @@ impl RuntimeKind {
             Self::Node => "npm servers",
             Self::Openapi => "OpenAPI documents",
             Self::Mcp => "remote MCP servers",
+            Self::Python => "Python projects",
         }
     }
 }

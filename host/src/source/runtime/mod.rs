@@ -8,6 +8,6 @@ mod kind;
 mod packer;
 
 pub(super) use builds::Builds;
-pub(super) use installed::Runtime;
+pub use installed::Runtime;
 pub use kind::RuntimeKind;
-pub(super) use packer::{CompilingPacker, Packer};
+pub use packer::{CompilingPacker, Packer};

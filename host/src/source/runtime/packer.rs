@@ -40,6 +40,7 @@ pub struct CompilingPacker {
 /// A runtime with one temporary folder, and nothing else.
 pub struct Packer {
     binding: Arc<Binding>,
+    pub code: Arc<Code>,
     /// Where the host puts the input.
     pub folder: PathBuf,
     _temporary: TempDir,
@@ -68,8 +69,8 @@ impl CompilingPacker {
         let turn = BUILDS_AT_ONCE.acquire().await?;
         let temporary = private::temporary_folder()?;
         let folder = dunce::canonicalize(temporary.path())?;
-        let binding = Binding::new(self.sandbox, code, terms(self.name, &folder)?);
-        Ok(Packer { binding, folder, _temporary: temporary, _turn: turn })
+        let binding = Binding::new(self.sandbox, code.clone(), terms(self.name, &folder)?);
+        Ok(Packer { binding, code, folder, _temporary: temporary, _turn: turn })
     }
 }
 
