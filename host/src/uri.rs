@@ -1,7 +1,6 @@
 //! What the host needs to know of a resource's URI, which is otherwise its plugin's business.
 
 use percent_encoding::percent_decode_str;
-use regex::Regex;
 use wildmatch::WildMatch;
 
 /// Whether a pattern with `*` and `?` opens a name or a URI.
@@ -14,25 +13,4 @@ pub fn pattern_opens(pattern: &WildMatch, name: &str) -> bool {
 /// Whether `..` is a part of the URI's path, in any spelling.
 pub fn climbs(uri: &str) -> bool {
     percent_decode_str(uri).decode_utf8_lossy().split(['/', '\\', '?', '#']).any(|part| part == "..")
-}
-
-/// Matches every URI that the template can expand to.
-pub fn template_pattern(template: &str) -> Option<Regex> {
-    let mut parts = template.split('{');
-    let mut pattern = format!("^{}", regex::escape(parts.next()?));
-    for part in parts {
-        let (expression, literal) = part.split_once('}')?;
-        pattern += match expression.chars().next()? {
-            '+' => ".+",
-            '#' => "(?:#.*)?",
-            '.' => r"(?:\.[^/?#]*)?",
-            '/' => "(?:/[^?#]*)?",
-            ';' => "(?:;[^/?#]*)?",
-            '?' => r"(?:\?[^#]*)?",
-            '&' => "(?:&[^#]*)?",
-            _ => "[^/?#]+",
-        };
-        pattern += &regex::escape(literal);
-    }
-    regex::RegexBuilder::new(&(pattern + "$")).size_limit(256 << 10).build().ok()
 }

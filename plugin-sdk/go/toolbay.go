@@ -60,7 +60,7 @@ type Prompt struct {
 	Extra                    Object
 }
 
-// Resource describes a resource. Its URI can be a template with {name} and {+name}.
+// Resource describes a resource. Its URI can be an RFC 6570 template, such as note://{name}.
 type Resource struct {
 	URI, Name, Title, Description, MimeType string
 	Complete                                Completers

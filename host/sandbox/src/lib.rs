@@ -82,6 +82,7 @@ pub mod tokens;
 mod turn;
 mod turns_interface;
 mod unlisted_names;
+mod uri_template;
 
 pub use arguments::{expand as expand_variables, variables_in_argument};
 pub use attachments::append_attachment;
@@ -113,3 +114,4 @@ pub use summary::Summary;
 pub use tenant_share::{DEFAULT_TENANT, TenantShare};
 pub use terms::Terms;
 pub use turn::{Turn, TurnRequest, Turns};
+pub use uri_template::UriTemplate;

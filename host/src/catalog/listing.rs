@@ -8,8 +8,6 @@ use super::operations::{OpenTool, ToolOperations, open_tools};
 use super::raw_listing::RawListing;
 use crate::config::{Filter, Settings};
 use crate::schema::{InputSchema, Schema, SchemaCompiler};
-use crate::uri::template_pattern;
-use regex::Regex;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 use std::collections::{HashMap, HashSet};
@@ -17,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use toolbay_protocol::headers::Mirrors;
 use toolbay_protocol::{List, excerpt, shape};
-use toolbay_sandbox::contract;
+use toolbay_sandbox::{UriTemplate, contract};
 
 const MAX_TEMPLATES: usize = 200;
 
@@ -33,7 +31,7 @@ pub struct Listing {
     pub instructions: String,
     uris: HashSet<String>,
     /// It includes the templates that are not listed, since the filter may open some of their URIs.
-    templates: HashMap<String, Regex>,
+    templates: HashMap<String, UriTemplate>,
     filter: Filter,
     pub problems: Vec<String>,
     /// Why each tool that is left out is, by the name that it would have had.
@@ -261,11 +259,12 @@ impl Listing {
             self.add(List::Resources, &resource.uri, definition)?;
             self.uris.insert(resource.uri.clone());
         } else if self.templates.len() < MAX_TEMPLATES {
-            let pattern = template_pattern(&resource.uri).ok_or("it is not an RFC 6570 template")?;
+            let template =
+                UriTemplate::parse(&resource.uri).map_err(|why| format!("it is not an RFC 6570 template: {why}"))?;
             if self.filter.opens_template(&resource.uri) {
                 self.add(List::Templates, &resource.uri, definition)?;
             }
-            self.templates.insert(resource.uri.clone(), pattern);
+            self.templates.insert(resource.uri.clone(), template);
         } else {
             return Err(format!("a plugin can have at most {MAX_TEMPLATES} templates"));
         }
@@ -307,7 +306,7 @@ impl Listing {
             return true;
         }
         list == List::Resources
-            && self.templates.values().any(|pattern| pattern.is_match(key))
+            && self.templates.values().any(|template| template.matches(key))
             && self.filter.opens_uri(key)
     }
 }

@@ -1,14 +1,13 @@
 //! Which of a plugin's tools, prompts and resources are served.
 
-use crate::uri::{climbs, pattern_opens, template_pattern};
-use anyhow::Context;
-use regex::Regex;
+use crate::uri::{climbs, pattern_opens};
+use anyhow::anyhow;
 use std::fmt;
 use std::sync::Arc;
 use toolbay_protocol::List;
 use toolbay_protocol::notice::Change;
-use toolbay_sandbox::Operation;
 use toolbay_sandbox::contract::Target;
+use toolbay_sandbox::{Operation, UriTemplate};
 use wildmatch::WildMatch;
 
 /// The keys `tools`, `prompts` and `resources`. With none of them everything is open, and with any of them only what
@@ -27,7 +26,7 @@ struct Patterns {
 /// An entry of `resources` such as `note://{name}`, which opens that template and each URI that it expands to.
 struct NamedTemplate {
     text: String,
-    uris: Regex,
+    uris: UriTemplate,
 }
 
 impl PartialEq for NamedTemplate {
@@ -59,8 +58,10 @@ impl Filter {
         };
         for text in resources.into_iter().flatten() {
             if text.contains('{') {
-                let uris = template_pattern(&text).with_context(|| {
-                    format!("`resources` has {text:?}, which is no URI template; write one as the plugin lists it")
+                let uris = UriTemplate::parse(&text).map_err(|why| {
+                    anyhow!(
+                        "`resources` has {text:?}, which is no URI template: {why}; write one as the plugin lists it"
+                    )
                 })?;
                 patterns.templates.push(NamedTemplate { text, uris });
             } else {
@@ -92,7 +93,7 @@ impl Filter {
         if patterns.uris.iter().any(|pattern| pattern_opens(pattern, uri)) {
             return true;
         }
-        patterns.templates.iter().any(|template| template.uris.is_match(uri)) && !climbs(uri)
+        patterns.templates.iter().any(|template| template.uris.matches(uri)) && !climbs(uri)
     }
 
     /// Whether a template is listed and completed. A pattern that opens only some of its URIs does not open it, since

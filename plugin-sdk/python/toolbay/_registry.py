@@ -224,9 +224,7 @@ def resource(
     mime_type: str | None = None,
     extra: Json | None = None,
 ) -> Callable[[F], F]:
-    """Serves a function as a resource. It takes each `{name}` and `{+name}` of the URI, and returns text, bytes or `Document`s."""
-    if re.search(r"[{}]", re.sub(r"\{\+?\w+\}", "", uri)):
-        raise ValueError(f"{uri!r}: a template can have only {{name}} and {{+name}}")
+    """Serves a function as a resource. It takes the variables of the URI's template, and returns text, bytes or `Document`s."""
     fields = {"uriTemplate" if "{" in uri else "uri": uri, "title": title, "mimeType": mime_type, **(extra or {})}
     return lambda function: register("resources", function, name, fields, uri)
 

@@ -2,7 +2,8 @@
 
 use crate::bindings::exports::toolbay::plugin::{completions, prompts, resources, tools};
 use crate::bindings::toolbay::plugin::types::{self, Stop};
-use crate::{Context, Document, Message, Output, Result, Value, uri_template};
+use crate::bindings::toolbay::plugin::uri_templates;
+use crate::{Context, Document, Message, Output, Result, Value};
 use std::marker::PhantomData;
 
 /// A tool, prompt or resource.
@@ -146,12 +147,17 @@ impl<D: Definition> resources::Guest for Exports<D> {
     }
 
     fn read_resource(uri: String) -> Result<resources::Reading, Stop> {
-        let matches =
-            D::RESOURCES.items.iter().filter_map(|item| Some((item, uri_template::variables(item.name, &uri)?)));
-        let fixed = |template: &str| template.split(['{', '}']).step_by(2).map(str::len).sum::<usize>();
-        let (item, variables) =
-            matches.min_by_key(|(item, variables)| (std::cmp::Reverse(fixed(item.name)), variables.len())).unzip();
-        let documents = D::RESOURCES.run(item, &uri, &Value::from(variables.unwrap_or_default()).to_string())?;
+        let mut item = None;
+        let mut variables = String::from("{}");
+        // A plugin without resources then does not import the matcher.
+        if !D::RESOURCES.items.is_empty() {
+            let entries: Vec<String> = D::RESOURCES.items.iter().map(|item| item.name.to_owned()).collect();
+            if let Some(found) = uri_templates::find(&entries, &uri) {
+                item = Some(&D::RESOURCES.items[found.index as usize]);
+                variables = found.variables;
+            }
+        }
+        let documents = D::RESOURCES.run(item, &uri, &variables)?;
         let declared = item.and_then(|item| Fields::of((item.describe)()).text("mimeType"));
         let with_type = |document: types::Document| types::Document {
             mime_type: document.mime_type.or(declared.clone()),

@@ -30,7 +30,6 @@ mod json_text;
 mod output;
 mod schema;
 pub mod storage;
-mod uri_template;
 
 pub use ask::{Confirm, Root};
 pub use content::{Content, Document, Message};
@@ -78,6 +77,7 @@ pub mod bindings {
                 import toolbay:plugin/file-status@0.1.0;
                 import toolbay:plugin/grants@0.1.0;
                 import toolbay:plugin/operations@0.1.0;
+                import toolbay:plugin/uri-templates@0.1.0;
             }
         ",
         world: "toolbay:rust/sdk",

@@ -7,11 +7,10 @@ import sys
 import traceback
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from componentize_py_types import Err
 from wit_world.exports import prompts, resources, tools
-from wit_world.imports import preopens
+from wit_world.imports import preopens, uri_templates
 from wit_world.imports import toolbay_plugin_types as wit
 
 from .. import _registry
@@ -162,14 +161,6 @@ class Prompts:
         return serve(work)
 
 
-def variables(template: str, uri: str) -> Json | None:
-    pattern = re.sub(
-        r"\\\{(\\\+)?(\w+)\\\}", lambda part: f"(?P<{part[2]}>{'.+' if part[1] else '[^/?#]+'})", re.escape(template)
-    )
-    found = re.fullmatch(pattern, uri)
-    return {name: unquote(value) for name, value in found.groupdict().items()} if found else None
-
-
 def contents(value: Any) -> list[Any]:
     """Any other value is served as JSON."""
     return (
@@ -196,18 +187,14 @@ class Resources:
 
     def read_resource(self, uri: str) -> Any:
         def work(context: Context) -> Any:
-            for template, function in sorted(
-                _registry.items["resources"].items(), key=lambda item: -len(re.sub(r"\{.*?\}", "", item[0]))
-            ):
-                if (arguments := variables(template, uri)) is not None:
-                    documents = [
-                        each if isinstance(each, Document) else Document(uri, each)
-                        for each in contents(function.call_with_text(context, arguments))
-                    ]
-                    return resources.Reading(
-                        [document(each, function.fields.get("mimeType")) for each in documents], None
-                    )
-            raise NotFound
+            entries = list(_registry.items["resources"])
+            found = uri_templates.find(entries, uri)
+            if found is None:
+                raise NotFound
+            function = _registry.items["resources"][entries[found.index]]
+            returned = function.call_with_text(context, json.loads(found.variables))
+            documents = [each if isinstance(each, Document) else Document(uri, each) for each in contents(returned)]
+            return resources.Reading([document(each, function.fields.get("mimeType")) for each in documents], None)
 
         return serve(work)
 

@@ -4,13 +4,12 @@
 package export_toolbay_plugin_resources
 
 import (
-	"net/url"
-	"regexp"
 	"strings"
 
 	wit "toolbay/internal/abi/types"
 	resources "toolbay/internal/bindings/toolbay_plugin_resources"
 	types "toolbay/internal/bindings/toolbay_plugin_types"
+	templates "toolbay/internal/bindings/toolbay_plugin_uri_templates"
 	"toolbay/internal/core"
 	"toolbay/internal/serve"
 )
@@ -29,43 +28,18 @@ func ListResources() wit.Result[[]resources.Listing, string] {
 	})
 }
 
-// variables is nil if the URI does not match the template.
-func variables(template, uri string) map[string]string {
-	pattern := regexp.MustCompile(`\\\{\\\+(\w+)\\\}`).ReplaceAllString(regexp.QuoteMeta(template), `(?P<$1>.+)`)
-	matcher := regexp.MustCompile("^" + regexp.MustCompile(`\\\{(\w+)\\\}`).ReplaceAllString(pattern, `(?P<$1>[^/?#]+)`) + "$")
-	found := matcher.FindStringSubmatch(uri)
-	if found == nil {
-		return nil
-	}
-	values := map[string]string{}
-	for index, name := range matcher.SubexpNames()[1:] {
-		value, err := url.PathUnescape(found[index+1])
-		if err != nil {
-			return nil
-		}
-		values[name] = value
-	}
-	return values
-}
-
-// fixed counts the characters of a template that are no variable's.
-func fixed(template string) int {
-	return len(regexp.MustCompile(`\{.*?\}`).ReplaceAllString(template, ""))
-}
-
 func ReadResource(uri string) wit.Result[resources.Reading, resources.Stop] {
 	return serve.Call(func(round *core.Round) (result resources.Reading, err error) {
-		entry, err := serve.Find(core.Resources, uri)
-		values, isExact, best := map[string]string{}, err == nil, -1
-		for _, other := range core.Resources {
-			if found := variables(other.Key, uri); !isExact && found != nil && fixed(other.Key) > best {
-				entry, values, err, best = other, found, nil, fixed(other.Key)
-			}
+		keys := make([]string, len(core.Resources))
+		for index, entry := range core.Resources {
+			keys[index] = entry.Key
 		}
-		if err != nil {
-			return result, err
+		found := templates.Find(keys, uri)
+		if found.IsNone() {
+			return result, core.ErrNotFound
 		}
-		value, err := entry.Run(round, uri, []byte(serve.JSON(values)))
+		entry := core.Resources[found.Some().Index]
+		value, err := entry.Run(round, uri, []byte(found.Some().Variables))
 		documents, _ := value.([]core.Document)
 		for _, each := range documents {
 			body := types.MakeBodyText(core.Valid(each.Text))
