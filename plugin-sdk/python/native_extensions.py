@@ -46,6 +46,9 @@ LINK_AS_SHARED_LIBRARY = [
     "-Clink-arg=--skip-wit-component",
     "-Clink-arg=--shared",
     "-Clink-arg=--unresolved-symbols=import-dynamic",
+    # Otherwise all of Rust's standard library is kept and exported, and two extensions would share it.
+    "-Clink-arg=--no-export-dynamic",
+    "-Clink-arg=-Bsymbolic",
 ]
 EMPTY_ARCHIVE = b"!<arch>\n"
 # A library that was built in another way has another place in the cache.
