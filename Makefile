@@ -17,7 +17,7 @@ PLUGINS := $(patsubst plugins/%/Cargo.toml,%,$(wildcard plugins/*/Cargo.toml))
 RUNTIMES := $(notdir $(wildcard runtimes/*))
 GUESTS := $(notdir $(wildcard tests/guests/*))
 # The python plugin is not a crate, so make decides when to build it.
-PYTHON_PLUGIN_INPUTS := $(shell find plugins/python plugin-sdk/python wit \( -name '.*' -o -name __pycache__ \) -prune -o -type f -print)
+PYTHON_PLUGIN_INPUTS := $(shell find plugins/python plugin-sdk/python wit host/static-link/src \( -name '.*' -o -name __pycache__ \) -prune -o -type f -print)
 
 export TOOLBAY_BUILD := $(BUILD)
 # plugins/setup makes these three. .cargo/config.toml has the same for a build without make.
@@ -141,8 +141,12 @@ standard-plugins: plugin-tools target/plugins/python.wasm
 	$(call build,plugin,$(PLUGINS),target/plugins)
 	$(call build,runtime,$(RUNTIMES),target/runtimes)
 
+# The linker has a build folder of its own, so that it need not wait for a build of the host.
+# The plugin is renamed into place, since a server may be watching.
 target/plugins/python.wasm: $(PYTHON_PLUGIN_INPUTS)
-	python3 plugins/python/build-tools/assemble.py "$(BUILD)/python-plugin" $@ target/python.licenses
+	python3 plugins/python/build-tools/assemble.py "$(BUILD)/python-plugin" $(@D)/.new-python target/python.licenses
+	cargo run --locked -p toolbay-static-link --target-dir "$(BUILD)/static-link" -- $(@D)/.new-python
+	mv $(@D)/.new-python $@
 
 runtime: plugin-tools layer-tools
 	cargo build $(RUNTIME_CARGO) --profile $(RUNTIME_PROFILE)

@@ -30,6 +30,7 @@ def import_cycle(source_folder, depth=None):
         "host/src",
         "host/sandbox/src",
         "host/protocol/src",
+        "host/static-link/src",
         "plugin-libs/documents/src",
         "node-runtime/src",
         "runtimes/openapi/src",

@@ -93,9 +93,7 @@ def main(work: Path, component: Path, licenses: Path) -> None:
     parts = [f"==> CPython <==\n\n{cpython}", libraries, *map(licenses_of, runtime + packages)]
     licenses.write_text("\n\n".join(parts), "utf-8")
 
-    # It is renamed into place, since a server may be watching.
-    shutil.copy(draft, component.with_name(".new-python"))
-    component.with_name(".new-python").replace(component)
+    shutil.copy(draft, component)
 
 
 if __name__ == "__main__":

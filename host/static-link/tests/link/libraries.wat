@@ -1,0 +1,103 @@
+;; The shape that componentize-py gives: a module with the memory and the table, libraries that import those, a module
+;; that fills the rest of the table, and a shim for the host's functions that need the memory.
+(component
+  (import "double" (func $double (param "number" u32) (result u32)))
+  (import "shout" (func $shout (param "text" string) (result string)))
+
+  (core module $main
+    (type $unary (func (param i32) (result i32)))
+    (table (export "table") 10 funcref)
+    (memory (export "memory") 1)
+    (global (export "heap") (mut i32) (i32.const 1024))
+    (global (export "address-of-greeting") (mut i32) (i32.const 16))
+    (global (export "table-base") i32 (i32.const 1))
+    (func $forward_to_square (export "square") (type $unary)
+      (call_indirect (type $unary) (local.get 0) (i32.const 6)))
+    (func (export "empty-slot") (type $unary) (call_indirect (type $unary) (local.get 0) (i32.const 4)))
+    (func (export "wrong-type") (type $unary) (call_indirect (type $unary) (local.get 0) (i32.const 2)))
+    (func $endless (export "endless") (type $unary) (call_indirect (type $unary) (local.get 0) (i32.const 9)))
+    (elem (i32.const 9) func $endless)
+    (data (i32.const 16) "hello"))
+
+  (core module $shim
+    (type $shout (func (param i32 i32 i32)))
+    (table (export "table") 1 1 funcref)
+    (func (export "shout") (type $shout)
+      (call_indirect (type $shout) (local.get 0) (local.get 1) (local.get 2) (i32.const 0))))
+
+  (core module $first
+    (type $unary (func (param i32) (result i32)))
+    (import "main" "memory" (memory 0))
+    (import "main" "table" (table 0 funcref))
+    (import "main" "heap" (global $heap (mut i32)))
+    (import "main" "table-base" (global $table_base i32))
+    (import "main" "square" (func $square (type $unary)))
+    (import "host" "double" (func $double (type $unary)))
+    (global $address_of_constant i32 (i32.add (global.get $table_base) (i32.const 1)))
+    (func $negate (type $unary) (i32.sub (i32.const 0) (local.get 0)))
+    (func $constant (result i32) (global.get $address_of_constant))
+    (elem (global.get $table_base) func $negate $constant $double)
+    (func $allocate (export "allocate") (param i32 i32 i32 i32) (result i32)
+      (global.get $heap)
+      (global.set $heap (i32.add (global.get $heap) (local.get 3))))
+    (func $square_and_double (export "square-and-double") (type $unary)
+      (return_call $double (call $square (local.get 0))))
+    (func $call_pointer (export "call-pointer") (param $pointer i32) (result i32)
+      (call_indirect (type $unary) (i32.const 7) (local.get $pointer)))
+    (func $relocate (export "__wasm_apply_data_relocs") (i32.store (i32.const 0) (i32.const 1))))
+
+  (core module $second
+    (type $pair (func (param i32 i32) (result i32)))
+    (import "main" "memory" (memory 0))
+    (import "main" "address-of-greeting" (global $greeting (mut i32)))
+    (import "shim" "shout" (func $shout (param i32 i32 i32)))
+    (global $count (mut i64) (i64.const 40))
+    (func $square (export "square") (param i32) (result i32)
+      (local.get 0)
+      (local.get 0)
+      (block (type $pair) (i32.mul)))
+    (func $greet (export "greet") (result i32)
+      (call $shout (global.get $greeting) (i32.const 5) (i32.const 8))
+      (i32.const 8))
+    (func $after_greeting (export "after-greeting") (param i32)
+      (global.set $count (i64.add (global.get $count) (i64.const 1))))
+    (func $count (export "count") (result i32) (i32.wrap_i64 (global.get $count)))
+    (func $only_at_start (result i32) (global.set $greeting (i32.const 0)) (i32.const 0))
+    (func $init (export "exports#init") (result i32) (call $only_at_start)))
+
+  (core module $init
+    (import "main" "table" (table 0 funcref))
+    (import "second" "square" (func $square (param i32) (result i32)))
+    (elem (i32.const 6) func $square))
+
+  (core module $fixup
+    (import "shim" "table" (table 1 1 funcref))
+    (import "host" "shout" (func $shout (param i32 i32 i32)))
+    (elem (i32.const 0) func $shout))
+
+  (core instance $shim (instantiate $shim))
+  (core instance $main (instantiate $main))
+  (alias core export $main "memory" (core memory $memory))
+  (core func $double (canon lower (func $double)))
+  (core instance $first (instantiate $first
+    (with "main" (instance $main))
+    (with "host" (instance (export "double" (func $double))))))
+  (core instance $second (instantiate $second (with "main" (instance $main)) (with "shim" (instance $shim))))
+  (alias core export $first "allocate" (core func $allocate))
+  (core func $shout (canon lower (func $shout) (memory $memory) (realloc $allocate)))
+  (core instance (instantiate $fixup
+    (with "shim" (instance $shim))
+    (with "host" (instance (export "shout" (func $shout))))))
+  (core instance (instantiate $init (with "main" (instance $main)) (with "second" (instance $second))))
+
+  (type $unary (func (param "number" s32) (result s32)))
+  (alias core export $second "after-greeting" (core func $after_greeting))
+  (func (export "square-and-double") (type $unary) (canon lift (core func $first "square-and-double")))
+  (func (export "call-pointer") (type $unary) (canon lift (core func $first "call-pointer")))
+  (func (export "empty-slot") (type $unary) (canon lift (core func $main "empty-slot")))
+  (func (export "wrong-type") (type $unary) (canon lift (core func $main "wrong-type")))
+  (func (export "endless") (type $unary) (canon lift (core func $main "endless")))
+  (func (export "count") (result s32) (canon lift (core func $second "count")))
+  (func (export "init") (result s32) (canon lift (core func $second "exports#init")))
+  (func (export "greet") (result string)
+    (canon lift (core func $second "greet") (memory $memory) (post-return $after_greeting))))
