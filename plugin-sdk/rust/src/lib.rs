@@ -30,6 +30,8 @@ mod json_text;
 mod output;
 mod schema;
 pub mod storage;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 
 pub use ask::{Confirm, Root};
 pub use content::{Content, Document, Message};
