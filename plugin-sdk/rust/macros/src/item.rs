@@ -97,7 +97,6 @@ impl Table {
                 name = options
                     .text("uri")?
                     .ok_or_else(|| Error::new_spanned(attribute, r#"a resource needs `uri = "..."`"#))?;
-                check_template(&name).map_err(|problem| Error::new_spanned(attribute, problem))?;
                 let key = if name.contains('{') { "uriTemplate" } else { "uri" };
                 fields.push(quote!([#key] = #name));
                 fields.extend(options.expression("mime_type")?.map(|mime_type| quote!(["mimeType"] = #mime_type)));
@@ -212,18 +211,4 @@ fn assignment(field: TokenStream) -> TokenStream {
 fn only(slot: &mut Option<TokenStream>, value: TokenStream, attribute: &Attribute) -> Result<()> {
     slot.replace(value)
         .map_or(Ok(()), |_| Err(Error::new_spanned(attribute, "only one function can have this attribute")))
-}
-
-fn check_template(template: &str) -> std::result::Result<(), &'static str> {
-    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let is_supported = |part: &str| match part.split_once('}') {
-        Some((names, "")) if names.starts_with('?') && template.ends_with(part) => names[1..].split(',').all(is_name),
-        Some((name, _)) => is_name(name.strip_prefix('+').unwrap_or(name)),
-        None => false,
-    };
-    if template.split('{').skip(1).all(is_supported) {
-        Ok(())
-    } else {
-        Err("a template can have {name}, {+name} and a final {?name,other}")
-    }
 }

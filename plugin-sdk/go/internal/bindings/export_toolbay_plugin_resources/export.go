@@ -35,7 +35,7 @@ func ReadResource(uri string) wit.Result[resources.Reading, resources.Stop] {
 			keys[index] = entry.Key
 		}
 		found := templates.Find(keys, uri)
-		if found.IsNone() {
+		if found.Tag() == wit.OptionNone {
 			return result, core.ErrNotFound
 		}
 		entry := core.Resources[found.Some().Index]
