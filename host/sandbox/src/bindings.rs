@@ -8,6 +8,7 @@ wasmtime::component::bindgen!({
             include toolbay:plugin/plugin@0.1.0;
             import wasi:config/store@0.2.0-rc.1;
             export toolbay:plugin/introduction@0.1.0;
+            export toolbay:plugin/start-up@0.1.0;
         }
     ",
     world: "toolbay:host/host",

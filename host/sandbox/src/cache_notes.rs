@@ -23,7 +23,7 @@ impl Sandbox {
 
     /// Whether a component with this [`code_digest`](crate::Code::code_digest) would load without the compiler.
     pub fn has_cached_code(&self, code_digest: &str) -> bool {
-        self.optimizing.cache.as_ref().is_some_and(|cache| cache.has(code_digest))
+        self.optimizing.has_cached(code_digest)
     }
 }
 

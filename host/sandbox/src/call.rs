@@ -3,6 +3,7 @@
 use crate::call_context::CallContext;
 use crate::caller::Caller;
 use crate::code::Code;
+use crate::copies::HeldStarts;
 use crate::denial::Denial;
 use crate::dispatch;
 use crate::engine::Sandbox;
@@ -15,7 +16,6 @@ use crate::schedule::{self, Background, Pace};
 use crate::spare::{UsedInstance, store_for};
 use crate::substitution::reveal_hints;
 use crate::terms::Terms;
-use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -36,6 +36,7 @@ pub struct Binding {
     pub terms: Arc<Terms>,
     pub(crate) resources: Arc<BindingResources>,
     pace: Pace,
+    starts: HeldStarts,
 }
 
 pub struct Outcome {
@@ -77,7 +78,14 @@ impl Binding {
             code.manifest.as_ref(),
         );
         let resources = Arc::new(resources);
-        Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default() })
+        Arc::new(Self {
+            sandbox,
+            code,
+            terms: Arc::new(terms),
+            resources,
+            pace: Pace::default(),
+            starts: HeldStarts::default(),
+        })
     }
 
     /// Runs `operation` in a new instance. Dropping the future stops the guest.
@@ -190,18 +198,16 @@ impl Binding {
     }
 
     async fn run_guest(&self, operation: &Operation, call: &Arc<CallContext>) -> Result<(Output, UsedInstance), Fault> {
-        let code = self.code.linked();
+        let code = self.code.starts.code_for(self.code.linked(), call, &self.starts, &self.sandbox).await;
         let (mut store, made) = store_for(call, &code, self.sandbox.spares.take(&code))?;
-        let ended = {
-            let mut work = pin!(async {
-                let guest = match made {
-                    Some(guest) => guest,
-                    None => code.pre.instantiate_async(&mut store).await?,
-                };
-                dispatch::run(operation, &code, guest, &mut store).await
-            });
-            poll_fn(|context| self.sandbox.ticker.during(|| work.as_mut().poll(context))).await
+        let work = async {
+            let guest = match made {
+                Some(guest) => guest,
+                None => code.pre.instantiate_async(&mut store).await?,
+            };
+            dispatch::run(operation, &code, guest, &mut store).await
         };
+        let ended = self.sandbox.ticker.while_polling(work).await;
         let output = ended.map_err(|error| store.data_mut().explain(&error))?;
         Ok((output, UsedInstance { store, code, spares: self.sandbox.spares.clone() }))
     }

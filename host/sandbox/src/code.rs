@@ -1,17 +1,14 @@
-//! A component that is ready to instantiate, or the reason that it is no plugin.
+//! A component that is ready to instantiate.
 
 use crate::attachments::Attachments;
-use crate::bindings::exports::toolbay::plugin::{completions, introduction, prompts, resources, tools};
-use crate::component_file::HOW_TO_BUILD;
+use crate::copies::Starts;
 use crate::file_facts::FileFacts;
-use crate::instance::State;
-use crate::plain::{Docs, Plain};
+use crate::linked::Linked;
 use crate::sections::Sections;
+use crate::split::is_added_name;
 use crate::{Manifest, Summary};
-use anyhow::{Context, anyhow, bail};
 use parking_lot::RwLock;
 use std::sync::Arc;
-use wasmtime::component::{Component, InstancePre, Linker};
 
 /// A smaller file is read in about the time that it takes to find a note of it.
 const WORTH_A_NOTE: usize = 1 << 20;
@@ -26,23 +23,10 @@ pub struct Code {
     pub code_size: usize,
     pub manifest: Option<Manifest>,
     pub(crate) attachments: Option<Arc<Attachments>>,
+    pub(crate) starts: Starts,
     left_out: Vec<String>,
     sections: Sections,
     linked: RwLock<Arc<Linked>>,
-}
-
-/// One compiler's code for it. Components that differ only in Toolbay's own sections share one.
-pub(crate) struct Linked {
-    pub pre: InstancePre<State>,
-    pub has_start: bool,
-    pub takes_turns: bool,
-    /// For a component that does not export the contract.
-    pub plain: Option<Plain>,
-    pub tools: Option<tools::GuestIndices>,
-    pub resources: Option<resources::GuestIndices>,
-    pub prompts: Option<prompts::GuestIndices>,
-    pub completions: Option<completions::GuestIndices>,
-    pub introduction: Option<introduction::GuestIndices>,
 }
 
 impl Code {
@@ -57,7 +41,18 @@ impl Code {
     ) -> Self {
         let left_out = linked.plain.as_ref().map(|plain| plain.left_out.clone()).unwrap_or_default();
         let attachments = attachments.map(Arc::new);
-        Self { digest, code_digest, code_size, manifest, attachments, left_out, sections, linked: linked.into() }
+        let starts = Starts::default();
+        Self {
+            digest,
+            code_digest,
+            code_size,
+            manifest,
+            attachments,
+            starts,
+            left_out,
+            sections,
+            linked: linked.into(),
+        }
     }
 
     /// Whether each user's calls share one instance.
@@ -116,53 +111,15 @@ impl Code {
 
     pub fn imports(&self) -> Vec<String> {
         let pre = &self.linked().pre;
-        pre.component().component_type().imports(pre.engine()).map(|(name, _)| name.to_owned()).collect()
+        own_names(pre.component().component_type().imports(pre.engine()).map(|(name, _)| name))
     }
 
     pub fn exports(&self) -> Vec<String> {
         let pre = &self.linked().pre;
-        pre.component().component_type().exports(pre.engine()).map(|(name, _)| name.to_owned()).collect()
+        own_names(pre.component().component_type().exports(pre.engine()).map(|(name, _)| name))
     }
 }
 
-impl Linked {
-    pub fn new(linker: &Linker<State>, component: &Component, docs: &Docs, has_start: bool) -> anyhow::Result<Self> {
-        let pre = linker
-            .instantiate_pre(component)
-            .map_err(|error| anyhow!("it needs something that Toolbay lacks: {error:#}"))?;
-        let component_type = component.component_type();
-        let exported =
-            |prefix: &str| component_type.exports(component.engine()).any(|(name, _)| name.starts_with(prefix));
-        macro_rules! indices {
-            ($interface:ident) => {
-                exported(concat!("toolbay:plugin/", stringify!($interface), "@"))
-                    .then(|| $interface::GuestIndices::new(&pre))
-                    .transpose()
-                    .map_err(anyhow::Error::from)
-                    .context("it was built for another version of the plugin contract")?
-            };
-        }
-        let takes_turns =
-            component_type.imports(component.engine()).any(|(name, _)| name.starts_with("toolbay:plugin/turns@"));
-        let plain = (!exported("toolbay:plugin/")).then(|| Plain::new(component, docs));
-        if let Some(plain) = plain.as_ref().filter(|plain| plain.is_empty()) {
-            let kind = if exported("wasi:cli/run") {
-                "it is a command with a `main`"
-            } else {
-                "it exports no function that can be a tool"
-            };
-            bail!("{kind}; {}{HOW_TO_BUILD}", plain.left_out.iter().map(|why| format!("{why}; ")).collect::<String>());
-        }
-        Ok(Self {
-            has_start,
-            takes_turns,
-            plain,
-            tools: indices!(tools),
-            resources: indices!(resources),
-            prompts: indices!(prompts),
-            completions: indices!(completions),
-            introduction: indices!(introduction),
-            pre,
-        })
-    }
+fn own_names<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    names.filter(|name| !is_added_name(name)).map(str::to_owned).collect()
 }

@@ -74,6 +74,10 @@ impl Console {
         }
     }
 
+    pub fn forget_last_words(&mut self) {
+        self.stderr_tail.clear();
+    }
+
     pub fn last_words(&mut self, terms: &Terms, redactor: &Redactor) -> String {
         self.finish(terms, redactor);
         String::from_utf8_lossy(&self.stderr_tail).into_owned()

@@ -1,8 +1,8 @@
 //! Calls the export that an operation stands for.
 
-use crate::code::Linked;
 use crate::contract::Stop;
 use crate::instance::State;
+use crate::linked::Linked;
 use crate::operation::{Operation, Output};
 use wasmtime::Store;
 use wasmtime::component::Instance;
@@ -13,10 +13,21 @@ pub(crate) async fn run(
     instance: Instance,
     store: &mut Store<State>,
 ) -> wasmtime::Result<Output> {
+    start_if_new(code, instance, store).await?;
     match operation {
         Operation::ListAll => Box::pin(list_all(code, instance, store)).await,
         _ => call_export(operation, code, instance, store).await,
     }
+}
+
+pub(crate) async fn start_if_new(code: &Linked, instance: Instance, store: &mut Store<State>) -> wasmtime::Result<()> {
+    if let Some(start_up) = &code.start_up
+        && !store.data().has_started
+    {
+        store.data_mut().has_started = true;
+        start_up.load(&mut *store, &instance)?.call_start(store).await?;
+    }
+    Ok(())
 }
 
 async fn list_all(code: &Linked, instance: Instance, store: &mut Store<State>) -> wasmtime::Result<Output> {

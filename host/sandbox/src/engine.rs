@@ -30,7 +30,7 @@ pub struct Options {
 /// A compiler, and all that goes with its code.
 pub(crate) struct Tier {
     pub engine: Engine,
-    pub linker: Linker<State>,
+    pub linker: Arc<Linker<State>>,
     pub cache: Option<Cache>,
     pub shared: SharedCode,
 }
@@ -61,7 +61,7 @@ impl Tier {
                 |error: &_| tracing::warn!(?folder, cause = ?format!("{error:#}"), "compiled code will not be cached");
             Cache::open(folder, *size, &engine).inspect_err(unusable).ok()
         });
-        Ok(Self { linker: link(&engine)?, engine, cache, shared: SharedCode::default() })
+        Ok(Self { linker: Arc::new(link(&engine)?), engine, cache, shared: SharedCode::default() })
     }
 }
 
@@ -177,6 +177,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     crate::turns_interface::link(&mut linker)?;
     crate::outgoing_handler::link(&mut linker)?;
     crate::settings::link(&mut linker)?;
+    crate::missing_variables::link(&mut linker)?;
     crate::filesystem::link(&mut linker)?;
     crate::sockets::link(&mut linker)?;
     Ok(linker)

@@ -10,8 +10,21 @@ use std::sync::{Arc, Weak};
 /// An instance takes about ten of the 65,530 mappings that Linux allows a process by default.
 pub(crate) const MAX_KEPT: u64 = 4096;
 
-/// Names one period in which an instance is idle. A lower one began earlier.
-pub(crate) type IdlePeriod = u64;
+/// Names one period in which an instance is idle. The lowest is evicted first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct IdlePeriod {
+    cost: CostOfEnding,
+    /// A lower one began earlier.
+    number: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CostOfEnding {
+    /// A plugin has to start again.
+    Time,
+    /// A user loses what their calls have left in memory.
+    State,
+}
 
 pub(crate) trait Evictable: Send + Sync {
     /// It does nothing if a call has taken the instance since `period` began.
@@ -37,7 +50,7 @@ struct Tenants {
     by_id: BTreeMap<TenantId, TenantInstances>,
     instances: u64,
     idle_bytes: u64,
-    next_period: IdlePeriod,
+    next_period: u64,
     endings: BTreeMap<&'static str, u64>,
 }
 
@@ -202,9 +215,9 @@ impl Tenants {
 
 impl KeptPermit {
     /// `bytes` is the memory that ending the instance would free.
-    pub fn mark_idle(&self, instance: Weak<dyn Evictable>, bytes: u64) -> IdleMark {
+    pub fn mark_idle(&self, instance: Weak<dyn Evictable>, bytes: u64, cost: CostOfEnding) -> IdleMark {
         let mut tenants = self.evictor.0.lock();
-        let period = tenants.next_period;
+        let period = IdlePeriod { cost, number: tenants.next_period };
         tenants.next_period += 1;
         tenants.idle_bytes += bytes;
         let own = tenants.by_id.get_mut(&self.tenant).expect("a tenant stays while it has a permit");
@@ -255,7 +268,9 @@ mod tests {
     fn keep(evictor: &Arc<Evictor>, tenant: &Arc<TenantShare>, count: usize) -> Vec<Arc<Dummy>> {
         let keep_one = |_| {
             let permit = evictor.permit(tenant, PLACES).unwrap();
-            Arc::new_cyclic(|dummy: &Weak<Dummy>| Dummy(Some((permit.mark_idle(dummy.clone(), 10), permit)).into()))
+            Arc::new_cyclic(|dummy: &Weak<Dummy>| {
+                Dummy(Some((permit.mark_idle(dummy.clone(), 10, CostOfEnding::State), permit)).into())
+            })
         };
         (0..count).map(keep_one).collect()
     }

@@ -12,16 +12,18 @@ use crate::outgoing_http::{OutgoingRequests, held_by_handle};
 use crate::overwrite::Overwrites;
 use crate::schedule::SLICE_TICKS;
 use crate::stdio::Sink;
-use crate::temporary::{self, TemporaryFolder};
+use crate::temporary::TemporaryFolder;
+use crate::variables;
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 use wasmtime::component::{ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::filesystem::{Descriptor, Dir};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{HostMonotonicClock, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 /// One call into the host may carry at least this much, however small the output limit is.
@@ -34,8 +36,21 @@ pub(crate) struct State {
     pub spare_meter: SpareMeter,
 }
 
+/// What an instance is to the plugin's start. The time is when the original began, from which their clock counts.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    /// It starts for itself.
+    Alone,
+    /// It serves no call, and is to be copied.
+    Original(Instant),
+    Copy(Instant),
+}
+
 pub(crate) struct Instance {
     pub call: Arc<CallContext>,
+    purpose: Purpose,
+    /// Whether the plugin's `start` has been called.
+    pub has_started: bool,
     /// It is made for the first stream or pollable that needs it.
     current_call: OnceLock<CurrentCall>,
     pub table: ResourceTable,
@@ -59,12 +74,14 @@ pub(crate) struct Instance {
 
 impl State {
     /// Gives an unused store to a call.
-    pub fn assign(store: &mut Store<Self>, call: &Arc<CallContext>) {
+    pub fn assign(store: &mut Store<Self>, call: &Arc<CallContext>, purpose: Purpose) {
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(MAX_HTTP_FIELDS);
 
         let instance = Instance {
             call: call.clone(),
+            purpose,
+            has_started: false,
             current_call: OnceLock::new(),
             table: ResourceTable::new(),
             meter: Meter::new(call.clone()),
@@ -113,7 +130,20 @@ fn set_limits(store: &mut Store<State>, limits: &Limits) {
     store.set_epoch_deadline(SLICE_TICKS);
 }
 
-fn wasi_context(current_call: CurrentCall) -> WasiCtx {
+/// A monotonic clock that an original and its copies share, so that time never runs backwards for a copy.
+struct ClockSince(Instant);
+
+impl HostMonotonicClock for ClockSince {
+    fn resolution(&self) -> u64 {
+        1
+    }
+
+    fn now(&self) -> u64 {
+        self.0.elapsed().as_nanos() as u64
+    }
+}
+
+fn wasi_context(current_call: CurrentCall, purpose: Purpose) -> WasiCtx {
     let call = current_call.get();
     let mut wasi = WasiCtx::builder();
     wasi.stdout(Sink { call: current_call.clone(), channel: Channel::Stdout });
@@ -124,10 +154,15 @@ fn wasi_context(current_call: CurrentCall) -> WasiCtx {
     wasi.max_random_size(MAX_RANDOM);
     wasi.arg(&call.terms.plugin);
     wasi.args(&call.arguments());
-    for (name, value) in call.settings().chain(call.terms.host_variables(Some(&*call.caller))) {
-        wasi.env(name, value);
+    wasi.envs(&variables::of(&call));
+    // The advice differs between callers, who all share one original.
+    if !matches!(purpose, Purpose::Original(_)) {
+        let (name, advice) = call.terms.advice_variable(Some(&*call.caller));
+        wasi.env(name, advice);
     }
-    wasi.envs(&temporary::variables(&call));
+    if let Purpose::Original(began) | Purpose::Copy(began) = purpose {
+        wasi.monotonic_clock(ClockSince(began));
+    }
     wasi.build()
 }
 
@@ -212,7 +247,7 @@ impl DerefMut for State {
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         if self.wasi.is_none() {
-            self.wasi = Some(Box::new(wasi_context(self.current_call())));
+            self.wasi = Some(Box::new(wasi_context(self.current_call(), self.purpose)));
         }
         let Instance { wasi, table, .. } = &mut **self;
         WasiCtxView { ctx: wasi.as_mut().expect("it has just been made"), table }

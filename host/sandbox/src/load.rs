@@ -4,30 +4,27 @@
 //! third of the time, and then by Cranelift, whose code takes over for the calls that follow.
 
 use crate::attachments::Attachments;
-use crate::code::Linked;
+use crate::compile::DoesNotCompile;
 use crate::component_file::ComponentFile;
 use crate::engine::Tier;
 use crate::file_facts::FileFacts;
+use crate::linked::{Compiled, Linked};
 use crate::plain::Docs;
-use crate::schedule::{self, Urgency};
+use crate::schedule::Urgency;
 use crate::sections::{Sections, declared_tools, lost_export};
+use crate::split::{Split, split};
 use crate::{Code, Manifest, Sandbox};
 use anyhow::bail;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::task::spawn_blocking;
-use wasmtime::component::Component;
 
 /// The bytes of code, attachments apart, beyond which a component is slow to compile.
 const LARGE: usize = 4 << 20;
 /// Lets the first lists be made, and spares the work for a version that is soon replaced.
 const BEFORE_OPTIMIZING: Duration = Duration::from_secs(1);
-
-#[derive(Debug, thiserror::Error)]
-#[error("it does not compile: {0:#}")]
-struct DoesNotCompile(wasmtime::Error);
 
 /// What has been read of a file. See [`ComponentFile`].
 struct Wasm {
@@ -59,8 +56,37 @@ impl Wasm {
         Arc::new(Code::new(digest, code_digest, bytes.len(), manifest, attachments, sections, linked))
     }
 
-    fn link(&self, tier: &Tier, component: &Component) -> anyhow::Result<Linked> {
-        Linked::new(&tier.linker, component, &Docs::read(&self.bytes), self.sections.has_start)
+    fn link(&self, tier: &Tier, compiled: Compiled) -> anyhow::Result<Linked> {
+        Linked::new(&tier.linker, compiled, &Docs::read(&self.bytes), self.sections.has_start)
+    }
+
+    fn find_in(&self, tier: &Tier) -> anyhow::Result<Option<Arc<Linked>>> {
+        tier.find(&self.code_digest, |compiled| self.link(tier, compiled))
+    }
+
+    /// It gives `None` for a component that is better compiled whole, or that must be.
+    fn split(&self) -> Option<Split> {
+        match split(&self.bytes, self.sections.has_start_up) {
+            Ok(parts) => Some(parts),
+            Err(why) => {
+                tracing::trace!(digest = self.code_digest, cause = %why, "not split");
+                None
+            }
+        }
+    }
+
+    fn compile(&self, tier: &Tier, parts: Option<&Split>, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
+        if let Some(linked) = self.find_in(tier)? {
+            return Ok(linked);
+        }
+        let digest = &self.code_digest;
+        let compiled = match parts {
+            Some(parts) => tier.compile_parts(digest, parts, urgency)?,
+            None => tier.compile_whole(digest, &self.bytes, urgency)?,
+        };
+        let linked = Arc::new(self.link(tier, compiled)?);
+        *tier.shared.entry(digest).linked.lock() = Arc::downgrade(&linked);
+        Ok(linked)
     }
 
     fn is_large(&self) -> bool {
@@ -85,8 +111,8 @@ impl Sandbox {
         let file = File::open(path).ok()?;
         let attachments = if by_name.is_empty() { None } else { Some(Attachments::new(file, by_name)) };
         let tier = self.optimizing_for(manifest.as_ref().is_some_and(|manifest| manifest.stateful)).ok()?;
-        let link = |component: &Component| Linked::new(&tier.linker, component, &Docs::default(), sections.has_start);
-        let linked = tier.find_by_digest(&code_digest, link).ok()??;
+        let link = |compiled| Linked::new(&tier.linker, compiled, &Docs::default(), sections.has_start);
+        let linked = tier.find(&code_digest, link).ok()??;
         Some(Arc::new(Code::new(digest, code_digest, code_size, manifest, attachments, sections, linked)))
     }
 
@@ -106,7 +132,7 @@ impl Sandbox {
         let file = path.clone();
         let find = move || {
             let wasm = Wasm::read(&file)?;
-            let found = this.optimizing_for(wasm.is_stateful())?.find(&wasm)?;
+            let found = wasm.find_in(this.optimizing_for(wasm.is_stateful())?)?;
             if found.is_none() {
                 before_compiling(declared_tools(&wasm.bytes));
             }
@@ -124,14 +150,18 @@ impl Sandbox {
     }
 
     fn compile(self: Arc<Self>, wasm: Wasm, path: PathBuf) -> anyhow::Result<Arc<Code>> {
+        let optimizing = self.optimizing_for(wasm.is_stateful())?;
         // The same code may have been compiled while this file waited its turn.
-        if let Some(linked) = self.optimizing_for(wasm.is_stateful())?.find(&wasm)? {
+        if let Some(linked) = wasm.find_in(optimizing)? {
             return Ok(wasm.into_code(linked));
         }
+        let parts = wasm.split();
+        let optimized_shell = parts.as_ref().and_then(|parts| optimizing.find_shell(&parts.layout));
         if wasm.suits_quick_start()
+            && optimized_shell.is_none()
             && let Some(quick) = self.quick()
         {
-            match quick.compile(&wasm, Urgency::Awaited) {
+            match wasm.compile(quick, parts.as_ref(), Urgency::Awaited) {
                 Ok(linked) => {
                     let code = wasm.into_code(linked);
                     tokio::spawn(self.clone().optimize(Arc::downgrade(&code), path));
@@ -142,15 +172,21 @@ impl Sandbox {
                 Err(error) => return Err(error),
             }
         }
-        let linked = self.compile_optimized(&wasm, Urgency::Awaited)?;
+        let linked = self.compile_optimized(&wasm, parts, Urgency::Awaited)?;
         Ok(wasm.into_code(linked))
     }
 
     /// Cranelift's two engines share the cache, so they take turns, and whichever comes second finds the code there.
-    fn compile_optimized(&self, wasm: &Wasm, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
-        let entry = self.optimizing.shared.entry(&wasm.code_digest);
+    fn compile_optimized(&self, wasm: &Wasm, parts: Option<Split>, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
+        let code_digest = parts.as_ref().map_or(&wasm.code_digest, |parts| &parts.layout.shell_digest);
+        let entry = self.optimizing.shared.entry(code_digest);
         let _alone = entry.compiling.lock();
-        self.optimizing_for(wasm.is_stateful())?.compile(wasm, urgency)
+        let tier = self.optimizing_for(wasm.is_stateful())?;
+        match wasm.compile(tier, parts.as_ref(), urgency) {
+            // The whole may do without something that its parts need, and its error is about the file as it is.
+            Err(error) if parts.is_some() && error.is::<DoesNotCompile>() => wasm.compile(tier, None, urgency),
+            compiled => compiled,
+        }
     }
 
     /// The file is read again, so that components do not wait their turn in memory.
@@ -162,9 +198,9 @@ impl Sandbox {
             let Some(code) = code.upgrade() else { return Ok(()) };
             let Ok(wasm) = Wasm::read(&path) else { return Ok(()) };
             if wasm.digest == code.digest {
-                code.replace(this.compile_optimized(&wasm, Urgency::Spare)?);
-                if let Some(cache) = this.quick().and_then(|quick| quick.cache.as_ref()) {
-                    cache.remove(&wasm.code_digest);
+                code.replace(this.compile_optimized(&wasm, wasm.split(), Urgency::Spare)?);
+                if let Some(quick) = this.quick() {
+                    quick.remove_cached(&wasm.code_digest);
                 }
                 tracing::debug!(digest = wasm.digest, "optimized");
             }
@@ -173,55 +209,5 @@ impl Sandbox {
         if let Err(error) = spawn_blocking(improve).await.unwrap_or_else(|panic| Err(panic.into())) {
             tracing::warn!(cause = ?format!("{error:#}"), "a plugin goes on with slower code");
         }
-    }
-}
-
-impl Tier {
-    fn cached(&self, code_digest: &str) -> Option<Component> {
-        self.cache.as_ref()?.get(code_digest)
-    }
-
-    fn find(&self, wasm: &Wasm) -> anyhow::Result<Option<Arc<Linked>>> {
-        self.find_by_digest(&wasm.code_digest, |component| wasm.link(self, component))
-    }
-
-    /// The code that another component is using already, or else the cache's.
-    fn find_by_digest(
-        &self,
-        code_digest: &str,
-        link: impl FnOnce(&Component) -> anyhow::Result<Linked>,
-    ) -> anyhow::Result<Option<Arc<Linked>>> {
-        let entry = self.shared.entry(code_digest);
-        let mut in_use = entry.linked.lock();
-        if let Some(linked) = in_use.upgrade() {
-            return Ok(Some(linked));
-        }
-        let Some(component) = self.cached(code_digest) else { return Ok(None) };
-        let linked = Arc::new(link(&component)?);
-        *in_use = Arc::downgrade(&linked);
-        Ok(Some(linked))
-    }
-
-    fn compile(&self, wasm: &Wasm, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
-        if let Some(linked) = self.find(wasm)? {
-            return Ok(linked);
-        }
-        let digest = &wasm.code_digest;
-        // In a shared pool a small component would wait for every function of a large one.
-        let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| schedule::lower_priority(urgency)).build()?;
-        let started = Instant::now();
-        let component = pool.install(|| Component::from_binary(&self.engine, &wasm.bytes));
-        let component = component.map_err(DoesNotCompile)?;
-        tracing::debug!(digest, elapsed = ?started.elapsed(), "compiled");
-        if let Some(Err(error)) = self.cache.as_ref().map(|cache| cache.put(digest, &component)) {
-            tracing::warn!(cause = ?format!("{error:#}"), "cannot cache compiled code");
-        }
-        // Code mapped from the file is shared between processes, and paged in only where it runs.
-        if let Some(linked) = self.find(wasm)? {
-            return Ok(linked);
-        }
-        let linked = Arc::new(wasm.link(self, &component)?);
-        *self.shared.entry(digest).linked.lock() = Arc::downgrade(&linked);
-        Ok(linked)
     }
 }

@@ -6,7 +6,7 @@
 
 use std::future::poll_fn;
 use std::num::NonZero;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
@@ -44,6 +44,12 @@ pub(crate) enum Urgency {
 pub(crate) fn lower_priority(urgency: Urgency) {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(urgency as i32);
+}
+
+/// Runs a compiler. In a shared pool a small component would wait for every function of a large one.
+pub(crate) fn with_own_threads<T: Send>(urgency: Urgency, work: impl FnOnce() -> T + Send) -> anyhow::Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| lower_priority(urgency)).build()?;
+    Ok(pool.install(work))
 }
 
 /// Advances each engine's epoch while any guest runs, and rests otherwise.
@@ -88,8 +94,13 @@ impl Ticker {
         self.activity.engines.lock().push(engine.clone());
     }
 
-    /// Runs `guest` with the epoch advancing.
-    pub fn during<T>(&self, guest: impl FnOnce() -> T) -> T {
+    /// Has the epoch advance whenever `guest` runs, and not while it waits.
+    pub async fn while_polling<F: Future>(&self, guest: F) -> F::Output {
+        let mut guest = pin!(guest);
+        poll_fn(|context| self.during(|| guest.as_mut().poll(context))).await
+    }
+
+    fn during<T>(&self, guest: impl FnOnce() -> T) -> T {
         self.activity.running.fetch_add(1, SeqCst);
         // Reading it is cheaper than writing it, when every core does.
         if !self.activity.recent.load(SeqCst) {

@@ -12,6 +12,7 @@ pub(crate) struct Sections {
     /// Toolchains end a component with custom sections.
     pub end_with_custom: bool,
     pub has_introduction: bool,
+    pub has_start_up: bool,
 }
 
 /// An interface of the contract that the component's own code implements, and that the component does not export.
@@ -50,6 +51,7 @@ impl Sections {
     pub fn read(component: &[u8]) -> Self {
         let mut has_start = false;
         let mut has_introduction = false;
+        let mut has_start_up = false;
         let mut previous_is_custom = false;
         let mut last_is_custom = false;
         for payload in Parser::new(0).parse_all(component) {
@@ -58,11 +60,13 @@ impl Sections {
             previous_is_custom = last_is_custom;
             last_is_custom = matches!(payload, Ok(Payload::CustomSection(_)));
             if let Ok(Payload::ComponentExportSection(exports)) = payload {
-                let mut names = exports.into_iter().flatten().map(|export| export.name.name);
-                has_introduction |= names.any(|name| name.starts_with("toolbay:plugin/introduction@"));
+                for export in exports.into_iter().flatten() {
+                    has_introduction |= export.name.name.starts_with("toolbay:plugin/introduction@");
+                    has_start_up |= export.name.name.starts_with("toolbay:plugin/start-up@");
+                }
             }
         }
         // The last payload only marks the end.
-        Self { has_start, end_with_custom: previous_is_custom, has_introduction }
+        Self { has_start, end_with_custom: previous_is_custom, has_introduction, has_start_up }
     }
 }

@@ -4,9 +4,9 @@
 //! cannot tell it from an instance made there and then.
 
 use crate::call_context::CallContext;
-use crate::code::Linked;
 use crate::fault::Fault;
-use crate::instance::State;
+use crate::instance::{Purpose, State};
+use crate::linked::Linked;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
@@ -80,12 +80,13 @@ pub(crate) fn store_for(
     code: &Linked,
     spare: Option<Spare>,
 ) -> Result<(Store<State>, Option<Guest>), Fault> {
+    let purpose = code.original_began.map_or(Purpose::Alone, Purpose::Copy);
     let Some(Spare { mut store, guest, size, .. }) = spare else {
         let mut store = Store::new(code.pre.engine(), State::default());
-        State::assign(&mut store, call);
+        State::assign(&mut store, call, purpose);
         return Ok((store, None));
     };
-    State::assign(&mut store, call);
+    State::assign(&mut store, call, purpose);
     store.data_mut().meter.take(size)?;
     Ok((store, Some(guest)))
 }

@@ -34,8 +34,13 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// What a plugin needs to understand paths and times as people give them, and to say how to grant more.
+    /// The variables that the host adds to the operator's.
     pub fn host_variables(&self, caller: Option<&dyn Caller>) -> impl Iterator<Item = (String, String)> {
+        self.local_variables().chain([self.advice_variable(caller)])
+    }
+
+    /// What a plugin needs to understand paths and times as people give them.
+    pub(crate) fn local_variables(&self) -> impl Iterator<Item = (String, String)> {
         let sees_real_paths = self.grants.folders.iter().any(|folder| folder.at.is_none());
         let has_own_home = self.grants.env.iter().any(|(name, _)| name == "HOME");
         let mut home = None;
@@ -43,6 +48,11 @@ impl Terms {
             home = Some(("HOME".to_owned(), self.home.to_string_lossy().into_owned()));
         }
         let zone = self.users_time_zone().map(|zone| ("TOOLBAY_TIME_ZONE".to_owned(), zone));
+        home.into_iter().chain(zone)
+    }
+
+    /// What a plugin needs to say how to grant more.
+    pub(crate) fn advice_variable(&self, caller: Option<&dyn Caller>) -> (String, String) {
         let mut advice = self.remedy.around(&self.plugin, "{}");
         if caller.is_some_and(Caller::is_hosted_user) {
             advice = self.remedy.without_config_path(&advice);
@@ -50,8 +60,7 @@ impl Terms {
         if caller.is_some_and(Caller::is_model) {
             advice = format!("{FOR_THE_USER}\n{advice}");
         }
-        let how_to_grant = ("TOOLBAY_GRANT".to_owned(), advice);
-        home.into_iter().chain(zone).chain([how_to_grant])
+        ("TOOLBAY_GRANT".to_owned(), advice)
     }
 
     /// A zone says roughly where the user is, so a plugin that could send it somewhere is not told. Nor is a

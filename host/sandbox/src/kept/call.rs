@@ -14,8 +14,6 @@ use crate::kept_caller::KeptCaller;
 use crate::meter::MemoryCharge;
 use crate::operation::{Operation, Output};
 use crate::turn::Turn;
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -159,16 +157,14 @@ impl Occupation {
     async fn run_guest(&mut self, binding: &Binding, operation: &Operation) -> Result<Output, Fault> {
         let LiveInstance { store, guest, code, .. } = self.instance.as_mut().expect("the call has an instance by now");
         self.guest = GuestState::Running;
-        let ended = {
-            let mut work = pin!(async {
-                let guest = match *guest {
-                    Some(guest) => guest,
-                    None => *guest.insert(code.pre.instantiate_async(&mut *store).await?),
-                };
-                dispatch::run(operation, code, guest, &mut *store).await
-            });
-            poll_fn(|context| binding.sandbox.ticker.during(|| work.as_mut().poll(context))).await
+        let work = async {
+            let guest = match *guest {
+                Some(guest) => guest,
+                None => *guest.insert(code.pre.instantiate_async(&mut *store).await?),
+            };
+            dispatch::run(operation, code, guest, &mut *store).await
         };
+        let ended = binding.sandbox.ticker.while_polling(work).await;
         let ended = ended.map_err(|error| store.data_mut().explain(&error));
         self.guest = match &ended {
             Ok(_) => GuestState::Sound,

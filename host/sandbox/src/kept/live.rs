@@ -1,13 +1,13 @@
 //! A kept instance, and how it passes from one call to the next.
 
 use crate::call_context::CallContext;
-use crate::code::Linked;
 use crate::ending::Ending;
 use crate::eviction::{KeptPermit, MAX_KEPT};
 use crate::fault::Fault;
 use crate::folders::Ledger;
 use crate::instance::{State, held_for};
 use crate::limits::STACK;
+use crate::linked::Linked;
 use crate::meter::MemoryCharge;
 use crate::network::is_socket;
 use crate::spare::{Spare, store_for};

@@ -4,7 +4,7 @@ use super::live::LiveInstance;
 use crate::activity::Activity;
 use crate::call::Binding;
 use crate::ending::Ending;
-use crate::eviction::{Evictable, Evictor, IdleMark, IdlePeriod};
+use crate::eviction::{CostOfEnding, Evictable, Evictor, IdleMark, IdlePeriod};
 use crate::grant::Grants;
 use crate::meter::MemoryCharge;
 use crate::terms::Terms;
@@ -139,7 +139,7 @@ impl InstanceSlot {
             return vacate(contents, why);
         }
         let bytes = instance.counted_bytes() + handles.bytes();
-        let mark = instance.permit.mark_idle(Arc::<Self>::downgrade(self), bytes);
+        let mark = instance.permit.mark_idle(Arc::<Self>::downgrade(self), bytes, CostOfEnding::State);
         let timer = idle_limit.map(|limit| end_after(limit, Arc::downgrade(self), mark.period));
         occupant.idle = Some(IdleInstance { mark, instance, _handles: handles, _timer: timer });
     }
