@@ -18,6 +18,7 @@ mod random;
 mod schema;
 mod server;
 mod sign_in;
+mod skills;
 mod source;
 mod store;
 mod tenant;

@@ -21,7 +21,7 @@ impl Change {
         match self {
             Self::List(List::Tools) => interests.tools_list_changed,
             Self::List(List::Prompts) => interests.prompts_list_changed,
-            Self::List(List::Resources | List::Templates) => interests.resources_list_changed,
+            Self::List(List::Resources | List::Templates | List::Skills) => interests.resources_list_changed,
             Self::Document(uri) => interests.resource_subscriptions.contains(uri),
         }
     }
@@ -31,7 +31,9 @@ impl Change {
         let (method, params) = match self {
             Self::List(List::Tools) => ("notifications/tools/list_changed", json!({})),
             Self::List(List::Prompts) => ("notifications/prompts/list_changed", json!({})),
-            Self::List(List::Resources | List::Templates) => ("notifications/resources/list_changed", json!({})),
+            Self::List(List::Resources | List::Templates | List::Skills) => {
+                ("notifications/resources/list_changed", json!({}))
+            }
             Self::Document(uri) => ("notifications/resources/updated", json!({"uri": uri})),
         };
         tagged(method, params, subscription)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+const SKILLS: &str = "io.modelcontextprotocol/skills";
 const MAX_COMPLETIONS: usize = 100;
 const MANY_ITEMS: usize = 100;
 
@@ -46,6 +47,8 @@ pub enum Reply {
     Prompt(Value),
     Resource(Value),
     NoSuchResource(String),
+    /// One entry of the list of skills.
+    Skill(Value),
     Completion(Vec<String>),
     InputRequired {
         requests: Object,
@@ -121,6 +124,7 @@ impl Page {
                 List::Prompts => ("prompts", shape::PROMPT),
                 List::Resources => ("resources", shape::RESOURCE),
                 List::Templates => ("resourceTemplates", shape::TEMPLATE),
+                List::Skills => ("skills", shape::SKILL),
             };
             let fitted = self.items.iter().map(|item| {
                 let mut item = Value::clone(item);
@@ -185,6 +189,10 @@ fn welcome(revision: Revision, instructions: Option<String>) -> Value {
     } else {
         json!({"protocolVersion": revision.name(), "serverInfo": server_info()})
     };
+    // Extensions are younger than the earlier revisions, whose clients may reject a capability that they do not know.
+    if revision >= Revision::V2025_11_25 {
+        capabilities["extensions"][SKILLS] = json!({"directoryRead": true});
+    }
     result["capabilities"] = capabilities;
     if let Some(instructions) = instructions {
         result["instructions"] = instructions.into();
@@ -251,6 +259,7 @@ impl Reply {
             Self::ToolFailed(message) | Self::BadToolArguments(message) => failed_result(message),
             Self::Prompt(result) => fitted(result, shape::PROMPT_RESULT),
             Self::Resource(result) => fitted(result, shape::RESOURCE_RESULT),
+            Self::Skill(entry) => json!({"skill": entry}),
             Self::NoSuchResource(uri) => {
                 let code = no_such_resource_code(revision);
                 return Err(Error::new(code, format!("unknown resource {:?}", crate::excerpt(&uri)))
@@ -286,7 +295,9 @@ impl Reply {
     /// Whether encoding it for this client takes long, whatever its caller knows of its size.
     pub fn is_slow_to_encode(&self, client: &Client) -> bool {
         let Self::Page { page, .. } = self else { return false };
-        page.items.len() > MANY_ITEMS && page.serialized_for(client).get().is_none()
+        // One skill can have hundreds of files.
+        let most_quick_items = if page.list == List::Skills { 0 } else { MANY_ITEMS };
+        page.items.len() > most_quick_items && page.serialized_for(client).get().is_none()
     }
 
     /// The result or error that a finished task holds, and that the command line prints.
@@ -299,7 +310,7 @@ impl Reply {
     pub fn encode(self, id: &Id, client: &Client) -> Response {
         let revision = client.revision;
         let page = if let Self::Page { page, .. } = &self { Some(page.clone()) } else { None };
-        let cacheable = matches!(self, Self::Welcome { .. } | Self::Page { .. } | Self::Resource(_));
+        let cacheable = matches!(self, Self::Welcome { .. } | Self::Page { .. } | Self::Resource(_) | Self::Skill(_));
         let result_type = match self {
             Self::InputRequired { .. } => r#""resultType":"input_required""#,
             Self::TaskCreated(_) => r#""resultType":"task""#,

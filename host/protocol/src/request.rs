@@ -16,7 +16,7 @@ const PROGRESS_TOKEN: &str = "progressToken";
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI: usize = 8 << 10;
 
-const METHODS: [&str; 18] = [
+const METHODS: [&str; 21] = [
     "initialize",
     "server/discover",
     "ping",
@@ -30,6 +30,9 @@ const METHODS: [&str; 18] = [
     "resources/read",
     "resources/subscribe",
     "resources/unsubscribe",
+    "resources/directory/read",
+    "skills/list",
+    "skills/get",
     "completion/complete",
     "subscriptions/listen",
     "tasks/get",
@@ -55,6 +58,9 @@ pub enum Method {
         cursor: Option<String>,
     },
     Call(Box<Call>),
+    /// It has the URI of a skill's `SKILL.md`.
+    GetSkill(String),
+    ReadDirectory(String),
     Subscribe(String),
     Unsubscribe(String),
     Listen(Interests),
@@ -72,10 +78,11 @@ pub enum List {
     Prompts,
     Resources,
     Templates,
+    Skills,
 }
 
 impl List {
-    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+    pub const ALL: [Self; 5] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates, Self::Skills];
 }
 
 /// A request that runs a plugin.
@@ -189,6 +196,14 @@ impl Request {
             ("prompts/list", _) => params.list(List::Prompts)?,
             ("resources/list", _) => params.list(List::Resources)?,
             ("resources/templates/list", _) => params.list(List::Templates)?,
+            ("skills/list", _) => params.list(List::Skills)?,
+            ("skills/get", _) => Method::GetSkill(params.uri()?),
+            ("resources/directory/read", _) => {
+                if params.optional_text("cursor")?.is_some() {
+                    return Err(Error::invalid_params("the cursor is not valid, since a directory has one page"));
+                }
+                Method::ReadDirectory(params.uri()?)
+            }
             ("tools/call", _) => call(Target::Tool(params.text("name")?), params, meta, stateless)?,
             ("prompts/get", _) => call(Target::Prompt(params.text("name")?), params, meta, stateless)?,
             ("resources/read", _) => call(Target::Resource(params.uri()?), params, meta, stateless)?,

@@ -103,6 +103,7 @@ pub const RESOURCE: Shape = Record(&[
 ]);
 pub const TEMPLATE: Shape =
     Record(&[required("uriTemplate", Uri), NAME, TITLE, DESCRIPTION, MIME_TYPE, ANNOTATIONS, ICONS, META]);
+pub const SKILL: Shape = Record(&[required("uri", Uri), required("frontmatter", Object)]);
 
 pub const TOOL_RESULT: Shape = Record(&[required("content", List(&Content)), optional("isError", Flag), RESULT_META]);
 const MESSAGE: Shape = Record(&[required("role", ROLE), required("content", Content)]);

@@ -90,7 +90,8 @@ impl Code {
     }
 
     pub fn summary(&self) -> Summary {
-        Summary { manifest: self.manifest.clone(), has_introduction: self.linked().introduction.is_some() }
+        let has_skills = self.attachment_size(crate::SKILLS_ATTACHMENT).is_some();
+        Summary { manifest: self.manifest.clone(), has_introduction: self.linked().introduction.is_some(), has_skills }
     }
 
     /// The exported functions that are not served as tools, each with the reason.

@@ -39,20 +39,22 @@ pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a component but for its attachments, and hashes nothing.
-pub(crate) fn read_without_attachments(path: &Path) -> anyhow::Result<Vec<u8>> {
+/// Reads a component but for its attachments, and hashes nothing. It also says whether one of those holds skills.
+pub(crate) fn read_without_attachments(path: &Path) -> anyhow::Result<(Vec<u8>, bool)> {
+    let mut has_skills = false;
     let (file, mut bytes) = open(path)?;
     let mut reader = BufReader::new(file.into_inner());
     while let Some(header) = Header::read(&mut reader)? {
         ensure!(bytes.len() as u64 + header.rest <= MAX_COMPONENT, DAMAGED);
-        if header.name.starts_with(attachments::SECTION_PREFIX) {
+        if let Some(name) = header.name.strip_prefix(attachments::SECTION_PREFIX) {
+            has_skills |= name == attachments::SKILLS_ATTACHMENT;
             reader.seek(SeekFrom::Current(i64::try_from(header.rest)?))?;
         } else {
             bytes.extend_from_slice(&header.bytes);
             read_exactly(&mut reader, header.rest, &mut bytes)?;
         }
     }
-    Ok(bytes)
+    Ok((bytes, has_skills))
 }
 
 /// Gives the rest of the file, and the preamble that it has read and checked.

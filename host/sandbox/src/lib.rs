@@ -91,7 +91,7 @@ mod uri_template;
 mod variables;
 
 pub use arguments::{expand as expand_variables, variables_in_argument};
-pub use attachments::append_attachment;
+pub use attachments::{SKILLS_ATTACHMENT, append_attachment};
 pub use bindings::contract;
 pub use call::{Binding, LARGE, Outcome, Returned};
 pub use caller::Caller;

@@ -11,12 +11,15 @@ pub struct Summary {
     pub manifest: Option<Manifest>,
     /// Whether it exports `introduction`, and so gives its instructions when it lists.
     pub has_introduction: bool,
+    /// Whether it has the attachment that holds skills.
+    pub has_skills: bool,
 }
 
 impl Summary {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let bytes = read_without_attachments(path)?;
-        Ok(Self { manifest: Manifest::read(&bytes)?, has_introduction: Sections::read(&bytes).has_introduction })
+        let (bytes, has_skills) = read_without_attachments(path)?;
+        let has_introduction = Sections::read(&bytes).has_introduction;
+        Ok(Self { manifest: Manifest::read(&bytes)?, has_introduction, has_skills })
     }
 
     pub fn is_stateful(&self) -> bool {

@@ -7,6 +7,7 @@ use super::progress::Progress;
 use super::{recipe_launch, recipes};
 use crate::app::machine_of;
 use crate::config::{Config, ConfigSource, DEFAULT_TENANT, Draft, ReplacedVersion};
+use crate::skills::SkillSet;
 use crate::source::npm::PackageSet;
 use crate::source::openapi::ApiReport;
 use crate::source::{
@@ -241,7 +242,8 @@ impl Candidate {
     pub async fn offer_without_grants(&self, progress: &dyn Progress) -> anyhow::Result<OfferWithoutGrants> {
         let plugin = self.compile_without_grants(progress).await?;
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
-        let mut offer = Offer { manifest: code.manifest.clone().unwrap_or_default(), ..Offer::default() };
+        let manifest = code.manifest.clone().unwrap_or_default();
+        let mut offer = Offer { manifest, skills: SkillSet::of_code(&code).records(), ..Offer::default() };
         // An API's operations are reviewed in place of its tools, and a server lists nothing with no network.
         if matches!(self.source(), Some(Remote::Openapi(_) | Remote::Mcp(_))) {
             offer.instructions = code.summary().has_introduction.then(String::new);
@@ -321,6 +323,7 @@ impl Candidate {
             instructions: accepted.instructions,
             tools: accepted.tools,
             prompts: accepted.prompts,
+            skills: accepted.skills,
         });
         pins::install(&self.config_source, draft, &self.name, pin, replaced)
     }

@@ -35,7 +35,7 @@ pub struct ServedEntries {
     pub left_out: Vec<String>,
 }
 
-/// A tool, prompt, resource or template.
+/// A tool, prompt, resource, template or skill.
 pub struct ServedEntry {
     pub list: List,
     /// The name or URI that a client uses.

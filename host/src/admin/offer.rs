@@ -1,5 +1,6 @@
 //! What a person reviews before a plugin is served.
 
+use crate::skills::SkillRecords;
 use crate::source::{Definitions, Pin};
 use std::collections::BTreeMap;
 use toolbay_protocol::json::is_alike;
@@ -16,6 +17,7 @@ pub struct Offer {
     pub tools: Definitions,
     /// It is empty unless the plugin stands for a remote server.
     pub prompts: Vec<Prompt>,
+    pub skills: SkillRecords,
 }
 
 impl Offer {
@@ -25,6 +27,7 @@ impl Offer {
             instructions: pin.instructions.clone(),
             tools: pin.tools.clone(),
             prompts: pin.prompts.clone(),
+            skills: pin.skills.clone(),
         }
     }
 
@@ -64,5 +67,6 @@ impl PartialEq for Offer {
             && self.instructions == other.instructions
             && self.has_tools(&other.tools)
             && self.prompts_by_name() == other.prompts_by_name()
+            && self.skills == other.skills
     }
 }

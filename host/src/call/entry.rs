@@ -6,10 +6,12 @@ use super::info::CallInfo;
 use super::job::Job;
 use super::outcome::{Finished, Outcome};
 use super::request::Request;
-use super::resolve::{Resolution, resolve};
+use super::resolve::{Resolution, list_and_key, resolve};
 use super::rounds::{GRACE, resume, run_rounds};
+use super::skill_file;
 use super::verdict::{put_on_record, record_refusal};
 use crate::app::App;
+use crate::catalog::BuildGate;
 use crate::observe::{CallId, NewCall, Record};
 use crate::tenant::Access;
 use futures_util::FutureExt;
@@ -92,6 +94,9 @@ async fn prepare_and_run(
         Start::Detached(job) => job,
         Start::New(request) => {
             let Request { id: _, target, arguments, meta, headers, saved, answers } = *request;
+            if let Some(gate) = app.build_gate.get() {
+                Box::pin(wait_for_build(app, gate)).await?;
+            }
             // The record takes on a paused call's id only once its ticket has proved good.
             let id = if let Some(Ok(saved)) = &saved { saved.id } else { id };
             let access = context.access.clone();
@@ -101,6 +106,10 @@ async fn prepare_and_run(
             let mut job = match resolve(&info, arguments, headers).await? {
                 Resolution::Run(resolved) => Box::new(Job::new(info, resolved)),
                 Resolution::Answered(reply) => return Ok(Outcome::Replied(reply).into()),
+                Resolution::SkillFile(route, file) => {
+                    let (_, uri) = list_and_key(&info.target);
+                    return Box::pin(skill_file::read(route, uri.to_owned(), file, context)).await;
+                }
             };
             match saved {
                 Some(saved) => Box::pin(resume(&mut job, *saved?, answers)).await?,
@@ -118,6 +127,15 @@ async fn prepare_and_run(
         finished = run_rounds(job, context) => finished,
         () = end_of_grace(app) => {
             Err(Error::internal(format!("Toolbay is stopping, and the call did not finish within {GRACE:?}")))
+        }
+    }
+}
+
+async fn wait_for_build(app: &App, gate: &BuildGate) -> Result<(), Error> {
+    tokio::select! {
+        () = gate.pass() => Ok(()),
+        () = end_of_grace(app) => {
+            Err(Error::internal(format!("Toolbay is stopping, and the build did not finish within {GRACE:?}")))
         }
     }
 }

@@ -31,6 +31,7 @@ mod round;
 mod rounds;
 mod sign_in;
 mod sign_in_wait;
+mod skill_file;
 mod verdict;
 
 pub use answers::{AnswerSheet, check_size_of_answers};

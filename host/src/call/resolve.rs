@@ -4,6 +4,7 @@ use super::check::{BadArguments, Checker};
 use super::info::CallInfo;
 use super::policy_name::{NameRefusal, PolicyName};
 use crate::catalog::{Listing, Route, Tool};
+use crate::skills::SkillFile;
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,6 +17,8 @@ pub(super) enum Resolution {
     Run(Resolved),
     /// The reply needs no plugin.
     Answered(Reply),
+    /// The host reads the file itself.
+    SkillFile(Route, SkillFile),
 }
 
 pub(super) struct Resolved {
@@ -35,6 +38,11 @@ pub(super) async fn resolve(
     let access = &info.access;
     let (list, key) = list_and_key(&info.target);
     let view = info.app.catalog.view(access)?;
+    if let Target::Resource(uri) = &info.target
+        && let Some(route) = Box::pin(view.route_to_skill(uri, access.principal.subject.as_ref())).await
+    {
+        return resolve_skill_file(info, uri, route);
+    }
     let Some(route) = view.route(list, key, access.principal.subject.as_ref()).await? else {
         if matches!(list, List::Tools | List::Prompts) {
             return Err(Box::pin(view.unknown(list, key, access)).await);
@@ -73,6 +81,19 @@ pub(super) async fn resolve(
         Err(BadArguments::Invalid(problems)) => Ok(Resolution::Answered(invalid(problems))),
         Err(BadArguments::Refused(error)) => Err(error),
     }
+}
+
+fn resolve_skill_file(info: &CallInfo, uri: &str, route: Route) -> Result<Resolution, Error> {
+    info.access.check(uri)?;
+    let Some((listed_uri, file)) = route.loaded.listing.skills.file(uri) else {
+        return Ok(Resolution::Answered(Reply::NoSuchResource(uri.into())));
+    };
+    info.access.check(&listed_uri)?;
+    if let Some(record) = &info.record {
+        record.found(route.plugin.name(), &route.loaded.binding.code.digest);
+    }
+    let file = file.clone();
+    Ok(Resolution::SkillFile(route, file))
 }
 
 /// The list in which a target stands, and its name or URI there.

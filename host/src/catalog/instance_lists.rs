@@ -88,7 +88,7 @@ impl InstanceLists {
         {
             return checked.clone();
         }
-        let listing = lister.check(self.raw.clone(), common.pin.clone(), &code.summary()).await;
+        let listing = lister.check(self.raw.clone(), common.pin.clone(), &code.summary(), Some(code)).await;
         let binding = common.binding.clone();
         let checked = Arc::new(LoadedPlugin { binding, listing, pin: common.pin.clone(), is_personal: true });
         load_log::left_out(lister, &checked.listing, checked.listing.problems.iter());

@@ -5,11 +5,12 @@ use super::listing::Listing;
 use super::loaded::{LoadError, LoadErrorKind, LoadResult, LoadedPlugin};
 use super::raw_listing::RawListing;
 use super::resources::HostResources;
-use crate::config::{Filter, Settings};
-use crate::source::{Definitions, Pin, RecordedLists};
+use crate::config::{Config, Filter, Settings};
+use crate::source::{Definitions, Pin, RecordedLists, Source};
 use crate::store::data::ConfigData;
 use crate::tenant::{ListingPermit, Tenant};
 use serde_json::{Value, json};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -73,6 +74,27 @@ impl Caller for ListingCaller {
 }
 
 impl Lister {
+    /// It is `None` if the config does not give the tenant this plugin.
+    pub fn new(
+        resources: &Arc<HostResources>,
+        config: &Config,
+        tenant: &Arc<Tenant>,
+        remedy: &Arc<Remedy>,
+        name: &str,
+        file: &Path,
+    ) -> Option<Self> {
+        Some(Self {
+            name: name.into(),
+            settings: config.roster(tenant.name())?.settings(name)?.clone(),
+            is_server: config.sources.get(name).is_some_and(Source::is_server),
+            guard: config.guard.clone(),
+            remedy: remedy.clone(),
+            tenant: tenant.clone(),
+            data: resources.data_of(name, file),
+            resources: resources.clone(),
+        })
+    }
+
     pub fn bind(&self, code: Arc<Code>) -> Arc<Binding> {
         Binding::new(self.resources.sandbox.clone(), code, self.terms())
     }
@@ -102,7 +124,7 @@ impl Lister {
         if summary.is_stateful() && caller.subject.is_none() {
             (raw, _) = self.keep(&binding.code, pin.clone(), raw, dependence).await;
         }
-        let listing = self.check(raw, pin.clone(), &summary).await;
+        let listing = self.check(raw, pin.clone(), &summary, Some(&binding.code)).await;
         Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: dependence == Dependence::Subject }))
     }
 
@@ -111,12 +133,13 @@ impl Lister {
         &self,
         file_digest: &str,
         summary: &Summary,
+        code: Option<&Arc<Code>>,
         pin: Option<Arc<Pin>>,
         has_changed: bool,
     ) -> Option<Arc<Listing>> {
         let records = self.records(file_digest, pin.clone());
         let raw = self.tenant.workers.run(move || records.find(has_changed)).await?;
-        Some(self.check(raw, pin, summary).await)
+        Some(self.check(raw, pin, summary, code).await)
     }
 
     /// Whether the cache knows that the file with this digest has listed under these settings.
@@ -131,14 +154,24 @@ impl Lister {
         self.tenant.workers.run(move || records.lacks_own_resources()).await
     }
 
-    /// Checks and names what was listed, on the tenant's workers.
-    pub async fn check(&self, mut raw: RawListing, pin: Option<Arc<Pin>>, summary: &Summary) -> Arc<Listing> {
+    /// Checks and names what was listed, on the tenant's workers. Without the `code`, the listing has no skills.
+    pub async fn check(
+        &self,
+        mut raw: RawListing,
+        pin: Option<Arc<Pin>>,
+        summary: &Summary,
+        code: Option<&Arc<Code>>,
+    ) -> Arc<Listing> {
         let resources = self.resources.clone();
         let settings = self.settings.clone();
         let name = self.name.clone();
         raw.is_lenient = summary.is_lenient();
         raw.has_operations = summary.has_operations();
+        let code_with_skills = if summary.has_skills { code.cloned() } else { None };
         let check = move || {
+            if let Some(code) = code_with_skills {
+                raw.skills = resources.skill_sets.of(&code);
+            }
             if let Some(pin) = pin
                 && pin.source.pins_tools()
                 && !settings.dynamic
@@ -258,5 +291,6 @@ fn cannot_list(why: &str, denials: &[Denial]) -> LoadError {
     for denial in denials {
         cause += &format!("\n{denial}");
     }
-    LoadError { kind: LoadErrorKind::CannotList, cause }
+    let kind = if denials.is_empty() { LoadErrorKind::CannotList } else { LoadErrorKind::Denied };
+    LoadError { kind, cause }
 }

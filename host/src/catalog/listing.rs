@@ -6,8 +6,10 @@ use super::lenience;
 use super::names;
 use super::operations::{OpenTool, ToolOperations, open_tools};
 use super::raw_listing::RawListing;
+use super::served_skills::ServedSkills;
 use crate::config::{Filter, Settings};
 use crate::schema::{InputSchema, Schema, SchemaCompiler};
+use crate::skills::SkillSet;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 use std::collections::{HashMap, HashSet};
@@ -24,9 +26,10 @@ const MAX_TEMPLATES: usize = 200;
 pub struct Listing {
     pub digest: Digest,
     /// For each [`List`], every served name or URI and its definition, in the plugin's order.
-    entries: [Vec<(String, Arc<Value>)>; 4],
+    entries: [Vec<(String, Arc<Value>)>; List::ALL.len()],
     pub tools: HashMap<String, Arc<Tool>>,
     pub prompts: HashMap<String, Prompt>,
+    pub skills: ServedSkills,
     /// What takes the place of the manifest's instructions, unless it is empty.
     pub instructions: String,
     uris: HashSet<String>,
@@ -84,7 +87,8 @@ impl Listing {
         });
         let listed = serde_json::to_vec(&raw).expect("it holds only text and flags");
         let served_as = format!("{plugin} {} {filter:?} ", settings.prefix);
-        let digest = Sha256::new_with_prefix(served_as).chain_update(listed).finalize().into();
+        let hash = Sha256::new_with_prefix(served_as).chain_update(raw.skills.digest).chain_update(listed);
+        let digest = hash.finalize().into();
         let prefix = if settings.prefix { Some(plugin) } else { None };
         equal.get_or_make(digest, || Self::new(digest, plugin, prefix, filter.clone(), raw))
     }
@@ -120,6 +124,7 @@ impl Listing {
             let added = listing.add_prompt(served, &prompt);
             listing.note("prompt", &prompt.name, added);
         }
+        listing.add_skills(plugin, raw.skills);
         for resource in raw.resources {
             let added = listing.add_resource(&resource);
             listing.note("resource", &resource.uri, added);
@@ -176,7 +181,7 @@ impl Listing {
     }
 
     fn add(&mut self, list: List, key: &str, mut definition: Value) -> Result<Arc<Value>, String> {
-        let shape = [shape::TOOL, shape::PROMPT, shape::RESOURCE, shape::TEMPLATE][list as usize];
+        let shape = [shape::TOOL, shape::PROMPT, shape::RESOURCE, shape::TEMPLATE, shape::SKILL][list as usize];
         shape.check(&mut definition).map_err(|mismatch| mismatch.to_string())?;
         if self.offers(list, key) {
             return Err("it is listed twice".into());
@@ -245,7 +250,19 @@ impl Listing {
         Ok(())
     }
 
+    /// Each `SKILL.md` is listed as a resource too, which is how a client without the extension finds it.
+    fn add_skills(&mut self, plugin: &str, set: Arc<SkillSet>) {
+        self.skills = ServedSkills::new(plugin, set, &self.filter, &mut self.problems);
+        for (uri, entry, resource) in self.skills.definitions() {
+            self.entries[List::Skills as usize].push((uri.clone(), Arc::new(entry)));
+            self.entries[List::Resources as usize].push((uri, Arc::new(resource)));
+        }
+    }
+
     fn add_resource(&mut self, resource: &contract::Listing) -> Result<(), String> {
+        if !resource.is_template && self.skills.reserves(&resource.uri) {
+            return Err("it is in the folder of one of the plugin's skills".into());
+        }
         let address = Some(Value::from(resource.uri.as_str()));
         let typed = [
             ("uri", if resource.is_template { None } else { address.clone() }),
@@ -275,9 +292,9 @@ impl Listing {
         &self.entries[list as usize]
     }
 
-    /// How many entries all of its lists have.
+    /// How many entries all of its lists have. Each file of a skill counts as one.
     pub(super) fn count(&self) -> usize {
-        self.entries.iter().map(Vec::len).sum()
+        self.entries.iter().map(Vec::len).sum::<usize>() + self.skills.file_count()
     }
 
     /// Whether it has anything that a change notice for `list` covers.
@@ -297,6 +314,7 @@ impl Listing {
             List::Prompts => self.prompts.contains_key(key),
             List::Resources => self.uris.contains(key),
             List::Templates => self.templates.contains_key(key) && self.filter.opens_template(key),
+            List::Skills => self.entries(list).iter().any(|(uri, _)| uri == key),
         }
     }
 

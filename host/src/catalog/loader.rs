@@ -104,7 +104,7 @@ impl Loader {
         let file = self.slot.stateful.as_ref()?;
         let pin = self.slot.file.version.pin().cloned();
         let has_changed = self.lineage.list_changes() > 0;
-        let listing = self.lister.recall(&file.digest, &file.summary, pin.clone(), has_changed).await?;
+        let listing = self.lister.recall(&file.digest, &file.summary, None, pin.clone(), has_changed).await?;
         load_log::left_out(&self.lister, &listing, listing.problems.iter());
         if self.lister.is_server && self.lister.lacks_own_resources(&file.digest, pin).await {
             // No list waits for the server. Clients are told once it has answered.
@@ -134,7 +134,7 @@ impl Loader {
             Some(tools) if !self.slot.is_compiled() => {
                 let mut expected = RawListing::of_definitions(tools);
                 expected.instructions = self.slot.file.version.pin().and_then(|pin| pin.instructions.clone());
-                Some(self.lister.check(expected, None, &self.slot.summary().await).await)
+                Some(self.lister.check(expected, None, &self.slot.summary().await, None).await)
             }
             _ => {
                 tokio::time::sleep_until(preparation.grace_ends).await;
@@ -280,6 +280,10 @@ impl Loader {
     }
 
     async fn load_version(&self, version: &CodeVersion) -> LoadResult {
+        let trial = self.slot.trial.lock().take_if(|trial| trial.holds_for(&self.lister));
+        if let Some(trial) = trial {
+            return Ok(trial.loaded);
+        }
         let code = version.code().await.map_err(|cause| LoadError { kind: LoadErrorKind::BadFile, cause })?;
         let pin = version.version.pin().cloned();
         let binding = self.binding(code);
@@ -298,7 +302,7 @@ impl Loader {
         let code = binding.code.clone();
         let mut record = None;
         if pin.as_ref().is_some_and(|pin| !pin.tools.is_empty() || !pin.prompts.is_empty() || pin.lists.is_some()) {
-            record = self.lister.recall(&code.digest, &code.summary(), pin.clone(), false).await;
+            record = self.lister.recall(&code.digest, &code.summary(), Some(&code), pin.clone(), false).await;
         }
         let Some(listing) = record else { return self.lister.load(binding, pin, None).await };
 
@@ -310,7 +314,7 @@ impl Loader {
         Ok(Arc::new(LoadedPlugin { binding, listing, pin, is_personal: false }))
     }
 
-    async fn recorded_listing(&self, code: &Code, version: &CodeVersion) -> Option<Arc<Listing>> {
+    async fn recorded_listing(&self, code: &Arc<Code>, version: &CodeVersion) -> Option<Arc<Listing>> {
         let summary = code.summary();
         if !summary.is_stateful() {
             return None;
@@ -323,10 +327,11 @@ impl Loader {
         if let Some(recalled) = self.last_recalled()
             && recalled.digest == code.digest
             && !has_changed
+            && !summary.has_skills
         {
             return Some(recalled.listing.clone());
         }
-        self.lister.recall(&code.digest, &summary, version.version.pin().cloned(), has_changed).await
+        self.lister.recall(&code.digest, &summary, Some(code), version.version.pin().cloned(), has_changed).await
     }
 
     fn note_working(&self, version: &Arc<CodeVersion>) {

@@ -5,6 +5,7 @@
 //! once it has listed what it offers.
 
 mod backoff;
+mod build_gate;
 mod contribution;
 mod fallbacks;
 mod instance_lists;
@@ -28,14 +29,19 @@ mod preparation;
 mod raw_listing;
 mod resources;
 mod scan;
+mod served_skills;
+mod skill_lookup;
+mod skill_sets;
 mod slot;
 mod snapshot;
 mod tenant_lists;
 mod tenants;
+mod trial;
 mod view;
 mod watch;
 mod withheld;
 
+pub use build_gate::{BuildGate, WaitingRequests};
 pub use contribution::Waiting;
 pub use lister::ListsToPin;
 pub use listing::{Listing, Tool};
@@ -45,6 +51,7 @@ pub use plugin::Plugin;
 pub use resources::HostResources;
 pub use scan::{Stamp, config_stamp, plugin_files};
 pub use tenants::Catalog;
+pub use trial::FailedTrial;
 pub use view::Route;
-pub use watch::watch;
+pub use watch::{FileWatch, watch};
 pub use withheld::WITHHELD;

@@ -1,8 +1,10 @@
 //! A plugin's lists as it returned them, before they are checked and named.
 
+use crate::skills::SkillSet;
 use crate::source::{Definitions, Digest, Pin, RecordedLists, RecordedTool, definition_of, is_among, tool_of};
 use serde::Serialize;
 use std::collections::HashMap;
+use std::sync::Arc;
 use toolbay_sandbox::Output;
 use toolbay_sandbox::contract::{self, Stop, Tool};
 
@@ -16,6 +18,9 @@ pub(super) struct RawListing {
     pub resources: Vec<contract::Listing>,
     /// It is `None` if the plugin does not export `introduction`.
     pub instructions: Option<String>,
+    /// They come from the plugin's file, and not from its code.
+    #[serde(skip)]
+    pub skills: Arc<SkillSet>,
     /// See [`Manifest::lenient`](toolbay_sandbox::Manifest::lenient).
     pub is_lenient: bool,
     /// See [`Manifest::operations`](toolbay_sandbox::Manifest::operations).

@@ -2,6 +2,7 @@
 
 use super::interner::Interner;
 use super::listing::Listing;
+use super::skill_sets::SkillSets;
 use super::tenant_lists::TenantLists;
 use crate::config::ConfigSource;
 use crate::sign_in::{Connections, SignIns};
@@ -23,6 +24,7 @@ pub struct HostResources {
     pub(super) limits: HostLimits,
     pub(super) equal_listings: Interner<Listing>,
     pub(super) equal_lists: Interner<TenantLists>,
+    pub(super) skill_sets: SkillSets,
 }
 
 impl HostResources {
@@ -37,7 +39,8 @@ impl HostResources {
         let equal_lists = Interner::default();
         let home = config_source.user_folders.home.as_path().into();
         let sign_ins = SignIns::new(Connections { data: data.clone(), dialer: dialer.clone() });
-        Self { config_source, home, sandbox, dialer, data, sign_ins, limits, equal_listings, equal_lists }
+        let skill_sets = SkillSets::default();
+        Self { config_source, home, sandbox, dialer, data, sign_ins, limits, equal_listings, equal_lists, skill_sets }
     }
 
     /// Without a config, a plugin's data belongs to its file, and not to whatever else has its name.

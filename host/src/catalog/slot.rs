@@ -6,6 +6,7 @@ use super::known_file::{KnownFile, digest_of_file};
 use super::preparation::Preparation;
 use super::resources::HostResources;
 use super::scan::{File, Version};
+use super::trial::Trial;
 use crate::config::ConfigSource;
 use crate::source::{Definitions, Pin, StoredComponent, SweepCause, Unwatched};
 use futures_util::FutureExt;
@@ -32,7 +33,7 @@ pub(super) struct Slot {
     fallbacks: Mutex<Vec<Arc<CodeVersion>>>,
     /// Whether its first fallback is the same input, built with the runtime of another release.
     pub has_earlier_build: bool,
-    /// It is set if the plugin is known to be stateful without reading its file.
+    /// It is set if the plugin is known to be stateful without reading its file, and has no skills.
     pub stateful: Option<StatefulFile>,
     /// Whether it is loaded only when it is needed. Its file has loaded before, and its code is in the cache.
     is_deferred: bool,
@@ -41,6 +42,8 @@ pub(super) struct Slot {
     made: Instant,
     /// How long to wait before fetching it again, if the fetch fails.
     refetch: Backoff,
+    /// The load that a build has already done, until a plugin takes it over.
+    pub trial: Mutex<Option<Trial>>,
 }
 
 /// As much of a stateful plugin's file as it takes to serve its lists from a record.
@@ -87,6 +90,11 @@ impl Slot {
                 stateful = trusts_pin.then(|| StatefulFile { digest: digest.into(), summary: summary_of(pin) });
             }
         }
+        // Skills are read from the file, so no record can stand in for it.
+        if stateful.as_ref().is_some_and(|file| file.summary.has_skills) {
+            stateful = None;
+            is_deferred = false;
+        }
         let preparation = Arc::new(Preparation::default());
         let load = match &file.version {
             Version::Pinned(pin) => {
@@ -109,6 +117,30 @@ impl Slot {
             summary: OnceCell::new(),
             made: Instant::now(),
             refetch: Backoff::after_failure(previous_refetch, FIRST_REFETCH, Occasion::Retry),
+            trial: Mutex::default(),
+        })
+    }
+
+    /// A slot that is ready at once, for a file that holds what the trial has loaded.
+    pub fn after_trial(name: String, file: File, trial: Trial) -> Arc<Self> {
+        let code = trial.loaded.binding.code.clone();
+        let current = CodeVersion::new(file.version.clone(), std::future::ready(Ok(code)).boxed());
+        // Code counts as compiled once it has been asked for.
+        current.code().now_or_never();
+        Arc::new(Self {
+            name,
+            file,
+            current,
+            preparation: Arc::default(),
+            fallbacks: Mutex::default(),
+            has_earlier_build: false,
+            stateful: None,
+            is_deferred: false,
+            is_slow_to_load: false,
+            summary: OnceCell::new(),
+            made: Instant::now(),
+            refetch: Backoff { delay: FIRST_REFETCH },
+            trial: Mutex::new(Some(trial)),
         })
     }
 
@@ -188,7 +220,11 @@ fn code_version(file: &File, load: BoxFuture<'static, anyhow::Result<Arc<Code>>>
 }
 
 fn summary_of(pin: &Pin) -> Summary {
-    Summary { manifest: Some(pin.manifest.clone()), has_introduction: pin.instructions.is_some() }
+    Summary {
+        manifest: Some(pin.manifest.clone()),
+        has_introduction: pin.instructions.is_some(),
+        has_skills: !pin.skills.is_empty(),
+    }
 }
 
 fn expected_tools(pin: &Pin) -> Option<Definitions> {

@@ -2,6 +2,7 @@
 
 use super::interner::{Digest, Interner};
 use super::listing::{Listing, Tool};
+use super::served_skills::is_whole_skill_open;
 use super::withheld::WITHHELD;
 use sha2::{Digest as _, Sha256};
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ const PAGE: usize = 1000;
 
 pub struct TenantLists {
     digest: Digest,
-    pages: [Vec<Arc<Page>>; 4],
+    pages: [Vec<Arc<Page>>; List::ALL.len()],
     /// The tools that stand for operations, by their served names.
     tools_with_operations: HashMap<String, Arc<Tool>>,
     /// The names and URIs that two plugins could answer for.
@@ -47,16 +48,21 @@ impl TenantLists {
         })
     }
 
-    /// Only the entries whose name or URI passes, and the tools that have an operation that does.
+    /// Only the entries whose name or URI passes, the tools that have an operation that does, and the skills
+    /// whose files all do.
     pub(super) fn narrowed(&self, passes: impl Fn(&str) -> bool) -> Self {
         let pages = List::ALL.map(|list| {
-            let key = ["name", "name", "uri", "uriTemplate"][list as usize];
+            let key = ["name", "name", "uri", "uriTemplate", "uri"][list as usize];
             let items = self.pages[list as usize].iter().flat_map(|page| page.items());
             let is_open = |name: &str| match self.tools_with_operations.get(name) {
                 Some(tool) if list == List::Tools => tool.is_open(name, &passes),
                 _ => passes(name),
             };
-            cut(list, items.filter(|item| item[key].as_str().is_some_and(is_open)).cloned().collect())
+            let is_kept = |item: &&Arc<serde_json::Value>| match list {
+                List::Skills => is_whole_skill_open(item, &passes),
+                _ => item[key].as_str().is_some_and(is_open),
+            };
+            cut(list, items.filter(is_kept).cloned().collect())
         });
         Self { digest: self.digest, pages, tools_with_operations: HashMap::new(), conflicts: Vec::new() }
     }
@@ -77,11 +83,12 @@ impl TenantLists {
         })
     }
 
-    /// How many entries all of the lists have. Each operation of a tool counts as one.
+    /// How many entries all of the lists have. Each operation of a tool and each file of a skill counts as one.
     pub(super) fn count(&self) -> usize {
         let entries: usize = self.pages.iter().flatten().map(|page| page.items().len()).sum();
         let operations = self.tools_with_operations.values().flat_map(|tool| &tool.operations);
-        entries + operations.map(|operations| operations.names.len()).sum::<usize>()
+        let skill_files = self.items(List::Skills).filter_map(|skill| skill["resources"].as_array()).map(Vec::len);
+        entries + skill_files.sum::<usize>() + operations.map(|operations| operations.names.len()).sum::<usize>()
     }
 
     pub fn items(&self, list: List) -> impl Iterator<Item = &serde_json::Value> {
@@ -99,6 +106,20 @@ fn paginate(list: List, listings: &[(String, Arc<Listing>)], conflicts: &mut Vec
     let mut items = Vec::new();
     for (plugin, listing) in listings {
         for (key, definition) in listing.entries(list) {
+            // A skill's URIs are its plugin's alone, so that no other plugin can take it out of the lists.
+            if matches!(list, List::Resources | List::Skills)
+                && let Some((owner, _)) = listings.iter().find(|(_, other)| other.skills.reserves(key))
+            {
+                if owner == plugin {
+                    items.push(definition.clone());
+                } else {
+                    conflicts.push(format!(
+                        "{:?} of {plugin} is not served, because it is in a skill of {owner}",
+                        excerpt(key)
+                    ));
+                }
+                continue;
+            }
             let by_template =
                 with_templates.iter().filter(|(_, other)| other.answers(list, key)).map(|(other, _)| other.as_str());
             match claims[key.as_str()].iter().copied().chain(by_template).find(|other| other != plugin) {

@@ -10,7 +10,6 @@ use super::resources::HostResources;
 use super::snapshot::Snapshot;
 use super::tenant_lists::{TenantLists, conflict};
 use crate::config::{Config, TEMPLATE};
-use crate::source::Source;
 use crate::tenant::{Access, Changes, EVERY_TASK, Tenant};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -62,16 +61,8 @@ impl View {
             let remedy = Arc::new(resources.config_source.remedy(table_of(config, tenant.name())));
             for name in names {
                 let Some(slot) = snapshot.slots.get(name) else { continue };
-                let Some(settings) = roster.settings(name) else { continue };
-                let lister = Lister {
-                    name: slot.name.clone(),
-                    settings: settings.clone(),
-                    is_server: config.sources.get(name).is_some_and(Source::is_server),
-                    guard: config.guard.clone(),
-                    remedy: remedy.clone(),
-                    tenant: tenant.clone(),
-                    data: resources.data_of(name, &slot.file.path),
-                    resources: resources.clone(),
+                let Some(lister) = Lister::new(resources, config, &tenant, &remedy, name, &slot.file.path) else {
+                    continue;
                 };
                 let previous = previous.and_then(|view| view.plugins.get(name));
                 plugins.insert(name.clone(), Plugin::new(lister, slot, previous));
@@ -336,7 +327,7 @@ async fn introduction_of(plugin: &Plugin, subject: Option<&Subject>, waiting: Wa
 }
 
 /// The name under `[tenants]` that holds a tenant's settings. The local user has none.
-fn table_of<'a>(config: &Config, tenant: &'a str) -> Option<&'a str> {
+pub(super) fn table_of<'a>(config: &Config, tenant: &'a str) -> Option<&'a str> {
     let roster = config.roster(tenant).filter(|roster| roster.quota.is_some())?;
     Some(if roster.is_template { TEMPLATE } else { tenant })
 }
@@ -373,6 +364,8 @@ async fn announce_difference(tenant: Arc<Tenant>, before: Option<Arc<Plugin>>, a
     {
         // New code may read any of its resources differently.
         let listing = after.listing.clone();
-        tenant.notices.announce_documents(move |uri| listing.answers(List::Resources, uri));
+        tenant
+            .notices
+            .announce_documents(move |uri| listing.answers(List::Resources, uri) || listing.skills.reserves(uri));
     }
 }

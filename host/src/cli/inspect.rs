@@ -5,6 +5,7 @@ use super::entries::{add_definitions, show_entries};
 use super::options::Global;
 use super::prompt::TerminalProgress;
 use super::review::{HAS_OPERATIONS, STATEFUL, describe_needs};
+use super::skill_review::show_files_of_skill;
 use super::terminal::{emit, show};
 use crate::admin::candidate::{Candidate, StandIns};
 use crate::admin::source_hints::with_prefix_advice;
@@ -20,6 +21,9 @@ pub struct Inspect {
     /// Print JSON, with every definition in full
     #[arg(long)]
     json: bool,
+    /// Print the files of this skill, and nothing else
+    #[arg(long, value_name = "NAME", conflicts_with = "json")]
+    skill: Option<String>,
 }
 
 impl Inspect {
@@ -40,6 +44,10 @@ impl Inspect {
         candidate.stand_ins = StandIns::of_source(&source);
         let plugin = candidate.compile_without_grants(&TerminalProgress).await?;
         let code = plugin.code().await.map_err(anyhow::Error::msg)?;
+        if let Some(skill) = &self.skill {
+            show_files_of_skill(&code, skill)?;
+            return Ok(ExitCode::SUCCESS);
+        }
         let size = candidate.file.metadata()?.len();
         // A plugin may need its grants to list anything, and its manifest says which.
         let served = plugin.served_entries().await;

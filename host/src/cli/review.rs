@@ -1,6 +1,7 @@
 //! Shows what a plugin would tell the model, or how that has changed, with nothing hidden.
 
 use super::prompt::Consent;
+use super::skill_review::{show_changed_skills, show_skills};
 use super::terminal::{note, show};
 use super::tool_outline::{Outliner, parameter_names};
 use crate::admin::candidate::ToolsWithGrants;
@@ -19,7 +20,7 @@ use toolbay_protocol::json::is_alike;
 use toolbay_sandbox::contract::Prompt;
 use toolbay_sandbox::{Manifest, Needs, quote};
 
-const HEADING: Style = Style::new().bold();
+pub const HEADING: Style = Style::new().bold();
 pub const HAS_OPERATIONS: &str = "Has operations: to narrow it, name those in `tools` in the config, or in a scope";
 pub const STATEFUL: &str = "Stateful: it remembers each user's earlier calls, until it is restarted";
 
@@ -31,12 +32,12 @@ pub fn visible(text: &str) -> String {
     UNSEEN.replace_all(text, |found: &Captures| found[0].escape_default().to_string()).into()
 }
 
-fn line(style: Style, text: &str) -> io::Result<()> {
+pub fn line(style: Style, text: &str) -> io::Result<()> {
     writeln!(anstream::stdout(), "{style}{}{style:#}", visible(text))
 }
 
 /// Behind a bar, so that a plugin's text cannot pass for ours. Blank lines could scroll it out of sight.
-fn show_quoted(text: &str) -> io::Result<()> {
+pub fn show_quoted(text: &str) -> io::Result<()> {
     let mut lines = text.lines().map(|part| part.trim_matches([' ', '\t'])).filter(|part| !part.is_empty());
     lines.try_for_each(|part| line(Style::new(), &format!("  | {part}")))
 }
@@ -99,6 +100,7 @@ pub fn show_offer(name: &str, offer: &Offer) -> io::Result<()> {
     for prompt in offer.prompts_by_name().values() {
         show_prompt("Prompt", prompt)?;
     }
+    show_skills(&offer.skills)?;
     let needs = describe_needs(&manifest.needs);
     // A server that was not written for Toolbay has no way to ask, so its silence says nothing.
     if needs.is_empty() && manifest.lenient {
@@ -153,7 +155,8 @@ pub fn show_changes(old: &Offer, new: &Offer) -> io::Result<()> {
         }
     }
     show_whether_repeats_are_left_out(&outliner)?;
-    show_changed_prompts(old, new)
+    show_changed_prompts(old, new)?;
+    show_changed_skills(&old.skills, &new.skills)
 }
 
 /// All that a client is told of a prompt beside its name, with one part on each line.

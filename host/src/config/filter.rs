@@ -112,7 +112,9 @@ impl Filter {
         match list {
             List::Tools => !patterns.tools.is_empty(),
             List::Prompts => !patterns.prompts.is_empty(),
-            List::Resources | List::Templates => !patterns.uris.is_empty() || !patterns.templates.is_empty(),
+            List::Resources | List::Templates | List::Skills => {
+                !patterns.uris.is_empty() || !patterns.templates.is_empty()
+            }
         }
     }
 

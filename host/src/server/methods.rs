@@ -12,8 +12,9 @@ use crate::tenant::{Access, BytesPermit, LargeJsonPermit};
 use futures_util::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use toolbay_protocol::reply::Page;
 use toolbay_protocol::request::Method;
-use toolbay_protocol::{Client, Error, Id, Reply};
+use toolbay_protocol::{Client, Error, Id, List, Reply};
 
 /// A request that has been decoded, and that its client can now cancel.
 pub(super) struct OpenRequest {
@@ -72,9 +73,21 @@ async fn serve_other(
             Reply::Welcome { instructions: write(&introductions) }
         }
         Method::List { list, cursor } => {
-            let lists = server.app.catalog.view(access)?.lists_for(access).await;
+            if let Some(gate) = server.app.build_gate.get() {
+                gate.pass_or_give_up().await;
+            }
+            let view = server.app.catalog.view(access)?;
+            if list == List::Skills {
+                view.wait_for_skills(access.principal.subject.as_ref()).await;
+            }
+            let lists = view.lists_for(access).await;
             let owner = (&access.principal, access.scopes.as_ref().map(|(_, held)| held));
             lists.page(list, cursor.as_deref(), &owner)?
+        }
+        Method::GetSkill(uri) => Reply::Skill(server.app.catalog.view(access)?.skill(&uri, access).await?),
+        Method::ReadDirectory(uri) => {
+            let children = server.app.catalog.view(access)?.skill_folder(&uri, access).await?;
+            Reply::Page { page: Arc::new(Page::new(List::Resources, children)), next_cursor: None }
         }
         Method::Listen(interests) => listen(server, id, interests, link).await?,
         Method::GetTask(task) => {

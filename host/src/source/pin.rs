@@ -12,6 +12,7 @@ use super::remote::Remote;
 use super::runtime::Builds;
 use super::store::{Store, StoredComponent};
 use super::{cosign, image, mcp, web};
+use crate::skills::SkillRecords;
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -46,6 +47,9 @@ pub struct Pin {
     /// A remote server's, in its order. Any other plugin's prompts are pinned with its code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prompts: Vec<Prompt>,
+    /// They are here to be compared with a later version's. What is served comes from the file, which `digest` pins.
+    #[serde(default, skip_serializing_if = "SkillRecords::is_empty")]
+    pub skills: SkillRecords,
     /// What a stateful plugin listed with its grants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lists: Option<RecordedLists>,

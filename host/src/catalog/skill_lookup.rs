@@ -1,0 +1,65 @@
+//! Finds a tenant's skills by their URIs. A URI names its plugin, so no other plugin is waited for.
+
+use super::served_skills::{SkillUri, is_whole_skill_open};
+use super::view::{Route, View};
+use crate::tenant::Access;
+use futures_util::future::join_all;
+use serde_json::Value;
+use std::sync::Arc;
+use toolbay_protocol::{Error, List, excerpt};
+use toolbay_sandbox::Subject;
+
+impl View {
+    /// Clients list skills once and get no notice that they have changed, so that list has no stand-ins.
+    pub async fn wait_for_skills(&self, subject: Option<&Subject>) {
+        join_all(self.plugins().map(|plugin| self.plugin_with_skills(plugin.name(), subject))).await;
+    }
+
+    /// The plugin that ships the skill within whose folder this URI is.
+    pub async fn route_to_skill(&self, uri: &str, subject: Option<&Subject>) -> Option<Route> {
+        let route = self.plugin_with_skills(SkillUri::parse(uri)?.plugin, subject).await?;
+        if route.loaded.listing.skills.reserves(uri) { Some(route) } else { None }
+    }
+
+    /// The entry of the skill whose `SKILL.md` has this URI.
+    pub async fn skill(&self, uri: &str, access: &Access) -> Result<Value, Error> {
+        // Outside its scopes, a token cannot tell a skill that exists from one that does not.
+        access.check(uri)?;
+        if let Some(route) = self.route_to_skill(uri, access.principal.subject.as_ref()).await
+            && let Some((_, entry)) = route.loaded.listing.entries(List::Skills).iter().find(|(key, _)| key == uri)
+            && is_whole_skill_open(entry, |file| access.reaches(file))
+        {
+            return Ok(Value::clone(entry));
+        }
+        Err(Error::invalid_params(format!("unknown skill {:?}; `skills/list` has each one's URI", excerpt(uri))))
+    }
+
+    /// The files and folders that are directly in a folder of skills.
+    pub async fn skill_folder(&self, uri: &str, access: &Arc<Access>) -> Result<Vec<Arc<Value>>, Error> {
+        let mut children = Vec::new();
+        if let Some(SkillUri { plugin, .. }) = SkillUri::parse(uri)
+            && let Some(route) = self.plugin_with_skills(plugin, access.principal.subject.as_ref()).await
+        {
+            let uri = uri.to_owned();
+            let access = access.clone();
+            let find = move || {
+                let folder = SkillUri::parse(&uri).expect("it was parsed before");
+                route.loaded.listing.skills.children(&folder, |file| access.reaches(file))
+            };
+            children = self.tenant.workers.run(find).await;
+        }
+        if children.is_empty() {
+            let hint = "a skill's folder has the URI of its SKILL.md, without the ending `/SKILL.md`";
+            return Err(Error::invalid_params(format!("unknown directory {:?}; {hint}", excerpt(uri))));
+        }
+        Ok(children.into_iter().map(Arc::new).collect())
+    }
+
+    async fn plugin_with_skills(&self, name: &str, subject: Option<&Subject>) -> Option<Route> {
+        let plugin = self.plugin(name)?;
+        if !plugin.summary().await.has_skills {
+            return None;
+        }
+        Some(Route { plugin: plugin.clone(), loaded: plugin.loaded_for(subject).await.ok()? })
+    }
+}
