@@ -76,7 +76,9 @@ def output_of(command: list[str | Path], failure: str, folder: Path | None = Non
     """Ends the build if the command fails, with the last of what it said."""
     # Flags that the author has set for native programs would not suit this target.
     inherited = {name: value for name, value in os.environ.items() if not name.endswith("RUSTFLAGS")}
-    done = subprocess.run(command, cwd=folder, env=inherited | variables, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        command, cwd=folder, env=inherited | variables, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
         sys.exit("\n".join([f"{failure}:", *done.stderr.strip().splitlines()[-QUOTED_LINES:]]))
     return done.stdout

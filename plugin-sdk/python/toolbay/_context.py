@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeVar
 from . import _host
 from ._content import Json
 from ._errors import NeedsInput, NeedsTask, ToolError
-from ._schema import decode, dumps, schema
+from ._schema import dumps
+from ._types.forms import convert_form
 
 T = TypeVar("T")
 Level = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
@@ -72,12 +73,9 @@ class Context:
             raise NeedsTask(required)
 
     def ask(self, key: str, message: str, form: type[T]) -> T:
-        """Shows a form with the fields of a dataclass. Raises `ToolError` if the user declines."""
-        requested = schema(form)
-        # A form's schema has no place for this keyword.
-        requested.pop("additionalProperties", None)
-        question = {"message": message, "requestedSchema": requested}
-        answer: T = self._elicit(key, question, lambda content: decode(form, content))
+        """Shows a form with the fields of a dataclass or a model. Raises `ToolError` if the user declines."""
+        converter = convert_form(form)
+        answer: T = self._elicit(key, {"message": message, "requestedSchema": converter.schema}, converter.read)
         return answer
 
     def confirm(self, key: str, message: str) -> None:
