@@ -14,7 +14,7 @@ import time
 import types
 from typing import Any
 
-from toolbay._wasm import web
+from toolbay._wasm import event_loop
 from wit_world.imports import cancellation, monotonic_clock, poll
 
 # The names by which the model's loops find these. The first holds the rounds that may pass until the next check.
@@ -114,14 +114,16 @@ def check_in_monitor(code: types.CodeType, *_: Any) -> None:
         check()
 
 
-def wait(pollable: Any) -> None:
-    while watch and not pollable.ready():
+def wait(pollables: list[Any]) -> list[int]:
+    while watch:
         check()
         is_cleaning_up = now() < watch.cleanup_end
         seconds = (watch.cleanup_end if is_cleaning_up else watch.deadline) - now()
         with monotonic_clock.subscribe_duration(max(int(seconds * 1e9), 0)) as timer:
-            poll.poll([pollable, timer] if is_cleaning_up else [pollable, timer, watch.cancelled])
-    pollable.block()
+            ready = poll.poll([*pollables, timer] if is_cleaning_up else [*pollables, timer, watch.cancelled])
+        if awaited := [index for index in ready if index < len(pollables)]:
+            return awaited
+    return list(poll.poll(pollables))
 
 
 def sleep(seconds: float, /) -> None:
@@ -130,13 +132,13 @@ def sleep(seconds: float, /) -> None:
     check()
     if seconds:
         with monotonic_clock.subscribe_duration(int(min(seconds, 1e9) * 1e9)) as timer:
-            wait(timer)
+            wait([timer])
 
 
 def install() -> None:
     vars(builtins).update({ROUNDS: (), CHECK: check_in_loop})
     vars(time)["sleep"] = staticmethod(sleep)
-    web.wait = wait
+    event_loop.wait = wait
     gc.callbacks.append(check_in_collector)
     MONITORING.use_tool_id(MONITOR_ID, "toolbay")
     for event in (MONITORING.events.PY_START, MONITORING.events.JUMP):
