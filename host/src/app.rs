@@ -2,17 +2,15 @@
 
 use crate::allocator;
 use crate::browser_sign_in::SignInPages;
-use crate::catalog::{self, Catalog, HostResources};
+use crate::catalog::{self, BuildGate, Catalog, FileWatch, HostResources};
 use crate::config::{Config, ConfigSource};
 use crate::observe::{Observer, StdoutUse};
-use crate::project::Builder;
 use crate::sign_in::finish_refreshes;
 use crate::source::Machine;
 use crate::store::Store;
 use crate::store::data::ConfigData;
 use crate::tenant::HostLimits;
-use parking_lot::Mutex;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use toolbay_sandbox::network::Dialer;
@@ -30,11 +28,15 @@ pub struct App {
     pub default_idle_limit: Option<Duration>,
     /// It is cancelled when the host begins to stop.
     pub stopping: CancellationToken,
+    /// Only a server follows changes.
+    pub file_watch: OnceLock<FileWatch>,
+    /// Only `toolbay dev` has one.
+    pub build_gate: OnceLock<BuildGate>,
 }
 
 /// Which compilers a host may use.
 #[derive(Clone, Copy, PartialEq)]
-enum Compilers {
+pub enum Compilers {
     Optimizing,
     /// A large plugin first runs on the code of a quick one.
     QuickThenOptimizing,
@@ -42,9 +44,9 @@ enum Compilers {
 
 impl App {
     /// For a command that makes a call and ends. It reads the config once, and compiles only what it needs.
-    pub fn open(source: ConfigSource) -> anyhow::Result<Arc<Self>> {
+    pub fn open(source: ConfigSource, compilers: Compilers) -> anyhow::Result<Arc<Self>> {
         let config = source.load()?;
-        Self::open_with(source, config)
+        Self::new(source, config, compilers, StdoutUse::Answers)
     }
 
     /// Like `open`, with a config that has not been saved.
@@ -61,7 +63,7 @@ impl App {
         let app = Self::new(source, config, compilers, stdout_use)?;
         allocator::configure(app.catalog.config().host.memory);
         // The watcher wakes each second anyway, and a timer of the heap's own would wake an idle host as often again.
-        catalog::watch(&app.catalog, stamp, allocator::give_back_free_pages);
+        app.file_watch.get_or_init(|| catalog::watch(&app.catalog, stamp, allocator::give_back_free_pages));
         Ok(app)
     }
 
@@ -85,6 +87,8 @@ impl App {
             sign_in_pages,
             default_idle_limit,
             stopping: CancellationToken::new(),
+            file_watch: OnceLock::new(),
+            build_gate: OnceLock::new(),
         }))
     }
 
@@ -108,20 +112,6 @@ pub fn machine_of(source: &ConfigSource) -> Machine {
     source.machine(Box::new(move || build_sandbox(&empty, &empty.load()?, Compilers::Optimizing)))
 }
 
-/// For a command that builds projects. It makes one sandbox, when a build first needs it.
-pub fn builder_of(source: &ConfigSource) -> Builder {
-    let empty = ConfigSource::empty(source.user_folders.clone());
-    let made: Mutex<Option<Arc<Sandbox>>> = Mutex::default();
-    let supply = move || {
-        let mut made = made.lock();
-        if let Some(sandbox) = &*made {
-            return Ok(sandbox.clone());
-        }
-        Ok(made.insert(build_sandbox(&empty, &empty.load()?, Compilers::Optimizing)?).clone())
-    };
-    Builder::new(source.machine(Box::new(supply)), source.user_folders.build_cache())
-}
-
 fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -> anyhow::Result<Arc<Sandbox>> {
     Sandbox::new(Options {
         instances: HostLimits::new(config.host).instances as u32,
@@ -131,7 +121,7 @@ fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -
     })
 }
 
-fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
+pub fn build_catalog(source: ConfigSource, config: Config, compilers: Compilers) -> anyhow::Result<Arc<Catalog>> {
     let limits = HostLimits::new(config.host);
     let sandbox = build_sandbox(&source, &config, compilers)?;
     let dialer = Arc::new(Dialer::system());

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use toolbay_protocol::List;
 use toolbay_sandbox::{Code, Remedy};
 
-pub use crate::catalog::{ListsToPin, Stamp, plugin_files, plugin_name};
+pub use crate::catalog::{ListsToPin, plugin_files, plugin_name};
 
 /// A catalog that serves nobody, and does not follow changes to its files.
 pub struct CatalogReader {

@@ -40,6 +40,8 @@ pub(super) enum LoadErrorKind {
     NoMemory,
     /// The plugin failed to list, for a reason that may pass.
     CannotList,
+    /// The plugin failed to list, after the host had refused it something.
+    Denied,
 }
 
 pub(super) type LoadResult = Result<Arc<LoadedPlugin>, LoadError>;
@@ -61,7 +63,7 @@ impl LoadError {
         let summary = match self.kind {
             LoadErrorKind::NoMemory => return remedy.without_config_path(&self.cause),
             LoadErrorKind::BadFile => "its file cannot be used",
-            LoadErrorKind::CannotList => self.cause.lines().next().unwrap_or_default(),
+            LoadErrorKind::CannotList | LoadErrorKind::Denied => self.cause.lines().next().unwrap_or_default(),
         };
         format!("{}\n{ASK_THE_OPERATOR}", remedy.without_config_path(summary))
     }

@@ -1,19 +1,23 @@
 //! The current snapshot, and each active tenant's view of it.
 
+use super::lister::Lister;
 use super::resources::HostResources;
 use super::scan;
 use super::slot::Slot;
 use super::snapshot::Snapshot;
-use super::view::View;
+use super::trial::{FailedTrial, Trial};
+use super::view::{View, table_of};
 use super::withheld::WITHHELD;
-use crate::config::{Config, Credential, Principal};
+use crate::config::{Config, Credential, DEFAULT_TENANT, Principal};
 use crate::sign_in::Connections;
+use crate::source::Machine;
 use crate::store::data::ConfigData;
 use crate::tenant::{Access, Tenant};
 use anyhow::Context;
 use arc_swap::ArcSwap;
 use parking_lot::RwLock;
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 use toolbay_protocol::Error;
 use toolbay_sandbox::KeptFigures;
@@ -140,6 +144,21 @@ impl Catalog {
     pub async fn compiled(&self) {
         let config_source = &self.resources.config_source;
         futures_util::future::join_all(self.snapshot().slots.values().map(|slot| slot.prepare(config_source))).await;
+    }
+
+    /// What this host's sandbox and runtimes offer to a build.
+    pub fn machine(&self) -> Machine {
+        let sandbox = self.resources.sandbox.clone();
+        self.resources.config_source.machine(Box::new(move || Ok(sandbox.clone())))
+    }
+
+    /// Loads `draft` as the local user's plugin `name` would be loaded from `file`. Nothing that is served changes.
+    pub async fn try_draft(&self, name: &str, file: &Path, draft: &Path) -> anyhow::Result<Result<Trial, FailedTrial>> {
+        let access = self.local_access(DEFAULT_TENANT)?;
+        let config = self.config();
+        let remedy = Arc::new(self.resources.config_source.remedy(table_of(&config, DEFAULT_TENANT)));
+        let lister = Lister::new(&self.resources, &config, &access.tenant, &remedy, name, file);
+        Ok(Trial::run(lister.with_context(|| format!("the config does not serve {name}"))?, draft).await)
     }
 
     pub(super) fn publish(&self, snapshot: Snapshot) {

@@ -7,10 +7,13 @@ use super::scan::{self, ConfigStamp};
 use super::slot::Slot;
 use super::snapshot::Snapshot;
 use super::tenants::Catalog;
+use super::trial::Trial;
 use super::withheld::WITHHELD;
 use crate::config::{Config, DEFAULT_TENANT};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
@@ -29,11 +32,43 @@ struct Watch {
     config_stamp: ConfigStamp,
     /// The newest version of each file. It is served once it has compiled.
     newest: BTreeMap<String, Arc<Slot>>,
+    /// A file that has just been replaced, and the load that its build has done.
+    tried: Option<(PathBuf, Trial)>,
+}
+
+/// Lets a build have its file served at once, with no wait for an event.
+#[derive(Clone)]
+pub struct FileWatch(Arc<Mutex<Watch>>);
+
+impl FileWatch {
+    /// Serves what `trial` has loaded, once `replace` has made `file` hold the same.
+    pub fn replace_file(&self, file: &Path, trial: Trial, replace: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        let mut watch = self.0.lock();
+        replace()?;
+        watch.tried = Some((file.into(), trial));
+        watch.look();
+        watch.tried = None;
+        Ok(())
+    }
+
+    /// Ends once what `file` now holds is served, or has failed to compile.
+    pub async fn catch_up_with(&self, file: &Path) {
+        let slot = {
+            let mut watch = self.0.lock();
+            watch.look();
+            watch.newest.values().find(|slot| slot.file.path == file && !slot.is_ready()).cloned()
+        };
+        if let Some(slot) = slot {
+            // Whoever needs the code reports a failure.
+            let _ = slot.current.code().await;
+            self.0.lock().look();
+        }
+    }
 }
 
 /// Compiles every plugin now, and follows changes from here on. `config_stamp` is from before the config was read.
 /// `after_each_look` runs about once a second, on a thread that serves no request.
-pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look: fn()) {
+pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look: fn()) -> FileWatch {
     let snapshot = catalog.snapshot();
     for folder in &snapshot.config.folders {
         tracing::info!(?folder, "watching");
@@ -53,25 +88,29 @@ pub fn watch(catalog: &Arc<Catalog>, config_stamp: ConfigStamp, after_each_look:
     tokio::spawn(async move { compiling.compiled().await });
 
     let (wake, woken) = sync_channel(1);
-    let mut watch = Watch {
+    let watch = Watch {
         catalog: catalog.clone(),
         events: wake_at_file_events(wake.clone()),
         wake,
         watched: BTreeSet::new(),
         config_stamp,
         newest: snapshot.slots.clone(),
+        tried: None,
     };
+    let watch = Arc::new(Mutex::new(watch));
+    let file_watch = FileWatch(watch.clone());
     let runtime = tokio::runtime::Handle::current();
     std::thread::spawn(move || {
         let _runtime = runtime.enter();
         loop {
-            watch.look();
+            watch.lock().look();
             after_each_look();
             if woken.recv_timeout(POLL).is_ok() {
                 std::thread::sleep(SETTLE);
             }
         }
     });
+    file_watch
 }
 
 fn wake_at_file_events(wake: SyncSender<()>) -> Option<RecommendedWatcher> {
@@ -99,6 +138,10 @@ impl Watch {
         let still_there = |slot: &Slot| found.unreadable.iter().any(|folder| slot.file.path.starts_with(folder));
         self.newest.retain(|name, slot| found.files.contains_key(name) || still_there(slot));
         for (name, file) in found.files {
+            if let Some((_, trial)) = self.tried.take_if(|(path, _)| *path == file.path) {
+                self.newest.insert(name.clone(), Slot::after_trial(name, file, trial));
+                continue;
+            }
             // A pin changes only with the config, and its definitions are too long to compare each second.
             let may_differ = file.version.pin().is_none() || !Arc::ptr_eq(&config, &old.config);
             if self.newest.get(&name).is_none_or(|slot| (may_differ && slot.file != file) || slot.needs_refetch()) {

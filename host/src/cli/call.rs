@@ -1,26 +1,30 @@
 //! `toolbay call`, which runs a call as any client's is run.
 
+use super::builds::build_if_changed;
 use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
 use super::printed_lines::without_those_shown;
 use super::terminal::{emit, note};
-use crate::app::App;
+use crate::app::{App, Compilers};
 use crate::call::{self, AnswerRoute, AnswerSheet, Audience, LongCalls, Outcome, Request, Start, Unanswered};
+use crate::config::{ConfigSource, UserFolders};
+use crate::project::{Builder, Project};
 use crate::tenant::Queueing;
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use toolbay_protocol::question::Question;
 use toolbay_protocol::request::Target;
 use toolbay_protocol::{Client, Error, Level, MAX_MESSAGE, Object, json, reply};
+use toolbay_sandbox::private;
 
 /// What a shell reports for a command that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
+pub const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Call {
@@ -31,6 +35,12 @@ pub struct Call {
     /// A .wasm file or a folder of them. Without --config, only these are loaded
     #[arg(long, short, value_name = "PATH")]
     plugin: Vec<PathBuf>,
+    /// Load only the project that this folder is in, and build it first if it has changed. It gets none of your storage or stored secrets
+    #[arg(long, value_name = "FOLDER", overrides_with = "project", conflicts_with = "plugin")]
+    project: Option<PathBuf>,
+    /// Keep the project's storage in this folder [default: a new one for each call]
+    #[arg(long, value_name = "FOLDER", requires = "project")]
+    data: Option<PathBuf>,
     /// Print the whole result as JSON
     #[arg(long)]
     json: bool,
@@ -44,7 +54,15 @@ impl Call {
     /// Exits with 1 if the tool ran and failed.
     pub async fn run(self, global: &Global) -> anyhow::Result<ExitCode> {
         let request = Request::new(Target::Tool(self.tool), arguments(&self.arguments)?);
-        let app = App::open(global.config_source(&self.plugin, &self.grants)?)?;
+        let temporary_data;
+        let app = match (&self.project, &self.data) {
+            (None, _) => App::open(global.config_source(&self.plugin, &self.grants)?, Compilers::Optimizing)?,
+            (Some(folder), Some(data)) => open_project(folder, data, &self.grants, global).await?,
+            (Some(folder), None) => {
+                temporary_data = private::temporary_folder()?;
+                open_project(folder, temporary_data.path(), &self.grants, global).await?
+            }
+        };
         let context = call::Context {
             access: app.catalog.local_access(self.tenant.name())?,
             client: Arc::new(Client::terminal()),
@@ -88,6 +106,17 @@ impl Call {
     }
 }
 
+/// Builds the project if it has changed, and loads it with its storage in `data`.
+async fn open_project(folder: &Path, data: &Path, grants: &GrantFlags, global: &Global) -> anyhow::Result<Arc<App>> {
+    ensure!(global.config.is_none(), "--project uses no config; leave out --config");
+    let user_folders = UserFolders::of_user()?.with_separate_data(std::path::absolute(data)?);
+    let flag_grants = grants.to_run_with(&user_folders)?;
+    let builder = Builder::new(Project::around(folder)?, user_folders.clone());
+    build_if_changed(&builder, &builder.sources().await?).await?;
+    let paths = vec![builder.project.output()];
+    App::open(ConfigSource { user_folders, file: None, paths, flag_grants }, builder.compilers())
+}
+
 fn is_unknown_with_no_hint(error: &Error) -> bool {
     let message = error.to_string();
     message.starts_with("unknown tool ") && !message.ends_with('?')
@@ -110,7 +139,7 @@ fn arguments(words: &[String]) -> anyhow::Result<Value> {
             return Ok(pairs.iter().map(pair).collect::<anyhow::Result<Object>>()?.into());
         }
     }
-    anyhow::ensure!(text.len() <= MAX_MESSAGE, "the arguments are larger than the limit of {} MiB", MAX_MESSAGE >> 20);
+    ensure!(text.len() <= MAX_MESSAGE, "the arguments are larger than the limit of {} MiB", MAX_MESSAGE >> 20);
     json::parse(text.trim_start_matches('\u{feff}').as_bytes()).context("the arguments are not valid JSON")
 }
 

@@ -62,7 +62,7 @@ enum Command {
     #[command(after_help = examples!("list", "list --json"))]
     List(list::List),
     /// Call one tool and print its result
-    #[command(after_help = examples!("call time_get_current_time timezone=Europe/Paris"))]
+    #[command(after_help = examples!("call time_get_current_time timezone=Europe/Paris", "call hello_greet name=Ada --project hello"))]
     Call(call::Call),
     /// Show what a plugin offers and needs, running it with no grants
     #[command(after_help = examples!("inspect hello.wasm", "inspect oci://registry.example.com/acme/github:1.2 --json"))]
@@ -116,15 +116,23 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(outcome) = crate::project::run_as_go_tool() {
+        return exit_code(outcome);
+    }
     let Cli { command, global } = Cli::parse();
     let role = match command {
-        Command::Serve(_) | Command::Dev(_) => log::Role::Serves,
+        Command::Serve(_) => log::Role::Serves,
+        Command::Dev(_) => log::Role::Develops,
         Command::Call(_) => log::Role::Calls,
         _ => log::Role::Reports,
     };
     let log = log::start(global.log, global.log_json, role);
     let outcome = run(command, &global);
     drop(log);
+    exit_code(outcome)
+}
+
+fn exit_code(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
         let closed_pipe =
             error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);

@@ -1,6 +1,6 @@
-//! Shows what a plugin prints during `toolbay call`, plainly and only once.
+//! Shows what a plugin prints during `toolbay call` and `toolbay dev`, plainly and only once.
 
-use super::terminal::note;
+use super::terminal::note_without_waiting;
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -26,9 +26,9 @@ impl<S: Subscriber> Layer<S> for PrintedLines {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut line = PrintedLine::default();
         event.record(&mut line);
-        let Some(text) = line.text else { return note(&format!("{}: {}", line.plugin, line.message)) };
+        let Some(text) = line.text else { return note_without_waiting(&format!("{}: {}", line.plugin, line.message)) };
         // The bar keeps a plugin's text from passing for ours.
-        note(&format!("{} | {text}", line.plugin));
+        note_without_waiting(&format!("{} | {text}", line.plugin));
         SHOWN.lock().insert(text);
     }
 }
@@ -47,6 +47,11 @@ impl Visit for PrintedLine {
             self.message = format!("{value:?}");
         }
     }
+}
+
+/// A new build's failure is shown in full, whatever the plugin has printed before.
+pub fn forget_those_shown() {
+    SHOWN.lock().clear();
 }
 
 /// A failure ends with the plugin's last words. This takes out those that have just been shown.

@@ -37,20 +37,19 @@ impl Serve {
             self.http.is_none() || self.tenant.given().is_none(),
             "over HTTP, a request's key or token chooses its tenant; leave out --tenant"
         );
-        serve(global.config_source(&self.paths, &self.grants)?, self.http, self.tenant.name()).await
+        let app = start(global.config_source(&self.paths, &self.grants)?, self.is_http())?;
+        serve(&app, self.http, self.tenant.name()).await
     }
 }
 
-/// `http` is `None` for stdio, and `Some(None)` for the config's address.
-pub async fn serve(
-    config_source: ConfigSource,
-    http: Option<Option<Address>>,
-    tenant: &str,
-) -> anyhow::Result<ExitCode> {
+pub fn start(config_source: ConfigSource, is_http: bool) -> anyhow::Result<Arc<App>> {
     raise_descriptor_limit();
-    let stdout_use = if http.is_some() { StdoutUse::Nothing } else { StdoutUse::Answers };
-    let app = App::serve(config_source, stdout_use)?;
-    let served = serve_until_stopped(&app, http, tenant).await;
+    App::serve(config_source, if is_http { StdoutUse::Nothing } else { StdoutUse::Answers })
+}
+
+/// `http` is `None` for stdio, and `Some(None)` for the config's address.
+pub async fn serve(app: &Arc<App>, http: Option<Option<Address>>, tenant: &str) -> anyhow::Result<ExitCode> {
+    let served = serve_until_stopped(app, http, tenant).await;
     app.close().await;
     served.map(|()| ExitCode::SUCCESS)
 }

@@ -1,6 +1,10 @@
 //! Printing text that a plugin wrote, so that a terminal shows it and does not obey it.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
+use tracing_appender::non_blocking::NonBlocking;
+
+static LOG_QUEUE: OnceLock<NonBlocking> = OnceLock::new();
 
 /// Escapes control characters, and those that reorder or hide text. Lines and tabs stay.
 pub fn inert(text: &str) -> String {
@@ -25,6 +29,19 @@ pub fn show(text: &str) -> io::Result<()> {
 pub fn emit(text: &str) -> io::Result<()> {
     let text = text.strip_suffix('\n').unwrap_or(text);
     if io::stdout().is_terminal() { show(text) } else { writeln!(io::stdout(), "{text}") }
+}
+
+/// From here on, [`note_without_waiting`] writes to the log's queue.
+pub fn send_notes_through(queue: NonBlocking) {
+    LOG_QUEUE.get_or_init(|| queue);
+}
+
+/// Like [`note`], for what a server may print. A client that never reads stderr must not stall it.
+pub fn note_without_waiting(text: &str) {
+    match LOG_QUEUE.get() {
+        Some(queue) => drop(queue.clone().write_all(format!("{}\n", inert(text)).as_bytes())),
+        None => note(text),
+    }
 }
 
 /// Prints a line on stderr.

@@ -131,6 +131,15 @@ impl Config {
         self.tenants.iter().flat_map(|tenants| tenants.rosters.values()).chain([&self.local])
     }
 
+    /// The folders in which any plugin may write, with links followed.
+    pub fn writable_folders(&self) -> Vec<PathBuf> {
+        let folders = self.all_settings().flat_map(|(_, settings)| &settings.grants.folders);
+        folders
+            .filter(|folder| folder.write)
+            .filter_map(|folder| folder.path.fixed_part().canonicalize().ok())
+            .collect()
+    }
+
     /// Each plugin's settings, for each tenant.
     pub fn all_settings(&self) -> impl Iterator<Item = (&str, &Settings)> {
         let named =

@@ -14,6 +14,8 @@ pub struct UserFolders {
     config: PathBuf,
     data: PathBuf,
     cache: PathBuf,
+    /// Where storage and secrets are kept in place of `data`.
+    separate_data: Option<PathBuf>,
 }
 
 impl UserFolders {
@@ -21,13 +23,23 @@ impl UserFolders {
         let base = etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?;
         let [config, data, cache] =
             [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("toolbay"));
-        Ok(Self { home: base.home_dir().into(), config, data, cache })
+        Ok(Self { home: base.home_dir().into(), config, data, cache, separate_data: None })
     }
 
     /// Folders below `home`, so that a test touches nothing of the real user's.
     #[cfg(test)]
     pub fn below(home: &Path) -> Self {
-        Self { home: home.into(), config: home.join("config"), data: home.join("data"), cache: home.join("cache") }
+        let [config, data, cache] = ["config", "data", "cache"].map(|name| home.join(name));
+        Self { home: home.into(), config, data, cache, separate_data: None }
+    }
+
+    /// The same folders, but with storage and secrets of their own, so that a project's tests have none of the user's.
+    pub fn with_separate_data(self, folder: PathBuf) -> Self {
+        Self { separate_data: Some(folder), ..self }
+    }
+
+    fn stored_data(&self) -> &Path {
+        self.separate_data.as_ref().unwrap_or(&self.data)
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -56,7 +68,7 @@ impl UserFolders {
     }
 
     pub fn database(&self) -> PathBuf {
-        self.data.join("storage").join("storage.sqlite")
+        self.stored_data().join("storage").join("storage.sqlite")
     }
 
     pub fn audit(&self) -> PathBuf {
@@ -65,12 +77,12 @@ impl UserFolders {
 
     /// The key that stored secrets are encrypted under, unless the config names one.
     pub fn secrets_key(&self) -> PathBuf {
-        self.data.join("secrets.key")
+        self.stored_data().join("secrets.key")
     }
 
     /// Release 0.1.0 kept each secret in a file below this folder.
     pub fn secret_files(&self) -> PathBuf {
-        self.data.join("secrets")
+        self.stored_data().join("secrets")
     }
 
     /// What `toolbay import --undo` needs.
@@ -124,6 +136,7 @@ impl UserFolders {
             (self.config.clone(), "Toolbay's config"),
             (self.config_file(), "Toolbay's config"),
             (self.data.clone(), "Toolbay's secrets and data"),
+            (self.stored_data().into(), "Toolbay's secrets and data"),
             (self.cache.clone(), "Toolbay's compiled code"),
         ];
         own.into_iter().map(|(path, what)| Protected { path, what, readable: false })

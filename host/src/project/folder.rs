@@ -45,6 +45,12 @@ impl Project {
         Ok(project)
     }
 
+    /// The project that `folder` is, or is in.
+    pub fn around(folder: &Path) -> anyhow::Result<Self> {
+        let start = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
+        Self::open(start.ancestors().find(|folder| folder.join(FILE).exists()).unwrap_or(&start))
+    }
+
     pub fn open(folder: &Path) -> anyhow::Result<Self> {
         let path = std::path::absolute(folder.join(FILE))?;
         let text = std::fs::read_to_string(&path);

@@ -19,6 +19,11 @@ impl Language {
         ["rust", "python", "typescript", "go", "c"][self as usize]
     }
 
+    /// Whether its plugins are a runtime that they have in common, with their code as an attachment.
+    pub(super) fn is_interpreted(self) -> bool {
+        matches!(self, Self::Python | Self::Typescript)
+    }
+
     pub fn main_file(self) -> &'static str {
         ["src/lib.rs", "plugin.py", "plugin.ts", "plugin.go", "plugin.c"][self as usize]
     }

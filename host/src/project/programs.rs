@@ -1,5 +1,6 @@
 //! Runs a language's own tools, and says which is missing.
 
+use super::process_tree;
 use anyhow::{Context, ensure};
 use std::process::{Output, Stdio};
 use tokio::process::Command;
@@ -25,5 +26,5 @@ async fn succeed(command: &mut Command, needed: &str) -> anyhow::Result<Output> 
 
 /// Runs a program that may fail. The result has only those of its streams that the caller has piped.
 pub async fn output(command: &mut Command) -> std::io::Result<Output> {
-    command.kill_on_drop(true).spawn()?.wait_with_output().await
+    process_tree::output(command).await
 }

@@ -1,6 +1,6 @@
 //! Keeps a runtime from one build to the next, so that `toolbay dev` reads and loads it once.
 
-use crate::admin::catalog_reader::Stamp;
+use crate::catalog::Stamp;
 use crate::source::runtime::{CompilingPacker, Packer, Runtime, RuntimeKind};
 use crate::source::{Machine, Unwatched};
 use parking_lot::Mutex;
