@@ -12,6 +12,7 @@ import fetch_rows
 import files_rows
 import git_rows
 import jq_rows
+import language_rows
 import measures
 import memory_rows
 import npm_rows
@@ -22,7 +23,7 @@ import stored
 from chart import draw
 from measures import latency, rate, resident, start
 from row import Measure, Row
-from servers import BUILD, ECHO, HERE, PEERS, ROOT, TOOLBAY, Command, copies, has_only_loopback, hosting
+from servers import BUILD, ECHO, PEERS, ROOT, TOOLBAY, Command, copies, has_only_loopback, hosting
 
 
 def copying(name: str, ours: Callable[[int, int], float], peer: Callable[[int, int], float], *size: int) -> Row:
@@ -33,10 +34,10 @@ def rows() -> list[Row]:
     serve: Command
     rmcp: Command
     serve, rmcp = [TOOLBAY, "serve"], [BUILD / "release/rmcp-peer", "serve"]
-    node: Command = [shutil.which("node") or "node", ROOT / "tests/clients/echo-server.js"]
-    fastmcp: Command = [PEERS / "python", HERE / "peers/fast_echo.py"]
+    node = language_rows.typescript_sdk("echo")
+    fastmcp = language_rows.fastmcp("echo")
     act: Command = [PEERS / "act", "run", BUILD / "bench/act/echo.wasm", "--mcp", "--no-audit"]
-    python, typescript = (BUILD / "bench" / language / "echo/echo.wasm" for language in ["python", "typescript"])
+    python = language_rows.plugin("python", "echo")
     natives = {"rmcp": rmcp, "ACT": act, "TypeScript SDK": node, "FastMCP": fastmcp}
     echo, ten, hundred, thousand = [*serve, ECHO], copies(10), [*serve, copies(100)], [*serve, copies(1000)]
     shutil.copy(ROOT / "target/test-plugins/rogue.wasm", with_rogue := copies(1))
@@ -50,8 +51,8 @@ def rows() -> list[Row]:
     starts: dict[str, Measure] = {"TypeScript SDK": partial(start, node)}
     compiles: dict[str, Measure] = {"Cranelift alone": partial(measures.full_compile, python)}
 
-    def latencies(size: int, *names: str) -> dict[str, Measure]:
-        return {name: partial(latency, natives[name], size) for name in names or natives}
+    def latencies(size: int) -> dict[str, Measure]:
+        return {name: partial(latency, command, size) for name, command in natives.items()}
 
     def compiled(plugin: object) -> Measure:
         return partial(measures.optimized_latency, str(plugin))
@@ -62,12 +63,9 @@ def rows() -> list[Row]:
         Row("stdio call with 64 KiB, µs", partial(latency, echo, 64 << 10), latencies(64 << 10), 1.0),
         Row("HTTP calls a second", partial(rate, [*echo, "--http"]), rates, at_least=1.3),
         Row("HTTP calls a second, with a key and audit", partial(rate, audited, "key-0"), {"rmcp": rates["rmcp"]}, at_least=1.1),
-        Row("TypeScript plugin's call, µs", compiled(typescript), latencies(5, "TypeScript SDK"), 2),
-        Row("Python plugin's call, µs", compiled(python), latencies(5, "FastMCP"), 0.5),
         Row("warm start with 1 plugin, ms", partial(start, echo), starts, 0.05),
         Row("warm start with 20 plugins, ms", partial(start, [*serve, copies(20)], 20), starts, 0.2),
         Row("cold start of a Python plugin, ms", partial(measures.cold_start, python), compiles, 0.4, rounds=3),
-        Row("reload of a Python plugin, ms", partial(measures.reload, python), compiles, 0.4, rounds=3),
         Row("resident with the standard plugins, MiB", partial(measures.optimized_resident, str(ECHO.parent)), {"TypeScript SDK": partial(resident, node)}, 0.4),
         Row("idle wake-ups a second", partial(measures.idle_wakeups, audited), {}, 1, rounds=1),
         Row("warm start with 1,000 plugins, ms", partial(start, thousand, 1000), {"100 plugins": partial(start, hundred, 100)}, 10),
@@ -82,6 +80,7 @@ def rows() -> list[Row]:
         copying("export of 200 subjects with 1 MiB each, ms", stored.export_time, stored.dump_time, 200, 1 << 20),
         copying("import of 50,000 subjects with 1 KiB each, ms", stored.import_time, stored.load_time, 50_000, 1 << 10),
         copying("import of 200 subjects with 1 MiB each, ms", stored.import_time, stored.load_time, 200, 1 << 20),
+        *language_rows.rows(),
         *fetch_rows.rows(),
         *files_rows.rows(),
         *jq_rows.rows(),

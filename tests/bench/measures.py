@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import statistics
 import subprocess
 import time
@@ -54,19 +53,6 @@ def full_compile(plugin: Path) -> float:
     listed = subprocess.check_output([TOOLBAY, "list", plugin], env=ENV | {"XDG_CACHE_HOME": str(folder())}, text=True)
     assert "Repeat a message" in listed
     return (time.perf_counter() - begun) * 1e3
-
-
-def reload(plugin: Path) -> float:
-    """From replacing a served file, as `toolbay dev` does after a build, until the new one is listed. In ms."""
-    served = Path(shutil.copy(plugin, folder()))
-    with running([TOOLBAY, "serve", served], XDG_CACHE_HOME=str(folder())) as server:
-        server.tools()
-        served.with_suffix(".new").write_bytes(plugin.read_bytes().replace(b"Repeat a message", b"Return a message"))
-        begun = time.perf_counter()
-        served.with_suffix(".new").replace(served)
-        while "Return" not in server.tools()[0]["description"]:
-            time.sleep(0.02)
-        return (time.perf_counter() - begun) * 1e3
 
 
 def resident(command: Command) -> float:

@@ -125,10 +125,10 @@ def wait_for_port(server: Server, port: int) -> None:
 
 
 @contextlib.contextmanager
-def listening(command: Command) -> Iterator[tuple[Server, int]]:
+def listening(command: Command, **env: str) -> Iterator[tuple[Server, int]]:
     """The command's last word is the flag that takes an address."""
     port = free_port()
-    with running([*command, f"127.0.0.1:{port}"]) as server:
+    with running([*command, f"127.0.0.1:{port}"], **env) as server:
         wait_for_port(server, port)
         yield server, port
 
@@ -142,19 +142,25 @@ class Connection:
 
     def send(self, key: str, tool: str, **arguments: Any) -> None:
         body = request(1, "tools/call", name=tool, arguments=arguments)
+        authorization = f"Authorization: Bearer {key}\r\n" if key else ""
         head = (
-            "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nAccept: application/json\r\n"
+            "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            "Accept: application/json, text/event-stream\r\n"
             f"MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
-            f"Authorization: Bearer {key}\r\nContent-Length: {len(body)}\r\n\r\n"
+            f"{authorization}Content-Length: {len(body)}\r\n\r\n"
         )
         self.socket.sendall(head.encode() + body)
 
-    def echo(self, key: str, tool: str = "echo") -> float:
+    def call(self, key: str, tool: str, **arguments: Any) -> tuple[bytes, float]:
+        """The reply's body, and the seconds that it took."""
         start = time.perf_counter()
-        self.send(key, tool, message=key)
+        self.send(key, tool, **arguments)
         length = re.search(rb"content-length: (\d+)", b"".join(iter(self.reader.readline, b"\r\n")))
         assert length
         reply = self.reader.read(int(length[1]))
-        elapsed = time.perf_counter() - start
+        return reply, time.perf_counter() - start
+
+    def echo(self, key: str, tool: str = "echo") -> float:
+        reply, elapsed = self.call(key, tool, message=key)
         check_echo(reply, key)
         return elapsed

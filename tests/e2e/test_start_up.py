@@ -85,9 +85,11 @@ def test_a_start_that_needs_more_than_variables_runs_in_each_call(bay, use, expe
     assert "as it starts" in bay.logged("it will start again in each call")
 
 
-def test_a_plugin_can_decline_to_be_copied(bay):
-    client = bay.install("starter", config='plugins.starter.env.COPY = "no"').connect()
+@pytest.mark.parametrize(("wish", "cause"), [("no", "asks not to be copied"), ("open", "still has a stream")])
+def test_a_plugin_that_declines_or_keeps_a_handle_is_not_copied(bay, wish, cause):
+    client = bay.install("starter", config=f'plugins.starter.env.COPY = "{wish}"').connect()
     assert show(client)["start"] != show(client)["start"]
+    assert cause in bay.logged("it will start again in each call")
 
 
 def test_a_stateful_plugin_is_started_once_in_its_own_instance(bay):

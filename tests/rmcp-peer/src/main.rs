@@ -1,6 +1,7 @@
 //! The official Rust SDK as Toolbay's peer.
 //!
 //! `rmcp-peer serve [ADDR]` is a native `echo` server, the benchmark's baseline.
+//! `rmcp-peer title [ADDR]` has the tool `title`, which reads an issue from the API at `ISSUES_URL`.
 //! `rmcp-peer bare ADDR` parses a request's JSON and echoes its message. No MCP server can be faster.
 //! `rmcp-peer call URL | COMMAND...` lists a server's tools, calls `echo`, and prints both as JSON.
 
@@ -12,7 +13,7 @@ use rmcp::model::CallToolRequestParams;
 use rmcp::transport::streamable_http_server::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpClientTransport, StreamableHttpServerConfig, TokioChildProcess};
-use rmcp::{ServiceExt, tool, tool_router};
+use rmcp::{ServerHandler, ServiceExt, tool, tool_router};
 use serde_json::{Value, json};
 
 #[derive(Clone)]
@@ -31,9 +32,42 @@ impl Echo {
     }
 }
 
-async fn serve_http(address: &str) -> anyhow::Result<()> {
+#[derive(Clone)]
+struct Titles {
+    client: reqwest::Client,
+    issues_url: String,
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct IssueNumber {
+    number: u32,
+}
+
+#[tool_router(server_handler)]
+impl Titles {
+    fn new() -> anyhow::Result<Self> {
+        Ok(Self { client: reqwest::Client::builder().build()?, issues_url: std::env::var("ISSUES_URL")? })
+    }
+
+    #[tool(description = "Give an issue's title.")]
+    async fn title(&self, Parameters(IssueNumber { number }): Parameters<IssueNumber>) -> Result<String, String> {
+        let read = async {
+            let body = self.client.get(format!("{}/{number}", self.issues_url)).send().await?.bytes().await?;
+            let issue: Value = serde_json::from_slice(&body)?;
+            anyhow::Ok(issue["title"].as_str().unwrap_or_default().to_owned())
+        };
+        read.await.map_err(|error| error.to_string())
+    }
+}
+
+async fn serve_stdio(server: impl ServerHandler) -> anyhow::Result<()> {
+    server.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Ok(())
+}
+
+async fn serve_http(server: impl ServerHandler + Clone, address: &str) -> anyhow::Result<()> {
     let config = StreamableHttpServerConfig::default().with_json_response(true);
-    let service = StreamableHttpService::new(|| Ok(Echo), LocalSessionManager::default().into(), config);
+    let service = StreamableHttpService::new(move || Ok(server.clone()), LocalSessionManager::default().into(), config);
     listen(address, axum::Router::new().nest_service("/mcp", service)).await
 }
 
@@ -76,10 +110,12 @@ async fn call(target: &str, arguments: &[&str]) -> anyhow::Result<()> {
 async fn main() -> anyhow::Result<()> {
     let words: Vec<String> = std::env::args().skip(1).collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["serve"] => Ok(Echo.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?),
-        ["serve", address] => serve_http(address).await,
+        ["serve"] => serve_stdio(Echo).await,
+        ["serve", address] => serve_http(Echo, address).await,
+        ["title"] => serve_stdio(Titles::new()?).await,
+        ["title", address] => serve_http(Titles::new()?, address).await,
         ["bare", address] => serve_bare(address).await,
         ["call", target, ref arguments @ ..] => call(target, arguments).await,
-        _ => anyhow::bail!("usage: rmcp-peer serve [ADDR] | bare ADDR | call URL | call COMMAND..."),
+        _ => anyhow::bail!("usage: rmcp-peer serve [ADDR] | title [ADDR] | bare ADDR | call URL | call COMMAND..."),
     }
 }

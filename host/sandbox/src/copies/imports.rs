@@ -55,7 +55,11 @@ fn replace(linker: &mut Linker<State>, interface: &str, function: &str) -> wasmt
         return instance.func_wrap(function, |_, (): ()| Ok((vec![(Resource::<Unusable>::new_own(0), "/")],)));
     }
     if interface.starts_with("wasi:filesystem/types@") && function == "[method]descriptor.get-type" {
-        return instance.func_new(function, |_, _, _, results| {
+        return instance.func_new(function, |store, _, arguments, results| {
+            // The guest has lent its handle, and the call traps unless that is given back.
+            if let [Val::Resource(folder)] = arguments {
+                folder.try_into_resource::<Unusable>(store)?;
+            }
             if let Some(result) = results.first_mut() {
                 *result = Val::Result(Ok(Some(Box::new(Val::Enum("directory".into())))));
             }

@@ -50,6 +50,10 @@ pub(super) async fn start(
     call.finish_console();
     call.console.lock().forget_last_words();
     let Some((original, restorer)) = ran? else { return Err(NoCopy::Ever("it asks not to be copied".into())) };
+    // In a copy, the handle's number would stand for nothing, or for something else.
+    if !store.data().table.is_empty() {
+        return Err(NoCopy::Ever("it still has a stream or a pollable once it has started".into()));
+    }
 
     let turn = COMPILING.acquire().await;
     let memory = ticker.while_polling(read_memory(original, parts, &mut store)).await;

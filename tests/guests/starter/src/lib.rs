@@ -5,7 +5,7 @@
 //! | `SETTING` | Is remembered |
 //! | `USE` | Remembers the `tenant`, the `subject`, a value in `storage`, or the `file` that `FILE` names |
 //! | `MEBIBYTES` | Fills this much memory |
-//! | `COPY` | Declines to be copied, if it is `no` |
+//! | `COPY` | Declines to be copied if it is `no`, and keeps a stream open if it is `open` |
 //! | `HANG` | Never ends |
 //!
 //! The tool `show` gives all that, and `lack` reports a missing variable.
@@ -78,7 +78,12 @@ impl start_up::Guest for Plugin {
     }
 
     fn prepare_copy() -> bool {
-        var("COPY").as_deref() != Ok("no")
+        let wish = var("COPY").unwrap_or_default();
+        if wish == "open" {
+            // The C library keeps the stream for the next line.
+            eprintln!("it has started");
+        }
+        wish != "no"
     }
 }
 
