@@ -1,1 +1,1 @@
-"""The part of the SDK that runs only inside WebAssembly. Importing `app` is the build."""
+"""The part of the SDK that runs only inside WebAssembly. Importing `app` makes the runtime."""

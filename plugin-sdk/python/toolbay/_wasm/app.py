@@ -1,16 +1,20 @@
-"""The module that componentize-py imports. What is in memory when it ends is the plugin."""
+"""The module that componentize-py imports. What is in memory when it ends is the runtime, which every project shares.
 
-from typing import cast
+A plugin is the runtime and three attachments: the standard library, the dependencies and the project.
+"""
 
-from .. import _host
-from . import archive, loader, runtime, watch
+import gc
+
+from toolbay_archive import PROJECT
+
+from . import library, start_up
 from .exports import Completions, Prompts, Resources, Tools
-from .host import WasmHost
+from .start_up import StartUp
 
-__all__ = ["Completions", "Prompts", "Resources", "Tools"]
+__all__ = ["Completions", "Prompts", "Resources", "StartUp", "Tools"]
 
-runtime.install()
-archive.install()
-_host.current = cast(_host.Host, watch.NoHost())
-loader.prepare()
-_host.current = WasmHost()
+start_up.install()
+library.write_sources(f"{PROJECT}/library.sources")
+library.import_common_modules()
+gc.collect()
+gc.freeze()

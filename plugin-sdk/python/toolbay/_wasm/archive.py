@@ -1,7 +1,6 @@
-"""Serves the files of the build, at the paths that they had.
+"""Makes the functions that take a path find the plugin's own files.
 
-Those paths are gone at run time. With them here, a later import, a codec, package data and time
-zones all work as they do on a disk.
+With these, an import, a codec, package data and time zones all work as they do on a disk.
 """
 
 import _io
@@ -17,57 +16,82 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import attachment
+from toolbay_archive import PROJECT
 
-# componentize-py numbers the folders that `build.py` gives it.
-PROJECT, PACKAGES, LIBRARY = "/0", "/1", "/python"
-UNUSABLE = {"curses", "ensurepip", "idlelib", "site-packages", "tkinter", "turtledemo", "venv"}
+from . import attachment, watch
 
-# The size of each file, and the names in each folder.
-files: dict[str, int] = {}
-folders: dict[str, list[str]] = {}
+real_chdir = posix.chdir
+real_getcwd = posix.getcwd
+real_lstat = posix.lstat
+
+# A plugin starts in its project's folder, as its native tests do. This is `None` once it has gone to a granted one.
+working_folder: str | None = PROJECT
 
 
-def add(folder: str) -> None:
-    folders[folder] = []
-    for entry in os.scandir(folder):
-        if entry.name == "__pycache__" or (
-            folder == LIBRARY and (entry.name in UNUSABLE or entry.name.startswith("config-"))
-        ):
-            continue
-        folders[folder].append(entry.name)
-        if entry.is_dir():
-            add(entry.path)
-        else:
-            files[entry.path] = entry.stat().st_size
+def is_root_granted() -> bool:
+    """In that case the working directory is the granted folder, though the project's files are still found from it."""
+    return os.path.exists("/")
 
 
 def within(path: Any) -> str | None:
-    """The path as it is stored, if it is one of the build's."""
-    if isinstance(path, str | os.PathLike) and isinstance(text := os.fspath(path), str):
-        text = os.path.normpath(text)
-        # As in a native test, which runs in the project's folder.
-        if text.split("/")[0] == "data" and f"{PROJECT}/data" in folders:
-            return f"{PROJECT}/{text}"
-        return text if "/".join(text.split("/")[:2]) in (PROJECT, PACKAGES, LIBRARY) else None
-    return None
+    """The path as it is stored, if it is among the plugin's own files."""
+    if not isinstance(path, str | os.PathLike) or not isinstance(text := os.fspath(path), str) or not text:
+        return None
+    text = os.path.normpath(text)
+    if text.startswith("/"):
+        return text if attachment.archive_of(text) else None
+    if working_folder is None or not attachment.archives:
+        return None
+    if working_folder != PROJECT:
+        return within(os.path.join(working_folder, text))
+    if text == ".":
+        return None if is_root_granted() else PROJECT
+    return f"{PROJECT}/{text}" if text.partition("/")[0] in attachment.folders[PROJECT] else None
 
 
-def absent(path: str) -> OSError:
-    return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+def is_meant_for_project(path: Any) -> bool:
+    """Whether a path that was not found is one where no grant would put a file."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    return within(path) is not None or (working_folder is not None and not os.path.isabs(path))
+
+
+def failure(number: int, path: Any) -> OSError:
+    return OSError(number, os.strerror(number), path)
+
+
+def read_only(path: str) -> OSError:
+    return OSError(errno.EROFS, "a plugin's own files are read-only", path)
+
+
+def exists(path: str) -> bool:
+    return path in attachment.folders or attachment.size(path) is not None
 
 
 def stored_stat(path: str, **_: Any) -> os.stat_result:
-    if path not in files and path not in folders:
-        raise absent(path)
-    mode, size = (stat.S_IFREG | 0o444, files[path]) if path in files else (stat.S_IFDIR | 0o555, 0)
-    return os.stat_result((mode, 0, 0, 1, 0, 0, size, 0, 0, 0))
+    if path in attachment.folders:
+        return os.stat_result((stat.S_IFDIR | 0o555, 0, 0, 1, 0, 0, 0, 0, 0, 0))
+    if (size := attachment.size(path)) is None:
+        raise failure(errno.ENOENT, path)
+    return os.stat_result((stat.S_IFREG | 0o444, 0, 0, 1, 0, 0, size, 0, 0, 0))
 
 
 def stored_names(path: str) -> list[str]:
-    if path not in folders:
-        raise absent(path)
-    return list(folders[path])
+    if path not in attachment.folders:
+        raise failure(errno.ENOTDIR if exists(path) else errno.ENOENT, path)
+    return list(attachment.folders[path])
+
+
+def stored_access(path: str, mode: int, **_: Any) -> bool:
+    return exists(path) and not mode & os.W_OK
+
+
+def stored_mkdir(path: str, *_: Any, **__: Any) -> None:
+    raise failure(errno.EEXIST, path) if exists(path) else read_only(path)
+
+
+def is_for_writing(mode: str) -> bool:
+    return not set(mode).isdisjoint("wax+")
 
 
 def stored_open(
@@ -77,28 +101,34 @@ def stored_open(
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,
+    *_: Any,
+    **__: Any,
 ) -> Any:
-    if set(mode) & set("wax+"):
-        raise OSError(errno.EROFS, "a plugin's own files are read-only", path)
-    if path not in files:
-        raise absent(path)
-    stream = io.BytesIO(attachment.read(path))
+    if is_for_writing(mode):
+        raise read_only(path)
+    if (contents := attachment.read(path)) is None:
+        raise failure(errno.EISDIR if exists(path) else errno.ENOENT, path)
+    stream = io.BytesIO(contents)
     stream.name = path
     return stream if "b" in mode else io.TextIOWrapper(stream, encoding, errors, newline)
 
 
 class Entry:
-    def __init__(self, folder: str, name: str) -> None:
-        self.name, self.path = name, f"{folder}/{name}"
+    """As with a real one, its `path` begins as the folder was written."""
+
+    def __init__(self, given: str, folder: str, name: str) -> None:
+        self.name = name
+        self.path = os.path.join(given, name)
+        self.stored_path = f"{folder}/{name}"
 
     def __fspath__(self) -> str:
         return self.path
 
     def is_dir(self, **_: Any) -> bool:
-        return self.path in folders
+        return self.stored_path in attachment.folders
 
     def is_file(self, **_: Any) -> bool:
-        return self.path in files
+        return not self.is_dir()
 
     def is_symlink(self) -> bool:
         return False
@@ -106,12 +136,12 @@ class Entry:
     is_junction = is_symlink
 
     def stat(self, **_: Any) -> os.stat_result:
-        return stored_stat(self.path)
+        return stored_stat(self.stored_path)
 
 
 class Entries:
-    def __init__(self, path: str) -> None:
-        self.entries = iter([Entry(path, name) for name in stored_names(path)])
+    def __init__(self, given: str, folder: str) -> None:
+        self.entries = iter([Entry(given, folder, name) for name in stored_names(folder)])
 
     def __iter__(self) -> Iterator[Entry]:
         return self
@@ -132,24 +162,67 @@ class Overlay:
     """Not a function, so that it stays unbound as a class attribute, as the built-in that it replaces does."""
 
     def __init__(self, real: Callable[..., Any], stored: Callable[..., Any]) -> None:
-        self.real, self.stored = real, stored
+        self.real = real
+        self.stored = stored
+        self.__name__ = real.__name__
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if arguments and (path := within(arguments[0])):
-            return self.stored(path, *arguments[1:], **options)
+        if not arguments:
+            # Only the functions that list a folder can do without a path.
+            arguments = (options.pop("file" if self.stored is stored_open else "path", "."),)
+        given, *rest = arguments
+        if options.get("dir_fd") is None and (path := within(given)):
+            if self.stored is Entries:
+                return Entries(os.fspath(given), path)
+            return self.stored(path, *rest, **options)
+        if watch.current:
+            return self.answer_without_looking(given, *rest, **options)
         return self.real(*arguments, **options)
+
+    def answer_without_looking(self, given: Any, *rest: Any, **options: Any) -> bool:
+        """A plugin that is loaded for copying cannot see the granted folders, and takes it that they lack the file."""
+        mode = rest[0] if rest else options.get("mode", "r")
+        is_writing = self.stored is stored_mkdir or (self.stored is stored_open and is_for_writing(mode))
+        if is_writing or isinstance(given, int):
+            watch.require_call()
+        watch.assume_absent(os.fsdecode(given))
+        if self.stored is stored_access:
+            return False
+        raise failure(errno.ENOENT, os.fspath(given))
+
+
+def getcwd() -> str:
+    if working_folder is None or not attachment.archives or (working_folder == PROJECT and is_root_granted()):
+        return real_getcwd()
+    return working_folder
+
+
+def chdir(path: Any) -> None:
+    global working_folder
+    if stored := within(path):
+        stored_names(stored)
+    else:
+        watch.require_call()
+        real_chdir(path)
+    working_folder = stored
 
 
 def install() -> None:
-    for root in (PROJECT, PACKAGES, LIBRARY):
-        add(root)
-    sys.dont_write_bytecode = True
-    sys.path[:] = [PROJECT, LIBRARY, PACKAGES]
-    replaced: dict[str, Any] = {"stat": stored_stat, "lstat": stored_stat, "listdir": stored_names, "scandir": Entries}
-    for name, stored in replaced.items():
-        overlay = Overlay(getattr(posix, name), stored)
-        setattr(os, name, overlay)
-        setattr(posix, name, overlay)
+    replacements: dict[str, Any] = {"getcwd": staticmethod(getcwd), "chdir": staticmethod(chdir)}
+    stored_functions: dict[str, Any] = {
+        "stat": stored_stat,
+        "lstat": stored_stat,
+        "listdir": stored_names,
+        "scandir": Entries,
+        "access": stored_access,
+        "mkdir": stored_mkdir,
+    }
+    for name, stored in stored_functions.items():
+        replacements[name] = Overlay(getattr(posix, name), stored)
+    for name, replacement in replacements.items():
+        setattr(os, name, replacement)
+        setattr(posix, name, replacement)
+
     opener = Overlay(open, stored_open)
     for module, name in [(builtins, "open"), (io, "open"), (sys.modules["tokenize"], "_builtin_open")]:
         setattr(module, name, opener)

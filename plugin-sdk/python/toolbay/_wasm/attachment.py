@@ -1,30 +1,59 @@
-"""Holds the files of the build in an attachment, which takes no memory until one of them is read.
+"""The plugin's own files. They are in attachments, and take no memory until one of them is read."""
 
-The build writes the attachment into the project's folder, and `build.py` appends it to the component.
-"""
-
-import _io
+import functools
+import marshal
+import types
 import zlib
-from collections.abc import Iterable
 
+from toolbay_archive import LIBRARY, PACKAGES, PROJECT, SDK, Archive
 from wit_world.imports import attachments
 
-NAME = "python-files"
+# The folders that each attachment holds.
+ROOTS = {"project": (PROJECT,), "packages": (PACKAGES,), "library": (LIBRARY, SDK)}
 
-# The offset and the length of each file's compressed bytes.
-places: dict[str, tuple[int, int]] = {}
-
-
-def read(path: str) -> bytes:
-    if path in places:
-        return zlib.decompress(attachments.read(NAME, *places[path]))
-    # The build is still running, so the file itself is there.
-    with _io.FileIO(path) as file:
-        return file.readall()
+# The archive of each of those folders. There are none while the runtime is being built, or is packing.
+archives: dict[str, Archive] = {}
+# The names in each folder, at any depth.
+folders: dict[str, list[str]] = {}
 
 
-def write(output: str, paths: Iterable[str]) -> None:
-    """It is the build's last step, since the files cannot be read again until the plugin runs."""
-    with _io.open(output, "wb") as file:
-        written = {path: (file.tell(), file.write(zlib.compress(read(path)))) for path in paths}
-    places.update(written)
+def is_plugin() -> bool:
+    return attachments.size("project") is not None
+
+
+def mount(name: str, archive: Archive) -> None:
+    for root in ROOTS[name]:
+        archives[root] = archive
+        folders[root] = []
+    folders.update(archive.folders)
+
+
+def reader(name: str) -> functools.partial[bytes]:
+    return functools.partial(attachments.read, name)
+
+
+def mount_all() -> None:
+    for name in ROOTS:
+        mount(name, Archive(reader(name), attachments.size(name)))
+
+
+def archive_of(path: str) -> Archive | None:
+    """The archive that has the file at an absolute path, if it exists."""
+    end = path.find("/", 1)
+    return archives.get(path if end < 0 else path[:end])
+
+
+def size(path: str) -> int | None:
+    archive = archive_of(path)
+    return archive.entry(path).size if archive and path in archive.files else None
+
+
+def read(path: str) -> bytes | None:
+    archive = archive_of(path)
+    return zlib.decompress(archive.compressed_contents(path)) if archive and path in archive.files else None
+
+
+def read_code(path: str) -> types.CodeType | None:
+    archive = archive_of(path)
+    compressed = archive.compressed_code(path) if archive and path in archive.files else b""
+    return marshal.loads(zlib.decompress(compressed)) if compressed else None

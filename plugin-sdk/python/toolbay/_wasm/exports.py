@@ -1,46 +1,29 @@
 """The contract's interfaces, served from the registry."""
 
 import json
-import os
-import re
 import sys
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 from componentize_py_types import Err
 from wit_world.exports import prompts, resources, tools
-from wit_world.imports import preopens, uri_templates
 from wit_world.imports import toolbay_plugin_types as wit
+from wit_world.imports import uri_templates
 
 from .. import _registry
 from .._content import Content, Document, Json, Message, Output
 from .._context import Context
 from .._errors import InvalidArguments, NeedsInput, NeedsTask, NotFound, ToolError
 from .._schema import dumps
-from . import loader
-from .archive import PACKAGES, PROJECT
+from . import instance, loader
+from .failures import explain
 
 
-def explain(error: BaseException) -> str:
-    """The traceback from the author's first frame on. It goes to the log too."""
-    frames = error.__traceback__
-    while frames and not frames.tb_frame.f_code.co_filename.startswith(f"{PROJECT}/"):
-        frames = frames.tb_next
-    text = re.sub(
-        f'File "({PROJECT}|{PACKAGES})/', 'File "', "".join(traceback.format_exception(type(error), error, frames))
-    ).rstrip()
-    if isinstance(error, FileNotFoundError):
-        granted = [path for _, path in preopens.get_directories() if path != os.environ.get("TMPDIR")]
-        text += f"\nGranted folders: {', '.join(granted) or 'none'}"
-    print(text, file=sys.stderr)
-    return text
-
-
-def serve(work: Callable[[Context], Any]) -> Any:
+def serve(work: Callable[[Context], Any], logs_failure: bool = True) -> Any:
     context = Context()
     try:
-        loader.load()
+        if not instance.is_ready:
+            instance.make_ready()
         return work(context)
     except NeedsTask as task:
         stop = wit.Stop_NeedsTask(wit.TaskNeed(int(task.required)))
@@ -55,7 +38,10 @@ def serve(work: Callable[[Context], Any]) -> Any:
             ]
             stop = wit.Stop_NeedsInput(wit.Pause(questions, context._state))
         else:
-            stop = wit.Stop_Failed(whole(explain(error)))
+            explanation = whole(explain(error))
+            if logs_failure:
+                print(explanation, file=sys.stderr)
+            stop = wit.Stop_Failed(explanation)
     raise Err(stop)
 
 
@@ -66,6 +52,7 @@ def whole(text: str) -> str:
 
 def listed(kind: _registry.Kind, entry: Callable[[Json], Any]) -> Any:
     def work(context: Context) -> Any:
+        loader.check_imports()
         definitions = [function.describe(kind) for function in _registry.items[kind].values()]
         definitions += [
             dict(each) for function in _registry.listings if kind == "resources" for each in function.call(context, {})
@@ -73,7 +60,8 @@ def listed(kind: _registry.Kind, entry: Callable[[Json], Any]) -> Any:
         return [entry(definition) for definition in definitions]
 
     try:
-        return serve(work)
+        # The host logs why a list could not be read.
+        return serve(work, logs_failure=False)
     except Err as error:
         raise Err(str(getattr(error.value, "value", "it found nothing"))) from None
 
@@ -127,7 +115,11 @@ class Tools:
 
     def call_tool(self, name: str, arguments: str) -> Any:
         def work(context: Context) -> Any:
-            output = as_output(find("tools", name).call_with_json(context, arguments))
+            returned = find("tools", name).call_with_json(context, arguments)
+            if type(returned) is str:
+                # Most tools return text, and each object that this path leaves alone is a page that is not copied.
+                return tools.Output([wit.Content_Text(whole(returned))], None, False, None)
+            output = as_output(returned)
             return tools.Output(
                 [block(each) for each in output.content],
                 optional(output.structured),

@@ -1,128 +1,127 @@
-"""Imports the project, once at build time if it can, and otherwise in each instance.
+"""Imports the project and its dependencies from the attachments, and forgets them if they must be imported again."""
 
-What a module computes during the build stays in every call. So if the project's own top level reads
-the environment, the clock, random numbers or the host, it is run again each time. Dependencies are
-run again in a call that has a variable which one of them looked for.
-"""
-
-import _io
-import gc
 import importlib
 import importlib.machinery
+import importlib.util
 import json
-import os
 import sys
+import types
 from typing import Any
 
+from toolbay_archive import LIBRARY, PACKAGES, PROJECT, SETTINGS
+
 from .. import _registry
-from . import adapters, archive, attachment, bytecode, watch
-from .archive import LIBRARY, PACKAGES, PROJECT
+from . import archive, attachment, library, variables
 
 MAIN = "plugin"
-# No grant would mend these, so they stop the build even in a module that is left to load later.
-MISTAKES = (ImportError, NameError, SyntaxError)
-compiled: dict[str, Any] = {}
-seen = watch.Watch([])
-is_loaded = False
+
+# What the build found out. build_tools/project.py writes it.
+settings: dict[str, Any] = {}
+# The code of the project's modules, which a call may have to run again.
+project_code: dict[str, types.CodeType] = {}
+real_get_code = importlib.machinery.SourceFileLoader.get_code
 
 
 class NativeModules:
-    """Says which dependency a missing module belongs to. An optional speed-up catches the error."""
+    """Finds a native module that is linked into the runtime, and says why any other cannot be imported."""
 
-    def __init__(self, owners: dict[str, str]) -> None:
-        self.owners = owners
-
-    def find_spec(self, name: str, *_: Any) -> None:
-        if owner := self.owners.get(name):
-            raise ImportError(
-                f"{owner} cannot run in a plugin: its module {name} is native code. Use a pure-Python package"
-            )
-
-
-def keep_compiled(loader: Any, name: str, real: Any = importlib.machinery.SourceFileLoader.get_code) -> Any:
-    # A module in a granted folder may have changed since its last import.
-    if loader.path not in archive.files:
-        return real(loader, name)
-    if loader.path not in compiled:
-        compiled[loader.path] = bytecode.read(loader.path) or real(loader, name)
-    return compiled[loader.path]
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> Any:
+        if path := settings["extensions"].get(name):
+            loader = importlib.machinery.ExtensionFileLoader(name, path)
+            return importlib.util.spec_from_file_location(name, path, loader=loader)
+        if refusal := settings["refusals"].get(name):
+            # An optional speed-up catches this.
+            raise ImportError(refusal)
+        return None
 
 
-def forget(*roots: str) -> None:
-    def place(module: Any) -> str:
-        names = getattr(module, "__dict__", {})
-        return str(names.get("__file__") or next(iter(names.get("__path__", [])), ""))
+def get_code(loader: Any, name: str) -> Any:
+    code = project_code.get(loader.path) or attachment.read_code(loader.path)
+    if code is None:
+        # The module is in a granted folder, or has no bytecode.
+        return real_get_code(loader, name)
+    if loader.path.startswith(f"{PROJECT}/"):
+        project_code[loader.path] = code
+    return code
 
+
+def install() -> None:
+    """Makes imports use the attachments, which must have been mounted."""
+    settings.update(json.loads(attachment.read(SETTINGS) or b""))
+    sys.path[:] = [PROJECT, LIBRARY, PACKAGES]
+    # These remember the folders of the runtime's build.
+    sys.path_importer_cache.clear()
+    sys.meta_path.insert(0, NativeModules)
+    importlib.machinery.SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+    for name in attachment.folders[PROJECT]:
+        if name.endswith(".py") or archive.exists(f"{PROJECT}/{name}/__init__.py"):
+            library.make_way_for(name.removesuffix(".py"))
+
+
+def place_of(module: Any) -> str:
+    members = getattr(module, "__dict__", {})
+    if file := members.get("__file__"):
+        return str(file)
+    try:
+        return str(next(iter(members.get("__path__", [])), ""))
+    except KeyError:
+        # A namespace package looks for its parent, which has been forgotten.
+        return ""
+
+
+def modules_in(root: str) -> list[str]:
+    return [name for name, module in list(sys.modules.items()) if place_of(module).startswith(f"{root}/")]
+
+
+def forget_project() -> None:
     _registry.clear()
-    for name in [name for name, module in list(sys.modules.items()) if place(module).startswith(roots)]:
+    for name in modules_in(PROJECT):
         del sys.modules[name]
 
 
-def import_early(name: str, required: bool) -> None:
+def forget_dependencies() -> None:
+    # A native module can be loaded only once, so its package stays.
+    kept = {name.partition(".")[0] for name in settings["extensions"]}
+    for name in modules_in(PACKAGES):
+        if name.partition(".")[0] not in kept:
+            del sys.modules[name]
+
+
+def forget_orphans() -> None:
+    """A package that fails to load leaves its modules behind, and would not get them as attributes the next time."""
+    for name in sorted(modules_in(PACKAGES)):
+        parent = name.rpartition(".")[0]
+        if parent and parent not in sys.modules:
+            del sys.modules[name]
+
+
+def import_project() -> None:
     try:
-        importlib.import_module(name)
-    except Exception as error:
-        lacks_variable = isinstance(error, KeyError) and bool(seen.variables & set(error.args))
-        seen.stale |= lacks_variable
-        if required if isinstance(error, MISTAKES) else not seen.stale:
-            raise
-
-
-def prepare() -> None:
-    with open(f"{PROJECT}/.build.json") as file:
-        build = json.load(file)
-    sys.meta_path.insert(0, NativeModules(build["native"]))
-    importlib.machinery.SourceFileLoader.get_code = keep_compiled  # type: ignore[method-assign,assignment]
-    seen.declared, watch.current = build["variables"], seen
-    adapters.install()
-
-    sys.setprofile(seen)
-    try:
-        for name in build["imports"]:
-            import_early(name, name in build["required"])
-        import_early(MAIN, True)
-    finally:
-        sys.setprofile(None)
-        watch.current = None
-
-    again = (f"{PROJECT}/", f"{PACKAGES}/") if seen.variables else f"{PROJECT}/"
-    for path in [path for path in compiled if not path.startswith(again)]:
-        del compiled[path]
-    if seen.stale:
-        forget(f"{PROJECT}/")
-    for kind, functions in _registry.items.items():
-        for function in functions.values():
-            function.describe(kind)
-    if build["compiles_modules"]:
-        bytecode.write_all()
-    finish()
-
-
-def finish() -> None:
-    # Whoever ships the plugin must pass on CPython's licence, which only the build can read.
-    with _io.open(f"{PROJECT}/.python-license", "wb") as file:
-        file.write(attachment.read(f"{LIBRARY}/LICENSE.txt"))
-    attachment.write(f"{PROJECT}/.attachment", archive.files)
-    # The collector would otherwise walk the build's objects in each instance, and so copy the pages that hold them.
-    gc.collect()
-    gc.freeze()
-
-
-def load() -> None:
-    """Each call runs this first. A stateful plugin keeps its modules once they have loaded."""
-    global is_loaded
-    if is_loaded:
-        return
-    for generator in seen.generators:
-        generator.seed()
-    if any(name in os.environ for name in seen.variables):
-        forget(f"{PROJECT}/", f"{PACKAGES}/")
-        adapters.install()
-    if MAIN not in sys.modules:
-        try:
+        with variables.noting_lookups():
             importlib.import_module(MAIN)
-        except BaseException:
-            # The next call tries again, and must not find half of the tools registered.
-            forget(f"{PROJECT}/")
-            raise
-    is_loaded = True
+    except BaseException:
+        # The next call tries again, and must not find half of the tools registered.
+        forget_project()
+        forget_orphans()
+        raise
+
+
+def import_named(name: str) -> None:
+    """Does what `import NAME` or `from PARENT import LAST` does. A package may load more when it is asked for a name."""
+    parent, _, last = name.rpartition(".")
+    if not parent or not hasattr(importlib.import_module(parent), last):
+        importlib.import_module(name)
+
+
+def check_imports() -> None:
+    """Finds a missing module that only a function imports, so that it fails the build and not some later call."""
+    for name, is_required in settings.get("imports", {}).items():
+        if is_required and name not in sys.modules:
+            try:
+                importlib.import_module(name)
+            except variables.MISTAKES:
+                raise
+            except Exception:
+                # It may load once the plugin has its grants.
+                forget_orphans()

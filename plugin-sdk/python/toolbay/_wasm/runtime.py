@@ -13,34 +13,22 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import event_loop, watch
+from . import archive, attachment, event_loop, watch
 
-
-def only_in_a_call(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A socket or a look-up during the build would leave a handle that traps later."""
-
-    def guarded(*arguments: Any, **options: Any) -> Any:
-        if watch.current:
-            watch.current.stale = True
-            # A package that tries a socket as it loads expects this kind of error.
-            raise OSError("sockets work only during a call")
-        return function(*arguments, **options)
-
-    return guarded
+IN_MEMORY = ":memory:"
 
 
 def temporary_folder() -> str:
     """The host's folder is known to work, so `tempfile` need not write a file to try it."""
-    watch.require_call()
     return os.environ["TMPDIR"]
 
 
 @functools.cache
 def tell_sqlite_of_temporary_folder() -> None:
-    """SQLite looked for TMPDIR as it was loaded, during the build. The setting holds for every connection."""
+    """SQLite looked for TMPDIR as it was loaded, in the runtime's build. The setting holds for every connection."""
     literal = temporary_folder().replace("'", "''")
     # The folder looks read-only to a plugin that needs a writable folder and has none.
-    with contextlib.closing(_sqlite3.Connection(":memory:")) as connection, contextlib.suppress(sqlite3.Error):
+    with contextlib.closing(_sqlite3.Connection(IN_MEMORY)) as connection, contextlib.suppress(sqlite3.Error):
         connection.execute(f"PRAGMA temp_store_directory = '{literal}'")
 
 
@@ -52,8 +40,18 @@ def prepare_sqlite(connection: sqlite3.Connection) -> None:
     connection.create_function("randomblob", 1, lambda size: os.urandom(max(int(size or 0), 1)))
 
 
-def connect_to_sqlite(*arguments: Any, **options: Any) -> Any:
-    connection = _sqlite3.connect(*arguments, **options)
+def connect_to_sqlite(database: Any, *arguments: Any, **options: Any) -> Any:
+    path = archive.within(database)
+    if path and (contents := attachment.read(path)):
+        # SQLite cannot open one of the plugin's own files, so it gets a copy in memory.
+        connection = _sqlite3.connect(IN_MEMORY, *arguments, **options)
+        # These two bytes ask for a write-ahead log if they are 2, and a database in memory cannot have one.
+        connection.deserialize(contents[:18] + b"\1\1" + contents[20:])
+        connection.execute("PRAGMA query_only = ON")
+    else:
+        if database != IN_MEMORY:
+            watch.require_call()
+        connection = _sqlite3.connect(database, *arguments, **options)
     prepare_sqlite(connection)
     return connection
 
@@ -69,15 +67,12 @@ def install() -> None:
     sys.set_int_max_str_digits(0)
     event_loop.install()
     for owner, name, replacement in [
-        (socket.socket, "__init__", only_in_a_call(socket.socket.__init__)),
         # urllib3 would try it by binding a socket, which the host reports as a denial.
         (socket, "has_ipv6", False),
-        (socket, "getaddrinfo", only_in_a_call(socket.getaddrinfo)),
-        (socket, "gethostbyname", only_in_a_call(socket.gethostbyname)),
         (tempfile, "_get_default_tempdir", temporary_folder),
         (sqlite3, "connect", connect_to_sqlite),
         (sqlite3.dbapi2, "connect", connect_to_sqlite),
-        # The C library counts this from a moment of the build, on a clock that begins anew in each instance.
+        # The C library counts this from a moment of the runtime's build, on another clock.
         (time, "process_time", time.monotonic),
         (time, "process_time_ns", time.monotonic_ns),
         (posixpath, "expanduser", expanduser),

@@ -1,66 +1,79 @@
-"""Notes what the imports of the build read that belongs to a call."""
+"""Notes what a plugin does, while it is loaded for copying, that belongs to a call.
 
-import os
+Whatever the loading computes is the same in every copy. So the project is loaded again in each call if its own top level
+has read the clock or a random number. And no module can be loaded ahead if it needs the host or a granted file.
+`guards` has the functions report here.
+"""
+
 import random
+import sys
 import types
 import weakref
-from typing import Any
+from collections.abc import Callable, Iterator
 
-from .archive import PACKAGES, PROJECT
-
-CLOCKS = ["time", "monotonic", "perf_counter", "process_time", "clock_gettime"]
-FRESH = {
-    *CLOCKS,
-    *(f"{name}_ns" for name in CLOCKS),
-    *("localtime", "gmtime", "ctime", "asctime", "strftime", "now", "utcnow", "today"),
-    *("urandom", "random", "getrandbits", "seed"),
-    *("open", "stat", "lstat", "listdir", "scandir", "access", "readlink", "getcwd"),
-}
-GET, ITERATE = type(os.environ).__getitem__.__code__, type(os.environ).__iter__.__code__
+from toolbay_archive import PROJECT
 
 
-def running_module(frame: types.FrameType | None) -> str:
-    """The file whose top level is running. The search ends where an import is finding a file."""
-    while frame and frame.f_code.co_name != "<module>" and not frame.f_code.co_filename.startswith("<frozen importlib"):
-        frame = frame.f_back
-    return frame.f_code.co_filename if frame else ""
+class NeedsCall(BaseException):
+    """Ends the loading of a module that only a call can load. `except Exception` must not take it for a failure."""
 
 
 class Watch:
-    """A profile function. `declared` are the variables that the plugin says it needs."""
-
-    def __init__(self, declared: list[str]) -> None:
-        self.declared = declared
-        # Whether the project's own modules read any such thing.
-        self.stale = False
-        # The variables that dependencies looked for.
-        self.variables: set[str] = set()
+    def __init__(self) -> None:
+        # Whether the project has to be loaded in each call.
+        self.is_project_stale = False
+        # The dependencies whose top levels were running when `NeedsCall` was raised.
+        self.interrupted: set[str] = set()
+        # Each path that was taken to be absent, and whether a dependency's top level asked for it.
+        self.absent_paths: dict[str, bool] = {}
         # The generators that were given no seed of their own.
-        self.generators: weakref.WeakSet[random.Random] = weakref.WeakSet()
-
-    def __call__(self, frame: types.FrameType, event: str, callee: Any) -> None:
-        code = frame.f_code if event == "call" else None
-        if code is random.Random.seed.__code__:
-            note = self.generators.add if frame.f_locals["a"] is None else self.generators.discard
-            note(frame.f_locals["self"])
-        elif code in (GET, ITERATE) or (event == "c_call" and callee.__name__ in FRESH):
-            module = running_module(frame)
-            self.stale |= module.startswith(f"{PROJECT}/")
-            if code and module.startswith(f"{PACKAGES}/"):
-                self.variables.update([frame.f_locals["key"]] if code is GET else self.declared)
+        self.unseeded: weakref.WeakSet[random.Random] = weakref.WeakSet()
+        # These take back what the project's top level would otherwise find already done when it runs again.
+        self.undo_steps: list[Callable[[], object]] = []
 
 
-# Set only during the build.
+# It is set only while the plugin is loaded for copying.
 current: Watch | None = None
 
 
+def running_top_levels() -> Iterator[types.FrameType]:
+    """The frames of the modules that are being imported, from the innermost."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame:
+        # What `exec` runs has such a frame too, with a name in place of a path.
+        if frame.f_code.co_name == "<module>" and not frame.f_code.co_filename.startswith("<"):
+            yield frame
+        frame = frame.f_back
+
+
+def is_in_project(frame: types.FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(f"{PROJECT}/")
+
+
+def is_project_running() -> bool:
+    """Whether the innermost top level is the project's. With none, the project's type hints are being evaluated."""
+    innermost = next(running_top_levels(), None)
+    return innermost is None or is_in_project(innermost)
+
+
+def note_passing_value() -> None:
+    """For the time or a random number. A dependency keeps what it read, as it would in any long-lived server."""
+    if current and is_project_running():
+        current.is_project_stale = True
+
+
 def require_call() -> None:
-    """For what needs the host. During the build, it leaves the project to load in each call."""
+    """For what needs the host. It leaves each module that is being imported to be loaded in each call."""
+    if not current:
+        return
+    top_levels = list(running_top_levels())
+    if not top_levels or any(map(is_in_project, top_levels)):
+        current.is_project_stale = True
+    current.interrupted.update(frame.f_globals.get("__name__", "") for frame in top_levels if not is_in_project(frame))
+    raise NeedsCall
+
+
+def assume_absent(path: str) -> None:
+    """Each copy will look for the file, and load the modules again if it is there."""
     if current:
-        current.stale = True
-        raise RuntimeError("this works only during a call")
-
-
-class NoHost:
-    def __getattr__(self, _: str) -> None:
-        require_call()
+        current.absent_paths[path] = current.absent_paths.get(path, False) or not is_project_running()

@@ -1,0 +1,93 @@
+"""Tells the host which variables a plugin lacked, if that may be why it could not be loaded.
+
+The host then names the grant, and `toolbay build` does not take the failure for a mistake in the code.
+"""
+
+import contextlib
+import os
+import re
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from wit_world.imports import variables as host
+
+from . import watch
+
+# No grant would mend these.
+MISTAKES = (ImportError, NameError, SyntaxError)
+# These stand between `os.environ` and the code that reads it.
+GO_BETWEENS = ("os", "collections.abc", "_collections_abc", __name__)
+Environ: Any = type(os.environ)
+
+
+class Lookups:
+    def __init__(self) -> None:
+        # Each variable that was not found, and whether the project's own code asked for it.
+        self.missed: dict[str, bool] = {}
+        # Whether all of them were read at once, as a library for settings does.
+        self.has_read_all = False
+
+    def note_missed(self, name: str) -> None:
+        caller: types.FrameType | None = sys._getframe(1)
+        while caller and caller.f_globals.get("__name__") in GO_BETWEENS:
+            caller = caller.f_back
+        is_own = caller is not None and watch.is_in_project(caller)
+        self.missed[name] = self.missed.get(name, False) or is_own
+
+    def suspects(self, error: BaseException, declared: list[str]) -> list[str]:
+        if isinstance(error, KeyError) and error.args and error.args[0] in self.missed:
+            return [error.args[0]]
+        words = set(re.findall(r"\w+", str(error)))
+        # Libraries look for many variables that they can do without, so one of theirs needs more to show for it.
+        named = [name for name in self.missed if name in words]
+        others = [name for name, is_own in self.missed.items() if is_own or name in declared]
+        if self.has_read_all:
+            others += declared + fields_that_are_missing(error)
+            named += [word for word in words if word.isupper() and isinstance(error, KeyError)]
+        return named or others
+
+
+def fields_that_are_missing(error: Any) -> list[str]:
+    """pydantic-settings reads a field from the variable of its name, in any case."""
+    if type(error).__name__ != "ValidationError" or not hasattr(error, "errors"):
+        return []
+    return [str(each["loc"][0]).upper() for each in error.errors() if each["type"] == "missing" and each["loc"]]
+
+
+lookups = Lookups()
+
+
+class WatchedEnviron(Environ):  # type: ignore[misc]
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return super().__getitem__(name)
+        except KeyError:
+            lookups.note_missed(name)
+            raise
+
+    def __iter__(self) -> Any:
+        lookups.has_read_all = True
+        return super().__iter__()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        # The code can do without a variable for which it has a value of its own.
+        if default and self.encodekey(key) not in self._data:
+            return default
+        return super().get(key, default)
+
+
+@contextlib.contextmanager
+def noting_lookups() -> Iterator[None]:
+    os.environ.__class__ = WatchedEnviron
+    try:
+        yield
+    finally:
+        os.environ.__class__ = Environ
+
+
+def report_missing(error: BaseException, declared: list[str]) -> None:
+    if not isinstance(error, MISTAKES):
+        for name in dict.fromkeys(lookups.suspects(error, declared)):
+            host.report_missing(name)
