@@ -97,11 +97,19 @@ fn component(libraries: &[Vec<Step>]) -> Vec<u8> {
     wat::parse_str(format!("(component {definitions})")).unwrap()
 }
 
+fn any_libraries() -> impl Strategy<Value = Vec<Vec<Step>>> {
+    prop::collection::vec(prop::collection::vec(any_step(), 0..10), LIBRARIES)
+}
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
-    fn linking_changes_no_result(libraries in prop::collection::vec(prop::collection::vec(any_step(), 0..10), LIBRARIES)) {
+    fn linking_changes_no_result(libraries in any_libraries()) {
         let component = component(&libraries);
         let mut original = Guest::new(&component);
         let mut linked = Guest::new(&toolbay_static_link::link(&component).unwrap());
