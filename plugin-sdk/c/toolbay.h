@@ -49,4 +49,9 @@ void toolbay_fail(toolbay_call *call, const char *format, ...) __attribute__((fo
 // Frees the strings that the functions above have returned. The SDK does this after each call.
 void toolbay_free_arguments(void);
 
+#ifdef __wasi__
+// WASI's <time.h> lacks this. The local time always follows TZ, so there is no need to call it.
+void tzset(void);
+#endif
+
 #endif

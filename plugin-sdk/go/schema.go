@@ -1,6 +1,7 @@
 package toolbay
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"math/big"
@@ -18,6 +19,9 @@ type field struct {
 	// How many embedded structs it is within.
 	depth int
 }
+
+// description comes from this SDK's own tag, or else from that of the official Go SDK.
+func (f field) description() string { return cmp.Or(f.Tag.Get("description"), f.Tag.Get("jsonschema")) }
 
 // fieldsOf names a struct's fields as encoding/json does. A pointer or omitempty makes one optional.
 func fieldsOf(of reflect.Type) (fields []field) {
@@ -63,7 +67,7 @@ func fieldsOf(of reflect.Type) (fields []field) {
 }
 
 // schemaOf inlines everything. In output a nil pointer, slice or map is null.
-// The tags `description:"..."` and `enum:"a,b"` add to a field's schema.
+// The tags `description:"..."`, `jsonschema:"..."` and `enum:"a,b"` add to a field's schema.
 func schemaOf(of reflect.Type, output bool, within []reflect.Type) Object {
 	asText, asJSON := reflect.TypeFor[encoding.TextUnmarshaler](), reflect.TypeFor[json.Unmarshaler]()
 	if output {
@@ -118,7 +122,7 @@ func structSchema(of reflect.Type, output bool, within []reflect.Type) Object {
 		if each.quoted {
 			schema = Object{"type": "string"}
 		}
-		if description := each.Tag.Get("description"); description != "" {
+		if description := each.description(); description != "" {
 			schema["description"] = description
 		}
 		if choices := each.Tag.Get("enum"); choices != "" && !output {

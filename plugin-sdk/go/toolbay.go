@@ -126,7 +126,7 @@ func AddTool[In, Out any](tool Tool, handler func(*Context, In) (Out, error)) {
 		// By its address, so that marshalers with pointer receivers count.
 		return Output{Structured: &out}, err
 	}
-	add(&core.Tools, core.Entry{Key: tool.Name, Describe: describe, Run: run})
+	add(&core.Tools, core.Entry{Key: tool.Name, Describe: describe, Run: run, Types: []any{(*In)(nil), (**Out)(nil)}})
 }
 
 // AddPrompt serves a function as a prompt. In is a struct of strings.
@@ -134,7 +134,7 @@ func AddPrompt[In any](prompt Prompt, handler func(*Context, In) ([]Message, err
 	describe := func() Object {
 		arguments := []Object{}
 		for _, field := range fieldsOf(reflect.TypeFor[In]()) {
-			arguments = append(arguments, Object{"name": field.name, "description": field.Tag.Get("description"), "required": field.required})
+			arguments = append(arguments, Object{"name": field.name, "description": field.description(), "required": field.required})
 		}
 		return definition(prompt.Name, prompt.Title, prompt.Description, Object{"arguments": arguments}, prompt.Extra)
 	}
@@ -145,7 +145,7 @@ func AddPrompt[In any](prompt Prompt, handler func(*Context, In) ([]Message, err
 		}
 		return handler(&Context{round: round}, in)
 	}
-	add(&core.Prompts, core.Entry{Key: prompt.Name, Describe: describe, Run: run, Complete: prompt.Complete})
+	add(&core.Prompts, core.Entry{Key: prompt.Name, Describe: describe, Run: run, Complete: prompt.Complete, Types: []any{(*In)(nil)}})
 }
 
 // AddResource serves a function as a resource. It gets the template's variables.

@@ -172,6 +172,7 @@ fn link(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     crate::granted::link(&mut linker)?;
     crate::served_operations::link(&mut linker)?;
     crate::uri_template::link(&mut linker)?;
+    crate::time_zones_interface::link(&mut linker)?;
     crate::keyvalue::link(&mut linker)?;
     crate::cancellation::link(&mut linker)?;
     crate::turns_interface::link(&mut linker)?;

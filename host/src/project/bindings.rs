@@ -11,11 +11,15 @@ use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_component::{ComponentEncoder, StringEncoding};
 
 const GO_PACKAGE: &str = "toolbay/internal/bindings";
+/// The world for which bindings are generated.
+pub const GENERATED_WORLD: &str = "tool-plugin";
 
-fn world(language: Language, kit: &Path) -> anyhow::Result<(Resolve, WorldId)> {
+/// A world in the SDK's `world.wit`, and the contract that it includes.
+fn world(kit: &Path, name: &str) -> anyhow::Result<(Resolve, WorldId)> {
     let mut resolve = Resolve::default();
-    let (package, _) = resolve.push_dir(kit.join("wit"))?;
-    let world = resolve.select_world(&[package], Some(if language == Language::C { "tool-plugin" } else { "sdk" }))?;
+    resolve.push_dir(kit.join("wit"))?;
+    let package = resolve.push_file(kit.join("sdk/world.wit"))?;
+    let world = resolve.select_world(&[package], Some(name))?;
     Ok((resolve, world))
 }
 
@@ -32,7 +36,7 @@ pub fn generate(language: Language, kit: &Path) -> anyhow::Result<()> {
         }
         _ => return Ok(()),
     };
-    let (mut resolve, world) = world(language, kit)?;
+    let (mut resolve, world) = world(kit, GENERATED_WORLD)?;
     let mut files = Files::default();
     generator.generate(&mut resolve, world, &mut files)?;
     files.iter().filter(|(name, _)| *name != "go.mod").try_for_each(|(name, contents)| {
@@ -43,12 +47,13 @@ pub fn generate(language: Language, kit: &Path) -> anyhow::Result<()> {
     })
 }
 
-pub fn componentize(language: Language, kit: &Path, mut module: Vec<u8>) -> anyhow::Result<Vec<u8>> {
-    let (resolve, world) = world(language, kit)?;
+pub fn componentize(kit: &Path, world_name: &str, mut module: Vec<u8>) -> anyhow::Result<Vec<u8>> {
+    let (resolve, world) = world(kit, world_name)?;
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    // The host validates the code as it compiles it.
     let mut encoder = ComponentEncoder::default();
     encoder
-        .validate(true)
+        .validate(false)
         .module(&module)?
         .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
         .encode()

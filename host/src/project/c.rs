@@ -2,8 +2,8 @@
 
 use super::bindings;
 use super::context::BuildContext;
-use super::language::Language;
 use super::programs::{self, run};
+use super::write::write_if_changed;
 use anyhow::bail;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -11,6 +11,24 @@ use std::process::Stdio;
 const NEEDED: &str = "clang for WebAssembly: set WASI_SDK_PATH to a wasi-sdk, or on Debian run \
     `apt install clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32`";
 const TARGET_FLAGS: [&str; 3] = ["--target=wasm32-wasi", "-mexec-model=reactor", "-Wno-deprecated"];
+const SDK_SOURCES: [&str; 5] = ["toolbay.c", "exports.c", "local_time.c", "random.c", "bindings/tool_plugin.c"];
+/// The functions of the C library that the SDK's `random.c` wraps.
+const WRAPPED: [&str; 12] = [
+    "rand",
+    "srand",
+    "random",
+    "srandom",
+    "initstate",
+    "setstate",
+    "drand48",
+    "lrand48",
+    "mrand48",
+    "srand48",
+    "seed48",
+    "lcong48",
+];
+/// The file in the kit that names the clang with which the last build succeeded.
+const LAST_CLANG: &str = "clang";
 
 /// Returns the component.
 pub async fn build(context: &BuildContext<'_>) -> anyhow::Result<Vec<u8>> {
@@ -20,13 +38,18 @@ pub async fn build(context: &BuildContext<'_>) -> anyhow::Result<Vec<u8>> {
     let files = context.project.folder.read_dir()?.flatten().map(|entry| entry.path());
     let mut sources: Vec<_> = files.filter(|path| is_source(path)).collect();
     sources.sort();
-    sources.extend(["toolbay.c", "exports.c", "bindings/tool_plugin.c"].map(|name| sdk.join(name)));
-    let mut clang = context.command(find_clang(context, &output).await?);
+    sources.extend(SDK_SOURCES.map(|name| sdk.join(name)));
+    let program = find_clang(context, &output).await?;
+    let mut clang = context.command(&program);
     // With the stack first in memory, an overflow traps and does not overwrite data.
     clang.args(TARGET_FLAGS).args(["-O2", "-Wall", "-Wl,--stack-first,-z,stack-size=1048576,--strip-debug"]);
+    clang.args(WRAPPED.map(|function| format!("-Wl,--wrap={function}")));
     clang.arg("-I").arg(sdk).args(sources).arg("-o").arg(&output);
-    run(&mut clang, NEEDED).await?;
-    bindings::componentize(Language::C, &kit, tokio::fs::read(output).await?)
+    let built = run(&mut clang, NEEDED).await;
+    let last_clang = if built.is_ok() { program.to_string_lossy() } else { "".into() };
+    write_if_changed(&kit.join(LAST_CLANG), last_clang.as_bytes())?;
+    built?;
+    bindings::componentize(&kit, bindings::GENERATED_WORLD, tokio::fs::read(output).await?)
 }
 
 fn is_source(path: &Path) -> bool {
@@ -37,11 +60,17 @@ fn is_source(path: &Path) -> bool {
 /// Most systems' clang lacks the linker or the library, which only linking something shows.
 async fn find_clang(context: &BuildContext<'_>, scratch_file: &Path) -> anyhow::Result<PathBuf> {
     let mut candidates = Vec::new();
-    if let Some(wasi_sdk) = std::env::var_os("WASI_SDK_PATH") {
-        candidates.push(Path::new(&wasi_sdk).join("bin/clang"));
+    let wasi_sdk = std::env::var_os("WASI_SDK_PATH");
+    if let Some(folder) = &wasi_sdk {
+        candidates.push(Path::new(folder).join("bin/clang"));
     }
     candidates.push("clang".into());
     candidates.extend((15..=25).rev().map(|version| format!("clang-{version}").into()));
+    let last = PathBuf::from(std::fs::read_to_string(context.project.kit().join(LAST_CLANG)).unwrap_or_default());
+    let is_overridden = wasi_sdk.is_some() && last != candidates[0];
+    if candidates.contains(&last) && !is_overridden {
+        return Ok(last);
+    }
     for clang in candidates {
         let mut trial = context.command(&clang);
         trial.args(TARGET_FLAGS).args(["-x", "c", "-include", "stdio.h", "-", "-o"]).arg(scratch_file);

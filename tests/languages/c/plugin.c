@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "toolbay.h"
 
@@ -43,6 +44,36 @@ static void divide(toolbay_call *call) {
     call->structured = json;
 }
 
+static void draw(toolbay_call *call) {
+    long long seed = toolbay_integer(call, "seed", 0);
+    if (seed) {
+        srand(seed);
+        srandom(seed);
+        srand48(seed);
+    }
+    toolbay_print(call, "%d %ld %.17g", rand(), random(), drand48());
+}
+
+static void local(toolbay_call *call) {
+    time_t instant = toolbay_integer(call, "seconds", 0);
+    tzset();
+    strftime(json, sizeof json, "%F %T %Z %z", localtime(&instant));
+    toolbay_print(call, "%s, %s", json, ctime(&instant));
+}
+
+static void instant(toolbay_call *call) {
+    struct tm fields = {
+        .tm_year = 2026 - 1900,
+        .tm_mon = toolbay_integer(call, "month", 1) - 1,
+        .tm_mday = toolbay_integer(call, "day", 1),
+        .tm_min = toolbay_integer(call, "minutes", 0),
+        .tm_isdst = toolbay_integer(call, "summer", -1),
+    };
+    long long seconds = mktime(&fields);
+    strftime(json, sizeof json, "%F %R %Z", &fields);
+    toolbay_print(call, "%lld %s", seconds, json);
+}
+
 static const char ANY_ARGUMENTS[] = TOOLBAY_JSON({"type" : "object", "properties" : {}});
 
 static void leave_open(toolbay_call *call) { fputs("kept", fopen(toolbay_string(call, "path", ""), "w")); }
@@ -73,5 +104,8 @@ const toolbay_tool toolbay_tools[] = {
     {.name = "hold", .input_schema = ANY_ARGUMENTS, .run = hold},
     {.name = "divide", .input_schema = ANY_ARGUMENTS, .run = divide},
     {.name = "leave_open", .input_schema = ANY_ARGUMENTS, .run = leave_open},
+    {.name = "draw", .input_schema = ANY_ARGUMENTS, .run = draw},
+    {.name = "local", .input_schema = ANY_ARGUMENTS, .run = local},
+    {.name = "instant", .input_schema = ANY_ARGUMENTS, .run = instant},
     {0},
 };

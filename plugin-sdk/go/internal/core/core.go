@@ -15,6 +15,8 @@ type Entry struct {
 	// Run returns an Output, a []Message or a []Document.
 	Run      func(round *Round, key string, arguments []byte) (any, error)
 	Complete map[string]func(typed string, others map[string]string) ([]string, error)
+	// Types has a nil pointer to each type that Run reads or writes as JSON.
+	Types []any
 }
 
 var (

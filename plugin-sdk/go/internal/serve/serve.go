@@ -22,6 +22,7 @@ import (
 	types "toolbay/internal/bindings/toolbay_plugin_types"
 	preopens "toolbay/internal/bindings/wasi_filesystem_preopens"
 	"toolbay/internal/core"
+	"toolbay/internal/startup"
 )
 
 // JSON panics on a value that has no form in JSON, which Call reports.
@@ -90,6 +91,7 @@ func guarded[T any](work func() (T, error)) (value T, err error) {
 
 // List describes a table.
 func List[T any](table []core.Entry, more []func() ([]core.Object, error), entry func(core.Object) T) wit.Result[[]T, string] {
+	startup.BeginCall()
 	defer runtime.Reuse()
 	listed, err := guarded(func() (listed []T, err error) {
 		for _, each := range table {
@@ -114,6 +116,7 @@ func List[T any](table []core.Entry, more []func() ([]core.Object, error), entry
 
 // Call runs one round, and turns its error or panic into the reason that it stopped.
 func Call[T any](work func(*core.Round) (T, error)) wit.Result[T, types.Stop] {
+	startup.BeginCall()
 	defer runtime.Reuse()
 	var round core.Round
 	value, err := guarded(func() (T, error) { return work(&round) })
