@@ -5,13 +5,15 @@ PyPI has no WASI wheels of them. Each version is built once, and kept in the use
 libpython undefined, for componentize-py to link.
 """
 
+import contextlib
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
-import tempfile
+import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +74,7 @@ class Package(NamedTuple):
         return f"{self.name.replace('_', '-')} {self.version}"
 
 
-def output_of(command: list[str | Path], failure: str, folder: Path | None = None, **variables: str) -> str:
+def output_of(command: list[str | Path], failure: str, folder: Path, **variables: str) -> str:
     """Ends the build if the command fails, with the last of what it said."""
     # Flags that the author has set for native programs would not suit this target.
     inherited = {name: value for name, value in os.environ.items() if not name.endswith("RUSTFLAGS")}
@@ -98,30 +100,35 @@ def require_rust(package: Package, work: Path) -> None:
 
 def download_source(package: Package, work: Path) -> Path:
     """Returns the folder that it is unpacked in. pip fetches it, so the author's index and certificates apply."""
-    output_of([sys.executable, "-m", "venv", work / "venv"], "cannot make a virtual environment")
-    python = work / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
-    download: list[str | Path] = [python, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
-    download += ["--no-deps", "--no-binary", package.name, "--dest", work / "download"]
+    source, download = work / "source", work / "download"
+    if source.exists():
+        return source
+    shutil.rmtree(download, ignore_errors=True)
+    output_of([sys.executable, "-m", "venv", download / "venv"], "cannot make a virtual environment", work)
+    python = download / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
+    pip: list[str | Path] = [python, "-m", "pip", "download", "--quiet", "--disable-pip-version-check", "--no-deps"]
     output_of(
-        [*download, f"{package.name}=={package.version}"],
-        f"pip cannot get the source distribution of {package}, or the maturin and the crates that it reads that with",
+        [*pip, "--no-binary", package.name, "--dest", download / "archive", f"{package.name}=={package.version}"],
+        f"pip cannot get the source distribution of {package}, or maturin and the crates, which it needs to read that",
         work,
     )
-    [archive] = (work / "download").iterdir()
+    [archive] = (download / "archive").iterdir()
     with tarfile.open(archive) as files:
         # Python has had the filter since 3.11.4.
         files.extraction_filter = getattr(tarfile, "data_filter", None)
-        files.extractall(work / "source")
-    [source] = (work / "source").iterdir()
-    return source
+        files.extractall(download / "unpacked")
+    [unpacked] = (download / "unpacked").iterdir()
+    return unpacked.rename(source)
 
 
 def compile_library(package: Package, source: Path, work: Path) -> Path:
-    import tomllib
-
     maturin = tomllib.loads((source / "pyproject.toml").read_text("utf-8")).get("tool", {}).get("maturin", {})
-    options: list[str | Path] = ["--manifest-path", source / maturin.get("manifest-path", "Cargo.toml")]
-    options += ["--target", TARGET]
+    manifest = source / "Cargo.toml"
+    # Otherwise Cargo would take the crate for a stray member of any workspace that the cache happens to be in.
+    if "workspace" not in tomllib.loads(manifest.read_text("utf-8")):
+        with manifest.open("a") as file:
+            file.write("\n[workspace]\n")
+    options: list[str | Path] = ["--manifest-path", source / maturin.get("manifest-path", manifest), "--target", TARGET]
     # Cargo runs outside the source, so that a `rust-toolchain` file there starts no download.
     output_of(["cargo", "fetch", *options], f"cargo cannot get the crates that {package} needs", work)
 
@@ -142,17 +149,37 @@ def compile_library(package: Package, source: Path, work: Path) -> Path:
     return library
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Waits until no other build holds the file. The system lets go of it when a process is ended."""
+    with path.open("wb") as file:
+        if sys.platform == "win32":
+            import msvcrt
+
+            while True:
+                # Each attempt gives up after ten seconds.
+                with contextlib.suppress(OSError):
+                    msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+                    break
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def build(package: Package, library: Path) -> None:
-    """The library is renamed into place, so two builds at once do no harm, and one that is ended leaves no half."""
-    with tempfile.TemporaryDirectory(prefix="toolbay-extension-", ignore_cleanup_errors=True) as folder:
-        work = Path(folder)
-        require_rust(package, work)
-        print(f"Building {package} for WebAssembly. This is done once, and can take a few minutes", file=sys.stderr)
-        built = compile_library(package, download_source(package, work), work)
-        library.parent.mkdir(parents=True, exist_ok=True)
-        draft = library.with_suffix(f".{os.getpid()}")
-        shutil.copy(built, draft)
-        draft.replace(library)
+    """The work is kept until it has succeeded, so a build that a new save has ended goes on where it was."""
+    library.parent.mkdir(parents=True, exist_ok=True)
+    require_rust(package, library.parent)
+    print(f"Building {package} for WebAssembly. This is done once, and can take a few minutes", file=sys.stderr)
+    with locked(library.with_suffix(".lock")):
+        if library.exists():
+            return
+        work = library.with_suffix(".work")
+        work.mkdir(exist_ok=True)
+        compile_library(package, download_source(package, work), work).replace(library)
+        shutil.rmtree(work, ignore_errors=True)
 
 
 def build_all(packages: Path, cache: Path) -> list[Extension]:
@@ -161,7 +188,7 @@ def build_all(packages: Path, cache: Path) -> list[Extension]:
     for record in sorted(packages.glob("*.dist-info")):
         name, _, version = record.stem.partition("-")
         if module := MODULES.get(name):
-            library = cache / "python-extensions" / f"{name}-{version}-{RECIPE}.so"
+            library = cache.absolute() / "python-extensions" / f"{name}-{version}-{RECIPE}.so"
             if not library.exists():
                 build(Package(name, version), library)
             extensions.append(Extension(module, module.replace(".", "/") + SUFFIX, library))
