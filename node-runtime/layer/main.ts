@@ -11,7 +11,7 @@ import { hasReferencedTasks } from "./process/tasks";
 export { reportRejections, reportUncaught, trackRejection } from "./process/failures";
 export { timeForLateTimers } from "./process/late-work";
 export { writeToStdin } from "./process/stdio";
-export { runNextTask, runTicks } from "./process/tasks";
+export { hasTasks, runNextTask, runTicks } from "./process/tasks";
 
 export function start(program: string): void {
   installErrorStacks();

@@ -12,7 +12,6 @@ use wasip2::io::poll::Pollable;
 const MAX_STACK: usize = 512 << 10;
 /// Nearly all that a start allocates stays alive, so looking for garbage then is wasted.
 const GARBAGE_WHILE_STARTING: usize = 64 << 20;
-const GARBAGE_AFTER_STARTING: usize = 2 << 20;
 /// So many timers may run before anything else is looked at, lest one that sets itself again hold up the rest.
 const TASKS_IN_A_ROW: usize = 256;
 
@@ -30,8 +29,8 @@ pub enum Next {
 }
 
 impl Engine {
-    /// Runs the program's top level. What it leaves to do is for [`run_due`](Self::run_due).
-    pub fn start(program: &str) -> rquickjs::Result<Self> {
+    /// An instance has one engine at a time.
+    pub fn new() -> rquickjs::Result<Self> {
         let runtime = Runtime::new()?;
         runtime.set_max_stack_size(MAX_STACK);
         runtime.set_gc_threshold(GARBAGE_WHILE_STARTING);
@@ -40,7 +39,12 @@ impl Engine {
         runtime.set_host_promise_rejection_tracker(Some(Box::new(|context, promise, reason, is_handled| {
             call::<()>(&context, "trackRejection", (promise, reason, is_handled));
         })));
-        let engine = Self { context: Context::full(&runtime)?, runtime };
+        Ok(Self { context: Context::full(&runtime)?, runtime })
+    }
+
+    /// Runs a server's top level. What it leaves to do is for [`run_due`](Self::run_due).
+    pub fn start(program: &str) -> rquickjs::Result<Self> {
+        let engine = Self::new()?;
         engine.context.with(|context| {
             call::<()>(&context, "start", (program,));
             settle(&context);
@@ -48,9 +52,22 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn has_started(&self) {
+    pub fn with<T>(&self, work: impl FnOnce(Ctx) -> T) -> T {
+        self.context.with(work)
+    }
+
+    /// Puts off the next collection until the engine holds so many bytes more than the instance's memory has now.
+    pub fn allow_garbage(&self, bytes: usize) {
         let memory_size = std::arch::wasm32::memory_size(0) * (64 << 10);
-        self.runtime.set_gc_threshold(memory_size + GARBAGE_AFTER_STARTING);
+        self.runtime.set_gc_threshold(memory_size + bytes);
+    }
+
+    pub fn collect_garbage(&self) {
+        self.runtime.run_gc();
+    }
+
+    pub fn has_timers(&self) -> bool {
+        self.context.with(|context| call(&context, "hasTasks", ()).unwrap_or(false))
     }
 
     /// Writes a line to the server's stdin.
@@ -109,6 +126,12 @@ impl Engine {
     }
 }
 
+impl Drop for Engine {
+    fn drop(&mut self) {
+        layer::forget_loaded_files();
+    }
+}
+
 /// Calls a function of the layer's `main`. It gives nothing if that threw, or if the server has exited.
 fn call<'js, T: FromJs<'js>>(context: &Ctx<'js>, name: &str, arguments: impl IntoArgs<'js>) -> Option<T> {
     if exit::status().is_some() {
@@ -140,7 +163,7 @@ fn report_uncaught<'js>(context: &Ctx<'js>, thrown: Value<'js>) {
 }
 
 /// Runs `process.nextTick`'s callbacks and the promises' jobs until neither is left, as Node does after each task.
-fn settle(context: &Ctx) {
+pub fn settle(context: &Ctx) {
     while exit::status().is_none() {
         let has_finished_ticks = call::<()>(context, "runTicks", ()).is_some();
         let has_run_jobs = run_jobs(context);

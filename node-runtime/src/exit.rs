@@ -12,6 +12,11 @@ pub fn record(status: i32) {
     STATUS.set(Some(status));
 }
 
+/// For when the engine whose code exited has been thrown away.
+pub fn forget() {
+    STATUS.set(None);
+}
+
 pub fn status() -> Option<i32> {
     STATUS.get()
 }

@@ -16,7 +16,7 @@ pub fn load<'js>(context: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
     if let Some(module) = LOADED.with_borrow(|loaded| loaded.get(name).cloned()) {
         return module.restore(context)?.get("exports");
     }
-    let Some(bytecode) = package::code().read(&modules::layer_entry(name)) else {
+    let Some(bytecode) = package::layer().read(&modules::layer_entry(name)) else {
         return Err(Exception::throw_reference(context, &format!("the layer has no file {name}")));
     };
     let body: Function = modules::evaluate_script(context, &bytecode)?.get()?;
@@ -33,6 +33,11 @@ pub fn load<'js>(context: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
         return Err(error);
     }
     module.get("exports")
+}
+
+/// The files belong to one engine, and must be let go before it ends.
+pub fn forget_loaded_files() {
+    LOADED.take();
 }
 
 fn require<'js>(context: Ctx<'js>, name: String) -> Result<Value<'js>> {

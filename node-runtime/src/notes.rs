@@ -46,6 +46,10 @@ pub fn add_obstacle(text: String) {
     NOTES.with_borrow_mut(|notes| notes.has_obstacle = true);
 }
 
+pub fn is_empty() -> bool {
+    NOTES.with_borrow(|notes| notes.entries.is_empty())
+}
+
 pub fn has_obstacle() -> bool {
     NOTES.with_borrow(|notes| notes.has_obstacle)
 }

@@ -1,15 +1,23 @@
 //! The package that this component carries: an archive of compiled code, followed by one of its files.
+//!
+//! An npm server's code includes the layer. A project has the layer in another attachment, which an edit leaves alone.
 
 use crate::archive::Archive;
 use mcp_client::bindings::attachments;
 use std::sync::OnceLock;
 
-const ATTACHMENT: &str = "package";
+const SERVER_ATTACHMENT: &str = "package";
+const PROJECT_ATTACHMENT: &str = "project";
+const LAYER_ATTACHMENT: &str = "compiled-layer";
 /// The folder in which the server sees its own files.
 pub const ROOT: &str = "/toolbay";
 /// The entry of the code's archive that has the path of the file to run.
 pub const PROGRAM_ENTRY: &str = "program";
+/// The entry that has a project's code, and the name that this has in a stack trace.
+pub const BUNDLE: &str = "/toolbay/bundle";
 
+static CONTENTS: OnceLock<Contents> = OnceLock::new();
+static LAYER: OnceLock<Archive> = OnceLock::new();
 static CODE: OnceLock<Archive> = OnceLock::new();
 static FILES: OnceLock<Archive> = OnceLock::new();
 
@@ -18,13 +26,37 @@ pub enum Kind {
     Folder,
 }
 
-/// Without a package, the component is the tool that packs one.
-pub fn is_attached() -> bool {
-    CODE.get().is_some() || attachments::size(ATTACHMENT).is_some()
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Server,
+    Project,
+    /// Without a package, the component is the tool that packs one.
+    Nothing,
+}
+
+pub fn contents() -> Contents {
+    *CONTENTS.get_or_init(|| {
+        if attachments::size(SERVER_ATTACHMENT).is_some() {
+            Contents::Server
+        } else if attachments::size(PROJECT_ATTACHMENT).is_some() {
+            Contents::Project
+        } else {
+            Contents::Nothing
+        }
+    })
+}
+
+fn open(attachment: &'static str, start: u64) -> Archive {
+    Archive::open(move |offset, length| attachments::read(attachment, start + offset as u64, length as u32))
 }
 
 fn open_attached(start: u64) -> Archive {
-    Archive::open(move |offset, length| attachments::read(ATTACHMENT, start + offset as u64, length as u32))
+    open(if contents() == Contents::Project { PROJECT_ATTACHMENT } else { SERVER_ATTACHMENT }, start)
+}
+
+/// The archive that has the layer's bytecode.
+pub fn layer() -> &'static Archive {
+    if contents() == Contents::Project { LAYER.get_or_init(|| open(LAYER_ATTACHMENT, 0)) } else { code() }
 }
 
 pub fn code() -> &'static Archive {

@@ -323,7 +323,7 @@ def test_a_missing_old_or_strange_npm_and_a_missing_runtime_are_explained(bay, n
     runtime = install_runtime(bay)
     runtime.unlink()
     error = refusal(bay, "npm:notes-mcp")
-    assert "the runtime for npm servers is not installed" in error and str(runtime) in error
+    assert "the runtime for npm servers and TypeScript projects is not installed" in error and str(runtime) in error
 
 
 def test_an_old_packages_weak_hash_is_checked_and_a_strong_one_is_pinned(bay, npm):

@@ -40,7 +40,7 @@ pub fn read_component(path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Reads a component but for its attachments, and hashes nothing. It also says whether one of those holds skills.
-pub(crate) fn read_without_attachments(path: &Path) -> anyhow::Result<(Vec<u8>, bool)> {
+pub fn read_without_attachments(path: &Path) -> anyhow::Result<(Vec<u8>, bool)> {
     let mut has_skills = false;
     let (file, mut bytes) = open(path)?;
     let mut reader = BufReader::new(file.into_inner());

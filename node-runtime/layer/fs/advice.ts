@@ -2,6 +2,7 @@
 
 import { homedir } from "node:os";
 import { MADE_UP_HOME } from "../process/home";
+import { host } from "../process/native";
 import { isWithin } from "./volume";
 
 /** The host grants nothing in these. */
@@ -9,8 +10,6 @@ const SYSTEM_FOLDERS = ["/proc", "/sys", "/dev"];
 /** Where in the home folder the host keeps its own files. It grants nothing in or around them. */
 const HOST_FOLDERS = [".config/toolbay", ".local/share/toolbay", ".cache/toolbay"];
 
-/** The host's advice, with `{}` for the flags. It is read before the server can change its environment. */
-const HOW_TO_GRANT = process.env.TOOLBAY_GRANT;
 /** The working directory of a server that has no folder. Its name explains the errors in which it appears. */
 export const NO_WORKING_FOLDER = "/no-folder-granted";
 
@@ -43,7 +42,7 @@ export function howToGrantAnother(): string {
 }
 
 function command(access: "read" | "write", word: string): string {
-  return HOW_TO_GRANT?.replace("{}", () => `--${access} ${word}`) ?? "";
+  return host.howToGrant()?.replace("{}", () => `--${access} ${word}`) ?? "";
 }
 
 /** Makes a path one word for a shell. */

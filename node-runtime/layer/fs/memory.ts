@@ -13,8 +13,8 @@ export class MemoryEntry implements OpenFile {
   private size: number;
   private readonly identity = ++lastIdentity;
   readonly children = new Map<string, MemoryEntry>();
-  accessed = Date.now();
-  modified = this.accessed;
+  accessed: number;
+  modified: number;
   permissions?: number;
   /** An append that would take the file past this size empties it first. */
   limit = Infinity;
@@ -22,7 +22,10 @@ export class MemoryEntry implements OpenFile {
   constructor(
     readonly kind: Kind,
     contents: Uint8Array = new Uint8Array(0),
+    madeAt = Date.now(),
   ) {
+    this.accessed = madeAt;
+    this.modified = madeAt;
     this.bytes = contents;
     this.size = contents.length;
   }

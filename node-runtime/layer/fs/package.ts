@@ -1,5 +1,6 @@
 // The package's own files, which are part of the plugin and never change.
 
+import { mode } from "../mode";
 import { native } from "../native";
 import { failure } from "./errors";
 import { MemoryEntry } from "./memory";
@@ -20,6 +21,9 @@ const files = native<NativePackageFiles>("package_files");
 /** The time that npm gives every file in a tarball. */
 const PACKED_AT = Date.UTC(1985, 9, 26, 8, 15);
 
+const HOW_TO_BUNDLE =
+  "A plugin has only the files that its source names in a path, and those in its data folder. Move the file to data/.";
+
 const identities = new Map<string, number>();
 
 export function isInPackage(path: string): boolean {
@@ -29,7 +33,7 @@ export function isInPackage(path: string): boolean {
 function describe(path: string): Facts {
   const size = files.size(path);
   if (size === undefined) {
-    throw failure("ENOENT");
+    throw failure("ENOENT", mode.isProject ? HOW_TO_BUNDLE : undefined);
   }
   const identity = identities.get(path) ?? identities.size + 2 ** 32;
   identities.set(path, identity);
@@ -54,7 +58,7 @@ export const packageVolume: Volume = {
 
   open(path: string): OpenFile {
     const facts = describe(path);
-    const file = new MemoryEntry(facts.kind, files.read(path));
+    const file = new MemoryEntry(facts.kind, files.read(path), PACKED_AT);
     file.describe = () => facts;
     return file;
   },

@@ -14,6 +14,8 @@ import { isInPackage, PACKAGE_FOLDER, packageVolume } from "./package";
 import { type Facts, isWithin, type Kind, type Volume, type WritableVolume } from "./volume";
 
 const TEMPORARY_FOLDER = "/tmp";
+/** A project has this one too, which is on the disk. */
+const HOSTS_TEMPORARY_FOLDER = "/.tmp";
 
 interface Outside {
   /** The inner folders come before those around them. */
@@ -28,7 +30,9 @@ let outside: Outside | undefined;
 function outsideThePackage(): Outside {
   if (!outside) {
     const grants = GrantedFolder.all();
-    const workingFolder = (grants.find((grant) => grant.isWritable) ?? grants[0])?.path ?? NO_WORKING_FOLDER;
+    // What a relative path saved in the host's temporary folder would vanish unnoticed.
+    const lasting = grants.filter((grant) => grant.path !== HOSTS_TEMPORARY_FOLDER);
+    const workingFolder = (lasting.find((grant) => grant.isWritable) ?? lasting[0])?.path ?? NO_WORKING_FOLDER;
     const memory = new MemoryVolume();
     for (const path of [
       TEMPORARY_FOLDER,

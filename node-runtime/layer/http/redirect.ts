@@ -1,5 +1,6 @@
 // What becomes of a request when it is redirected.
 
+import { mode } from "../mode";
 import type { URL } from "../web/url";
 import type { Outgoing } from "./transfer";
 
@@ -11,6 +12,8 @@ const HEADERS_OF_THE_BODY = [
   "content-length",
 ];
 const HEADERS_OF_THE_ORIGIN = ["authorization", "proxy-authorization", "cookie", "host"];
+/** Only these follow a project's request to another origin, since any other may be a credential. */
+const HARMLESS_HEADERS = ["accept", "accept-encoding", "accept-language", "content-type", "user-agent"];
 
 /** Throws if the request cannot follow. */
 export function redirectRequest(request: Outgoing, status: number, location: URL): Outgoing {
@@ -33,7 +36,8 @@ export function redirectRequest(request: Outgoing, status: number, location: URL
     HEADERS_OF_THE_BODY.forEach((name) => next.headers.delete(name));
   }
   if (location.origin !== request.url.origin) {
-    HEADERS_OF_THE_ORIGIN.forEach((name) => next.headers.delete(name));
+    const unknown = [...next.headers.keys()].filter((name) => !HARMLESS_HEADERS.includes(name));
+    (mode.isProject ? unknown : HEADERS_OF_THE_ORIGIN).forEach((name) => next.headers.delete(name));
   }
   return next;
 }

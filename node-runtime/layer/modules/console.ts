@@ -47,18 +47,24 @@ class Console {
   }
 }
 
-// A server may patch `process.stdout.write` to keep its dependencies' lines out of the protocol.
-const stdout = { write: (text: string) => process.stdout.write(text) };
-const stderr = {
-  write(text: string): void {
-    // A server may patch this too, to keep a log. Until it has read `process.stderr`, the stream need not be made.
-    const stream = Object.getOwnPropertyDescriptor(process, "stderr")?.value as Output | undefined;
-    if (stream) {
-      stream.write(text);
-    } else {
-      host.writeToStderr(text);
-    }
-  },
-};
+/**
+ * A server may patch a stream's `write`, to keep a log or to keep its dependencies' lines out of the protocol. Until it
+ * has read the stream from `process`, that need not be made.
+ */
+function outputTo(name: "stdout" | "stderr", writeDirectly: (text: string) => void): Output {
+  return {
+    write(text: string): void {
+      const stream = Object.getOwnPropertyDescriptor(process, name)?.value as Output | undefined;
+      if (stream) {
+        stream.write(text);
+      } else {
+        writeDirectly(text);
+      }
+    },
+  };
+}
+
+const stdout = outputTo("stdout", host.writeToStdout);
+const stderr = outputTo("stderr", host.writeToStderr);
 
 export default Object.assign(new Console(stdout, stderr), { Console });

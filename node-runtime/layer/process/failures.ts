@@ -13,6 +13,10 @@ export function trackRejection(promise: Promise<unknown>, reason: unknown, isHan
   }
 }
 
+export function hasUnhandledRejections(): boolean {
+  return unhandledRejections.size > 0;
+}
+
 /** Reports one rejection, and says whether there was one. */
 export function reportRejections(): boolean {
   if (unhandledRejections.size === 0) {

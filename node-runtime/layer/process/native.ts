@@ -5,6 +5,8 @@ import { native } from "../native";
 export const host = native<{
   arguments(): string[];
   variables(): Record<string, string>;
+  /** The host's advice on granting, with `{}` for the flags. */
+  howToGrant(): string | undefined;
   memorySize(): number;
   writeToStdout(data: string | Uint8Array): void;
   writeToStderr(data: string | Uint8Array): void;

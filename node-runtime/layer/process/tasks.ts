@@ -22,6 +22,10 @@ export function addTick(callback: () => void): void {
   ticks.push(context.bind(callback));
 }
 
+export function hasTicks(): boolean {
+  return ticks.length > 0;
+}
+
 /** If a callback throws, the next call goes on with the one after it. */
 export function runTicks(): void {
   if (ticks.length === 0) {
@@ -81,6 +85,10 @@ export function runNextTask(): number {
 /** The last to fall due comes first. */
 export function tasksDueBy(time: number): Task[] {
   return tasks.slice(positionOf(time));
+}
+
+export function hasTasks(): boolean {
+  return tasks.length > 0;
 }
 
 export function hasReferencedTasks(): boolean {

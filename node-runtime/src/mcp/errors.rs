@@ -1,27 +1,13 @@
 //! Why a request ended without a result, in the terms of the plugin contract.
 
 use super::input::METHOD_NOT_FOUND;
-use crate::notes;
+use crate::results::with_notes;
 use mcp_client::bindings::types::Stop;
 use mcp_client::client::Purpose;
 use mcp_client::message::Fields;
 use serde_json::{Value, json};
 
 const INTERNAL_ERROR: i64 = -32603;
-
-/// Adds the call's notes, which may tell the cause.
-fn with_notes(mut message: String) -> String {
-    for note in notes::take(true) {
-        if !message.contains(&note) {
-            message = format!("{message}\n{note}");
-        }
-    }
-    message
-}
-
-pub fn failure(why: impl Into<String>) -> Stop {
-    Stop::Failed(with_notes(why.into()))
-}
 
 /// `error` is JSON-RPC's error object.
 pub fn stop_for(mut error: Fields, purpose: Purpose) -> Stop {
@@ -38,12 +24,4 @@ pub fn stop_for(mut error: Fields, purpose: Purpose) -> Stop {
         object["data"] = data;
     }
     Stop::Other(object.to_string())
-}
-
-/// For where only words can be returned.
-pub fn describe(stop: Stop) -> String {
-    match stop {
-        Stop::Failed(text) | Stop::InvalidArguments(text) | Stop::Other(text) => text,
-        _ => "the server gave no answer".into(),
-    }
 }

@@ -1,10 +1,11 @@
 //! One running server. It runs the server until a request is answered, and hands each message to the call that it is for.
 
-use super::errors::{describe, failure, stop_for};
+use super::errors::stop_for;
 use super::exchange::{Exchange, dismiss};
 use super::input;
 use super::patience::{Patience, finish_late_work};
 use crate::engine::{Engine, Next};
+use crate::results::{describe, failure};
 use crate::{exit, notes, package, server_output, waiting};
 use mcp_client::bindings::types::{Question, Stop};
 use mcp_client::bindings::{cancellation, context};
@@ -19,6 +20,7 @@ use std::time::Duration;
 const REVISION: &str = "2025-11-25";
 /// A person may never answer, so the oldest call that waits for one is given up beyond this many.
 const MAX_PAUSED: usize = 64;
+const GARBAGE_AFTER_STARTING: usize = 2 << 20;
 
 pub struct Session {
     engine: Engine,
@@ -62,7 +64,7 @@ impl Session {
         session.engine.run_due();
         session.read_output(None);
         session.is_starting = false;
-        session.engine.has_started();
+        session.engine.allow_garbage(GARBAGE_AFTER_STARTING);
         notes::show_only_on_failure();
         session
     }

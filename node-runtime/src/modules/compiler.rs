@@ -1,9 +1,10 @@
 //! Compiles files in an engine of its own, where compiling a module does not load what it imports.
 
 use super::bytecode;
-use super::links::{Format, Links, Mode};
+use super::links::{Format, Links, Mode, layer_entry};
 use super::resolver::{declared_format, folder_of, resolve};
 use super::source::{is_script, layer_sources, read_source};
+use crate::package::{self, Contents};
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{CatchResultExt, Context, Ctx, Function, Module, Object, Persistent, Runtime, qjs};
 use std::cell::{OnceCell, RefCell};
@@ -45,6 +46,12 @@ impl Compiler {
 
     pub fn layer_file(&self, name: &str, source: &str) -> Result<Vec<u8>, String> {
         let wrapped = format!("(function (exports, require, module, loadNative) {{{source}\n}})");
+        self.compile(name, &wrapped, qjs::JS_EVAL_TYPE_GLOBAL)
+    }
+
+    /// The bundle keeps the numbers of its lines, by which the SDK finds their places in the project.
+    pub fn bundle(&self, name: &str, source: &str) -> Result<Vec<u8>, String> {
+        let wrapped = format!("(function (require, TOOLBAY_RUNTIME) {{\"use strict\";{source}\n}})");
         self.compile(name, &wrapped, qjs::JS_EVAL_TYPE_GLOBAL)
     }
 
@@ -104,9 +111,17 @@ impl Compiler {
 
     fn load_export_finder(&self) -> rquickjs::Result<(Persistent<Function<'static>>, Context)> {
         let context = Context::full(&self.runtime)?;
-        let source = &layer_sources()[EXPORT_FINDER];
+        // A project's plugin does not carry the layer's source.
+        let bytecode = match package::contents() {
+            Contents::Nothing => self.layer_file(EXPORT_FINDER, &layer_sources()[EXPORT_FINDER]).ok(),
+            Contents::Server | Contents::Project => package::layer().read(&layer_entry(EXPORT_FINDER)),
+        };
+        let bytecode = bytecode.expect("the layer has a lexer");
         let finder = context.with(|context| {
-            let finder: Function = context.eval(format!("const module = {{}};\n{source}\nmodule.exports.default"))?;
+            let body: Function = bytecode::evaluate_script(&context, &bytecode)?.get()?;
+            let module = Object::new(context.clone())?;
+            body.call::<_, ()>(((), (), module.clone()))?;
+            let finder: Function = module.get::<_, Object>("exports")?.get("default")?;
             rquickjs::Result::Ok(Persistent::save(&context, finder))
         })?;
         Ok((finder, context))

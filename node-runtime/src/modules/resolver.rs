@@ -2,6 +2,7 @@
 
 use super::links::{Format, Mode};
 use super::source::read_bytes;
+use crate::copying;
 use crate::package::{self, Kind};
 use oxc_resolver::{FileMetadata, FileSystem, ModuleType, ResolveError, ResolveOptions, ResolverGeneric};
 use std::io;
@@ -89,6 +90,10 @@ impl FileSystem for Files {
         }
         // Each search for a missing package ends here, and it should not open the granted folders.
         if matches!(&*name, "/" | "/node_modules" | "/package.json") {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        // The standard library would keep the handles of the granted folders, which only a call has.
+        if copying::must_wait_for_call() {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(path.metadata()?.into())

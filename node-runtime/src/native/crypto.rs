@@ -1,6 +1,7 @@
 //! Random bytes, hashes and the derivation of keys: the parts of `node:crypto` that are used often, or are slow by design.
 
 use super::text::with_bytes;
+use crate::copying;
 use hmac::{EagerHash, Hmac, KeyInit, Mac};
 use rquickjs::{Ctx, Exception, Function, Object, Result, TypedArray, Value};
 use sha2::Digest;
@@ -113,6 +114,7 @@ fn expose<'js>(context: Ctx<'js>, running: Box<dyn Running>) -> Result<Object<'j
 }
 
 fn random_bytes(context: Ctx<'_>, length: usize) -> Result<Bytes<'_>> {
+    copying::note_fresh_value();
     let mut bytes = zeros(&context, length)?;
     for chunk in bytes.chunks_mut(RANDOM_CHUNK_BYTES) {
         chunk.copy_from_slice(&wasip2::random::random::get_random_bytes(chunk.len() as u64));

@@ -4,6 +4,7 @@
 //! fails throws `{ failure: "ENOENT" }`, and `layer/fs/errors.ts` makes Node's error of that.
 
 use super::text::with_bytes;
+use crate::copying;
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Error, Function, Object, Result, TypedArray, Value};
 use std::cell::RefCell;
@@ -54,13 +55,14 @@ pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
 }
 
 /// Each granted folder's path, whether it may be written, and its handle.
-fn grants() -> Vec<List<(String, bool, usize)>> {
+fn grants(context: Ctx<'_>) -> Result<Vec<List<(String, bool, usize)>>> {
+    copying::require_call(&context)?;
     let mut grants = Vec::new();
     for (descriptor, path) in preopens::get_directories() {
         let flags = descriptor.get_flags().unwrap_or(DescriptorFlags::empty());
         grants.push(List((path, flags.contains(DescriptorFlags::MUTATE_DIRECTORY), keep(descriptor))));
     }
-    grants
+    Ok(grants)
 }
 
 fn open(context: Ctx<'_>, folder: usize, path: String, flags: u32) -> Result<usize> {

@@ -34,7 +34,7 @@ fn read_source(context: Ctx, path: String) -> Result<String> {
 }
 
 fn has_layer_file(name: String) -> bool {
-    package::code().size(&modules::layer_entry(&name)).is_some()
+    package::layer().size(&modules::layer_entry(&name)).is_some()
 }
 
 fn evaluate<'js>(context: Ctx<'js>, source: String, file_name: String) -> Result<Value<'js>> {

@@ -1,17 +1,20 @@
 //! What `process` is made of: its arguments, variables, output and end.
 
 use super::text::with_bytes;
+use crate::console::Channel;
 use crate::notes::{self, Shown};
-use crate::{exit, server_output};
+use crate::package::{self, Contents};
+use crate::{copying, exit, server_output};
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value, qjs};
 use std::collections::BTreeMap;
-use std::io::Write;
+use wasip2::cli::environment::get_environment;
 
 pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
     exports.set("arguments", Function::new(context.clone(), || std::env::args().skip(1).collect::<Vec<_>>())?)?;
     exports.set("variables", Function::new(context.clone(), || std::env::vars().collect::<BTreeMap<_, _>>())?)?;
     exports
         .set("memorySize", Function::new(context.clone(), || std::arch::wasm32::memory_size(0) as f64 * 65536.0)?)?;
+    exports.set("howToGrant", Function::new(context.clone(), how_to_grant)?)?;
     exports.set("writeToStdout", Function::new(context.clone(), write_to_stdout)?)?;
     exports.set("writeToStderr", Function::new(context.clone(), write_to_stderr)?)?;
     exports.set("note", Function::new(context.clone(), note)?)?;
@@ -21,13 +24,20 @@ pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
     exports.set("exit", Function::new(context.clone(), exit_now)?)
 }
 
+/// The host's advice differs between callers, so the variables that a copied instance remembers do not have it.
+fn how_to_grant() -> Option<String> {
+    get_environment().into_iter().find(|(name, _)| name == "TOOLBAY_GRANT").map(|(_, advice)| advice)
+}
+
 fn write_to_stdout(data: Value) -> Result<()> {
+    if package::contents() == Contents::Project {
+        return with_bytes(&data, |bytes| copying::print(Channel::Stdout, bytes));
+    }
     with_bytes(&data, server_output::write)
 }
 
 fn write_to_stderr(data: Value) -> Result<()> {
-    // The host's stream takes everything.
-    with_bytes(&data, |bytes| drop(std::io::stderr().write_all(bytes)))
+    with_bytes(&data, |bytes| copying::print(Channel::Stderr, bytes))
 }
 
 fn note(text: rquickjs::String, is_only_for_failure: bool) -> Result<()> {

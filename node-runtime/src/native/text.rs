@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use encoding_rs::{CoderResult, Decoder, DecoderResult, Encoding};
-use rquickjs::{ArrayBuffer, Ctx, Exception, Function, Object, Result, TypedArray, Value};
+use rquickjs::{ArrayBuffer, Coerced, Ctx, Exception, FromJs, Function, Object, Result, TypedArray, Value};
 use std::borrow::Cow;
 use std::cell::RefCell;
 
@@ -33,6 +33,16 @@ pub fn with_bytes<T>(data: &Value, work: impl FnOnce(&[u8]) -> T) -> Result<T> {
     let array = TypedArray::<u8>::from_value(data.clone())?;
     // SAFETY: No JavaScript runs, and so nothing detaches or resizes the array, while its bytes are lent.
     Ok(work(unsafe { array.as_bytes() }.unwrap_or_default()))
+}
+
+/// Any value as a string, in which half of a surrogate pair has become U+FFFD.
+pub struct Text(pub String);
+
+impl<'js> FromJs<'js> for Text {
+    fn from_js(context: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
+        let text = Coerced::<rquickjs::String>::from_js(context, value)?.0.to_cstring()?;
+        Ok(Self(String::from_utf8(without_surrogates(text.as_bytes()).into_owned())?))
+    }
 }
 
 /// QuickJS writes half of a surrogate pair as three bytes that are not UTF-8. U+FFFD has three bytes too.

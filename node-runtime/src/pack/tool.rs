@@ -1,6 +1,6 @@
-//! The tool that `toolbay add npm:` calls.
+//! The tool that `toolbay add npm:` and `toolbay build` call.
 
-use super::{paths, precompile, unpack};
+use super::{paths, precompile, project, unpack};
 use crate::modules::{self, Mode};
 use crate::package::{self, ROOT};
 use anyhow::Context;
@@ -12,9 +12,23 @@ use std::io::Write;
 
 #[derive(Deserialize)]
 struct Request {
-    program: String,
-    packages: Vec<unpack::Tarball>,
+    #[serde(flatten)]
+    input: Input,
     output: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Input {
+    Server {
+        program: String,
+        packages: Vec<unpack::Tarball>,
+    },
+    Project {
+        bundle: String,
+    },
+    /// With neither, the tool compiles the layer for projects.
+    Layer {},
 }
 
 pub fn definition() -> Tool {
@@ -23,12 +37,15 @@ pub fn definition() -> Tool {
         json!({"type": "object", "properties": {"path": text, "tarball": text}, "required": ["path", "tarball"]});
     let schema = json!({
         "type": "object",
-        "properties": {"program": text, "packages": {"type": "array", "items": tarball}, "output": text},
-        "required": ["program", "packages", "output"],
+        "properties": {"program": text, "packages": {"type": "array", "items": tarball}, "bundle": text, "output": text},
+        "required": ["output"],
+        "dependentRequired": {"program": ["packages"], "packages": ["program"]},
     });
+    let description = "Makes npm's tarballs, or a project's bundle, into the attachment with which this runtime is a \
+        plugin. Given neither, it compiles the layer that a project needs.";
     Tool {
         name: "pack".into(),
-        description: "Makes npm's tarballs into the attachment with which this runtime is a plugin.".into(),
+        description: description.into(),
         input_schema: schema.to_string(),
         output_schema: None,
         extra: None,
@@ -37,16 +54,25 @@ pub fn definition() -> Tool {
 
 pub fn run(arguments: &str) -> anyhow::Result<()> {
     let request: Request = serde_json::from_str(arguments)?;
-    let program = paths::below(ROOT, &request.program).context("the program is outside its package")?;
-    let files = unpack::archive(&request.packages, &program)?;
+    let archives = match request.input {
+        Input::Server { program, packages } => server_archives(&program, &packages)?,
+        Input::Project { bundle } => project::archives(&bundle)?,
+        Input::Layer {} => vec![project::layer_archive()?],
+    };
+    let mut output = File::create(&request.output)?;
+    for archive in archives {
+        output.write_all(&archive)?;
+    }
+    Ok(())
+}
+
+/// An archive of the server's code, followed by one of its files.
+fn server_archives(program_in_package: &str, packages: &[unpack::Tarball]) -> anyhow::Result<Vec<Vec<u8>>> {
+    let program = paths::below(ROOT, program_in_package).context("the program is outside its package")?;
+    let files = unpack::archive(packages, &program)?;
     package::use_files(files.clone());
     let program = modules::resolve(ROOT, &program, Mode::Require).ok();
     let program = program
-        .with_context(|| format!("the package has no file {}; it may need to be built first", request.program))?;
-    let code = precompile::archive(&program)?;
-
-    let mut output = File::create(&request.output)?;
-    output.write_all(&code)?;
-    output.write_all(&files)?;
-    Ok(())
+        .with_context(|| format!("the package has no file {program_in_package}; it may need to be built first"))?;
+    Ok(vec![precompile::archive(&program)?, files])
 }

@@ -1,160 +1,118 @@
-// Bundles the project, its dependencies and the SDK into one module that the engine can run.
+// Bundles the project, its dependencies and the SDK into the body of one function, which the runtime calls.
 
-import { tokenizer, tokTypes } from "acorn";
 import { build } from "esbuild";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { SourceMap } from "node:module";
-import { dirname } from "node:path";
-import rewritePattern from "regexpu-core";
-import { stagesThatKeep } from "./probe.js";
+import { existsSync, readFileSync } from "node:fs";
+import { builtinModules, SourceMap } from "node:module";
+import { extname, resolve } from "node:path";
+import { filesBeside } from "./files-beside.js";
+import { mentionsIn } from "./mentions.js";
+import { isOwn, pathInPlugin } from "./sources.js";
 
 const SDK = "./.toolbay/sdk/src";
-const isOwn = (path) => !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)|^shared:/.test(path);
+/** The runtime has its own of these packages, which need sockets or threads. */
+const REPLACED_PACKAGES = ["thread-stream", "undici"];
+const USES_META = /\bimport\.meta\b|\b__(dirname|filename)\b/;
+const LOADERS = { ".ts": "ts", ".mts": "ts", ".cts": "ts", ".tsx": "tsx", ".jsx": "jsx" };
+
 const OPTIONS = {
   bundle: true,
   write: false,
+  // No other format allows a top-level await. The entry neither exports nor leaves an import, so this is a body too.
   format: "esm",
-  platform: "browser",
-  target: "es2022",
-  // For a browser, esbuild would put a constant in its place.
-  define: { "process.env.NODE_ENV": "process.env.NODE_ENV" },
-  external: ["toolbay:*", "wasi:*"],
+  platform: "node",
+  mainFields: ["module", "main"],
+  target: "es2024",
+  define: { "import.meta": "TOOLBAY_META", __dirname: "TOOLBAY_META.dirname", __filename: "TOOLBAY_META.filename" },
+  // The runtime fails where an add-on is used, and not where it is loaded.
+  external: ["*.node"],
+  outfile: "bundle.js",
   logLevel: "error",
 };
 
-/** Says what to use in place of a Node module, where esbuild would only say that it is missing. */
-const noNode = {
-  name: "no-node",
+function anyOf(texts) {
+  return texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+}
+
+/** Makes each of Node's modules a file that asks the runtime for it, so that it loads only when its importer does. */
+const builtins = {
+  name: "builtins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ path, kind, resolveDir }) =>
-      path === "node:buffer"
-        ? bundler.resolve("buffer", { kind, resolveDir })
-        : {
-            errors: [
-              {
-                text: `a plugin does not run on Node, and has no ${path}; use fetch, crypto, or files and storage from "toolbay"`,
-              },
-            ],
-          },
-    );
+    const filter = new RegExp(`^(node:.*|${anyOf([...builtinModules, ...REPLACED_PACKAGES])})$`);
+    bundler.onResolve({ filter }, ({ path }) => ({ path: path.replace(/^(node:)?/, "node:"), namespace: "builtin" }));
+    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = TOOLBAY_RUNTIME.require(${JSON.stringify(path)});`,
+    }));
   },
 };
 
-const bundled = (contents, more) =>
-  build({ ...OPTIONS, plugins: [noNode], stdin: { contents, resolveDir: process.cwd() }, ...more });
-
-/** The packages that the project's own files import. */
-async function dependencies(main) {
-  const { inputs } = (await bundled(`import ${JSON.stringify(main)}`, { metafile: true })).metafile;
-  const own = Object.keys(inputs).filter(isOwn);
-  const hasPolyfill = Object.keys(inputs).some((path) => /node_modules\/(@formatjs|intl)\b/.test(path));
-  for (const path of hasPolyfill ? [] : own) {
-    const line =
-      readFileSync(path, "utf8")
-        .split("\n")
-        .findIndex((text) => /\bIntl\./.test(text.split("//")[0])) + 1;
-    if (line)
-      throw new Error(
-        `${path}, line ${line}: a plugin has no Intl; import a polyfill such as @formatjs/intl-numberformat`,
-      );
-  }
-  return [
-    ...new Set(
-      own.flatMap((path) =>
-        inputs[path].imports.filter((each) => !each.external && !isOwn(each.path)).map((each) => `./${each.path}`),
-      ),
-    ),
-  ];
-}
-
-/** The engine has no `\p{…}`, so literals that use it are spelled out. */
-function expandProperties(code) {
-  const literals = /\\[pP]\{/.test(code) ? [...tokenizer(code, { ecmaVersion: "latest", sourceType: "module" })] : [];
-  for (const { start, end, value } of literals
-    .filter(({ type, value }) => type === tokTypes.regexp && /\\[pP]\{/.test(value.pattern))
-    .reverse()) {
-    const pattern = rewritePattern(value.pattern, value.flags, { unicodePropertyEscapes: "transform" });
-    code = `${code.slice(0, start)}/${pattern}/${value.flags}${code.slice(end)}`;
-  }
-  return code;
-}
-
-/** Each line of the bundle that comes from the project, with its file and line there. */
-function origins(code, map, linesBefore) {
-  const sources = new SourceMap(JSON.parse(map));
-  const places = code.split("\n").map((text, index) => [index, sources.findEntry(index, text.length)]);
-  const own = places.filter(([index, place]) => place.generatedLine === index && isOwn(place.originalSource));
-  return Object.fromEntries(
-    own.map(([index, place]) => [
-      linesBefore + index + 1,
-      `${decodeURIComponent(place.originalSource)}:${place.originalLine + 1}`,
-    ]),
-  );
-}
-
-/** The modules that a second copy of the project shares with the first. */
-const SHARED = /^(toolbay|(node:)?buffer|(toolbay|wasi):.*)$/;
-
-/**
- * Bundles the stages as the body of a function, which can evaluate them anew.
- *
- * The result's `shared` names the modules that this function must be given.
- */
-async function secondCopy(stages) {
-  const shared = new Set();
-  const share = {
-    name: "share",
+/** Gives each file that asks where it is an `import.meta` of its own. That goes on its first line, so no line moves. */
+function locations(sources) {
+  const paths = [...sources.keys()].filter((path) => !path.endsWith(".json") && USES_META.test(sources.get(path)));
+  const byAbsolutePath = new Map(paths.map((path) => [resolve(path), path]));
+  return {
+    name: "locations",
     setup(bundler) {
-      bundler.onResolve({ filter: SHARED }, ({ path }) => ({ path, namespace: "shared" }));
-      bundler.onLoad({ filter: /./, namespace: "shared" }, ({ path }) => {
-        shared.add(path);
-        return { contents: `module.exports = { ...TOOLBAY_SHARED[${JSON.stringify(path)}] };` };
+      if (paths.length === 0) return;
+      bundler.onLoad({ filter: new RegExp(`^(${anyOf([...byAbsolutePath.keys()])})$`) }, ({ path: absolute }) => {
+        const path = byAbsolutePath.get(absolute);
+        const meta = `var TOOLBAY_META = TOOLBAY_RUNTIME.metaOf(${JSON.stringify(`/toolbay/${pathInPlugin(path)}`)});`;
+        return {
+          contents: meta + sources.get(path).replace(/^\ufeff?#!/, "//"),
+          loader: LOADERS[extname(path)] ?? "js",
+        };
       });
     },
   };
-  const options = { plugins: [share, noNode], sourcemap: "external", outfile: "plugin.js" };
-  const [map, { text }] = (await bundled(`TOOLBAY_STAGES.push(...${stages});`, options)).outputFiles;
-  return { text, map: map.text, shared: [...shared] };
 }
 
-export async function bundle(output) {
+function bundled(contents, options) {
+  return build({ ...OPTIONS, stdin: { contents, resolveDir: process.cwd() }, ...options });
+}
+
+/** Finds the text of each file that the project reaches, and the packages that its own files import. */
+async function survey(main) {
+  const { metafile } = await bundled(`import(${JSON.stringify(main)});`, { plugins: [builtins], metafile: true });
+  const sources = new Map();
+  const dependencies = new Set();
+  for (const [path, { imports }] of Object.entries(metafile.inputs)) {
+    if (existsSync(path)) sources.set(path, readFileSync(path, "utf8"));
+    if (!isOwn(path)) continue;
+    for (const { path: target, external } of imports) {
+      if (!external && !isOwn(target))
+        dependencies.add(target.replace(/^builtin:|^/, (prefix) => (prefix ? "" : "./")));
+    }
+  }
+  return { sources, dependencies: [...dependencies] };
+}
+
+/** Each line of the bundle that comes from the project, with its file and line there. */
+function placesOf(code, mapText) {
+  const map = new SourceMap(JSON.parse(mapText));
+  const places = {};
+  code.split("\n").forEach((text, index) => {
+    const { generatedLine, originalSource, originalLine } = map.findEntry(index, text.length);
+    if (generatedLine === index && isOwn(originalSource)) {
+      places[index + 1] = `${decodeURIComponent(originalSource)}:${originalLine + 1}`;
+    }
+  });
+  return places;
+}
+
+/** Gives the function's body, and the files that go with it. */
+export async function bundle() {
   const main = ["./plugin.ts", "./plugin.js"].find((file) => existsSync(file));
   if (!main) throw new Error("the project has neither plugin.ts nor plugin.js");
-  const imports = (await dependencies(main)).map((path) => `await import(${JSON.stringify(path)});`).join("");
-  const stages = `[async () => { ${imports} }, () => import(${JSON.stringify(main)})]`;
-
-  const probe = await bundled(
-    `import { entries } from "${SDK}/registry.ts"; import { host } from "${SDK}/host.ts"; probed = { stages: ${stages}, entries, host };`,
-  );
-  const { kept, modes } = await stagesThatKeep(probe.outputFiles[0].text);
-  const copy = modes.length ? await secondCopy(stages) : undefined;
-  const shared = copy?.shared.map((path) => `${JSON.stringify(path)}: await import(${JSON.stringify(path)})`);
-  const loadAgainInMode = `
-    if (${JSON.stringify(modes)}.some((name) => name in process.env)) {
-      clear();
-      stages.length = 0;
-      TOOLBAY_SECOND_COPY({ ${shared} }, stages);
-    }`;
+  const { sources, dependencies } = await survey(main);
+  const loaderOf = (path) => `() => import(${JSON.stringify(path)})`;
   const entry = `
-    import "${SDK}/wasm/globals.ts";
-    import "${SDK}/wasm/locales.ts";
-    import { clear } from "${SDK}/registry.ts";
-    import { start } from "${SDK}/wasm/exports.ts";
-    export { tools, prompts, resources, completions } from "${SDK}/wasm/exports.ts";
-    const stages = ${stages};
-    for (const stage of stages.splice(0, ${kept})) await stage();
-    await start(async () => {
-      ${copy ? loadAgainInMode : ""}
-      for (const stage of stages) await stage();
+    import { start } from "${SDK}/wasm/main.ts";
+    TOOLBAY_RUNTIME.sdk = start({
+      main: ${loaderOf(main)},
+      dependencies: [${dependencies.map(loaderOf)}],
+      mentions: ${JSON.stringify(mentionsIn(sources))},
     });`;
-  const [map, { text }] = (await bundled(entry, { sourcemap: "external", outfile: "plugin.js" })).outputFiles;
-  let code = text;
-  const lines = origins(text, map.text, 0);
-  if (copy) {
-    code += "function TOOLBAY_SECOND_COPY(TOOLBAY_SHARED, TOOLBAY_STAGES) {\n";
-    Object.assign(lines, origins(copy.text, copy.map, code.split("\n").length - 1));
-    code += `${copy.text}}\n`;
-  }
-  mkdirSync(dirname(output), { recursive: true });
-  writeFileSync(output, `${expandProperties(code)}\nvar TOOLBAY_LINES = ${JSON.stringify(lines)};\n`);
+  const options = { plugins: [builtins, locations(sources)], sourcemap: "external", sourcesContent: false };
+  const [map, code] = (await bundled(entry, options)).outputFiles;
+  const places = `TOOLBAY_RUNTIME.places = ${JSON.stringify(placesOf(code.text, map.text))};`;
+  return { source: `${code.text}${places}`, files: filesBeside(sources) };
 }

@@ -1,7 +1,8 @@
-// Builds the project in the working directory into the component `process.argv[2]`. `toolbay build` runs this.
+// Bundles the project in the working directory into the file `process.argv[2]`, which the runtime then compiles.
+// `toolbay build` runs this.
 
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const kit = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -27,29 +28,10 @@ function install() {
   writeFileSync(record, wanted());
 }
 
-/** The contract and its dependencies as one text, since the tool's own reader cannot reach the disk. */
-function wit() {
-  const read = (path) => readFileSync(kit(`wit/${path}`), "utf8");
-  const header = /^package (.*);$/m;
-  const nested = readdirSync(kit("wit/deps")).map(
-    (name) => `${read(`deps/${name}/${name}.wit`).replace(header, "package $1 {")}}`,
-  );
-  return [read("plugin.wit"), read("sdk.wit").replace(header, ""), ...nested].join("\n");
-}
-
 try {
   install();
   const { bundle } = await import("./bundle.js");
-  const { componentize } = await import("@bytecodealliance/componentize-js");
-  const sourcePath = kit("stage/plugin.js");
-  await bundle(sourcePath);
-  const { component } = await componentize({
-    sourcePath,
-    witWorld: wit(),
-    worldName: "js-sdk",
-    disableFeatures: ["fetch-event"],
-  });
-  writeFileSync(process.argv[2], component);
+  writeFileSync(process.argv[2], JSON.stringify(await bundle()));
 } catch (error) {
   // esbuild has printed its own.
   if (!error.errors) console.error(error.message);

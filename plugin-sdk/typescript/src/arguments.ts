@@ -1,9 +1,10 @@
 // Reads a tool's arguments. A number arrives exact, as a `bigint` where the schema has one, or is refused.
 
+import { andThen, type Awaitable } from "./awaitable.ts";
 import type { Json } from "./content.ts";
 import { excerpt, InvalidArguments } from "./errors.ts";
 import { isWhole, roundingProblem } from "./rounding.ts";
-import { BIGINT, check, librarySchema, type Schema } from "./schema.ts";
+import { BIGINT, check, librarySchema, valueOf, type Schema } from "./schema.ts";
 
 /** A number as it was written. */
 class Literal {
@@ -77,17 +78,16 @@ function describe(schema: Schema): Json {
   }
 }
 
-export async function readArguments<In>(schema: Schema<In> | undefined, text: string): Promise<In> {
+export function readArguments<In>(schema: Schema<In> | undefined, text: string): Awaitable<In> {
   const parsed = JSON.parse(text);
   const isExact = isSurelyExact(parsed, text);
   if (!schema) return isExact ? parsed : (parseExactly(text, {}) as In);
   if (!isExact) return check(schema, parseExactly(text, describe(schema)));
-  try {
-    return await check(schema, parsed);
-  } catch (error) {
+  return andThen(schema["~standard"].validate(parsed), (checked) => {
+    if (!checked.issues) return checked.value;
     // Describing a schema is slow, so a small number becomes a `bigint` only once the schema has refused it.
-    const described = error instanceof InvalidArguments ? describe(schema) : {};
-    if (!JSON.stringify(described).includes(`"format":"${BIGINT}"`)) throw error;
+    const described = describe(schema);
+    if (!JSON.stringify(described).includes(`"format":"${BIGINT}"`)) return valueOf<In>(checked);
     return check(schema, parseExactly(text, described));
-  }
+  });
 }

@@ -19,26 +19,28 @@ export interface Message {
 }
 
 function base64(data: Uint8Array): string {
-  let binary = "";
-  for (let start = 0; start < data.length; start += 8192)
-    binary += String.fromCharCode(...data.subarray(start, start + 8192));
-  return btoa(binary);
+  // A plugin's engine has this method, and the Node of a native test may lack it.
+  const { toBase64 } = Uint8Array.prototype as { toBase64?: () => string };
+  return toBase64?.call(data) ?? btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** The contents of a resource, in MCP's JSON. */
+export function documentJson({ uri, body, mimeType, meta }: Document): Json {
+  return { uri, mimeType, _meta: meta, ...(typeof body === "string" ? { text: body } : { blob: base64(body) }) };
 }
 
 export const content = {
   image: (mimeType: string, data: Uint8Array): Block => ({ type: "image", mimeType, data: base64(data) }),
   audio: (mimeType: string, data: Uint8Array): Block => ({ type: "audio", mimeType, data: base64(data) }),
   link: (uri: string, name: string): Block => ({ type: "resource_link", uri, name }),
-  embedded: ({ uri, body, mimeType, meta }: Document): Block => ({
-    type: "resource",
-    resource: { uri, mimeType, _meta: meta, ...(typeof body === "string" ? { text: body } : { blob: base64(body) }) },
-  }),
+  embedded: (document: Document): Block => ({ type: "resource", resource: documentJson(document) }),
 };
 
 /** A tool's whole result, for when a plain return value says too little. */
 export class Output {
   content: (string | Block)[];
-  options: { structured?: unknown; isError?: boolean; meta?: Json };
+  /** `extra` has further MCP fields. */
+  options: { structured?: unknown; isError?: boolean; meta?: Json; extra?: Json };
 
   constructor(content: Output["content"], options: Output["options"] = {}) {
     this.content = content;

@@ -18,10 +18,10 @@ export class Context {
   #answers: Record<string, Json>;
   /** @internal Why this round must end. It holds even if the function catches the `Pause`. */
   pending: {
-    questions: Map<string, { method: string; params: Json }>;
+    questions?: Map<string, { method: string; params: Json }>;
     task?: "preferred" | "required";
     state?: string;
-  } = { questions: new Map() };
+  } = {};
 
   /** A native test passes the client's answers, by key, in MCP's JSON. */
   constructor(answers: Record<string, Json> = {}) {
@@ -51,7 +51,7 @@ export class Context {
 
   /** A value that is kept for the later rounds of this call. Assign to it to keep another. */
   get state(): unknown {
-    return JSON.parse(this.pending.state ?? (new TextDecoder().decode(host.savedState()) || "null"));
+    return JSON.parse(this.pending.state ?? (host.savedState() || "null"));
   }
 
   set state(value: unknown) {
@@ -69,7 +69,7 @@ export class Context {
 
   /** Tells subscribers of a change to "tools", "prompts", "resources", or the resource with this URI. */
   changed(what: string): void {
-    host.changed(["tools", "prompts", "resources"].includes(what) ? { tag: what } : { tag: "document", val: what });
+    host.changed(what);
   }
 
   becomeTask(need: "preferred" | "required" = "preferred"): void {
@@ -81,9 +81,12 @@ export class Context {
   /** Shows a form with the schema's fields. Throws a `ToolError` if the user declines. */
   async ask<T>(key: string, message: string, form: Schema<T>): Promise<T> {
     const params = { message, requestedSchema: jsonSchema(form, "input") };
-    return check(form, await this.#elicit(key, params)).catch((error: unknown) => {
+    const answer = await this.#elicit(key, params);
+    try {
+      return await check(form, answer);
+    } catch (error) {
       throw error instanceof InvalidArguments ? this.#pause(key, ELICIT, params) : error;
-    });
+    }
   }
 
   /** Throws a `ToolError` unless the user accepts. */
@@ -124,6 +127,7 @@ export class Context {
   }
 
   #pause(key: string, method: string, params: Json): Pause {
+    this.pending.questions ??= new Map();
     this.pending.questions.set(key, { method, params });
     return new Pause(`waiting for the answer to ${key}`);
   }

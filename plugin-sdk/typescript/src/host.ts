@@ -14,10 +14,10 @@ export const host = {
   requestMeta: (): string => "{}",
   inTask: (): boolean => true,
   answer: (() => undefined) as (key: string) => string | undefined,
-  savedState: (): Uint8Array | undefined => undefined,
+  savedState: (): string | undefined => undefined,
   progress: (() => {}) as (done: number, total?: number, message?: string) => void,
   log: (() => {}) as (level: string, message: string) => void,
-  changed: (() => {}) as (what: { tag: string; val?: string }) => void,
+  changed: (() => {}) as (what: string) => void,
 
   get: (key: string): string | undefined => stored.get(key),
   set: (key: string, value: string): void => void stored.set(key, value),

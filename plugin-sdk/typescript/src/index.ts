@@ -4,6 +4,7 @@ export { content, Output, type Block, type Document, type Message } from "./cont
 export { Context, type Level } from "./context.ts";
 export { NotFound, ToolError } from "./errors.ts";
 export { files } from "./files.ts";
+export type { CallToolResult, GetPromptResult, ReadResourceResult } from "./official.ts";
 export { listing, prompt, resource, tool } from "./registry.ts";
 export type { Schema } from "./schema.ts";
 export { storage } from "./storage.ts";

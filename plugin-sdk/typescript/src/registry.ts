@@ -1,11 +1,13 @@
 // Declaring tools, prompts and resources, and the table that this fills.
 
 import { readArguments } from "./arguments.ts";
+import { andThen, type Awaitable } from "./awaitable.ts";
 import { Output, type Document, type Json, type Message } from "./content.ts";
 import type { Context } from "./context.ts";
+import { isCallToolResult, type CallToolResult, type GetPromptResult, type ReadResourceResult } from "./official.ts";
 import { jsonSchema, toolInputSchema, type Schema } from "./schema.ts";
+import { asSchema, type Shape } from "./shape.ts";
 
-type Awaitable<T> = T | Promise<T>;
 type Strings = Record<string, string>;
 type Complete = Record<string, (typed: string, others: Strings) => Awaitable<string[]>>;
 type Contents = string | Uint8Array | Document;
@@ -19,8 +21,8 @@ interface Common {
 }
 
 export interface ToolOptions<In, Out> extends Common {
-  input?: Schema<In>;
-  output?: Schema<Out>;
+  input?: Schema<In> | Shape<In>;
+  output?: Schema<Out> | Shape<Out>;
   readOnly?: boolean;
   destructive?: boolean;
   idempotent?: boolean;
@@ -30,13 +32,13 @@ export interface ToolOptions<In, Out> extends Common {
 
 export interface PromptOptions<In> extends Common {
   /** An object of strings. */
-  input?: Schema<In>;
+  input?: Schema<In> | Shape<In>;
   /** Suggests values, for each argument by name. */
   complete?: Complete;
 }
 
 export interface ResourceOptions extends Common {
-  /** A URI, or a template with `{name}` and `{+name}`. */
+  /** A URI, or an RFC 6570 template such as `note://{name}`. */
   uri: string;
   mimeType?: string;
   complete?: Complete;
@@ -45,7 +47,9 @@ export interface ResourceOptions extends Common {
 export interface Entry {
   describe: () => Json;
   /** The input is a JSON object, as text. */
-  run: (input: string, context: Context) => Promise<unknown>;
+  run: (input: string, context: Context) => Awaitable<unknown>;
+  /** Has the schemas' library make what it makes only at its first use. */
+  warmUp?: () => unknown;
   complete?: Complete;
 }
 
@@ -55,11 +59,6 @@ export const entries = {
   resources: new Map<string, Entry>(),
 };
 export const listings: (() => Awaitable<Json[]>)[] = [];
-
-export function clear(): void {
-  for (const table of Object.values(entries)) table.clear();
-  listings.length = 0;
-}
 
 function register(kind: keyof typeof entries, key: string, options: Common, entry: Entry): void {
   if (entries[kind].has(key)) throw new Error(`${JSON.stringify(key)} is defined twice`);
@@ -74,12 +73,31 @@ function register(kind: keyof typeof entries, key: string, options: Common, entr
   entries[kind].set(key, { ...entry, describe });
 }
 
-/** The handler returns text, an `Output`, or a value that becomes structured output. */
-export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Output> = Awaitable<Out | Output>>(
+/** The schema drops unknown fields and fills in defaults. Of a value that fails it, the host says what is wrong. */
+function fit(value: unknown, output: Schema | undefined): Awaitable<unknown> {
+  if (!output) return value;
+  return andThen(output["~standard"].validate(value), (fitted) => (fitted.issues ? value : fitted.value));
+}
+
+function finishResult(result: unknown, output: Schema | undefined): Awaitable<unknown> {
+  if (result instanceof Output) return result;
+  if (!isCallToolResult(result, output !== undefined)) return fit(result, output);
+  const { content = [], structuredContent, isError, _meta: meta, ...extra } = result;
+  const fitted = structuredContent === undefined || isError ? structuredContent : fit(structuredContent, output);
+  return andThen(fitted, (structured) => new Output(content, { structured, isError, meta, extra }));
+}
+
+type ToolResult<Out> = Awaitable<Out | Output | CallToolResult>;
+
+/** The handler returns text, an `Output`, the official SDK's result, or a value that becomes structured output. */
+export function tool<In = Json, Out = unknown, Result extends ToolResult<Out> = ToolResult<Out>>(
   options: ToolOptions<In, Out>,
   handler: (input: In, context: Context) => Result,
 ): (input: In, context?: Context) => Result {
-  const { readOnly, destructive, idempotent, openWorld, output } = options;
+  const { readOnly, destructive, idempotent, openWorld } = options;
+  const input = asSchema(options.input);
+  const output = asSchema(options.output);
+  const finish = (result: unknown) => finishResult(result, output);
   const hints = {
     readOnlyHint: readOnly,
     destructiveHint: destructive,
@@ -88,29 +106,27 @@ export function tool<In = Json, Out = unknown, Result extends Awaitable<Out | Ou
   };
   register("tools", options.name, options, {
     describe: () => ({
-      inputSchema: options.extra?.inputSchema ?? toolInputSchema(options.input),
+      inputSchema: options.extra?.inputSchema ?? toolInputSchema(input),
       outputSchema: options.extra?.outputSchema ?? (output && jsonSchema(output, "output")),
       annotations: JSON.stringify(hints) === "{}" ? undefined : hints,
     }),
-    async run(input, context) {
+    run(text, context) {
       if (options.task) context.becomeTask(options.task === "required" ? "required" : "preferred");
-      const result = await handler(await readArguments(options.input, input), context);
-      if (!output || result instanceof Output) return result;
-      // The schema drops unknown fields and fills in defaults. Of a result that fails it, the host says what is wrong.
-      const fitted = await output["~standard"].validate(result);
-      return fitted.issues ? result : fitted.value;
+      return andThen(readArguments(input, text), (values) => andThen(handler(values, context), finish));
     },
+    warmUp: () => [input?.["~standard"], output?.["~standard"]],
   });
   return handler as (input: In, context?: Context) => Result;
 }
 
 export function prompt<In = Strings>(
   options: PromptOptions<In>,
-  handler: (input: In, context: Context) => Awaitable<string | Message | (string | Message)[]>,
+  handler: (input: In, context: Context) => Awaitable<string | Message | (string | Message)[] | GetPromptResult>,
 ): typeof handler {
+  const input = asSchema(options.input);
   register("prompts", options.name, options, {
     describe() {
-      const { properties = {}, required = [] } = jsonSchema(options.input, "input") as {
+      const { properties = {}, required = [] } = jsonSchema(input, "input") as {
         properties?: Record<string, Json>;
         required?: string[];
       };
@@ -122,7 +138,7 @@ export function prompt<In = Strings>(
         })),
       };
     },
-    run: async (input, context) => handler(await readArguments(options.input, input), context),
+    run: async (text, context) => handler(await readArguments(input, text), context),
     complete: options.complete,
   });
   return handler;
@@ -131,11 +147,9 @@ export function prompt<In = Strings>(
 /** The handler gets the template's variables. */
 export function resource(
   options: ResourceOptions,
-  handler: (variables: Strings, context: Context) => Awaitable<Contents | Contents[]>,
+  handler: (variables: Strings, context: Context) => Awaitable<Contents | Contents[] | ReadResourceResult>,
 ): typeof handler {
   const { uri, mimeType, complete } = options;
-  if (/[{}]/.test(uri.replace(/\{\+?\w+\}/g, "")))
-    throw new Error(`${uri}: a template can have only {name} and {+name}`);
   register("resources", uri, options, {
     describe: () => ({ [uri.includes("{") ? "uriTemplate" : "uri"]: uri, mimeType }),
     run: async (input, context) => handler(JSON.parse(input), context),

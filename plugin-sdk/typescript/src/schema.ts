@@ -1,10 +1,14 @@
 // Standard Schema, which zod, ArkType and Valibot implement.
 
+import { andThen, type Awaitable } from "./awaitable.ts";
 import type { Json } from "./content.ts";
 import { excerpt, InvalidArguments } from "./errors.ts";
 
-type Issue = { readonly message: string; readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> };
-type Checked<T> = { readonly value: T; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
+export type Issue = {
+  readonly message: string;
+  readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }>;
+};
+export type Checked<T> = { readonly value: T; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
 type Convert = (options: { target: "draft-2020-12"; libraryOptions?: Json }) => Json;
 
 export interface Schema<T = unknown> {
@@ -24,8 +28,12 @@ function explain(issue: Issue): string {
   return place ? `\`${excerpt(place)}\`: ${excerpt(issue.message)}` : excerpt(issue.message);
 }
 
-export async function check<T>(schema: Schema<T>, value: unknown): Promise<T> {
-  const checked = await schema["~standard"].validate(value);
+export function check<T>(schema: Schema<T>, value: unknown): Awaitable<T> {
+  return andThen(schema["~standard"].validate(value), valueOf);
+}
+
+/** Throws `InvalidArguments` if the check found any issue. */
+export function valueOf<T>(checked: Checked<T>): T {
   if (!checked.issues) return checked.value;
   const explained = checked.issues.slice(0, MAX_ISSUES).map(explain);
   if (checked.issues.length > MAX_ISSUES) explained.push(`and ${checked.issues.length - MAX_ISSUES} more`);

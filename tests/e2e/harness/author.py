@@ -1,17 +1,25 @@
 """Makes and builds plugin projects outside the checkout, as an author would."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 
 import pytest
 
-from .bay import BUILD, TOOLBAY
+from .bay import BUILD, ROOT, TOOLBAY
+
+# A TypeScript project is built with the installed runtime for npm servers.
+DATA_HOME = BUILD / "test-author-data"
+(DATA_HOME / "toolbay/standard").mkdir(parents=True, exist_ok=True)
+with contextlib.suppress(FileExistsError):
+    (DATA_HOME / "toolbay/standard/runtimes").symlink_to(ROOT / "target/runtimes")
 
 # Toolchains keep their caches in the real home folder.
 ENV = os.environ | {
     "CARGO_TARGET_DIR": str(BUILD / "test-projects"),
     "XDG_CACHE_HOME": str(BUILD / "test-cache"),
+    "XDG_DATA_HOME": str(DATA_HOME),
     "GOTOOLCHAIN": "local",
 }
 ALL = ["rust", "python", "typescript", "go", "c"]

@@ -8,7 +8,7 @@ use crate::source::store::StoredComponent;
 use anyhow::{Context, ensure};
 use std::path::PathBuf;
 use tokio::task::spawn_blocking;
-use toolbay_sandbox::{MAX_COMPONENT, Manifest, append_attachment, read_component};
+use toolbay_sandbox::{MAX_COMPONENT, Manifest, append_attachment, read_component, read_without_attachments};
 
 pub struct Runtime {
     pub digest: Digest,
@@ -47,6 +47,12 @@ impl Runtime {
         let mut component = self.bytes.clone();
         append_attachment(&mut component, self.kind.attachment(), attachment);
         component
+    }
+
+    /// This runtime, without the attachments that it was installed with.
+    pub fn without_attachments(&self) -> anyhow::Result<Vec<u8>> {
+        let (component, _) = read_without_attachments(&self.file).with_context(|| describe_damage(&self.file))?;
+        Ok(component)
     }
 
     /// Puts the plugin among `builds`: the runtime, then the attachment, and then the manifest.

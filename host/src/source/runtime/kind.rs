@@ -32,7 +32,7 @@ impl RuntimeKind {
     /// It continues "the runtime for".
     pub(super) fn purpose(self) -> &'static str {
         match self {
-            Self::Node => "npm servers",
+            Self::Node => "npm servers and TypeScript projects",
             Self::Openapi => "OpenAPI documents",
             Self::Mcp => "remote MCP servers",
             Self::Python => "Python projects",

@@ -4,6 +4,7 @@ use super::download::Chunk;
 use super::exchange::Exchange;
 use super::open_exchanges;
 use super::request::RequestHead;
+use crate::copying;
 use crate::native::text::with_bytes;
 use rquickjs::class::{JsClass, Readable, Trace, Tracer};
 use rquickjs::function::Constructor;
@@ -50,6 +51,7 @@ fn exchange_of(handle: &Handle) -> Rc<RefCell<Exchange>> {
 }
 
 fn start<'js>(context: Ctx<'js>, head: RequestHead) -> Result<Handle<'js>> {
+    copying::require_call(&context)?;
     let started = open_exchanges::make_room(&context).and_then(|()| Exchange::start(&head));
     let exchange = Rc::new(RefCell::new(started.map_err(|failure| failure.throw(&context))?));
     open_exchanges::add(&exchange);

@@ -1,0 +1,21 @@
+// What the runtime gives a bundle. `layer/project.ts` in its source is the other side.
+
+export interface Runtime {
+  /** The name of the bundle in a stack trace. */
+  bundle: string;
+  process: {
+    env: Record<string, string | undefined>;
+    on(event: string, listener: (value: unknown) => void): void;
+    off(event: string, listener: (value: unknown) => void): void;
+  };
+  /** The runtime's functions in Rust, by their area. */
+  native<Functions>(area: string): Functions;
+  /** Loads the parts of Node that code with these words will use. */
+  loadAhead(words: string[]): Promise<void>;
+  /** The build sets this to the place in the project of each line of the bundle that has one. */
+  places: Record<number, string | undefined>;
+}
+
+declare const TOOLBAY_RUNTIME: Runtime;
+
+export const runtime = TOOLBAY_RUNTIME;
