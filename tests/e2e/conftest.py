@@ -12,6 +12,7 @@ from harness.provider import Provider
 from harness.python_plugin import python, python_host  # noqa: F401
 from harness.remote_server import RemoteServer
 from harness.services import Postgres
+from harness.skills import main_file, write_files
 from harness.sql import sql  # noqa: F401
 
 
@@ -51,6 +52,7 @@ def built(tmp_path_factory):
         if language not in projects:
             project = author.new(tmp_path_factory.mktemp("é projects"), "suite", language)
             author.overlay(ROOT / "tests/languages" / language, project)
+            write_files(project / "skills", {"greeting/SKILL.md": main_file("greeting")})
             author.toolbay(project, "build")
             projects[language] = project
         return projects[language]

@@ -186,7 +186,8 @@ def test_storage_resources_prompts_and_completion(serve):
     client = serve()
     ids = [client.send("tools/call", name="save", arguments={"name": "a", "text": "é"}) for _ in range(12)]
     assert sorted(int(text(client.result(id))) for id in ids) == list(range(1, 13))
-    assert [each["uri"] for each in client.request("resources/list")["resources"]] == ["suite://logo", "note://a"]
+    uris = [each["uri"] for each in client.request("resources/list")["resources"]]
+    assert uris == ["skill://suite/greeting/SKILL.md", "suite://logo", "note://a"]
     assert client.request("resources/read", uri="note://%61")["contents"] == [
         {"uri": "note://%61", "mimeType": "text/plain", "text": "é"}
     ]
@@ -277,7 +278,7 @@ def test_pythons_library_and_types(bay, serve):
         ("import tempfile\nwith tempfile.NamedTemporaryFile() as file: result = file.write(b'abc')", "3"),
     ]:
         assert client.ok("evaluate", code=code) == result
-    assert "pydantic_core cannot run in a plugin" in client.failure("evaluate", code="from pydantic import BaseModel")
+    assert "ujson cannot run in a plugin" in client.failure("evaluate", code="import ujson")
     connect = "import socket; socket.create_connection(('localhost', 1))"
     assert "toolbay grant suite --network tcp://localhost:1" in client.failure("evaluate", code=connect)
 
@@ -412,7 +413,7 @@ def test_rusts_types(serve):
 
 BROKEN = {
     "python": [
-        ("from pydantic import BaseModel", "pydantic_core cannot run in a plugin"),
+        ("import ujson", "ujson cannot run in a plugin"),
         ("def f():\n    import absent", "No module named 'absent'"),
         ("import threading\nthreading.Thread()", "plugin.py, line 2: threading.Thread: a plugin has no threads"),
         ("from toolbay import tool\n@tool\ndef f(a: complex): ...", "f(): <class 'complex'> has no JSON Schema"),

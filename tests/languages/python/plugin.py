@@ -194,6 +194,22 @@ def evaluate(code: str) -> str:
     return str(names["result"])
 
 
+def add_template(name: str, uri: str) -> None:
+    @resource(uri, name=name)
+    def matched(a: str = "-", b: str = "-") -> str:
+        return f"{name} {a} {b}"
+
+
+# The resources of tests/e2e/test_uri_templates.py.
+add_template("rest", "match://{+a}")
+add_template("one", "match://{a}")
+add_template("file", "match://file/{a*}{.b}")
+add_template("segments", "match://tree{/a,b}")
+add_template("query", "match://find{?a}{&b}")
+add_template("fragment", "match://page/{+a}{#b}")
+add_template("shadow", "suite://{a}")
+
+
 @resource("pick://{+rest}")
 def wide(rest: str) -> str:
     return "wide"

@@ -109,6 +109,19 @@ tool({ name: "either", input: z.discriminatedUnion("kind", choices) }, async (in
   return String((await fetch(new Request(input.url, { redirect: "manual" }))).status);
 });
 
+// The resources of tests/e2e/test_uri_templates.py.
+for (const [name, uri] of Object.entries({
+  rest: "match://{+a}",
+  one: "match://{a}",
+  file: "match://file/{a*}{.b}",
+  segments: "match://tree{/a,b}",
+  query: "match://find{?a}{&b}",
+  fragment: "match://page/{+a}{#b}",
+  shadow: "suite://{a}",
+})) {
+  resource({ uri, name }, ({ a = "-", b = "-" }) => `${name} ${a} ${b}`);
+}
+
 resource({ uri: "pick://{+rest}", name: "wide" }, () => "wide");
 resource({ uri: "pick://{a}/{b}/end", name: "narrow" }, () => "narrow");
 

@@ -105,6 +105,46 @@ mod suite {
         vec![format!("{typed}da")]
     }
 
+    // The resources of tests/e2e/test_uri_templates.py.
+    fn matched(name: &str, a: Option<String>, b: Option<String>) -> String {
+        format!("{name} {} {}", a.as_deref().unwrap_or("-"), b.as_deref().unwrap_or("-"))
+    }
+
+    #[resource(uri = "match://{+a}")]
+    fn rest(a: Option<String>, b: Option<String>) -> String {
+        matched("rest", a, b)
+    }
+
+    #[resource(uri = "match://{a}")]
+    fn one(a: Option<String>, b: Option<String>) -> String {
+        matched("one", a, b)
+    }
+
+    #[resource(uri = "match://file/{a*}{.b}")]
+    fn file(a: Option<String>, b: Option<String>) -> String {
+        matched("file", a, b)
+    }
+
+    #[resource(uri = "match://tree{/a,b}")]
+    fn segments(a: Option<String>, b: Option<String>) -> String {
+        matched("segments", a, b)
+    }
+
+    #[resource(uri = "match://find{?a}{&b}")]
+    fn query(a: Option<String>, b: Option<String>) -> String {
+        matched("query", a, b)
+    }
+
+    #[resource(uri = "match://page/{+a}{#b}")]
+    fn fragment(a: Option<String>, b: Option<String>) -> String {
+        matched("fragment", a, b)
+    }
+
+    #[resource(uri = "suite://{a}")]
+    fn shadow(a: Option<String>, b: Option<String>) -> String {
+        matched("shadow", a, b)
+    }
+
     #[resource(uri = "pick://{+rest}")]
     fn wide() -> &'static str {
         "wide"
