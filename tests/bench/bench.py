@@ -13,6 +13,7 @@ import files_rows
 import git_rows
 import jq_rows
 import language_rows
+import loop_rows
 import measures
 import memory_rows
 import npm_rows
@@ -91,6 +92,7 @@ def rows() -> list[Row]:
         *git_rows.rows(),
         *npm_rows.rows(),
         *api_rows.rows(),
+        *loop_rows.rows(),
     ]
     # fmt: on
 

@@ -2,14 +2,12 @@
 
 import json
 import re
-import subprocess
+import shutil
 
 import pytest
-from harness import ROOT, author, eventually
+from harness import ROOT, author
 from harness.author import ALL, languages
 from harness.bay import TOOLBAY
-from harness.client import Client
-from harness.wires import Stdio
 
 pytestmark = pytest.mark.timeout(900)
 MAIN = {"rust": "src/lib.rs", "python": "plugin.py", "typescript": "plugin.ts", "go": "plugin.go", "c": "plugin.c"}
@@ -20,6 +18,24 @@ TEST = {
     "go": "go test",
     "c": "cc -I .toolbay/sdk test.c plugin.c .toolbay/sdk/toolbay.c -o test && ./test",
 }
+# Each finds the imports of the template's code as the language's editors do.
+RESOLVE = {
+    "rust": "cargo metadata --format-version 1",
+    "python": "mypy --cache-dir /dev/null --python-executable .venv/bin/python plugin.py",
+    "typescript": "tsc --project .",
+    "go": "go vet",
+    "c": "cc -fsyntax-only @compile_flags.txt plugin.c",
+}
+SANDBOX_TEST = {
+    "rust": "tests/sandbox.rs",
+    "python": "test_plugin.py",
+    "typescript": "plugin.test.ts",
+    "go": "plugin_test.go",
+}
+
+
+def code_in(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
 
 
 def call(project, tool, status=0, grants=(), **arguments):
@@ -28,20 +44,52 @@ def call(project, tool, status=0, grants=(), **arguments):
 
 
 @languages(*ALL)
-def test_a_new_project_and_then_its_guide(tmp_path, language):
+def test_a_clone_of_a_new_project_and_then_its_guides(tmp_path, language):
     project = author.new(tmp_path, "hello", language)
+    author.run(project, "sh", "-c", "git init --quiet && git clean --force -dX")
+    main = project / MAIN[language]
+    template = main.read_text()
+    main.write_text("this does not build (")
+    author.toolbay(project, "build", status=2)
+    main.write_text(template)
+    author.run(project, "sh", "-c", RESOLVE[language])
+
     author.toolbay(project, "build")
     assert call(project, "hello_greet", name="Ada") == "Hello, Ada."
     author.run(project, "sh", "-c", TEST[language])
+    if language in SANDBOX_TEST:
+        follow_the_guide_to_testing(project, language)
+    follow_the_guide(project, language)
 
+
+def follow_the_guide_to_testing(project, language):
+    shutil.copy(ROOT / "tests/mocked" / (project / MAIN[language]).name, project / MAIN[language])
+    test = project / SANDBOX_TEST[language]
+    test.parent.mkdir(exist_ok=True)
+    test.write_text(code_in("testing.md", language))
+    built = (project / "hello.wasm").read_bytes()
+    author.run(project, "sh", "-c", TEST[language], TOOLBAY=str(TOOLBAY))
+    assert (project / "hello.wasm").read_bytes() != built
+    test.unlink()
+
+
+def follow_the_guide(project, language):
     guide = (ROOT / f"docs/{language}.md").read_text()
-    (project / MAIN[language]).write_text(re.search(f"```{language}\n(.*?)```", guide, re.S)[1])
+    (project / MAIN[language]).write_text(code_in(f"{language}.md", language))
     for setting in re.findall(r"`(dependencies = .*?)`", guide):
         (project / "pyproject.toml").write_text(f"[project]\n{setting}\n")
     author.toolbay(project, "build")
     command, result = re.search(r"^toolbay (call .*?) +# (.*)$", guide, re.M).groups()
-    printed = author.run(project, TOOLBAY, *command.split(), "--log", "error", XDG_DATA_HOME=str(tmp_path))
+    users_data = {"XDG_DATA_HOME": str(project.with_name("data"))}
+    printed = author.run(project, TOOLBAY, *command.split(), "--log", "error", **users_data)
     assert result in printed.splitlines()
+
+    if "--storage" in command:
+        # The guide's tool counts, so it gives that result only on storage that was empty.
+        of_project = [*command.replace("--plugin hello.wasm", "--project .").split(), "--log", "error"]
+        kept = [*of_project, "--data", project.with_name("kept")]
+        printed = [author.toolbay(project, *words, **users_data) for words in (of_project, of_project, kept, kept)]
+        assert [result in each.splitlines() for each in printed] == [True, True, True, False]
 
 
 EXAMPLES = {
@@ -88,21 +136,6 @@ def test_the_example(tmp_path, language):
     assert message in call(project, tool, status=1, **{argument: bad})
     for tool, argument, given, expected in EXACT_NUMBERS.get(language, []):
         assert call(project, tool, status=int(expected == LOST), **{argument: given}) == expected
-
-
-def test_dev_serves_each_save_and_outlives_a_broken_one(bay):
-    source = author.new(bay.folder, "hello", "c") / "plugin.c"
-    good = source.read_text()
-    with bay.log_file.open("ab") as log:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-        bay.processes.append(subprocess.Popen([TOOLBAY, "dev", "--stdio"], cwd=source.parent, env=author.ENV, **pipes))
-    client = Client(Stdio(bay.processes[-1]), "2025-11-25")
-    eventually(client.tools)
-    source.write_text("nope")
-    bay.logged("Save a file to try again")
-    assert client.ok("hello_greet", name="Ada") == "Hello, Ada."
-    source.write_text(good.replace("Hello", "Hej"))
-    eventually(lambda: client.ok("hello_greet", name="Ada") == "Hej, Ada.")
 
 
 def test_check_finds_missing_grants_and_what_clients_reject(bay):

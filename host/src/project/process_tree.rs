@@ -9,7 +9,7 @@ use tokio::process::Command;
 #[cfg(unix)]
 pub async fn output(command: &mut Command) -> io::Result<Output> {
     command.kill_on_drop(true);
-    if let Ok(mut keeper) = keeper::Keeper::start() {
+    if let Ok(mut keeper) = keeper::Keeper::start().await {
         let program = command.process_group(keeper.group.as_raw_pid()).spawn()?;
         tokio::select! {
             output = program.wait_with_output() => return output,
@@ -39,7 +39,7 @@ mod keeper {
     use tokio::process::{Child, Command};
 
     /// The system sends TTIN or TTOU to a whole background group when one of its members uses the terminal.
-    const SCRIPT: &str = "trap 'echo; read -r line' TTIN TTOU; read -r line; kill -s KILL 0";
+    const SCRIPT: &str = "trap 'echo; read -r line' TTIN TTOU; echo; read -r line; kill -s KILL 0";
 
     pub struct Keeper {
         pub group: Pid,
@@ -48,10 +48,12 @@ mod keeper {
     }
 
     impl Keeper {
-        pub fn start() -> io::Result<Self> {
+        pub async fn start() -> io::Result<Self> {
             let mut command = Command::new("/bin/sh");
             command.args(["-c", SCRIPT]).env_clear().process_group(0);
-            let shell = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+            let mut shell = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+            // Its first line says that the trap is set.
+            shell.stdout.as_mut().ok_or(io::ErrorKind::NotFound)?.read_u8().await?;
             let group = shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
             Ok(Self { group: group.ok_or(io::ErrorKind::NotFound)?, shell })
         }
