@@ -361,7 +361,7 @@ def test_typescripts_types(serve):
     assert client.ok("sum", parts=[2], start=3) == {"sum": 5}
     assert client.failure("sum", parts=[2**63] * 1000).endswith("; and 990 more")
     assert client.ok("both", both={"a": "1", "b": "2"}) == {"a": "1", "b": "2"}
-    assert "a plugin has no locales" in client.failure("either", kind="price", toolCallId="1")
+    assert client.ok("either", kind="price", toolCallId="1") == "$5.00"
     assert "curency" in client.failure("either", kind="price", curency="USD")
 
 
@@ -374,11 +374,10 @@ def test_a_javascript_dependency_finds_the_calls_mode(serve):
 
 
 @languages("typescript")
-def test_what_the_javascript_engine_lacks(bay, serve, mock):
+def test_javascripts_platform(bay, serve, mock):
     server = mock({"/": (302, {"location": "/next"}, "")})
     client = serve(f'env.NODE_ENV = "production"\nnetwork = ["{server.url}"]')
     assert client.ok("either", kind="move", url=server.url) == "302"
-    assert "a plugin has no locales" in client.failure("either", kind="price")
     assert client.ok("platform", folder=str(bay.home / "work")) == {
         "mode": "production",
         "sorted": "aAbéZ",
@@ -421,8 +420,7 @@ BROKEN = {
         ("\n1 / 0", 'File "plugin.py", line 2'),
     ],
     "typescript": [
-        ('import "node:fs";', "has no node:fs"),
-        ("\nnew Intl.Collator();", "plugin.ts, line 2: a plugin has no Intl"),
+        ('import "absent";', 'Could not resolve "absent"'),
         ('throw new Error("at the top");', "the plugin fails as it loads: Error: at the top"),
     ],
     "go": [("package main\nfunc main() { nope() }", "undefined: nope")],

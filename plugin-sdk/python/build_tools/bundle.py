@@ -43,9 +43,12 @@ def files_in(path: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def is_code(path: Path) -> bool:
     """Whether an entry of the project's folder is a module or a package."""
-    if path.is_dir():
-        return path.name.isidentifier() and any(file.suffix == ".py" for file in files_in(path))
-    return path.suffix == ".py"
+    if not path.is_dir():
+        return path.suffix == ".py"
+    # The scripts of a skill are for the client to run.
+    if path.name == "skills" and any(path.rglob("SKILL.md")) and not (path / "__init__.py").exists():
+        return False
+    return path.name.isidentifier() and any(file.suffix == ".py" for file in files_in(path))
 
 
 def is_never_bundled(path: Path) -> bool:

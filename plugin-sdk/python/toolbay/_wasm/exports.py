@@ -85,15 +85,27 @@ def block(content: Content) -> Any:
     return wit.Content_Text(whole(content.json["text"])) if is_plain else wit.Content_Other(optional(content.json))
 
 
-def as_output(value: Any) -> Output:
+def text_output(text: str) -> Any:
+    return tools.Output([wit.Content_Text(whole(text))], None, False, None)
+
+
+def tool_output(value: Any) -> Any:
+    """Plain values take the shortest way, since each object that a call touches is in a page that has to be copied."""
+    if isinstance(value, str):
+        return text_output(value)
+    if isinstance(value, Content):
+        value = Output(value)
+    elif isinstance(value, list) and any(isinstance(each, Content) for each in value):
+        value = Output(*value)
     if isinstance(value, Output):
-        return value
-    if isinstance(value, str | Content):
-        return Output(value)
-    if isinstance(value, list) and any(isinstance(each, Content) for each in value):
-        return Output(*value)
-    # The host adds the text. What is a string in JSON, such as a date, is only text.
-    return Output(json.loads(text)) if (text := dumps(value)).startswith('"') else Output(structured=value)
+        content = [block(each) for each in value.content]
+        return tools.Output(content, optional(value.structured), value.is_error, meta(value.meta))
+
+    structured = optional(value)
+    # What is a string in JSON, such as a date, is only text. For any other value the host adds the text.
+    if structured and structured.startswith('"'):
+        return text_output(json.loads(structured))
+    return tools.Output([], structured, False, None)
 
 
 def many(value: Any) -> list[Any]:
@@ -115,17 +127,7 @@ class Tools:
 
     def call_tool(self, name: str, arguments: str) -> Any:
         def work(context: Context) -> Any:
-            returned = find("tools", name).call_with_json(context, arguments)
-            if type(returned) is str:
-                # Most tools return text, and each object that this path leaves alone is a page that is not copied.
-                return tools.Output([wit.Content_Text(whole(returned))], None, False, None)
-            output = as_output(returned)
-            return tools.Output(
-                [block(each) for each in output.content],
-                optional(output.structured),
-                output.is_error,
-                meta(output.meta),
-            )
+            return tool_output(find("tools", name).call_with_json(context, arguments))
 
         return serve(work)
 
