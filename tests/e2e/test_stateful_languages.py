@@ -40,8 +40,7 @@ def test_the_top_level_runs_once(serve):
     assert first["top"] == second["top"] and first["random"] != second["random"]
 
 
-# TypeScript's engine collects its garbage only once there is more than this.
-@languages("rust", "python", "go", "c")
+@languages(*ALL)
 def test_a_calls_memory_is_used_again(serve):
     client = serve('limits.memory = "96MiB"')
     for number in range(120):
@@ -50,7 +49,7 @@ def test_a_calls_memory_is_used_again(serve):
 
 
 @languages(*ALL[:4])
-def test_no_handle_is_left_open_by_files_storage_or_requests(bay, serve, mock, language):
+def test_no_handle_is_left_open_by_files_storage_or_requests(bay, serve, mock):
     server = mock({"/echo": lambda request: (200, {}, request.body)})
     client = serve(f'limits.handles = 64\nnetwork = ["{server.url}"]\nenv.TOKEN = ""')
     source = bay.home / "work/a.txt"
@@ -59,9 +58,7 @@ def test_no_handle_is_left_open_by_files_storage_or_requests(bay, serve, mock, l
         assert client.ok("copy", source=str(source), target=f"{source}.copy") == f"file {number}"
         assert "Granted folders" in client.failure("copy", source=str(bay.config), target=f"{source}.copy")
         assert int(client.ok("save", name="a", text="saved")) == number
-        # TypeScript's engine never frees a request's handles, as its guide says.
-        if language != "typescript":
-            assert client.ok("post", url=f"{server.url}/echo", body=f"body {number}", client=None) == f"body {number}"
+        assert client.ok("post", url=f"{server.url}/echo", body=f"body {number}", client=None) == f"body {number}"
     assert "instance ended" not in bay.log
 
 

@@ -5,6 +5,7 @@
 
 import { homedir } from "node:os";
 import { dirname } from "node:path";
+import { mode } from "../mode";
 import { note, noteIfFailed, noteIfNamed } from "../notes";
 import { canBeGranted, howToGrant, howToGrantAnother, NO_WORKING_FOLDER } from "./advice";
 import { GrantedFolder } from "./disk";
@@ -55,7 +56,8 @@ export function firstWorkingFolder(): string {
 
 export function volumeOf(path: string): Volume {
   if (isWithin(path, PACKAGE_FOLDER)) {
-    return isLog(path) && !isInPackage(path) ? memoryBesideThePackage(path) : packageVolume;
+    const isServersLog = !mode.isProject && isLog(path) && !isInPackage(path);
+    return isServersLog ? memoryBesideThePackage(path) : packageVolume;
   }
   const { grants, memory } = outsideThePackage();
   return grants.find((grant) => isWithin(path, grant.path)) ?? memory;
@@ -80,8 +82,13 @@ export function isLog(path: string): boolean {
 /**
  * Whether the path is in the instance's memory and may be written there, where the user cannot see it. That is /tmp,
  * and also logs: many servers open one as they start, and no user would grant a folder for it.
+ *
+ * A project has neither. Its memory ends with the call, and it has the host's temporary folder.
  */
 export function isPrivate(path: string): boolean {
+  if (mode.isProject) {
+    return false;
+  }
   return (isWithin(path, TEMPORARY_FOLDER) || isLog(path)) && volumeOf(path) instanceof MemoryVolume;
 }
 

@@ -28,7 +28,10 @@ function printsBack(literal: string, nearest: number): boolean {
     return other.digits === digits && other.exponent === exponent;
   };
   if (isSame(String(nearest))) return true;
-  return !isWhole(literal) && digits.length <= MAX_DIGITS && isSame(nearest.toExponential(digits.length - 1));
+  if (isWhole(literal)) return false;
+  // At some powers of two, the engine prints a digit more than the shortest form has.
+  if (digits.length < decimal(String(nearest)).digits.length) return true;
+  return digits.length <= MAX_DIGITS && isSame(nearest.toExponential(digits.length - 1));
 }
 
 /** Says why a `number` cannot hold the literal, and what to send instead. It gives nothing if one can. */
