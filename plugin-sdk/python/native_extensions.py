@@ -8,6 +8,7 @@ libpython undefined, for componentize-py to link.
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,8 @@ MODULES = {
     "jiter": "jiter.jiter",
     "rpds_py": "rpds.rpds",
 }
+# The PyO3 of an older one refuses CPython 3.14.
+OLDEST_PYDANTIC_CORE = (2, 35)
 TARGET = "wasm32-wasip2"
 # The interpreter of the pinned componentize-py, and the names by which that finds a library.
 INTERPRETER = """\
@@ -84,6 +87,12 @@ def output_of(command: list[str | Path], failure: str, folder: Path, **variables
     if done.returncode:
         sys.exit("\n".join([f"{failure}:", *done.stderr.strip().splitlines()[-QUOTED_LINES:]]))
     return done.stdout
+
+
+def require_supported_version(package: Package) -> None:
+    numbers = tuple(int(number) for number in re.findall(r"\d+", package.version))
+    if package.name == "pydantic_core" and numbers < OLDEST_PYDANTIC_CORE:
+        sys.exit(f"{package} is too old for a plugin's Python, which is 3.14; depend on `pydantic>=2.12`")
 
 
 def require_rust(package: Package, work: Path) -> None:
@@ -170,6 +179,7 @@ def locked(path: Path) -> Iterator[None]:
 
 def build(package: Package, library: Path) -> None:
     """The work is kept until it has succeeded, so a build that a new save has ended goes on where it was."""
+    require_supported_version(package)
     library.parent.mkdir(parents=True, exist_ok=True)
     require_rust(package, library.parent)
     print(f"Building {package} for WebAssembly. This is done once, and can take a few minutes", file=sys.stderr)

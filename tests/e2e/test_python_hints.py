@@ -25,7 +25,7 @@ sys.path.append(str(SDK))
 from toolbay import Context  # noqa: E402
 from toolbay._errors import InvalidArguments, NeedsInput  # noqa: E402
 from toolbay._function import Function  # noqa: E402
-from toolbay._schema import as_json, dumps  # noqa: E402
+from toolbay._json import as_json, dumps  # noqa: E402
 
 
 def taking(hint, *default, is_tool=True):
@@ -152,6 +152,16 @@ class Reaching(BaseModel):
     name: str = Field("", validation_alias=pydantic.AliasPath("names", 0))
 
 
+@dataclass
+class Mixed:
+    site: pydantic.HttpUrl
+    count: Annotated[int, {"minimum": 1}]
+
+
+class Zoned(BaseModel):
+    when: Annotated[datetime.datetime, at.Timezone(...)]
+
+
 @pytest.mark.parametrize(
     ("hint", "message"),
     [
@@ -159,6 +169,8 @@ class Reaching(BaseModel):
         (Annotated[Any, at.MinLen(1)], "does not apply to any type"),
         (Annotated[int, range(3)], "the note range(0, 3) cannot be enforced"),
         (Annotated[Decimal, pydantic.v1.Field(max_digits=3)], "Field(max_digits=...) needs pydantic 2"),
+        (list[Mixed], "pydantic would pass over the note {'minimum': 1}"),
+        (Zoned | None, "pydantic would pass over the note Timezone"),
         (OldModel, "is a model of pydantic 1"),
         (Reaching, "is a path, which a schema cannot describe"),
         (random.Random, "has no JSON Schema"),

@@ -83,21 +83,26 @@ def test_the_projects_own_python_has_a_native_pydantic(project):
 
 
 @pytest.mark.parametrize(
-    ("programs", "message"),
+    ("version", "programs", "message"),
     [
-        ({}, "but `cargo` is not on PATH; install Rust"),
-        ({"cargo": "", "rustc": "echo /absent"}, "but Rust lacks the target wasm32-wasip2; run `rustup target add"),
+        ("2.33.2", {}, "is too old for a plugin's Python, which is 3.14; depend on `pydantic>=2.12`"),
+        ("2.50.5", {}, "but `cargo` is not on PATH; install Rust"),
+        (
+            "2.50.5",
+            {"cargo": "", "rustc": "echo /absent"},
+            "but Rust lacks the target wasm32-wasip2; run `rustup target add",
+        ),
     ],
 )
-def test_what_rust_lacks_is_named(tmp_path, programs, message):
-    (tmp_path / "pydantic_core-2.50.5.dist-info").mkdir()
+def test_an_extension_that_cannot_be_built_says_what_is_missing(tmp_path, version, programs, message):
+    (tmp_path / f"pydantic_core-{version}.dist-info").mkdir()
     for name, script in programs.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     program = "import native_extensions, pathlib; native_extensions.build_all(pathlib.Path(), pathlib.Path('cache'))"
     variables = {"PATH": str(tmp_path), "PYTHONPATH": str(ROOT / "plugin-sdk/python")}
     output = author.run(tmp_path, sys.executable, "-B", "-c", program, status=1, **variables)
-    assert output.startswith("pydantic-core 2.50.5 is written in Rust") and message in output
+    assert output.startswith(f"pydantic-core {version} ") and message in output
 
 
 def test_requests_overlap(serve, mock):

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from . import _host
 from ._content import Json
 from ._errors import NeedsInput, NeedsTask, ToolError
-from ._schema import dumps
+from ._json import dumps
 from ._types.forms import convert_form
 
 T = TypeVar("T")

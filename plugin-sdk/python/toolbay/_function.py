@@ -44,9 +44,13 @@ class Signature(NamedTuple):
     write_result: Callable[[Any], Any] | None
 
 
+def mentions_content(hint: Any) -> bool:
+    return hint is Content or hint is Output or any(map(mentions_content, parts(hint)[1]))
+
+
 def convert_result(hint: Any) -> tuple[Json | None, Callable[[Any], Any] | None]:
     """A result that is text or content has no schema."""
-    if any(part is Content or part is Output for part in (hint, *parts(hint)[1])):
+    if mentions_content(hint):
         return None, None
     scope = Scope(is_output=True)
     converter = convert(hint, scope)
@@ -148,9 +152,6 @@ class Function:
         except Rounded as error:
             raise InvalidArguments(str(error)) from None
         return self.call(context, given)
-
-    def call_with_text(self, context: Context, arguments: Json) -> Any:
-        return self.call(context, arguments)
 
     def call(self, context: Context, arguments: Json) -> Any:
         if self.task:

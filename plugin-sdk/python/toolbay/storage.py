@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _host
-from ._schema import dumps
+from ._json import dumps
 
 
 def get(key: str, default: Any = None) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._content import Json
-from .._schema import as_json
+from .._json import as_json
 from .converter import Converter, Invalid, NeedsPydantic, Read, Scope, inside, wrong_type
 from .notes import is_field, parts, peel, qualifier
 

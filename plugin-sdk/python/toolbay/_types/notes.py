@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._content import Json
-from .._schema import as_json
+from .._json import as_json
 from .constraints import Constraint
 
 # Each of these classes of annotated_types has one attribute, which is named as its rule is.

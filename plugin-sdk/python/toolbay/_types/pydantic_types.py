@@ -7,10 +7,12 @@ import typing
 from typing import Any
 
 from .._content import Json
-from .._schema import dump_with_pydantic, dumps
+from .._json import dump_with_pydantic, dumps
 from . import schema_walks
+from .constraints import RULE_OF_KEYWORD
 from .converter import Converter, Invalid, Scope, WrongType
-from .notes import RULE_OF_CLASS, comes_from, is_for_pydantic
+from .members import members_of, with_plain_default
+from .notes import RULE_OF_CLASS, comes_from, is_for_pydantic, is_old_field, parts, peel
 
 MAX_PROBLEMS = 10
 # A float holds every whole number that is shorter than this.
@@ -39,6 +41,30 @@ def enforces(note: Any) -> bool:
     if is_for_pydantic(note):
         return True
     return comes_from("annotated_types", note) and type(note).__name__ in (*RULE_OF_CLASS, "Predicate", "Not")
+
+
+def is_lost_constraint(note: Any) -> bool:
+    if isinstance(note, dict):
+        return any(keyword in RULE_OF_KEYWORD or keyword in ("enum", "const") for keyword in note)
+    return is_old_field(note) or (type(note).__name__ == "Timezone" and comes_from("annotated_types", note))
+
+
+def refuse_lost_constraints(hint: Any, seen: list[Any]) -> None:
+    """Inside a type that pydantic handles, nothing would enforce a constraint that only the SDK knows."""
+    bare, notes = peel(hint)
+    for note in notes:
+        if is_lost_constraint(note):
+            raise TypeError(f"pydantic would pass over the note {note!r}; use a Field of pydantic 2, or a validator")
+    if bare in seen:
+        return
+    seen.append(bare)
+    origin, inner_hints = parts(bare)
+    if hasattr(origin, "__pydantic_fields__"):
+        inner_hints += tuple(field.rebuild_annotation() for field in origin.__pydantic_fields__.values())
+    elif isinstance(origin, type):
+        inner_hints += tuple(with_plain_default(member).hint for member in members_of(origin) or [])
+    for inner in inner_hints:
+        refuse_lost_constraints(inner, seen)
 
 
 @functools.cache
@@ -109,6 +135,7 @@ def convert(bare: Any, notes: list[Any], scope: Scope) -> Converter:
         raise TypeError(f"{bare!r} has no JSON Schema: {reason}") from None
     except ValueError as error:
         raise TypeError(f"{bare!r} has no JSON Schema: {error}") from None
+    refuse_lost_constraints(bare, [])
     schema = schema_walks.merge_definitions(described, scope.definitions)
     validation_error = pydantic.ValidationError
 

@@ -14,7 +14,7 @@ from .. import _registry
 from .._content import Content, Document, Json, Message, Output
 from .._context import Context
 from .._errors import InvalidArguments, NeedsInput, NeedsTask, NotFound, ToolError
-from .._schema import dumps
+from .._json import dumps
 from . import instance, loader
 from .failures import explain
 
@@ -146,7 +146,7 @@ class Prompts:
         def work(context: Context) -> Any:
             messages = [
                 each if isinstance(each, Message) else Message(each)
-                for each in many(find("prompts", name).call_with_text(context, json.loads(arguments)))
+                for each in many(find("prompts", name).call(context, json.loads(arguments)))
             ]
             return prompts.Conversation(
                 [prompts.Message(prompts.Role[each.role.upper()], block(each.content)) for each in messages], None
@@ -186,7 +186,7 @@ class Resources:
             if found is None:
                 raise NotFound
             function = _registry.items["resources"][entries[found.index]]
-            returned = function.call_with_text(context, json.loads(found.variables))
+            returned = function.call(context, json.loads(found.variables))
             documents = [each if isinstance(each, Document) else Document(uri, each) for each in contents(returned)]
             return resources.Reading([document(each, function.fields.get("mimeType")) for each in documents], None)
 
@@ -203,7 +203,7 @@ class Completions:
         def work(context: Context) -> Any:
             function = _registry.completers.get((target.value, argument))
             return (
-                [str(value) for value in function.call_with_text(context, json.loads(others) | {"typed": typed})]
+                [str(value) for value in function.call(context, json.loads(others) | {"typed": typed})]
                 if function
                 else []
             )
