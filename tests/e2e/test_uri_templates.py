@@ -61,7 +61,8 @@ def test_every_sdk_gets_the_same_template_and_variables(bay, built, language):
 def test_a_plugin_with_its_own_matcher_is_sent_the_same_uris(bay):
     bay.replace_plugin("own", packaged(resources=[*TEMPLATES.values(), "deep://{path*}"]))
     client = bay.connect()
-    assert [uri for uri in CASES if read(client, uri) == uri] == [uri for uri in CASES if CASES[uri]]
+    # It decodes the values itself, so it gets even those that are not UTF-8.
+    assert [uri for uri in CASES if read(client, uri) != uri] == ["match://"]
     assert read(client, "deep://a/b") == "deep://a/b"
 
 

@@ -281,7 +281,7 @@ impl Listing {
             if self.filter.opens_template(&resource.uri) {
                 self.add(List::Templates, &resource.uri, definition)?;
             }
-            self.templates.insert(resource.uri.clone(), template);
+            self.templates.insert(resource.uri.clone(), template.compiled());
         } else {
             return Err(format!("a plugin can have at most {MAX_TEMPLATES} templates"));
         }

@@ -3,6 +3,7 @@
 use super::contribution::{Contribution, Waiting};
 use super::instructions::Introduction;
 use super::lister::Lister;
+use super::listing::Listing;
 use super::loaded::{LoadErrorKind, LoadedPlugin, list_changes_between};
 use super::names;
 use super::plugin::Plugin;
@@ -20,6 +21,8 @@ use toolbay_sandbox::Subject;
 
 /// Work on lists with more entries than this is done by the tenant's workers.
 const MANY_ENTRIES: usize = 200;
+/// So is matching a longer URI than this against a plugin's templates.
+const LONG_URI: usize = 256;
 
 /// One tenant's plugins under one version of the config. It never gains or loses one.
 pub struct View {
@@ -217,13 +220,16 @@ impl View {
         let mut owner_failure = None;
         for plugin in candidates {
             if let Some(recalled) = plugin.recalled_for(subject).await {
-                if !recalled.listing.answers(list, key) {
+                if !self.answers(&recalled.listing, list, key).await {
                     continue;
                 }
                 owner = Some(plugin);
             }
             match plugin.loaded_for(subject).await {
-                Ok(loaded) if loaded.listing.answers(list, key) => {
+                Ok(loaded) => {
+                    if !self.answers(&loaded.listing, list, key).await {
+                        continue;
+                    }
                     if let Some(first) = found {
                         return Err(Error::invalid_params(conflict(key, first.plugin.name(), plugin.name())));
                     }
@@ -241,6 +247,15 @@ impl View {
             (None, Some(error)) => Err(error),
             (found, _) => Ok(found),
         }
+    }
+
+    async fn answers(&self, listing: &Arc<Listing>, list: List, key: &str) -> bool {
+        if list != List::Resources || key.len() <= LONG_URI || !listing.has_templates() {
+            return listing.answers(list, key);
+        }
+        let listing = listing.clone();
+        let uri = key.to_owned();
+        Box::pin(self.tenant.workers.run(move || listing.answers(list, &uri))).await
     }
 
     /// The error for a tool or prompt that nothing answers for.

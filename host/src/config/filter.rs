@@ -63,7 +63,7 @@ impl Filter {
                         "`resources` has {text:?}, which is no URI template: {why}; write one as the plugin lists it"
                     )
                 })?;
-                patterns.templates.push(NamedTemplate { text, uris });
+                patterns.templates.push(NamedTemplate { text, uris: uris.compiled() });
             } else {
                 patterns.uris.push(WildMatch::new(&text));
             }

@@ -10,8 +10,9 @@ const MAX_TEMPLATES: usize = 1_000;
 const MAX_URI: usize = 64 << 10;
 /// After reading this many bytes of entries, other calls run, and the guest's own may be ended.
 const BYTES_PER_TURN: usize = 256 << 10;
-/// The same happens before each template that is tried after this many.
-const QUICK_ATTEMPTS: usize = 4;
+/// The same happens before a template is tried, unless it is one of the first few and the URI is short.
+const QUICK_ATTEMPTS: usize = 2;
+const SHORT_URI: usize = 256;
 
 #[derive(ComponentType, Lower)]
 #[component(record)]
@@ -68,7 +69,7 @@ async fn find(
 
     candidates.sort_by_cached_key(|(_, template)| template.rank());
     for (attempts, (index, template)) in candidates.into_iter().enumerate() {
-        if attempts >= QUICK_ATTEMPTS {
+        if attempts >= QUICK_ATTEMPTS || uri.len() > SHORT_URI {
             schedule::leave_place(&call.outlasted).await;
         }
         if let Some(variables) = template.variables(&uri) {

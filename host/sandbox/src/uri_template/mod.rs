@@ -20,7 +20,7 @@ use values::Variables;
 /// A template that is known to be well formed. Matching takes time that is linear in the URI.
 pub struct UriTemplate {
     parts: Vec<Part>,
-    /// It is compiled for the first URI that starts as the template does.
+    /// It is compiled when it is first needed, since most of a guest's templates never are.
     regex: OnceLock<Regex>,
 }
 
@@ -30,8 +30,19 @@ impl UriTemplate {
         Ok(Self { parts: syntax::parse(text)?, regex: OnceLock::new() })
     }
 
+    /// Does the slow part of a first match now, for a template that will be used where nothing may be slow.
+    pub fn compiled(self) -> Self {
+        self.regex();
+        self
+    }
+
+    /// Whether the URI has the template's shape. Its values are not read, since a plugin may read them in its own way.
     pub fn matches(&self, uri: &str) -> bool {
-        self.variables(uri).is_some()
+        self.could_start(uri) && self.regex().is_match(uri)
+    }
+
+    fn regex(&self) -> &Regex {
+        self.regex.get_or_init(|| pattern::compile(&self.parts))
     }
 
     /// It gives `None` if the URI does not match.
@@ -39,7 +50,7 @@ impl UriTemplate {
         if !self.could_start(uri) {
             return None;
         }
-        let regex = self.regex.get_or_init(|| pattern::compile(&self.parts));
+        let regex = self.regex();
         let mut captures = regex.create_captures();
         regex.captures(uri, &mut captures);
         if !captures.is_match() {

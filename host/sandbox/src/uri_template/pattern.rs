@@ -17,7 +17,7 @@ pub(super) fn compile(parts: &[Part]) -> Regex {
     }
     pattern.push('$');
     // Building these would take longer than the few matches that most templates are used for.
-    let config = Regex::config().onepass(false).dfa(false).auto_prefilter(false).hybrid_cache_capacity(256 << 10);
+    let config = Regex::config().onepass(false).dfa(false).auto_prefilter(false);
     Regex::builder().configure(config).build(&pattern).expect("its text is escaped, and its size is bounded")
 }
 
