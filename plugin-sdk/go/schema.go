@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding"
 	"encoding/json"
-	"math/big"
 	"reflect"
 	"slices"
 	"strings"
@@ -81,7 +80,8 @@ func schemaOf(of reflect.Type, output bool, within []reflect.Type) Object {
 		return Object{"type": "string", "format": "date-time", "description": "Such as 2026-01-31T09:00:00Z."}
 	case of == reflect.TypeFor[json.Number]():
 		return Object{"type": "number"}
-	case of == reflect.TypeFor[big.Int]() && !output:
+	// By its name, since the type itself would bring math/big into every plugin.
+	case of.PkgPath() == "math/big" && of.Name() == "Int" && !output:
 		return Object{"type": "integer"}
 	case kind == reflect.Interface || reflect.PointerTo(of).Implements(asJSON) || slices.Contains(within, of):
 		return Object{}

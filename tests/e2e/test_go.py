@@ -34,12 +34,9 @@ def serve_suite(bay, built):
 
 
 def calls_of_one_initialization(client):
-    """The host may serve a few calls before its copy is ready."""
-    seen = [client.ok("observe")]
-    while len(seen) < 2 or seen[-1]["Initialization"] != seen[-2]["Initialization"]:
-        assert len(seen) < 200, "each call ran the initialization"
-        seen.append(client.ok("observe"))
-    return seen[-2:]
+    first, second = client.ok("observe"), client.ok("observe")
+    assert first["Initialization"] == second["Initialization"]
+    return first, second
 
 
 def test_calls_share_the_initialization_and_nothing_else(serve_copies):
@@ -53,6 +50,20 @@ def test_calls_share_the_initialization_and_nothing_else(serve_copies):
 def test_an_initialization_that_reads_what_a_copy_cannot_share_runs_in_each_call(serve_copies, reading):
     client = serve_copies(f'env.INIT = "{reading}"')
     assert len({client.ok("observe")["Initialization"] for _ in range(5)}) == 5
+
+
+def test_a_stateful_plugin_is_initialized_once_and_keeps_its_globals(bay, copies):
+    project = copies.parent
+    description, plugin = (project / "plugin.toml").read_text(), copies.read_bytes()
+    try:
+        (project / "plugin.toml").write_text(f"stateful = true\n{description}")
+        author.toolbay(project, "build")
+        shutil.copy(copies, bay.plugins)
+    finally:
+        (project / "plugin.toml").write_text(description)
+        copies.write_bytes(plugin)
+    client = bay.connect()
+    assert [client.ok("copies_observe")["Calls"] for _ in range(3)] == [1, 2, 3]
 
 
 def test_a_copy_finds_its_own_folders_and_streams(bay, serve_copies):
@@ -100,7 +111,7 @@ def test_a_plugin_carries_only_the_network_code_that_it_needs(copies, built):
     assert b"crypto/tls.(*Conn).clientHandshake" not in with_requests
 
 
-def test_requests_from_goroutines_overlap(serve_suite, mock):
+def test_requests_from_goroutines_overlap(bay, serve_suite, mock):
     all_four = threading.Barrier(4, timeout=60)
 
     def meet(request):
@@ -112,6 +123,8 @@ def test_requests_from_goroutines_overlap(serve_suite, mock):
     assert client.ok("together", url=f"{server.url}/meet", count=4) == [f"/meet?{index}" for index in range(4)]
     assert client.ok("together", url=f"{server.url}/", count=100) == [f"/?{index}" for index in range(100)]
     assert client.ok("spin", url=f"{server.url}/") == "/"
+    bay.stop()
+    assert "start again in each call" not in bay.log
 
 
 def test_timers_end_a_request_that_waits(serve_suite, mock):

@@ -41,7 +41,13 @@ func observe() toolbay.Object {
 	return toolbay.Object{"random": rand.Float64(), "now": float64(time.Now().UnixMicro()) / 1e6, "env": os.Getenv("COLOR")}
 }
 
-var top = observe()
+// Without COLOR this reads neither the clock nor a random number, so the plugin is started once.
+var top = func() toolbay.Object {
+	if os.Getenv("COLOR") == "" {
+		return nil
+	}
+	return observe()
+}()
 
 func crash(ctx, none) (string, error) { panic("out of cheese") }
 
