@@ -24,8 +24,8 @@ MODULES = {
     "jiter": "jiter.jiter",
     "rpds_py": "rpds.rpds",
 }
-# The PyO3 of an older one refuses CPython 3.14.
-OLDEST_PYDANTIC_CORE = (2, 35)
+# The PyO3 of an older one refuses CPython 3.14, or does not compile for WASI 0.2 with a stable Rust.
+OLDEST_PYDANTIC_CORE = (2, 46)
 TARGET = "wasm32-wasip2"
 # The interpreter of the pinned componentize-py, and the names by which that finds a library.
 INTERPRETER = """\
@@ -92,7 +92,7 @@ def output_of(command: list[str | Path], failure: str, folder: Path, **variables
 def require_supported_version(package: Package) -> None:
     numbers = tuple(int(number) for number in re.findall(r"\d+", package.version))
     if package.name == "pydantic_core" and numbers < OLDEST_PYDANTIC_CORE:
-        sys.exit(f"{package} is too old for a plugin's Python, which is 3.14; depend on `pydantic>=2.12`")
+        sys.exit(f"{package} is too old to be built for a plugin; depend on `pydantic>=2.13`")
 
 
 def require_rust(package: Package, work: Path) -> None:

@@ -85,7 +85,7 @@ def test_the_projects_own_python_has_a_native_pydantic(project):
 @pytest.mark.parametrize(
     ("version", "programs", "message"),
     [
-        ("2.33.2", {}, "is too old for a plugin's Python, which is 3.14; depend on `pydantic>=2.12`"),
+        ("2.41.5", {}, "is too old to be built for a plugin; depend on `pydantic>=2.13`"),
         ("2.50.5", {}, "but `cargo` is not on PATH; install Rust"),
         (
             "2.50.5",
