@@ -202,6 +202,11 @@ def test_only_the_dependency_that_needs_a_call_is_loaded_in_each(serve):
     assert serve(IN_DEPENDENCY=code.replace("except Exception", "except")).ok("loading")["dependency"]
 
 
+def test_a_dependencys_own_tool_is_served_when_the_project_runs_again(serve):
+    own_tool = "from toolbay import tool\n@tool\ndef extra() -> str: return 'served'"
+    assert serve(IN_DEPENDENCY=own_tool, IN_PROJECT="import time; time.time()").ok("extra") == "served"
+
+
 LOCAL_TIMES = """
 import datetime, time
 result = []

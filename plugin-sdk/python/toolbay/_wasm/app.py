@@ -3,11 +3,9 @@
 A plugin is the runtime and three attachments: the standard library, the dependencies and the project.
 """
 
-import gc
-
 from toolbay_archive import PROJECT
 
-from . import library, start_up
+from . import library, memory, start_up
 from .exports import Completions, Prompts, Resources, Tools
 from .start_up import StartUp
 
@@ -16,5 +14,4 @@ __all__ = ["Completions", "Prompts", "Resources", "StartUp", "Tools"]
 start_up.install()
 library.write_sources(f"{PROJECT}/library.sources")
 library.import_common_modules()
-gc.collect()
-gc.freeze()
+memory.settle()

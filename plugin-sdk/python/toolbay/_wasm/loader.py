@@ -74,7 +74,18 @@ def modules_in(root: str) -> list[str]:
     return [name for name, module in list(sys.modules.items()) if place_of(module).startswith(f"{root}/")]
 
 
+def serves_from_a_dependency() -> bool:
+    served = [*_registry.listings, *_registry.completers.values()]
+    for functions in _registry.items.values():
+        served += functions.values()
+    modules = [sys.modules.get(each.function.__module__) for each in served]
+    return any(place_of(module).startswith(f"{PACKAGES}/") for module in modules)
+
+
 def forget_project() -> None:
+    # A dependency that has tools of its own registers them only as it loads.
+    if serves_from_a_dependency():
+        forget_dependencies()
     _registry.clear()
     for name in modules_in(PROJECT):
         del sys.modules[name]
