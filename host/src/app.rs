@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use toolbay_sandbox::network::Dialer;
-use toolbay_sandbox::{Options, Sandbox};
+use toolbay_sandbox::{Compilers, Options, Sandbox};
 
 const SHARED_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 
@@ -34,14 +34,6 @@ pub struct App {
     pub build_gate: OnceLock<BuildGate>,
 }
 
-/// Which compilers a host may use.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Compilers {
-    Optimizing,
-    /// A large plugin first runs on the code of a quick one.
-    QuickThenOptimizing,
-}
-
 impl App {
     /// For a command that makes a call and ends. It reads the config once, and compiles only what it needs.
     pub fn open(source: ConfigSource, compilers: Compilers) -> anyhow::Result<Arc<Self>> {
@@ -55,11 +47,11 @@ impl App {
     }
 
     /// For a server. It compiles every plugin now, and follows changes from here on.
-    pub fn serve(source: ConfigSource, stdout_use: StdoutUse) -> anyhow::Result<Arc<Self>> {
+    pub fn serve(source: ConfigSource, compilers: Compilers, stdout_use: StdoutUse) -> anyhow::Result<Arc<Self>> {
         let stamp = catalog::config_stamp(&source);
         let config = source.load()?;
         // A host for tenants runs for long, and does without a second compiler to trust.
-        let compilers = if config.tenants.is_some() { Compilers::Optimizing } else { Compilers::QuickThenOptimizing };
+        let compilers = if config.tenants.is_some() { Compilers::Optimizing } else { compilers };
         let app = Self::new(source, config, compilers, stdout_use)?;
         allocator::configure(app.catalog.config().host.memory);
         // The watcher wakes each second anyway, and a timer of the heap's own would wake an idle host as often again.
@@ -117,7 +109,7 @@ fn build_sandbox(source: &ConfigSource, config: &Config, compilers: Compilers) -
         instances: HostLimits::new(config.host).instances as u32,
         cache: Some((source.user_folders.compiled(), config.host.cache)),
         temporary: source.user_folders.temporary(),
-        quick_start: compilers == Compilers::QuickThenOptimizing,
+        compilers,
     })
 }
 

@@ -68,10 +68,11 @@ def own_command(project: Path, language: str) -> Command:
     if language == "go":
         flags = ["-buildmode=c-shared", "-buildvcs=false", "-tags=timetzdata", "-ldflags=-checklinkname=0 -s -w"]
         return ["env", "GOOS=wasip1", "GOARCH=wasm", "go", "build", *flags, "-o", ".toolbay/own"]
+    # As with make, only the file that has changed is compiled.
     sdk = project / ".toolbay/sdk"
     clang = (project / ".toolbay/clang").read_text()
     flags = ["--target=wasm32-wasi", "-mexec-model=reactor", "-Wno-deprecated", "-O2", "-Wl,--allow-undefined"]
-    return [clang, *flags, "-I", sdk, "plugin.c", *sdk.rglob("*.c"), "-o", ".toolbay/own"]
+    return [clang, *flags, "-I", sdk, "plugin.c", *sdk.glob("objects/*.o"), "-o", ".toolbay/own"]
 
 
 def own_build(language: str) -> float:

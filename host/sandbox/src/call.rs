@@ -36,7 +36,8 @@ pub struct Binding {
     pub terms: Arc<Terms>,
     pub(crate) resources: Arc<BindingResources>,
     pace: Pace,
-    starts: HeldStarts,
+    /// It is `None` if no call gets a copy.
+    starts: Option<HeldStarts>,
 }
 
 pub struct Outcome {
@@ -66,6 +67,15 @@ impl Outcome {
 
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
+        Self::with_starts(sandbox, code, terms, Some(HeldStarts::default()))
+    }
+
+    /// A binding that starts its plugin in the call itself, since no other call would gain from a copy.
+    pub fn for_one_call(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
+        Self::with_starts(sandbox, code, terms, None)
+    }
+
+    fn with_starts(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms, starts: Option<HeldStarts>) -> Arc<Self> {
         let budget = sandbox.budget.clone();
         let evictor = sandbox.evictor.clone();
         let temporary_root = sandbox.temporary_root.clone();
@@ -78,14 +88,7 @@ impl Binding {
             code.manifest.as_ref(),
         );
         let resources = Arc::new(resources);
-        Arc::new(Self {
-            sandbox,
-            code,
-            terms: Arc::new(terms),
-            resources,
-            pace: Pace::default(),
-            starts: HeldStarts::default(),
-        })
+        Arc::new(Self { sandbox, code, terms: Arc::new(terms), resources, pace: Pace::default(), starts })
     }
 
     /// Runs `operation` in a new instance. Dropping the future stops the guest.
@@ -198,7 +201,10 @@ impl Binding {
     }
 
     async fn run_guest(&self, operation: &Operation, call: &Arc<CallContext>) -> Result<(Output, UsedInstance), Fault> {
-        let code = self.code.starts.code_for(self.code.linked(), call, &self.starts, &self.sandbox).await;
+        let code = match &self.starts {
+            Some(held) => self.code.starts.code_for(self.code.linked(), call, held, &self.sandbox).await,
+            None => self.code.linked(),
+        };
         let (mut store, made) = store_for(call, &code, self.sandbox.spares.take(&code))?;
         let work = async {
             let guest = match made {

@@ -23,8 +23,17 @@ pub struct Options {
     pub cache: Option<(PathBuf, u64)>,
     /// Where instances' temporary folders are made. No grant may reach it.
     pub temporary: PathBuf,
-    /// Whether large components may run on Winch's code until Cranelift's is ready.
-    pub quick_start: bool,
+    pub compilers: Compilers,
+}
+
+/// Which compilers a host may use.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compilers {
+    Optimizing,
+    /// A large component runs on Winch's code until Cranelift's is ready.
+    QuickThenOptimizing,
+    /// For an author, who waits for each version and soon replaces it. Every component first runs on Winch's code.
+    QuickWhileEditing,
 }
 
 /// A compiler, and all that goes with its code.
@@ -36,7 +45,7 @@ pub(crate) struct Tier {
 }
 
 pub struct Sandbox {
-    options: Options,
+    pub(crate) options: Options,
     has_pool: bool,
     pub(crate) optimizing: Tier,
     /// The same compiler, for code whose instances are kept, and so must take no place in the pool.
@@ -119,7 +128,7 @@ impl Sandbox {
             self.ticker.add(&tier.engine);
             Some(tier)
         };
-        let is_allowed = self.options.quick_start && cfg!(target_arch = "x86_64");
+        let is_allowed = self.options.compilers != Compilers::Optimizing && cfg!(target_arch = "x86_64");
         self.quick.get_or_init(|| is_allowed.then(make)?).as_ref()
     }
 }

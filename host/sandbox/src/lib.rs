@@ -100,7 +100,7 @@ pub use code::Code;
 pub use component_file::{MAX_COMPONENT, read_component, read_without_attachments};
 pub use denial::Denial;
 pub use ending::Ending;
-pub use engine::{Options, Sandbox};
+pub use engine::{Compilers, Options, Sandbox};
 pub use eviction::{Evictor, KeptFigures};
 pub use fault::Fault;
 pub use file_facts::FileFacts;

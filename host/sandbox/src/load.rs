@@ -6,7 +6,7 @@
 use crate::attachments::Attachments;
 use crate::compile::DoesNotCompile;
 use crate::component_file::ComponentFile;
-use crate::engine::Tier;
+use crate::engine::{Compilers, Tier};
 use crate::file_facts::FileFacts;
 use crate::linked::{Compiled, Linked};
 use crate::plain::Docs;
@@ -25,6 +25,8 @@ use tokio::task::spawn_blocking;
 const LARGE: usize = 4 << 20;
 /// Lets the first lists be made, and spares the work for a version that is soon replaced.
 const BEFORE_OPTIMIZING: Duration = Duration::from_secs(1);
+/// Optimizing would slow the build of the next edit.
+const BEFORE_OPTIMIZING_AN_EDIT: Duration = Duration::from_secs(15);
 
 /// What has been read of a file. See [`ComponentFile`].
 struct Wasm {
@@ -94,8 +96,8 @@ impl Wasm {
     }
 
     /// A kept instance stays on the code that it began with, so on Winch's it would be slow for as long as it lives.
-    fn suits_quick_start(&self) -> bool {
-        self.is_large() && !self.is_stateful()
+    fn suits_quick_start(&self, compilers: Compilers) -> bool {
+        (self.is_large() || compilers == Compilers::QuickWhileEditing) && !self.is_stateful()
     }
 
     fn is_stateful(&self) -> bool {
@@ -157,7 +159,7 @@ impl Sandbox {
         }
         let parts = wasm.split();
         let optimized_shell = parts.as_ref().and_then(|parts| optimizing.find_shell(&parts.layout));
-        if wasm.suits_quick_start()
+        if wasm.suits_quick_start(self.options.compilers)
             && optimized_shell.is_none()
             && let Some(quick) = self.quick()
         {
@@ -191,7 +193,8 @@ impl Sandbox {
 
     /// The file is read again, so that components do not wait their turn in memory.
     async fn optimize(self: Arc<Self>, code: Weak<Code>, path: PathBuf) {
-        tokio::time::sleep(BEFORE_OPTIMIZING).await;
+        let is_edited = self.options.compilers == Compilers::QuickWhileEditing;
+        tokio::time::sleep(if is_edited { BEFORE_OPTIMIZING_AN_EDIT } else { BEFORE_OPTIMIZING }).await;
         let _turn = self.improving.acquire().await;
         let this = self.clone();
         let improve = move || {

@@ -13,7 +13,7 @@ use crate::project::{Builder, Language, Project};
 use anyhow::{anyhow, ensure};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use toolbay_sandbox::quote;
+use toolbay_sandbox::{Compilers, quote};
 
 #[derive(clap::Args)]
 pub struct New {
@@ -91,7 +91,7 @@ impl Dev {
             ..global.config_source(std::slice::from_ref(&project.folder), &self.grants)?
         };
         let user_folders = config_source.user_folders.clone();
-        let app = serve::start(config_source, !self.stdio)?;
+        let app = serve::start(config_source, Compilers::QuickWhileEditing, !self.stdio)?;
         let (gate, requests) = BuildGate::new();
         app.build_gate.get_or_init(|| gate);
         let rebuilder = Rebuilder::new(Builder::for_server(project, user_folders, &app), requests);

@@ -5,7 +5,7 @@ use super::grant_flags::GrantFlags;
 use super::options::{ForTenant, Global};
 use super::printed_lines::without_those_shown;
 use super::terminal::{emit, note};
-use crate::app::{App, Compilers};
+use crate::app::App;
 use crate::call::{self, AnswerRoute, AnswerSheet, Audience, LongCalls, Outcome, Request, Start, Unanswered};
 use crate::config::{ConfigSource, UserFolders};
 use crate::project::{Builder, Project};
@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use toolbay_protocol::question::Question;
 use toolbay_protocol::request::Target;
 use toolbay_protocol::{Client, Error, Level, MAX_MESSAGE, Object, json, reply};
-use toolbay_sandbox::private;
+use toolbay_sandbox::{Compilers, private};
 
 /// What a shell reports for a command that Ctrl-C has ended.
 pub const INTERRUPTED: u8 = 130;

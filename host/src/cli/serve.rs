@@ -12,6 +12,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use toolbay_sandbox::Compilers;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -37,14 +38,15 @@ impl Serve {
             self.http.is_none() || self.tenant.given().is_none(),
             "over HTTP, a request's key or token chooses its tenant; leave out --tenant"
         );
-        let app = start(global.config_source(&self.paths, &self.grants)?, self.is_http())?;
+        let app =
+            start(global.config_source(&self.paths, &self.grants)?, Compilers::QuickThenOptimizing, self.is_http())?;
         serve(&app, self.http, self.tenant.name()).await
     }
 }
 
-pub fn start(config_source: ConfigSource, is_http: bool) -> anyhow::Result<Arc<App>> {
+pub fn start(config_source: ConfigSource, compilers: Compilers, is_http: bool) -> anyhow::Result<Arc<App>> {
     raise_descriptor_limit();
-    App::serve(config_source, if is_http { StdoutUse::Nothing } else { StdoutUse::Answers })
+    App::serve(config_source, compilers, if is_http { StdoutUse::Nothing } else { StdoutUse::Answers })
 }
 
 /// `http` is `None` for stdio, and `Some(None)` for the config's address.

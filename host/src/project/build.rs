@@ -7,7 +7,7 @@ use super::kit::THIS_PROGRAM;
 use super::language::Language;
 use super::runtimes::KeptRuntimes;
 use super::sources::{Scanner, Sources};
-use crate::app::{App, Compilers, build_catalog};
+use crate::app::{App, build_catalog};
 use crate::catalog::{Catalog, FailedTrial, FileWatch, Stamp, plugin_name};
 use crate::config::{ConfigSource, UserFolders};
 use anyhow::{Context, bail, ensure};
@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio::task::spawn_blocking;
+use toolbay_sandbox::Compilers;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 /// Python's C library refuses a path without asking the host, so its SDK says this in place of a denial.
@@ -170,7 +171,7 @@ impl Builder {
 
     /// What a command that soon ends should compile with. Code that every build has is worth optimizing once.
     pub fn compilers(&self) -> Compilers {
-        if self.project.language.is_interpreted() { Compilers::Optimizing } else { Compilers::QuickThenOptimizing }
+        if self.project.language.is_interpreted() { Compilers::Optimizing } else { Compilers::QuickWhileEditing }
     }
 }
 

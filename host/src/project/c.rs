@@ -10,7 +10,8 @@ use std::process::Stdio;
 
 const NEEDED: &str = "clang for WebAssembly: set WASI_SDK_PATH to a wasi-sdk, or on Debian run \
     `apt install clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32`";
-const TARGET_FLAGS: [&str; 3] = ["--target=wasm32-wasi", "-mexec-model=reactor", "-Wno-deprecated"];
+const TARGET: &str = "--target=wasm32-wasi";
+const TARGET_FLAGS: [&str; 3] = [TARGET, "-mexec-model=reactor", "-Wno-deprecated"];
 const SDK_SOURCES: [&str; 5] = ["toolbay.c", "exports.c", "local_time.c", "random.c", "bindings/tool_plugin.c"];
 /// The functions of the C library that the SDK's `random.c` wraps.
 const WRAPPED: [&str; 12] = [
@@ -38,18 +39,34 @@ pub async fn build(context: &BuildContext<'_>) -> anyhow::Result<Vec<u8>> {
     let files = context.project.folder.read_dir()?.flatten().map(|entry| entry.path());
     let mut sources: Vec<_> = files.filter(|path| is_source(path)).collect();
     sources.sort();
-    sources.extend(SDK_SOURCES.map(|name| sdk.join(name)));
     let program = find_clang(context, &output).await?;
+    let objects = compile_sdk(context, &program, &sdk).await?;
     let mut clang = context.command(&program);
     // With the stack first in memory, an overflow traps and does not overwrite data.
     clang.args(TARGET_FLAGS).args(["-O2", "-Wall", "-Wl,--stack-first,-z,stack-size=1048576,--strip-debug"]);
     clang.args(WRAPPED.map(|function| format!("-Wl,--wrap={function}")));
-    clang.arg("-I").arg(sdk).args(sources).arg("-o").arg(&output);
+    clang.arg("-I").arg(sdk).args(sources).args(objects).arg("-o").arg(&output);
     let built = run(&mut clang, NEEDED).await;
     let last_clang = if built.is_ok() { program.to_string_lossy() } else { "".into() };
     write_if_changed(&kit.join(LAST_CLANG), last_clang.as_bytes())?;
     built?;
     bindings::componentize(&kit, bindings::GENERATED_WORLD, tokio::fs::read(output).await?)
+}
+
+/// Returns the SDK's object files. They are kept in its folder, which is cleared when the SDK changes.
+async fn compile_sdk(context: &BuildContext<'_>, program: &Path, sdk: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let folder = sdk.join("objects");
+    let marker = folder.join("compiler");
+    let compiler = program.as_os_str().as_encoded_bytes();
+    let sources = SDK_SOURCES.map(|name| sdk.join(name));
+    if !std::fs::read(&marker).is_ok_and(|last| last == compiler) {
+        write_if_changed(&marker, b"")?;
+        let mut clang = context.command(program);
+        clang.current_dir(&folder).args([TARGET, "-Wno-deprecated", "-O2", "-Wall", "-c", "-I"]).arg(sdk);
+        run(clang.args(&sources), NEEDED).await?;
+        write_if_changed(&marker, compiler)?;
+    }
+    Ok(sources.iter().filter_map(|source| Some(folder.join(source.file_name()?).with_extension("o"))).collect())
 }
 
 fn is_source(path: &Path) -> bool {
@@ -62,7 +79,7 @@ async fn find_clang(context: &BuildContext<'_>, scratch_file: &Path) -> anyhow::
     let mut candidates = Vec::new();
     let wasi_sdk = std::env::var_os("WASI_SDK_PATH");
     if let Some(folder) = &wasi_sdk {
-        candidates.push(Path::new(folder).join("bin/clang"));
+        candidates.push(context.project.folder.join(folder).join("bin/clang"));
     }
     candidates.push("clang".into());
     candidates.extend((15..=25).rev().map(|version| format!("clang-{version}").into()));

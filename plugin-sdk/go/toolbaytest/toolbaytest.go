@@ -26,7 +26,7 @@ type Call struct {
 type Called struct {
 	// Text has the text blocks, joined by line breaks.
 	Text string
-	// Structured is the structured content, or nil.
+	// Structured is the structured content with no spaces, or nil.
 	Structured json.RawMessage `json:"structuredContent"`
 	// IsError says whether the tool failed. Text then says why.
 	IsError bool
@@ -61,7 +61,8 @@ func (call Call) Run(t testing.TB) Called {
 		t.Fatalf("cannot run toolbay; put it on PATH, or set TOOLBAY to its path: %v", err)
 	}
 	called := Called{Log: log.String()}
-	if json.Unmarshal(printed, &called) != nil {
+	var compact bytes.Buffer
+	if json.Compact(&compact, printed) != nil || json.Unmarshal(compact.Bytes(), &called) != nil {
 		t.Fatalf("the tool could not be called:\n%s", called.Log)
 	}
 	var texts []string

@@ -69,7 +69,7 @@ impl CompilingPacker {
         let turn = BUILDS_AT_ONCE.acquire().await?;
         let temporary = private::temporary_folder()?;
         let folder = dunce::canonicalize(temporary.path())?;
-        let binding = Binding::new(self.sandbox, code.clone(), terms(self.name, &folder)?);
+        let binding = Binding::for_one_call(self.sandbox, code.clone(), terms(self.name, &folder)?);
         Ok(Packer { binding, code, folder, _temporary: temporary, _turn: turn })
     }
 }
