@@ -127,6 +127,15 @@ def test_no_plugin_can_take_or_hide_another_s_skill(bay):
     assert '"skill://rival/review/more.md" is left out' in shown
 
 
+def test_a_plugin_that_cannot_list_says_why_and_no_other_answers_for_its_skills(bay):
+    bay.replace_plugin("docs", packaged("work", attached=attached_skills(FILES)))
+    bay.replace_plugin("rival", packaged(resources=["skill://{+any}"]))
+    client = bay.configure('plugins.docs.env.NEEDS_FILE = "/absent"').connect()
+    assert skills(client) == []
+    for method in ["skills/get", "resources/read", "resources/directory/read"]:
+        assert "docs cannot be loaded" in refusal(client, method, REVIEW)
+
+
 def test_a_bad_skill_is_left_out_with_its_reason(bay):
     bay.replace_plugin("docs", with_skills(FILES | {"bad/SKILL.md": main_file("other"), "up/../x": ""}))
     bay.replace_plugin("cut", wasm("echo").read_bytes() + attachment("skills", b"no archive"))

@@ -29,7 +29,7 @@ def inspected(bay, project):
 
 @languages(*ALL)
 def test_each_language_ships_a_skill(bay, built, language):
-    client = bay.connect(serve=[built(language) / "suite.wasm"])
+    client = bay.connect(serve=[built(language) / "suite.wasm", "--storage", "1MiB", "--env", "COLOR=red"])
     (document,) = client.request("resources/read", uri="skill://suite/greeting/SKILL.md")["contents"]
     assert document["text"] == main_file("greeting")
 

@@ -78,4 +78,4 @@ def test_answers_and_lists_are_each_calls_own(serve):
         client.ok("save", name=name, text="saved")
     assert client.tools() == tools
     uris = [each["uri"] for each in client.request("resources/list")["resources"]]
-    assert uris == ["suite://logo", "note://a", "note://b"]
+    assert uris == ["skill://suite/greeting/SKILL.md", "suite://logo", "note://a", "note://b"]

@@ -50,7 +50,7 @@ def read(client, uri):
 
 @languages(*ALL[:4])
 def test_every_sdk_gets_the_same_template_and_variables(bay, built, language):
-    client = bay.connect(serve=[built(language) / "suite.wasm", "--storage", "1MiB"])
+    client = bay.connect(serve=[built(language) / "suite.wasm", "--storage", "1MiB", "--env", "COLOR=red"])
     listed = client.request("resources/templates/list")["resourceTemplates"]
     assert {each["name"]: each["uriTemplate"] for each in listed}.items() >= TEMPLATES.items()
     assert {uri: read(client, uri) for uri in CASES} == CASES

@@ -39,7 +39,7 @@ pub(super) async fn resolve(
     let (list, key) = list_and_key(&info.target);
     let view = info.app.catalog.view(access)?;
     if let Target::Resource(uri) = &info.target
-        && let Some(route) = Box::pin(view.route_to_skill(uri, access.principal.subject.as_ref())).await
+        && let Some(route) = Box::pin(view.route_to_skill(uri, access)).await?
     {
         return resolve_skill_file(info, uri, route);
     }
@@ -84,7 +84,6 @@ pub(super) async fn resolve(
 }
 
 fn resolve_skill_file(info: &CallInfo, uri: &str, route: Route) -> Result<Resolution, Error> {
-    info.access.check(uri)?;
     let Some((listed_uri, file)) = route.loaded.listing.skills.file(uri) else {
         return Ok(Resolution::Answered(Reply::NoSuchResource(uri.into())));
     };

@@ -1,7 +1,7 @@
 //! Finds a tenant's skills by their URIs. A URI names its plugin, so no other plugin is waited for.
 
 use super::served_skills::{SkillUri, is_whole_skill_open};
-use super::view::{Route, View};
+use super::view::{Route, View, cannot_be_loaded};
 use crate::tenant::Access;
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -16,16 +16,17 @@ impl View {
     }
 
     /// The plugin that ships the skill within whose folder this URI is.
-    pub async fn route_to_skill(&self, uri: &str, subject: Option<&Subject>) -> Option<Route> {
-        let route = self.plugin_with_skills(SkillUri::parse(uri)?.plugin, subject).await?;
-        if route.loaded.listing.skills.reserves(uri) { Some(route) } else { None }
+    pub async fn route_to_skill(&self, uri: &str, access: &Access) -> Result<Option<Route>, Error> {
+        let Some(SkillUri { plugin, .. }) = SkillUri::parse(uri) else { return Ok(None) };
+        // Outside its scopes, a token cannot tell a skill that exists from one that does not.
+        access.check(uri)?;
+        let route = self.plugin_with_skills(plugin, access.principal.subject.as_ref()).await?;
+        Ok(route.filter(|route| route.loaded.listing.skills.reserves(uri)))
     }
 
     /// The entry of the skill whose `SKILL.md` has this URI.
     pub async fn skill(&self, uri: &str, access: &Access) -> Result<Value, Error> {
-        // Outside its scopes, a token cannot tell a skill that exists from one that does not.
-        access.check(uri)?;
-        if let Some(route) = self.route_to_skill(uri, access.principal.subject.as_ref()).await
+        if let Some(route) = self.route_to_skill(uri, access).await?
             && let Some((_, entry)) = route.loaded.listing.entries(List::Skills).iter().find(|(key, _)| key == uri)
             && is_whole_skill_open(entry, |file| access.reaches(file))
         {
@@ -38,7 +39,7 @@ impl View {
     pub async fn skill_folder(&self, uri: &str, access: &Arc<Access>) -> Result<Vec<Arc<Value>>, Error> {
         let mut children = Vec::new();
         if let Some(SkillUri { plugin, .. }) = SkillUri::parse(uri)
-            && let Some(route) = self.plugin_with_skills(plugin, access.principal.subject.as_ref()).await
+            && let Some(route) = self.plugin_with_skills(plugin, access.principal.subject.as_ref()).await?
         {
             let uri = uri.to_owned();
             let access = access.clone();
@@ -55,11 +56,13 @@ impl View {
         Ok(children.into_iter().map(Arc::new).collect())
     }
 
-    async fn plugin_with_skills(&self, name: &str, subject: Option<&Subject>) -> Option<Route> {
-        let plugin = self.plugin(name)?;
+    /// A plugin that fails to load is an error, so that no other plugin answers for its skills meanwhile.
+    async fn plugin_with_skills(&self, name: &str, subject: Option<&Subject>) -> Result<Option<Route>, Error> {
+        let Some(plugin) = self.plugin(name) else { return Ok(None) };
         if !plugin.summary().await.has_skills {
-            return None;
+            return Ok(None);
         }
-        Some(Route { plugin: plugin.clone(), loaded: plugin.loaded_for(subject).await.ok()? })
+        let loaded = plugin.loaded_for(subject).await.map_err(|error| cannot_be_loaded(plugin, error, subject))?;
+        Ok(Some(Route { plugin: plugin.clone(), loaded }))
     }
 }

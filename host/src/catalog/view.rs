@@ -4,7 +4,7 @@ use super::contribution::{Contribution, Waiting};
 use super::instructions::Introduction;
 use super::lister::Lister;
 use super::listing::Listing;
-use super::loaded::{LoadErrorKind, LoadedPlugin, list_changes_between};
+use super::loaded::{LoadError, LoadErrorKind, LoadedPlugin, list_changes_between};
 use super::names;
 use super::plugin::Plugin;
 use super::resources::HostResources;
@@ -236,9 +236,7 @@ impl View {
                     found = Some(Route { plugin: plugin.clone(), loaded });
                 }
                 Err(error) if owner.is_some_and(|owner| Arc::ptr_eq(owner, plugin)) => {
-                    let is_hosted_user = subject.is_some() && plugin.remedy().is_for_hosted_tenant();
-                    let cause = if is_hosted_user { error.for_hosted_user(plugin.remedy()) } else { error.cause };
-                    owner_failure = Some(Error::invalid_params(format!("{} cannot be loaded: {cause}", plugin.name())));
+                    owner_failure = Some(cannot_be_loaded(plugin, error, subject));
                 }
                 _ => {}
             }
@@ -325,6 +323,12 @@ impl View {
         }
         None
     }
+}
+
+pub(super) fn cannot_be_loaded(plugin: &Plugin, error: LoadError, subject: Option<&Subject>) -> Error {
+    let is_hosted_user = subject.is_some() && plugin.remedy().is_for_hosted_tenant();
+    let cause = if is_hosted_user { error.for_hosted_user(plugin.remedy()) } else { error.cause };
+    Error::invalid_params(format!("{} cannot be loaded: {cause}", plugin.name()))
 }
 
 async fn introduction_of(plugin: &Plugin, subject: Option<&Subject>, waiting: Waiting) -> Introduction {
