@@ -16,5 +16,5 @@ def test_a_project_that_says_nothing_of_overflow_has_it_checked(bay, built):
         author.toolbay(project, "build")
     finally:
         manifest.write_text(original)
-    done = bay.run("call", "suite_size", "kib=5000000", "--plugin", project / "suite.wasm", status=1)
+    done = bay.run("call", "suite_size", "kib=5000000", "--plugin", project / "suite.wasm", "--storage", status=1)
     assert "overflow" in done.stdout + done.stderr
