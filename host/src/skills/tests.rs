@@ -3,8 +3,11 @@ use serde_json::{Value, json};
 
 const GOOD: &[u8] = b"---\nname: good\ndescription: Does it.\n---\nText\n";
 
+/// A path and its contents.
+type File<'a> = (&'a str, &'a [u8]);
+
 /// It writes the names itself, since the tar crate would refuse the bad ones.
-fn archive(files: &[(&str, &[u8])]) -> Vec<u8> {
+fn archive(files: &[File]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for (path, contents) in files {
         let mut header = tar::Header::new_gnu();
@@ -61,7 +64,7 @@ fn bad_front_matter_is_refused_with_its_reason() {
 #[test]
 fn a_bad_skill_is_left_out_and_its_sibling_stays() {
     let large = vec![b'x'; MAX_FILE as usize + 1];
-    let cases: [(&[(&str, &[u8])], &str); 12] = [
+    let cases: [(&[File], &str); 12] = [
         (&[("README.md", b"")], "not a folder"),
         (&[("Bad/SKILL.md", b"")], "lower-case"),
         (&[("a--b/SKILL.md", b"")], "single hyphens"),
@@ -86,7 +89,7 @@ fn a_bad_skill_is_left_out_and_its_sibling_stays() {
 #[test]
 fn counts_are_limited() {
     let read = |paths: Vec<String>| {
-        let files: Vec<(&str, &[u8])> = paths.iter().map(|path| (path.as_str(), &b""[..])).collect();
+        let files: Vec<File> = paths.iter().map(|path| (path.as_str(), &b""[..])).collect();
         SkillSet::read(&archive(&files))
     };
     assert!(read((0..513).map(|n| format!("a/{n}")).collect()).unwrap().faults["a"].contains("512 files"));
