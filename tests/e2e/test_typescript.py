@@ -63,7 +63,8 @@ def test_the_top_level_runs_once_for_all_calls(bay, serve):
     calls = [client.ok("fresh") for _ in range(4)]
     assert [(call["color"], call["calls"]) for call in calls] == [("red", 1)] * 4
     assert len({call["random"] for call in calls}) == len({call["id"] for call in calls}) == 4
-    assert bay.log.count("the top level ran") == 1
+    assert len({call["loadedAt"] for call in calls}) == 1
+    bay.logged("the top level ran")
 
 
 def test_nodes_modules_and_a_dependency_that_uses_them(bay, serve, mock):
@@ -213,7 +214,8 @@ def package(name, code):
     return {f"node_modules/{name}/package.json": "{}", f"node_modules/{name}/index.js": code}
 
 
-STEADY = package("steady", 'console.log("steady loaded"); exports.mode = process.env.MODE;')
+# The uptime, in nanoseconds, tells one loading from another. A copy may keep it, since its clock goes on from there.
+STEADY = package("steady", "globalThis.loadedAt = process.hrtime.bigint(); exports.mode = process.env.MODE;")
 
 
 @pytest.mark.parametrize(
@@ -226,21 +228,28 @@ STEADY = package("steady", 'console.log("steady loaded"); exports.mode = process
         "unsteady.seed",
     ],
 )
-def test_a_top_level_that_calls_cannot_share_runs_in_each_with_its_dependencies_loaded(bay, rebuild, serve, value):
+def test_a_top_level_that_calls_cannot_share_runs_in_each_with_its_dependencies_loaded(rebuild, serve, value):
     unsteady = 'import unsteady from "unsteady";' if "unsteady" in value else ""
     code = f"""
         {unsteady}
         import steady from "steady";
-        console.log("the top level ran");
         const top = {value};
-        tool({{ name: "top" }}, () => ({{ top, mode: steady.mode }}));"""
+        tool({{ name: "top" }}, () => ({{ top, mode: steady.mode, loadedAt }}));"""
     rebuild(code, STEADY | package("unsteady", "exports.seed = Math.random();"))
     client = serve('env.MODE = "odd"', rebuilt=True)
-    client.tools()
-    runs_before = bay.log.count("the top level ran")
     calls = [client.ok("top") for _ in range(3)]
     assert len({call["top"] for call in calls}) == 3 and calls[0]["mode"] == "odd"
-    assert (bay.log.count("the top level ran") - runs_before, bay.log.count("steady loaded")) == (3, 1)
+    assert len({call["loadedAt"] for call in calls}) == 1
+
+
+def test_a_package_reads_its_own_file_and_one_that_is_not_imported_does_not_load(rebuild, serve):
+    reader = package("reader", 'module.exports = require("fs").readFileSync(`${__dirname}/words.txt`, "utf8");')
+    code = """
+        import words from "reader";
+        if (Date.now() < 0) await import("steady");
+        tool({ name: "words" }, () => ({ words, hasLoaded: "loadedAt" in globalThis }));"""
+    rebuild(code, STEADY | reader | {"node_modules/reader/words.txt": "its own"})
+    assert serve(rebuilt=True).ok("words") == {"words": "its own", "hasLoaded": False}
 
 
 def test_a_timer_of_the_top_level_starts_anew_in_each_call(rebuild, serve):

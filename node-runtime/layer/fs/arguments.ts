@@ -26,7 +26,7 @@ const FLAGS = new Map([
 export function pathText(path: PathLike, name = "path"): string {
   let text;
   if (typeof path === "string") {
-    text = path;
+    text = path.toWellFormed();
   } else if (path instanceof Uint8Array) {
     text = Buffer.from(path).toString();
   } else if (typeof path?.href === "string" && typeof path.protocol === "string") {

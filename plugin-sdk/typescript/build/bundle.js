@@ -3,7 +3,7 @@
 import { build } from "esbuild";
 import { existsSync, readFileSync } from "node:fs";
 import { builtinModules, SourceMap } from "node:module";
-import { extname, resolve } from "node:path";
+import { extname, relative, resolve, sep } from "node:path";
 import { filesBeside } from "./files-beside.js";
 import { mentionsIn } from "./mentions.js";
 import { isOwn, pathInPlugin } from "./sources.js";
@@ -11,6 +11,7 @@ import { isOwn, pathInPlugin } from "./sources.js";
 const SDK = "./.toolbay/sdk/src";
 /** The runtime has its own of these packages, which need sockets or threads. */
 const REPLACED_PACKAGES = ["thread-stream", "undici"];
+const SCRIPT = /\.[cm]?[jt]sx?$/;
 const USES_META = /\bimport\.meta\b|\b__(dirname|filename)\b/;
 const LOADERS = { ".ts": "ts", ".mts": "ts", ".cts": "ts", ".tsx": "tsx", ".jsx": "jsx" };
 
@@ -29,6 +30,10 @@ const OPTIONS = {
   logLevel: "error",
 };
 
+function pathInProject(absolute) {
+  return relative(".", absolute).replaceAll(sep, "/");
+}
+
 function anyOf(texts) {
   return texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
 }
@@ -45,44 +50,69 @@ const builtins = {
   },
 };
 
-/** Gives each file that asks where it is an `import.meta` of its own. That goes on its first line, so no line moves. */
-function locations(sources) {
-  const paths = [...sources.keys()].filter((path) => !path.endsWith(".json") && USES_META.test(sources.get(path)));
-  const byAbsolutePath = new Map(paths.map((path) => [resolve(path), path]));
+/**
+ * Puts the text of each source file in `sources`, by its path. One that asks where it is gets an `import.meta` of its
+ * own, on its first line so that no line moves.
+ */
+function readSources(sources) {
+  const load = ({ path: absolute }) => {
+    const path = pathInProject(absolute);
+    const text = readFileSync(absolute, "utf8");
+    sources.set(path, text);
+    if (!USES_META.test(text)) return undefined;
+    const meta = `var TOOLBAY_META = TOOLBAY_RUNTIME.metaOf(${JSON.stringify(`/toolbay/${pathInPlugin(path)}`)});`;
+    return { contents: meta + text.replace(/^#!/, "//"), loader: LOADERS[extname(path)] ?? "js" };
+  };
   return {
-    name: "locations",
-    setup(bundler) {
-      if (paths.length === 0) return;
-      bundler.onLoad({ filter: new RegExp(`^(${anyOf([...byAbsolutePath.keys()])})$`) }, ({ path: absolute }) => {
-        const path = byAbsolutePath.get(absolute);
-        const meta = `var TOOLBAY_META = TOOLBAY_RUNTIME.metaOf(${JSON.stringify(`/toolbay/${pathInPlugin(path)}`)});`;
-        return {
-          contents: meta + sources.get(path).replace(/^\ufeff?#!/, "//"),
-          loader: LOADERS[extname(path)] ?? "js",
-        };
-      });
-    },
+    name: "sources",
+    setup: (bundler) => bundler.onLoad({ filter: SCRIPT, namespace: "file" }, load),
   };
 }
+
+/** Finds each package that is imported, and takes it for an empty one, so that only the project's own files are read. */
+const emptyPackages = {
+  name: "empty-packages",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, async ({ path, kind, importer, resolveDir, pluginData }) => {
+      if (pluginData?.isFinding) return undefined;
+      const found = await bundler.resolve(path, { kind, importer, resolveDir, pluginData: { isFinding: true } });
+      if (found.external || !SCRIPT.test(found.path) || isOwn(pathInProject(found.path))) return undefined;
+      // With its own ending it might count as an ES module, from which a name cannot be imported unless it is there.
+      return { path: `${found.path}.cjs`, namespace: "package" };
+    });
+    bundler.onLoad({ filter: /./, namespace: "package" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
 
 function bundled(contents, options) {
   return build({ ...OPTIONS, stdin: { contents, resolveDir: process.cwd() }, ...options });
 }
 
-/** Finds the text of each file that the project reaches, and the packages that its own files import. */
-async function survey(main) {
-  const { metafile } = await bundled(`import(${JSON.stringify(main)});`, { plugins: [builtins], metafile: true });
-  const sources = new Map();
-  const dependencies = new Set();
-  for (const [path, { imports }] of Object.entries(metafile.inputs)) {
-    if (existsSync(path)) sources.set(path, readFileSync(path, "utf8"));
-    if (!isOwn(path)) continue;
-    for (const { path: target, external } of imports) {
-      if (!external && !isOwn(target))
-        dependencies.add(target.replace(/^builtin:|^/, (prefix) => (prefix ? "" : "./")));
+/** How the bundle's entry can import an input that is not the project's own. */
+function specifierOf(input) {
+  if (input.startsWith("builtin:")) return input.slice("builtin:".length);
+  if (input.startsWith("package:")) return input.slice("package:".length, -".cjs".length);
+  return resolve(input);
+}
+
+/**
+ * The packages and the modules of Node that are sure to load with the project, in the order in which they do. One that
+ * only `import()` or `require` reaches may not be meant to.
+ */
+async function dependenciesOf(main) {
+  const options = { plugins: [builtins, emptyPackages], metafile: true };
+  const { inputs } = (await bundled(`import(${JSON.stringify(main)});`, options)).metafile;
+  const reached = new Set();
+  const visit = (path) => {
+    if (reached.has(path)) return;
+    reached.add(path);
+    for (const imported of isOwn(path) ? inputs[path].imports : []) {
+      if (imported.kind === "import-statement" && !imported.external) visit(imported.path);
     }
-  }
-  return { sources, dependencies: [...dependencies] };
+  };
+  visit(inputs["<stdin>"].imports[0].path);
+  const isDependency = (path) => path.startsWith("builtin:") || (SCRIPT.test(path) && !isOwn(path));
+  return [...reached].filter(isDependency).map(specifierOf);
 }
 
 /** Each line of the bundle that comes from the project, with its file and line there. */
@@ -102,17 +132,17 @@ function placesOf(code, mapText) {
 export async function bundle() {
   const main = ["./plugin.ts", "./plugin.js"].find((file) => existsSync(file));
   if (!main) throw new Error("the project has neither plugin.ts nor plugin.js");
-  const { sources, dependencies } = await survey(main);
   const loaderOf = (path) => `() => import(${JSON.stringify(path)})`;
   const entry = `
     import { start } from "${SDK}/wasm/main.ts";
     TOOLBAY_RUNTIME.sdk = start({
       main: ${loaderOf(main)},
-      dependencies: [${dependencies.map(loaderOf)}],
-      mentions: ${JSON.stringify(mentionsIn(sources))},
+      dependencies: [${(await dependenciesOf(main)).map(loaderOf)}],
     });`;
-  const options = { plugins: [builtins, locations(sources)], sourcemap: "external", sourcesContent: false };
+  const sources = new Map();
+  const options = { plugins: [builtins, readSources(sources)], sourcemap: "external", sourcesContent: false };
   const [map, code] = (await bundled(entry, options)).outputFiles;
-  const places = `TOOLBAY_RUNTIME.places = ${JSON.stringify(placesOf(code.text, map.text))};`;
-  return { source: `${code.text}${places}`, files: filesBeside(sources) };
+  const findings = { places: placesOf(code.text, map.text), mentions: mentionsIn(sources) };
+  const source = `${code.text}Object.assign(TOOLBAY_RUNTIME, ${JSON.stringify(findings)});`;
+  return { source, files: filesBeside(sources) };
 }

@@ -121,7 +121,7 @@ export function filesBeside(sources) {
   const files = {};
   const bundledOwn = [];
   for (const path of [...wanted].sort()) {
-    if (sources.has(path) && CODE.test(path)) continue;
+    if (sources.has(path)) continue;
     const contents = readFileSync(path);
     const reason = isOwn(path) && reasonToWithhold(path, contents, ignored);
     if (reason) {

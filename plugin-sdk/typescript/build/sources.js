@@ -2,7 +2,7 @@
 
 /** Whether the author wrote the file, which is not so for a package or the SDK. */
 export function isOwn(path) {
-  return !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)|^builtin:/.test(path);
+  return !/(^|\/)(node_modules|\.toolbay)\/|^<|^\(disabled\)|^(builtin|package):/.test(path);
 }
 
 /** Its path among the plugin's own files, all of which are below one folder. */

@@ -14,8 +14,6 @@ interface Project {
   main: () => Promise<unknown>;
   /** The packages that the project's own files import. */
   dependencies: (() => Promise<unknown>)[];
-  /** The words in its code that stand for parts of Node which are loaded at their first use. */
-  mentions: string[];
 }
 
 let schemasOfTopLevel: ReturnType<typeof takeSchemas> = [];
@@ -47,8 +45,8 @@ async function load(project: Project): Promise<string | undefined> {
 }
 
 /** Does ahead what every call would otherwise do first. It runs no tool. */
-async function warmUp(project: Project): Promise<void> {
-  await runtime.loadAhead(project.mentions);
+async function warmUp(): Promise<void> {
+  await runtime.loadAhead(runtime.mentions);
   schemasOfTopLevel.splice(0).forEach(finishSchema);
   for (const table of Object.values(entries)) {
     for (const entry of table.values()) entry.warmUp?.();
@@ -72,7 +70,7 @@ export function start(project: Project): object {
     load: () => load(project),
     countDependencies: () => project.dependencies.length,
     loadDependency: (position: number) => succeeds(project.dependencies[position]()),
-    warmUp: () => succeeds(warmUp(project)),
+    warmUp: () => succeeds(warmUp()),
     list,
     callTool,
     getPrompt,

@@ -14,6 +14,8 @@ export interface Runtime {
   loadAhead(words: string[]): Promise<void>;
   /** The build sets this to the place in the project of each line of the bundle that has one. */
   places: Record<number, string | undefined>;
+  /** The build sets this to the words in the code that stand for parts of Node which load at their first use. */
+  mentions: string[];
 }
 
 declare const TOOLBAY_RUNTIME: Runtime;
