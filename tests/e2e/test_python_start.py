@@ -252,7 +252,8 @@ def edited(project, **sources):
     [
         ("os.getenv('BASE')\nopen(os.path.dirname(__file__) + '/absent.yaml')", "move it into data/"),
         ("os.getenv('BASE')\nopen('local.yaml')", "local.yaml is not in the plugin, since Git ignores it"),
-        ("os.getenv('BASE', 'usual')\n1 / 0", "ZeroDivisionError"),
+        ("import dotenv; dotenv.load_dotenv(); os.getenv('BASE', 'usual')\n1 / 0", "ZeroDivisionError"),
+        ("import urllib.request; urllib.request.getproxies()\n1 / 0", "ZeroDivisionError"),
         ("os.getenv('BASE')\nimport absent", "No module named 'absent'"),
     ],
 )
@@ -272,6 +273,7 @@ def test_a_plugin_that_cannot_load_fails_the_build_with_one_traceback(project, s
         ("if not os.getenv('API_KEY'):\n    raise SystemExit('no key')", "--env API_KEY"),
         ("assert 'DECLARED' in dict(os.environ)", "--env DECLARED"),
         ("open('/notes/index.md')", "Granted folders: none"),
+        ("assert os.path.isdir('/notes')", "Granted folders: none"),
     ],
 )
 def test_a_plugin_that_lacks_only_a_grant_is_built(project, source, advice):

@@ -26,6 +26,8 @@ real_lstat = posix.lstat
 
 # A plugin starts in its project's folder, as its native tests do. This is `None` once it has gone to a granted one.
 working_folder: str | None = PROJECT
+# Whether the project's top level has looked in vain for a path that a grant could supply.
+has_lacked_folder = False
 
 
 def is_root_granted() -> bool:
@@ -54,6 +56,16 @@ def is_meant_for_project(path: Any) -> bool:
     if not isinstance(path, str | os.PathLike):
         return False
     return within(path) is not None or (working_folder is not None and not os.path.isabs(path))
+
+
+def note_missing(path: Any) -> None:
+    global has_lacked_folder
+    top_level = next(watch.running_top_levels(), None)
+    if top_level is None or not watch.is_in_project(top_level) or is_meant_for_project(path):
+        return
+    # A search for a file such as `.env` ends at the root, whatever the plugin needs.
+    if os.fsdecode(path) not in ("/", "/.env"):
+        has_lacked_folder = True
 
 
 def failure(number: int, path: Any) -> OSError:
@@ -177,7 +189,11 @@ class Overlay:
             return self.stored(path, *rest, **options)
         if watch.current:
             return self.answer_without_looking(given, *rest, **options)
-        return self.real(*arguments, **options)
+        try:
+            return self.real(*arguments, **options)
+        except FileNotFoundError:
+            note_missing(given)
+            raise
 
     def answer_without_looking(self, given: Any, *rest: Any, **options: Any) -> bool:
         """A plugin that is loaded for copying cannot see the granted folders, and takes it that they lack the file."""

@@ -24,13 +24,15 @@ def granted_folders() -> list[str]:
     return [path for _, path in preopens.get_directories() if path != os.environ.get("TMPDIR")]
 
 
+def describe_granted_folders() -> str:
+    """`toolbay build` takes "none" to mean that a grant may mend the failure."""
+    return f"Granted folders: {', '.join(granted_folders()) or 'none'}"
+
+
 def advice_for_missing_file(error: FileNotFoundError) -> list[str]:
-    granted = granted_folders()
-    # `toolbay build` takes "none" to mean that a grant may mend the failure.
-    listing = f"Granted folders: {', '.join(granted) or 'none'}"
     if not archive.is_meant_for_project(error.filename):
-        return [listing]
-    return [OWN_FILES, listing] if granted else [OWN_FILES]
+        return [describe_granted_folders()]
+    return [OWN_FILES, describe_granted_folders()] if granted_folders() else [OWN_FILES]
 
 
 def explain(error: BaseException) -> str:

@@ -164,8 +164,10 @@ def guard_settings(replacements: Replacements, seen: watch.Watch) -> None:
     def note_variable(_: Any, name: str, *__: Any) -> None:
         if not watch.is_project_running():
             return
-        if name in (variables := dict(os.environ)):
-            seen.undo_steps.append(functools.partial(os.environ.update, {name: variables[name]}))
+        # This way of reading it does not count as looking for a variable.
+        earlier = vars(os.environ)["_data"].get(os.fsencode(name))
+        if earlier is not None:
+            seen.undo_steps.append(functools.partial(os.environ.update, {name: os.fsdecode(earlier)}))
         else:
             seen.undo_steps.append(functools.partial(os.environ.pop, name, None))
 

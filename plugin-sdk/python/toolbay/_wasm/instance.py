@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from toolbay_archive import PROJECT
 
-from . import archive, loader, variables
+from . import archive, failures, loader, variables
 
 SEED_BYTES = 32
 
@@ -51,13 +51,23 @@ def check_absent_paths() -> None:
         loader.forget_dependencies()
 
 
+def report_missing_grants(error: BaseException) -> None:
+    """`toolbay build` then only warns of the failure, so this leaves out the failures that no grant would mend."""
+    if isinstance(error, variables.MISTAKES):
+        return
+    if isinstance(error, OSError) and archive.is_meant_for_project(error.filename):
+        return
+    variables.report_missing(error, loader.settings["variables"])
+    # The explanation of a missing file has this line already.
+    if archive.has_lacked_folder and not isinstance(error, FileNotFoundError):
+        error.add_note(failures.describe_granted_folders())
+
+
 def load_project() -> None:
     try:
         loader.import_project()
     except BaseException as error:
-        lacks_own_file = isinstance(error, OSError) and archive.is_meant_for_project(error.filename)
-        if not lacks_own_file:
-            variables.report_missing(error, loader.settings["variables"])
+        report_missing_grants(error)
         raise
 
 

@@ -51,7 +51,11 @@ def connect_to_sqlite(database: Any, *arguments: Any, **options: Any) -> Any:
     else:
         if database != IN_MEMORY:
             watch.require_call()
-        connection = _sqlite3.connect(database, *arguments, **options)
+        try:
+            connection = _sqlite3.connect(database, *arguments, **options)
+        except sqlite3.OperationalError:
+            archive.note_missing(database)
+            raise
     prepare_sqlite(connection)
     return connection
 

@@ -22,31 +22,36 @@ GO_BETWEENS = ("os", "collections.abc", "_collections_abc", __name__)
 Environ: Any = type(os.environ)
 
 
+def is_asked_by_project() -> bool:
+    caller: types.FrameType | None = sys._getframe(1)
+    while caller and caller.f_globals.get("__name__") in GO_BETWEENS:
+        caller = caller.f_back
+    return caller is not None and watch.is_in_project(caller)
+
+
 class Lookups:
     def __init__(self) -> None:
         # Each variable that was not found, and whether the project's own code asked for it.
         self.missed: dict[str, bool] = {}
-        # Whether all of them were read at once, as a library for settings does.
+        # Whether all of them were read at once, by any code and by the project's own.
         self.has_read_all = False
-
-    def note_missed(self, name: str) -> None:
-        caller: types.FrameType | None = sys._getframe(1)
-        while caller and caller.f_globals.get("__name__") in GO_BETWEENS:
-            caller = caller.f_back
-        is_own = caller is not None and watch.is_in_project(caller)
-        self.missed[name] = self.missed.get(name, False) or is_own
+        self.has_project_read_all = False
 
     def suspects(self, error: BaseException, declared: list[str]) -> list[str]:
-        if isinstance(error, KeyError) and error.args and error.args[0] in self.missed:
-            return [error.args[0]]
+        """Libraries look for many variables that they can do without, so one of theirs must be declared or named."""
+        key = error.args[0] if isinstance(error, KeyError) and error.args else None
+        if isinstance(key, str) and (key in self.missed or (self.has_read_all and key.isupper())):
+            return [key]
+
         words = set(re.findall(r"\w+", str(error)))
-        # Libraries look for many variables that they can do without, so one of theirs needs more to show for it.
         named = [name for name in self.missed if name in words]
-        others = [name for name, is_own in self.missed.items() if is_own or name in declared]
         if self.has_read_all:
-            others += declared + fields_that_are_missing(error)
-            named += [word for word in words if word.isupper() and isinstance(error, KeyError)]
-        return named or others
+            named += [name for name in declared if name in words] + fields_that_are_missing(error)
+        if named:
+            return named
+
+        wanted = [name for name, is_own in self.missed.items() if is_own or name in declared]
+        return wanted + declared if self.has_project_read_all else wanted
 
 
 def fields_that_are_missing(error: Any) -> list[str]:
@@ -64,11 +69,12 @@ class WatchedEnviron(Environ):  # type: ignore[misc]
         try:
             return super().__getitem__(name)
         except KeyError:
-            lookups.note_missed(name)
+            lookups.missed[name] = lookups.missed.get(name, False) or is_asked_by_project()
             raise
 
     def __iter__(self) -> Any:
         lookups.has_read_all = True
+        lookups.has_project_read_all |= is_asked_by_project()
         return super().__iter__()
 
     def get(self, key: str, default: Any = None) -> Any:
@@ -88,6 +94,5 @@ def noting_lookups() -> Iterator[None]:
 
 
 def report_missing(error: BaseException, declared: list[str]) -> None:
-    if not isinstance(error, MISTAKES):
-        for name in dict.fromkeys(lookups.suspects(error, declared)):
-            host.report_missing(name)
+    for name in dict.fromkeys(lookups.suspects(error, declared)):
+        host.report_missing(name)
