@@ -20,6 +20,7 @@ if test -e {folder}/ask; then
     printf 'Passphrase: ' > /dev/tty
     read -r answer < /dev/tty
     test "$answer" = sesame || exit 1
+    rm {folder}/ask
 fi
 exec {clang} "$@"
 """
