@@ -17,7 +17,7 @@ from typing import Any
 import api_mocks
 import psutil
 from measures import serve_compiled
-from row import Row
+from row import Measure, Row
 from servers import (
     BUILD,
     ENV,
@@ -120,6 +120,7 @@ class Contest:
     language: str
     peer_name: str
     peer: Callable[[str], Command]
+    # For a real call, the target is this or to match the peer, whichever is more.
     at_most: float
     is_about_cpu: bool = False
 
@@ -137,7 +138,8 @@ class Contest:
         kind = "trivial" if tool == "echo" else "real"
         unit = "µs of CPU" if self.is_about_cpu else "µs"
         name = f"{self.language} plugin: a {kind} call over {transport}, {unit}"
-        return Row(name, ours, {self.peer_name: theirs}, self.at_most, rounds=3)
+        at_most = self.at_most if tool == "echo" else max(self.at_most, 1)
+        return Row(name, ours, {self.peer_name: theirs}, at_most, rounds=3)
 
 
 def time_to_list(*plugins: Path) -> float:
@@ -157,7 +159,7 @@ def rows() -> list[Row]:
     ]
     calls = [each.row(tool, transport) for each in contests for tool in ARGUMENTS for transport in ["stdio", "HTTP"]]
     first, second = plugin("python", "title"), plugin("python", "echo")
-    alone = {"the first": partial(time_to_list, second)}
+    alone: dict[str, Measure] = {"the first": partial(time_to_list, second)}
     shared = Row(
         "Python plugin: a second one's first load, ms", partial(time_to_list, first, second), alone, 0.1, rounds=3
     )

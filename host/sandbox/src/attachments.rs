@@ -1,6 +1,5 @@
 //! Data that travels in a component's file, and stays there until a guest asks for a part of it.
 
-use crate::Code;
 use anyhow::{Context, ensure};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,21 +16,6 @@ pub(crate) const BLOCK: usize = 4 << 10;
 pub fn append_attachment(component: &mut Vec<u8>, name: &str, data: &[u8]) {
     let section = wasm_encoder::CustomSection { name: format!("{SECTION_PREFIX}{name}").into(), data: data.into() };
     section.append_to_component(component);
-}
-
-impl Code {
-    pub fn attachment_size(&self, name: &str) -> Option<u64> {
-        self.attachments.as_ref()?.size(name)
-    }
-
-    /// Reads a part of an attachment for the host itself. It blocks.
-    pub fn read_attachment(&self, name: &str, offset: u64, length: u64) -> anyhow::Result<Vec<u8>> {
-        let attachments = self.attachments.as_ref().context("it has no attachments")?;
-        ensure!(attachments.size(name) >= Some(offset.saturating_add(length)), "its attachment {name:?} is too short");
-        let mut bytes = Vec::new();
-        attachments.read(name, offset, length as usize, &mut bytes)?;
-        Ok(bytes)
-    }
 }
 
 /// The attachments of one component.

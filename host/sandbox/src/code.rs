@@ -7,6 +7,7 @@ use crate::linked::Linked;
 use crate::sections::Sections;
 use crate::split::is_added_name;
 use crate::{Manifest, Summary};
+use anyhow::{Context, ensure};
 use parking_lot::RwLock;
 use std::sync::Arc;
 
@@ -78,6 +79,19 @@ impl Code {
             sections: self.sections,
             attachments: self.attachments.as_ref().map(|attachments| attachments.by_name.clone()).unwrap_or_default(),
         })
+    }
+
+    pub fn attachment_size(&self, name: &str) -> Option<u64> {
+        self.attachments.as_ref()?.size(name)
+    }
+
+    /// Reads a part of an attachment for the host itself. It blocks.
+    pub fn read_attachment(&self, name: &str, offset: u64, length: u64) -> anyhow::Result<Vec<u8>> {
+        let attachments = self.attachments.as_ref().context("it has no attachments")?;
+        ensure!(attachments.size(name) >= Some(offset.saturating_add(length)), "its attachment {name:?} is too short");
+        let mut bytes = Vec::new();
+        attachments.read(name, offset, length as usize, &mut bytes)?;
+        Ok(bytes)
     }
 
     pub(crate) fn linked(&self) -> Arc<Linked> {

@@ -155,9 +155,9 @@ fn pooled(instances: u32) -> Config {
         .max_core_instance_size(8 << 20)
         .max_component_instance_size(32 << 20)
         // Resetting dirty pages in place is cheaper than faulting them in again. A used slot keeps this much,
-        // which is about what a call in Python or JavaScript touches.
+        // which is about what a call in Python touches if it makes a request.
         .pagemap_scan(Enabled::Auto)
-        .linear_memory_keep_resident(1536 << 10)
+        .linear_memory_keep_resident(4 << 20)
         .table_keep_resident(64 << 10)
         .max_unused_warm_slots(16);
     let mut config = base();
