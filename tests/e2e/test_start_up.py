@@ -33,6 +33,21 @@ def test_calls_begin_where_one_start_ended(bay):
     assert show(client)["start"] == show(client)["start"] != first["start"]
 
 
+def test_a_plugin_with_the_same_code_and_other_data_shares_the_compiled_shell(bay):
+    cache = bay.install("starter").own_cache()
+    assert "compiled digest" in bay.run("--log", "debug", "list").stderr
+    first = {entry: entry.stat().st_size for entry in cache.iterdir()}
+
+    bay.replace_plugin("other", wasm("starter").read_bytes().replace(b"it lacks a variable", b"it wants a variable"))
+    client = bay.connect(serve=["--log", "debug"])
+    eventually(lambda: {"starter_lack", "other_lack"} <= client.tools().keys())
+    assert client.failure("other_lack", name="") == "it wants a variable"
+    assert client.failure("starter_lack", name="") == "it lacks a variable"
+    assert "compiled digest" not in bay.log
+    added = sum(entry.stat().st_size for entry in cache.iterdir() if entry not in first)
+    assert 0 < added < sum(first.values()) / 4
+
+
 def test_what_the_host_adds_to_a_component_is_not_shown(bay):
     report = json.loads(bay.run("inspect", str(wasm("starter")), "--json").stdout)
     assert all(":" in name for name in report["imports"])
@@ -94,8 +109,9 @@ def test_a_plugin_that_declines_or_keeps_a_handle_is_not_copied(bay, wish, cause
 
 def test_a_stateful_plugin_is_started_once_in_its_own_instance(bay):
     bay.replace_plugin("starter", with_manifest(wasm("starter").read_bytes(), stateful=True))
-    client = bay.connect()
+    client = bay.connect(serve=["--log", "debug"])
     assert [show(client)["calls"] for _ in range(3)] == [1, 2, 3]
+    assert " started " not in bay.log
 
 
 def test_a_start_is_held_to_its_tenants_limits(bay):
@@ -110,6 +126,41 @@ def test_a_start_is_held_to_its_tenants_limits(bay):
     assert show(roomy)["start"] == show(roomy)["start"]
     assert stuck.tools() == {}
     bay.logged("ran past its timeout")
+
+
+def roomy_tenant_after_a_small_one(bay, if_short, small_has_run):
+    """Both have the same variables. The roomy one is given the plugin once the log has the text `small_has_run`."""
+    variables = f'env = {{ MEBIBYTES = "20", IF_SHORT = "{if_short}" }}\n'
+    small = starter_tenant("small", "ada", settings=f'{variables}limits.memory = "8MiB"')
+    url = bay.install("starter", config=small + tenant("roomy", "", "ada")).listen("--log", "debug")
+    bay.connect("http", url=url, key="small-ada").send("tools/list")
+    bay.logged(small_has_run)
+    bay.configure(small + starter_tenant("roomy", "ada", settings=variables))
+    roomy = bay.connect("http", url=url, key="roomy-ada")
+    eventually(roomy.tools)
+    return roomy
+
+
+def test_a_start_that_went_short_of_memory_is_not_given_to_others(bay):
+    roomy = roomy_tenant_after_a_small_one(bay, "go on", 'loaded plugin="starter"')
+    assert show(roomy)["last_byte"] == 7
+    assert show(roomy) == show(roomy)
+    assert "limits.memory" in bay.logged("for now it starts in each call")
+
+
+def test_no_tenant_waits_for_the_start_of_another(bay):
+    roomy = roomy_tenant_after_a_small_one(bay, "hang", "it is short of memory")
+    assert show(roomy)["last_byte"] == 7
+    assert "ran past its timeout" not in bay.log
+
+
+def test_a_quota_with_room_for_only_one_instance_makes_no_copies(bay):
+    config = starter_tenant("a", "ada", settings='env.MEBIBYTES = "20"', quota='quota.memory = "32MiB"')
+    url = bay.install("starter", config=config).listen("--log", "debug")
+    client = bay.connect("http", url=url, key="a-ada")
+    assert [show(client)["last_byte"] for _ in range(2)] == [7, 7]
+    assert "quota.memory" in bay.logged("for now it starts in each call")
+    assert " started " not in bay.log
 
 
 def test_a_start_gives_up_its_memory_before_a_users_instance_does(bay):

@@ -67,7 +67,9 @@ impl Outcome {
 
 impl Binding {
     pub fn new(sandbox: Arc<Sandbox>, code: Arc<Code>, terms: Terms) -> Arc<Self> {
-        Self::with_starts(sandbox, code, terms, Some(HeldStarts::default()))
+        // A stateful plugin starts in each user's own instance, so only its listings would use a copy.
+        let starts = if code.is_stateful() { None } else { Some(HeldStarts::default()) };
+        Self::with_starts(sandbox, code, terms, starts)
     }
 
     /// A binding that starts its plugin in the call itself, since no other call would gain from a copy.
@@ -202,7 +204,7 @@ impl Binding {
 
     async fn run_guest(&self, operation: &Operation, call: &Arc<CallContext>) -> Result<(Output, UsedInstance), Fault> {
         let code = match &self.starts {
-            Some(held) => self.code.starts.code_for(self.code.linked(), call, held, &self.sandbox).await,
+            Some(held) => held.code_for(self.code.linked(), &self.code.starts, call, &self.sandbox).await,
             None => self.code.linked(),
         };
         let (mut store, made) = store_for(call, &code, self.sandbox.spares.take(&code))?;

@@ -14,7 +14,14 @@ use wasmtime::component::Component;
 #[error("it does not compile: {0:#}")]
 pub(crate) struct DoesNotCompile(wasmtime::Error);
 
-/// The names of the cache's entries for a component that has been split. A whole one is under its code's digest.
+/// The cache's entry for a component that was not split.
+///
+/// It is not the bare digest, under which a release that split nothing may have left one that ought to be split.
+fn whole_entry(code_digest: &str) -> String {
+    format!("{code_digest}-whole")
+}
+
+/// This and the next three name the entries for a component that has been split.
 fn memory_entry(code_digest: &str) -> String {
     format!("{code_digest}-memory")
 }
@@ -39,7 +46,7 @@ impl Tier {
     /// Whether the component would load without the compiler.
     pub fn has_cached(&self, code_digest: &str) -> bool {
         let Some(cache) = &self.cache else { return false };
-        if cache.has(code_digest) {
+        if cache.has(&whole_entry(code_digest)) {
             return true;
         }
         let Some(layout) = cached_layout(cache, code_digest) else { return false };
@@ -48,7 +55,7 @@ impl Tier {
 
     pub fn remove_cached(&self, code_digest: &str) {
         let Some(cache) = &self.cache else { return };
-        cache.remove(code_digest);
+        cache.remove(&whole_entry(code_digest));
         if let Some(layout) = cached_layout(cache, code_digest) {
             for entry in [memory_entry(code_digest), shell_entry(&layout), reader_entry(&layout)] {
                 cache.remove(&entry);
@@ -75,7 +82,7 @@ impl Tier {
 
     fn cached(&self, code_digest: &str) -> Option<Compiled> {
         let cache = self.cache.as_ref()?;
-        if let Some(component) = cache.get_component(code_digest) {
+        if let Some(component) = cache.get_component(&whole_entry(code_digest)) {
             return Some(Compiled::Whole(component));
         }
         let layout = cached_layout(cache, code_digest)?;
@@ -102,7 +109,7 @@ impl Tier {
     }
 
     pub fn compile_whole(&self, code_digest: &str, bytes: &[u8], urgency: Urgency) -> anyhow::Result<Compiled> {
-        Ok(Compiled::Whole(self.compile_component(code_digest, bytes, urgency)?))
+        Ok(Compiled::Whole(self.compile_component(&whole_entry(code_digest), bytes, urgency)?))
     }
 
     /// It compiles the shell only if no other component has had the same one.

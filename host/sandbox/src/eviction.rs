@@ -91,6 +91,8 @@ struct Shortage {
     asker_total: u64,
     /// How much a tenant has.
     holding: fn(&TenantInstances) -> u64,
+    /// No instance gives way whose ending would cost more than this.
+    worth: CostOfEnding,
 }
 
 fn id_of(share: &Arc<TenantShare>) -> TenantId {
@@ -107,8 +109,14 @@ impl Evictor {
         *self.0.lock().endings.entry(why.kind()).or_default() += 1;
     }
 
-    /// It gives `None` if all `limit` places are taken by instances that this tenant may not evict.
-    pub(crate) fn permit(self: &Arc<Self>, share: &Arc<TenantShare>, limit: u64) -> Option<KeptPermit> {
+    /// It gives `None` if all `limit` places are taken by instances that this tenant may not evict, or whose ending would
+    /// cost more than the new one is `worth`.
+    pub(crate) fn permit(
+        self: &Arc<Self>,
+        share: &Arc<TenantShare>,
+        limit: u64,
+        worth: CostOfEnding,
+    ) -> Option<KeptPermit> {
         let tenant = id_of(share);
         loop {
             {
@@ -120,7 +128,8 @@ impl Evictor {
             }
             let choose = |tenants: &Tenants| {
                 let asker_total = tenants.by_id.get(&tenant).map_or(0, |own| own.instances) + 1;
-                tenants.who_gives_way(&Shortage { limit, asker: tenant, asker_total, holding: |other| other.instances })
+                let holding = |other: &TenantInstances| other.instances;
+                tenants.who_gives_way(&Shortage { limit, asker: tenant, asker_total, holding, worth })
             };
             if !self.evict(choose, Ending::HostPlaces) {
                 return None;
@@ -145,6 +154,7 @@ impl Evictor {
             asker: id_of(share),
             asker_total: share.budget.used().saturating_add(bytes),
             holding: |tenant| tenant.share.budget.used(),
+            worth: CostOfEnding::State,
         };
         let choose = |tenants: &Tenants| {
             if would_fit(host, tenants.idle_bytes, bytes) { tenants.who_gives_way(&shortage) } else { None }
@@ -174,6 +184,10 @@ impl TenantInstances {
     fn longest_idle(&self) -> Option<IdlePeriod> {
         self.idle.keys().next().copied()
     }
+
+    fn can_give_way_to(&self, shortage: &Shortage) -> bool {
+        self.longest_idle().is_some_and(|period| period.cost <= shortage.worth)
+    }
 }
 
 impl Tenants {
@@ -197,13 +211,15 @@ impl Tenants {
         let own = self.by_id.get(&shortage.asker);
         let sharers = self.by_id.len() + usize::from(own.is_none());
         let equal_share = shortage.limit / sharers as u64;
-        if shortage.asker_total > equal_share && own.is_some_and(|own| !own.idle.is_empty()) {
+        if shortage.asker_total > equal_share && own.is_some_and(|own| own.can_give_way_to(shortage)) {
             return Some(shortage.asker);
         }
-        if let Some(large) = self.with_longest_idle(|tenant| (shortage.holding)(tenant) > equal_share) {
+        let can_give_way = |tenant: &TenantInstances| tenant.can_give_way_to(shortage);
+        let is_large = |tenant: &TenantInstances| (shortage.holding)(tenant) > equal_share;
+        if let Some(large) = self.with_longest_idle(|tenant| is_large(tenant) && can_give_way(tenant)) {
             return Some(large);
         }
-        if shortage.asker_total <= shortage.limit / 2 { self.with_longest_idle(|_| true) } else { None }
+        if shortage.asker_total <= shortage.limit / 2 { self.with_longest_idle(can_give_way) } else { None }
     }
 
     fn with_longest_idle(&self, is_candidate: impl Fn(&TenantInstances) -> bool) -> Option<TenantId> {
@@ -266,13 +282,14 @@ mod tests {
     }
 
     fn keep(evictor: &Arc<Evictor>, tenant: &Arc<TenantShare>, count: usize) -> Vec<Arc<Dummy>> {
-        let keep_one = |_| {
-            let permit = evictor.permit(tenant, PLACES).unwrap();
-            Arc::new_cyclic(|dummy: &Weak<Dummy>| {
-                Dummy(Some((permit.mark_idle(dummy.clone(), 10, CostOfEnding::State), permit)).into())
-            })
-        };
-        (0..count).map(keep_one).collect()
+        (0..count).map(|_| keep_one(evictor, tenant, CostOfEnding::State).unwrap()).collect()
+    }
+
+    fn keep_one(evictor: &Arc<Evictor>, tenant: &Arc<TenantShare>, cost: CostOfEnding) -> Option<Arc<Dummy>> {
+        let permit = evictor.permit(tenant, PLACES, cost)?;
+        Some(Arc::new_cyclic(|dummy: &Weak<Dummy>| {
+            Dummy(Some((permit.mark_idle(dummy.clone(), 10, cost), permit)).into())
+        }))
     }
 
     fn alive(instances: &[Arc<Dummy>]) -> Vec<bool> {
@@ -304,9 +321,25 @@ mod tests {
         let evictor = Arc::default();
         let others: Vec<_> = (0..PLACES).flat_map(|_| keep(&evictor, &tenant("other"), 1)).collect();
         let busy = tenant("busy");
-        let running: Vec<_> = std::iter::from_fn(|| evictor.permit(&busy, PLACES)).collect();
+        let running: Vec<_> = std::iter::from_fn(|| evictor.permit(&busy, PLACES, CostOfEnding::State)).collect();
         assert_eq!(running.len(), 3);
         assert_eq!(alive(&others), [false, false, false, true, true, true]);
+    }
+
+    #[test]
+    fn a_start_takes_the_place_of_another_start_but_never_that_of_a_users_instance() {
+        let evictor = Arc::default();
+        let large = tenant("large");
+        let small = tenant("small");
+        let mut users = keep(&evictor, &large, 5);
+        let first = keep_one(&evictor, &small, CostOfEnding::Time).unwrap();
+        let second = keep_one(&evictor, &small, CostOfEnding::Time).unwrap();
+        assert_eq!(alive(&[first, second]), [false, true]);
+
+        users.extend(keep(&evictor, &large, 1));
+        assert!(keep_one(&evictor, &small, CostOfEnding::Time).is_none());
+        assert!(keep_one(&evictor, &large, CostOfEnding::Time).is_none());
+        assert_eq!(alive(&users), [true; 6]);
     }
 
     #[test]

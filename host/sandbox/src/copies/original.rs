@@ -2,11 +2,12 @@
 
 use super::imports::{NeedsCall, restrict};
 use crate::call_context::CallContext;
-use crate::fault::Fault;
+use crate::engine::Sandbox;
+use crate::eviction::{CostOfEnding, KeptPermit, MAX_KEPT};
 use crate::instance::{Purpose, State};
 use crate::linked::Linked;
 use crate::meter::MemoryCharge;
-use crate::schedule::{self, Ticker, Urgency, with_own_threads};
+use crate::schedule::{self, Urgency, with_own_threads};
 use crate::split::{Parts, READ_GLOBAL, READ_MEMORY, memory_module, restorer_module};
 use crate::{cache, dispatch};
 use std::sync::Arc;
@@ -23,23 +24,24 @@ pub(super) struct Started {
     pub code: Arc<Linked>,
     /// The memory that the copies share.
     pub charge: MemoryCharge,
+    pub permit: KeptPermit,
 }
 
+/// Each text says why.
 pub(super) enum NoCopy {
-    /// It would end the same way each time. The text says why.
+    /// The plugin's own code rules a copy out.
     Ever(String),
-    /// The call lacked the memory, which another may have.
-    Now,
+    /// It failed or lacked something, and a later attempt may not.
+    Now(String),
 }
 
 /// The original runs within `call`'s limits and deadline, and writes to its log.
-pub(super) async fn start(
-    code: &Arc<Linked>,
-    parts: &Parts,
-    linker: &Linker<State>,
-    call: &Arc<CallContext>,
-    ticker: &Ticker,
-) -> Result<Started, NoCopy> {
+pub(super) async fn start(code: &Arc<Linked>, call: &Arc<CallContext>, sandbox: &Sandbox) -> Result<Started, NoCopy> {
+    let Some((parts, linker)) = &code.parts else { return Err(NoCopy::Ever("it has not been split".into())) };
+    let Some(permit) = sandbox.evictor.permit(&call.terms.share, most_starts(), CostOfEnding::Time) else {
+        return Err(NoCopy::Now("the host has its limit of kept instances".into()));
+    };
+    let ticker = &sandbox.ticker;
     schedule::leave_place(&call.outlasted).await;
     let began = Instant::now();
     let mut store = Store::new(code.pre.engine(), State::default());
@@ -49,11 +51,13 @@ pub(super) async fn start(
     // If the call's own instance fails, it will say the same again.
     call.finish_console();
     call.console.lock().forget_last_words();
-    let Some((original, restorer)) = ran? else { return Err(NoCopy::Ever("it asks not to be copied".into())) };
-    // In a copy, the handle's number would stand for nothing, or for something else.
-    if !store.data().table.is_empty() {
-        return Err(NoCopy::Ever("it still has a stream or a pollable once it has started".into()));
+    let ran = ran?;
+    // A guest can survive a refusal, and every copy would then lack what this call's limits kept from it.
+    if let Some(refusal) = &store.data().meter.refusal {
+        return Err(NoCopy::Now(format!("it {refusal}")));
     }
+    let Some((original, restorer)) = ran else { return Err(NoCopy::Ever("it asks not to be copied".into())) };
+    check_fit_to_copy(store.data(), sandbox)?;
 
     let turn = COMPILING.acquire().await;
     let memory = ticker.while_polling(read_memory(original, parts, &mut store)).await;
@@ -63,7 +67,7 @@ pub(super) async fn start(
 
     let code = code.clone();
     let shell = parts.shell.clone();
-    let linker = linker.clone();
+    let linker = Linker::clone(linker);
     let compile = move || {
         let _turn = turn;
         let engine = code.pre.engine();
@@ -71,13 +75,32 @@ pub(super) async fn start(
             anyhow::Ok((cache::compile_unnamed(engine, memory)?, Module::from_binary(engine, &restorer)?))
         })??;
         let parts = Parts { shell, memory, globals: Some(restorer) };
-        anyhow::Ok(Started { code: Arc::new(code.for_copies(parts.link(linker)?, began)), charge })
+        anyhow::Ok(Started { code: Arc::new(code.for_copies(parts.link(linker)?, began)), charge, permit })
     };
     let started = spawn_blocking(compile).await.unwrap_or_else(|panic| Err(panic.into()));
-    started.map_err(|error| {
-        tracing::warn!(plugin = call.terms.plugin, cause = ?format!("{error:#}"), "cannot copy a started plugin");
-        NoCopy::Now
-    })
+    started.map_err(|error| NoCopy::Now(format!("its memory cannot be copied: {error:#}")))
+}
+
+/// Each start keeps a file open. Connections may take three quarters of the descriptors, and plugins need some too.
+fn most_starts() -> u64 {
+    #[cfg(unix)]
+    if let Some(descriptors) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
+        return MAX_KEPT.min(descriptors / 8);
+    }
+    MAX_KEPT
+}
+
+fn check_fit_to_copy(original: &State, sandbox: &Sandbox) -> Result<(), NoCopy> {
+    // In a copy, the handle's number would stand for nothing, or for something else.
+    if !original.table.is_empty() {
+        return Err(NoCopy::Ever("it still has a stream or a pollable once it has started".into()));
+    }
+    // Each call would then evict the start that it had just made.
+    let room = original.call.terms.share.budget.limit().min(sandbox.budget.limit());
+    if original.meter.used() > room / 2 {
+        return Err(NoCopy::Now("quota.memory or host.memory is too small for both its start and a call".into()));
+    }
+    Ok(())
 }
 
 /// Gives the started instance and the module that restores its globals, unless the guest declines.
@@ -124,11 +147,12 @@ async fn read_memory(original: Instance, parts: &Parts, store: &mut Store<State>
 }
 
 fn explain(error: &wasmtime::Error, store: &mut Store<State>) -> NoCopy {
-    if let Some(needs_call) = error.downcast_ref::<NeedsCall>() {
+    // After a refusal, it may be the guest's way of failing that needs a call.
+    if let Some(needs_call) = error.downcast_ref::<NeedsCall>()
+        && store.data().meter.refusal.is_none()
+    {
         return NoCopy::Ever(needs_call.to_string());
     }
-    match store.data_mut().explain(error) {
-        Fault::Memory(_) | Fault::TenantMemory(_) | Fault::HostMemory(_) | Fault::Handles(_) => NoCopy::Now,
-        fault => NoCopy::Ever(format!("it {}", fault.to_string().lines().next().unwrap_or_default())),
-    }
+    let fault = store.data_mut().explain(error).to_string();
+    NoCopy::Now(format!("it {}", fault.lines().next().unwrap_or_default()))
 }

@@ -2,7 +2,7 @@
 
 use crate::call_context::CallContext;
 use crate::ending::Ending;
-use crate::eviction::{KeptPermit, MAX_KEPT};
+use crate::eviction::{CostOfEnding, KeptPermit, MAX_KEPT};
 use crate::fault::Fault;
 use crate::folders::Ledger;
 use crate::instance::{State, held_for};
@@ -38,7 +38,7 @@ pub(super) struct LiveInstance {
 
 impl LiveInstance {
     pub fn new(code: Arc<Linked>, spare: Option<Spare>, call: &Arc<CallContext>) -> Result<Self, Fault> {
-        let Some(permit) = call.resources.evictor.permit(&call.terms.share, MAX_KEPT) else {
+        let Some(permit) = call.resources.evictor.permit(&call.terms.share, MAX_KEPT, CostOfEnding::State) else {
             return Err(Fault::Setup(format!("the host has its limit of {MAX_KEPT} kept instances; try again later")));
         };
         let overhead = MemoryCharge::take(call, OVERHEAD)?;

@@ -38,6 +38,8 @@ pub(crate) fn split(component: &[u8], wants_copies: bool) -> anyhow::Result<Spli
     ensure!(wants_copies || component.len() > WORTH_SHARING, "it is small");
     let types = validate_outside_functions(component)?;
     let survey = Survey::of(component)?;
+    // An export or an alias gives a module a second index, which the survey would take for the next module's.
+    ensure!(types.as_ref().module_count() as usize == survey.modules.len(), "it passes a core module on");
     let owner = &survey.modules[survey.owner];
     let data = owner.data.clone().map_or(&[0][..], |range| &component[range]);
     ensure!(wants_copies || data.len() > WORTH_SHARING, "it has little data");

@@ -105,6 +105,17 @@ fn what_a_copy_would_repeat_or_lose_rules_copies_out() {
 }
 
 #[test]
+fn a_component_that_gives_a_module_a_second_index_stays_whole() {
+    let text = r#"(component
+        (core module $first)
+        (export $again "first" (core module $first))
+        (core module $second (memory 1))
+        (core instance (instantiate $again)))"#;
+    let error = split(&wat::parse_str(text).unwrap(), true).err().unwrap();
+    assert_eq!(error.to_string(), "it passes a core module on");
+}
+
+#[test]
 fn a_component_with_two_memories_or_little_data_stays_whole() {
     assert!(split(&counter("a", 2, "(memory 1)"), true).is_err());
     assert!(split(&counter("a", 2, ""), false).is_err());

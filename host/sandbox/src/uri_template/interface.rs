@@ -8,6 +8,9 @@ use wasmtime::component::{ComponentType, Linker, Lower, WasmList, WasmStr};
 
 const MAX_TEMPLATES: usize = 1_000;
 const MAX_URI: usize = 64 << 10;
+/// A match cannot be interrupted, and at worst takes a step for each pair of bytes of the URI and the template. This
+/// allows the longest template with the longest URI that a client may send.
+const MAX_STEPS: usize = (8 << 10) * (2 << 10);
 /// After reading this many bytes of entries, other calls run, and the guest's own may be ended.
 const BYTES_PER_TURN: usize = 256 << 10;
 /// The same happens before a template is tried, unless it is one of the first few and the URI is short.
@@ -28,7 +31,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     })
 }
 
-/// The entries are read where they are, so the host copies only the templates that could match.
+/// The entries are read where they are, and the host holds one template at a time.
 async fn find(
     mut store: StoreContextMut<'_, State>,
     entries: WasmList<WasmStr>,
@@ -52,7 +55,8 @@ async fn find(
                 && let Ok(template) = UriTemplate::parse(&entry)
                 && template.could_start(&uri)
             {
-                candidates.push((index as u32, template));
+                check_steps(&entry, &uri)?;
+                candidates.push((template.rank(), index));
             }
         } else if entry == uri {
             return Ok(Some(Found { index: index as u32, variables: "{}".into() }));
@@ -67,14 +71,37 @@ async fn find(
         wasmtime::bail!("it tried to match {template_count} templates at once, and the limit is {MAX_TEMPLATES}");
     }
 
-    candidates.sort_by_cached_key(|(_, template)| template.rank());
-    for (attempts, (index, template)) in candidates.into_iter().enumerate() {
+    candidates.sort_unstable();
+    for (attempts, (_, index)) in candidates.into_iter().enumerate() {
         if attempts >= QUICK_ATTEMPTS || uri.len() > SHORT_URI {
             schedule::leave_place(&call.outlasted).await;
         }
-        if let Some(variables) = template.variables(&uri) {
-            return Ok(Some(Found { index, variables: serde_json::to_string(&variables)? }));
+        let entry = entries.get(&mut store, index).expect("the index is within the list")?.to_str(&store)?;
+        if let Ok(template) = UriTemplate::parse(&entry)
+            && let Some(variables) = template.variables(&uri)
+        {
+            return Ok(Some(Found { index: index as u32, variables: serde_json::to_string(&variables)? }));
         }
     }
     Ok(None)
+}
+
+fn check_steps(template: &str, uri: &str) -> wasmtime::Result<()> {
+    let longest_uri = MAX_STEPS / template.len();
+    if uri.len() > longest_uri {
+        wasmtime::bail!(
+            "it tried to match a URI of {} bytes, and the limit for that template is {longest_uri}",
+            uri.len()
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_template_is_matched_only_against_uris_that_a_client_could_send() {
+    let template = format!("{{+a}}{}", "a".repeat(2044));
+    assert!(check_steps(&template, &"a".repeat(8192)).is_ok());
+    let error = check_steps(&template, &"a".repeat(8193)).unwrap_err();
+    assert!(error.to_string().ends_with("the limit for that template is 8192"));
+    assert!(check_steps("data://{+text}", &"a".repeat(MAX_URI)).is_ok());
 }

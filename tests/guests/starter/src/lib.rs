@@ -5,6 +5,7 @@
 //! | `SETTING` | Is remembered |
 //! | `USE` | Remembers the `tenant`, the `subject`, a value in `storage`, or the `file` that `FILE` names |
 //! | `MEBIBYTES` | Fills this much memory |
+//! | `IF_SHORT` | Where that memory is refused, does without if it is `go on`, and never ends if it is `hang` |
 //! | `COPY` | Declines to be copied if it is `no`, and keeps a stream open if it is `open` |
 //! | `HANG` | Never ends |
 //!
@@ -61,6 +62,19 @@ fn use_surroundings(what: &str) -> Option<String> {
     }
 }
 
+fn fill(bytes: usize) -> Vec<u8> {
+    let mut filling = Vec::new();
+    if filling.try_reserve_exact(bytes).is_ok() {
+        filling.resize(bytes, 7);
+        return filling;
+    }
+    if var("IF_SHORT").expect("the memory was refused") == "hang" {
+        eprintln!("it is short of memory");
+        std::thread::sleep(Duration::from_secs(3600));
+    }
+    filling
+}
+
 impl start_up::Guest for Plugin {
     fn start() {
         while var("HANG").is_ok() {}
@@ -71,7 +85,7 @@ impl start_up::Guest for Plugin {
             id: RandomState::new().hash_one(()),
             setting: var("SETTING").ok(),
             used: var("USE").ok().and_then(|what| use_surroundings(&what)),
-            filling: vec![7; mebibytes << 20],
+            filling: fill(mebibytes << 20),
             ended: Instant::now(),
         };
         assert!(START.set(start).is_ok(), "it was started twice");
