@@ -8,6 +8,7 @@ import pytest
 from harness import author, eventually, text
 from harness.bay import TOOLBAY
 from harness.client import Client
+from harness.skills import main_file, write_files
 from harness.terminal import converse, terminal
 from harness.wires import Stdio
 
@@ -124,7 +125,7 @@ def test_only_a_change_of_a_source_is_built(project):
     client = project.dev("--write", "out")
     assert greeting(client) == "Hej"
     project.source.touch()
-    project.source.write_bytes(project.source.read_bytes())
+    project.save("Hej", '// It writes "out/log".\n')
     for name in ["README.md", ".plugin.c.swp", "plugin.c~", "test.c", "test", "report.xml", "out/log"]:
         (project.folder / name).write_text("new")
     assert greeting(client) == "Hej"
@@ -132,6 +133,26 @@ def test_only_a_change_of_a_source_is_built(project):
     assert greeting(project.dev("--write", "out")) == "Hej"
     log = project.log_once_stopped()
     assert (log.count("Building hello"), log.count("hello.wasm is up to date")) == (1, 1)
+
+
+def test_the_lock_that_emacs_keeps_is_not_compiled(project):
+    (project.folder / ".#plugin.c").symlink_to("ada@home.123")
+    project.save("Hej")
+    assert greeting(project.dev()) == "Hej"
+
+
+def test_a_request_for_a_skill_waits_for_the_last_save(project):
+    client = project.dev()
+    assert greeting(client) == "Hello"
+    write_files(project.folder / "skills", {"review/SKILL.md": main_file("review")})
+    assert client.request("skills/get", uri="skill://hello/review/SKILL.md")["skill"]["frontmatter"]["name"] == "review"
+
+
+def test_a_folder_that_is_moved_away_is_not_made_again(project):
+    assert greeting(project.dev()) == "Hello"
+    project.folder.rename(project.folder.with_name("moved"))
+    project.bay.logged("is gone")
+    assert not project.folder.exists()
 
 
 def test_a_save_needs_no_call_to_be_built_even_outside_the_project(project):

@@ -71,6 +71,42 @@ def test_what_may_be_private_is_left_out_and_named(bay, project):
     assert texts == [main_file("review", body), "a\r\n", "Shared"]
 
 
+def test_every_gitignore_counts_and_no_backup_or_file_of_secrets_is_shipped(bay, project):
+    def shipped():
+        author.toolbay(project, "build")
+        files = [file for skill in inspected(bay, project) for file in skill["resources"]]
+        return [file["uri"].removeprefix("skill://docs/") for file in files]
+
+    private = ["SKILL.md~", "#SKILL.md#", "prod.env", "venv/pyvenv.cfg", "real/token.json", "real/local.yaml"]
+    write_files(project / "skills/review", dict.fromkeys(private, "PRIVATE") | {"real/a.md": ""})
+    write_files(project / "skills", REVIEW | {"review/real/.gitignore": "token.json"})
+    (project / "skills/review/linked").symlink_to("real")
+    (project.parent / ".gitignore").write_text("local.yaml")
+    assert shipped() == ["review/SKILL.md", "review/linked/a.md", "review/real/a.md"]
+    assert b"PRIVATE" not in (project / "docs.wasm").read_bytes()
+
+    # A repository above that ignores everything is not the project's.
+    (project.parent / ".gitignore").write_text("*")
+    (project / "skills/review/real/local.yaml").unlink()
+    assert shipped() == ["review/SKILL.md", "review/linked/a.md", "review/real/a.md"]
+    (project / ".gitignore").write_text("skills/")
+    assert shipped() == []
+
+
+def test_a_folder_of_skills_that_has_another_purpose_is_noticed_and_can_stay(bay, project):
+    write_files(project / "skills", {"team/deploy/SKILL.md": main_file("deploy")})
+    assert '"skills/team" is not shipped' in author.toolbay(project, "build")
+    write_files(project / "skills", REVIEW)
+    assert "Its clients get these folders of skills/: review\n" in author.toolbay(project, "build")
+    write_files(project / "skills", {"My Notes/SKILL.md": ""})
+    assert "put `skills = false` in plugin.toml" in author.toolbay(project, "build", status=2)
+
+    settings = project / "plugin.toml"
+    settings.write_text("skills = false\n" + settings.read_text())
+    assert "skills" not in author.toolbay(project, "build").replace(str(project), "")
+    assert inspected(bay, project) == []
+
+
 def test_a_bad_skill_fails_the_build_and_the_last_good_plugin_stays(bay, project):
     skills = project / "skills"
     write_files(skills, REVIEW)

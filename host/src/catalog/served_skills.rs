@@ -90,8 +90,10 @@ impl ServedSkills {
         let mut definitions = Vec::new();
         for (name, skill) in self.open_skills() {
             let uri = self.uri(name, MAIN_FILE);
-            let describe = |(path, file): (&String, &SkillFile)| json!({"uri": self.uri(name, path), "digest": file.digest, "size": file.size});
-            let files: Vec<_> = skill.files.iter().map(describe).collect();
+            let mut files = Vec::new();
+            for (path, file) in &skill.files {
+                files.push(json!({"uri": self.uri(name, path), "digest": file.digest, "size": file.size}));
+            }
             let entry = json!({"uri": uri, "frontmatter": skill.front_matter, "resources": files});
             definitions.push((uri, entry, self.resource(name, skill, MAIN_FILE)));
         }

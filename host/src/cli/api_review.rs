@@ -1,6 +1,6 @@
 //! Shows an API's operations, or how those, its hosts and its schemes have changed.
 
-use super::review::{difference, visible};
+use super::review_text::{difference, visible};
 use super::terminal::show;
 use crate::source::openapi::{ApiReport, PinnedApi, PinnedOperation, SchemeKind};
 use serde_json::{Value, json};

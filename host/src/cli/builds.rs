@@ -41,6 +41,9 @@ async fn build_and_report(builder: &Builder, sources: &Sources, lock: &BuildLock
     let built = built.map_err(|error| anyhow!(without_those_shown(&format!("{error:#}"))))?;
     let seconds = started.elapsed().as_secs_f64();
     note_without_waiting(&format!("Built {name}.wasm ({}) in {seconds:.2} s", bytesize::ByteSize(built.size)));
+    if !built.skills.is_empty() {
+        note_without_waiting(&format!("Its clients get these folders of skills/: {}", built.skills.join(", ")));
+    }
     for warning in &built.warnings {
         note_without_waiting(&format!("warning: {}", without_those_shown(warning)));
     }

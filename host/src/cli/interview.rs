@@ -1,7 +1,7 @@
 //! Asks which of a plugin's needs to grant. Enter always means no.
 
 use super::prompt::{ask, confirm};
-use super::review::visible;
+use super::review_text::visible;
 use super::terminal::note;
 use crate::admin::add::PendingAdd;
 use crate::admin::grants::existing_folder_spelling;

@@ -31,6 +31,7 @@ mod push;
 mod recipe;
 mod remove;
 mod review;
+mod review_text;
 mod rollback;
 mod secret;
 mod secret_flags;

@@ -1,6 +1,6 @@
 //! Shows which npm packages a plugin is made of, or how those have changed.
 
-use super::review::{difference, visible};
+use super::review_text::{difference, visible};
 use super::terminal::show;
 use crate::source::npm::{Location, Package, PackageSet};
 use std::collections::BTreeSet;

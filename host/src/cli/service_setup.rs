@@ -2,7 +2,7 @@
 
 use super::interview::ask_for_value;
 use super::prompt::{Consent, TerminalProgress, ask, confirm};
-use super::review::visible;
+use super::review_text::visible;
 use super::sign_in_setup::SignInFlags;
 use super::terminal::{note, show};
 use crate::admin::add::PendingAdd;

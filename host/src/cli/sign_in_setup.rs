@@ -2,7 +2,7 @@
 
 use super::oauth_flags::OAuthFlags;
 use super::prompt::{Consent, ask, confirm};
-use super::review::visible;
+use super::review_text::visible;
 use super::sign_in_flow::{FlowFlags, ask_for_client_secret, note_signed_in};
 use super::terminal::note;
 use crate::admin::add::PendingAdd;

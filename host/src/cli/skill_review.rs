@@ -1,6 +1,6 @@
 //! Shows what a plugin's skills would tell the model, or how that has changed.
 
-use super::review::{HEADING, difference, line, show_quoted, visible};
+use super::review_text::{HEADING, difference, line, show_quoted, visible};
 use super::terminal::show;
 use crate::skills::{MAIN_FILE, SkillRecord, SkillRecords, SkillSet};
 use anyhow::bail;

@@ -126,6 +126,8 @@ impl Lock {
     /// Whoever may read the config may read its lock.
     pub fn write(&self, config_source: &ConfigSource) -> anyhow::Result<()> {
         let text = serde_json::to_string_pretty(self)? + "\n";
+        // No plugin of the config would be served from a file that `read` refuses.
+        ensure!(text.len() as u64 <= MAX_FILE, "the lock file would be larger than 256 MiB; remove its largest plugin");
         serde_json::from_str::<serde_json::Value>(&text).context("a definition is nested too deeply to record")?;
         toolbay_sandbox::private::replace_like(
             &config_source.lock_file(),

@@ -22,6 +22,7 @@ use toolbay_sandbox::Compilers;
 const LOCK_POLL: Duration = Duration::from_millis(20);
 /// Python's C library refuses a path without asking the host, so its SDK says this in place of a denial.
 const NO_FOLDERS: &str = "Granted folders: none";
+const REGISTER_IN_INIT: &str = "it offers nothing; call toolbay.AddTool in an init function, since main never runs";
 const DECLARE_NEEDS: &str = "A build loads it with no grants. If it cannot start without one, declare that as a need.";
 
 /// Builds one project, and keeps what makes its next build quicker.
@@ -43,6 +44,8 @@ pub struct BuildLock {
 
 pub struct Built {
     pub size: u64,
+    /// The names of the skills that it ships.
+    pub skills: Vec<String>,
     /// What the plugin lacks or cannot serve, apart from what a server logs itself.
     pub warnings: Vec<String>,
 }
@@ -71,6 +74,8 @@ impl Builder {
 
     /// `before_waiting` is called if another process has the lock.
     pub async fn lock(&self, before_waiting: impl FnOnce()) -> anyhow::Result<BuildLock> {
+        // Making the kit must not bring back a folder that has been moved away.
+        ensure!(self.project.folder.is_dir(), "the folder {} is gone", self.project.folder.display());
         let kit = self.project.kit();
         let file = std::fs::create_dir_all(&kit).and_then(|()| File::create(kit.join("lock")));
         let file = file.with_context(|| format!("cannot write in {}", kit.display()))?;
@@ -112,7 +117,8 @@ impl Builder {
         let cache = self.user_folders.build_cache();
         let machine = catalog.machine();
         let context = BuildContext { project: &project, cache: &cache, machine: &machine, runtimes: &self.runtimes };
-        let Compiled { component, mut warnings } = compile(&context).await?;
+        let Compiled { component, skills } = compile(&context).await?;
+        let mut warnings = skills.warnings;
 
         // The last draft may still be in use, so this one must be a new file.
         let draft = project.kit().join("draft");
@@ -131,6 +137,10 @@ impl Builder {
             }
             Err(failure) => bail!("{name} does not load, since {}", failure.cause),
         };
+        let offers_nothing = trial.as_ref().is_some_and(|trial| trial.loaded.listing.count() == 0);
+        if offers_nothing && project.language == Language::Go {
+            warnings.push(REGISTER_IN_INIT.into());
+        }
 
         // The draft stays where it is, since the optimizing compiler reads it later.
         let copy = project.kit().join("next");
@@ -149,7 +159,7 @@ impl Builder {
         if sources.with_lock_files_of(&later).digest() == later.digest() {
             std::fs::write(self.record_file(), self.record_of(&later))?;
         }
-        Ok(Built { size: component.len() as u64, warnings })
+        Ok(Built { size: component.len() as u64, skills: skills.names, warnings })
     }
 
     /// Ends once the server has `NAME.wasm` as it is now.

@@ -2,12 +2,12 @@
 
 use super::context::BuildContext;
 use super::language::Language;
+use super::skills::ShippedSkills;
 use super::{c, go, kit, python, rust, skills, typescript};
 
 pub struct Compiled {
     pub component: Vec<u8>,
-    /// What the author should be told.
-    pub warnings: Vec<String>,
+    pub skills: ShippedSkills,
 }
 
 pub async fn compile(context: &BuildContext<'_>) -> anyhow::Result<Compiled> {
@@ -20,9 +20,9 @@ pub async fn compile(context: &BuildContext<'_>) -> anyhow::Result<Compiled> {
         Language::Go => go::build(context).await?,
         Language::C => c::build(context).await?,
     };
-    let warnings = skills::append_skills(&mut component, &project.folder)?;
+    let skills = skills::append_skills(&mut component, project)?;
     if let Some(manifest) = &project.manifest {
         manifest.append_to(&mut component)?;
     }
-    Ok(Compiled { component, warnings })
+    Ok(Compiled { component, skills })
 }

@@ -20,6 +20,7 @@ struct Description {
     instructions: Option<String>,
     stateful: Option<bool>,
     needs: Option<toml::Table>,
+    skills: Option<bool>,
 }
 
 /// The source code of one plugin, with what its `plugin.toml` says about how to build it.
@@ -29,6 +30,8 @@ pub struct Project {
     pub(super) language: Language,
     /// `None` in Rust, where the macro writes it.
     pub(super) manifest: Option<Manifest>,
+    /// It is false if the folder `skills` has another purpose.
+    pub(super) ships_skills: bool,
 }
 
 impl Project {
@@ -55,7 +58,7 @@ impl Project {
         let path = std::path::absolute(folder.join(FILE))?;
         let text = std::fs::read_to_string(&path);
         let text = text.with_context(|| format!("cannot read {}; `toolbay new` makes a project", path.display()))?;
-        let Description { name, language, version, description, instructions, stateful, needs } =
+        let Description { name, language, version, description, instructions, stateful, needs, skills } =
             crate::config::parse(&text, &path)?;
         let describes = version.is_some()
             || description.is_some()
@@ -83,6 +86,7 @@ impl Project {
             name: name.0.0,
             language,
             manifest: (language != Language::Rust).then_some(manifest),
+            ships_skills: skills.unwrap_or(true),
         })
     }
 

@@ -13,6 +13,7 @@ mod go;
 mod go_patches;
 mod kit;
 mod language;
+mod private_files;
 mod process_tree;
 mod programs;
 mod python;

@@ -1,8 +1,9 @@
 //! Packs a project's `skills` folder into its plugin.
 
+use super::folder::Project;
+use super::private_files::{PrivateFiles, is_private_key};
 use crate::skills::{MAIN_FILE, MAX_BYTES, MAX_FILE, MAX_FILES, SkillSet};
 use anyhow::{Context, anyhow, bail, ensure};
-use ignore::gitignore::Gitignore;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use std::io::Read;
@@ -14,40 +15,53 @@ const FOLDER: &str = "skills";
 /// It ends a walk through links that lead in a circle.
 const MAX_DEPTH: usize = 16;
 
-/// Adds the project's skills to the component, if it has any. It gives what the author should be told.
-pub fn append_skills(component: &mut Vec<u8>, project: &Path) -> anyhow::Result<Vec<String>> {
-    let folder = project.join(FOLDER);
-    if !folder.is_dir() {
-        return Ok(Vec::new());
+const HOW_TO_SHIP_NONE: &str = "If that folder is not for the plugin's clients, put `skills = false` in plugin.toml.";
+
+/// What a build did with a project's skills.
+#[derive(Default)]
+pub struct ShippedSkills {
+    pub names: Vec<String>,
+    /// What the author should be told.
+    pub warnings: Vec<String>,
+}
+
+/// Adds the project's skills to the component, if it has any.
+pub fn append_skills(component: &mut Vec<u8>, project: &Project) -> anyhow::Result<ShippedSkills> {
+    if !project.ships_skills || !project.folder.join(FOLDER).is_dir() {
+        return Ok(ShippedSkills::default());
     }
+    append_folder(component, &project.folder).map_err(|error| anyhow!("{error:#}\n{HOW_TO_SHIP_NONE}"))
+}
+
+fn append_folder(component: &mut Vec<u8>, project: &Path) -> anyhow::Result<ShippedSkills> {
+    let folder = project.join(FOLDER);
     ensure!(!has_main_file(&folder), "{FOLDER}/{MAIN_FILE} needs a folder of its own: move it to {FOLDER}/NAME/");
     let children = children_of(&folder)?;
     // The name may be that of a package of the plugin's code.
-    if !children.iter().any(|child| has_main_file(child)) {
-        return Ok(Vec::new());
+    if !children.iter().any(|child| has_main_file(child) || has_skill_inside(child)) {
+        return Ok(ShippedSkills::default());
     }
+    ensure!(!folder.is_symlink(), "{FOLDER}/ is a link; put a copy there");
 
     let mut packer = Packer::new(project);
     for child in children {
         if has_main_file(&child) {
             packer.add(&child, 0)?;
         } else {
-            packer
-                .notes
-                .push(format!("{} is not shipped, since it is no folder with a {MAIN_FILE}", packer.shown(&child)));
+            packer.leave_out(&child, &format!("it is no folder with a {MAIN_FILE} directly in it"));
         }
     }
-    let mut notes = packer.notes;
+    let mut warnings = packer.warnings;
     let archive = packer.archive.into_inner()?;
     let set = SkillSet::read(&archive).map_err(|why| anyhow!("{FOLDER}/ cannot be shipped: {why}"))?;
     let faults: Vec<_> =
         set.faults.iter().map(|(name, why)| format!("{FOLDER}/{name} is not a skill: {why}")).collect();
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
-    notes.extend(broken_links(&set));
+    warnings.extend(broken_links(&set));
     if !set.skills.is_empty() {
         append_attachment(component, SKILLS_ATTACHMENT, &archive);
     }
-    Ok(notes)
+    Ok(ShippedSkills { names: set.skills.into_keys().collect(), warnings })
 }
 
 fn children_of(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
@@ -63,47 +77,46 @@ fn has_main_file(folder: &Path) -> bool {
     entries.any(|entry| entry.file_name().eq_ignore_ascii_case(MAIN_FILE))
 }
 
+/// Some authors sort their skills into groups, and should be told that those are not shipped.
+fn has_skill_inside(folder: &Path) -> bool {
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| has_main_file(&entry.path()))
+}
+
 /// Writes an archive that depends on nothing but the files' names and contents.
 struct Packer {
     project: PathBuf,
-    ignored: Gitignore,
+    private_files: PrivateFiles,
     archive: tar::Builder<Vec<u8>>,
     entry_count: usize,
     byte_count: u64,
-    notes: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Packer {
     /// `project` has no links in its path.
     fn new(project: &Path) -> Self {
-        // As git does, this passes over a line that it cannot read.
-        let (ignored, _) = Gitignore::new(project.join(".gitignore"));
-        let archive = tar::Builder::new(Vec::new());
-        Self { project: project.to_owned(), ignored, archive, entry_count: 0, byte_count: 0, notes: Vec::new() }
+        Self {
+            project: project.to_owned(),
+            private_files: PrivateFiles::of(project, &project.join(FOLDER)),
+            archive: tar::Builder::new(Vec::new()),
+            entry_count: 0,
+            byte_count: 0,
+            warnings: Vec::new(),
+        }
     }
 
     fn shown(&self, path: &Path) -> String {
         format!("{:?}", path.strip_prefix(&self.project).unwrap_or(path))
     }
 
-    /// What is hidden or ignored may be a secret, and the rest of these are a toolchain's.
-    fn why_private(&self, path: &Path) -> Option<&'static str> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if name.starts_with('.') {
-            Some("it is hidden")
-        } else if name == "__pycache__" || name == "node_modules" {
-            Some("a toolchain made it")
-        } else if self.ignored.matched(path, path.is_dir()).is_ignore() {
-            Some(".gitignore names it")
-        } else {
-            None
-        }
+    fn leave_out(&mut self, path: &Path, why: &str) {
+        self.warnings.push(format!("{} is not shipped, since {why}", self.shown(path)));
     }
 
     fn add(&mut self, path: &Path, depth: usize) -> anyhow::Result<()> {
         let shown = self.shown(path);
-        if let Some(why) = self.why_private(path) {
-            self.notes.push(format!("{shown} is not shipped, since {why}"));
+        if let Some(why) = self.private_files.why_private(&with_real_folder(path)?) {
+            self.leave_out(path, why);
             return Ok(());
         }
         self.check_link(path)?;
@@ -142,20 +155,17 @@ impl Packer {
             bail!("{shown} leads out of {FOLDER}/ by a link, to {}; put a copy there", target.display());
         }
         let mut steps = target.ancestors().take_while(|step| *step != folder);
-        if let Some(why) = steps.find_map(|step| self.why_private(step)) {
+        if let Some(why) = steps.find_map(|step| self.private_files.why_private(step)) {
             bail!("{shown} is a link to {}, which is not shipped, since {why}", self.shown(&target));
         }
         Ok(())
     }
 }
 
-fn is_private_key(contents: &[u8]) -> bool {
-    static KEY: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        // The key's own Base64 must follow, so that a guide can show the armor. JSON writes a line's end as `\n`.
-        let pattern = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\n)+([A-Za-z0-9+/]{64}|Proc-Type:)";
-        regex::bytes::Regex::new(pattern).expect("the pattern is valid")
-    });
-    KEY.is_match(contents)
+/// The same entry, by a path that leads through no link.
+fn with_real_folder(path: &Path) -> std::io::Result<PathBuf> {
+    let folder = path.parent().unwrap_or(path).canonicalize()?;
+    Ok(folder.join(path.file_name().unwrap_or_default()))
 }
 
 /// Many clients do not find front matter behind a byte order mark, or between lines that end in CRLF.
@@ -166,19 +176,19 @@ fn with_plain_lines(contents: Vec<u8>) -> Vec<u8> {
     }
 }
 
-/// The links of each `SKILL.md` that a client could not follow. They only get a note, since one may be an example.
+/// The links of each `SKILL.md` that a client could not follow. They only get a warning, since one may be an example.
 fn broken_links(set: &SkillSet) -> Vec<String> {
     static CODE_OR_LINK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?s)```.*?```|`[^`\n]*`|\]\((?:\./)?([^\s()#?:<]+)[\s)#?]").expect("the pattern is valid")
     });
-    let mut notes = Vec::new();
+    let mut warnings = Vec::new();
     for (name, skill) in &set.skills {
         for link in CODE_OR_LINK.captures_iter(&skill.text).filter_map(|found| found.get(1)) {
             let target = percent_decode_str(link.as_str()).decode_utf8_lossy();
             if !skill.files.keys().any(|path| Path::new(path).starts_with(&*target)) {
-                notes.push(format!("{FOLDER}/{name}/{MAIN_FILE} links to {target:?}, which is not in that skill"));
+                warnings.push(format!("{FOLDER}/{name}/{MAIN_FILE} links to {target:?}, which is not in that skill"));
             }
         }
     }
-    notes
+    warnings
 }

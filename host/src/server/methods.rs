@@ -65,6 +65,11 @@ async fn serve_other(
     if let Some(edit) = SessionEdit::of(&method) {
         server.sessions.share_edit(link, edit).await?;
     }
+    if let Some(gate) = server.app.build_gate.get()
+        && matches!(method, Method::List { .. } | Method::GetSkill(_) | Method::ReadDirectory(_))
+    {
+        gate.pass_or_give_up().await;
+    }
     let reply = match method {
         Method::Ping | Method::SetLevel(_) | Method::Subscribe(_) | Method::Unsubscribe(_) => Reply::Empty,
         Method::Initialize | Method::Discover => {
@@ -73,9 +78,6 @@ async fn serve_other(
             Reply::Welcome { instructions: write(&introductions) }
         }
         Method::List { list, cursor } => {
-            if let Some(gate) = server.app.build_gate.get() {
-                gate.pass_or_give_up().await;
-            }
             let view = server.app.catalog.view(access)?;
             if list == List::Skills {
                 view.wait_for_skills(access.principal.subject.as_ref()).await;

@@ -1,10 +1,13 @@
 //! Reads the tar archive of a plugin's skills. A skill that breaks a rule is left out, and its siblings stay.
 
-use super::rules::{self, MAX_BYTES, MAX_FILES, MAX_SKILLS};
-use super::{MAIN_FILE, Skill, SkillFile, SkillSet, front_matter};
+use super::file::SkillFile;
+use super::front_matter;
+use super::rules::{self, MAIN_FILE, MAX_BYTES, MAX_FILES, MAX_SKILLS};
+use super::set::{Skill, SkillSet};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use tar::EntryType;
+use toolbay_sandbox::{Code, SKILLS_ATTACHMENT};
 
 /// Folders count too, so that no archive takes long to pass over.
 const MAX_ENTRIES: usize = 4 * MAX_FILES;
@@ -19,6 +22,19 @@ struct Member<'a> {
 }
 
 impl SkillSet {
+    /// Reads the plugin's file, so it blocks.
+    pub fn of_code(code: &Code) -> Self {
+        let Some(size) = code.attachment_size(SKILLS_ATTACHMENT) else { return Self::default() };
+        let read = || {
+            if size > rules::MAX_ARCHIVE {
+                return Err(rules::too_large());
+            }
+            let archive = code.read_attachment(SKILLS_ATTACHMENT, 0, size).map_err(|error| error.to_string())?;
+            Self::read(&archive)
+        };
+        read().unwrap_or_else(|why| Self { failure: Some(why), ..Self::default() })
+    }
+
     /// The error says why nothing of the archive can be used.
     pub fn read(archive: &[u8]) -> Result<Self, String> {
         let folders = members_by_folder(archive)?;

@@ -11,6 +11,7 @@ use toolbay_protocol::{Object, excerpt};
 
 const MAX_BYTES: usize = 16 << 10;
 const MAX_DEPTH: usize = 16;
+const YAML_ADVICE: &str = "indent with spaces, and put text in quotes if it has `: ` in it or starts with a symbol";
 
 /// A collection whose end has not been read yet.
 enum Open {
@@ -37,7 +38,7 @@ pub(super) fn read(text: &str) -> Result<Object, String> {
         // The file has the opening fence before the YAML's first line.
         let (event, span) = event.map_err(|error| {
             let line = error.marker().line() + 1;
-            format!("is not valid YAML at line {line}: {}; text with `: ` in it needs quotes", error.kind())
+            format!("is not valid YAML at line {line}: {}; {YAML_ADVICE}", error.kind())
         })?;
         tree.take(event).map_err(|problem| format!("has, at line {}, {problem}", span.start.line() + 1))?;
     }

@@ -1,9 +1,12 @@
 //! What a skill must keep to: the Agent Skills format, MCP's limits on one skill, and ours on one plugin.
 
-use super::{MAIN_FILE, SkillFile};
+use super::file::SkillFile;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use toolbay_protocol::{Object, excerpt};
+
+/// The file that makes a folder a skill.
+pub const MAIN_FILE: &str = "SKILL.md";
 
 /// Of one plugin, as the next two are.
 pub(super) const MAX_SKILLS: usize = 100;

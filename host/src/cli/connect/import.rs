@@ -6,7 +6,7 @@ use crate::admin::clients::client::Client;
 use crate::admin::server_import::{Fate, ImportRequest, Imported, Move, PendingImport, SecretValue, Verdict};
 use crate::cli::options::Global;
 use crate::cli::prompt::{Consent, TerminalProgress, nothing_changed};
-use crate::cli::review::visible;
+use crate::cli::review_text::visible;
 use crate::cli::terminal::{note, show};
 use std::collections::BTreeMap;
 use std::io;

@@ -3,7 +3,7 @@
 use crate::admin::clients::client::Client;
 use crate::admin::server_import::{PendingUndo, Undone};
 use crate::cli::prompt::{Consent, nothing_changed};
-use crate::cli::review::visible;
+use crate::cli::review_text::visible;
 use crate::cli::terminal::{note, show};
 use crate::config::ConfigSource;
 use std::collections::BTreeSet;

@@ -6,4 +6,5 @@ mod mentions;
 mod rules;
 mod scanner;
 
+pub use rules::is_of_editor;
 pub use scanner::{Scanner, Sources};

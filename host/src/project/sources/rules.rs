@@ -48,7 +48,9 @@ pub fn role_of(language: Language, path: &Path) -> Role {
         Language::Go => (&["go", "s"], &["go.mod", "go.work"], &["go.sum", "go.work.sum"]),
         Language::C => (&["c", "h"], &[], &[]),
     };
-    if is_of_editor(&name) || is_test(language, path) {
+    if name == ".gitignore" {
+        Role::Other
+    } else if is_of_editor(&name) || is_test(language, path) {
         Role::Ignored
     } else if name == "plugin.toml" || manifests.contains(&&*name) {
         Role::Manifest
@@ -62,11 +64,14 @@ pub fn role_of(language: Language, path: &Path) -> Role {
 }
 
 /// Vim makes a file named 4913 to see whether it may write in the folder.
-fn is_of_editor(name: &str) -> bool {
+pub fn is_of_editor(name: &str) -> bool {
     name.starts_with(['.', '#']) || name == "4913" || EDITOR_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn is_test(language: Language, path: &Path) -> bool {
+    if BUNDLED_FOLDERS.iter().any(|folder| path.starts_with(folder)) {
+        return false;
+    }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let has_ending = |ending: &str| path.extension().is_some_and(|own| own == ending);
     let is_at_top = path.iter().count() == 1;

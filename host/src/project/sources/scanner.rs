@@ -15,6 +15,9 @@ use std::time::Duration;
 /// A file system's clock may be this coarse, so a file that is younger can change and keep its stamp.
 const CLOCK_STEP: Duration = Duration::from_secs(2);
 
+/// A larger file, such as a database, is known by its stamp, so that no scan takes long or needs much memory.
+const MAX_READ: u64 = 32 << 20;
+
 /// What a project's sources held at one moment.
 #[derive(Clone, Default)]
 pub struct Sources {
@@ -202,7 +205,8 @@ impl Scanner {
         }
         let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
         let age = metadata.modified().ok().and_then(|modified| modified.elapsed().ok());
-        let bytes = std::fs::read(path).ok()?;
+        let bytes =
+            if metadata.len() > MAX_READ { format!("{stamp:?}").into_bytes() } else { std::fs::read(path).ok()? };
         let mut mentions = Mentions::default();
         if matches!(role, Role::Code | Role::Manifest) {
             mentions = Mentions::read(&String::from_utf8_lossy(&bytes));

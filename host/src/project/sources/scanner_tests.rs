@@ -107,6 +107,23 @@ fn typescript_follows_imports_out_of_the_project() {
 }
 
 #[test]
+fn all_that_decides_what_a_skill_has_is_a_source() {
+    Tree::new("typescript", &[])
+        .check(&["skills/a/example.test.ts", "skills/a/.gitignore", ".gitignore"], &["skills/a/SKILL.md~"]);
+}
+
+#[test]
+fn a_file_that_is_too_large_to_read_is_still_a_source() {
+    let mut tree = Tree::new("go", &[("data/towns.db", "")]);
+    let file = std::fs::File::create(tree.root.path().join("project/data/towns.db")).unwrap();
+    file.set_len(MAX_READ + 1).unwrap();
+    let before = tree.scanner.scan().digest();
+    assert_eq!(tree.scanner.scan().digest(), before);
+    file.set_len(MAX_READ + 2).unwrap();
+    assert_ne!(tree.scanner.scan().digest(), before);
+}
+
+#[test]
 fn go_has_what_it_embeds() {
     Tree::new("go", &[("plugin.go", "//go:embed static *.sql")])
         .check(&["static/css/a.css", "schema.sql", "test_mode.go"], &["plugin_test.go", "cover.out"]);
