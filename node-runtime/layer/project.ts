@@ -27,11 +27,21 @@ export function openBundle(): unknown {
   installErrorStacks();
   installGlobals();
   Object.assign(globalThis, { self: globalThis });
-  Math.random = native<{ random(): number }>("fresh_values").random;
+  const { random, withHarmlessClock } = native<{ random(): number; withHarmlessClock: unknown }>("fresh_values");
+  Math.random = random;
   process.argv.splice(1, 0, BUNDLE);
 
   const requireInBundle = makeRequire(new Module(BUNDLE));
-  const runtime = { bundle: BUNDLE, process, require: requireInBundle, native, metaOf, loadAhead, sdk: undefined };
+  const runtime = {
+    bundle: BUNDLE,
+    process,
+    require: requireInBundle,
+    native,
+    metaOf,
+    loadAhead,
+    withHarmlessClock,
+    sdk: undefined,
+  };
   loading.commonJsBody(BUNDLE)(requireInBundle, runtime);
   return runtime.sdk;
 }

@@ -127,6 +127,8 @@ def test_the_official_sdks_results(serve):
     assert client.call("give", result={"content": [words], "_meta": {"a/b": 1}})["_meta"]["a/b"] == 1
     assert client.ok("give", result={"structuredContent": {"a": 1}}) == {"a": 1}
 
+    assert client.failure("give", result={"content": "it failed", "isError": True}) == "it failed"
+
     assert client.failure("typed", fails=True) == "it failed"
     typed = client.call("typed", fails=False)
     assert (text(typed), typed["structuredContent"]) == ("one", {"count": 1})
@@ -193,21 +195,32 @@ def test_a_secret_beside_the_source_is_not_bundled(project, rebuild, serve):
         ".env": "TOKEN=1",
         "credentials.json": "{}",
         "data/signing.pem": "-----BEGIN PRIVATE KEY-----",
+        "data/google-token.json": "{}",
         "local.json": "{}",
+        "lib/.gitignore": "mine.txt",
+        "lib/mine.txt": "mine",
+        "templates/.npmrc": "",
+        "templates/index.js": "",
         ".gitignore": "local.json\r\n",
     }
-    withheld = [".env", "credentials.json", "data/signing.pem", "link.txt", "local.json"]
-    paths = ", ".join(f"path.join(__dirname, {json.dumps(name)})" for name in [*withheld, "config.yaml"])
+    withheld = [".env", "credentials.json", "data/google-token.json", "data/signing.pem", "lib/mine.txt"]
+    withheld += ["link.txt", "local.json"]
+    named = [*withheld, "config.yaml", "templates"]
+    paths = ", ".join(f"path.join(__dirname, {json.dumps(name)})" for name in named)
     code = f"""
         import fs from "node:fs";
         import path from "node:path";
         tool({{ name: "found" }}, () => ({{ found: [{paths}].filter(fs.existsSync) }}));
+        tool({{ name: "templates" }}, () => fs.readdirSync(path.join(__dirname, "templates")).join());
         tool({{ name: "relative" }}, () => fs.readFileSync("unnamed.txt", "utf8"));"""
     printed = rebuild(code, files)
     os.unlink(project / "link.txt")
-    assert [line.split()[1] for line in printed.splitlines() if "is not bundled" in line] == withheld
+    warned_of = [line.split()[1] for line in printed.splitlines() if "is not bundled" in line]
+    assert warned_of == [*withheld, "templates/.npmrc"]
     assert "start its path with import.meta.dirname" in printed
-    assert serve(rebuilt=True).ok("found") == {"found": ["/toolbay/config.yaml"]}
+    client = serve(rebuilt=True)
+    assert client.ok("found") == {"found": ["/toolbay/config.yaml", "/toolbay/templates"]}
+    assert client.ok("templates") == "index.js"
 
 
 def package(name, code):
@@ -221,7 +234,8 @@ STEADY = package("steady", "globalThis.loadedAt = process.hrtime.bigint(); expor
 @pytest.mark.parametrize(
     "value",
     [
-        "Date.now() + performance.now()",
+        "Date.now() + Number(process.hrtime.bigint() % 1000000n) / 1e6",
+        "performance.now()",
         "Math.random()",
         "crypto.randomUUID()",
         'storage.increment("starts")',
@@ -242,12 +256,51 @@ def test_a_top_level_that_calls_cannot_share_runs_in_each_with_its_dependencies_
     assert len({call["loadedAt"] for call in calls}) == 1
 
 
+def test_common_packages_leave_the_top_level_to_run_once(bay, rebuild, serve):
+    (bay.home / "work").mkdir()
+    (bay.home / "work/.env").write_text("COLOR=granted")
+    code = """
+        import "dotenv/config";
+        import "node:perf_hooks";
+        import axios from "axios";
+        import lodash from "lodash";
+        import pino from "pino";
+        const client = axios.create();
+        const log = pino({ timestamp: pino.stdTimeFunctions.isoTime });
+        const loadedAt = String(process.hrtime.bigint());
+        tool({ name: "top" }, () => {
+          const before = Date.now();
+          const times = [lodash.now(), performance.timeOrigin + performance.now()];
+          times.push(Date.parse(pino.stdTimeFunctions.isoTimeNano().slice(9, 32) + "Z"));
+          const isCurrent = times.every((time) => time >= before - 1000 && time <= Date.now() + 1000);
+          log.info("logged");
+          return { loadedAt, isCurrent, random: lodash.random(1, true), color: process.env.COLOR ?? null };
+        });"""
+    assert "dotenv will find nothing" in rebuild(code, {".env": "COLOR=mine"})
+    client = serve('write = ["~/work"]', rebuilt=True)
+    calls = [client.ok("top") for _ in range(3)]
+    assert len({call["loadedAt"] for call in calls}) == 1 and len({call["random"] for call in calls}) == 3
+    assert [(call["isCurrent"], call["color"]) for call in calls] == [(True, None)] * 3
+    bay.logged("logged")
+
+
+def test_a_top_level_that_uses_storage_is_not_said_to_lack_a_variable(bay, rebuild, serve):
+    rebuild("""
+        const starts = storage.increment(process.env.COUNTER ?? "starts");
+        tool({ name: "starts" }, () => ({ starts }));""")
+    assert serve(rebuilt=True).ok("starts")["starts"] > 0
+    bay.stop()
+    assert "COUNTER" not in bay.log
+
+
 def test_a_package_reads_its_own_file_and_one_that_is_not_imported_does_not_load(rebuild, serve):
     reader = package("reader", 'module.exports = require("fs").readFileSync(`${__dirname}/words.txt`, "utf8");')
     code = """
         import words from "reader";
         if (Date.now() < 0) await import("steady");
-        tool({ name: "words" }, () => ({ words, hasLoaded: "loadedAt" in globalThis }));"""
+        if (import.meta.url === `file://${process.argv[1]}`) {
+          tool({ name: "words" }, () => ({ words, hasLoaded: "loadedAt" in globalThis }));
+        }"""
     rebuild(code, STEADY | reader | {"node_modules/reader/words.txt": "its own"})
     assert serve(rebuilt=True).ok("words") == {"words": "its own", "hasLoaded": False}
 
@@ -267,6 +320,7 @@ def test_a_timer_of_the_top_level_starts_anew_in_each_call(rebuild, serve):
         ('import { z } from "zod"; z.object({ TOKEN: z.string() }).parse({ ...process.env });', "TOKEN"),
         ('if (!process.env.KEY) { console.error("no key"); process.exit(1); }', "KEY"),
         ('import fs from "node:fs"; fs.readFileSync("/srv/notes/index.json");', "--read /srv/notes"),
+        ('import fs from "node:fs"; fs.readFileSync("index.json");', "--read DIR"),
     ],
 )
 def test_a_top_level_that_lacks_a_grant_still_builds(rebuild, code, advice):
@@ -283,6 +337,9 @@ def test_a_top_level_that_lacks_a_grant_still_builds(rebuild, code, advice):
             'import fs from "node:fs"; process.env.BASE; fs.readFileSync(`${__dirname}/absent`);',
             "Move the file to data/",
         ),
+        ('process.env.BASE; tool({ name: "a", inputSchema: {} }, () => "");', "no option `inputSchema`; use `input`"),
+        ('import fs from "node:fs"; fs.readFileSync("config.yaml");', "start its path with import.meta.dirname"),
+        ('import { z } from "zod/v3"; tool({ name: "a", input: { a: z.string() } }, () => "");', "npm install zod@4"),
         ("await new Promise(() => {});", "a promise that can never settle"),
     ],
 )

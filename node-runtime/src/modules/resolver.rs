@@ -65,6 +65,16 @@ pub fn declared_format(path: &str) -> Option<Format> {
     }
 }
 
+/// Whether to look in the granted folders for a path that is outside the package.
+fn may_be_granted(path: &str) -> bool {
+    // Each search for a missing package ends here, and it should not open the granted folders.
+    if matches!(path, "/" | "/node_modules" | "/package.json") {
+        return false;
+    }
+    // The standard library would keep the handles of the granted folders, which only a call has.
+    !copying::must_wait_for_call()
+}
+
 /// The package's files, and beside them the granted folders.
 #[derive(Clone)]
 struct Files;
@@ -75,7 +85,11 @@ impl FileSystem for Files {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        read_bytes(&path.to_string_lossy())
+        let name = path.to_string_lossy();
+        if !package::contains(&name) && !may_be_granted(&name) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        read_bytes(&name)
     }
 
     fn read_to_string(&self, path: &Path) -> io::Result<String> {
@@ -88,12 +102,7 @@ impl FileSystem for Files {
             let is_folder = matches!(package::kind(&name).ok_or(io::ErrorKind::NotFound)?, Kind::Folder);
             return Ok(FileMetadata::new(!is_folder, is_folder, false));
         }
-        // Each search for a missing package ends here, and it should not open the granted folders.
-        if matches!(&*name, "/" | "/node_modules" | "/package.json") {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        // The standard library would keep the handles of the granted folders, which only a call has.
-        if copying::must_wait_for_call() {
+        if !may_be_granted(&name) {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(path.metadata()?.into())

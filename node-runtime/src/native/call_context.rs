@@ -2,7 +2,7 @@
 
 use super::text::Text;
 use crate::bindings::{uri_templates, variables};
-use crate::copying::require_call;
+use crate::copying::{must_wait_for_call, require_call};
 use mcp_client::bindings::context::{self as call, Change, Level};
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Exception, Function, IntoJs, Object, Result};
@@ -81,5 +81,8 @@ fn find_resource(context: Ctx, entries: Vec<Text>, uri: Text) -> Result<Option<L
 }
 
 fn report_missing_variable(name: Text) {
-    variables::report_missing(&name.0);
+    // The top level may have failed only for want of a call. It runs again in one, and reports then if it fails again.
+    if !must_wait_for_call() {
+        variables::report_missing(&name.0);
+    }
 }

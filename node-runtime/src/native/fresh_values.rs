@@ -1,7 +1,7 @@
 //! The time of day and `Math.random`. QuickJS has its own of both, but does not tell when they are read.
 
 use crate::copying;
-use rquickjs::{Ctx, Function, Object, Result};
+use rquickjs::{Ctx, Function, Object, Result, Value};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use wasip2::clocks::wall_clock;
@@ -10,10 +10,21 @@ use wasip2::random::random::get_random_u64;
 thread_local! {
     /// It is seeded at its first use.
     static RANDOM_STATE: Cell<Option<u64>> = const { Cell::new(None) };
+    static IS_CLOCK_HARMLESS: Cell<bool> = const { Cell::new(false) };
 }
 
 pub fn define<'js>(context: &Ctx<'js>, exports: &Object<'js>) -> Result<()> {
+    exports.set("noteFreshValue", Function::new(context.clone(), copying::note_fresh_value)?)?;
+    exports.set("withHarmlessClock", Function::new(context.clone(), with_harmless_clock)?)?;
     exports.set("random", Function::new(context.clone(), random)?.with_name("random")?)
+}
+
+/// Runs code that reads the time of day, and is known to keep nothing of it that would be wrong in a copy.
+fn with_harmless_clock<'js>(work: Function<'js>) -> Result<Value<'js>> {
+    let was_harmless = IS_CLOCK_HARMLESS.replace(true);
+    let result = work.call(());
+    IS_CLOCK_HARMLESS.set(was_harmless);
+    result
 }
 
 /// Has the next use of `Math.random` ask the host for a seed.
@@ -47,7 +58,9 @@ pub struct TimeOfDay {
 /// `time` must be valid, as for the function of C.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gettimeofday(time: *mut TimeOfDay, _zone: *mut c_void) -> c_int {
-    copying::note_fresh_value();
+    if !IS_CLOCK_HARMLESS.get() {
+        copying::note_fresh_value();
+    }
     let now = wall_clock::now();
     // SAFETY: The caller vouches for the pointer.
     unsafe { time.write(TimeOfDay { seconds: now.seconds as i64, microseconds: i64::from(now.nanoseconds / 1000) }) };

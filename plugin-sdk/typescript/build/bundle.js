@@ -3,9 +3,10 @@
 import { build } from "esbuild";
 import { existsSync, readFileSync } from "node:fs";
 import { builtinModules, SourceMap } from "node:module";
-import { extname, relative, resolve, sep } from "node:path";
-import { filesBeside } from "./files-beside.js";
+import { extname, posix, relative, resolve, sep } from "node:path";
+import { filesBeside, findRelativeReads } from "./files-beside.js";
 import { mentionsIn } from "./mentions.js";
+import { patched } from "./patches.js";
 import { isOwn, pathInPlugin } from "./sources.js";
 
 const SDK = "./.toolbay/sdk/src";
@@ -57,11 +58,13 @@ const builtins = {
 function readSources(sources) {
   const load = ({ path: absolute }) => {
     const path = pathInProject(absolute);
-    const text = readFileSync(absolute, "utf8");
+    const original = readFileSync(absolute, "utf8");
+    const text = patched(path, original);
+    const loader = LOADERS[extname(path)] ?? "js";
     sources.set(path, text);
-    if (!USES_META.test(text)) return undefined;
+    if (!USES_META.test(text)) return text === original ? undefined : { contents: text, loader };
     const meta = `var TOOLBAY_META = TOOLBAY_RUNTIME.metaOf(${JSON.stringify(`/toolbay/${pathInPlugin(path)}`)});`;
-    return { contents: meta + text.replace(/^#!/, "//"), loader: LOADERS[extname(path)] ?? "js" };
+    return { contents: meta + text.replace(/^#!/, "//"), loader };
   };
   return {
     name: "sources",
@@ -136,13 +139,18 @@ export async function bundle() {
   const entry = `
     import { start } from "${SDK}/wasm/main.ts";
     TOOLBAY_RUNTIME.sdk = start({
+      mainPath: ${JSON.stringify(posix.join("/toolbay", main))},
       main: ${loaderOf(main)},
       dependencies: [${(await dependenciesOf(main)).map(loaderOf)}],
     });`;
   const sources = new Map();
   const options = { plugins: [builtins, readSources(sources)], sourcemap: "external", sourcesContent: false };
   const [map, code] = (await bundled(entry, options)).outputFiles;
-  const findings = { places: placesOf(code.text, map.text), mentions: mentionsIn(sources) };
+  const findings = {
+    places: placesOf(code.text, map.text),
+    mentions: mentionsIn(sources),
+    relativeReads: findRelativeReads(sources),
+  };
   const source = `${code.text}Object.assign(TOOLBAY_RUNTIME, ${JSON.stringify(findings)});`;
   return { source, files: filesBeside(sources) };
 }

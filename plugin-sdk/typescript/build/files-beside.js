@@ -3,10 +3,10 @@
 // The whole project would include its secrets. So a file is taken only if a statement that builds a path names it or
 // its folder, or if it is in `data/`.
 
-import ignore from "ignore";
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute, posix, relative } from "node:path";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { isAbsolute, posix } from "node:path";
 import { isOwn, pathInPlugin } from "./sources.js";
+import { reasonToWithhold } from "./withholding.js";
 
 const OWN_LOCATION = /\bimport\.meta\.(url|dirname|filename|resolve)\b|\b__(dirname|filename)\b/;
 /** From a word that builds a path to the end of its statement. */
@@ -16,9 +16,10 @@ const PATH_EXPRESSION =
 const FIXED_TEXT = /(?<=["'`}])[^"'`\n{}]+?(?=["'`]|(\$\{))/g;
 const RELATIVE_READ = /\b(?:readFile(?:Sync)?|createReadStream)\(\s*["'`]((?:\.\/)?\w[^"'`\n]*)/g;
 const CODE = /\.([cm]?[jt]sx?|map|node)$/;
-const SECRET_NAME =
-  /^\.|\.(env|key|p12|pfx|jks|keystore)$|^id_(rsa|dsa|ecdsa|ed25519)$|^(client_)?(secret|credential)s?\b/i;
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY/;
+/** Nobody reads these, so they are passed over without a warning. */
+const CLUTTER = ["node_modules", ".DS_Store", ".gitkeep", ".git"];
+const MAX_WARNINGS = 20;
+const DOTENV = /(^|\/)node_modules\/dotenv\//;
 
 /** The relative paths that the text may build, without any `../` at their start. */
 function pathsNamedIn(text) {
@@ -52,13 +53,18 @@ function kindOf(path) {
   }
 }
 
-/** A folder's code is in the bundle, or is not meant to be read. */
+/**
+ * A package's code is in the bundle, or is not meant to be read. The project's may be a template. A hidden folder or
+ * a link to a folder is given as it is, for the build to say that it is left out.
+ */
 function filesIn(folder) {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    if (entry.name.startsWith(".") || entry.name === "node_modules" || CODE.test(entry.name)) return [];
     const path = posix.join(folder, entry.name);
-    if (entry.isDirectory()) return filesIn(path);
-    return kindOf(path) === "file" ? [path] : [];
+    const isHidden = entry.name.startsWith(".");
+    if (CLUTTER.includes(entry.name) || !kindOf(path)) return [];
+    if (entry.isDirectory() && !isHidden) return filesIn(path);
+    if (isOwn(path)) return [path];
+    return kindOf(path) === "file" && !isHidden && !CODE.test(entry.name) ? [path] : [];
   });
 }
 
@@ -77,36 +83,32 @@ function filesNamed(paths, folders) {
   return found;
 }
 
-/** Why one of the project's own files must stay out of a plugin, which is made to be handed to others. */
-function reasonToWithhold(path, contents, ignored) {
-  const realPath = relative(realpathSync("."), realpathSync(path)).replaceAll("\\", "/");
-  if (realPath !== path && (realPath.startsWith("../") || isAbsolute(realPath))) {
-    return "it is a link that leaves the project. Copy the file here";
-  }
-  const names = `${path}/${realPath}`.split("/").filter((name) => name !== "..");
-  if (names.some((name) => SECRET_NAME.test(name)) || PRIVATE_KEY.test(contents.toString("latin1"))) {
-    return "it may hold a secret. Grant the plugin a secret, a variable or a folder, or else rename the file";
-  }
-  if (ignore.isPathValid(path) && ignored.ignores(path) && !path.startsWith("data/")) {
-    return ".gitignore has it, so it may be private. Move it to data/ to have it bundled";
-  }
-  return undefined;
-}
-
-/** A relative path starts in a granted folder, and not in the project as it does when Node runs a server there. */
-function warnOfRelativeReads(sources) {
+/**
+ * The project's files that its code reads by a relative path, each with a warning. Such a path starts in a granted
+ * folder, and not in the project as it does when Node runs a server there.
+ */
+export function findRelativeReads(sources) {
+  const names = [];
   for (const [path, text] of sources) {
     for (const [, name] of isOwn(path) ? text.matchAll(RELATIVE_READ) : []) {
       if (kindOf(name) !== "file") continue;
       const advice = "To read the project's own file, start its path with import.meta.dirname";
       console.error(`warning: ${path} reads ${name}, which a plugin looks for in a granted folder. ${advice}.`);
+      names.push(name);
     }
   }
+  return names;
+}
+
+function warnOfDotenv(sources) {
+  if (!existsSync(".env") || ![...sources.keys()].some((path) => DOTENV.test(path))) return;
+  const advice = "Give the plugin its settings with --env, and its tokens with --secret";
+  console.error(`warning: dotenv will find nothing, since .env is never bundled. ${advice}.`);
 }
 
 /** `sources` has the text of each file in the bundle, by its path. The result has the Base64 of each file to take. */
 export function filesBeside(sources) {
-  warnOfRelativeReads(sources);
+  warnOfDotenv(sources);
   const readers = [...sources.keys()].filter((path) => OWN_LOCATION.test(sources.get(path)));
   const wanted = new Set();
   for (const path of readers.filter((reader) => !isOwn(reader))) {
@@ -117,19 +119,22 @@ export function filesBeside(sources) {
   const ownPaths = [...sources].flatMap(([path, text]) => (isOwn(path) ? [...pathsNamedIn(text)] : []));
   for (const file of filesNamed(new Set(["data", ...ownPaths]), ownFolders)) wanted.add(file);
 
-  const ignored = ignore().add(existsSync(".gitignore") ? readFileSync(".gitignore", "utf8") : "");
   const files = {};
   const bundledOwn = [];
+  const warnings = [];
   for (const path of [...wanted].sort()) {
     if (sources.has(path)) continue;
-    const contents = readFileSync(path);
-    const reason = isOwn(path) && reasonToWithhold(path, contents, ignored);
+    const reason = isOwn(path) && reasonToWithhold(path);
     if (reason) {
-      console.error(`warning: ${path} is not bundled, since ${reason}.`);
+      warnings.push(`warning: ${path} is not bundled, since ${reason}.`);
       continue;
     }
-    files[pathInPlugin(path)] = contents.toString("base64");
+    files[pathInPlugin(path)] = readFileSync(path, "base64");
     if (isOwn(path)) bundledOwn.push(path);
+  }
+  for (const warning of warnings.slice(0, MAX_WARNINGS)) console.error(warning);
+  if (warnings.length > MAX_WARNINGS) {
+    console.error(`warning: ${warnings.length - MAX_WARNINGS} more files are not bundled, for such reasons.`);
   }
   if (bundledOwn.length > 0) console.error(`Bundled ${summarize(bundledOwn)}`);
   return files;

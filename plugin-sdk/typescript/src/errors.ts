@@ -22,3 +22,6 @@ export function excerpt(text: string): string {
   const tail = text.slice(-KEPT).replace(/^[\udc00-\udfff]/, "");
   return `${head}…${tail}`;
 }
+
+/** A tool, a prompt or a resource is declared in a way that the SDK does not have. */
+export class InvalidDeclaration extends TypeError {}

@@ -1,6 +1,7 @@
 // The results that handlers return in the official TypeScript SDK, and how to tell them from ordinary values.
 
 import type { Block, Json } from "./content.ts";
+import { InvalidDeclaration } from "./errors.ts";
 
 export interface CallToolResult {
   content?: Block[];
@@ -29,6 +30,23 @@ const FIELD_OF_BLOCK = new Map([
   ["resource_link", "uri"],
 ]);
 
+/** What to use in place of each of the official SDK's options. Passing one over would drop a schema. */
+const OWN_OPTIONS = {
+  inputSchema: "`input`",
+  argsSchema: "`input`",
+  outputSchema: "`output`",
+  annotations: "`readOnly`, `destructive`, `idempotent` and `openWorld`, or `extra`",
+};
+
+export function refuseOfficialOptions(options: unknown): void {
+  if (typeof options === "string") {
+    throw new InvalidDeclaration(`the name goes among the options, as in { name: ${JSON.stringify(options)} }`);
+  }
+  for (const [official, own] of Object.entries(OWN_OPTIONS)) {
+    if (official in (options as Json)) throw new InvalidDeclaration(`there is no option \`${official}\`; use ${own}`);
+  }
+}
+
 function isObject(value: unknown): value is Json {
   return typeof value === "object" && value !== null;
 }
@@ -52,6 +70,11 @@ export function isCallToolResult(value: unknown, hasOutputSchema: boolean): valu
   if (!Array.isArray(content) || !content.every(isBlock)) return false;
   if (structuredContent !== undefined || typeof isError === "boolean") return true;
   return content.length > 0 && !hasOutputSchema && hasOnlyFieldsOfResult(value);
+}
+
+/** A result such as `{ content: "No such city", isError: true }` is not MCP's, but must not pass for a success. */
+export function isLooseFailure(value: unknown, hasOutputSchema: boolean): value is { content?: unknown } {
+  return isObject(value) && value.isError === true && !hasOutputSchema && hasOnlyFieldsOfResult(value);
 }
 
 function hasOnlyFieldsOfResult(value: Json): boolean {

@@ -4,7 +4,9 @@ import { readArguments } from "./arguments.ts";
 import { andThen, type Awaitable } from "./awaitable.ts";
 import { Output, type Document, type Json, type Message } from "./content.ts";
 import type { Context } from "./context.ts";
-import { isCallToolResult, type CallToolResult, type GetPromptResult, type ReadResourceResult } from "./official.ts";
+import { json } from "./json.ts";
+import { isCallToolResult, isLooseFailure, refuseOfficialOptions } from "./official.ts";
+import type { CallToolResult, GetPromptResult, ReadResourceResult } from "./official.ts";
 import { jsonSchema, toolInputSchema, type Schema } from "./schema.ts";
 import { asSchema, type Shape } from "./shape.ts";
 
@@ -61,6 +63,7 @@ export const entries = {
 export const listings: (() => Awaitable<Json[]>)[] = [];
 
 function register(kind: keyof typeof entries, key: string, options: Common, entry: Entry): void {
+  refuseOfficialOptions(options);
   if (entries[kind].has(key)) throw new Error(`${JSON.stringify(key)} is defined twice`);
   const { name, description, title, extra } = options;
   const describe = () => {
@@ -81,7 +84,12 @@ function fit(value: unknown, output: Schema | undefined): Awaitable<unknown> {
 
 function finishResult(result: unknown, output: Schema | undefined): Awaitable<unknown> {
   if (result instanceof Output) return result;
-  if (!isCallToolResult(result, output !== undefined)) return fit(result, output);
+  const hasOutputSchema = output !== undefined;
+  if (!isCallToolResult(result, hasOutputSchema)) {
+    if (!isLooseFailure(result, hasOutputSchema)) return fit(result, output);
+    const message = typeof result.content === "string" ? result.content : (json(result) as string);
+    return new Output([message], { isError: true });
+  }
   const { content = [], structuredContent, isError, _meta: meta, ...extra } = result;
   const fitted = structuredContent === undefined || isError ? structuredContent : fit(structuredContent, output);
   return andThen(fitted, (structured) => new Output(content, { structured, isError, meta, extra }));

@@ -58,9 +58,12 @@ const LIBRARY_OPTIONS: Record<string, Json | undefined> = { zod: { unrepresentab
 
 /** The JSON Schema as the library gives it. */
 export function librarySchema(schema: Schema, side: "input" | "output"): Json {
-  const convert = schema["~standard"].jsonSchema;
+  const { jsonSchema: convert, vendor = "" } = schema["~standard"];
+  if (!convert && vendor === "zod") {
+    throw new TypeError('this zod gives no JSON Schema; run `npm install zod@4`, and import from "zod"');
+  }
   if (!convert) throw new TypeError("this schema library gives no JSON Schema; give one as `extra: { inputSchema }`");
-  const libraryOptions = LIBRARY_OPTIONS[schema["~standard"].vendor ?? ""];
+  const libraryOptions = LIBRARY_OPTIONS[vendor];
   return convert[side]({ target: "draft-2020-12", libraryOptions });
 }
 

@@ -27,13 +27,17 @@ function describe(fields: Field[], side: "input" | "output"): Json {
   const properties: Json = {};
   const required: string[] = [];
   for (const [name, schema] of fields) {
-    if (!schema._zod) throw new TypeError(`\`${name}\` is not of zod 4; put the fields in the library's own object`);
+    const vendor = schema?.["~standard"]?.vendor;
+    if (vendor === undefined) {
+      throw new TypeError(`\`${name}\` is no schema; give a JSON Schema as \`extra: { ${side}Schema }\``);
+    }
+    if (vendor !== "zod") throw new TypeError(`\`${name}\` is not zod's; put the fields in the library's own object`);
     properties[name] = librarySchema(schema, side);
     // Its references would start from the wrong root.
     if (JSON.stringify(properties[name]).includes('"$ref":"#')) {
       throw new TypeError(`\`${name}\` is recursive or has an id; put the fields in z.object()`);
     }
-    if (schema._zod[side === "input" ? "optin" : "optout"] === undefined) required.push(name);
+    if (schema._zod?.[side === "input" ? "optin" : "optout"] === undefined) required.push(name);
   }
   return { type: "object", properties, required: required.length > 0 ? required : undefined };
 }

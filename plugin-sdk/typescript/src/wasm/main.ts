@@ -11,6 +11,7 @@ import { configureZod, finishSchema, takeSchemas } from "./zod.ts";
 
 /** What the build knows of the project. Each function runs a module's top level, unless that has run. */
 interface Project {
+  mainPath: string;
   main: () => Promise<unknown>;
   /** The packages that the project's own files import. */
   dependencies: (() => Promise<unknown>)[];
@@ -22,7 +23,8 @@ let schemasOfTopLevel: ReturnType<typeof takeSchemas> = [];
 function adviceOnFolders(thrown: unknown): string {
   const { code, path } = Object(thrown) as { code?: unknown; path?: unknown };
   const isOutOfReach = code === "ENOENT" || code === "EACCES";
-  if (!isOutOfReach || typeof path !== "string" || !path.startsWith("/") || path.startsWith("/toolbay/")) return "";
+  if (!isOutOfReach || typeof path !== "string") return "";
+  if (path.startsWith("/toolbay/") || runtime.relativeReads.includes(path)) return "";
   return `\nGranted folders: ${host.folders().join(", ") || "none"}`;
 }
 
@@ -61,6 +63,8 @@ function succeeds(work: Promise<unknown>): Promise<boolean> {
 }
 
 export function start(project: Project): object {
+  // Many servers start only if their own path is the program's.
+  runtime.process.argv[1] = project.mainPath;
   installStacks();
   connectHost();
   configureZod();

@@ -1,5 +1,6 @@
 // Tells the host which variables a top level that failed may have lacked. A build, which grants none, then goes on.
 
+import { InvalidDeclaration } from "../errors.ts";
 import { callContext } from "./host.ts";
 import { runtime } from "./runtime.ts";
 import { framesOf, isOwnFrame } from "./stacks.ts";
@@ -10,9 +11,10 @@ const LOOKS_LIKE_VARIABLE = /\b[A-Z][A-Z0-9_]{2,}\b/g;
 
 /** No variable would mend these. */
 function isMistakeInProject(thrown: unknown): boolean {
+  if (thrown instanceof ReferenceError || thrown instanceof InvalidDeclaration) return true;
   const { code, path } = Object(thrown) as { code?: unknown; path?: unknown };
   const isOwnFile = typeof path === "string" && path.startsWith("/toolbay/") && !path.includes("undefined");
-  return thrown instanceof ReferenceError || String(code).endsWith("MODULE_NOT_FOUND") || isOwnFile;
+  return String(code).endsWith("MODULE_NOT_FOUND") || isOwnFile;
 }
 
 /** Records the variables that are looked for in vain, from its making until `stop`. */
