@@ -1,15 +1,17 @@
-// Seeds the C library's three generators at their first use, unless the author has seeded them. Each call has a new
-// instance, so each would otherwise draw the same numbers.
-//
-// `toolbay build` has the linker send every use of NAME to __wrap_NAME, and __real_NAME to the library.
+// Seeds the C library's three generators. Each call has a new instance, so each would otherwise draw the same numbers.
 
 #define _DEFAULT_SOURCE
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool rand_is_seeded, random_is_seeded, rand48_is_seeded;
+// A weak function is null unless the project uses its part of the library. So a project that draws no numbers pays
+// nothing, and one may have its own function of such a name.
+#pragma weak srand
+#pragma weak srandom
+#pragma weak drand48
+#pragma weak lrand48
+#pragma weak mrand48
 
 static unsigned new_seed(void) {
     unsigned seed;
@@ -17,25 +19,9 @@ static unsigned new_seed(void) {
     return seed;
 }
 
-// Defines a wrapper that does something first, and then calls the library.
-#define WRAP(result, name, parameters, arguments, first)                                                               \
-    result __real_##name parameters;                                                                                   \
-    result __wrap_##name parameters {                                                                                  \
-        first;                                                                                                         \
-        return __real_##name arguments;                                                                                \
-    }
-
-WRAP(void, srand, (unsigned seed), (seed), rand_is_seeded = true)
-WRAP(int, rand, (void), (), if (!rand_is_seeded) __wrap_srand(new_seed()))
-
-WRAP(void, srandom, (unsigned seed), (seed), random_is_seeded = true)
-WRAP(char *, initstate, (unsigned seed, char *state, size_t size), (seed, state, size), random_is_seeded = true)
-WRAP(char *, setstate, (char *state), (state), random_is_seeded = true)
-WRAP(long, random, (void), (), if (!random_is_seeded) __wrap_srandom(new_seed()))
-
-WRAP(void, srand48, (long seed), (seed), rand48_is_seeded = true)
-WRAP(unsigned short *, seed48, (unsigned short seed[3]), (seed), rand48_is_seeded = true)
-WRAP(void, lcong48, (unsigned short parameters[7]), (parameters), rand48_is_seeded = true)
-WRAP(double, drand48, (void), (), if (!rand48_is_seeded) __wrap_srand48(new_seed()))
-WRAP(long, lrand48, (void), (), if (!rand48_is_seeded) __wrap_srand48(new_seed()))
-WRAP(long, mrand48, (void), (), if (!rand48_is_seeded) __wrap_srand48(new_seed()))
+// This runs before the project's own constructors, so any seed that the author gives comes later and prevails.
+__attribute__((constructor(101))) static void seed_generators(void) {
+    if (srand) srand(new_seed());
+    if (srandom) srandom(new_seed());
+    if (drand48 || lrand48 || mrand48) srand48(new_seed());
+}

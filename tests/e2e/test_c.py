@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from harness import author
 
 pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("c")]
 
@@ -22,6 +23,40 @@ def test_each_generator_differs_between_calls_unless_it_is_seeded(serve):
     assert client.ok("draw", seed=1) == client.ok("draw", seed=1) != client.ok("draw", seed=2)
     # POSIX fixes what drand48 gives for a seed.
     assert float(client.ok("draw", seed=1).split()[2]) == ((0x1330E * 0x5DEECE66D + 0xB) % 2**48) / 2**48
+
+
+ONE_TOOL = """
+#include "toolbay.h"
+static void draw(toolbay_call *call) { toolbay_print(call, "%.17g", (double)DRAW); }
+const toolbay_tool toolbay_tools[] = {{.name = "draw", .run = draw}, {0}};
+"""
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return author.new(tmp_path_factory.mktemp("c"), "dice", "c")
+
+
+def draw_twice(bay, project, declarations, expression):
+    (project / "plugin.c").write_text(declarations + ONE_TOOL.replace("DRAW", expression))
+    author.toolbay(project, "build")
+    shutil.copy(project / "dice.wasm", bay.plugins)
+    client = bay.connect()
+    return [client.ok("dice_draw"), client.ok("dice_draw")]
+
+
+@pytest.mark.parametrize("function", ["rand", "random", "drand48", "lrand48", "mrand48"])
+def test_a_project_that_names_no_seeding_function_gets_other_numbers_in_each_call(bay, project, function):
+    first, second = draw_twice(bay, project, "#include <stdlib.h>", f"{function}()")
+    assert first != second
+
+
+def test_a_project_may_have_its_own_function_with_a_generators_name(bay, project):
+    (project / "own.c").write_text("int rand(void) { return 4; }\ndouble random(double scale) { return scale / 2; }\n")
+    try:
+        assert draw_twice(bay, project, "int rand(void); double random(double);", "random(rand())") == ["2", "2"]
+    finally:
+        (project / "own.c").unlink()
 
 
 @pytest.mark.parametrize("zone", OSLO)

@@ -13,21 +13,6 @@ const NEEDED: &str = "clang for WebAssembly: set WASI_SDK_PATH to a wasi-sdk, or
 const TARGET: &str = "--target=wasm32-wasi";
 const TARGET_FLAGS: [&str; 3] = [TARGET, "-mexec-model=reactor", "-Wno-deprecated"];
 const SDK_SOURCES: [&str; 5] = ["toolbay.c", "exports.c", "local_time.c", "random.c", "bindings/tool_plugin.c"];
-/// The functions of the C library that the SDK's `random.c` wraps.
-const WRAPPED: [&str; 12] = [
-    "rand",
-    "srand",
-    "random",
-    "srandom",
-    "initstate",
-    "setstate",
-    "drand48",
-    "lrand48",
-    "mrand48",
-    "srand48",
-    "seed48",
-    "lcong48",
-];
 /// The file in the kit that names the clang with which the last build succeeded.
 const LAST_CLANG: &str = "clang";
 
@@ -44,7 +29,6 @@ pub async fn build(context: &BuildContext<'_>) -> anyhow::Result<Vec<u8>> {
     let mut clang = context.command(&program);
     // With the stack first in memory, an overflow traps and does not overwrite data.
     clang.args(TARGET_FLAGS).args(["-O2", "-Wall", "-Wl,--stack-first,-z,stack-size=1048576,--strip-debug"]);
-    clang.args(WRAPPED.map(|function| format!("-Wl,--wrap={function}")));
     clang.arg("-I").arg(sdk).args(sources).args(objects).arg("-o").arg(&output);
     let built = run(&mut clang, NEEDED).await;
     let last_clang = if built.is_ok() { program.to_string_lossy() } else { "".into() };
@@ -69,8 +53,10 @@ async fn compile_sdk(context: &BuildContext<'_>, program: &Path, sdk: &Path) -> 
     Ok(sources.iter().filter_map(|source| Some(folder.join(source.file_name()?).with_extension("o"))).collect())
 }
 
+/// Emacs keeps a link named `.#plugin.c` while that file has changes that are not saved.
 fn is_source(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "c")
+        && path.file_name().is_some_and(|name| !name.to_string_lossy().starts_with('.'))
         && path.file_stem().is_none_or(|stem| stem.to_string_lossy().rsplit(['_', '-']).next() != Some("test"))
 }
 
