@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import re
 import select
 import shutil
 import socket
@@ -219,3 +220,26 @@ def test_a_socket_and_a_request_wait_together(serve, mock):
         server = mock({"/": talk})
         client = serve(server.url, f"tcp://127.0.0.1:{port}")
         assert client.ok("beside_a_socket", url=server.url, port=port) == ["hello\n", "bye"]
+
+
+SETTINGS = """
+from pydantic import Field
+from pydantic_settings import BaseSettings
+
+class Settings(BaseSettings, env_prefix="shop_"):
+    base: str
+    token: str = Field(alias="API_TOKEN")
+
+Settings()
+"""
+
+
+def test_a_missing_setting_is_named_as_pydantic_settings_reads_it(project):
+    before = {file: file.read_bytes() for file in (project / "plugin.py", project / "libraries.wasm")}
+    try:
+        (project / "plugin.py").write_text(SETTINGS)
+        output = author.toolbay(project, "build")
+    finally:
+        for file, contents in before.items():
+            file.write_bytes(contents)
+    assert set(re.findall(r"--env (\w+)=", output)) == {"SHOP_BASE", "API_TOKEN"}

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -70,7 +71,14 @@ def evaluate(client, code):
 def test_named_files_are_bundled_and_secrets_are_not(first_build):
     project, output = first_build
     archive = Archive.in_file(io.BytesIO((project / ".toolbay/python/project.packed").read_bytes()))
-    bundled = ["config.yaml", "data/towns.db", "plugin.py", "prompts/review.md", "statistics.py"]
+    bundled = [
+        "config.yaml",
+        "data/towns.db",
+        "plugin.py",
+        "prompts/review.md",
+        "src/towns/__init__.py",
+        "statistics.py",
+    ]
     assert sorted(archive.files) == [f"/0/{name}" for name in [".build.json", *bundled]]
     assert zlib.decompress(archive.compressed_contents("/0/config.yaml")) == b"greeting: hello\n"
     assert archive.compressed_code("/0/plugin.py")
@@ -105,11 +113,37 @@ def test_bundled_files_are_found_as_in_a_native_run(bay, serve):
             "import sqlite3; result = sqlite3.connect('data/towns.db').execute('SELECT * FROM towns').fetchone()",
             ["Oslo"],
         ),
+        (
+            "import sqlite3; towns = sqlite3.connect('file:data/towns.db?mode=ro', uri=True)\n"
+            "result = towns.execute('SELECT * FROM towns').fetchone()",
+            ["Oslo"],
+        ),
         ("import statistics; result = statistics.IS_OWN", True),
+        ("import towns; result = towns.CAPITAL", "Oslo"),
+        (
+            "from os.path import samefile as same; result = [same('plugin.py', __file__), same('data', '.')]",
+            [True, False],
+        ),
+        (
+            "import os, shutil; result = os.listdir(shutil.copytree('prompts', os.path.expanduser('~/work/p')))",
+            ["review.md"],
+        ),
+        ("import zipfile; result = zipfile.ZipInfo.from_file('config.yaml').file_size", 16),
     ]:
         assert evaluate(client, code) == result, code
     assert "read-only" in client.failure("evaluate", code="open('config.yaml', 'w')")
     assert "move it into data/" in client.failure("evaluate", code="open('unnamed.txt')")
+
+
+@pytest.mark.parametrize("name", ["notes", "prompts"])
+def test_a_relative_path_leads_into_a_granted_folder_even_if_the_project_has_its_name(bay, serve, name):
+    (bay.home / "work/review.md").write_text("granted")
+    path = f"./{name}/review.md"
+    client = serve(f'read = [{{ path = "~/work", at = "/{name}" }}]', IN_PROJECT=f"seen = open({path!r}).read()")
+    assert client.ok("loading")["project"] == "granted"
+    code = f"import os, pathlib; path = pathlib.Path({path!r})\n"
+    code += f"result = [str(path.resolve()), str(path.absolute()), os.path.abspath({path!r})]"
+    assert evaluate(client, code) == [f"/{name}/review.md"] * 3
 
 
 SHARED_TOP_LEVEL = """
@@ -120,6 +154,8 @@ logging.info("logged at the top")
 print("printed at the top", sys.stdout.isatty())
 sqlite3.connect("data/towns.db").execute("SELECT * FROM towns")
 own_generator = random.Random()
+restored_generator = random.Random()
+restored_generator.setstate(random.Random(1).getstate())
 seen = [os.environ["COLOR"], random.Random(1).random() < 1, tempfile.gettempdir(), str(zoneinfo.ZoneInfo("Asia/Tokyo"))]
 """
 RANDOM_VALUES = """
@@ -137,6 +173,7 @@ def test_a_top_level_that_reads_settings_and_logs_runs_once(bay, serve):
 
     values = evaluate(client, RANDOM_VALUES) + evaluate(client, RANDOM_VALUES)
     assert len(set(values)) == len(values)
+    assert evaluate(client, "import plugin; result = plugin.restored_generator.random()") == random.Random(1).random()
     code = "import logging; print('printed in a call'); logging.info('logged in a call'); result = 1"
     assert evaluate(client, code) == 1
     code = "import logging, time; result = logging.makeLogRecord({}).relativeCreated / 1000 - time.monotonic()"
@@ -200,6 +237,13 @@ def test_only_the_dependency_that_needs_a_call_is_loaded_in_each(serve):
     assert first["dependency"] and first["looker"] != second["looker"] and first["steady"] == second["steady"]
     # This one hides that it was stopped, so nothing of that loading can be trusted.
     assert serve(IN_DEPENDENCY=code.replace("except Exception", "except")).ok("loading")["dependency"]
+
+
+@pytest.mark.parametrize("code", ["seen = os.urandom(8).hex()", "import random; seen = random.randrange(10**15)"])
+def test_calls_do_not_share_a_random_number_that_a_dependency_draws_as_it_loads(serve, code):
+    client = serve(IN_DEPENDENCY=code)
+    first, second = client.ok("loading"), client.ok("loading")
+    assert first["dependency"] != second["dependency"] and first["steady"] == second["steady"]
 
 
 def test_a_dependencys_own_tool_is_served_when_the_project_runs_again(serve):
@@ -282,6 +326,12 @@ def test_a_plugin_that_lacks_only_a_grant_is_built(project, source, advice):
     assert "warning: with no grants" in output and advice in output and "--env OTHER" not in output
 
 
+def test_a_relative_path_may_be_in_a_folder_that_the_plugin_declares(project):
+    description = (project / "plugin.toml").read_text() + 'read = "the notes"\n'
+    with edited(project, plugin_py="open('notes/index.md')", plugin_toml=description):
+        assert "Granted folders: none" in author.toolbay(project, "build")
+
+
 def test_a_stateful_plugin_loads_once_and_keeps_its_globals(bay, serve, project):
     description = "stateful = true\n" + (project / "plugin.toml").read_text()
     with edited(project, plugin_toml=description):
@@ -291,3 +341,5 @@ def test_a_stateful_plugin_loads_once_and_keeps_its_globals(bay, serve, project)
     first = client.ok("loading")
     evaluate(client, "import plugin; plugin.seen += 1; result = None")
     assert client.ok("loading") == first | {"project": first["project"] + 1, "project_loads": 1}
+    draw = "import random; result = random.random()"
+    assert evaluate(client, draw) != evaluate(serve(), draw)

@@ -6,6 +6,7 @@
 mod cache;
 
 use super::context::BuildContext;
+use super::private_files::walk_unignored;
 use super::programs::capture;
 use crate::source::runtime::{Packer, Runtime, RuntimeKind};
 use anyhow::Context;
@@ -47,9 +48,8 @@ pub async fn build(context: &BuildContext<'_>) -> anyhow::Result<Vec<u8>> {
 
 /// The paths in the project that no `.gitignore` names, as the plugin would write them.
 fn unignored_paths(folder: &Path) -> Vec<String> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    // A project need not be in a repository yet.
-    walk.require_git(false).follow_links(true);
+    let mut walk = walk_unignored(folder);
+    walk.follow_links(true);
     walk.filter_entry(|entry| entry.file_name() != "node_modules" && !entry.path().join("pyvenv.cfg").exists());
     let mut paths = Vec::new();
     for entry in walk.build().flatten() {

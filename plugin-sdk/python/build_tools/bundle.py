@@ -3,16 +3,14 @@
 The plugin gets the modules, the packages and `data/`. It gets any other file or folder only if the code names it.
 """
 
-import fnmatch
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from .path_names import PathNames
+
 DATA = "data"
-# The start of a path in the code: "NAME, "./NAME, "../NAME, f"{folder}/NAME, or folder + "/NAME.
-PATH_START = r"""(?:["'](?:\.\.?/)*|\}/|\+ *["']/)"""
-FIRST_NAMES = re.compile(PATH_START + r"""(?=([^"'/\\\n]+)["'/\\])""")
-FILE_PATTERN = re.compile(r"[^*]*\*[^*]*\.\w+")
+IMPORT_OF_SKILLS = re.compile(rb"""^\s*(from|import)\s+skills\b|import_module\(\s*f?["']skills\b""", re.MULTILINE)
 # A file of these kinds is never bundled.
 SECRET_FILE = re.compile(r".*\.(env|p12|pfx|jks|keystore|kdbx|ppk|tfstate)", re.IGNORECASE)
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\s\w:,+/=-]|\\[nr]){60}")
@@ -20,6 +18,11 @@ PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\s\w:,+
 LIKELY_SECRET_NAME = re.compile(
     r"(.*[-_.])?(secrets?|credentials?|creds|passwords?|tokens?|api[-_]?keys?|service[-_]?account|keys?)"
     r"(([-_.].*)?\.(json|ya?ml|toml|ini|cfg|conf|txt|pickle))?|env\..*|id_(rsa|dsa|ecdsa|ed25519)",
+    re.IGNORECASE,
+)
+# Git may ignore a package's file because a tool generates it. One of these is more likely to be the author's own.
+LOCAL_FILE = re.compile(
+    r"(.*[-_.])?(config|settings|local|private|auth|cookies?|session)([-_.].*)?|.*\.(ya?ml|toml|ini|cfg|conf|log)",
     re.IGNORECASE,
 )
 
@@ -66,6 +69,8 @@ class Bundle:
         self.files: dict[str, bytes] = {}
         # The files and folders that were chosen because the code names them.
         self.named: list[str] = []
+        # The data of packages that was chosen although Git ignores it.
+        self.ignored: list[str] = []
         # The reason for each file that the author may expect, and that was not chosen.
         self.left_out: dict[str, str] = {}
 
@@ -76,32 +81,31 @@ class Bundle:
                 self.add(entry, is_only_named=False)
             else:
                 others.append(entry)
-        self.sources = {path: contents for path, contents in self.files.items() if path.endswith(".py")}
+        # A folder of skills can be a package of the code as well.
+        skills = folder / "skills"
+        if skills in others and any(map(IMPORT_OF_SKILLS.search, self.modules().values())):
+            others.remove(skills)
+            self.add(skills, is_only_named=False)
+        self.sources = self.modules()
         self.add_named(others)
 
-    def add_named(self, entries: list[Path]) -> None:
-        names: set[str] = set()
-        patterns: set[str] = set()
-        for source in self.sources.values():
-            text = source.decode(errors="replace")
-            found = FIRST_NAMES.findall(text)
-            names.update(found)
-            # Elsewhere a pattern such as "*.json" is likely to be meant for a granted folder.
-            if "__file__" in text:
-                patterns.update(filter(FILE_PATTERN.fullmatch, found))
-            if "dotenv" in text:
-                names.add(".env")
+    def modules(self) -> dict[str, bytes]:
+        return {path: contents for path, contents in self.files.items() if path.endswith(".py")}
 
+    def add_named(self, entries: list[Path]) -> None:
+        names = PathNames(self.sources.values(), [entry.name for entry in entries])
         for entry in entries:
-            is_hidden = entry.name.startswith(".")
-            matches_pattern = any(fnmatch.fnmatchcase(entry.name, pattern) for pattern in patterns)
-            if is_hidden and entry.name in names and entry.is_file():
-                self.left_out[entry.name] = f"it is hidden. {USE_A_GRANT}"
-            elif not is_hidden and (entry.name in names or matches_pattern):
+            if entry.name.startswith("."):
+                if entry.name in names.paths and entry.is_file():
+                    self.left_out[entry.name] = f"it is hidden. {USE_A_GRANT}"
+            elif entry.name in names.paths:
                 count_before = len(self.files)
                 self.add(entry, is_only_named=True)
                 if len(self.files) > count_before:
                     self.named.append(f"{entry.name}/" if entry.is_dir() else entry.name)
+            elif entry.name in names.words and not is_environment(entry):
+                advice = f'To bundle it, write "./{entry.name}"'
+                self.left_out[entry.name] = f"the code does not plainly use its name as a path. {advice}"
 
     def add(self, entry: Path, is_only_named: bool) -> None:
         for file in files_in(entry):
@@ -117,13 +121,24 @@ class Bundle:
                 self.left_out[path] = f"it holds a private key. {USE_A_GRANT}"
             else:
                 self.files[path] = contents
+                if not is_module and entry.name != DATA and self.is_ignored(path):
+                    self.ignored.append(path)
 
     def reason_against_name(self, path: str, is_only_named: bool) -> str | None:
         parts = path.split("/")
         if SECRET_FILE.fullmatch(parts[-1]):
             return f"such a file holds secrets. {USE_A_GRANT}"
-        if parts[0] != DATA and self.is_ignored(path):
+        has_secret_name = any(LIKELY_SECRET_NAME.fullmatch(part) for part in parts)
+        is_ignored = parts[0] != DATA and self.is_ignored(path)
+        if is_ignored and (is_only_named or has_secret_name or not self.may_be_generated(path)):
             return f"Git ignores it. {MOVE_TO_DATA}"
-        if is_only_named and any(LIKELY_SECRET_NAME.fullmatch(part) for part in parts):
+        if is_only_named and has_secret_name:
             return f"its name suggests a secret. {MOVE_TO_DATA}"
+        if is_only_named and not (self.folder / path).resolve().is_relative_to(self.folder.resolve()):
+            return f"a link leads from it out of the project. {MOVE_TO_DATA}"
         return None
+
+    def may_be_generated(self, path: str) -> bool:
+        """Whether a file is a package's data of the kind that a tool makes, such as a compiled translation."""
+        is_in_package = any((self.folder / parent / "__init__.py").exists() for parent in Path(path).parents[:-1])
+        return is_in_package and not LOCAL_FILE.fullmatch(Path(path).name)

@@ -92,7 +92,7 @@ def install_afresh(dependencies: list[str]) -> None:
     pip_install("--no-compile", "--target", PACKAGES, "tzdata", *dependencies, failure=failure)
     # So that .venv can run the tests, and an editor can find the types.
     for folder in VENV.rglob("site-packages"):
-        (folder / "toolbay.pth").write_text(f"{places.SDK}\n{PACKAGES}\n", "utf-8")
+        (folder / "toolbay.pth").write_text(f"{places.SDK}\n{PACKAGES}\n{Path('src').resolve()}\n", "utf-8")
     write_sources()
 
 

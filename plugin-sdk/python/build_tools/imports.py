@@ -32,7 +32,8 @@ def mentions(tree: ast.AST) -> Iterator[tuple[ast.AST, str, bool]]:
 
 def scan(sources: dict[str, bytes]) -> dict[str, bool]:
     """Every other module that these import anywhere, and whether it must exist. The plugin loads them as it starts."""
-    own = {path.split("/")[0].removesuffix(".py") for path in sources}
+    importable = [*sources, *(path.removeprefix("src/") for path in sources)]
+    own = {path.split("/")[0].removesuffix(".py") for path in importable}
     imports: dict[str, bool] = {}
     for path, source in sources.items():
         try:

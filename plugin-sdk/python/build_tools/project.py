@@ -12,7 +12,6 @@ from . import imports, places
 from .bundle import Bundle
 from .dependencies import Installed
 
-LAST_NAMED = places.WORK / "named.txt"
 MAX_NOTES = 10
 
 
@@ -35,12 +34,12 @@ def report(bundle: Bundle) -> None:
     if len(bundle.left_out) > MAX_NOTES:
         print(f"note: {len(bundle.left_out) - MAX_NOTES} more files are left out too", file=sys.stderr)
 
-    # Under `toolbay dev`, each save would repeat this line.
-    named = ", ".join(bundle.named)
-    if not LAST_NAMED.exists() or LAST_NAMED.read_text("utf-8") != named:
-        places.write_text(LAST_NAMED, named)
-        if named:
-            print(f"Bundling what the code names: {named}", file=sys.stderr)
+    if bundle.named:
+        print(f"Bundling what the code names: {', '.join(bundle.named)}", file=sys.stderr)
+    if bundle.ignored:
+        paths = ", ".join(bundle.ignored[:MAX_NOTES])
+        rest = f" and {len(bundle.ignored) - MAX_NOTES} more" if len(bundle.ignored) > MAX_NOTES else ""
+        print(f"Bundling package data that Git ignores: {paths}{rest}", file=sys.stderr)
 
 
 def write_sources(installed: Installed) -> None:
@@ -57,6 +56,7 @@ def write_archive(bundle: Bundle, installed: Installed) -> None:
         "refusals": installed.refusals,
         "imports": imports.scan(bundle.sources),
         "variables": [*needs.get("env", []), *needs.get("secrets", [])],
+        "needs_folder": "read" in needs or "write" in needs,
     }
     with places.new_archive(places.PROJECT_SOURCES) as archive:
         archive.add(toolbay_archive.SETTINGS, json.dumps(settings).encode())

@@ -6,19 +6,31 @@ With these, an import, a codec, package data and time zones all work as they do 
 import _io
 import builtins
 import errno
+import functools
 import importlib._bootstrap_external
 import io
 import os
+import pathlib
 import posix
-import stat
+import posixpath
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from toolbay_archive import PROJECT
 
 from . import attachment, watch
+from .stored_files import (
+    Entries,
+    failure,
+    is_for_writing,
+    stored_access,
+    stored_mkdir,
+    stored_names,
+    stored_open,
+    stored_stat,
+)
 
 real_chdir = posix.chdir
 real_getcwd = posix.getcwd
@@ -28,11 +40,24 @@ real_lstat = posix.lstat
 working_folder: str | None = PROJECT
 # Whether the project's top level has looked in vain for a path that a grant could supply.
 has_lacked_folder = False
+# Whether `plugin.toml` asks for a folder.
+is_folder_declared = False
+
+
+def is_granted(path: str) -> bool:
+    if watch.current:
+        watch.assume_absent(path)
+        return False
+    try:
+        real_lstat(path)
+    except OSError:
+        return False
+    return True
 
 
 def is_root_granted() -> bool:
     """In that case the working directory is the granted folder, though the project's files are still found from it."""
-    return os.path.exists("/")
+    return is_granted("/")
 
 
 def within(path: Any) -> str | None:
@@ -48,14 +73,51 @@ def within(path: Any) -> str | None:
         return within(os.path.join(working_folder, text))
     if text == ".":
         return None if is_root_granted() else PROJECT
-    return f"{PROJECT}/{text}" if text.partition("/")[0] in attachment.folders[PROJECT] else None
+    first_name = text.partition("/")[0]
+    if first_name not in attachment.folders[PROJECT]:
+        return None
+    # A project may have a sample of the very folder that it is granted. Only `data` always means the project's.
+    if first_name != "data" and is_granted(f"/{first_name}"):
+        return None
+    return f"{PROJECT}/{text}"
+
+
+def anchored(path: Any) -> Any:
+    """A relative path that is not the project's starts at the root, where the granted folders are."""
+    if working_folder != PROJECT or not isinstance(path, str | os.PathLike):
+        return path
+    text = os.fspath(path)
+    if not isinstance(text, str) or not text or text.startswith("/"):
+        return path
+    if within(text):
+        return f"{PROJECT}/{text}"
+    # A name such as `config.yaml` is no folder's, so the file was meant to be the project's.
+    return path if "." in os.path.normpath(text).partition("/")[0] else f"/{text}"
+
+
+def anchoring(real: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that makes a path absolute, so that its result leads to the same file as its argument."""
+
+    @functools.wraps(real)
+    def anchored_function(path: Any, **options: Any) -> Any:
+        return real(anchored(path), **options)
+
+    return anchored_function
+
+
+def absolute(path: pathlib.Path, real: Callable[[pathlib.Path], pathlib.Path] = pathlib.Path.absolute) -> pathlib.Path:
+    return real(path.with_segments(anchored(path)))  # type: ignore[attr-defined,unused-ignore]
 
 
 def is_meant_for_project(path: Any) -> bool:
     """Whether a path that was not found is one where no grant would put a file."""
     if not isinstance(path, str | os.PathLike):
         return False
-    return within(path) is not None or (working_folder is not None and not os.path.isabs(path))
+    if within(path):
+        return True
+    if working_folder is None or os.path.isabs(path):
+        return False
+    return not (is_folder_declared and os.path.isabs(anchored(path)))
 
 
 def note_missing(path: Any) -> None:
@@ -66,108 +128,6 @@ def note_missing(path: Any) -> None:
     # A search for a file such as `.env` ends at the root, whatever the plugin needs.
     if os.fsdecode(path) not in ("/", "/.env"):
         has_lacked_folder = True
-
-
-def failure(number: int, path: Any) -> OSError:
-    return OSError(number, os.strerror(number), path)
-
-
-def read_only(path: str) -> OSError:
-    return OSError(errno.EROFS, "a plugin's own files are read-only", path)
-
-
-def exists(path: str) -> bool:
-    return path in attachment.folders or attachment.size(path) is not None
-
-
-def stored_stat(path: str, **_: Any) -> os.stat_result:
-    if path in attachment.folders:
-        return os.stat_result((stat.S_IFDIR | 0o555, 0, 0, 1, 0, 0, 0, 0, 0, 0))
-    if (size := attachment.size(path)) is None:
-        raise failure(errno.ENOENT, path)
-    return os.stat_result((stat.S_IFREG | 0o444, 0, 0, 1, 0, 0, size, 0, 0, 0))
-
-
-def stored_names(path: str) -> list[str]:
-    if path not in attachment.folders:
-        raise failure(errno.ENOTDIR if exists(path) else errno.ENOENT, path)
-    return list(attachment.folders[path])
-
-
-def stored_access(path: str, mode: int, **_: Any) -> bool:
-    return exists(path) and not mode & os.W_OK
-
-
-def stored_mkdir(path: str, *_: Any, **__: Any) -> None:
-    raise failure(errno.EEXIST, path) if exists(path) else read_only(path)
-
-
-def is_for_writing(mode: str) -> bool:
-    return not set(mode).isdisjoint("wax+")
-
-
-def stored_open(
-    path: str,
-    mode: str = "r",
-    buffering: int = -1,
-    encoding: str | None = None,
-    errors: str | None = None,
-    newline: str | None = None,
-    *_: Any,
-    **__: Any,
-) -> Any:
-    if is_for_writing(mode):
-        raise read_only(path)
-    if (contents := attachment.read(path)) is None:
-        raise failure(errno.EISDIR if exists(path) else errno.ENOENT, path)
-    stream = io.BytesIO(contents)
-    stream.name = path
-    return stream if "b" in mode else io.TextIOWrapper(stream, encoding, errors, newline)
-
-
-class Entry:
-    """As with a real one, its `path` begins as the folder was written."""
-
-    def __init__(self, given: str, folder: str, name: str) -> None:
-        self.name = name
-        self.path = os.path.join(given, name)
-        self.stored_path = f"{folder}/{name}"
-
-    def __fspath__(self) -> str:
-        return self.path
-
-    def is_dir(self, **_: Any) -> bool:
-        return self.stored_path in attachment.folders
-
-    def is_file(self, **_: Any) -> bool:
-        return not self.is_dir()
-
-    def is_symlink(self) -> bool:
-        return False
-
-    is_junction = is_symlink
-
-    def stat(self, **_: Any) -> os.stat_result:
-        return stored_stat(self.stored_path)
-
-
-class Entries:
-    def __init__(self, given: str, folder: str) -> None:
-        self.entries = iter([Entry(given, folder, name) for name in stored_names(folder)])
-
-    def __iter__(self) -> Iterator[Entry]:
-        return self
-
-    def __next__(self) -> Entry:
-        return next(self.entries)
-
-    def __enter__(self) -> "Entries":
-        return self
-
-    def __exit__(self, *_: Any) -> None:
-        pass
-
-    close = __exit__
 
 
 class Overlay:
@@ -238,6 +198,10 @@ def install() -> None:
     for name, replacement in replacements.items():
         setattr(os, name, replacement)
         setattr(posix, name, replacement)
+
+    for name in ("abspath", "realpath"):
+        setattr(posixpath, name, anchoring(getattr(posixpath, name)))
+    pathlib.Path.absolute = absolute  # type: ignore[method-assign,assignment]
 
     opener = Overlay(open, stored_open)
     for module, name in [(builtins, "open"), (io, "open"), (sys.modules["tokenize"], "_builtin_open")]:

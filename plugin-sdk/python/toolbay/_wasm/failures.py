@@ -11,12 +11,13 @@ from . import archive
 
 # The frames between an `import` and the module that it runs.
 IMPORT_FRAMES = re.compile(
-    rf'^  File "(<frozen importlib|{SDK}/toolbay/_wasm/(loader|archive|guards|variables)\.py).*\n(    .*\n)*',
+    rf'^  File "(<frozen importlib|{SDK}/toolbay/_wasm/(loader|archive|stored_files|guards|variables)\.py).*\n(    .*\n)*',
     re.MULTILINE,
 )
 OWN_FILES = (
     "A plugin has its project's modules and packages, the folder data/, and the files beside them that its code names, "
-    "unless they are hidden, secret or ignored by Git. To bundle any other, move it into data/."
+    "unless they are hidden, secret or ignored by Git. To bundle any other, move it into data/. "
+    "These files are read-only, so write to a granted folder, or use tempfile or storage."
 )
 
 

@@ -76,6 +76,10 @@ def note_passing_value(*_: Any, **__: Any) -> None:
     watch.note_passing_value()
 
 
+def note_random_number(*_: Any, **__: Any) -> None:
+    watch.note_random_number()
+
+
 def require_call(*_: Any, **__: Any) -> None:
     watch.require_call()
 
@@ -109,19 +113,23 @@ def guard_random_numbers(replacements: Replacements, seen: watch.Watch) -> None:
         else:
             seen.unseeded.discard(generator)
 
+    def note_state(generator: random.Random, *_: Any) -> None:
+        seen.unseeded.discard(generator)
+
     def note_draw(generator: random.Random, *_: Any) -> None:
         if generator in seen.unseeded:
-            watch.note_passing_value()
+            watch.note_random_number()
 
     seen.unseeded.add(vars(random)["_inst"])
     replacements.guard_method(random.Random, "seed", note_seed)
-    for name in ("random", "getrandbits"):
+    replacements.guard_method(random.Random, "setstate", note_state)
+    for name in ("random", "getrandbits", "getstate"):
         replacements.guard_method(random.Random, name, note_draw)
     # These are bound to the shared generator, and do not go through its class.
-    for name in ("random", "getrandbits", "seed", "setstate"):
-        replacements.guard_function(random, name, note_passing_value)
-    replacements.guard_function(random, "_urandom", note_passing_value)
-    replacements.guard_function(os, "urandom", note_passing_value)
+    for name in ("random", "getrandbits", "getstate", "seed", "setstate"):
+        replacements.guard_function(random, name, note_random_number)
+    replacements.guard_function(random, "_urandom", note_random_number)
+    replacements.guard_function(os, "urandom", note_random_number)
 
 
 def write_without_keeping(get_stream: Callable[[], Any], data: Any) -> int:

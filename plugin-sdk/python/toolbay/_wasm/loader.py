@@ -11,7 +11,7 @@ from typing import Any
 from toolbay_archive import LIBRARY, PACKAGES, PROJECT, SETTINGS
 
 from .. import _registry
-from . import archive, attachment, library, variables
+from . import archive, attachment, library, stored_files, variables
 
 MAIN = "plugin"
 
@@ -50,12 +50,15 @@ def install() -> None:
     """Makes imports use the attachments, which must have been mounted."""
     settings.update(json.loads(attachment.read(SETTINGS) or b""))
     sys.path[:] = [PROJECT, LIBRARY, PACKAGES]
+    if "src" in attachment.folders[PROJECT]:
+        sys.path.append(f"{PROJECT}/src")
+    archive.is_folder_declared = settings["needs_folder"]
     # These remember the folders of the runtime's build.
     sys.path_importer_cache.clear()
     sys.meta_path.insert(0, NativeModules)
     importlib.machinery.SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
     for name in attachment.folders[PROJECT]:
-        if name.endswith(".py") or archive.exists(f"{PROJECT}/{name}/__init__.py"):
+        if name.endswith(".py") or stored_files.exists(f"{PROJECT}/{name}/__init__.py"):
             library.make_way_for(name.removesuffix(".py"))
 
 

@@ -12,8 +12,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
-from . import archive, attachment, event_loop, watch
+from . import archive, attachment, event_loop, failures, watch
 
 IN_MEMORY = ":memory:"
 
@@ -33,15 +34,25 @@ def tell_sqlite_of_temporary_folder() -> None:
 
 
 def prepare_sqlite(connection: sqlite3.Connection) -> None:
-    if not watch.current:
+    if watch.current:
+        # There is no temporary folder yet, and the calls will use this connection.
+        connection.execute("PRAGMA temp_store = MEMORY")
+    else:
         tell_sqlite_of_temporary_folder()
     # With no /dev/urandom, SQLite's own generator gives the same numbers in instances that start together.
     connection.create_function("random", 0, lambda: int.from_bytes(os.urandom(8), signed=True))
     connection.create_function("randomblob", 1, lambda size: os.urandom(max(int(size or 0), 1)))
 
 
+def file_of(database: Any, is_uri: bool) -> Any:
+    if is_uri and isinstance(database, str) and database.startswith("file:") and "mode=memory" not in database:
+        return unquote(urlsplit(database).path)
+    return database
+
+
 def connect_to_sqlite(database: Any, *arguments: Any, **options: Any) -> Any:
-    path = archive.within(database)
+    file = file_of(database, options.get("uri", False))
+    path = archive.within(file)
     if path and (contents := attachment.read(path)):
         # SQLite cannot open one of the plugin's own files, so it gets a copy in memory.
         connection = _sqlite3.connect(IN_MEMORY, *arguments, **options)
@@ -53,8 +64,10 @@ def connect_to_sqlite(database: Any, *arguments: Any, **options: Any) -> Any:
             watch.require_call()
         try:
             connection = _sqlite3.connect(database, *arguments, **options)
-        except sqlite3.OperationalError:
-            archive.note_missing(database)
+        except sqlite3.OperationalError as error:
+            archive.note_missing(file)
+            if archive.is_meant_for_project(file):
+                error.add_note(f"The plugin has no file {file}. {failures.OWN_FILES}")
             raise
     prepare_sqlite(connection)
     return connection

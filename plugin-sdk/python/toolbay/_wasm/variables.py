@@ -7,6 +7,7 @@ import contextlib
 import os
 import re
 import sys
+import traceback
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -54,11 +55,29 @@ class Lookups:
         return wanted + declared if self.has_project_read_all else wanted
 
 
+def failed_settings(error: BaseException) -> Any:
+    """The class of pydantic-settings whose validation raised the error, if one did."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        model = type(frame.f_locals.get("self"))
+        if model.__name__ == getattr(error, "title", None) and "env_prefix" in getattr(model, "model_config", {}):
+            return model
+    return None
+
+
+def variable_of(settings: Any, key: str) -> str:
+    """The key is a field's name, or its alias, which takes no prefix."""
+    field = settings.model_fields.get(key)
+    name = settings.model_config["env_prefix"] + key if field and not field.validation_alias else key
+    return str(name if settings.model_config.get("case_sensitive") else name.upper())
+
+
 def fields_that_are_missing(error: Any) -> list[str]:
-    """pydantic-settings reads a field from the variable of its name, in any case."""
-    if type(error).__name__ != "ValidationError" or not hasattr(error, "errors"):
+    """Returns the variables that pydantic-settings would have read them from."""
+    settings = failed_settings(error)
+    if settings is None:
         return []
-    return [str(each["loc"][0]).upper() for each in error.errors() if each["type"] == "missing" and each["loc"]]
+    keys = [str(each["loc"][0]) for each in error.errors() if each["type"] == "missing" and each["loc"]]
+    return [variable_of(settings, key) for key in keys]
 
 
 lookups = Lookups()

@@ -1,8 +1,8 @@
 """Notes what a plugin does, while it is loaded for copying, that belongs to a call.
 
 Whatever the loading computes is the same in every copy. So the project is loaded again in each call if its own top level
-has read the clock or a random number. And no module can be loaded ahead if it needs the host or a granted file.
-`guards` has the functions report here.
+has read the clock or a random number. And no module can be loaded ahead if it needs the host or a granted file,
+nor a dependency that draws a random number. `guards` has the functions report here.
 """
 
 import random
@@ -11,7 +11,7 @@ import types
 import weakref
 from collections.abc import Callable, Iterator
 
-from toolbay_archive import PROJECT
+from toolbay_archive import PACKAGES, PROJECT
 
 
 class NeedsCall(BaseException):
@@ -57,9 +57,17 @@ def is_project_running() -> bool:
 
 
 def note_passing_value() -> None:
-    """For the time or a random number. A dependency keeps what it read, as it would in any long-lived server."""
+    """A dependency keeps the time that it read, as it would in any long-lived server."""
     if current and is_project_running():
         current.is_project_stale = True
+
+
+def note_random_number() -> None:
+    """A dependency may make identifiers from the number and a counter, and each copy would then make the same ones."""
+    innermost = next(running_top_levels(), None)
+    if innermost and innermost.f_code.co_filename.startswith(f"{PACKAGES}/"):
+        require_call()
+    note_passing_value()
 
 
 def require_call() -> None:

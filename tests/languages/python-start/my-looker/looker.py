@@ -1,7 +1,8 @@
 """A dependency that runs the code in a variable as it loads."""
 
 import os
+import time
 
-TOKEN = os.urandom(8).hex()
+TOKEN = str(time.time_ns())
 seen = None
 exec(os.environ.get("IN_DEPENDENCY", ""))

@@ -1,7 +1,7 @@
 """A dependency that needs nothing. Its token is the same in two calls only if they share one loading of it."""
 
-import os
 import random
+import time
 
-TOKEN = os.urandom(8).hex()
+TOKEN = str(time.time_ns())
 GENERATOR = random.Random()

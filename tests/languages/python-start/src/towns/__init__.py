@@ -1,0 +1,3 @@
+"""A package in the layout that `uv init --package` makes."""
+
+CAPITAL = "Oslo"
