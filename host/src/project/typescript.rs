@@ -39,7 +39,7 @@ pub async fn build(context: &BuildContext<'_>) -> anyhow::Result<Vec<u8>> {
 async fn bundle(context: &BuildContext<'_>, output: &Path) -> anyhow::Result<()> {
     let mut node = context.command("node");
     node.arg(context.project.kit().join("sdk/build/main.js")).arg(output);
-    run(&mut node, "Node 20 or later, from https://nodejs.org").await
+    run(&mut node, "Node 22 or later, from https://nodejs.org").await
 }
 
 /// It depends only on the runtime, so all projects share one in the cache.
