@@ -18,14 +18,9 @@ pub struct PrivateFiles {
 impl PrivateFiles {
     /// `folder` is directly in `project`, and neither has a link in its path.
     pub fn of(project: &Path, folder: &Path) -> Self {
-        let mut walk = WalkBuilder::new(project);
-        // A project need not be in a repository yet.
-        walk.hidden(false).ignore(false).require_git(false);
-        // A repository that ignores the whole project, as one of a home folder may, says nothing of its files.
-        let is_tracked =
-            walk.clone().max_depth(Some(1)).build().flatten().any(|entry| entry.file_name() == "plugin.toml");
         let folder = folder.to_owned();
-        walk.parents(is_tracked);
+        let mut walk = walk_unignored(project);
+        walk.hidden(false);
         walk.filter_entry(move |entry| entry.path().starts_with(&folder) && !is_of_toolchain(entry.path()));
         Self { unignored: walk.build().flatten().map(ignore::DirEntry::into_path).collect() }
     }
@@ -48,6 +43,17 @@ impl PrivateFiles {
             None
         }
     }
+}
+
+/// A walk of the project that passes over what Git ignores, and what is hidden.
+pub fn walk_unignored(project: &Path) -> WalkBuilder {
+    let mut walk = WalkBuilder::new(project);
+    // A project need not be in a repository yet.
+    walk.require_git(false).ignore(false);
+    // A repository that ignores the whole project, as one of a home folder may, says nothing of its files.
+    let is_tracked = walk.clone().max_depth(Some(1)).build().flatten().any(|entry| entry.file_name() == "plugin.toml");
+    walk.parents(is_tracked);
+    walk
 }
 
 fn is_of_toolchain(path: &Path) -> bool {
