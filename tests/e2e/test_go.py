@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("go")]
 def copies(tmp_path_factory):
     project = author.new(tmp_path_factory.mktemp("go"), "copies", "go")
     author.overlay(ROOT / "tests/languages/go-copies", project)
-    author.toolbay(project, "build")
+    assert "warning" not in author.toolbay(project, "build")
     return project / "copies.wasm"
 
 
@@ -27,8 +27,9 @@ def serve_copies(bay, copies):
 def serve_suite(bay, built):
     shutil.copy(built("go") / "suite.wasm", bay.plugins)
 
-    def start(*urls):
-        return bay.configure(f"[plugins.suite]\nprefix = false\nstorage = '1MiB'\nnetwork = {list(urls)}").connect()
+    def start(url, config=""):
+        grants = f"storage = '1MiB'\nnetwork = ['{url}']\n{config}"
+        return bay.configure(f"[plugins.suite]\nprefix = false\n{grants}").connect()
 
     return start
 
@@ -46,7 +47,10 @@ def test_calls_share_the_initialization_and_nothing_else(serve_copies):
         assert len({*first["Random"], *second["Random"]}) == 8
 
 
-@pytest.mark.parametrize("reading", ["clock", "math/rand", "math/rand/v2", "crypto/rand", "file", "folder"])
+@pytest.mark.parametrize(
+    "reading",
+    ["clock", "timer", "ticker", "sleep", "math/rand", "math/rand/v2", "crypto/rand", "hash/maphash", "file", "folder"],
+)
 def test_an_initialization_that_reads_what_a_copy_cannot_share_runs_in_each_call(serve_copies, reading):
     client = serve_copies(f'env.INIT = "{reading}"')
     assert len({client.ok("observe")["Initialization"] for _ in range(5)}) == 5
@@ -85,6 +89,13 @@ def test_a_copy_finds_its_own_folders_and_streams(bay, serve_copies):
 def test_a_failed_initialization_says_why(bay, copies, way, reason):
     done = bay.run("call", "copies_observe", "--plugin", copies, "--env", f"INIT={way}", status=None)
     assert done.returncode != 0 and reason in done.stdout + done.stderr
+
+
+def test_a_build_warns_of_tools_that_are_registered_in_main(tmp_path):
+    project = author.new(tmp_path, "late", "go")
+    source = project / "plugin.go"
+    source.write_text(source.read_text().replace("func main() {}", "").replace("func init()", "func main()"))
+    assert "warning: it offers nothing; call toolbay.AddTool in an init function" in author.toolbay(project, "build")
 
 
 def test_the_official_sdks_tag_describes_a_field(serve_copies):
@@ -152,6 +163,13 @@ def test_timers_end_a_request_that_waits(serve_suite, mock):
             assert outcome.startswith(is_timeout) and message in outcome
     finally:
         over.set()
+
+
+def test_a_response_that_the_host_withholds_is_explained(bay, serve_suite, mock):
+    server = mock({"/": (200, {"content-encoding": "gzip"}, "packed")})
+    bay.env["TOKEN"] = "dummy-token"
+    client = serve_suite(server.url, config=f'secrets.TOKEN = {{ env = "TOKEN", hosts = ["{server.url}"] }}')
+    assert '": the response is compressed' in client.failure("through", url=server.url, how="own")
 
 
 def test_an_ordinary_transport_works_and_a_restricting_one_is_refused(serve_suite, mock):

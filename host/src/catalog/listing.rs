@@ -293,7 +293,7 @@ impl Listing {
     }
 
     /// How many entries all of its lists have. Each file of a skill counts as one.
-    pub(super) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.entries.iter().map(Vec::len).sum::<usize>() + self.skills.file_count()
     }
 

@@ -8,7 +8,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-const PACKAGES: [&str; 7] = ["crypto/tls", "math/rand", "math/rand/v2", "net/http", "runtime", "syscall", "time"];
+const PACKAGES: [&str; 8] =
+    ["crypto/tls", "hash/maphash", "math/rand", "math/rand/v2", "net/http", "runtime", "syscall", "time"];
 const FILE: &str = "toolbay.go";
 const REPLACE: &str = "//toolbay:replace ";
 /// Names the folder of the additions, and tells this binary that `go build` has started it.

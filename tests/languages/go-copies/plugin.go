@@ -6,17 +6,27 @@ import (
 	"fmt"
 	"hash/maphash"
 	"log"
+	"maps"
 	old "math/rand"
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"toolbay"
 )
 
-// Toolbay does not count a hash's seed as a random number, so this tells one run of the initialization from another.
-var initialization = fmt.Sprint(maphash.String(maphash.MakeSeed(), ""))
+// Toolbay does not count a map's order as a random number, so this tells one run of the initialization from another.
+var initialization = orderOfMap()
+
+func orderOfMap() string {
+	large := map[int]bool{}
+	for key := range 100 {
+		large[key] = true
+	}
+	return fmt.Sprint(slices.Collect(maps.Keys(large)))
+}
 
 var (
 	color = os.Getenv("COLOR")
@@ -27,6 +37,14 @@ func initialize() {
 	switch os.Getenv("INIT") {
 	case "clock":
 		_ = time.Now()
+	case "timer":
+		time.AfterFunc(time.Hour, func() {})
+	case "ticker":
+		_ = time.NewTicker(time.Hour)
+	case "sleep":
+		go time.Sleep(time.Hour)
+	case "hash/maphash":
+		_ = new(maphash.Hash).Sum64()
 	case "math/rand":
 		_ = old.Int()
 	case "math/rand/v2":
@@ -56,15 +74,7 @@ func observe(*toolbay.Context, struct{}) (observation, error) {
 	calls++
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	large := map[int]bool{}
-	for key := range 100 {
-		large[key] = true
-	}
-	var order []int
-	for key := range large {
-		order = append(order, key)
-	}
-	random := []string{fmt.Sprint(old.Int63()), fmt.Sprint(rand.Uint64()), secure.Text(), fmt.Sprint(order)}
+	random := []string{fmt.Sprint(old.Int63()), fmt.Sprint(rand.Uint64()), secure.Text(), orderOfMap()}
 	runtime.ReadMemStats(&after)
 	return observation{initialization, color, calls, random, after.NumGC - before.NumGC}, nil
 }

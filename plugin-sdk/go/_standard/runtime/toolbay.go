@@ -9,6 +9,14 @@ func toolbayNoteOwnValue() { toolbayHasReadOwnValue = true }
 
 var toolbayHasReadOwnValue bool
 
+// This is time.Sleep. A goroutine that was copied as it slept would wake too early in each later call.
+//
+//toolbay:replace func timeSleep(
+func timeSleep(nanoseconds int64) {
+	toolbayNoteOwnValue()
+	timeSleepOriginal(nanoseconds)
+}
+
 // toolbayReseed seeds the generator behind math/rand, math/rand/v2, the order of maps and select.
 func toolbayReseed() {
 	var seed [32]byte

@@ -14,6 +14,14 @@ func Now() Time {
 	return NowOriginal()
 }
 
+// Every timer and ticker gets its moment here. In a copy, that moment may have passed before the call began.
+//
+//toolbay:replace func when(
+func when(delay Duration) int64 {
+	toolbayNoteOwnValue()
+	return whenOriginal(delay)
+}
+
 // The package calls this when Local is first used. A wrong setting ends the call, since any time would be a guess.
 //
 //toolbay:replace func initLocal(

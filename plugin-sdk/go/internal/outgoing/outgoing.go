@@ -25,6 +25,8 @@ import (
 // The host sends no more than this many at once. The rest wait here, where they use none of the instance's handles.
 const maxInFlight = 16
 
+const malformedRequest = "the method or the URL is malformed"
+
 var inFlight chan struct{}
 
 // Send makes one request, and returns the response's status, header and whole body. It calls onHeader when the header
@@ -55,7 +57,7 @@ func Send(
 		request.SetAuthority(wit.Some(authority)).Failed() ||
 		request.SetPathWithQuery(wit.Some(target)).Failed() {
 		request.Drop()
-		return 0, nil, nil, errors.New("the method or the URL is malformed")
+		return 0, nil, nil, errors.New(malformedRequest)
 	}
 	response, err := exchange(ctx, request, body)
 	if err != nil {
@@ -185,8 +187,12 @@ func explain(code wasi.ErrorCode) error {
 		return errors.New("the connection was refused")
 	case wasi.ErrorCodeConnectionTimeout, wasi.ErrorCodeConnectionReadTimeout:
 		return os.ErrDeadlineExceeded
-	case wasi.ErrorCodeTlsCertificateError:
-		return errors.New("the server's certificate is not trusted, and Toolbay checks it even with InsecureSkipVerify")
+	case wasi.ErrorCodeConnectionLimitReached:
+		return errors.New("the plugin has too many requests under way")
+	case wasi.ErrorCodeHttpRequestMethodInvalid, wasi.ErrorCodeHttpRequestUriInvalid:
+		return errors.New(malformedRequest)
+	case wasi.ErrorCodeHttpResponseContentCoding:
+		return errors.New("the response is compressed, and a host that gets a secret must send it plain")
 	case wasi.ErrorCodeInternalError:
 		return errors.New(strings.Clone(code.InternalError().Some()))
 	}
