@@ -96,8 +96,9 @@ impl Wasm {
     }
 
     /// A kept instance stays on the code that it began with, so on Winch's it would be slow for as long as it lives.
+    /// An author's lives only until the next edit.
     fn suits_quick_start(&self, compilers: Compilers) -> bool {
-        (self.is_large() || compilers == Compilers::QuickWhileEditing) && !self.is_stateful()
+        compilers == Compilers::QuickWhileEditing || (self.is_large() && !self.is_stateful())
     }
 
     fn is_stateful(&self) -> bool {
