@@ -269,6 +269,13 @@ def test_local_time_follows_tz_as_native_python_does(serve, zone):
     assert evaluate(serve(TZ=zone), LOCAL_TIMES) == json.loads(native.stdout)
 
 
+def test_without_tz_local_time_is_the_users(bay, serve):
+    bay.env["TZ"] = "Asia/Tokyo"
+    code = "import time; result = time.strftime('%z')"
+    assert evaluate(serve(), code) == "+0900"
+    assert evaluate(serve(TZ="UTC"), code) == "+0000"
+
+
 def test_an_unknown_zone_is_reported_and_tzset_changes_the_zone(bay, serve):
     client = serve(TZ="Europe/Olso")
     assert evaluate(client, "import time; result = time.strftime('%z')") == "+0000"

@@ -127,7 +127,10 @@ impl Scanner {
         }
         for Found { path, role, top_name } in others {
             // An import may leave out this ending.
-            let short_name = top_name.strip_suffix(".json").filter(|_| self.language == Language::Typescript);
+            let mut short_name = None;
+            if self.language == Language::Typescript {
+                short_name = top_name.strip_suffix(".json");
+            }
             let is_named = |file: &Arc<SourceFile>| {
                 file.mentions.names(&top_name) || short_name.is_some_and(|name| file.mentions.names(name))
             };

@@ -1,4 +1,4 @@
-"""Makes local time follow the variable `TZ`, which is an IANA name or a POSIX rule."""
+"""Makes local time follow the variable `TZ`, which is an IANA name or a POSIX rule, or else the user's zone."""
 
 import datetime
 import functools
@@ -15,6 +15,7 @@ from . import local_time, watch
 # A rule that names a summer time and no dates for it has those of the United States, as in the C library.
 WITHOUT_DATES = re.compile(r"(?:[A-Za-z]+|<[^>]+>)[-+\d:]+(?:[A-Za-z]+|<[^>]+>)[-+\d:]*")
 DEFAULT_DATES = ",M3.2.0,M11.1.0"
+NAMES_OF_UTC = ("", "UTC", "Etc/UTC")
 
 
 def zone_of_rule(rule: str) -> datetime.tzinfo:
@@ -29,7 +30,7 @@ def zone_of_rule(rule: str) -> datetime.tzinfo:
 
 def zone_of(setting: str) -> datetime.tzinfo | None:
     name = setting.strip().removeprefix(":").rpartition("zoneinfo/")[2].removeprefix("posix/")
-    if name in ("", "UTC", "Etc/UTC"):
+    if name in NAMES_OF_UTC:
         return datetime.UTC
     try:
         return zoneinfo.ZoneInfo(name)
@@ -41,9 +42,14 @@ def zone_of(setting: str) -> datetime.tzinfo | None:
         return None
 
 
+def zone_setting() -> str:
+    """The host gives the user's zone only to a plugin that could not send it anywhere."""
+    return os.environ.get("TZ", os.environ.get("TOOLBAY_TIME_ZONE", ""))
+
+
 @functools.cache
 def local_zone() -> datetime.tzinfo:
-    setting = os.environ.get("TZ", "")
+    setting = zone_setting()
     if zone := zone_of(setting):
         return zone
     advice = "an IANA name, such as Europe/London, nor a POSIX rule"
@@ -52,9 +58,9 @@ def local_zone() -> datetime.tzinfo:
 
 
 def follow_variable() -> None:
-    """A plugin with no `TZ` keeps the built-in functions, which are faster and know only UTC."""
+    """A plugin in UTC keeps the built-in functions, which are faster and know only UTC."""
     local_zone.cache_clear()
-    if os.environ.get("TZ"):
+    if zone_setting() not in NAMES_OF_UTC:
         local_time.install(local_zone)
 
 
