@@ -15,6 +15,11 @@ use tokio::sync::Semaphore;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
 
+/// Resetting dirty pages in place is cheaper than faulting them in again, so a used slot of a pool keeps this much.
+const KEPT_RESIDENT: usize = 1536 << 10;
+/// A call in Python touches about this much if it makes a request.
+const KEPT_RESIDENT_BY_COPIES: usize = 4 << 20;
+
 /// What cannot change while the process runs.
 pub struct Options {
     /// The most calls that will have an instance at once. Callers must keep to it.
@@ -36,6 +41,16 @@ pub enum Compilers {
     QuickWhileEditing,
 }
 
+/// What a plugin's instances need, which decides where they are made.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum InstanceKind {
+    Usual,
+    /// Each call's is a copy of one that has started, as an interpreter's are.
+    Copied,
+    /// They outlast their calls.
+    Kept,
+}
+
 /// A compiler, and all that goes with its code.
 pub(crate) struct Tier {
     pub engine: Engine,
@@ -50,6 +65,8 @@ pub struct Sandbox {
     pub(crate) optimizing: Tier,
     /// The same compiler, for code whose instances are kept, and so must take no place in the pool.
     unpooled: OnceLock<Result<Tier, String>>,
+    /// The same compiler, with a pool whose slots keep more pages. It is `None` if there is no address space for that.
+    for_copies: OnceLock<Option<Tier>>,
     quick: OnceLock<Option<Tier>>,
     pub(crate) ticker: Ticker,
     pub(crate) spares: Arc<Spares>,
@@ -76,7 +93,7 @@ impl Tier {
 
 impl Sandbox {
     pub fn new(options: Options) -> anyhow::Result<Arc<Self>> {
-        let pooled = Engine::new(&pooled(options.instances + MAX_SPARES as u32)).inspect_err(|error| {
+        let pooled = Engine::new(&pooled(options.instances, KEPT_RESIDENT)).inspect_err(|error| {
             tracing::info!(cause = ?format!("{error:#}"), "no address space for the instance pool; allocating on demand");
         });
         let has_pool = pooled.is_ok();
@@ -91,6 +108,7 @@ impl Sandbox {
             ticker: Ticker::start(&optimizing.engine)?,
             optimizing,
             unpooled: OnceLock::new(),
+            for_copies: OnceLock::new(),
             spares: Arc::default(),
             quick: OnceLock::new(),
             reading: Semaphore::new(4),
@@ -106,27 +124,35 @@ impl Sandbox {
         self.temporary_root.remove_own();
     }
 
-    /// Cranelift. Both of its engines make the same code, so they share the cache.
-    pub(crate) fn optimizing_for(&self, is_stateful: bool) -> anyhow::Result<&Tier> {
-        if !is_stateful || !self.has_pool {
+    /// Cranelift. All of its engines make the same code, so they share the cache.
+    pub(crate) fn optimizing_for(&self, kind: InstanceKind) -> anyhow::Result<&Tier> {
+        if !self.has_pool {
             return Ok(&self.optimizing);
         }
-        let make = || {
-            let tier = Tier::new(Engine::new(&base())?, &self.options)?;
-            self.ticker.add(&tier.engine);
-            wasmtime::Result::Ok(tier)
-        };
-        let tier = self.unpooled.get_or_init(|| make().map_err(|error: wasmtime::Error| format!("{error:#}")));
-        tier.as_ref().map_err(|cause| anyhow::anyhow!("the host cannot run stateful plugins: {cause}"))
+        match kind {
+            InstanceKind::Usual => Ok(&self.optimizing),
+            InstanceKind::Copied => {
+                let make = || self.add_tier(&pooled(self.options.instances, KEPT_RESIDENT_BY_COPIES)).ok();
+                Ok(self.for_copies.get_or_init(make).as_ref().unwrap_or(&self.optimizing))
+            }
+            InstanceKind::Kept => {
+                let tier = self.unpooled.get_or_init(|| self.add_tier(&base()).map_err(|error| format!("{error:#}")));
+                tier.as_ref().map_err(|cause| anyhow::anyhow!("the host cannot run stateful plugins: {cause}"))
+            }
+        }
+    }
+
+    fn add_tier(&self, config: &Config) -> wasmtime::Result<Tier> {
+        let tier = Tier::new(Engine::new(config)?, &self.options)?;
+        self.ticker.add(&tier.engine);
+        Ok(tier)
     }
 
     /// Winch, on the one processor where Wasmtime gives it the same security support as Cranelift.
     pub(crate) fn quick(&self) -> Option<&Tier> {
         let make = || {
             let mut config = if self.has_pool { base() } else { on_demand() };
-            let tier = Tier::new(Engine::new(config.strategy(Strategy::Winch)).ok()?, &self.options).ok()?;
-            self.ticker.add(&tier.engine);
-            Some(tier)
+            self.add_tier(config.strategy(Strategy::Winch)).ok()
         };
         let is_allowed = self.options.compilers != Compilers::Optimizing && cfg!(target_arch = "x86_64");
         self.quick.get_or_init(|| is_allowed.then(make)?).as_ref()
@@ -139,7 +165,8 @@ fn base() -> Config {
     config
 }
 
-fn pooled(instances: u32) -> Config {
+fn pooled(calls: u32, kept_resident: usize) -> Config {
+    let instances = calls + MAX_SPARES as u32;
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(instances)
         .total_stacks(instances)
@@ -154,10 +181,8 @@ fn pooled(instances: u32) -> Config {
         .table_elements(MAX_TABLE_ELEMENTS)
         .max_core_instance_size(8 << 20)
         .max_component_instance_size(32 << 20)
-        // Resetting dirty pages in place is cheaper than faulting them in again. A used slot keeps this much,
-        // which is about what a call in Python touches if it makes a request.
         .pagemap_scan(Enabled::Auto)
-        .linear_memory_keep_resident(4 << 20)
+        .linear_memory_keep_resident(kept_resident)
         .table_keep_resident(64 << 10)
         .max_unused_warm_slots(16);
     let mut config = base();

@@ -6,7 +6,7 @@
 use crate::attachments::Attachments;
 use crate::compile::DoesNotCompile;
 use crate::component_file::ComponentFile;
-use crate::engine::{Compilers, Tier};
+use crate::engine::{Compilers, InstanceKind, Tier};
 use crate::file_facts::FileFacts;
 use crate::linked::{Compiled, Linked};
 use crate::plain::Docs;
@@ -98,11 +98,21 @@ impl Wasm {
     /// A kept instance stays on the code that it began with, so on Winch's it would be slow for as long as it lives.
     /// An author's lives only until the next edit.
     fn suits_quick_start(&self, compilers: Compilers) -> bool {
-        compilers == Compilers::QuickWhileEditing || (self.is_large() && !self.is_stateful())
+        compilers == Compilers::QuickWhileEditing || (self.is_large() && self.instance_kind() != InstanceKind::Kept)
     }
 
-    fn is_stateful(&self) -> bool {
-        self.manifest.as_ref().is_some_and(|manifest| manifest.stateful)
+    fn instance_kind(&self) -> InstanceKind {
+        instance_kind(self.manifest.as_ref(), &self.sections)
+    }
+}
+
+fn instance_kind(manifest: Option<&Manifest>, sections: &Sections) -> InstanceKind {
+    if manifest.is_some_and(|manifest| manifest.stateful) {
+        InstanceKind::Kept
+    } else if sections.has_start_up {
+        InstanceKind::Copied
+    } else {
+        InstanceKind::Usual
     }
 }
 
@@ -113,7 +123,7 @@ impl Sandbox {
         let FileFacts { digest, code_digest, code_size, manifest, sections, attachments: by_name } = facts;
         let file = File::open(path).ok()?;
         let attachments = if by_name.is_empty() { None } else { Some(Attachments::new(file, by_name)) };
-        let tier = self.optimizing_for(manifest.as_ref().is_some_and(|manifest| manifest.stateful)).ok()?;
+        let tier = self.optimizing_for(instance_kind(manifest.as_ref(), &sections)).ok()?;
         let link = |compiled| Linked::new(&tier.linker, compiled, &Docs::default(), sections.has_start);
         let linked = tier.find(&code_digest, link).ok()??;
         Some(Arc::new(Code::new(digest, code_digest, code_size, manifest, attachments, sections, linked)))
@@ -135,7 +145,7 @@ impl Sandbox {
         let file = path.clone();
         let find = move || {
             let wasm = Wasm::read(&file)?;
-            let found = wasm.find_in(this.optimizing_for(wasm.is_stateful())?)?;
+            let found = wasm.find_in(this.optimizing_for(wasm.instance_kind())?)?;
             if found.is_none() {
                 before_compiling(declared_tools(&wasm.bytes));
             }
@@ -153,7 +163,7 @@ impl Sandbox {
     }
 
     fn compile(self: Arc<Self>, wasm: Wasm, path: PathBuf) -> anyhow::Result<Arc<Code>> {
-        let optimizing = self.optimizing_for(wasm.is_stateful())?;
+        let optimizing = self.optimizing_for(wasm.instance_kind())?;
         // The same code may have been compiled while this file waited its turn.
         if let Some(linked) = wasm.find_in(optimizing)? {
             return Ok(wasm.into_code(linked));
@@ -179,12 +189,12 @@ impl Sandbox {
         Ok(wasm.into_code(linked))
     }
 
-    /// Cranelift's two engines share the cache, so they take turns, and whichever comes second finds the code there.
+    /// Cranelift's engines share the cache, so they take turns, and whichever comes later finds the code there.
     fn compile_optimized(&self, wasm: &Wasm, parts: Option<Split>, urgency: Urgency) -> anyhow::Result<Arc<Linked>> {
         let code_digest = parts.as_ref().map_or(&wasm.code_digest, |parts| &parts.layout.shell_digest);
         let entry = self.optimizing.shared.entry(code_digest);
         let _alone = entry.compiling.lock();
-        let tier = self.optimizing_for(wasm.is_stateful())?;
+        let tier = self.optimizing_for(wasm.instance_kind())?;
         match wasm.compile(tier, parts.as_ref(), urgency) {
             // The whole may do without something that its parts need, and its error is about the file as it is.
             Err(error) if parts.is_some() && error.is::<DoesNotCompile>() => wasm.compile(tier, None, urgency),
