@@ -54,7 +54,8 @@ fn targets(given: Option<Level>, role: Role) -> Targets {
     if matches!(role, Role::Serves | Role::Develops) || given.is_some() {
         return Targets::new().with_target("toolbay", given.unwrap_or(Level::INFO));
     }
-    let of_compiled_code = ["toolbay_sandbox::cache", "toolbay_sandbox::engine", "toolbay_sandbox::load"];
+    let of_compiled_code =
+        ["toolbay_sandbox::cache", "toolbay_sandbox::compile", "toolbay_sandbox::engine", "toolbay_sandbox::load"];
     let targets = Targets::new().with_targets(of_compiled_code.map(|target| (target, Level::WARN)));
     if role == Role::Calls {
         targets
