@@ -10,7 +10,8 @@ import pytest
 from .bay import BUILD, ROOT, TOOLBAY
 
 # A TypeScript project is built with the installed runtime for npm servers.
-DATA_HOME = BUILD / "test-author-data"
+# The link is to this checkout, so it is not kept in the build folder, which other checkouts may share.
+DATA_HOME = ROOT / "target/test-author-data"
 (DATA_HOME / "toolbay/standard").mkdir(parents=True, exist_ok=True)
 with contextlib.suppress(FileExistsError):
     (DATA_HOME / "toolbay/standard/runtimes").symlink_to(ROOT / "target/runtimes")
