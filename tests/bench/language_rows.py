@@ -6,7 +6,6 @@
 import contextlib
 import shutil
 import statistics
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,19 +15,16 @@ from typing import Any
 
 import api_mocks
 import psutil
-from measures import serve_compiled
+from measures import full_compile, serve_compiled
 from row import Measure, Row
 from servers import (
     BUILD,
-    ENV,
     HERE,
     PEERS,
     ROOT,
-    TOOLBAY,
     Command,
     Connection,
     check_echo,
-    folder,
     listening,
     request,
     running,
@@ -142,15 +138,6 @@ class Contest:
         return Row(name, ours, {self.peer_name: theirs}, at_most, rounds=3)
 
 
-def time_to_list(*plugins: Path) -> float:
-    """What `toolbay list` takes for the last of these, in ms, when the cache has only those before it."""
-    environment = ENV | {"XDG_CACHE_HOME": str(folder())}
-    for file in plugins:
-        begun = time.perf_counter()
-        subprocess.run([TOOLBAY, "list", file], env=environment, check=True, stdout=subprocess.DEVNULL)
-    return (time.perf_counter() - begun) * 1e3
-
-
 def rows() -> list[Row]:
     contests = [
         Contest("Go", "rmcp", rmcp, 2),
@@ -159,8 +146,8 @@ def rows() -> list[Row]:
     ]
     calls = [each.row(tool, transport) for each in contests for tool in ARGUMENTS for transport in ["stdio", "HTTP"]]
     first, second = plugin("python", "title"), plugin("python", "echo")
-    alone: dict[str, Measure] = {"the first": partial(time_to_list, second)}
+    alone: dict[str, Measure] = {"the first": partial(full_compile, second)}
     shared = Row(
-        "Python plugin: a second one's first load, ms", partial(time_to_list, first, second), alone, 0.1, rounds=3
+        "Python plugin: a second one's first load, ms", partial(full_compile, second, first), alone, 0.1, rounds=3
     )
     return [*calls, shared]

@@ -47,10 +47,13 @@ def cold_start(plugin: Path) -> float:
     return start([TOOLBAY, "serve", plugin], XDG_CACHE_HOME=str(folder()))
 
 
-def full_compile(plugin: Path) -> float:
-    """`list` compiles with Cranelift alone. In ms."""
+def full_compile(plugin: Path, *cached: Path) -> float:
+    """`list` compiles with Cranelift alone, into a cache that has only the `cached` plugins. In ms."""
+    environment = ENV | {"XDG_CACHE_HOME": str(folder())}
+    for other in cached:
+        subprocess.run([TOOLBAY, "list", other], env=environment, check=True, stdout=subprocess.DEVNULL)
     begun = time.perf_counter()
-    listed = subprocess.check_output([TOOLBAY, "list", plugin], env=ENV | {"XDG_CACHE_HOME": str(folder())}, text=True)
+    listed = subprocess.check_output([TOOLBAY, "list", plugin], env=environment, text=True)
     assert "Repeat a message" in listed
     return (time.perf_counter() - begun) * 1e3
 
